@@ -1,0 +1,21 @@
+/// Convlet trains small CNNs and tells how sure they are.
+///
+///     auto data  = convlet::Dataset::open("digits");
+///     auto model = convlet::Model::create("small-cnn", data);
+///     convlet::train(model, data, {.epochs = 3, .seed = 1});
+///     auto result = model.predict(data, {.mc_samples = 50});
+///     model.save("digits.safetensors");
+///
+/// Every failure is thrown as convlet::Error. The library never prints and never exits.
+/// Option and result structs only ever gain fields, at their end.
+#pragma once
+
+#include "convlet/dataset.h"
+#include "convlet/device.h"
+#include "convlet/error.h"
+#include "convlet/explain.h"
+#include "convlet/files.h"
+#include "convlet/model.h"
+#include "convlet/predict.h"
+#include "convlet/tensor.h"
+#include "convlet/train.h"

@@ -1,0 +1,49 @@
+/// The options and result of Model::explain.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "convlet/device.h"
+#include "convlet/train.h"
+
+namespace convlet {
+
+enum class Task { train, predict, mc_dropout };
+
+struct ExplainOptions {
+  Task task = Task::train;
+  int batch_size = 128;
+  Optimizer optimizer = Optimizer::adamw;
+  double momentum = 0;
+  DeviceOptions device{};
+};
+
+struct ExplainedStep {
+  std::string layer;
+  std::string op;  ///< fused ops are joined by '+'
+  std::string kernel;
+  std::vector<std::int64_t> shape;  ///< of the output
+  std::size_t bytes = 0;            ///< of the outputs
+  std::size_t workspace_bytes = 0;
+  double flops = 0;       ///< of the plain algorithm; a kernel may skip some
+  bool repeated = false;  ///< runs in every pass of MC dropout, not just once
+};
+
+struct MemoryUse {
+  std::string name;
+  std::size_t bytes = 0;
+};
+
+/// The plan for one batch.
+struct Explanation {
+  DeviceInfo device;
+  std::vector<ExplainedStep> steps;
+  std::vector<MemoryUse> memory;
+  /// The sum of `memory`: the process's peak resident memory, not counting data still to be loaded.
+  std::size_t peak_bytes = 0;
+};
+
+}  // namespace convlet

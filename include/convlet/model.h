@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "convlet/dataset.h"
+#include "convlet/explain.h"
+#include "convlet/predict.h"
+#include "convlet/tensor.h"
+
+namespace convlet {
+
+struct ModelOptions {
+  std::uint64_t seed = 0;  ///< for the starting weights
+  /// A safetensors file to take the weights from: Convlet's own, or PyTorch's state dict.
+  std::filesystem::path weights{};
+  std::function<void(const std::string&)> on_warning{};
+};
+
+/// A network with its weights, input shape and class names. It belongs to no device.
+class Model {
+ public:
+  /// `model` is a built-in's name, text in the model language, or the path of a file of such text.
+  /// If it is empty, the model is that of `options.weights`, or else the default one.
+  static Model create(const std::string& model, const Dataset& data,
+                      const ModelOptions& options = {});
+  static Model create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
+                      const ModelOptions& options = {});
+  static std::vector<std::string> built_ins();
+
+  static Model load(const std::filesystem::path& path);
+  /// Replaces the file atomically: whatever happens, it is either the old one or the new one.
+  void save(const std::filesystem::path& path) const;
+
+  /// The model text, with every default written out.
+  const std::string& text() const;
+  ImageShape shape() const;
+  const std::vector<std::string>& classes() const;
+  std::size_t parameter_count() const;
+
+  PredictResult predict(const Tensor& images, const PredictOptions& options = {}) const;
+  PredictResult predict(const Dataset& data, const PredictOptions& options = {}) const;
+  /// Each input is an image file, a folder of them, an IDX file, or what Dataset::open takes.
+  PredictResult predict_files(const std::vector<std::string>& inputs,
+                              const PredictOptions& options = {}) const;
+
+  /// Split::validation, for data that has none, is the images that training held out.
+  Evaluation evaluate(const Dataset& data, const PredictOptions& options = {}) const;
+
+  Explanation explain(const ExplainOptions& options = {}) const;
+
+  /// A copy has weights of its own.
+  Model(const Model& other);
+  Model(Model&& other) noexcept;
+  Model& operator=(Model other) noexcept;
+  ~Model();
+
+  struct Impl;  ///< for Convlet's own use
+  Impl& impl() { return *impl_; }
+  const Impl& impl() const { return *impl_; }
+
+ private:
+  explicit Model(Impl impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace convlet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convlet {
+
+struct ImageShape {
+  int channels = 0;
+  int height = 0;
+  int width = 0;
+
+  /// From "3x32x32".
+  static ImageShape parse(std::string_view text);
+  std::string to_string() const;
+
+  bool operator==(const ImageShape&) const = default;
+};
+
+/// Floats in the host's memory, with the last dimension varying fastest.
+/// Images are (count, channels, height, width), with pixels from 0 to 1.
+class Tensor {
+ public:
+  Tensor() = default;
+  /// Throws unless there is one value for each element of the shape.
+  Tensor(std::vector<std::int64_t> shape, std::vector<float> values);
+
+  const std::vector<std::int64_t>& shape() const { return shape_; }
+  std::span<float> values() { return values_; }
+  std::span<const float> values() const { return values_; }
+
+ private:
+  std::vector<std::int64_t> shape_{0};
+  std::vector<float> values_;
+};
+
+}  // namespace convlet

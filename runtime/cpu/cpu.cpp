@@ -1,0 +1,78 @@
+#include "runtime/cpu/cpu.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "runtime/cpu/offers.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+struct InstructionSet {
+  std::string_view name;
+  std::string_view title;
+  void (*offer_kernels)(cpu::Offers&);
+};
+
+std::vector<InstructionSet> instruction_sets() {
+  std::vector<InstructionSet> sets;
+#ifdef __x86_64__
+  // These also check that the operating system saves the wide registers.
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+    sets.push_back({"avx512", "AVX-512", cpu::avx512::offer_kernels});
+  if (avx2) sets.push_back({"avx2", "AVX2", cpu::avx2::offer_kernels});
+  sets.push_back({"sse2", "SSE2", cpu::baseline::offer_kernels});
+#else
+  sets.push_back({"baseline", "baseline instructions", cpu::baseline::offer_kernels});
+#endif
+  return sets;
+}
+
+class CpuDevice final : public HostDevice {
+ public:
+  CpuDevice(int threads, InstructionSet set) : pool_(threads), set_(set) {}
+
+  std::string name() const override { return "cpu"; }
+  std::string detail() const override {
+    return fmt::format("Eigen with {}, {} thread{}", set_.title, pool_.threads(),
+                       pool_.threads() == 1 ? "" : "s");
+  }
+
+  std::vector<Kernel> candidates(const Problem& problem) override {
+    cpu::Offers offers(problem, pool_);
+    set_.offer_kernels(offers);
+    return std::move(offers.kernels);
+  }
+
+ private:
+  cpu::ThreadPool pool_;
+  InstructionSet set_;
+};
+
+}  // namespace
+
+void cpu::Offers::add(const char* name, void (*run)(const Call&), std::size_t workspace_bytes) {
+  kernels.push_back(
+      {name, workspace_bytes, [run, problem = problem, &pool = pool](const Buffers& buffers) {
+         run({problem, buffers, pool});
+       }});
+}
+
+std::vector<std::string> usable_instruction_sets() {
+  std::vector<std::string> names;
+  for (const InstructionSet& set : instruction_sets()) names.emplace_back(set.name);
+  return names;
+}
+
+std::unique_ptr<Device> make_cpu_device(int threads, std::string_view instruction_set) {
+  for (const InstructionSet& set : instruction_sets())
+    if (instruction_set.empty() || set.name == instruction_set)
+      return std::make_unique<CpuDevice>(threads, set);
+  fail("this CPU has no instruction set '{}'; set CONVLET_CPU to one of {}, or unset it",
+       instruction_set, fmt::join(usable_instruction_sets(), ", "));
+}
+
+}  // namespace convlet

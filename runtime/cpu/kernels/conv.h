@@ -1,0 +1,20 @@
+// The convolution algorithms, each in its own file. conv.cpp ranks them.
+#pragma once
+
+#include "runtime/cpu/offers.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+
+void offer_direct_conv(Offers& offers);
+void offer_direct_grad_input(Offers& offers);
+void offer_direct_grad_weight(Offers& offers);
+
+/// These offer nothing unless a max-pool's gradient is fused and the filters' rows are long enough.
+void offer_sparse_grad_input(Offers& offers);
+void offer_sparse_grad_weight(Offers& offers);
+
+void plain_conv(const Call& call);
+void plain_grad_input(const Call& call);
+void plain_grad_weight(const Call& call);
+
+}  // namespace convlet::cpu::CONVLET_ISA

@@ -1,0 +1,240 @@
+// Convolution as matrix products that read the image in place. With X(pixel, tap) the input under
+// a filter tap:
+//
+//   y  = X Wᵀ      dW = dyᵀ X      dX = dy W, added back to where X came from
+//
+// A fused max-pool works through a block of rows that stays in L1, so the unpooled tensor, the
+// largest in a small CNN, never reaches memory.
+#include "runtime/cpu/kernels/conv.h"
+#include "runtime/cpu/kernels/conv_geometry.h"
+#include "runtime/cpu/kernels/product.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+namespace {
+
+/// Cuts chunks into blocks of windows, and has a buffer for a block's unpooled rows.
+class Blocks {
+ public:
+  Blocks(const ConvGeometry& g, int threads, Workspace& workspace)
+      : g_(g), block_windows_(g.chunk_windows) {
+    if (!g.pooled) return;
+    constexpr int block_floats = 4096;
+    constexpr int min_rows = 120;
+    block_windows_ = std::max(min_rows, block_floats / g.y.c) / g.pool.area();
+    rows_ = workspace.take_slots(threads,
+                                 static_cast<std::size_t>(block_windows_) * g.pool.area() * g.y.c);
+  }
+
+  /// Calls work(the block's rows of y, its part of the pixel table, the number of those pixels).
+  void for_each(int chunk, const auto& work) const {
+    const Range all = g_.windows(chunk);
+    const int count = divide_up(all.size(), block_windows_);
+    for (int i = 0; i < count; ++i) {
+      const Range block = part_of(all.size(), i, count);
+      work(Range{all.first + block.first, all.first + block.end},
+           Axis{.table = g_.pixels + block.first * g_.pool.area()}, block.size() * g_.pool.area());
+    }
+  }
+
+  float* rows(int thread) const { return rows_[thread]; }
+
+  void pool(const Call& call, Range windows, int thread) const {
+    if (g_.pool.area() == 4) return pool<4>(call, windows, rows_[thread]);
+    pool<0>(call, windows, rows_[thread]);
+  }
+
+  /// The gradient of the block's unpooled rows.
+  const float* gradient(const Call& call, Range windows, int thread) const {
+    const int channels = g_.y.c;
+    const float* dy = input(call, 0);
+    if (!g_.pooled) return dy + windows.first * channels;
+    const float* winners = input(call, 2);
+    const int area = g_.pool.area();
+    float* rows = rows_[thread];
+    for (int window = windows.first; window < windows.end; ++window, rows += area * channels)
+      for (int c = 0; c < channels; c += lanes) {
+        const Packet gradient = load(dy + window * channels + c);
+        const Packet winner = load(winners + window * channels + c);
+        Packet tap = broadcast(0);
+        for (int i = 0; i < area; ++i, tap += broadcast(1))
+          store(rows + i * channels + c, pand(pcmp_eq(winner, tap), gradient), channels - c);
+      }
+    return rows_[thread];
+  }
+
+ private:
+  /// The usual area is known to the compiler, which unrolls for it. 0 stands for any.
+  template <int Area>
+  void pool(const Call& call, Range windows, const float* rows) const {
+    const int area = Area > 0 ? Area : g_.pool.area();
+    const int channels = g_.y.c;
+    const Bounds bounds = Bounds::of(call.problem);
+    float* const y = output(call, 0);
+    float* const winners = output(call, 1);
+    for (int window = windows.first; window < windows.end; ++window, rows += area * channels)
+      for (int c = 0; c < channels; c += lanes) {
+        Packet best = load(rows + c);
+        Packet winner = broadcast(0);
+        for (int i = 1; i < area; ++i) {
+          const Packet value = load(rows + i * channels + c);
+          winner = best < value ? broadcast(static_cast<float>(i)) : winner;
+          best = pmax(best, value);
+        }
+        store(y + window * channels + c, bounds(best), channels - c);
+        if (winners != nullptr) store(winners + window * channels + c, winner, channels - c);
+      }
+  }
+
+  const ConvGeometry& g_;
+  int block_windows_;
+  Slots<float> rows_;
+};
+
+class DirectConv {
+ public:
+  DirectConv(const Problem& problem, int threads, Workspace& workspace)
+      : g(problem, threads, workspace),
+        blocks(g, threads, workspace),
+        filters(workspace.take_slots(g.conv.groups, packed_size(g.filter_size, g.group_outputs))) {}
+
+  void run(const Call& call) const {
+    g.fill_tables();
+    pack_filters(call);
+    call.pool.for_each(g.chunks, [&](int chunk, int thread) {
+      const float* x = g.read_chunk(input(call, 0), chunk, thread);
+      const float* bias = input(call, 2);
+      blocks.for_each(chunk, [&](Range windows, Axis pixels, int pixel_count) {
+        float* y = g.pooled ? blocks.rows(thread) : output(call) + windows.first * g.y.c;
+        for (int group = 0; group < g.conv.groups; ++group)
+          multiply({.m = pixel_count,
+                    .n = g.group_outputs,
+                    .k = g.filter_size,
+                    .a = x + group * g.group_inputs,
+                    .a_rows = pixels,
+                    .a_columns = {.table = g.taps},
+                    .b = {.data = filters[group], .packed = true},
+                    .c = y + group * g.group_outputs,
+                    .c_rows = {g.y.c},
+                    .bias = bias != nullptr ? bias + group * g.group_outputs : nullptr,
+                    .bounds = g.pooled ? Bounds{} : Bounds::of(call.problem)});
+        if (g.pooled) blocks.pool(call, windows, thread);
+      });
+    });
+  }
+
+ private:
+  void pack_filters(const Call& call) const {
+    const int panels = panel_count(g.group_outputs);
+    for_ranges(call.pool, g.conv.groups * panels, g.filter_size * panel_width, [&](Range range) {
+      for (int i = range.first; i < range.end; ++i) {
+        const float* weights = input(call, 1) + i / panels * g.group_outputs * g.filter_size;
+        pack({weights, 1, g.filter_size}, g.filter_size, g.group_outputs, i % panels,
+             filters[i / panels]);
+      }
+    });
+  }
+
+  ConvGeometry g;
+  Blocks blocks;
+  Slots<float> filters;  // by group
+};
+
+/// One product for each run of taps. Scattering wastes no work on strides or padding, as
+/// convolving dy with the flipped filter would.
+class DirectGradInput {
+ public:
+  DirectGradInput(const Problem& problem, int threads, Workspace& workspace)
+      : g(problem, threads, workspace), blocks(g, threads, workspace) {}
+
+  void run(const Call& call) const {
+    g.fill_tables();
+    call.pool.for_each(g.chunks, [&](int chunk, int thread) {
+      float* dx = g.begin_gradient(output(call), chunk, thread);
+      blocks.for_each(chunk, [&](Range windows, Axis pixels, int pixel_count) {
+        const float* dy = blocks.gradient(call, windows, thread);
+        for (int group = 0; group < g.conv.groups; ++group)
+          for (int tap = 0; tap < g.filter_size; tap += g.run_length)
+            multiply({.m = pixel_count,
+                      .n = g.run_length,
+                      .k = g.group_outputs,
+                      .a = dy + group * g.group_outputs,
+                      .a_rows = {g.y.c},
+                      .a_columns = {1},
+                      .b = {input(call, 1) + group * g.group_outputs * g.filter_size + tap,
+                            g.filter_size},
+                      .c = dx + group * g.group_inputs + g.taps[tap],
+                      .c_rows = pixels,
+                      .accumulate = true});
+      });
+      g.end_gradient(output(call), chunk, thread);
+    });
+  }
+
+ private:
+  ConvGeometry g;
+  Blocks blocks;
+};
+
+/// Sums dWᵀ, whose rows are as long as there are output channels, so that the vectors are full
+/// even in a first layer with one input channel.
+class DirectGradWeight {
+ public:
+  DirectGradWeight(const Problem& problem, int threads, Workspace& workspace)
+      : g(problem, threads, workspace),
+        blocks(g, threads, workspace),
+        shares(g, threads, workspace) {}
+
+  void run(const Call& call) const {
+    g.fill_tables();
+    call.pool.for_each(shares.tasks(), [&](int task, int thread) { sum(call, task, thread); });
+    for_ranges(call.pool, divide_up(g.filter_size, lanes), lanes * g.y.c, [&](Range range) {
+      const Range taps{range.first * lanes, std::min(range.end * lanes, g.filter_size)};
+      shares.add_up({taps.first * g.y.c, taps.end * g.y.c}, shares.sums[0]);
+      transpose(shares.sums[0] + taps.first * g.y.c, g.y.c, taps.size(), g.y.c,
+                output(call) + taps.first, g.filter_size);
+    });
+  }
+
+ private:
+  void sum(const Call& call, int task, int thread) const {
+    const Range chunks = shares.chunks(g, task);
+    const Range channels = shares.channels(g, task);
+    bool started = false;
+    for (int chunk = chunks.first; chunk < chunks.end; ++chunk) {
+      const float* x = g.read_chunk(input(call, 1), chunk, thread);
+      blocks.for_each(chunk, [&](Range windows, Axis pixels, int pixel_count) {
+        const float* dy = blocks.gradient(call, windows, thread);
+        for (int group = 0; group < g.conv.groups; ++group) {
+          const int first_channel = group * g.group_outputs + channels.first;
+          multiply({.m = g.filter_size,
+                    .n = channels.size(),
+                    .k = pixel_count,
+                    .a = x + group * g.group_inputs,
+                    .a_rows = {.table = g.taps},
+                    .a_columns = pixels,
+                    .b = {dy + first_channel, g.y.c},
+                    .c = shares.sums[shares.batch_part(task)] + first_channel,
+                    .c_rows = {g.y.c},
+                    .accumulate = started});
+        }
+        started = true;
+      });
+    }
+  }
+
+  ConvGeometry g;
+  Blocks blocks;
+  WeightGradientShares shares;
+};
+
+}  // namespace
+
+void offer_direct_conv(Offers& offers) { offer_with_workspace<DirectConv>(offers, "direct"); }
+void offer_direct_grad_input(Offers& offers) {
+  offer_with_workspace<DirectGradInput>(offers, "direct");
+}
+void offer_direct_grad_weight(Offers& offers) {
+  offer_with_workspace<DirectGradWeight>(offers, "direct");
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

@@ -1,0 +1,133 @@
+#include "runtime/cpu/kernels/conv_geometry.h"
+
+#include "runtime/cpu/kernels/product.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+namespace {
+
+const Window* fused_pool(const Problem& problem) {
+  return problem.pool ? &problem.pool->window : problem.unpool ? &problem.unpool->window : nullptr;
+}
+
+}  // namespace
+
+bool ConvGeometry::can_fuse(const Problem& problem) {
+  const auto apart = [](const Slide& slide) {
+    return slide.stride >= slide.size && slide.pad_before == 0 && slide.pad_after == 0;
+  };
+  const Window* pool = fused_pool(problem);
+  return pool == nullptr || (apart(pool->y) && apart(pool->x) && pool->area() <= max_pool_area);
+}
+
+ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& workspace) {
+  if (const auto* forward = std::get_if<op::Conv>(&problem.op)) {
+    conv = *forward;
+    x = problem.inputs[0];
+    y = problem.outputs[0];
+  } else if (const auto* grad_input = std::get_if<op::ConvGradInput>(&problem.op)) {
+    conv = grad_input->conv;
+    x = problem.outputs[0];
+    y = problem.inputs[0];
+  } else {
+    conv = op_of<op::ConvGradWeight>(problem).conv;
+    x = problem.inputs[1];
+    y = problem.inputs[0];
+  }
+  pooled = fused_pool(problem) != nullptr;
+  if (pooled) pool = *fused_pool(problem);
+
+  const Window& window = conv.window;
+  padded = {1, window.y.padded(x.h), window.x.padded(x.w), x.c};
+  group_inputs = x.c / conv.groups;
+  group_outputs = y.c / conv.groups;
+  filter_size = window.area() * group_inputs;
+  run_length = conv.groups == 1 && window.x.dilation == 1 ? window.x.size * x.c : group_inputs;
+
+  // Enough pixels to fill the product's tiles, and few enough to stay in cache.
+  constexpr int chunk_pixels = 512;
+  constexpr int chunk_floats = 1 << 18;
+  const int fitting =
+      std::min(chunk_pixels / (y.h * y.w * pool.area()), chunk_floats / padded.size());
+  chunks = std::min(x.n, round_up(divide_up(x.n, std::max(1, fitting)), threads));
+  const int chunk_images = divide_up(x.n, chunks);
+  chunk_windows = chunk_images * y.h * y.w;
+
+  pixels = workspace.take<int>(static_cast<std::size_t>(chunk_windows) * pool.area());
+  taps = workspace.take<int>(filter_size);
+  if (has_padding())
+    padded_chunks_ =
+        workspace.take_slots(threads, static_cast<std::size_t>(chunk_images) * padded.size());
+}
+
+void ConvGeometry::fill_tables() const {
+  const Window& window = conv.window;
+  int* pixel = pixels;
+  for (int image = 0; image < chunk_windows / (y.h * y.w); ++image)
+    for (int row = 0; row < y.h; ++row)
+      for (int column = 0; column < y.w; ++column)
+        for (int py = 0; py < pool.y.size; ++py)
+          for (int px = 0; px < pool.x.size; ++px)
+            *pixel++ = padded.index(image, pool.y.source(row, py) * window.y.stride,
+                                    pool.x.source(column, px) * window.x.stride, 0);
+  int* tap = taps;
+  for (int ky = 0; ky < window.y.size; ++ky)
+    for (int kx = 0; kx < window.x.size; ++kx)
+      for (int c = 0; c < group_inputs; ++c)
+        *tap++ = padded.index(0, ky * window.y.dilation, kx * window.x.dilation, c);
+}
+
+const float* ConvGeometry::read_chunk(const float* all_images, int chunk, int thread) const {
+  const Range range = images(chunk);
+  if (!has_padding()) return all_images + x.index(range.first, 0, 0, 0);
+  float* const buffer = padded_chunks_[thread];
+  int filled = 0;
+  for (int image = 0; image < range.size(); ++image)
+    for (int row = 0; row < x.h; ++row) {
+      const int start =
+          padded.index(image, conv.window.y.pad_before + row, conv.window.x.pad_before, 0);
+      clear(buffer + filled, start - filled);
+      copy(all_images + x.index(range.first + image, row, 0, 0), x.w * x.c, buffer + start);
+      filled = start + x.w * x.c;
+    }
+  clear(buffer + filled, range.size() * padded.size() - filled);
+  return buffer;
+}
+
+float* ConvGeometry::begin_gradient(float* all_gradients, int chunk, int thread) const {
+  const Range range = images(chunk);
+  float* const sums =
+      has_padding() ? padded_chunks_[thread] : all_gradients + x.index(range.first, 0, 0, 0);
+  clear(sums, range.size() * padded.size());
+  return sums;
+}
+
+void ConvGeometry::end_gradient(float* all_gradients, int chunk, int thread) const {
+  if (!has_padding()) return;
+  const Range range = images(chunk);
+  for (int image = 0; image < range.size(); ++image)
+    for (int row = 0; row < x.h; ++row)
+      copy(padded_chunks_[thread] +
+               padded.index(image, conv.window.y.pad_before + row, conv.window.x.pad_before, 0),
+           x.w * x.c, all_gradients + x.index(range.first + image, row, 0, 0));
+}
+
+WeightGradientShares::WeightGradientShares(const ConvGeometry& g, int threads,
+                                           Workspace& workspace) {
+  constexpr int large = 1 << 16;
+  const int weights = g.filter_size * g.y.c;
+  channel_parts = 1;
+  for (int parts = 2; weights > large && parts <= panel_count(g.group_outputs); ++parts)
+    if (threads % parts == 0) channel_parts = parts;
+  batch_parts = std::min(g.chunks, threads / channel_parts);
+  sums = workspace.take_slots(batch_parts, weights);
+}
+
+void WeightGradientShares::add_up(Range elements, float* to) const {
+  for (int i = elements.first; i < elements.end; i += lanes) {
+    Packet sum = load(sums[0] + i);
+    for (int part = 1; part < batch_parts; ++part) sum += load(sums[part] + i);
+    store(to + i, sum, elements.end - i);
+  }
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

@@ -1,0 +1,81 @@
+// How the fast convolutions see their tensors.
+//
+// They work on a chunk of a few images at a time, padded into a buffer if need be. The input under
+// output pixel p and filter tap t is then chunk[pixels[p] + taps[t]], with no test for edges.
+//
+// Output pixels are listed by pooling window, so that a fused max-pool reads consecutive rows, and
+// pixels that no window covers are never computed. With no pool, each pixel is its own window.
+#pragma once
+
+#include "runtime/cpu/kernels/kernel.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+
+struct ConvGeometry {
+  static constexpr int max_pool_area = 16;
+
+  /// Whether the problem's fused pool, if any, has windows that can be listed in this way.
+  static bool can_fuse(const Problem& problem);
+
+  /// For any of the three convolution ops. Takes room for the tables and the padded chunks.
+  ConvGeometry(const Problem& problem, int threads, Workspace& workspace);
+
+  op::Conv conv;
+  Window pool;
+  bool pooled = false;
+  TensorType x;
+  TensorType padded;  // one image of x with its padding
+  TensorType y;       // after the pool
+
+  int group_inputs = 0;
+  int group_outputs = 0;
+  int filter_size = 0;  // the taps of one filter: its area × group_inputs
+  int run_length = 0;   // so many taps in a row lie side by side in the image too
+  int chunks = 0;
+  int chunk_windows = 0;  // at most
+
+  int* pixels = nullptr;
+  int* taps = nullptr;
+
+  void fill_tables() const;
+  Range images(int chunk) const { return part_of(x.n, chunk, chunks); }
+  /// The chunk's rows of y.
+  Range windows(int chunk) const {
+    return {images(chunk).first * y.h * y.w, images(chunk).end * y.h * y.w};
+  }
+
+  /// The chunk's images, padded.
+  const float* read_chunk(const float* all_images, int chunk, int thread) const;
+  /// Zeros in the shape of the padded chunk, to add gradients to; then the padding is cut off.
+  float* begin_gradient(float* all_gradients, int chunk, int thread) const;
+  void end_gradient(float* all_gradients, int chunk, int thread) const;
+
+ private:
+  bool has_padding() const { return padded.h != x.h || padded.w != x.w; }
+
+  Slots<float> padded_chunks_;
+};
+
+/// How a weight gradient, a sum over the batch, is shared out. Each part of the batch sums into a
+/// buffer of its own. Large filters are shared out by output channel, which needs fewer buffers.
+struct WeightGradientShares {
+  WeightGradientShares(const ConvGeometry& g, int threads, Workspace& workspace);
+
+  int channel_parts;
+  int batch_parts;
+  Slots<float> sums;  // by part of the batch
+
+  int tasks() const { return channel_parts * batch_parts; }
+  int batch_part(int task) const { return task / channel_parts; }
+  Range chunks(const ConvGeometry& g, int task) const {
+    return part_of(g.chunks, batch_part(task), batch_parts);
+  }
+  /// Of each group.
+  Range channels(const ConvGeometry& g, int task) const {
+    return part_of(g.group_outputs, task % channel_parts, channel_parts, lanes);
+  }
+  /// Adds the buffers over a range of their elements, in a fixed order.
+  void add_up(Range elements, float* to) const;
+};
+
+}  // namespace convlet::cpu::CONVLET_ISA

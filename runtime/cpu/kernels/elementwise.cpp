@@ -1,0 +1,124 @@
+// Ops in which each output element comes from one element of each input.
+#include <numbers>
+#include <unsupported/Eigen/SpecialFunctions>
+
+#include "runtime/cpu/kernels/kernel.h"
+#include "runtime/cpu/kernels/kernels.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+namespace {
+
+void map_one(const Call& call, const auto& function) {
+  const float* x = input(call, 0);
+  float* y = output(call);
+  for_packets(call.pool, call.problem.outputs[0].size(),
+              [=](int i, int left) { store(y + i, function(load(x + i)), left); });
+}
+
+void map_two(const Call& call, const auto& function) {
+  const float* a = input(call, 0);
+  const float* b = input(call, 1);
+  float* y = output(call);
+  for_packets(call.pool, call.problem.outputs[0].size(),
+              [=](int i, int left) { store(y + i, function(load(a + i), load(b + i)), left); });
+}
+
+void scale_pixels(const Call& call) {
+  const auto* bytes = input<std::uint8_t>(call, 0);
+  float* x = output(call);
+  for_ranges(call.pool, call.problem.outputs[0].size(), 1, [=](Range range) {
+    for (int i = range.first; i < range.end; ++i) x[i] = static_cast<float>(bytes[i]) / 255;
+  });
+}
+
+void add(const Call& call) {
+  const auto a_scale = static_cast<float>(op_of<op::Add>(call.problem).a_scale);
+  const auto b_scale = static_cast<float>(op_of<op::Add>(call.problem).b_scale);
+  const Bounds bounds = Bounds::of(call.problem);
+  map_two(call, [=](Packet a, Packet b) { return bounds(a * a_scale + b * b_scale); });
+}
+
+void transpose_samples(const Call& call) {
+  const int size = call.problem.inputs[0].sample_size();
+  const int rows = op_of<op::Transpose>(call.problem).rows;
+  const int columns = size / rows;
+  for_ranges(call.pool, call.problem.inputs[0].n, size, [&](Range samples) {
+    for (int i = samples.first * size; i < samples.end * size; i += size)
+      if (rows == 1 || columns == 1)
+        copy(input(call, 0) + i, size, output(call) + i);
+      else
+        transpose(input(call, 0) + i, columns, rows, columns, output(call) + i, rows);
+  });
+}
+
+Packet sigmoid(Packet x) { return 1.0F / (1.0F + pexp<Packet>(-x)); }
+
+Packet normal_cdf(Packet x) {
+  return 0.5F + 0.5F * Eigen::internal::perf<Packet>(x * (1 / std::numbers::sqrt2_v<float>));
+}
+
+Packet normal_density(Packet x) {
+  return pexp<Packet>(-0.5F * x * x) *
+         (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
+}
+
+void activate(const Call& call) {
+  const auto& op = op_of<op::Activate>(call.problem);
+  const auto slope = static_cast<float>(op.negative_slope);
+  switch (op.kind) {
+    case Activation::relu: return map_one(call, Bounds{.low = 0});
+    case Activation::relu6: return map_one(call, Bounds{0, 6});
+    case Activation::leaky_relu:
+      return map_one(call, [=](Packet x) { return x > 0 ? x : x * slope; });
+    case Activation::gelu: return map_one(call, [](Packet x) { return x * normal_cdf(x); });
+    case Activation::silu: return map_one(call, [](Packet x) { return x * sigmoid(x); });
+    case Activation::tanh: return map_one(call, [](Packet x) { return Eigen::internal::ptanh(x); });
+    case Activation::sigmoid: return map_one(call, [](Packet x) { return sigmoid(x); });
+  }
+}
+
+void activate_grad(const Call& call) {
+  const op::Activate& op = op_of<op::ActivateGrad>(call.problem).activation;
+  const auto slope = static_cast<float>(op.negative_slope);
+  switch (op.kind) {
+    case Activation::relu:
+      return map_two(call, [](Packet dy, Packet y) { return y > 0 ? dy : broadcast(0); });
+    case Activation::relu6:
+      return map_two(call,
+                     [](Packet dy, Packet y) { return (y > 0) & (y < 6) ? dy : broadcast(0); });
+    case Activation::leaky_relu:
+      return map_two(call, [=](Packet dy, Packet x) { return x > 0 ? dy : dy * slope; });
+    case Activation::gelu:
+      return map_two(
+          call, [](Packet dy, Packet x) { return dy * (normal_cdf(x) + x * normal_density(x)); });
+    case Activation::silu:
+      return map_two(call, [](Packet dy, Packet x) {
+        const Packet s = sigmoid(x);
+        return dy * s * (1.0F + x * (1.0F - s));
+      });
+    case Activation::tanh:
+      return map_two(call, [](Packet dy, Packet y) { return dy * (1.0F - y * y); });
+    case Activation::sigmoid:
+      return map_two(call, [](Packet dy, Packet y) { return dy * y * (1.0F - y); });
+  }
+}
+
+}  // namespace
+
+void offer(const op::ScalePixels& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", scale_pixels);
+}
+void offer(const op::Add& /*op*/, Offers& offers) {
+  if (at_most_bounded(offers.problem)) offers.add("vector", add);
+}
+void offer(const op::Transpose& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", transpose_samples);
+}
+void offer(const op::Activate& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", activate);
+}
+void offer(const op::ActivateGrad& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", activate_grad);
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

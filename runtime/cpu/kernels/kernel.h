@@ -1,0 +1,127 @@
+// What every CPU kernel uses: its tensors, its workspace, and ways to share out its work.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+#include "runtime/cpu/kernels/simd.h"
+#include "runtime/cpu/offers.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+
+template <class T = float>
+const T* input(const Call& call, std::size_t index) {
+  return static_cast<const T*>(call.buffers.inputs[index]);
+}
+inline float* output(const Call& call, std::size_t index = 0) {
+  return static_cast<float*>(call.buffers.outputs[index]);
+}
+template <class OpType>
+const OpType& op_of(const Problem& problem) {
+  return *std::get_if<OpType>(&problem.op);
+}
+
+struct Range {
+  int first;
+  int end;
+
+  int size() const { return end - first; }
+};
+
+/// One of `parts` near-equal parts of 0..count, cut at multiples of `unit`.
+inline Range part_of(int count, int part, int parts, int unit = 1) {
+  const std::int64_t units = divide_up(count, unit);
+  return {static_cast<int>(units * part / parts) * unit,
+          std::min(count, static_cast<int>(units * (part + 1) / parts) * unit)};
+}
+
+/// Calls work(range) in parallel on parts of `count` items of `item_size` floats each. A small job
+/// stays on one thread, since handing it over would cost more than doing it.
+template <class Work>
+void for_ranges(ThreadPool& pool, int count, int item_size, const Work& work) {
+  constexpr int floats_per_task = 8192;
+  const std::int64_t worthwhile = std::int64_t{count} * item_size / floats_per_task;
+  int parts = static_cast<int>(std::clamp<std::int64_t>(worthwhile, 1, 4L * pool.threads()));
+  if (parts > pool.threads()) parts -= parts % pool.threads();
+  parts = std::min(parts, count);
+  pool.for_each(parts, [&](int part, int /*thread*/) { work(part_of(count, part, parts)); });
+}
+
+/// Calls work(index, floats left) for each packet of `size` floats, in parallel.
+template <class Work>
+void for_packets(ThreadPool& pool, int size, const Work& work) {
+  for_ranges(pool, divide_up(size, lanes), lanes, [&](Range packets) {
+    const Work local = work;  // a store could alias the original's captures, which forces reloads
+    for (int i = packets.first * lanes; i < packets.end * lanes; i += lanes) local(i, size - i);
+  });
+}
+
+/// Equal buffers side by side: one for each thread, or for each task.
+template <class T>
+struct Slots {
+  T* first = nullptr;
+  std::size_t stride = 0;
+
+  T* operator[](int slot) const { return first + stride * slot; }
+};
+
+/// Hands out a kernel's workspace. With no memory behind it, it only adds up the bytes, so the
+/// code that lays a workspace out is also the code that measures it.
+class Workspace {
+ public:
+  explicit Workspace(void* memory = nullptr) : memory_(static_cast<std::byte*>(memory)) {}
+
+  template <class T = float>
+  Slots<T> take_slots(int slots, std::size_t count) {
+    const std::size_t slot_bytes = round_up<std::size_t>(count * sizeof(T), 64);
+    void* first = memory_ != nullptr ? memory_ + bytes_ : nullptr;
+    bytes_ += slot_bytes * slots;
+    return {static_cast<T*>(first), slot_bytes / sizeof(T)};
+  }
+  template <class T = float>
+  T* take(std::size_t count) {
+    return take_slots<T>(1, count).first;
+  }
+
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::byte* memory_;
+  std::size_t bytes_ = 0;
+};
+
+/// Offers a kernel that is a class: its constructor takes the workspace, and run() does the work.
+template <class Algorithm>
+void offer_with_workspace(Offers& offers, const char* name) {
+  Workspace measured;
+  [[maybe_unused]] const Algorithm layout(offers.problem, offers.pool.threads(), measured);
+  const auto run = [](const Call& call) {
+    Workspace workspace(call.buffers.workspace);
+    Algorithm(call.problem, call.pool.threads(), workspace).run(call);
+  };
+  offers.add(name, run, measured.bytes());
+}
+
+/// The activations that cost nothing to fuse: relu and relu6 only bound a value. NaN passes.
+struct Bounds {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+
+  static bool cover(const Problem& problem) {
+    return !problem.activation || problem.activation->kind == Activation::relu ||
+           problem.activation->kind == Activation::relu6;
+  }
+  static Bounds of(const Problem& problem) {
+    if (!problem.activation) return {};
+    return problem.activation->kind == Activation::relu6 ? Bounds{0, 6} : Bounds{.low = 0};
+  }
+  Packet operator()(Packet x) const { return pmin(pmax(x, broadcast(low)), broadcast(high)); }
+};
+
+/// Whether nothing is fused, unless it is an activation that Bounds can apply.
+inline bool at_most_bounded(const Problem& problem) {
+  return !problem.pool && !problem.unpool && Bounds::cover(problem);
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

@@ -1,0 +1,74 @@
+// Softmax and cross-entropy, a sample at a time.
+#include <cmath>
+
+#include "runtime/cpu/kernels/kernel.h"
+#include "runtime/cpu/kernels/kernels.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+namespace {
+
+/// Calls work(sample, its row of input 0, the number of classes).
+void for_each_sample(const Call& call, const auto& work) {
+  const TensorType& type = call.problem.inputs[0];
+  for_ranges(call.pool, type.n, type.c, [&](Range samples) {
+    for (int n = samples.first; n < samples.end; ++n) work(n, input(call, 0) + n * type.c, type.c);
+  });
+}
+
+int largest(const float* row, int size) {
+  int best = 0;
+  for (int c = 1; c < size; ++c) best = row[c] > row[best] ? c : best;
+  return best;
+}
+
+/// Σ exp(row − shift). The terms are kept in `terms`, unless that is null.
+float sum_of_exps(const float* row, int size, float shift, float* terms) {
+  float sum = 0;
+  for (int c = 0; c < size; c += lanes) {
+    const Packet term = pexp<Packet>(load(row + c) - shift);
+    if (terms != nullptr) store(terms + c, term, size - c);
+    for (int i = 0; i < std::min(lanes, size - c); ++i) sum += term[i];
+  }
+  return sum;
+}
+
+void softmax(const Call& call) {
+  for_each_sample(call, [&](int n, const float* logits, int classes) {
+    float* p = output(call) + n * classes;
+    const float sum = sum_of_exps(logits, classes, logits[largest(logits, classes)], p);
+    for (int c = 0; c < classes; ++c) p[c] /= sum;
+  });
+}
+
+void cross_entropy(const Call& call) {
+  for_each_sample(call, [&](int n, const float* logits, int classes) {
+    const int label = input<std::int32_t>(call, 1)[n];
+    const int best = largest(logits, classes);
+    const double sum = sum_of_exps(logits, classes, logits[best], nullptr);
+    output(call)[2 * n] = static_cast<float>(std::log(sum)) + (logits[best] - logits[label]);
+    output(call)[2 * n + 1] = best == label ? 1 : 0;
+  });
+}
+
+void cross_entropy_grad(const Call& call) {
+  const auto scale = static_cast<float>(op_of<op::CrossEntropyGrad>(call.problem).scale);
+  for_each_sample(call, [&](int n, const float* p, int classes) {
+    const int label = input<std::int32_t>(call, 1)[n];
+    for (int c = 0; c < classes; ++c)
+      output(call)[n * classes + c] = (c == label ? p[c] - 1 : p[c]) * scale;
+  });
+}
+
+}  // namespace
+
+void offer(const op::Softmax& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", softmax);
+}
+void offer(const op::CrossEntropy& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", cross_entropy);
+}
+void offer(const op::CrossEntropyGrad& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", cross_entropy_grad);
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

@@ -1,0 +1,57 @@
+// The optimizers: one pass over the flat buffers of all the parameters.
+#include "runtime/cpu/kernels/kernel.h"
+#include "runtime/cpu/kernels/kernels.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+namespace {
+
+void sgd(const Call& call) {
+  const auto& op = op_of<op::Sgd>(call.problem);
+  const auto momentum = static_cast<float>(op.momentum);
+  const auto decay = static_cast<float>(op.weight_decay);
+  const auto rate = static_cast<float>(input<StepState>(call, 2)->learning_rate);
+  const Buffers buffers = call.buffers;
+  for_packets(call.pool, call.problem.inputs[0].size(), [=](int i, int left) {
+    const auto in = [&](int k) { return load(static_cast<const float*>(buffers.inputs[k]) + i); };
+    Packet direction = in(1) + decay * in(0);
+    if (buffers.inputs[3] != nullptr) {
+      direction += momentum * in(3);
+      store(static_cast<float*>(buffers.outputs[1]) + i, direction, left);
+    }
+    store(static_cast<float*>(buffers.outputs[0]) + i, in(0) - rate * direction, left);
+  });
+}
+
+void adam(const Call& call) {
+  using op::Adam;
+  const auto& op = op_of<Adam>(call.problem);
+  const StepState& state = *input<StepState>(call, 2);
+  const auto decay = static_cast<float>(op.weight_decay);
+  const auto kept = static_cast<float>(1 - state.learning_rate * op.decoupled_decay);
+  const auto rate = static_cast<float>(state.learning_rate / state.mean_correction);
+  const auto unbias = static_cast<float>(1 / state.variance_correction);
+  const Buffers buffers = call.buffers;
+  for_packets(call.pool, call.problem.inputs[0].size(), [=](int i, int left) {
+    const auto in = [&](int k) { return load(static_cast<const float*>(buffers.inputs[k]) + i); };
+    const auto out = [&](int k) { return static_cast<float*>(buffers.outputs[k]) + i; };
+    const Packet w = in(0);
+    const Packet g = in(1) + decay * w;
+    const Packet mean = in(3) + static_cast<float>(1 - Adam::beta1) * (g - in(3));
+    const Packet variance = in(4) + static_cast<float>(1 - Adam::beta2) * (g * g - in(4));
+    const Packet size = psqrt<Packet>(variance * unbias) + static_cast<float>(Adam::epsilon);
+    store(out(0), kept * w - rate * mean / size, left);
+    store(out(1), mean, left);
+    store(out(2), variance, left);
+  });
+}
+
+}  // namespace
+
+void offer(const op::Sgd& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", sgd);
+}
+void offer(const op::Adam& /*op*/, Offers& offers) {
+  if (!offers.problem.fused()) offers.add("vector", adam);
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

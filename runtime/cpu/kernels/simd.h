@@ -1,0 +1,83 @@
+// Eigen's packets under short names. A packet is the widest vector of floats that the instruction
+// set has, so that one source serves them all. The build names the namespace for the set
+// (CONVLET_ISA) and renames Eigen's too, which keeps the copies apart.
+//
+// Loads are always whole, and may run past a tensor's end (see HostDevice::slack_bytes). Stores
+// never do. A tail therefore goes through the same instructions as the rest, and an image's result
+// does not depend on its place in the batch.
+#pragma once
+
+#include <Eigen/Core>
+#include <cstring>
+
+namespace convlet::cpu::CONVLET_ISA {
+
+using Packet = Eigen::internal::packet_traits<float>::type;
+constexpr int lanes = Eigen::internal::packet_traits<float>::size;
+constexpr int vector_registers = lanes == 16 ? 32 : 16;
+
+using Eigen::internal::pand;
+using Eigen::internal::pcmp_eq;
+using Eigen::internal::pcmp_lt;
+using Eigen::internal::pexp;
+using Eigen::internal::pmadd;
+using Eigen::internal::pmax;
+using Eigen::internal::pmin;
+using Eigen::internal::pselect;
+using Eigen::internal::psqrt;
+
+inline Packet broadcast(float value) { return Eigen::internal::pset1<Packet>(value); }
+inline Packet load(const float* from) { return Eigen::internal::ploadu<Packet>(from); }
+inline void store(float* to, Packet value) { Eigen::internal::pstoreu(to, value); }
+
+/// Stores the first `count` lanes, or all of them if `count` is larger.
+inline void store(float* to, Packet value, int count) {
+  if (count >= lanes) return store(to, value);
+#ifdef __AVX512F__
+  _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
+#elif defined(__AVX2__)
+  const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+  _mm256_maskstore_ps(to, _mm256_cmpgt_epi32(_mm256_set1_epi32(count), lane), value);
+#else
+  for (int i = 0; i < lanes; ++i)
+    if (i < count) to[i] = value[i];
+#endif
+}
+
+/// Bit i is set where lane i is not zero.
+inline unsigned nonzero_lanes(Packet value) {
+#ifdef __AVX512F__
+  return _mm512_cmp_ps_mask(value, broadcast(0), _CMP_NEQ_UQ);
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(_mm256_cmp_ps(value, broadcast(0), _CMP_NEQ_UQ));
+#elif defined(__SSE2__)
+  return _mm_movemask_ps(_mm_cmpneq_ps(value, broadcast(0)));
+#else
+  unsigned bits = 0;
+  for (int i = 0; i < lanes; ++i) bits |= (value[i] != 0 ? 1U : 0U) << i;
+  return bits;
+#endif
+}
+
+inline void copy(const float* from, int count, float* to) {
+  std::memcpy(to, from, sizeof(float) * count);
+}
+inline void clear(float* to, int count) { std::memset(to, 0, sizeof(float) * count); }
+
+/// to(column, row) = from(row, column). The strides are those of the rows of each.
+inline void transpose(const float* from, int from_stride, int rows, int columns, float* to,
+                      int to_stride) {
+  for (int row = 0; row < rows; row += lanes)
+    for (int column = 0; column < columns; column += lanes) {
+      Eigen::internal::PacketBlock<Packet, lanes> block;
+      for (int i = 0; i < lanes; ++i)
+        block.packet[i] =
+            row + i < rows ? load(from + (row + i) * from_stride + column) : broadcast(0);
+      Eigen::internal::ptranspose(block);
+      for (int i = 0; i < lanes; ++i)
+        if (column + i < columns)
+          store(to + (column + i) * to_stride + row, block.packet[i], rows - row);
+    }
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

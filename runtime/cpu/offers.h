@@ -1,0 +1,43 @@
+// The border between the portable program and kernels/, which is compiled once for each
+// instruction set. Only plain data and function pointers cross it. If kernels/ instantiated, say,
+// std::vector's growth, the linker could keep its AVX-512 copy for the whole program.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "runtime/cpu/thread_pool.h"
+#include "runtime/plan/device.h"
+
+namespace convlet::cpu {
+
+/// All that a CPU kernel is given.
+struct Call {
+  const Problem& problem;
+  const Buffers& buffers;
+  ThreadPool& pool;
+};
+
+/// Collects the kernels that an instruction set has for one problem.
+class Offers {
+ public:
+  Offers(const Problem& problem, ThreadPool& pool) : problem(problem), pool(pool) {}
+
+  void add(const char* name, void (*run)(const Call&), std::size_t workspace_bytes = 0);
+
+  const Problem& problem;
+  ThreadPool& pool;
+  std::vector<Kernel> kernels;
+};
+
+namespace baseline {
+void offer_kernels(Offers& offers);
+}
+namespace avx2 {
+void offer_kernels(Offers& offers);
+}
+namespace avx512 {
+void offer_kernels(Offers& offers);
+}
+
+}  // namespace convlet::cpu

@@ -1,0 +1,121 @@
+#include "runtime/cpu/thread_pool.h"
+
+#include <chrono>
+#include <cstdint>
+#include <system_error>
+
+#include "runtime/system/fail.h"
+
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
+
+namespace convlet::cpu {
+namespace {
+
+#ifdef __SSE2__
+/// Gradients fade into denormals as a model learns, and many CPUs take a slow path for each.
+class FlushDenormals {
+ public:
+  FlushDenormals() { _mm_setcsr(saved_ | flush_results | flush_inputs); }
+  ~FlushDenormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned flush_results = 0x8000;
+  static constexpr unsigned flush_inputs = 0x0040;
+  unsigned saved_ = _mm_getcsr();
+};
+void relax() { _mm_pause(); }
+#else
+struct FlushDenormals {};
+void relax() {}
+#endif
+
+/// Waits without sleeping, since the next kernel is usually microseconds away. Yielding lets a
+/// thread that shares this core get on with the work being waited for.
+bool spin_until(const auto& ready) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  do {
+    for (int i = 0; i < 128; ++i) {
+      if (ready()) return true;
+      relax();
+    }
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) : shares_(threads) {
+  try {
+    for (int thread = 1; thread < threads; ++thread)
+      helpers_.emplace_back(&ThreadPool::serve, this, thread);
+  } catch (const std::system_error& error) {
+    stop();
+    fail("cannot start {} threads: {}; ask for fewer", threads, error.what());
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+}
+
+void ThreadPool::run(int count, const void* context, Function function) {
+  [[maybe_unused]] const FlushDenormals flush;
+  if (count == 1 || threads() == 1) {
+    for (int task = 0; task < count; ++task) function(context, task, 0);
+    return;
+  }
+  context_ = context;
+  function_ = function;
+  for (int thread = 0; thread < threads(); ++thread) {
+    shares_[thread].next = static_cast<int>(std::int64_t{count} * thread / threads());
+    shares_[thread].end = static_cast<int>(std::int64_t{count} * (thread + 1) / threads());
+  }
+  ++job_;
+  if (sleeping_ > 0) {
+    const std::lock_guard lock(mutex_);
+    wake_.notify_all();
+  }
+  take_tasks(0);
+  ++job_;
+  while (!spin_until([&] { return helping_ == 0; }))
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+}
+
+void ThreadPool::take_tasks(int thread) {
+  for (int i = 0; i < threads(); ++i) {
+    Share& share = shares_[(thread + i) % threads()];
+    while (share.next < share.end)
+      if (const int task = share.next++; task < share.end) function_(context_, task, thread);
+  }
+}
+
+void ThreadPool::serve(int thread) {
+  [[maybe_unused]] const FlushDenormals flush;
+  for (unsigned job = 0; !stopping_;) {
+    const auto changed = [&] { return job_ != job || stopping_; };
+    if (!spin_until(changed)) {
+      std::unique_lock lock(mutex_);
+      ++sleeping_;
+      wake_.wait(lock, changed);
+      --sleeping_;
+    }
+    job = job_;
+    if (job % 2 == 0) continue;
+    // Sign in before looking again: the caller closes the job, then waits for those signed in.
+    ++helping_;
+    if (job_ == job) take_tasks(thread);
+    --helping_;
+  }
+}
+
+}  // namespace convlet::cpu

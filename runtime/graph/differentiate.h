@@ -1,0 +1,46 @@
+// Reverse-mode differentiation. It walks the nodes backwards and has a rule for each append the
+// nodes of its gradient to the same graph. The rules stand in layers/, beside the forward ops.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "runtime/graph/graph.h"
+
+namespace convlet {
+
+/// What a gradient rule sees: one forward node, and the gradients found so far.
+class Backward {
+ public:
+  using Rule = void (*)(const Op& op, Backward& g, const Value& dy);
+
+  /// Given the gradient `dy` of `y`, computes every parameter's into Region::gradients.
+  static void differentiate(Graph& graph, const Value& y, const Value& dy, Rule rule);
+
+  Graph& graph() { return graph_; }
+
+  template <std::size_t Count>
+  std::array<Value, Count> inputs() const {
+    std::array<Value, Count> values;
+    for (std::size_t i = 0; i < Count; ++i) values[i] = node_.inputs[i];
+    return values;
+  }
+  std::optional<Value> optional_input(std::size_t index) const;
+  Value output(std::size_t index = 0) const { return node_.outputs[index]; }
+
+  /// Adds `dx` to the gradient of `x`. A value with two readers, as at a residual, gets two.
+  void accumulate(const Value& x, const Value& dx);
+  /// The same, with dx = op(inputs).
+  void accumulate(const Value& x, const Op& op, std::vector<Value> inputs);
+
+ private:
+  explicit Backward(Graph& graph);
+
+  Graph& graph_;
+  Node node_;  // a copy: emitting moves the graph's nodes
+  std::vector<bool> needs_gradient_;
+  std::vector<std::optional<Value>> gradients_;
+};
+
+}  // namespace convlet

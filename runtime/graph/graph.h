@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/graph/op.h"
+#include "runtime/graph/tensor_type.h"
+
+namespace convlet {
+
+/// The blocks of device memory. Only the arena's values are gone when a plan has run.
+enum class Region : std::uint8_t {
+  arena,
+  parameters,
+  gradients,   // laid out as the parameters are
+  statistics,  // batch norm's running means and variances
+  optimizer,
+  images,
+  labels,
+  step,     // one StepState
+  results,  // probabilities, or the running sums of loss and right answers
+};
+constexpr int region_count = static_cast<int>(Region::results) + 1;
+
+/// Where a value lives. The planner fills in the offsets of the arena.
+struct Home {
+  Region region = Region::arena;
+  int offset = 0;  // in elements
+};
+
+/// A tensor in a graph. It is written once, by at most one node.
+struct Value {
+  int id = -1;
+  TensorType type;
+};
+
+struct Node {
+  Op op;
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  std::string layer;  // for people: which layer of the model this belongs to
+};
+
+/// Nodes in the order they can run. A node matters only if something outside the arena depends on
+/// it. To update in place, give a node's output the home of one of its inputs.
+class Graph {
+ public:
+  std::vector<Node> nodes;
+  std::string current_layer;  // the label of the nodes emitted next
+
+  /// A value that no node computes.
+  Value input(const TensorType& type, Home home);
+  Value step_state();
+
+  std::vector<Value> emit_many(const Op& op, std::vector<Value> inputs,
+                               const std::vector<TensorType>& outputs);
+  Value emit(const Op& op, std::vector<Value> inputs, const TensorType& output);
+  /// The output has the type of the first input.
+  Value emit(const Op& op, const std::vector<Value>& inputs);
+
+  void place(const Value& value, Home home) { homes_[value.id] = home; }
+  Home home(const Value& value) const { return homes_[value.id]; }
+  int value_count() const { return static_cast<int>(homes_.size()); }
+
+ private:
+  std::vector<Home> homes_;
+};
+
+/// Turns maxpool(relu(x)) into relu(maxpool(x)). The result and its gradient are the same, but
+/// relu has less to do, and the pool now follows the convolution, with which it can be fused.
+void pool_before_relu(Graph& graph);
+
+}  // namespace convlet

@@ -1,0 +1,69 @@
+// The seam between the planner and the hardware.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/plan/problem.h"
+
+namespace convlet {
+
+/// The device addresses for one run of a kernel, in the order of its Problem. Absent ones are null.
+struct Buffers {
+  std::array<const void*, 8> inputs{};
+  std::array<void*, 3> outputs{};
+  void* workspace = nullptr;
+};
+
+/// One way to solve a problem. `run` never allocates: all it needs is in the workspace.
+struct Kernel {
+  std::string name;
+  std::size_t workspace_bytes = 0;
+  std::function<void(const Buffers&)> run;
+};
+
+class Device {
+ public:
+  using Block = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+  virtual ~Device() = default;
+
+  /// "cpu"
+  virtual std::string name() const = 0;
+  /// "AVX-512, 2 threads"
+  virtual std::string detail() const = 0;
+
+  /// The kernels that solve a problem, best first. None means that the device cannot.
+  virtual std::vector<Kernel> candidates(const Problem& problem) = 0;
+
+  /// Memory that is filled with zeros.
+  virtual Block allocate(std::size_t bytes) = 0;
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  virtual std::size_t real_bytes() const { return sizeof(float); }
+  std::size_t element_bytes(DType dtype) const {
+    return dtype == DType::real ? real_bytes() : dtype == DType::i32 ? 4 : 1;
+  }
+  std::size_t bytes(const TensorType& type) const {
+    return element_bytes(type.dtype) * static_cast<std::size_t>(type.size());
+  }
+};
+
+/// A device whose memory is the process's own.
+class HostDevice : public Device {
+ public:
+  /// Kernels load whole vectors and ignore the lanes they do not need, so this many bytes past
+  /// the end of every block can be read.
+  static constexpr std::size_t slack_bytes = 512;
+
+  Block allocate(std::size_t bytes) override;
+  void upload(void* to, const void* from, std::size_t bytes) override;
+  void download(void* to, const void* from, std::size_t bytes) override;
+};
+
+}  // namespace convlet

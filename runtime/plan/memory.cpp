@@ -1,0 +1,62 @@
+#include "runtime/plan/memory.h"
+
+#include <algorithm>
+
+#include "runtime/system/fail.h"
+
+namespace convlet {
+
+RegionBytes shared(RegionBytes a, const RegionBytes& b) {
+  for (int i = 0; i < region_count; ++i) a[i] = std::max(a[i], b[i]);
+  return a;
+}
+
+Memory::Memory(Device& device, const RegionBytes& bytes) : device_(device), bytes_(bytes) {
+  bytes_[static_cast<int>(Region::step)] = sizeof(StepState);
+  for (int i = 0; i < region_count; ++i) blocks_[i] = device.allocate(bytes_[i]);
+}
+
+void Memory::run(const Plan& plan, std::span<const Step> steps) const {
+  for (const Step& step : steps) {
+    Buffers buffers;
+    for (std::size_t i = 0; i < step.inputs.size(); ++i)
+      buffers.inputs[i] = at(plan.addresses[step.inputs[i]]);
+    for (std::size_t i = 0; i < step.outputs.size(); ++i)
+      buffers.outputs[i] = at(plan.addresses[step.outputs[i]]);
+    buffers.workspace = at({Region::arena, step.workspace_offset});
+    step.kernel.run(buffers);
+  }
+}
+
+void Memory::write_bytes(Region region, std::span<const std::byte> bytes) {
+  check_fits(region, bytes.size());
+  if (!bytes.empty()) device_.upload(at({region}), bytes.data(), bytes.size());
+}
+
+void Memory::write(Region region, std::span<const float> values) {
+  if (device_.real_bytes() == sizeof(float)) return write_bytes(region, std::as_bytes(values));
+  const std::vector<double> wide(values.begin(), values.end());
+  write_bytes(region, std::as_bytes(std::span(wide)));
+}
+
+void Memory::write(const StepState& state) {
+  write_bytes(Region::step, std::as_bytes(std::span(&state, 1)));
+}
+
+void Memory::read(Region region, std::span<float> values) const {
+  if (values.empty()) return;
+  const std::size_t bytes = values.size() * device_.real_bytes();
+  check_fits(region, bytes);
+  if (bytes == values.size_bytes()) return device_.download(values.data(), at({region}), bytes);
+  std::vector<double> wide(values.size());
+  device_.download(wide.data(), at({region}), bytes);
+  std::ranges::transform(wide, values.begin(), [](double x) { return static_cast<float>(x); });
+}
+
+void Memory::check_fits(Region region, std::size_t bytes) const {
+  const int index = static_cast<int>(region);
+  if (bytes > bytes_[index])
+    fail("internal error: {} bytes do not fit region {} of {}", bytes, index, bytes_[index]);
+}
+
+}  // namespace convlet

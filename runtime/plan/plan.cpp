@@ -1,0 +1,120 @@
+#include "runtime/plan/plan.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "runtime/plan/arena.h"
+#include "runtime/plan/fuse.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+Step to_step(const Node& node) {
+  Step step{{node.op}, {}, {}, node.layer};
+  for (const Value& value : node.inputs) {
+    step.inputs.push_back(value.id);
+    step.problem.inputs.push_back(value.type);
+  }
+  for (const Value& value : node.outputs) {
+    step.outputs.push_back(value.id);
+    step.problem.outputs.push_back(value.type);
+  }
+  return step;
+}
+
+/// The nodes that something outside the arena depends on.
+std::vector<Step> needed_steps(const Graph& graph) {
+  std::vector<bool> read(graph.value_count());
+  const auto needed = [&](const Value& value) {
+    return read[value.id] || graph.home(value).region != Region::arena;
+  };
+  std::vector<Step> steps;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, needed)) continue;
+    for (const Value& input : node->inputs) read[input.id] = true;
+    steps.push_back(to_step(*node));
+  }
+  std::ranges::reverse(steps);
+  return steps;
+}
+
+std::optional<Kernel> first_that_fits(const Problem& problem, Device& device,
+                                      const PlanOptions& options) {
+  for (Kernel& kernel : device.candidates(problem))
+    if (kernel.workspace_bytes <= options.workspace_limit) return std::move(kernel);
+  return std::nullopt;
+}
+
+/// Moves the steps that differ between passes of MC dropout to the end.
+void separate_repeated(Plan& plan) {
+  std::vector<bool> random(plan.addresses.size());
+  for (const Step& step : plan.steps) {
+    const auto* dropout = std::get_if<op::Dropout>(&step.problem.op);
+    if ((dropout != nullptr && dropout->shared_mask) ||
+        std::ranges::any_of(step.inputs, [&](int id) { return random[id]; }))
+      for (const int id : step.outputs) random[id] = true;
+  }
+  const auto repeated = std::ranges::stable_partition(
+      plan.steps, [&](const Step& step) { return !random[step.outputs[0]]; });
+  plan.first_repeated = plan.steps.size() - repeated.size();
+}
+
+void assign_addresses(Plan& plan, const Graph& graph, const Device& device) {
+  const int step_count = static_cast<int>(plan.steps.size());
+  const int first_repeated = static_cast<int>(plan.first_repeated);
+  // One tenant for each value, then one for each step's workspace.
+  std::vector<Tenant> tenants(graph.value_count());
+
+  const auto use = [&](int id, const TensorType& type, int step) {
+    const Home home = graph.home({id, type});
+    if (home.region != Region::arena) {
+      plan.addresses[id] = {home.region, home.offset * device.element_bytes(type.dtype)};
+      std::size_t& size = plan.region_bytes[static_cast<int>(home.region)];
+      size = std::max(size, plan.addresses[id].offset + device.bytes(type));
+      return;
+    }
+    Tenant& tenant = tenants[id];
+    if (tenant.bytes == 0) tenant = {device.bytes(type), step, step};
+    // What is computed once and read in every pass has to survive the whole pass.
+    tenant.last = tenant.first < first_repeated && step >= first_repeated ? step_count : step;
+  };
+  for (int i = 0; i < step_count; ++i) {
+    const Step& step = plan.steps[i];
+    for (std::size_t k = 0; k < step.inputs.size(); ++k)
+      use(step.inputs[k], step.problem.inputs[k], i);
+    for (std::size_t k = 0; k < step.outputs.size(); ++k)
+      use(step.outputs[k], step.problem.outputs[k], i);
+    tenants.push_back({step.kernel.workspace_bytes, i, i});
+  }
+
+  plan.region_bytes[static_cast<int>(Region::arena)] = place_in_arena(tenants);
+  for (int id = 0; id < graph.value_count(); ++id)
+    if (tenants[id].bytes > 0) plan.addresses[id] = {Region::arena, tenants[id].offset};
+  for (int i = 0; i < step_count; ++i)
+    plan.steps[i].workspace_offset = tenants[graph.value_count() + i].offset;
+}
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
+  Plan plan;
+  plan.addresses.resize(graph.value_count());
+  plan.steps = needed_steps(graph);
+  if (options.fuse)
+    fuse(plan.steps, graph, [&](const Problem& problem) {
+      return first_that_fits(problem, device, options).has_value();
+    });
+  for (Step& step : plan.steps) {
+    std::optional<Kernel> kernel = first_that_fits(step.problem, device, options);
+    if (!kernel)
+      fail("{} has no kernel for {} of layer {} that fits the workspace", device.name(),
+           name(step.problem), step.layer);
+    step.kernel = std::move(*kernel);
+  }
+  separate_repeated(plan);
+  assign_addresses(plan, graph, device);
+  return plan;
+}
+
+}  // namespace convlet

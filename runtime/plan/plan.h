@@ -1,0 +1,51 @@
+// A plan is a graph made ready for one device: a flat list of kernels, with every byte placed.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/graph/graph.h"
+#include "runtime/plan/device.h"
+
+namespace convlet {
+
+struct Step {
+  Problem problem;
+  std::vector<int> inputs;  // ids of values
+  std::vector<int> outputs;
+  std::string layer;
+  Kernel kernel{};
+  std::size_t workspace_offset = 0;  // in the arena
+};
+
+struct Address {
+  Region region = Region::arena;
+  std::size_t offset = 0;  // in bytes
+};
+
+using RegionBytes = std::array<std::size_t, region_count>;
+
+struct Plan {
+  std::vector<Step> steps;
+  /// Steps from this one on depend on a mask of MC dropout. The others need to run only once.
+  std::size_t first_repeated = 0;
+  std::vector<Address> addresses;  // by id of value
+  RegionBytes region_bytes{};
+
+  std::span<const Step> once() const { return std::span(steps).first(first_repeated); }
+  std::span<const Step> repeated() const { return std::span(steps).subspan(first_repeated); }
+};
+
+struct PlanOptions {
+  std::size_t workspace_limit = std::numeric_limits<std::size_t>::max();
+  bool fuse = true;
+};
+
+/// The plan's kernels refer to `device`, which must outlive it.
+Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options = {});
+
+}  // namespace convlet

@@ -1,0 +1,45 @@
+#include "runtime/plan/problem.h"
+
+#include <algorithm>
+#include <array>
+
+namespace convlet {
+namespace {
+
+std::string name(const op::Activate& op) {
+  constexpr std::array names{"relu", "relu6", "leaky_relu", "gelu", "silu", "tanh", "sigmoid"};
+  return names.at(static_cast<std::size_t>(op.kind));
+}
+std::string name(const op::ActivateGrad& op) { return name(op.activation) + "_grad"; }
+std::string name(const auto& op) { return std::string(op.name); }
+
+double conv_flops(const op::Conv& conv, const TensorType& x, const TensorType& weight) {
+  return 2.0 * x.n * conv.window.y.positions(x.h) * conv.window.x.positions(x.w) * weight.size();
+}
+
+}  // namespace
+
+std::string name(const Problem& problem) {
+  std::string text = std::visit([](const auto& op) { return name(op); }, problem.op);
+  if (problem.unpool) text = name(*problem.unpool) + "+" + text;
+  if (problem.pool) text += "+" + name(*problem.pool);
+  if (problem.activation) text += "+" + name(*problem.activation);
+  return text;
+}
+
+double flops(const Problem& problem) {
+  const Op& op = problem.op;
+  const std::vector<TensorType>& in = problem.inputs;
+  const std::vector<TensorType>& out = problem.outputs;
+  if (const auto* conv = std::get_if<op::Conv>(&op)) return conv_flops(*conv, in[0], in[1]);
+  if (const auto* grad = std::get_if<op::ConvGradInput>(&op))
+    return conv_flops(grad->conv, out[0], in[1]);
+  if (const auto* grad = std::get_if<op::ConvGradWeight>(&op))
+    return conv_flops(grad->conv, in[1], out[0]);
+  if (std::holds_alternative<op::Linear>(op) || std::holds_alternative<op::LinearGradInput>(op))
+    return 2.0 * in[0].n * in[1].size();
+  if (std::holds_alternative<op::LinearGradWeight>(op)) return 2.0 * in[0].n * out[0].size();
+  return std::max(in[0].size(), out[0].size());
+}
+
+}  // namespace convlet

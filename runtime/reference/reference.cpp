@@ -1,0 +1,356 @@
+#include "runtime/reference/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "runtime/graph/random.h"
+
+namespace convlet {
+namespace {
+
+template <class T>
+struct View : TensorType {
+  T* data;
+
+  T& operator[](int i) const { return data[i]; }
+  T& operator()(int row, int column) const { return data[row * c + column]; }
+  T& operator()(int sample, int y, int x, int channel) const {
+    return data[index(sample, y, x, channel)];
+  }
+};
+
+/// A kernel's tensors.
+struct Tensors {
+  const Problem& problem;
+  const Buffers& buffers;
+
+  bool has_input(std::size_t i) const { return i < problem.inputs.size(); }
+  bool has_output(std::size_t i) const { return i < problem.outputs.size(); }
+  template <class T = double>
+  View<const T> in(int i) const {
+    return {problem.inputs[i], static_cast<const T*>(buffers.inputs[i])};
+  }
+  View<double> out(int i = 0) const {
+    return {problem.outputs[i], static_cast<double*>(buffers.outputs[i])};
+  }
+  View<double> filled_out(double value, int i = 0) const {
+    std::fill_n(out(i).data, out(i).size(), value);
+    return out(i);
+  }
+  const StepState& state(int i) const { return *in<StepState>(i).data; }
+};
+
+// Convolution and pooling -------------------------------------------------------------------------
+
+/// Calls visit(pixel of y, pixel of x, tap) wherever a tap of the window lies on the image.
+void for_each_tap(const Window& window, const TensorType& x, const TensorType& y, auto visit) {
+  for (int n = 0; n < y.n; ++n)
+    for (int oy = 0; oy < y.h; ++oy)
+      for (int ox = 0; ox < y.w; ++ox)
+        for (int ky = 0; ky < window.y.size; ++ky)
+          for (int kx = 0; kx < window.x.size; ++kx) {
+            const int iy = window.y.source(oy, ky);
+            const int ix = window.x.source(ox, kx);
+            if (iy < 0 || iy >= x.h || ix < 0 || ix >= x.w) continue;
+            visit((n * y.h + oy) * y.w + ox, (n * x.h + iy) * x.w + ix, ky * window.x.size + kx);
+          }
+}
+
+/// Calls visit(index in y, index in x, index in the weight) for each product of a convolution.
+/// The forward pass and both gradients are sums over these same triples.
+void for_each_product(const op::Conv& conv, const TensorType& x, const TensorType& y, auto visit) {
+  const int group_inputs = x.c / conv.groups;
+  const int group_outputs = y.c / conv.groups;
+  for_each_tap(conv.window, x, y, [&](int y_pixel, int x_pixel, int tap) {
+    for (int o = 0; o < y.c; ++o)
+      for (int i = 0; i < group_inputs; ++i)
+        visit(y_pixel * y.c + o, x_pixel * x.c + o / group_outputs * group_inputs + i,
+              (o * conv.window.area() + tap) * group_inputs + i);
+  });
+}
+
+View<double> output_from_bias(const Tensors& t) {
+  const auto y = t.out();
+  for (int i = 0; i < y.size(); ++i) y[i] = t.has_input(2) ? t.in(2)[i % y.c] : 0;
+  return y;
+}
+
+void run(const op::Conv& op, const Tensors& t) {
+  const auto x = t.in(0), w = t.in(1);
+  const auto y = output_from_bias(t);
+  for_each_product(op, x, y, [&](int iy, int ix, int iw) { y[iy] += x[ix] * w[iw]; });
+}
+
+void run(const op::ConvGradInput& op, const Tensors& t) {
+  const auto dy = t.in(0), w = t.in(1);
+  const auto dx = t.filled_out(0);
+  for_each_product(op.conv, dx, dy, [&](int iy, int ix, int iw) { dx[ix] += dy[iy] * w[iw]; });
+}
+
+void run(const op::ConvGradWeight& op, const Tensors& t) {
+  const auto dy = t.in(0), x = t.in(1);
+  const auto dw = t.filled_out(0);
+  for_each_product(op.conv, x, dy, [&](int iy, int ix, int iw) { dw[iw] += dy[iy] * x[ix]; });
+}
+
+void run(const op::MaxPool& op, const Tensors& t) {
+  const auto x = t.in(0);
+  const auto y = t.filled_out(-std::numeric_limits<double>::infinity());
+  if (t.has_output(1)) t.filled_out(0, 1);
+  for_each_tap(op.window, x, y, [&](int y_pixel, int x_pixel, int tap) {
+    for (int c = 0; c < y.c; ++c) {
+      if (x(x_pixel, c) <= y(y_pixel, c)) continue;  // the first of equals wins
+      y(y_pixel, c) = x(x_pixel, c);
+      if (t.has_output(1)) t.out(1)(y_pixel, c) = tap;
+    }
+  });
+}
+
+void run(const op::MaxPoolGrad& op, const Tensors& t) {
+  const auto dy = t.in(0), winners = t.in(1);
+  const auto dx = t.filled_out(0);
+  for_each_tap(op.window, dx, dy, [&](int y_pixel, int x_pixel, int tap) {
+    for (int c = 0; c < dy.c; ++c)
+      if (winners(y_pixel, c) == tap) dx(x_pixel, c) += dy(y_pixel, c);
+  });
+}
+
+void run(const op::AvgPool& op, const Tensors& t) {
+  const auto x = t.in(0);
+  const auto y = t.filled_out(0);
+  for_each_tap(op.window, x, y, [&](int y_pixel, int x_pixel, int /*tap*/) {
+    for (int c = 0; c < y.c; ++c) y(y_pixel, c) += x(x_pixel, c) / op.window.area();
+  });
+}
+
+void run(const op::AvgPoolGrad& op, const Tensors& t) {
+  const auto dy = t.in(0);
+  const auto dx = t.filled_out(0);
+  for_each_tap(op.window, dx, dy, [&](int y_pixel, int x_pixel, int /*tap*/) {
+    for (int c = 0; c < dy.c; ++c) dx(x_pixel, c) += dy(y_pixel, c) / op.window.area();
+  });
+}
+
+// Dense layers ------------------------------------------------------------------------------------
+
+void run(const op::Linear& /*op*/, const Tensors& t) {
+  const auto x = t.in(0), w = t.in(1);
+  const auto y = output_from_bias(t);
+  for (int n = 0; n < y.n; ++n)
+    for (int o = 0; o < y.c; ++o)
+      for (int i = 0; i < x.c; ++i) y(n, o) += x(n, i) * w(o, i);
+}
+
+void run(const op::LinearGradInput& /*op*/, const Tensors& t) {
+  const auto dy = t.in(0), w = t.in(1);
+  const auto dx = t.filled_out(0);
+  for (int n = 0; n < dy.n; ++n)
+    for (int o = 0; o < dy.c; ++o)
+      for (int i = 0; i < dx.c; ++i) dx(n, i) += dy(n, o) * w(o, i);
+}
+
+void run(const op::LinearGradWeight& /*op*/, const Tensors& t) {
+  const auto dy = t.in(0), x = t.in(1);
+  const auto dw = t.filled_out(0);
+  for (int n = 0; n < dy.n; ++n)
+    for (int o = 0; o < dy.c; ++o)
+      for (int i = 0; i < x.c; ++i) dw(o, i) += dy(n, o) * x(n, i);
+}
+
+// One element at a time ---------------------------------------------------------------------------
+
+void run(const op::ScalePixels& /*op*/, const Tensors& t) {
+  for (int i = 0; i < t.out().size(); ++i) t.out()[i] = t.in<std::uint8_t>(0)[i] / 255.0;
+}
+
+void run(const op::SumRows& /*op*/, const Tensors& t) {
+  const auto x = t.in(0);
+  const auto sums = t.filled_out(0);
+  for (int i = 0; i < x.size(); ++i) sums[i % x.c] += x[i];
+}
+
+void run(const op::Add& op, const Tensors& t) {
+  const auto a = t.in(0), b = t.in(1);
+  for (int i = 0; i < a.size(); ++i) t.out()[i] = op.a_scale * a[i] + op.b_scale * b[i];
+}
+
+void run(const op::Transpose& op, const Tensors& t) {
+  const auto x = t.in(0);
+  const int columns = x.sample_size() / op.rows;
+  for (int n = 0; n < x.n; ++n)
+    for (int row = 0; row < op.rows; ++row)
+      for (int column = 0; column < columns; ++column)
+        t.out()[(n * columns + column) * op.rows + row] = x[(n * op.rows + row) * columns + column];
+}
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double normal_cdf(double x) { return (1 + std::erf(x / std::numbers::sqrt2)) / 2; }
+double normal_density(double x) { return std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi); }
+
+double activate(const op::Activate& op, double x) {
+  switch (op.kind) {
+    case Activation::relu: return std::max(x, 0.0);
+    case Activation::relu6: return std::clamp(x, 0.0, 6.0);
+    case Activation::leaky_relu: return x > 0 ? x : op.negative_slope * x;
+    case Activation::gelu: return x * normal_cdf(x);
+    case Activation::silu: return x * sigmoid(x);
+    case Activation::tanh: return std::tanh(x);
+    case Activation::sigmoid: break;
+  }
+  return sigmoid(x);
+}
+
+/// `v` is the output or the input, as slope_uses_output says.
+double slope(const op::Activate& op, double v) {
+  switch (op.kind) {
+    case Activation::relu: return v > 0 ? 1 : 0;
+    case Activation::relu6: return v > 0 && v < 6 ? 1 : 0;
+    case Activation::leaky_relu: return v > 0 ? 1 : op.negative_slope;
+    case Activation::gelu: return normal_cdf(v) + v * normal_density(v);
+    case Activation::silu: return sigmoid(v) * (1 + v * (1 - sigmoid(v)));
+    case Activation::tanh: return 1 - v * v;
+    case Activation::sigmoid: break;
+  }
+  return v * (1 - v);
+}
+
+void run(const op::Activate& op, const Tensors& t) {
+  for (int i = 0; i < t.out().size(); ++i) t.out()[i] = activate(op, t.in(0)[i]);
+}
+
+void run(const op::ActivateGrad& op, const Tensors& t) {
+  const auto dy = t.in(0), v = t.in(1);
+  for (int i = 0; i < dy.size(); ++i) t.out()[i] = dy[i] * slope(op.activation, v[i]);
+}
+
+void run(const op::Dropout& op, const Tensors& t) {
+  const auto x = t.in(0);
+  for (int i = 0; i < x.size(); ++i) {
+    const DropoutMask mask(op, t.state(1), i / x.sample_size());
+    const bool kept = mask.keeps(i % (op.whole_channels ? x.c : x.sample_size()));
+    t.out()[i] = kept ? x[i] / (1 - op.chance) : 0;
+  }
+}
+
+// Batch norm --------------------------------------------------------------------------------------
+
+double deviation(double variance) { return std::sqrt(variance + op::BatchNorm::epsilon); }
+
+void run(const op::BatchStats& /*op*/, const Tensors& t) {
+  const auto x = t.in(0);
+  const auto mean = t.filled_out(0, 0), variance = t.filled_out(0, 1);
+  for (int i = 0; i < x.size(); ++i) mean[i % x.c] += x[i] / x.rows();
+  for (int i = 0; i < x.size(); ++i)
+    variance[i % x.c] += std::pow(x[i] - mean[i % x.c], 2) / x.rows();
+}
+
+void run(const op::BatchNorm& /*op*/, const Tensors& t) {
+  const auto x = t.in(0), mean = t.in(1), variance = t.in(2), weight = t.in(3), bias = t.in(4);
+  for (int i = 0; i < x.size(); ++i) {
+    const int c = i % x.c;
+    t.out()[i] = (x[i] - mean[c]) / deviation(variance[c]) * weight[c] + bias[c];
+  }
+}
+
+void run(const op::BatchNormGradWeights& /*op*/, const Tensors& t) {
+  const auto dy = t.in(0), x = t.in(1), mean = t.in(2), variance = t.in(3);
+  const auto dweight = t.filled_out(0, 0), dbias = t.filled_out(0, 1);
+  for (int i = 0; i < x.size(); ++i) {
+    const int c = i % x.c;
+    dweight[c] += dy[i] * (x[i] - mean[c]) / deviation(variance[c]);
+    dbias[c] += dy[i];
+  }
+}
+
+void run(const op::BatchNormGradInput& op, const Tensors& t) {
+  const auto dy = t.in(0), x = t.in(1), mean = t.in(2), variance = t.in(3), weight = t.in(4),
+             dweight = t.in(5), dbias = t.in(6);
+  for (int i = 0; i < x.size(); ++i) {
+    const int c = i % x.c;
+    const double normalized = (x[i] - mean[c]) / deviation(variance[c]);
+    const double through_statistics =
+        op.batch_statistics ? (dbias[c] + normalized * dweight[c]) / x.rows() : 0;
+    t.out()[i] = (dy[i] - through_statistics) * weight[c] / deviation(variance[c]);
+  }
+}
+
+// Loss and optimizers -----------------------------------------------------------------------------
+
+/// log Σ exp, with the largest taken out first so that exp cannot overflow.
+double log_sum_exp(const double* row, int size) {
+  const double largest = *std::max_element(row, row + size);
+  double sum = 0;
+  for (int c = 0; c < size; ++c) sum += std::exp(row[c] - largest);
+  return largest + std::log(sum);
+}
+
+void run(const op::Softmax& /*op*/, const Tensors& t) {
+  const auto logits = t.in(0);
+  for (int n = 0; n < logits.n; ++n) {
+    const double total = log_sum_exp(&logits(n, 0), logits.c);
+    for (int c = 0; c < logits.c; ++c) t.out()(n, c) = std::exp(logits(n, c) - total);
+  }
+}
+
+void run(const op::CrossEntropy& /*op*/, const Tensors& t) {
+  const auto logits = t.in(0);
+  for (int n = 0; n < logits.n; ++n) {
+    const double* row = &logits(n, 0);
+    const int label = t.in<std::int32_t>(1)[n];
+    t.out()(n, 0) = log_sum_exp(row, logits.c) - row[label];
+    t.out()(n, 1) = std::max_element(row, row + logits.c) == row + label ? 1 : 0;
+  }
+}
+
+void run(const op::CrossEntropyGrad& op, const Tensors& t) {
+  const auto p = t.in(0);
+  for (int n = 0; n < p.n; ++n)
+    for (int c = 0; c < p.c; ++c)
+      t.out()(n, c) = (p(n, c) - (c == t.in<std::int32_t>(1)[n] ? 1 : 0)) * op.scale;
+}
+
+void run(const op::Sgd& op, const Tensors& t) {
+  const auto w = t.in(0), gradients = t.in(1);
+  for (int i = 0; i < w.size(); ++i) {
+    double direction = gradients[i] + op.weight_decay * w[i];
+    if (t.has_input(3)) direction = t.out(1)[i] = op.momentum * t.in(3)[i] + direction;
+    t.out()[i] = w[i] - t.state(2).learning_rate * direction;
+  }
+}
+
+void run(const op::Adam& op, const Tensors& t) {
+  using op::Adam;
+  const auto w = t.in(0), gradients = t.in(1);
+  const StepState& state = t.state(2);
+  for (int i = 0; i < w.size(); ++i) {
+    const double g = gradients[i] + op.weight_decay * w[i];
+    const double mean = t.out(1)[i] = Adam::beta1 * t.in(3)[i] + (1 - Adam::beta1) * g;
+    const double variance = t.out(2)[i] = Adam::beta2 * t.in(4)[i] + (1 - Adam::beta2) * g * g;
+    const double direction = mean / state.mean_correction /
+                             (std::sqrt(variance / state.variance_correction) + Adam::epsilon);
+    t.out()[i] = w[i] - state.learning_rate * (direction + op.decoupled_decay * w[i]);
+  }
+}
+
+class ReferenceDevice final : public HostDevice {
+ public:
+  std::string name() const override { return "reference"; }
+  std::string detail() const override { return "plain loops in double precision"; }
+  std::size_t real_bytes() const override { return sizeof(double); }
+
+  std::vector<Kernel> candidates(const Problem& problem) override {
+    if (problem.fused()) return {};
+    return {{"plain loops", 0, [problem](const Buffers& buffers) {
+               std::visit([&](const auto& op) { run(op, Tensors{problem, buffers}); }, problem.op);
+             }}};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_reference_device() { return std::make_unique<ReferenceDevice>(); }
+
+}  // namespace convlet

@@ -1,0 +1,18 @@
+// What the operating system lets this process use.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+namespace convlet {
+
+/// The cores that the affinity mask and the cgroup's quota allow. `root` stands for / in tests.
+int usable_cores(const std::filesystem::path& root = "/");
+
+/// The machine's memory, or the cgroup's limit if that is lower.
+std::size_t usable_memory(const std::filesystem::path& root = "/");
+
+/// The memory that this process holds now.
+std::size_t resident_bytes();
+
+}  // namespace convlet
