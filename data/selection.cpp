@@ -1,0 +1,41 @@
+#include "data/selection.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "runtime/graph/random.h"
+
+namespace convlet {
+
+Selection Selection::all(const LabelledImages& split) {
+  Selection selection{&split, std::vector<int>(split.labels.size())};
+  std::iota(selection.indices.begin(), selection.indices.end(), 0);
+  return selection;
+}
+
+TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed) {
+  std::map<std::int32_t, long> to_hold;
+  for (const std::int32_t label : split.labels) ++to_hold[label];
+  for (auto& [label, count] : to_hold)
+    count = std::min(count - 1, std::lround(share * static_cast<double>(count)));
+
+  std::vector<int> order = Selection::all(split).indices;
+  RandomStream(seed, RandomStream::Purpose::hold_out, 0).shuffle(order);
+  TrainingSplit parts{{&split}, {&split}};
+  for (const int index : order)
+    (to_hold[split.labels[index]]-- > 0 ? parts.validation : parts.training)
+        .indices.push_back(index);
+  std::ranges::sort(parts.training.indices);
+  std::ranges::sort(parts.validation.indices);
+  return parts;
+}
+
+std::uint32_t checksum(const Images& images) {
+  return static_cast<std::uint32_t>(crc32_z(0, images.pixels.data(), images.pixels.size()));
+}
+
+}  // namespace convlet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "data/dataset_impl.h"
+
+namespace convlet {
+
+/// Some of a split's images, in some order, without a copy of them.
+struct Selection {
+  const LabelledImages* from = nullptr;
+  std::vector<int> indices{};
+
+  static Selection all(const LabelledImages& split);
+  int size() const { return static_cast<int>(indices.size()); }
+  int label(int position) const { return from->labels[indices[position]]; }
+};
+
+/// Which training images were kept back for validation: all that is needed to find them again.
+struct HoldOut {
+  double share = 0;
+  std::uint64_t seed = 0;
+  std::uint32_t data_checksum = 0;
+};
+
+struct TrainingSplit {
+  Selection training;
+  Selection validation;
+};
+
+/// Keeps back a share of each class, chosen by the seed alone. Every class keeps a training image.
+/// Model files rely on this choice staying the same in every release.
+TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed);
+
+/// Of the pixels, in their order.
+std::uint32_t checksum(const Images& images);
+
+}  // namespace convlet

@@ -1,0 +1,44 @@
+#include "layers/catalog.h"
+
+namespace convlet {
+
+// y = (x − mean) / √(variance + ε) · weight + bias, for each channel. Training takes the mean and
+// variance from the batch and keeps running averages of them, which the other modes use.
+Value batchnorm(Layer& layer, const Value& x) {
+  Graph& graph = layer.graph;
+  const TensorType channels = TensorType::vector(x.type.c);
+  const Value weight = layer.parameter("weight", channels, {1});
+  const Value bias = layer.parameter("bias", channels, {0});
+  const Value running_mean = layer.statistic("running_mean", channels, {0});
+  const Value running_variance = layer.statistic("running_var", channels, {1});
+
+  const double count = x.type.rows();
+  if (count == 1) layer.network.needs_two_samples = true;  // one value has no variance
+  if (layer.network.mode != Mode::train || count == 1)
+    return graph.emit(op::BatchNorm{false}, {x, running_mean, running_variance, weight, bias});
+
+  const std::vector<Value> batch = graph.emit_many(op::BatchStats{}, {x}, {channels, channels});
+  const auto update = [&](const Value& running, const Value& latest, double correction) {
+    constexpr double momentum = 0.1;
+    const op::Add blend{1 - momentum, momentum * correction};
+    graph.place(graph.emit(blend, {running, latest}), graph.home(running));
+  };
+  update(running_mean, batch[0], 1);
+  update(running_variance, batch[1], count / (count - 1));  // unbiased, as in PyTorch
+  return graph.emit(op::BatchNorm{true}, {x, batch[0], batch[1], weight, bias});
+}
+
+// With x̂ the normalized x:      dweight = Σ dy·x̂      dbias = Σ dy
+//   dx = (dy − dbias / count − x̂ · dweight / count) · weight / √(variance + ε)
+// The two middle terms are the paths through the batch's mean and variance.
+void backward(const op::BatchNorm& op, Backward& g, const Value& dy) {
+  const auto [x, mean, variance, weight, bias] = g.inputs<5>();
+  const std::vector<Value> sums = g.graph().emit_many(
+      op::BatchNormGradWeights{}, {dy, x, mean, variance}, {weight.type, bias.type});
+  g.accumulate(weight, sums[0]);
+  g.accumulate(bias, sums[1]);
+  g.accumulate(x, op::BatchNormGradInput{op.batch_statistics},
+               {dy, x, mean, variance, weight, sums[0], sums[1]});
+}
+
+}  // namespace convlet

@@ -1,0 +1,54 @@
+// The syntax of the model language. What the words mean is up to catalog.cpp.
+//
+//   terms    = term*
+//   term     = word [ "(" argument ("," argument)* ")" ]
+//   argument = [ word "=" ] terms
+//
+// So `32`, `same` and `conv(32,3) relu` are all lists of terms.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convlet {
+
+struct Argument;
+
+struct Term {
+  std::string word;
+  std::vector<Argument> arguments;
+  std::size_t place = 0;  // in the source
+};
+
+struct Argument {
+  std::string key;  // empty if given by position
+  std::vector<Term> value;
+  std::size_t place = 0;
+};
+
+class ModelText {
+ public:
+  static constexpr std::size_t max_bytes = 1 << 20;
+  static constexpr int max_nesting = 16;
+
+  /// `origin` is what errors call the text: a file's path, say.
+  ModelText(std::string source, std::string origin);
+
+  /// From a built-in's name, the path of a file, or the text itself.
+  static ModelText resolve(const std::string& model);
+
+  const std::vector<Term>& layers() const { return layers_; }
+
+  /// Throws one line with the cause, then the source line with a caret under `place`.
+  [[noreturn]] void fail_at(std::size_t place, std::string_view cause) const;
+  std::size_t end() const { return source_.find_last_not_of(" \t\r\n") + 1; }
+
+ private:
+  std::string source_;
+  std::string origin_;
+  std::vector<Term> layers_;
+};
+
+}  // namespace convlet

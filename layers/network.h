@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "layers/model_text.h"
+#include "runtime/graph/graph.h"
+
+namespace convlet {
+
+enum class Mode : std::uint8_t {
+  train,     // dropout on, batch norm from the batch
+  evaluate,  // dropout off, batch norm from its running statistics
+  sample,    // MC dropout: dropout on, batch norm from its running statistics
+};
+
+/// A model without its weights.
+struct Architecture {
+  ModelText text;
+  TensorType image;  // one image
+  int classes = 0;
+};
+
+/// A weight starts uniform within `spread` of `centre`.
+struct Init {
+  float centre = 0;
+  float spread = 0;
+
+  static Init for_fan_in(int inputs);
+};
+
+/// A parameter or a running statistic: one tensor of a model file.
+struct Weight {
+  std::string name;
+  TensorType type;
+  Home home;
+  Init init;
+};
+
+/// An architecture as a graph, for one mode and batch size.
+struct Network {
+  Mode mode = Mode::evaluate;
+  Graph graph;
+  Value logits;
+  std::vector<Weight> weights;
+  int parameter_size = 0;  // of the flat buffers, with the gaps that align each tensor
+  int statistics_size = 0;
+  std::uint32_t dropout_layers = 0;
+  bool needs_two_samples = false;  // a batch norm got one value per channel, and so stayed frozen
+  std::string full_text;           // with every default written out
+};
+
+/// The forward pass, from Region::images to the logits. `pixels` is u8, or real if already scaled.
+Network build_network(const Architecture& architecture, Mode mode, int batch_size, DType pixels);
+
+/// Ends the graph with the probabilities, in Region::results.
+void add_probabilities(Network& network);
+
+/// Ends the graph with the mean cross-entropy of Region::labels and its gradients. The sum of the
+/// losses and the count of right answers are added to the two numbers in Region::results.
+void add_loss_and_gradients(Network& network);
+
+}  // namespace convlet
