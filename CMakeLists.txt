@@ -1,0 +1,65 @@
+cmake_minimum_required(VERSION 3.22)
+project(convlet VERSION 0.1.0 LANGUAGES CXX)
+
+option(CONVLET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CONVLET_WERROR "Treat warnings as errors" OFF)
+option(CONVLET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CONVLET_UNITY "Compile the kernels, the commands and the tests in batches, which is faster" ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+# What every target of Convlet's own is compiled with.
+function(convlet_target target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${CONVLET_WERROR}>:-Werror>)
+  # GCC 12 sees an overlap, wrongly, in "text" + std::string (its bug 105329).
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  if(CONVLET_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+file(GLOB library_sources CONFIGURE_DEPENDS
+  runtime/cpu/*.cpp runtime/graph/*.cpp runtime/plan/*.cpp runtime/reference/*.cpp
+  runtime/system/*.cpp layers/*.cpp data/*.cpp training/*.cpp uncertainty/*.cpp)
+add_library(convlet STATIC ${library_sources})
+add_library(convlet::convlet ALIAS convlet)
+convlet_target(convlet)
+target_compile_features(convlet PUBLIC cxx_std_20)
+target_include_directories(convlet PUBLIC include)
+target_link_libraries(convlet PRIVATE
+  fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb Threads::Threads)
+# Not Convlet's code, so not held to its warnings.
+set_source_files_properties(data/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
+
+convlet_embed(convlet data/samples/digits.h convlet::digits
+  train_images data/samples/train-images-idx3-ubyte.gz
+  train_labels data/samples/train-labels-idx1-ubyte.gz
+  test_images data/samples/test-images-idx3-ubyte.gz
+  test_labels data/samples/test-labels-idx1-ubyte.gz)
+
+include(cmake/cpu_kernels.cmake)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(convlet_cli ${cli_sources})
+convlet_target(convlet_cli)
+set_target_properties(convlet_cli PROPERTIES OUTPUT_NAME convlet)
+target_compile_definitions(convlet_cli PRIVATE CONVLET_VERSION="${PROJECT_VERSION}")
+target_link_libraries(convlet_cli PRIVATE convlet CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# Parsing flags is never the slow part, but optimizing CLI11 and JSON is, of the build.
+target_compile_options(convlet_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+install(TARGETS convlet_cli)
+
+if(CONVLET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,133 @@
+#include "cli/command.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "runtime/system/text.h"
+
+namespace convlet::cli {
+
+Command Command::subcommand(const std::string& name, const std::string& summary,
+                            const std::string& example) {
+  return Command(*app_->add_subcommand(name, summary)->footer("Example: " + example));
+}
+
+void Command::on_run(std::function<void()> run) { app_->callback(std::move(run)); }
+
+void Command::positional(const std::string& name, std::string& to, const std::string& help) {
+  app_->add_option(name, to, help)->required()->type_name("");
+}
+
+void Command::positionals(const std::string& name, std::vector<std::string>& to,
+                          const std::string& help) {
+  // Bound to a vector, CLI11 would take a path such as "[a,b]" for a list.
+  app_->add_option(
+          name, [&to](const CLI::results_t& values) { return to = values, true; }, help)
+      ->required()
+      ->expected(1, -1)
+      ->allow_extra_args();
+}
+
+void Command::toggle(const std::string& name, bool& to, const std::string& help) {
+  app_->add_flag(name, to, help);
+}
+
+void Command::option(const Flag& flag, const std::function<void(const std::string&)>& read) {
+  const auto read_or_refuse =
+      [read, name = flag.names.substr(flag.names.find(',') + 1)](const std::string& text) {
+        try {
+          read(text);
+        } catch (const std::exception& error) {
+          throw UsageError(name + ": " + error.what());
+        }
+      };
+  app_->add_option_function<std::string>(flag.names, read_or_refuse, flag.help)
+      ->type_name(flag.value)
+      ->take_last();
+}
+
+void Command::text(const Flag& flag, std::string& to) {
+  option(flag, [&to](const std::string& text) {
+    if (text.empty()) throw UsageError("the value is empty");
+    to = text;
+  });
+}
+
+void Command::integer(const Flag& flag, int& to, int minimum, int maximum) {
+  option(flag, [&to, minimum, maximum](const std::string& text) {
+    const auto value = parse_number<int>(text);
+    if (!value || *value < minimum || *value > maximum)
+      throw UsageError(
+          fmt::format("'{}' is not a whole number from {} to {}", text, minimum, maximum));
+    to = *value;
+  });
+}
+
+void Command::number(const Flag& flag, const std::function<void(double)>& set, double limit) {
+  option(flag, [set, limit](const std::string& text) {
+    const auto value = parse_number<double>(text);
+    if (!value) throw UsageError(fmt::format("'{}' is not a number; write it as in 0.05", text));
+    if (!(*value >= 0 && *value < limit))
+      throw UsageError(fmt::format("{} is out of range; it must be {}", text,
+                                   std::isinf(limit)
+                                       ? "finite and at least 0"
+                                       : fmt::format("at least 0 and below {}", limit)));
+    set(*value);
+  });
+}
+
+void Command::shape(const std::string& help, std::optional<ImageShape>& to) {
+  option({"--input-shape", "CxHxW", help},
+         [&to](const std::string& text) { to = ImageShape::parse(text); });
+}
+
+void Command::common(CommonFlags& flags) {
+  option({"--device", "auto|cpu|cuda[:N]", "Where to run (default: auto)"},
+         [&flags](const std::string& text) {
+           const bool numbered =
+               text.starts_with("cuda:") && parse_number<unsigned>(text.substr(5));
+           if (text != "auto" && text != "cpu" && text != "cuda" && !numbered)
+             throw UsageError(fmt::format("'{}' is not one of auto, cpu, cuda or cuda:N", text));
+           flags.device.name = text;
+         });
+  integer({"--threads", "N", "CPU threads (default: the cores this process may use)"},
+          flags.device.threads, 1, 1024);
+  option({"--seed", "N", "Decides every random choice (default: 0)"},
+         [&flags](const std::string& text) {
+           const auto seed = parse_number<std::uint64_t>(text);
+           if (!seed) throw UsageError(fmt::format("'{}' is not a whole number from 0 up", text));
+           flags.seed = *seed;
+         });
+  toggle("--json", flags.json, "Write the result as one JSON object");
+  toggle("-q,--quiet", flags.quiet, "Show no progress");
+}
+
+void parse_and_run(int argc, char** argv, const std::function<void(Command)>& declare) {
+  CLI::App app("Trains small CNNs and tells how sure they are.", "convlet");
+  app.set_version_flag("--version", "convlet " CONVLET_VERSION);
+  app.get_formatter()->column_width(34);
+  app.require_subcommand(0, 1);
+  declare(Command(app));
+  app.footer("Start with: convlet train digits");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);  // prints the help or the version
+    return;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    throw UsageError(fmt::format("{}; see `convlet {}--help`", error.what(),
+                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
+  }
+  if (app.get_subcommands().empty()) throw UsageError("name a command\n\n" + app.help());
+}
+
+void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,
+                       const std::string& source) {
+  if (wanted && *wanted != found)
+    throw Error(fmt::format("--input-shape is {}, but {} has the shape {}; leave the flag out",
+                            wanted->to_string(), source, found.to_string()));
+}
+
+}  // namespace convlet::cli

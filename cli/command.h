@@ -1,0 +1,104 @@
+// A subcommand's flags. CLI11 does the parsing, and only command.cpp has to compile it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "convlet/convlet.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace convlet::cli {
+
+/// Wrong usage, as opposed to a failure: the program exits with 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Flag {
+  std::string names;  // "-o,--output"
+  std::string value;  // what the help calls its value: "FILE"
+  std::string help;
+};
+
+/// What every command takes.
+struct CommonFlags {
+  DeviceOptions device;
+  std::uint64_t seed = 0;
+  bool json = false;
+  bool quiet = false;
+};
+
+/// The variables that are bound must outlive the parsing.
+class Command {
+ public:
+  explicit Command(CLI::App& app) : app_(&app) {}
+
+  Command subcommand(const std::string& name, const std::string& summary,
+                     const std::string& example);
+  void on_run(std::function<void()> run);
+
+  void positional(const std::string& name, std::string& to, const std::string& help);
+  void positionals(const std::string& name, std::vector<std::string>& to, const std::string& help);
+  void toggle(const std::string& name, bool& to, const std::string& help);
+  /// `read` throws, as a std::exception, why a value is wrong.
+  void option(const Flag& flag, const std::function<void(const std::string&)>& read);
+
+  void text(const Flag& flag, std::string& to);
+  void integer(const Flag& flag, int& to, int minimum, int maximum = 1 << 30);
+  /// From 0 up to, but not including, `limit`.
+  void number(const Flag& flag, const std::function<void(double)>& set,
+              double limit = std::numeric_limits<double>::infinity());
+  void shape(const std::string& help, std::optional<ImageShape>& to);
+  void common(CommonFlags& flags);
+
+  template <class To, class Choice>
+  void choice(const std::string& name, To& to,
+              const std::vector<std::pair<std::string, Choice>>& choices, const std::string& help) {
+    std::string names;
+    for (const auto& [word, value] : choices) names += (names.empty() ? "" : "|") + word;
+    option({name, names, help}, [&to, choices, names](const std::string& text) {
+      for (const auto& [word, value] : choices)
+        if (word == text) return void(to = value);
+      throw UsageError("'" + text + "' is not one of " + names);
+    });
+  }
+
+ private:
+  CLI::App* app_;
+};
+
+/// Parses the arguments and runs the command they name. Throws UsageError if they are wrong.
+void parse_and_run(int argc, char** argv, const std::function<void(Command)>& declare);
+
+// One in each file of this folder.
+void declare_train(Command program);
+void declare_predict(Command program);
+void declare_evaluate(Command program);
+void declare_explain(Command program);
+
+inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
+    {"sgd", Optimizer::sgd}, {"adam", Optimizer::adam}, {"adamw", Optimizer::adamw}};
+inline const std::vector<std::pair<std::string, Split>> splits{
+    {"train", Split::train}, {"validation", Split::validation}, {"test", Split::test}};
+
+template <class Choice>
+std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Choice>>& choices) {
+  for (const auto& [word, value] : choices)
+    if (value == wanted) return word;
+  return {};
+}
+
+/// Fails if --input-shape was given and differs from the shape that `source` has.
+void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,
+                       const std::string& source);
+
+}  // namespace convlet::cli

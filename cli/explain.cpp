@@ -1,0 +1,146 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <fstream>
+#include <memory>
+
+#include "cli/output.h"
+#include "runtime/system/units.h"
+
+namespace convlet::cli {
+namespace {
+
+struct ExplainFlags {
+  CommonFlags common;
+  std::string model;
+  std::optional<ImageShape> shape;
+  int classes = 0;
+  ExplainOptions options;
+};
+
+/// Text has no zero bytes, and a model file begins with a small 64-bit number.
+bool is_model_file(const std::string& path) {
+  if (path.ends_with(".safetensors")) return true;
+  std::error_code ignored;
+  std::string start(8, ' ');
+  return std::filesystem::is_regular_file(path, ignored) &&
+         std::ifstream(path, std::ios::binary).read(start.data(), 8) &&
+         start.ends_with(std::string(2, '\0'));
+}
+
+Model open_model(const ExplainFlags& flags) {
+  if (!is_model_file(flags.model)) {
+    std::vector<std::string> classes(flags.classes > 0 ? flags.classes : 10);
+    for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
+    return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}), classes);
+  }
+  Model model = Model::load(flags.model);
+  check_input_shape(flags.shape, model.shape(), flags.model);
+  if (flags.classes > 0 && flags.classes != std::ssize(model.classes()))
+    throw Error(fmt::format("--classes is {}, but {} has {}; leave the flag out", flags.classes,
+                            flags.model, model.classes().size()));
+  return model;
+}
+
+std::string format_flops(double flops) {
+  if (flops >= 1e9) return fmt::format("{:.1f} G", flops / 1e9);
+  if (flops >= 1e6) return fmt::format("{:.1f} M", flops / 1e6);
+  return flops >= 1e3 ? fmt::format("{:.1f} k", flops / 1e3) : fmt::format("{:.0f}  ", flops);
+}
+
+/// The first `text_columns` are set to the left, and the rest, the numbers, to the right.
+std::string format_table(const std::vector<std::vector<std::string>>& rows,
+                         std::size_t text_columns) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows)
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  std::string table;
+  for (const auto& row : rows)
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string gap(widths[i] - row[i].size(), ' ');
+      table +=
+          (i < text_columns ? row[i] + gap : gap + row[i]) + (i + 1 < row.size() ? "  " : "\n");
+    }
+  return table;
+}
+
+std::string result_text(const ExplainFlags& flags, const Model& model, const Explanation& plan) {
+  std::vector<std::vector<std::string>> steps{
+      {"layer", "op", "kernel", "shape", "bytes", "workspace", "FLOPs"}};
+  double flops = 0;
+  for (const ExplainedStep& step : plan.steps) {
+    steps.push_back({step.layer + (step.repeated ? " *" : ""), step.op, step.kernel,
+                     fmt::format("{}", fmt::join(step.shape, "x")), format_bytes(step.bytes),
+                     step.workspace_bytes > 0 ? format_bytes(step.workspace_bytes) : "-",
+                     format_flops(step.flops)});
+    flops += step.flops;
+  }
+  steps.push_back({"", "total", "", "", "", "", format_flops(flops)});
+
+  std::vector<std::vector<std::string>> memory;
+  for (const MemoryUse& use : plan.memory) memory.push_back({use.name, format_bytes(use.bytes)});
+  memory.push_back({"peak memory, without the data set", format_bytes(plan.peak_bytes)});
+
+  return fmt::format(
+      "device  {}\nmodel   {} parameters, batches of {}x{}, {} classes\n\n{}{}\n{}",
+      describe(plan.device), with_commas(model.parameter_count()), flags.options.batch_size,
+      model.shape().to_string(), model.classes().size(), format_table(steps, 4),
+      flags.options.task == Task::mc_dropout ? "* runs in every pass; the rest runs once\n" : "",
+      format_table(memory, 1));
+}
+
+Json result_json(const Model& model, const Explanation& plan) {
+  Json json = device_json(plan.device);
+  json["model"] = model.text();
+  json["parameters"] = model.parameter_count();
+  json["peak_bytes"] = plan.peak_bytes;
+  for (const MemoryUse& use : plan.memory)
+    json["memory"].push_back({{"name", use.name}, {"bytes", use.bytes}});
+  for (const ExplainedStep& step : plan.steps)
+    json["steps"].push_back({{"layer", step.layer},
+                             {"op", step.op},
+                             {"kernel", step.kernel},
+                             {"shape", step.shape},
+                             {"bytes", step.bytes},
+                             {"workspace_bytes", step.workspace_bytes},
+                             {"flops", step.flops},
+                             {"repeated", step.repeated}});
+  return json;
+}
+
+void run(const ExplainFlags& flags) {
+  const Model model = open_model(flags);
+  ExplainOptions options = flags.options;
+  options.device = flags.common.device;
+  const Explanation plan = model.explain(options);
+  print_result(flags.common.json ? to_text(result_json(model, plan))
+                                 : result_text(flags, model, plan));
+}
+
+}  // namespace
+
+void declare_explain(Command program) {
+  const auto flags = std::make_shared<ExplainFlags>();
+  ExplainOptions& options = flags->options;
+  Command command = program.subcommand("explain", "Show each step's shape, kernel, bytes and FLOPs",
+                                       "convlet explain vgg-bn --input-shape 3x32x32");
+  command.positional("MODEL", flags->model,
+                     "A built-in model, layers, a file of them, or a trained model");
+  command.shape("Of one image (default: 1x28x28)", flags->shape);
+  command.integer({"--classes", "N", "(default: 10)"}, flags->classes, 2, 1'000'000);
+  command.integer({"--batch-size", "N", "(default: 128)"}, options.batch_size, 1);
+  command.choice(
+      "--task", options.task,
+      std::vector<std::pair<std::string, Task>>{
+          {"train", Task::train}, {"predict", Task::predict}, {"mc-dropout", Task::mc_dropout}},
+      "Which plan to show (default: train)");
+  command.choice("--optimizer", options.optimizer, optimizers, "(default: adamw)");
+  command.number(
+      {"--momentum", "X", "For sgd (default: 0)"},
+      [&options](double momentum) { options.momentum = momentum; }, 1);
+  command.common(flags->common);
+  command.on_run([flags] { run(*flags); });
+}
+
+}  // namespace convlet::cli

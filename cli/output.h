@@ -1,0 +1,35 @@
+// Results go to standard output; progress and warnings go to standard error.
+#pragma once
+
+#include <cstddef>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "cli/command.h"
+
+namespace convlet::cli {
+
+using Json = nlohmann::ordered_json;
+
+std::string to_text(const Json& json);
+/// Throws if it cannot be written, as on a full disk.
+void print_result(std::string_view text);
+
+/// Unless --quiet.
+void print_note(const CommonFlags& flags, std::string_view line);
+void print_warning(std::string_view line);
+
+/// "cpu (Eigen with AVX2, 8 threads), because ..."
+std::string describe(const DeviceInfo& device);
+/// The keys that every command's JSON begins with.
+Json device_json(const DeviceInfo& device);
+Json to_json(const Metrics& metrics);
+
+/// "34,826"
+std::string with_commas(std::size_t number);
+
+/// Fails, before any work, if `output` cannot be written or is one of the `inputs`.
+void check_output(const std::string& output, const std::vector<std::string>& inputs);
+
+}  // namespace convlet::cli

@@ -1,0 +1,26 @@
+# Compiles runtime/cpu/kernels once for each instruction set, each time in namespaces of its own.
+file(GLOB kernel_sources CONFIGURE_DEPENDS runtime/cpu/kernels/*.cpp)
+
+function(convlet_cpu_kernels name)
+  set(target convlet_kernels_${name})
+  add_library(${target} OBJECT ${kernel_sources})
+  convlet_target(${target})
+  target_link_libraries(${target} PRIVATE Eigen3::Eigen)
+  target_compile_definitions(${target} PRIVATE
+    CONVLET_ISA=${name} Eigen=Eigen_${name} EIGEN_MPL2_ONLY EIGEN_NO_IO EIGEN_NO_DEBUG)
+  # Optimized in every build: a shared inline function that is not inlined would be compiled with
+  # these instructions, and the linker might keep that copy for all callers.
+  target_compile_options(${target} PRIVATE
+    ${ARGN} $<IF:$<BOOL:${CONVLET_SANITIZE}>,-O1,-O3> -ffp-contract=fast -Wno-ignored-attributes
+    # GCC 12 reports the deliberately undefined vectors in its own intrinsics.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  target_sources(convlet PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+convlet_cpu_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  convlet_cpu_kernels(avx2 -mavx2 -mfma)
+  convlet_cpu_kernels(avx512
+    -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
+endif()
