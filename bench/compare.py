@@ -60,14 +60,18 @@ def time_convlet(args: argparse.Namespace, model: str, folder: Path) -> dict[str
         f"--model {model} --epochs 3 --batch-size {args.batch_size} --threads {args.threads} "
         "--optimizer adam --lr 0.001 --schedule constant --validation-split 0 --json --quiet"
     )
-    result = json.loads(output_of(args.convlet, "train", folder, "-o", folder / "m", *flags.split()))
+    result = json.loads(
+        output_of(args.convlet, "train", folder, "-o", folder / "m", *flags.split())
+    )
     timed = result["epochs"][1:]  # the peer leaves out its warm-up too
     speed = len(timed) / sum(1 / epoch["images_per_second"] for epoch in timed)
     return {"mode": result["device_detail"], "images_per_second": speed}
 
 
 def time_torch(args: argparse.Namespace, model: str) -> list[dict[str, Any]]:
-    flags = f"--batch-size {args.batch_size} --threads {args.threads} --modes {' '.join(args.modes)}"
+    flags = (
+        f"--batch-size {args.batch_size} --threads {args.threads} --modes {' '.join(args.modes)}"
+    )
     lines = output_of(sys.executable, HERE / "torch_peer.py", model, *flags.split()).splitlines()
     return [json.loads(line) for line in lines]
 
@@ -78,7 +82,9 @@ def fastest(runs: list[dict[str, Any]]) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with MNIST's or Fashion-MNIST's .gz files")
+    parser.add_argument(
+        "data", type=Path, help="a folder with MNIST's or Fashion-MNIST's .gz files"
+    )
     parser.add_argument("--convlet", type=Path, default=HERE.parent / "build/release/convlet")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--modes", nargs="+", default=["eager", "channels-last", "compile"])

@@ -54,14 +54,12 @@ void Command::text(const Flag& flag, std::string& to) {
   });
 }
 
-void Command::integer(const Flag& flag, int& to, int minimum, int maximum) {
-  option(flag, [&to, minimum, maximum](const std::string& text) {
-    const auto value = parse_number<int>(text);
-    if (!value || *value < minimum || *value > maximum)
-      throw UsageError(
-          fmt::format("'{}' is not a whole number from {} to {}", text, minimum, maximum));
-    to = *value;
-  });
+int Command::parse_integer(const std::string& text, int minimum, int maximum) {
+  const auto value = parse_number<int>(text);
+  if (!value || *value < minimum || *value > maximum)
+    throw UsageError(
+        fmt::format("'{}' is not a whole number from {} to {}", text, minimum, maximum));
+  return *value;
 }
 
 void Command::number(const Flag& flag, const std::function<void(double)>& set, double limit) {

@@ -53,7 +53,12 @@ class Command {
   void option(const Flag& flag, const std::function<void(const std::string&)>& read);
 
   void text(const Flag& flag, std::string& to);
-  void integer(const Flag& flag, int& to, int minimum, int maximum = 1 << 30);
+  /// `to` is an int or an optional one.
+  void integer(const Flag& flag, auto& to, int minimum, int maximum = 1 << 30) {
+    option(flag, [&to, minimum, maximum](const std::string& text) {
+      to = parse_integer(text, minimum, maximum);
+    });
+  }
   /// From 0 up to, but not including, `limit`.
   void number(const Flag& flag, const std::function<void(double)>& set,
               double limit = std::numeric_limits<double>::infinity());
@@ -73,6 +78,8 @@ class Command {
   }
 
  private:
+  static int parse_integer(const std::string& text, int minimum, int maximum);
+
   CLI::App* app_;
 };
 

@@ -46,7 +46,7 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                    with_commas(start.validation_images), with_commas(data.size(Split::test)),
                    data.shape().to_string(), data.classes().size()));
   note(fmt::format("model   {} parameters", with_commas(model.parameter_count())));
-  if (options.epochs > 0)
+  if (start.epochs > 0)
     note(fmt::format("recipe  {}, {} schedule, learning rate {:g}, batches of {}",
                      word_for(options.optimizer, optimizers), word_for(options.schedule, schedules),
                      start.learning_rate, options.batch_size));
@@ -82,6 +82,7 @@ Json result_json(const TrainFlags& flags, const Model& model, const TrainResult&
 
 TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Model& model) {
   std::optional<ProgressBar> bar;
+  int epochs = 0;
   int good_epochs = 0;
   TrainOptions options = flags.options;
   options.shuffle = !flags.no_shuffle;
@@ -89,7 +90,8 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   options.device = flags.common.device;
   options.on_start = [&](const TrainStart& start) {
     print_start(flags, data, model, start);
-    if (!flags.common.quiet) bar.emplace(options.epochs, start.training_images);
+    epochs = start.epochs;
+    if (!flags.common.quiet) bar.emplace(start.epochs, start.training_images);
   };
   options.on_step = [&](const TrainProgress& progress) {
     if (bar) bar->show(progress);
@@ -97,7 +99,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   options.on_epoch = [&](const EpochResult& epoch) {
     good_epochs = epoch.epoch;
     if (bar) bar->clear();
-    print_note(flags.common, epoch_line(epoch, options.epochs));
+    print_note(flags.common, epoch_line(epoch, epochs));
   };
   try {
     return train(model, data, options);
@@ -141,7 +143,7 @@ void declare_train(Command program) {
   command.text({"-o,--output", "FILE", "Where to save the model (default: model.safetensors)"},
                flags->output);
   command.integer(
-      {"--epochs", "N", fmt::format("Rounds through the data (default: {})", options.epochs)},
+      {"--epochs", "N", "Rounds through the data (default: 10, or up to 30 if it is small)"},
       options.epochs, 0);
   command.integer(
       {"--batch-size", "N", fmt::format("Images in a step (default: {})", options.batch_size)},

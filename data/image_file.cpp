@@ -59,7 +59,7 @@ void append_image_file(const std::filesystem::path& path, Images& images) {
   int channels = 0;
   if (Source header{content};
       stbi_info_from_callbacks(&Source::callbacks, &header, &width, &height, &channels) == 0)
-    fail("{} is damaged, or is not a PNG, JPEG, BMP, GIF or PNM image; save it as a PNG", name);
+    fail("{} is damaged, or is not a PNG, JPEG, BMP or GIF image; save it as a PNG", name);
   const ImageShape shape = images.shape;
   height = std::abs(std::max(height, -1 << 30));  // a BMP that is stored top row first
   if (width != shape.width || height != shape.height)

@@ -6,7 +6,7 @@
 
 namespace convlet {
 
-/// Decodes a PNG, JPEG, BMP, GIF or PNM file and appends it to `images`, whose height and width it
+/// Decodes a PNG, JPEG, BMP or GIF file and appends it to `images`, whose height and width it
 /// must have. Colour becomes grey or grey colour, as needed, and transparency goes over white.
 void append_image_file(const std::filesystem::path& path, Images& images);
 

@@ -123,7 +123,9 @@ std::string Arguments::full_text() const {
   std::vector<std::string> parts;
   for (const Argument& slot : values_) {
     if (is(slot.key, "none")) continue;
-    const std::string& value = slot.value.front().word;
+    const std::string& word = slot.value.front().word;
+    const std::string value =
+        contains(word, "(") ? word : lower_case(word);  // nested names keep their case
     parts.push_back(parts.size() < positional_ ? value : slot.key + "=" + value);
   }
   if (!name_.empty()) parts.push_back("name=" + name_);

@@ -7,6 +7,34 @@
 #include "layers/catalog.h"
 
 namespace convlet {
+namespace {
+
+void add_probabilities(Network& network) {
+  Graph& graph = network.graph;
+  graph.current_layer = "output";
+  graph.place(graph.emit(op::Softmax{}, {network.logits}), {Region::results});
+}
+
+// loss = mean of −log softmax(logits)[label]      dlogits = (softmax(logits) − one-hot) / N
+void add_loss_and_gradients(Network& network) {
+  Graph& graph = network.graph;
+  const Value logits = network.logits;
+  const int batch_size = logits.type.n;
+  graph.current_layer = "loss";
+  const Value labels = graph.input(TensorType::vector(batch_size, DType::i32), {Region::labels});
+
+  const Value each =
+      graph.emit(op::CrossEntropy{}, {logits, labels}, TensorType::matrix(batch_size, 2));
+  const Value totals = graph.input(TensorType::vector(2), {Region::results});
+  const Value sums = graph.emit(op::SumRows{}, {each}, totals.type);
+  graph.place(graph.emit(op::Add{}, {totals, sums}), graph.home(totals));
+
+  const Value probabilities = graph.emit(op::Softmax{}, {logits});
+  const Value dlogits = graph.emit(op::CrossEntropyGrad{1.0 / batch_size}, {probabilities, labels});
+  Backward::differentiate(graph, logits, dlogits, backward_any);
+}
+
+}  // namespace
 
 // PyTorch's default, so that learning rates carry over from there.
 Init Init::for_fan_in(int inputs) { return {0, 1 / std::sqrt(static_cast<float>(inputs))}; }
@@ -40,29 +68,11 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
   return network;
 }
 
-void add_probabilities(Network& network) {
-  Graph& graph = network.graph;
-  graph.current_layer = "output";
-  graph.place(graph.emit(op::Softmax{}, {network.logits}), {Region::results});
-}
-
-// loss = mean of −log softmax(logits)[label]      dlogits = (softmax(logits) − one-hot) / N
-void add_loss_and_gradients(Network& network) {
-  Graph& graph = network.graph;
-  const Value logits = network.logits;
-  const int batch_size = logits.type.n;
-  graph.current_layer = "loss";
-  const Value labels = graph.input(TensorType::vector(batch_size, DType::i32), {Region::labels});
-
-  const Value each =
-      graph.emit(op::CrossEntropy{}, {logits, labels}, TensorType::matrix(batch_size, 2));
-  const Value totals = graph.input(TensorType::vector(2), {Region::results});
-  const Value sums = graph.emit(op::SumRows{}, {each}, totals.type);
-  graph.place(graph.emit(op::Add{}, {totals, sums}), graph.home(totals));
-
-  const Value probabilities = graph.emit(op::Softmax{}, {logits});
-  const Value dlogits = graph.emit(op::CrossEntropyGrad{1.0 / batch_size}, {probabilities, labels});
-  Backward::differentiate(graph, logits, dlogits, backward_any);
+void finish_graph(Network& network) {
+  if (network.mode == Mode::train)
+    add_loss_and_gradients(network);
+  else
+    add_probabilities(network);
 }
 
 }  // namespace convlet

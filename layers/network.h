@@ -54,11 +54,9 @@ struct Network {
 /// The forward pass, from Region::images to the logits. `pixels` is u8, or real if already scaled.
 Network build_network(const Architecture& architecture, Mode mode, int batch_size, DType pixels);
 
-/// Ends the graph with the probabilities, in Region::results.
-void add_probabilities(Network& network);
-
-/// Ends the graph with the mean cross-entropy of Region::labels and its gradients. The sum of the
-/// losses and the count of right answers are added to the two numbers in Region::results.
-void add_loss_and_gradients(Network& network);
+/// Outside training, ends the graph with the probabilities, in Region::results.
+/// In training, ends it with the mean cross-entropy of Region::labels and its gradients. The sum of
+/// the losses and the count of right answers are then added to the two numbers in Region::results.
+void finish_graph(Network& network);
 
 }  // namespace convlet

@@ -1,0 +1,28 @@
+include(GoogleTest)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+add_executable(convlet_tests ${test_sources})
+convlet_target(convlet_tests)
+target_link_libraries(convlet_tests PRIVATE
+  convlet GTest::gmock_main fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb)
+target_compile_definitions(convlet_tests PRIVATE
+  CONVLET_PROGRAM="$<TARGET_FILE:convlet_cli>" CONVLET_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_compile_options(convlet_tests PRIVATE -O0)
+set_source_files_properties(support/stb_image_write.cpp PROPERTIES
+  COMPILE_OPTIONS "-w;-fno-sanitize=undefined" SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(convlet_tests PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_BATCH_SIZE 6)
+add_dependencies(convlet_tests convlet_cli)
+gtest_discover_tests(convlet_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+# The scripts below exit with 77, and say why, when they cannot run.
+if(TARGET convlet_kernels_avx2 AND NOT CONVLET_SANITIZE)
+  foreach(set avx2 avx512)
+    add_test(NAME InstructionSets.${set}_shares_no_code
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.sh ${set} $<TARGET_OBJECTS:convlet_kernels_${set}>
+      COMMAND_EXPAND_LISTS)
+  endforeach()
+endif()
+if(NOT CONVLET_SANITIZE)
+  add_test(NAME PyTorch.agrees COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pytorch/run.sh $<TARGET_FILE:convlet_cli>)
+  set_tests_properties(PyTorch.agrees PROPERTIES SKIP_RETURN_CODE 77 COST 100)
+endif()

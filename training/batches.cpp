@@ -42,10 +42,7 @@ Feed Feed::of(const Tensor& images, const TensorType& image) {
 Graph batch_graph(const Architecture& architecture, Mode mode, int batch_size, DType pixels) {
   if (batch_size < 1) fail("the batch size must be at least 1, not {}", batch_size);
   Network network = build_network(architecture, mode, batch_size, pixels);
-  if (mode == Mode::train)
-    add_loss_and_gradients(network);
-  else
-    add_probabilities(network);
+  finish_graph(network);
   return std::move(network.graph);
 }
 

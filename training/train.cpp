@@ -1,5 +1,6 @@
 #include "convlet/train.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
@@ -24,6 +25,9 @@ TrainingSplit choose_split(const Dataset::Impl& data, const TrainOptions& option
   return hold_out(data[Split::train], options.validation_split, options.seed);
 }
 
+/// A small data set needs more rounds to get enough steps.
+int default_epochs(int steps_per_epoch) { return std::clamp(1000 / steps_per_epoch, 10, 30); }
+
 /// One call of train(): its plans, its memory and its place in the schedule.
 class Run {
  public:
@@ -45,9 +49,13 @@ class Run {
     model.values.write_to(memory_);
   }
 
+  int epochs() const {
+    return options_.epochs ? *options_.epochs : default_epochs(training_.count());
+  }
+
   TrainStart start(const DeviceInfo& device) const {
     return {device, split_.training.indices.size(), split_.validation.indices.size(),
-            recipe_.peak_rate};
+            recipe_.peak_rate, epochs()};
   }
 
   /// The model takes the new weights only if they, and the losses they give, are finite.
@@ -83,7 +91,7 @@ class Run {
       labels.resize(size);
       for (int i = 0; i < size; ++i) labels[i] = class_of_[order_.label(first + i)];
       memory_.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
-      memory_.write(recipe_.state_at(step_++, std::int64_t{options_.epochs} * training_.count()));
+      memory_.write(recipe_.state_at(step_++, std::int64_t{epochs()} * training_.count()));
       memory_.run(gradients);
       memory_.run(update_);
 
@@ -139,7 +147,7 @@ class Run {
 void check_can_train(const Model& model, const Dataset& data, const TrainOptions& options) {
   const std::string& name = data.impl().name;
   check_shape(name, data.shape(), model.shape());
-  if (options.epochs < 0) fail("the number of epochs cannot be {}", options.epochs);
+  if (options.epochs.value_or(0) < 0) fail("the number of epochs cannot be {}", *options.epochs);
   if (!(options.validation_split >= 0 && options.validation_split < 1))
     fail("the validation split is a share from 0 to below 1, not {}", options.validation_split);
   if (options.epochs == 0) return;
@@ -160,7 +168,7 @@ TrainResult train(Model& model, const Dataset& data, const TrainOptions& options
   if (options.on_start) options.on_start(run.start(open.info));
 
   TrainResult result{open.info, {}, {}};
-  for (int epoch = 1; epoch <= options.epochs; ++epoch) {
+  for (int epoch = 1; epoch <= run.epochs(); ++epoch) {
     result.epochs.push_back(run.run_epoch(epoch));
     if (epoch == 1)
       model.impl().hold_out = {data.size(Split::validation) > 0 ? 0 : options.validation_split,

@@ -28,7 +28,9 @@ def main() -> None:
     for name, split in (("train", in_turn[:cut]), ("test", in_turn[cut:])):
         pixels = b"".join(row[:-1] for row in split)
         write_idx(folder / f"{name}-images-idx3-ubyte.gz", [len(split), 28, 28], pixels)
-        write_idx(folder / f"{name}-labels-idx1-ubyte.gz", [len(split)], bytes(r[-1] for r in split))
+        write_idx(
+            folder / f"{name}-labels-idx1-ubyte.gz", [len(split)], bytes(r[-1] for r in split)
+        )
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ struct TrainStart {
   std::size_t training_images = 0;
   std::size_t validation_images = 0;
   double learning_rate = 0;
+  int epochs = 0;
 };
 
 struct TrainProgress {
@@ -44,7 +45,7 @@ struct EpochResult {
 
 /// The defaults are a recipe that may improve between releases.
 struct TrainOptions {
-  int epochs = 10;
+  std::optional<int> epochs{};  ///< if unset, 10, or up to 30 for a small data set
   int batch_size = 128;
   Optimizer optimizer = Optimizer::adamw;
   std::optional<double>

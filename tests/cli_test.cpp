@@ -1,0 +1,166 @@
+#include <stb_image_write.h>
+
+#include <algorithm>
+
+#include "tests/support/files.h"
+#include "tests/support/program.h"
+
+namespace convlet::test {
+namespace {
+
+class CommandLine : public InFolder {
+ protected:
+  void SetUp() override {
+    InFolder::SetUp();
+    write_stripes("d", "train", 200);
+    write_stripes("d", "t10k", 9);
+  }
+
+  static Outcome train_small(const std::string& flags = "", const std::string& prefix = "") {
+    return convlet_run(
+        "train d --model 'flatten dropout(0.2) dense' --batch-size 8 --epochs 3 " + flags, prefix);
+  }
+
+  static void expect_one_line(const Outcome& outcome, int status, const std::string& cause) {
+    EXPECT_EQ(outcome.status, status) << outcome.err;
+    EXPECT_THAT(outcome.err, testing::AllOf(testing::StartsWith("error: "), mentions(cause)));
+    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
+    EXPECT_EQ(outcome.out, "");
+  }
+};
+
+TEST_F(CommandLine, TrainKeepsResultsAndProgressApart) {
+  const Outcome plain = train_small();
+  EXPECT_EQ(plain.status, 0);
+  EXPECT_THAT(plain.out, mentions("test accuracy 100.00%", "saved model.safetensors"));
+  EXPECT_THAT(plain.err, mentions("device  cpu", "179 training, 21 validation", "epoch 3/3"));
+  EXPECT_THAT(plain.err, testing::Not(mentions("\r")));
+
+  const Outcome quiet = train_small("--json --quiet");
+  EXPECT_EQ(quiet.err, "");
+  const nlohmann::json json = quiet.json();
+  EXPECT_EQ(json.at("device"), "cpu");
+  EXPECT_EQ(json.at("classes"), (std::vector<std::string>{"0", "1", "2"}));
+  EXPECT_EQ(json.at("parameters"), 195);
+  EXPECT_EQ(json.at("test").at("accuracy"), 1);
+  for (const char* key : {"loss", "accuracy", "seconds", "images_per_second"})
+    EXPECT_GT(json.at("epochs").at(2).at(key), 0);
+}
+
+TEST_F(CommandLine, ATerminalGetsAProgressBar) {
+  if (!std::filesystem::exists("/usr/bin/script")) GTEST_SKIP() << "no `script` to make a terminal";
+  const Outcome outcome = convlet_run(
+      "", "TERM=xterm script -qec \"'" CONVLET_PROGRAM
+          "' train d --model 'flatten dense' --epochs 1\" screen.txt >/dev/null </dev/null; :");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(read("screen.txt"),
+              testing::ContainsRegex("\repoch 1/1 \\[#+\\.+\\] loss .* images/s .* left"));
+}
+
+TEST_F(CommandLine, ThreadsFollowTheAffinityMask) {
+  if (!std::filesystem::exists("/usr/bin/taskset")) GTEST_SKIP() << "no `taskset`";
+  const std::string one_core = "taskset -c " + std::to_string(sched_getcpu());
+  EXPECT_THAT(train_small("--device cpu", one_core).err, mentions(" 1 thread)"));
+}
+
+TEST_F(CommandLine, PredictWritesCsvInWhichNamesStayText) {
+  train_small("--class-names '=1+1, say \"hi\",-3'");
+  std::array<std::uint8_t, 64> pixels{};
+  std::fill_n(pixels.begin(), 8, 200);
+  stbi_write_png("@a,b.png", 8, 8, 1, pixels.data(), 0);
+  EXPECT_THAT(
+      convlet_run("predict model.safetensors @a,b.png").out,
+      testing::StartsWith(
+          "input,class,confidence,p_=1+1,\"p_say \"\"hi\"\"\",p_-3\n\"'@a,b.png\",'=1+1,0."));
+
+  EXPECT_EQ(convlet_run("predict model.safetensors d @a,b.png --mc-samples 9 -o out.csv").out, "");
+  const std::string csv = read("out.csv");
+  EXPECT_THAT(csv,
+              mentions("input,class,confidence,std,entropy,mutual_information,variation_ratio,p_",
+                       "\nd[8],-3,"));
+  EXPECT_EQ(std::ranges::count(csv, '\n'), 11);
+  EXPECT_EQ(
+      convlet_run("predict model.safetensors d --json").json().at("predictions").at(0).at("class"),
+      "=1+1");
+}
+
+TEST_F(CommandLine, EvaluateShowsTheSinglePassBesideMcDropout) {
+  const nlohmann::json trained = train_small("--json --class-names ant,bee,cat").json();
+  const nlohmann::json json =
+      convlet_run("evaluate model.safetensors d --mc-samples 20 --json").json();
+  EXPECT_EQ(json.at("single_pass").at("nll"), trained.at("test").at("loss"));
+  EXPECT_NE(json.at("nll"), json.at("single_pass").at("nll"));
+  EXPECT_EQ(json.at("accuracy"), 1);
+}
+
+TEST_F(CommandLine, ExplainTakesAModelOrAFile) {
+  const nlohmann::json json =
+      convlet_run("explain small-cnn --json --device cpu --batch-size 2").json();
+  const nlohmann::json& conv = json.at("steps").at(1);
+  EXPECT_EQ(conv.at("op"), "conv+maxpool+relu");
+  EXPECT_EQ(conv.at("shape"), (std::vector{2, 32, 13, 13}));
+  EXPECT_EQ(conv.at("flops"), 2 * 2 * 26 * 26 * 32 * 9);
+  EXPECT_GT(conv.at("workspace_bytes"), 0);
+  EXPECT_GT(json.at("peak_bytes"), conv.at("bytes"));
+  train_small("-o trained");
+  EXPECT_THAT(convlet_run("explain trained --task mc-dropout").out,
+              mentions("195 parameters", "runs once"));
+}
+
+TEST_F(CommandLine, WeightsBringTheirModelAlong) {
+  train_small();
+  EXPECT_EQ(convlet_run("train d --weights model.safetensors --epochs 0 -o copy --json")
+                .json()
+                .at("parameters"),
+            195);
+  EXPECT_EQ(convlet_run("predict copy d").out, convlet_run("predict model.safetensors d").out);
+}
+
+TEST_F(CommandLine, WrongUsageExitsWith2) {
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"trian d", "trian"},
+           {"train", "DATA is required"},
+           {"train d --epoch 3", "--epoch"},
+           {"train d --batch-size 0", "--batch-size"},
+           {"train d --lr 0,01", "as in 0.05"},
+           {"train d --optimizer rmsprop", "sgd|adam|adamw"},
+           {"train d --momentum 0.9", "--optimizer sgd"},
+           {"train d --device gpu", "cuda"},
+           {"explain mlp --input-shape 28x28", "3x32x32"}})
+    expect_one_line(convlet_run(arguments), 2, cause);
+  EXPECT_EQ(convlet_run("").status, 2);
+  EXPECT_EQ(convlet_run("train --help").status, 0);
+}
+
+TEST_F(CommandLine, AFailureIsOneLineAndExitsWith1) {
+  train_small();
+  write("half.safetensors", read("model.safetensors").substr(0, 700));
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"train absent", "absent"},
+           {"train d -o absent/m", "create its folder"},
+           {"train d -o d", "Is a directory"},
+           {"predict half.safetensors d", "cut short"},
+           {"predict model.safetensors absent.png", "absent.png"},
+           {"predict model.safetensors d -o model.safetensors", "overwritten"},
+           {"predict model.safetensors d -q >/dev/full", "No space"},
+           {"evaluate model.safetensors digits", "1x28x28"}})
+    expect_one_line(convlet_run(arguments), 1, cause);
+  EXPECT_THAT(convlet_run("train absent --json").json().at("error"), mentions("absent"));
+}
+
+TEST_F(CommandLine, AFailedRunKeepsAGoodModel) {
+  train_small();
+  const std::string good = read("model.safetensors");
+  expect_one_line(train_small("-q --optimizer sgd --weight-decay 1 --lr 1e30"), 1,
+                  "diverged in epoch 1");
+  expect_one_line(train_small("-q --seed 1", "ulimit -f 1;"), 1, "cannot write");
+  EXPECT_EQ(read("model.safetensors"), good);
+
+  expect_one_line(
+      train_small("-q --optimizer sgd --weight-decay 10 --lr 1 --schedule constant -o late"), 1,
+      "The model of epoch 1 is saved in late");
+  EXPECT_EQ(convlet_run("evaluate late d").status, 0);
+}
+
+}  // namespace
+}  // namespace convlet::test

@@ -1,0 +1,97 @@
+// Every CPU kernel, for every instruction set that this machine has, against the reference.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "runtime/cpu/cpu.h"
+#include "runtime/graph/random.h"
+#include "runtime/reference/reference.h"
+#include "tests/support/layer_cases.h"
+#include "tests/support/strict_device.h"
+
+namespace convlet::test {
+namespace {
+
+void expect_agreement(const TrialCase& layers, Mode mode, Device& device,
+                      const PlanOptions& options = {}) {
+  const auto reference_device = make_reference_device();
+  Trial reference(layers, mode, *reference_device);
+  Trial trial(layers, mode, device, options);
+  EXPECT_EQ(disagreement(trial, reference), "")
+      << layers.layers << " on " << layers.batch_size << "x" << layers.shape.to_string() << ", "
+      << device.detail() << ", mode " << static_cast<int>(mode);
+}
+
+class Kernels : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(usable_instruction_sets(), GetParam()) == 0)
+      GTEST_SKIP() << "this CPU does not have " << GetParam();
+  }
+};
+
+TEST_P(Kernels, EveryCandidateMatchesTheReference) {
+  const auto cpu = make_cpu_device(2, GetParam());
+  std::set<std::string> ran;
+  for (const std::size_t rank : {0, 1}) {
+    StrictDevice device(*cpu, rank);
+    for (const TrialCase& layers : layer_cases) expect_agreement(layers, Mode::train, device);
+    ran.merge(device.ran);
+  }
+  EXPECT_THAT(ran,
+              testing::IsSupersetOf(
+                  {"conv: direct", "conv: plain", "conv+relu: direct", "conv+maxpool+relu: direct",
+                   "conv_grad_input: direct", "conv_grad_input: plain", "conv_grad_weight: direct",
+                   "conv_grad_weight: plain", "maxpool_grad+conv_grad_input: sparse",
+                   "maxpool_grad+conv_grad_input: direct", "maxpool_grad+conv_grad_weight: sparse",
+                   "maxpool_grad+conv_grad_weight: direct", "maxpool_grad: vector",
+                   "maxpool+relu: vector", "batchnorm+relu: vector", "add+relu: vector"}));
+}
+
+TEST_P(Kernels, InferenceMatchesTheReference) {
+  const auto cpu = make_cpu_device(3, GetParam());
+  StrictDevice device(*cpu, 0);
+  for (const TrialCase& layers : layer_cases)
+    for (const Mode mode : {Mode::evaluate, Mode::sample}) expect_agreement(layers, mode, device);
+}
+
+TEST_P(Kernels, UnfusedPlansMatchTheReference) {
+  const auto cpu = make_cpu_device(5, GetParam());
+  for (const TrialCase& layers : layer_cases)
+    expect_agreement(layers, Mode::train, *cpu, {.fuse = false});
+}
+
+TEST_P(Kernels, RandomConvolutionsMatchTheReference) {
+  RandomStream random(2024, RandomStream::Purpose::weights, 0);
+  const auto pick = [&](int low, int high) {
+    return low + static_cast<int>(random.uniform() * (high - low + 1));
+  };
+  for (int i = 0; i < 40; ++i) {
+    const int groups = pick(0, 3) == 0 ? pick(2, 3) : 1;
+    const std::array<int, 12> n{groups * pick(1, 24), groups * pick(1, 24), pick(1, 3), pick(1, 3),
+                                pick(1, 2),           pick(1, 2),           pick(0, 2), pick(0, 2),
+                                pick(1, 2),           pick(1, 2),           pick(1, 3), pick(1, 2)};
+    const std::string text = fmt::format(
+        "conv({},1) conv({},{}x{},stride={}x{},padding={}x{},dilation={}x{},groups={}) relu "
+        "maxpool({}x{})",
+        n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], groups, n[10], n[11]);
+    const auto cpu = make_cpu_device(pick(1, 4), GetParam());
+    StrictDevice device(*cpu, pick(0, 3) / 3);
+    expect_agreement({"random", {3, pick(9, 12), pick(8, 12)}, pick(1, 4), text.c_str()},
+                     Mode::train, device);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Kernels, testing::Values("sse2", "avx2", "avx512"),
+                         [](const auto& test) { return test.param; });
+
+TEST(Planner, EveryLayerTrainsWithNoWorkspace) {
+  const auto cpu = make_cpu_device(2);
+  for (const TrialCase& layers : layer_cases) {
+    const Trial trial(layers, Mode::train, *cpu, {.workspace_limit = 0});
+    for (const Step& step : trial.plans[0].steps) EXPECT_EQ(step.kernel.workspace_bytes, 0);
+    expect_agreement(layers, Mode::train, *cpu, {.workspace_limit = 0});
+  }
+}
+
+}  // namespace
+}  // namespace convlet::test

@@ -1,0 +1,79 @@
+#include "tests/support/files.h"
+
+#include <zlib.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+
+#include "convlet/error.h"
+#include "runtime/graph/random.h"
+
+namespace convlet::test {
+
+void InFolder::SetUp() {
+  std::string name = std::filesystem::temp_directory_path() / "convlet-test-XXXXXX";
+  ASSERT_NE(mkdtemp(name.data()), nullptr);
+  folder_ = name;
+  before_ = std::filesystem::current_path();
+  std::filesystem::current_path(folder_);
+}
+
+void InFolder::TearDown() {
+  std::filesystem::current_path(before_);
+  std::filesystem::remove_all(folder_);
+}
+
+void write(const std::filesystem::path& path, const std::string& content) {
+  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << content;
+}
+
+std::string read(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+std::string gzipped(const std::string& content) {
+  gzFile file = gzopen("gzipped.tmp", "wb");
+  gzwrite(file, content.data(), content.size());
+  gzclose(file);
+  std::string packed = read("gzipped.tmp");
+  std::filesystem::remove("gzipped.tmp");
+  return packed;
+}
+
+std::string idx(const std::vector<std::uint32_t>& shape, const std::string& values, char type) {
+  std::string bytes{0, 0, type, static_cast<char>(shape.size())};
+  for (const std::uint32_t size : shape)
+    for (int shift = 24; shift >= 0; shift -= 8) bytes += static_cast<char>(size >> shift);
+  return bytes + values;
+}
+
+void write_stripes(const std::filesystem::path& folder, const std::string& split, int count,
+                   const std::vector<int>& labels) {
+  RandomStream random(split.size(), RandomStream::Purpose::weights, count);
+  std::string pixels;
+  std::string label_bytes;
+  for (int i = 0; i < count; ++i) {
+    const int label = labels[i % labels.size()];
+    label_bytes += static_cast<char>(label);
+    for (int pixel = 0; pixel < 64; ++pixel)
+      pixels += static_cast<char>(static_cast<int>(100 * random.uniform()) +
+                                  (pixel / 8 == label % 8 ? 150 : 0));
+  }
+  const auto size = static_cast<std::uint32_t>(count);
+  write(folder / (split + "-images-idx3-ubyte"), idx({size, 8, 8}, pixels));
+  write(folder / (split + "-labels-idx1-ubyte"), idx({size}, label_bytes));
+}
+
+std::string error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+}  // namespace convlet::test

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace convlet::test {
+
+/// A test with a folder of its own, which is the current one while it runs.
+class InFolder : public testing::Test {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+ private:
+  std::filesystem::path before_;
+  std::filesystem::path folder_;
+};
+
+void write(const std::filesystem::path& path, const std::string& content);
+std::string read(const std::filesystem::path& path);
+std::string gzipped(const std::string& content);
+
+std::string idx(const std::vector<std::uint32_t>& shape, const std::string& values, char type = 8);
+
+/// Writes a split of 8x8 images that are easy to learn: noise, and a bright row that is the label.
+void write_stripes(const std::filesystem::path& folder, const std::string& split, int count,
+                   const std::vector<int>& labels = {0, 1, 2});
+
+/// The message of the convlet::Error that `action` throws, or "no error".
+std::string error_of(const std::function<void()>& action);
+
+template <class... Parts>
+auto mentions(const Parts&... parts) {
+  return testing::AllOf(testing::HasSubstr(parts)...);
+}
+
+}  // namespace convlet::test

@@ -1,0 +1,127 @@
+#include "training/trial.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/images.h"
+#include "runtime/graph/random.h"
+#include "training/recipe.h"
+
+namespace convlet {
+namespace {
+
+constexpr int classes = 3;
+
+Network make_network(const TrialCase& layers, Mode mode) {
+  const Architecture architecture{{std::string(layers.layers) + " flatten dense", layers.name},
+                                  image_type(layers.shape),
+                                  classes};
+  Network network = build_network(architecture, mode, layers.batch_size, DType::u8);
+  finish_graph(network);
+  return network;
+}
+
+std::vector<Plan> make_plans(const Network& network, Device& device, const PlanOptions& options) {
+  std::vector plans{make_plan(network.graph, device, options)};
+  if (network.mode != Mode::train) return plans;
+  for (const TrainOptions& optimizer :
+       {TrainOptions{.optimizer = Optimizer::adam, .weight_decay = 0.1},
+        TrainOptions{.optimizer = Optimizer::adamw, .weight_decay = 0.1},
+        TrainOptions{.optimizer = Optimizer::sgd, .momentum = 0.8, .weight_decay = 0.1},
+        TrainOptions{.optimizer = Optimizer::sgd}})
+    plans.push_back(
+        make_plan(Recipe(optimizer).update_graph(network.parameter_size), device, options));
+  return plans;
+}
+
+RegionBytes bytes_of(const std::vector<Plan>& plans) {
+  RegionBytes bytes{};
+  for (const Plan& plan : plans) bytes = shared(bytes, plan.region_bytes);
+  return bytes;
+}
+
+std::vector<float> uniform(std::size_t count, std::uint32_t stream, double low, double high) {
+  RandomStream random(1, RandomStream::Purpose::weights, stream);
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(low + (high - low) * random.uniform());
+  return values;
+}
+
+}  // namespace
+
+Trial::Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options)
+    : network(make_network(layers, mode)),
+      plans(make_plans(network, device, options)),
+      memory(device, bytes_of(plans)) {
+  std::vector<float> parameters = uniform(network.parameter_size, 0, -1, 1);
+  for (const Weight& weight : network.weights)
+    if (weight.home.region == Region::parameters)
+      for (float& value : std::span(parameters).subspan(weight.home.offset, weight.type.size()))
+        value =
+            weight.init.centre + value * (weight.init.spread > 0 ? 3 * weight.init.spread : 0.5F);
+  memory.write(Region::parameters, parameters);
+  memory.write(Region::statistics, uniform(network.statistics_size, 1, 0.2, 1));
+  memory.write(StepState{.seed = 0x123456789,
+                         .step = 7,
+                         .first_sample = 2,
+                         .learning_rate = 0.1,
+                         .mean_correction = 0.5,
+                         .variance_correction = 0.01});
+
+  const std::vector<float> pixels = uniform(
+      static_cast<std::size_t>(layers.batch_size) * image_type(layers.shape).size(), 2, 0, 255);
+  const std::vector<std::uint8_t> bytes(pixels.begin(), pixels.end());
+  memory.write_bytes(Region::images, std::as_bytes(std::span(bytes)));
+  if (mode != Mode::train) return;
+  const std::vector<float> draws = uniform(layers.batch_size, 3, 0, classes - 0.01);
+  const std::vector<std::int32_t> labels(draws.begin(), draws.end());
+  memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
+}
+
+std::vector<std::pair<std::string, std::vector<float>>> Trial::outcome() {
+  std::vector<std::pair<std::string, std::vector<float>>> tensors;
+  const auto keep = [&](const char* name, Region region, int size) {
+    memory.read(region, tensors.emplace_back(name, size).second);
+  };
+  memory.run(plans[0]);
+  if (network.mode != Mode::train) {
+    keep("the probabilities", Region::results, network.logits.type.size());
+    return tensors;
+  }
+  keep("the loss", Region::results, 2);
+  keep("the running statistics", Region::statistics, network.statistics_size);
+  std::vector<float> gradients(network.parameter_size);
+  memory.read(Region::gradients, gradients);
+  for (const Weight& weight : network.weights)
+    if (const auto first = gradients.begin() + weight.home.offset;
+        weight.home.region == Region::parameters)
+      tensors.emplace_back("the gradient of " + weight.name,
+                           std::vector(first, first + weight.type.size()));
+
+  // Adam would blow up the rounding noise in real gradients, so it gets others.
+  for (std::size_t step = 2; step < 2 * plans.size(); ++step) {
+    memory.write(Region::gradients, uniform(network.parameter_size, 4 + step, 1, 2));
+    memory.run(plans[step / 2]);
+  }
+  keep("the updated weights", Region::parameters, network.parameter_size);
+  return tensors;
+}
+
+std::string disagreement(Trial& trial, Trial& reference) {
+  const auto actual = trial.outcome();
+  const auto expected = reference.outcome();
+  for (std::size_t t = 0; t < expected.size(); ++t) {
+    const auto& [name, values] = expected[t];
+    float largest = 0;
+    for (const float value : values) largest = std::max(largest, std::abs(value));
+    for (std::size_t i = 0; i < values.size(); ++i)
+      if (!(std::abs(actual[t].second[i] - values[i]) <= 1e-6F + 5e-5F * largest))
+        return fmt::format("element {} of {} is {}, not {}", i, name, actual[t].second[i],
+                           values[i]);
+  }
+  return {};
+}
+
+}  // namespace convlet
