@@ -26,6 +26,9 @@ struct Feed {
   static Feed of(const Tensor& images, const TensorType& image);
 };
 
+/// Receives the probabilities of one pass over one batch, a row for each image.
+using PassVisitor = std::function<void(int first_image, int pass, std::span<const float>)>;
+
 /// The whole graph for one batch: with the loss and gradients in training, else with probabilities.
 Graph batch_graph(const Architecture& architecture, Mode mode, int batch_size, DType pixels);
 
@@ -40,8 +43,6 @@ class Batches {
   /// Loads each batch in turn and calls visit(its plan, its first image, its size).
   void for_each(Memory& memory, const std::function<void(const Plan&, int, int)>& visit) const;
 
-  /// Receives the probabilities of one pass over one batch, a row for each image.
-  using PassVisitor = std::function<void(int first_image, int pass, std::span<const float>)>;
   /// Outside training. What comes before the first dropout runs once for all passes.
   void run_passes(Memory& memory, int passes, std::uint64_t seed, const PassVisitor& visit) const;
 

@@ -3,9 +3,7 @@
 
 #include "data/inputs.h"
 #include "runtime/system/fail.h"
-#include "training/batches.h"
-#include "training/devices.h"
-#include "training/model_impl.h"
+#include "training/inference.h"
 #include "uncertainty/pass_statistics.h"
 
 namespace convlet {
@@ -18,38 +16,31 @@ void check_options(const Model::Impl& model, const PredictOptions& options) {
 
 /// Calls visit(index, prediction) for each image in order.
 void predict_each(const Model::Impl& model, const Feed& feed, const PredictOptions& options,
-                  Device& device, const std::function<void(int, Prediction)>& visit) {
-  const Mode mode = options.mc_samples > 0 ? Mode::sample : Mode::evaluate;
+                  OpenDevice& device, const std::function<void(int, Prediction)>& visit) {
   const int passes = std::max(options.mc_samples, 1);
-  const Batches batches(model.architecture, mode, feed, options.batch_size, device);
-  Memory memory = allocate_memory(device, batches.bytes());
-  model.values.write_to(memory);
-
   const std::size_t classes = model.classes.size();
   std::vector<PassStatistics> batch;
-  batches.run_passes(memory, passes, options.seed,
-                     [&](int image, int pass, std::span<const float> rows) {
-                       if (pass == 0) batch.assign(rows.size() / classes, PassStatistics(classes));
-                       for (std::size_t i = 0; i < batch.size(); ++i)
-                         batch[i].add(rows.subspan(i * classes, classes));
-                       if (pass < passes - 1) return;
-                       for (const PassStatistics& statistics : batch) {
-                         Prediction prediction = statistics.summary();
-                         if (!std::isfinite(prediction.confidence))
-                           fail(
-                               "the model's output for image {} is not finite; its weights, or the "
-                               "pixels, are too large",
-                               image);
-                         visit(image++, std::move(prediction));
-                       }
-                     });
+  run_passes(model, feed, options, device, [&](int image, int pass, std::span<const float> rows) {
+    if (pass == 0) batch.assign(rows.size() / classes, PassStatistics(classes));
+    for (std::size_t i = 0; i < batch.size(); ++i) batch[i].add(rows.subspan(i * classes, classes));
+    if (pass < passes - 1) return;
+    for (const PassStatistics& statistics : batch) {
+      Prediction prediction = statistics.summary();
+      if (!std::isfinite(prediction.confidence))
+        fail(
+            "the model's output for image {} is not finite; its weights, or the "
+            "pixels, are too large",
+            image);
+      visit(image++, std::move(prediction));
+    }
+  });
 }
 
 PredictResult predict_all(const Model::Impl& model, const Feed& feed,
                           const PredictOptions& options) {
-  const OpenDevice open = open_device(options.device);
+  OpenDevice open = open_device(options.device);
   PredictResult result{open.info, std::vector<Prediction>(feed.count)};
-  predict_each(model, feed, options, *open.device, [&](int image, Prediction prediction) {
+  predict_each(model, feed, options, open, [&](int image, Prediction prediction) {
     result.predictions[image] = std::move(prediction);
   });
   return result;
@@ -115,13 +106,13 @@ Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options) c
   const Selection images = select(*this, data, options);
   const std::vector<int> class_of =
       match_classes(data.classes(), classes(), data.impl().name, "the model");
-  const OpenDevice open = open_device(options.device);
+  OpenDevice open = open_device(options.device);
 
   const auto measure = [&](int mc_samples) {
     PredictOptions passes = options;
     passes.mc_samples = mc_samples;
     Score score;
-    predict_each(*impl_, Feed::of(images), passes, *open.device,
+    predict_each(*impl_, Feed::of(images), passes, open,
                  [&](int image, const Prediction& prediction) {
                    score.add(prediction.probabilities, class_of[images.label(image)]);
                  });

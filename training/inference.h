@@ -1,0 +1,14 @@
+#pragma once
+
+#include "training/batches.h"
+#include "training/devices.h"
+#include "training/model_impl.h"
+
+namespace convlet {
+
+/// Runs the model over the feed: options.mc_samples passes over each batch before the next, or one
+/// pass with dropout off. The batches may be smaller than was asked for, if memory is short.
+void run_passes(const Model::Impl& model, const Feed& feed, const PredictOptions& options,
+                OpenDevice& device, const PassVisitor& visit);
+
+}  // namespace convlet
