@@ -29,6 +29,7 @@ function(convlet_target target)
 endfunction()
 
 file(GLOB library_sources CONFIGURE_DEPENDS
+  doctor/*.cpp runtime/cuda/*.cpp
   runtime/cpu/*.cpp runtime/graph/*.cpp runtime/plan/*.cpp runtime/reference/*.cpp
   runtime/system/*.cpp layers/*.cpp data/*.cpp training/*.cpp uncertainty/*.cpp)
 add_library(convlet STATIC ${library_sources})
@@ -37,7 +38,7 @@ convlet_target(convlet)
 target_compile_features(convlet PUBLIC cxx_std_20)
 target_include_directories(convlet PUBLIC include)
 target_link_libraries(convlet PRIVATE
-  fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb Threads::Threads)
+  fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb Threads::Threads ${CMAKE_DL_LIBS})
 # Not Convlet's code, so not held to its warnings.
 set_source_files_properties(data/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
 
@@ -48,6 +49,7 @@ convlet_embed(convlet data/samples/digits.h convlet::digits
   test_labels data/samples/test-labels-idx1-ubyte.gz)
 
 include(cmake/cpu_kernels.cmake)
+include(cmake/cuda_kernels.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(convlet_cli ${cli_sources})

@@ -3,10 +3,34 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
+namespace {
+
+std::size_t parse_size(const std::string& text) {
+  static const std::map<std::string, double> units{
+      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
+      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"k", 0x1p10},
+      {"m", 0x1p20},   {"g", 0x1p30},   {"", 1}};
+  std::string lower = lower_case(text);
+  std::erase(lower, ' ');
+  const std::size_t digits = std::min(lower.find_first_not_of("0123456789."), lower.size());
+  const auto number = parse_number<double>(lower.substr(0, digits));
+  const auto unit = units.find(lower.substr(digits));
+  if (!number || unit == units.end() || *number * unit->second > 0x1p60)
+    throw UsageError(fmt::format("'{}' is not a size; write it as in 512MiB or 1.5GB", text));
+  return static_cast<std::size_t>(*number * unit->second);
+}
+
+std::filesystem::path this_program() {
+  std::error_code ignored;
+  return std::filesystem::canonical("/proc/self/exe", ignored);
+}
+
+}  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& summary,
                             const std::string& example) {
@@ -97,6 +121,17 @@ void Command::common(CommonFlags& flags) {
            if (!seed) throw UsageError(fmt::format("'{}' is not a whole number from 0 up", text));
            flags.seed = *seed;
          });
+  option({"--memory-limit", "SIZE",
+          "Peak memory of the process on the CPU, or on the card, as in 512MiB"},
+         [&flags](const std::string& text) { flags.device.memory_limit = parse_size(text); });
+  option({"--workspace-limit", "SIZE", "Scratch memory for any one kernel, down to 0"},
+         [&flags](const std::string& text) { flags.device.workspace_limit = parse_size(text); });
+  toggle("--split-batchnorm", flags.device.split_batchnorm,
+         "Split a batch that does not fit, even under batch norm");
+  toggle("--tune", flags.device.tune, "Choose kernels by timing them, and remember the times");
+  toggle("--tf32", flags.device.tf32,
+         "Let the GPU multiply in TF32: faster, with errors near 1e-3");
+  flags.device.probe_program = this_program();
   toggle("--json", flags.json, "Write the result as one JSON object");
   toggle("-q,--quiet", flags.quiet, "Show no progress");
 }

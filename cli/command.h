@@ -91,6 +91,7 @@ void declare_train(Command program);
 void declare_predict(Command program);
 void declare_evaluate(Command program);
 void declare_explain(Command program);
+void declare_doctor(Command program);
 
 inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
     {"sgd", Optimizer::sgd}, {"adam", Optimizer::adam}, {"adamw", Optimizer::adamw}};

@@ -74,6 +74,8 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
                      fmt::format("{}", fmt::join(step.shape, "x")), format_bytes(step.bytes),
                      step.workspace_bytes > 0 ? format_bytes(step.workspace_bytes) : "-",
                      format_flops(step.flops)});
+    for (const MemoryUse& better : step.passed_over)
+      steps.push_back({"", "  passed over:", better.name, "", "", format_bytes(better.bytes), ""});
     flops += step.flops;
   }
   steps.push_back({"", "total", "", "", "", "", format_flops(flops)});
@@ -91,12 +93,17 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
 }
 
 Json result_json(const Model& model, const Explanation& plan) {
+  const auto list = [](const std::vector<MemoryUse>& uses, const char* name, const char* bytes) {
+    Json items = Json::array();
+    for (const MemoryUse& use : uses) items.push_back({{name, use.name}, {bytes, use.bytes}});
+    return items;
+  };
   Json json = device_json(plan.device);
   json["model"] = model.text();
   json["parameters"] = model.parameter_count();
   json["peak_bytes"] = plan.peak_bytes;
-  for (const MemoryUse& use : plan.memory)
-    json["memory"].push_back({{"name", use.name}, {"bytes", use.bytes}});
+  json["piece_size"] = plan.piece_size;
+  json["memory"] = list(plan.memory, "name", "bytes");
   for (const ExplainedStep& step : plan.steps)
     json["steps"].push_back({{"layer", step.layer},
                              {"op", step.op},
@@ -105,7 +112,8 @@ Json result_json(const Model& model, const Explanation& plan) {
                              {"bytes", step.bytes},
                              {"workspace_bytes", step.workspace_bytes},
                              {"flops", step.flops},
-                             {"repeated", step.repeated}});
+                             {"repeated", step.repeated},
+                             {"passed_over", list(step.passed_over, "kernel", "workspace_bytes")}});
   return json;
 }
 

@@ -1,11 +1,13 @@
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <string_view>
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "convlet/doctor.h"
 
 int main(int argc, char** argv) {
   using namespace convlet::cli;
@@ -13,7 +15,7 @@ int main(int argc, char** argv) {
 
   const auto report = [&](const char* message, int status) {
     std::fprintf(stderr, "error: %s\n", message);
-    for (int i = 1; i < argc; ++i)
+    for (int i = 1; i < argc && !has_printed_result(); ++i)
       if (std::string_view(argv[i]) == "--json") {
         std::fputs(to_text({{"error", message}}).c_str(), stdout);
         break;
@@ -21,11 +23,16 @@ int main(int argc, char** argv) {
     return status;
   };
   try {
+    if (argc > 1 && std::string_view(argv[1]) == "--probe") {
+      print_result(convlet::probe({argv + 2, argv + argc}));
+      std::_Exit(0);  // a library's own clean-up is one more thing that can hang
+    }
     parse_and_run(argc, argv, [](Command program) {
       declare_train(program);
       declare_predict(program);
       declare_evaluate(program);
       declare_explain(program);
+      declare_doctor(program);
     });
     return 0;
   } catch (const UsageError& error) {

@@ -8,6 +8,11 @@
 #include <system_error>
 
 namespace convlet::cli {
+namespace {
+bool printed_result = false;
+}  // namespace
+
+bool has_printed_result() { return printed_result; }
 
 std::string to_text(const Json& json) {
   // A path need not be UTF-8, but JSON must be.
@@ -15,6 +20,7 @@ std::string to_text(const Json& json) {
 }
 
 void print_result(std::string_view text) {
+  printed_result = true;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
     throw Error("cannot write the result: " + std::generic_category().message(errno));
 }
@@ -28,13 +34,17 @@ void print_warning(std::string_view line) {
 }
 
 std::string describe(const DeviceInfo& device) {
-  return fmt::format("{} ({}){}", device.name, device.detail,
-                     device.reason.empty() ? "" : ", because " + device.reason);
+  return fmt::format("{} ({}){}{}", device.name, device.detail,
+                     device.reason.empty() ? "" : ", because " + device.reason,
+                     device.memory.empty() ? "" : "\nmemory  " + device.memory);
 }
 
 Json device_json(const DeviceInfo& device) {
-  return {
-      {"device", device.name}, {"device_detail", device.detail}, {"device_reason", device.reason}};
+  return {{"device", device.name},
+          {"device_detail", device.detail},
+          {"device_reason", device.reason},
+          {"rung", device.rung},
+          {"device_memory", device.memory}};
 }
 
 Json to_json(const Metrics& metrics) {

@@ -15,6 +15,7 @@ using Json = nlohmann::ordered_json;
 std::string to_text(const Json& json);
 /// Throws if it cannot be written, as on a full disk.
 void print_result(std::string_view text);
+bool has_printed_result();
 
 /// Unless --quiet.
 void print_note(const CommonFlags& flags, std::string_view line);

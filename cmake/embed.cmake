@@ -20,8 +20,9 @@ if(CMAKE_SCRIPT_MODE_FILE)
     file(READ ${file} hex HEX)
     string(REGEX REPLACE "(................................)" "\\1\n" hex "${hex}")
     string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${hex}")
-    string(APPEND text "constexpr std::uint8_t ${name}_bytes[] = {\n${bytes}};\n"
-      "constinit const std::span<const std::uint8_t> ${name}(${name}_bytes);\n")
+    # The extra 0 lets a file be empty.
+    string(APPEND text "constexpr std::uint8_t ${name}_bytes[] = {\n${bytes}0};\n"
+      "constinit const std::span<const std::uint8_t> ${name}(${name}_bytes, sizeof ${name}_bytes - 1);\n")
   endwhile()
   file(WRITE ${source} "${text}}\n")
 endif()

@@ -12,6 +12,7 @@ Value batchnorm(Layer& layer, const Value& x) {
   const Value running_mean = layer.statistic("running_mean", channels, {0});
   const Value running_variance = layer.statistic("running_var", channels, {1});
 
+  layer.network.has_batchnorm = true;
   const double count = x.type.rows();
   if (count == 1) layer.network.needs_two_samples = true;  // one value has no variance
   if (layer.network.mode != Mode::train || count == 1)

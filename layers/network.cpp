@@ -16,7 +16,7 @@ void add_probabilities(Network& network) {
 }
 
 // loss = mean of −log softmax(logits)[label]      dlogits = (softmax(logits) − one-hot) / N
-void add_loss_and_gradients(Network& network) {
+void add_loss_and_gradients(Network& network, int whole_batch) {
   Graph& graph = network.graph;
   const Value logits = network.logits;
   const int batch_size = logits.type.n;
@@ -30,7 +30,8 @@ void add_loss_and_gradients(Network& network) {
   graph.place(graph.emit(op::Add{}, {totals, sums}), graph.home(totals));
 
   const Value probabilities = graph.emit(op::Softmax{}, {logits});
-  const Value dlogits = graph.emit(op::CrossEntropyGrad{1.0 / batch_size}, {probabilities, labels});
+  const Value dlogits =
+      graph.emit(op::CrossEntropyGrad{1.0 / whole_batch}, {probabilities, labels});
   Backward::differentiate(graph, logits, dlogits, backward_any);
 }
 
@@ -68,9 +69,9 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
   return network;
 }
 
-void finish_graph(Network& network) {
+void finish_graph(Network& network, int whole_batch) {
   if (network.mode == Mode::train)
-    add_loss_and_gradients(network);
+    add_loss_and_gradients(network, whole_batch);
   else
     add_probabilities(network);
 }

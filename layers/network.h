@@ -47,6 +47,7 @@ struct Network {
   int parameter_size = 0;  // of the flat buffers, with the gaps that align each tensor
   int statistics_size = 0;
   std::uint32_t dropout_layers = 0;
+  bool has_batchnorm = false;
   bool needs_two_samples = false;  // a batch norm got one value per channel, and so stayed frozen
   std::string full_text;           // with every default written out
 };
@@ -57,6 +58,7 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
 /// Outside training, ends the graph with the probabilities, in Region::results.
 /// In training, ends it with the mean cross-entropy of Region::labels and its gradients. The sum of
 /// the losses and the count of right answers are then added to the two numbers in Region::results.
-void finish_graph(Network& network);
+/// The mean is over `whole_batch` samples, of which the network may take only some.
+void finish_graph(Network& network, int whole_batch);
 
 }  // namespace convlet

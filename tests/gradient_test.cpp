@@ -3,9 +3,9 @@
 
 #include <cmath>
 
+#include "doctor/layer_cases.h"
 #include "runtime/graph/random.h"
 #include "runtime/reference/reference.h"
-#include "tests/support/layer_cases.h"
 
 namespace convlet::test {
 namespace {

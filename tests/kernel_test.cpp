@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "doctor/layer_cases.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/graph/random.h"
 #include "runtime/reference/reference.h"
-#include "tests/support/layer_cases.h"
 #include "tests/support/strict_device.h"
 
 namespace convlet::test {
@@ -16,7 +16,7 @@ void expect_agreement(const TrialCase& layers, Mode mode, Device& device,
   const auto reference_device = make_reference_device();
   Trial reference(layers, mode, *reference_device);
   Trial trial(layers, mode, device, options);
-  EXPECT_EQ(disagreement(trial, reference), "")
+  EXPECT_EQ(disagreement(trial, reference.outcome()), "")
       << layers.layers << " on " << layers.batch_size << "x" << layers.shape.to_string() << ", "
       << device.detail() << ", mode " << static_cast<int>(mode);
 }

@@ -3,13 +3,13 @@
 #include <atomic>
 #include <numeric>
 
+#include "doctor/trial.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/graph/random.h"
 #include "runtime/plan/arena.h"
 #include "runtime/system/machine.h"
 #include "tests/support/files.h"
-#include "training/trial.h"
 
 namespace convlet::test {
 namespace {
@@ -34,7 +34,7 @@ TEST(Random, MasksDropTheirShareAndDifferWithEveryPartOfTheKey) {
   };
   EXPECT_NEAR(share([&](int i) { return mask.keeps(i); }), 0.7, 0.01);
   for (const DropoutMask& other : {DropoutMask(op, {.seed = 1}, 0), DropoutMask(op, {.step = 1}, 0),
-                                   DropoutMask(op, {}, 1), DropoutMask({0.3, 1}, {}, 0)})
+                                   DropoutMask(op, {}, 1), DropoutMask(op::Dropout{0.3, 1}, {}, 0)})
     EXPECT_NEAR(share([&](int i) { return mask.keeps(i) && other.keeps(i); }), 0.49, 0.015);
 
   const op::Dropout shared{.chance = 0.3, .shared_mask = true};

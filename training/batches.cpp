@@ -39,41 +39,35 @@ Feed Feed::of(const Tensor& images, const TensorType& image) {
   return {DType::real, static_cast<int>(images.shape()[0]), write};
 }
 
-Graph batch_graph(const Architecture& architecture, Mode mode, int batch_size, DType pixels) {
+std::set<int> part_sizes(int count, int size) {
+  std::set<int> sizes{std::min(count, size), count % size};
+  sizes.erase(0);
+  return sizes;
+}
+
+int usable_batch_size(int batch_size, int count) {
   if (batch_size < 1) fail("the batch size must be at least 1, not {}", batch_size);
-  Network network = build_network(architecture, mode, batch_size, pixels);
-  finish_graph(network);
-  return std::move(network.graph);
+  return std::min(batch_size, std::max(count, 1));
 }
 
-Batches::Batches(const Architecture& architecture, Mode mode, Feed feed, int batch_size,
-                 Device& device)
-    : feed_(std::move(feed)),
-      batch_size_(std::min(batch_size, std::max(feed_.count, 1))),
-      classes_(architecture.classes),
-      full_(make_plan(batch_graph(architecture, mode, batch_size_, feed_.pixels), device)) {
-  if (const int rest = feed_.count % batch_size_; rest > 0)
-    last_ = make_plan(batch_graph(architecture, mode, rest, feed_.pixels), device);
-}
-
-RegionBytes Batches::bytes() const {
-  return last_ ? shared(full_.region_bytes, last_->region_bytes) : full_.region_bytes;
-}
-
-void Batches::for_each(Memory& memory,
-                       const std::function<void(const Plan&, int, int)>& visit) const {
-  for (int first = 0; first < feed_.count; first += batch_size_) {
-    const int size = std::min(batch_size_, feed_.count - first);
-    feed_.write(memory, first, size);
-    visit(size == batch_size_ ? full_ : *last_, first, size);
+void add_inference_graphs(Graphs& graphs, const Architecture& architecture, Mode mode, DType pixels,
+                          int count, int piece_size) {
+  for (const int size : part_sizes(count, piece_size)) {
+    Network network = build_network(architecture, mode, size, pixels);
+    finish_graph(network, size);
+    graphs[{PlanKey::inference, size}] = std::move(network.graph);
   }
 }
 
-void Batches::run_passes(Memory& memory, int passes, std::uint64_t seed,
-                         const PassVisitor& visit) const {
+void infer(Engine& engine, const Feed& feed, int classes, int passes, std::uint64_t seed,
+           const PassVisitor& visit) {
+  Memory& memory = engine.memory;
   std::vector<float> probabilities;
-  for_each(memory, [&](const Plan& plan, int first, int size) {
-    probabilities.resize(static_cast<std::size_t>(size) * classes_);
+  for (int first = 0; first < feed.count; first += engine.fit.piece_size) {
+    const int size = std::min(engine.fit.piece_size, feed.count - first);
+    const Plan& plan = engine.fit.plans.at({PlanKey::inference, size});
+    probabilities.resize(static_cast<std::size_t>(size) * classes);
+    feed.write(memory, first, size);
     memory.run(plan, plan.once());
     for (int pass = 0; pass < passes; ++pass) {
       memory.write(StepState{.seed = seed, .step = static_cast<std::uint32_t>(pass)});
@@ -81,7 +75,7 @@ void Batches::run_passes(Memory& memory, int passes, std::uint64_t seed,
       memory.read(Region::results, probabilities);
       visit(first, pass, probabilities);
     }
-  });
+  }
 }
 
 void Score::add(std::span<const float> probabilities, int label) {

@@ -1,15 +1,15 @@
-// Running a network over many images, a batch at a time.
+// Getting images into a device's memory, and probabilities out of it.
 #pragma once
 
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <set>
 #include <span>
 
 #include "convlet/predict.h"
 #include "data/selection.h"
 #include "layers/network.h"
-#include "runtime/plan/memory.h"
+#include "training/fit.h"
 
 namespace convlet {
 
@@ -29,30 +29,18 @@ struct Feed {
 /// Receives the probabilities of one pass over one batch, a row for each image.
 using PassVisitor = std::function<void(int first_image, int pass, std::span<const float>)>;
 
-/// The whole graph for one batch: with the loss and gradients in training, else with probabilities.
-Graph batch_graph(const Architecture& architecture, Mode mode, int batch_size, DType pixels);
+/// The sizes that occur when `count` is cut into parts of `size`. A short one is never padded.
+std::set<int> part_sizes(int count, int size);
 
-/// The plan for a full batch, and one for a short last batch, which is never padded.
-class Batches {
- public:
-  Batches(const Architecture& architecture, Mode mode, Feed feed, int batch_size, Device& device);
+/// Fails for one below 1, and lowers one above the number of images.
+int usable_batch_size(int batch_size, int count);
 
-  int count() const { return divide_up(feed_.count, batch_size_); }
-  RegionBytes bytes() const;
+void add_inference_graphs(Graphs& graphs, const Architecture& architecture, Mode mode, DType pixels,
+                          int count, int piece_size);
 
-  /// Loads each batch in turn and calls visit(its plan, its first image, its size).
-  void for_each(Memory& memory, const std::function<void(const Plan&, int, int)>& visit) const;
-
-  /// Outside training. What comes before the first dropout runs once for all passes.
-  void run_passes(Memory& memory, int passes, std::uint64_t seed, const PassVisitor& visit) const;
-
- private:
-  Feed feed_;
-  int batch_size_;
-  int classes_;
-  Plan full_;
-  std::optional<Plan> last_;
-};
+/// What comes before the first dropout runs once for all passes.
+void infer(Engine& engine, const Feed& feed, int classes, int passes, std::uint64_t seed,
+           const PassVisitor& visit);
 
 /// Accuracy and loss, summed image by image.
 class Score {

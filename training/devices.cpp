@@ -1,40 +1,88 @@
 #include "training/devices.h"
 
-#include <cstdlib>
-#include <numeric>
+#include <utility>
 
 #include "runtime/cpu/cpu.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
-#include "runtime/system/units.h"
 
 namespace convlet {
 
-OpenDevice open_device(const DeviceOptions& options) {
-  constexpr int max_threads = 1024;
-  constexpr const char* no_gpu = "this build has no GPU support";
-  if (options.threads < 0 || options.threads > max_threads)
-    fail("the number of threads must be from 1 to {}, not {}", max_threads, options.threads);
-  if (options.name == "cuda" || options.name.starts_with("cuda:"))
-    fail("cannot run on {}: {}; use --device cpu", printable(options.name), no_gpu);
-  if (options.name != "auto" && options.name != "cpu")
-    fail("there is no device '{}'; use auto, cpu, cuda or cuda:N", printable(options.name));
-
-  const char* instruction_set = std::getenv("CONVLET_CPU");
-  auto device = make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
-                                instruction_set != nullptr ? instruction_set : "");
-  DeviceInfo info{device->name(), device->detail(), options.name == "auto" ? no_gpu : ""};
-  return {std::move(device), std::move(info)};
+int card_ordinal(const std::string& name) {
+  if (name == "auto" || name == "cpu" || name == "cuda") return 0;
+  const int ordinal =
+      name.starts_with("cuda:") ? parse_number<int>(name.substr(5)).value_or(-1) : -1;
+  if (ordinal < 0) fail("there is no device '{}'; use auto, cpu, cuda or cuda:N", printable(name));
+  return ordinal;
 }
 
-Memory allocate_memory(Device& device, const RegionBytes& bytes) {
-  // Linux grants any request, and kills the process when the pages are touched.
-  const std::size_t needed = std::accumulate(bytes.begin(), bytes.end(), resident_bytes());
-  if (needed > usable_memory())
-    fail("this needs {} of memory, and there is {}; use a smaller --batch-size or model",
-         format_bytes(needed), format_bytes(usable_memory()));
-  return {device, bytes};
+void fail_while_running(const DeviceError& error) {
+  fail("the GPU failed: {}; see `convlet doctor`, or use --device cpu", error.what());
+}
+
+OpenDevice open_device(const DeviceOptions& options) {
+  const int ordinal = card_ordinal(options.name);
+  return {options, options.name == "cpu" ? cuda::Survey{} : cuda::survey(ordinal, options, false)};
+}
+
+OpenDevice::OpenDevice(DeviceOptions options, const cuda::Survey& survey)
+    : options(std::move(options)), setup_(survey.setup) {
+  constexpr int max_threads = 1024;
+  if (this->options.threads < 0 || this->options.threads > max_threads)
+    fail("the number of threads must be from 1 to {}, not {}", max_threads, this->options.threads);
+  info.reason = survey.reason;
+  open();
+}
+
+void OpenDevice::open() {
+  device.reset();
+  while (setup_ && !device) {
+    info.rung = !setup_->cudnn.empty() ? "cudnn" : !setup_->cublas.empty() ? "cublas" : "driver";
+    try {
+      device = cuda::make_device(*setup_, options.tf32);
+    } catch (const DeviceError& error) {
+      step_down(error.what());
+    }
+  }
+  if (!device) {
+    if (options.name.starts_with("cuda"))
+      fail("cannot run on {}: {}; see `convlet doctor`, or use --device cpu", options.name,
+           info.reason);
+    device = make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
+                             lower_case(environment("CONVLET_CPU")));
+    info.rung = "cpu";
+  }
+  info.name = device->name();
+  info.detail = device->detail();
+}
+
+void OpenDevice::step_down(const std::string& cause) {
+  const char* given_up = !setup_->cudnn.empty()    ? "cuDNN"
+                         : !setup_->cublas.empty() ? "cuBLAS"
+                                                   : "the GPU";
+  info.reason = fmt::format("{} was given up: {}", given_up, cause);
+  if (!setup_->cudnn.empty())
+    setup_->cudnn.clear();
+  else if (!setup_->cublas.empty())
+    setup_->cublas.clear();
+  else
+    setup_.reset();
+}
+
+void OpenDevice::recover_from(const DeviceError& error) {
+  constexpr std::size_t patience = 4;
+  if (!setup_) fail("{}; use a smaller --batch-size or model", error.what());
+  const bool of_library = error.kernel.starts_with("cudnn") || error.kernel.starts_with("cublas");
+  if (of_library && failed_kernels.size() < patience &&
+      failed_kernels.insert(error.kernel).second) {
+    info.reason += fmt::format("{}{} was given up: {}", info.reason.empty() ? "" : "; ",
+                               error.kernel, error.what());
+    return;
+  }
+  failed_kernels.clear();
+  step_down(error.what());
+  open();
 }
 
 }  // namespace convlet

@@ -1,20 +1,44 @@
+// The ladder: cuDNN with cuBLAS, then cuBLAS alone, then only the driver, then the CPU.
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <set>
+#include <string>
 
 #include "convlet/device.h"
-#include "runtime/plan/memory.h"
+#include "runtime/cuda/survey.h"
+#include "runtime/plan/device.h"
 
 namespace convlet {
 
-struct OpenDevice {
+/// The highest rung that works so far.
+class OpenDevice {
+ public:
+  OpenDevice(DeviceOptions options, const cuda::Survey& survey);
+
+  /// Gives up the library's kernel that failed, or else steps down a rung, after which nothing made
+  /// with the old device may be used. Throws if there is nowhere to go.
+  void recover_from(const DeviceError& error);
+
+  DeviceOptions options;
   std::unique_ptr<Device> device;
   DeviceInfo info;
+  std::set<std::string> failed_kernels;
+
+ private:
+  void open();
+  void step_down(const std::string& cause);
+
+  std::optional<cuda::Setup> setup_;
 };
 
 OpenDevice open_device(const DeviceOptions& options);
 
-/// Fails with advice if the machine does not have the bytes.
-Memory allocate_memory(Device& device, const RegionBytes& bytes);
+/// For a failure after the work has begun, when it is too late to step down.
+[[noreturn]] void fail_while_running(const DeviceError& error);
+
+/// The N of "cuda:N", and 0 for the other names of devices.
+int card_ordinal(const std::string& name);
 
 }  // namespace convlet

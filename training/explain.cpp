@@ -1,8 +1,7 @@
-#include "runtime/system/machine.h"
-#include "training/batches.h"
-#include "training/devices.h"
-#include "training/model_impl.h"
-#include "training/recipe.h"
+#include <algorithm>
+
+#include "training/inference.h"
+#include "training/steps.h"
 
 namespace convlet {
 namespace {
@@ -10,26 +9,25 @@ namespace {
 void append_steps(const Plan& plan, const Device& device, std::vector<ExplainedStep>& steps) {
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
-    std::size_t bytes = 0;
-    for (const TensorType& output : step.problem.outputs) bytes += device.bytes(output);
-    steps.push_back({step.layer, name(step.problem), step.kernel.name,
-                     step.problem.outputs[0].dimensions(), bytes, step.kernel.workspace_bytes,
-                     flops(step.problem), i >= plan.first_repeated});
+    ExplainedStep& explained = steps.emplace_back(ExplainedStep{
+        step.layer, name(step.problem), step.kernel.name, step.problem.outputs[0].dimensions(), 0,
+        step.kernel.workspace_bytes, flops(step.problem), i >= plan.first_repeated});
+    for (const TensorType& output : step.problem.outputs) explained.bytes += device.bytes(output);
+    for (const Kernel& kernel : step.passed_over)
+      explained.passed_over.push_back({kernel.name, kernel.workspace_bytes});
   }
 }
 
-std::vector<MemoryUse> memory_uses(const RegionBytes& bytes, bool training) {
-  const auto of = [&](Region region) { return bytes[static_cast<std::size_t>(region)]; };
-  const std::size_t weights = of(Region::parameters) + of(Region::statistics);
+std::vector<MemoryUse> memory_uses(const Fit& fit, const Workload& workload, const Device& device) {
+  const auto of = [&](Region region) { return fit.bytes[static_cast<std::size_t>(region)]; };
   std::vector<MemoryUse> uses{
       {"activations and workspace", of(Region::arena)},
-      {"weights", weights},
-      {"gradients", of(Region::gradients)},
+      {"weights", of(Region::parameters) + of(Region::statistics)},
+      {"gradients", of(Region::gradients) + of(Region::gradient_sum)},
       {"optimizer state", of(Region::optimizer)},
-      // The batch is gathered in one buffer and copied to another.
-      {"batch", 2 * of(Region::images) + of(Region::labels) + of(Region::results)},
-      {"weights of the last epoch", training ? weights : 0},
-      {"program and model", resident_bytes()}};
+      {"batch", of(Region::images) + of(Region::labels) + of(Region::step) + of(Region::results)},
+      {"cuBLAS's own workspace", device.own_bytes()},
+      {"program, model and copies", device.is_host() ? program_bytes(workload) : 0}};
   std::erase_if(uses, [](const MemoryUse& use) { return use.bytes == 0; });
   return uses;
 }
@@ -37,26 +35,26 @@ std::vector<MemoryUse> memory_uses(const RegionBytes& bytes, bool training) {
 }  // namespace
 
 Explanation Model::explain(const ExplainOptions& options) const {
-  const OpenDevice open = open_device(options.device);
-  Device& device = *open.device;
-  const Mode mode = options.task == Task::train     ? Mode::train
-                    : options.task == Task::predict ? Mode::evaluate
-                                                    : Mode::sample;
-  if (mode == Mode::sample) impl_->require_dropout();
+  if (options.task == Task::mc_dropout) impl_->require_dropout();
+  const Recipe recipe({.optimizer = options.optimizer, .momentum = options.momentum});
+  const int batch = options.batch_size;
+  const Workload workload =
+      options.task == Task::train
+          ? training_workload(*impl_, recipe, {.batch_size = batch, .training = batch},
+                              options.device.split_batchnorm)
+          : inference_workload(*impl_,
+                               options.task == Task::predict ? Mode::evaluate : Mode::sample,
+                               DType::u8, batch, batch);
+  OpenDevice open = open_device(options.device);
+  const Fit fit = fit_into_memory(workload, open);
 
-  Explanation explanation{open.info, {}, {}};
-  const Plan plan =
-      make_plan(batch_graph(impl_->architecture, mode, options.batch_size, DType::u8), device);
-  append_steps(plan, device, explanation.steps);
-  RegionBytes bytes = plan.region_bytes;
-  if (mode == Mode::train) {
-    const Recipe recipe({.optimizer = options.optimizer, .momentum = options.momentum});
-    const Plan update = make_plan(recipe.update_graph(impl_->outline.parameter_size), device);
-    append_steps(update, device, explanation.steps);
-    bytes = shared(bytes, update.region_bytes);
-  }
-  explanation.memory = memory_uses(bytes, mode == Mode::train);
+  Explanation explanation{
+      open.info, {}, memory_uses(fit, workload, *open.device), 0, fit.piece_size};
   for (const MemoryUse& use : explanation.memory) explanation.peak_bytes += use.bytes;
+  // The keys are in the order that the plans run. A short last piece would say the same again.
+  for (const auto& [key, plan] : fit.plans)
+    if ((key.size == 0 || key.size == fit.piece_size) && key.role != PlanKey::keep_gradients)
+      append_steps(plan, *open.device, explanation.steps);
   return explanation;
 }
 

@@ -4,13 +4,35 @@
 
 namespace convlet {
 
+Workload inference_workload(const Model::Impl& model, Mode mode, DType pixels, int count,
+                            int batch_size) {
+  batch_size = usable_batch_size(batch_size, count);
+  const std::size_t batch_bytes = std::size_t{pixels == DType::u8 ? 1 : sizeof(float)} *
+                                  batch_size * model.architecture.image.size();
+  const std::size_t result_bytes = count * (sizeof(float) * model.classes.size() + 32);
+  return {.batch_size = batch_size,
+          .host_bytes = batch_bytes + result_bytes,
+          .graphs = [=, &model](int piece_size) {
+            Graphs graphs;
+            add_inference_graphs(graphs, model.architecture, mode, pixels, count, piece_size);
+            return graphs;
+          }};
+}
+
 void run_passes(const Model::Impl& model, const Feed& feed, const PredictOptions& options,
                 OpenDevice& device, const PassVisitor& visit) {
   const Mode mode = options.mc_samples > 0 ? Mode::sample : Mode::evaluate;
-  const Batches batches(model.architecture, mode, feed, options.batch_size, *device.device);
-  Memory memory = allocate_memory(*device.device, batches.bytes());
-  model.values.write_to(memory);
-  batches.run_passes(memory, std::max(options.mc_samples, 1), options.seed, visit);
+  const Workload workload =
+      inference_workload(model, mode, feed.pixels, feed.count, options.batch_size);
+  if (feed.count == 0) return;
+  Engine engine = Engine::start(workload, device);
+  try {
+    model.values.write_to(engine.memory);
+    infer(engine, feed, model.architecture.classes, std::max(options.mc_samples, 1), options.seed,
+          visit);
+  } catch (const DeviceError& error) {
+    fail_while_running(error);
+  }
 }
 
 }  // namespace convlet

@@ -49,12 +49,12 @@ Recipe::Recipe(const TrainOptions& options)
     fail("momentum is for SGD, since Adam has its own; choose the optimizer sgd, or leave it out");
 }
 
-Graph Recipe::update_graph(int parameter_size) const {
+Graph Recipe::update_graph(int parameter_size, Region gradients) const {
   Graph graph;
   graph.current_layer = "optimizer";
   const TensorType flat = TensorType::vector(parameter_size);
-  std::vector inputs{graph.input(flat, {Region::parameters}),
-                     graph.input(flat, {Region::gradients}), graph.step_state()};
+  std::vector inputs{graph.input(flat, {Region::parameters}), graph.input(flat, {gradients}),
+                     graph.step_state()};
   std::vector<Home> updated{{Region::parameters}};
   const int buffers = optimizer != Optimizer::sgd ? 2 : momentum > 0 ? 1 : 0;
   for (int i = 0; i < buffers; ++i) {

@@ -19,8 +19,8 @@ struct Recipe {
   double weight_decay;
   std::uint64_t seed;
 
-  /// Updates Region::parameters from Region::gradients.
-  Graph update_graph(int parameter_size) const;
+  /// Updates Region::parameters.
+  Graph update_graph(int parameter_size, Region gradients = Region::gradients) const;
   /// `step` counts from 0.
   StepState state_at(std::int64_t step, std::int64_t total_steps) const;
 };

@@ -1,20 +1,39 @@
 #pragma once
 
+#include <cstddef>
+#include <filesystem>
+#include <optional>
 #include <string>
 
 namespace convlet {
 
-/// Where to run.
+/// Where to run, and within what limits.
 struct DeviceOptions {
   std::string name = "auto";  ///< "auto", "cpu", "cuda" or "cuda:N"
   int threads = 0;            ///< on the CPU; 0 takes the cores that this process may use
+
+  /// In bytes: the process's peak resident memory on the CPU, and what it allocates on a GPU.
+  std::optional<std::size_t> memory_limit{};
+  std::optional<std::size_t> workspace_limit{};  ///< in bytes, for any one kernel
+  /// Lets training split a batch that does not fit even though batch norm then sees each piece
+  /// alone.
+  bool split_batchnorm = false;
+
+  bool tune = false;  ///< choose kernels by timing them, or by times that are remembered
+  bool tf32 = false;  ///< lets cuDNN and cuBLAS round their inputs to 10 bits, for speed
+
+  /// GPU libraries are tried in a child process first, where a crash does no harm. This is the
+  /// program to run for that. If empty: $CONVLET_PROBE, or else `convlet` on the PATH.
+  std::filesystem::path probe_program{};
 };
 
 /// Where something ran, and why there.
 struct DeviceInfo {
-  std::string name;    ///< "cpu"
+  std::string name;    ///< "cpu" or "cuda:N"
   std::string detail;  ///< "Eigen with AVX2, 8 threads"
   std::string reason;  ///< why nothing faster was taken; empty if it was asked for or is the best
+  std::string rung;    ///< "cudnn", "cublas", "driver" or "cpu"
+  std::string memory;  ///< how the work was fitted into memory, if there is anything to say
 };
 
 }  // namespace convlet

@@ -21,6 +21,11 @@ struct ExplainOptions {
   DeviceOptions device{};
 };
 
+struct MemoryUse {
+  std::string name;
+  std::size_t bytes = 0;
+};
+
 struct ExplainedStep {
   std::string layer;
   std::string op;  ///< fused ops are joined by '+'
@@ -28,13 +33,9 @@ struct ExplainedStep {
   std::vector<std::int64_t> shape;  ///< of the output
   std::size_t bytes = 0;            ///< of the outputs
   std::size_t workspace_bytes = 0;
-  double flops = 0;       ///< of the plain algorithm; a kernel may skip some
-  bool repeated = false;  ///< runs in every pass of MC dropout, not just once
-};
-
-struct MemoryUse {
-  std::string name;
-  std::size_t bytes = 0;
+  double flops = 0;                      ///< of the plain algorithm; a kernel may skip some
+  bool repeated = false;                 ///< runs in every pass of MC dropout, not just once
+  std::vector<MemoryUse> passed_over{};  ///< better kernels, and the workspace they would need
 };
 
 /// The plan for one batch.
@@ -42,8 +43,10 @@ struct Explanation {
   DeviceInfo device;
   std::vector<ExplainedStep> steps;
   std::vector<MemoryUse> memory;
-  /// The sum of `memory`: the process's peak resident memory, not counting data still to be loaded.
+  /// The sum of `memory`: the process's peak resident memory on the CPU, or what it allocates on a
+  /// GPU. Data that is still to be loaded is not counted.
   std::size_t peak_bytes = 0;
+  int piece_size = 0;  ///< the images that the steps take at a time: the batch, if that fits
 };
 
 }  // namespace convlet

@@ -13,9 +13,12 @@ namespace convlet {
 enum class Region : std::uint8_t {
   arena,
   parameters,
-  gradients,   // laid out as the parameters are
-  statistics,  // batch norm's running means and variances
+  gradients,     // laid out as the parameters are
+  gradient_sum,  // over the pieces of a batch that is too large to run whole
+  statistics,    // batch norm's running means and variances
   optimizer,
+  data,     // every training image, if they stay on the device
+  indices,  // of the images in `data` that make the batch
   images,
   labels,
   step,     // one StepState

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "runtime/graph/op.h"
+#include "runtime/graph/op_parts.h"
 
 namespace convlet {
 
@@ -16,7 +16,9 @@ struct RandomWords {
 [[gnu::always_inline]] constexpr RandomWords philox(std::uint64_t seed, RandomWords x) {
   auto key0 = static_cast<std::uint32_t>(seed);
   auto key1 = static_cast<std::uint32_t>(seed >> 32);
+#if defined(__GNUC__) && !defined(__NVCC__)
 #pragma GCC unroll 10
+#endif
   for (int round = 0; round < 10; ++round) {
     const std::uint64_t p = std::uint64_t{0xD2511F53} * x.a;
     const std::uint64_t q = std::uint64_t{0xCD9E8D57} * x.c;
@@ -37,7 +39,9 @@ struct DropoutMask {
   std::uint32_t layer, step, sample;
   std::uint32_t threshold;  // a draw below it drops the element
 
-  constexpr DropoutMask(const op::Dropout& op, const StepState& state, int sample_in_plan)
+  /// `op` is an op::Dropout, or a GPU kernel with the same fields.
+  template <class Dropout>
+  constexpr DropoutMask(const Dropout& op, const StepState& state, int sample_in_plan)
       : seed(state.seed),
         layer(op.layer),
         step(state.step),

@@ -3,7 +3,6 @@
 #include <cstring>
 #include <new>
 
-#include "runtime/system/fail.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
@@ -12,10 +11,12 @@ Device::Block HostDevice::allocate(std::size_t bytes) {
   constexpr std::align_val_t cache_line{64};
   void* block = operator new(bytes + slack_bytes, cache_line, std::nothrow);
   if (block == nullptr)
-    fail("out of memory: {} more is needed; use a smaller batch or model", format_bytes(bytes));
+    throw OutOfMemory(fmt::format("the system refused {} of memory", format_bytes(bytes)));
   std::memset(block, 0, bytes + slack_bytes);
   return {static_cast<std::byte*>(block), [](std::byte* p) { operator delete(p, cache_line); }};
 }
+
+void HostDevice::clear(void* to, std::size_t bytes) { std::memset(to, 0, bytes); }
 
 void HostDevice::upload(void* to, const void* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "convlet/error.h"
 #include "runtime/plan/problem.h"
 
 namespace convlet {
@@ -26,6 +27,21 @@ struct Kernel {
   std::function<void(const Buffers&)> run;
 };
 
+/// A fault of the device or its libraries, as opposed to the user's: another might do better.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+
+  std::string kernel;  // the one that was running, if that is known
+};
+
+class OutOfMemory : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
+/// Kernels, uploads and clears may be queued, and run later in their order. Downloads wait for
+/// them.
 class Device {
  public:
   using Block = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
@@ -40,10 +56,20 @@ class Device {
   /// The kernels that solve a problem, best first. None means that the device cannot.
   virtual std::vector<Kernel> candidates(const Problem& problem) = 0;
 
+  virtual bool is_host() const = 0;
+  /// What can be allocated now, and what the device holds for itself. Neither is asked of the host.
+  virtual std::size_t free_bytes() { return 0; }
+  virtual std::size_t own_bytes() const { return 0; }
+
   /// Memory that is filled with zeros.
   virtual Block allocate(std::size_t bytes) = 0;
+  virtual void clear(void* to, std::size_t bytes) = 0;
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  virtual void synchronize() {}
+  /// Something that does what `kernels` does, as often as it is called, and may be quicker.
+  virtual std::function<void()> record(std::function<void()> kernels) { return kernels; }
 
   virtual std::size_t real_bytes() const { return sizeof(float); }
   std::size_t element_bytes(DType dtype) const {
@@ -61,7 +87,9 @@ class HostDevice : public Device {
   /// the end of every block can be read.
   static constexpr std::size_t slack_bytes = 512;
 
+  bool is_host() const override { return true; }
   Block allocate(std::size_t bytes) override;
+  void clear(void* to, std::size_t bytes) override;
   void upload(void* to, const void* from, std::size_t bytes) override;
   void download(void* to, const void* from, std::size_t bytes) override;
 };

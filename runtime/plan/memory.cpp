@@ -1,6 +1,7 @@
 #include "runtime/plan/memory.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "runtime/system/fail.h"
 
@@ -11,21 +12,48 @@ RegionBytes shared(RegionBytes a, const RegionBytes& b) {
   return a;
 }
 
+std::size_t total(const RegionBytes& bytes) {
+  return std::accumulate(bytes.begin(), bytes.end(), std::size_t{0});
+}
+
 Memory::Memory(Device& device, const RegionBytes& bytes) : device_(device), bytes_(bytes) {
   bytes_[static_cast<int>(Region::step)] = sizeof(StepState);
   for (int i = 0; i < region_count; ++i) blocks_[i] = device.allocate(bytes_[i]);
 }
 
-void Memory::run(const Plan& plan, std::span<const Step> steps) const {
-  for (const Step& step : steps) {
-    Buffers buffers;
-    for (std::size_t i = 0; i < step.inputs.size(); ++i)
-      buffers.inputs[i] = at(plan.addresses[step.inputs[i]]);
-    for (std::size_t i = 0; i < step.outputs.size(); ++i)
-      buffers.outputs[i] = at(plan.addresses[step.outputs[i]]);
-    buffers.workspace = at({Region::arena, step.workspace_offset});
-    step.kernel.run(buffers);
+Buffers Memory::buffers_of(const Plan& plan, const Step& step) const {
+  Buffers buffers;
+  for (std::size_t i = 0; i < step.inputs.size(); ++i)
+    buffers.inputs[i] = at(plan.addresses[step.inputs[i]]);
+  for (std::size_t i = 0; i < step.outputs.size(); ++i)
+    buffers.outputs[i] = at(plan.addresses[step.outputs[i]]);
+  buffers.workspace = at({Region::arena, step.workspace_offset});
+  return buffers;
+}
+
+void Memory::rehearse(const Plan& plan) {
+  for (const std::span<const Step> steps : {plan.once(), plan.repeated()}) {
+    if (steps.empty()) continue;
+    std::vector<Buffers> buffers;
+    for (const Step& step : steps) try {
+        step.kernel.run(buffers.emplace_back(buffers_of(plan, step)));
+        device_.synchronize();
+      } catch (DeviceError& error) {
+        error.kernel = step.kernel.name;
+        throw;
+      }
+    recordings_[steps.data()] = device_.record([steps, buffers] {
+      for (std::size_t i = 0; i < steps.size(); ++i) steps[i].kernel.run(buffers[i]);
+    });
   }
+  for (int i = 0; i < region_count; ++i) device_.clear(blocks_[i].get(), bytes_[i]);
+}
+
+void Memory::run(const Plan& plan, std::span<const Step> steps) const {
+  if (steps.empty()) return;
+  if (const auto recording = recordings_.find(steps.data()); recording != recordings_.end())
+    return recording->second();
+  for (const Step& step : steps) step.kernel.run(buffers_of(plan, step));
 }
 
 void Memory::write_bytes(Region region, std::span<const std::byte> bytes) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -11,14 +13,23 @@ namespace convlet {
 /// The size of each region when two plans share it: the more that either needs.
 RegionBytes shared(RegionBytes a, const RegionBytes& b);
 
+std::size_t total(const RegionBytes& bytes);
+
 /// One block of device memory for each region, and the place where plans run. Plans that run in
 /// the same Memory share their weights and take turns in the arena.
 class Memory {
  public:
   Memory(Device& device, const RegionBytes& bytes);
 
+  /// Runs each kernel once, so that one which cannot run fails now, and has the device record the
+  /// plan for replay. Leaves all regions zero. The plan must then live as long as this does.
+  void rehearse(const Plan& plan);
+
   void run(const Plan& plan, std::span<const Step> steps) const;
-  void run(const Plan& plan) const { run(plan, plan.steps); }
+  void run(const Plan& plan) const {
+    run(plan, plan.once());
+    run(plan, plan.repeated());
+  }
 
   /// These copy to and from the start of a region. Floats are converted to the device's reals.
   void write_bytes(Region region, std::span<const std::byte> bytes);
@@ -31,11 +42,13 @@ class Memory {
   }
 
  private:
+  Buffers buffers_of(const Plan& plan, const Step& step) const;
   void check_fits(Region region, std::size_t bytes) const;
 
   Device& device_;
   RegionBytes bytes_;
   std::array<Device::Block, region_count> blocks_;
+  std::map<const Step*, std::function<void()>> recordings_;  // by first step
 };
 
 }  // namespace convlet

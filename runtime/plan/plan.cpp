@@ -1,11 +1,11 @@
 #include "runtime/plan/plan.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <optional>
 
 #include "runtime/plan/arena.h"
 #include "runtime/plan/fuse.h"
-#include "runtime/system/fail.h"
 
 namespace convlet {
 namespace {
@@ -39,11 +39,24 @@ std::vector<Step> needed_steps(const Graph& graph) {
   return steps;
 }
 
-std::optional<Kernel> first_that_fits(const Problem& problem, Device& device,
-                                      const PlanOptions& options) {
-  for (Kernel& kernel : device.candidates(problem))
-    if (kernel.workspace_bytes <= options.workspace_limit) return std::move(kernel);
-  return std::nullopt;
+std::vector<Kernel> candidates(const Problem& problem, Device& device, const PlanOptions& options) {
+  std::vector<Kernel> kernels = device.candidates(problem);
+  std::erase_if(kernels, [&](const Kernel& kernel) { return options.avoid.contains(kernel.name); });
+  return kernels;
+}
+
+/// The first that fits.
+void choose_kernel(Step& step, Device& device, const PlanOptions& options) {
+  std::vector<Kernel> kernels = candidates(step.problem, device, options);
+  if (options.rank) options.rank(step.problem, kernels);
+  for (Kernel& kernel : kernels) {
+    if (kernel.workspace_bytes <= options.workspace_limit) {
+      step.kernel = std::move(kernel);
+      return;
+    }
+    step.passed_over.push_back(std::move(kernel));
+  }
+  throw DeviceError(fmt::format("{} has no kernel for {}", device.name(), name(step.problem)));
 }
 
 /// Moves the steps that differ between passes of MC dropout to the end.
@@ -103,15 +116,11 @@ Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
   plan.steps = needed_steps(graph);
   if (options.fuse)
     fuse(plan.steps, graph, [&](const Problem& problem) {
-      return first_that_fits(problem, device, options).has_value();
+      return std::ranges::any_of(candidates(problem, device, options), [&](const Kernel& kernel) {
+        return kernel.workspace_bytes <= options.workspace_limit;
+      });
     });
-  for (Step& step : plan.steps) {
-    std::optional<Kernel> kernel = first_that_fits(step.problem, device, options);
-    if (!kernel)
-      fail("{} has no kernel for {} of layer {} that fits the workspace", device.name(),
-           name(step.problem), step.layer);
-    step.kernel = std::move(*kernel);
-  }
+  for (Step& step : plan.steps) choose_kernel(step, device, options);
   separate_repeated(plan);
   assign_addresses(plan, graph, device);
   return plan;

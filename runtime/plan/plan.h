@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <limits>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,7 +20,8 @@ struct Step {
   std::vector<int> outputs;
   std::string layer;
   Kernel kernel{};
-  std::size_t workspace_offset = 0;  // in the arena
+  std::vector<Kernel> passed_over{};  // better ones, whose workspace was too large
+  std::size_t workspace_offset = 0;   // in the arena
 };
 
 struct Address {
@@ -43,6 +45,9 @@ struct Plan {
 struct PlanOptions {
   std::size_t workspace_limit = std::numeric_limits<std::size_t>::max();
   bool fuse = true;
+  std::set<std::string> avoid{};  // the names of kernels that have failed
+  /// May put a step's kernels in another order than the device did.
+  std::function<void(const Problem&, std::vector<Kernel>&)> rank{};
 };
 
 /// The plan's kernels refer to `device`, which must outlive it.

@@ -162,6 +162,14 @@ void run(const op::LinearGradWeight& /*op*/, const Tensors& t) {
 
 // One element at a time ---------------------------------------------------------------------------
 
+void run(const op::Gather& /*op*/, const Tensors& t) {
+  const auto images = t.in<std::uint8_t>(0);
+  const int size = images.sample_size();
+  auto* batch = static_cast<std::uint8_t*>(t.buffers.outputs[0]);
+  for (int i = 0; i < t.out().size(); ++i)
+    batch[i] = images[t.in<std::int32_t>(1)[i / size] * size + i % size];
+}
+
 void run(const op::ScalePixels& /*op*/, const Tensors& t) {
   for (int i = 0; i < t.out().size(); ++i) t.out()[i] = t.in<std::uint8_t>(0)[i] / 255.0;
 }

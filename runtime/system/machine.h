@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <string>
 
 namespace convlet {
 
@@ -14,5 +15,8 @@ std::size_t usable_memory(const std::filesystem::path& root = "/");
 
 /// The memory that this process holds now.
 std::size_t resident_bytes();
+
+/// An environment variable's value, without the quotes and outer blanks that often get into one.
+std::string environment(const char* name);
 
 }  // namespace convlet

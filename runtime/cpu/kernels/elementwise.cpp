@@ -105,6 +105,8 @@ void activate_grad(const Call& call) {
 
 }  // namespace
 
+// The images are in the CPU's memory already, and are never copied there whole.
+void offer(const op::Gather& /*op*/, Offers& /*offers*/) {}
 void offer(const op::ScalePixels& /*op*/, Offers& offers) {
   if (!offers.problem.fused()) offers.add("vector", scale_pixels);
 }

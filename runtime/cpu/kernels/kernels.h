@@ -18,6 +18,7 @@ void offer(const op::MaxPoolGrad& op, Offers& offers);
 void offer(const op::AvgPool& op, Offers& offers);
 void offer(const op::AvgPoolGrad& op, Offers& offers);
 
+void offer(const op::Gather& op, Offers& offers);
 void offer(const op::ScalePixels& op, Offers& offers);
 void offer(const op::Add& op, Offers& offers);
 void offer(const op::Transpose& op, Offers& offers);

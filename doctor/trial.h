@@ -24,16 +24,27 @@ class Trial {
  public:
   Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options = {});
 
+  using Outcome = std::vector<std::pair<std::string, std::vector<float>>>;
+
+  /// Has the device record the plans, as it does for real work, so that outcome() replays them.
+  void rehearse();
   /// Runs the plan, then two steps of each optimizer if it is training. Returns all that they
   /// wrote, a tensor at a time.
-  std::vector<std::pair<std::string, std::vector<float>>> outcome();
+  Outcome outcome();
 
   Network network;
   std::vector<Plan> plans;  // the network's, then the optimizers'
   Memory memory;
+
+ private:
+  void load();
+
+  TrialCase layers_;
+  bool on_host_;
+  friend std::string disagreement(Trial& trial, const Outcome& expected);
 };
 
 /// Says where an outcome differs from the reference's by more than rounding. Empty if nowhere.
-std::string disagreement(Trial& trial, Trial& reference);
+std::string disagreement(Trial& trial, const Trial::Outcome& expected);
 
 }  // namespace convlet

@@ -1,11 +1,11 @@
-// One table for both the kernel tests and the gradient tests. To test a new layer, add a row.
+// One table for the kernel tests, the gradient tests and the self-test. A new layer needs a row.
 #pragma once
 
 #include <array>
 
-#include "training/trial.h"
+#include "doctor/trial.h"
 
-namespace convlet::test {
+namespace convlet {
 
 // Most rows begin with a 1x1 convolution, so that the layer under test has an input gradient.
 // Sizes are odd, or just past a vector, a tile or a block of some instruction set.
@@ -57,4 +57,4 @@ inline constexpr std::array layer_cases{
               "conv(4,1) relu residual(maxpool(2), shortcut=conv(4,1) maxpool(2))"},
 };
 
-}  // namespace convlet::test
+}  // namespace convlet

@@ -1,4 +1,4 @@
-#include "training/trial.h"
+#include "doctor/trial.h"
 
 #include <fmt/core.h>
 
@@ -19,7 +19,7 @@ Network make_network(const TrialCase& layers, Mode mode) {
                                   image_type(layers.shape),
                                   classes};
   Network network = build_network(architecture, mode, layers.batch_size, DType::u8);
-  finish_graph(network);
+  finish_graph(network, layers.batch_size);
   return network;
 }
 
@@ -54,7 +54,18 @@ std::vector<float> uniform(std::size_t count, std::uint32_t stream, double low, 
 Trial::Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options)
     : network(make_network(layers, mode)),
       plans(make_plans(network, device, options)),
-      memory(device, bytes_of(plans)) {
+      memory(device, bytes_of(plans)),
+      layers_(layers),
+      on_host_(device.is_host()) {
+  load();
+}
+
+void Trial::rehearse() {
+  for (const Plan& plan : plans) memory.rehearse(plan);
+  load();
+}
+
+void Trial::load() {
   std::vector<float> parameters = uniform(network.parameter_size, 0, -1, 1);
   for (const Weight& weight : network.weights)
     if (weight.home.region == Region::parameters)
@@ -71,17 +82,17 @@ Trial::Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptio
                          .variance_correction = 0.01});
 
   const std::vector<float> pixels = uniform(
-      static_cast<std::size_t>(layers.batch_size) * image_type(layers.shape).size(), 2, 0, 255);
+      static_cast<std::size_t>(layers_.batch_size) * image_type(layers_.shape).size(), 2, 0, 255);
   const std::vector<std::uint8_t> bytes(pixels.begin(), pixels.end());
   memory.write_bytes(Region::images, std::as_bytes(std::span(bytes)));
-  if (mode != Mode::train) return;
-  const std::vector<float> draws = uniform(layers.batch_size, 3, 0, classes - 0.01);
+  if (network.mode != Mode::train) return;
+  const std::vector<float> draws = uniform(layers_.batch_size, 3, 0, classes - 0.01);
   const std::vector<std::int32_t> labels(draws.begin(), draws.end());
   memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
 }
 
-std::vector<std::pair<std::string, std::vector<float>>> Trial::outcome() {
-  std::vector<std::pair<std::string, std::vector<float>>> tensors;
+Trial::Outcome Trial::outcome() {
+  Outcome tensors;
   const auto keep = [&](const char* name, Region region, int size) {
     memory.read(region, tensors.emplace_back(name, size).second);
   };
@@ -109,15 +120,16 @@ std::vector<std::pair<std::string, std::vector<float>>> Trial::outcome() {
   return tensors;
 }
 
-std::string disagreement(Trial& trial, Trial& reference) {
-  const auto actual = trial.outcome();
-  const auto expected = reference.outcome();
+std::string disagreement(Trial& trial, const Trial::Outcome& expected) {
+  // cuDNN's FFT and Winograd round more than a plain sum does.
+  const float tolerance = trial.on_host_ ? 5e-5F : 5e-4F;
+  const Trial::Outcome actual = trial.outcome();
   for (std::size_t t = 0; t < expected.size(); ++t) {
     const auto& [name, values] = expected[t];
     float largest = 0;
     for (const float value : values) largest = std::max(largest, std::abs(value));
     for (std::size_t i = 0; i < values.size(); ++i)
-      if (!(std::abs(actual[t].second[i] - values[i]) <= 1e-6F + 5e-5F * largest))
+      if (!(std::abs(actual[t].second[i] - values[i]) <= tolerance * (0.02F + largest)))
         return fmt::format("element {} of {} is {}, not {}", i, name, actual[t].second[i],
                            values[i]);
   }

@@ -1,0 +1,53 @@
+#include "convlet/doctor.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/output.h"
+
+namespace convlet::cli {
+namespace {
+
+struct DoctorFlags {
+  CommonFlags common;
+  bool self_test = false;
+};
+
+std::string result_text(const Diagnosis& diagnosis) {
+  std::string text;
+  for (const Check& check : diagnosis.checks) {
+    text += fmt::format("{:<4}{:<11}{}\n", check.ok ? "ok" : "no", check.name, check.detail);
+    if (!check.fix.empty()) text += fmt::format("{:15}fix: {}\n", "", check.fix);
+  }
+  return text + fmt::format("\nConvlet trains on {} ({}).\n", diagnosis.device.name,
+                            diagnosis.device.detail);
+}
+
+Json result_json(const Diagnosis& diagnosis) {
+  Json json = device_json(diagnosis.device);
+  for (const Check& check : diagnosis.checks)
+    json["checks"].push_back(
+        {{"name", check.name}, {"ok", check.ok}, {"detail", check.detail}, {"fix", check.fix}});
+  return json;
+}
+
+void run(const DoctorFlags& flags) {
+  const Diagnosis diagnosis = diagnose({flags.common.device, flags.self_test});
+  print_result(flags.common.json ? to_text(result_json(diagnosis)) : result_text(diagnosis));
+  if (diagnosis.self_test_failed) throw Error("a kernel disagrees with the reference");
+}
+
+}  // namespace
+
+void declare_doctor(Command program) {
+  const auto flags = std::make_shared<DoctorFlags>();
+  Command command =
+      program.subcommand("doctor", "Check the GPU and its libraries, and say how to fix them",
+                         "convlet doctor --self-test");
+  command.toggle("--self-test", flags->self_test, "Also check every kernel against the reference");
+  command.common(flags->common);
+  command.on_run([flags] { run(*flags); });
+}
+
+}  // namespace convlet::cli

@@ -1,0 +1,24 @@
+// What to tell people: which libraries suit a card, and what the errors of a broken set-up mean.
+#pragma once
+
+#include <string>
+
+#include "runtime/cuda/card.h"
+
+namespace convlet::cuda {
+
+/// The newest CUDA that both the card and its driver run. Below 11, no cuBLAS of use exists.
+int newest_cuda(const Card& card);
+
+/// The command that installs a cuDNN and a cuBLAS that suit the card.
+std::string how_to_install(const Card& card);
+
+/// Why this version of cuDNN cannot run on the card. Empty if no reason is known.
+std::string cudnn_mismatch(const std::string& version, const Card& card);
+
+std::string driver_fix(const std::string& error);
+
+/// For an error that shows the system short of memory, not a bad install. Otherwise empty.
+std::string memory_fix(const std::string& error);
+
+}  // namespace convlet::cuda

@@ -1,0 +1,77 @@
+#include "runtime/cuda/cuda_device.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/cuda/provider.h"
+
+namespace convlet::cuda {
+namespace {
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(const Setup& setup, bool tf32)
+      : ordinal_(setup.ordinal),
+        gpu_(Driver::load(setup.driver), setup.ordinal),
+        providers_{own_conv_provider(gpu_), own_provider(gpu_)} {
+    if (setup.cublas.empty()) return;
+    const Cublas cublas = Cublas::load(setup.cublas);
+    providers_.insert(providers_.begin(), cublas_provider(gpu_, cublas, tf32));
+    own_bytes_ = cublas_workspace_bytes;
+    libraries_ = fmt::format("cuBLAS {}{}", cublas.version, tf32 ? ", TF32" : "");
+    if (setup.cudnn.empty()) return;
+    const Cudnn cudnn = Cudnn::load(setup.cudnn);
+    providers_.insert(providers_.begin(), cudnn_provider(gpu_, cudnn, tf32));
+    libraries_ = fmt::format("cuDNN {} and {}", cudnn.version, libraries_);
+  }
+
+  std::string name() const override { return fmt::format("cuda:{}", ordinal_); }
+  std::string detail() const override {
+    return fmt::format("{} with {}", gpu_.card().name, libraries_);
+  }
+  bool is_host() const override { return false; }
+
+  std::vector<Kernel> candidates(const Problem& problem) override {
+    std::vector<Kernel> kernels;
+    for (const Provider& provider : providers_) provider(problem, kernels);
+    return kernels;
+  }
+
+  std::size_t free_bytes() override {
+    // Left for the libraries' code, which is loaded when it first runs, and for the desktop.
+    const std::size_t free = gpu_.memory()[0];
+    return free - std::min<std::size_t>(free / 8, 256 << 20);
+  }
+  std::size_t own_bytes() const override { return own_bytes_; }
+
+  Block allocate(std::size_t bytes) override { return gpu_.allocate(bytes); }
+  void clear(void* to, std::size_t bytes) override { gpu_.clear(to, bytes); }
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    gpu_.upload(to, from, bytes);
+  }
+  void download(void* to, const void* from, std::size_t bytes) override {
+    gpu_.download(to, from, bytes);
+  }
+  void synchronize() override { gpu_.synchronize(); }
+  std::function<void()> record(std::function<void()> kernels) override {
+    return gpu_.record(std::move(kernels));
+  }
+
+ private:
+  int ordinal_;
+  Gpu gpu_;
+  std::vector<Provider> providers_;
+  std::string libraries_ = "Convlet's own kernels";
+  std::size_t own_bytes_ = 0;
+};
+
+}  // namespace
+
+bool has_kernels() { return !kernels_ptx.empty(); }
+
+std::unique_ptr<Device> make_device(const Setup& setup, bool tf32) {
+  return std::make_unique<CudaDevice>(setup, tf32);
+}
+
+}  // namespace convlet::cuda

@@ -1,0 +1,141 @@
+#include "runtime/cuda/gpu.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace convlet::cuda {
+namespace {
+
+constexpr std::size_t staging_bytes = 4 << 20;
+
+DevicePointer address(const void* pointer) { return reinterpret_cast<DevicePointer>(pointer); }
+
+int device_at(const Driver& driver, int ordinal) {
+  driver.cuInit(0);
+  int count = 0;
+  driver.cuDeviceGetCount(&count);
+  if (ordinal >= count)
+    throw DeviceError(
+        fmt::format("there is no card number {}: the driver sees {}", ordinal, count));
+  int device = 0;
+  driver.cuDeviceGet(&device, ordinal);
+  return device;
+}
+
+Card query_card(const Driver& driver, int ordinal) {
+  const int device = device_at(driver, ordinal);
+  const auto attribute = [&](int which) {
+    int value = 0;
+    driver.cuDeviceGetAttribute(&value, which, device);
+    return value;
+  };
+  std::array<char, 256> name{};
+  driver.cuDeviceGetName(name.data(), name.size() - 1, device);
+  Card card{name.data(), 10 * attribute(attribute_major) + attribute(attribute_minor),
+            attribute(attribute_processors)};
+  driver.cuDriverGetVersion(&card.driver_cuda);
+  return card;
+}
+
+}  // namespace
+
+Gpu::Gpu(const Driver& driver, int ordinal) : driver_(driver), card_(query_card(driver, ordinal)) {
+  // The libraries use the primary context too. It is kept until the process ends, because making
+  // one takes a good part of a second.
+  Handle context = nullptr;
+  driver.cuDevicePrimaryCtxRetain(&context, device_at(driver, ordinal));
+  driver.cuCtxSetCurrent(context);
+  stream_ = create(driver.cuStreamCreate, driver.cuStreamDestroy_v2, stream_non_blocking);
+
+  const std::string ptx(kernels_ptx.begin(), kernels_ptx.end());
+  module_ = create(driver.cuModuleLoadData, driver.cuModuleUnload, ptx.c_str());
+#define CONVLET_FIND(name, Type) \
+  driver.cuModuleGetFunction(&functions_.emplace_back(), module_.get(), "convlet_" #name);
+  CONVLET_KERNELS(CONVLET_FIND)
+
+  for (Staging& staging : staging_)
+    staging = {create(driver.cuMemAllocHost_v2, driver.cuMemFreeHost, staging_bytes),
+               create(driver.cuEventCreate, driver.cuEventDestroy_v2, event_disable_timing)};
+}
+
+Gpu::~Gpu() { driver_.cuStreamSynchronize.unchecked(stream()); }
+
+std::array<std::size_t, 2> Gpu::memory() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  driver_.cuMemGetInfo_v2(&free, &total);
+  return {free, total};
+}
+
+Device::Block Gpu::allocate(std::size_t bytes) {
+  if (bytes == 0) return {};
+  DevicePointer pointer = 0;
+  driver_.cuMemAlloc_v2(&pointer, bytes);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the libraries take device addresses as pointers
+  Device::Block block(reinterpret_cast<std::byte*>(pointer), [this](std::byte* freed) {
+    driver_.cuStreamSynchronize.unchecked(stream());
+    driver_.cuMemFree_v2.unchecked(address(freed));
+  });
+  clear(block.get(), bytes);
+  return block;
+}
+
+void Gpu::clear(void* to, std::size_t bytes) const {
+  if (bytes > 0) driver_.cuMemsetD8Async(address(to), 0, bytes, stream());
+}
+
+void Gpu::upload(void* to, const void* from, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    if (staged_ == staging_bytes) {
+      driver_.cuEventRecord(staging_[0].emptied.get(), stream());
+      driver_.cuEventSynchronize(staging_[1].emptied.get());
+      std::swap(staging_[0], staging_[1]);
+      staged_ = 0;
+    }
+    const std::size_t size = std::min(bytes - done, staging_bytes - staged_);
+    void* pinned = static_cast<std::byte*>(staging_[0].bytes.get()) + staged_;
+    std::memcpy(pinned, static_cast<const std::byte*>(from) + done, size);
+    driver_.cuMemcpyHtoDAsync_v2(address(to) + done, pinned, size, stream());
+    staged_ = round_up<std::size_t>(staged_ + size, 64);
+    done += size;
+  }
+}
+
+void Gpu::download(void* to, const void* from, std::size_t bytes) const {
+  // A copy into memory that is not pinned is over when the call returns, or has failed for good.
+  driver_.cuMemcpyDtoHAsync_v2(to, address(from), bytes, stream());
+  synchronize();
+}
+
+void Gpu::synchronize() const { driver_.cuStreamSynchronize(stream()); }
+
+std::function<void()> Gpu::record(std::function<void()> kernels) const {
+  if (!driver_.has_graphs ||
+      driver_.cuStreamBeginCapture_v2.unchecked(stream(), capture_relaxed) != 0)
+    return kernels;
+  bool whole = true;
+  try {
+    kernels();
+  } catch (const DeviceError&) {
+    whole = false;  // they have run before, so it is the capture that a library objects to
+  }
+  Handle graph = nullptr;
+  if (driver_.cuStreamEndCapture.unchecked(stream(), &graph) != 0) return kernels;
+  const Owned captured(graph, driver_.cuGraphDestroy.unchecked);
+  Handle executable = nullptr;
+  if (!whole || driver_.cuGraphInstantiateWithFlags.unchecked(&executable, graph, 0) != 0)
+    return kernels;
+  return [this, owned = Owned(executable, driver_.cuGraphExecDestroy.unchecked)] {
+    driver_.cuGraphLaunch(owned.get(), stream());
+  };
+}
+
+void Gpu::launch(Handle function, int blocks, void* kernel) const {
+  driver_.cuLaunchKernel(function, blocks, 1, 1, block_threads, 1, 1, 0, stream(), &kernel,
+                         nullptr);
+}
+
+}  // namespace convlet::cuda

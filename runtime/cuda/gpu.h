@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "runtime/cuda/api.h"
+#include "runtime/cuda/card.h"
+#include "runtime/cuda/kernels/all.h"
+#include "runtime/plan/device.h"
+
+namespace convlet::cuda {
+
+/// The embedded kernels. Empty if the build found neither clang nor nvcc.
+extern const std::span<const std::uint8_t> kernels_ptx;
+
+/// A handle that is destroyed with its last copy.
+using Owned = std::shared_ptr<void>;
+
+template <class... Flags>
+Owned create(const Function<Handle*, Flags...>& make, const Function<Handle>& destroy,
+             std::type_identity_t<Flags>... flags) {
+  Handle handle = nullptr;
+  make(&handle, flags...);
+  return {handle, destroy.unchecked};
+}
+
+/// One card, with one stream on which everything happens in order.
+class Gpu {
+ public:
+  Gpu(const Driver& driver, int ordinal);
+  ~Gpu();
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+
+  const Card& card() const { return card_; }
+  Handle stream() const { return stream_.get(); }
+  /// Free and total.
+  std::array<std::size_t, 2> memory() const;
+
+  Device::Block allocate(std::size_t bytes);
+  void clear(void* to, std::size_t bytes) const;
+  void upload(void* to, const void* from, std::size_t bytes);
+  void download(void* to, const void* from, std::size_t bytes) const;
+  void synchronize() const;
+  /// As a CUDA graph, if the driver and the libraries allow it.
+  std::function<void()> record(std::function<void()> kernels) const;
+
+  template <class Kernel>
+  void launch(Kernel kernel, int blocks) const {
+    launch(functions_[index_of(&kernel)], blocks, &kernel);
+  }
+  template <class Element>
+  void for_each(int count, const Element& element) const {
+    launch(EachElement<Element>{count, element}, divide_up(count, block_threads));
+  }
+
+ private:
+#define CONVLET_ENUMERATOR(name, Type) name,
+  enum KernelIndex : std::uint8_t { CONVLET_KERNELS(CONVLET_ENUMERATOR) };
+#define CONVLET_INDEX(name, Type) \
+  static KernelIndex index_of(const Type* /*kernel*/) { return name; }
+  CONVLET_KERNELS(CONVLET_INDEX)
+
+  void launch(Handle function, int blocks, void* kernel) const;
+
+  /// Uploads pass through pinned memory, so the host can prepare batches ahead of the card. While
+  /// the card empties one buffer, the host fills the other.
+  struct Staging {
+    Owned bytes;
+    Owned emptied;
+  };
+
+  Driver driver_;
+  Card card_;
+  Owned stream_;
+  Owned module_;
+  std::vector<Handle> functions_;
+  std::array<Staging, 2> staging_;
+  std::size_t staged_ = 0;  // bytes used of staging_[0]
+};
+
+}  // namespace convlet::cuda

@@ -1,0 +1,31 @@
+// Finds cuBLAS and cuDNN where toolkits, pip and conda put them. Nothing here loads a library.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace convlet::cuda {
+
+struct Install {
+  std::string path;  // of the main library
+  int major = 0;
+};
+
+/// The folders under CONVLET_CUDA_PATH if that is set, else the usual places. Best first.
+std::vector<std::filesystem::path> library_folders();
+
+/// `stem` is "libcublas" or "libcudnn". Each file is listed once, however many links lead to it.
+std::vector<Install> find_installs(const std::vector<std::filesystem::path>& folders,
+                                   const std::string& stem);
+
+/// A file under CONVLET_CUDA_PATH, or else the bare name, for the system to find.
+std::string find_driver();
+
+/// The files that a main library needs beside it, in the order to load them.
+std::vector<std::string> parts_of(const std::string& main_library);
+
+/// Which of its files are missing or cut short. Empty if it is whole.
+std::string file_faults(const Install& install);
+
+}  // namespace convlet::cuda

@@ -1,0 +1,97 @@
+#include "runtime/cuda/probe.h"
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "runtime/cuda/installs.h"
+#include "runtime/system/cache.h"
+#include "runtime/system/child_process.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
+#include "runtime/system/text.h"
+
+namespace convlet::cuda {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Card, name, capability, processors, driver_cuda)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeResult, error, driver_path, card, free_bytes, total_bytes,
+                                   version)
+
+namespace {
+
+constexpr std::string_view marker = "convlet-probe-1 ";
+
+std::optional<ProbeResult> find_result(const std::string& output) {
+  const std::size_t start = output.rfind(marker);
+  if (start == std::string::npos) return std::nullopt;
+  const std::string line = output.substr(start, output.find('\n', start) - start);
+  try {
+    return nlohmann::json::parse(line.substr(marker.size())).get<ProbeResult>();
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+std::string cache_key(const std::string& program, const Setup& setup) {
+  std::string kernel_module;
+  std::getline(std::ifstream("/proc/driver/nvidia/version"), kernel_module);
+  std::string key = fmt::format(
+      "probe of card {} by {}\n{}\n{}\n{}\n{}", setup.ordinal, file_stamp(program), setup.driver,
+      kernel_module, environment("CUDA_VISIBLE_DEVICES"), environment("LD_LIBRARY_PATH"));
+  for (const std::string& library : {setup.cublas, setup.cudnn}) {
+    if (library.empty()) continue;
+    key += "\n" + file_stamp(library);
+    for (const std::string& part : parts_of(library)) key += "\n" + file_stamp(part);
+  }
+  return key;
+}
+
+ProbeResult ask_child(const std::string& program, const Setup& setup) {
+  // The first start on a new card has the driver compile the libraries' kernels.
+  const double seconds = parse_number<double>(environment("CONVLET_PROBE_SECONDS")).value_or(60);
+  const ChildOutcome child = run_child(
+      {program, "--probe", std::to_string(setup.ordinal), setup.driver, setup.cublas, setup.cudnn},
+      std::chrono::duration<double>(seconds));
+  if (const auto result = find_result(child.output); result && child.failure.empty())
+    return *result;
+
+  ProbeResult failed;
+  const std::string said = child.output.substr(0, child.output.find_last_not_of(" \r\n") + 1);
+  failed.error =
+      !child.started
+          ? fmt::format("it cannot be tried, as {} does not start: {}", program, child.failure)
+          : fmt::format("it {} when tried{}{}",
+                        child.failure.empty() ? "gave no answer" : child.failure,
+                        said.empty() ? "" : ", saying: ", printable(said, 300));
+  return failed;
+}
+
+}  // namespace
+
+std::string ProbeResult::to_text() const {
+  return fmt::format(
+      "\n{}{}\n", marker,
+      nlohmann::json(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+ProbeResult run_probe(const std::string& program, const Setup& setup, bool fresh) {
+  const std::string key = cache_key(program, setup);
+  // Which file the driver is, only the child can say, so its stamp is kept with the result.
+  const auto stamped = [](const ProbeResult& result) {
+    return file_stamp(result.driver_path) + result.to_text();
+  };
+  const std::string known = recall(key).value_or("");
+  if (const auto result = find_result(known); result && !fresh && known == stamped(*result))
+    return *result;
+
+  ProbeResult result = ask_child(program, setup);
+  if (result.error.empty() || !known.empty())
+    remember(key, result.error.empty() ? stamped(result) : "");
+  return result;
+}
+
+Setup setup_from_arguments(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 4) fail("--probe is for Convlet's own use; run `convlet doctor`");
+  return {parse_number<int>(arguments[0]).value_or(0), arguments[1], arguments[2], arguments[3]};
+}
+
+}  // namespace convlet::cuda

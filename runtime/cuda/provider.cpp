@@ -1,0 +1,45 @@
+#include "runtime/cuda/provider.h"
+
+namespace convlet::cuda {
+
+std::optional<Clamp> fused_clamp(const Problem& problem) {
+  if (problem.pool || problem.unpool) return std::nullopt;
+  if (!problem.activation) return Clamp{};
+  const Activation kind = problem.activation->kind;
+  if (kind != Activation::relu && kind != Activation::relu6) return std::nullopt;
+  return Clamp{true, kind == Activation::relu6};
+}
+
+Sliding sliding(const Window& window, const TensorType& x, const TensorType& y) {
+  return {window, x.h, x.w, y.h, y.w, window.x.size, window.y.stride, window.x.stride};
+}
+
+std::optional<ConvProblem> ConvProblem::of(const Problem& problem) {
+  const std::optional<Clamp> clamp = fused_clamp(problem);
+  if (!clamp) return std::nullopt;
+  const Op& op = problem.op;
+  const std::vector<TensorType>& in = problem.inputs;
+  const TensorType& out = problem.outputs[0];
+  if (const auto* conv = std::get_if<op::Conv>(&op))
+    return {{forward, false, *conv, in[0], in[1], out, *clamp}};
+  if (std::holds_alternative<op::Linear>(op))
+    return {{forward, true, {}, in[0], in[1], out, *clamp}};
+  if (problem.fused()) return std::nullopt;
+  if (const auto* grad = std::get_if<op::ConvGradInput>(&op))
+    return {{grad_input, false, grad->conv, out, in[1], in[0]}};
+  if (std::holds_alternative<op::LinearGradInput>(op))
+    return {{grad_input, true, {}, out, in[1], in[0]}};
+  if (const auto* grad = std::get_if<op::ConvGradWeight>(&op))
+    return {{grad_weight, false, grad->conv, in[1], out, in[0]}};
+  if (std::holds_alternative<op::LinearGradWeight>(op))
+    return {{grad_weight, true, {}, in[1], out, in[0]}};
+  return std::nullopt;
+}
+
+void ConvProblem::finish(const Gpu& gpu, const Buffers& buffers) const {
+  if (direction == forward && (input(buffers, 2) != nullptr || clamp.at_zero))
+    gpu.for_each(y.size(),
+                 Finish{output(buffers), 1, 0, input(buffers, 2), y.c, clamp, output(buffers)});
+}
+
+}  // namespace convlet::cuda

@@ -1,0 +1,84 @@
+#include "runtime/plan/tuner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <map>
+
+#include "runtime/system/cache.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+/// All that a kernel's time depends on.
+std::string cache_key(const Problem& problem, const Kernel& kernel, const Device& device) {
+  std::string key =
+      fmt::format("time of {} by {} on {}", name(problem), kernel.name, device.detail());
+  for (const auto* types : {&problem.inputs, &problem.outputs})
+    for (const TensorType& type : *types) key += " " + to_string(type.dimensions());
+  const auto add = [&](const op::Conv& conv) {
+    for (const Slide& s : {conv.window.y, conv.window.x})
+      key += fmt::format(" {},{},{},{}", s.stride, s.dilation, s.pad_before, s.pad_after);
+  };
+  if (const auto* conv = std::get_if<op::Conv>(&problem.op)) add(*conv);
+  if (const auto* grad = std::get_if<op::ConvGradInput>(&problem.op)) add(grad->conv);
+  if (const auto* grad = std::get_if<op::ConvGradWeight>(&problem.op)) add(grad->conv);
+  return key;
+}
+
+double measure(const Problem& problem, const Kernel& kernel, Device& device) {
+  std::vector<Device::Block> blocks;
+  const auto zeros = [&](std::size_t bytes) {
+    return blocks.emplace_back(device.allocate(bytes)).get();
+  };
+  Buffers buffers{.workspace = zeros(kernel.workspace_bytes)};
+  for (std::size_t i = 0; i < problem.inputs.size(); ++i)
+    buffers.inputs[i] = zeros(device.bytes(problem.inputs[i]));
+  for (std::size_t i = 0; i < problem.outputs.size(); ++i)
+    buffers.outputs[i] = zeros(device.bytes(problem.outputs[i]));
+
+  const auto seconds_each = [&](int runs) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < runs; ++i) kernel.run(buffers);
+    device.synchronize();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / runs;
+  };
+  seconds_each(1);  // loads the kernel
+  const double once = seconds_each(1);
+  constexpr double enough = 0.02;
+  return once > enough
+             ? once
+             : std::min(once, seconds_each(static_cast<int>(std::min(20.0, enough / once))));
+}
+
+double time_of(const Problem& problem, const Kernel& kernel, Device& device) {
+  const std::string key = cache_key(problem, kernel, device);
+  if (const auto known = parse_number<double>(recall(key).value_or(""))) return *known;
+  try {
+    const double seconds = measure(problem, kernel, device);
+    remember(key, fmt::format("{}", seconds));
+    return seconds;
+  } catch (const DeviceError&) {
+    return never;
+  }
+}
+
+}  // namespace
+
+void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& device,
+                  std::size_t workspace_limit) {
+  const auto fitting = std::ranges::stable_partition(
+      kernels, [&](const Kernel& kernel) { return kernel.workspace_bytes > workspace_limit; });
+  // A gradient behind a pool takes as long as it has nonzeros, so zeros would say nothing.
+  if (fitting.size() < 2 || problem.unpool) return;
+  std::map<std::string, double> seconds;
+  for (const Kernel& kernel : fitting) seconds[kernel.name] = time_of(problem, kernel, device);
+  std::ranges::stable_sort(fitting, {}, [&](const Kernel& kernel) { return seconds[kernel.name]; });
+}
+
+}  // namespace convlet

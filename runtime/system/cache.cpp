@@ -1,0 +1,52 @@
+#include "runtime/system/cache.h"
+
+#include <filesystem>
+#include <functional>
+
+#include "runtime/system/fail.h"
+#include "runtime/system/file.h"
+#include "runtime/system/machine.h"
+
+namespace convlet {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path cache_file(const std::string& key) {
+  fs::path folder = environment("XDG_CACHE_HOME");
+  if (!folder.is_absolute()) folder = fs::path(environment("HOME")) / ".cache";
+  if (!folder.is_absolute()) fail("there is no home folder");
+  return folder / "convlet" / fmt::format("{:016x}.txt", std::hash<std::string>{}(key));
+}
+
+}  // namespace
+
+// A file begins with its whole key, so keys with the same hash cannot be confused.
+std::optional<std::string> recall(const std::string& key) {
+  try {
+    const std::string content = read_file(cache_file(key), 1 << 20);
+    if (content.starts_with(key + "\n\n")) return content.substr(key.size() + 2);
+  } catch (const Error&) {
+    // not there yet
+  }
+  return std::nullopt;
+}
+
+void remember(const std::string& key, const std::string& value) {
+  try {
+    std::error_code ignored;
+    fs::create_directories(cache_file(key).parent_path(), ignored);
+    replace_file(cache_file(key), key + "\n\n" + value);
+  } catch (const Error&) {
+    // the work is done again next time
+  }
+}
+
+std::string file_stamp(const std::string& path) {
+  std::error_code ignored;
+  return fmt::format("{} {} {}", fs::canonical(path, ignored).string(),
+                     fs::file_size(path, ignored),
+                     fs::last_write_time(path, ignored).time_since_epoch().count());
+}
+
+}  // namespace convlet

@@ -1,0 +1,17 @@
+// Results that are slow to get and safe to lose, kept in the user's cache folder.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace convlet {
+
+std::optional<std::string> recall(const std::string& key);
+
+/// Does nothing if the folder cannot be written.
+void remember(const std::string& key, const std::string& value);
+
+/// Text that changes when the file does, for use in keys.
+std::string file_stamp(const std::string& path);
+
+}  // namespace convlet

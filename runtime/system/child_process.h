@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+namespace convlet {
+
+struct ChildOutcome {
+  bool started = false;
+  /// Empty if it exited with 0. Otherwise what happened: "crashed (Bus error)", "hung ..."
+  std::string failure;
+  std::string output;  // standard output and standard error, together
+};
+
+/// Runs a program, with no shell, and kills it when the time is up. A bare name is sought on the
+/// PATH.
+ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<double> time_limit);
+
+}  // namespace convlet

@@ -1,0 +1,44 @@
+#include "runtime/system/shared_library.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <link.h>
+
+#include <cstring>
+#include <fstream>
+
+namespace convlet {
+
+SharedLibrary::SharedLibrary(const std::string& path)
+    : handle_(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)),
+      error_(handle_ == nullptr ? dlerror() : "") {}
+
+std::string SharedLibrary::path() const {
+  const link_map* loaded = nullptr;
+  return dlinfo(handle_, RTLD_DI_LINKMAP, &loaded) == 0 ? loaded->l_name : "";
+}
+
+void* SharedLibrary::symbol(const char* name) const { return dlsym(handle_, name); }
+
+bool is_cut_short(const std::filesystem::path& library) {
+  std::ifstream file(library, std::ios::binary);
+  const auto read = [&](auto& record, std::uint64_t offset) {
+    return file.seekg(static_cast<std::streamoff>(offset))
+        .read(reinterpret_cast<char*>(&record), sizeof record)
+        .good();
+  };
+  Elf64_Ehdr header{};
+  if (!read(header, 0)) return file.is_open();
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    return false;  // the loader will say what it is
+  for (std::uint64_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    char last_byte = 0;
+    if (!read(segment, header.e_phoff + i * sizeof segment)) return true;
+    if (segment.p_filesz > 0 && !read(last_byte, segment.p_offset + segment.p_filesz - 1))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace convlet

@@ -1,0 +1,62 @@
+// Fits work into the memory there is: first by giving up workspace, then by splitting the batch.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <map>
+
+#include "runtime/plan/memory.h"
+#include "training/devices.h"
+
+namespace convlet {
+
+/// Names one of the plans of a job.
+struct PlanKey {
+  enum Role : std::uint8_t { gather, gradients, keep_gradients, add_gradients, update, inference };
+
+  Role role;
+  int size = 0;         // of the piece it runs on
+  int whole_batch = 0;  // that a piece's gradients are a share of
+
+  auto operator<=>(const PlanKey&) const = default;
+};
+using Graphs = std::map<PlanKey, Graph>;
+
+struct Workload {
+  int batch_size = 0;
+  /// False where batch norm would give other results in pieces.
+  bool may_split = true;
+  /// What the process will allocate besides, which counts against a limit on the CPU.
+  std::size_t host_bytes = 0;
+  /// The job's graphs, if batches are cut into pieces of at most this size.
+  std::function<Graphs(int piece_size)> graphs{};
+  /// What to add if all the images can stay on a GPU.
+  std::function<Graphs(int piece_size)> resident_graphs{};
+};
+
+struct Fit {
+  int piece_size = 0;
+  bool resident = false;
+  std::map<PlanKey, Plan> plans{};
+  RegionBytes bytes{};
+};
+
+/// Plans, and allocates nothing. Steps down the ladder if it must, and says so in open.info.
+Fit fit_into_memory(const Workload& workload, OpenDevice& open);
+
+/// A fit with its memory, in which every kernel has been seen to run.
+struct Engine {
+  /// Plans again if the memory has been taken in the meantime, or if a kernel fails.
+  static Engine start(const Workload& workload, OpenDevice& open);
+
+  void run(const PlanKey& key) const { memory.run(fit.plans.at(key)); }
+
+  Fit fit;
+  Memory memory;
+};
+
+/// What the process holds on the CPU before the job's own memory.
+std::size_t program_bytes(const Workload& workload);
+
+}  // namespace convlet

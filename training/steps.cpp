@@ -1,0 +1,84 @@
+#include "training/steps.h"
+
+#include <algorithm>
+
+namespace convlet {
+namespace {
+
+Graph gradients_graph(const Architecture& architecture, int size, int whole_batch) {
+  Network network = build_network(architecture, Mode::train, size, DType::u8);
+  finish_graph(network, whole_batch);
+  return std::move(network.graph);
+}
+
+/// gradient_sum = gradients, or gradient_sum += gradients
+Graph summing_graph(int parameter_size, bool first_piece) {
+  Graph graph;
+  graph.current_layer = "pieces";
+  const TensorType flat = TensorType::vector(parameter_size);
+  const Value gradients = graph.input(flat, {Region::gradients});
+  const Value sum = first_piece ? gradients : graph.input(flat, {Region::gradient_sum});
+  graph.place(graph.emit(op::Add{1, first_piece ? 0.0 : 1.0}, {gradients, sum}),
+              {Region::gradient_sum});
+  return graph;
+}
+
+Graph gather_graph(const TensorType& stored, int size) {
+  Graph graph;
+  graph.current_layer = "input";
+  TensorType batch = stored;
+  batch.n = size;
+  const std::vector inputs{graph.input(stored, {Region::data}),
+                           graph.input(TensorType::vector(size, DType::i32), {Region::indices})};
+  graph.place(graph.emit(op::Gather{}, inputs, batch), {Region::images});
+  return graph;
+}
+
+}  // namespace
+
+Workload training_workload(const Model::Impl& model, const Recipe& recipe, TrainingSizes sizes,
+                           bool split_batchnorm) {
+  const Architecture& architecture = model.architecture;
+  const int parameter_size = model.outline.parameter_size;
+  const int batch_size =
+      usable_batch_size(sizes.batch_size, std::max({sizes.training, sizes.validation, sizes.test}));
+
+  const auto graphs = [=, &architecture, &recipe](int piece_size) {
+    Graphs all;
+    for (const int count : {sizes.validation, sizes.test})
+      add_inference_graphs(all, architecture, Mode::evaluate, DType::u8, count, piece_size);
+    for (const int whole : part_sizes(sizes.training, batch_size))
+      for (const int size : part_sizes(whole, piece_size))
+        all[{PlanKey::gradients, size, whole}] = gradients_graph(architecture, size, whole);
+    const bool split = piece_size < batch_size;
+    all[{PlanKey::update}] =
+        recipe.update_graph(parameter_size, split ? Region::gradient_sum : Region::gradients);
+    if (split) {
+      all[{PlanKey::keep_gradients}] = summing_graph(parameter_size, true);
+      all[{PlanKey::add_gradients}] = summing_graph(parameter_size, false);
+    }
+    return all;
+  };
+
+  TensorType stored = architecture.image;
+  stored.n = sizes.stored;
+  stored.dtype = DType::u8;
+  const auto resident_graphs = [=](int piece_size) {
+    Graphs all;
+    if (stored.too_large()) return all;
+    for (const int whole : part_sizes(sizes.training, batch_size))
+      for (const int size : part_sizes(whole, piece_size))
+        all[{PlanKey::gather, size}] = gather_graph(stored, size);
+    return all;
+  };
+
+  // The weights of each epoch are checked before they replace the last one's.
+  const std::size_t weight_bytes = sizeof(float) * (parameter_size + model.outline.statistics_size);
+  Workload workload{
+      batch_size, sizes.training == 0 || !model.outline.has_batchnorm || split_batchnorm,
+      weight_bytes + 2 * static_cast<std::size_t>(batch_size) * architecture.image.size(), graphs};
+  if (sizes.stored > 0) workload.resident_graphs = resident_graphs;
+  return workload;
+}
+
+}  // namespace convlet
