@@ -3,6 +3,7 @@
 
 The two take turns, and each keeps its best round. Convlet trains on real images, since its
 sparse gradients depend on them, and its time includes shuffling and gathering each batch.
+On a GPU both time cuDNN's algorithms and may use TF32.
 """
 
 import argparse
@@ -58,6 +59,7 @@ def output_of(*command: object) -> str:
 def time_convlet(args: argparse.Namespace, model: str, folder: Path) -> dict[str, Any]:
     flags = (
         f"--model {model} --epochs 3 --batch-size {args.batch_size} --threads {args.threads} "
+        f"--device {args.device} {'--tune --tf32' if args.device == 'cuda' else ''} "
         "--optimizer adam --lr 0.001 --schedule constant --validation-split 0 --json --quiet"
     )
     result = json.loads(
@@ -70,7 +72,8 @@ def time_convlet(args: argparse.Namespace, model: str, folder: Path) -> dict[str
 
 def time_torch(args: argparse.Namespace, model: str) -> list[dict[str, Any]]:
     flags = (
-        f"--batch-size {args.batch_size} --threads {args.threads} --modes {' '.join(args.modes)}"
+        f"--batch-size {args.batch_size} --threads {args.threads} --device {args.device} "
+        f"--modes eager {' '.join(args.modes)}"
     )
     lines = output_of(sys.executable, HERE / "torch_peer.py", model, *flags.split()).splitlines()
     return [json.loads(line) for line in lines]
@@ -87,25 +90,36 @@ def main() -> None:
     )
     parser.add_argument("--convlet", type=Path, default=HERE.parent / "build/release/convlet")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
-    parser.add_argument("--modes", nargs="+", default=["eager", "channels-last", "compile"])
+    parser.add_argument(
+        "--modes",
+        nargs="*",
+        default=["channels-last", "compile"],
+        help="PyTorch's modes besides eager",
+    )
     parser.add_argument("--batch-size", type=int, default=128)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--rounds", type=int, default=2)
     args = parser.parse_args()
 
-    print("| Model | Convlet | PyTorch | Its best mode | Ratio |\n|---|--:|--:|---|--:|")
+    print("| Model | Convlet | PyTorch | Its best mode | Ratio | Ratio to eager |")
+    print("|---|--:|--:|---|--:|--:|")
     for model in args.models:
         ours: list[dict[str, Any]] = []
         theirs: list[dict[str, Any]] = []
         with tempfile.TemporaryDirectory() as folder:
-            write_data(args.data, model, MODELS[model], Path(folder))
+            write_data(
+                args.data, model, MODELS[model] * (4 if args.device == "cuda" else 1), Path(folder)
+            )
             for _ in range(args.rounds):
                 ours.append(time_convlet(args, model, Path(folder)))
                 theirs += time_torch(args, model)
         speed, peer = fastest(ours)["images_per_second"], fastest(theirs)
+        eager = fastest([run for run in theirs if run["mode"] == "eager"])
         print(
             f"| `{model}` | {speed:,.0f} | {peer['images_per_second']:,} | {peer['mode']} "
-            f"| {speed / peer['images_per_second']:.2f}× |",
+            f"| {speed / peer['images_per_second']:.2f}× "
+            f"| {speed / eager['images_per_second']:.2f}× |",
             flush=True,
         )
     print(f"\nImages a second. Convlet ran on: {ours[0]['mode']}.")

@@ -1,18 +1,27 @@
 include(GoogleTest)
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
-add_executable(convlet_tests ${test_sources})
-convlet_target(convlet_tests)
-target_link_libraries(convlet_tests PRIVATE
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(convlet_test_support OBJECT ${support_sources})
+convlet_target(convlet_test_support)
+target_link_libraries(convlet_test_support PUBLIC
   convlet GTest::gmock_main fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb)
-target_compile_definitions(convlet_tests PRIVATE
+target_compile_definitions(convlet_test_support PUBLIC
   CONVLET_PROGRAM="$<TARGET_FILE:convlet_cli>" CONVLET_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-target_compile_options(convlet_tests PRIVATE -O0)
-set_source_files_properties(support/stb_image_write.cpp PROPERTIES
-  COMPILE_OPTIONS "-w;-fno-sanitize=undefined" SKIP_UNITY_BUILD_INCLUSION ON)
-set_target_properties(convlet_tests PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_BATCH_SIZE 6)
-add_dependencies(convlet_tests convlet_cli)
-gtest_discover_tests(convlet_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+target_compile_options(convlet_test_support PUBLIC -O0)
+set_source_files_properties(support/stb_image_write.cpp PROPERTIES COMPILE_OPTIONS "-w;-fno-sanitize=undefined")
+
+function(convlet_test_program target)
+  convlet_target(${target})
+  target_link_libraries(${target} PRIVATE convlet_test_support)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_BATCH_SIZE 6)
+  add_dependencies(${target} convlet_cli)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endfunction()
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(convlet_tests ${test_sources})
+convlet_test_program(convlet_tests)
+add_subdirectory(gpu)
 
 # The scripts below exit with 77, and say why, when they cannot run.
 if(TARGET convlet_kernels_avx2 AND NOT CONVLET_SANITIZE)

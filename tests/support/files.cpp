@@ -11,10 +11,14 @@
 
 namespace convlet::test {
 
+// Tests give the same results on a machine that has a GPU.
+const int without_gpu = setenv("CONVLET_CUDA_DISABLE", "driver", 1);
+
 void InFolder::SetUp() {
   std::string name = std::filesystem::temp_directory_path() / "convlet-test-XXXXXX";
   ASSERT_NE(mkdtemp(name.data()), nullptr);
   folder_ = name;
+  setenv("XDG_CACHE_HOME", (name + "-cache").c_str(), 1);
   before_ = std::filesystem::current_path();
   std::filesystem::current_path(folder_);
 }
@@ -22,6 +26,7 @@ void InFolder::SetUp() {
 void InFolder::TearDown() {
   std::filesystem::current_path(before_);
   std::filesystem::remove_all(folder_);
+  std::filesystem::remove_all(folder_.string() + "-cache");
 }
 
 void write(const std::filesystem::path& path, const std::string& content) {

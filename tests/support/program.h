@@ -9,6 +9,7 @@ struct Outcome {
   int status;
   std::string out;
   std::string err;
+  long peak_bytes;
 
   nlohmann::json json() const { return nlohmann::json::parse(out); }
 };

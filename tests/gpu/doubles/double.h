@@ -1,0 +1,47 @@
+// Test doubles of the driver, cuBLAS and cuDNN, compiled against the real headers. They prove the
+// logic of Convlet's GPU code, never its speed, and share their author's reading of NVIDIA's docs.
+//
+// They are strict where a real card would only be wrong now and then: the host cannot touch device
+// memory, which starts as NaN and ends at a guard page, and work runs only when it is waited for.
+// A misuse aborts. CONVLET_DOUBLE="key=value,..." sets the card and its faults:
+//
+//   sm, cuda, free   compute capability, the driver's CUDA, and free MiB
+//   cublas           its major version
+//   cudnn, built_for its version as 91900, and its CUDA
+//   workspace        the MiB that cuDNN's fastest algorithm wants; the second wants a twelfth
+//   cudnn_fault      1 aborts, 2 hangs, 3 gives wrong numbers, 4 cannot load a part
+//   driver_fault     1 aborts, 2 sees no card, 3 refuses to capture graphs
+//
+// These spare the probe, so that they strike after it has passed:
+//
+//   fail, sticky     the call of this number fails, and with sticky=1 so do all later ones
+//   steal            the MiB that another program takes as soon as the free memory has been asked
+//   bad_algorithm    this forward algorithm of cuDNN's fails when it is run
+//
+// At exit, what was counted is written to counts.json.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+namespace gpu_double {
+
+long setting(const std::string& key, long otherwise);
+bool in_probe();
+
+/// Counts a call, and says whether it is to fail.
+bool fails(const char* function);
+void count(const std::string& what, long amount = 1);
+
+/// Aborts with the message unless the condition holds.
+void require(bool condition, const char* message);
+/// The bytes must lie inside one allocation.
+void require_on_device(const void* pointer, std::size_t bytes);
+
+void enqueue(void* stream, std::function<void()> work);
+
+/// As the tensor cores round their inputs.
+float to_tf32(float value);
+
+}  // namespace gpu_double

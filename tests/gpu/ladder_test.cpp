@@ -1,0 +1,185 @@
+// Each rung, and the broken set-ups that have stopped real users.
+#include "tests/gpu/on_doubles.h"
+
+namespace convlet::test {
+namespace {
+
+using Ladder = OnDoubles;
+
+class Rungs : public OnDoubles, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    OnDoubles::SetUp();
+    install_driver();
+    if (GetParam() != "driver") install_library("libcublas.so.13");
+    if (GetParam() == "cudnn") install_library("libcudnn.so.9");
+  }
+};
+
+TEST_P(Rungs, TrainAndSampleAsTheCpuDoes) {
+  const std::string said = expect_cpus_result_on(GetParam());
+  EXPECT_THAT(said,
+              mentions(GetParam() == "driver"   ? "own kernels), because cuBLAS was not found"
+                       : GetParam() == "cublas" ? "cuBLAS 13.1.1), because cuDNN was not found"
+                                                : "with cuDNN 9.19.0 and cuBLAS 13.1.1)\n"));
+  const auto sample = [&](const std::string& device) {
+    return run("predict trained d --mc-samples 6 --batch-size 4 --json --device " + device)
+        .json()
+        .at("predictions");
+  };
+  const nlohmann::json on_gpu = sample("cuda");
+  const nlohmann::json on_cpu = sample("cpu");
+  ASSERT_EQ(on_gpu.size(), 7);
+  for (std::size_t i = 0; i < on_gpu.size(); ++i)
+    for (const char* key : {"confidence", "std", "mutual_information"})
+      EXPECT_NEAR(on_gpu[i].at(key), on_cpu[i].at(key), 1e-5);
+}
+
+TEST_P(Rungs, TrainWithNoWorkspace) { expect_cpus_result_on(GetParam(), "--workspace-limit 0"); }
+
+INSTANTIATE_TEST_SUITE_P(Gpu, Rungs, testing::Values("cudnn", "cublas", "driver"),
+                         [](const auto& test) { return test.param; });
+
+TEST_F(Ladder, EveryKernelOfEveryRungPassesTheSelfTest) {
+  install_all();
+  const Outcome outcome = run("doctor --self-test");
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+  EXPECT_THAT(
+      outcome.out,
+      testing::ContainsRegex("ok  self-test  a test double with cuDNN.*: [0-9]{2,} kernels agree"));
+}
+
+TEST_F(Ladder, SetUp1_ASmallCardWithNoRoomForWorkspace) {
+  if (!kernels_load_on_old_cards()) GTEST_SKIP() << "this build's kernels are not for old cards";
+  install_driver();
+  install_library("libcublas.so.11");
+  install_library("libcudnn.so.8");
+  card = "sm=50,cuda=11020,cublas=11,cudnn=80100,workspace=196,free=18";
+  expect_cpus_result_on("cudnn");
+  EXPECT_THAT(
+      run("explain small-cnn --batch-size 8").out,
+      testing::ContainsRegex(
+          "cudnn implicit gemm[^\n]*\n +passed over: +cudnn unfused winograd +196\\.[0-9] MiB"));
+
+  card += ",cudnn_fault=4";
+  EXPECT_THAT(complaint("cudnn"), mentions("Error code 1455", "paging file is too small"));
+  EXPECT_THAT(expect_cpus_result_on("cublas"), mentions("1455"));
+  EXPECT_EQ(run("predict trained d --mc-samples 5 --device cuda").status, 0);
+}
+
+TEST_F(Ladder, SetUp2_ACardOlderThanAnyCublas) {
+  if (!kernels_load_on_old_cards()) GTEST_SKIP() << "this build's kernels are not for old cards";
+  install_all();
+  card = "sm=30,cuda=11040,free=1690";
+  EXPECT_THAT(expect_cpus_result_on("driver"),
+              mentions("none is needed", "compute alone bounds the run"));
+  EXPECT_THAT(complaint("cublas"), testing::EndsWith("FIX: \n"));
+  EXPECT_THAT(run("explain small-cnn").out,
+              mentions("activations and workspace", "optimizer state", "peak memory"));
+}
+
+TEST_F(Ladder, SetUp3_CudnnTooOldOrSwitchedOff) {
+  if (!kernels_load_on_old_cards()) GTEST_SKIP() << "this build's kernels are not for old cards";
+  install_driver();
+  install_library("libcublas.so.12");
+  install("gpu/libcudnn.so.7", DOUBLE_cudnn);
+  card = "sm=61,cuda=13000,cublas=12";
+  EXPECT_THAT(expect_cpus_result_on("cublas"),
+              mentions("libcudnn.so.7 cannot be used", "from 8 to 9"));
+  EXPECT_THAT(complaint("cudnn"), mentions("nvidia-cudnn-cu12==9.10.2"));
+
+  install_library("libcudnn.so.9");  // what a plain `pip install` gives
+  EXPECT_THAT(expect_cpus_result_on("cublas"),
+              mentions("9.19.0 no longer supports this card (sm_61)"));
+  card += ",cudnn=91002";
+  expect_cpus_result_on("cudnn");
+  variables = "CONVLET_CUDA_DISABLE=cudnn";
+  EXPECT_THAT(expect_cpus_result_on("cublas"), mentions("switched off by CONVLET_CUDA_DISABLE"));
+}
+
+TEST_F(Ladder, SetUp4_ADriverAndNoToolkit) {
+  install_driver();
+  card = "sm=75,cuda=12040,cublas=12";
+  expect_cpus_result_on("driver");
+  EXPECT_THAT(complaint("cublas"), mentions("pip install", "nvidia-cudnn-cu12 "));
+
+  // Taking that advice is enough, with no path to edit.
+  install_library("libcublas.so.12", "venv/lib/python3.12/site-packages/nvidia/cublas/lib");
+  install_library("libcudnn.so.9", "venv/lib/python3.12/site-packages/nvidia/cudnn/lib");
+  variables =
+      "CONVLET_CUDA_PATH= LD_LIBRARY_PATH=\"$PWD/gpu\" CUDNN_PATH= CUDA_PATH= CUDA_HOME= "
+      "VIRTUAL_ENV=\"$PWD/venv\"";
+  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cuBLAS 12.1.1"));
+}
+
+TEST_F(Ladder, SetUp5_AQuotedVariableAndNoCompilerFiles) {
+  install("My Toolkit/lib64/libcuda.so.1", DOUBLE_driver);
+  install_library("libcublas.so.11", "My Toolkit/lib64");
+  install_library("libcudnn.so.8", "My Toolkit/lib64");
+  card = "cuda=11070,cublas=11,cudnn=80400";
+  variables = "CONVLET_CUDA_PATH=\"\\\"$PWD/My Toolkit\\\" \"";
+  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cuDNN 8.4.0 and cuBLAS 11"));
+}
+
+TEST_F(Ladder, ACudnnThatAbortsHangsOrMiscountsIsPassedOver) {
+  install_all();
+  for (const auto& [fault, cause] :
+       {std::pair{1, "crashed (Aborted)"}, {2, "hung"}, {3, "wrong numbers"}}) {
+    card = fmt::format("cudnn_fault={}", fault);
+    if (fault == 2) variables = "CONVLET_PROBE_SECONDS=2";  // the others have passed by now
+    EXPECT_THAT(expect_cpus_result_on("cublas"), mentions(cause));
+    variables = "";
+  }
+}
+
+TEST_F(Ladder, MissingShortAndMismatchedFilesAreNamed) {
+  install_all();
+  card = "built_for=12";
+  EXPECT_THAT(expect_cpus_result_on("cublas"), mentions("needs libcublas.so.12"));
+  std::filesystem::remove("gpu/libcudnn_heuristic.so.9");
+  std::filesystem::resize_file("gpu/libcudnn_ops.so.9", 5000);
+  EXPECT_THAT(expect_cpus_result_on("cublas"),
+              mentions("libcudnn_ops.so.9 is cut short", "libcudnn_heuristic.so.9 is missing"));
+  write("gpu/libcublas.so.13", std::string(100, 'x'));
+  EXPECT_THAT(expect_cpus_result_on("driver"), mentions("libcublas.so.13 cannot be used"));
+}
+
+TEST_F(Ladder, ABrokenInstallDoesNotHideAGoodOne) {
+  install_all();
+  std::filesystem::remove("gpu/libcudnn_graph.so.9");
+  install_library("libcudnn.so.9", "gpu/torch/lib");
+  expect_cpus_result_on("cudnn");
+}
+
+TEST_F(Ladder, ABrokenDriverLeadsToTheCpuUnlessTheGpuWasAskedFor) {
+  install_all();
+  for (const auto& [fault, cause] : {std::pair{1, "crashed"}, {2, "CUDA_ERROR_NO_DEVICE"}}) {
+    card = fmt::format("driver_fault={}", fault);
+    EXPECT_THAT(expect_cpus_result_on("cpu"), mentions(cause));
+    const Outcome insisting = train("--device cuda");
+    EXPECT_EQ(insisting.status, 1);
+    EXPECT_THAT(insisting.err, mentions("cannot run on cuda", cause));
+  }
+  EXPECT_THAT(complaint("driver"), mentions("CUDA_VISIBLE_DEVICES"));
+  card = "";
+  EXPECT_THAT(train("--device cuda:1").err, mentions("no card number 1"));
+}
+
+TEST_F(Ladder, AGoodProbeIsRememberedUntilAFileChanges) {
+  install_all();
+  expect_cpus_result_on("cudnn");
+  variables = "CONVLET_PROBE_SECONDS=0";  // so that any new probe fails
+  expect_cpus_result_on("cudnn");
+  write("gpu/libcudnn_cnn.so.9", read("gpu/libcudnn_cnn.so.9") + " ");
+  expect_cpus_result_on("cublas");
+}
+
+TEST_F(Ladder, NothingIsLoadedFromTheCurrentFolder) {
+  install("./libcublas.so.13", DOUBLE_cublas);
+  variables =
+      "CONVLET_CUDA_DISABLE=driver CONVLET_CUDA_PATH= CUDA_PATH=. CUDNN_PATH=: PYTHONPATH=:.";
+  EXPECT_THAT(complaint("cublas"), testing::Not(mentions("libcublasLt.so.13 is missing")));
+}
+
+}  // namespace
+}  // namespace convlet::test

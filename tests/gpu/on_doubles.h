@@ -1,0 +1,104 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "runtime/cuda/installs.h"
+#include "tests/support/files.h"
+#include "tests/support/program.h"
+#include "training/model_impl.h"
+
+namespace convlet::test {
+
+/// Runs the real program, which finds the doubles by its own search.
+class OnDoubles : public InFolder {
+ protected:
+  void SetUp() override {
+    InFolder::SetUp();
+    write_stripes("d", "train", 45);
+    write_stripes("d", "t10k", 7);
+  }
+
+  static void install(const std::filesystem::path& path, const char* library) {
+    std::filesystem::create_directories(path.parent_path());
+    std::filesystem::copy_file(library, path);
+  }
+  static void install_driver() { install("gpu/libcuda.so.1", DOUBLE_driver); }
+  /// `name` is the main library's.
+  static void install_library(const std::string& name, const std::string& folder = "gpu") {
+    install(folder + "/" + name, name.starts_with("libcublas") ? DOUBLE_cublas : DOUBLE_cudnn);
+    for (const std::string& part : cuda::parts_of(folder + "/" + name)) install(part, DOUBLE_part);
+  }
+  static void install_all() {
+    install_driver();
+    install_library("libcublas.so.13");
+    install_library("libcudnn.so.9");
+  }
+
+  Outcome run(const std::string& arguments) const {
+    return convlet_run(
+        arguments,
+        fmt::format("env -u CONVLET_CUDA_DISABLE CONVLET_CUDA_PATH=gpu CONVLET_DOUBLE={} {}", card,
+                    variables));
+  }
+  Outcome train(const std::string& flags = "") const {
+    return run(
+        fmt::format("train d --model '{}' --epochs 2 --batch-size 16 --optimizer sgd --momentum "
+                    "0.5 --lr 0.05 --json -o trained {}",
+                    model, flags));
+  }
+
+  static nlohmann::json counts() { return nlohmann::json::parse(read("counts.json")); }
+
+  static void expect_same_weights(const std::string& file, const std::string& other) {
+    const Model a = Model::load(file);
+    const Model b = Model::load(other);
+    EXPECT_THAT(a.impl().values.parameters,
+                testing::Pointwise(testing::FloatNear(2e-5F), b.impl().values.parameters));
+    EXPECT_THAT(a.impl().values.statistics,
+                testing::Pointwise(testing::FloatNear(2e-5F), b.impl().values.statistics));
+  }
+
+  /// Trains on the CPU, then wherever the program chooses. Returns what the second run said.
+  std::string expect_cpus_result_on(const std::string& rung, const std::string& flags = "") const {
+    EXPECT_EQ(train("--device cpu -o on_cpu").status, 0);
+    const Outcome outcome = train(flags);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    if (outcome.status != 0) return outcome.err;
+    EXPECT_EQ(outcome.json().at("rung"), rung) << outcome.err;
+    expect_same_weights("trained", "on_cpu");
+    if (rung != "cpu") {
+      EXPECT_EQ(counts().at("leaks"), 0);
+    }
+    return outcome.err;
+  }
+
+  /// What `doctor` says is wrong with one thing, and its fix.
+  std::string complaint(const std::string& name) const {
+    const Outcome outcome = run("doctor --json");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    const nlohmann::json json = outcome.json();
+    std::string text;
+    for (const nlohmann::json& check : json.at("checks"))
+      if (check.at("name") == name && check.at("ok") == false)
+        text += fmt::format("{} FIX: {}\n", check.at("detail").get<std::string>(),
+                            check.at("fix").get<std::string>());
+    return text;
+  }
+
+  /// nvcc's kernels start at sm_75.
+  static bool kernels_load_on_old_cards() {
+    return read(CONVLET_PTX).find(".target sm_30") != std::string::npos;
+  }
+
+  std::string card;       // settings of the doubles
+  std::string variables;  // more of the environment
+  std::string model =
+      "conv(6,3,padding=1) batchnorm relu residual(conv(6,3,padding=1,groups=2) gelu) maxpool(2) "
+      "dropout2d(0.2) "
+      "conv(5,2) tanh flatten dropout(0.3) dense";
+};
+
+}  // namespace convlet::test

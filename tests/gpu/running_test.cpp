@@ -1,0 +1,174 @@
+// Memory, speed and failures once a GPU has been chosen.
+#include <set>
+
+#include "tests/gpu/on_doubles.h"
+
+namespace convlet::test {
+namespace {
+
+class OnACard : public OnDoubles {
+ protected:
+  void SetUp() override {
+    OnDoubles::SetUp();
+    install_all();
+  }
+
+  std::string first_conv(const std::string& flags) const {
+    return run("explain 'conv(4,3) flatten dense' --batch-size 4 --json " + flags)
+        .json()
+        .at("steps")
+        .at(1)
+        .at("kernel");
+  }
+  long count_in(const std::string& flags, const std::string& what) const {
+    EXPECT_EQ(train(flags).status, 0);
+    return counts().value(what, 0L);
+  }
+
+  /// 16 images take 3 MiB of activations.
+  const std::string wide_model = "conv(8,1,padding=20) relu dropout(0.3) avgpool(16) flatten dense";
+};
+
+TEST_F(OnACard, TheFastestAlgorithmThatFitsIsTaken) {
+  card = "workspace=120";
+  EXPECT_EQ(first_conv(""), "cudnn unfused winograd");
+  EXPECT_EQ(first_conv("--workspace-limit 50MiB"), "cudnn implicit precomputed gemm");
+  EXPECT_EQ(first_conv("--memory-limit 50MiB"), "cudnn implicit precomputed gemm");
+  EXPECT_EQ(first_conv("--workspace-limit 0"), "cudnn implicit gemm");
+  card += ",free=50";
+  EXPECT_EQ(first_conv(""), "cudnn implicit precomputed gemm");
+}
+
+TEST_F(OnACard, ABatchThatDoesNotFitIsSplit) {
+  model = wide_model;
+  EXPECT_THAT(expect_cpus_result_on("cudnn", "--memory-limit 5MiB"), mentions("runs in pieces of"));
+  EXPECT_LE(counts().at("peak_bytes"), 5 << 20);
+}
+
+TEST_F(OnACard, ExplainKnowsThePeak) {
+  std::filesystem::remove_all("d");
+  write_stripes("d", "train", 16);
+  const long peak = count_in("--validation-split 0", "peak_bytes");
+  const long data = 16 * (64 + 4);
+  EXPECT_EQ(run("explain trained --batch-size 16 --optimizer sgd --momentum 0.5 --json")
+                .json()
+                .at("peak_bytes"),
+            peak - data);
+}
+
+TEST_F(OnACard, MemoryThatIsTakenAfterPlanningLeadsToANewPlan) {
+  model = wide_model;
+  card = "free=100,steal=95";
+  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("runs in pieces of"));
+}
+
+TEST_F(OnACard, AModelThatFitsNoRungGoesToTheCpu) {
+  model = "flatten dense(9000) tanh dense";
+  card = "free=5";
+  EXPECT_THAT(expect_cpus_result_on("cpu"), mentions("even one image at a time needs"));
+}
+
+TEST_F(OnACard, ImagesStayOnTheCardIfTheyFitAndAreSentAheadIfNot) {
+  model = "avgpool(50) flatten dense";
+  // More than the pinned buffers hold, so those are used again while copies are still queued.
+  std::string pixels(std::size_t{900} * 100 * 100, '\0');
+  std::string labels;
+  for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = static_cast<char>(i / 5000 * 37);
+  for (int i = 0; i < 900; ++i) labels += static_cast<char>(i % 3);
+  std::filesystem::remove_all("d");
+  write("d/train-images-idx3-ubyte", idx({900, 100, 100}, pixels));
+  write("d/train-labels-idx1-ubyte", idx({900}, labels));
+
+  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("the images stay on the card"));
+  const long resident = counts().at("uploaded_bytes");
+  EXPECT_THAT(expect_cpus_result_on("cudnn", "--memory-limit 8MiB"), mentions("sent ahead"));
+  EXPECT_GT(counts().at("uploaded_bytes"), resident * 3 / 2);
+}
+
+TEST_F(OnACard, MoreStepsMeanMoreGraphLaunchesAndNothingElse) {
+  const auto counts_with = [&](int images) {
+    write_stripes("d", "train", images);
+    EXPECT_EQ(train("--validation-split 0").status, 0);
+    return counts();
+  };
+  const nlohmann::json few = counts_with(32);
+  const nlohmann::json many = counts_with(160);
+  EXPECT_GT(many.at("cuGraphLaunch"), few.at("cuGraphLaunch"));
+  for (const char* call : {"cuLaunchKernel", "cudnnConvolutionForward", "cuStreamSynchronize",
+                           "cuMemcpyDtoHAsync_v2", "cuMemAlloc_v2"})
+    EXPECT_EQ(many.at(call), few.at(call)) << call;
+}
+
+TEST_F(OnACard, WithoutGraphsKernelsAreLaunchedOneByOne) {
+  card = "driver_fault=3";
+  expect_cpus_result_on("cudnn");
+  EXPECT_FALSE(counts().contains("cuGraphLaunch"));
+}
+
+TEST_F(OnACard, Tf32IsUsedOnlyWhenAskedFor) {
+  const double exact = train().json().at("test").at("loss");
+  const Outcome rounded = train("--tf32");
+  EXPECT_THAT(rounded.err, mentions("TF32"));
+  EXPECT_NE(rounded.json().at("test").at("loss"), exact);
+  EXPECT_NEAR(rounded.json().at("test").at("loss"), exact, 0.01);
+}
+
+TEST_F(OnACard, TuningMeasuresOnceAndStaysWithinTheLimit) {
+  card = "workspace=120";
+  expect_cpus_result_on("cudnn", "--tune --memory-limit 30MiB");
+  const nlohmann::json measuring = counts();
+  EXPECT_LE(measuring.at("peak_bytes"), 30 << 20);
+  const std::string first = read("trained");
+  EXPECT_LT(count_in("--tune --memory-limit 30MiB", "cuMemAlloc_v2"), 20);
+  EXPECT_GT(measuring.at("cuMemAlloc_v2"), 100);
+  EXPECT_EQ(read("trained"), first);
+}
+
+TEST_F(OnACard, AnAlgorithmThatFailsGivesWayToTheNext) {
+  card = "bad_algorithm=7";
+  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cudnn unfused winograd was given up"));
+}
+
+class InjectedFailures : public OnACard, public testing::WithParamInterface<int> {};
+
+TEST_P(InjectedFailures, EndInTheRightWeightsOrAClearError) {
+  model = "conv(2,3) relu conv(2,3) flatten dropout(0.3) dense";
+  std::filesystem::remove_all("d");
+  write_stripes("d", "train", 16);
+  const std::string flags = "--quiet --validation-split 0 --epochs 1 --batch-size 8 ";
+  ASSERT_EQ(train(flags + "--device cpu -o on_cpu").status, 0);
+  ASSERT_EQ(train(flags).status, 0);
+
+  const nlohmann::json clean = counts();
+  std::set<long> calls;
+#ifdef __SANITIZE_ADDRESS__
+  for (const auto& [what, number] : clean.items())
+    if (what.starts_with("first ") || what.starts_with("last ")) calls.insert(number.get<long>());
+#else
+  for (long call = 1; call <= clean.at("calls"); ++call) calls.insert(call);
+#endif
+
+  int recovered = 0;
+  for (const long call : calls) {
+    card = fmt::format("fail={},sticky={}", call, GetParam());
+    SCOPED_TRACE(card);
+    std::filesystem::remove("trained");
+    const Outcome outcome = train(flags);
+    EXPECT_EQ(counts().at("leaks"), 0);
+    if (outcome.status == 0) {
+      expect_same_weights("trained", "on_cpu");
+      ++recovered;
+      continue;
+    }
+    ASSERT_EQ(outcome.status, 1) << outcome.err;
+    EXPECT_THAT(outcome.err, testing::MatchesRegex("error: the GPU failed: [^\n]*--device cpu\n"));
+    EXPECT_FALSE(std::filesystem::exists("trained"));
+  }
+  EXPECT_GT(recovered, std::ssize(calls) * 3 / 4);
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpu, InjectedFailures, testing::Values(0, 1),
+                         [](const auto& test) { return test.param == 0 ? "once" : "for_good"; });
+
+}  // namespace
+}  // namespace convlet::test
