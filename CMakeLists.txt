@@ -41,12 +41,15 @@ target_link_libraries(convlet PRIVATE
   fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb Threads::Threads ${CMAKE_DL_LIBS})
 # Not Convlet's code, so not held to its warnings.
 set_source_files_properties(data/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(data/stb_image_write.cpp PROPERTIES
+  COMPILE_OPTIONS "-w;-fno-sanitize=undefined")
 
 convlet_embed(convlet data/samples/digits.h convlet::digits
   train_images data/samples/train-images-idx3-ubyte.gz
   train_labels data/samples/train-labels-idx1-ubyte.gz
   test_images data/samples/test-images-idx3-ubyte.gz
   test_labels data/samples/test-labels-idx1-ubyte.gz)
+convlet_embed(convlet uncertainty/report.h convlet report_style uncertainty/report.css)
 
 include(cmake/cpu_kernels.cmake)
 include(cmake/cuda_kernels.cmake)
@@ -62,6 +65,10 @@ target_compile_options(convlet_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 install(TARGETS convlet_cli)
 
 if(CONVLET_TESTS)
+  add_executable(active_learning examples/active_learning.cpp)
+  convlet_target(active_learning)
+  target_link_libraries(active_learning PRIVATE convlet)
+
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -53,6 +53,7 @@ class Command {
   void option(const Flag& flag, const std::function<void(const std::string&)>& read);
 
   void text(const Flag& flag, std::string& to);
+  void repeated(const Flag& flag, std::vector<std::string>& to);
   /// `to` is an int or an optional one.
   void integer(const Flag& flag, auto& to, int minimum, int maximum = 1 << 30) {
     option(flag, [&to, minimum, maximum](const std::string& text) {
@@ -90,6 +91,7 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
 void declare_train(Command program);
 void declare_predict(Command program);
 void declare_evaluate(Command program);
+void declare_calibrate(Command program);
 void declare_explain(Command program);
 void declare_doctor(Command program);
 

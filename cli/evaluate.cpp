@@ -1,53 +1,155 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
-#include "cli/output.h"
 #include "cli/predict_flags.h"
+#include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
 
+/// With more classes than this, the confusion matrix is left to --json and --report.
+constexpr std::size_t most_matrix_columns = 12;
+constexpr std::size_t widest_name = 24;
+
+const std::vector<std::pair<std::string, Measure>> measures{
+    {"confidence", Measure::confidence},
+    {"entropy", Measure::entropy},
+    {"mutual_information", Measure::mutual_information},
+    {"variation_ratio", Measure::variation_ratio},
+    {"std", Measure::standard_deviation}};
+
 struct EvaluateCommand {
   PredictFlags flags;
   std::string data;
+  std::vector<std::string> ood;
+  std::string report;
 };
+
+Json assessment_json(const Assessment& assessment, const std::vector<std::string>& classes) {
+  Json json = to_json(assessment);
+  json.update({{"brier", assessment.brier}, {"ece", assessment.ece}, {"aurc", assessment.aurc}});
+  if (const auto& sets = assessment.sets)
+    json.update({{"coverage", sets->coverage}, {"mean_set_size", sets->mean_size}});
+  if (!assessment.ood.empty())
+    for (const auto& [name, measure] : measures) {
+      const bool known = assessment.ood.contains(measure);
+      json["ood"]["auroc"][name] = known ? Json(assessment.ood.at(measure).auroc) : Json();
+      json["ood"]["fpr95"][name] = known ? Json(assessment.ood.at(measure).fpr95) : Json();
+    }
+  for (std::size_t c = 0; c < classes.size(); ++c) {
+    const ClassMetrics& row = assessment.classes[c];
+    json["per_class"].push_back({{"class", classes[c]},
+                                 {"images", row.images},
+                                 {"precision", row.precision},
+                                 {"recall", row.recall},
+                                 {"f1", row.f1}});
+  }
+  json["confusion"] = assessment.confusion;
+  return json;
+}
+
+Json result_json(const Evaluation& result, const std::vector<std::string>& classes) {
+  Json json = device_json(result.device);
+  json.update({{"split", word_for(result.split, splits)}, {"images", result.images}});
+  json.update(sampling_json(result.sampling));
+  json["needs_mc_dropout"] = result.needs_mc_dropout;
+  json.update(assessment_json(result.metrics, classes));
+  if (result.ood_images > 0) json["ood"]["images"] = result.ood_images;
+  json["single_pass"] = assessment_json(result.single_pass, classes);
+  return json;
+}
+
+std::string main_table(const Evaluation& result) {
+  const auto row = [](const std::string& title, const Assessment& a) {
+    return fmt::format(
+        "{:<32}{:>7.2f}%{:>8.4f}{:>8.4f}{:>8.4f}{:>9.5f}{}\n", title, 100 * a.accuracy, a.nll,
+        a.brier, a.ece, a.aurc,
+        a.sets ? fmt::format("{:>9.2f}%{:>10.2f}", 100 * a.sets->coverage, a.sets->mean_size) : "");
+  };
+  std::string table = fmt::format(
+      "{:<32}accuracy     NLL   Brier     ECE     AURC{}\n",
+      fmt::format("{} {} images", with_commas(result.images), word_for(result.split, splits)),
+      result.metrics.sets ? "  coverage  set size" : "");
+  table += row("single pass", result.single_pass);
+  if (const int passes = result.sampling.mc_samples; passes > 0) {
+    table += row(fmt::format("MC dropout, T = {}", passes), result.metrics);
+    if (result.needs_mc_dropout) table += "This model needs MC dropout to be accurate.\n";
+  }
+  return table;
+}
+
+std::string ood_table(const Evaluation& result) {
+  if (result.ood_images == 0) return {};
+  std::string table = fmt::format("\n{:<32}   AUROC  FPR at 95%\n",
+                                  with_commas(result.ood_images) + " unfamiliar images");
+  const auto add = [&](const std::string& title, const Assessment& assessment) {
+    for (const auto& [measure, found] : assessment.ood)
+      table += fmt::format("{:<32}{:>8.4f}{:>11.2f}%\n", title + word_for(measure, measures),
+                           found.auroc, 100 * found.fpr95);
+  };
+  add("single pass, ", result.single_pass);
+  if (result.sampling.mc_samples > 0) add("MC dropout, ", result.metrics);
+  return table;
+}
+
+std::string class_table(const Assessment& assessment, const std::vector<std::string>& classes) {
+  const bool with_matrix = classes.size() <= most_matrix_columns;
+  std::size_t width = 5;
+  for (const std::string& name : classes) width = std::clamp(name.size(), width, widest_name);
+
+  std::string table = fmt::format("\n{:<{}}  images  precision   recall       F1", "class", width);
+  if (with_matrix) {
+    table += "  taken for";
+    for (const std::string& name : classes) table += fmt::format(" {:>5.5}", printable(name));
+  }
+  for (std::size_t c = 0; c < classes.size(); ++c) {
+    const ClassMetrics& row = assessment.classes[c];
+    table += fmt::format("\n{:<{}.{}}{:>8}{:>10.2f}%{:>8.2f}%{:>8.2f}%", printable(classes[c]),
+                         width, width, with_commas(row.images), 100 * row.precision,
+                         100 * row.recall, 100 * row.f1);
+    if (!with_matrix) continue;
+    table.append(11, ' ');
+    for (const std::size_t count : assessment.confusion[c])
+      table += fmt::format(" {:>5}", count > 0 ? std::to_string(count) : ".");
+  }
+  return table + "\n";
+}
 
 void run(const EvaluateCommand& command) {
   const PredictFlags& flags = command.flags;
-  const Model model = flags.load_model();
-  const Evaluation result = model.evaluate(Dataset::open(command.data), flags.options());
+  std::vector<std::string> inputs = command.ood;
+  inputs.push_back(command.data);
+  flags.check_outputs(command.report, inputs);
+  const std::vector<Model> models = flags.load_models();
+  const Model& model = models.front();
+  const Evaluation result = model.evaluate(Dataset::open(command.data), flags.options(models),
+                                           {.ood = command.ood, .report = !command.report.empty()});
   print_note(flags.common, "device  " + describe(result.device));
+  flags.save(result.samples);
+  if (!command.report.empty()) replace_file(command.report, result.report);
 
-  const int passes = flags.given.mc_samples;
-  if (flags.common.json) {
-    Json json = device_json(result.device);
-    json["split"] = word_for(result.split, splits);
-    json["images"] = result.images;
-    json["mc_samples"] = passes;
-    json.update(to_json(result.metrics));
-    json["single_pass"] = to_json(result.single_pass);
-    return print_result(to_text(json));
-  }
-  const auto row = [](const std::string& title, const Metrics& metrics) {
-    return fmt::format("{:<24}{:>8.2f}%{:>10.4f}\n", title, 100 * metrics.accuracy, metrics.nll);
-  };
-  const std::string images =
-      fmt::format("{} {} images", with_commas(result.images), word_for(result.split, splits));
-  print_result(fmt::format("{:<24}{:>9}{:>10}\n", images, "accuracy", "loss") +
-               row("single pass", result.single_pass) +
-               (passes > 0 ? row(fmt::format("MC dropout, T = {}", passes), result.metrics) : ""));
+  print_result(flags.common.json ? to_text(result_json(result, model.classes()))
+                                 : main_table(result) + ood_table(result) +
+                                       class_table(result.metrics, model.classes()));
+  if (!command.report.empty()) print_note(flags.common, "saved " + command.report);
 }
 
 }  // namespace
 
 void declare_evaluate(Command program) {
   const auto evaluate = std::make_shared<EvaluateCommand>();
-  Command command =
-      program.subcommand("evaluate", "Measure a model's accuracy and loss on labelled data",
-                         "convlet evaluate model.safetensors digits --mc-samples 50");
+  Command command = program.subcommand(
+      "evaluate", "Measure a model's accuracy and uncertainty on labelled data",
+      "convlet evaluate model.safetensors digits --mc-samples 50 --report report.html");
   evaluate->flags.declare(command);
   command.positional("DATA", evaluate->data, "A folder of IDX files, or the built-in 'digits'");
+  command.repeated({"--ood", "DATA", "Unfamiliar images, to see if the model doubts them"},
+                   evaluate->ood);
+  command.text({"--report", "FILE.html", "Write a page of plots that needs no network"},
+               evaluate->report);
+  evaluate->flags.declare_extras(command);
   command.on_run([evaluate] { run(*evaluate); });
 }
 

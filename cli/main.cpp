@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
       declare_train(program);
       declare_predict(program);
       declare_evaluate(program);
+      declare_calibrate(program);
       declare_explain(program);
       declare_doctor(program);
     });

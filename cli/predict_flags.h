@@ -1,42 +1,36 @@
+// What `predict`, `evaluate` and `calibrate` share.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "cli/command.h"
+#include "cli/output.h"
 
 namespace convlet::cli {
 
-/// What `predict` and `evaluate` share.
 struct PredictFlags {
   CommonFlags common;
   std::string file;
   std::optional<ImageShape> shape;
   PredictOptions given;
+  std::vector<std::string> ensemble;
+  std::string samples_file;
+  bool no_calibration = false;
 
-  void declare(Command& command) {
-    command.positional("FILE", file, "A trained model");
-    command.integer({"--mc-samples", "T", "Average T passes with dropout on (MC dropout)"},
-                    given.mc_samples, 0);
-    command.choice("--split", given.split, splits, "Of a data set (default: test, if it has one)");
-    command.integer({"--batch-size", "N", "Images at a time; the results do not depend on it"},
-                    given.batch_size, 1);
-    command.shape("The shape that the model must take", shape);
-    command.common(common);
-  }
+  void declare(Command& command, const std::string& default_split = "test");
+  /// The flags that make no sense for `calibrate`.
+  void declare_extras(Command& command);
 
-  Model load_model() const {
-    Model model = Model::load(file);
-    check_input_shape(shape, model.shape(), file);
-    return model;
-  }
-
-  PredictOptions options() const {
-    PredictOptions options = given;
-    options.seed = common.seed;
-    options.device = common.device;
-    return options;
-  }
+  /// Fails, before any work, if `output` or the samples would overwrite something that is needed.
+  void check_outputs(const std::string& output, std::vector<std::string> inputs) const;
+  /// The model, and then its ensemble.
+  std::vector<Model> load_models() const;
+  PredictOptions options(const std::vector<Model>& models) const;
+  /// If --save-samples asks for it.
+  void save(const Tensor& samples) const;
 };
+
+Json sampling_json(const Sampling& sampling);
 
 }  // namespace convlet::cli

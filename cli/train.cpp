@@ -77,6 +77,11 @@ Json result_json(const TrainFlags& flags, const Model& model, const TrainResult&
     if (epoch.validation) json["epochs"].back()["validation"] = to_json(*epoch.validation);
   }
   if (result.test) json["test"] = to_json(*result.test);
+  if (const auto& sampled = result.mc_dropout) {
+    json["mc_dropout"] = {{"split", word_for(sampled->split, splits)},
+                          {"mc_samples", sampled->sampling.mc_samples}};
+    json["mc_dropout"].update(to_json(sampled->metrics));
+  }
   return json;
 }
 
@@ -125,6 +130,12 @@ void run(const TrainFlags& flags) {
   if (result.test)
     print_result(fmt::format("test accuracy {:.2f}%, loss {:.4f}\n", 100 * result.test->accuracy,
                              result.test->nll));
+  if (const auto& sampled = result.mc_dropout)
+    print_result(fmt::format(
+        "{} accuracy {:.2f}%, loss {:.4f} with MC dropout, which this model needs: use it with "
+        "--mc-samples {}\n",
+        word_for(sampled->split, splits), 100 * sampled->metrics.accuracy, sampled->metrics.nll,
+        sampled->sampling.mc_samples));
   print_result(fmt::format("saved {}\n", flags.output));
 }
 

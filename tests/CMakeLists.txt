@@ -8,7 +8,6 @@ target_link_libraries(convlet_test_support PUBLIC
 target_compile_definitions(convlet_test_support PUBLIC
   CONVLET_PROGRAM="$<TARGET_FILE:convlet_cli>" CONVLET_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(convlet_test_support PUBLIC -O0)
-set_source_files_properties(support/stb_image_write.cpp PROPERTIES COMPILE_OPTIONS "-w;-fno-sanitize=undefined")
 
 function(convlet_test_program target)
   convlet_target(${target})

@@ -79,6 +79,17 @@ TEST_F(ModelFiles, OfAnotherKindSayWhatToDo) {
   EXPECT_THAT(load_error(), mentions("nests too deep"));
 }
 
+TEST_F(ModelFiles, WithDamagedRecordsAreRefused) {
+  for (const auto& entry : std::vector<std::pair<std::string, std::string>>{
+           {"calibration", R"({"temperature":0,"coverage":0.9,"threshold":1,"mc_samples":0})"},
+           {"calibration", "[]"},
+           {"history", R"([{"loss":"low"}])"},
+           {"trained_on", "{"}}) {
+    save_edited([&](Safetensors& file) { file.metadata.insert(entry); });
+    EXPECT_THAT(load_error(), mentions("m.safetensors is damaged", entry.first));
+  }
+}
+
 TEST_F(ModelFiles, WeightsThatDoNotFitAreListed) {
   model.save("m.safetensors");
   EXPECT_THAT(

@@ -83,8 +83,9 @@ WeightValues Model::Impl::blank_values() const {
 void Model::Impl::require_dropout() const {
   if (outline.dropout_layers == 0)
     fail(
-        "MC dropout needs a model with dropout, and this one has none; train one with a layer "
-        "such as dropout(0.25), or leave out --mc-samples");
+        "MC dropout needs dropout, and {} has none; train a model with a layer such as "
+        "dropout(0.25), or leave out --mc-samples",
+        name);
 }
 
 Model Model::create(const std::string& model, const Dataset& data, const ModelOptions& options) {
@@ -105,6 +106,7 @@ Model Model::create(const std::string& model, ImageShape shape, std::vector<std:
   Impl impl(model.empty() && file.is_convlet() ? file.text() : named_text(), shape,
             std::move(classes));
   impl.values = file.values_for(impl);
+  impl.trained_on = file.trained_on();
   if (const std::string warning = file.class_warning(impl.classes);
       !warning.empty() && options.on_warning)
     options.on_warning(warning);
@@ -125,6 +127,8 @@ ImageShape Model::shape() const {
 }
 
 const std::vector<std::string>& Model::classes() const { return impl_->classes; }
+
+const std::optional<Calibration>& Model::calibration() const { return impl_->calibration; }
 
 std::size_t Model::parameter_count() const {
   std::size_t count = 0;

@@ -32,6 +32,35 @@ std::vector<float> to_floats(std::string_view bytes) {
   return values;
 }
 
+json to_json(const Metrics& metrics) {
+  return {{"loss", metrics.nll}, {"accuracy", metrics.accuracy}};
+}
+
+Metrics metrics_from(const json& entry) { return {entry.at("accuracy"), entry.at("loss")}; }
+
+/// What the model remembers of being trained and calibrated.
+void write_records(const Model::Impl& model, std::map<std::string, std::string>& metadata) {
+  if (const auto& held = model.hold_out)
+    metadata["hold_out"] =
+        json{{"share", held->share}, {"seed", held->seed}, {"data_crc32", held->data_checksum}}
+            .dump();
+  json history;
+  for (const EpochRecord& epoch : model.history) {
+    history.push_back(to_json(epoch.training));
+    if (epoch.validation) history.back()["validation"] = to_json(*epoch.validation);
+  }
+  if (!history.empty()) metadata["history"] = history.dump();
+  if (!model.trained_on.hashes.empty())
+    metadata["trained_on"] = json(model.trained_on.hashes).dump();
+  if (const auto& calibration = model.calibration)
+    metadata["calibration"] = json{{"temperature", calibration->temperature},
+                                   {"coverage", calibration->coverage},
+                                   {"threshold", calibration->threshold},
+                                   {"mc_samples", calibration->mc_samples},
+                                   {"calibrated_on", model.calibrated_on.hashes}}
+                                  .dump();
+}
+
 }  // namespace
 
 void check_storable(const std::vector<std::string>& classes) {
@@ -61,10 +90,7 @@ std::string serialize(const Model::Impl& model) {
                    {"preprocessing", preprocessing},
                    {"classes", json(model.classes).dump()},
                    {"checksum", file.checksum()}};
-  if (const auto& held = model.hold_out)
-    file.metadata["hold_out"] =
-        json{{"share", held->share}, {"seed", held->seed}, {"data_crc32", held->data_checksum}}
-            .dump();
+  write_records(model, file.metadata);
   return file.serialize();
 }
 
@@ -103,6 +129,46 @@ std::vector<std::string> ModelFile::classes() const {
   }
 }
 
+void ModelFile::read_optional(const std::string& key, const auto& read) const {
+  if (!is_convlet() || !file_.metadata.contains(key)) return;
+  try {
+    read(json::parse(entry(key)));
+  } catch (const json::exception&) {
+    damaged(fmt::format("its {} cannot be read", key));
+  }
+}
+
+Fingerprints ModelFile::trained_on() const {
+  Fingerprints images;
+  read_optional("trained_on", [&](const json& hashes) { hashes.get_to(images.hashes); });
+  return images;
+}
+
+void ModelFile::read_records(Model::Impl& model) const {
+  model.trained_on = trained_on();
+  read_optional("hold_out", [&](const json& held) {
+    model.hold_out = {held.at("share"), held.at("seed"), held.at("data_crc32")};
+    if (!(model.hold_out->share >= 0 && model.hold_out->share < 1))
+      damaged("its hold_out is out of range");
+  });
+  read_optional("history", [&](const json& epochs) {
+    for (const json& epoch : epochs) {
+      EpochRecord& record = model.history.emplace_back();
+      record.training = metrics_from(epoch);
+      if (epoch.contains("validation")) record.validation = metrics_from(epoch["validation"]);
+    }
+  });
+  read_optional("calibration", [&](const json& stored) {
+    const Calibration read{stored.at("temperature"), stored.at("coverage"), stored.at("threshold"),
+                           stored.at("mc_samples")};
+    if (!(read.temperature > 0 && read.coverage > 0 && read.coverage < 1 && read.threshold >= 0 &&
+          read.threshold <= 1 && read.mc_samples >= 0))
+      damaged("its calibration is out of range");
+    model.calibration = read;
+    stored.at("calibrated_on").get_to(model.calibrated_on.hashes);
+  });
+}
+
 Model::Impl ModelFile::model() const {
   if (!is_convlet())
     fail(
@@ -117,18 +183,12 @@ Model::Impl ModelFile::model() const {
   std::optional<Model::Impl> model;
   try {
     model.emplace(ModelText(model_text, "model"), ImageShape::parse(shape), std::move(names));
-    if (file_.metadata.contains("hold_out")) {
-      const json held = json::parse(entry("hold_out"));
-      model->hold_out = {held.at("share"), held.at("seed"), held.at("data_crc32")};
-      if (!(model->hold_out->share >= 0 && model->hold_out->share < 1))
-        fail("hold_out is out of range");
-    }
-  } catch (const json::exception&) {
-    damaged("its hold_out cannot be read");
   } catch (const Error& error) {
     const std::string_view cause = error.what();
     damaged(fmt::format("its metadata is wrong ({})", cause.substr(0, cause.find_first_of(";\n"))));
   }
+  model->name = name_;
+  read_records(*model);
   model->values = values_for(*model);
   return std::move(*model);
 }

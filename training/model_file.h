@@ -26,16 +26,20 @@ class ModelFile {
   bool is_convlet() const;
   ModelText text() const;
   Model::Impl model() const;
+  Fingerprints trained_on() const;
 
   /// Fails with a list of the tensors that are missing, spare or of another shape.
   WeightValues values_for(const Model::Impl& model) const;
   /// Why the weights' outputs may not stand for these classes. Empty if there is no reason to
   /// doubt.
-  std::string class_warning(const std::vector<std::string>& classes) const;
+  std::string class_warning(const std::vector<std::string>& wanted) const;
 
  private:
   const std::string& entry(const std::string& key) const;
   std::vector<std::string> classes() const;
+  /// Passes the entry's JSON to `read`, if there is such an entry.
+  void read_optional(const std::string& key, const auto& read) const;
+  void read_records(Model::Impl& model) const;
   void check_tensors_match(const Model::Impl& model) const;
   std::vector<float> floats(const Weight& weight) const;
   [[noreturn]] void damaged(std::string_view cause) const;

@@ -22,23 +22,45 @@ void check_can_train(const Model& model, const Dataset& data, const TrainOptions
         "use a batch size of at least 2");
 }
 
-}  // namespace
+/// Once the weights have changed, the images are no longer unseen and a calibration is void.
+void note_new_training(Model::Impl& model, const Dataset& data, const TrainOptions& options) {
+  const LabelledImages& images = data.impl()[Split::train];
+  const double share = data.size(Split::validation) > 0 ? 0 : options.validation_split;
+  model.hold_out = {share, options.seed, checksum(images.images)};
+  model.trained_on.add(hold_out(images, share, options.seed).training);
+  model.calibration.reset();
+}
 
-TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) {
-  check_can_train(model, data, options);
+TrainResult run_epochs(Model::Impl& model, const Dataset& data, const TrainOptions& options) {
   OpenDevice open = open_device(options.device);
-  Run run(model.impl(), data.impl(), options, open);
+  Run run(model, data.impl(), options, open);
   if (options.on_start) options.on_start(run.start(open.info));
 
   TrainResult result{open.info, {}, {}};
   for (int epoch = 1; epoch <= run.epochs(); ++epoch) {
-    result.epochs.push_back(run.run_epoch(epoch));
-    if (epoch == 1)
-      model.impl().hold_out = {data.size(Split::validation) > 0 ? 0 : options.validation_split,
-                               options.seed, checksum(data.impl()[Split::train].images)};
-    if (options.on_epoch) options.on_epoch(result.epochs.back());
+    const EpochResult& done = result.epochs.emplace_back(run.run_epoch(epoch));
+    if (epoch == 1) note_new_training(model, data, options);
+    model.history.push_back({{done.accuracy, done.loss}, done.validation});
+    if (options.on_epoch) options.on_epoch(done);
   }
   result.test = run.test();
+  return result;
+}
+
+}  // namespace
+
+TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) {
+  check_can_train(model, data, options);
+  TrainResult result = run_epochs(model.impl(), data, options);
+
+  const bool validated = !result.epochs.empty() && result.epochs.back().validation;
+  if (model.needs_mc_dropout() && (result.test || validated))
+    result.mc_dropout =
+        model.evaluate(data, {.mc_samples = 50,
+                              .seed = options.seed,
+                              .batch_size = options.batch_size,
+                              .device = options.device,
+                              .split = result.test ? Split::test : Split::validation});
   return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -8,12 +9,21 @@
 
 namespace convlet {
 
+/// In nats.
+double entropy(const auto& probabilities) {
+  double sum = 0;
+  for (const auto p : probabilities)
+    if (p > 0) sum -= double{p} * std::log(p);
+  return sum;
+}
+
 /// Running sums over the passes of MC dropout for one image. Its size does not grow with them.
 class PassStatistics {
  public:
   explicit PassStatistics(std::size_t classes) : classes_(classes) {}
 
   void add(std::span<const float> probabilities);
+  int passes() const { return passes_; }
   Prediction summary() const;
 
  private:

@@ -10,9 +10,11 @@
 /// Option and result structs only ever gain fields, at their end.
 #pragma once
 
+#include "convlet/calibrate.h"
 #include "convlet/dataset.h"
 #include "convlet/device.h"
 #include "convlet/error.h"
+#include "convlet/evaluate.h"
 #include "convlet/explain.h"
 #include "convlet/files.h"
 #include "convlet/model.h"

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ class Dataset {
   Tensor images(Split split, std::size_t first, std::size_t count) const;
   /// Indices into classes().
   std::vector<int> labels(Split split) const;
+  /// A copy of some of a split's images, as the training split of data with the same classes.
+  Dataset subset(Split split, std::span<const std::size_t> indices) const;
 
   struct Impl;  ///< for Convlet's own use
   const Impl& impl() const { return *impl_; }

@@ -5,10 +5,13 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "convlet/calibrate.h"
 #include "convlet/dataset.h"
+#include "convlet/evaluate.h"
 #include "convlet/explain.h"
 #include "convlet/predict.h"
 #include "convlet/tensor.h"
@@ -42,6 +45,9 @@ class Model {
   ImageShape shape() const;
   const std::vector<std::string>& classes() const;
   std::size_t parameter_count() const;
+  /// Whether it has dropout before max pooling, which makes a single pass a poor stand-in for the
+  /// mean of many.
+  bool needs_mc_dropout() const;
 
   PredictResult predict(const Tensor& images, const PredictOptions& options = {}) const;
   PredictResult predict(const Dataset& data, const PredictOptions& options = {}) const;
@@ -50,7 +56,14 @@ class Model {
                               const PredictOptions& options = {}) const;
 
   /// Split::validation, for data that has none, is the images that training held out.
-  Evaluation evaluate(const Dataset& data, const PredictOptions& options = {}) const;
+  Evaluation evaluate(const Dataset& data, const PredictOptions& options = {},
+                      const EvaluateOptions& extras = {}) const;
+
+  /// Fits a temperature and prediction sets, which predict and evaluate use until the model is
+  /// trained again. Unless a split is named, it takes the validation images, if there are any.
+  CalibrateResult calibrate(const Dataset& data, const PredictOptions& options = {},
+                            const CalibrateOptions& wanted = {});
+  const std::optional<Calibration>& calibration() const;
 
   Explanation explain(const ExplainOptions& options = {}) const;
 

@@ -1,16 +1,21 @@
-/// The options and results of Model::predict and Model::evaluate.
+/// The options and results of Model::predict. docs/uncertainty.md defines every figure.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "convlet/dataset.h"
 #include "convlet/device.h"
+#include "convlet/tensor.h"
 
 namespace convlet {
+
+class Model;
 
 struct PredictOptions {
   /// The number of passes of MC dropout. With 0 there is one pass, with dropout off.
@@ -20,9 +25,17 @@ struct PredictOptions {
   DeviceOptions device{};
   /// Of a Dataset. If unset, the test split, or else the validation split, or else all there is.
   std::optional<Split> split{};
+  /// Further models with the same input shape and classes. Their passes follow the model's own.
+  std::vector<std::reference_wrapper<const Model>> ensemble{};
+  /// Fills the result's `samples`. Nothing else takes memory that grows with the passes.
+  bool keep_samples = false;
+  /// Applies the model's calibration, if it has one. An ensemble has none.
+  bool use_calibration = true;
+  std::function<void(const std::string&)> on_warning{};
 };
 
-/// What the model makes of one image. Entropies are in nats.
+/// What the model makes of one image. Entropies are in nats. A calibration's temperature changes
+/// `probabilities`, `confidence` and `entropy`, and nothing that compares the passes.
 struct Prediction {
   std::string input;                 ///< from predict_files: the file, or "data[index]"
   int class_index = 0;               ///< the most probable class
@@ -32,24 +45,41 @@ struct Prediction {
   double entropy = 0;                ///< of the mean probabilities
   double mutual_information = 0;     ///< that entropy less the mean entropy of a pass (BALD)
   double variation_ratio = 0;        ///< the share of passes that differ from the most common vote
+  /// If calibrated, the classes that cannot be ruled out, most probable first. It may be empty.
+  std::vector<int> prediction_set;
+};
+
+/// How the passes were made, and whether there were enough.
+struct Sampling {
+  int mc_samples = 0;
+  int passes = 1;  ///< of all the models together
+  bool calibrated = false;
+  /// How far another seed would move the confidence: its mean Monte Carlo standard error over the
+  /// twentieth of the images where that is largest. It takes two passes of MC dropout to tell.
+  std::optional<double> standard_error{};
 };
 
 struct PredictResult {
   DeviceInfo device;
   std::vector<Prediction> predictions;
+  Sampling sampling{};
+  /// With keep_samples, the uncalibrated probabilities as (passes, images, classes).
+  Tensor samples{};
 };
+
+/// The ways to tell how unsure a Prediction is. The last three need more than one pass.
+enum class Measure { confidence, entropy, standard_deviation, mutual_information, variation_ratio };
+
+/// The measure's value, turned so that higher is less sure: for confidence it is 1 − confidence.
+double doubt(const Prediction& prediction, Measure measure);
+
+/// The places of the `count` least sure predictions, the least sure first. Ties keep their order.
+std::vector<std::size_t> most_uncertain(std::span<const Prediction> predictions, Measure measure,
+                                        std::size_t count = SIZE_MAX);
 
 struct Metrics {
   double accuracy = 0;  ///< from 0 to 1
   double nll = 0;       ///< the mean of −log probability of the label: the cross-entropy loss
-};
-
-struct Evaluation {
-  DeviceInfo device;
-  Split split = Split::test;
-  std::size_t images = 0;
-  Metrics metrics;      ///< with MC dropout, if that was asked for
-  Metrics single_pass;  ///< with dropout off
 };
 
 }  // namespace convlet

@@ -8,11 +8,9 @@
 
 #include "convlet/dataset.h"
 #include "convlet/device.h"
-#include "convlet/predict.h"
+#include "convlet/evaluate.h"
 
 namespace convlet {
-
-class Model;
 
 /// These compute what PyTorch's optimizers of the same names do.
 enum class Optimizer { sgd, adam, adamw };
@@ -68,6 +66,8 @@ struct TrainResult {
   DeviceInfo device;
   std::vector<EpochResult> epochs;
   std::optional<Metrics> test;  ///< if the data has a test split
+  /// If Model::needs_mc_dropout, what it achieves with it, on the test or the validation images.
+  std::optional<Evaluation> mc_dropout{};
 };
 
 /// Trains `model` on from the weights it has. If this throws, as it does when the loss stops being

@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/predict_flags.h"
+
+namespace convlet::cli {
+namespace {
+
+struct CalibrateCommand {
+  PredictFlags flags;
+  std::string data;
+  std::string output;
+  CalibrateOptions options;
+};
+
+Json result_json(const CalibrateResult& result, const std::string& output) {
+  const auto figures = [](const Assessment& assessment) {
+    return Json{{"nll", assessment.nll}, {"brier", assessment.brier}, {"ece", assessment.ece}};
+  };
+  Json json = device_json(result.device);
+  json.update({{"output", output},
+               {"split", word_for(result.split, splits)},
+               {"images", result.temperature_images + result.threshold_images},
+               {"temperature_images", result.temperature_images},
+               {"threshold_images", result.threshold_images},
+               {"mc_samples", result.calibration.mc_samples},
+               {"temperature", result.calibration.temperature},
+               {"coverage", result.calibration.coverage},
+               {"threshold", result.calibration.threshold},
+               {"before", figures(result.before)},
+               {"after", figures(result.after)}});
+  return json;
+}
+
+void run(const CalibrateCommand& command) {
+  const PredictFlags& flags = command.flags;
+  const std::string& output = command.output.empty() ? flags.file : command.output;
+  std::vector<Model> models = flags.load_models();
+  check_output(output, {command.data});
+  Model& model = models.front();
+  const CalibrateResult result =
+      model.calibrate(Dataset::open(command.data), flags.options(models), command.options);
+  print_note(flags.common, "device  " + describe(result.device));
+  model.save(output);
+
+  if (flags.common.json) return print_result(to_text(result_json(result, output)));
+  const Calibration& calibration = result.calibration;
+  print_result(fmt::format(
+      "temperature {:.3f}, from {} {} images\n"
+      "on {} others, loss goes from {:.4f} to {:.4f} and ECE from {:.4f} to {:.4f}\n"
+      "for {:g}% coverage, a prediction set takes the classes with a probability from {:.4g} up\n"
+      "saved {}\n",
+      calibration.temperature, with_commas(result.temperature_images),
+      word_for(result.split, splits), with_commas(result.threshold_images), result.before.nll,
+      result.after.nll, result.before.ece, result.after.ece, 100 * calibration.coverage,
+      1 - calibration.threshold, output));
+}
+
+}  // namespace
+
+void declare_calibrate(Command program) {
+  const auto calibrate = std::make_shared<CalibrateCommand>();
+  Command command = program.subcommand(
+      "calibrate", "Fit a model's confidence, and prediction sets, to held-out images",
+      "convlet calibrate model.safetensors digits --mc-samples 50 --coverage 0.99");
+  calibrate->flags.declare(command, "validation");
+  command.positional("DATA", calibrate->data,
+                     "The data that the model was trained on, or other labelled images");
+  command.number(
+      {"--coverage", "F", "Share of prediction sets to hold the right class (default: 0.9)"},
+      [&options = calibrate->options](double coverage) {
+        if (coverage == 0) throw UsageError("it must be above 0, as in 0.9");
+        options.coverage = coverage;
+      },
+      1);
+  command.text({"-o,--output", "FILE", "Where to save the model (default: over FILE)"},
+               calibrate->output);
+  command.on_run([calibrate] { run(*calibrate); });
+}
+
+}  // namespace convlet::cli

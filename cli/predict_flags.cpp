@@ -1,0 +1,73 @@
+#include "cli/predict_flags.h"
+
+#include <filesystem>
+
+namespace convlet::cli {
+
+void PredictFlags::declare(Command& command, const std::string& default_split) {
+  command.positional("FILE", file, "A trained model");
+  command.integer({"--mc-samples", "T", "Average T passes with dropout on (MC dropout)"},
+                  given.mc_samples, 0);
+  command.choice("--split", given.split, splits,
+                 "Of a data set (default: " + default_split + ", if it has one)");
+  command.integer({"--batch-size", "N", "Images at a time; the results do not depend on it"},
+                  given.batch_size, 1);
+  command.shape("The shape that the model must take", shape);
+  command.common(common);
+}
+
+void PredictFlags::declare_extras(Command& command) {
+  command.repeated({"--ensemble", "FILE", "Average with this model too; may be given again"},
+                   ensemble);
+  command.text({"--save-samples", "FILE.npy", "Save every pass's probabilities, for NumPy"},
+               samples_file);
+  command.toggle("--no-calibration", no_calibration, "Ignore the model's calibration");
+}
+
+void PredictFlags::check_outputs(const std::string& output, std::vector<std::string> inputs) const {
+  inputs.push_back(file);
+  inputs.insert(inputs.end(), ensemble.begin(), ensemble.end());
+  for (const std::string& path : {output, samples_file})
+    if (!path.empty()) check_output(path, inputs);
+
+  const auto resolved = [](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+  };
+  if (!output.empty() && !samples_file.empty() && resolved(output) == resolved(samples_file))
+    throw UsageError(output + " is named for two outputs; give --save-samples another path");
+}
+
+std::vector<Model> PredictFlags::load_models() const {
+  std::vector<Model> models;
+  models.push_back(Model::load(file));
+  check_input_shape(shape, models.front().shape(), file);
+  for (const std::string& member : ensemble) models.push_back(Model::load(member));
+  return models;
+}
+
+PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
+  PredictOptions options = given;
+  options.seed = common.seed;
+  options.device = common.device;
+  options.ensemble.assign(models.begin() + 1, models.end());
+  options.keep_samples = !samples_file.empty();
+  options.use_calibration = !no_calibration;
+  options.on_warning = print_warning;
+  return options;
+}
+
+void PredictFlags::save(const Tensor& samples) const {
+  if (samples_file.empty()) return;
+  save_npy(samples_file, samples);
+  print_note(common, "saved " + samples_file);
+}
+
+Json sampling_json(const Sampling& sampling) {
+  Json json{{"mc_samples", sampling.mc_samples},
+            {"passes", sampling.passes},
+            {"calibrated", sampling.calibrated}};
+  if (sampling.standard_error) json["mc_standard_error"] = *sampling.standard_error;
+  return json;
+}
+
+}  // namespace convlet::cli

@@ -1,0 +1,34 @@
+/// The options and result of Model::calibrate.
+#pragma once
+
+#include <cstddef>
+
+#include "convlet/evaluate.h"
+
+namespace convlet {
+
+struct CalibrateOptions {
+  double coverage = 0.9;  ///< the share of prediction sets that should hold the right class
+};
+
+/// What a model keeps of being calibrated.
+struct Calibration {
+  double temperature = 1;  ///< above 1 it makes the model less sure, below 1 more
+  double coverage = 0;
+  double threshold = 1;  ///< a prediction set has the classes whose 1 − probability is at most this
+  int mc_samples = 0;    ///< that both were fitted for
+};
+
+struct CalibrateResult {
+  DeviceInfo device;
+  Split split = Split::validation;
+  Calibration calibration{};
+  /// Half of the images set the temperature, and the other half the threshold.
+  std::size_t temperature_images = 0;
+  std::size_t threshold_images = 0;
+  /// Both on the second half, which the temperature never saw.
+  Assessment before{};
+  Assessment after{};
+};
+
+}  // namespace convlet

@@ -1,0 +1,79 @@
+/// The options and results of Model::evaluate. docs/uncertainty.md defines every figure.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "convlet/predict.h"
+
+namespace convlet {
+
+/// A share of no images is 0.
+struct ClassMetrics {
+  std::size_t images = 0;  ///< with this label
+  double precision = 0;
+  double recall = 0;
+  double f1 = 0;
+};
+
+/// The images whose confidence falls in one of 15 equal bins.
+struct ReliabilityBin {
+  std::size_t images = 0;
+  double confidence = 0;  ///< their mean
+  double accuracy = 0;
+};
+
+struct SetMetrics {
+  double coverage = 0;  ///< the share of the prediction sets that hold the label
+  double mean_size = 0;
+};
+
+/// How well one Measure tells unfamiliar images from familiar ones.
+struct Separation {
+  double auroc = 0;  ///< the chance that an unfamiliar image is doubted more than a familiar one
+  double fpr95 = 0;  ///< the unfamiliar share that passes a limit which 95% of the familiar pass
+};
+
+/// All that can be said of some predictions, given their labels.
+struct Assessment : Metrics {
+  double brier = 0;
+  double ece = 0;   ///< the expected calibration error
+  double aurc = 0;  ///< the area under the risk–coverage curve
+  std::vector<ClassMetrics> classes;
+  std::vector<std::vector<std::size_t>> confusion;  ///< [label][predicted class]
+  std::vector<ReliabilityBin> reliability;
+  std::optional<SetMetrics> sets;     ///< if calibrated
+  std::map<Measure, Separation> ood;  ///< if there were unfamiliar images
+};
+
+struct EvaluateOptions {
+  /// Images unlike the data, named as for Model::predict_files. They need no labels.
+  std::vector<std::string> ood{};
+  bool report = false;
+};
+
+struct Evaluation {
+  DeviceInfo device;
+  Split split = Split::test;
+  std::size_t images = 0;
+  Assessment metrics{};      ///< with MC dropout, if that was asked for
+  Assessment single_pass{};  ///< with dropout off, and all else the same
+  Sampling sampling{};
+  std::size_t ood_images = 0;
+  /// Model::needs_mc_dropout, or else MC dropout was right more often than luck can explain.
+  bool needs_mc_dropout = false;
+  Tensor samples{};      ///< as in PredictResult, and not of the unfamiliar images
+  std::string report{};  ///< if asked for, a page of HTML that needs no other file
+};
+
+/// For predictions from anywhere. Labels are indices into the probabilities.
+Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels);
+
+Separation separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
+                      Measure measure);
+
+}  // namespace convlet

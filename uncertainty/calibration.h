@@ -1,0 +1,20 @@
+// Temperature scaling (Guo et al., 2017) and split conformal prediction.
+#pragma once
+
+#include <span>
+
+#include "convlet/calibrate.h"
+
+namespace convlet {
+
+/// The one with the least NLL, from 0.01 to 100.
+double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels);
+
+/// The ⌈(n + 1)·coverage⌉-th smallest 1 − probability of the label, or 1 if there are not so many.
+double fit_threshold(std::span<const Prediction> predictions, std::span<const int> labels,
+                     double coverage);
+
+/// Tempers the probabilities and fills the prediction set. The class stays.
+void apply(const Calibration& calibration, Prediction& prediction);
+
+}  // namespace convlet

@@ -1,0 +1,60 @@
+#include "uncertainty/splits.h"
+
+#include <algorithm>
+
+#include "data/inputs.h"
+#include "runtime/system/fail.h"
+#include "training/model_impl.h"
+
+namespace convlet {
+namespace {
+
+bool held_out_of(const Model& model, const Dataset& data) {
+  const std::optional<HoldOut>& held = model.impl().hold_out;
+  return held && held->share > 0 && data.size(Split::validation) == 0 &&
+         held->data_checksum == checksum(data.impl()[Split::train].images);
+}
+
+const char* name_of(Split split) { return split_names.at(static_cast<std::size_t>(split)); }
+
+}  // namespace
+
+Split split_to_judge_on(const Dataset& data) {
+  return *std::ranges::find_if(splits_to_judge_on,
+                               [&](Split split) { return data.size(split) > 0; });
+}
+
+Split split_to_calibrate_on(const Model& model, const Dataset& data) {
+  return data.size(Split::validation) > 0 || held_out_of(model, data) ? Split::validation
+                                                                      : split_to_judge_on(data);
+}
+
+Selection select(const Model& model, const Dataset& data, std::optional<Split> named) {
+  check_shape(data.impl().name, data.shape(), model.shape());
+  const Split split = named.value_or(split_to_judge_on(data));
+
+  Selection selection = Selection::all(data.impl()[split]);
+  if (named && split != Split::test && held_out_of(model, data)) {
+    const HoldOut& held = *model.impl().hold_out;
+    TrainingSplit parts = hold_out(data.impl()[Split::train], held.share, held.seed);
+    selection = std::move(split == Split::train ? parts.training : parts.validation);
+  }
+  if (selection.size() == 0)
+    fail("{} has no {} split{}; choose another", data.impl().name, name_of(split),
+         split == Split::validation ? ", and this model's training held none out of it" : "");
+  return selection;
+}
+
+std::vector<int> labels_for(const Model& model, const Dataset& data, const Selection& images) {
+  const std::vector<int> class_of =
+      match_classes(data.classes(), model.classes(), data.impl().name, "the model");
+  std::vector<int> labels(images.size());
+  for (int i = 0; i < images.size(); ++i) labels[i] = class_of[images.label(i)];
+  return labels;
+}
+
+std::string describe(const Dataset& data, Split split) {
+  return fmt::format("the {} split of {}", name_of(split), data.impl().name);
+}
+
+}  // namespace convlet
