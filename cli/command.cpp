@@ -78,6 +78,14 @@ void Command::text(const Flag& flag, std::string& to) {
   });
 }
 
+// One value each time, so that the flag never swallows the arguments after it.
+void Command::repeated(const Flag& flag, std::vector<std::string>& to) {
+  app_->add_option(
+          flag.names, [&to](const CLI::results_t& values) { return to = values, true; }, flag.help)
+      ->type_name(flag.value)
+      ->take_all();
+}
+
 int Command::parse_integer(const std::string& text, int minimum, int maximum) {
   const auto value = parse_number<int>(text);
   if (!value || *value < minimum || *value > maximum)

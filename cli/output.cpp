@@ -44,7 +44,7 @@ Json device_json(const DeviceInfo& device) {
           {"device_detail", device.detail},
           {"device_reason", device.reason},
           {"rung", device.rung},
-          {"device_memory", device.memory}};
+          {"memory_note", device.memory}};
 }
 
 Json to_json(const Metrics& metrics) {

@@ -42,6 +42,7 @@ void train_a_step(const cuda::Setup& setup) {
         return step.kernel.name.starts_with("cudnn");
       }))
     fail("it offers no algorithm for a plain convolution");
+  trial.rehearse();
   if (const std::string fault = disagreement(trial, reference.outcome()); !fault.empty())
     fail("it computes wrong numbers: {}", fault);
 }

@@ -7,6 +7,7 @@
 #include "runtime/plan/tuner.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
+#include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
@@ -21,7 +22,7 @@ class Fitter {
     Device& device = *open.device;
     // Linux grants any request and kills the process later, so the CPU too has to be planned for.
     held_ = device.is_host() ? program_bytes(workload) : device.own_bytes();
-    const std::size_t there = device.is_host() ? usable_memory() : device.free_bytes() + held_;
+    const std::size_t there = device.is_host() ? obtainable_memory() : device.free_bytes() + held_;
     const std::size_t allowed = open.options.memory_limit.value_or(unlimited);
     limited_by_user_ = allowed < there;
     limit_ = std::min(there, allowed);
@@ -38,13 +39,13 @@ class Fitter {
     std::string& note = open_.info.memory;
     note.clear();
     if (fit.piece_size < workload_.batch_size)
-      note = fmt::format("each batch runs in pieces of {}, to fit {}", fit.piece_size,
-                         format_bytes(held_ + budget_));
+      note =
+          fmt::format("each batch runs in pieces of {}, as {}", fit.piece_size, describe_limit());
     if (workload_.resident_graphs && !open_.device->is_host()) {
       keep_images_if_room(fit);
       note += fmt::format(
           "{}{}", note.empty() ? "" : "; ",
-          fit.resident ? "the images stay on the card, so compute alone bounds the run"
+          fit.resident ? "the images stay on the card"
                        : "the images do not fit the card, so batches are sent ahead of their turn");
     }
     return fit;
@@ -157,6 +158,9 @@ Engine Engine::start(const Workload& workload, OpenDevice& open) {
       Memory memory(*open.device, fit.bytes);
       if (!open.device->is_host())
         for (const auto& [key, plan] : fit.plans) memory.rehearse(plan);
+      std::string& reason = open.info.reason;
+      if (const std::string shortfall = open.device->shortfall(); !contains(reason, shortfall))
+        reason += (reason.empty() ? "" : "; ") + shortfall;
       return {std::move(fit), std::move(memory)};
     } catch (const OutOfMemory&) {
       // What is free is asked anew. If that was not enough, it is in fragments, so ask for less.

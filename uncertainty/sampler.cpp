@@ -126,6 +126,8 @@ PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples) 
   for (int first = 0; first < feed.count; first += turn)
     run_part(feed, first, std::min(turn, feed.count - first), result);
 
+  result.device = device_.info;  // which may have stepped down
+
   if (calibration_)
     for (Prediction& prediction : result.predictions) apply(*calibration_, prediction);
   if (mc_samples > 1 && feed.count > 0)

@@ -13,6 +13,7 @@
 #include "convlet/calibrate.h"
 #include "convlet/dataset.h"
 #include "convlet/device.h"
+#include "convlet/doctor.h"
 #include "convlet/error.h"
 #include "convlet/evaluate.h"
 #include "convlet/explain.h"

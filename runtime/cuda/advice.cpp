@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/cuda/installs.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cuda {
@@ -27,9 +28,10 @@ std::string how_to_install(const Card& card) {
   const char* last_version = card.capability < 50                      ? "==8.7.0.84"
                              : card.capability < first_card_of_cuda_13 ? "==9.10.2.21"
                                                                        : "";
-  return fmt::format("pip install --force-reinstall nvidia-cudnn-cu{}{}  # brings cuBLAS too{}",
-                     newest_cuda(card), last_version,
-                     *last_version != '\0' ? "; later ones do not suit this card" : "");
+  return fmt::format(
+      "pip install --upgrade --target ~/{} nvidia-cudnn-cu{}{}  # brings cuBLAS too{}",
+      advised_folder, newest_cuda(card), last_version,
+      *last_version != '\0' ? "; later ones do not suit this card" : "");
 }
 
 std::string cudnn_mismatch(const std::string& version, const Card& card) {
@@ -46,6 +48,12 @@ std::string driver_fix(const std::string& error) {
     return "take the toolkit's stubs folder out of LD_LIBRARY_PATH";
   if (contains(error, "DRIVER_MISMATCH"))
     return "restart the machine, to finish the driver's update";
+  if (contains(error, "DEVICE_UNAVAILABLE"))
+    return "another program has the card to itself; close it, or use another card";
+  if (contains(error, "COMPAT_NOT_SUPPORTED"))
+    return "take the cuda-compat folder out of LD_LIBRARY_PATH: it does not suit this card";
+  if (contains(error, "SYSTEM_NOT_READY"))
+    return "start the nvidia-fabricmanager service, in the driver's version";
   if (contains(error, "PTX") || contains(error, "NO_BINARY"))
     return "update the driver, or build Convlet with clang, whose kernels load on old cards and "
            "drivers";

@@ -55,14 +55,18 @@ class CudaDevice final : public Device {
   }
   void synchronize() override { gpu_.synchronize(); }
   std::function<void()> record(std::function<void()> kernels) override {
-    return gpu_.record(std::move(kernels));
+    if (std::function<void()> graph = gpu_.record(kernels)) return graph;
+    shortfall_ = "CUDA graphs were given up, so each kernel is launched by itself";
+    return kernels;
   }
+  std::string shortfall() const override { return shortfall_; }
 
  private:
   int ordinal_;
   Gpu gpu_;
   std::vector<Provider> providers_;
   std::string libraries_ = "Convlet's own kernels";
+  std::string shortfall_;
   std::size_t own_bytes_ = 0;
 };
 

@@ -112,10 +112,10 @@ void Gpu::download(void* to, const void* from, std::size_t bytes) const {
 
 void Gpu::synchronize() const { driver_.cuStreamSynchronize(stream()); }
 
-std::function<void()> Gpu::record(std::function<void()> kernels) const {
+std::function<void()> Gpu::record(const std::function<void()>& kernels) const {
   if (!driver_.has_graphs ||
       driver_.cuStreamBeginCapture_v2.unchecked(stream(), capture_relaxed) != 0)
-    return kernels;
+    return {};
   bool whole = true;
   try {
     kernels();
@@ -123,11 +123,11 @@ std::function<void()> Gpu::record(std::function<void()> kernels) const {
     whole = false;  // they have run before, so it is the capture that a library objects to
   }
   Handle graph = nullptr;
-  if (driver_.cuStreamEndCapture.unchecked(stream(), &graph) != 0) return kernels;
+  if (driver_.cuStreamEndCapture.unchecked(stream(), &graph) != 0) return {};
   const Owned captured(graph, driver_.cuGraphDestroy.unchecked);
   Handle executable = nullptr;
   if (!whole || driver_.cuGraphInstantiateWithFlags.unchecked(&executable, graph, 0) != 0)
-    return kernels;
+    return {};
   return [this, owned = Owned(executable, driver_.cuGraphExecDestroy.unchecked)] {
     driver_.cuGraphLaunch(owned.get(), stream());
   };

@@ -48,8 +48,8 @@ class Gpu {
   void upload(void* to, const void* from, std::size_t bytes);
   void download(void* to, const void* from, std::size_t bytes) const;
   void synchronize() const;
-  /// As a CUDA graph, if the driver and the libraries allow it.
-  std::function<void()> record(std::function<void()> kernels) const;
+  /// As a CUDA graph. Empty if the driver or a library does not allow it.
+  std::function<void()> record(const std::function<void()>& kernels) const;
 
   template <class Kernel>
   void launch(Kernel kernel, int blocks) const {

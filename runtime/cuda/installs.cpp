@@ -59,7 +59,8 @@ Paths folders_under(const fs::path& root) {
 }
 
 Paths usual_roots() {
-  Paths roots;
+  const fs::path home = environment("HOME");
+  Paths roots{home / advised_folder};
   for (const char* variable : {"LD_LIBRARY_PATH", "CUDNN_PATH", "CUDA_PATH", "CUDA_HOME",
                                "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"})
     append(roots, listed_in(variable));
@@ -72,7 +73,6 @@ Paths usual_roots() {
     for (std::string line; std::getline(lines, line);) roots.emplace_back(line);
   }
   append(roots, entries("/usr/local", "cuda"));
-  const fs::path home = environment("HOME");
   append(roots, {"/opt/cuda", home / ".local", "/usr/local", "/usr"});
   append(roots, entries(home / ".pyenv/versions", ""));
   // A relative path would load code from the current folder, which may hold anyone's download.
@@ -138,11 +138,21 @@ std::vector<std::string> parts_of(const std::string& main_library) {
   return parts;
 }
 
+std::vector<std::string> files_of(const std::string& main_library) {
+  const fs::path path = main_library;
+  std::vector<std::string> files = parts_of(main_library);
+  files.insert(files.begin(), main_library);
+  // Releases add parts. Only "adv", which is for recurrent networks, is sure never to be loaded.
+  for (const fs::path& file : entries(path.parent_path(), path.stem().stem().string() + "_"))
+    if (file.extension() == path.extension() && !contains(file.filename().string(), "_adv") &&
+        std::ranges::count(files, file.string()) == 0)
+      files.push_back(file.string());
+  return files;
+}
+
 std::string file_faults(const Install& install) {
-  std::vector<std::string> files = parts_of(install.path);
-  files.insert(files.begin(), install.path);
   std::vector<std::string> faults;
-  for (const fs::path file : files) {
+  for (const fs::path file : files_of(install.path)) {
     if (std::error_code ignored; !fs::exists(file, ignored))
       faults.push_back(file.filename().string() + " is missing");
     else if (is_cut_short(file))

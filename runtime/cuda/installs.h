@@ -7,6 +7,9 @@
 
 namespace convlet::cuda {
 
+/// Under the home folder: where `doctor` says to install cuDNN, apart from any Python's packages.
+constexpr const char* advised_folder = ".local/share/convlet/cuda";
+
 struct Install {
   std::string path;  // of the main library
   int major = 0;
@@ -24,6 +27,8 @@ std::string find_driver();
 
 /// The files that a main library needs beside it, in the order to load them.
 std::vector<std::string> parts_of(const std::string& main_library);
+/// The library, those parts, and any others that it may load by itself.
+std::vector<std::string> files_of(const std::string& main_library);
 
 /// Which of its files are missing or cut short. Empty if it is whole.
 std::string file_faults(const Install& install);

@@ -34,14 +34,21 @@ std::optional<ProbeResult> find_result(const std::string& output) {
 std::string cache_key(const std::string& program, const Setup& setup) {
   std::string kernel_module;
   std::getline(std::ifstream("/proc/driver/nvidia/version"), kernel_module);
-  std::string key = fmt::format(
-      "probe of card {} by {}\n{}\n{}\n{}\n{}", setup.ordinal, file_stamp(program), setup.driver,
-      kernel_module, environment("CUDA_VISIBLE_DEVICES"), environment("LD_LIBRARY_PATH"));
-  for (const std::string& library : {setup.cublas, setup.cudnn}) {
-    if (library.empty()) continue;
-    key += "\n" + file_stamp(library);
-    for (const std::string& part : parts_of(library)) key += "\n" + file_stamp(part);
+  std::string key = fmt::format("probe of card {} by {}\n{}\n{}", setup.ordinal,
+                                file_stamp(program), setup.driver, kernel_module);
+  for (const char* variable : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH"})
+    key += "\n" + environment(variable);
+  // Machines with other cards may share this home folder.
+  std::error_code ignored;
+  for (const auto& card :
+       std::filesystem::directory_iterator("/proc/driver/nvidia/gpus", ignored)) {
+    std::string model;
+    std::getline(std::ifstream(card.path() / "information"), model);
+    key += "\n" + model;
   }
+  for (const std::string& library : {setup.cublas, setup.cudnn})
+    if (!library.empty())
+      for (const std::string& file : files_of(library)) key += "\n" + file_stamp(file);
   return key;
 }
 
@@ -84,8 +91,13 @@ ProbeResult run_probe(const std::string& program, const Setup& setup, bool fresh
     return *result;
 
   ProbeResult result = ask_child(program, setup);
-  if (result.error.empty() || !known.empty())
-    remember(key, result.error.empty() ? stamped(result) : "");
+  // Other faults are quick to find again, and may be gone by then. A hang costs a minute.
+  const bool library_hung =
+      result.error.starts_with("it hung") && !(setup.cublas + setup.cudnn).empty();
+  if (library_hung)
+    result.error += "; `convlet doctor` tries again, for up to CONVLET_PROBE_SECONDS";
+  const bool keep = result.error.empty() || library_hung;
+  if (keep || !known.empty()) remember(key, keep ? stamped(result) : "");
   return result;
 }
 

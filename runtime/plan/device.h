@@ -71,6 +71,9 @@ class Device {
   /// Something that does what `kernels` does, as often as it is called, and may be quicker.
   virtual std::function<void()> record(std::function<void()> kernels) { return kernels; }
 
+  /// What has been slower than it should be so far, if anything.
+  virtual std::string shortfall() const { return {}; }
+
   virtual std::size_t real_bytes() const { return sizeof(float); }
   std::size_t element_bytes(DType dtype) const {
     return dtype == DType::real ? real_bytes() : dtype == DType::i32 ? 4 : 1;

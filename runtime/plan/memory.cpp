@@ -42,9 +42,11 @@ void Memory::rehearse(const Plan& plan) {
         error.kernel = step.kernel.name;
         throw;
       }
-    recordings_[steps.data()] = device_.record([steps, buffers] {
+    const auto& replay = recordings_[steps.data()] = device_.record([steps, buffers] {
       for (std::size_t i = 0; i < steps.size(); ++i) steps[i].kernel.run(buffers[i]);
     });
+    replay();
+    device_.synchronize();
   }
   for (int i = 0; i < region_count; ++i) device_.clear(blocks_[i].get(), bytes_[i]);
 }

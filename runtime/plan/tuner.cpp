@@ -42,13 +42,16 @@ double measure(const Problem& problem, const Kernel& kernel, Device& device) {
   for (std::size_t i = 0; i < problem.outputs.size(); ++i)
     buffers.outputs[i] = zeros(device.bytes(problem.outputs[i]));
 
+  kernel.run(buffers);  // loads it
+  // Timed as it will run. Launched one by one, small kernels would all seem equally slow.
+  const std::function<void()> replay = device.record([&] { kernel.run(buffers); });
   const auto seconds_each = [&](int runs) {
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < runs; ++i) kernel.run(buffers);
+    for (int i = 0; i < runs; ++i) replay();
     device.synchronize();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / runs;
   };
-  seconds_each(1);  // loads the kernel
+  seconds_each(1);
   const double once = seconds_each(1);
   constexpr double enough = 0.02;
   return once > enough

@@ -70,6 +70,15 @@ std::size_t usable_memory(const fs::path& root) {
   return static_cast<std::size_t>(bytes);
 }
 
+std::size_t obtainable_memory() {
+  std::ifstream figures("/proc/meminfo");
+  std::size_t kibibytes = 0;
+  for (std::string word; figures >> word;)
+    if (word == "MemAvailable:" && figures >> kibibytes)
+      return std::min(usable_memory(), kibibytes * 1024 + resident_bytes());
+  return usable_memory();
+}
+
 std::size_t resident_bytes() {
   return static_cast<std::size_t>(read_number("/proc/self/statm", 1) * page_bytes());
 }

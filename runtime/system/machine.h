@@ -13,6 +13,9 @@ int usable_cores(const std::filesystem::path& root = "/");
 /// The machine's memory, or the cgroup's limit if that is lower.
 std::size_t usable_memory(const std::filesystem::path& root = "/");
 
+/// What this process could grow to now, without the system swapping or killing it.
+std::size_t obtainable_memory();
+
 /// The memory that this process holds now.
 std::size_t resident_bytes();
 

@@ -72,7 +72,7 @@ TEST_F(Ladder, SetUp2_ACardOlderThanAnyCublas) {
   install_all();
   card = "sm=30,cuda=11040,free=1690";
   EXPECT_THAT(expect_cpus_result_on("driver"),
-              mentions("none is needed", "compute alone bounds the run"));
+              mentions("none is needed", "the images stay on the card"));
   EXPECT_THAT(complaint("cublas"), testing::EndsWith("FIX: \n"));
   EXPECT_THAT(run("explain small-cnn").out,
               mentions("activations and workspace", "optimizer state", "peak memory"));
@@ -124,12 +124,16 @@ TEST_F(Ladder, SetUp5_AQuotedVariableAndNoCompilerFiles) {
 TEST_F(Ladder, ACudnnThatAbortsHangsOrMiscountsIsPassedOver) {
   install_all();
   for (const auto& [fault, cause] :
-       {std::pair{1, "crashed (Aborted)"}, {2, "hung"}, {3, "wrong numbers"}}) {
+       {std::pair{1, "crashed (Aborted)"}, {3, "wrong numbers"}, {2, "hung"}}) {
     card = fmt::format("cudnn_fault={}", fault);
     if (fault == 2) variables = "CONVLET_PROBE_SECONDS=2";  // the others have passed by now
     EXPECT_THAT(expect_cpus_result_on("cublas"), mentions(cause));
     variables = "";
   }
+  card = "";  // the hang is remembered until doctor looks again
+  EXPECT_THAT(expect_cpus_result_on("cublas"), mentions("hung", "convlet doctor"));
+  EXPECT_EQ(complaint("cudnn"), "");
+  expect_cpus_result_on("cudnn");
 }
 
 TEST_F(Ladder, MissingShortAndMismatchedFilesAreNamed) {
