@@ -4,7 +4,7 @@ project(convlet VERSION 0.1.0 LANGUAGES CXX)
 option(CONVLET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CONVLET_WERROR "Treat warnings as errors" OFF)
 option(CONVLET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(CONVLET_UNITY "Compile the kernels, the commands and the tests in batches, which is faster" ON)
+option(CONVLET_UNITY "Compile each folder as one file, which is faster" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -28,19 +28,29 @@ function(convlet_target target)
   endif()
 endfunction()
 
-file(GLOB library_sources CONFIGURE_DEPENDS
-  doctor/*.cpp runtime/cuda/*.cpp
-  runtime/cpu/*.cpp runtime/graph/*.cpp runtime/plan/*.cpp runtime/reference/*.cpp
-  runtime/system/*.cpp layers/*.cpp data/*.cpp training/*.cpp uncertainty/*.cpp)
-add_library(convlet STATIC ${library_sources})
+# With CONVLET_UNITY a folder is compiled as one file, so its private names must differ.
+function(convlet_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(folder ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
+endfunction()
+
+add_library(convlet STATIC)
+convlet_folders(convlet training uncertainty data/readers data layers doctor
+  runtime/cuda runtime/cpu runtime/graph runtime/plan runtime/reference runtime/system)
 add_library(convlet::convlet ALIAS convlet)
 convlet_target(convlet)
 target_compile_features(convlet PUBLIC cxx_std_20)
 target_include_directories(convlet PUBLIC include)
-target_link_libraries(convlet PRIVATE
-  fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(convlet PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb
+  PkgConfig::CONVLET_CODECS Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(convlet SYSTEM PRIVATE ${CONVLET_CURL_INCLUDE_DIRS})
 # Not Convlet's code, so not held to its warnings.
-set_source_files_properties(data/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(data/readers/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
 set_source_files_properties(data/stb_image_write.cpp PROPERTIES
   COMPILE_OPTIONS "-w;-fno-sanitize=undefined")
 
@@ -54,8 +64,9 @@ convlet_embed(convlet uncertainty/report.h convlet report_style uncertainty/repo
 include(cmake/cpu_kernels.cmake)
 include(cmake/cuda_kernels.cmake)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(convlet_cli ${cli_sources})
+add_executable(convlet_cli)
+convlet_folders(convlet_cli cli)
+set_source_files_properties(cli/command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 convlet_target(convlet_cli)
 set_target_properties(convlet_cli PROPERTIES OUTPUT_NAME convlet)
 target_compile_definitions(convlet_cli PRIVATE CONVLET_VERSION="${PROJECT_VERSION}")

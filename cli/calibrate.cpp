@@ -37,10 +37,10 @@ void run(const CalibrateCommand& command) {
   const PredictFlags& flags = command.flags;
   const std::string& output = command.output.empty() ? flags.file : command.output;
   std::vector<Model> models = flags.load_models();
-  check_output(output, {command.data});
+  check_outputs({output}, {command.data});
   Model& model = models.front();
-  const CalibrateResult result =
-      model.calibrate(Dataset::open(command.data), flags.options(models), command.options);
+  const CalibrateResult result = model.calibrate(flags.open(command.data, model, Split::validation),
+                                                 flags.options(models), command.options);
   print_note(flags.common, "device  " + describe(result.device));
   model.save(output);
 

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <map>
+#include <sstream>
 
 #include "runtime/system/text.h"
 
@@ -162,6 +163,14 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
                                  chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
   if (app.get_subcommands().empty()) throw UsageError("name a command\n\n" + app.help());
+}
+
+std::vector<std::string> split_list(const std::string& list) {
+  std::vector<std::string> items;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream >> std::ws, item, ',');)
+    items.emplace_back(trimmed(item));
+  return items;
 }
 
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

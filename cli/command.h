@@ -93,6 +93,7 @@ void declare_predict(Command program);
 void declare_evaluate(Command program);
 void declare_calibrate(Command program);
 void declare_explain(Command program);
+void declare_data(Command program);
 void declare_doctor(Command program);
 
 inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
@@ -106,6 +107,12 @@ std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Cho
     if (value == wanted) return word;
   return {};
 }
+
+inline constexpr const char* data_help =
+    "Class folders, a CSV, .npz, CIFAR or IDX files; or digits, mnist or fashion-mnist";
+
+/// The items of a list with commas, trimmed.
+std::vector<std::string> split_list(const std::string& list);
 
 /// Fails if --input-shape was given and differs from the shape that `source` has.
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

@@ -124,8 +124,9 @@ void run(const EvaluateCommand& command) {
   flags.check_outputs(command.report, inputs);
   const std::vector<Model> models = flags.load_models();
   const Model& model = models.front();
-  const Evaluation result = model.evaluate(Dataset::open(command.data), flags.options(models),
-                                           {.ood = command.ood, .report = !command.report.empty()});
+  const Evaluation result =
+      model.evaluate(flags.open(command.data, model, Split::test), flags.options(models),
+                     {.ood = command.ood, .report = !command.report.empty()});
   print_note(flags.common, "device  " + describe(result.device));
   flags.save(result.samples);
   if (!command.report.empty()) replace_file(command.report, result.report);
@@ -144,7 +145,7 @@ void declare_evaluate(Command program) {
       "evaluate", "Measure a model's accuracy and uncertainty on labelled data",
       "convlet evaluate model.safetensors digits --mc-samples 50 --report report.html");
   evaluate->flags.declare(command);
-  command.positional("DATA", evaluate->data, "A folder of IDX files, or the built-in 'digits'");
+  command.positional("DATA", evaluate->data, data_help);
   command.repeated({"--ood", "DATA", "Unfamiliar images, to see if the model doubts them"},
                    evaluate->ood);
   command.text({"--report", "FILE.html", "Write a page of plots that needs no network"},

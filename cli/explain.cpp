@@ -49,22 +49,6 @@ std::string format_flops(double flops) {
   return flops >= 1e3 ? fmt::format("{:.1f} k", flops / 1e3) : fmt::format("{:.0f}  ", flops);
 }
 
-/// The first `text_columns` are set to the left, and the rest, the numbers, to the right.
-std::string format_table(const std::vector<std::vector<std::string>>& rows,
-                         std::size_t text_columns) {
-  std::vector<std::size_t> widths(rows[0].size());
-  for (const auto& row : rows)
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  std::string table;
-  for (const auto& row : rows)
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string gap(widths[i] - row[i].size(), ' ');
-      table +=
-          (i < text_columns ? row[i] + gap : gap + row[i]) + (i + 1 < row.size() ? "  " : "\n");
-    }
-  return table;
-}
-
 std::string result_text(const ExplainFlags& flags, const Model& model, const Explanation& plan) {
   std::vector<std::vector<std::string>> steps{
       {"layer", "op", "kernel", "shape", "bytes", "workspace", "FLOPs"}};

@@ -6,7 +6,9 @@
 #include <string_view>
 
 #include "cli/command.h"
+#include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/progress_bar.h"
 #include "convlet/doctor.h"
 
 int main(int argc, char** argv) {
@@ -14,6 +16,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file past the size limit is then an error like any other
 
   const auto report = [&](const char* message, int status) {
+    clear_progress();
     std::fprintf(stderr, "error: %s\n", message);
     for (int i = 1; i < argc && !has_printed_result(); ++i)
       if (std::string_view(argv[i]) == "--json") {
@@ -33,9 +36,10 @@ int main(int argc, char** argv) {
       declare_evaluate(program);
       declare_calibrate(program);
       declare_explain(program);
+      declare_data(program);
       declare_doctor(program);
     });
-    return 0;
+    return interrupt_status();
   } catch (const UsageError& error) {
     return report(error.what(), 2);
   } catch (const std::bad_alloc&) {

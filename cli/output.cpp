@@ -5,7 +5,10 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <set>
 #include <system_error>
+
+#include "cli/progress_bar.h"
 
 namespace convlet::cli {
 namespace {
@@ -21,15 +24,18 @@ std::string to_text(const Json& json) {
 
 void print_result(std::string_view text) {
   printed_result = true;
+  clear_progress();
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
     throw Error("cannot write the result: " + std::generic_category().message(errno));
 }
 
 void print_note(const CommonFlags& flags, std::string_view line) {
+  clear_progress();
   if (!flags.quiet) std::fputs(fmt::format("{}\n", line).c_str(), stderr);
 }
 
 void print_warning(std::string_view line) {
+  clear_progress();
   std::fputs(fmt::format("warning: {}\n", line).c_str(), stderr);
 }
 
@@ -56,13 +62,36 @@ std::string with_commas(std::size_t number) {
                        : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
 }
 
-void check_output(const std::string& output, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs)
-    if (std::error_code ignored; std::filesystem::equivalent(output, input, ignored) &&
-                                 std::filesystem::is_regular_file(input, ignored))
-      throw Error(
-          fmt::format("{} is an input and would be overwritten; give -o another path", output));
-  check_writable(output);
+std::string format_table(const std::vector<std::vector<std::string>>& rows,
+                         std::size_t text_columns) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows)
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  std::string table;
+  for (const auto& row : rows)
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string gap(widths[i] - row[i].size(), ' ');
+      table +=
+          (i < text_columns ? row[i] + gap : gap + row[i]) + (i + 1 < row.size() ? "  " : "\n");
+    }
+  return table;
+}
+
+void check_outputs(const std::vector<std::string>& outputs,
+                   const std::vector<std::string>& inputs) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> taken;
+  std::error_code ignored;
+  for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    for (const std::string& input : inputs)
+      if (fs::equivalent(output, input, ignored) && fs::is_regular_file(input, ignored))
+        throw Error(output + " is an input and would be overwritten; choose another path");
+    check_writable(output);
+    if (!fs::is_other(output, ignored) &&
+        !taken.insert(fs::weakly_canonical(fs::absolute(output), ignored)).second)
+      throw UsageError(output + " is named for two outputs; give each a path of its own");
+  }
 }
 
 }  // namespace convlet::cli

@@ -30,7 +30,12 @@ Json to_json(const Metrics& metrics);
 /// "34,826"
 std::string with_commas(std::size_t number);
 
-/// Fails, before any work, if `output` cannot be written or is one of the `inputs`.
-void check_output(const std::string& output, const std::vector<std::string>& inputs);
+/// The first `text_columns` are set to the left, and the rest, the numbers, to the right.
+std::string format_table(const std::vector<std::vector<std::string>>& rows,
+                         std::size_t text_columns);
+
+/// Fails, before any work, if an output cannot be written, or would overwrite an input or another
+/// output. Empty ones are passed over.
+void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
 }  // namespace convlet::cli

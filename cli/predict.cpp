@@ -140,8 +140,7 @@ void declare_predict(Command program) {
       program.subcommand("predict", "Classify images and say how sure the model is, as CSV",
                          "convlet predict model.safetensors seven.png --mc-samples 50");
   predict->flags.declare(command);
-  command.positionals("INPUT", predict->inputs,
-                      "Image files, folders of them, IDX files or a data set");
+  command.positionals("INPUT", predict->inputs, "Image files, folders of them, or data sets");
   command.text({"-o,--output", "FILE", "Write the CSV here, not to standard output"},
                predict->output);
   command.choice("--sort", predict->sort, sort_orders, "Put the least sure images first");

@@ -1,6 +1,7 @@
 #include "cli/predict_flags.h"
 
-#include <filesystem>
+#include "cli/data_flags.h"
+#include "cli/progress_bar.h"
 
 namespace convlet::cli {
 
@@ -13,6 +14,8 @@ void PredictFlags::declare(Command& command, const std::string& default_split) {
   command.integer({"--batch-size", "N", "Images at a time; the results do not depend on it"},
                   given.batch_size, 1);
   command.shape("The shape that the model must take", shape);
+  command.toggle("--invert", given.invert, "Swap dark and light, as for a digit on white paper");
+  command.toggle("--skip-bad-files", given.skip_bad_files, "Leave out images that cannot be read");
   command.common(common);
 }
 
@@ -27,14 +30,7 @@ void PredictFlags::declare_extras(Command& command) {
 void PredictFlags::check_outputs(const std::string& output, std::vector<std::string> inputs) const {
   inputs.push_back(file);
   inputs.insert(inputs.end(), ensemble.begin(), ensemble.end());
-  for (const std::string& path : {output, samples_file})
-    if (!path.empty()) check_output(path, inputs);
-
-  const auto resolved = [](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  };
-  if (!output.empty() && !samples_file.empty() && resolved(output) == resolved(samples_file))
-    throw UsageError(output + " is named for two outputs; give --save-samples another path");
+  cli::check_outputs({output, samples_file}, inputs);
 }
 
 std::vector<Model> PredictFlags::load_models() const {
@@ -53,7 +49,17 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   options.keep_samples = !samples_file.empty();
   options.use_calibration = !no_calibration;
   options.on_warning = print_warning;
+  if (!common.quiet) options.on_progress = show_loading;
   return options;
+}
+
+Dataset PredictFlags::open(const std::string& source, const Model& model,
+                           Split default_split) const {
+  DatasetOptions reading = model.data_options();
+  reading.invert = reading.invert != given.invert;
+  reading.skip_bad_files = given.skip_bad_files;
+  reading.test_only = given.split.value_or(default_split) == Split::test;
+  return open_data(source, reading, common);
 }
 
 void PredictFlags::save(const Tensor& samples) const {

@@ -27,6 +27,8 @@ struct PredictFlags {
   /// The model, and then its ensemble.
   std::vector<Model> load_models() const;
   PredictOptions options(const std::vector<Model>& models) const;
+  /// With its images prepared as the model's training images were.
+  Dataset open(const std::string& source, const Model& model, Split default_split) const;
   /// If --save-samples asks for it.
   void save(const Tensor& samples) const;
 };

@@ -11,9 +11,14 @@
 #include <string>
 
 #include "cli/output.h"
+#include "runtime/system/units.h"
 
 namespace convlet::cli {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+bool drawn = false;
 
 bool terminal_can_redraw() {
   const char* kind = std::getenv("TERM");
@@ -32,40 +37,55 @@ std::string format_duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-}  // namespace
+bool time_to_draw() {
+  static const bool on_terminal = terminal_can_redraw();
+  static Clock::time_point last = Clock::now();
+  if (!on_terminal || Clock::now() - last < std::chrono::milliseconds(100)) return false;
+  last = Clock::now();
+  return true;
+}
 
-ProgressBar::ProgressBar(int epochs, std::size_t images_per_epoch)
-    : epochs_(epochs),
-      images_per_epoch_(static_cast<double>(images_per_epoch)),
-      on_terminal_(terminal_can_redraw()) {}
-
-void ProgressBar::show(const TrainProgress& progress) {
-  const Clock::time_point now = Clock::now();
-  if (!on_terminal_ || (drawn_ && now - last_drawn_ < std::chrono::milliseconds(100))) return;
-  last_drawn_ = now;
-
-  const auto in_epoch = static_cast<double>(progress.images);
-  const double done = (progress.epoch - 1) * images_per_epoch_ + in_epoch;
-  const double speed = done / std::chrono::duration<double>(now - start_).count();
-  const std::string before = fmt::format("epoch {}/{}", progress.epoch, epochs_);
-  const std::string after = fmt::format(
-      "loss {:.4f}  {} images/s  {} left", progress.loss, with_commas(std::llround(speed)),
-      format_duration((epochs_ * images_per_epoch_ - done) / speed));
-
-  // A line that wraps could not be redrawn.
-  const int columns = terminal_width() - 1;
+void draw(const std::string& before, double share, const std::string& after) {
+  const int columns = terminal_width() - 1;  // a line that wraps could not be redrawn
   constexpr int room_for_text = 66;
   const int width = std::clamp(columns - room_for_text, 0, 30);
-  const std::string filled(std::lround(width * in_epoch / images_per_epoch_), '#');
+  const std::string filled(std::lround(width * std::min(share, 1.0)), '#');
   const std::string line = width < 5 ? fmt::format("{}  {}", before, after)
                                      : fmt::format("{} [{:.<{}}] {}", before, filled, width, after);
   std::fputs(fmt::format("\r{}\x1B[K", line.substr(0, columns)).c_str(), stderr);
-  drawn_ = true;
+  drawn = true;
 }
 
-void ProgressBar::clear() {
-  if (drawn_) std::fputs("\r\x1B[K", stderr);
-  drawn_ = false;
+}  // namespace
+
+void clear_progress() {
+  if (drawn) std::fputs("\r\x1B[K", stderr);
+  drawn = false;
+}
+
+void show_loading(const LoadProgress& progress) {
+  if (!time_to_draw()) return;
+  const auto amount = progress.task.starts_with("downloading") ? format_bytes : with_commas;
+  if (progress.total == 0) return draw(progress.task, 0, amount(progress.done));
+  draw(progress.task, 1.0 * progress.done / progress.total,
+       amount(progress.done) + " of " + amount(progress.total));
+}
+
+TrainingBar::TrainingBar(const TrainStart& start)
+    : epochs_(start.epochs),
+      images_per_epoch_(static_cast<double>(start.training_images)),
+      done_before_(start.epochs_done.size() * images_per_epoch_ + start.images_done) {}
+
+void TrainingBar::show(const TrainProgress& progress) const {
+  if (!time_to_draw()) return;
+  const auto in_epoch = static_cast<double>(progress.images);
+  const double done = (progress.epoch - 1) * images_per_epoch_ + in_epoch;
+  const double speed =
+      (done - done_before_) / std::chrono::duration<double>(Clock::now() - start_).count();
+  draw(fmt::format("epoch {}/{}", progress.epoch, epochs_), in_epoch / images_per_epoch_,
+       fmt::format("loss {:.4f}  {} images/s  {} left", progress.loss,
+                   with_commas(std::llround(speed)),
+                   format_duration((epochs_ * images_per_epoch_ - done) / speed)));
 }
 
 }  // namespace convlet::cli

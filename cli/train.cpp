@@ -1,158 +1,140 @@
+#include "cli/train.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
+#include <chrono>
 #include <memory>
-#include <sstream>
 
-#include "cli/output.h"
+#include "cli/interrupt.h"
 #include "cli/progress_bar.h"
+#include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
 
-const std::vector<std::pair<std::string, Schedule>> schedules{{"constant", Schedule::constant},
-                                                              {"cosine", Schedule::cosine},
-                                                              {"one-cycle", Schedule::one_cycle}};
+/// Checks the flags against each other and fills in what follows from them.
+TrainFlags completed(TrainFlags flags) {
+  TrainOptions& options = flags.options;
+  if (options.momentum > 0 && options.optimizer != Optimizer::sgd)
+    throw UsageError("--momentum is for SGD; add --optimizer sgd, or leave it out");
+  if (options.resume && flags.no_checkpoint)
+    throw UsageError("--resume needs a checkpoint; leave out --no-checkpoint");
 
-struct TrainFlags {
-  CommonFlags common;
-  std::string data;
-  std::string model;
-  std::string weights;
-  std::string output = "model.safetensors";
-  std::optional<ImageShape> shape;
-  DatasetOptions dataset;
-  TrainOptions options;
-  bool no_shuffle = false;
-};
-
-std::vector<std::string> split_names(const std::string& list) {
-  std::vector<std::string> names;
-  std::istringstream stream(list);
-  for (std::string name; std::getline(stream >> std::ws, name, ',');)
-    names.push_back(name.substr(0, name.find_last_not_of(" \t\r\n") + 1));
-  if (names.size() < 2) throw UsageError("give at least two names, with commas between them");
-  return names;
-}
-
-void print_start(const TrainFlags& flags, const Dataset& data, const Model& model,
-                 const TrainStart& start) {
-  const TrainOptions& options = flags.options;
-  const auto note = [&](const std::string& line) { print_note(flags.common, line); };
-  note("device  " + describe(start.device));
-  note(fmt::format("data    {}: {} training, {} validation and {} test images of {}, {} classes",
-                   flags.data, with_commas(start.training_images),
-                   with_commas(start.validation_images), with_commas(data.size(Split::test)),
-                   data.shape().to_string(), data.classes().size()));
-  note(fmt::format("model   {} parameters", with_commas(model.parameter_count())));
-  if (start.epochs > 0)
-    note(fmt::format("recipe  {}, {} schedule, learning rate {:g}, batches of {}",
-                     word_for(options.optimizer, optimizers), word_for(options.schedule, schedules),
-                     start.learning_rate, options.batch_size));
-}
-
-std::string epoch_line(const EpochResult& epoch, int epochs) {
-  const std::string validation =
-      epoch.validation ? fmt::format("  validation {:6.2f}%", 100 * epoch.validation->accuracy)
-                       : "";
-  return fmt::format("epoch {:>{}}/{}  loss {:.4f}  accuracy {:6.2f}%{}  {} images/s", epoch.epoch,
-                     std::to_string(epochs).size(), epochs, epoch.loss, 100 * epoch.accuracy,
-                     validation, with_commas(std::llround(epoch.images_per_second)));
-}
-
-Json result_json(const TrainFlags& flags, const Model& model, const TrainResult& result) {
-  Json json = device_json(result.device);
-  json["model"] = model.text();
-  json["output"] = flags.output;
-  json["classes"] = model.classes();
-  json["parameters"] = model.parameter_count();
-  json["epochs"] = Json::array();
-  for (const EpochResult& epoch : result.epochs) {
-    json["epochs"].push_back({{"epoch", epoch.epoch},
-                              {"loss", epoch.loss},
-                              {"accuracy", epoch.accuracy},
-                              {"seconds", epoch.seconds},
-                              {"images_per_second", epoch.images_per_second}});
-    if (epoch.validation) json["epochs"].back()["validation"] = to_json(*epoch.validation);
+  std::vector inputs{flags.data.source, flags.model};
+  if (flags.output.empty()) {
+    flags.output = "model.safetensors";
+    inputs.push_back(flags.model_options.weights);  // only -o may replace them
   }
-  if (result.test) json["test"] = to_json(*result.test);
-  if (const auto& sampled = result.mc_dropout) {
-    json["mc_dropout"] = {{"split", word_for(sampled->split, splits)},
-                          {"mc_samples", sampled->sampling.mc_samples}};
-    json["mc_dropout"].update(to_json(sampled->metrics));
-  }
-  return json;
+  check_outputs({flags.output}, inputs);
+  std::error_code ignored;
+  if (!flags.no_checkpoint && options.epochs != 0 &&
+      !std::filesystem::is_other(flags.output, ignored))
+    options.checkpoint = flags.output + ".checkpoint";
+  check_outputs({flags.log}, {flags.model_options.weights});
+  check_outputs({flags.output, options.checkpoint, flags.log}, inputs);
+
+  options.shuffle = !flags.no_shuffle;
+  options.seed = flags.model_options.seed = flags.common.seed;
+  options.device = flags.common.device;
+  options.augmentation = flags.data.augmentation;
+  options.on_warning = flags.model_options.on_warning = print_warning;
+  return flags;
 }
 
 TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Model& model) {
-  std::optional<ProgressBar> bar;
+  std::optional<TrainingBar> bar;
   int epochs = 0;
-  int good_epochs = 0;
+  std::vector<EpochResult> done;
+  const auto write_log = [&] {
+    if (!flags.log.empty()) replace_file(flags.log, log_csv(done));
+  };
   TrainOptions options = flags.options;
-  options.shuffle = !flags.no_shuffle;
-  options.seed = flags.common.seed;
-  options.device = flags.common.device;
   options.on_start = [&](const TrainStart& start) {
+    catch_interrupts();
     print_start(flags, data, model, start);
     epochs = start.epochs;
-    if (!flags.common.quiet) bar.emplace(start.epochs, start.training_images);
+    done = start.epochs_done;
+    write_log();
+    if (!flags.common.quiet) bar.emplace(start);
   };
   options.on_step = [&](const TrainProgress& progress) {
     if (bar) bar->show(progress);
   };
   options.on_epoch = [&](const EpochResult& epoch) {
-    good_epochs = epoch.epoch;
-    if (bar) bar->clear();
+    done.push_back(epoch);
+    write_log();
     print_note(flags.common, epoch_line(epoch, epochs));
   };
+  options.should_stop = stop_requested;
   try {
     return train(model, data, options);
-  } catch (const Error& error) {
-    if (good_epochs == 0) throw;
+  } catch (const Diverged& error) {
+    // It could only diverge again.
+    if (std::error_code ignored; !options.checkpoint.empty())
+      std::filesystem::remove(options.checkpoint, ignored);
+    if (done.empty()) throw;
     model.save(flags.output);
-    throw Error(fmt::format("{}. The model of epoch {} is saved in {}", error.what(), good_epochs,
-                            flags.output));
+    throw Error(fmt::format("{}. The last good model, after {} epochs, is saved in {}",
+                            error.what(), done.size(), flags.output));
   }
 }
 
-void run(const TrainFlags& flags) {
-  if (flags.options.momentum > 0 && flags.options.optimizer != Optimizer::sgd)
-    throw UsageError("--momentum is for SGD; add --optimizer sgd, or leave it out");
-  check_output(flags.output, {flags.data, flags.model});
-  const Dataset data = Dataset::open(flags.data, flags.dataset);
-  check_input_shape(flags.shape, data.shape(), flags.data);
-  Model model = Model::create(flags.model, data, {flags.common.seed, flags.weights, print_warning});
-
-  const TrainResult result = train_with_progress(flags, data, model);
-  model.save(flags.output);
-  if (flags.common.json) return print_result(to_text(result_json(flags, model, result)));
-  if (result.test)
-    print_result(fmt::format("test accuracy {:.2f}%, loss {:.4f}\n", 100 * result.test->accuracy,
-                             result.test->nll));
-  if (const auto& sampled = result.mc_dropout)
-    print_result(fmt::format(
-        "{} accuracy {:.2f}%, loss {:.4f} with MC dropout, which this model needs: use it with "
-        "--mc-samples {}\n",
-        word_for(sampled->split, splits), 100 * sampled->metrics.accuracy, sampled->metrics.nll,
-        sampled->sampling.mc_samples));
-  print_result(fmt::format("saved {}\n", flags.output));
+void warn_if_reading_took_longer(double reading_seconds, const TrainResult& result) {
+  double training_seconds = 0;
+  for (const EpochResult& epoch : result.epochs) training_seconds += epoch.seconds;
+  if (reading_seconds > std::max(training_seconds, 2.0) && !result.epochs.empty())
+    print_warning(
+        fmt::format("loading, not compute, bounds this run: {:.0f} s against {:.0f} s; to read the "
+                    "files only once, train on the output of `convlet data --export`",
+                    reading_seconds, training_seconds));
 }
 
-}  // namespace
+void run(const TrainFlags& flags) {
+  const auto start = std::chrono::steady_clock::now();
+  const Dataset data = flags.data.open(Model::data_options_for(flags.model_options), flags.common);
+  const std::chrono::duration<double> reading = std::chrono::steady_clock::now() - start;
+  Model model = Model::create(flags.model, data, flags.model_options);
 
-void declare_train(Command program) {
-  const auto flags = std::make_shared<TrainFlags>();
-  TrainOptions& options = flags->options;
-  Command command = program.subcommand("train", "Train a model and save it",
-                                       "convlet train digits --model lenet -o digits.safetensors");
-  command.positional("DATA", flags->data, "A folder of IDX files, or the built-in 'digits'");
+  const TrainResult result = train_with_progress(flags, data, model);
+  if (result.interrupted) {
+    note_stopped();
+  } else {
+    model.save(flags.output);
+    warn_if_reading_took_longer(reading.count(), result);
+  }
+  print_end(flags, model, result);
+}
+
+void declare_model_flags(Command& command, TrainFlags& flags) {
+  ModelOptions& options = flags.model_options;
   command.text({"--model", "MODEL",
                 fmt::format("Layers, a file of them, or one of {} (default: small-cnn)",
                             fmt::join(Model::built_ins(), ", "))},
-               flags->model);
-  command.text({"-o,--output", "FILE", "Where to save the model (default: model.safetensors)"},
-               flags->output);
+               flags.model);
+  command.option({"--weights", "FILE", "Start from these weights, Convlet's or PyTorch's"},
+                 [&options](const std::string& path) {
+                   if (path.empty()) throw UsageError("the value is empty");
+                   options.weights = path;
+                 });
+  command.toggle("--normalize", options.normalize,
+                 "Standardize each channel, as measured on the training images");
+  const auto numbers = [](std::vector<double>& to) {
+    return [&to](const std::string& list) {
+      for (const std::string& item : split_list(list))
+        to.push_back(parse_number<double>(item).value_or(-1));
+      if (to.empty() || std::ranges::min(to) < 0)
+        throw UsageError("give one number, or three, as in 0.485,0.456,0.406");
+    };
+  };
+  command.option({"--mean", "X[,X,X]", "Or subtract this from pixels of 0 to 1"},
+                 numbers(options.mean));
+  command.option({"--std", "X[,X,X]", "And divide them by this"},
+                 numbers(options.standard_deviation));
+}
+
+void declare_recipe_flags(Command& command, TrainFlags& flags) {
+  TrainOptions& options = flags.options;
   command.integer(
       {"--epochs", "N", "Rounds through the data (default: 10, or up to 30 if it is small)"},
       options.epochs, 0);
@@ -172,16 +154,35 @@ void declare_train(Command program) {
   command.number(
       {"--validation-split", "F", "Share of the training images to hold out (default: 0.1)"},
       [&options](double share) { options.validation_split = share; }, 1);
-  command.toggle("--no-shuffle", flags->no_shuffle, "Keep the images in their order");
-  command.text({"--weights", "FILE", "Start from these weights, Convlet's or PyTorch's"},
-               flags->weights);
-  command.option({"--class-names", "A,B,...", "The classes in order, or names for numbered ones"},
-                 [&names = flags->dataset.class_names](const std::string& list) {
-                   names = split_names(list);
-                 });
-  command.shape("The shape that the images must have", flags->shape);
+  command.toggle("--no-shuffle", flags.no_shuffle, "Keep the images in their order");
+  command.choice("--class-weights", options.class_weights,
+                 std::vector<std::pair<std::string, ClassWeights>>{
+                     {"none", ClassWeights::none}, {"balanced", ClassWeights::balanced}},
+                 "Make rare classes count as much as common ones");
+  command.number(
+      {"--label-smoothing", "F", "Share of each label to spread over all classes"},
+      [&options](double share) { options.label_smoothing = share; }, 1);
+  command.integer({"--early-stopping", "N",
+                   "Stop after N epochs with no lower validation loss, and keep the best"},
+                  options.early_stopping, 0);
+}
+
+}  // namespace
+
+void declare_train(Command program) {
+  const auto flags = std::make_shared<TrainFlags>();
+  Command command = program.subcommand("train", "Train a model and save it",
+                                       "convlet train digits --model lenet -o digits.safetensors");
+  command.text({"-o,--output", "FILE", "Where to save the model (default: model.safetensors)"},
+               flags->output);
+  declare_model_flags(command, *flags);
+  declare_recipe_flags(command, *flags);
+  flags->data.declare(command);
+  command.toggle("--resume", flags->options.resume, "Go on from the checkpoint beside the output");
+  command.toggle("--no-checkpoint", flags->no_checkpoint, "Write no checkpoint");
+  command.text({"--log", "FILE.csv", "Write a row for each epoch"}, flags->log);
   command.common(flags->common);
-  command.on_run([flags] { run(*flags); });
+  command.on_run([flags] { run(completed(*flags)); });
 }
 
 }  // namespace convlet::cli

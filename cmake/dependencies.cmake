@@ -1,6 +1,10 @@
-# Each library comes from the system if it is there, and is otherwise downloaded at a fixed release.
+# The codecs come from the system. Any other library does if it is there, and is otherwise
+# downloaded at a fixed release.
 include(FetchContent)
 find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CONVLET_CODECS REQUIRED QUIET IMPORTED_TARGET libjpeg libwebp libexif minizip)
+pkg_check_modules(CONVLET_CURL REQUIRED QUIET libcurl)  # for its header; it is loaded when needed
 
 function(convlet_fetch name repository revision)
   message(STATUS "${name} is not installed; fetching ${revision} from ${repository}")

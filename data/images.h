@@ -1,33 +1,70 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "convlet/tensor.h"
 #include "runtime/graph/tensor_type.h"
+#include "runtime/system/file.h"
 
 namespace convlet {
 
 /// The most pixels, times channels, in one image.
 constexpr std::int64_t max_image_values = 1 << 28;
+constexpr std::int64_t max_images = 50'000'000;
 
 inline TensorType image_type(ImageShape shape) {
   return {1, shape.height, shape.width, shape.channels};
 }
 
-/// Images of one shape as bytes, with a pixel's channels side by side: a quarter the size of
-/// floats.
-struct Images {
-  ImageShape shape;
-  std::vector<std::uint8_t> pixels{};
+/// Bytes, with a pixel's channels side by side: a quarter the size of floats.
+using Pixels = std::vector<std::uint8_t>;
 
-  std::size_t image_size() const { return image_type(shape).size(); }
-  int count() const { return pixels.empty() ? 0 : static_cast<int>(pixels.size() / image_size()); }
-  std::span<const std::uint8_t> operator[](std::size_t index) const {
-    return std::span(pixels).subspan(index * image_size(), image_size());
+/// Images of one shape. They are in memory while they fit `max_memory`, and else in a scratch file,
+/// so that each is decoded only once however large the set is.
+class Images {
+ public:
+  Images() = default;
+  explicit Images(ImageShape shape, std::size_t max_memory = SIZE_MAX)
+      : shape_(shape), max_memory_(max_memory) {}
+
+  ImageShape shape() const { return shape_; }
+  std::size_t image_size() const { return image_type(shape_).size(); }
+  int count() const { return count_; }
+  bool on_disk() const { return file_.has_value(); }
+  /// Of the pixels, in their order.
+  std::uint32_t checksum() const { return checksum_; }
+
+  /// Decides now where so many more images will go. Fails if there is no room for them.
+  void reserve(std::size_t more);
+  /// Any number of whole images.
+  void append(std::span<const std::uint8_t> pixels);
+
+  /// Fills `to` with images from `first` on.
+  void read(std::size_t first, std::span<std::uint8_t> to) const;
+  Pixels operator[](std::size_t index) const;
+  /// Calls visit(offset in bytes, pixels) for all the images, about a megabyte at a time.
+  void in_blocks(const auto& visit) const {
+    const int step = static_cast<int>((1 << 20) / image_size()) + 1;
+    Pixels block;
+    for (int first = 0; first < count_; first += step) {
+      block.resize(std::min(step, count_ - first) * image_size());
+      read(first, block);
+      visit(first * image_size(), std::span<const std::uint8_t>(block));
+    }
   }
+
+ private:
+  ImageShape shape_;
+  std::size_t max_memory_ = SIZE_MAX;
+  int count_ = 0;
+  std::uint32_t checksum_ = 0;
+  Pixels memory_;
+  std::optional<File> file_;
 };
 
 }  // namespace convlet

@@ -11,13 +11,12 @@ namespace convlet {
 
 struct NamedImages {
   Images images;
-  std::vector<std::string> names{};
+  std::vector<std::string> names;
 };
 
-/// Reads what `predict` is given: image files, folders of them, IDX files and data sets.
-NamedImages read_inputs(const std::vector<std::string>& inputs, ImageShape shape,
+/// Reads what `predict` is given: image files, folders of them, and one split of data sets.
+/// The options must have a shape.
+NamedImages read_inputs(const std::vector<std::string>& inputs, const DatasetOptions& options,
                         std::optional<Split> split);
-
-void check_shape(const std::string& source, ImageShape found, ImageShape wanted);
 
 }  // namespace convlet

@@ -1,7 +1,5 @@
 #include "data/selection.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -12,7 +10,7 @@
 namespace convlet {
 
 Selection Selection::all(const LabelledImages& split) {
-  Selection selection{&split, std::vector<int>(split.labels.size())};
+  Selection selection{&split, std::vector<int>(split.images.count())};
   std::iota(selection.indices.begin(), selection.indices.end(), 0);
   return selection;
 }
@@ -32,10 +30,6 @@ TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t 
   std::ranges::sort(parts.training.indices);
   std::ranges::sort(parts.validation.indices);
   return parts;
-}
-
-std::uint32_t checksum(const Images& images) {
-  return static_cast<std::uint32_t>(crc32_z(0, images.pixels.data(), images.pixels.size()));
 }
 
 }  // namespace convlet

@@ -33,7 +33,4 @@ struct TrainingSplit {
 /// Model files rely on this choice staying the same in every release.
 TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed);
 
-/// Of the pixels, in their order.
-std::uint32_t checksum(const Images& images);
-
 }  // namespace convlet

@@ -17,7 +17,8 @@ constexpr int classes = 3;
 Network make_network(const TrialCase& layers, Mode mode) {
   const Architecture architecture{{std::string(layers.layers) + " flatten dense", layers.name},
                                   image_type(layers.shape),
-                                  classes};
+                                  classes,
+                                  {{0.1, -0.1, 0.2}, {0.9, 1.1, 0.8}}};
   Network network = build_network(architecture, mode, layers.batch_size, DType::u8);
   finish_graph(network, layers.batch_size);
   return network;
@@ -89,6 +90,7 @@ void Trial::load() {
   const std::vector<float> draws = uniform(layers_.batch_size, 3, 0, classes - 0.01);
   const std::vector<std::int32_t> labels(draws.begin(), draws.end());
   memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
+  memory.write(Region::targets, uniform(labels.size() * classes, 99, 0, 0.7));
 }
 
 Trial::Outcome Trial::outcome() {

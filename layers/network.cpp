@@ -15,23 +15,26 @@ void add_probabilities(Network& network) {
   graph.place(graph.emit(op::Softmax{}, {network.logits}), {Region::results});
 }
 
-// loss = mean of −log softmax(logits)[label]      dlogits = (softmax(logits) − one-hot) / N
+// loss = mean of −Σ targets · log softmax(logits)      dlogits = (softmax · Σ targets − targets) /
+// N
 void add_loss_and_gradients(Network& network, int whole_batch) {
   Graph& graph = network.graph;
   const Value logits = network.logits;
   const int batch_size = logits.type.n;
   graph.current_layer = "loss";
   const Value labels = graph.input(TensorType::vector(batch_size, DType::i32), {Region::labels});
+  const Value targets =
+      graph.input(TensorType::matrix(batch_size, logits.type.c), {Region::targets});
 
   const Value each =
-      graph.emit(op::CrossEntropy{}, {logits, labels}, TensorType::matrix(batch_size, 2));
+      graph.emit(op::CrossEntropy{}, {logits, targets, labels}, TensorType::matrix(batch_size, 2));
   const Value totals = graph.input(TensorType::vector(2), {Region::results});
   const Value sums = graph.emit(op::SumRows{}, {each}, totals.type);
   graph.place(graph.emit(op::Add{}, {totals, sums}), graph.home(totals));
 
   const Value probabilities = graph.emit(op::Softmax{}, {logits});
   const Value dlogits =
-      graph.emit(op::CrossEntropyGrad{1.0 / whole_batch}, {probabilities, labels});
+      graph.emit(op::CrossEntropyGrad{1.0 / whole_batch}, {probabilities, targets});
   Backward::differentiate(graph, logits, dlogits, backward_any);
 }
 
@@ -51,7 +54,7 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
   raw.dtype = pixels;
   Value x = graph.input(raw, {Region::images});
   graph.current_layer = "input";
-  if (pixels == DType::u8) x = graph.emit(op::ScalePixels{}, {x}, images);
+  if (pixels == DType::u8) x = graph.emit(op::ScalePixels{architecture.normalization}, {x}, images);
 
   const ModelText& text = architecture.text;
   x = Layer::build_sequence(architecture, network, text.layers(), "", x, network.full_text);

@@ -20,6 +20,7 @@ struct Architecture {
   ModelText text;
   TensorType image;  // one image
   int classes = 0;
+  Normalization normalization{};
 };
 
 /// A weight starts uniform within `spread` of `centre`.
@@ -52,13 +53,15 @@ struct Network {
   std::string full_text;           // with every default written out
 };
 
-/// The forward pass, from Region::images to the logits. `pixels` is u8, or real if already scaled.
+/// The forward pass, from Region::images to the logits. `pixels` is u8, or real if already
+/// normalized.
 Network build_network(const Architecture& architecture, Mode mode, int batch_size, DType pixels);
 
 /// Outside training, ends the graph with the probabilities, in Region::results.
-/// In training, ends it with the mean cross-entropy of Region::labels and its gradients. The sum of
-/// the losses and the count of right answers are then added to the two numbers in Region::results.
-/// The mean is over `whole_batch` samples, of which the network may take only some.
+/// In training, ends it with the mean cross-entropy of Region::targets and its gradients. The sum
+/// of the losses and the count of right answers are then added to the two numbers in
+/// Region::results. The mean is over `whole_batch` samples, of which the network may take only
+/// some.
 void finish_graph(Network& network, int whole_batch);
 
 }  // namespace convlet

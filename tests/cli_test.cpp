@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/picture.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -51,10 +52,10 @@ TEST_F(CommandLine, ATerminalGetsAProgressBar) {
   if (!std::filesystem::exists("/usr/bin/script")) GTEST_SKIP() << "no `script` to make a terminal";
   const Outcome outcome = convlet_run(
       "", "TERM=xterm script -qec \"'" CONVLET_PROGRAM
-          "' train d --model 'flatten dense' --epochs 1\" screen.txt >/dev/null </dev/null; :");
+          "' train digits --model lenet --epochs 1\" screen.txt >/dev/null </dev/null; :");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(read("screen.txt"),
-              testing::ContainsRegex("\repoch 1/1 \\[#+\\.+\\] loss .* images/s .* left"));
+              testing::ContainsRegex("\repoch 1/1 \\[[#.]+\\] loss .* images/s .* left"));
 }
 
 TEST_F(CommandLine, ThreadsFollowTheAffinityMask) {
@@ -116,6 +117,35 @@ TEST_F(CommandLine, WeightsBringTheirModelAlong) {
   EXPECT_EQ(convlet_run("predict copy d").out, convlet_run("predict model.safetensors d").out);
 }
 
+TEST_F(CommandLine, DarkOnLightIsNoticedAndCanBeInverted) {
+  convlet_run("train digits --model 'flatten dense' --epochs 2");
+  Pixels paper(std::size_t{56} * 56, 235);
+  for (int y = 10; y < 46; ++y) std::fill_n(&paper[y * 56 + 27], 4, 10);
+  write("one.png", encode_png({{1, 56, 56}, paper}));
+  EXPECT_THAT(convlet_run("predict model.safetensors one.png").err,
+              mentions("one.png is dark on light", "add --invert"));
+  const Outcome inverted = convlet_run("predict model.safetensors one.png --invert -q");
+  EXPECT_THAT(inverted.out, mentions("one.png,1,"));
+  EXPECT_EQ(inverted.err, "");
+}
+
+TEST_F(CommandLine, TheModelRemembersHowItsImagesWerePrepared) {
+  const nlohmann::json trained =
+      train_small("--json --input-shape 3x4x6 --resize crop --invert --normalize").json();
+  EXPECT_EQ(convlet_run("evaluate model.safetensors d --json").json().at("nll"),
+            trained.at("test").at("nll"));
+}
+
+TEST_F(CommandLine, DataCountsAndPreviews) {
+  write_stripes("uneven", "train", 50, {0, 0, 0, 0, 1});
+  EXPECT_THAT(convlet_run("data uneven").out,
+              mentions("1x8x8, 2 classes", "4.0 times", "--class-weights"));
+  const nlohmann::json json = convlet_run("data d --json --augment flip --preview p.png").json();
+  EXPECT_EQ(json.at("splits"), (nlohmann::json{{"train", 200}, {"test", 9}}));
+  EXPECT_EQ(json.at("per_class").at("train"), (std::vector{67, 67, 66}));
+  EXPECT_EQ(convlet_run("data p.png --json").json().at("shape"), (std::vector{1, 32, 122}));
+}
+
 TEST_F(CommandLine, WrongUsageExitsWith2) {
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
            {"trian d", "trian"},
@@ -143,7 +173,8 @@ TEST_F(CommandLine, AFailureIsOneLineAndExitsWith1) {
            {"predict model.safetensors absent.png", "absent.png"},
            {"predict model.safetensors d -o model.safetensors", "overwritten"},
            {"predict model.safetensors d -q >/dev/full", "No space"},
-           {"evaluate model.safetensors digits", "1x28x28"}})
+           {"evaluate model.safetensors d --input-shape 1x28x28", "1x8x8"},
+           {"train d --weights model.safetensors", "overwritten"}})
     expect_one_line(convlet_run(arguments), 1, cause);
   EXPECT_THAT(convlet_run("train absent --json").json().at("error"), mentions("absent"));
 }
@@ -158,7 +189,7 @@ TEST_F(CommandLine, AFailedRunKeepsAGoodModel) {
 
   expect_one_line(
       train_small("-q --optimizer sgd --weight-decay 10 --lr 1 --schedule constant -o late"), 1,
-      "The model of epoch 1 is saved in late");
+      "after 1 epochs, is saved in late");
   EXPECT_EQ(convlet_run("evaluate late d").status, 0);
 }
 

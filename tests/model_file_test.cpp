@@ -7,13 +7,18 @@ namespace {
 
 class ModelFiles : public InFolder {
  protected:
-  /// Saves a copy of the model's file that `change` has edited.
-  void save_edited(const std::function<void(Safetensors&)>& change) const {
+  /// Saves the model with metadata that `change` has edited.
+  void save_edited(const std::function<void(Metadata&)>& change) const {
     model.save("m.safetensors");
-    const std::string content = read("m.safetensors");
-    Safetensors file = Safetensors::parse(content, "");
-    change(file);
-    write("m.safetensors", file.serialize());
+    Safetensors file("m.safetensors");
+    change(file.metadata);
+    TensorsToWrite tensors;
+    for (const auto& [name, stored] : file.tensors) {
+      std::vector<float> values(stored.bytes / sizeof(float));
+      file.bytes_of(stored).copy(reinterpret_cast<char*>(values.data()), stored.bytes);
+      tensors[name] = {stored.shape, [values] { return values; }};
+    }
+    write_safetensors("m.safetensors", file.metadata, tensors);
   }
   static std::string load_error() {
     return error_of([] { Model::load("m.safetensors"); });
@@ -68,9 +73,9 @@ TEST_F(ModelFiles, WithAFlippedBitNeverCrashOrGiveOtherWeights) {
 }
 
 TEST_F(ModelFiles, OfAnotherKindSayWhatToDo) {
-  save_edited([](Safetensors& file) { file.metadata["convlet_format"] = "999"; });
+  save_edited([](Metadata& metadata) { metadata["convlet_format"] = "999"; });
   EXPECT_THAT(load_error(), mentions("update Convlet"));
-  save_edited([](Safetensors& file) { file.metadata.clear(); });
+  save_edited([](Metadata& metadata) { metadata.clear(); });
   EXPECT_THAT(load_error(), mentions("--weights m.safetensors --epochs 0"));
   write("m.safetensors", "PK\x03\x04 and the rest of a torch.save archive");
   EXPECT_THAT(load_error(), mentions("pickle", "save_file"));
@@ -85,7 +90,7 @@ TEST_F(ModelFiles, WithDamagedRecordsAreRefused) {
            {"calibration", "[]"},
            {"history", R"([{"loss":"low"}])"},
            {"trained_on", "{"}}) {
-    save_edited([&](Safetensors& file) { file.metadata.insert(entry); });
+    save_edited([&](Metadata& metadata) { metadata.insert(entry); });
     EXPECT_THAT(load_error(), mentions("m.safetensors is damaged", entry.first));
   }
 }
@@ -101,7 +106,7 @@ TEST_F(ModelFiles, WeightsThatDoNotFitAreListed) {
 }
 
 TEST_F(ModelFiles, ForeignWeightsWarnWhenTorchvisionSortsTheClassesOtherwise) {
-  save_edited([](Safetensors& file) { file.metadata.clear(); });
+  save_edited([](Metadata& metadata) { metadata.clear(); });
   const auto warning = [&](const std::vector<std::string>& classes) {
     std::string said;
     Model::create(

@@ -9,31 +9,37 @@
 namespace convlet {
 
 Feed Feed::of(const Selection& selection) {
-  auto write = [&selection, batch = std::vector<std::uint8_t>()](Memory& memory, int first,
-                                                                 int count) mutable {
-    batch.clear();
-    for (const int index : std::span(selection.indices).subspan(first, count)) {
-      const auto image = selection.from->images[index];
-      batch.insert(batch.end(), image.begin(), image.end());
-    }
+  auto write = [&selection, batch = Pixels()](Memory& memory, int first, int count,
+                                              const Normalization& /*unused*/) mutable {
+    const Images& images = selection.from->images;
+    batch.resize(count * images.image_size());
+    for (int i = 0; i < count; ++i)
+      images.read(selection.indices[first + i],
+                  std::span(batch).subspan(i * images.image_size(), images.image_size()));
     memory.write_bytes(Region::images, std::as_bytes(std::span(batch)));
   };
   return {DType::u8, selection.size(), std::move(write)};
 }
 
 Feed Feed::of(const Images& images) {
-  return {DType::u8, images.count(), [&images](Memory& memory, int first, int count) {
-            const std::span batch(images[first].data(), count * images.image_size());
-            memory.write_bytes(Region::images, std::as_bytes(batch));
-          }};
+  auto write = [&images, batch = Pixels()](Memory& memory, int first, int count,
+                                           const Normalization& /*unused*/) mutable {
+    batch.resize(count * images.image_size());
+    images.read(first, batch);
+    memory.write_bytes(Region::images, std::as_bytes(std::span(batch)));
+  };
+  return {DType::u8, images.count(), std::move(write)};
 }
 
 Feed Feed::of(const Tensor& images, const TensorType& image) {
-  auto write = [&images, image](Memory& memory, int first, int count) {
-    const TensorType type{count, image.h, image.w, image.c};
+  auto write = [&images, image](Memory& memory, int first, int count,
+                                const Normalization& normalization) {
+    TensorType type = image;
+    type.n = count;
     std::vector<float> batch(type.size());
-    to_channels_last(type, &images.values()[static_cast<std::size_t>(first) * image.size()],
+    to_channels_last(type, &images.values()[static_cast<std::size_t>(first) * type.sample_size()],
                      batch.data());
+    for (int i = 0; i < type.size(); ++i) batch[i] = normalization.apply(batch[i], i, type.c);
     memory.write(Region::images, batch);
   };
   return {DType::real, static_cast<int>(images.shape()[0]), write};
@@ -59,15 +65,15 @@ void add_inference_graphs(Graphs& graphs, const Architecture& architecture, Mode
   }
 }
 
-void infer(Engine& engine, const Feed& feed, int classes, int passes, std::uint64_t seed,
-           const PassVisitor& visit) {
+void infer(Engine& engine, const Feed& feed, const Architecture& architecture, int passes,
+           std::uint64_t seed, const PassVisitor& visit) {
   Memory& memory = engine.memory;
   std::vector<float> probabilities;
   for (int first = 0; first < feed.count; first += engine.fit.piece_size) {
     const int size = std::min(engine.fit.piece_size, feed.count - first);
     const Plan& plan = engine.fit.plans.at({PlanKey::inference, size});
-    probabilities.resize(static_cast<std::size_t>(size) * classes);
-    feed.write(memory, first, size);
+    probabilities.resize(static_cast<std::size_t>(size) * architecture.classes);
+    feed.write(memory, first, size, architecture.normalization);
     memory.run(plan, plan.once());
     for (int pass = 0; pass < passes; ++pass) {
       memory.write(StepState{.seed = seed, .step = static_cast<std::uint32_t>(pass)});

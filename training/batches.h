@@ -17,8 +17,8 @@ namespace convlet {
 struct Feed {
   DType pixels = DType::u8;
   int count = 0;
-  /// Puts a batch into Region::images.
-  std::function<void(Memory& memory, int first, int count)> write;
+  /// Puts a batch into Region::images. Reals are normalized here, and bytes by the graph.
+  std::function<void(Memory& memory, int first, int count, const Normalization&)> write;
 
   /// These keep a reference to their argument.
   static Feed of(const Selection& selection);
@@ -39,8 +39,8 @@ void add_inference_graphs(Graphs& graphs, const Architecture& architecture, Mode
                           int count, int piece_size);
 
 /// What comes before the first dropout runs once for all passes.
-void infer(Engine& engine, const Feed& feed, int classes, int passes, std::uint64_t seed,
-           const PassVisitor& visit);
+void infer(Engine& engine, const Feed& feed, const Architecture& architecture, int passes,
+           std::uint64_t seed, const PassVisitor& visit);
 
 /// Accuracy and loss, summed image by image.
 class Score {

@@ -25,7 +25,8 @@ std::vector<MemoryUse> memory_uses(const Fit& fit, const Workload& workload, con
       {"weights", of(Region::parameters) + of(Region::statistics)},
       {"gradients", of(Region::gradients) + of(Region::gradient_sum)},
       {"optimizer state", of(Region::optimizer)},
-      {"batch", of(Region::images) + of(Region::labels) + of(Region::step) + of(Region::results)},
+      {"batch", of(Region::images) + of(Region::labels) + of(Region::targets) + of(Region::step) +
+                    of(Region::results)},
       {"cuBLAS's own workspace", device.own_bytes()},
       {"program, model and copies", device.is_host() ? program_bytes(workload) : 0}};
   std::erase_if(uses, [](const MemoryUse& use) { return use.bytes == 0; });

@@ -19,7 +19,7 @@ struct PlanKey {
   int size = 0;         // of the piece it runs on
   int whole_batch = 0;  // that a piece's gradients are a share of
 
-  auto operator<=>(const PlanKey&) const = default;
+  auto operator<=>(const PlanKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 using Graphs = std::map<PlanKey, Graph>;
 

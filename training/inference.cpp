@@ -9,7 +9,7 @@ Workload inference_workload(const Model::Impl& model, Mode mode, DType pixels, i
   batch_size = usable_batch_size(batch_size, count);
   const std::size_t batch_bytes = std::size_t{pixels == DType::u8 ? 1 : sizeof(float)} *
                                   batch_size * model.architecture.image.size();
-  const std::size_t result_bytes = count * (sizeof(float) * model.classes.size() + 32);
+  const std::size_t result_bytes = count * (sizeof(float) * model.architecture.classes + 32);
   return {.batch_size = batch_size,
           .host_bytes = batch_bytes + result_bytes,
           .graphs = [=, &model](int piece_size) {
@@ -28,8 +28,7 @@ void run_passes(const Model::Impl& model, const Feed& feed, const PredictOptions
   Engine engine = Engine::start(workload, device);
   try {
     model.values.write_to(engine.memory);
-    infer(engine, feed, model.architecture.classes, std::max(options.mc_samples, 1), options.seed,
-          visit);
+    infer(engine, feed, model.architecture, std::max(options.mc_samples, 1), options.seed, visit);
   } catch (const DeviceError& error) {
     fail_while_running(error);
   }

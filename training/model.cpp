@@ -7,6 +7,7 @@
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/machine.h"
+#include "runtime/system/text.h"
 #include "runtime/system/units.h"
 #include "training/model_file.h"
 #include "training/model_impl.h"
@@ -34,6 +35,31 @@ WeightValues starting_values(const Model::Impl& model, std::uint64_t seed) {
           weight.init.centre + weight.init.spread * static_cast<float>(2 * random.uniform() - 1);
   }
   return values;
+}
+
+Normalization given_normalization(const ModelOptions& options, int channels) {
+  Normalization result;
+  const auto take = [&](const std::vector<double>& given, float* to, const char* what,
+                        double least) {
+    if (given.size() > 1 && (std::ssize(given) != channels || channels != Normalization::channels))
+      fail("the {} has {} numbers, but the images have {} channels; give one number", what,
+           given.size(), channels);
+    for (int c = 0; c < Normalization::channels && !given.empty(); ++c) {
+      const double value = given[c % given.size()];
+      if (!(value >= least && value <= 1))
+        fail("the {} cannot be {}; give it for pixels from 0 to 1", what, value);
+      to[c] = static_cast<float>(value);
+    }
+  };
+  take(options.mean, result.mean, "mean", 0);
+  take(options.standard_deviation, result.deviation, "standard deviation", 1e-6);
+  return result;
+}
+
+DatasetOptions data_options_of(const Model::Impl& model) {
+  return {.shape = model.shape(),
+          .resize = model.preparation.resize,
+          .invert = model.preparation.invert};
 }
 
 }  // namespace
@@ -66,9 +92,9 @@ void WeightValues::read_from(const Memory& memory) {
 Model::Impl::Impl(ModelText text, ImageShape shape, std::vector<std::string> class_names)
     : architecture{std::move(text), checked_image_type(shape),
                    static_cast<int>(class_names.size())},
-      classes(std::move(class_names)) {
-  check_class_names(classes);
-  check_storable(classes);
+      classes{std::move(class_names)} {
+  check_class_names(classes.names);
+  check_storable(classes.names);
   outline = build_network(architecture, Mode::evaluate, 1, DType::real);
 }
 
@@ -88,45 +114,83 @@ void Model::Impl::require_dropout() const {
         name);
 }
 
+void Model::Impl::check_shape(const Dataset::Impl& data) const {
+  if (data.shape != shape())
+    fail("{} has images of {}, but the model takes {}; open it with Model::data_options", data.name,
+         data.shape.to_string(), shape().to_string());
+}
+
+std::vector<int> Model::Impl::class_indices(const Dataset::Impl& data) const {
+  check_shape(data);
+  if (data.classes.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
+  return classes.match(data.classes.names, data.name, "the model");
+}
+
 Model Model::create(const std::string& model, const Dataset& data, const ModelOptions& options) {
   if (data.classes().size() < 2)
-    fail("{} has only one class; a model needs at least two to choose from", data.impl().name);
-  return create(model, data.shape(), data.classes(), options);
+    fail(
+        "{} has {}; a model needs at least two classes to choose from, such as a subfolder for "
+        "each",
+        data.impl().name,
+        data.classes().empty() ? "no labels"
+                               : fmt::format("only one class, '{}'", printable(data.classes()[0])));
+  if (options.normalize && !(options.mean.empty() && options.standard_deviation.empty()))
+    fail(
+        "the mean and standard deviation are both given and to be measured; leave out --normalize");
+  ModelOptions given = options;
+  given.normalize = false;
+  Model created = create(model, data.shape(), data.classes(), given);
+  Impl& impl = created.impl();
+  const Images& images = data.impl()[Split::train].images;
+  impl.classes = data.impl().classes;
+  impl.preparation = {data.impl().resize, data.impl().inverted, usual_background(images)};
+  if (options.normalize) impl.architecture.normalization = normalization_of(images);
+  return created;
 }
 
 Model Model::create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
                     const ModelOptions& options) {
-  const auto named_text = [&] { return ModelText::resolve(model.empty() ? default_model : model); };
-  if (options.weights.empty()) {
-    Impl impl(named_text(), shape, std::move(classes));
-    impl.values = starting_values(impl, options.seed);
-    return Model(std::move(impl));
-  }
-  const ModelFile file(options.weights);
-  Impl impl(model.empty() && file.is_convlet() ? file.text() : named_text(), shape,
-            std::move(classes));
-  impl.values = file.values_for(impl);
-  impl.trained_on = file.trained_on();
-  if (const std::string warning = file.class_warning(impl.classes);
+  if (options.normalize)
+    fail("normalizing takes a data set to measure; give one, or a mean and standard deviation");
+  const std::optional<ModelFile> file =
+      options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(options.weights);
+  const bool inherits = file && file->is_convlet();
+  Impl impl(model.empty() && inherits ? file->text()
+                                      : ModelText::resolve(model.empty() ? default_model : model),
+            shape, std::move(classes));
+  impl.values = file ? file->values_for(impl) : starting_values(impl, options.seed);
+  if (inherits) file->read_preprocessing(impl);
+  if (!options.mean.empty() || !options.standard_deviation.empty())
+    impl.architecture.normalization = given_normalization(options, shape.channels);
+  if (!file) return Model(std::move(impl));
+
+  impl.trained_on = file->trained_on();
+  impl.origin = file->checksum();
+  if (const std::string warning = file->class_warning(impl.classes.names);
       !warning.empty() && options.on_warning)
     options.on_warning(warning);
   return Model(std::move(impl));
 }
 
+DatasetOptions Model::data_options_for(const ModelOptions& options) {
+  if (options.weights.empty()) return {};
+  const ModelFile file(options.weights);
+  return file.is_convlet() ? data_options_of(file.model()) : DatasetOptions{};
+}
+
+DatasetOptions Model::data_options() const { return data_options_of(*impl_); }
+
 std::vector<std::string> Model::built_ins() { return built_in_model_names(); }
 
 Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }
 
-void Model::save(const std::filesystem::path& path) const { replace_file(path, serialize(*impl_)); }
+void Model::save(const std::filesystem::path& path) const { write_model(path, *impl_); }
 
 const std::string& Model::text() const { return impl_->outline.full_text; }
 
-ImageShape Model::shape() const {
-  const TensorType& image = impl_->architecture.image;
-  return {image.c, image.h, image.w};
-}
+ImageShape Model::shape() const { return impl_->shape(); }
 
-const std::vector<std::string>& Model::classes() const { return impl_->classes; }
+const std::vector<std::string>& Model::classes() const { return impl_->classes.names; }
 
 const std::optional<Calibration>& Model::calibration() const { return impl_->calibration; }
 

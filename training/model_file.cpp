@@ -9,7 +9,7 @@
 
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
-#include "runtime/system/machine.h"
+
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -19,7 +19,8 @@ using nlohmann::json;
 
 constexpr int format_version = 1;
 constexpr const char* version_key = "convlet_format";
-constexpr const char* preprocessing = R"({"pixel_range":[0,1]})";
+constexpr std::array resize_names{"stretch", "crop"};
+constexpr std::array background_names{"mixed", "dark", "light"};
 
 template <class Stored>
 std::vector<float> to_floats(std::string_view bytes) {
@@ -39,7 +40,7 @@ json to_json(const Metrics& metrics) {
 Metrics metrics_from(const json& entry) { return {entry.at("accuracy"), entry.at("loss")}; }
 
 /// What the model remembers of being trained and calibrated.
-void write_records(const Model::Impl& model, std::map<std::string, std::string>& metadata) {
+void write_records(const Model::Impl& model, Metadata& metadata) {
   if (const auto& held = model.hold_out)
     metadata["hold_out"] =
         json{{"share", held->share}, {"seed", held->seed}, {"data_crc32", held->data_checksum}}
@@ -67,37 +68,56 @@ void check_storable(const std::vector<std::string>& classes) {
   try {
     (void)json(classes).dump();
   } catch (const json::exception&) {
-    fail("a class name is not UTF-8; type the names in a UTF-8 terminal");
+    fail("a class name is not UTF-8; rename its folder, or save or type the names in UTF-8");
   }
 }
 
-std::string serialize(const Model::Impl& model) {
-  const TensorType& image = model.architecture.image;
-  Safetensors file;
-  WeightValues reordered = model.blank_values();
-  for (const Weight& weight : model.outline.weights) {
-    const std::span<float> values = reordered.of(weight);
-    to_channels_first(weight.type, model.values.of(weight).data(), values.data());
-    file.tensors[weight.name] = {
-        "F32",
-        weight.type.dimensions(),
-        {reinterpret_cast<const char*>(values.data()), values.size_bytes()}};
-  }
-  file.metadata = {{"format", "pt"},
-                   {version_key, std::to_string(format_version)},
-                   {"model", model.outline.full_text},
-                   {"input_shape", ImageShape{image.c, image.h, image.w}.to_string()},
-                   {"preprocessing", preprocessing},
-                   {"classes", json(model.classes).dump()},
-                   {"checksum", file.checksum()}};
-  write_records(model, file.metadata);
-  return file.serialize();
+std::string preprocessing_text(const Model::Impl& model) {
+  const Normalization& normalization = model.architecture.normalization;
+  const int channels =
+      model.shape().channels == Normalization::channels ? Normalization::channels : 1;
+  return json{
+      {"pixel_range", {0, 1}},
+      {"resize", resize_names.at(static_cast<std::size_t>(model.preparation.resize))},
+      {"invert", model.preparation.invert},
+      {"mean", std::vector(normalization.mean, normalization.mean + channels)},
+      {"std", std::vector(normalization.deviation, normalization.deviation + channels)},
+      {"background", background_names.at(static_cast<std::size_t>(model.preparation.background))}}
+      .dump();
 }
 
-ModelFile::ModelFile(const std::filesystem::path& path)
-    : name_(path.string()),
-      content_(read_file(path, usable_memory() / 2)),
-      file_(Safetensors::parse(content_, name_)) {
+TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read) {
+  return {weight.type.dimensions(), [type = weight.type, read = std::move(read)] {
+            std::vector<float> values(type.size());
+            read(values);
+            if (type.h * type.w == 1) return values;
+            std::vector<float> reordered(values.size());
+            to_channels_first(type, values.data(), reordered.data());
+            return reordered;
+          }};
+}
+
+void write_model(const std::filesystem::path& path, const Model::Impl& model,
+                 Metadata more_metadata, TensorsToWrite more_tensors) {
+  TensorsToWrite tensors = std::move(more_tensors);
+  for (const Weight& weight : model.outline.weights)
+    tensors[weight.name] = to_write(weight, [&](std::span<float> to) {
+      std::ranges::copy(model.values.of(weight), to.begin());
+    });
+  Metadata metadata{{"format", "pt"},
+                    {version_key, std::to_string(format_version)},
+                    {"model", model.outline.full_text},
+                    {"input_shape", model.shape().to_string()},
+                    {"preprocessing", preprocessing_text(model)},
+                    {"classes", json(model.classes.names).dump()}};
+  if (!model.classes.numbers.empty())
+    metadata["class_numbers"] = json(model.classes.numbers).dump();
+  write_records(model, metadata);
+  metadata.merge(more_metadata);
+  write_safetensors(path, std::move(metadata), tensors);
+}
+
+ModelFile::ModelFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {
   if (!is_convlet()) return;
   const auto version = parse_number<int>(entry(version_key));
   if (!version || *version < 1) damaged("its format version cannot be read");
@@ -144,7 +164,31 @@ Fingerprints ModelFile::trained_on() const {
   return images;
 }
 
+void ModelFile::read_preprocessing(Model::Impl& model) const {
+  read_optional("preprocessing", [&](const json& stored) {
+    const auto place = [&](const char* key, const auto& names) {
+      const auto index = std::ranges::find(names, stored.value(key, names[0])) - names.begin();
+      if (index == std::ssize(names)) damaged("its preprocessing is unknown");
+      return index;
+    };
+    model.preparation = {static_cast<Resize>(place("resize", resize_names)),
+                         stored.value("invert", false),
+                         static_cast<Background>(place("background", background_names))};
+    const std::vector<float> mean = stored.value("mean", std::vector{0.0F});
+    const std::vector<float> deviation = stored.value("std", std::vector{1.0F});
+    if (stored.at("pixel_range") != json{0, 1} || mean.empty() || deviation.empty() ||
+        !(std::ranges::min(deviation) > 0))
+      damaged("its preprocessing is unknown");
+    for (int c = 0; c < Normalization::channels; ++c) {
+      model.architecture.normalization.mean[c] = mean[c % mean.size()];
+      model.architecture.normalization.deviation[c] = deviation[c % deviation.size()];
+    }
+  });
+}
+
 void ModelFile::read_records(Model::Impl& model) const {
+  model.history.clear();
+  model.calibration.reset();
   model.trained_on = trained_on();
   read_optional("hold_out", [&](const json& held) {
     model.hold_out = {held.at("share"), held.at("seed"), held.at("data_crc32")};
@@ -175,7 +219,7 @@ Model::Impl ModelFile::model() const {
         "{0} holds weights but no model; wrap them with: convlet train DATA --model MODEL "
         "--weights {0} --epochs 0",
         name_);
-  if (entry("preprocessing") != preprocessing) damaged("its preprocessing is unknown");
+
   const std::string& shape = entry("input_shape");
   const std::string& model_text = entry("model");
   std::vector<std::string> names = classes();
@@ -188,6 +232,11 @@ Model::Impl ModelFile::model() const {
     damaged(fmt::format("its metadata is wrong ({})", cause.substr(0, cause.find_first_of(";\n"))));
   }
   model->name = name_;
+  read_optional("class_numbers", [&](const json& numbers) {
+    if (numbers.get_to(model->classes.numbers).size() != model->classes.names.size())
+      damaged("its class_numbers do not fit its classes");
+  });
+  read_preprocessing(*model);
   read_records(*model);
   model->values = values_for(*model);
   return std::move(*model);
@@ -206,7 +255,8 @@ void ModelFile::check_tensors_match(const Model::Impl& model) const {
                                    to_string(weight.type.dimensions())));
   }
   for (const auto& [name, tensor] : spare)
-    if (!name.ends_with(".num_batches_tracked"))  // PyTorch's batch norm counts its steps
+    // PyTorch's batch norm counts its steps.
+    if (!name.ends_with(".num_batches_tracked") && !name.starts_with(checkpoint_prefix))
       faults.push_back(printable(name) + " has no layer");
   if (faults.empty()) return;
 
@@ -221,22 +271,24 @@ void ModelFile::check_tensors_match(const Model::Impl& model) const {
       name_, fmt::join(faults, ", "));
 }
 
-std::vector<float> ModelFile::floats(const Weight& weight) const {
-  const StoredTensor& tensor = file_.tensors.at(weight.name);
+void ModelFile::read(const std::string& name, const Weight& weight, std::span<float> to) const {
+  if (!file_.tensors.contains(name)) damaged(name + " is missing");
+  const StoredTensor& tensor = file_.tensors.at(name);
   if (tensor.dtype != "F32" && tensor.dtype != "F64")
-    fail("{} stores {} as {}; convert the weights to float32", name_, weight.name,
+    fail("{} stores {} as {}; convert the weights to float32", name_, name,
          printable(tensor.dtype));
   const bool wide = tensor.dtype == "F64";
-  if (tensor.bytes.size() != weight.type.size() * (wide ? sizeof(double) : sizeof(float)))
-    damaged(weight.name + " has the wrong length for its shape");
-  return wide ? to_floats<double>(tensor.bytes) : to_floats<float>(tensor.bytes);
+  if (tensor.bytes != to.size() * (wide ? sizeof(double) : sizeof(float)))
+    damaged(name + " has the wrong length for its shape");
+  const std::vector<float> values =
+      (wide ? to_floats<double> : to_floats<float>)(file_.bytes_of(tensor));
+  to_channels_last(weight.type, values.data(), to.data());
 }
 
 WeightValues ModelFile::values_for(const Model::Impl& model) const {
   check_tensors_match(model);
   WeightValues values = model.blank_values();
-  for (const Weight& weight : model.outline.weights)
-    to_channels_last(weight.type, floats(weight).data(), values.of(weight).data());
+  for (const Weight& weight : model.outline.weights) read(weight.name, weight, values.of(weight));
   if (!values.all_finite())
     fail("{} holds weights that are not finite; use ones from before their training diverged",
          name_);

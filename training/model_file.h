@@ -11,22 +11,38 @@
 
 namespace convlet {
 
-std::string serialize(const Model::Impl& model);
+/// A checkpoint is a model file with more tensors, whose names begin with this.
+constexpr std::string_view checkpoint_prefix = "checkpoint/";
 
-/// Fails now for names that serialize() could not write.
+void write_model(const std::filesystem::path& path, const Model::Impl& model,
+                 Metadata more_metadata = {}, TensorsToWrite more_tensors = {});
+/// `read` fills its argument with the weight's values, or with others of that shape, in the
+/// runtime's order.
+TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read);
+/// As the metadata has it.
+std::string preprocessing_text(const Model::Impl& model);
+
+/// Fails now for names that write_model() could not write.
 void check_storable(const std::vector<std::string>& classes);
 
 /// A model file, or a bare state dict, read and checked for damage.
 class ModelFile {
  public:
   explicit ModelFile(const std::filesystem::path& path);
-  ModelFile(const ModelFile&) = delete;
-  ModelFile& operator=(const ModelFile&) = delete;
 
   bool is_convlet() const;
   ModelText text() const;
   Model::Impl model() const;
   Fingerprints trained_on() const;
+  std::string checksum() const { return file_.checksum(); }
+  void read_preprocessing(Model::Impl& model) const;
+  /// What it remembers of being trained and calibrated.
+  void read_records(Model::Impl& model) const;
+
+  const std::string& entry(const std::string& key) const;
+  /// The tensor of this name, which must have the weight's shape, in the runtime's order.
+  void read(const std::string& name, const Weight& weight, std::span<float> to) const;
+  [[noreturn]] void damaged(std::string_view cause) const;
 
   /// Fails with a list of the tensors that are missing, spare or of another shape.
   WeightValues values_for(const Model::Impl& model) const;
@@ -35,17 +51,12 @@ class ModelFile {
   std::string class_warning(const std::vector<std::string>& wanted) const;
 
  private:
-  const std::string& entry(const std::string& key) const;
   std::vector<std::string> classes() const;
   /// Passes the entry's JSON to `read`, if there is such an entry.
   void read_optional(const std::string& key, const auto& read) const;
-  void read_records(Model::Impl& model) const;
   void check_tensors_match(const Model::Impl& model) const;
-  std::vector<float> floats(const Weight& weight) const;
-  [[noreturn]] void damaged(std::string_view cause) const;
 
   std::string name_;
-  std::string content_;
   Safetensors file_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "convlet/model.h"
 #include "data/selection.h"
+#include "data/statistics.h"
 #include "layers/network.h"
 #include "runtime/plan/memory.h"
 #include "training/fingerprints.h"
@@ -32,6 +33,13 @@ struct EpochRecord {
   std::optional<Metrics> validation;
 };
 
+/// How files become the model's images. Their normalization is part of the Architecture.
+struct Preparation {
+  Resize resize = Resize::stretch;
+  bool invert = false;
+  Background background = Background::mixed;  // of the training images, once inverted
+};
+
 struct Model::Impl {
   /// Checks the model text against the shape and the classes. `values` is left empty.
   Impl(ModelText text, ImageShape shape, std::vector<std::string> class_names);
@@ -40,12 +48,20 @@ struct Model::Impl {
   WeightValues blank_values() const;
   /// Fails if MC dropout would give the same answer in every pass.
   void require_dropout() const;
+  void check_shape(const Dataset::Impl& data) const;
+  /// The model's index for each class of the data. Fails if the data does not suit the model.
+  std::vector<int> class_indices(const Dataset::Impl& data) const;
+  ImageShape shape() const {
+    return {architecture.image.c, architecture.image.h, architecture.image.w};
+  }
 
   std::string name = "the model";  // for messages: its file, if it came from one
   Architecture architecture;
-  std::vector<std::string> classes;
+  Classes classes;
+  Preparation preparation;
   Network outline;  // for one image; it tells the weights' names, shapes and places
   WeightValues values;
+  std::string origin;  // the checksum of the file that the weights came from, if any
   std::optional<HoldOut> hold_out;
   std::vector<EpochRecord> history;
   Fingerprints trained_on;

@@ -56,9 +56,8 @@ Graph Recipe::update_graph(int parameter_size, Region gradients) const {
   std::vector inputs{graph.input(flat, {Region::parameters}), graph.input(flat, {gradients}),
                      graph.step_state()};
   std::vector<Home> updated{{Region::parameters}};
-  const int buffers = optimizer != Optimizer::sgd ? 2 : momentum > 0 ? 1 : 0;
-  for (int i = 0; i < buffers; ++i) {
-    updated.push_back({Region::optimizer, i * round_up(parameter_size, 64)});
+  for (int i = 0; i < buffers(); ++i) {
+    updated.push_back({Region::optimizer, buffer_offset(i, parameter_size)});
     inputs.push_back(graph.input(flat, updated.back()));
   }
 

@@ -19,6 +19,12 @@ struct Recipe {
   double weight_decay;
   std::uint64_t seed;
 
+  /// The optimizer keeps so many values for each parameter, in buffers laid out as they are.
+  int buffers() const { return optimizer != Optimizer::sgd ? 2 : momentum > 0 ? 1 : 0; }
+  static int buffer_offset(int buffer, int parameter_size) {
+    return buffer * round_up(parameter_size, 64);
+  }
+
   /// Updates Region::parameters.
   Graph update_graph(int parameter_size, Region gradients = Region::gradients) const;
   /// `step` counts from 0.

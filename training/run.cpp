@@ -4,9 +4,11 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
 
 namespace convlet {
 namespace {
@@ -21,13 +23,25 @@ TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
                        const TrainOptions& options) {
   if (options.epochs == 0)
     return {.batch_size = options.batch_size, .validation = 1, .test = test.size()};
+  const bool same_every_epoch = options.augmentation == Augmentation{};
   return {options.batch_size, split.training.size(), split.validation.size(), test.size(),
-          split.training.from->images.count()};
+          same_every_epoch ? split.training.from->images.count() : 0};
 }
 
 /// A small data set needs more rounds to get enough steps.
 int default_epochs(int steps_per_epoch) {
   return std::clamp(1000 / std::max(steps_per_epoch, 1), 10, 30);
+}
+
+/// On the CPU, loading takes its cores from the kernels.
+int loading_threads(const OpenDevice& open) {
+  const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
+  return open.device->is_host() ? divide_up(threads, 4) : threads;
+}
+
+using Clock = std::chrono::steady_clock;
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 }  // namespace
@@ -37,11 +51,12 @@ Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& opti
     : model_(model),
       options_(options),
       recipe_(options),
+      class_of_(model.class_indices(data)),
       split_(choose_split(data, options)),
+      test_(data[Split::test].labels.empty() ? Selection{} : Selection::all(data[Split::test])),
       order_(split_.training),
-      test_(Selection::all(data[Split::test])),
-      feed_(Feed::of(order_)),
-      class_of_(match_classes(data.classes, model.classes, data.name, "the model")),
+      loader_(order_, options, loading_threads(open)),
+      targets_(labels_of(order_, 0, order_.size()), model.architecture.classes, options),
       workload_(training_workload(model, recipe_, sizes_of(split_, test_, options),
                                   open.options.split_batchnorm)),
       steps_per_epoch_(divide_up(order_.size(), workload_.batch_size)),
@@ -49,84 +64,72 @@ Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& opti
       engine_(Engine::start(workload_, open)),
       // The loss is summed on the device. Fetching it makes the host wait for a GPU's whole queue.
       steps_between_checks_(open.device->is_host() ? 4 : 64) {
-  try {
-    model.values.write_to(engine_.memory);
-    if (engine_.fit.resident)
-      engine_.memory.write_bytes(Region::data,
-                                 std::as_bytes(std::span(order_.from->images.pixels)));
-  } catch (const DeviceError& error) {
-    fail_while_running(error);
-  }
+  model.values.write_to(engine_.memory);
+  if (!engine_.fit.resident) return;
+  order_.from->images.in_blocks([&](std::size_t offset, std::span<const std::uint8_t> pixels) {
+    engine_.memory.write_bytes(Region::data, std::as_bytes(pixels), offset);
+  });
 }
 
-TrainStart Run::start(const DeviceInfo& device) const {
-  return {device, split_.training.indices.size(), split_.validation.indices.size(),
-          recipe_.peak_rate, epochs_};
+bool Run::step() {
+  const Clock::time_point start = Clock::now();
+  Position::Partial& partial = position.partial;
+  if (ordered_for_ != epoch()) order_images();
+  const int steps = partial.images / workload_.batch_size;
+  const int size = std::min(workload_.batch_size, order_.size() - partial.images);
+  train_on_batch(partial.images, size);
+  partial.images += size;
+  if (steps % steps_between_checks_ == 0 || partial.images == order_.size()) fetch_totals();
+  partial.seconds += seconds_since(start);
+  return partial.images < order_.size();
 }
 
-EpochResult Run::run_epoch(int epoch) try {
-  EpochResult result;
-  result.epoch = epoch;
-  const auto start = std::chrono::steady_clock::now();
-  const Metrics training = train_on_every_batch(epoch);
-  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  result.images_per_second = order_.size() / result.seconds;
-  result.loss = training.nll;
-  result.accuracy = training.accuracy;
-  result.validation = score(split_.validation);
-
-  WeightValues values = model_.blank_values();
-  values.read_from(engine_.memory);
-  if (!values.all_finite() || (result.validation && !std::isfinite(result.validation->nll)))
-    diverged(epoch);
-  model_.values = std::move(values);
-  return result;
-} catch (const DeviceError& error) {
-  fail_while_running(error);
+TrainProgress Run::progress() const {
+  return {epoch(), static_cast<std::size_t>(position.partial.images), mean_loss_};
 }
 
-std::optional<Metrics> Run::test() try { return score(test_); } catch (const DeviceError& error) {
-  fail_while_running(error);
-}
-
-Metrics Run::train_on_every_batch(int epoch) {
+void Run::order_images() {
+  const Position::Partial& partial = position.partial;
+  if (partial.images < 0 || partial.images >= order_.size() ||
+      partial.images % workload_.batch_size != 0)
+    fail("{} is damaged: it stops at no step of this run; leave out --resume",
+         options_.checkpoint.string());
+  ordered_for_ = epoch();
   order_.indices = split_.training.indices;
   if (options_.shuffle)
-    RandomStream(options_.seed, RandomStream::Purpose::shuffle, epoch).shuffle(order_.indices);
-
-  Memory& memory = engine_.memory;
-  constexpr std::array<float, 2> zeros{};
-  memory.write(Region::results, zeros);
-  double loss_sum = 0;
-  double right = 0;
-  TrainProgress progress{epoch};
-  for (int done = 0, steps = 0; done < order_.size(); ++steps) {
-    const int size = std::min(workload_.batch_size, order_.size() - done);
-    train_on_batch(done, size);
-    done += size;
-    if (steps % steps_between_checks_ == 0 || done == order_.size()) {
-      std::array<float, 2> totals{};
-      memory.read(Region::results, totals);
-      memory.write(Region::results, zeros);
-      if (!std::isfinite(totals[0])) diverged(epoch);
-      loss_sum += totals[0];
-      right += totals[1];
-      progress.loss = loss_sum / done;
-    }
-    progress.images = done;
-    if (options_.on_step) options_.on_step(progress);
-  }
-  return {right / order_.size(), progress.loss};
+    RandomStream(options_.seed, RandomStream::Purpose::shuffle, epoch()).shuffle(order_.indices);
+  engine_.memory.write(Region::results, partial.on_device);
 }
 
 void Run::train_on_batch(int first, int size) {
+  Memory& memory = engine_.memory;
+  const Clock::time_point asked = Clock::now();
+  const auto pixels =
+      engine_.fit.resident ? std::span<const std::uint8_t>() : loader_.batch(epoch(), first, size);
+  position.partial.loading_seconds += seconds_since(asked);
+  const std::vector<std::int32_t> labels = labels_of(order_, first, size);
+  const std::vector<float> targets = targets_.of(labels);
+
   const int piece_size = engine_.fit.piece_size;
-  StepState state = recipe_.state_at(step_++, std::int64_t{epochs_} * steps_per_epoch_);
+  StepState state =
+      recipe_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / workload_.batch_size,
+                       std::int64_t{epochs_} * steps_per_epoch_);
   for (int start = 0; start < size; start += piece_size) {
     const int piece = std::min(piece_size, size - start);
+    const auto part = [&]<class T>(std::span<const T> batch) {
+      return batch.subspan(batch.size() / size * start, batch.size() / size * piece);
+    };
     state.first_sample = start;
-    engine_.memory.write(state);
-    load_piece(first + start, piece);
+    memory.write(state);
+    memory.write_bytes(Region::labels, std::as_bytes(part(std::span(labels))));
+    memory.write(Region::targets, part(std::span(targets)));
+    if (engine_.fit.resident) {
+      memory.write_bytes(Region::indices,
+                         std::as_bytes(std::span(order_.indices).subspan(first + start, piece)));
+      engine_.run({PlanKey::gather, piece});
+    } else {
+      memory.write_bytes(Region::images, std::as_bytes(part(pixels)));
+    }
     engine_.run({PlanKey::gradients, piece, size});
     if (piece_size < workload_.batch_size)
       engine_.run({start == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});
@@ -134,21 +137,54 @@ void Run::train_on_batch(int first, int size) {
   engine_.run({PlanKey::update});
 }
 
-void Run::load_piece(int first, int size) {
-  std::vector<std::int32_t> labels(size);
-  for (int i = 0; i < size; ++i) labels[i] = class_of_[order_.label(first + i)];
-  engine_.memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
-  if (!engine_.fit.resident) return feed_.write(engine_.memory, first, size);
-  engine_.memory.write_bytes(Region::indices,
-                             std::as_bytes(std::span(order_.indices).subspan(first, size)));
-  engine_.run({PlanKey::gather, size});
+void Run::fetch_totals() {
+  Position::Partial& partial = position.partial;
+  std::array<float, 2> totals{};
+  engine_.memory.read(Region::results, totals);
+  engine_.memory.write(Region::results, partial.on_device = {});
+  if (!std::isfinite(totals[0])) diverged(epoch());
+  partial.loss_sum += totals[0];
+  partial.right += totals[1];
+  mean_loss_ = partial.loss_sum / partial.images;
+}
+
+EpochResult Run::end_epoch() {
+  const Position::Partial partial = std::exchange(position.partial, {});
+  const EpochResult result{epoch(),
+                           mean_loss_,
+                           partial.right / order_.size(),
+                           partial.seconds,
+                           order_.size() / partial.seconds,
+                           score(split_.validation),
+                           partial.loading_seconds};
+  if (result.validation && !std::isfinite(result.validation->nll)) diverged(epoch());
+  return position.epochs.emplace_back(result);
+}
+
+void Run::keep_weights() {
+  WeightValues values = model_.blank_values();
+  values.read_from(engine_.memory);
+  if (!values.all_finite()) diverged(epoch() - 1);
+  model_.values = std::move(values);
+  position.kept_epoch = epoch() - 1;
+}
+
+std::optional<Metrics> Run::test() {
+  model_.values.write_to(engine_.memory);
+  return score(test_);
+}
+
+std::vector<std::int32_t> Run::labels_of(const Selection& images, int first, int count) const {
+  std::vector<std::int32_t> labels(count);
+  for (int i = 0; i < count; ++i) labels[i] = class_of_[images.label(first + i)];
+  return labels;
 }
 
 std::optional<Metrics> Run::score(const Selection& images) {
   if (images.size() == 0) return std::nullopt;
   const int classes = model_.architecture.classes;
   Score score;
-  infer(engine_, Feed::of(images), classes, 1, 0,
+  infer(engine_, Feed::of(images), model_.architecture, 1, 0,
         [&](int image, int /*pass*/, std::span<const float> rows) {
           for (; !rows.empty(); rows = rows.subspan(classes))
             score.add(rows.first(classes), class_of_[images.label(image++)]);
@@ -157,10 +193,10 @@ std::optional<Metrics> Run::score(const Selection& images) {
 }
 
 void Run::diverged(int epoch) const {
-  fail(
+  throw Diverged(fmt::format(
       "training diverged in epoch {}: the loss is no longer finite; try a learning rate well "
       "below {:g}, such as --lr {:g}, or add batchnorm",
-      epoch, recipe_.peak_rate, std::min(recipe_.peak_rate / 10, 0.01));
+      epoch, recipe_.peak_rate, std::min(recipe_.peak_rate / 10, 0.01)));
 }
 
 }  // namespace convlet

@@ -4,44 +4,61 @@
 #include <optional>
 #include <vector>
 
+#include "training/checkpoint.h"
+#include "training/loader.h"
 #include "training/steps.h"
+#include "training/targets.h"
 
 namespace convlet {
 
-/// One call of train(): its plans, its memory and its place in the schedule.
+/// The steps of one call of train(): its plans, its memory and its place in the schedule.
 class Run {
  public:
   Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& options, OpenDevice& open);
 
   int epochs() const { return epochs_; }
-  TrainStart start(const DeviceInfo& device) const;
+  const Recipe& recipe() const { return recipe_; }
+  const TrainingSplit& split() const { return split_; }
+  Engine& engine() { return engine_; }
 
-  /// The model takes the new weights only if they, and the losses they give, are finite.
-  EpochResult run_epoch(int epoch);
+  /// Trains on the next batch. False if that was the epoch's last.
+  bool step();
+  TrainProgress progress() const;
+  /// Validates, and moves on to the next epoch.
+  EpochResult end_epoch();
+  /// Gives the model the weights as they are now, if they are finite.
+  void keep_weights();
+  /// Of the model's weights. No step may follow.
   std::optional<Metrics> test();
 
+  Position position;
+
  private:
-  Metrics train_on_every_batch(int epoch);
+  int epoch() const { return static_cast<int>(position.epochs.size()) + 1; }
+  void order_images();
   /// Its images are those of order_ from `first` on.
   void train_on_batch(int first, int size);
-  void load_piece(int first, int size);
+  void fetch_totals();
+  std::vector<std::int32_t> labels_of(const Selection& images, int first, int count) const;
   std::optional<Metrics> score(const Selection& images);
   [[noreturn]] void diverged(int epoch) const;
 
   Model::Impl& model_;
   const TrainOptions& options_;
   Recipe recipe_;
-  TrainingSplit split_;
-  Selection order_;  // this epoch's
-  Selection test_;
-  Feed feed_;
   std::vector<int> class_of_;  // the model's index for each class of the data
+  TrainingSplit split_;
+  Selection test_;
+  Selection order_;
+  int ordered_for_ = 0;  // the epoch
+  Loader loader_;
+  Targets targets_;
   Workload workload_;
   int steps_per_epoch_;
   int epochs_;
   Engine engine_;
   int steps_between_checks_;
-  std::int64_t step_ = 0;
+  double mean_loss_ = 0;
 };
 
 }  // namespace convlet

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "runtime/graph/tensor_type.h"
 #include "runtime/system/fail.h"
@@ -30,30 +31,41 @@ constexpr std::size_t length_bytes = sizeof(std::uint64_t);
   fail("{} is cut short; copy or download it again", name);
 }
 
-std::string_view header_text(std::string_view content, const std::string& name) {
-  if (const auto cause = failed_download(content); !cause.empty()) fail("{}: {}", name, cause);
-  if (content.size() <= length_bytes) cut_short(name);
+std::string header_text(const File& file, const std::string& name) {
+  const std::string start = file.text(0, 32);
+  if (const auto cause = failed_download(start); !cause.empty()) fail("{}: {}", name, cause);
+  if (start.size() <= length_bytes) cut_short(name);
   std::uint64_t length = 0;
-  std::memcpy(&length, content.data(), length_bytes);
-  if (length > max_header_bytes || content[length_bytes] != '{') {
-    if (content.starts_with("PK") || content.starts_with("\x80"))
+  std::memcpy(&length, start.data(), length_bytes);
+  if (length > max_header_bytes || start[length_bytes] != '{') {
+    if (start.starts_with("PK") || start.starts_with("\x80"))
       fail(
-          "{} is a zip or a pickle, not safetensors; in Python, save the state dict with "
-          "safetensors.torch.save_file",
+          "{0} is a zip or a pickle, not safetensors, and opening a pickle can run any code; "
+          "convert it in Python: "
+          "safetensors.torch.save_file(torch.load('{0}', weights_only=True), "
+          "'weights.safetensors')",
           name);
+    if (start[length_bytes] == '{') damaged(name, "its header is past the limit of 16 MiB");
     fail("{} is damaged, or is not a model; give a .safetensors file that `convlet train` wrote",
          name);
   }
-  if (length > content.size() - length_bytes) cut_short(name);
-  return content.substr(length_bytes, length);
+  if (length > file.size() - length_bytes) cut_short(name);
+  return file.text(length_bytes, length);
 }
+
+uLong add_to_checksum(uLong crc, std::string_view bytes) {
+  return bytes.empty() ? crc
+                       : crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string checksum_text(uLong crc) { return fmt::format("crc32:{:08x}", crc); }
 
 }  // namespace
 
-Safetensors Safetensors::parse(std::string_view content, const std::string& name) {
-  const std::string_view text = header_text(content, name);
-  const std::string_view data = content.substr(length_bytes + text.size());
-  Safetensors file;
+Safetensors::Safetensors(const std::filesystem::path& path) : file_(File::open(path)) {
+  const std::string name = path;
+  const std::string text = header_text(file_, name);
+  const std::size_t start = length_bytes + text.size();
   std::size_t used = 0;
   try {
     const json header = json::parse(text, [&](int depth, json::parse_event_t, json&) {
@@ -62,49 +74,62 @@ Safetensors Safetensors::parse(std::string_view content, const std::string& name
     });
     for (const auto& [key, entry] : header.items()) {
       if (key == "__metadata__") {
-        if (!entry.is_null()) entry.get_to(file.metadata);
+        if (!entry.is_null()) entry.get_to(metadata);
         continue;
       }
+      for (const char* list : {"shape", "data_offsets"})
+        if (!std::ranges::all_of(entry.at(list), &json::is_number_unsigned))
+          damaged(name,
+                  fmt::format("tensor '{}' has sizes that are not whole numbers", printable(key)));
       const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
       if (begin > end)
         damaged(name, fmt::format("tensor '{}' ends before it begins", printable(key)));
-      if (end > data.size()) cut_short(name);
-      file.tensors[key] = {entry.at("dtype"), entry.at("shape"), data.substr(begin, end - begin)};
+      if (end > file_.size() - start) cut_short(name);
+      tensors[key] = {entry.at("dtype"), entry.at("shape"), start + begin, end - begin};
       used += end - begin;
     }
   } catch (const json::exception&) {
     damaged(name, "its header cannot be read");
   }
-  if (used != data.size()) damaged(name, "its tensors do not add up to its length");
-  return file;
-}
-
-std::string Safetensors::serialize() const {
-  json header{{"__metadata__", metadata}};
-  std::size_t size = 0;
-  for (const auto& [name, tensor] : tensors) {
-    header[name] = {{"dtype", tensor.dtype},
-                    {"shape", tensor.shape},
-                    {"data_offsets", {size, size + tensor.bytes.size()}}};
-    size += tensor.bytes.size();
-  }
-  std::string text = header.dump();
-  text.resize(round_up(text.size(), length_bytes), ' ');  // aligns the tensors
-
-  const std::uint64_t length = text.size();
-  std::string content(length_bytes, '\0');
-  std::memcpy(content.data(), &length, length_bytes);
-  content.reserve(length_bytes + length + size);
-  content += text;
-  for (const auto& [name, tensor] : tensors) content += tensor.bytes;
-  return content;
+  if (start + used != file_.size()) damaged(name, "its tensors do not add up to its length");
 }
 
 std::string Safetensors::checksum() const {
+  constexpr std::size_t block = 1 << 20;
   uLong crc = 0;
   for (const auto& [name, tensor] : tensors)
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(tensor.bytes.data()), tensor.bytes.size());
-  return fmt::format("crc32:{:08x}", crc);
+    for (std::size_t done = 0; done < tensor.bytes; done += block)
+      crc = add_to_checksum(crc,
+                            file_.text(tensor.offset + done, std::min(block, tensor.bytes - done)));
+  return checksum_text(crc);
+}
+
+void write_safetensors(const std::filesystem::path& path, Metadata metadata,
+                       const TensorsToWrite& tensors) {
+  json header;
+  uLong crc = 0;
+  std::size_t size = 0;
+  for (const auto& [name, tensor] : tensors) {
+    const std::vector<float> values = tensor.values();
+    const std::size_t begin = std::exchange(size, size + as_text(values).size());
+    header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, size}}};
+    crc = add_to_checksum(crc, as_text(values));
+  }
+  metadata["checksum"] = checksum_text(crc);
+  header["__metadata__"] = metadata;
+  std::string text = header.dump();
+  text.resize(round_up(text.size(), length_bytes), ' ');  // aligns the tensors
+  if (text.size() > max_header_bytes)
+    fail(
+        "cannot write {}: its header would be past the limit of 16 MiB; use fewer classes or "
+        "epochs",
+        path.string());
+
+  Replacement file(path);
+  file.append(as_text(std::array{std::uint64_t{text.size()}}));
+  file.append(text);
+  for (const auto& [name, tensor] : tensors) file.append(as_text(tensor.values()));
+  file.commit();
 }
 
 }  // namespace convlet

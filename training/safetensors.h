@@ -1,31 +1,51 @@
 // The safetensors format: the length of a JSON header as 8 little-endian bytes, the header, and
-// then the tensors' bytes, which the header points into.
+// then the tensors' bytes, which the header points into. One tensor at a time is held in memory.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "runtime/system/file.h"
+
 namespace convlet {
+
+using Metadata = std::map<std::string, std::string>;
 
 struct StoredTensor {
   std::string dtype;
   std::vector<std::int64_t> shape;
-  std::string_view bytes;
+  std::size_t offset;  // in the file
+  std::size_t bytes;
 };
 
-struct Safetensors {
-  std::map<std::string, std::string> metadata;
-  std::map<std::string, StoredTensor> tensors;
+class Safetensors {
+ public:
+  explicit Safetensors(const std::filesystem::path& path);
 
-  /// The tensors point into `content`. `name` is the file's, for messages.
-  static Safetensors parse(std::string_view content, const std::string& name);
-  std::string serialize() const;
-
+  std::string bytes_of(const StoredTensor& tensor) const {
+    return file_.text(tensor.offset, tensor.bytes);
+  }
   /// CRC-32 of the tensors' bytes, in the order of their names.
   std::string checksum() const;
+
+  Metadata metadata;
+  std::map<std::string, StoredTensor> tensors;
+
+ private:
+  File file_;
 };
+
+struct TensorToWrite {
+  std::vector<std::int64_t> shape;
+  std::function<std::vector<float>()> values;  // it is called twice
+};
+using TensorsToWrite = std::map<std::string, TensorToWrite>;
+
+/// Replaces the file atomically. The metadata gains a "checksum".
+void write_safetensors(const std::filesystem::path& path, Metadata metadata,
+                       const TensorsToWrite& tensors);
 
 }  // namespace convlet

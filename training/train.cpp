@@ -1,60 +1,154 @@
+// The loop over epochs: when to keep weights, when to write a checkpoint, and when to stop.
 #include "convlet/train.h"
 
-#include "data/inputs.h"
+#include <chrono>
+#include <cmath>
+
+#include "data/augment.h"
 #include "runtime/system/fail.h"
 #include "training/run.h"
+#include "training/settings.h"
 
 namespace convlet {
 namespace {
 
 void check_can_train(const Model& model, const Dataset& data, const TrainOptions& options) {
-  const std::string& name = data.impl().name;
-  check_shape(name, data.shape(), model.shape());
   if (options.epochs.value_or(0) < 0) fail("the number of epochs cannot be {}", *options.epochs);
   if (!(options.validation_split >= 0 && options.validation_split < 1))
     fail("the validation split is a share from 0 to below 1, not {}", options.validation_split);
+  if (!(options.label_smoothing >= 0 && options.label_smoothing < 1))
+    fail("label smoothing is a share from 0 to below 1, not {}", options.label_smoothing);
+  check(options.augmentation);
+  if (options.resume && options.checkpoint.empty()) fail("resuming needs the path of a checkpoint");
   if (options.epochs == 0) return;
-  if (data.size(Split::train) == 0)
-    fail("{} has no training images; add the files whose names begin with 'train'", name);
+  if (data.labels(Split::train).empty())
+    fail("{} has no labelled training images; add those whose file or folder is named 'train'",
+         data.impl().name);
   if (options.batch_size == 1 && model.impl().outline.needs_two_samples)
     fail(
         "a batchnorm of this model gets one value from each image, and one value has no variance; "
         "use a batch size of at least 2");
+  if (!options.checkpoint.empty()) check_writable(options.checkpoint);
 }
 
-/// Once the weights have changed, the images are no longer unseen and a calibration is void.
-void note_new_training(Model::Impl& model, const Dataset& data, const TrainOptions& options) {
-  const LabelledImages& images = data.impl()[Split::train];
-  const double share = data.size(Split::validation) > 0 ? 0 : options.validation_split;
-  model.hold_out = {share, options.seed, checksum(images.images)};
-  model.trained_on.add(hold_out(images, share, options.seed).training);
-  model.calibration.reset();
-}
-
-TrainResult run_epochs(Model::Impl& model, const Dataset& data, const TrainOptions& options) {
-  OpenDevice open = open_device(options.device);
-  Run run(model, data.impl(), options, open);
-  if (options.on_start) options.on_start(run.start(open.info));
-
-  TrainResult result{open.info, {}, {}};
-  for (int epoch = 1; epoch <= run.epochs(); ++epoch) {
-    const EpochResult& done = result.epochs.emplace_back(run.run_epoch(epoch));
-    if (epoch == 1) note_new_training(model, data, options);
-    model.history.push_back({{done.accuracy, done.loss}, done.validation});
-    if (options.on_epoch) options.on_epoch(done);
+class Loop {
+ public:
+  Loop(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& options)
+      : model_(model),
+        data_(data),
+        options_(options),
+        open_(open_device(options.device)),
+        run_(model, data, options, open_) {
+    if (options.early_stopping > 0 && run_.split().validation.size() == 0)
+      fail("early stopping needs validation images, and there are none; raise --validation-split");
+    position().finished = run_.epochs() == 0;
+    if (options.checkpoint.empty() || position().finished) return;
+    checkpoint_.emplace(options.checkpoint, settings_of(model, data, options, run_),
+                        plan_signature(run_.engine().fit, open_.info), run_.recipe());
+    const auto warn_of = [this](const std::string& message) { warn(message); };
+    if (options.resume)
+      position() = checkpoint_->resume(model, run_.engine().memory, warn_of);
+    else
+      checkpoint_->make_way(warn_of);
   }
-  result.test = run.test();
-  return result;
-}
+
+  TrainResult run() {
+    if (options_.on_start)
+      options_.on_start({open_.info, run_.split().training.indices.size(),
+                         run_.split().validation.indices.size(), run_.recipe().peak_rate,
+                         run_.epochs(), position().epochs,
+                         static_cast<std::size_t>(position().partial.images)});
+    bool interrupted = false;
+    while (!position().finished && !interrupted) {
+      const bool more = run_.step();
+      if (options_.on_step) options_.on_step(run_.progress());
+      if (!more) end_epoch();
+      interrupted = !position().finished && options_.should_stop && options_.should_stop();
+      if (more && (interrupted || Clock::now() - saved_ >=
+                                      std::chrono::duration<double>(options_.checkpoint_seconds)))
+        save();
+    }
+    return {open_.info, position().epochs,     interrupted ? std::nullopt : run_.test(),
+            {},         position().kept_epoch, interrupted};
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Position& position() { return run_.position; }
+
+  void end_epoch() {
+    const EpochResult done = run_.end_epoch();
+    const int patience = options_.early_stopping;
+    const int kept = position().kept_epoch;
+    if (patience <= 0 || kept < 1 ||
+        done.validation->nll < position().epochs.at(kept - 1).validation.value().nll)
+      run_.keep_weights();
+    if (done.epoch == 1) note_new_training();
+    model_.history.push_back({{done.accuracy, done.loss}, done.validation});
+    position().finished = done.epoch >= run_.epochs() ||
+                          (patience > 0 && done.epoch - position().kept_epoch >= patience);
+    save();
+    if (options_.on_epoch) options_.on_epoch(done);
+    warn_if_loading_bounds(done);
+  }
+
+  /// Once the weights have changed, the images are no longer unseen and a calibration is void.
+  void note_new_training() {
+    const double share = data_[Split::validation].labels.empty() ? options_.validation_split : 0;
+    model_.hold_out = {share, options_.seed, data_[Split::train].images.checksum()};
+    model_.trained_on.add(run_.split().training);
+    model_.calibration.reset();
+  }
+
+  void save() {
+    if (!checkpoint_) return;
+    Position::Partial& partial = position().partial;
+    if (partial.images > 0) run_.engine().memory.read(Region::results, partial.on_device);
+    // Such a step is about to be reported, and the last checkpoint is worth more.
+    if (std::isfinite(partial.on_device[0]))
+      checkpoint_->save(model_, position(), run_.engine().memory);
+    saved_ = Clock::now();
+  }
+
+  void warn_if_loading_bounds(const EpochResult& epoch) {
+    loading_seconds_ += epoch.loading_seconds;
+    seconds_ += epoch.seconds;
+    if (warned_ || seconds_ < 1 || loading_seconds_ < seconds_ / 3) return;
+    warned_ = true;
+    warn(fmt::format(
+        "loading, not compute, bounds this run: {:.0f}% of its time goes on waiting for images; {}",
+        100 * loading_seconds_ / seconds_,
+        options_.augmentation != Augmentation{} ? "augment less, or use more --threads"
+        : data_[Split::train].images.on_disk()
+            ? "they are read from the cache folder, so a faster disk or more memory would help"
+            : "a larger model would cost little more"));
+  }
+
+  void warn(const std::string& message) const {
+    if (options_.on_warning) options_.on_warning(message);
+  }
+
+  Model::Impl& model_;
+  const Dataset::Impl& data_;
+  const TrainOptions& options_;
+  OpenDevice open_;
+  Run run_;
+  std::optional<Checkpoint> checkpoint_;
+  Clock::time_point saved_ = Clock::now();
+  double seconds_ = 0;
+  double loading_seconds_ = 0;
+  bool warned_ = false;
+};
 
 }  // namespace
 
-TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) {
+TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) try {
   check_can_train(model, data, options);
-  TrainResult result = run_epochs(model.impl(), data, options);
+  TrainResult result = Loop(model.impl(), data.impl(), options).run();
 
   const bool validated = !result.epochs.empty() && result.epochs.back().validation;
-  if (model.needs_mc_dropout() && (result.test || validated))
+  if (model.needs_mc_dropout() && !result.interrupted && (result.test || validated))
     result.mc_dropout =
         model.evaluate(data, {.mc_samples = 50,
                               .seed = options.seed,
@@ -62,6 +156,8 @@ TrainResult train(Model& model, const Dataset& data, const TrainOptions& options
                               .device = options.device,
                               .split = result.test ? Split::test : Split::validation});
   return result;
+} catch (const DeviceError& error) {
+  fail_while_running(error);
 }
 
 }  // namespace convlet

@@ -1,11 +1,12 @@
 #include "uncertainty/distortions.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include <map>
-#include <numbers>
+
 #include <numeric>
 
+#include "data/picture.h"
 #include "runtime/graph/random.h"
 
 namespace convlet {
@@ -14,32 +15,6 @@ namespace {
 constexpr std::size_t most_candidates = 10;
 constexpr int most_scrambled = 500;
 constexpr int most_passes = 50;  // more dots than this hide each other
-
-/// Anticlockwise about the centre, with bilinear weights. Beyond the edge, the edge repeats.
-void append_rotated(std::span<const std::uint8_t> image, double degrees, Images& to) {
-  const TensorType type = image_type(to.shape);
-  const double sin = std::sin(degrees * std::numbers::pi / 180);
-  const double cos = std::cos(degrees * std::numbers::pi / 180);
-  const double centre_x = (type.w - 1) / 2.0;
-  const double centre_y = (type.h - 1) / 2.0;
-  for (int y = 0; y < type.h; ++y)
-    for (int x = 0; x < type.w; ++x) {
-      const double from_x = centre_x + (x - centre_x) * cos - (y - centre_y) * sin;
-      const double from_y = centre_y + (x - centre_x) * sin + (y - centre_y) * cos;
-      const int left = static_cast<int>(std::floor(from_x));
-      const int top = static_cast<int>(std::floor(from_y));
-      for (int c = 0; c < type.c; ++c) {
-        const auto pixel = [&](int row, int column) -> double {
-          return image[type.index(0, std::clamp(row, 0, type.h - 1),
-                                  std::clamp(column, 0, type.w - 1), c)];
-        };
-        const auto along = [&](int row) {
-          return std::lerp(pixel(row, left), pixel(row, left + 1), from_x - left);
-        };
-        to.pixels.push_back(std::lround(std::lerp(along(top), along(top + 1), from_y - top)));
-      }
-    }
-}
 
 /// For each label, the place of the image whose label is the most probable.
 std::map<int, int> best_of_each_class(std::span<const int> labels,
@@ -69,10 +44,13 @@ Rotation rotate_one(Sampler& sampler, int mc_samples, const Selection& images,
       mc_samples == 0 && sampler.has_dropout() ? most_passes : std::min(mc_samples, most_passes);
   std::vector<Rotation> candidates;
   for (const auto& [label, place] : best_of_each_class(labels, predictions)) {
-    Images turned{images.from->images.shape};
-    for (int i = 0; i < Rotation::angles; ++i)
-      append_rotated(images.from->images[images.indices[place]], i * Rotation::degrees_apart,
-                     turned);
+    Images turned(images.from->images.shape());
+    const Pixels upright = images.from->images[images.indices[place]];
+    Pixels pixels(upright.size());
+    for (int i = 0; i < Rotation::angles; ++i) {
+      warp(upright, turned.shape(), {.degrees = 1.0 * i * Rotation::degrees_apart}, pixels);
+      turned.append(pixels);
+    }
     PredictResult result = sampler.run(Feed::of(turned), passes, true);
     candidates.push_back({label, std::move(turned), std::move(result)});
   }
@@ -81,17 +59,19 @@ Rotation rotate_one(Sampler& sampler, int mc_samples, const Selection& images,
 
 Images scramble_some(const Selection& images) {
   const Images& from = images.from->images;
-  const int channels = from.shape.channels;
+  const int channels = from.shape().channels;
   std::vector<int> order(from.image_size() / channels);
   std::iota(order.begin(), order.end(), 0);
   RandomStream random(0, RandomStream::Purpose::shuffle, 0);
 
-  Images scrambled{from.shape};
+  Images scrambled(from.shape());
   for (int i = 0; i < images.size(); i += divide_up(images.size(), most_scrambled)) {
     random.shuffle(order);
+    const Pixels image = from[images.indices[i]];
+    Pixels pixels;
     for (const int pixel : order)
-      for (int c = 0; c < channels; ++c)
-        scrambled.pixels.push_back(from[images.indices[i]][pixel * channels + c]);
+      for (int c = 0; c < channels; ++c) pixels.push_back(image[pixel * channels + c]);
+    scrambled.append(pixels);
   }
   return scrambled;
 }

@@ -39,7 +39,13 @@ Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
   const Split split = options.split.value_or(split_to_judge_on(data));
   const Selection images = select(*this, data, options.split);
   const std::vector<int> labels = labels_for(*this, data, images);
-  const NamedImages ood = read_inputs(extras.ood, shape(), std::nullopt);
+  const NamedImages ood =
+      extras.ood.empty() ? NamedImages{Images(shape()), {}}
+                         : read_inputs(extras.ood, input_options(*this, options), std::nullopt);
+  if (const Background found = usual_background(images.from->images),
+      usual = impl_->preparation.background;
+      found != usual && found != Background::mixed && usual != Background::mixed)
+    warn(noting, polarity_warning(*this, describe(data, split) + " is", options));
   Sampler sampler(*this, noting);
 
   PredictResult familiar = sampler.predict(Feed::of(images));

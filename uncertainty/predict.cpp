@@ -8,6 +8,25 @@
 #include "uncertainty/splits.h"
 
 namespace convlet {
+namespace {
+
+void warn_of_opposite_background(const Model& model, const NamedImages& inputs,
+                                 const PredictOptions& options) {
+  const Background usual = model.impl().preparation.background;
+  int count = 0;
+  int first = 0;
+  for (int i = inputs.images.count() - 1; i >= 0 && usual != Background::mixed; --i)
+    if (has_opposite_background(inputs.images[i], model.shape(), usual)) ++count, first = i;
+  // A large set has a few odd images in any case.
+  if (count > inputs.images.count() / 20)
+    warn(options, polarity_warning(model,
+                                   count == 1 ? inputs.names[first] + " is"
+                                              : fmt::format("{} images, such as {}, are", count,
+                                                            inputs.names[first]),
+                                   options));
+}
+
+}  // namespace
 
 PredictResult Model::predict(const Tensor& images, const PredictOptions& options) const {
   TensorType wanted = impl_->architecture.image;
@@ -28,7 +47,10 @@ PredictResult Model::predict(const Dataset& data, const PredictOptions& options)
 PredictResult Model::predict_files(const std::vector<std::string>& inputs,
                                    const PredictOptions& options) const {
   Sampler sampler(*this, options);
-  NamedImages named = read_inputs(inputs, shape(), options.split);
+  DatasetOptions reading = input_options(*this, options);
+  reading.invert = reading.invert != options.invert;
+  NamedImages named = read_inputs(inputs, reading, options.split);
+  warn_of_opposite_background(*this, named, options);
   PredictResult result = sampler.predict(Feed::of(named.images));
   for (std::size_t i = 0; i < named.names.size(); ++i)
     result.predictions[i].input = std::move(named.names[i]);

@@ -26,6 +26,14 @@ std::vector<const Model*> checked_members(const Model& model, const PredictOptio
       fail("{} takes images of {}, but {} takes {}; train an ensemble's models on the same data",
            member.impl().name, member.shape().to_string(), model.impl().name,
            model.shape().to_string());
+    const auto reads = [](const Model& one) {
+      return std::pair(one.data_options().resize, one.data_options().invert);
+    };
+    if (reads(member) != reads(model))
+      fail(
+          "{} reads images in another way than {}; train an ensemble's models with the same "
+          "--resize and --invert",
+          member.impl().name, model.impl().name);
     if (member.classes() != model.classes())
       fail(
           "{} has other classes than {}, or has them in another order; train an ensemble's models "
@@ -138,8 +146,8 @@ PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples) 
 void Sampler::run_part(const Feed& feed, int first, int count, PredictResult& result) {
   Feed part = feed;
   part.count = count;
-  part.write = [&](Memory& memory, int start, int size) {
-    feed.write(memory, first + start, size);
+  part.write = [&](Memory& memory, int start, int size, const Normalization& normalization) {
+    feed.write(memory, first + start, size, normalization);
   };
   PredictOptions options = options_;
   options.mc_samples = result.sampling.mc_samples;

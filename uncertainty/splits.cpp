@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "data/inputs.h"
 #include "runtime/system/fail.h"
 #include "training/model_impl.h"
 
@@ -12,10 +11,8 @@ namespace {
 bool held_out_of(const Model& model, const Dataset& data) {
   const std::optional<HoldOut>& held = model.impl().hold_out;
   return held && held->share > 0 && data.size(Split::validation) == 0 &&
-         held->data_checksum == checksum(data.impl()[Split::train].images);
+         held->data_checksum == data.impl()[Split::train].images.checksum();
 }
-
-const char* name_of(Split split) { return split_names.at(static_cast<std::size_t>(split)); }
 
 }  // namespace
 
@@ -30,7 +27,7 @@ Split split_to_calibrate_on(const Model& model, const Dataset& data) {
 }
 
 Selection select(const Model& model, const Dataset& data, std::optional<Split> named) {
-  check_shape(data.impl().name, data.shape(), model.shape());
+  model.impl().check_shape(data.impl());
   const Split split = named.value_or(split_to_judge_on(data));
 
   Selection selection = Selection::all(data.impl()[split]);
@@ -46,11 +43,32 @@ Selection select(const Model& model, const Dataset& data, std::optional<Split> n
 }
 
 std::vector<int> labels_for(const Model& model, const Dataset& data, const Selection& images) {
-  const std::vector<int> class_of =
-      match_classes(data.classes(), model.classes(), data.impl().name, "the model");
+  const std::vector<int> class_of = model.impl().class_indices(data.impl());
+  if (images.from->labels.empty())
+    fail("that split of {} has no labels; choose another", data.impl().name);
   std::vector<int> labels(images.size());
   for (int i = 0; i < images.size(); ++i) labels[i] = class_of[images.label(i)];
   return labels;
+}
+
+DatasetOptions input_options(const Model& model, const PredictOptions& options) {
+  DatasetOptions reading = model.data_options();
+  reading.skip_bad_files = options.skip_bad_files;
+  reading.max_memory = options.device.image_memory();
+  reading.threads = options.device.threads;
+  reading.on_warning = options.on_warning;
+  reading.on_progress = options.on_progress;
+  return reading;
+}
+
+std::string polarity_warning(const Model& model, const std::string& subject,
+                             const PredictOptions& options) {
+  const Preparation& preparation = model.impl().preparation;
+  const bool dark = (preparation.background == Background::dark) != preparation.invert;
+  if (options.invert) return subject + " like the training images already; leave out --invert";
+  return fmt::format("{} {}, but the model was trained on {}; add --invert", subject,
+                     dark ? "dark on light" : "light on dark",
+                     dark ? "light on dark" : "dark on light");
 }
 
 std::string describe(const Dataset& data, Split split) {

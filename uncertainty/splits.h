@@ -19,6 +19,13 @@ Selection select(const Model& model, const Dataset& data, std::optional<Split> n
 /// As indices into the model's classes.
 std::vector<int> labels_for(const Model& model, const Dataset& data, const Selection& images);
 
+/// How to read files for the model, and within the options' limits.
+DatasetOptions input_options(const Model& model, const PredictOptions& options);
+
+/// `subject` is "a.png is".
+std::string polarity_warning(const Model& model, const std::string& subject,
+                             const PredictOptions& options);
+
 /// "the test split of digits"
 std::string describe(const Dataset& data, Split split);
 

@@ -1,7 +1,12 @@
+/// docs/data.md lists what can be read, and how.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,28 +17,86 @@ namespace convlet {
 
 enum class Split { train, validation, test };
 
+/// How an image gets other proportions.
+enum class Resize {
+  stretch,  ///< all of it is kept
+  crop,     ///< its middle is kept, undistorted
+};
+
+/// Work that takes a while before any result: `task` is "decoding" or "downloading NAME".
+struct LoadProgress {
+  std::string task;
+  std::size_t done = 0;
+  std::size_t total = 0;  ///< 0 if it is not known
+};
+
 struct DatasetOptions {
   /// The classes in the order wanted. For data with numbers as labels, names for those numbers.
   std::vector<std::string> class_names{};
+  /// What images are converted to. If unset they keep their size, except that image files become
+  /// 64x64 if their sizes differ or have a side over 256.
+  std::optional<ImageShape> shape{};
+  Resize resize = Resize::stretch;
+  bool invert = false;          ///< swaps dark and light
+  bool skip_bad_files = false;  ///< leaves out image files that cannot be read, with a warning
+  bool need_labels = true;      ///< refuses images that have none
+  bool test_only = false;       ///< reads no other split, if there is a test split
+  /// A split of more bytes is kept in a scratch file. If unset, an eighth of the free memory.
+  std::optional<std::size_t> max_memory{};
+  int threads = 0;  ///< for decoding; 0 takes the cores that this process may use
+  std::function<void(const std::string&)> on_warning{};
+  std::function<void(const LoadProgress&)> on_progress{};
+};
+
+/// Random changes to training images, drawn anew in each epoch. 0 turns one off.
+struct Augmentation {
+  int shift = 0;      ///< the most pixels to move, along each axis
+  double crop = 0;    ///< the least share of the area to enlarge to the whole
+  bool flip = false;  ///< mirrors half of the images, left to right
+  double rotate = 0;  ///< the most degrees, either way
+  double erase = 0;   ///< the chance of blacking out a rectangle
+
+  /// From "shift=2,flip,rotate". A bare name takes a usual amount.
+  static Augmentation parse(std::string_view text);
+  std::string to_string() const;
+
+  bool operator==(const Augmentation&) const = default;
+};
+
+struct SkippedFile {
+  std::string path;
+  std::string reason;
 };
 
 /// Labelled images, in up to three splits. It never changes, and copies share the images.
 class Dataset {
  public:
-  /// `source` is "digits", a folder of IDX files, or one IDX file of images with its labels beside
-  /// it.
+  /// `source` is a path, or one of the names "digits", "mnist" and "fashion-mnist".
+  /// For a model that exists, start from Model::data_options.
   static Dataset open(const std::string& source, const DatasetOptions& options = {});
 
+  /// Empty if the images have no labels.
   const std::vector<std::string>& classes() const;
   ImageShape shape() const;
   /// 0 if the data has no such split.
   std::size_t size(Split split) const;
 
   Tensor images(Split split, std::size_t first, std::size_t count) const;
-  /// Indices into classes().
+  /// Indices into classes(). Empty if the split has no labels.
   std::vector<int> labels(Split split) const;
   /// A copy of some of a split's images, as the training split of data with the same classes.
   Dataset subset(Split split, std::span<const std::size_t> indices) const;
+
+  const std::vector<SkippedFile>& skipped() const;
+  /// Whether some of the images are in a scratch file, for want of memory.
+  bool streams() const;
+
+  /// For numpy.load: x_train (count, height, width, channels) and y_train, likewise for the other
+  /// splits, and x for images without labels.
+  void save_npz(const std::filesystem::path& path) const;
+  /// A PNG with a row of images for each class.
+  void save_preview(const std::filesystem::path& path, const Augmentation& augmentation = {},
+                    std::uint64_t seed = 0) const;
 
   struct Impl;  ///< for Convlet's own use
   const Impl& impl() const { return *impl_; }

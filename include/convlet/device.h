@@ -25,6 +25,11 @@ struct DeviceOptions {
   /// GPU libraries are tried in a child process first, where a crash does no harm. This is the
   /// program to run for that. If empty: $CONVLET_PROBE, or else `convlet` on the PATH.
   std::filesystem::path probe_program{};
+
+  /// A DatasetOptions::max_memory that leaves nearly all of memory_limit for the work.
+  std::optional<std::size_t> image_memory() const {
+    return memory_limit ? std::optional(*memory_limit / 64) : std::nullopt;
+  }
 };
 
 /// Where something ran, and why there.

@@ -23,6 +23,11 @@ struct ModelOptions {
   /// A safetensors file to take the weights from: Convlet's own, or PyTorch's state dict.
   std::filesystem::path weights{};
   std::function<void(const std::string&)> on_warning{};
+  /// Standardizes each channel by the training images' mean and standard deviation.
+  bool normalize = false;
+  /// Or by these, with pixels from 0 to 1: one number, or one for each of three channels.
+  std::vector<double> mean{};
+  std::vector<double> standard_deviation{};
 };
 
 /// A network with its weights, input shape and class names. It belongs to no device.
@@ -35,6 +40,8 @@ class Model {
   static Model create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
                       const ModelOptions& options = {});
   static std::vector<std::string> built_ins();
+  /// How to open data for a model that is yet to be created, as far as its weights tell.
+  static DatasetOptions data_options_for(const ModelOptions& options);
 
   static Model load(const std::filesystem::path& path);
   /// Replaces the file atomically: whatever happens, it is either the old one or the new one.
@@ -44,6 +51,8 @@ class Model {
   const std::string& text() const;
   ImageShape shape() const;
   const std::vector<std::string>& classes() const;
+  /// How to open data so that its images are prepared as the training images were.
+  DatasetOptions data_options() const;
   std::size_t parameter_count() const;
   /// Whether it has dropout before max pooling, which makes a single pass a poor stand-in for the
   /// mean of many.
@@ -51,7 +60,7 @@ class Model {
 
   PredictResult predict(const Tensor& images, const PredictOptions& options = {}) const;
   PredictResult predict(const Dataset& data, const PredictOptions& options = {}) const;
-  /// Each input is an image file, a folder of them, an IDX file, or what Dataset::open takes.
+  /// Each input is an image file, a folder of them, or what Dataset::open takes.
   PredictResult predict_files(const std::vector<std::string>& inputs,
                               const PredictOptions& options = {}) const;
 

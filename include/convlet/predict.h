@@ -32,6 +32,12 @@ struct PredictOptions {
   /// Applies the model's calibration, if it has one. An ensemble has none.
   bool use_calibration = true;
   std::function<void(const std::string&)> on_warning{};
+
+  // For predict_files, as in DatasetOptions.
+  bool invert =
+      false;  ///< the files' dark and light are the other way round from the training files'
+  bool skip_bad_files = false;
+  std::function<void(const LoadProgress&)> on_progress{};
 };
 
 /// What the model makes of one image. Entropies are in nats. A calibration's temperature changes

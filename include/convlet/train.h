@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <vector>
 
 #include "convlet/dataset.h"
 #include "convlet/device.h"
+#include "convlet/error.h"
 #include "convlet/evaluate.h"
 
 namespace convlet {
@@ -18,19 +20,8 @@ enum class Optimizer { sgd, adam, adamw };
 /// How the learning rate moves from step to step.
 enum class Schedule { constant, cosine, one_cycle };
 
-struct TrainStart {
-  DeviceInfo device;
-  std::size_t training_images = 0;
-  std::size_t validation_images = 0;
-  double learning_rate = 0;
-  int epochs = 0;
-};
-
-struct TrainProgress {
-  int epoch = 0;           ///< from 1
-  std::size_t images = 0;  ///< done in this epoch
-  double loss = 0;         ///< this epoch's mean so far; it lags by a few steps
-};
+/// `balanced` makes every class count as much as any other in the loss, however few its images.
+enum class ClassWeights { none, balanced };
 
 struct EpochResult {
   int epoch = 0;        ///< from 1
@@ -39,6 +30,24 @@ struct EpochResult {
   double seconds = 0;   ///< without validation
   double images_per_second = 0;
   std::optional<Metrics> validation;
+  double loading_seconds = 0;  ///< the part of `seconds` that went on waiting for images
+};
+
+struct TrainStart {
+  DeviceInfo device;
+  std::size_t training_images = 0;
+  std::size_t validation_images = 0;
+  double learning_rate = 0;
+  int epochs = 0;
+  /// What a run that resumes has behind it: whole epochs, and images of the next.
+  std::vector<EpochResult> epochs_done{};
+  std::size_t images_done = 0;
+};
+
+struct TrainProgress {
+  int epoch = 0;           ///< from 1
+  std::size_t images = 0;  ///< done in this epoch
+  double loss = 0;         ///< this epoch's mean so far; it lags by a few steps
 };
 
 /// The defaults are a recipe that may improve between releases.
@@ -46,20 +55,36 @@ struct TrainOptions {
   std::optional<int> epochs{};  ///< if unset, 10, or up to 30 for a small data set
   int batch_size = 128;
   Optimizer optimizer = Optimizer::adamw;
-  std::optional<double>
-      learning_rate{};  ///< the schedule's peak; if unset, one to suit the optimizer
-  double momentum = 0;  ///< for SGD
+  /// The schedule's peak. If unset, one to suit the optimizer.
+  std::optional<double> learning_rate{};
+  double momentum = 0;                   ///< for SGD
   std::optional<double> weight_decay{};  ///< if unset, 0.01 for AdamW and otherwise 0
   Schedule schedule = Schedule::one_cycle;
   /// The share of each class to hold out, if the data has no validation split of its own.
   double validation_split = 0.1;
   bool shuffle = true;
-  std::uint64_t seed = 0;  ///< for the hold-out, the order of the images, and dropout
+  std::uint64_t seed = 0;  ///< for the hold-out, the order of the images, augmentation and dropout
   DeviceOptions device{};
 
   std::function<void(const TrainStart&)> on_start{};
   std::function<void(const TrainProgress&)> on_step{};
   std::function<void(const EpochResult&)> on_epoch{};
+  std::function<void(const std::string&)> on_warning{};
+
+  Augmentation augmentation{};
+  ClassWeights class_weights = ClassWeights::none;
+  double label_smoothing = 0;  ///< the share of each label that is spread over all classes
+  /// Stops after so many epochs without a lower validation loss, and keeps the best epoch. 0 is
+  /// off.
+  int early_stopping = 0;
+
+  /// If set, all that is needed to go on is written here after each epoch, and in between.
+  std::filesystem::path checkpoint{};
+  double checkpoint_seconds = 60;
+  /// Goes on from the checkpoint, if there is one. The model, data and recipe must be as they were.
+  bool resume = false;
+  /// Asked after each step. If it says yes, a checkpoint is written and train() returns.
+  std::function<bool()> should_stop{};
 };
 
 struct TrainResult {
@@ -68,10 +93,18 @@ struct TrainResult {
   std::optional<Metrics> test;  ///< if the data has a test split
   /// If Model::needs_mc_dropout, what it achieves with it, on the test or the validation images.
   std::optional<Evaluation> mc_dropout{};
+  int kept_epoch = 0;  ///< whose weights the model has: the last, or with early stopping the best
+  bool interrupted = false;  ///< by should_stop
 };
 
-/// Trains `model` on from the weights it has. If this throws, as it does when the loss stops being
-/// finite, the model holds the weights of the last epoch that was passed to on_epoch.
+/// The loss stopped being finite.
+class Diverged : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Trains `model` on from the weights it has. If this throws or is interrupted, the model holds the
+/// weights of the last epoch that was kept.
 TrainResult train(Model& model, const Dataset& data, const TrainOptions& options = {});
 
 }  // namespace convlet

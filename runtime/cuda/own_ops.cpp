@@ -24,9 +24,9 @@ class OwnOffers {
                           static_cast<std::uint8_t*>(b.outputs[0]), size};
     });
   }
-  void operator()(const op::ScalePixels& /*op*/) {
-    each(out_.size(), [](const Buffers& b) {
-      return ScalePixels{input<std::uint8_t>(b, 0), output(b)};
+  void operator()(const op::ScalePixels& op) {
+    each(out_.size(), [op, c = in_.c](const Buffers& b) {
+      return ScalePixels{input<std::uint8_t>(b, 0), output(b), op.normalization, c};
     });
   }
   void operator()(const op::Add& op) {
@@ -127,13 +127,12 @@ class OwnOffers {
   }
   void operator()(const op::CrossEntropy& /*op*/) {
     each(in_.n, [c = in_.c](const Buffers& b) {
-      return CrossEntropy{input(b, 0), input<std::int32_t>(b, 1), output(b), c};
+      return CrossEntropy{input(b, 0), input(b, 1), input<std::int32_t>(b, 2), output(b), c};
     });
   }
   void operator()(const op::CrossEntropyGrad& op) {
-    each(out_.size(), [op, c = in_.c](const Buffers& b) {
-      return CrossEntropyGrad{input(b, 0), input<std::int32_t>(b, 1), output(b), c,
-                              static_cast<float>(op.scale)};
+    each(in_.n, [op, c = in_.c](const Buffers& b) {
+      return CrossEntropyGrad{input(b, 0), input(b, 1), output(b), c, static_cast<float>(op.scale)};
     });
   }
 

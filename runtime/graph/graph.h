@@ -21,6 +21,8 @@ enum class Region : std::uint8_t {
   indices,  // of the images in `data` that make the batch
   images,
   labels,
+  targets,
+
   step,     // one StepState
   results,  // probabilities, or the running sums of loss and right answers
 };

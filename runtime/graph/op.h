@@ -17,8 +17,9 @@ namespace op {
 struct Gather {  // all images' bytes, indices → the bytes of those images
   static constexpr std::string_view name = "gather";
 };
-struct ScalePixels {  // bytes → x in 0..1
+struct ScalePixels {  // bytes → x
   static constexpr std::string_view name = "scale_pixels";
+  Normalization normalization;
 };
 
 struct Conv {  // x, weight, [bias] → y
@@ -114,10 +115,11 @@ struct BatchNormGradInput {  // dy, x, mean, variance, weight, dweight, dbias �
 struct Softmax {  // logits → probabilities
   static constexpr std::string_view name = "softmax";
 };
-struct CrossEntropy {  // logits, labels → for each sample: its loss, and 1 if it is classed right
+// A row of targets is one-hot, unless it is smoothed or weighted.
+struct CrossEntropy {  // logits, targets, labels → each sample's loss, and 1 if it is classed right
   static constexpr std::string_view name = "cross_entropy";
 };
-struct CrossEntropyGrad {  // probabilities, labels → dlogits
+struct CrossEntropyGrad {  // probabilities, targets → dlogits
   static constexpr std::string_view name = "cross_entropy_grad";
   double scale = 1;  // 1 / the batch size, for the mean
 };

@@ -30,6 +30,22 @@ struct Window {
   constexpr int area() const { return y.size * x.size; }
 };
 
+/// x = (pixel − mean) / deviation, with pixels from 0 to 1. Unless an image has three channels,
+/// all of them take the first pair.
+struct Normalization {
+  static constexpr int channels = 3;
+
+  float mean[channels]{0, 0, 0};
+  float deviation[channels]{1, 1, 1};
+
+  /// `index` is the value's place among images of `image_channels`.
+  template <class Real>
+  constexpr Real apply(Real pixel, int index, int image_channels) const {
+    const int c = image_channels == channels ? index % channels : 0;
+    return (pixel - mean[c]) / deviation[c];
+  }
+};
+
 enum class Activation : std::uint8_t { relu, relu6, leaky_relu, gelu, silu, tanh, sigmoid };
 
 /// Whether the slope is computed from the output, so that training need not keep the input.

@@ -66,10 +66,11 @@ struct DropoutMask {
 /// A sequence of draws for work on the host. Its purpose takes the place of a dropout's layer.
 class RandomStream {
  public:
-  enum class Purpose : std::uint32_t { weights = 0x80000000, shuffle, hold_out };
+  enum class Purpose : std::uint32_t { weights = 0x80000000, shuffle, hold_out, augment };
 
-  constexpr RandomStream(std::uint64_t seed, Purpose purpose, std::uint32_t index)
-      : seed_(seed), counter_{0, 0, index, static_cast<std::uint32_t>(purpose)} {}
+  constexpr RandomStream(std::uint64_t seed, Purpose purpose, std::uint32_t index,
+                         std::uint32_t item = 0)
+      : seed_(seed), counter_{0, item, index, static_cast<std::uint32_t>(purpose)} {}
 
   /// Uniform in [0, 1).
   constexpr double uniform() {

@@ -58,28 +58,31 @@ void Memory::run(const Plan& plan, std::span<const Step> steps) const {
   for (const Step& step : steps) step.kernel.run(buffers_of(plan, step));
 }
 
-void Memory::write_bytes(Region region, std::span<const std::byte> bytes) {
-  check_fits(region, bytes.size());
-  if (!bytes.empty()) device_.upload(at({region}), bytes.data(), bytes.size());
+void Memory::write_bytes(Region region, std::span<const std::byte> bytes, std::size_t first) {
+  check_fits(region, first + bytes.size());
+  if (!bytes.empty()) device_.upload(at({region, first}), bytes.data(), bytes.size());
 }
 
-void Memory::write(Region region, std::span<const float> values) {
-  if (device_.real_bytes() == sizeof(float)) return write_bytes(region, std::as_bytes(values));
+void Memory::write(Region region, std::span<const float> values, std::size_t first) {
+  first *= device_.real_bytes();
+  if (device_.real_bytes() == sizeof(float))
+    return write_bytes(region, std::as_bytes(values), first);
   const std::vector<double> wide(values.begin(), values.end());
-  write_bytes(region, std::as_bytes(std::span(wide)));
+  write_bytes(region, std::as_bytes(std::span(wide)), first);
 }
 
 void Memory::write(const StepState& state) {
   write_bytes(Region::step, std::as_bytes(std::span(&state, 1)));
 }
 
-void Memory::read(Region region, std::span<float> values) const {
+void Memory::read(Region region, std::span<float> values, std::size_t first) const {
   if (values.empty()) return;
   const std::size_t bytes = values.size() * device_.real_bytes();
-  check_fits(region, bytes);
-  if (bytes == values.size_bytes()) return device_.download(values.data(), at({region}), bytes);
+  const Address from{region, first * device_.real_bytes()};
+  check_fits(region, from.offset + bytes);
+  if (bytes == values.size_bytes()) return device_.download(values.data(), at(from), bytes);
   std::vector<double> wide(values.size());
-  device_.download(wide.data(), at({region}), bytes);
+  device_.download(wide.data(), at(from), bytes);
   std::ranges::transform(wide, values.begin(), [](double x) { return static_cast<float>(x); });
 }
 

@@ -31,10 +31,11 @@ class Memory {
     run(plan, plan.repeated());
   }
 
-  /// These copy to and from the start of a region. Floats are converted to the device's reals.
-  void write_bytes(Region region, std::span<const std::byte> bytes);
-  void write(Region region, std::span<const float> values);
-  void read(Region region, std::span<float> values) const;
+  /// These copy to and from a region, from its element `first` on. Floats are converted to the
+  /// device's reals.
+  void write_bytes(Region region, std::span<const std::byte> bytes, std::size_t first = 0);
+  void write(Region region, std::span<const float> values, std::size_t first = 0);
+  void read(Region region, std::span<float> values, std::size_t first = 0) const;
   void write(const StepState& state);
 
   std::byte* at(Address address) const {

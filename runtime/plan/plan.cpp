@@ -30,10 +30,11 @@ std::vector<Step> needed_steps(const Graph& graph) {
     return read[value.id] || graph.home(value).region != Region::arena;
   };
   std::vector<Step> steps;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, needed)) continue;
-    for (const Value& input : node->inputs) read[input.id] = true;
-    steps.push_back(to_step(*node));
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    if (std::ranges::none_of(node.outputs, needed)) continue;
+    for (const Value& input : node.inputs) read[input.id] = true;
+    steps.push_back(to_step(node));
   }
   std::ranges::reverse(steps);
   return steps;
@@ -68,9 +69,10 @@ void separate_repeated(Plan& plan) {
         std::ranges::any_of(step.inputs, [&](int id) { return random[id]; }))
       for (const int id : step.outputs) random[id] = true;
   }
-  const auto repeated = std::ranges::stable_partition(
-      plan.steps, [&](const Step& step) { return !random[step.outputs[0]]; });
-  plan.first_repeated = plan.steps.size() - repeated.size();
+  const auto repeated =
+      std::stable_partition(plan.steps.begin(), plan.steps.end(),
+                            [&](const Step& step) { return !random[step.outputs[0]]; });
+  plan.first_repeated = repeated - plan.steps.begin();
 }
 
 void assign_addresses(Plan& plan, const Graph& graph, const Device& device) {

@@ -75,8 +75,11 @@ double time_of(const Problem& problem, const Kernel& kernel, Device& device) {
 
 void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& device,
                   std::size_t workspace_limit) {
-  const auto fitting = std::ranges::stable_partition(
-      kernels, [&](const Kernel& kernel) { return kernel.workspace_bytes > workspace_limit; });
+  const auto too_large = [&](const Kernel& kernel) {
+    return kernel.workspace_bytes > workspace_limit;
+  };
+  const std::span fitting(std::stable_partition(kernels.begin(), kernels.end(), too_large),
+                          kernels.end());
   // A gradient behind a pool takes as long as it has nonzeros, so zeros would say nothing.
   if (fitting.size() < 2 || problem.unpool) return;
   std::map<std::string, double> seconds;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "runtime/graph/random.h"
 
@@ -170,8 +171,10 @@ void run(const op::Gather& /*op*/, const Tensors& t) {
     batch[i] = images[t.in<std::int32_t>(1)[i / size] * size + i % size];
 }
 
-void run(const op::ScalePixels& /*op*/, const Tensors& t) {
-  for (int i = 0; i < t.out().size(); ++i) t.out()[i] = t.in<std::uint8_t>(0)[i] / 255.0;
+void run(const op::ScalePixels& op, const Tensors& t) {
+  const auto bytes = t.in<std::uint8_t>(0);
+  for (int i = 0; i < bytes.size(); ++i)
+    t.out()[i] = op.normalization.apply(bytes[i] / 255.0, i, bytes.c);
 }
 
 void run(const op::SumRows& /*op*/, const Tensors& t) {
@@ -304,20 +307,22 @@ void run(const op::Softmax& /*op*/, const Tensors& t) {
 }
 
 void run(const op::CrossEntropy& /*op*/, const Tensors& t) {
-  const auto logits = t.in(0);
+  const auto logits = t.in(0), targets = t.in(1);
+  const auto results = t.filled_out(0);
   for (int n = 0; n < logits.n; ++n) {
     const double* row = &logits(n, 0);
-    const int label = t.in<std::int32_t>(1)[n];
-    t.out()(n, 0) = log_sum_exp(row, logits.c) - row[label];
-    t.out()(n, 1) = std::max_element(row, row + logits.c) == row + label ? 1 : 0;
+    const double total = log_sum_exp(row, logits.c);
+    for (int c = 0; c < logits.c; ++c) results(n, 0) += targets(n, c) * (total - row[c]);
+    results(n, 1) = std::max_element(row, row + logits.c) == row + t.in<std::int32_t>(2)[n] ? 1 : 0;
   }
 }
 
 void run(const op::CrossEntropyGrad& op, const Tensors& t) {
-  const auto p = t.in(0);
-  for (int n = 0; n < p.n; ++n)
-    for (int c = 0; c < p.c; ++c)
-      t.out()(n, c) = (p(n, c) - (c == t.in<std::int32_t>(1)[n] ? 1 : 0)) * op.scale;
+  const auto p = t.in(0), targets = t.in(1);
+  for (int n = 0; n < p.n; ++n) {
+    const double weight = std::accumulate(&targets(n, 0), &targets(n, 0) + p.c, 0.0);
+    for (int c = 0; c < p.c; ++c) t.out()(n, c) = (weight * p(n, c) - targets(n, c)) * op.scale;
+  }
 }
 
 void run(const op::Sgd& op, const Tensors& t) {

@@ -13,13 +13,24 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path cache_file(const std::string& key) {
-  fs::path folder = environment("XDG_CACHE_HOME");
-  if (!folder.is_absolute()) folder = fs::path(environment("HOME")) / ".cache";
-  if (!folder.is_absolute()) fail("there is no home folder");
-  return folder / "convlet" / fmt::format("{:016x}.txt", std::hash<std::string>{}(key));
+  return cache_folder() / fmt::format("{:016x}.txt", std::hash<std::string>{}(key));
 }
 
 }  // namespace
+
+fs::path cache_folder() {
+  fs::path folder = environment("XDG_CACHE_HOME");
+  if (!folder.is_absolute()) folder = fs::path(environment("HOME")) / ".cache";
+  if (!folder.is_absolute())
+    fail("there is no home folder; set XDG_CACHE_HOME to a folder for Convlet's cache");
+  folder /= "convlet";
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error)
+    fail("cannot make {}: {}; set XDG_CACHE_HOME to another folder", folder.string(),
+         error.message());
+  return folder;
+}
 
 // A file begins with its whole key, so keys with the same hash cannot be confused.
 std::optional<std::string> recall(const std::string& key) {
@@ -34,8 +45,6 @@ std::optional<std::string> recall(const std::string& key) {
 
 void remember(const std::string& key, const std::string& value) {
   try {
-    std::error_code ignored;
-    fs::create_directories(cache_file(key).parent_path(), ignored);
     replace_file(cache_file(key), key + "\n\n" + value);
   } catch (const Error&) {
     // the work is done again next time

@@ -1,10 +1,14 @@
 // Results that are slow to get and safe to lose, kept in the user's cache folder.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 
 namespace convlet {
+
+/// ~/.cache/convlet, or its like under XDG_CACHE_HOME. It is made if need be.
+std::filesystem::path cache_folder();
 
 std::optional<std::string> recall(const std::string& key);
 

@@ -2,12 +2,59 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "convlet/files.h"
 
 namespace convlet {
+
+/// An open file. It is read at any place, by any number of threads, and written at its end.
+class File {
+ public:
+  /// Fails with the cause if it is missing, a folder or a pipe.
+  static File open(const std::filesystem::path& path);
+  /// A file with no name, which is gone with the process however that ends.
+  static File scratch(const std::filesystem::path& folder);
+
+  File(File&& other) noexcept;
+  File& operator=(File other) noexcept;
+  ~File();
+
+  std::size_t size() const { return size_; }
+  void read(std::size_t offset, std::span<std::byte> to) const;
+  /// Fewer bytes if the file ends first.
+  std::string text(std::size_t offset, std::size_t size) const;
+  void append(std::string_view bytes);
+
+ private:
+  friend class Replacement;
+  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+
+  int descriptor_;
+  std::string name_;  // for messages
+  std::size_t size_ = 0;
+};
+
+/// A file that is written beside its target, and takes the target's place only once it is whole.
+class Replacement {
+ public:
+  explicit Replacement(const std::filesystem::path& target);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  void append(std::string_view bytes) { file_.append(bytes); }
+  /// For a library that writes by name.
+  const std::filesystem::path& path() const { return path_; }
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path path_;
+  File file_;
+};
 
 /// The size of a file. Fails with the cause if it is missing or a folder.
 std::size_t checked_file_size(const std::filesystem::path& path);
@@ -17,5 +64,10 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit);
 
 /// If a file's first bytes show a failed download, says so and what to do. Otherwise empty.
 std::string_view failed_download(std::string_view start);
+
+inline std::string_view as_text(const auto& values) {
+  const auto bytes = std::as_bytes(std::span(values));
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 }  // namespace convlet

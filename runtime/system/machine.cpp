@@ -1,6 +1,7 @@
 #include "runtime/system/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -67,6 +68,8 @@ std::size_t usable_memory(const fs::path& root) {
     for (const char* file : {"memory.max", "memory.limit_in_bytes"})
       if (const double limit = read_number(folder / file); limit > 0)
         bytes = std::min(bytes, limit);
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0)
+    bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
   return static_cast<std::size_t>(bytes);
 }
 

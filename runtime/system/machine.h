@@ -10,7 +10,7 @@ namespace convlet {
 /// The cores that the affinity mask and the cgroup's quota allow. `root` stands for / in tests.
 int usable_cores(const std::filesystem::path& root = "/");
 
-/// The machine's memory, or the cgroup's limit if that is lower.
+/// The machine's memory, or the cgroup's limit or `ulimit -v` if that is lower.
 std::size_t usable_memory(const std::filesystem::path& root = "/");
 
 /// What this process could grow to now, without the system swapping or killing it.

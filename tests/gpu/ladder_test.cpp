@@ -117,7 +117,7 @@ TEST_F(Ladder, SetUp5_AQuotedVariableAndNoCompilerFiles) {
   install_library("libcublas.so.11", "My Toolkit/lib64");
   install_library("libcudnn.so.8", "My Toolkit/lib64");
   card = "cuda=11070,cublas=11,cudnn=80400";
-  variables = "CONVLET_CUDA_PATH=\"\\\"$PWD/My Toolkit\\\" \"";
+  variables = R"(CONVLET_CUDA_PATH="\"$PWD/My Toolkit\" ")";
   EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cuDNN 8.4.0 and cuBLAS 11"));
 }
 

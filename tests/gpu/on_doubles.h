@@ -28,8 +28,9 @@ class OnDoubles : public InFolder {
   static void install_driver() { install("gpu/libcuda.so.1", DOUBLE_driver); }
   /// `name` is the main library's.
   static void install_library(const std::string& name, const std::string& folder = "gpu") {
-    install(folder + "/" + name, name.starts_with("libcublas") ? DOUBLE_cublas : DOUBLE_cudnn);
-    for (const std::string& part : cuda::parts_of(folder + "/" + name)) install(part, DOUBLE_part);
+    const std::string path = folder + "/" + name;
+    install(path, name.starts_with("libcublas") ? DOUBLE_cublas : DOUBLE_cudnn);
+    for (const std::string& part : cuda::parts_of(path)) install(part, DOUBLE_part);
   }
   static void install_all() {
     install_driver();

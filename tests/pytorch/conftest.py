@@ -6,15 +6,37 @@ import pytest
 
 
 @pytest.fixture
-def convlet(tmp_path, monkeypatch):
-    """Runs the program in a fresh folder, which is also the current one, and returns its JSON."""
+def run_convlet(tmp_path, monkeypatch):
+    """Runs the program in a fresh folder, which is also the current one."""
     program = os.path.abspath(os.environ["CONVLET"])
     monkeypatch.chdir(tmp_path)
 
     def run(flags, *more):
         command = [program, *flags.split(), *more, "--json", "--quiet"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    return run
+
+
+@pytest.fixture
+def convlet(run_convlet):
+    """The JSON of a run that must succeed."""
+
+    def run(flags, *more):
+        done = run_convlet(flags, *more)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture
+def refusal(run_convlet):
+    """The message of a run that must fail."""
+
+    def run(flags, *more):
+        done = run_convlet(flags, *more)
+        assert done.returncode == 1, done.stderr
+        return json.loads(done.stdout)["error"]
 
     return run

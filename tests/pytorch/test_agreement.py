@@ -91,12 +91,15 @@ def assert_same_probabilities(convlet, model, x):
         np.testing.assert_allclose(ours, model.eval()(x).softmax(1), rtol=0, atol=1e-5)
 
 
-def train_both(convlet, text, shape, flags, make_optimizer, make_schedule=None):
+def train_both(
+    convlet, text, shape, flags, make_optimizer, make_schedule=None, scale=None, **loss_options
+):
     text = re.sub(r"(dropout(2d)?)\([\d.]+\)", r"\1(0)", text)
     model, x, y = prepare(text, shape)
     fixed = f"--epochs 1 --batch-size {BATCH} --no-shuffle --validation-split 0"
     result = convlet(f"train data --weights start.safetensors -o m {fixed} {flags} --model", text)
 
+    x = scale(x) if scale else x
     start = copy.deepcopy(model.state_dict())
     optimizer = make_optimizer(model.parameters())
     schedule = make_schedule and make_schedule(optimizer)
@@ -104,7 +107,7 @@ def train_both(convlet, text, shape, flags, make_optimizer, make_schedule=None):
     model.train()
     for images, labels in zip(x.split(BATCH), y.split(BATCH), strict=True):
         optimizer.zero_grad()
-        loss = nn.functional.cross_entropy(model(images), labels)
+        loss = nn.functional.cross_entropy(model(images), labels, **loss_options)
         loss.backward()
         optimizer.step()
         if schedule:
@@ -160,6 +163,23 @@ def test_optimizers_and_schedules_are_pytorchs(convlet, optimizer, schedule):
     text = "conv(6,3,bias=false) batchnorm tanh maxpool(2) conv(5,2) silu flatten dense"
     flags = f"--optimizer {optimizer} --lr 0.01 --schedule {schedule}"
     train_both(convlet, text, (3, 11, 9), flags, OPTIMIZERS[optimizer], SCHEDULES[schedule])
+
+
+def test_class_weights_smoothing_and_normalizing_are_pytorchs(convlet):
+    def standardized(x):
+        return (x - x.mean((0, 2, 3), keepdim=True)) / x.std((0, 2, 3), False, keepdim=True)
+
+    train_both(
+        convlet,
+        "conv(6,3,padding=1) tanh flatten dense",
+        (3, 7, 6),
+        "--optimizer sgd --lr 0.01 --schedule constant "
+        "--class-weights balanced --label-smoothing 0.2 --normalize",
+        lambda p: torch.optim.SGD(p, 0.01),
+        scale=standardized,
+        weight=1 / torch.bincount(torch.arange(IMAGES) % CLASSES),
+        label_smoothing=0.2,
+    )
 
 
 def test_mc_dropout_has_the_distribution_of_pytorchs(convlet):

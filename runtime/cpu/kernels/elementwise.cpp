@@ -24,10 +24,26 @@ void map_two(const Call& call, const auto& function) {
 }
 
 void scale_pixels(const Call& call) {
-  const auto* bytes = input<std::uint8_t>(call, 0);
-  float* x = output(call);
-  for_ranges(call.pool, call.problem.outputs[0].size(), 1, [=](Range range) {
-    for (int i = range.first; i < range.end; ++i) x[i] = static_cast<float>(bytes[i]) / 255;
+  constexpr int run = 16 * Normalization::channels;  // whole vectors, and whole pixels
+  const Normalization& normalization = op_of<op::ScalePixels>(call.problem).normalization;
+  const TensorType& type = call.problem.outputs[0];
+  const int size = type.size();
+  for_ranges(call.pool, divide_up(size, run), run, [&](Range runs) {
+    float mean[run];
+    float deviation[run];
+    for (int i = 0; i < run; ++i) {
+      const int c = type.c == Normalization::channels ? i % type.c : 0;
+      mean[i] = normalization.mean[c];
+      deviation[i] = normalization.deviation[c];
+    }
+    for (int first = runs.first * run; first < runs.end * run; first += run) {
+      const auto* bytes = input<std::uint8_t>(call, 0) + first;
+      float x[run];
+      for (int i = 0; i < run; ++i)
+        x[i] = (static_cast<float>(bytes[i]) / 255 - mean[i]) / deviation[i];
+      for (int i = 0; i < run && first + i < size; i += lanes)
+        store(output(call) + first + i, load(x + i), size - first - i);
+    }
   });
 }
 
@@ -85,7 +101,7 @@ void activate_grad(const Call& call) {
       return map_two(call, [](Packet dy, Packet y) { return y > 0 ? dy : broadcast(0); });
     case Activation::relu6:
       return map_two(call,
-                     [](Packet dy, Packet y) { return (y > 0) & (y < 6) ? dy : broadcast(0); });
+                     [](Packet dy, Packet y) { return ((y > 0) & (y < 6)) ? dy : broadcast(0); });
     case Activation::leaky_relu:
       return map_two(call, [=](Packet dy, Packet x) { return x > 0 ? dy : dy * slope; });
     case Activation::gelu:

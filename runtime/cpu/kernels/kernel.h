@@ -74,7 +74,7 @@ class Workspace {
 
   template <class T = float>
   Slots<T> take_slots(int slots, std::size_t count) {
-    const std::size_t slot_bytes = round_up<std::size_t>(count * sizeof(T), 64);
+    const auto slot_bytes = round_up<std::size_t>(count * sizeof(T), 64);
     void* first = memory_ != nullptr ? memory_ + bytes_ : nullptr;
     bytes_ += slot_bytes * slots;
     return {static_cast<T*>(first), slot_bytes / sizeof(T)};

@@ -42,20 +42,25 @@ void softmax(const Call& call) {
 
 void cross_entropy(const Call& call) {
   for_each_sample(call, [&](int n, const float* logits, int classes) {
-    const int label = input<std::int32_t>(call, 1)[n];
+    const float* targets = input(call, 1) + n * classes;
     const int best = largest(logits, classes);
     const double sum = sum_of_exps(logits, classes, logits[best], nullptr);
-    output(call)[2 * n] = static_cast<float>(std::log(sum)) + (logits[best] - logits[label]);
-    output(call)[2 * n + 1] = best == label ? 1 : 0;
+    const auto log_sum = static_cast<float>(std::log(sum));
+    float loss = 0;
+    for (int c = 0; c < classes; ++c) loss += targets[c] * (log_sum + (logits[best] - logits[c]));
+    output(call)[2 * n] = loss;
+    output(call)[2 * n + 1] = best == input<std::int32_t>(call, 2)[n] ? 1 : 0;
   });
 }
 
 void cross_entropy_grad(const Call& call) {
   const auto scale = static_cast<float>(op_of<op::CrossEntropyGrad>(call.problem).scale);
   for_each_sample(call, [&](int n, const float* p, int classes) {
-    const int label = input<std::int32_t>(call, 1)[n];
+    const float* targets = input(call, 1) + n * classes;
+    float weight = 0;
+    for (int c = 0; c < classes; ++c) weight += targets[c];
     for (int c = 0; c < classes; ++c)
-      output(call)[n * classes + c] = (c == label ? p[c] - 1 : p[c]) * scale;
+      output(call)[n * classes + c] = (weight * p[c] - targets[c]) * scale;
   });
 }
 

@@ -22,8 +22,12 @@ struct GatherImages {
 struct ScalePixels {
   const std::uint8_t* bytes;
   float* x;
+  Normalization normalization;
+  int channels;
 
-  CONVLET_DEVICE void at(int i) const { x[i] = static_cast<float>(bytes[i]) / 255; }
+  CONVLET_DEVICE void at(int i) const {
+    x[i] = normalization.apply(static_cast<float>(bytes[i]) / 255, i, channels);
+  }
 };
 
 struct Add {
@@ -210,27 +214,33 @@ struct Softmax {
 
 struct CrossEntropy {
   const float* logits;
+  const float* targets;
   const std::int32_t* labels;
   float* results;
   int classes;
 
   CONVLET_DEVICE void at(int sample) const {
     const ShiftedRow row(logits + sample * classes, classes);
-    results[2 * sample] = logarithm(row.sum) - row[labels[sample]];
+    const float log_sum = logarithm(row.sum);
+    float loss = 0;
+    for (int c = 0; c < classes; ++c) loss += targets[sample * classes + c] * (log_sum - row[c]);
+    results[2 * sample] = loss;
     results[2 * sample + 1] = row.best == labels[sample] ? 1 : 0;
   }
 };
 
 struct CrossEntropyGrad {
   const float* p;
-  const std::int32_t* labels;
+  const float* targets;
   float* dlogits;
-  Divisor classes;
+  int classes;
   float scale;
 
-  CONVLET_DEVICE void at(int i) const {
-    const auto [sample, c] = classes.divide(i);
-    dlogits[i] = (c == labels[sample] ? p[i] - 1 : p[i]) * scale;
+  CONVLET_DEVICE void at(int sample) const {
+    const int first = sample * classes;
+    float weight = 0;
+    for (int i = first; i < first + classes; ++i) weight += targets[i];
+    for (int i = first; i < first + classes; ++i) dlogits[i] = (weight * p[i] - targets[i]) * scale;
   }
 };
 

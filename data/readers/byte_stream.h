@@ -12,12 +12,22 @@ namespace convlet {
 /// Bytes that are read once, from start to end, and unpacked on the way if they are gzipped.
 struct ByteStream {
   std::string name;  // for messages
+  std::size_t packed_bytes;
   /// Fills the buffer, or as much of it as there are bytes left, and returns how many that was.
   std::function<std::size_t(std::span<std::uint8_t>)> read;
 
   static ByteStream open(const std::filesystem::path& path);
   /// The bytes must outlive the stream.
   static ByteStream from_gzip(std::string name, std::span<const std::uint8_t> bytes);
+
+  /// The next `size` bytes, or all that are left.
+  std::string take(std::size_t size) const;
+  /// Fails if the stream ends first.
+  void fill(std::span<std::uint8_t> buffer) const;
+  /// Whether it may unpack to so much. Real images never pack to a two-hundredth.
+  bool may_hold(double bytes) const { return bytes <= 0x1p30 || bytes <= 200.0 * packed_bytes; }
+  static constexpr const char* unpacking_limit =
+      "past 1 GiB, a file may unpack to at most 200 times its size";
 };
 
 }  // namespace convlet

@@ -1,4 +1,4 @@
-#include "data/byte_stream.h"
+#include "data/readers/byte_stream.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -23,12 +23,13 @@ namespace {
 }  // namespace
 
 ByteStream ByteStream::open(const std::filesystem::path& path) {
-  checked_file_size(path);
+  const std::size_t packed_bytes = checked_file_size(path);
   // zlib passes a file that is not gzipped through as it is.
   const std::shared_ptr<gzFile_s> file(gzopen(path.c_str(), "rb"), gzclose);
   if (!file) fail_to_unpack(path.string(), Z_ERRNO);
   gzbuffer(file.get(), 1 << 17);
-  return {path.string(), [file, name = path.string()](std::span<std::uint8_t> buffer) {
+  return {path.string(), packed_bytes,
+          [file, name = path.string()](std::span<std::uint8_t> buffer) {
             const std::size_t size = gzfread(buffer.data(), 1, buffer.size(), file.get());
             int status = Z_OK;
             gzerror(file.get(), &status);
@@ -53,7 +54,17 @@ ByteStream ByteStream::from_gzip(std::string name, std::span<const std::uint8_t>
     if (status != Z_OK && status != Z_STREAM_END) fail_to_unpack(name, status);
     return buffer.size() - stream->avail_out;
   };
-  return {std::move(name), std::move(read)};
+  return {std::move(name), bytes.size(), std::move(read)};
+}
+
+std::string ByteStream::take(std::size_t size) const {
+  std::string bytes(size, '\0');
+  bytes.resize(read({reinterpret_cast<std::uint8_t*>(bytes.data()), size}));
+  return bytes;
+}
+
+void ByteStream::fill(std::span<std::uint8_t> buffer) const {
+  if (read(buffer) < buffer.size()) fail_to_unpack(name, Z_BUF_ERROR);
 }
 
 }  // namespace convlet

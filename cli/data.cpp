@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "cli/data_flags.h"
+#include "cli/output.h"
+#include "runtime/system/text.h"
+
+namespace convlet::cli {
+namespace {
+
+struct DataCommand {
+  CommonFlags common;
+  DataFlags data;
+  std::string arrays;
+  std::string preview;
+};
+
+std::vector<std::size_t> class_counts(const Dataset& data, Split split) {
+  std::vector<std::size_t> counts(data.classes().size());
+  for (const int label : data.labels(split)) ++counts[label];
+  return counts;
+}
+
+/// The training images of the largest class for each one of the smallest that has any.
+double imbalance(const Dataset& data) {
+  std::vector<std::size_t> counts = class_counts(data, Split::train);
+  std::erase(counts, 0);
+  return counts.empty() ? 1 : 1.0 * std::ranges::max(counts) / std::ranges::min(counts);
+}
+
+Json data_json(const Dataset& data) {
+  const ImageShape shape = data.shape();
+  Json json{{"classes", data.classes()},    {"shape", {shape.channels, shape.height, shape.width}},
+            {"splits", Json::object()},     {"per_class", Json::object()},
+            {"imbalance", imbalance(data)}, {"skipped", Json::array()}};
+  for (const auto& [name, split] : splits) {
+    if (data.size(split) == 0) continue;
+    json["splits"][name] = data.size(split);
+    json["per_class"][name] = class_counts(data, split);
+  }
+  for (const SkippedFile& file : data.skipped())
+    json["skipped"].push_back({{"path", file.path}, {"reason", file.reason}});
+  return json;
+}
+
+std::string count_table(const Dataset& data) {
+  std::vector<std::vector<std::string>> rows{{"class"}};
+  for (const std::string& name : data.classes()) rows.push_back({printable(name)});
+  rows.push_back({"all"});
+  for (const auto& [name, split] : splits) {
+    if (data.size(split) == 0) continue;
+    auto row = rows.begin();
+    row++->push_back(name);
+    for (const std::size_t count : class_counts(data, split)) row++->push_back(with_commas(count));
+    row->push_back(with_commas(data.size(split)));
+  }
+  return format_table(rows, 1);
+}
+
+std::string data_text(const Dataset& data) {
+  std::string text = fmt::format(
+      "images of {}, {}\n\n{}", data.shape().to_string(),
+      data.classes().empty() ? "with no labels" : fmt::format("{} classes", data.classes().size()),
+      count_table(data));
+  if (const double ratio = imbalance(data); data.classes().size() > 1)
+    text +=
+        fmt::format("\nbalance: the largest class has {:.1f} times the images of the smallest{}\n",
+                    ratio, ratio >= 3 ? "; consider --class-weights balanced" : "");
+  constexpr std::size_t most_listed = 20;
+  const std::vector<SkippedFile>& skipped = data.skipped();
+  if (!skipped.empty())
+    text += fmt::format("\n{} skipped{}:\n", with_commas(skipped.size()),
+                        skipped.size() > most_listed ? " (--json lists them all)" : "");
+  for (const auto& [path, reason] : std::span(skipped).first(std::min(skipped.size(), most_listed)))
+    text +=
+        "  " +
+        printable(reason.starts_with(path) ? reason : fmt::format("{}: {}", path, reason), 500) +
+        "\n";
+  return text;
+}
+
+void run(const DataCommand& command) {
+  check_outputs({command.arrays, command.preview}, {command.data.source});
+  const Dataset data = command.data.open({.need_labels = false}, command.common);
+  if (!command.arrays.empty()) data.save_npz(command.arrays);
+  if (!command.preview.empty())
+    data.save_preview(command.preview, command.data.augmentation, command.common.seed);
+  print_result(command.common.json ? to_text(data_json(data)) : data_text(data));
+  for (const std::string& path : {command.arrays, command.preview})
+    if (!path.empty()) print_note(command.common, "saved " + path);
+}
+
+}  // namespace
+
+void declare_data(Command program) {
+  const auto flags = std::make_shared<DataCommand>();
+  Command command = program.subcommand(
+      "data", "Count a data set's images, and show them as training would see them",
+      "convlet data digits --augment shift,rotate --preview sheet.png");
+  flags->data.declare(command);
+  command.text({"--export", "FILE.npz", "Save the images and labels for NumPy"}, flags->arrays);
+  command.text({"--preview", "FILE.png", "Save a sheet with a row of images for each class"},
+               flags->preview);
+  command.common(flags->common);
+  command.on_run([flags] { run(*flags); });
+}
+
+}  // namespace convlet::cli

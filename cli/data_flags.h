@@ -1,0 +1,28 @@
+// How `train` and `data` read their data.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/command.h"
+
+namespace convlet::cli {
+
+struct DataFlags {
+  std::string source;
+  std::vector<std::string> class_names;
+  std::optional<ImageShape> shape;
+  std::optional<Resize> resize;
+  bool invert = false;
+  bool skip_bad_files = false;
+  Augmentation augmentation;
+
+  void declare(Command& command);
+  /// The flags that were given win over `options`.
+  Dataset open(DatasetOptions options, const CommonFlags& common) const;
+};
+
+/// With the limits, warnings and progress that every command has.
+Dataset open_data(const std::string& source, DatasetOptions options, const CommonFlags& common);
+
+}  // namespace convlet::cli

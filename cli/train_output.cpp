@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "cli/train.h"
+
+namespace convlet::cli {
+namespace {
+
+Json result_json(const TrainFlags& flags, const Model& model, const TrainResult& result) {
+  Json json = device_json(result.device);
+  json["model"] = model.text();
+  json["output"] = result.interrupted ? flags.options.checkpoint.string() : flags.output;
+  json["interrupted"] = result.interrupted;
+  json["kept_epoch"] = result.kept_epoch;
+  json["classes"] = model.classes();
+  json["parameters"] = model.parameter_count();
+  json["epochs"] = Json::array();
+  for (const EpochResult& epoch : result.epochs) {
+    json["epochs"].push_back({{"epoch", epoch.epoch},
+                              {"loss", epoch.loss},
+                              {"accuracy", epoch.accuracy},
+                              {"seconds", epoch.seconds},
+                              {"loading_seconds", epoch.loading_seconds},
+                              {"images_per_second", epoch.images_per_second}});
+    if (epoch.validation) json["epochs"].back()["validation"] = to_json(*epoch.validation);
+  }
+  if (result.test) json["test"] = to_json(*result.test);
+  if (const auto& sampled = result.mc_dropout) {
+    json["mc_dropout"] = {{"split", word_for(sampled->split, splits)},
+                          {"mc_samples", sampled->sampling.mc_samples}};
+    json["mc_dropout"].update(to_json(sampled->metrics));
+  }
+  return json;
+}
+
+}  // namespace
+
+void print_start(const TrainFlags& flags, const Dataset& data, const Model& model,
+                 const TrainStart& start) {
+  const TrainOptions& options = flags.options;
+  const auto note = [&](const std::string& line) { print_note(flags.common, line); };
+  note("device  " + describe(start.device));
+  note(fmt::format("data    {}: {} training, {} validation and {} test images of {}, {} classes",
+                   flags.data.source, with_commas(start.training_images),
+                   with_commas(start.validation_images), with_commas(data.size(Split::test)),
+                   data.shape().to_string(), data.classes().size()));
+  if (data.streams())
+    note("        too large to keep in memory, so they stream from a scratch file");
+  note(fmt::format("model   {} parameters", with_commas(model.parameter_count())));
+  if (start.epochs > 0)
+    note(fmt::format("recipe  {}, {} schedule, learning rate {:g}, batches of {}",
+                     word_for(options.optimizer, optimizers), word_for(options.schedule, schedules),
+                     start.learning_rate, options.batch_size));
+  if (!start.epochs_done.empty() || start.images_done > 0)
+    note(fmt::format("resume  after {} epochs and {} images", start.epochs_done.size(),
+                     with_commas(start.images_done)));
+}
+
+std::string epoch_line(const EpochResult& epoch, int epochs) {
+  const std::string validation =
+      epoch.validation ? fmt::format("  validation {:6.2f}%", 100 * epoch.validation->accuracy)
+                       : "";
+  return fmt::format("epoch {:>{}}/{}  loss {:.4f}  accuracy {:6.2f}%{}  {} images/s", epoch.epoch,
+                     std::to_string(epochs).size(), epochs, epoch.loss, 100 * epoch.accuracy,
+                     validation, with_commas(std::llround(epoch.images_per_second)));
+}
+
+std::string log_csv(const std::vector<EpochResult>& epochs) {
+  std::string csv =
+      "epoch,loss,accuracy,validation_loss,validation_accuracy,seconds,images_per_second\n";
+  for (const EpochResult& epoch : epochs)
+    csv += fmt::format("{},{},{},{},{:.3f},{:.1f}\n", epoch.epoch, epoch.loss, epoch.accuracy,
+                       epoch.validation
+                           ? fmt::format("{},{}", epoch.validation->nll, epoch.validation->accuracy)
+                           : ",",
+                       epoch.seconds, epoch.images_per_second);
+  return csv;
+}
+
+void print_end(const TrainFlags& flags, const Model& model, const TrainResult& result) {
+  if (result.interrupted)
+    print_warning(
+        flags.options.checkpoint.empty()
+            ? "stopped, with no checkpoint"
+            : fmt::format("stopped, and saved in {}; run the same command with --resume to go on",
+                          flags.options.checkpoint.string()));
+  if (flags.common.json) return print_result(to_text(result_json(flags, model, result)));
+  if (result.interrupted) return;
+  if (flags.options.early_stopping > 0 && result.kept_epoch > 0)
+    print_result(
+        fmt::format("kept epoch {}, which had the lowest validation loss\n", result.kept_epoch));
+  if (result.test)
+    print_result(fmt::format("test accuracy {:.2f}%, loss {:.4f}\n", 100 * result.test->accuracy,
+                             result.test->nll));
+  if (const auto& sampled = result.mc_dropout)
+    print_result(fmt::format(
+        "{} accuracy {:.2f}%, loss {:.4f} with MC dropout, which this model needs: use it with "
+        "--mc-samples {}\n",
+        word_for(sampled->split, splits), 100 * sampled->metrics.accuracy, sampled->metrics.nll,
+        sampled->sampling.mc_samples));
+  print_result(fmt::format("saved {}\n", flags.output));
+}
+
+}  // namespace convlet::cli

@@ -1,0 +1,32 @@
+// Class names: their order, and matching them between splits and with a model's.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convlet {
+
+struct Classes {
+  std::vector<std::string> names;
+  /// If the names were given to data with numbers for labels, the number that each stands for.
+  std::vector<std::string> numbers{};
+
+  /// Sorted by name, or by value if all are numbers.
+  static Classes sorted(std::vector<std::string> found);
+  /// As --class-names gives them for the labels `found`, which are sorted.
+  static Classes named(std::vector<std::string> names, const std::vector<std::string>& found);
+
+  /// For each class `found` in `source`, its index here. A name matches in other letter case if
+  /// nothing else does, and numbers stand for places among names. `owner` says whose these are.
+  std::vector<int> match(const std::vector<std::string>& found, const std::string& source,
+                         std::string_view owner) const;
+};
+
+/// Equal for "Cat" and "cat", but not for "A" and "a", which are classes of handwriting.
+std::string without_case(const std::string& name);
+
+/// Fails unless there are at least two, all different and none empty.
+void check_class_names(const std::vector<std::string>& names);
+
+}  // namespace convlet

@@ -1,0 +1,23 @@
+// What a model notes of its training images.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "data/images.h"
+#include "runtime/graph/op_parts.h"
+
+namespace convlet {
+
+/// The mean and standard deviation of each channel, with pixels from 0 to 1.
+Normalization normalization_of(const Images& images);
+
+/// What lies along an image's edge.
+enum class Background : std::uint8_t { mixed, dark, light };
+
+/// That of nearly all the images, if they agree as scanned digits do.
+Background usual_background(const Images& images);
+bool has_opposite_background(std::span<const std::uint8_t> image, ImageShape shape,
+                             Background usual);
+
+}  // namespace convlet

@@ -1,0 +1,10 @@
+# scripts/fuzz builds and runs these. Other builds list them only for clang-tidy.
+foreach(parser idx npy csv safetensors model_text)
+  add_executable(fuzz_${parser} EXCLUDE_FROM_ALL fuzz.cpp)
+  convlet_target(fuzz_${parser})
+  target_compile_definitions(fuzz_${parser} PRIVATE CONVLET_PARSER="${parser}")
+  target_link_libraries(fuzz_${parser} PRIVATE convlet -fsanitize=fuzzer)
+  if(NOT CMAKE_CXX_FLAGS MATCHES fuzzer)
+    break()
+  endif()
+endforeach()

@@ -1,0 +1,43 @@
+// The libFuzzer target of each parser. Anything but success or a convlet::Error is a finding.
+#include <fstream>
+#include <map>
+#include <string_view>
+
+#include "convlet/convlet.h"
+#include "layers/network.h"
+
+namespace {
+
+using namespace convlet;
+
+/// In the current folder, which scripts/fuzz makes for the purpose.
+std::string saved_as(const char* name, const std::string& bytes) {
+  std::ofstream(name, std::ios::binary) << bytes;
+  return name;
+}
+
+void open_data(const std::string& path) {
+  Dataset::open(path, {.need_labels = false, .threads = 1});
+}
+
+const std::map<std::string_view, void (*)(const std::string&)> parsers{
+    {"idx",
+     [](const std::string& bytes) { open_data(saved_as("train-images-idx3-ubyte", bytes)); }},
+    {"npy", [](const std::string& bytes) { open_data(saved_as("images.npy", bytes)); }},
+    {"csv", [](const std::string& bytes) { open_data(saved_as("table.csv", bytes)); }},
+    {"safetensors", [](const std::string& bytes) { Model::load(saved_as("model", bytes)); }},
+    {"model_text", [](const std::string& text) {
+       Network network =
+           build_network({{text, "fuzz"}, {1, 9, 11, 3}, 4}, Mode::train, 2, DType::u8);
+       finish_graph(network, 2);
+     }}};
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) try {
+  parsers.at(CONVLET_PARSER)({bytes, size});
+  return 0;
+} catch (const Error&) {
+  return 0;
+}
