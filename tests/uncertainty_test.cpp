@@ -247,10 +247,10 @@ TEST_F(Uncertainty, CommandsRefuseBeforeTheyLoseAnything) {
            {"predict other d --ensemble m --save-samples m", 1, "overwritten"},
            {"predict m d --mc-samples 1000000000 --save-samples x", 1, "too many"},
            {"evaluate m d --report m", 1, "overwritten"},
-           {"evaluate m d --ood digits", 1, "1x28x28"},
+           {"evaluate m d --ood absent", 1, "absent"},
            {"calibrate m d --coverage 90", 2, "below 1"},
            {"calibrate m d --coverage 0", 2, "above 0"},
-           {"calibrate m digits", 1, "1x28x28"}}) {
+           {"calibrate m digits", 1, "class '3'"}}) {
     const Outcome outcome = convlet_run(arguments);
     EXPECT_EQ(outcome.status, status) << arguments;
     EXPECT_THAT(outcome.err, mentions(cause));

@@ -91,20 +91,11 @@ def assert_same_probabilities(convlet, model, x):
         np.testing.assert_allclose(ours, model.eval()(x).softmax(1), rtol=0, atol=1e-5)
 
 
-def train_both(
-    convlet, text, shape, flags, make_optimizer, make_schedule=None, scale=None, **loss_options
-):
-    text = re.sub(r"(dropout(2d)?)\([\d.]+\)", r"\1(0)", text)
-    model, x, y = prepare(text, shape)
-    fixed = f"--epochs 1 --batch-size {BATCH} --no-shuffle --validation-split 0"
-    result = convlet(f"train data --weights start.safetensors -o m {fixed} {flags} --model", text)
-
-    x = scale(x) if scale else x
-    start = copy.deepcopy(model.state_dict())
-    optimizer = make_optimizer(model.parameters())
+def train_twin(model, x, y, make_optimizer, make_schedule=None, **loss_options):
+    """One epoch. Returns its mean loss."""
+    optimizer = make_optimizer([p for p in model.parameters() if p.requires_grad])
     schedule = make_schedule and make_schedule(optimizer)
     loss_sum = 0.0
-    model.train()
     for images, labels in zip(x.split(BATCH), y.split(BATCH), strict=True):
         optimizer.zero_grad()
         loss = nn.functional.cross_entropy(model(images), labels, **loss_options)
@@ -113,16 +104,42 @@ def train_both(
         if schedule:
             schedule.step()
         loss_sum += loss.item() * len(labels)
-    assert result["epochs"][0]["loss"] == pytest.approx(loss_sum / IMAGES, rel=1e-4)
+    return loss_sum / len(y)
 
-    ours = load_file("m")
-    for name, theirs in model.state_dict().items():
-        if not name.endswith("num_batches_tracked"):
+
+def assert_trained_alike(result, model, x, y, *recipe, weight=None, **loss_options):
+    """A relu within rounding of 0 can fall either way, so float32 or float64 may be the match."""
+    ours, start = load_file("m"), model.state_dict()
+    for dtype in (torch.float32, torch.float64):
+        trained = copy.deepcopy(model).to(dtype)
+        loss_options["weight"] = None if weight is None else weight.to(dtype)
+        loss = train_twin(trained, x.to(dtype), y, *recipe, **loss_options)
+        astray = [
+            name
+            for name, theirs in trained.state_dict().items()
+            if not name.endswith("num_batches_tracked")
             # A bias before a batch norm moves by rounding alone, hence the second term.
-            allowed = 1e-3 * (theirs - start[name]).norm() + 2e-7 * theirs.norm()
-            assert (ours[name] - theirs).norm() <= allowed, name
+            and (ours[name] - theirs).norm()
+            > 1e-3 * (theirs - start[name]).norm() + 2e-7 * theirs.norm()
+        ]
+        if not astray:
+            break
+    assert not astray
+    assert result["epochs"][0]["loss"] == pytest.approx(loss, rel=1e-4)
 
-    model.load_state_dict(ours)
+
+ONE_EPOCH = f"--epochs 1 --batch-size {BATCH} --no-shuffle --validation-split 0"
+
+
+def train_both(convlet, text, shape, flags, *recipe, scale=None, **loss_options):
+    text = re.sub(r"(dropout(2d)?)\([\d.]+\)", r"\1(0)", text)
+    model, x, y = prepare(text, shape)
+    x = scale(x) if scale else x
+    result = convlet(
+        f"train data --weights start.safetensors -o m {ONE_EPOCH} {flags} --model", text
+    )
+    assert_trained_alike(result, model.train(), x, y, *recipe, **loss_options)
+    model.load_state_dict(load_file("m"))
     assert_same_probabilities(convlet, model, x)
 
 
