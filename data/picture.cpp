@@ -34,9 +34,9 @@ std::vector<Taps> taps_along(int source, double used, int size) {
   for (int i = 0; i < size; ++i) {
     const double centre = (source - used) / 2 + (i + 0.5) * scale;
     Taps& taps = all[i];
-    taps.first = std::max(0, static_cast<int>(centre - reach + 0.5));
+    taps.first = std::max<int>(0, std::lround(centre - reach));
     float sum = 0;
-    for (int k = taps.first; k < std::min(source, static_cast<int>(centre + reach + 0.5)); ++k)
+    for (int k = taps.first; k < std::min<int>(source, std::lround(centre + reach)); ++k)
       sum += taps.weights.emplace_back(1 - std::abs(k + 0.5 - centre) / reach);
     for (float& weight : taps.weights) weight /= sum;
   }

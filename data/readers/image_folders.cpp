@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "data/classes.h"
 #include "data/readers/image_file.h"
@@ -77,9 +78,8 @@ Sources find_image_folders(const Listing& listing) {
     else
       sources.add(*split, std::move(source), listing.folder);
   }
-  if (const auto first = std::ranges::find_if(sources.splits, &std::optional<Source>::has_value);
-      first != sources.splits.end())
-    (*first)->skipped.insert((*first)->skipped.end(), others.begin(), others.end());
+  for (std::optional<Source>& source : sources.splits)
+    if (source) std::ranges::copy(std::exchange(others, {}), std::back_inserter(source->skipped));
   return sources;
 }
 

@@ -128,7 +128,8 @@ struct CudnnAlgorithm {
   X(cudnn_half_math, CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION, 2)          \
   X(cudnn_fma_math, CUDNN_FMA_MATH, 3)
 
-#define CONVLET_CONSTANT(name, theirs, value) constexpr int name = (value);
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define CONVLET_CONSTANT(name, theirs, value) constexpr int name = value;
 CONVLET_CONSTANTS(CONVLET_CONSTANT)
 
 [[noreturn]] void throw_failed_call(std::string_view function, int status, const char* status_name);
