@@ -41,7 +41,7 @@ Command Command::subcommand(const std::string& name, const std::string& summary,
 void Command::on_run(std::function<void()> run) { app_->callback(std::move(run)); }
 
 void Command::positional(const std::string& name, std::string& to, const std::string& help) {
-  app_->add_option(name, to, help)->required()->type_name("");
+  app_->add_option(name, to, help)->required(to.empty())->type_name("");
 }
 
 void Command::positionals(const std::string& name, std::vector<std::string>& to,
@@ -85,6 +85,13 @@ void Command::repeated(const Flag& flag, std::vector<std::string>& to) {
           flag.names, [&to](const CLI::results_t& values) { return to = values, true; }, flag.help)
       ->type_name(flag.value)
       ->take_all();
+}
+
+void Command::list(const Flag& flag, std::vector<std::string>& to) {
+  option(flag, [&to](const std::string& text) {
+    to = split_list(text);
+    if (to.empty()) throw UsageError("the value is empty");
+  });
 }
 
 int Command::parse_integer(const std::string& text, int minimum, int maximum) {
@@ -141,6 +148,10 @@ void Command::common(CommonFlags& flags) {
   toggle("--tf32", flags.device.tf32,
          "Let the GPU multiply in TF32: faster, with errors near 1e-3");
   flags.device.probe_program = this_program();
+  reporting(flags);
+}
+
+void Command::reporting(CommonFlags& flags) {
   toggle("--json", flags.json, "Write the result as one JSON object");
   toggle("-q,--quiet", flags.quiet, "Show no progress");
 }

@@ -46,6 +46,7 @@ class Command {
                      const std::string& example);
   void on_run(std::function<void()> run);
 
+  /// It is optional if `to` has a default.
   void positional(const std::string& name, std::string& to, const std::string& help);
   void positionals(const std::string& name, std::vector<std::string>& to, const std::string& help);
   void toggle(const std::string& name, bool& to, const std::string& help);
@@ -64,7 +65,10 @@ class Command {
   void number(const Flag& flag, const std::function<void(double)>& set,
               double limit = std::numeric_limits<double>::infinity());
   void shape(const std::string& help, std::optional<ImageShape>& to);
+  void list(const Flag& flag, std::vector<std::string>& to);
   void common(CommonFlags& flags);
+  /// Only --json and --quiet.
+  void reporting(CommonFlags& flags);
 
   template <class To, class Choice>
   void choice(const std::string& name, To& to,
@@ -94,12 +98,17 @@ void declare_evaluate(Command program);
 void declare_calibrate(Command program);
 void declare_explain(Command program);
 void declare_data(Command program);
+void declare_export(Command program);
+void declare_bench(Command program);
 void declare_doctor(Command program);
 
 inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
     {"sgd", Optimizer::sgd}, {"adam", Optimizer::adam}, {"adamw", Optimizer::adamw}};
 inline const std::vector<std::pair<std::string, Split>> splits{
     {"train", Split::train}, {"validation", Split::validation}, {"test", Split::test}};
+
+inline const std::vector<std::pair<std::string, Task>> tasks{
+    {"train", Task::train}, {"predict", Task::predict}, {"mc-dropout", Task::mc_dropout}};
 
 template <class Choice>
 std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Choice>>& choices) {
@@ -110,6 +119,12 @@ std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Cho
 
 inline constexpr const char* data_help =
     "Class folders, a CSV, .npz, CIFAR or IDX files; or digits, mnist or fashion-mnist";
+
+inline const Flag head_flag{"--head", "LAYERS",
+                            "Put these on the model's backbone, in place of its own last layers"};
+inline const Flag freeze_flag{
+    "--freeze", "LAYERS",
+    "Keep these as they are: backbone, batchnorm, or names such as conv1,layer1"};
 
 /// The items of a list with commas, trimmed.
 std::vector<std::string> split_list(const std::string& list);

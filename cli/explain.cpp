@@ -16,6 +16,8 @@ struct ExplainFlags {
   std::string model;
   std::optional<ImageShape> shape;
   int classes = 0;
+  std::string head;
+  std::vector<std::string> frozen;
   ExplainOptions options;
 };
 
@@ -33,10 +35,13 @@ Model open_model(const ExplainFlags& flags) {
   if (!is_model_file(flags.model)) {
     std::vector<std::string> classes(flags.classes > 0 ? flags.classes : 10);
     for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
-    return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}), classes);
+    return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}), classes,
+                         {.head = flags.head});
   }
   Model model = Model::load(flags.model);
   check_input_shape(flags.shape, model.shape(), flags.model);
+  if (!flags.head.empty())
+    return Model::create(model.text(), model.shape(), model.classes(), {.head = flags.head});
   if (flags.classes > 0 && flags.classes != std::ssize(model.classes()))
     throw Error(fmt::format("--classes is {}, but {} has {}; leave the flag out", flags.classes,
                             flags.model, model.classes().size()));
@@ -102,7 +107,8 @@ Json result_json(const Model& model, const Explanation& plan) {
 }
 
 void run(const ExplainFlags& flags) {
-  const Model model = open_model(flags);
+  Model model = open_model(flags);
+  if (!flags.frozen.empty()) model.freeze(flags.frozen);
   ExplainOptions options = flags.options;
   options.device = flags.common.device;
   const Explanation plan = model.explain(options);
@@ -121,12 +127,10 @@ void declare_explain(Command program) {
                      "A built-in model, layers, a file of them, or a trained model");
   command.shape("Of one image (default: 1x28x28)", flags->shape);
   command.integer({"--classes", "N", "(default: 10)"}, flags->classes, 2, 1'000'000);
+  command.text(head_flag, flags->head);
+  command.list(freeze_flag, flags->frozen);
   command.integer({"--batch-size", "N", "(default: 128)"}, options.batch_size, 1);
-  command.choice(
-      "--task", options.task,
-      std::vector<std::pair<std::string, Task>>{
-          {"train", Task::train}, {"predict", Task::predict}, {"mc-dropout", Task::mc_dropout}},
-      "Which plan to show (default: train)");
+  command.choice("--task", options.task, tasks, "Which plan to show (default: train)");
   command.choice("--optimizer", options.optimizer, optimizers, "(default: adamw)");
   command.number(
       {"--momentum", "X", "For sgd (default: 0)"},

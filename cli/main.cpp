@@ -37,6 +37,8 @@ int main(int argc, char** argv) {
       declare_calibrate(program);
       declare_explain(program);
       declare_data(program);
+      declare_export(program);
+      declare_bench(program);
       declare_doctor(program);
     });
     return interrupt_status();

@@ -16,8 +16,6 @@
 namespace convlet::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 bool drawn = false;
 
 bool terminal_can_redraw() {
@@ -39,9 +37,9 @@ std::string format_duration(double seconds) {
 
 bool time_to_draw() {
   static const bool on_terminal = terminal_can_redraw();
-  static Clock::time_point last = Clock::now();
-  if (!on_terminal || Clock::now() - last < std::chrono::milliseconds(100)) return false;
-  last = Clock::now();
+  static Stopwatch since_drawn;
+  if (!on_terminal || since_drawn.seconds() < 0.1) return false;
+  since_drawn = {};
   return true;
 }
 
@@ -80,8 +78,7 @@ void TrainingBar::show(const TrainProgress& progress) const {
   if (!time_to_draw()) return;
   const auto in_epoch = static_cast<double>(progress.images);
   const double done = (progress.epoch - 1) * images_per_epoch_ + in_epoch;
-  const double speed =
-      (done - done_before_) / std::chrono::duration<double>(Clock::now() - start_).count();
+  const double speed = (done - done_before_) / watch_.seconds();
   draw(fmt::format("epoch {}/{}", progress.epoch, epochs_), in_epoch / images_per_epoch_,
        fmt::format("loss {:.4f}  {} images/s  {} left", progress.loss,
                    with_commas(std::llround(speed)),

@@ -1,9 +1,8 @@
 // One line on standard error that redraws itself. It shows nothing unless that is a terminal.
 #pragma once
 
-#include <chrono>
-
 #include "convlet/train.h"
+#include "runtime/system/stopwatch.h"
 
 namespace convlet::cli {
 
@@ -21,7 +20,7 @@ class TrainingBar {
   int epochs_;
   double images_per_epoch_;
   double done_before_;  // by the run that this one resumes
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch watch_;
 };
 
 }  // namespace convlet::cli

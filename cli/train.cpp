@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <chrono>
 #include <memory>
 
 #include "cli/interrupt.h"
 #include "cli/progress_bar.h"
+#include "runtime/system/stopwatch.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
@@ -20,6 +20,9 @@ TrainFlags completed(TrainFlags flags) {
     throw UsageError("--momentum is for SGD; add --optimizer sgd, or leave it out");
   if (options.resume && flags.no_checkpoint)
     throw UsageError("--resume needs a checkpoint; leave out --no-checkpoint");
+
+  if (flags.pretrained && !flags.model_options.weights.empty())
+    throw UsageError("--pretrained and --weights both give the weights; leave one out");
 
   std::vector inputs{flags.data.source, flags.model};
   if (flags.output.empty()) {
@@ -34,6 +37,13 @@ TrainFlags completed(TrainFlags flags) {
   check_outputs({flags.log}, {flags.model_options.weights});
   check_outputs({flags.output, options.checkpoint, flags.log}, inputs);
 
+  if (flags.pretrained) {
+    if (flags.model.empty()) flags.model = "resnet18";
+    flags.model_options.weights =
+        Model::pretrained_weights(flags.model, flags.common.quiet ? nullptr : show_loading);
+  }
+  if (!flags.frozen.empty() && flags.model_options.weights.empty())
+    print_warning("the frozen layers keep their random weights; add --pretrained or --weights");
   options.shuffle = !flags.no_shuffle;
   options.seed = flags.model_options.seed = flags.common.seed;
   options.device = flags.common.device;
@@ -66,6 +76,13 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     write_log();
     print_note(flags.common, epoch_line(epoch, epochs));
   };
+  options.on_progress = [&](const LoadProgress& progress) {
+    if (progress.done == 0)
+      print_note(flags.common,
+                 fmt::format("frozen  computing the features of {} images, once for all epochs",
+                             with_commas(progress.total)));
+    if (!flags.common.quiet) show_loading(progress);
+  };
   options.should_stop = stop_requested;
   try {
     return train(model, data, options);
@@ -80,10 +97,8 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   }
 }
 
-void warn_if_reading_took_longer(double reading_seconds, const TrainResult& result) {
-  double training_seconds = 0;
-  for (const EpochResult& epoch : result.epochs) training_seconds += epoch.seconds;
-  if (reading_seconds > std::max(training_seconds, 2.0) && !result.epochs.empty())
+void warn_if_reading_took_longer(double reading_seconds, double training_seconds) {
+  if (reading_seconds > std::max(training_seconds, 2.0))
     print_warning(
         fmt::format("loading, not compute, bounds this run: {:.0f} s against {:.0f} s; to read the "
                     "files only once, train on the output of `convlet data --export`",
@@ -91,17 +106,20 @@ void warn_if_reading_took_longer(double reading_seconds, const TrainResult& resu
 }
 
 void run(const TrainFlags& flags) {
-  const auto start = std::chrono::steady_clock::now();
-  const Dataset data = flags.data.open(Model::data_options_for(flags.model_options), flags.common);
-  const std::chrono::duration<double> reading = std::chrono::steady_clock::now() - start;
+  const Stopwatch watch;
+  const Dataset data =
+      flags.data.open(Model::data_options_for(flags.model, flags.model_options), flags.common);
+  const double reading_seconds = watch.seconds();
   Model model = Model::create(flags.model, data, flags.model_options);
+  if (!flags.frozen.empty()) model.freeze(flags.frozen);
 
   const TrainResult result = train_with_progress(flags, data, model);
   if (result.interrupted) {
     note_stopped();
   } else {
     model.save(flags.output);
-    warn_if_reading_took_longer(reading.count(), result);
+    if (!result.epochs.empty())
+      warn_if_reading_took_longer(reading_seconds, watch.seconds() - reading_seconds);
   }
   print_end(flags, model, result);
 }
@@ -117,6 +135,10 @@ void declare_model_flags(Command& command, TrainFlags& flags) {
                    if (path.empty()) throw UsageError("the value is empty");
                    options.weights = path;
                  });
+  command.toggle("--pretrained", flags.pretrained,
+                 "Start resnet18 from ImageNet weights, which are fetched once");
+  command.text(head_flag, options.head);
+  command.list(freeze_flag, flags.frozen);
   command.toggle("--normalize", options.normalize,
                  "Standardize each channel, as measured on the training images");
   const auto numbers = [](std::vector<double>& to) {

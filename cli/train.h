@@ -13,6 +13,8 @@ struct TrainFlags {
   DataFlags data;
   std::string model;
   ModelOptions model_options;
+  std::vector<std::string> frozen;
+  bool pretrained = false;
   TrainOptions options;
   std::string output;
   std::string log;

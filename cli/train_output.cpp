@@ -15,6 +15,7 @@ Json result_json(const TrainFlags& flags, const Model& model, const TrainResult&
   json["kept_epoch"] = result.kept_epoch;
   json["classes"] = model.classes();
   json["parameters"] = model.parameter_count();
+  json["frozen_parameters"] = model.frozen_parameter_count();
   json["epochs"] = Json::array();
   for (const EpochResult& epoch : result.epochs) {
     json["epochs"].push_back({{"epoch", epoch.epoch},
@@ -47,7 +48,9 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                    data.shape().to_string(), data.classes().size()));
   if (data.streams())
     note("        too large to keep in memory, so they stream from a scratch file");
-  note(fmt::format("model   {} parameters", with_commas(model.parameter_count())));
+  const std::size_t frozen = model.frozen_parameter_count();
+  note(fmt::format("model   {} parameters{}", with_commas(model.parameter_count()),
+                   frozen > 0 ? ", of which " + with_commas(frozen) + " are frozen" : ""));
   if (start.epochs > 0)
     note(fmt::format("recipe  {}, {} schedule, learning rate {:g}, batches of {}",
                      word_for(options.optimizer, optimizers), word_for(options.schedule, schedules),

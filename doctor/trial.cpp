@@ -18,7 +18,8 @@ Network make_network(const TrialCase& layers, Mode mode) {
   const Architecture architecture{{std::string(layers.layers) + " flatten dense", layers.name},
                                   image_type(layers.shape),
                                   classes,
-                                  {{0.1, -0.1, 0.2}, {0.9, 1.1, 0.8}}};
+                                  {{0.1, -0.1, 0.2}, {0.9, 1.1, 0.8}},
+                                  {layers.frozen}};
   Network network = build_network(architecture, mode, layers.batch_size, DType::u8);
   finish_graph(network, layers.batch_size);
   return network;

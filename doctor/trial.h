@@ -17,6 +17,7 @@ struct TrialCase {
   ImageShape shape;
   int batch_size;
   const char* layers;
+  const char* frozen = "";
 };
 
 /// A case, planned and loaded with weights, images and labels that depend on nothing else.

@@ -3,7 +3,8 @@
 namespace convlet {
 
 // y = (x − mean) / √(variance + ε) · weight + bias, for each channel. Training takes the mean and
-// variance from the batch and keeps running averages of them, which the other modes use.
+// variance from the batch and keeps running averages of them, which the other modes and a frozen
+// layer use.
 Value batchnorm(Layer& layer, const Value& x) {
   Graph& graph = layer.graph;
   const TensorType channels = TensorType::vector(x.type.c);
@@ -12,10 +13,12 @@ Value batchnorm(Layer& layer, const Value& x) {
   const Value running_mean = layer.statistic("running_mean", channels, {0});
   const Value running_variance = layer.statistic("running_var", channels, {1});
 
-  layer.network.has_batchnorm = true;
   const double count = x.type.rows();
-  if (count == 1) layer.network.needs_two_samples = true;  // one value has no variance
-  if (layer.network.mode != Mode::train || count == 1)
+  if (!layer.frozen) {
+    layer.network.has_batchnorm = true;
+    if (count == 1) layer.network.needs_two_samples = true;  // one value has no variance
+  }
+  if (layer.network.mode != Mode::train || layer.frozen || count == 1)
     return graph.emit(op::BatchNorm{false}, {x, running_mean, running_variance, weight, bias});
 
   const std::vector<Value> batch = graph.emit_many(op::BatchStats{}, {x}, {channels, channels});
@@ -38,8 +41,9 @@ void backward(const op::BatchNorm& op, Backward& g, const Value& dy) {
       op::BatchNormGradWeights{}, {dy, x, mean, variance}, {weight.type, bias.type});
   g.accumulate(weight, sums[0]);
   g.accumulate(bias, sums[1]);
-  g.accumulate(x, op::BatchNormGradInput{op.batch_statistics},
-               {dy, x, mean, variance, weight, sums[0], sums[1]});
+  std::vector inputs{dy, variance, weight};
+  if (op.batch_statistics) inputs.insert(inputs.end(), {x, mean, sums[0], sums[1]});
+  g.accumulate(x, op::BatchNormGradInput{}, inputs);
 }
 
 }  // namespace convlet

@@ -17,6 +17,7 @@ namespace {
 struct BuiltIn {
   std::string_view name;
   std::string_view text;
+  std::string (*write_text)() = nullptr;  // for one that is too long to spell out
 };
 
 constexpr std::array built_ins{
@@ -40,6 +41,8 @@ conv(64,3,padding=1,bias=false) batchnorm relu maxpool(2)
 conv(128,3,padding=1,bias=false) batchnorm relu
 conv(128,3,padding=1,bias=false) batchnorm relu
 global_avgpool flatten dropout(0.3) dense)"},
+    BuiltIn{"resnet18", "", resnet18_text},
+    BuiltIn{"mobilenet-v2", "", mobilenet_v2_text},
 };
 
 }  // namespace
@@ -55,7 +58,9 @@ ModelText ModelText::resolve(const std::string& model) {
   std::string name = lower_case(model);
   std::ranges::replace(name, '_', '-');
   for (const BuiltIn& built_in : built_ins)
-    if (built_in.name == name) return {std::string(built_in.text), name};
+    if (built_in.name == name)
+      return {built_in.write_text != nullptr ? built_in.write_text() : std::string(built_in.text),
+              name};
 
   std::error_code ignored;
   const bool could_be_text = model.find_first_of("(#\n") != std::string::npos;

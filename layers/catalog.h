@@ -21,6 +21,8 @@ struct LayerKind {
 const LayerKind* find_layer_kind(const std::string& word);
 std::vector<std::string> layer_names();
 std::vector<std::string> built_in_model_names();
+std::string resnet18_text();
+std::string mobilenet_v2_text();
 
 // Each layer's file has its forward pass, then the gradients of its ops.
 

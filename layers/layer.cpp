@@ -37,54 +37,75 @@ constexpr std::size_t max_nodes = 10'000;  // planning takes time in their squar
 }  // namespace
 
 Layer::Layer(const Architecture& architecture, Network& network, Arguments arguments,
-             std::string name)
+             std::string name, bool frozen)
     : arguments(std::move(arguments)),
       network(network),
       graph(network.graph),
+      frozen(frozen),
       architecture_(architecture),
       name_(std::move(name)) {}
 
-Value Layer::build_sequence(const Architecture& architecture, Network& network,
-                            const std::vector<Term>& layers, const std::string& prefix, Value x,
-                            std::string& text) {
-  for (std::size_t index = 0; index < layers.size(); ++index) {
-    const LayerKind* kind = find_layer_kind(layers[index].word);
-    if (kind == nullptr) fail_unknown(architecture.text, layers[index]);
-    Arguments arguments(architecture.text, layers[index], kind->signature, architecture.classes);
-    if (network.graph.nodes.size() > max_nodes)
-      arguments.fail(fmt::format("the model has more than {} operations", max_nodes));
-
-    std::string name = arguments.name().empty() ? prefix + std::to_string(index) : arguments.name();
-    network.graph.current_layer = name;
-    Layer layer(architecture, network, std::move(arguments), std::move(name));
-    x = kind->build(layer, x);
-    text += (text.empty() ? "" : " ") + layer.arguments.full_text();
+Value Layer::build_model(const Architecture& architecture, Network& network, Value x) {
+  const ModelText& text = architecture.text;
+  const bool backbone_frozen = std::ranges::count(architecture.frozen, "backbone") > 0;
+  for (std::size_t index = 0; index < text.layers().size(); ++index) {
+    const bool in_backbone = index < text.backbone_size();
+    x = build(architecture, network, text.layers()[index], std::to_string(index),
+              in_backbone && backbone_frozen, x, network.full_text);
+    if (in_backbone) network.backbone_weights = network.weights.size();
+    if (!network.weights.empty() && network.parameter_size == 0 && network.dropout_layers == 0)
+      network.features = x;
   }
   return x;
 }
 
+Value Layer::build(const Architecture& architecture, Network& network, const Term& term,
+                   const std::string& place, bool in_frozen, const Value& x, std::string& text) {
+  const LayerKind* kind = find_layer_kind(term.word);
+  if (kind == nullptr) fail_unknown(architecture.text, term);
+  Arguments arguments(architecture.text, term, kind->signature, architecture.classes);
+  if (network.graph.nodes.size() > max_nodes)
+    arguments.fail(fmt::format("the model has more than {} operations", max_nodes));
+
+  const std::string name = arguments.name().empty() ? place : arguments.name();
+  const bool frozen =
+      in_frozen || std::ranges::any_of(architecture.frozen, [&](const std::string& layer) {
+        return lies_in(name, layer) || lower_case(term.word) == layer;
+      });
+  network.graph.current_layer = name;
+  Layer layer(architecture, network, std::move(arguments), name, frozen);
+  const Value y = kind->build(layer, x);
+  text += (text.empty() ? "" : " ") + layer.arguments.full_text();
+  return y;
+}
+
 Value Layer::build_argument(std::string_view key, const Value& x) {
   std::string text;
-  const Value y = build_sequence(architecture_, network, arguments.terms(key),
-                                 fmt::format("{}.{}.", name_, key), x, text);
+  Value y = x;
+  for (int index = 0; const Term& term : arguments.terms(key))
+    y = build(architecture_, network, term, fmt::format("{}.{}.{}", name_, key, index++), frozen, y,
+              text);
   arguments.rewrite(key, text);
   graph.current_layer = name_;
   return y;
 }
 
 Value Layer::parameter(std::string_view name, const TensorType& type, Init init) {
-  return add_weight(name, type, init, Region::parameters, network.parameter_size);
+  return add_weight(name, type, init, false);
 }
 
 Value Layer::statistic(std::string_view name, const TensorType& type, Init init) {
-  return add_weight(name, type, init, Region::statistics, network.statistics_size);
+  return add_weight(name, type, init, true);
 }
 
-Value Layer::add_weight(std::string_view name, const TensorType& type, Init init, Region region,
-                        int& size) {
+// Only what is in Region::parameters gets a gradient and the optimizer's state.
+Value Layer::add_weight(std::string_view name, const TensorType& type, Init init,
+                        bool is_statistic) {
   constexpr int alignment = 64;
-  const Weight weight{
-      fmt::format("{}.{}", name_, name), type, {region, round_up(size, alignment)}, init};
+  const bool learns = !is_statistic && !frozen;
+  int& size = learns ? network.parameter_size : network.statistics_size;
+  const Home home{learns ? Region::parameters : Region::statistics, round_up(size, alignment)};
+  const Weight weight{fmt::format("{}.{}", name_, name), type, home, init, is_statistic, frozen};
   if (std::ranges::count(network.weights, weight.name, &Weight::name) > 0)
     arguments.fail(fmt::format("an earlier layer has the name '{}'; choose another", name_));
   if (type.too_large() || type.size() > max_tensor_elements - weight.home.offset)

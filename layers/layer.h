@@ -12,15 +12,13 @@ namespace convlet {
 /// A layer owns no memory and knows no device.
 class Layer {
  public:
-  /// Builds `layers` one after another and appends their full text to `text`. A layer with no name
-  /// is called `prefix` and its index, as in PyTorch's nn.Sequential.
-  static Value build_sequence(const Architecture& architecture, Network& network,
-                              const std::vector<Term>& layers, const std::string& prefix, Value x,
-                              std::string& text);
+  /// Builds the model's layers one after another.
+  static Value build_model(const Architecture& architecture, Network& network, Value x);
 
   Arguments arguments;
   Network& network;
   Graph& graph;
+  const bool frozen;
 
   Value parameter(std::string_view name, const TensorType& type, Init init);
   Value statistic(std::string_view name, const TensorType& type, Init init);
@@ -34,13 +32,22 @@ class Layer {
   TensorType windowed_type(const Value& x, const Window& window, int channels) const;
 
  private:
-  Layer(const Architecture& architecture, Network& network, Arguments arguments, std::string name);
-  Value add_weight(std::string_view name, const TensorType& type, Init init, Region region,
-                   int& size);
+  Layer(const Architecture& architecture, Network& network, Arguments arguments, std::string name,
+        bool frozen);
+  /// Appends the layer's full text to `text`. Without a name it is called `place`, as in PyTorch's
+  /// nn.Sequential.
+  static Value build(const Architecture& architecture, Network& network, const Term& term,
+                     const std::string& place, bool in_frozen, const Value& x, std::string& text);
+  Value add_weight(std::string_view name, const TensorType& type, Init init, bool is_statistic);
 
   const Architecture& architecture_;
   std::string name_;
 };
+
+/// Whether `name` is `layer`, or that of something in it: layer1.0.conv1 is in layer1.
+inline bool lies_in(const std::string& name, const std::string& layer) {
+  return name == layer || name.starts_with(layer + ".");
+}
 
 /// One sample's sizes: "32x26x26"
 std::string sample_shape(const Value& x);

@@ -112,7 +112,22 @@ class Parser {
   std::size_t at_ = 0;
 };
 
+std::size_t start_of_head(const std::vector<Term>& layers) {
+  std::size_t start = layers.size();
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (layers[i].given_name().starts_with("head.")) return i;
+    const std::string word = lower_case(layers[i].word);
+    if (word == "global_avgpool" || (word == "flatten" && start == layers.size())) start = i;
+  }
+  return start;
+}
+
 }  // namespace
+
+std::string Term::given_name() const {
+  const auto name = std::ranges::find(arguments, "name", &Argument::key);
+  return name != arguments.end() ? name->value.front().word : "";
+}
 
 ModelText::ModelText(std::string source, std::string origin)
     : source_(std::move(source)), origin_(std::move(origin)) {
@@ -124,6 +139,22 @@ ModelText::ModelText(std::string source, std::string origin)
         origin_);
   if (source_.starts_with("\xEF\xBB\xBF")) source_.erase(0, 3);
   layers_ = Parser(*this, source_).model();
+  backbone_size_ = start_of_head(layers_);
+}
+
+ModelText ModelText::with_head(const std::string& head) const {
+  const auto count = std::ssize(ModelText(head, "head").layers_);
+  // The head comes first in the source, so that its errors give places as it was typed.
+  ModelText both(head + "\n" + source_, "head");
+  std::vector<Term>& layers = both.layers_;
+  for (int i = 0; i < count; ++i)
+    if (layers[i].given_name().empty())
+      layers[i].arguments.push_back(
+          {"name", {{fmt::format("head.{}", i), {}, layers[i].place}}, layers[i].place});
+  layers.resize(count + backbone_size_);
+  std::rotate(layers.begin(), layers.begin() + count, layers.end());
+  both.backbone_size_ = backbone_size_;
+  return both;
 }
 
 void ModelText::fail_at(std::size_t place, std::string_view cause) const {

@@ -20,6 +20,9 @@ struct Term {
   std::string word;
   std::vector<Argument> arguments;
   std::size_t place = 0;  // in the source
+
+  /// What `name=` gives, or else empty.
+  std::string given_name() const;
 };
 
 struct Argument {
@@ -41,6 +44,14 @@ class ModelText {
 
   const std::vector<Term>& layers() const { return layers_; }
 
+  const std::string& origin() const { return origin_; }
+
+  /// How many of the layers come before the head. That begins at the layer named head.0, or else at
+  /// the last global_avgpool, or else at the first flatten.
+  std::size_t backbone_size() const { return backbone_size_; }
+  /// The backbone, and then these layers, which are named head.0, head.1 and so on.
+  ModelText with_head(const std::string& head) const;
+
   /// Throws one line with the cause, then the source line with a caret under `place`.
   [[noreturn]] void fail_at(std::size_t place, std::string_view cause) const;
   std::size_t end() const { return source_.find_last_not_of(" \t\r\n") + 1; }
@@ -49,6 +60,7 @@ class ModelText {
   std::string source_;
   std::string origin_;
   std::vector<Term> layers_;
+  std::size_t backbone_size_ = 0;
 };
 
 }  // namespace convlet

@@ -15,8 +15,8 @@ void add_probabilities(Network& network) {
   graph.place(graph.emit(op::Softmax{}, {network.logits}), {Region::results});
 }
 
-// loss = mean of −Σ targets · log softmax(logits)      dlogits = (softmax · Σ targets − targets) /
-// N
+// loss    = mean of −Σ targets · log softmax(logits)
+// dlogits = (softmax · Σ targets − targets) / N
 void add_loss_and_gradients(Network& network, int whole_batch) {
   Graph& graph = network.graph;
   const Value logits = network.logits;
@@ -57,7 +57,7 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
   if (pixels == DType::u8) x = graph.emit(op::ScalePixels{architecture.normalization}, {x}, images);
 
   const ModelText& text = architecture.text;
-  x = Layer::build_sequence(architecture, network, text.layers(), "", x, network.full_text);
+  x = Layer::build_model(architecture, network, x);
   if (x.type.h * x.type.w != 1 || x.type.c != architecture.classes)
     text.fail_at(text.layers().back().place,
                  fmt::format("the model ends with {} values for each image, but there are {} "
@@ -65,9 +65,14 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
                              sample_shape(x), architecture.classes,
                              x.type.layout == Layout::matrix ? "a dense that has no size"
                                                              : "flatten dense"));
-  if (network.parameter_size == 0)
+  if (network.weights.empty())
     text.fail_at(text.end(), "the model has nothing to learn; end it with flatten dense");
   network.logits = x;
+  if (architecture.starts_at_features) {
+    std::erase_if(graph.nodes,
+                  [&](const Node& node) { return node.outputs[0].id <= network.features->id; });
+    graph.place(*network.features, {Region::images});
+  }
   pool_before_relu(graph);
   return network;
 }

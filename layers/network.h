@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct Architecture {
   TensorType image;  // one image
   int classes = 0;
   Normalization normalization{};
+  /// Layers that do not learn: "backbone", kinds, names, and the parts of names before a dot.
+  std::vector<std::string> frozen{};
+  /// Region::images then holds Network::features, and the layers before those do not run.
+  bool starts_at_features = false;
 };
 
 /// A weight starts uniform within `spread` of `centre`.
@@ -37,6 +42,8 @@ struct Weight {
   TensorType type;
   Home home;
   Init init;
+  bool is_statistic = false;
+  bool frozen = false;
 };
 
 /// An architecture as a graph, for one mode and batch size.
@@ -44,11 +51,14 @@ struct Network {
   Mode mode = Mode::evaluate;
   Graph graph;
   Value logits;
+  /// The last result that depends on nothing but the image and frozen weights, if there are such.
+  std::optional<Value> features;
   std::vector<Weight> weights;
-  int parameter_size = 0;  // of the flat buffers, with the gaps that align each tensor
+  std::size_t backbone_weights = 0;  // how many of them
+  int parameter_size = 0;            // of the flat buffers, with the gaps that align each tensor
   int statistics_size = 0;
   std::uint32_t dropout_layers = 0;
-  bool has_batchnorm = false;
+  bool has_batchnorm = false;      // that is not frozen
   bool needs_two_samples = false;  // a batch norm got one value per channel, and so stayed frozen
   std::string full_text;           // with every default written out
 };

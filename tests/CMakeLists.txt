@@ -33,7 +33,7 @@ if(TARGET convlet_kernels_avx2 AND NOT CONVLET_SANITIZE)
 endif()
 set(python_tests formats)
 if(NOT CONVLET_SANITIZE)
-  list(APPEND python_tests agreement uncertainty)
+  list(APPEND python_tests agreement uncertainty fine_tuning)
 endif()
 foreach(topic ${python_tests})
   add_test(NAME Python.${topic}

@@ -108,6 +108,17 @@ TEST_F(CommandLine, ExplainTakesAModelOrAFile) {
               mentions("195 parameters", "runs once"));
 }
 
+TEST_F(CommandLine, BenchTimesEveryStepOfEachTask) {
+  const nlohmann::json json =
+      convlet_run("bench 'flatten dropout(0.5) dense' d --seconds 0 --mc-samples 7 --json").json();
+  EXPECT_GT(json.at("peak_flops"), 0);
+  for (const char* task : {"train", "predict", "mc_dropout"}) {
+    EXPECT_GT(json.at(task).at("images_per_second"), 0);
+    for (const nlohmann::json& step : json.at(task).at("steps")) EXPECT_GT(step.at("seconds"), 0);
+  }
+  EXPECT_EQ(json.at("mc_dropout").at("steps").at(3).at("flops"), 7 * 2 * 128 * 64 * 3);
+}
+
 TEST_F(CommandLine, WeightsBringTheirModelAlong) {
   train_small();
   EXPECT_EQ(convlet_run("train d --weights model.safetensors --epochs 0 -o copy --json")

@@ -37,14 +37,26 @@ TEST_P(Kernels, EveryCandidateMatchesTheReference) {
     for (const TrialCase& layers : layer_cases) expect_agreement(layers, Mode::train, device);
     ran.merge(device.ran);
   }
-  EXPECT_THAT(ran,
-              testing::IsSupersetOf(
-                  {"conv: direct", "conv: plain", "conv+relu: direct", "conv+maxpool+relu: direct",
-                   "conv_grad_input: direct", "conv_grad_input: plain", "conv_grad_weight: direct",
-                   "conv_grad_weight: plain", "maxpool_grad+conv_grad_input: sparse",
-                   "maxpool_grad+conv_grad_input: direct", "maxpool_grad+conv_grad_weight: sparse",
-                   "maxpool_grad+conv_grad_weight: direct", "maxpool_grad: vector",
-                   "maxpool+relu: vector", "batchnorm+relu: vector", "add+relu: vector"}));
+  EXPECT_THAT(ran, testing::IsSupersetOf({"conv: direct",
+                                          "conv: plain",
+                                          "conv+relu: direct",
+                                          "conv+maxpool+relu: direct",
+                                          "conv_grad_input: direct",
+                                          "conv_grad_input: plain",
+                                          "conv_grad_weight: direct",
+                                          "conv_grad_weight: plain",
+                                          "maxpool_grad+conv_grad_input: sparse",
+                                          "maxpool_grad+conv_grad_input: direct",
+                                          "maxpool_grad+conv_grad_weight: sparse",
+                                          "maxpool_grad+conv_grad_weight: direct",
+                                          "maxpool_grad: vector",
+                                          "conv+batchnorm+maxpool+relu: direct",
+                                          "conv+batchnorm: depthwise",
+                                          "conv_grad_input: depthwise",
+                                          "conv_grad_weight: depthwise",
+                                          "maxpool+relu: vector",
+                                          "batchnorm+relu: vector",
+                                          "add+relu: vector"}));
 }
 
 TEST_P(Kernels, InferenceMatchesTheReference) {

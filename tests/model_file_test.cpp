@@ -13,11 +13,8 @@ class ModelFiles : public InFolder {
     Safetensors file("m.safetensors");
     change(file.metadata);
     TensorsToWrite tensors;
-    for (const auto& [name, stored] : file.tensors) {
-      std::vector<float> values(stored.bytes / sizeof(float));
-      file.bytes_of(stored).copy(reinterpret_cast<char*>(values.data()), stored.bytes);
-      tensors[name] = {stored.shape, [values] { return values; }};
-    }
+    for (const auto& [name, stored] : file.tensors)
+      tensors[name] = {stored.shape, [values = file.floats_of(stored)] { return values; }};
     write_safetensors("m.safetensors", file.metadata, tensors);
   }
   static std::string load_error() {

@@ -66,7 +66,7 @@ void Checkpoint::for_each_tensor(const Model::Impl& model, const Position& posit
   const bool ahead_of_model =
       position.partial.images > 0 || position.kept_epoch != std::ssize(position.epochs);
   for (const Weight& weight : model.outline.weights) {
-    if (ahead_of_model)
+    if (ahead_of_model && !weight.frozen)
       visit(fmt::format("{}weights/{}", checkpoint_prefix, weight.name), weight, weight.home);
     for (int i = 0; i < buffers_ && weight.home.region == Region::parameters; ++i)
       visit(fmt::format("{}optimizer{}/{}", checkpoint_prefix, i, weight.name), weight,
@@ -112,8 +112,7 @@ Position Checkpoint::resume(Model::Impl& model, Memory& memory, const Warn& warn
     file.damaged("its record of the run cannot be read");
   }
   file.read_records(model);
-  model.values = {};  // so that there are never two copies
-  model.values = file.values_for(model);
+  file.read_weights(model.outline.weights, model.values);
   model.values.write_to(memory);
   for_each_tensor(model, position, [&](const std::string& name, const Weight& weight, Home home) {
     std::vector<float> values(weight.type.size());

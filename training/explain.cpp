@@ -1,3 +1,5 @@
+#include "training/explain.h"
+
 #include <algorithm>
 
 #include "training/inference.h"
@@ -5,18 +7,6 @@
 
 namespace convlet {
 namespace {
-
-void append_steps(const Plan& plan, const Device& device, std::vector<ExplainedStep>& steps) {
-  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
-    const Step& step = plan.steps[i];
-    ExplainedStep& explained = steps.emplace_back(ExplainedStep{
-        step.layer, name(step.problem), step.kernel.name, step.problem.outputs[0].dimensions(), 0,
-        step.kernel.workspace_bytes, flops(step.problem), i >= plan.first_repeated});
-    for (const TensorType& output : step.problem.outputs) explained.bytes += device.bytes(output);
-    for (const Kernel& kernel : step.passed_over)
-      explained.passed_over.push_back({kernel.name, kernel.workspace_bytes});
-  }
-}
 
 std::vector<MemoryUse> memory_uses(const Fit& fit, const Workload& workload, const Device& device) {
   const auto of = [&](Region region) { return fit.bytes[static_cast<std::size_t>(region)]; };
@@ -35,6 +25,32 @@ std::vector<MemoryUse> memory_uses(const Fit& fit, const Workload& workload, con
 
 }  // namespace
 
+std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
+                                                                 const Device& device) {
+  std::vector<std::pair<const Step*, ExplainedStep>> steps;
+  // The keys are in the order that the plans run. A short last piece would say the same again.
+  for (const auto& [key, plan] : fit.plans) {
+    if ((key.size != 0 && key.size != fit.piece_size) || key.role == PlanKey::keep_gradients)
+      continue;
+    for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+      const Step& step = plan.steps[i];
+      ExplainedStep explained{step.layer,
+                              name(step.problem),
+                              step.kernel.name,
+                              step.problem.outputs[0].dimensions(),
+                              0,
+                              step.kernel.workspace_bytes,
+                              flops(step.problem),
+                              i >= plan.first_repeated};
+      for (const TensorType& output : step.problem.outputs) explained.bytes += device.bytes(output);
+      for (const Kernel& kernel : step.passed_over)
+        explained.passed_over.push_back({kernel.name, kernel.workspace_bytes});
+      steps.emplace_back(&step, std::move(explained));
+    }
+  }
+  return steps;
+}
+
 Explanation Model::explain(const ExplainOptions& options) const {
   if (options.task == Task::mc_dropout) impl_->require_dropout();
   const Recipe recipe({.optimizer = options.optimizer, .momentum = options.momentum});
@@ -52,10 +68,8 @@ Explanation Model::explain(const ExplainOptions& options) const {
   Explanation explanation{
       open.info, {}, memory_uses(fit, workload, *open.device), 0, fit.piece_size};
   for (const MemoryUse& use : explanation.memory) explanation.peak_bytes += use.bytes;
-  // The keys are in the order that the plans run. A short last piece would say the same again.
-  for (const auto& [key, plan] : fit.plans)
-    if ((key.size == 0 || key.size == fit.piece_size) && key.role != PlanKey::keep_gradients)
-      append_steps(plan, *open.device, explanation.steps);
+  for (const auto& [step, explained] : explain_steps(fit, *open.device))
+    explanation.steps.push_back(explained);
   return explanation;
 }
 

@@ -9,8 +9,7 @@
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
-#include "training/model_file.h"
-#include "training/model_impl.h"
+#include "training/pretrained.h"
 
 namespace convlet {
 namespace {
@@ -79,14 +78,17 @@ bool WeightValues::all_finite() const {
   return std::ranges::all_of(parameters, finite) && std::ranges::all_of(statistics, finite);
 }
 
+// A job that runs only some layers has room only up to the last weight that it uses.
 void WeightValues::write_to(Memory& memory) const {
-  memory.write(Region::parameters, parameters);
-  memory.write(Region::statistics, statistics);
+  for (const auto& [region, values] :
+       {std::pair{Region::parameters, std::span(parameters)}, {Region::statistics, statistics}})
+    memory.write(region, values.first(std::min(values.size(), memory.size(region))));
 }
 
 void WeightValues::read_from(const Memory& memory) {
-  memory.read(Region::parameters, parameters);
-  memory.read(Region::statistics, statistics);
+  for (const auto& [region, values] :
+       {std::pair{Region::parameters, std::span(parameters)}, {Region::statistics, statistics}})
+    memory.read(region, values.first(std::min(values.size(), memory.size(region))));
 }
 
 Model::Impl::Impl(ModelText text, ImageShape shape, std::vector<std::string> class_names)
@@ -155,27 +157,55 @@ Model Model::create(const std::string& model, ImageShape shape, std::vector<std:
   const std::optional<ModelFile> file =
       options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(options.weights);
   const bool inherits = file && file->is_convlet();
-  Impl impl(model.empty() && inherits ? file->text()
-                                      : ModelText::resolve(model.empty() ? default_model : model),
-            shape, std::move(classes));
-  impl.values = file ? file->values_for(impl) : starting_values(impl, options.seed);
-  if (inherits) file->read_preprocessing(impl);
+  const ModelText base = model.empty() && inherits
+                             ? file->text()
+                             : ModelText::resolve(model.empty() ? default_model : model);
+  Impl impl(options.head.empty() ? base : base.with_head(options.head), shape, std::move(classes));
+  impl.values = starting_values(impl, options.seed);
+  if (file) {
+    take_weights(*file, base, options, impl);
+    impl.trained_on = file->trained_on();
+    impl.origin = file->checksum();
+    if (is_imagenet_base(base)) impl.architecture.normalization = imagenet_normalization;
+    file->read_preprocessing(impl);
+  }
   if (!options.mean.empty() || !options.standard_deviation.empty())
     impl.architecture.normalization = given_normalization(options, shape.channels);
-  if (!file) return Model(std::move(impl));
-
-  impl.trained_on = file->trained_on();
-  impl.origin = file->checksum();
-  if (const std::string warning = file->class_warning(impl.classes.names);
-      !warning.empty() && options.on_warning)
-    options.on_warning(warning);
   return Model(std::move(impl));
 }
 
-DatasetOptions Model::data_options_for(const ModelOptions& options) {
+DatasetOptions Model::data_options_for(const std::string& model, const ModelOptions& options) {
   if (options.weights.empty()) return {};
   const ModelFile file(options.weights);
-  return file.is_convlet() ? data_options_of(file.model()) : DatasetOptions{};
+  if (file.is_convlet()) return data_options_of(file.model());
+  return !model.empty() && is_imagenet_base(ModelText::resolve(model)) ? imagenet_images
+                                                                       : DatasetOptions{};
+}
+
+void Model::freeze(const std::vector<std::string>& layers) {
+  Architecture architecture = impl_->architecture;
+  const auto outline_with = [&](std::vector<std::string> frozen) {
+    architecture.frozen = std::move(frozen);
+    return build_network(architecture, Mode::evaluate, 1, DType::real);
+  };
+  for (const std::string& layer : layers)
+    if (std::ranges::none_of(outline_with({layer}).weights, &Weight::frozen))
+      fail(
+          "the model has no weights in '{}' to freeze; give backbone, batchnorm, or layers as "
+          "`convlet explain` names them",
+          printable(layer));
+  Network outline = outline_with(layers);
+  if (outline.parameter_size == 0)
+    fail("with every layer frozen, the model has nothing to learn; freeze fewer");
+
+  WeightValues values{std::vector<float>(outline.parameter_size),
+                      std::vector<float>(outline.statistics_size)};
+  for (std::size_t i = 0; i < outline.weights.size(); ++i)
+    std::ranges::copy(impl_->values.of(impl_->outline.weights[i]),
+                      values.of(outline.weights[i]).begin());
+  impl_->architecture = std::move(architecture);
+  impl_->outline = std::move(outline);
+  impl_->values = std::move(values);
 }
 
 DatasetOptions Model::data_options() const { return data_options_of(*impl_); }
@@ -197,7 +227,14 @@ const std::optional<Calibration>& Model::calibration() const { return impl_->cal
 std::size_t Model::parameter_count() const {
   std::size_t count = 0;
   for (const Weight& weight : impl_->outline.weights)
-    if (weight.home.region == Region::parameters) count += weight.type.size();
+    if (!weight.is_statistic) count += weight.type.size();
+  return count;
+}
+
+std::size_t Model::frozen_parameter_count() const {
+  std::size_t count = 0;
+  for (const Weight& weight : impl_->outline.weights)
+    if (!weight.is_statistic && weight.frozen) count += weight.type.size();
   return count;
 }
 

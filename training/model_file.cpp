@@ -4,9 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstring>
+
 #include <nlohmann/json.hpp>
 
+#include "layers/layer.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
@@ -21,17 +22,6 @@ constexpr int format_version = 1;
 constexpr const char* version_key = "convlet_format";
 constexpr std::array resize_names{"stretch", "crop"};
 constexpr std::array background_names{"mixed", "dark", "light"};
-
-template <class Stored>
-std::vector<float> to_floats(std::string_view bytes) {
-  std::vector<float> values(bytes.size() / sizeof(Stored));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    Stored value{};
-    std::memcpy(&value, &bytes[i * sizeof value], sizeof value);
-    values[i] = static_cast<float>(value);
-  }
-  return values;
-}
 
 json to_json(const Metrics& metrics) {
   return {{"loss", metrics.nll}, {"accuracy", metrics.accuracy}};
@@ -238,14 +228,26 @@ Model::Impl ModelFile::model() const {
   });
   read_preprocessing(*model);
   read_records(*model);
-  model->values = values_for(*model);
+  check_tensors_match(model->outline.weights, {});  // before any memory is taken for them
+  model->values = model->blank_values();
+  read_weights(model->outline.weights, model->values);
   return std::move(*model);
 }
 
-void ModelFile::check_tensors_match(const Model::Impl& model) const {
+std::vector<std::int64_t> ModelFile::shape_of(const std::string& name) const {
+  return file_.tensors.contains(name) ? file_.tensors.at(name).shape : std::vector<std::int64_t>();
+}
+
+void ModelFile::check_tensors_match(std::span<const Weight> weights,
+                                    const std::vector<std::string>& replaced) const {
   std::vector<std::string> faults;
   auto spare = file_.tensors;
-  for (const Weight& weight : model.outline.weights) {
+  for (const std::string& layer : replaced)
+    std::erase_if(spare, [&](const auto& tensor) {
+      return lies_in(tensor.first, layer) &&
+             std::ranges::count(weights, tensor.first, &Weight::name) == 0;
+    });
+  for (const Weight& weight : weights) {
     const auto stored = spare.extract(weight.name);
     if (stored.empty())
       faults.push_back(weight.name + " is missing");
@@ -274,25 +276,21 @@ void ModelFile::check_tensors_match(const Model::Impl& model) const {
 void ModelFile::read(const std::string& name, const Weight& weight, std::span<float> to) const {
   if (!file_.tensors.contains(name)) damaged(name + " is missing");
   const StoredTensor& tensor = file_.tensors.at(name);
-  if (tensor.dtype != "F32" && tensor.dtype != "F64")
+  const std::size_t width = StoredTensor::float_bytes(tensor.dtype);
+  if (width == 0)
     fail("{} stores {} as {}; convert the weights to float32", name_, name,
          printable(tensor.dtype));
-  const bool wide = tensor.dtype == "F64";
-  if (tensor.bytes != to.size() * (wide ? sizeof(double) : sizeof(float)))
-    damaged(name + " has the wrong length for its shape");
-  const std::vector<float> values =
-      (wide ? to_floats<double> : to_floats<float>)(file_.bytes_of(tensor));
-  to_channels_last(weight.type, values.data(), to.data());
+  if (tensor.bytes != to.size() * width) damaged(name + " has the wrong length for its shape");
+  to_channels_last(weight.type, file_.floats_of(tensor).data(), to.data());
 }
 
-WeightValues ModelFile::values_for(const Model::Impl& model) const {
-  check_tensors_match(model);
-  WeightValues values = model.blank_values();
-  for (const Weight& weight : model.outline.weights) read(weight.name, weight, values.of(weight));
-  if (!values.all_finite())
+void ModelFile::read_weights(std::span<const Weight> weights, WeightValues& to,
+                             const std::vector<std::string>& replaced) const {
+  check_tensors_match(weights, replaced);
+  for (const Weight& weight : weights) read(weight.name, weight, to.of(weight));
+  if (!to.all_finite())
     fail("{} holds weights that are not finite; use ones from before their training diverged",
          name_);
-  return values;
 }
 
 std::string ModelFile::class_warning(const std::vector<std::string>& wanted) const {

@@ -44,8 +44,12 @@ class ModelFile {
   void read(const std::string& name, const Weight& weight, std::span<float> to) const;
   [[noreturn]] void damaged(std::string_view cause) const;
 
-  /// Fails with a list of the tensors that are missing, spare or of another shape.
-  WeightValues values_for(const Model::Impl& model) const;
+  /// Empty if there is no such tensor.
+  std::vector<std::int64_t> shape_of(const std::string& name) const;
+  /// Fails with a list of the tensors that are missing, of another shape, or spare and in no layer
+  /// that is `replaced`.
+  void read_weights(std::span<const Weight> weights, WeightValues& to,
+                    const std::vector<std::string>& replaced = {}) const;
   /// Why the weights' outputs may not stand for these classes. Empty if there is no reason to
   /// doubt.
   std::string class_warning(const std::vector<std::string>& wanted) const;
@@ -54,7 +58,8 @@ class ModelFile {
   std::vector<std::string> classes() const;
   /// Passes the entry's JSON to `read`, if there is such an entry.
   void read_optional(const std::string& key, const auto& read) const;
-  void check_tensors_match(const Model::Impl& model) const;
+  void check_tensors_match(std::span<const Weight> weights,
+                           const std::vector<std::string>& replaced) const;
 
   std::string name_;
   Safetensors file_;

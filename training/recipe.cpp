@@ -32,10 +32,10 @@ double default_rate(const TrainOptions& options) {
 
 }  // namespace
 
-Recipe::Recipe(const TrainOptions& options)
+Recipe::Recipe(const TrainOptions& options, bool fine_tuning)
     : optimizer(options.optimizer),
       schedule(options.schedule),
-      peak_rate(options.learning_rate.value_or(default_rate(options))),
+      peak_rate(options.learning_rate.value_or(default_rate(options) / (fine_tuning ? 25 : 1))),
       momentum(options.momentum),
       weight_decay(options.weight_decay.value_or(optimizer == Optimizer::adamw ? 0.01 : 0)),
       seed(options.seed) {

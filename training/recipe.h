@@ -10,7 +10,8 @@ namespace convlet {
 
 /// TrainOptions, checked and with the defaults filled in.
 struct Recipe {
-  explicit Recipe(const TrainOptions& options);
+  /// `fine_tuning` lowers the default rate, which would otherwise wipe out what has been learnt.
+  explicit Recipe(const TrainOptions& options, bool fine_tuning = false);
 
   Optimizer optimizer;
   Schedule schedule;

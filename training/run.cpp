@@ -2,30 +2,41 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
+
 #include <cmath>
 #include <utility>
 
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
+#include "runtime/system/stopwatch.h"
 
 namespace convlet {
 namespace {
 
-TrainingSplit choose_split(const Dataset::Impl& data, const TrainOptions& options) {
-  if (!data[Split::validation].labels.empty())
-    return {Selection::all(data[Split::train]), Selection::all(data[Split::validation])};
-  return hold_out(data[Split::train], options.validation_split, options.seed);
+Selection labelled(const Features& splits, Split split) {
+  const LabelledImages& images = splits.at(static_cast<std::size_t>(split));
+  return images.labels.empty() ? Selection{&images} : Selection::all(images);
+}
+
+TrainingSplit choose_split(const Features& splits, const TrainOptions& options) {
+  TrainingSplit given{labelled(splits, Split::train), labelled(splits, Split::validation)};
+  return given.validation.size() > 0
+             ? given
+             : hold_out(*given.training.from, options.validation_split, options.seed);
 }
 
 TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
-                       const TrainOptions& options) {
+                       const TrainOptions& options, bool from_features) {
   if (options.epochs == 0)
     return {.batch_size = options.batch_size, .validation = 1, .test = test.size()};
   const bool same_every_epoch = options.augmentation == Augmentation{};
-  return {options.batch_size, split.training.size(), split.validation.size(), test.size(),
-          same_every_epoch ? split.training.from->images.count() : 0};
+  return {options.batch_size,
+          split.training.size(),
+          split.validation.size(),
+          test.size(),
+          same_every_epoch ? split.training.from->images.count() : 0,
+          from_features};
 }
 
 /// A small data set needs more rounds to get enough steps.
@@ -39,25 +50,22 @@ int loading_threads(const OpenDevice& open) {
   return open.device->is_host() ? divide_up(threads, 4) : threads;
 }
 
-using Clock = std::chrono::steady_clock;
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
 }  // namespace
 
 Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& options,
          OpenDevice& open)
     : model_(model),
       options_(options),
-      recipe_(options),
+      recipe_(options, !model.origin.empty() && !model.outline.weights.front().frozen),
       class_of_(model.class_indices(data)),
-      split_(choose_split(data, options)),
-      test_(data[Split::test].labels.empty() ? Selection{} : Selection::all(data[Split::test])),
+      features_(compute_features(model, data, options, open)),
+      split_(choose_split(features_ ? *features_ : data.splits, options)),
+      test_(labelled(features_ ? *features_ : data.splits, Split::test)),
       order_(split_.training),
       loader_(order_, options, loading_threads(open)),
       targets_(labels_of(order_, 0, order_.size()), model.architecture.classes, options),
-      workload_(training_workload(model, recipe_, sizes_of(split_, test_, options),
+      workload_(training_workload(model, recipe_,
+                                  sizes_of(split_, test_, options, features_.has_value()),
                                   open.options.split_batchnorm)),
       steps_per_epoch_(divide_up(order_.size(), workload_.batch_size)),
       epochs_(options.epochs.value_or(default_epochs(steps_per_epoch_))),
@@ -72,7 +80,7 @@ Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& opti
 }
 
 bool Run::step() {
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   Position::Partial& partial = position.partial;
   if (ordered_for_ != epoch()) order_images();
   const int steps = partial.images / workload_.batch_size;
@@ -80,7 +88,7 @@ bool Run::step() {
   train_on_batch(partial.images, size);
   partial.images += size;
   if (steps % steps_between_checks_ == 0 || partial.images == order_.size()) fetch_totals();
-  partial.seconds += seconds_since(start);
+  partial.seconds += watch.seconds();
   return partial.images < order_.size();
 }
 
@@ -103,10 +111,10 @@ void Run::order_images() {
 
 void Run::train_on_batch(int first, int size) {
   Memory& memory = engine_.memory;
-  const Clock::time_point asked = Clock::now();
+  const Stopwatch waiting;
   const auto pixels =
       engine_.fit.resident ? std::span<const std::uint8_t>() : loader_.batch(epoch(), first, size);
-  position.partial.loading_seconds += seconds_since(asked);
+  position.partial.loading_seconds += waiting.seconds();
   const std::vector<std::int32_t> labels = labels_of(order_, first, size);
   const std::vector<float> targets = targets_.of(labels);
 
@@ -162,7 +170,7 @@ EpochResult Run::end_epoch() {
 }
 
 void Run::keep_weights() {
-  WeightValues values = model_.blank_values();
+  WeightValues values = model_.values;
   values.read_from(engine_.memory);
   if (!values.all_finite()) diverged(epoch() - 1);
   model_.values = std::move(values);

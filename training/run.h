@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "training/checkpoint.h"
+#include "training/features.h"
 #include "training/loader.h"
 #include "training/steps.h"
 #include "training/targets.h"
@@ -18,6 +19,7 @@ class Run {
 
   int epochs() const { return epochs_; }
   const Recipe& recipe() const { return recipe_; }
+  /// Of the images, or of their features.
   const TrainingSplit& split() const { return split_; }
   Engine& engine() { return engine_; }
 
@@ -47,6 +49,7 @@ class Run {
   const TrainOptions& options_;
   Recipe recipe_;
   std::vector<int> class_of_;  // the model's index for each class of the data
+  std::optional<Features> features_;
   TrainingSplit split_;
   Selection test_;
   Selection order_;

@@ -11,6 +11,7 @@
 #include "runtime/graph/tensor_type.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
+#include "runtime/system/half.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -92,6 +93,27 @@ Safetensors::Safetensors(const std::filesystem::path& path) : file_(File::open(p
     damaged(name, "its header cannot be read");
   }
   if (start + used != file_.size()) damaged(name, "its tensors do not add up to its length");
+}
+
+std::size_t StoredTensor::float_bytes(const std::string& dtype) {
+  return dtype == "F64" ? 8 : dtype == "F32" ? 4 : is_one_of(dtype, {"F16", "BF16"}) ? 2 : 0;
+}
+
+std::vector<float> Safetensors::floats_of(const StoredTensor& tensor) const {
+  const auto stored_as = [&]<class Stored>(Stored /*type*/) {
+    std::vector<Stored> values(tensor.bytes / sizeof(Stored));
+    file_.read(tensor.offset, std::as_writable_bytes(std::span(values)));
+    return values;
+  };
+  if (tensor.dtype == "F32") return stored_as(float{});
+  std::vector<float> values;
+  if (tensor.dtype == "F64")
+    for (const double value : stored_as(double{})) values.push_back(static_cast<float>(value));
+  else
+    for (const bool half = tensor.dtype == "F16";
+         const std::uint32_t bits : stored_as(std::uint16_t{}))
+      values.push_back(half ? half_to_float(bits) : std::bit_cast<float>(bits << 16));
+  return values;
 }
 
 std::string Safetensors::checksum() const {

@@ -19,15 +19,16 @@ struct StoredTensor {
   std::vector<std::int64_t> shape;
   std::size_t offset;  // in the file
   std::size_t bytes;
+
+  /// Of one value of F16, BF16, F32 or F64. 0 for any other type.
+  static std::size_t float_bytes(const std::string& dtype);
 };
 
 class Safetensors {
  public:
   explicit Safetensors(const std::filesystem::path& path);
 
-  std::string bytes_of(const StoredTensor& tensor) const {
-    return file_.text(tensor.offset, tensor.bytes);
-  }
+  std::vector<float> floats_of(const StoredTensor& tensor) const;
   /// CRC-32 of the tensors' bytes, in the order of their names.
   std::string checksum() const;
 

@@ -37,6 +37,8 @@ Metadata settings_of(const Model::Impl& model, const Dataset::Impl& data,
   add("--class-weights", "balanced", options.class_weights == ClassWeights::balanced);
   add("--label-smoothing", options.label_smoothing);
   add("--early-stopping", options.early_stopping, options.early_stopping > 0);
+  add("--freeze", fmt::format("{}", fmt::join(model.architecture.frozen, ",")),
+      !model.architecture.frozen.empty());
   add("--input-shape", model.shape().to_string());
   add("the model", model.outline.full_text);
   add("the starting weights", model.origin);

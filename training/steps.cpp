@@ -38,12 +38,13 @@ Graph gather_graph(const TensorType& stored, int size) {
 
 Workload training_workload(const Model::Impl& model, const Recipe& recipe, TrainingSizes sizes,
                            bool split_batchnorm) {
-  const Architecture& architecture = model.architecture;
+  Architecture architecture = model.architecture;
+  architecture.starts_at_features = sizes.from_features;
   const int parameter_size = model.outline.parameter_size;
   const int batch_size =
       usable_batch_size(sizes.batch_size, std::max({sizes.training, sizes.validation, sizes.test}));
 
-  const auto graphs = [=, &architecture, &recipe](int piece_size) {
+  const auto graphs = [=, &recipe](int piece_size) {
     Graphs all;
     for (const int count : {sizes.validation, sizes.test})
       add_inference_graphs(all, architecture, Mode::evaluate, DType::u8, count, piece_size);
@@ -61,6 +62,8 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe, Train
   };
 
   TensorType stored = architecture.image;
+  if (sizes.from_features)
+    stored = {1, 1, 1, static_cast<int>(sizeof(float)) * model.outline.features->type.size()};
   stored.n = sizes.stored;
   stored.dtype = DType::u8;
   const auto resident_graphs = [=](int piece_size) {
@@ -79,7 +82,7 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe, Train
     weight_bytes = std::max(weight_bytes, 3 * sizeof(float) * weight.type.size());
   Workload workload{
       batch_size, sizes.training == 0 || !model.outline.has_batchnorm || split_batchnorm,
-      weight_bytes + 3 * static_cast<std::size_t>(batch_size) * architecture.image.size(), graphs};
+      weight_bytes + 3 * static_cast<std::size_t>(batch_size) * stored.sample_size(), graphs};
   if (sizes.stored > 0) workload.resident_graphs = resident_graphs;
   return workload;
 }

@@ -14,9 +14,10 @@ struct TrainingSizes {
   int validation = 0;
   int test = 0;
   int stored = 0;  // the images that the training ones are picked from
+  bool from_features = false;
 };
 
-/// It keeps references to the model and the recipe.
+/// It keeps a reference to the recipe.
 Workload training_workload(const Model::Impl& model, const Recipe& recipe, TrainingSizes sizes,
                            bool split_batchnorm);
 

@@ -1,11 +1,11 @@
 // The loop over epochs: when to keep weights, when to write a checkpoint, and when to stop.
 #include "convlet/train.h"
 
-#include <chrono>
 #include <cmath>
 
 #include "data/augment.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/stopwatch.h"
 #include "training/run.h"
 #include "training/settings.h"
 
@@ -64,17 +64,13 @@ class Loop {
       if (options_.on_step) options_.on_step(run_.progress());
       if (!more) end_epoch();
       interrupted = !position().finished && options_.should_stop && options_.should_stop();
-      if (more && (interrupted || Clock::now() - saved_ >=
-                                      std::chrono::duration<double>(options_.checkpoint_seconds)))
-        save();
+      if (more && (interrupted || since_saved_.seconds() >= options_.checkpoint_seconds)) save();
     }
     return {open_.info, position().epochs,     interrupted ? std::nullopt : run_.test(),
             {},         position().kept_epoch, interrupted};
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   Position& position() { return run_.position; }
 
   void end_epoch() {
@@ -97,7 +93,7 @@ class Loop {
   void note_new_training() {
     const double share = data_[Split::validation].labels.empty() ? options_.validation_split : 0;
     model_.hold_out = {share, options_.seed, data_[Split::train].images.checksum()};
-    model_.trained_on.add(run_.split().training);
+    model_.trained_on.add({&data_[Split::train], run_.split().training.indices});
     model_.calibration.reset();
   }
 
@@ -108,7 +104,7 @@ class Loop {
     // Such a step is about to be reported, and the last checkpoint is worth more.
     if (std::isfinite(partial.on_device[0]))
       checkpoint_->save(model_, position(), run_.engine().memory);
-    saved_ = Clock::now();
+    since_saved_ = {};
   }
 
   void warn_if_loading_bounds(const EpochResult& epoch) {
@@ -135,7 +131,7 @@ class Loop {
   OpenDevice open_;
   Run run_;
   std::optional<Checkpoint> checkpoint_;
-  Clock::time_point saved_ = Clock::now();
+  Stopwatch since_saved_;
   double seconds_ = 0;
   double loading_seconds_ = 0;
   bool warned_ = false;

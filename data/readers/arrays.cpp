@@ -8,20 +8,12 @@
 #include "data/collector.h"
 #include "data/readers/pixel_values.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/half.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
 namespace {
-
-double half_to_double(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<double>(bits & 1023);
-  const double size =
-      exponent == 31 ? NAN
-                     : std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  return (bits >> 15) != 0 ? -size : size;
-}
 
 double number_at(const std::uint8_t* bytes, ValueType type) {
   std::uint64_t bits = 0;
@@ -31,7 +23,7 @@ double number_at(const std::uint8_t* bytes, ValueType type) {
   if (type.kind == 'i')
     return static_cast<double>(static_cast<std::int64_t>(bits << spare) >> spare);
   if (type.kind != 'f') return static_cast<double>(bits);
-  if (type.bytes == 2) return half_to_double(bits);
+  if (type.bytes == 2) return half_to_float(bits);
   return type.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
                          : std::bit_cast<double>(bits);
 }

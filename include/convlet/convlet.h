@@ -10,6 +10,7 @@
 /// Option and result structs only ever gain fields, at their end.
 #pragma once
 
+#include "convlet/bench.h"
 #include "convlet/calibrate.h"
 #include "convlet/dataset.h"
 #include "convlet/device.h"

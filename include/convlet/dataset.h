@@ -23,7 +23,7 @@ enum class Resize {
   crop,     ///< its middle is kept, undistorted
 };
 
-/// Work that takes a while before any result: `task` is "decoding" or "downloading NAME".
+/// Work that takes a while before any result: `task` is "decoding", say, or "downloading NAME".
 struct LoadProgress {
   std::string task;
   std::size_t done = 0;

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "convlet/bench.h"
 #include "convlet/calibrate.h"
 #include "convlet/dataset.h"
 #include "convlet/evaluate.h"
@@ -28,6 +29,13 @@ struct ModelOptions {
   /// Or by these, with pixels from 0 to 1: one number, or one for each of three channels.
   std::vector<double> mean{};
   std::vector<double> standard_deviation{};
+  /// Layers to put on the model's backbone, in place of those from its global_avgpool or flatten
+  /// on.
+  std::string head{};
+};
+
+struct ExportOptions {
+  bool keep_dropout = false;  ///< so that each run of the file is a pass of MC dropout
 };
 
 /// A network with its weights, input shape and class names. It belongs to no device.
@@ -41,11 +49,22 @@ class Model {
                       const ModelOptions& options = {});
   static std::vector<std::string> built_ins();
   /// How to open data for a model that is yet to be created, as far as its weights tell.
-  static DatasetOptions data_options_for(const ModelOptions& options);
+  static DatasetOptions data_options_for(const std::string& model, const ModelOptions& options);
+  /// A file of ImageNet weights for "resnet18". It is downloaded the first time.
+  static std::filesystem::path pretrained_weights(
+      const std::string& model, const std::function<void(const LoadProgress&)>& on_progress = {});
 
   static Model load(const std::filesystem::path& path);
   /// Replaces the file atomically: whatever happens, it is either the old one or the new one.
   void save(const std::filesystem::path& path) const;
+
+  /// For other runtimes: from pixels of 0 to 1, as (count, channels, height, width), to
+  /// probabilities.
+  void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) const;
+
+  /// Sets which layers training leaves as they are: "backbone", a kind such as "batchnorm", a name,
+  /// or the part of one before a dot. All others learn. It is not saved with the model.
+  void freeze(const std::vector<std::string>& layers);
 
   /// The model text, with every default written out.
   const std::string& text() const;
@@ -54,6 +73,7 @@ class Model {
   /// How to open data so that its images are prepared as the training images were.
   DatasetOptions data_options() const;
   std::size_t parameter_count() const;
+  std::size_t frozen_parameter_count() const;
   /// Whether it has dropout before max pooling, which makes a single pass a poor stand-in for the
   /// mean of many.
   bool needs_mc_dropout() const;
@@ -75,6 +95,8 @@ class Model {
   const std::optional<Calibration>& calibration() const;
 
   Explanation explain(const ExplainOptions& options = {}) const;
+  /// Times a copy of the model on the training images, with Adam.
+  Benchmark bench(const Dataset& data, const BenchOptions& options = {}) const;
 
   /// A copy has weights of its own.
   Model(const Model& other);

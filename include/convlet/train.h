@@ -85,6 +85,8 @@ struct TrainOptions {
   bool resume = false;
   /// Asked after each step. If it says yes, a checkpoint is written and train() returns.
   std::function<bool()> should_stop{};
+  /// While the features of a frozen base are computed, which comes before on_start.
+  std::function<void(const LoadProgress&)> on_progress{};
 };
 
 struct TrainResult {

@@ -5,6 +5,7 @@
 
 #include "runtime/cpu/offers.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/stopwatch.h"
 
 namespace convlet {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 struct InstructionSet {
   std::string_view name;
   std::string_view title;
-  void (*offer_kernels)(cpu::Offers&);
+  cpu::KernelSet kernels;
 };
 
 std::vector<InstructionSet> instruction_sets() {
@@ -22,11 +23,11 @@ std::vector<InstructionSet> instruction_sets() {
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-    sets.push_back({"avx512", "AVX-512", cpu::avx512::offer_kernels});
-  if (avx2) sets.push_back({"avx2", "AVX2", cpu::avx2::offer_kernels});
-  sets.push_back({"sse2", "SSE2", cpu::baseline::offer_kernels});
+    sets.push_back({"avx512", "AVX-512", cpu::avx512::kernel_set});
+  if (avx2) sets.push_back({"avx2", "AVX2", cpu::avx2::kernel_set});
+  sets.push_back({"sse2", "SSE2", cpu::baseline::kernel_set});
 #else
-  sets.push_back({"baseline", "baseline instructions", cpu::baseline::offer_kernels});
+  sets.push_back({"baseline", "baseline instructions", cpu::baseline::kernel_set});
 #endif
   return sets;
 }
@@ -43,8 +44,20 @@ class CpuDevice final : public HostDevice {
 
   std::vector<Kernel> candidates(const Problem& problem) override {
     cpu::Offers offers(problem, pool_);
-    set_.offer_kernels(offers);
+    set_.kernels.offer(offers);
     return std::move(offers.kernels);
+  }
+
+  double peak_flops() override {
+    const double each = set_.kernels.multiply_adds();
+    double best = 0;
+    for (int attempt = 0; attempt < 10; ++attempt) {
+      const Stopwatch watch;
+      pool_.for_each(4 * pool_.threads(),
+                     [&](int /*task*/, int /*thread*/) { set_.kernels.multiply_adds(); });
+      best = std::max(best, 4 * pool_.threads() * each / watch.seconds());
+    }
+    return best;
   }
 
  private:

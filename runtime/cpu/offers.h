@@ -30,14 +30,21 @@ class Offers {
   std::vector<Kernel> kernels;
 };
 
+/// What each instruction set has.
+struct KernelSet {
+  void (*offer)(Offers& offers);
+  /// Does a few milliseconds of multiply-adds in registers, and returns how many FLOPs that was.
+  double (*multiply_adds)();
+};
+
 namespace baseline {
-void offer_kernels(Offers& offers);
+extern const KernelSet kernel_set;
 }
 namespace avx2 {
-void offer_kernels(Offers& offers);
+extern const KernelSet kernel_set;
 }
 namespace avx512 {
-void offer_kernels(Offers& offers);
+extern const KernelSet kernel_set;
 }
 
 }  // namespace convlet::cpu

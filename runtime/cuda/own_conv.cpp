@@ -1,4 +1,4 @@
-// Convolution and dense layers on Convlet's own kernel, which takes any shape and needs no
+// Convolution and dense layers on Convlet's own kernels. The tiled one takes any shape and needs no
 // workspace.
 #include <algorithm>
 
@@ -31,8 +31,7 @@ void offer_tiled(const Gpu& gpu, const ConvProblem& p, int m, int n, int k,
            kernel.b = input(buffers, 1);
            kernel.c = static_cast<float*>(buffers.workspace);
            gpu.launch(kernel, tiles * parts);
-           gpu.for_each(size, Finish{kernel.c, parts, size, input(buffers, 2), p.y.c, p.clamp,
-                                     output(buffers)});
+           gpu.for_each(size, p.finisher(buffers, kernel.c, parts, size));
          }});
   }
   kernels.push_back({"own tiled", 0, [=, &gpu](const Buffers& buffers) {
@@ -40,9 +39,38 @@ void offer_tiled(const Gpu& gpu, const ConvProblem& p, int m, int n, int k,
                        kernel.a = input(buffers, 0);
                        kernel.b = input(buffers, 1);
                        kernel.c = output(buffers);
-                       kernel.bias = input(buffers, 2);
-                       kernel.clamp = p.clamp;
+                       if (!p.normalized) {
+                         kernel.bias = input(buffers, 2);
+                         kernel.clamp = p.clamp;
+                       }
                        gpu.launch(kernel, tiles);
+                       if (p.normalized) p.finish(gpu, buffers);
+                     }});
+}
+
+void offer_depthwise(const Gpu& gpu, const ConvProblem& p, std::vector<Kernel>& kernels) {
+  const Sliding windows = sliding(p.conv.window, p.x, p.y);
+  if (p.direction != ConvProblem::grad_weight) {
+    kernels.push_back(
+        {"own depthwise", 0, [=, &gpu](const Buffers& b) {
+           const bool backward = p.direction == ConvProblem::grad_input;
+           gpu.for_each((backward ? p.x : p.y).size(),
+                        Depthwise{input(b, 0), input(b, 1), output(b), windows, p.y.c, backward});
+           p.finish(gpu, b);
+         }});
+    return;
+  }
+  const int size = p.w.size();
+  const int wanted_bands = std::clamp(8 * block_threads * gpu.card().processors / size, 1, 256);
+  const int band_pixels = std::max(16, divide_up(p.y.rows(), wanted_bands));
+  const int bands = divide_up(p.y.rows(), band_pixels);
+  kernels.push_back({"own depthwise", sizeof(float) * bands * size, [=, &gpu](const Buffers& b) {
+                       auto* sums = static_cast<float*>(b.workspace);
+                       gpu.for_each(
+                           bands * size,
+                           DepthwiseGradWeight{input(b, 0), input(b, 1), sums, windows, p.y.c,
+                                               p.conv.window.area(), band_pixels, p.y.rows()});
+                       gpu.for_each(size, p.finisher(b, sums, bands, size));
                      }});
 }
 
@@ -54,6 +82,7 @@ Provider own_conv_provider(const Gpu& gpu) {
     if (!p) return;
     const int outputs = p->y.c / p->conv.groups;
     const int filter_size = p->w.sample_size();
+    if (p->conv.groups > 1 && outputs == 1 && p->w.c == 1) offer_depthwise(gpu, *p, kernels);
     if (p->direction == ConvProblem::forward)
       offer_tiled<Forward>(gpu, *p, p->y.rows(), outputs, filter_size, kernels);
     else if (p->direction == ConvProblem::grad_input)

@@ -7,8 +7,6 @@
 namespace convlet::cuda {
 namespace {
 
-constexpr auto epsilon = static_cast<float>(op::BatchNorm::epsilon);
-
 class OwnOffers {
  public:
   OwnOffers(const Gpu& gpu, const Problem& problem, std::vector<Kernel>& kernels)
@@ -113,11 +111,10 @@ class OwnOffers {
           clamp};
     });
   }
-  void operator()(const op::BatchNormGradInput& op) {
-    const float share = op.batch_statistics ? 1 / static_cast<float>(in_.rows()) : 0;
-    each(out_.size(), [share, c = in_.c](const Buffers& b) {
-      return BatchNormGradInput{input(b, 0), input(b, 1), {input(b, 2), input(b, 3), epsilon},
-                                input(b, 4), input(b, 5), input(b, 6),
+  void operator()(const op::BatchNormGradInput& /*op*/) {
+    each(out_.size(), [share = 1 / static_cast<float>(in_.rows()), c = in_.c](const Buffers& b) {
+      return BatchNormGradInput{input(b, 0), input(b, 3), {input(b, 4), input(b, 1), epsilon},
+                                input(b, 2), input(b, 5), input(b, 6),
                                 output(b),   c,           share};
     });
   }

@@ -21,9 +21,10 @@ std::optional<ConvProblem> ConvProblem::of(const Problem& problem) {
   const std::vector<TensorType>& in = problem.inputs;
   const TensorType& out = problem.outputs[0];
   if (const auto* conv = std::get_if<op::Conv>(&op))
-    return {{forward, false, *conv, in[0], in[1], out, *clamp}};
+    return {
+        {forward, false, *conv, in[0], in[1], out, *clamp, problem.has_bias(), problem.normalized}};
   if (std::holds_alternative<op::Linear>(op))
-    return {{forward, true, {}, in[0], in[1], out, *clamp}};
+    return {{forward, true, {}, in[0], in[1], out, *clamp, problem.has_bias()}};
   if (problem.fused()) return std::nullopt;
   if (const auto* grad = std::get_if<op::ConvGradInput>(&op))
     return {{grad_input, false, grad->conv, out, in[1], in[0]}};
@@ -36,10 +37,19 @@ std::optional<ConvProblem> ConvProblem::of(const Problem& problem) {
   return std::nullopt;
 }
 
+Finish ConvProblem::finisher(const Buffers& b, const float* sums, int parts, int size) const {
+  Finish kernel{sums, parts, size, y.c, clamp, output(b), biased ? input(b, 2) : nullptr};
+  if (!normalized) return kernel;
+  const int first = biased ? 3 : 2;
+  kernel.normalize = {input(b, first), input(b, first + 1), epsilon};
+  kernel.norm_weight = input(b, first + 2);
+  kernel.norm_bias = input(b, first + 3);
+  return kernel;
+}
+
 void ConvProblem::finish(const Gpu& gpu, const Buffers& buffers) const {
-  if (direction == forward && (input(buffers, 2) != nullptr || clamp.at_zero))
-    gpu.for_each(y.size(),
-                 Finish{output(buffers), 1, 0, input(buffers, 2), y.c, clamp, output(buffers)});
+  if (biased || normalized || clamp.at_zero)
+    gpu.for_each(y.size(), finisher(buffers, output(buffers), 1, 0));
 }
 
 }  // namespace convlet::cuda

@@ -20,6 +20,8 @@ Provider own_provider(const Gpu& gpu);
 /// cuBLAS keeps this much for itself, so that it never allocates inside a CUDA graph.
 constexpr std::size_t cublas_workspace_bytes = 4 << 20;
 
+constexpr auto epsilon = static_cast<float>(op::BatchNorm::epsilon);
+
 template <class T = float>
 const T* input(const Buffers& buffers, std::size_t index) {
   return static_cast<const T*>(buffers.inputs[index]);
@@ -37,7 +39,7 @@ Sliding sliding(const Window& window, const TensorType& x, const TensorType& y);
 struct ConvProblem {
   enum Direction : std::uint8_t { forward, grad_input, grad_weight };
 
-  /// Nothing, for any other op, or one that is fused with more than a clamp after the forward pass.
+  /// Nothing, for any other op, or one that is fused with more than a batch norm and a clamp.
   static std::optional<ConvProblem> of(const Problem& problem);
 
   Direction direction;
@@ -45,8 +47,12 @@ struct ConvProblem {
   op::Conv conv;
   TensorType x, w, y;
   Clamp clamp{};
+  bool biased = false;
+  bool normalized = false;
 
-  /// For a library's forward pass, which leaves out the bias and the clamp.
+  /// For a result that lies in `parts` at `sums`, without its bias and what is fused.
+  Finish finisher(const Buffers& buffers, const float* sums, int parts, int size) const;
+  /// For a forward pass that has left the bare sums in its output.
   void finish(const Gpu& gpu, const Buffers& buffers) const;
 };
 

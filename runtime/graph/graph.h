@@ -15,14 +15,13 @@ enum class Region : std::uint8_t {
   parameters,
   gradients,     // laid out as the parameters are
   gradient_sum,  // over the pieces of a batch that is too large to run whole
-  statistics,    // batch norm's running means and variances
+  statistics,    // weights with no gradient: running means and variances, and frozen layers
   optimizer,
   data,     // every training image, if they stay on the device
   indices,  // of the images in `data` that make the batch
   images,
   labels,
   targets,
-
   step,     // one StepState
   results,  // probabilities, or the running sums of loss and right answers
 };

@@ -107,9 +107,9 @@ struct BatchNorm {  // x, mean, variance, weight, bias → y
 struct BatchNormGradWeights {  // dy, x, mean, variance → dweight, dbias
   static constexpr std::string_view name = "batchnorm_grad_weights";
 };
-struct BatchNormGradInput {  // dy, x, mean, variance, weight, dweight, dbias → dx
+// The optional inputs are there if the statistics were the batch's.
+struct BatchNormGradInput {  // dy, variance, weight, [x, mean, dweight, dbias] → dx
   static constexpr std::string_view name = "batchnorm_grad_input";
-  bool batch_statistics = false;
 };
 
 struct Softmax {  // logits → probabilities

@@ -74,6 +74,9 @@ class Device {
   /// What has been slower than it should be so far, if anything.
   virtual std::string shortfall() const { return {}; }
 
+  /// Measures what it can do a second in multiply-adds alone. 0 if it cannot tell.
+  virtual double peak_flops() { return 0; }
+
   virtual std::size_t real_bytes() const { return sizeof(float); }
   std::size_t element_bytes(DType dtype) const {
     return dtype == DType::real ? real_bytes() : dtype == DType::i32 ? 4 : 1;

@@ -29,6 +29,16 @@ std::optional<Step> merge(const Step& producer, const Step& reader) {
     merged.outputs[0] = reader.outputs[0];
     return merged;
   }
+  if (const auto* norm = std::get_if<op::BatchNorm>(&second.op);
+      norm != nullptr && !norm->batch_statistics && std::holds_alternative<op::Conv>(first.op) &&
+      !first.fused()) {
+    merged.problem.normalized = true;
+    merged.inputs.insert(merged.inputs.end(), reader.inputs.begin() + 1, reader.inputs.end());
+    merged.problem.inputs.insert(merged.problem.inputs.end(), second.inputs.begin() + 1,
+                                 second.inputs.end());
+    merged.outputs = reader.outputs;
+    return merged;
+  }
   if (const auto* pool = std::get_if<op::MaxPool>(&second.op);
       pool != nullptr && !first.pool && first.outputs.size() == 1) {
     merged.problem.pool = *pool;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "runtime/system/fail.h"
+#include "runtime/system/stopwatch.h"
 
 namespace convlet {
 
@@ -53,9 +54,20 @@ void Memory::rehearse(const Plan& plan) {
 
 void Memory::run(const Plan& plan, std::span<const Step> steps) const {
   if (steps.empty()) return;
+  if (profile != nullptr) return run_profiled(plan, steps);
   if (const auto recording = recordings_.find(steps.data()); recording != recordings_.end())
     return recording->second();
   for (const Step& step : steps) step.kernel.run(buffers_of(plan, step));
+}
+
+void Memory::run_profiled(const Plan& plan, std::span<const Step> steps) const {
+  for (const Step& step : steps) {
+    device_.synchronize();
+    const Stopwatch watch;
+    step.kernel.run(buffers_of(plan, step));
+    device_.synchronize();
+    (*profile)[&step] += watch.seconds();
+  }
 }
 
 void Memory::write_bytes(Region region, std::span<const std::byte> bytes, std::size_t first) {

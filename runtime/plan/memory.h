@@ -38,12 +38,21 @@ class Memory {
   void read(Region region, std::span<float> values, std::size_t first = 0) const;
   void write(const StepState& state);
 
+  /// In reals.
+  std::size_t size(Region region) const {
+    return bytes_[static_cast<int>(region)] / device_.real_bytes();
+  }
+
+  /// If set, each step is waited for, and its seconds are added here.
+  std::map<const Step*, double>* profile = nullptr;
+
   std::byte* at(Address address) const {
     return blocks_[static_cast<int>(address.region)].get() + address.offset;
   }
 
  private:
   Buffers buffers_of(const Plan& plan, const Step& step) const;
+  void run_profiled(const Plan& plan, std::span<const Step> steps) const;
   void check_fits(Region region, std::size_t bytes) const;
 
   Device& device_;

@@ -22,6 +22,7 @@ double conv_flops(const op::Conv& conv, const TensorType& x, const TensorType& w
 std::string name(const Problem& problem) {
   std::string text = std::visit([](const auto& op) { return name(op); }, problem.op);
   if (problem.unpool) text = name(*problem.unpool) + "+" + text;
+  if (problem.normalized) text += "+batchnorm";
   if (problem.pool) text += "+" + name(*problem.pool);
   if (problem.activation) text += "+" + name(*problem.activation);
   return text;

@@ -17,12 +17,17 @@ struct Problem {
 
   /// Before the op. Input 0 is then the pooled gradient, and the winners are the last input.
   std::optional<op::MaxPoolGrad> unpool{};
-  /// After the op. The outputs are then the pool's.
+  /// A batch norm with fixed statistics, after a convolution. Its mean, variance, weight and bias
+  /// are then the last four inputs.
+  bool normalized = false;
+  /// After that. The outputs are then the pool's.
   std::optional<op::MaxPool> pool{};
   /// Last of all, on output 0.
   std::optional<op::Activate> activation{};
 
-  bool fused() const { return unpool || pool || activation; }
+  bool fused() const { return unpool || normalized || pool || activation; }
+  /// For a convolution or a dense layer. The bias is input 2.
+  bool has_bias() const { return !unpool && inputs.size() % 4 == 3; }
 };
 
 /// "conv+maxpool+relu"

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
+
 #include <limits>
 #include <map>
 
 #include "runtime/system/cache.h"
+#include "runtime/system/stopwatch.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -46,10 +47,10 @@ double measure(const Problem& problem, const Kernel& kernel, Device& device) {
   // Timed as it will run. Launched one by one, small kernels would all seem equally slow.
   const std::function<void()> replay = device.record([&] { kernel.run(buffers); });
   const auto seconds_each = [&](int runs) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     for (int i = 0; i < runs; ++i) replay();
     device.synchronize();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / runs;
+    return watch.seconds() / runs;
   };
   seconds_each(1);
   const double once = seconds_each(1);

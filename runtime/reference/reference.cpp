@@ -276,14 +276,16 @@ void run(const op::BatchNormGradWeights& /*op*/, const Tensors& t) {
   }
 }
 
-void run(const op::BatchNormGradInput& op, const Tensors& t) {
-  const auto dy = t.in(0), x = t.in(1), mean = t.in(2), variance = t.in(3), weight = t.in(4),
-             dweight = t.in(5), dbias = t.in(6);
-  for (int i = 0; i < x.size(); ++i) {
-    const int c = i % x.c;
-    const double normalized = (x[i] - mean[c]) / deviation(variance[c]);
-    const double through_statistics =
-        op.batch_statistics ? (dbias[c] + normalized * dweight[c]) / x.rows() : 0;
+void run(const op::BatchNormGradInput& /*op*/, const Tensors& t) {
+  const auto dy = t.in(0), variance = t.in(1), weight = t.in(2);
+  for (int i = 0; i < dy.size(); ++i) {
+    const int c = i % dy.c;
+    double through_statistics = 0;
+    if (t.has_input(3)) {
+      const auto x = t.in(3), mean = t.in(4), dweight = t.in(5), dbias = t.in(6);
+      const double normalized = (x[i] - mean[c]) / deviation(variance[c]);
+      through_statistics = (dbias[c] + normalized * dweight[c]) / x.rows();
+    }
     t.out()[i] = (dy[i] - through_statistics) * weight[c] / deviation(variance[c]);
   }
 }

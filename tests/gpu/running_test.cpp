@@ -45,6 +45,16 @@ TEST_F(OnACard, ABatchThatDoesNotFitIsSplit) {
   EXPECT_LE(counts().at("peak_bytes"), 5 << 20);
 }
 
+TEST_F(OnACard, AFrozenBaseTrainsFromFeaturesOnTheCard) {
+  EXPECT_EQ(train("--device cpu --freeze backbone,batchnorm -o base").status, 0);
+  for (const char* layers : {"0,1,3", "batchnorm"}) {
+    EXPECT_EQ(train(std::string("--device cpu -o on_cpu --weights base --freeze ") + layers).status,
+              0);
+    EXPECT_EQ(train(std::string("--weights base --freeze ") + layers).json().at("rung"), "cudnn");
+    expect_same_weights("trained", "on_cpu");
+  }
+}
+
 TEST_F(OnACard, ExplainKnowsThePeak) {
   std::filesystem::remove_all("d");
   write_stripes("d", "train", 16);

@@ -106,10 +106,6 @@ void batch_stats(const Call& call) {
       });
 }
 
-Packet inverse_deviation(const float* variance) {
-  return 1.0F / psqrt<Packet>(load(variance) + static_cast<float>(op::BatchNorm::epsilon));
-}
-
 void batch_norm(const Call& call) {
   struct Terms {
     Packet mean, scale, bias;
@@ -147,16 +143,19 @@ void batch_norm_grad_input(const Call& call) {
     Packet mean, scale, through_mean, through_variance;
   };
   const float* dy = input(call, 0);
-  const float* x = input(call, 1);
-  const float share = op_of<op::BatchNormGradInput>(call.problem).batch_statistics
-                          ? 1 / static_cast<float>(call.problem.inputs[0].rows())
-                          : 0;
+  const float* x = input(call, 3);
+  const auto scale = [&](int c) {
+    return load(input(call, 2) + c) * inverse_deviation(input(call, 1) + c);
+  };
+  if (x == nullptr)
+    return map_columns(call, scale, [=](Packet factor, int i) { return load(dy + i) * factor; });
+
+  const float share = 1 / static_cast<float>(call.problem.inputs[0].rows());
   map_columns(
       call,
       [&](int c) {
-        const Packet inverse = inverse_deviation(input(call, 3) + c);
-        return Terms{load(input(call, 2) + c), load(input(call, 4) + c) * inverse,
-                     load(input(call, 6) + c) * share, load(input(call, 5) + c) * inverse * share};
+        return Terms{load(input(call, 4) + c), scale(c), load(input(call, 6) + c) * share,
+                     load(input(call, 5) + c) * inverse_deviation(input(call, 1) + c) * share};
       },
       [=](const Terms& t, int i) {
         return (load(dy + i) - t.through_mean - (load(x + i) - t.mean) * t.through_variance) *

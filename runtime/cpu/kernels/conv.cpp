@@ -6,31 +6,43 @@
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-bool gradient_can_fuse(const Problem& problem) {
-  return !problem.pool && !problem.activation && ConvGeometry::can_fuse(problem);
+/// The fast kernels of one direction are offered by `offer_fast`.
+void offer_all(Offers& offers, void (*offer_fast)(Offers&), void (*plain)(const Call&)) {
+  if (!ConvGeometry::can_fuse(offers.problem)) return;
+  Workspace unused;
+  const ConvGeometry g(offers.problem, 1, unused);
+  if (g.conv.groups == 1 || g.group_inputs > 1 || g.group_outputs > 1)
+    offer_fast(offers);
+  else if (!g.pooled)
+    offer_depthwise(offers);
+  if (!offers.problem.fused()) offers.add("plain", plain);
+}
+
+void offer_fast_grad_input(Offers& offers) {
+  offer_sparse_grad_input(offers);
+  offer_direct_grad_input(offers);
+}
+
+void offer_fast_grad_weight(Offers& offers) {
+  offer_sparse_grad_weight(offers);
+  offer_direct_grad_weight(offers);
 }
 
 }  // namespace
 
 void offer(const op::Conv& /*op*/, Offers& offers) {
-  const Problem& problem = offers.problem;
-  if (problem.unpool || !Bounds::cover(problem) || !ConvGeometry::can_fuse(problem)) return;
-  offer_direct_conv(offers);
-  if (!problem.fused()) offers.add("plain", plain_conv);
+  if (!offers.problem.unpool && Bounds::cover(offers.problem))
+    offer_all(offers, offer_direct_conv, plain_conv);
 }
 
 void offer(const op::ConvGradInput& /*op*/, Offers& offers) {
-  if (!gradient_can_fuse(offers.problem)) return;
-  offer_sparse_grad_input(offers);
-  offer_direct_grad_input(offers);
-  if (!offers.problem.fused()) offers.add("plain", plain_grad_input);
+  if (!offers.problem.pool && !offers.problem.activation)
+    offer_all(offers, offer_fast_grad_input, plain_grad_input);
 }
 
 void offer(const op::ConvGradWeight& /*op*/, Offers& offers) {
-  if (!gradient_can_fuse(offers.problem)) return;
-  offer_sparse_grad_weight(offers);
-  offer_direct_grad_weight(offers);
-  if (!offers.problem.fused()) offers.add("plain", plain_grad_weight);
+  if (!offers.problem.pool && !offers.problem.activation)
+    offer_all(offers, offer_fast_grad_weight, plain_grad_weight);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -13,6 +13,9 @@ void offer_direct_grad_weight(Offers& offers);
 void offer_sparse_grad_input(Offers& offers);
 void offer_sparse_grad_weight(Offers& offers);
 
+/// For any of the three ops, with one input and one output in each group, and no pool.
+void offer_depthwise(Offers& offers);
+
 void plain_conv(const Call& call);
 void plain_grad_input(const Call& call);
 void plain_grad_weight(const Call& call);

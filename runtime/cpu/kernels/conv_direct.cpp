@@ -95,14 +95,16 @@ class DirectConv {
   DirectConv(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         blocks(g, threads, workspace),
+        affine(problem, workspace),
         filters(workspace.take_slots(g.conv.groups, packed_size(g.filter_size, g.group_outputs))) {}
 
   void run(const Call& call) const {
     g.fill_tables();
+    affine.prepare(call);
     pack_filters(call);
     call.pool.for_each(g.chunks, [&](int chunk, int thread) {
       const float* x = g.read_chunk(input(call, 0), chunk, thread);
-      const float* bias = input(call, 2);
+
       blocks.for_each(chunk, [&](Range windows, Axis pixels, int pixel_count) {
         float* y = g.pooled ? blocks.rows(thread) : output(call) + windows.first * g.y.c;
         for (int group = 0; group < g.conv.groups; ++group)
@@ -115,7 +117,7 @@ class DirectConv {
                     .b = {.data = filters[group], .packed = true},
                     .c = y + group * g.group_outputs,
                     .c_rows = {g.y.c},
-                    .bias = bias != nullptr ? bias + group * g.group_outputs : nullptr,
+                    .bias = affine.shift + group * g.group_outputs,
                     .bounds = g.pooled ? Bounds{} : Bounds::of(call.problem)});
         if (g.pooled) blocks.pool(call, windows, thread);
       });
@@ -129,13 +131,15 @@ class DirectConv {
       for (int i = range.first; i < range.end; ++i) {
         const float* weights = input(call, 1) + i / panels * g.group_outputs * g.filter_size;
         pack({weights, 1, g.filter_size}, g.filter_size, g.group_outputs, i % panels,
-             filters[i / panels]);
+             filters[i / panels],
+             call.problem.normalized ? affine.scale + i / panels * g.group_outputs : nullptr);
       }
     });
   }
 
   ConvGeometry g;
   Blocks blocks;
+  Affine affine;
   Slots<float> filters;  // by group
 };
 
@@ -187,12 +191,7 @@ class DirectGradWeight {
   void run(const Call& call) const {
     g.fill_tables();
     call.pool.for_each(shares.tasks(), [&](int task, int thread) { sum(call, task, thread); });
-    for_ranges(call.pool, divide_up(g.filter_size, lanes), lanes * g.y.c, [&](Range range) {
-      const Range taps{range.first * lanes, std::min(range.end * lanes, g.filter_size)};
-      shares.add_up({taps.first * g.y.c, taps.end * g.y.c}, shares.sums[0]);
-      transpose(shares.sums[0] + taps.first * g.y.c, g.y.c, taps.size(), g.y.c,
-                output(call) + taps.first, g.filter_size);
-    });
+    shares.add_up_transposed(g, call);
   }
 
  private:

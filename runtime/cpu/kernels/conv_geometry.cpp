@@ -111,6 +111,23 @@ void ConvGeometry::end_gradient(float* all_gradients, int chunk, int thread) con
            x.w * x.c, all_gradients + x.index(range.first + image, row, 0, 0));
 }
 
+void Affine::prepare(const Call& call) const {
+  const Problem& problem = call.problem;
+  const auto norm = [&](int which, int c) {
+    return input(call, problem.inputs.size() - 4 + which) + c;
+  };
+  for (int c = 0; c < problem.outputs[0].c; c += lanes) {
+    Packet factor = broadcast(1);
+    Packet offset = problem.has_bias() ? load(input(call, 2) + c) : broadcast(0);
+    if (problem.normalized) {
+      factor = load(norm(2, c)) * inverse_deviation(norm(1, c));
+      offset = (offset - load(norm(0, c))) * factor + load(norm(3, c));
+    }
+    store(scale + c, factor);
+    store(shift + c, offset);
+  }
+}
+
 WeightGradientShares::WeightGradientShares(const ConvGeometry& g, int threads,
                                            Workspace& workspace) {
   constexpr int large = 1 << 16;
@@ -128,6 +145,15 @@ void WeightGradientShares::add_up(Range elements, float* to) const {
     for (int part = 1; part < batch_parts; ++part) sum += load(sums[part] + i);
     store(to + i, sum, elements.end - i);
   }
+}
+
+void WeightGradientShares::add_up_transposed(const ConvGeometry& g, const Call& call) const {
+  for_ranges(call.pool, divide_up(g.filter_size, lanes), lanes * g.y.c, [&](Range range) {
+    const Range taps{range.first * lanes, std::min(range.end * lanes, g.filter_size)};
+    add_up({taps.first * g.y.c, taps.end * g.y.c}, sums[0]);
+    transpose(sums[0] + taps.first * g.y.c, g.y.c, taps.size(), g.y.c, output(call) + taps.first,
+              g.filter_size);
+  });
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -56,6 +56,18 @@ struct ConvGeometry {
   Slots<float> padded_chunks_;
 };
 
+/// A forward convolution's bias and its fused batch norm, if any, as y = scale · sum + shift for
+/// each channel. The scale is folded into the filters as they are packed, and so costs nothing.
+struct Affine {
+  Affine(const Problem& problem, Workspace& workspace)
+      : scale(workspace.take(problem.outputs[0].c)), shift(workspace.take(problem.outputs[0].c)) {}
+
+  void prepare(const Call& call) const;
+
+  float* scale;
+  float* shift;
+};
+
 /// How a weight gradient, a sum over the batch, is shared out. Each part of the batch sums into a
 /// buffer of its own. Large filters are shared out by output channel, which needs fewer buffers.
 struct WeightGradientShares {
@@ -76,6 +88,8 @@ struct WeightGradientShares {
   }
   /// Adds the buffers over a range of their elements, in a fixed order.
   void add_up(Range elements, float* to) const;
+  /// The same for all of buffers that hold dWᵀ, into the call's output.
+  void add_up_transposed(const ConvGeometry& g, const Call& call) const;
 };
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -119,6 +119,10 @@ struct Bounds {
   Packet operator()(Packet x) const { return pmin(pmax(x, broadcast(low)), broadcast(high)); }
 };
 
+inline Packet inverse_deviation(const float* variance) {
+  return 1.0F / psqrt<Packet>(load(variance) + static_cast<float>(op::BatchNorm::epsilon));
+}
+
 /// Whether nothing is fused, unless it is an activation that Bounds can apply.
 inline bool at_most_bounded(const Problem& problem) {
   return !problem.pool && !problem.unpool && Bounds::cover(problem);

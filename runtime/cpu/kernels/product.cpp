@@ -121,9 +121,13 @@ void pack_slice(const Dense& b, Range rows, Range columns, float* to) {
 
 }  // namespace
 
-void pack(const Dense& b, int k, int n, int panel, float* packed) {
+void pack(const Dense& b, int k, int n, int panel, float* packed, const float* scales) {
   const Range columns = panel_columns(n, panel);
-  pack_slice(b, {0, k}, columns, packed + packed_size(k, columns.first));
+  packed += packed_size(k, columns.first);
+  pack_slice(b, {0, k}, columns, packed);
+  for (int row = 0; row < k && scales != nullptr; ++row)
+    for (int c = columns.first; c < columns.end; c += lanes, packed += lanes)
+      store(packed, load(packed) * load(scales + c));
 }
 
 void multiply(const Product& product) {

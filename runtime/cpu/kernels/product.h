@@ -49,7 +49,8 @@ constexpr int panel_width = lanes * (vector_registers == 32 ? 4 : 3);
 void multiply(const Product& product);
 
 /// For a B that many products use: lays one of its panels out in the order that multiply() reads.
-void pack(const Dense& b, int k, int n, int panel, float* packed);
+/// `scales`, if given, has a factor for each column.
+void pack(const Dense& b, int k, int n, int panel, float* packed, const float* scales = nullptr);
 inline int panel_count(int n) { return divide_up(n, panel_width); }
 inline std::size_t packed_size(int k, int n) {
   return static_cast<std::size_t>(k) * round_up(n, lanes);

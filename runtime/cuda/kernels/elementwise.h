@@ -40,20 +40,38 @@ struct Add {
   CONVLET_DEVICE void at(int i) const { y[i] = clamp(a_scale * a[i] + b_scale * b[i]); }
 };
 
-/// Ends a convolution or a dense layer: adds up the parts that its sum was split into, and the
-/// bias.
+/// What batch norm's kernels know of the channels.
+struct Normalizer {
+  const float* mean;
+  const float* variance;
+  float epsilon;
+
+  CONVLET_DEVICE float inverse_deviation(int c) const {
+    return 1 / square_root(variance[c] + epsilon);
+  }
+  CONVLET_DEVICE float operator()(float x, int c) const {
+    return (x - mean[c]) * inverse_deviation(c);
+  }
+};
+
+/// Ends a convolution or a dense layer: adds up the parts that its sum was split into and the
+/// bias, and applies what is fused.
 struct Finish {
   const float* parts;
   int part_count, part_size;
-  const float* bias;  // or null
   Divisor channels;
   Clamp clamp;
   float* y;
+  const float* bias = nullptr;
+  Normalizer normalize{};
+  const float* norm_weight = nullptr;
+  const float* norm_bias = nullptr;
 
   CONVLET_DEVICE void at(int i) const {
-    float sum = bias != nullptr ? bias[channels.divide(i).remainder] : 0;
+    const int c = channels.divide(i).remainder;
+    float sum = bias != nullptr ? bias[c] : 0;
     for (int part = 0; part < part_count; ++part) sum += parts[part * part_size + i];
-    y[i] = clamp(sum);
+    y[i] = clamp(norm_weight != nullptr ? normalize(sum, c) * norm_weight[c] + norm_bias[c] : sum);
   }
 };
 
@@ -141,20 +159,6 @@ struct Dropout {
   }
 };
 
-/// What batch norm's kernels know of the channels.
-struct Normalizer {
-  const float* mean;
-  const float* variance;
-  float epsilon;
-
-  CONVLET_DEVICE float inverse_deviation(int c) const {
-    return 1 / square_root(variance[c] + epsilon);
-  }
-  CONVLET_DEVICE float operator()(float x, int c) const {
-    return (x - mean[c]) * inverse_deviation(c);
-  }
-};
-
 struct BatchNorm {
   const float* x;
   Normalizer normalize;
@@ -183,7 +187,8 @@ struct BatchNormGradInput {
 
   CONVLET_DEVICE void at(int i) const {
     const int c = channels.divide(i).remainder;
-    const float through_statistics = share * (dbias[c] + normalize(x[i], c) * dweight[c]);
+    const float through_statistics =
+        x != nullptr ? share * (dbias[c] + normalize(x[i], c) * dweight[c]) : 0;
     dx[i] = (dy[i] - through_statistics) * weight[c] * normalize.inverse_deviation(c);
   }
 };

@@ -1,0 +1,37 @@
+/// The options and result of Model::bench.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "convlet/explain.h"
+
+namespace convlet {
+
+struct BenchOptions {
+  std::vector<Task> tasks{Task::train, Task::predict,
+                          Task::mc_dropout};  ///< the last needs dropout
+  double seconds = 2;  ///< for each task, and half as much again to time its steps
+  int batch_size = 128;
+  int mc_samples = 50;
+  DeviceOptions device{};
+};
+
+struct TimedStep : ExplainedStep {
+  double seconds = 0;  ///< for each batch, and so for all its passes, as `flops` then is
+};
+
+struct TimedTask {
+  Task task = Task::train;
+  double images_per_second = 0;
+  std::vector<TimedStep> steps;
+};
+
+struct Benchmark {
+  DeviceInfo device;
+  /// What the CPU's threads do a second with nothing but multiply-adds in registers. 0 on a GPU.
+  double peak_flops = 0;
+  std::vector<TimedTask> tasks;
+};
+
+}  // namespace convlet
