@@ -24,6 +24,9 @@ inline constexpr std::array layer_cases{
               5,
               "conv(35,1) conv(35,5x2,groups=35,dilation=1x2,padding=2x1) relu6 maxpool(2)"},
     TrialCase{"conv_many_weights", {2, 4, 4}, 4, "conv(67,1) conv(131,3)"},
+    TrialCase{
+        "conv_3x3", {2, 11, 9}, 7, "conv(17,1) conv(21,3,padding=0x3) relu conv(16,3,padding=1)"},
+    TrialCase{"conv_3x3_wide", {1, 4, 3}, 29, "conv(67,1) conv(131,3,padding=1)"},
     TrialCase{"conv_many_pixels", {1, 41, 43}, 2, "conv(2,1) conv(3,3,padding=1)"},
     TrialCase{"conv_many_images", {1, 5, 5}, 131, "conv(2,1) conv(3,2)"},
     TrialCase{"pooled_first_layer", {1, 27, 29}, 3, "conv(35,3) relu maxpool(2)"},

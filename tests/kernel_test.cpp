@@ -32,7 +32,7 @@ class Kernels : public testing::TestWithParam<std::string> {
 TEST_P(Kernels, EveryCandidateMatchesTheReference) {
   const auto cpu = make_cpu_device(2, GetParam());
   std::set<std::string> ran;
-  for (const std::size_t rank : {0, 1}) {
+  for (const std::size_t rank : {0, 1, 2}) {
     StrictDevice device(*cpu, rank);
     for (const TrialCase& layers : layer_cases) expect_agreement(layers, Mode::train, device);
     ran.merge(device.ran);
@@ -50,6 +50,10 @@ TEST_P(Kernels, EveryCandidateMatchesTheReference) {
                                           "maxpool_grad+conv_grad_weight: sparse",
                                           "maxpool_grad+conv_grad_weight: direct",
                                           "maxpool_grad: vector",
+                                          "conv+maxpool+relu: winograd 2x2",
+                                          "conv_grad_input: winograd 4x4",
+                                          "conv_grad_weight: winograd 4x4",
+                                          "conv_grad_weight: winograd 2x2",
                                           "conv+batchnorm+maxpool+relu: direct",
                                           "conv+batchnorm: depthwise",
                                           "conv_grad_input: depthwise",

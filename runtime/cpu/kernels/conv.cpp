@@ -9,9 +9,9 @@ namespace {
 /// The fast kernels of one direction are offered by `offer_fast`.
 void offer_all(Offers& offers, void (*offer_fast)(Offers&), void (*plain)(const Call&)) {
   if (!ConvGeometry::can_fuse(offers.problem)) return;
-  Workspace unused;
-  const ConvGeometry g(offers.problem, 1, unused);
-  if (g.conv.groups == 1 || g.group_inputs > 1 || g.group_outputs > 1)
+  const ConvShape g(offers.problem);
+  offer_winograd(offers);
+  if (g.conv.groups == 1 || g.conv.groups != g.x.c || g.conv.groups != g.y.c)
     offer_fast(offers);
   else if (!g.pooled)
     offer_depthwise(offers);

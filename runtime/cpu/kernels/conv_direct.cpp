@@ -73,15 +73,10 @@ class Blocks {
     float* const winners = output(call, 1);
     for (int window = windows.first; window < windows.end; ++window, rows += area * channels)
       for (int c = 0; c < channels; c += lanes) {
-        Packet best = load(rows + c);
-        Packet winner = broadcast(0);
-        for (int i = 1; i < area; ++i) {
-          const Packet value = load(rows + i * channels + c);
-          winner = best < value ? broadcast(static_cast<float>(i)) : winner;
-          best = pmax(best, value);
-        }
-        store(y + window * channels + c, bounds(best), channels - c);
-        if (winners != nullptr) store(winners + window * channels + c, winner, channels - c);
+        const Largest largest =
+            largest_of(area, [=](int i) { return load(rows + i * channels + c); });
+        store(y + window * channels + c, bounds(largest.value), channels - c);
+        if (winners != nullptr) store(winners + window * channels + c, largest.place, channels - c);
       }
   }
 

@@ -19,7 +19,7 @@ bool ConvGeometry::can_fuse(const Problem& problem) {
   return pool == nullptr || (apart(pool->y) && apart(pool->x) && pool->area() <= max_pool_area);
 }
 
-ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& workspace) {
+ConvShape::ConvShape(const Problem& problem) {
   if (const auto* forward = std::get_if<op::Conv>(&problem.op)) {
     conv = *forward;
     x = problem.inputs[0];
@@ -35,7 +35,10 @@ ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& works
   }
   pooled = fused_pool(problem) != nullptr;
   if (pooled) pool = *fused_pool(problem);
+}
 
+ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& workspace)
+    : ConvShape(problem) {
   const Window& window = conv.window;
   padded = {1, window.y.padded(x.h), window.x.padded(x.w), x.c};
   group_inputs = x.c / conv.groups;

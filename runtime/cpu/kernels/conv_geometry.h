@@ -11,21 +11,27 @@
 
 namespace convlet::cpu::CONVLET_ISA {
 
-struct ConvGeometry {
-  static constexpr int max_pool_area = 16;
-
-  /// Whether the problem's fused pool, if any, has windows that can be listed in this way.
-  static bool can_fuse(const Problem& problem);
-
-  /// For any of the three convolution ops. Takes room for the tables and the padded chunks.
-  ConvGeometry(const Problem& problem, int threads, Workspace& workspace);
+/// What any of the three convolution ops is about.
+struct ConvShape {
+  explicit ConvShape(const Problem& problem);
 
   op::Conv conv;
   Window pool;
   bool pooled = false;
   TensorType x;
+  TensorType y;  // after the pool
+};
+
+struct ConvGeometry : ConvShape {
+  static constexpr int max_pool_area = 16;
+
+  /// Whether the problem's fused pool, if any, has windows that can be listed in this way.
+  static bool can_fuse(const Problem& problem);
+
+  /// Takes room for the tables and the padded chunks.
+  ConvGeometry(const Problem& problem, int threads, Workspace& workspace);
+
   TensorType padded;  // one image of x with its padding
-  TensorType y;       // after the pool
 
   int group_inputs = 0;
   int group_outputs = 0;

@@ -119,6 +119,22 @@ struct Bounds {
   Packet operator()(Packet x) const { return pmin(pmax(x, broadcast(low)), broadcast(high)); }
 };
 
+struct Largest {
+  Packet value;
+  Packet place;
+};
+
+/// Of value_at(i) for i below `count`, in each lane. The first of equals wins.
+[[gnu::always_inline]] inline Largest largest_of(int count, const auto& value_at) {
+  Largest largest{value_at(0), broadcast(0)};
+  for (int i = 1; i < count; ++i) {
+    const Packet value = value_at(i);
+    largest.place = largest.value < value ? broadcast(static_cast<float>(i)) : largest.place;
+    largest.value = pmax(largest.value, value);
+  }
+  return largest;
+}
+
 inline Packet inverse_deviation(const float* variance) {
   return 1.0F / psqrt<Packet>(load(variance) + static_cast<float>(op::BatchNorm::epsilon));
 }

@@ -108,8 +108,6 @@ void multiply_rows(const Slice& slice, Range rows) {
   }
 }
 
-Range panel_columns(int n, int panel) { return part_of(n, panel, panel_count(n), lanes); }
-
 void pack_slice(const Dense& b, Range rows, Range columns, float* to) {
   const int width = round_up(columns.size(), lanes);
   const float* from = b.data + rows.first * b.row_stride + columns.first * b.column_stride;

@@ -52,6 +52,7 @@ void multiply(const Product& product);
 /// `scales`, if given, has a factor for each column.
 void pack(const Dense& b, int k, int n, int panel, float* packed, const float* scales = nullptr);
 inline int panel_count(int n) { return divide_up(n, panel_width); }
+inline Range panel_columns(int n, int panel) { return part_of(n, panel, panel_count(n), lanes); }
 inline std::size_t packed_size(int k, int n) {
   return static_cast<std::size_t>(k) * round_up(n, lanes);
 }

@@ -1,0 +1,263 @@
+// 3x3 convolutions with stride 1 by Winograd's algorithm, a block of tiles at a time.
+//
+// The forward pass takes M = 2, which rounds no worse than the plain sum, and whose tile is one
+// window of the usual max-pool. Gradients can bear the coarser rounding of M = 4.
+#include <numeric>
+
+#include "runtime/cpu/kernels/conv.h"
+#include "runtime/cpu/kernels/conv_geometry.h"
+#include "runtime/cpu/kernels/product.h"
+#include "runtime/cpu/kernels/winograd.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+namespace {
+
+template <int M>
+Tiling tiling_of(const TensorType& y) {
+  return {M, divide_up(y.h, M), divide_up(y.w, M)};
+}
+
+/// The forward pass, or the input gradient: dy convolved with the filters turned round.
+template <int M>
+class WinogradConv {
+ public:
+  static constexpr int points = (M + 2) * (M + 2);
+
+  WinogradConv(const Problem& problem, int threads, Workspace& workspace)
+      : forward(std::holds_alternative<op::Conv>(problem.op)),
+        in(problem.inputs[0]),
+        out(problem.outputs[0]),
+        padding(ConvShape(problem).conv.window),
+        tiling(problem.pool ? Tiling{M, out.h, out.w} : tiling_of<M>(out)),
+        tiles(out.n * tiling.down * tiling.across),
+        // Larger filters come from further away, and so have to serve more tiles each time.
+        blocks(std::min(
+            tiles,
+            round_up(divide_up(tiles, std::clamp(std::min(in.c, out.c) / 2, 24, 192)), threads))),
+        inputs(points, divide_up(tiles, blocks), in.c, threads, workspace),
+        sums(points, divide_up(tiles, blocks), out.c, threads, workspace),
+        filters(workspace.take_slots(points, packed_size(in.c, out.c) + 16)),
+        zeros(workspace.take(in.c)),
+        dumps(workspace.take_slots(threads, out.c)),
+        affine(problem, workspace) {
+    if (forward) return;
+    for (Slide* slide : {&padding.y, &padding.x}) slide->pad_before = 2 - slide->pad_before;
+  }
+
+  void run(const Call& call) const {
+    clear(zeros, in.c);
+    affine.prepare(call);
+    const int panels = panel_count(out.c);
+    for_ranges(call.pool, panels * divide_up(in.c, lanes), points * lanes * panel_width,
+               [&](Range range) {
+                 const int groups = divide_up(in.c, lanes);
+                 for (int i = range.first; i < range.end; ++i)
+                   transform_filters(input(call, 1), part_of(in.c, i % groups, groups, lanes),
+                                     panel_columns(out.c, i / groups));
+               });
+    call.pool.for_each(blocks, [&](int block, int thread) {
+      const Range some = part_of(tiles, block, blocks);
+      tiling.to_planes<Winograd<M>::bt>(some, {0, in.c}, input(call, 0), in, padding, zeros, inputs,
+                                        thread);
+      for (int point = 0; point < points; ++point)
+        multiply({.m = some.size(),
+                  .n = out.c,
+                  .k = in.c,
+                  .a = inputs.of_thread[thread] + point * inputs.point_stride,
+                  .a_rows = {inputs.row_stride},
+                  .a_columns = {1},
+                  .b = {.data = filters[point], .packed = true},
+                  .c = sums.of_thread[thread] + point * sums.point_stride,
+                  .c_rows = {sums.row_stride}});
+      for (int tile = some.first; tile < some.end; ++tile)
+        finish_tile(call, tile, sums.of_thread[thread] + (tile - some.first) * sums.row_stride,
+                    dumps[thread]);
+    });
+  }
+
+ private:
+  /// At most `lanes` rows of one panel, for every point.
+  void transform_filters(const float* w, Range rows, Range columns) const {
+    const int width = round_up(columns.size(), lanes);
+    float taps[9][lanes * panel_width];
+    for (int tap = 0; tap < 9; ++tap) {
+      if (forward)
+        transpose(w + (columns.first * 9 + tap) * in.c + rows.first, 9 * in.c, columns.size(),
+                  rows.size(), taps[tap], width);
+      for (int i = 0; i < rows.size() && !forward; ++i)
+        for (int c = 0; c < width; c += lanes)
+          store(taps[8 - tap] + i * width + c,
+                load(w + ((rows.first + i) * 9 + tap) * out.c + columns.first + c));
+    }
+    float* const first = filters[0] + packed_size(in.c, columns.first) + rows.first * width;
+    for (int i = 0; i < rows.size() * width; i += lanes)
+      transform<Winograd<M>::g>([&](int tap) { return load(taps[tap] + i); },
+                                [=, stride = filters.stride](int point, Packet value) {
+                                  store(first + point * stride + i, value);
+                                });
+  }
+
+  void finish_tile(const Call& call, int tile, const float* row, float* dump) const {
+    const Bounds bounds = Bounds::of(call.problem);
+    const std::ptrdiff_t stride = sums.point_stride;
+    const int channels = out.c;
+    const bool pooled = call.problem.pool.has_value();
+    float* const winners = output(call, 1);
+    float* pixels[M * M]{output(call) + tile * channels};
+    if (!pooled) tiling.locate<M>(tile, output(call), out, {}, dump, pixels);
+    for (int c = 0; c < channels; c += lanes) {
+      const Packet scale = load(affine.scale + c);
+      const Packet shift = load(affine.shift + c);
+      Packet y[M * M];
+      transform<Winograd<M>::at>([=](int point) { return load(row + point * stride + c); },
+                                 [&](int i, Packet sum) { y[i] = pmadd(sum, scale, shift); });
+      if (pooled) {
+        const Largest largest = largest_of(M * M, [&](int i) { return y[i]; });
+        store(pixels[0] + c, bounds(largest.value), channels - c);
+        if (winners != nullptr) store(winners + tile * channels + c, largest.place, channels - c);
+        continue;
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < M * M; ++i) store(pixels[i] + c, bounds(y[i]), channels - c);
+    }
+  }
+
+  bool forward;
+  TensorType in, out;
+  Window padding;
+  Tiling tiling;
+  int tiles, blocks;
+  Planes inputs, sums;
+  Slots<float> filters;  // by point
+  float* zeros;
+  Slots<float> dumps;  // for the outputs of a tile that are off the image
+  Affine affine;
+};
+
+/// dg = Gᵀ [Σ (A dy Aᵀ) ⊙ (Bᵀ d B)] G, summed over the tiles. A task takes some of the filters'
+/// inputs and outputs, few enough for their sums to stay in cache, and a part of the batch if need
+/// be.
+template <int M>
+class WinogradGradWeight {
+ public:
+  static constexpr int points = (M + 2) * (M + 2);
+  static constexpr int block_tiles = 64;
+
+  WinogradGradWeight(const Problem& problem, int threads, Workspace& workspace)
+      : shape(problem),
+        tiling(tiling_of<M>(shape.y)),
+        tiles(shape.y.n * tiling.down * tiling.across),
+        in_parts(divide_up(shape.x.c, most_inputs)),
+        out_parts(divide_up(shape.y.c, most_outputs)),
+        batch_parts(std::min(tiles, in_parts * out_parts >= 4 * threads
+                                        ? 1
+                                        : threads / std::gcd(threads, in_parts * out_parts))),
+        inputs(points, block_tiles, std::min(shape.x.c, most_inputs), threads, workspace),
+        gradients(points, block_tiles, std::min(shape.y.c, most_outputs), threads, workspace),
+        sums(points, std::min(shape.y.c, most_outputs), std::min(shape.x.c, most_inputs), threads,
+             workspace),
+        zeros(workspace.take(std::max(shape.x.c, shape.y.c))),
+        more_results(workspace.take_slots(batch_parts - 1, problem.outputs[0].size())) {}
+
+  void run(const Call& call) const {
+    clear(zeros, std::max(shape.x.c, shape.y.c));
+    call.pool.for_each(batch_parts * out_parts * in_parts, [&](int task, int thread) {
+      const int part = task / (in_parts * out_parts);
+      const Range ins = part_of(shape.x.c, task % in_parts, in_parts, lanes);
+      const Range outs = part_of(shape.y.c, task / in_parts % out_parts, out_parts, lanes);
+      sum_tiles(call, part_of(tiles, part, batch_parts), ins, outs, thread);
+      write_filters(ins, outs, thread, part == 0 ? output(call) : more_results[part - 1]);
+    });
+    if (batch_parts == 1) return;
+    for_packets(call.pool, call.problem.outputs[0].size(), [&](int i, int left) {
+      Packet sum = load(output(call) + i);
+      for (int part = 1; part < batch_parts; ++part) sum += load(more_results[part - 1] + i);
+      store(output(call) + i, sum, left);
+    });
+  }
+
+ private:
+  static constexpr int most_inputs = 64, most_outputs = 128;
+  static constexpr auto a = Winograd<M>::at.transposed();
+  static constexpr auto gt = Winograd<M>::g.transposed();
+
+  void sum_tiles(const Call& call, Range all, Range ins, Range outs, int thread) const {
+    for (int first = all.first; first < all.end; first += block_tiles) {
+      const Range some{first, std::min(first + block_tiles, all.end)};
+      tiling.to_planes<Winograd<M>::bt>(some, ins, input(call, 1), shape.x, shape.conv.window,
+                                        zeros, inputs, thread);
+      tiling.to_planes<a>(some, outs, input(call, 0), shape.y, {}, zeros, gradients, thread);
+      for (int point = 0; point < points; ++point)
+        multiply({.m = outs.size(),
+                  .n = ins.size(),
+                  .k = some.size(),
+                  .a = gradients.of_thread[thread] + point * gradients.point_stride,
+                  .a_rows = {1},
+                  .a_columns = {gradients.row_stride},
+                  .b = {inputs.of_thread[thread] + point * inputs.point_stride, inputs.row_stride},
+                  .c = sums.of_thread[thread] + point * sums.point_stride,
+                  .c_rows = {sums.row_stride},
+                  .accumulate = first > all.first});
+    }
+  }
+
+  void write_filters(Range ins, Range outs, int thread, float* dw) const {
+    const std::ptrdiff_t stride = sums.point_stride;
+    const int channels = shape.x.c;
+    for (int o = outs.first; o < outs.end; ++o)
+      for (int c = ins.first; c < ins.end; c += lanes) {
+        const float* from =
+            sums.of_thread[thread] + (o - outs.first) * sums.row_stride + c - ins.first;
+        transform<gt>([=](int point) { return load(from + point * stride); },
+                      [=](int tap, Packet value) {
+                        store(dw + (o * 9 + tap) * channels + c, value, ins.end - c);
+                      });
+      }
+  }
+
+  ConvShape shape;
+  Tiling tiling;
+  int tiles;
+  int in_parts, out_parts, batch_parts;
+  Planes inputs, gradients, sums;
+  float* zeros;
+  Slots<float> more_results;  // of the parts of the batch after the first
+};
+
+/// In multiplications for each pair of channels. Transforming the filters costs about 40 tiles.
+double cost_with_tiles(int side, const TensorType& y) {
+  return (1.0 * y.n * divide_up(y.h, side) * divide_up(y.w, side) + 40) * (side + 2) * (side + 2);
+}
+
+}  // namespace
+
+void offer_winograd(Offers& offers) {
+  const Problem& problem = offers.problem;
+  const ConvShape shape(problem);
+  const auto suits = [](const Slide& s) { return s.size == 3 && s.stride == 1 && s.dilation == 1; };
+  // With few channels, the transforms cost what the products save.
+  if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
+      std::min(shape.x.c, shape.y.c) < 16 || problem.unpool)
+    return;
+
+  if (std::holds_alternative<op::Conv>(problem.op)) {
+    // The batch size has no say here, or an image's result would depend on it.
+    const auto is_tile = [](const Slide& s) { return s.size == 2 && s.stride == 2; };
+    if (shape.pooled ? is_tile(shape.pool.y) && is_tile(shape.pool.x)
+                     : std::min(shape.y.h, shape.y.w) > 1)
+      offer_with_workspace<WinogradConv<2>>(offers, "winograd 2x2");
+    return;
+  }
+  const bool of_input = std::holds_alternative<op::ConvGradInput>(problem.op);
+  const TensorType& tiled = of_input ? shape.x : shape.y;
+  const double small = cost_with_tiles(2, tiled);
+  const double large = cost_with_tiles(4, tiled);
+  if (std::min(small, large) > 0.75 * 9 * shape.y.rows()) return;
+  if (of_input && large < small) offer_with_workspace<WinogradConv<4>>(offers, "winograd 4x4");
+  if (of_input) offer_with_workspace<WinogradConv<2>>(offers, "winograd 2x2");
+  if (!of_input && large < small)
+    offer_with_workspace<WinogradGradWeight<4>>(offers, "winograd 4x4");
+  if (!of_input) offer_with_workspace<WinogradGradWeight<2>>(offers, "winograd 2x2");
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

@@ -1,0 +1,143 @@
+// Winograd's minimal filtering for 3x3 windows (Lavin and Gray, 2016). For a tile of M×M outputs,
+// with d the (M + 2)² inputs under it and g the filter:
+//
+//   y = Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A
+//
+// That is (M + 2)² multiplications where the plain sum has 9 M²: 2.25 times fewer for M = 2, and 4
+// times for M = 4. Summed over the channels, each of those points is one matrix product.
+#pragma once
+
+#include "runtime/cpu/kernels/kernel.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+
+template <int Rows, int Columns>
+struct Matrix {
+  static constexpr int rows = Rows, columns = Columns;
+  float at[Rows][Columns];
+
+  constexpr Matrix<Columns, Rows> transposed() const {
+    Matrix<Columns, Rows> result{};
+    for (int i = 0; i < Rows * Columns; ++i)
+      result.at[i % Columns][i / Columns] = at[i / Columns][i % Columns];
+    return result;
+  }
+};
+
+template <int M>
+struct Winograd;
+
+template <>
+struct Winograd<2> {
+  static constexpr Matrix<4, 4> bt{{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}}};
+  static constexpr Matrix<4, 3> g{{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
+  static constexpr Matrix<2, 4> at{{{1, 1, 1, 0}, {0, 1, -1, -1}}};
+};
+
+/// Interpolates at 0, ±a, ±b and ∞. These round several times less than the usual 1 and 2.
+template <>
+struct Winograd<4> {
+  static constexpr float a = 0.625, b = 1.5, a2 = a * a, b2 = b * b;
+  static constexpr float p = 1 / (2 * a2 * (a2 - b2)), q = 1 / (2 * b2 * (b2 - a2));
+  // clang-format off
+  static constexpr Matrix<6, 6> bt{{{a2 * b2, 0,       -a2 - b2, 0,        1, 0},
+                                    {0,       -a * b2, -b2,      a,        1, 0},
+                                    {0,       a * b2,  -b2,      -a,       1, 0},
+                                    {0,       -a2 * b, -a2,      b,        1, 0},
+                                    {0,       a2 * b,  -a2,      -b,       1, 0},
+                                    {0,       a2 * b2, 0,        -a2 - b2, 0, 1}}};
+  static constexpr Matrix<6, 3> g{{{1 / (a2 * b2), 0,      0},
+                                   {p,             p * a,  p * a2},
+                                   {p,             -p * a, p * a2},
+                                   {q,             q * b,  q * b2},
+                                   {q,             -q * b, q * b2},
+                                   {0,             0,      1}}};
+  static constexpr Matrix<4, 6> at{{{1, 1,      1,       1,      1,       0},
+                                    {0, a,      -a,      b,      -b,      0},
+                                    {0, a2,     a2,      b2,     b2,      0},
+                                    {0, a2 * a, -a2 * a, b2 * b, -b2 * b, 1}}};
+  // clang-format on
+};
+
+/// Unrolled, so that the compiler sees the matrix's zeros and ones.
+template <int Size>
+[[gnu::always_inline]] inline Packet dot(const float (&row)[Size], const Packet (&values)[Size]) {
+  Packet sum = broadcast(0);
+  bool started = false;
+#pragma GCC unroll 6
+  for (int i = Size - 1; i >= 0; --i) {
+    if (row[i] == 0) continue;
+    sum = started ? sum + row[i] * values[i] : row[i] * values[i];
+    started = true;
+  }
+  return sum;
+}
+
+/// Y = T X Tᵀ, where read(i) gives X and write(i, value) takes Y, both counted row by row.
+template <const auto& T>
+[[gnu::always_inline]] inline void transform(const auto& read, const auto& write) {
+  Packet half[T.rows][T.columns];
+#pragma GCC unroll 6
+  for (int x = 0; x < T.columns; ++x) {
+    Packet column[T.columns];
+#pragma GCC unroll 6
+    for (int y = 0; y < T.columns; ++y) column[y] = read(y * T.columns + x);
+#pragma GCC unroll 6
+    for (int y = 0; y < T.rows; ++y) half[y][x] = dot(T.at[y], column);
+  }
+#pragma GCC unroll 6
+  for (int y = 0; y < T.rows; ++y)
+#pragma GCC unroll 6
+    for (int x = 0; x < T.rows; ++x) write(y * T.rows + x, dot(T.at[x], half[y]));
+}
+
+/// A matrix for each point of a tile, with a row for each tile of a block. The gaps keep rows and
+/// points from meeting in the same sets of the cache.
+struct Planes {
+  Planes(int points, int rows, int columns, int threads, Workspace& workspace)
+      : row_stride(round_up(columns, lanes) + (columns % 128 == 0 ? 16 : 0)),
+        point_stride(round_up(rows * row_stride, 32) + 16),
+        of_thread(workspace.take_slots(threads, static_cast<std::size_t>(points) * point_stride)) {}
+
+  int row_stride;
+  int point_stride;
+  Slots<float> of_thread;
+};
+
+/// The tiles of a batch, counted image by image and row by row.
+struct Tiling {
+  int side;  // of a tile's outputs
+  int down, across;
+
+  /// Lists the Side×Side pixels from `before` rows and columns before a tile. Those that are off
+  /// the image get `outside`.
+  template <int Side, class Float>
+  void locate(int tile, Float* images, const TensorType& type, Window before, Float* outside,
+              Float** pixels) const {
+    const int top = tile / across % down * side - before.y.pad_before;
+    const int left = tile % across * side - before.x.pad_before;
+    const int first = type.index(tile / (across * down), top, left, 0);
+    for (int y = 0; y < Side; ++y)
+      for (int x = 0; x < Side; ++x) {
+        const bool inside = top + y >= 0 && top + y < type.h && left + x >= 0 && left + x < type.w;
+        pixels[y * Side + x] = inside ? images + first + (y * type.w + x) * type.c : outside;
+      }
+  }
+
+  /// Transforms some channels of some tiles by T, into a row of the planes each.
+  template <const auto& T>
+  void to_planes(Range tiles, Range channels, const float* images, const TensorType& type,
+                 const Window& before, const float* zeros, const Planes& planes, int thread) const {
+    const std::ptrdiff_t stride = planes.point_stride;
+    for (int tile = tiles.first; tile < tiles.end; ++tile) {
+      const float* pixels[T.columns * T.columns];
+      locate<T.columns>(tile, images, type, before, zeros, pixels);
+      float* row = planes.of_thread[thread] + (tile - tiles.first) * planes.row_stride;
+      for (int c = channels.first; c < channels.end; c += lanes, row += lanes)
+        transform<T>([&](int i) { return load(pixels[i] + c); },
+                     [=](int i, Packet value) { store(row + i * stride, value); });
+    }
+  }
+};
+
+}  // namespace convlet::cpu::CONVLET_ISA
