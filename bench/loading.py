@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from compare import HERE
+from compare import CONVLET
 from PIL import Image
 from torchvision import datasets, transforms
 
@@ -62,7 +62,7 @@ def time_torchvision(folder: Path, workers: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--convlet", type=Path, default=HERE.parent / "build/release/convlet")
+    parser.add_argument("--convlet", type=Path, default=CONVLET)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
 

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from compare import HERE, output_of
+from compare import CONVLET, HERE, output_of
 
 PASSES = 50
 
@@ -43,7 +43,7 @@ def peak_mebibytes(args: argparse.Namespace, file: Path, passes: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with MNIST's or Fashion-MNIST's files")
-    parser.add_argument("--convlet", type=Path, default=HERE.parent / "build/release/convlet")
+    parser.add_argument("--convlet", type=Path, default=CONVLET)
     parser.add_argument("--models", nargs="+", default=["small-cnn", "lenet"])
     parser.add_argument("--modes", nargs="+", default=["eager", "channels-last", "compile"])
     parser.add_argument("--threads", type=int, default=2)

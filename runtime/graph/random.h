@@ -13,19 +13,25 @@ struct RandomWords {
 };
 
 /// Philox4x32-10 (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3", 2011).
+struct Philox {
+  static constexpr int rounds = 10;
+  static constexpr std::uint32_t factor0 = 0xD2511F53, factor1 = 0xCD9E8D57;
+  static constexpr std::uint32_t key_step0 = 0x9E3779B9, key_step1 = 0xBB67AE85;
+};
+
 [[gnu::always_inline]] constexpr RandomWords philox(std::uint64_t seed, RandomWords x) {
   auto key0 = static_cast<std::uint32_t>(seed);
   auto key1 = static_cast<std::uint32_t>(seed >> 32);
 #if defined(__GNUC__) && !defined(__NVCC__)
 #pragma GCC unroll 10
 #endif
-  for (int round = 0; round < 10; ++round) {
-    const std::uint64_t p = std::uint64_t{0xD2511F53} * x.a;
-    const std::uint64_t q = std::uint64_t{0xCD9E8D57} * x.c;
+  for (int round = 0; round < Philox::rounds; ++round) {
+    const std::uint64_t p = std::uint64_t{Philox::factor0} * x.a;
+    const std::uint64_t q = std::uint64_t{Philox::factor1} * x.c;
     x = {static_cast<std::uint32_t>(q >> 32) ^ x.b ^ key0, static_cast<std::uint32_t>(q),
          static_cast<std::uint32_t>(p >> 32) ^ x.d ^ key1, static_cast<std::uint32_t>(p)};
-    key0 += 0x9E3779B9;
-    key1 += 0xBB67AE85;
+    key0 += Philox::key_step0;
+    key1 += Philox::key_step1;
   }
   return x;
 }

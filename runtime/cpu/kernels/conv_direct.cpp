@@ -45,20 +45,11 @@ class Blocks {
 
   /// The gradient of the block's unpooled rows.
   const float* gradient(const Call& call, Range windows, int thread) const {
-    const int channels = g_.y.c;
-    const float* dy = input(call, 0);
-    if (!g_.pooled) return dy + windows.first * channels;
-    const float* winners = input(call, 2);
-    const int area = g_.pool.area();
-    float* rows = rows_[thread];
-    for (int window = windows.first; window < windows.end; ++window, rows += area * channels)
-      for (int c = 0; c < channels; c += lanes) {
-        const Packet gradient = load(dy + window * channels + c);
-        const Packet winner = load(winners + window * channels + c);
-        Packet tap = broadcast(0);
-        for (int i = 0; i < area; ++i, tap += broadcast(1))
-          store(rows + i * channels + c, pand(pcmp_eq(winner, tap), gradient), channels - c);
-      }
+    if (!g_.pooled) return input(call, 0) + windows.first * g_.y.c;
+    if (g_.pool.area() == 4)
+      unpool<4>(call, windows, rows_[thread]);
+    else
+      unpool<0>(call, windows, rows_[thread]);
     return rows_[thread];
   }
 
@@ -77,6 +68,22 @@ class Blocks {
             largest_of(area, [=](int i) { return load(rows + i * channels + c); });
         store(y + window * channels + c, bounds(largest.value), channels - c);
         if (winners != nullptr) store(winners + window * channels + c, largest.place, channels - c);
+      }
+  }
+
+  template <int Area>
+  void unpool(const Call& call, Range windows, float* rows) const {
+    const int area = Area > 0 ? Area : g_.pool.area();
+    const int channels = g_.y.c;
+    const float* const dy = input(call, 0);
+    const float* const winners = input(call, 2);
+    for (int window = windows.first; window < windows.end; ++window, rows += area * channels)
+      for (int c = 0; c < channels; c += lanes) {
+        const Packet gradient = load(dy + window * channels + c);
+        const Packet winner = load(winners + window * channels + c);
+        for (int i = 0; i < area; ++i)
+          store(rows + i * channels + c,
+                pand(pcmp_eq(winner, broadcast(static_cast<float>(i))), gradient), channels - c);
       }
   }
 

@@ -31,8 +31,8 @@ constexpr int max_segments = vector_registers == 32 ? 3 : 2;
 constexpr int max_segment_vectors = vector_registers == 32 ? 8 : 6;
 
 template <int Segments, int Vectors>
-void add_terms(const Term* term, const Term* end, const Segment* segments, const float* source,
-               float* target) {
+[[gnu::flatten]] void add_terms(const Term* term, const Term* end, const Segment* segments,
+                                const float* source, float* target) {
   const float* from[Segments];
   Packet sums[Segments][Vectors];
 #pragma GCC unroll 4
@@ -55,10 +55,14 @@ void add_terms(const Term* term, const Term* end, const Segment* segments, const
   for (int s = 0; s < Segments; ++s) {
     float* to = target + segments[s].target;
     const int length = segments[s].length;
+    const auto add_to_target = [&](int count) {
 #pragma GCC unroll 8
-    for (int v = 0; v < Vectors; ++v)
-      if (v * lanes < length)
-        store(to + v * lanes, load(to + v * lanes) + sums[s][v], length - v * lanes);
+      for (int v = 0; v < Vectors; ++v)
+        if (v * lanes < count)
+          store(to + v * lanes, load(to + v * lanes) + sums[s][v], count - v * lanes);
+    };
+    // With a constant, the usual case is compiled without its tests.
+    length == Vectors* lanes ? add_to_target(Vectors * lanes) : add_to_target(length);
   }
 }
 

@@ -31,6 +31,7 @@ struct Range {
 
 /// One of `parts` near-equal parts of 0..count, cut at multiples of `unit`.
 inline Range part_of(int count, int part, int parts, int unit = 1) {
+  if (parts == 1) return {0, count};
   const std::int64_t units = divide_up(count, unit);
   return {static_cast<int>(units * part / parts) * unit,
           std::min(count, static_cast<int>(units * (part + 1) / parts) * unit)};

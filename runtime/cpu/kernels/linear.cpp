@@ -42,12 +42,12 @@ void linear(const Call& call) {
 }
 
 /// Both gradients are dy, read one way or the other, times input 1.
-void multiply_gradient(const Call& call, Axis dy_rows, Axis dy_columns) {
+void multiply_gradient(const Call& call, const float* dy, Axis dy_rows, Axis dy_columns) {
   const TensorType& result = call.problem.outputs[0];
   multiply_in_parallel(call.pool, {.m = result.n,
                                    .n = result.c,
                                    .k = call.problem.inputs[1].n,
-                                   .a = input(call, 0),
+                                   .a = dy,
                                    .a_rows = dy_rows,
                                    .a_columns = dy_columns,
                                    .b = {input(call, 1), result.c},
@@ -56,11 +56,23 @@ void multiply_gradient(const Call& call, Axis dy_rows, Axis dy_columns) {
 }
 
 void linear_grad_input(const Call& call) {
-  multiply_gradient(call, {call.problem.inputs[0].c}, {1});
+  multiply_gradient(call, input(call, 0), {call.problem.inputs[0].c}, {1});
 }
 
 void linear_grad_weight(const Call& call) {
-  multiply_gradient(call, {1}, {call.problem.inputs[0].c});
+  multiply_gradient(call, input(call, 0), {1}, {call.problem.inputs[0].c});
+}
+
+/// Read down its columns, a wide dy would keep meeting the same few sets of the cache.
+void linear_grad_weight_transposed(const Call& call) {
+  const TensorType& dy = call.problem.inputs[0];
+  auto* turned = static_cast<float*>(call.buffers.workspace);
+  for_ranges(call.pool, divide_up(dy.c, lanes), lanes * dy.n, [&](Range packets) {
+    const int first = packets.first * lanes;
+    transpose(input(call, 0) + first, dy.c, dy.n, std::min(packets.end * lanes, dy.c) - first,
+              turned + first * dy.n, dy.n);
+  });
+  multiply_gradient(call, turned, {dy.n}, {1});
 }
 
 }  // namespace
@@ -72,7 +84,10 @@ void offer(const op::LinearGradInput& /*op*/, Offers& offers) {
   if (!offers.problem.fused()) offers.add("tiled product", linear_grad_input);
 }
 void offer(const op::LinearGradWeight& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("tiled product", linear_grad_weight);
+  if (offers.problem.fused()) return;
+  if (const TensorType& dy = offers.problem.inputs[0]; dy.c >= 128)
+    offers.add("transposed product", linear_grad_weight_transposed, sizeof(float) * dy.size());
+  offers.add("tiled product", linear_grad_weight);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

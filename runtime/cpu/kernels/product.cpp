@@ -14,9 +14,11 @@ constexpr int slice_floats = lanes == 16 ? 8192 : 4096;
 // The rows of A and C stay in L2 from one slice to the next.
 constexpr int rows_per_block = 768;
 
-/// The sums, a row of B and one element of A must all fit in registers.
+/// The sums, the shorter side of the tile, and one element of the other must all fit in registers.
 constexpr int rows_that_fit(int vectors) {
-  return std::min(max_tile_rows, (vector_registers - vectors - 1) / vectors);
+  int rows = max_tile_rows;
+  while (rows * vectors + std::min(rows, vectors) + 1 > vector_registers) --rows;
+  return rows;
 }
 
 /// The part of a product that one slice of one panel of B contributes.
@@ -30,59 +32,74 @@ struct Slice {
   bool is_last;
 };
 
-/// Rows × Vectors packets of C, summed in registers. Nearly all the time of training is spent here.
+/// Calls visit(r, v) for each packet of a tile, unrolled, so that the tile can stay in registers.
 template <int Rows, int Vectors>
-void multiply_tile(const Slice& slice, int first_row) {
-  const Product& p = slice.product;
-  const float* a[Rows];
-  Packet sums[Rows][Vectors];
+[[gnu::always_inline]] inline void for_tile(const auto& visit) {
 #pragma GCC unroll 16
-  for (int r = 0; r < Rows; ++r) {
-    a[r] = p.a + p.a_rows[first_row + r];
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) sums[r][v] = broadcast(0);
-  }
-
-  const float* b = slice.b;
-  const int* column = slice.a_columns;
-  const int* const end = column + slice.depth;
-  do {
-    Packet b_row[Vectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) b_row[v] = load(b + v * lanes);
+  for (int r = 0; r < Rows; ++r)
 #pragma GCC unroll 16
-    for (int r = 0; r < Rows; ++r) {
-      const Packet element = broadcast(a[r][*column]);
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = pmadd(element, b_row[v], sums[r][v]);
-    }
-    b += Vectors * lanes;
-  } while (++column != end);
-
-  const Axis c_rows = p.c_rows;
-  float* const c = p.c + slice.columns.first;
-  const int last_lanes = slice.columns.size() - (Vectors - 1) * lanes;
-  const auto write = [&](auto finish) {
-#pragma GCC unroll 16
-    for (int r = 0; r < Rows; ++r) {
-      float* row = c + c_rows[first_row + r];
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v)
-        store(row + v * lanes, finish(sums[r][v], row + v * lanes, v),
-              v == Vectors - 1 ? last_lanes : lanes);
-    }
-  };
-  const Bounds bounds = slice.is_last ? p.bounds : Bounds{};
-  const float* const bias = p.bias != nullptr ? p.bias + slice.columns.first : nullptr;
-  if (p.accumulate || !slice.is_first)
-    write([&](Packet sum, const float* old, int /*v*/) { return bounds(sum + load(old)); });
-  else
-    write([&](Packet sum, const float* /*old*/, int v) {
-      return bounds(bias != nullptr ? sum + load(bias + v * lanes) : sum);
-    });
+    for (int v = 0; v < Vectors; ++v) visit(r, v);
 }
 
-using Tile = void (*)(const Slice&, int);
+template <int Rows, class Float>
+[[gnu::always_inline]] inline void find_rows(Float* base, Axis axis, int first,
+                                             Float* (&rows)[Rows]) {
+  if (axis.table != nullptr)
+    for_tile<Rows, 1>([&](int r, int /*v*/) { rows[r] = base + axis.table[first + r]; });
+  else
+    for_tile<Rows, 1>([&](int r, int /*v*/) { rows[r] = base + (first + r) * axis.stride; });
+}
+
+/// Tiles of Rows × Vectors packets of C, each summed in registers. Most of training is spent here.
+template <int Rows, int Vectors>
+[[gnu::flatten]] void multiply_tiles(const Slice& slice, Range rows) {
+  const Product& p = slice.product;
+  const bool adds = p.accumulate || !slice.is_first;
+  const bool bounded = slice.is_last && p.bounds.low == 0;
+  const int last_lanes = slice.columns.size() - (Vectors - 1) * lanes;
+
+  for (int first = rows.first; first < rows.end; first += Rows) {
+    const float* a[Rows];
+    find_rows(p.a, p.a_rows, first, a);
+    Packet sums[Rows][Vectors];
+    for_tile<Rows, Vectors>([&](int r, int v) { sums[r][v] = broadcast(0); });
+
+    const float* b = slice.b;
+    const int* column = slice.a_columns;
+    const int* const end = column + slice.depth;
+    do {
+      const auto add = [&](int r, int v) {
+        sums[r][v] = pmadd(broadcast(a[r][*column]), load(b + v * lanes), sums[r][v]);
+      };
+      if constexpr (Rows < Vectors)
+        for_tile<Vectors, Rows>([&](int v, int r) { add(r, v); });
+      else
+        for_tile<Rows, Vectors>(add);
+      b += Vectors * lanes;
+    } while (++column != end);
+
+    if (!adds && p.bias != nullptr)
+      for_tile<Rows, Vectors>(
+          [&](int r, int v) { sums[r][v] += load(p.bias + slice.columns.first + v * lanes); });
+    float* c[Rows];
+    find_rows(p.c + slice.columns.first, p.c_rows, first, c);
+    const Bounds bounds = p.bounds;
+    const auto write = [&](const auto& finish) {
+      for_tile<Rows, Vectors>([&](int r, int v) {
+        store(c[r] + v * lanes, finish(sums[r][v], c[r] + v * lanes),
+              v == Vectors - 1 ? last_lanes : lanes);
+      });
+    };
+    if (bounded)
+      write([&](Packet sum, const float* old) { return bounds(adds ? sum + load(old) : sum); });
+    else if (adds)
+      write([](Packet sum, const float* old) { return sum + load(old); });
+    else
+      write([](Packet sum, const float* /*old*/) { return sum; });
+  }
+}
+
+using Tile = void (*)(const Slice&, Range);
 
 template <std::size_t... Index>
 constexpr auto make_tiles(std::index_sequence<Index...> /*unused*/) {
@@ -90,7 +107,7 @@ constexpr auto make_tiles(std::index_sequence<Index...> /*unused*/) {
   constexpr auto rows = [=](int i) {
     return std::min(i % max_tile_rows + 1, rows_that_fit(vectors(i)));
   };
-  return std::array<Tile, sizeof...(Index)>{multiply_tile<rows(Index), vectors(Index)>...};
+  return std::array<Tile, sizeof...(Index)>{multiply_tiles<rows(Index), vectors(Index)>...};
 }
 
 void multiply_rows(const Slice& slice, Range rows) {
@@ -100,12 +117,10 @@ void multiply_rows(const Slice& slice, Range rows) {
   // Tiles of near-equal height: a thin one at the end would wait on the latency of its sums.
   const int count = divide_up(rows.size(), rows_that_fit(vectors));
   const int height = rows.size() / count;
-  const int taller = rows.size() % count;
-  for (int i = 0, row = rows.first; i < count; ++i) {
-    const int tile_rows = height + (i < taller ? 1 : 0);
-    tiles[(vectors - 1) * max_tile_rows + tile_rows - 1](slice, row);
-    row += tile_rows;
-  }
+  const int end_of_taller = rows.first + rows.size() % count * (height + 1);
+  const Tile* of_height = &tiles[(vectors - 1) * max_tile_rows + height - 1];
+  if (end_of_taller > rows.first) of_height[1](slice, {rows.first, end_of_taller});
+  of_height[0](slice, {end_of_taller, rows.end});
 }
 
 void pack_slice(const Dense& b, Range rows, Range columns, float* to) {

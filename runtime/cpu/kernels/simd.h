@@ -8,6 +8,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstdint>
 #include <cstring>
 
 namespace convlet::cpu::CONVLET_ISA {
@@ -36,11 +37,31 @@ inline void store(float* to, Packet value, int count) {
 #ifdef __AVX512F__
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #elif defined(__AVX2__)
-  const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  _mm256_maskstore_ps(to, _mm256_cmpgt_epi32(_mm256_set1_epi32(count), lane), value);
+  // In pieces, since AMD's CPUs before Zen 4 take dozens of cycles over a masked store.
+  __m128 part = _mm256_castps256_ps128(value);
+  if ((count & 4) != 0) _mm_storeu_ps(to, part), part = _mm256_extractf128_ps(value, 1), to += 4;
+  if ((count & 2) != 0)
+    _mm_storeu_si64(to, _mm_castps_si128(part)), part = _mm_movehl_ps(part, part), to += 2;
+  if ((count & 1) != 0) _mm_store_ss(to, part);
 #else
   for (int i = 0; i < lanes; ++i)
     if (i < count) to[i] = value[i];
+#endif
+}
+
+/// A packet's bits as 64-bit words.
+using Words = std::uint64_t __attribute__((vector_size(sizeof(Packet))));
+
+/// The whole products of the words' lower halves.
+inline Words multiply_lower(Words a, std::uint32_t b) {
+#ifdef __AVX512F__
+  return Words(_mm512_mul_epu32(__m512i(a), _mm512_set1_epi64(b)));
+#elif defined(__AVX2__)
+  return Words(_mm256_mul_epu32(__m256i(a), _mm256_set1_epi64x(b)));
+#elif defined(__SSE2__)
+  return Words(_mm_mul_epu32(__m128i(a), _mm_set1_epi64x(b)));
+#else
+  return (a & 0xFFFFFFFF) * b;
 #endif
 }
 
@@ -67,17 +88,21 @@ inline void clear(float* to, int count) { std::memset(to, 0, sizeof(float) * cou
 /// to(column, row) = from(row, column). The strides are those of the rows of each.
 inline void transpose(const float* from, int from_stride, int rows, int columns, float* to,
                       int to_stride) {
+  const auto square = [=](int row, int column, int height, int width)
+      __attribute__((always_inline)) {
+    Eigen::internal::PacketBlock<Packet, lanes> block;
+    for (int i = 0; i < lanes; ++i)
+      block.packet[i] = i < height ? load(from + (row + i) * from_stride + column) : broadcast(0);
+    Eigen::internal::ptranspose(block);
+    for (int i = 0; i < lanes; ++i)
+      if (i < width) store(to + (column + i) * to_stride + row, block.packet[i], height);
+  };
   for (int row = 0; row < rows; row += lanes)
-    for (int column = 0; column < columns; column += lanes) {
-      Eigen::internal::PacketBlock<Packet, lanes> block;
-      for (int i = 0; i < lanes; ++i)
-        block.packet[i] =
-            row + i < rows ? load(from + (row + i) * from_stride + column) : broadcast(0);
-      Eigen::internal::ptranspose(block);
-      for (int i = 0; i < lanes; ++i)
-        if (column + i < columns)
-          store(to + (column + i) * to_stride + row, block.packet[i], rows - row);
-    }
+    for (int column = 0; column < columns; column += lanes)
+      if (row + lanes <= rows && column + lanes <= columns)
+        square(row, column, lanes, lanes);  // compiled without the tests
+      else
+        square(row, column, rows - row, columns - column);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA
