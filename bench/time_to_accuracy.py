@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from compare import CONVLET, output_of
 
-EPOCHS, BATCH, RATE = 3, 64, 0.008
+EPOCHS, BATCH, RATE = 3, 128, 0.012
 
 
 def train_in_torch(data: Path, threads: int) -> float:

@@ -157,6 +157,15 @@ ModelText ModelText::with_head(const std::string& head) const {
   return both;
 }
 
+void ModelText::open_last_layer(std::size_t units) {
+  const auto last = std::find_if(layers_.rbegin(), layers_.rend(),
+                                 [](const Term& layer) { return layer.word == "dense"; });
+  if (last != layers_.rend())
+    std::erase_if(last->arguments, [&](const Argument& given) {
+      return given.key.empty() && given.value[0].word == std::to_string(units);
+    });
+}
+
 void ModelText::fail_at(std::size_t place, std::string_view cause) const {
   const std::string_view before = std::string_view(source_).substr(0, place);
   const std::size_t line_start = before.find_last_of("\r\n") + 1;

@@ -52,6 +52,9 @@ class ModelText {
   /// The backbone, and then these layers, which are named head.0, head.1 and so on.
   ModelText with_head(const std::string& head) const;
 
+  /// If the last dense layer has so many units, it gets one for each class instead.
+  void open_last_layer(std::size_t units);
+
   /// Throws one line with the cause, then the source line with a caret under `place`.
   [[noreturn]] void fail_at(std::size_t place, std::string_view cause) const;
   std::size_t end() const { return source_.find_last_not_of(" \t\r\n") + 1; }

@@ -8,7 +8,7 @@
 namespace convlet {
 namespace {
 
-std::vector<MemoryUse> memory_uses(const Fit& fit, const Workload& workload, const Device& device) {
+std::vector<MemoryUse> memory_uses(const Fit& fit, const Device& device) {
   const auto of = [&](Region region) { return fit.bytes[static_cast<std::size_t>(region)]; };
   std::vector<MemoryUse> uses{
       {"activations and workspace", of(Region::arena)},
@@ -17,8 +17,7 @@ std::vector<MemoryUse> memory_uses(const Fit& fit, const Workload& workload, con
       {"optimizer state", of(Region::optimizer)},
       {"batch", of(Region::images) + of(Region::labels) + of(Region::targets) + of(Region::step) +
                     of(Region::results)},
-      {"cuBLAS's own workspace", device.own_bytes()},
-      {"program, model and copies", device.is_host() ? program_bytes(workload) : 0}};
+      {device.is_host() ? "program, model and copies" : "cuBLAS's own workspace", fit.held_bytes}};
   std::erase_if(uses, [](const MemoryUse& use) { return use.bytes == 0; });
   return uses;
 }
@@ -65,8 +64,7 @@ Explanation Model::explain(const ExplainOptions& options) const {
   OpenDevice open = open_device(options.device);
   const Fit fit = fit_into_memory(workload, open);
 
-  Explanation explanation{
-      open.info, {}, memory_uses(fit, workload, *open.device), 0, fit.piece_size};
+  Explanation explanation{open.info, {}, memory_uses(fit, *open.device), 0, fit.piece_size};
   for (const MemoryUse& use : explanation.memory) explanation.peak_bytes += use.bytes;
   for (const auto& [step, explained] : explain_steps(fit, *open.device))
     explanation.steps.push_back(explained);

@@ -15,6 +15,12 @@ namespace {
 
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
+std::size_t program_bytes(const Workload& workload) {
+  // For stacks, plans and code that has not run yet. Rounding keeps plans the same from run to run.
+  constexpr std::size_t margin = 2 << 20;
+  return round_up<std::size_t>(resident_bytes() + margin, 1 << 20) + workload.host_bytes;
+}
+
 class Fitter {
  public:
   Fitter(const Workload& workload, OpenDevice& open, std::size_t cap)
@@ -36,6 +42,7 @@ class Fitter {
       if (std::optional<Fit> tuned = fit_piece(fit.piece_size, 0)) fit = std::move(*tuned);
       tuning_ = false;
     }
+    fit.held_bytes = held_;
     std::string& note = open_.info.memory;
     note.clear();
     if (fit.piece_size < workload_.batch_size)
@@ -91,7 +98,7 @@ class Fitter {
       return std::move(*fit);
     const std::size_t whole_needs = needed_;
 
-    for (int piece = whole, pieces = 2; piece > 1; pieces += 1 + pieces / 4) {
+    for (int piece = whole, pieces = 2; piece > 1; pieces += 1 + pieces / 8) {
       piece = divide_up(whole, pieces);
       std::optional<Fit> fit = fit_piece(piece, piece > 1 ? small : 0);
       if (fit && workload_.may_split) return std::move(*fit);
@@ -133,12 +140,6 @@ class Fitter {
 };
 
 }  // namespace
-
-std::size_t program_bytes(const Workload& workload) {
-  // For stacks, plans and code that has not run yet. Rounding keeps plans the same from run to run.
-  constexpr std::size_t margin = 2 << 20;
-  return round_up<std::size_t>(resident_bytes() + margin, 1 << 20) + workload.host_bytes;
-}
 
 Fit fit_into_memory(const Workload& workload, OpenDevice& open) {
   while (true) try {

@@ -40,6 +40,7 @@ struct Fit {
   bool resident = false;
   std::map<PlanKey, Plan> plans{};
   RegionBytes bytes{};
+  std::size_t held_bytes = 0;  // besides those: the process's on the CPU, the libraries' on a GPU
 };
 
 /// Plans, and allocates nothing. Steps down the ladder if it must, and says so in open.info.
@@ -55,8 +56,5 @@ struct Engine {
   Fit fit;
   Memory memory;
 };
-
-/// What the process holds on the CPU before the job's own memory.
-std::size_t program_bytes(const Workload& workload);
 
 }  // namespace convlet

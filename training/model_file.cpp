@@ -129,7 +129,11 @@ void ModelFile::damaged(std::string_view cause) const {
   fail("{} is damaged: {}; copy it again, or train again", name_, cause);
 }
 
-ModelText ModelFile::text() const { return {entry("model"), name_}; }
+ModelText ModelFile::text() const {
+  ModelText text(entry("model"), name_);
+  text.open_last_layer(classes().size());
+  return text;
+}
 
 std::vector<std::string> ModelFile::classes() const {
   try {

@@ -31,6 +31,7 @@ class ModelFile {
   explicit ModelFile(const std::filesystem::path& path);
 
   bool is_convlet() const;
+  /// For any number of classes.
   ModelText text() const;
   Model::Impl model() const;
   Fingerprints trained_on() const;

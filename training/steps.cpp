@@ -76,10 +76,10 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe, Train
   };
 
   // The weights of each epoch are checked before they replace the last one's, and a checkpoint
-  // takes three copies of one tensor at a time.
+  // takes two copies of one tensor at a time.
   std::size_t weight_bytes = sizeof(float) * (parameter_size + model.outline.statistics_size);
   for (const Weight& weight : model.outline.weights)
-    weight_bytes = std::max(weight_bytes, 3 * sizeof(float) * weight.type.size());
+    weight_bytes = std::max(weight_bytes, 2 * sizeof(float) * weight.type.size());
   Workload workload{
       batch_size, sizes.training == 0 || !model.outline.has_batchnorm || split_batchnorm,
       weight_bytes + 3 * static_cast<std::size_t>(batch_size) * stored.sample_size(), graphs};

@@ -1,5 +1,6 @@
 #include "runtime/system/machine.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -83,6 +84,9 @@ std::size_t obtainable_memory() {
 }
 
 std::size_t resident_bytes() {
+#ifdef __GLIBC__
+  malloc_trim(0);  // or freed memory would count
+#endif
   return static_cast<std::size_t>(read_number("/proc/self/statm", 1) * page_bytes());
 }
 

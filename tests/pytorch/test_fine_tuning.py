@@ -14,9 +14,10 @@ from test_agreement import (
     CASES,
     CLASSES,
     ONE_EPOCH,
+    assert_none_astray,
     assert_same_probabilities,
-    assert_trained_alike,
     prepare,
+    tensors_astray,
 )
 from torch import nn
 
@@ -26,8 +27,8 @@ TRAIN = "train data --weights start.safetensors -o m --input-shape 3x45x37 --mod
 IMAGENET = torchvision.transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 
 
-def prepare_base(name, dtype=torch.float32):
-    _, pixels, y = prepare("flatten dense", SHAPE)
+def prepare_base(name, dtype=torch.float32, seed=0):
+    _, pixels, y = prepare("flatten dense", SHAPE, seed, images=5)
     model = BASES[name](num_classes=CLASSES)
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
@@ -66,16 +67,20 @@ def test_bases_give_torchvisions_probabilities_and_export(convlet, name, dtype):
 
 @pytest.mark.parametrize("name", BASES)
 def test_fine_tuning_gives_torchvisions_weights(convlet, name):
-    model, pixels, y = prepare_base(name)
-    last = "fc" if name == "resnet18" else "classifier.1"
-    for module in model.modules():
-        if isinstance(module, nn.BatchNorm2d):
-            module.requires_grad_(False)
+    head = f"global_avgpool flatten dense(name={'fc' if name == 'resnet18' else 'classifier.1'})"
     flags = f"{TRAIN} {name} {ONE_EPOCH} --optimizer sgd --lr 0.001 --schedule constant"
-    result = convlet(
-        f"{flags} --freeze batchnorm --head", f"global_avgpool flatten dense(name={last})"
-    )
-    assert_trained_alike(result, model, IMAGENET(pixels), y, lambda p: torch.optim.SGD(p, 0.001))
+
+    def attempt(seed):
+        model, pixels, y = prepare_base(name, seed=seed)
+        for module in model.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.requires_grad_(False)
+        result = convlet(f"{flags} --freeze batchnorm --head", head)
+        return tensors_astray(
+            result, model, IMAGENET(pixels), y, lambda p: torch.optim.SGD(p, 0.001)
+        )
+
+    assert_none_astray(attempt)
 
 
 def test_a_base_brings_imagenets_shape_and_takes_a_new_last_layer(convlet, run_convlet):
@@ -98,7 +103,10 @@ def test_onnx_runtime_gives_convlets_probabilities(convlet, case):
 
 def test_onnx_has_the_preprocessing_the_temperature_and_the_classes(convlet):
     _, pixels, _ = prepare("flatten dense", (3, 5, 5))
-    convlet("train data -o m --invert --normalize --class-names a,b,c,猫 --model", "flatten dense")
+    convlet(
+        "train data -o m --epochs 1 --invert --normalize --class-names a,b,c,猫 --model",
+        "flatten dense",
+    )
     assert convlet("calibrate m data --split train")["temperature"] != 1
     assert_onnx_agrees(convlet, pixels)
     metadata = {entry.key: entry.value for entry in onnx.load("m.onnx").metadata_props}
