@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(convlet VERSION 0.1.0 LANGUAGES CXX)
 
-option(CONVLET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CONVLET_PROGRAM "Build the command line" ${PROJECT_IS_TOP_LEVEL})
+option(CONVLET_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CONVLET_WERROR "Treat warnings as errors" OFF)
 option(CONVLET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(CONVLET_UNITY "Compile each folder as one file, which is faster" ON)
@@ -40,14 +41,14 @@ function(convlet_folders target)
 endfunction()
 
 add_library(convlet STATIC)
-convlet_folders(convlet training uncertainty data/readers data layers doctor
+convlet_folders(convlet training uncertainty data/readers data layers doctor inspect
   runtime/cuda runtime/cpu runtime/graph runtime/plan runtime/reference runtime/system)
 add_library(convlet::convlet ALIAS convlet)
 convlet_target(convlet)
 target_compile_features(convlet PUBLIC cxx_std_20)
-target_include_directories(convlet PUBLIC include)
-target_link_libraries(convlet PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb
-  PkgConfig::CONVLET_CODECS Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(convlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(convlet PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_CODECS Threads::Threads
+  ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>)
 target_include_directories(convlet SYSTEM PRIVATE ${CONVLET_CURL_INCLUDE_DIRS})
 # Not Convlet's code, so not held to its warnings.
 set_source_files_properties(data/readers/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
@@ -64,6 +65,13 @@ convlet_embed(convlet uncertainty/report.h convlet report_style uncertainty/repo
 include(cmake/cpu_kernels.cmake)
 include(cmake/cuda_kernels.cmake)
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
+if(NOT CONVLET_PROGRAM AND NOT CONVLET_TESTS)
+  return()
+endif()
+
 add_executable(convlet_cli)
 convlet_folders(convlet_cli cli)
 set_source_files_properties(cli/command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -76,10 +84,7 @@ target_compile_options(convlet_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 install(TARGETS convlet_cli)
 
 if(CONVLET_TESTS)
-  add_executable(active_learning examples/active_learning.cpp)
-  convlet_target(active_learning)
-  target_link_libraries(active_learning PRIVATE convlet)
-
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -121,12 +121,14 @@ void Command::shape(const std::string& help, std::optional<ImageShape>& to) {
 }
 
 void Command::common(CommonFlags& flags) {
-  option({"--device", "auto|cpu|cuda[:N]", "Where to run (default: auto)"},
+  option({"--device", "auto|cpu|cuda[:N]",
+          "Where to run; or reference, for the plain loops (default: auto)"},
          [&flags](const std::string& text) {
            const bool numbered =
                text.starts_with("cuda:") && parse_number<unsigned>(text.substr(5));
-           if (text != "auto" && text != "cpu" && text != "cuda" && !numbered)
-             throw UsageError(fmt::format("'{}' is not one of auto, cpu, cuda or cuda:N", text));
+           if (!is_one_of(text, {"auto", "cpu", "cuda", "reference"}) && !numbered)
+             throw UsageError(
+                 fmt::format("'{}' is not one of auto, cpu, cuda, cuda:N or reference", text));
            flags.device.name = text;
          });
   integer({"--threads", "N", "CPU threads (default: the cores this process may use)"},
@@ -147,6 +149,9 @@ void Command::common(CommonFlags& flags) {
   toggle("--tune", flags.device.tune, "Choose kernels by timing them, and remember the times");
   toggle("--tf32", flags.device.tf32,
          "Let the GPU multiply in TF32: faster, with errors near 1e-3");
+  app_->add_flag_callback(
+      "--no-fuse", [&flags] { flags.device.fuse = false; },
+      "Run every op by itself, to see what fusion buys");
   flags.device.probe_program = this_program();
   reporting(flags);
 }

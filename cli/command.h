@@ -100,6 +100,8 @@ void declare_explain(Command program);
 void declare_data(Command program);
 void declare_export(Command program);
 void declare_bench(Command program);
+void declare_show(Command program);
+void declare_gradcheck(Command program);
 void declare_doctor(Command program);
 
 inline const std::vector<std::pair<std::string, Optimizer>> optimizers{

@@ -2,9 +2,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <fstream>
+
 #include <memory>
 
+#include "cli/model_flags.h"
 #include "cli/output.h"
 #include "runtime/system/units.h"
 
@@ -13,40 +14,10 @@ namespace {
 
 struct ExplainFlags {
   CommonFlags common;
-  std::string model;
-  std::optional<ImageShape> shape;
-  int classes = 0;
-  std::string head;
-  std::vector<std::string> frozen;
+  ModelFlags model;
+  std::string svg;
   ExplainOptions options;
 };
-
-/// Text has no zero bytes, and a model file begins with a small 64-bit number.
-bool is_model_file(const std::string& path) {
-  if (path.ends_with(".safetensors")) return true;
-  std::error_code ignored;
-  std::string start(8, ' ');
-  return std::filesystem::is_regular_file(path, ignored) &&
-         std::ifstream(path, std::ios::binary).read(start.data(), 8) &&
-         start.ends_with(std::string(2, '\0'));
-}
-
-Model open_model(const ExplainFlags& flags) {
-  if (!is_model_file(flags.model)) {
-    std::vector<std::string> classes(flags.classes > 0 ? flags.classes : 10);
-    for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
-    return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}), classes,
-                         {.head = flags.head});
-  }
-  Model model = Model::load(flags.model);
-  check_input_shape(flags.shape, model.shape(), flags.model);
-  if (!flags.head.empty())
-    return Model::create(model.text(), model.shape(), model.classes(), {.head = flags.head});
-  if (flags.classes > 0 && flags.classes != std::ssize(model.classes()))
-    throw Error(fmt::format("--classes is {}, but {} has {}; leave the flag out", flags.classes,
-                            flags.model, model.classes().size()));
-  return model;
-}
 
 std::string format_flops(double flops) {
   if (flops >= 1e9) return fmt::format("{:.1f} G", flops / 1e9);
@@ -58,7 +29,12 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
   std::vector<std::vector<std::string>> steps{
       {"layer", "op", "kernel", "shape", "bytes", "workspace", "FLOPs"}};
   double flops = 0;
+  std::string phase = "forward";
   for (const ExplainedStep& step : plan.steps) {
+    if (std::exchange(phase, step.phase) != step.phase)
+      steps.push_back({"",
+                       phase == "backward" ? "-- backward, as derived --" : "-- " + phase + " --",
+                       "", "", "", "", ""});
     steps.push_back({step.layer + (step.repeated ? " *" : ""), step.op, step.kernel,
                      fmt::format("{}", fmt::join(step.shape, "x")), format_bytes(step.bytes),
                      step.workspace_bytes > 0 ? format_bytes(step.workspace_bytes) : "-",
@@ -95,6 +71,7 @@ Json result_json(const Model& model, const Explanation& plan) {
   json["memory"] = list(plan.memory, "name", "bytes");
   for (const ExplainedStep& step : plan.steps)
     json["steps"].push_back({{"layer", step.layer},
+                             {"phase", step.phase},
                              {"op", step.op},
                              {"kernel", step.kernel},
                              {"shape", step.shape},
@@ -107,11 +84,13 @@ Json result_json(const Model& model, const Explanation& plan) {
 }
 
 void run(const ExplainFlags& flags) {
-  Model model = open_model(flags);
-  if (!flags.frozen.empty()) model.freeze(flags.frozen);
+  const Model model = flags.model.open();
   ExplainOptions options = flags.options;
   options.device = flags.common.device;
+  options.draw = !flags.svg.empty();
+  check_outputs({flags.svg}, {flags.model.model});
   const Explanation plan = model.explain(options);
+  if (options.draw) replace_file(flags.svg, plan.svg);
   print_result(flags.common.json ? to_text(result_json(model, plan))
                                  : result_text(flags, model, plan));
 }
@@ -123,18 +102,14 @@ void declare_explain(Command program) {
   ExplainOptions& options = flags->options;
   Command command = program.subcommand("explain", "Show each step's shape, kernel, bytes and FLOPs",
                                        "convlet explain vgg-bn --input-shape 3x32x32");
-  command.positional("MODEL", flags->model,
-                     "A built-in model, layers, a file of them, or a trained model");
-  command.shape("Of one image (default: 1x28x28)", flags->shape);
-  command.integer({"--classes", "N", "(default: 10)"}, flags->classes, 2, 1'000'000);
-  command.text(head_flag, flags->head);
-  command.list(freeze_flag, flags->frozen);
+  flags->model.declare(command);
   command.integer({"--batch-size", "N", "(default: 128)"}, options.batch_size, 1);
   command.choice("--task", options.task, tasks, "Which plan to show (default: train)");
   command.choice("--optimizer", options.optimizer, optimizers, "(default: adamw)");
   command.number(
       {"--momentum", "X", "For sgd (default: 0)"},
       [&options](double momentum) { options.momentum = momentum; }, 1);
+  command.text({"--svg", "FILE.svg", "Draw the graph, and its memory over time"}, flags->svg);
   command.common(flags->common);
   command.on_run([flags] { run(*flags); });
 }

@@ -39,6 +39,8 @@ int main(int argc, char** argv) {
       declare_data(program);
       declare_export(program);
       declare_bench(program);
+      declare_show(program);
+      declare_gradcheck(program);
       declare_doctor(program);
     });
     return interrupt_status();

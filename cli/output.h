@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "cli/command.h"
+#include "runtime/system/file.h"
 
 namespace convlet::cli {
 

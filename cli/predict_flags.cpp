@@ -64,7 +64,7 @@ Dataset PredictFlags::open(const std::string& source, const Model& model,
 
 void PredictFlags::save(const Tensor& samples) const {
   if (samples_file.empty()) return;
-  save_npy(samples_file, samples);
+  samples.save_npy(samples_file);
   print_note(common, "saved " + samples_file);
 }
 

@@ -3,7 +3,8 @@
 include(FetchContent)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CONVLET_CODECS REQUIRED QUIET IMPORTED_TARGET libjpeg libwebp libexif minizip)
+set(CONVLET_CODEC_NAMES libjpeg libwebp libexif minizip)
+pkg_check_modules(CONVLET_CODECS REQUIRED QUIET IMPORTED_TARGET ${CONVLET_CODEC_NAMES})
 pkg_check_modules(CONVLET_CURL REQUIRED QUIET libcurl)  # for its header; it is loaded when needed
 
 function(convlet_fetch name repository revision)
@@ -29,7 +30,7 @@ if(NOT Eigen3_FOUND)
 endif()
 
 find_package(CLI11 2.1 QUIET)
-if(NOT CLI11_FOUND)
+if(NOT CLI11_FOUND AND (CONVLET_PROGRAM OR CONVLET_TESTS))
   convlet_fetch(cli11 https://github.com/CLIUtils/CLI11.git v2.1.2 GIT_SHALLOW ON ${headers_only})
   convlet_header_library(CLI11::CLI11 ${cli11_SOURCE_DIR}/include)
 endif()

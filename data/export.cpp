@@ -27,10 +27,10 @@ std::string npy_header(const char* type, const std::vector<std::int64_t>& shape)
 
 }  // namespace
 
-void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
+void Tensor::save_npy(const std::filesystem::path& path) const {
   Replacement file(path);
-  file.append(npy_header("<f4", tensor.shape()));
-  file.append(as_text(tensor.values()));
+  file.append(npy_header("<f4", shape_));
+  file.append(as_text(values_));
   file.commit();
 }
 

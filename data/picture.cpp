@@ -153,6 +153,23 @@ void warp(std::span<const std::uint8_t> from, ImageShape shape, const Warp& how,
     }
 }
 
+Picture contact_sheet(const std::vector<std::vector<Picture>>& rows) {
+  constexpr int gap = 2;
+  const std::vector<Picture>& longest =
+      *std::ranges::max_element(rows, {}, &std::vector<Picture>::size);
+  const TensorType cell = image_type(longest[0].shape);
+  const TensorType sheet{1, static_cast<int>(rows.size()) * (cell.h + gap) + gap,
+                         static_cast<int>(longest.size()) * (cell.w + gap) + gap, cell.c};
+  Pixels pixels(sheet.size(), 128);
+  for (int row = 0; row < std::ssize(rows); ++row)
+    for (int column = 0; column < std::ssize(rows[row]); ++column)
+      for (int y = 0; y < cell.h; ++y)
+        std::copy_n(&rows[row][column].pixels[cell.index(0, y, 0, 0)], cell.w * cell.c,
+                    &pixels[sheet.index(0, row * (cell.h + gap) + gap + y,
+                                        column * (cell.w + gap) + gap, 0)]);
+  return {{sheet.c, sheet.h, sheet.w}, std::move(pixels)};
+}
+
 std::string encode_png(const Picture& picture) {
   std::string png;
   const auto keep = [](void* to, void* bytes, int size) {

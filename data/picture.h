@@ -38,6 +38,9 @@ struct Warp {
 void warp(std::span<const std::uint8_t> from, ImageShape shape, const Warp& how,
           std::span<std::uint8_t> to);
 
+/// Pictures of one shape, in rows that may differ in length, on grey.
+Picture contact_sheet(const std::vector<std::vector<Picture>>& rows);
+
 /// The picture must have 1 or 3 channels.
 std::string encode_png(const Picture& picture);
 

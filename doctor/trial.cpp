@@ -12,16 +12,9 @@
 namespace convlet {
 namespace {
 
-constexpr int classes = 3;
-
-Network make_network(const TrialCase& layers, Mode mode) {
-  const Architecture architecture{{std::string(layers.layers) + " flatten dense", layers.name},
-                                  image_type(layers.shape),
-                                  classes,
-                                  {{0.1, -0.1, 0.2}, {0.9, 1.1, 0.8}},
-                                  {layers.frozen}};
-  Network network = build_network(architecture, mode, layers.batch_size, DType::u8);
-  finish_graph(network, layers.batch_size);
+Network make_network(const Architecture& architecture, int batch_size, Mode mode) {
+  Network network = build_network(architecture, mode, batch_size, DType::u8);
+  finish_graph(network, batch_size);
   return network;
 }
 
@@ -53,11 +46,20 @@ std::vector<float> uniform(std::size_t count, std::uint32_t stream, double low, 
 
 }  // namespace
 
-Trial::Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options)
-    : network(make_network(layers, mode)),
+Architecture TrialCase::architecture() const {
+  return {{std::string(layers) + " flatten dense", name},
+          image_type(shape),
+          3,
+          {{0.1, -0.1, 0.2}, {0.9, 1.1, 0.8}},
+          {frozen}};
+}
+
+Trial::Trial(const Architecture& architecture, int batch_size, Mode mode, Device& device,
+             const PlanOptions& options)
+    : network(make_network(architecture, batch_size, mode)),
       plans(make_plans(network, device, options)),
       memory(device, bytes_of(plans)),
-      layers_(layers),
+      image_size_(architecture.image.size()),
       on_host_(device.is_host()) {
   load();
 }
@@ -83,12 +85,14 @@ void Trial::load() {
                          .mean_correction = 0.5,
                          .variance_correction = 0.01});
 
-  const std::vector<float> pixels = uniform(
-      static_cast<std::size_t>(layers_.batch_size) * image_type(layers_.shape).size(), 2, 0, 255);
+  const int batch_size = network.logits.type.n;
+  const int classes = network.logits.type.c;
+  const std::vector<float> pixels =
+      uniform(static_cast<std::size_t>(batch_size) * image_size_, 2, 0, 255);
   const std::vector<std::uint8_t> bytes(pixels.begin(), pixels.end());
   memory.write_bytes(Region::images, std::as_bytes(std::span(bytes)));
   if (network.mode != Mode::train) return;
-  const std::vector<float> draws = uniform(layers_.batch_size, 3, 0, classes - 0.01);
+  const std::vector<float> draws = uniform(batch_size, 3, 0, classes - 0.01);
   const std::vector<std::int32_t> labels(draws.begin(), draws.end());
   memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
   memory.write(Region::targets, uniform(labels.size() * classes, 99, 0, 0.7));

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "convlet/tensor.h"
+#include "convlet/explain.h"
 #include "layers/network.h"
 #include "runtime/plan/memory.h"
 
@@ -18,12 +18,17 @@ struct TrialCase {
   int batch_size;
   const char* layers;
   const char* frozen = "";
+
+  Architecture architecture() const;
 };
 
 /// A case, planned and loaded with weights, images and labels that depend on nothing else.
 class Trial {
  public:
-  Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options = {});
+  Trial(const Architecture& architecture, int batch_size, Mode mode, Device& device,
+        const PlanOptions& options = {});
+  Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options = {})
+      : Trial(layers.architecture(), layers.batch_size, mode, device, options) {}
 
   using Outcome = std::vector<std::pair<std::string, std::vector<float>>>;
 
@@ -40,10 +45,13 @@ class Trial {
  private:
   void load();
 
-  TrialCase layers_;
+  int image_size_;
   bool on_host_;
   friend std::string disagreement(Trial& trial, const Outcome& expected);
 };
+
+/// Each derived gradient against central differences of the loss, on the reference device.
+std::vector<GradientCheck> check_gradients(const Architecture& architecture, int batch_size);
 
 /// Says where an outcome differs from the reference's by more than rounding. Empty if nowhere.
 std::string disagreement(Trial& trial, const Trial::Outcome& expected);

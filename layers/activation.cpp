@@ -3,9 +3,27 @@
 namespace convlet {
 
 // y = f(x), element by element
-Value activation(Layer& layer, const Value& x, Activation kind) {
-  const double slope = kind == Activation::leaky_relu ? layer.arguments.number("slope") : 0;
-  return layer.graph.emit(op::Activate{kind, slope}, {x});
+Value relu(Layer& layer, const Value& x) {
+  return layer.graph.emit(op::Activate{Activation::relu}, {x});
+}
+Value relu6(Layer& layer, const Value& x) {
+  return layer.graph.emit(op::Activate{Activation::relu6}, {x});
+}
+Value leaky_relu(Layer& layer, const Value& x) {
+  return layer.graph.emit(op::Activate{Activation::leaky_relu, layer.arguments.number("slope")},
+                          {x});
+}
+Value gelu(Layer& layer, const Value& x) {
+  return layer.graph.emit(op::Activate{Activation::gelu}, {x});
+}
+Value silu(Layer& layer, const Value& x) {
+  return layer.graph.emit(op::Activate{Activation::silu}, {x});
+}
+Value tanh(Layer& layer, const Value& x) {
+  return layer.graph.emit(op::Activate{Activation::tanh}, {x});
+}
+Value sigmoid(Layer& layer, const Value& x) {
+  return layer.graph.emit(op::Activate{Activation::sigmoid}, {x});
 }
 
 // dx = dy · f′(x)

@@ -32,6 +32,7 @@ void add_loss_and_gradients(Network& network, int whole_batch) {
   const Value sums = graph.emit(op::SumRows{}, {each}, totals.type);
   graph.place(graph.emit(op::Add{}, {totals, sums}), graph.home(totals));
 
+  graph.current_phase = Phase::backward;
   const Value probabilities = graph.emit(op::Softmax{}, {logits});
   const Value dlogits =
       graph.emit(op::CrossEntropyGrad{1.0 / whole_batch}, {probabilities, targets});

@@ -17,9 +17,11 @@ Value residual(Layer& layer, const Value& x) {
   return layer.graph.emit(op::Add{}, {body, shortcut});
 }
 
-// Both paths get all of dy. (A scaled Add only updates statistics, which have no gradient.)
-void backward(const op::Add& /*op*/, Backward& g, const Value& dy) {
-  for (const Value& path : g.inputs<2>()) g.accumulate(path, dy);
+// Each path gets dy, times its scale if it has one.
+void backward(const op::Add& op, Backward& g, const Value& dy) {
+  const auto [a, b] = g.inputs<2>();
+  for (const auto& [path, scale] : {std::pair{a, op.a_scale}, {b, op.b_scale}})
+    g.accumulate(path, scale == 1 ? dy : g.graph().emit(op::Add{scale, 0}, {dy, dy}));
 }
 
 }  // namespace convlet

@@ -108,6 +108,29 @@ TEST_F(CommandLine, ExplainTakesAModelOrAFile) {
               mentions("195 parameters", "runs once"));
 }
 
+TEST_F(CommandLine, ThereAreThingsToLookAt) {
+  const std::string model =
+      "--model 'conv(20,3) relu conv(2,3) flatten dense' --optimizer sgd --json ";
+  const double loss = train_small(model + "--device reference").json().at("test").at("loss");
+  EXPECT_NEAR(train_small(model + "--no-fuse").json().at("test").at("loss"), loss, 1e-4);
+  EXPECT_THAT(convlet_run("explain model.safetensors --no-fuse --svg plan.svg").out,
+              testing::AllOf(mentions("backward, as derived"), testing::Not(mentions("+"))));
+  EXPECT_THAT(read("plan.svg"), mentions("conv_grad_weight", R"(<rect class="workspace")",
+                                         R"(<path class="backward")"));
+  EXPECT_EQ(convlet_run("gradcheck model.safetensors --json").json().at("tensors").size(), 6);
+
+  const auto cells = [](const std::string& arguments) {
+    EXPECT_EQ(convlet_run("show model.safetensors -o p.png " + arguments).status, 0);
+    const nlohmann::json shape = convlet_run("data p.png --json").json().at("shape");
+    return std::pair(shape[1].get<int>() / 58, shape[2].get<int>() / 58);
+  };
+  EXPECT_EQ(cells(""), std::pair(2, 16));
+  EXPECT_EQ(cells("--layer 2"), std::pair(2, 16));
+  EXPECT_EQ(cells("--activations d --index 8"), std::pair(4, 16));
+  expect_one_line(convlet_run("show model.safetensors --layer 1"), 1,
+                  "no conv or dense layer named '1'");
+}
+
 TEST_F(CommandLine, BenchTimesEveryStepOfEachTask) {
   const nlohmann::json json =
       convlet_run("bench 'flatten dropout(0.5) dense' d --seconds 0 --mc-samples 7 --json").json();

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/cpu/cpu.h"
+#include "runtime/reference/reference.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
@@ -10,10 +11,11 @@
 namespace convlet {
 
 int card_ordinal(const std::string& name) {
-  if (name == "auto" || name == "cpu" || name == "cuda") return 0;
+  if (is_one_of(name, {"auto", "cpu", "cuda", "reference"})) return 0;
   const int ordinal =
       name.starts_with("cuda:") ? parse_number<int>(name.substr(5)).value_or(-1) : -1;
-  if (ordinal < 0) fail("there is no device '{}'; use auto, cpu, cuda or cuda:N", printable(name));
+  if (ordinal < 0)
+    fail("there is no device '{}'; use auto, cpu, cuda, cuda:N or reference", printable(name));
   return ordinal;
 }
 
@@ -23,7 +25,9 @@ void fail_while_running(const DeviceError& error) {
 
 OpenDevice open_device(const DeviceOptions& options) {
   const int ordinal = card_ordinal(options.name);
-  return {options, options.name == "cpu" ? cuda::Survey{} : cuda::survey(ordinal, options, false)};
+  return {options, is_one_of(options.name, {"cpu", "reference"})
+                       ? cuda::Survey{}
+                       : cuda::survey(ordinal, options, false)};
 }
 
 OpenDevice::OpenDevice(DeviceOptions options, const cuda::Survey& survey)
@@ -49,8 +53,10 @@ void OpenDevice::open() {
     if (options.name.starts_with("cuda"))
       fail("cannot run on {}: {}; see `convlet doctor`, or use --device cpu", options.name,
            info.reason);
-    device = make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
-                             lower_case(environment("CONVLET_CPU")));
+    device = options.name == "reference"
+                 ? make_reference_device()
+                 : make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
+                                   lower_case(environment("CONVLET_CPU")));
     info.rung = "cpu";
   }
   info.name = device->name();

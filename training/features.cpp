@@ -34,7 +34,9 @@ std::optional<Features> compute_features(const Model::Impl& model, const Dataset
     return std::nullopt;
   const std::size_t floats = model.outline.features->type.size();
   const std::size_t bytes = floats * sizeof(float);
-  if (bytes > std::size_t{most_growth} * model.architecture.image.size()) return std::nullopt;
+  if (open.device->real_bytes() != sizeof(float) ||
+      bytes > std::size_t{most_growth} * model.architecture.image.size())
+    return std::nullopt;
 
   Features features;
   LoadProgress progress{"computing features"};

@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 std::size_t program_bytes(const Workload& workload) {
-  // For stacks, plans and code that has not run yet. Rounding keeps plans the same from run to run.
+  // For stacks and code that has not run yet. Rounding keeps plans the same from run to run.
   constexpr std::size_t margin = 2 << 20;
   return round_up<std::size_t>(resident_bytes() + margin, 1 << 20) + workload.host_bytes;
 }
@@ -42,7 +42,7 @@ class Fitter {
       if (std::optional<Fit> tuned = fit_piece(fit.piece_size, 0)) fit = std::move(*tuned);
       tuning_ = false;
     }
-    fit.held_bytes = held_;
+    fit.held_bytes += held_;
     std::string& note = open_.info.memory;
     note.clear();
     if (fit.piece_size < workload_.batch_size)
@@ -60,7 +60,9 @@ class Fitter {
 
  private:
   void add_plans(Fit& fit, const Graphs& graphs, std::size_t workspace_limit) const {
-    PlanOptions options{.workspace_limit = workspace_limit, .avoid = open_.failed_kernels};
+    PlanOptions options{.workspace_limit = workspace_limit,
+                        .fuse = open_.options.fuse,
+                        .avoid = open_.failed_kernels};
     if (tuning_)
       options.rank = [&](const Problem& problem, std::vector<Kernel>& kernels) {
         rank_by_time(problem, kernels, *open_.device, workspace_limit);
@@ -68,6 +70,8 @@ class Fitter {
     for (const auto& [key, graph] : graphs) {
       fit.plans[key] = make_plan(graph, *open_.device, options);
       fit.bytes = shared(fit.bytes, fit.plans[key].region_bytes);
+      constexpr std::size_t bytes_of_a_step = 3072;  // with its node of the graph
+      if (open_.device->is_host()) fit.held_bytes += bytes_of_a_step * fit.plans[key].steps.size();
     }
   }
 
@@ -79,8 +83,8 @@ class Fitter {
     while (true) {
       Fit fit{piece_size};
       add_plans(fit, graphs, workspace_limit);
-      if (total(fit.bytes) <= budget_) return fit;
-      needed_ = held_ + total(fit.bytes);
+      if (fit.held_bytes + total(fit.bytes) <= budget_) return fit;
+      needed_ = held_ + fit.held_bytes + total(fit.bytes);
       std::size_t largest = 0;
       for (const auto& [key, plan] : fit.plans)
         for (const Step& step : plan.steps)

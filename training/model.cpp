@@ -122,6 +122,16 @@ void Model::Impl::check_shape(const Dataset::Impl& data) const {
          data.shape.to_string(), shape().to_string());
 }
 
+void Model::Impl::check_images(const Tensor& images) const {
+  TensorType wanted = architecture.image;
+  wanted.n = images.shape().empty() ? 0 : static_cast<int>(images.shape()[0]);
+  if (images.shape() != wanted.dimensions())
+    fail("the model takes a tensor of Nx{}, not {}", shape().to_string(),
+         to_string(images.shape()));
+  if (!std::ranges::all_of(images.values(), [](float pixel) { return std::isfinite(pixel); }))
+    fail("the images hold a value that is not finite; give pixels from 0 to 1");
+}
+
 std::vector<int> Model::Impl::class_indices(const Dataset::Impl& data) const {
   check_shape(data);
   if (data.classes.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
@@ -223,6 +233,16 @@ ImageShape Model::shape() const { return impl_->shape(); }
 const std::vector<std::string>& Model::classes() const { return impl_->classes.names; }
 
 const std::optional<Calibration>& Model::calibration() const { return impl_->calibration; }
+
+std::map<std::string, Tensor> Model::weights() const {
+  std::map<std::string, Tensor> tensors;
+  for (const Weight& weight : impl_->outline.weights) {
+    Tensor& tensor =
+        tensors[weight.name] = {weight.type.dimensions(), std::vector<float>(weight.type.size())};
+    to_channels_first(weight.type, impl_->values.of(weight).data(), tensor.values().data());
+  }
+  return tensors;
+}
 
 std::size_t Model::parameter_count() const {
   std::size_t count = 0;

@@ -49,6 +49,8 @@ struct Model::Impl {
   /// Fails if MC dropout would give the same answer in every pass.
   void require_dropout() const;
   void check_shape(const Dataset::Impl& data) const;
+  /// Fails unless they have the model's shape and are finite.
+  void check_images(const Tensor& images) const;
   /// The model's index for each class of the data. Fails if the data does not suit the model.
   std::vector<int> class_indices(const Dataset::Impl& data) const;
   ImageShape shape() const {

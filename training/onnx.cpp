@@ -63,16 +63,15 @@ class OnnxGraph {
  public:
   using Names = std::vector<std::string>;
 
-  OnnxGraph(const Model::Impl& model, bool keep_dropout) {
+  OnnxGraph(const Model::Impl& model, const std::map<std::string, Tensor>& weights,
+            bool keep_dropout) {
     const Network network = build_network(
         model.architecture, keep_dropout ? Mode::sample : Mode::evaluate, 1, DType::u8);
     std::map<std::pair<Region, int>, std::string> weight_at;
     for (const Weight& weight : network.weights) {
-      const TensorToWrite tensor = to_write(weight, [&](std::span<float> to) {
-        std::ranges::copy(model.values.of(weight), to.begin());
-      });
+      const Tensor& tensor = weights.at(weight.name);
       weight_at[{weight.home.region, weight.home.offset}] =
-          constant(tensor.values(), tensor.shape, weight.name);
+          constant(tensor.values(), tensor.shape(), weight.name);
     }
     std::map<int, std::string> name_of{
         {0, model.preparation.invert ? add("Sub", {scalar(1), "images"}) : "images"}};
@@ -114,7 +113,7 @@ class OnnxGraph {
     return name;
   }
 
-  std::string constant(const std::vector<float>& values, const std::vector<std::int64_t>& shape,
+  std::string constant(std::span<const float> values, const std::vector<std::int64_t>& shape,
                        std::string name) {
     Message tensor;
     for (const std::int64_t size : shape) tensor.number(1, size);
@@ -122,7 +121,7 @@ class OnnxGraph {
     return name;
   }
   std::string scalar(double value) {
-    return constant({static_cast<float>(value)}, {}, fresh_name("constant"));
+    return constant(std::array{static_cast<float>(value)}, {}, fresh_name("constant"));
   }
 
   std::string translate(const op::ScalePixels& op, const Names& in, const TensorType& x) {
@@ -202,7 +201,7 @@ void Model::export_onnx(const std::filesystem::path& path, const ExportOptions& 
   constexpr int ir_version = 7;
   constexpr int operator_set = 13;
   Message file = Message().number(1, ir_version).text(2, "convlet");
-  file.part(7, OnnxGraph(*impl_, options.keep_dropout).graph)
+  file.part(7, OnnxGraph(*impl_, weights(), options.keep_dropout).graph)
       .part(8, Message().text(1, "").number(2, operator_set));
 
   Metadata metadata{{"classes", nlohmann::json(classes()).dump()},

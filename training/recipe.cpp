@@ -52,6 +52,7 @@ Recipe::Recipe(const TrainOptions& options, bool fine_tuning)
 Graph Recipe::update_graph(int parameter_size, Region gradients) const {
   Graph graph;
   graph.current_layer = "optimizer";
+  graph.current_phase = Phase::update;
   const TensorType flat = TensorType::vector(parameter_size);
   std::vector inputs{graph.input(flat, {Region::parameters}), graph.input(flat, {gradients}),
                      graph.step_state()};

@@ -31,8 +31,9 @@ TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
   if (options.epochs == 0)
     return {.batch_size = options.batch_size, .validation = 1, .test = test.size()};
   const bool same_every_epoch = options.augmentation == Augmentation{};
+  const int count = split.training.size();
   return {options.batch_size,
-          split.training.size(),
+          part_sizes(count, usable_batch_size(options.batch_size, count)),
           split.validation.size(),
           test.size(),
           same_every_epoch ? split.training.from->images.count() : 0,
@@ -116,33 +117,19 @@ void Run::train_on_batch(int first, int size) {
       engine_.fit.resident ? std::span<const std::uint8_t>() : loader_.batch(epoch(), first, size);
   position.partial.loading_seconds += waiting.seconds();
   const std::vector<std::int32_t> labels = labels_of(order_, first, size);
-  const std::vector<float> targets = targets_.of(labels);
-
-  const int piece_size = engine_.fit.piece_size;
-  StepState state =
+  const StepState state =
       recipe_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / workload_.batch_size,
                        std::int64_t{epochs_} * steps_per_epoch_);
-  for (int start = 0; start < size; start += piece_size) {
-    const int piece = std::min(piece_size, size - start);
-    const auto part = [&]<class T>(std::span<const T> batch) {
-      return batch.subspan(batch.size() / size * start, batch.size() / size * piece);
-    };
-    state.first_sample = start;
-    memory.write(state);
-    memory.write_bytes(Region::labels, std::as_bytes(part(std::span(labels))));
-    memory.write(Region::targets, part(std::span(targets)));
-    if (engine_.fit.resident) {
-      memory.write_bytes(Region::indices,
-                         std::as_bytes(std::span(order_.indices).subspan(first + start, piece)));
-      engine_.run({PlanKey::gather, piece});
-    } else {
-      memory.write_bytes(Region::images, std::as_bytes(part(pixels)));
-    }
-    engine_.run({PlanKey::gradients, piece, size});
-    if (piece_size < workload_.batch_size)
-      engine_.run({start == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});
-  }
-  engine_.run({PlanKey::update});
+
+  train_step(engine_, state, labels, targets_.of(labels), [&](int start, int piece) {
+    const std::size_t image_size = pixels.size() / size;
+    if (!engine_.fit.resident)
+      return memory.write_bytes(
+          Region::images, std::as_bytes(pixels.subspan(start * image_size, piece * image_size)));
+    memory.write_bytes(Region::indices,
+                       std::as_bytes(std::span(order_.indices).subspan(first + start, piece)));
+    engine_.run({PlanKey::gather, piece});
+  });
 }
 
 void Run::fetch_totals() {

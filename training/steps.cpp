@@ -5,8 +5,8 @@
 namespace convlet {
 namespace {
 
-Graph gradients_graph(const Architecture& architecture, int size, int whole_batch) {
-  Network network = build_network(architecture, Mode::train, size, DType::u8);
+Graph gradients_graph(const Architecture& architecture, int size, int whole_batch, DType pixels) {
+  Network network = build_network(architecture, Mode::train, size, pixels);
   finish_graph(network, whole_batch);
   return std::move(network.graph);
 }
@@ -15,6 +15,7 @@ Graph gradients_graph(const Architecture& architecture, int size, int whole_batc
 Graph summing_graph(int parameter_size, bool first_piece) {
   Graph graph;
   graph.current_layer = "pieces";
+  graph.current_phase = Phase::update;
   const TensorType flat = TensorType::vector(parameter_size);
   const Value gradients = graph.input(flat, {Region::gradients});
   const Value sum = first_piece ? gradients : graph.input(flat, {Region::gradient_sum});
@@ -36,21 +37,23 @@ Graph gather_graph(const TensorType& stored, int size) {
 
 }  // namespace
 
-Workload training_workload(const Model::Impl& model, const Recipe& recipe, TrainingSizes sizes,
-                           bool split_batchnorm) {
+Workload training_workload(const Model::Impl& model, const Recipe& recipe,
+                           const TrainingSizes& sizes, bool split_batchnorm) {
   Architecture architecture = model.architecture;
   architecture.starts_at_features = sizes.from_features;
   const int parameter_size = model.outline.parameter_size;
-  const int batch_size =
-      usable_batch_size(sizes.batch_size, std::max({sizes.training, sizes.validation, sizes.test}));
+  const int batch_size = usable_batch_size(
+      sizes.batch_size, std::max({sizes.batches.empty() ? 0 : *sizes.batches.rbegin(),
+                                  sizes.validation, sizes.test}));
 
   const auto graphs = [=, &recipe](int piece_size) {
     Graphs all;
     for (const int count : {sizes.validation, sizes.test})
       add_inference_graphs(all, architecture, Mode::evaluate, DType::u8, count, piece_size);
-    for (const int whole : part_sizes(sizes.training, batch_size))
+    for (const int whole : sizes.batches)
       for (const int size : part_sizes(whole, piece_size))
-        all[{PlanKey::gradients, size, whole}] = gradients_graph(architecture, size, whole);
+        all[{PlanKey::gradients, size, whole}] =
+            gradients_graph(architecture, size, whole, sizes.pixels);
     const bool split = piece_size < batch_size;
     all[{PlanKey::update}] =
         recipe.update_graph(parameter_size, split ? Region::gradient_sum : Region::gradients);
@@ -69,7 +72,7 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe, Train
   const auto resident_graphs = [=](int piece_size) {
     Graphs all;
     if (stored.too_large()) return all;
-    for (const int whole : part_sizes(sizes.training, batch_size))
+    for (const int whole : sizes.batches)
       for (const int size : part_sizes(whole, piece_size))
         all[{PlanKey::gather, size}] = gather_graph(stored, size);
     return all;
@@ -81,10 +84,28 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe, Train
   for (const Weight& weight : model.outline.weights)
     weight_bytes = std::max(weight_bytes, 2 * sizeof(float) * weight.type.size());
   Workload workload{
-      batch_size, sizes.training == 0 || !model.outline.has_batchnorm || split_batchnorm,
+      batch_size, sizes.batches.empty() || !model.outline.has_batchnorm || split_batchnorm,
       weight_bytes + 3 * static_cast<std::size_t>(batch_size) * stored.sample_size(), graphs};
   if (sizes.stored > 0) workload.resident_graphs = resident_graphs;
   return workload;
+}
+
+void train_step(Engine& engine, StepState state, std::span<const std::int32_t> labels,
+                std::span<const float> targets, const std::function<void(int, int)>& write_images) {
+  const int size = static_cast<int>(labels.size());
+  const std::size_t classes = targets.size() / size;
+  const bool in_pieces = engine.fit.plans.contains({PlanKey::keep_gradients});
+  for (int first = 0; first < size; first += engine.fit.piece_size) {
+    const int piece = std::min(engine.fit.piece_size, size - first);
+    state.first_sample = first;
+    engine.memory.write(state);
+    engine.memory.write_bytes(Region::labels, std::as_bytes(labels.subspan(first, piece)));
+    engine.memory.write(Region::targets, targets.subspan(first * classes, piece * classes));
+    write_images(first, piece);
+    engine.run({PlanKey::gradients, piece, size});
+    if (in_pieces) engine.run({first == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});
+  }
+  engine.run({PlanKey::update});
 }
 
 }  // namespace convlet

@@ -10,15 +10,20 @@ namespace convlet {
 
 struct TrainingSizes {
   int batch_size = 0;
-  int training = 0;
+  std::set<int> batches{};  // the sizes that training meets
   int validation = 0;
   int test = 0;
   int stored = 0;  // the images that the training ones are picked from
   bool from_features = false;
+  DType pixels = DType::u8;
 };
 
 /// It keeps a reference to the recipe.
-Workload training_workload(const Model::Impl& model, const Recipe& recipe, TrainingSizes sizes,
-                           bool split_batchnorm);
+Workload training_workload(const Model::Impl& model, const Recipe& recipe,
+                           const TrainingSizes& sizes, bool split_batchnorm);
+
+/// One batch, forward, backward and update. write_images(first, count) puts a piece of it in place.
+void train_step(Engine& engine, StepState state, std::span<const std::int32_t> labels,
+                std::span<const float> targets, const std::function<void(int, int)>& write_images);
 
 }  // namespace convlet

@@ -29,13 +29,7 @@ void warn_of_opposite_background(const Model& model, const NamedImages& inputs,
 }  // namespace
 
 PredictResult Model::predict(const Tensor& images, const PredictOptions& options) const {
-  TensorType wanted = impl_->architecture.image;
-  wanted.n = images.shape().empty() ? 0 : static_cast<int>(images.shape()[0]);
-  if (images.shape() != wanted.dimensions())
-    fail("the model takes a tensor of Nx{}, not {}", shape().to_string(),
-         to_string(images.shape()));
-  if (!std::ranges::all_of(images.values(), [](float pixel) { return std::isfinite(pixel); }))
-    fail("the images hold a value that is not finite; give pixels from 0 to 1");
+  impl_->check_images(images);
   return Sampler(*this, options).predict(Feed::of(images, impl_->architecture.image));
 }
 

@@ -9,7 +9,7 @@ namespace convlet {
 
 /// Where to run, and within what limits.
 struct DeviceOptions {
-  std::string name = "auto";  ///< "auto", "cpu", "cuda" or "cuda:N"
+  std::string name = "auto";  ///< "auto", "cpu", "cuda", "cuda:N" or "reference"
   int threads = 0;            ///< on the CPU; 0 takes the cores that this process may use
 
   /// In bytes: the process's peak resident memory on the CPU, and what it allocates on a GPU.
@@ -26,6 +26,8 @@ struct DeviceOptions {
   /// program to run for that. If empty: $CONVLET_PROBE, or else `convlet` on the PATH.
   std::filesystem::path probe_program{};
 
+  bool fuse = true;  ///< without it every op is a step of its own, which shows what fusion buys
+
   /// A DatasetOptions::max_memory that leaves nearly all of memory_limit for the work.
   std::optional<std::size_t> image_memory() const {
     return memory_limit ? std::optional(*memory_limit / 64) : std::nullopt;
@@ -34,7 +36,7 @@ struct DeviceOptions {
 
 /// Where something ran, and why there.
 struct DeviceInfo {
-  std::string name;    ///< "cpu" or "cuda:N"
+  std::string name;    ///< "cpu", "cuda:N" or "reference"
   std::string detail;  ///< "Eigen with AVX2, 8 threads"
   std::string reason;  ///< why nothing faster was taken; empty if it was asked for or is the best
   std::string rung;    ///< "cudnn", "cublas", "driver" or "cpu"

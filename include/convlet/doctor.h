@@ -1,3 +1,4 @@
+/// What `convlet doctor` does.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-/// The options and result of Model::explain.
+/// The options and result of Model::explain and Model::check_gradients.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +19,7 @@ struct ExplainOptions {
   Optimizer optimizer = Optimizer::adamw;
   double momentum = 0;
   DeviceOptions device{};
+  bool draw = false;
 };
 
 struct MemoryUse {
@@ -36,6 +37,8 @@ struct ExplainedStep {
   double flops = 0;                      ///< of the plain algorithm; a kernel may skip some
   bool repeated = false;                 ///< runs in every pass of MC dropout, not just once
   std::vector<MemoryUse> passed_over{};  ///< better kernels, and the workspace they would need
+  std::string
+      phase{};  ///< "forward", "backward" for a step that was derived from those, or "update"
 };
 
 /// The plan for one batch.
@@ -47,6 +50,15 @@ struct Explanation {
   /// GPU. Data that is still to be loaded is not counted.
   std::size_t peak_bytes = 0;
   int piece_size = 0;  ///< the images that the steps take at a time: the batch, if that fits
+  std::string svg{};   ///< with `draw`, the graph and its memory over time
+};
+
+/// One tensor's gradient along a random direction, found in two ways.
+struct GradientCheck {
+  std::string tensor;
+  double derived = 0;   ///< by the backward pass
+  double measured = 0;  ///< by moving the weights a little each way
+  bool ok = false;
 };
 
 }  // namespace convlet

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -72,12 +73,15 @@ class Model {
   const std::vector<std::string>& classes() const;
   /// How to open data so that its images are prepared as the training images were.
   DatasetOptions data_options() const;
+  /// A copy of every tensor, under PyTorch's names and in its layouts.
+  std::map<std::string, Tensor> weights() const;
   std::size_t parameter_count() const;
   std::size_t frozen_parameter_count() const;
   /// Whether it has dropout before max pooling, which makes a single pass a poor stand-in for the
   /// mean of many.
   bool needs_mc_dropout() const;
 
+  /// The images must have the model's shape. It applies its normalization itself.
   PredictResult predict(const Tensor& images, const PredictOptions& options = {}) const;
   PredictResult predict(const Dataset& data, const PredictOptions& options = {}) const;
   /// Each input is an image file, a folder of them, or what Dataset::open takes.
@@ -94,7 +98,16 @@ class Model {
                             const CalibrateOptions& wanted = {});
   const std::optional<Calibration>& calibration() const;
 
+  /// Plans one batch, and runs nothing.
   Explanation explain(const ExplainOptions& options = {}) const;
+  /// Checks each learnt tensor's gradient against finite differences, in double precision, on
+  /// made-up weights and images.
+  std::vector<GradientCheck> check_gradients() const;
+  /// A PNG of a layer's filters, or of the first layer's. Grey stands for 0.
+  void save_filters(const std::filesystem::path& path, const std::string& layer = {}) const;
+  /// A PNG of what each step makes of one image, a row of channels each. Returns the rows' titles.
+  std::vector<std::string> save_activations(const std::filesystem::path& path,
+                                            const Tensor& image) const;
   /// Times a copy of the model on the training images, with Adam.
   Benchmark bench(const Dataset& data, const BenchOptions& options = {}) const;
 

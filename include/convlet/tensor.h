@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 namespace convlet {
 
+/// Of one image.
 struct ImageShape {
   int channels = 0;
   int height = 0;
@@ -31,6 +33,9 @@ class Tensor {
   const std::vector<std::int64_t>& shape() const { return shape_; }
   std::span<float> values() { return values_; }
   std::span<const float> values() const { return values_; }
+
+  /// As float32, for numpy.load.
+  void save_npy(const std::filesystem::path& path) const;
 
  private:
   std::vector<std::int64_t> shape_{0};

@@ -1,3 +1,4 @@
+/// Training on a Dataset. trainer.h is for a loop of your own.
 #pragma once
 
 #include <cstddef>

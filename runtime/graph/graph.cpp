@@ -20,7 +20,7 @@ Value Graph::step_state() {
 
 std::vector<Value> Graph::emit_many(const Op& op, std::vector<Value> inputs,
                                     const std::vector<TensorType>& outputs) {
-  Node node{op, std::move(inputs), {}, current_layer};
+  Node node{op, std::move(inputs), {}, current_layer, current_phase};
   for (const TensorType& type : outputs) node.outputs.push_back(input(type, {}));
   return nodes.emplace_back(std::move(node)).outputs;
 }

@@ -39,11 +39,15 @@ struct Value {
   TensorType type;
 };
 
+/// The part of a step of training. Outside training, all is forward.
+enum class Phase : std::uint8_t { forward, backward, update };
+
 struct Node {
   Op op;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   std::string layer;  // for people: which layer of the model this belongs to
+  Phase phase;
 };
 
 /// Nodes in the order they can run. A node matters only if something outside the arena depends on
@@ -51,7 +55,9 @@ struct Node {
 class Graph {
  public:
   std::vector<Node> nodes;
-  std::string current_layer;  // the label of the nodes emitted next
+  // For the nodes that are emitted next.
+  std::string current_layer;
+  Phase current_phase = Phase::forward;
 
   /// A value that no node computes.
   Value input(const TensorType& type, Home home);

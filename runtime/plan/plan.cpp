@@ -11,7 +11,7 @@ namespace convlet {
 namespace {
 
 Step to_step(const Node& node) {
-  Step step{{node.op}, {}, {}, node.layer};
+  Step step{{node.op}, {}, {}, node.layer, node.phase};
   for (const Value& value : node.inputs) {
     step.inputs.push_back(value.id);
     step.problem.inputs.push_back(value.type);

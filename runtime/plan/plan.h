@@ -19,6 +19,7 @@ struct Step {
   std::vector<int> inputs;  // ids of values
   std::vector<int> outputs;
   std::string layer;
+  Phase phase;
   Kernel kernel{};
   std::vector<Kernel> passed_over{};  // better ones, whose workspace was too large
   std::size_t workspace_offset = 0;   // in the arena

@@ -6,8 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "convlet/files.h"
-
 namespace convlet {
 
 /// An open file. It is read at any place, by any number of threads, and written at its end.
@@ -55,6 +53,12 @@ class Replacement {
   std::filesystem::path path_;
   File file_;
 };
+
+/// By a Replacement, so that `path` is always either old or new, and whole.
+void replace_file(const std::filesystem::path& path, std::string_view content);
+
+/// Fails as replace_file would, but changes nothing: for use before long work.
+void check_writable(const std::filesystem::path& path);
 
 /// The size of a file. Fails with the cause if it is missing or a folder.
 std::size_t checked_file_size(const std::filesystem::path& path);

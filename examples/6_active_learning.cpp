@@ -1,17 +1,17 @@
-// Active learning, after Gal, Islam and Ghahramani (2017): how many labels does it take to reach 5%
-// test error, if the model asks for the images with the most mutual information (BALD), and how
-// many if they come at random?
+// Active learning, after Gal, Islam and Ghahramani (2017): how many labels does it take to reach
+// some test error, if the model asks for the images with the most mutual information (BALD), and
+// how many if they come at random?
 //
-// Usage: active_learning DATA [SEEDS]
+// Usage: 6_active_learning [DATA SEEDS ERROR], as in: mnist 5 0.05
+#include <convlet/convlet.h>
+
 #include <algorithm>
 #include <cstdio>
-#include <exception>
+
 #include <numeric>
 #include <random>
 #include <string>
 #include <vector>
-
-#include "convlet/convlet.h"
 
 namespace {
 
@@ -22,7 +22,7 @@ using convlet::Split;
 constexpr const char* layers =
     "conv(16,5) relu maxpool(2) conv(32,5) relu maxpool(2) flatten dropout(0.25) "
     "dense(128) relu dropout(0.5) dense";
-constexpr double wanted_error = 0.05;
+
 constexpr std::size_t first_labels = 20;
 constexpr std::size_t labels_in_a_round = 10;
 constexpr std::size_t candidates_in_a_round = 2000;
@@ -51,7 +51,8 @@ void put_most_informative_first(std::span<std::size_t> candidates, const Model& 
   std::ranges::copy(ranked, candidates.begin());
 }
 
-std::size_t labels_needed(const Dataset& data, Strategy strategy, std::uint64_t seed) {
+std::size_t labels_needed(const Dataset& data, Strategy strategy, std::uint64_t seed,
+                          double wanted_error) {
   std::mt19937_64 random(seed);
   std::vector<std::size_t> order(data.size(Split::train));  // the labelled images come first
   std::iota(order.begin(), order.end(), 0);
@@ -68,26 +69,19 @@ std::size_t labels_needed(const Dataset& data, Strategy strategy, std::uint64_t 
       put_most_informative_first(pool.first(std::min(candidates_in_a_round, pool.size())), model,
                                  data, seed);
   }
-  throw convlet::Error("the error stays above 5%; try easier data, such as MNIST or digits");
+  throw convlet::Error("the error stays too high; ask for less, or try easier data");
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  if (argc < 2) {
-    std::fputs("usage: active_learning DATA [SEEDS]\n", stderr);
-    return 2;
-  }
-  const Dataset data = Dataset::open(argv[1]);
-  const int seeds = argc > 2 ? std::stoi(argv[2]) : 5;
-  std::puts("Labels needed for 5% test error\nseed    BALD  random");
+int main(int argc, char** argv) {
+  const Dataset data = Dataset::open(argc > 1 ? argv[1] : "digits");
+  const int seeds = argc > 2 ? std::stoi(argv[2]) : 1;
+  const double error = argc > 3 ? std::stod(argv[3]) : 0.2;
+  std::printf("Labels needed for %g%% test error\nseed    BALD  random\n", 100 * error);
   for (int seed = 0; seed < seeds; ++seed) {
-    std::printf("%4d%8zu%8zu\n", seed, labels_needed(data, Strategy::bald, seed),
-                labels_needed(data, Strategy::random, seed));
+    std::printf("%4d%8zu%8zu\n", seed, labels_needed(data, Strategy::bald, seed, error),
+                labels_needed(data, Strategy::random, seed, error));
     std::fflush(stdout);
   }
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "error: %s\n", error.what());
-  return 1;
 }

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "inspect/explain.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/stopwatch.h"
-#include "training/explain.h"
 #include "training/inference.h"
 #include "training/run.h"
 
@@ -91,6 +91,8 @@ Benchmark Model::bench(const Dataset& data, const BenchOptions& options) const t
     else if (task == Task::predict || copy.outline.dropout_layers > 0)
       result.tasks.push_back(time_inference(task, copy, batches, options, open));
   result.device = open.info;
+  result.peak_flops =
+      std::max(result.peak_flops, open.device->peak_flops());  // noise only lowers it
   return result;
 } catch (const DeviceError& error) {
   fail_while_running(error);

@@ -1,4 +1,4 @@
-#include "training/explain.h"
+#include "inspect/explain.h"
 
 #include <algorithm>
 
@@ -40,7 +40,9 @@ std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
                               0,
                               step.kernel.workspace_bytes,
                               flops(step.problem),
-                              i >= plan.first_repeated};
+                              i >= plan.first_repeated,
+                              {},
+                              name_of(step.phase)};
       for (const TensorType& output : step.problem.outputs) explained.bytes += device.bytes(output);
       for (const Kernel& kernel : step.passed_over)
         explained.passed_over.push_back({kernel.name, kernel.workspace_bytes});
@@ -56,7 +58,7 @@ Explanation Model::explain(const ExplainOptions& options) const {
   const int batch = options.batch_size;
   const Workload workload =
       options.task == Task::train
-          ? training_workload(*impl_, recipe, {.batch_size = batch, .training = batch},
+          ? training_workload(*impl_, recipe, {.batch_size = batch, .batches = {batch}},
                               options.device.split_batchnorm)
           : inference_workload(*impl_,
                                options.task == Task::predict ? Mode::evaluate : Mode::sample,
@@ -68,6 +70,12 @@ Explanation Model::explain(const ExplainOptions& options) const {
   for (const MemoryUse& use : explanation.memory) explanation.peak_bytes += use.bytes;
   for (const auto& [step, explained] : explain_steps(fit, *open.device))
     explanation.steps.push_back(explained);
+  if (options.draw) {
+    const PlanKey key = options.task == Task::train
+                            ? PlanKey{PlanKey::gradients, fit.piece_size, batch}
+                            : PlanKey{PlanKey::inference, fit.piece_size};
+    explanation.svg = draw_plan(fit.plans.at(key), *open.device);
+  }
   return explanation;
 }
 

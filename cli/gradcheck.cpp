@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "cli/model_flags.h"
+#include "cli/output.h"
+
+namespace convlet::cli {
+namespace {
+
+struct GradcheckCommand {
+  CommonFlags common;
+  ModelFlags model;
+};
+
+void run(const GradcheckCommand& command) {
+  const std::vector<GradientCheck> checks = command.model.open().check_gradients();
+  std::vector<std::vector<std::string>> rows{{"", "tensor", "derived", "measured"}};
+  Json tensors = Json::array();
+  for (const GradientCheck& check : checks) {
+    rows.push_back({check.ok ? "ok" : "no", check.tensor, fmt::format("{:.7f}", check.derived),
+                    fmt::format("{:.7f}", check.measured)});
+    tensors.push_back({{"name", check.tensor},
+                       {"derived", check.derived},
+                       {"measured", check.measured},
+                       {"ok", check.ok}});
+  }
+  print_result(command.common.json ? to_text({{"tensors", tensors}}) : format_table(rows, 2));
+  if (!std::ranges::all_of(checks, &GradientCheck::ok))
+    throw Error(
+        "a derived gradient is wrong; look at the backward() of the last layer marked 'no', and of "
+        "those after it");
+}
+
+}  // namespace
+
+void declare_gradcheck(Command program) {
+  const auto flags = std::make_shared<GradcheckCommand>();
+  Command command = program.subcommand(
+      "gradcheck", "Check a model's derived gradients against finite differences",
+      "convlet gradcheck \"conv(4,3) gelu flatten dense\"");
+  flags->model.declare(command);
+  command.reporting(flags->common);
+  command.on_run([flags] { run(*flags); });
+}
+
+}  // namespace convlet::cli

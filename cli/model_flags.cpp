@@ -1,0 +1,54 @@
+#include "cli/model_flags.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+namespace convlet::cli {
+namespace {
+
+/// Text has no zero bytes, and a model file begins with a small 64-bit number.
+bool is_model_file(const std::string& path) {
+  if (path.ends_with(".safetensors")) return true;
+  std::error_code ignored;
+  std::string start(8, ' ');
+  return std::filesystem::is_regular_file(path, ignored) &&
+         std::ifstream(path, std::ios::binary).read(start.data(), 8) &&
+         start.ends_with(std::string(2, '\0'));
+}
+
+Model open_model(const ModelFlags& flags) {
+  if (!is_model_file(flags.model)) {
+    std::vector<std::string> classes(flags.classes > 0 ? flags.classes : 10);
+    for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
+    return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}), classes,
+                         {.head = flags.head});
+  }
+  Model model = Model::load(flags.model);
+  check_input_shape(flags.shape, model.shape(), flags.model);
+  if (!flags.head.empty())
+    return Model::create(model.text(), model.shape(), model.classes(), {.head = flags.head});
+  if (flags.classes > 0 && flags.classes != std::ssize(model.classes()))
+    throw Error(fmt::format("--classes is {}, but {} has {}; leave the flag out", flags.classes,
+                            flags.model, model.classes().size()));
+  return model;
+}
+
+}  // namespace
+
+void ModelFlags::declare(Command& command) {
+  command.positional("MODEL", model,
+                     "A built-in model, layers, a file of them, or a trained model");
+  command.shape("Of one image (default: 1x28x28)", shape);
+  command.integer({"--classes", "N", "(default: 10)"}, classes, 2, 1'000'000);
+  command.text(head_flag, head);
+  command.list(freeze_flag, frozen);
+}
+
+Model ModelFlags::open() const {
+  Model opened = open_model(*this);
+  if (!frozen.empty()) opened.freeze(frozen);
+  return opened;
+}
+
+}  // namespace convlet::cli
