@@ -58,6 +58,13 @@ void Command::toggle(const std::string& name, bool& to, const std::string& help)
   app_->add_flag(name, to, help);
 }
 
+void Command::inversion(std::optional<bool>& to) {
+  app_->add_flag_callback(
+      "--invert", [&to] { to = true; }, "Swap dark and light, as for a digit on paper");
+  app_->add_flag_callback(
+      "--no-invert", [&to] { to = false; }, "Do not, even if the model's training did");
+}
+
 void Command::option(const Flag& flag, const std::function<void(const std::string&)>& read) {
   const auto read_or_refuse =
       [read, name = flag.names.substr(flag.names.find(',') + 1)](const std::string& text) {

@@ -49,6 +49,8 @@ class Command {
   /// It is optional if `to` has a default.
   void positional(const std::string& name, std::string& to, const std::string& help);
   void positionals(const std::string& name, std::vector<std::string>& to, const std::string& help);
+  /// --invert and --no-invert.
+  void inversion(std::optional<bool>& to);
   void toggle(const std::string& name, bool& to, const std::string& help);
   /// `read` throws, as a std::exception, why a value is wrong.
   void option(const Flag& flag, const std::function<void(const std::string&)>& read);

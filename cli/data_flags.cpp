@@ -19,7 +19,7 @@ void DataFlags::declare(Command& command) {
                  std::vector<std::pair<std::string, Resize>>{{"stretch", Resize::stretch},
                                                              {"crop", Resize::crop}},
                  "For images of other proportions (default: stretch)");
-  command.toggle("--invert", invert, "Swap dark and light");
+  command.inversion(invert);
   command.toggle("--skip-bad-files", skip_bad_files, "Leave out images that cannot be read");
   command.option(
       {"--augment", "LIST", "Random changes, from shift=2,crop=0.6,flip,rotate=10,erase=0.25"},
@@ -30,7 +30,7 @@ Dataset DataFlags::open(DatasetOptions options, const CommonFlags& common) const
   options.class_names = class_names;
   if (shape) options.shape = shape;
   options.resize = resize.value_or(options.resize);
-  options.invert = options.invert || invert;
+  options.invert = invert.value_or(options.invert);
   options.skip_bad_files = skip_bad_files;
   return open_data(source, options, common);
 }

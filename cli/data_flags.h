@@ -13,7 +13,7 @@ struct DataFlags {
   std::vector<std::string> class_names;
   std::optional<ImageShape> shape;
   std::optional<Resize> resize;
-  bool invert = false;
+  std::optional<bool> invert;
   bool skip_bad_files = false;
   Augmentation augmentation;
 

@@ -13,13 +13,6 @@ namespace {
 constexpr std::size_t most_matrix_columns = 12;
 constexpr std::size_t widest_name = 24;
 
-const std::vector<std::pair<std::string, Measure>> measures{
-    {"confidence", Measure::confidence},
-    {"entropy", Measure::entropy},
-    {"mutual_information", Measure::mutual_information},
-    {"variation_ratio", Measure::variation_ratio},
-    {"std", Measure::standard_deviation}};
-
 struct EvaluateCommand {
   PredictFlags flags;
   std::string data;

@@ -17,17 +17,22 @@ bool is_model_file(const std::string& path) {
          start.ends_with(std::string(2, '\0'));
 }
 
+std::vector<std::string> numbered(int count) {
+  std::vector<std::string> classes(count);
+  for (int i = 0; i < count; ++i) classes[i] = std::to_string(i);
+  return classes;
+}
+
 Model open_model(const ModelFlags& flags) {
-  if (!is_model_file(flags.model)) {
-    std::vector<std::string> classes(flags.classes > 0 ? flags.classes : 10);
-    for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
-    return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}), classes,
-                         {.head = flags.head});
-  }
+  if (!is_model_file(flags.model))
+    return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}),
+                         numbered(flags.classes > 0 ? flags.classes : 10), {.head = flags.head});
   Model model = Model::load(flags.model);
   check_input_shape(flags.shape, model.shape(), flags.model);
   if (!flags.head.empty())
-    return Model::create(model.text(), model.shape(), model.classes(), {.head = flags.head});
+    return Model::create(model.text(), model.shape(),
+                         flags.classes > 0 ? numbered(flags.classes) : model.classes(),
+                         {.head = flags.head});
   if (flags.classes > 0 && flags.classes != std::ssize(model.classes()))
     throw Error(fmt::format("--classes is {}, but {} has {}; leave the flag out", flags.classes,
                             flags.model, model.classes().size()));

@@ -12,12 +12,11 @@
 namespace convlet::cli {
 namespace {
 
-const std::vector<std::pair<std::string, Measure>> sort_orders{
-    {"mutual-information", Measure::mutual_information},
-    {"entropy", Measure::entropy},
-    {"variation-ratio", Measure::variation_ratio},
-    {"std", Measure::standard_deviation},
-    {"confidence", Measure::confidence}};
+const auto sort_orders = [] {
+  auto orders = measures;
+  for (auto& [word, measure] : orders) std::ranges::replace(word, '_', '-');
+  return orders;
+}();
 
 struct PredictCommand {
   PredictFlags flags;

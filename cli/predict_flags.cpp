@@ -11,10 +11,9 @@ void PredictFlags::declare(Command& command, const std::string& default_split) {
                   given.mc_samples, 0);
   command.choice("--split", given.split, splits,
                  "Of a data set (default: " + default_split + ", if it has one)");
-  command.integer({"--batch-size", "N", "Images at a time; the results do not depend on it"},
-                  given.batch_size, 1);
+  command.integer({"--batch-size", "N", "Images at a time (default: 128)"}, given.batch_size, 1);
   command.shape("The shape that the model must take", shape);
-  command.toggle("--invert", given.invert, "Swap dark and light, as for a digit on white paper");
+  command.inversion(given.invert);
   command.toggle("--skip-bad-files", given.skip_bad_files, "Leave out images that cannot be read");
   command.common(common);
 }
@@ -56,7 +55,7 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
 Dataset PredictFlags::open(const std::string& source, const Model& model,
                            Split default_split) const {
   DatasetOptions reading = model.data_options();
-  reading.invert = reading.invert != given.invert;
+  reading.invert = given.invert.value_or(reading.invert);
   reading.skip_bad_files = given.skip_bad_files;
   reading.test_only = given.split.value_or(default_split) == Split::test;
   return open_data(source, reading, common);

@@ -9,6 +9,13 @@
 
 namespace convlet::cli {
 
+inline const std::vector<std::pair<std::string, Measure>> measures{
+    {"confidence", Measure::confidence},
+    {"entropy", Measure::entropy},
+    {"mutual_information", Measure::mutual_information},
+    {"variation_ratio", Measure::variation_ratio},
+    {"std", Measure::standard_deviation}};
+
 struct PredictFlags {
   CommonFlags common;
   std::string file;

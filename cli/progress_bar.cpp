@@ -63,7 +63,7 @@ void clear_progress() {
 
 void show_loading(const LoadProgress& progress) {
   if (!time_to_draw()) return;
-  const auto amount = progress.task.starts_with("downloading") ? format_bytes : with_commas;
+  const auto amount = progress.in_bytes ? format_bytes : with_commas;
   if (progress.total == 0) return draw(progress.task, 0, amount(progress.done));
   draw(progress.task, 1.0 * progress.done / progress.total,
        amount(progress.done) + " of " + amount(progress.total));

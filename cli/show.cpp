@@ -14,14 +14,14 @@ struct ShowCommand {
   std::string layer;
   std::string input;
   int index = 0;
-  bool invert = false;
+  std::optional<bool> invert;
   std::string output;
 };
 
 std::vector<std::string> save_activations(const ShowCommand& command, const Model& model,
                                           const std::string& output) {
   DatasetOptions reading = model.data_options();
-  reading.invert = reading.invert != command.invert;
+  reading.invert = command.invert.value_or(reading.invert);
   reading.need_labels = false;
   reading.test_only = true;
   const Dataset data = open_data(command.input, reading, command.common);
@@ -66,7 +66,7 @@ void declare_show(Command program) {
       {"--activations", "INPUT", "Show what each step makes of this image, or of a data set's"},
       flags->input);
   command.integer({"--index", "N", "Which image of a data set (default: 0)"}, flags->index, 0);
-  command.toggle("--invert", flags->invert, "Swap the image's dark and light");
+  command.inversion(flags->invert);
   command.text({"-o,--output", "FILE.png", "(default: filters.png or activations.png)"},
                flags->output);
   command.reporting(flags->common);

@@ -34,7 +34,7 @@ TrainFlags completed(TrainFlags flags) {
   if (!flags.no_checkpoint && options.epochs != 0 &&
       !std::filesystem::is_other(flags.output, ignored))
     options.checkpoint = flags.output + ".checkpoint";
-  check_outputs({flags.log}, {flags.model_options.weights});
+  check_outputs({flags.log, options.checkpoint}, {flags.model_options.weights});
   check_outputs({flags.output, options.checkpoint, flags.log}, inputs);
 
   if (flags.pretrained) {
@@ -87,21 +87,24 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   try {
     return train(model, data, options);
   } catch (const Diverged& error) {
-    // It could only diverge again.
-    if (std::error_code ignored; !options.checkpoint.empty())
-      std::filesystem::remove(options.checkpoint, ignored);
+    // Weights on their way to diverging are seldom better than an earlier model.
+    std::error_code ignored;
+    const std::string path =
+        flags.output + (std::filesystem::is_regular_file(flags.output, ignored) ? ".diverged" : "");
+    if (!done.empty()) model.save(path);
+    if (!options.checkpoint.empty())
+      std::filesystem::remove(options.checkpoint, ignored);  // it would only diverge again
     if (done.empty()) throw;
-    model.save(flags.output);
     throw Error(fmt::format("{}. The last good model, after {} epochs, is saved in {}",
-                            error.what(), done.size(), flags.output));
+                            error.what(), done.size(), path));
   }
 }
 
 void warn_if_reading_took_longer(double reading_seconds, double training_seconds) {
   if (reading_seconds > std::max(training_seconds, 2.0))
     print_warning(
-        fmt::format("loading, not compute, bounds this run: {:.0f} s against {:.0f} s; to read the "
-                    "files only once, train on the output of `convlet data --export`",
+        fmt::format("loading, not compute, bounds this run: {:.0f} s against {:.0f} s; smaller "
+                    "files would load faster",
                     reading_seconds, training_seconds));
 }
 

@@ -11,11 +11,15 @@ struct Classes {
   std::vector<std::string> names;
   /// If the names were given to data with numbers for labels, the number that each stands for.
   std::vector<std::string> numbers{};
+  bool ordered_by_user = false;
 
   /// Sorted by name, or by value if all are numbers.
   static Classes sorted(std::vector<std::string> found);
   /// As --class-names gives them for the labels `found`, which are sorted.
   static Classes named(std::vector<std::string> names, const std::vector<std::string>& found);
+
+  /// The same classes, with each that an earlier model knew at the place that it had there.
+  Classes in_places_of(const Classes& earlier) const;
 
   /// For each class `found` in `source`, its index here. A name matches in other letter case if
   /// nothing else does, and numbers stand for places among names. `owner` says whose these are.
@@ -26,7 +30,9 @@ struct Classes {
 /// Equal for "Cat" and "cat", but not for "A" and "a", which are classes of handwriting.
 std::string without_case(const std::string& name);
 
-/// Fails unless there are at least two, all different and none empty.
+bool is_utf8(const std::string& text);
+
+/// Fails unless there are at least two, all different, in UTF-8 and none empty.
 void check_class_names(const std::vector<std::string>& names);
 
 }  // namespace convlet

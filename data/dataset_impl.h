@@ -17,13 +17,16 @@ struct LabelledImages {
   std::vector<std::int32_t> labels;  // indices into the data set's classes; none if it has none
 };
 
+/// By Split.
+using Splits = std::array<LabelledImages, 3>;
+
 struct Dataset::Impl {
   std::string name;
   ImageShape shape;
   Classes classes;
   Resize resize = Resize::stretch;
   bool inverted = false;
-  std::array<LabelledImages, 3> splits{};
+  Splits splits{};
   std::vector<SkippedFile> skipped{};
 
   LabelledImages& operator[](Split split) { return splits.at(static_cast<std::size_t>(split)); }

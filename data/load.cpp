@@ -26,7 +26,26 @@ void drop_loose_files(Source& source, const Collector& collector) {
   std::erase(labels, Labels::none);
 }
 
+/// What the user may not have meant to be a class.
+void check_labels(const Source& source, const Labels& labels, const Collector& collector) {
+  std::map<std::string, std::string> alike;
+  for (const std::string& name : labels.names) {
+    if (!is_utf8(name))
+      fail("{} has the class '{}', which is not in UTF-8; {}", source.name, printable(name),
+           source.typed_labels ? "save the file as CSV UTF-8" : "rename it");
+    if (is_one_of(lower_case(name), {"na", "n/a", "#n/a", "nan", "null", "-1", "total"}))
+      collector.warn(fmt::format(
+          "'{}' in {} is taken for a class; if it stands for no label, remove those images", name,
+          source.name));
+    if (const auto [other, is_new] = alike.emplace(without_case(std::string(trimmed(name))), name);
+        !is_new && !source.typed_labels)
+      collector.warn(fmt::format("'{}' and '{}' in {} are two classes; merge them if they are one",
+                                 printable(other->second), printable(name), source.name));
+  }
+}
+
 Classes classes_of(const Source& source, const Labels& labels, const Collector& collector) {
+  check_labels(source, labels, collector);
   const std::vector<std::string>& given = collector.options().class_names;
   if (!given.empty()) return Classes::named(given, Classes::sorted(labels.names).names);
   if (!source.typed_labels) return Classes::sorted(labels.names);

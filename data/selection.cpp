@@ -16,6 +16,7 @@ Selection Selection::all(const LabelledImages& split) {
 }
 
 TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed) {
+  if (split.labels.empty()) return {{&split}, {&split}};
   std::map<std::int32_t, long> to_hold;
   for (const std::int32_t label : split.labels) ++to_hold[label];
   for (auto& [label, count] : to_hold)

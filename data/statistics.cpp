@@ -2,13 +2,13 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace convlet {
 namespace {
 
 constexpr double dark = 0.25;
 constexpr double light = 0.75;
-constexpr double white_paper = 0.45;  // as a camera may render it
 
 double edge_brightness(std::span<const std::uint8_t> image, ImageShape shape) {
   const TensorType type = image_type(shape);
@@ -63,8 +63,22 @@ Background usual_background(const Images& images) {
 bool has_opposite_background(std::span<const std::uint8_t> image, ImageShape shape,
                              Background usual) {
   if (usual == Background::mixed) return false;
-  const double brightness = edge_brightness(image, shape);
-  return usual == Background::dark ? brightness > white_paper : brightness < dark;
+  // Paper may be any grey, so it is held against the whole image, which has the ink too.
+  const double edge = edge_brightness(image, shape);
+  const double whole = std::accumulate(image.begin(), image.end(), 0.0) / 255 / image.size();
+  return usual == Background::dark ? edge > dark && edge >= whole : edge < light && edge <= whole;
+}
+
+void blacken_paper(std::span<std::uint8_t> image, ImageShape shape) {
+  constexpr double nearly_black = 0.1;
+  const double edge = edge_brightness(image, shape);
+  const double paper = 255 * edge;
+  const double ink = std::ranges::max(image);
+  if (edge < nearly_black || ink < paper + 16 ||
+      has_opposite_background(image, shape, Background::dark))
+    return;
+  for (std::uint8_t& value : image)
+    value = std::lround(255 * std::max(0.0, value - paper) / (ink - paper));
 }
 
 }  // namespace convlet

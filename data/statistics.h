@@ -20,4 +20,7 @@ Background usual_background(const Images& images);
 bool has_opposite_background(std::span<const std::uint8_t> image, ImageShape shape,
                              Background usual);
 
+/// Paper is grey in a photo. For an inverted one, stretches the levels so that it becomes black.
+void blacken_paper(std::span<std::uint8_t> image, ImageShape shape);
+
 }  // namespace convlet

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "inspect/explain.h"
 #include "runtime/system/fail.h"
@@ -28,10 +28,14 @@ TimedTask time_task(Task task, const BenchOptions& options, Engine& engine, Devi
   engine.memory.profile = &seconds;
   const int batches = batches_in(options.seconds / 2);
   engine.memory.profile = nullptr;
+  // A short last piece has a plan of its own, which is not shown, so the steps are scaled up to it.
+  const double pieces = 1.0 * options.batch_size / engine.fit.piece_size;
   for (auto& [step, explained] : explain_steps(engine.fit, device)) {
-    explained.flops *= (explained.repeated ? options.mc_samples : 1) *
-                       (options.batch_size / engine.fit.piece_size);
-    timed.steps.push_back({std::move(explained), seconds[step] / batches});
+    const bool each_piece = step->phase != Phase::update;
+    explained.flops *= (explained.repeated ? options.mc_samples : 1) * (each_piece ? pieces : 1);
+    timed.steps.push_back(
+        {std::move(explained),
+         seconds[step] / batches * (each_piece ? pieces / std::floor(pieces) : 1)});
   }
   return timed;
 }

@@ -153,7 +153,7 @@ TEST_F(CommandLine, WeightsBringTheirModelAlong) {
 
 TEST_F(CommandLine, DarkOnLightIsNoticedAndCanBeInverted) {
   convlet_run("train digits --model 'flatten dense' --epochs 2");
-  Pixels paper(std::size_t{56} * 56, 235);
+  Pixels paper(std::size_t{56} * 56, 120);  // in dim light
   for (int y = 10; y < 46; ++y) std::fill_n(&paper[y * 56 + 27], 4, 10);
   write("one.png", encode_png({{1, 56, 56}, paper}));
   EXPECT_THAT(convlet_run("predict model.safetensors one.png").err,
@@ -166,8 +166,10 @@ TEST_F(CommandLine, DarkOnLightIsNoticedAndCanBeInverted) {
 TEST_F(CommandLine, TheModelRemembersHowItsImagesWerePrepared) {
   const nlohmann::json trained =
       train_small("--json --input-shape 3x4x6 --resize crop --invert --normalize").json();
-  EXPECT_EQ(convlet_run("evaluate model.safetensors d --json").json().at("nll"),
-            trained.at("test").at("nll"));
+  for (const std::string flag : {"", "--invert", "--no-invert"})
+    EXPECT_EQ(convlet_run("evaluate model.safetensors d --json " + flag).json().at("nll") ==
+                  trained.at("test").at("nll"),
+              flag != "--no-invert");
 }
 
 TEST_F(CommandLine, DataCountsAndPreviews) {
@@ -178,6 +180,23 @@ TEST_F(CommandLine, DataCountsAndPreviews) {
   EXPECT_EQ(json.at("splits"), (nlohmann::json{{"train", 200}, {"test", 9}}));
   EXPECT_EQ(json.at("per_class").at("train"), (std::vector{67, 67, 66}));
   EXPECT_EQ(convlet_run("data p.png --json").json().at("shape"), (std::vector{1, 32, 122}));
+}
+
+TEST_F(CommandLine, ContinuingKeepsTheClassesAndSaysWhenFiguresFlatter) {
+  for (const std::string names : {"2,0,1", "ant,bee,cat"}) {
+    const nlohmann::json first = train_small("--json --class-names " + names).json();
+    const Outcome again =
+        convlet_run("train d --weights model.safetensors --epochs 1 -o m -q --json");
+    EXPECT_EQ(again.json().at("classes"), first.at("classes"));
+    EXPECT_EQ(again.json().at("test").at("accuracy"), 1);
+    EXPECT_EQ(again.err, "");
+  }
+  EXPECT_THAT(convlet_run("train d --weights m --epochs 1 --seed 1").err,
+              mentions("some of the validation images"));
+  write_stripes("d", "train", 9);
+  for (const char* kind : {"images-idx3-ubyte", "labels-idx1-ubyte"})
+    write(std::string("d/t10k-") + kind, read(std::string("d/train-") + kind));
+  EXPECT_THAT(train_small().err, mentions("some of the test images"));
 }
 
 TEST_F(CommandLine, WrongUsageExitsWith2) {
@@ -218,6 +237,8 @@ TEST_F(CommandLine, AFailedRunKeepsAGoodModel) {
   const std::string good = read("model.safetensors");
   expect_one_line(train_small("-q --optimizer sgd --weight-decay 1 --lr 1e30"), 1,
                   "diverged in epoch 1");
+  expect_one_line(train_small("-q --optimizer sgd --weight-decay 10 --lr 1 --schedule constant"), 1,
+                  "model.safetensors.diverged");
   expect_one_line(train_small("-q --seed 1", "ulimit -f 1;"), 1, "cannot write");
   EXPECT_EQ(read("model.safetensors"), good);
 

@@ -196,6 +196,27 @@ TEST_F(Data, ClassFoldersAreMatchedByName) {
   EXPECT_THAT(error_of([] { Dataset::open("zip"); }), mentions("test split", "'3'"));
 }
 
+TEST_F(Data, NumbersAmongNamedClassesAreNames) {
+  for (const char* folder : {"train/1", "train/2", "train/blank", "test/1", "test/2"})
+    write_pixel(std::string("d/") + folder + "/a.png", 1);
+  EXPECT_THAT(Dataset::open("d").labels(Split::test), ElementsAre(0, 1));
+  EXPECT_THAT(
+      Classes::sorted({"dog", "ship", "zebra"}).in_places_of({{"cat", "dog", "ship"}}).names,
+      ElementsAre("zebra", "dog", "ship"));
+}
+
+TEST_F(Data, DoubtfulLabelsAndColumnsAreNamed) {
+  std::string warnings;
+  write("t.csv", "label,a,b,c,d,remarks\ncat,0,1,2,255,fine\nNA,0,1,2,3,\n");
+  EXPECT_EQ(
+      Dataset::open("t.csv", {.on_warning = [&](const std::string& line) { warnings += line; }})
+          .shape(),
+      (ImageShape{1, 2, 2}));
+  EXPECT_THAT(warnings, mentions("'NA'", "hold no numbers"));
+  write("t.csv", "label,a,b,c,d\nB\xE4r,0,1,2,255\n");
+  EXPECT_THAT(error_of([] { Dataset::open("t.csv"); }), mentions("t.csv", "CSV UTF-8"));
+}
+
 TEST_F(Data, OneBadImageStopsTheRunUnlessItIsSkipped) {
   write_pixel("d/cat/a.png", 1);
   write("d/cat/b.png", "");

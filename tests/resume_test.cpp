@@ -83,8 +83,10 @@ TEST_F(Resuming, OnAnotherPlanWarnsAndCarriesOn) {
 TEST_F(Resuming, ANewRunKeepsAnUnfinishedCheckpoint) {
   run({.epochs = 3, .batch_size = 16}, 8);
   const std::string unfinished = read("c");
+  run({.epochs = 1, .batch_size = 16}, 2);
   run({.epochs = 1});
   EXPECT_TRUE(read("c.old") == unfinished);
+  EXPECT_NE(read("c.old2"), "");
 }
 
 TEST_F(Resuming, CheckpointsAreWrittenWithinAnEpoch) {

@@ -100,8 +100,8 @@ Position Checkpoint::resume(Model::Impl& model, Memory& memory, const Warn& warn
     const json run = json::parse(file.entry(run_key));
     if (const std::string changes = differences(run.at("settings"), settings_); !changes.empty())
       fail(
-          "{} is from another run: {}; resume with the same data and flags, or leave out --resume "
-          "to start anew, from its weights if you give it to --weights",
+          "{} is from another run: {}; resume with the same data and flags, or start anew without "
+          "--resume (to keep its weights, give it to --weights, with another -o)",
           path_.string(), changes);
     position = position_from(run);
     if (run.at("plan") != plan_ && !position.finished)
@@ -132,7 +132,9 @@ void Checkpoint::make_way(const Warn& warn) const {
     // whatever it is, it is not Convlet's to delete
   }
   if (finished) return void(std::filesystem::remove(path_, error));
-  const std::string aside = path_.string() + ".old";
+  std::string aside = path_.string() + ".old";
+  for (int number = 2; std::filesystem::exists(aside, error); ++number)
+    aside = fmt::format("{}.old{}", path_.string(), number);
   std::filesystem::rename(path_, aside, error);
   if (error) fail("cannot rename {}: {}; choose another path", path_.string(), error.message());
   warn(

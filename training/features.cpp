@@ -28,8 +28,8 @@ Workload features_workload(const Architecture& architecture, const Dataset::Impl
 
 }  // namespace
 
-std::optional<Features> compute_features(const Model::Impl& model, const Dataset::Impl& data,
-                                         const TrainOptions& options, OpenDevice& open) {
+std::optional<Splits> compute_features(const Model::Impl& model, const Dataset::Impl& data,
+                                       const TrainOptions& options, OpenDevice& open) {
   if (!model.outline.features || options.epochs == 0 || options.augmentation != Augmentation{})
     return std::nullopt;
   const std::size_t floats = model.outline.features->type.size();
@@ -38,7 +38,7 @@ std::optional<Features> compute_features(const Model::Impl& model, const Dataset
       bytes > std::size_t{most_growth} * model.architecture.image.size())
     return std::nullopt;
 
-  Features features;
+  Splits features;
   LoadProgress progress{"computing features"};
   for (std::size_t i = 0; i < features.size(); ++i) {
     features[i] = {Images({static_cast<int>(bytes), 1, 1},

@@ -1,7 +1,6 @@
 // What a frozen base makes of an image is the same in every epoch, so it is computed only once.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "convlet/train.h"
@@ -10,11 +9,9 @@
 
 namespace convlet {
 
-/// By split. An image's features lie where its pixels would, as the bytes of their floats.
-using Features = std::array<LabelledImages, 3>;
-
+/// An image's features lie where its pixels would, as the bytes of their floats.
 /// None if the images change, nothing is frozen, or the features are too large to be worth keeping.
-std::optional<Features> compute_features(const Model::Impl& model, const Dataset::Impl& data,
-                                         const TrainOptions& options, OpenDevice& open);
+std::optional<Splits> compute_features(const Model::Impl& model, const Dataset::Impl& data,
+                                       const TrainOptions& options, OpenDevice& open);
 
 }  // namespace convlet

@@ -3,18 +3,15 @@
 #include <utility>
 
 #include "layers/catalog.h"
-#include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
-#include "training/pretrained.h"
+#include "training/model_file.h"
 
 namespace convlet {
 namespace {
-
-constexpr const char* default_model = "small-cnn";
 
 TensorType checked_image_type(ImageShape shape) {
   if (std::min({shape.channels, shape.height, shape.width}) < 1 ||
@@ -22,43 +19,6 @@ TensorType checked_image_type(ImageShape shape) {
     fail("a model cannot take images of {}; they need 1 to {} values", shape.to_string(),
          max_image_values);
   return image_type(shape);
-}
-
-WeightValues starting_values(const Model::Impl& model, std::uint64_t seed) {
-  WeightValues values = model.blank_values();
-  std::uint32_t index = 0;
-  for (const Weight& weight : model.outline.weights) {
-    RandomStream random(seed, RandomStream::Purpose::weights, index++);
-    for (float& value : values.of(weight))
-      value =
-          weight.init.centre + weight.init.spread * static_cast<float>(2 * random.uniform() - 1);
-  }
-  return values;
-}
-
-Normalization given_normalization(const ModelOptions& options, int channels) {
-  Normalization result;
-  const auto take = [&](const std::vector<double>& given, float* to, const char* what,
-                        double least) {
-    if (given.size() > 1 && (std::ssize(given) != channels || channels != Normalization::channels))
-      fail("the {} has {} numbers, but the images have {} channels; give one number", what,
-           given.size(), channels);
-    for (int c = 0; c < Normalization::channels && !given.empty(); ++c) {
-      const double value = given[c % given.size()];
-      if (!(value >= least && value <= 1))
-        fail("the {} cannot be {}; give it for pixels from 0 to 1", what, value);
-      to[c] = static_cast<float>(value);
-    }
-  };
-  take(options.mean, result.mean, "mean", 0);
-  take(options.standard_deviation, result.deviation, "standard deviation", 1e-6);
-  return result;
-}
-
-DatasetOptions data_options_of(const Model::Impl& model) {
-  return {.shape = model.shape(),
-          .resize = model.preparation.resize,
-          .invert = model.preparation.invert};
 }
 
 }  // namespace
@@ -96,7 +56,7 @@ Model::Impl::Impl(ModelText text, ImageShape shape, std::vector<std::string> cla
                    static_cast<int>(class_names.size())},
       classes{std::move(class_names)} {
   check_class_names(classes.names);
-  check_storable(classes.names);
+
   outline = build_network(architecture, Mode::evaluate, 1, DType::real);
 }
 
@@ -138,60 +98,6 @@ std::vector<int> Model::Impl::class_indices(const Dataset::Impl& data) const {
   return classes.match(data.classes.names, data.name, "the model");
 }
 
-Model Model::create(const std::string& model, const Dataset& data, const ModelOptions& options) {
-  if (data.classes().size() < 2)
-    fail(
-        "{} has {}; a model needs at least two classes to choose from, such as a subfolder for "
-        "each",
-        data.impl().name,
-        data.classes().empty() ? "no labels"
-                               : fmt::format("only one class, '{}'", printable(data.classes()[0])));
-  if (options.normalize && !(options.mean.empty() && options.standard_deviation.empty()))
-    fail(
-        "the mean and standard deviation are both given and to be measured; leave out --normalize");
-  ModelOptions given = options;
-  given.normalize = false;
-  Model created = create(model, data.shape(), data.classes(), given);
-  Impl& impl = created.impl();
-  const Images& images = data.impl()[Split::train].images;
-  impl.classes = data.impl().classes;
-  impl.preparation = {data.impl().resize, data.impl().inverted, usual_background(images)};
-  if (options.normalize) impl.architecture.normalization = normalization_of(images);
-  return created;
-}
-
-Model Model::create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
-                    const ModelOptions& options) {
-  if (options.normalize)
-    fail("normalizing takes a data set to measure; give one, or a mean and standard deviation");
-  const std::optional<ModelFile> file =
-      options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(options.weights);
-  const bool inherits = file && file->is_convlet();
-  const ModelText base = model.empty() && inherits
-                             ? file->text()
-                             : ModelText::resolve(model.empty() ? default_model : model);
-  Impl impl(options.head.empty() ? base : base.with_head(options.head), shape, std::move(classes));
-  impl.values = starting_values(impl, options.seed);
-  if (file) {
-    take_weights(*file, base, options, impl);
-    impl.trained_on = file->trained_on();
-    impl.origin = file->checksum();
-    if (is_imagenet_base(base)) impl.architecture.normalization = imagenet_normalization;
-    file->read_preprocessing(impl);
-  }
-  if (!options.mean.empty() || !options.standard_deviation.empty())
-    impl.architecture.normalization = given_normalization(options, shape.channels);
-  return Model(std::move(impl));
-}
-
-DatasetOptions Model::data_options_for(const std::string& model, const ModelOptions& options) {
-  if (options.weights.empty()) return {};
-  const ModelFile file(options.weights);
-  if (file.is_convlet()) return data_options_of(file.model());
-  return !model.empty() && is_imagenet_base(ModelText::resolve(model)) ? imagenet_images
-                                                                       : DatasetOptions{};
-}
-
 void Model::freeze(const std::vector<std::string>& layers) {
   Architecture architecture = impl_->architecture;
   const auto outline_with = [&](std::vector<std::string> frozen) {
@@ -217,8 +123,6 @@ void Model::freeze(const std::vector<std::string>& layers) {
   impl_->outline = std::move(outline);
   impl_->values = std::move(values);
 }
-
-DatasetOptions Model::data_options() const { return data_options_of(*impl_); }
 
 std::vector<std::string> Model::built_ins() { return built_in_model_names(); }
 

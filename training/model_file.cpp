@@ -54,14 +54,6 @@ void write_records(const Model::Impl& model, Metadata& metadata) {
 
 }  // namespace
 
-void check_storable(const std::vector<std::string>& classes) {
-  try {
-    (void)json(classes).dump();
-  } catch (const json::exception&) {
-    fail("a class name is not UTF-8; rename its folder, or save or type the names in UTF-8");
-  }
-}
-
 std::string preprocessing_text(const Model::Impl& model) {
   const Normalization& normalization = model.architecture.normalization;
   const int channels =
@@ -74,6 +66,19 @@ std::string preprocessing_text(const Model::Impl& model) {
       {"std", std::vector(normalization.deviation, normalization.deviation + channels)},
       {"background", background_names.at(static_cast<std::size_t>(model.preparation.background))}}
       .dump();
+}
+
+Metadata metadata_of(const Model::Impl& model) {
+  Metadata metadata{{"format", "pt"},
+                    {version_key, std::to_string(format_version)},
+                    {"model", model.outline.full_text},
+                    {"input_shape", model.shape().to_string()},
+                    {"preprocessing", preprocessing_text(model)},
+                    {"classes", json(model.classes.names).dump()}};
+  if (!model.classes.numbers.empty())
+    metadata["class_numbers"] = json(model.classes.numbers).dump();
+  write_records(model, metadata);
+  return metadata;
 }
 
 TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read) {
@@ -94,15 +99,7 @@ void write_model(const std::filesystem::path& path, const Model::Impl& model,
     tensors[weight.name] = to_write(weight, [&](std::span<float> to) {
       std::ranges::copy(model.values.of(weight), to.begin());
     });
-  Metadata metadata{{"format", "pt"},
-                    {version_key, std::to_string(format_version)},
-                    {"model", model.outline.full_text},
-                    {"input_shape", model.shape().to_string()},
-                    {"preprocessing", preprocessing_text(model)},
-                    {"classes", json(model.classes.names).dump()}};
-  if (!model.classes.numbers.empty())
-    metadata["class_numbers"] = json(model.classes.numbers).dump();
-  write_records(model, metadata);
+  Metadata metadata = metadata_of(model);
   metadata.merge(more_metadata);
   write_safetensors(path, std::move(metadata), tensors);
 }
@@ -131,16 +128,8 @@ void ModelFile::damaged(std::string_view cause) const {
 
 ModelText ModelFile::text() const {
   ModelText text(entry("model"), name_);
-  text.open_last_layer(classes().size());
+  text.open_last_layer(classes().names.size());
   return text;
-}
-
-std::vector<std::string> ModelFile::classes() const {
-  try {
-    return json::parse(entry("classes"));
-  } catch (const json::exception&) {
-    damaged("its class names cannot be read");
-  }
 }
 
 void ModelFile::read_optional(const std::string& key, const auto& read) const {
@@ -150,6 +139,25 @@ void ModelFile::read_optional(const std::string& key, const auto& read) const {
   } catch (const json::exception&) {
     damaged(fmt::format("its {} cannot be read", key));
   }
+}
+
+Classes ModelFile::classes() const {
+  entry("classes");  // fails if there is none
+  Classes classes;
+  read_optional("classes", [&](const json& names) { names.get_to(classes.names); });
+  read_optional("class_numbers", [&](const json& numbers) {
+    if (numbers.get_to(classes.numbers).size() != classes.names.size())
+      damaged("its class_numbers do not fit its classes");
+  });
+  if (std::set(classes.names.begin(), classes.names.end()).size() < classes.names.size())
+    damaged("it names a class twice");
+  return classes;
+}
+
+bool ModelFile::describes(const Model::Impl& model) const {
+  const Metadata theirs = metadata_of(model);
+  return std::ranges::all_of(std::array{"model", "input_shape", "classes", "preprocessing"},
+                             [&](const char* key) { return entry(key) == theirs.at(key); });
 }
 
 Fingerprints ModelFile::trained_on() const {
@@ -216,20 +224,18 @@ Model::Impl ModelFile::model() const {
 
   const std::string& shape = entry("input_shape");
   const std::string& model_text = entry("model");
-  std::vector<std::string> names = classes();
+  const Classes stored = classes();
 
   std::optional<Model::Impl> model;
   try {
-    model.emplace(ModelText(model_text, "model"), ImageShape::parse(shape), std::move(names));
+    model.emplace(ModelText(model_text, "model"), ImageShape::parse(shape), stored.names);
   } catch (const Error& error) {
     const std::string_view cause = error.what();
     damaged(fmt::format("its metadata is wrong ({})", cause.substr(0, cause.find_first_of(";\n"))));
   }
   model->name = name_;
-  read_optional("class_numbers", [&](const json& numbers) {
-    if (numbers.get_to(model->classes.numbers).size() != model->classes.names.size())
-      damaged("its class_numbers do not fit its classes");
-  });
+  model->classes = stored;
+  model->origin = entry("checksum");
   read_preprocessing(*model);
   read_records(*model);
   check_tensors_match(model->outline.weights, {});  // before any memory is taken for them
@@ -299,10 +305,10 @@ void ModelFile::read_weights(std::span<const Weight> weights, WeightValues& to,
 
 std::string ModelFile::class_warning(const std::vector<std::string>& wanted) const {
   if (is_convlet()) {
-    if (classes() == wanted) return {};
+    if (classes().names == wanted) return {};
     return fmt::format(
-        "{} was trained on other classes, or in another order; its outputs are "
-        "taken by their place",
+        "{} was trained on other classes, or in another order, so its outputs are taken by their "
+        "place; --class-names sets the order, and --head starts afresh",
         name_);
   }
   const auto by_value = [](const std::string& name) { return parse_number<int>(name); };

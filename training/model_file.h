@@ -21,9 +21,8 @@ void write_model(const std::filesystem::path& path, const Model::Impl& model,
 TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read);
 /// As the metadata has it.
 std::string preprocessing_text(const Model::Impl& model);
-
-/// Fails now for names that write_model() could not write.
-void check_storable(const std::vector<std::string>& classes);
+/// All that a model file says of its model, but for its tensors.
+Metadata metadata_of(const Model::Impl& model);
 
 /// A model file, or a bare state dict, read and checked for damage.
 class ModelFile {
@@ -34,6 +33,9 @@ class ModelFile {
   /// For any number of classes.
   ModelText text() const;
   Model::Impl model() const;
+  Classes classes() const;
+  /// Whether the model has the same layers, shape, classes and preprocessing.
+  bool describes(const Model::Impl& model) const;
   Fingerprints trained_on() const;
   std::string checksum() const { return file_.checksum(); }
   void read_preprocessing(Model::Impl& model) const;
@@ -56,7 +58,6 @@ class ModelFile {
   std::string class_warning(const std::vector<std::string>& wanted) const;
 
  private:
-  std::vector<std::string> classes() const;
   /// Passes the entry's JSON to `read`, if there is such an entry.
   void read_optional(const std::string& key, const auto& read) const;
   void check_tensors_match(std::span<const Weight> weights,

@@ -1,9 +1,10 @@
 // Writes a model's forward graph as ONNX, operator set 13. The field numbers are onnx.proto's.
 #include <map>
-#include <nlohmann/json.hpp>
+
 #include <numbers>
 
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 #include "training/model_file.h"
 
 namespace convlet {
@@ -204,18 +205,9 @@ void Model::export_onnx(const std::filesystem::path& path, const ExportOptions& 
   file.part(7, OnnxGraph(*impl_, weights(), options.keep_dropout).graph)
       .part(8, Message().text(1, "").number(2, operator_set));
 
-  Metadata metadata{{"classes", nlohmann::json(classes()).dump()},
-                    {"input_shape", shape().to_string()},
-                    {"model", text()},
-                    {"preprocessing", preprocessing_text(*impl_)}};
-  if (const auto& fitted = calibration())
-    metadata["calibration"] = nlohmann::json{
-        {"temperature", fitted->temperature},
-        {"coverage", fitted->coverage},
-        {"threshold", fitted->threshold},
-        {"mc_samples",
-         fitted->mc_samples}}.dump();
-  for (const auto& [key, value] : metadata) file.part(14, Message().text(1, key).text(2, value));
+  for (const auto& [key, value] : metadata_of(*impl_))
+    if (is_one_of(key, {"classes", "input_shape", "model", "preprocessing", "calibration"}))
+      file.part(14, Message().text(1, key).text(2, value));
   replace_file(path, file.bytes);
 }
 

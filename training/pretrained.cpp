@@ -84,7 +84,8 @@ std::filesystem::path Model::pretrained_weights(
                             return Safetensors(path).checksum() == "crc32:25bce729";
                           },
                           [&](std::size_t done, std::size_t total) {
-                            if (on_progress) on_progress({"downloading resnet18", done, total});
+                            if (on_progress)
+                              on_progress({"downloading resnet18", done, total, true});
                           }};
   download.fetch();
   return download.target;

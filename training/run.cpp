@@ -14,12 +14,12 @@
 namespace convlet {
 namespace {
 
-Selection labelled(const Features& splits, Split split) {
+Selection labelled(const Splits& splits, Split split) {
   const LabelledImages& images = splits.at(static_cast<std::size_t>(split));
   return images.labels.empty() ? Selection{&images} : Selection::all(images);
 }
 
-TrainingSplit choose_split(const Features& splits, const TrainOptions& options) {
+TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
   TrainingSplit given{labelled(splits, Split::train), labelled(splits, Split::validation)};
   return given.validation.size() > 0
              ? given
@@ -40,6 +40,13 @@ TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
           from_features};
 }
 
+bool tunes_a_trained_backbone(const Model::Impl& model) {
+  const std::span<const Weight> weights = model.outline.weights;
+  return !model.origin.empty() && !std::ranges::all_of(weights.first(std::max<std::size_t>(
+                                                           model.outline.backbone_weights, 1)),
+                                                       &Weight::frozen);
+}
+
 /// A small data set needs more rounds to get enough steps.
 int default_epochs(int steps_per_epoch) {
   return std::clamp(1000 / std::max(steps_per_epoch, 1), 10, 30);
@@ -57,7 +64,7 @@ Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& opti
          OpenDevice& open)
     : model_(model),
       options_(options),
-      recipe_(options, !model.origin.empty() && !model.outline.weights.front().frozen),
+      recipe_(options, tunes_a_trained_backbone(model)),
       class_of_(model.class_indices(data)),
       features_(compute_features(model, data, options, open)),
       split_(choose_split(features_ ? *features_ : data.splits, options)),

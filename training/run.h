@@ -49,7 +49,7 @@ class Run {
   const TrainOptions& options_;
   Recipe recipe_;
   std::vector<int> class_of_;  // the model's index for each class of the data
-  std::optional<Features> features_;
+  std::optional<Splits> features_;
   TrainingSplit split_;
   Selection test_;
   Selection order_;

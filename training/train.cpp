@@ -42,6 +42,13 @@ class Loop {
     if (options.early_stopping > 0 && run_.split().validation.size() == 0)
       fail("early stopping needs validation images, and there are none; raise --validation-split");
     position().finished = run_.epochs() == 0;
+    const bool own_split = !data[Split::validation].labels.empty();
+    if (!position().finished &&
+        model.trained_on.match_any(
+            {&data[own_split ? Split::validation : Split::train], run_.split().validation.indices}))
+      warn(
+          "these weights were trained on some of the validation images, which flatters them; use "
+          "the data, --seed and --validation-split of that run");
     if (options.checkpoint.empty() || position().finished) return;
     checkpoint_.emplace(options.checkpoint, settings_of(model, data, options, run_),
                         plan_signature(run_.engine().fit, open_.info), run_.recipe());
@@ -66,6 +73,8 @@ class Loop {
       interrupted = !position().finished && options_.should_stop && options_.should_stop();
       if (more && (interrupted || since_saved_.seconds() >= options_.checkpoint_seconds)) save();
     }
+    if (!interrupted && model_.trained_on.match_any(Selection::all(data_[Split::test])))
+      warn("the model was trained on some of the test images, so the test figures flatter it");
     return {open_.info, position().epochs,     interrupted ? std::nullopt : run_.test(),
             {},         position().kept_epoch, interrupted};
   }

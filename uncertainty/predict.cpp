@@ -4,6 +4,7 @@
 
 #include "data/inputs.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
 #include "uncertainty/sampler.h"
 #include "uncertainty/splits.h"
 
@@ -26,6 +27,16 @@ void warn_of_opposite_background(const Model& model, const NamedImages& inputs,
                                    options));
 }
 
+Images with_black_paper(const Images& images, const PredictOptions& options) {
+  Images result(images.shape(), options.device.image_memory().value_or(obtainable_memory() / 8));
+  for (int i = 0; i < images.count(); ++i) {
+    Pixels image = images[i];
+    blacken_paper(image, images.shape());
+    result.append(image);
+  }
+  return result;
+}
+
 }  // namespace
 
 PredictResult Model::predict(const Tensor& images, const PredictOptions& options) const {
@@ -42,9 +53,12 @@ PredictResult Model::predict_files(const std::vector<std::string>& inputs,
                                    const PredictOptions& options) const {
   Sampler sampler(*this, options);
   DatasetOptions reading = input_options(*this, options);
-  reading.invert = reading.invert != options.invert;
+  reading.invert = options.invert.value_or(reading.invert);
   NamedImages named = read_inputs(inputs, reading, options.split);
   warn_of_opposite_background(*this, named, options);
+  if (reading.invert && !impl_->preparation.invert &&
+      impl_->preparation.background == Background::dark)
+    named.images = with_black_paper(named.images, options);
   PredictResult result = sampler.predict(Feed::of(named.images));
   for (std::size_t i = 0; i < named.names.size(); ++i)
     result.predictions[i].input = std::move(named.names[i]);

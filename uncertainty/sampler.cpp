@@ -58,9 +58,10 @@ std::optional<Calibration> calibration_to_use(const Model& model, const PredictO
   }
   if (calibration->mc_samples != options.mc_samples)
     warn(options,
-         fmt::format("{} was calibrated with --mc-samples {}, not {}, so its confidence and "
-                     "prediction sets may be off; use that number, or calibrate again",
-                     model.impl().name, calibration->mc_samples, options.mc_samples));
+         fmt::format(
+             "{} was calibrated with --mc-samples {}, and this run has {}, so its confidence and "
+             "prediction sets may be off; use that number, or calibrate again",
+             model.impl().name, calibration->mc_samples, options.mc_samples));
   return calibration;
 }
 

@@ -38,7 +38,9 @@ Selection select(const Model& model, const Dataset& data, std::optional<Split> n
   }
   if (selection.size() == 0)
     fail("{} has no {} split{}; choose another", data.impl().name, name_of(split),
-         split == Split::validation ? ", and this model's training held none out of it" : "");
+         split == Split::validation
+             ? ", and this model's training held none out of exactly these images"
+             : "");
   return selection;
 }
 
@@ -65,10 +67,12 @@ std::string polarity_warning(const Model& model, const std::string& subject,
                              const PredictOptions& options) {
   const Preparation& preparation = model.impl().preparation;
   const bool dark = (preparation.background == Background::dark) != preparation.invert;
-  if (options.invert) return subject + " like the training images already; leave out --invert";
-  return fmt::format("{} {}, but the model was trained on {}; add --invert", subject,
+  const char* flag = preparation.invert ? "--no-invert" : "--invert";
+  if (options.invert.value_or(preparation.invert) != preparation.invert)
+    return fmt::format("{} like the training images already; leave out {}", subject, flag);
+  return fmt::format("{} {}, but the model was trained on {}; add {}", subject,
                      dark ? "dark on light" : "light on dark",
-                     dark ? "light on dark" : "dark on light");
+                     dark ? "light on dark" : "dark on light", flag);
 }
 
 std::string describe(const Dataset& data, Split split) {

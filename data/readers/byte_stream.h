@@ -24,8 +24,11 @@ struct ByteStream {
   std::string take(std::size_t size) const;
   /// Fails if the stream ends first.
   void fill(std::span<std::uint8_t> buffer) const;
-  /// Whether it may unpack to so much. Real images never pack to a two-hundredth.
-  bool may_hold(double bytes) const { return bytes <= 0x1p30 || bytes <= 200.0 * packed_bytes; }
+  /// Whether it may unpack to so much. Nothing packs to less than a 1032nd, and a large set of
+  /// real images never to a two-hundredth.
+  bool may_hold(double bytes) const {
+    return bytes <= (bytes <= 0x1p30 ? 1032.0 : 200.0) * packed_bytes;
+  }
   static constexpr const char* unpacking_limit =
       "past 1 GiB, a file may unpack to at most 200 times its size";
 };

@@ -39,7 +39,7 @@ std::optional<Split> split_named(std::string_view name) {
     std::erase_if(word, [](char c) { return c == 'x' || c == 'y'; });
     if (is_one_of(word, {"train", "training"})) return Split::train;
     if (is_one_of(word, {"val", "valid", "validation", "dev"})) return Split::validation;
-    if (is_one_of(word, {"test", "testing"})) return Split::test;
+    if (is_one_of(word, {"test", "testing", "publictest", "privatetest"})) return Split::test;
   }
   return std::nullopt;
 }

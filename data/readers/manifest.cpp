@@ -51,7 +51,8 @@ std::optional<std::size_t> label_column(const Table& table, std::size_t paths,
 
 Sources read_manifest(const Table& table) {
   const std::size_t paths = path_column(table);
-  const std::optional<std::size_t> splits = table.column({"split", "set", "subset"});
+  const std::optional<std::size_t> splits =
+      table.column({"split", "set", "subset", "partition", "usage"});
   const std::optional<std::size_t> labels = label_column(table, paths, splits);
   const std::size_t width = std::max(table.header.size(), table.first_row.size());
 

@@ -47,6 +47,18 @@ Columns columns_of(const Table& table, const Collector& collector) {
     return shape_with(static_cast<int>(count), collector.options().shape).has_value();
   };
   std::vector<std::size_t>& pixels = columns.pixels;
+  if (columns.label && !fits(pixels.size())) {
+    // Such as one of remarks.
+    std::vector numeric = pixels;
+    std::erase_if(numeric, [&](std::size_t c) {
+      return c >= table.first_row.size() || !number_in(table.first_row[c]);
+    });
+    if (fits(numeric.size())) {
+      collector.warn(fmt::format("{} columns of {} hold no numbers, and are left out",
+                                 pixels.size() - numeric.size(), table.path.string()));
+      pixels = numeric;
+    }
+  }
   if (columns.label || pixels.size() < 2 || pixels[0] >= table.first_row.size() ||
       fits(pixels.size()) || !fits(pixels.size() - 1))
     return columns;

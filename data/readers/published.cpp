@@ -73,7 +73,7 @@ fs::path downloaded(const Published& set, const DatasetOptions& options) {
       download.urls.push_back(mirror + (mirror.ends_with('/') ? "" : "/") + file_names[i]);
     if (options.on_progress)
       download.on_progress = [&](std::size_t done, std::size_t total) {
-        options.on_progress({std::string("downloading ") + file_names[i], done, total});
+        options.on_progress({std::string("downloading ") + file_names[i], done, total, true});
       };
     download.fetch();
   }

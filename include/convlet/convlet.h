@@ -6,7 +6,7 @@
 ///     auto result = model.predict(data, {.mc_samples = 50});
 ///     model.save("digits.safetensors");
 ///
-/// Every failure is thrown as convlet::Error. The library never prints and never exits.
+/// Failures are thrown as convlet::Error, or as std::bad_alloc. The library never prints or exits.
 /// Option and result structs only ever gain fields, at their end.
 #pragma once
 

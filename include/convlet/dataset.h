@@ -28,6 +28,7 @@ struct LoadProgress {
   std::string task;
   std::size_t done = 0;
   std::size_t total = 0;  ///< 0 if it is not known
+  bool in_bytes = false;  ///< or else in images
 };
 
 struct DatasetOptions {

@@ -81,7 +81,7 @@ class Model {
   /// mean of many.
   bool needs_mc_dropout() const;
 
-  /// The images must have the model's shape. It applies its normalization itself.
+  /// The images must be as Dataset::images gives them: resized and inverted, but not normalized.
   PredictResult predict(const Tensor& images, const PredictOptions& options = {}) const;
   PredictResult predict(const Dataset& data, const PredictOptions& options = {}) const;
   /// Each input is an image file, a folder of them, or what Dataset::open takes.

@@ -34,8 +34,7 @@ struct PredictOptions {
   std::function<void(const std::string&)> on_warning{};
 
   // For predict_files, as in DatasetOptions.
-  bool invert =
-      false;  ///< the files' dark and light are the other way round from the training files'
+  std::optional<bool> invert{};  ///< if unset, as for the training images
   bool skip_bad_files = false;
   std::function<void(const LoadProgress&)> on_progress{};
 };

@@ -63,7 +63,7 @@ struct ConvGeometry : ConvShape {
 };
 
 /// A forward convolution's bias and its fused batch norm, if any, as y = scale · sum + shift for
-/// each channel. The scale is folded into the filters as they are packed, and so costs nothing.
+/// each channel. A kernel folds the scale into its filters, or applies it as it stores.
 struct Affine {
   Affine(const Problem& problem, Workspace& workspace)
       : scale(workspace.take(problem.outputs[0].c)), shift(workspace.take(problem.outputs[0].c)) {}
