@@ -59,6 +59,21 @@ TEST_F(Resuming, AfterAnyStepGivesTheSameBytes) {
   }
 }
 
+// The fixture was written by the first release, in the middle of epoch 2. Never write it again.
+TEST_F(Resuming, FromFormat1StillEndsWhereItWould) {
+  write("c", read(CONVLET_FIXTURES "/format1.checkpoint"));
+  const Dataset digits = Dataset::open("digits");
+  Model model = Model::create("conv(2,7,stride=7) batchnorm flatten dropout(0.1) dense", digits,
+                              {.seed = 1, .normalize = true});
+  const TrainResult result = train(model, digits,
+                                   {.epochs = 2,
+                                    .learning_rate = 0.02,
+                                    .augmentation = {.shift = 1},
+                                    .checkpoint = "c",
+                                    .resume = true});
+  EXPECT_NEAR(result.test.value().nll, 0.786494, 1e-4);
+}
+
 TEST_F(Resuming, RefusesAnotherRecipeOrOtherData) {
   run({.epochs = 3, .batch_size = 16}, 8);
   EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 8, .resume = true}); }),

@@ -31,16 +31,15 @@ struct FlushDenormals {};
 void relax() {}
 #endif
 
-/// Waits without sleeping, since the next kernel is usually microseconds away. Yielding lets a
-/// thread that shares this core get on with the work being waited for.
+/// Waits without sleeping, since the next kernel is usually microseconds away. It never yields:
+/// that would hand a busy neighbour the rest of the time slice, where a sleeper is soon let back.
 bool spin_until(const auto& ready) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
   do {
-    for (int i = 0; i < 128; ++i) {
+    for (int i = 0; i < 32; ++i) {
       if (ready()) return true;
       relax();
     }
-    std::this_thread::yield();
   } while (std::chrono::steady_clock::now() < deadline);
   return false;
 }
