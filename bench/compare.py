@@ -64,7 +64,7 @@ def time_convlet(args: argparse.Namespace, model: str, threads: int) -> tuple[fl
     flags = (
         f"--task train --input-shape {SHAPES.get(model, '1x28x28')} --seconds {args.seconds} "
         f"--batch-size {args.batch_size} --threads {threads} --device {args.device} --json "
-        + ("--tune --tf32" if args.device == "cuda" else "")
+        + ("--tune --precision tf32" if args.device == "cuda" else "")
     )
     text = TEXTS.get(model, model)
     result = json.loads(output_of(args.convlet, "bench", text, args.data, *flags.split()))

@@ -154,8 +154,10 @@ void Command::common(CommonFlags& flags) {
   toggle("--split-batchnorm", flags.device.split_batchnorm,
          "Split a batch that does not fit, even under batch norm");
   toggle("--tune", flags.device.tune, "Choose kernels by timing them, and remember the times");
-  toggle("--tf32", flags.device.tf32,
-         "Let the GPU multiply in TF32: faster, with errors near 1e-3");
+  choice("--precision", flags.device.precision,
+         std::vector<std::pair<std::string, Precision>>{
+             {"fp32", Precision::fp32}, {"tf32", Precision::tf32}, {"bf16", Precision::bf16}},
+         "Let products round their inputs, where that is faster (default: fp32)");
   app_->add_flag_callback(
       "--no-fuse", [&flags] { flags.device.fuse = false; },
       "Run every op by itself, to see what fusion buys");

@@ -21,6 +21,7 @@ endfunction()
 convlet_cpu_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   convlet_cpu_kernels(avx2 -mavx2 -mfma)
+  # The compiler uses bf16 only where the source asks for it, which is behind a test of the CPU.
   convlet_cpu_kernels(avx512
-    -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
+    -mavx512f -mavx512dq -mavx512vl -mavx512bw -mavx512bf16 -mfma -mprefer-vector-width=512)
 endif()

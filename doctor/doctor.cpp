@@ -66,7 +66,7 @@ Diagnosis diagnose(const DoctorOptions& options) {
   const cuda::Survey survey = cuda::survey(card_ordinal(options.device.name), options.device, true);
   DeviceOptions automatic = options.device;
   automatic.name = "auto";
-  automatic.tf32 = false;  // which could not pass the self-test
+  automatic.precision = Precision::fp32;  // no other could pass the self-test
   const OpenDevice open(automatic, survey);
 
   automatic.name = "cpu";

@@ -127,9 +127,9 @@ Trial::Outcome Trial::outcome() {
   return tensors;
 }
 
-std::string disagreement(Trial& trial, const Trial::Outcome& expected) {
+std::string disagreement(Trial& trial, const Trial::Outcome& expected, float slack) {
   // cuDNN's FFT and Winograd round more than a plain sum does.
-  const float tolerance = trial.on_host_ ? 5e-5F : 5e-4F;
+  const float tolerance = slack * (trial.on_host_ ? 5e-5F : 5e-4F);
   const Trial::Outcome actual = trial.outcome();
   for (std::size_t t = 0; t < expected.size(); ++t) {
     const auto& [name, values] = expected[t];

@@ -47,13 +47,14 @@ class Trial {
 
   int image_size_;
   bool on_host_;
-  friend std::string disagreement(Trial& trial, const Outcome& expected);
+  friend std::string disagreement(Trial& trial, const Outcome& expected, float slack);
 };
 
 /// Each derived gradient against central differences of the loss, on the reference device.
 std::vector<GradientCheck> check_gradients(const Architecture& architecture, int batch_size);
 
 /// Says where an outcome differs from the reference's by more than rounding. Empty if nowhere.
-std::string disagreement(Trial& trial, const Trial::Outcome& expected);
+/// `slack` multiplies what counts as rounding.
+std::string disagreement(Trial& trial, const Trial::Outcome& expected, float slack = 1);
 
 }  // namespace convlet

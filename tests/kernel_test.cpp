@@ -100,6 +100,41 @@ TEST_P(Kernels, RandomConvolutionsMatchTheReference) {
 INSTANTIATE_TEST_SUITE_P(Cpu, Kernels, testing::Values("sse2", "avx2", "avx512"),
                          [](const auto& test) { return test.param; });
 
+// With no ReLU or max-pool in training, whose choices the rounding would change.
+TEST(Bf16, MatchesTheReferenceToItsPrecision) {
+  const auto cpu = make_cpu_device(3, {}, true);
+  if (cpu->detail().find("and bf16") == std::string::npos)
+    GTEST_SKIP() << "this CPU does not have bf16";
+  const auto reference_device = make_reference_device();
+  std::set<std::string> ran;
+  const auto check = [&](const TrialCase& layers, Mode mode, std::size_t rank) {
+    StrictDevice device(*cpu, rank);
+    Trial trial(layers, mode, device);
+    constexpr float slack = 1000;
+    EXPECT_EQ(disagreement(trial, Trial(layers, mode, *reference_device).outcome(), slack), "")
+        << layers.layers;
+    ran.merge(device.ran);
+  };
+  for (const std::size_t rank : {0, 1})
+    for (const char* layers :
+         {"conv(18,1) conv(70,3,padding=1) conv(22,3)",
+          "conv(17,1) conv(34,3,padding=2) conv(19,3)", "conv(130,1) conv(16,3)"})
+      check({"smooth", {2, 17, 19}, 7, layers}, Mode::train, rank);
+  check({"fused", {2, 9, 12}, 3, "conv(20,1) conv(37,3) batchnorm relu maxpool(2)"}, Mode::evaluate,
+        0);
+  EXPECT_THAT(ran,
+              testing::IsSupersetOf(
+                  {"conv: winograd 2x2 bf16", "conv+batchnorm+maxpool+relu: winograd 2x2 bf16",
+                   "conv_grad_input: winograd 2x2 bf16", "conv_grad_input: winograd 4x4 bf16",
+                   "conv_grad_weight: winograd 2x2 bf16", "conv_grad_weight: winograd 4x4 bf16"}));
+}
+
+TEST(Bf16, SaysWhereItIsNotToBeHad) {
+  const auto cpu = make_cpu_device(1, usable_instruction_sets().back(), true);
+  EXPECT_THAT(cpu->detail(), testing::HasSubstr("but no bf16"));
+  expect_agreement({"float", {2, 9, 9}, 3, "conv(16,1) conv(16,3)"}, Mode::train, *cpu);
+}
+
 TEST(Planner, EveryLayerTrainsWithNoWorkspace) {
   const auto cpu = make_cpu_device(2);
   for (const TrialCase& layers : layer_cases) {

@@ -44,7 +44,7 @@ void OpenDevice::open() {
   while (setup_ && !device) {
     info.rung = !setup_->cudnn.empty() ? "cudnn" : !setup_->cublas.empty() ? "cublas" : "driver";
     try {
-      device = cuda::make_device(*setup_, options.tf32);
+      device = cuda::make_device(*setup_, options.precision != Precision::fp32);
     } catch (const DeviceError& error) {
       step_down(error.what());
     }
@@ -56,7 +56,8 @@ void OpenDevice::open() {
     device = options.name == "reference"
                  ? make_reference_device()
                  : make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
-                                   lower_case(environment("CONVLET_CPU")));
+                                   lower_case(environment("CONVLET_CPU")),
+                                   options.precision == Precision::bf16);
     info.rung = "cpu";
   }
   info.name = device->name();

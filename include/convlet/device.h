@@ -7,6 +7,13 @@
 
 namespace convlet {
 
+/// How far the inputs of products may be rounded, for speed. Sums and weights always stay in fp32.
+enum class Precision {
+  fp32,
+  tf32,  ///< to 10 bits, which cuDNN and cuBLAS can on Ampere and later
+  bf16,  ///< to 7 bits, which a CPU with AVX-512 BF16 can. A GPU takes it for tf32
+};
+
 /// Where to run, and within what limits.
 struct DeviceOptions {
   std::string name = "auto";  ///< "auto", "cpu", "cuda", "cuda:N" or "reference"
@@ -20,7 +27,7 @@ struct DeviceOptions {
   bool split_batchnorm = false;
 
   bool tune = false;  ///< choose kernels by timing them, or by times that are remembered
-  bool tf32 = false;  ///< lets cuDNN and cuBLAS round their inputs to 10 bits, for speed
+  Precision precision = Precision::fp32;
 
   /// GPU libraries are tried in a child process first, where a crash does no harm. This is the
   /// program to run for that. If empty: $CONVLET_PROBE, or else `convlet` on the PATH.

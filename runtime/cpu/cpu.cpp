@@ -14,6 +14,7 @@ struct InstructionSet {
   std::string_view name;
   std::string_view title;
   cpu::KernelSet kernels;
+  bool has_bf16 = false;
 };
 
 std::vector<InstructionSet> instruction_sets() {
@@ -23,7 +24,8 @@ std::vector<InstructionSet> instruction_sets() {
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-    sets.push_back({"avx512", "AVX-512", cpu::avx512::kernel_set});
+    sets.push_back(
+        {"avx512", "AVX-512", cpu::avx512::kernel_set, __builtin_cpu_supports("avx512bf16") != 0});
   if (avx2) sets.push_back({"avx2", "AVX2", cpu::avx2::kernel_set});
   sets.push_back({"sse2", "SSE2", cpu::baseline::kernel_set});
 #else
@@ -34,16 +36,18 @@ std::vector<InstructionSet> instruction_sets() {
 
 class CpuDevice final : public HostDevice {
  public:
-  CpuDevice(int threads, InstructionSet set) : pool_(threads), set_(set) {}
+  CpuDevice(int threads, InstructionSet set, bool bf16)
+      : pool_(threads), set_(set), wants_bf16_(bf16) {}
 
   std::string name() const override { return "cpu"; }
   std::string detail() const override {
-    return fmt::format("Eigen with {}, {} thread{}", set_.title, pool_.threads(),
+    const char* precision = !wants_bf16_ ? "" : set_.has_bf16 ? " and bf16" : " but no bf16";
+    return fmt::format("Eigen with {}{}, {} thread{}", set_.title, precision, pool_.threads(),
                        pool_.threads() == 1 ? "" : "s");
   }
 
   std::vector<Kernel> candidates(const Problem& problem) override {
-    cpu::Offers offers(problem, pool_);
+    cpu::Offers offers(problem, pool_, wants_bf16_ && set_.has_bf16);
     set_.kernels.offer(offers);
     return std::move(offers.kernels);
   }
@@ -63,6 +67,7 @@ class CpuDevice final : public HostDevice {
  private:
   cpu::ThreadPool pool_;
   InstructionSet set_;
+  bool wants_bf16_;
 };
 
 }  // namespace
@@ -80,10 +85,10 @@ std::vector<std::string> usable_instruction_sets() {
   return names;
 }
 
-std::unique_ptr<Device> make_cpu_device(int threads, std::string_view instruction_set) {
+std::unique_ptr<Device> make_cpu_device(int threads, std::string_view instruction_set, bool bf16) {
   for (const InstructionSet& set : instruction_sets())
     if (instruction_set.empty() || set.name == instruction_set)
-      return std::make_unique<CpuDevice>(threads, set);
+      return std::make_unique<CpuDevice>(threads, set, bf16);
   fail("this CPU has no instruction set '{}'; set CONVLET_CPU to one of {}, or unset it",
        instruction_set, fmt::join(usable_instruction_sets(), ", "));
 }

@@ -21,12 +21,14 @@ struct Call {
 /// Collects the kernels that an instruction set has for one problem.
 class Offers {
  public:
-  Offers(const Problem& problem, ThreadPool& pool) : problem(problem), pool(pool) {}
+  Offers(const Problem& problem, ThreadPool& pool, bool bf16)
+      : problem(problem), pool(pool), bf16(bf16) {}
 
   void add(const char* name, void (*run)(const Call&), std::size_t workspace_bytes = 0);
 
   const Problem& problem;
   ThreadPool& pool;
+  bool bf16;  // whether the CPU has it, and the user allows it
   std::vector<Kernel> kernels;
 };
 

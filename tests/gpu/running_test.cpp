@@ -117,7 +117,7 @@ TEST_F(OnACard, WithoutGraphsKernelsAreLaunchedOneByOne) {
 
 TEST_F(OnACard, Tf32IsUsedOnlyWhenAskedFor) {
   const double exact = train().json().at("test").at("loss");
-  const Outcome rounded = train("--tf32");
+  const Outcome rounded = train("--precision tf32");
   EXPECT_THAT(rounded.err, mentions("TF32"));
   EXPECT_NE(rounded.json().at("test").at("loss"), exact);
   EXPECT_NEAR(rounded.json().at("test").at("loss"), exact, 0.01);

@@ -2,6 +2,7 @@
 //
 // The forward pass takes M = 2, which rounds no worse than the plain sum, and whose tile is one
 // window of the usual max-pool. Gradients can bear the coarser rounding of M = 4.
+// With Bf16 the transforms are still done in float, and only their results are rounded.
 #include <numeric>
 
 #include "runtime/cpu/kernels/conv.h"
@@ -18,15 +19,17 @@ Tiling tiling_of(const TensorType& y) {
 }
 
 /// The forward pass, or the input gradient: dy convolved with the filters turned round.
-template <int M>
+template <int M, bool Bf16>
 class WinogradConv {
  public:
   static constexpr int points = (M + 2) * (M + 2);
+  static constexpr int per_float = Bf16 ? 2 : 1;
 
   WinogradConv(const Problem& problem, int threads, Workspace& workspace)
       : forward(std::holds_alternative<op::Conv>(problem.op)),
         in(problem.inputs[0]),
         out(problem.outputs[0]),
+        depth(in.c / per_float),
         padding(ConvShape(problem).conv.window),
         tiling(problem.pool ? Tiling{M, out.h, out.w} : tiling_of<M>(out)),
         tiles(out.n * tiling.down * tiling.across),
@@ -34,9 +37,9 @@ class WinogradConv {
         blocks(std::min(
             tiles,
             round_up(divide_up(tiles, std::clamp(std::min(in.c, out.c) / 2, 24, 192)), threads))),
-        inputs(points, divide_up(tiles, blocks), in.c, threads, workspace),
+        inputs(points, divide_up(tiles, blocks), depth, threads, workspace),
         sums(points, divide_up(tiles, blocks), out.c, threads, workspace),
-        filters(workspace.take_slots(points, packed_size(in.c, out.c) + 16)),
+        filters(workspace.take_slots(points, packed_size(depth, out.c) + 16)),
         zeros(workspace.take(in.c)),
         dumps(workspace.take_slots(threads, out.c)),
         affine(problem, workspace) {
@@ -57,18 +60,19 @@ class WinogradConv {
                });
     call.pool.for_each(blocks, [&](int block, int thread) {
       const Range some = part_of(tiles, block, blocks);
-      tiling.to_planes<Winograd<M>::bt>(some, {0, in.c}, input(call, 0), in, padding, zeros, inputs,
-                                        thread);
+      tiling.to_planes<Winograd<M>::bt, Bf16 ? Pairing::channels : Pairing::none>(
+          some, {0, in.c}, input(call, 0), in, padding, zeros, inputs, thread);
       for (int point = 0; point < points; ++point)
         multiply({.m = some.size(),
                   .n = out.c,
-                  .k = in.c,
+                  .k = depth,
                   .a = inputs.of_thread[thread] + point * inputs.point_stride,
                   .a_rows = {inputs.row_stride},
                   .a_columns = {1},
                   .b = {.data = filters[point], .packed = true},
                   .c = sums.of_thread[thread] + point * sums.point_stride,
-                  .c_rows = {sums.row_stride}});
+                  .c_rows = {sums.row_stride},
+                  .pairs = Bf16});
       for (int tile = some.first; tile < some.end; ++tile)
         finish_tile(call, tile, sums.of_thread[thread] + (tile - some.first) * sums.row_stride,
                     dumps[thread]);
@@ -89,18 +93,27 @@ class WinogradConv {
           store(taps[8 - tap] + i * width + c,
                 load(w + ((rows.first + i) * 9 + tap) * out.c + columns.first + c));
     }
-    float* const first = filters[0] + packed_size(in.c, columns.first) + rows.first * width;
-    for (int i = 0; i < rows.size() * width; i += lanes)
-      transform<Winograd<M>::g>([&](int tap) { return load(taps[tap] + i); },
-                                [=, stride = filters.stride](int point, Packet value) {
-                                  store(first + point * stride + i, value);
-                                });
+    float* to = filters[0] + packed_size(depth, columns.first) + rows.first / per_float * width;
+    const std::size_t stride = filters.stride;
+    for (int row = 0; row < rows.size(); row += per_float)
+      for (int i = row * width; i < (row + 1) * width; i += lanes, to += lanes) {
+        Packet next_row[points];
+        if constexpr (Bf16)
+          transform<Winograd<M>::g>([&](int tap) { return load(taps[tap] + i + width); },
+                                    [&](int point, Packet value) { next_row[point] = value; });
+        transform<Winograd<M>::g>([&](int tap) { return load(taps[tap] + i); },
+                                  [&](int point, Packet value) {
+                                    if constexpr (Bf16) value = pair_up(value, next_row[point]);
+                                    store(to + point * stride, value);
+                                  });
+      }
   }
 
   void finish_tile(const Call& call, int tile, const float* row, float* dump) const {
     const Bounds bounds = Bounds::of(call.problem);
     const std::ptrdiff_t stride = sums.point_stride;
     const int channels = out.c;
+    const int ahead = M * out.w * channels;
     const bool pooled = call.problem.pool.has_value();
     float* const winners = output(call, 1);
     float* pixels[M * M]{output(call) + tile * channels};
@@ -118,12 +131,16 @@ class WinogradConv {
         continue;
       }
 #pragma GCC unroll 16
-      for (int i = 0; i < M * M; ++i) store(pixels[i] + c, bounds(y[i]), channels - c);
+      for (int i = 0; i < M * M; ++i) {
+        store(pixels[i] + c, bounds(y[i]), channels - c);
+        __builtin_prefetch(pixels[i] + c + ahead);
+      }
     }
   }
 
   bool forward;
   TensorType in, out;
+  int depth;  // of the products
   Window padding;
   Tiling tiling;
   int tiles, blocks;
@@ -137,11 +154,14 @@ class WinogradConv {
 /// dg = Gᵀ [Σ (A dy Aᵀ) ⊙ (Bᵀ d B)] G, summed over the tiles. A task takes some of the filters'
 /// inputs and outputs, few enough for their sums to stay in cache, and a part of the batch if need
 /// be.
-template <int M>
+template <int M, bool Bf16>
 class WinogradGradWeight {
  public:
   static constexpr int points = (M + 2) * (M + 2);
-  static constexpr int block_tiles = 64;
+  static constexpr int block_rows = 64;
+  static constexpr int tiles_per_row = Bf16 ? 2 : 1;
+  static constexpr int block_tiles = block_rows * tiles_per_row;
+  static constexpr Pairing pairing = Bf16 ? Pairing::tiles : Pairing::none;
 
   WinogradGradWeight(const Problem& problem, int threads, Workspace& workspace)
       : shape(problem),
@@ -152,8 +172,8 @@ class WinogradGradWeight {
         batch_parts(std::min(tiles, in_parts * out_parts >= 4 * threads
                                         ? 1
                                         : threads / std::gcd(threads, in_parts * out_parts))),
-        inputs(points, block_tiles, std::min(shape.x.c, most_inputs), threads, workspace),
-        gradients(points, block_tiles, std::min(shape.y.c, most_outputs), threads, workspace),
+        inputs(points, block_rows, std::min(shape.x.c, most_inputs), threads, workspace),
+        gradients(points, block_rows, std::min(shape.y.c, most_outputs), threads, workspace),
         sums(points, std::min(shape.y.c, most_outputs), std::min(shape.x.c, most_inputs), threads,
              workspace),
         zeros(workspace.take(std::max(shape.x.c, shape.y.c))),
@@ -184,20 +204,22 @@ class WinogradGradWeight {
   void sum_tiles(const Call& call, Range all, Range ins, Range outs, int thread) const {
     for (int first = all.first; first < all.end; first += block_tiles) {
       const Range some{first, std::min(first + block_tiles, all.end)};
-      tiling.to_planes<Winograd<M>::bt>(some, ins, input(call, 1), shape.x, shape.conv.window,
-                                        zeros, inputs, thread);
-      tiling.to_planes<a>(some, outs, input(call, 0), shape.y, {}, zeros, gradients, thread);
+      tiling.to_planes<Winograd<M>::bt, pairing>(some, ins, input(call, 1), shape.x,
+                                                 shape.conv.window, zeros, inputs, thread);
+      tiling.to_planes<a, pairing>(some, outs, input(call, 0), shape.y, {}, zeros, gradients,
+                                   thread);
       for (int point = 0; point < points; ++point)
         multiply({.m = outs.size(),
                   .n = ins.size(),
-                  .k = some.size(),
+                  .k = divide_up(some.size(), tiles_per_row),
                   .a = gradients.of_thread[thread] + point * gradients.point_stride,
                   .a_rows = {1},
                   .a_columns = {gradients.row_stride},
                   .b = {inputs.of_thread[thread] + point * inputs.point_stride, inputs.row_stride},
                   .c = sums.of_thread[thread] + point * sums.point_stride,
                   .c_rows = {sums.row_stride},
-                  .accumulate = first > all.first});
+                  .accumulate = first > all.first,
+                  .pairs = Bf16});
     }
   }
 
@@ -229,35 +251,47 @@ double cost_with_tiles(int side, const TensorType& y) {
   return (1.0 * y.n * divide_up(y.h, side) * divide_up(y.w, side) + 40) * (side + 2) * (side + 2);
 }
 
-}  // namespace
+template <bool Bf16>
+void offer_tiles(Offers& offers, const ConvShape& shape) {
+  const char* const small_name = Bf16 ? "winograd 2x2 bf16" : "winograd 2x2";
+  const char* const large_name = Bf16 ? "winograd 4x4 bf16" : "winograd 4x4";
+  const Op& op = offers.problem.op;
+  const bool of_weights = std::holds_alternative<op::ConvGradWeight>(op);
+  if (Bf16 && !of_weights && offers.problem.inputs[0].c % 2 != 0) return;
 
-void offer_winograd(Offers& offers) {
-  const Problem& problem = offers.problem;
-  const ConvShape shape(problem);
-  const auto suits = [](const Slide& s) { return s.size == 3 && s.stride == 1 && s.dilation == 1; };
-  // With few channels, the transforms cost what the products save.
-  if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
-      std::min(shape.x.c, shape.y.c) < 16 || problem.unpool)
-    return;
-
-  if (std::holds_alternative<op::Conv>(problem.op)) {
+  if (std::holds_alternative<op::Conv>(op)) {
     // The batch size has no say here, or an image's result would depend on it.
     const auto is_tile = [](const Slide& s) { return s.size == 2 && s.stride == 2; };
+
     if (shape.pooled ? is_tile(shape.pool.y) && is_tile(shape.pool.x)
                      : std::min(shape.y.h, shape.y.w) > 1)
-      offer_with_workspace<WinogradConv<2>>(offers, "winograd 2x2");
+      offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name);
     return;
   }
-  const bool of_input = std::holds_alternative<op::ConvGradInput>(problem.op);
-  const TensorType& tiled = of_input ? shape.x : shape.y;
+  const TensorType& tiled = of_weights ? shape.y : shape.x;
   const double small = cost_with_tiles(2, tiled);
   const double large = cost_with_tiles(4, tiled);
   if (std::min(small, large) > 0.75 * 9 * shape.y.rows()) return;
-  if (of_input && large < small) offer_with_workspace<WinogradConv<4>>(offers, "winograd 4x4");
-  if (of_input) offer_with_workspace<WinogradConv<2>>(offers, "winograd 2x2");
-  if (!of_input && large < small)
-    offer_with_workspace<WinogradGradWeight<4>>(offers, "winograd 4x4");
-  if (!of_input) offer_with_workspace<WinogradGradWeight<2>>(offers, "winograd 2x2");
+  if (of_weights) {
+    if (large < small) offer_with_workspace<WinogradGradWeight<4, Bf16>>(offers, large_name);
+    offer_with_workspace<WinogradGradWeight<2, Bf16>>(offers, small_name);
+  } else {
+    if (large < small) offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name);
+    offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name);
+  }
+}
+
+}  // namespace
+
+void offer_winograd(Offers& offers) {
+  const ConvShape shape(offers.problem);
+  const auto suits = [](const Slide& s) { return s.size == 3 && s.stride == 1 && s.dilation == 1; };
+  // With few channels, the transforms cost what the products save.
+  if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
+      std::min(shape.x.c, shape.y.c) < 16 || offers.problem.unpool)
+    return;
+  if (offers.bf16) offer_tiles<can_use_bf16>(offers, shape);
+  offer_tiles<false>(offers, shape);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "runtime/cpu/kernels/bf16.h"
+
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
@@ -51,7 +53,7 @@ template <int Rows, class Float>
 }
 
 /// Tiles of Rows × Vectors packets of C, each summed in registers. Most of training is spent here.
-template <int Rows, int Vectors>
+template <int Rows, int Vectors, bool Pairs>
 [[gnu::flatten]] void multiply_tiles(const Slice& slice, Range rows) {
   const Product& p = slice.product;
   const bool adds = p.accumulate || !slice.is_first;
@@ -69,7 +71,11 @@ template <int Rows, int Vectors>
     const int* const end = column + slice.depth;
     do {
       const auto add = [&](int r, int v) {
-        sums[r][v] = pmadd(broadcast(a[r][*column]), load(b + v * lanes), sums[r][v]);
+        const Packet left = broadcast(a[r][*column]);
+        if constexpr (Pairs)
+          sums[r][v] = multiply_add_pairs(left, load(b + v * lanes), sums[r][v]);
+        else
+          sums[r][v] = pmadd(left, load(b + v * lanes), sums[r][v]);
       };
       if constexpr (Rows < Vectors)
         for_tile<Vectors, Rows>([&](int v, int r) { add(r, v); });
@@ -101,18 +107,20 @@ template <int Rows, int Vectors>
 
 using Tile = void (*)(const Slice&, Range);
 
-template <std::size_t... Index>
+template <bool Pairs, std::size_t... Index>
 constexpr auto make_tiles(std::index_sequence<Index...> /*unused*/) {
   constexpr auto vectors = [](int i) { return i / max_tile_rows + 1; };
   constexpr auto rows = [=](int i) {
     return std::min(i % max_tile_rows + 1, rows_that_fit(vectors(i)));
   };
-  return std::array<Tile, sizeof...(Index)>{multiply_tiles<rows(Index), vectors(Index)>...};
+  return std::array<Tile, sizeof...(Index)>{multiply_tiles<rows(Index), vectors(Index), Pairs>...};
 }
 
 void multiply_rows(const Slice& slice, Range rows) {
-  static constexpr auto tiles =
-      make_tiles(std::make_index_sequence<std::size_t{max_tile_vectors} * max_tile_rows>{});
+  constexpr std::make_index_sequence<std::size_t{max_tile_vectors} * max_tile_rows> shapes;
+  static constexpr std::array by_precision{make_tiles<false>(shapes),
+                                           make_tiles<can_use_bf16>(shapes)};
+  const auto& tiles = by_precision[slice.product.pairs ? 1 : 0];
   const int vectors = divide_up(slice.columns.size(), lanes);
   // Tiles of near-equal height: a thin one at the end would wait on the latency of its sums.
   const int count = divide_up(rows.size(), rows_that_fit(vectors));

@@ -41,6 +41,7 @@ struct Product {
   bool accumulate = false;
   const float* bias = nullptr;
   Bounds bounds{};
+  bool pairs = false;  // whether each element of A and B is a pair, as in bf16.h; k counts pairs
 };
 
 /// The product works through B in panels of at most this many columns.

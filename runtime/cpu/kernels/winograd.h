@@ -7,6 +7,7 @@
 // times for M = 4. Summed over the channels, each of those points is one matrix product.
 #pragma once
 
+#include "runtime/cpu/kernels/bf16.h"
 #include "runtime/cpu/kernels/kernel.h"
 
 namespace convlet::cpu::CONVLET_ISA {
@@ -104,6 +105,9 @@ struct Planes {
   Slots<float> of_thread;
 };
 
+/// For a product in bf16, neighbours along the axis that it sums over are stored as pairs.
+enum class Pairing : std::uint8_t { none, channels, tiles };
+
 /// The tiles of a batch, counted image by image and row by row.
 struct Tiling {
   int side;  // of a tile's outputs
@@ -125,17 +129,42 @@ struct Tiling {
   }
 
   /// Transforms some channels of some tiles by T, into a row of the planes each.
-  template <const auto& T>
+  template <const auto& T, Pairing Pairs>
   void to_planes(Range tiles, Range channels, const float* images, const TensorType& type,
                  const Window& before, const float* zeros, const Planes& planes, int thread) const {
+    constexpr int points = T.rows * T.rows;
+    constexpr int together = Pairs == Pairing::tiles ? 2 : 1;
     const std::ptrdiff_t stride = planes.point_stride;
-    for (int tile = tiles.first; tile < tiles.end; ++tile) {
-      const float* pixels[T.columns * T.columns];
-      locate<T.columns>(tile, images, type, before, zeros, pixels);
-      float* row = planes.of_thread[thread] + (tile - tiles.first) * planes.row_stride;
-      for (int c = channels.first; c < channels.end; c += lanes, row += lanes)
-        transform<T>([&](int i) { return load(pixels[i] + c); },
-                     [=](int i, Packet value) { store(row + i * stride, value); });
+    const int ahead = side * type.w * type.c;  // the next row of tiles is asked for in good time
+    float* row = planes.of_thread[thread];
+    for (int tile = tiles.first; tile < tiles.end; tile += together, row += planes.row_stride) {
+      const float* pixels[together][T.columns * T.columns];
+      for (int i = 0; i < together; ++i)
+        if (tile + i < tiles.end)
+          locate<T.columns>(tile + i, images, type, before, zeros, pixels[i]);
+        else
+          for (const float*& pixel : pixels[i]) pixel = zeros;
+
+      for (int c = channels.first; c < channels.end; c += lanes) {
+        const auto read = [&](int which) {
+          return [&pixels, which, c, ahead](int i) {
+            __builtin_prefetch(pixels[which][i] + c + ahead);
+            return load(pixels[which][i] + c);
+          };
+        };
+        float* const to = row + (c - channels.first) / (Pairs == Pairing::channels ? 2 : 1);
+        if constexpr (Pairs == Pairing::none) {
+          transform<T>(read(0), [=](int i, Packet value) { store(to + i * stride, value); });
+        } else if constexpr (Pairs == Pairing::channels) {
+          transform<T>(read(0), [=](int i, Packet value) { store_pairs(to + i * stride, value); });
+        } else {
+          Packet first[points];
+          transform<T>(read(0), [&](int i, Packet value) { first[i] = value; });
+          transform<T>(read(1), [&first, to, stride](int i, Packet value) {
+            store(to + i * stride, pair_up(first[i], value));
+          });
+        }
+      }
     }
   }
 };
