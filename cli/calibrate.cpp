@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "cli/predict_flags.h"
+#include "cli/team.h"
 
 namespace convlet::cli {
 namespace {
@@ -41,7 +42,8 @@ void run(const CalibrateCommand& command) {
   Model& model = models.front();
   const CalibrateResult result = model.calibrate(flags.open(command.data, model, Split::validation),
                                                  flags.options(models), command.options);
-  print_note(flags.common, "device  " + describe(result.device));
+  print_device(flags.common, result.device);
+  if (rank() > 0) return;
   model.save(output);
 
   if (flags.common.json) return print_result(to_text(result_json(result, output)));
@@ -76,7 +78,7 @@ void declare_calibrate(Command program) {
       1);
   command.text({"-o,--output", "FILE", "Where to save the model (default: over FILE)"},
                calibrate->output);
-  command.on_run([calibrate] { run(*calibrate); });
+  command.on_run_in_every_rank([calibrate] { run(*calibrate); });
 }
 
 }  // namespace convlet::cli

@@ -6,6 +6,9 @@
 #include <map>
 #include <sstream>
 
+#include "cli/manual.h"
+#include "cli/team.h"
+#include "runtime/system/child_process.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
@@ -26,9 +29,16 @@ std::size_t parse_size(const std::string& text) {
   return static_cast<std::size_t>(*number * unit->second);
 }
 
-std::filesystem::path this_program() {
-  std::error_code ignored;
-  return std::filesystem::canonical("/proc/self/exe", ignored);
+Help help_of(const CLI::App& app) {
+  Help help{app.get_name(), app.get_description(), app.get_footer(), {}, {}};
+  for (const CLI::Option* option : app.get_options()) {
+    const bool takes_value = option->nonpositional() && option->get_items_expected_max() > 0;
+    help.flags.push_back({option->get_name(option->get_positional(), true),
+                          takes_value ? option->get_type_name() : "", option->get_description()});
+  }
+  for (const CLI::App* command : app.get_subcommands({}))
+    help.commands.push_back(help_of(*command));
+  return help;
 }
 
 }  // namespace
@@ -38,7 +48,11 @@ Command Command::subcommand(const std::string& name, const std::string& summary,
   return Command(*app_->add_subcommand(name, summary)->footer("Example: " + example));
 }
 
-void Command::on_run(std::function<void()> run) { app_->callback(std::move(run)); }
+void Command::on_run(std::function<void()> run) {
+  if (rank() == 0) app_->callback(std::move(run));
+}
+
+void Command::on_run_in_every_rank(std::function<void()> run) { app_->callback(std::move(run)); }
 
 void Command::positional(const std::string& name, std::string& to, const std::string& help) {
   app_->add_option(name, to, help)->required(to.empty())->type_name("");
@@ -177,17 +191,25 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
   app.require_subcommand(0, 1);
   declare(Command(app));
   app.footer("Start with: convlet train digits");
+  bool wants_man_page = false;
+  std::string completion;
+  app.add_flag("--man", wants_man_page, "Print the manual page, for man(1)");
+  Command(app).option(
+      {"--completion", "bash|zsh|fish", "Print a script that completes commands and flags"},
+      [&](const std::string& shell) { completion = completion_script(shell, help_of(app)); });
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);  // prints the help or the version
+    if (rank() == 0) app.exit(request);  // prints the help or the version
     return;
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     throw UsageError(fmt::format("{}; see `convlet {}--help`", error.what(),
                                  chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
-  if (app.get_subcommands().empty()) throw UsageError("name a command\n\n" + app.help());
+  if (!app.get_subcommands().empty()) return;
+  if (!wants_man_page && completion.empty()) throw UsageError("name a command\n\n" + app.help());
+  std::fputs((wants_man_page ? man_page(help_of(app)) : completion).c_str(), stdout);
 }
 
 std::vector<std::string> split_list(const std::string& list) {

@@ -44,7 +44,9 @@ class Command {
 
   Command subcommand(const std::string& name, const std::string& summary,
                      const std::string& example);
+  /// Under mpirun, only rank 0 runs it.
   void on_run(std::function<void()> run);
+  void on_run_in_every_rank(std::function<void()> run);
 
   /// It is optional if `to` has a default.
   void positional(const std::string& name, std::string& to, const std::string& help);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/predict_flags.h"
+#include "cli/team.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
@@ -120,7 +121,8 @@ void run(const EvaluateCommand& command) {
   const Evaluation result =
       model.evaluate(flags.open(command.data, model, Split::test), flags.options(models),
                      {.ood = command.ood, .report = !command.report.empty()});
-  print_note(flags.common, "device  " + describe(result.device));
+  print_device(flags.common, result.device);
+  if (rank() > 0) return;
   flags.save(result.samples);
   if (!command.report.empty()) replace_file(command.report, result.report);
 
@@ -144,7 +146,7 @@ void declare_evaluate(Command program) {
   command.text({"--report", "FILE.html", "Write a page of plots that needs no network"},
                evaluate->report);
   evaluate->flags.declare_extras(command);
-  command.on_run([evaluate] { run(*evaluate); });
+  command.on_run_in_every_rank([evaluate] { run(*evaluate); });
 }
 
 }  // namespace convlet::cli

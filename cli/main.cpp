@@ -1,28 +1,37 @@
-#include <csignal>
+
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <new>
 #include <string_view>
+#include <thread>
 
 #include "cli/command.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
+#include "cli/team.h"
 #include "convlet/doctor.h"
+#include "runtime/system/terminal.h"
 
 int main(int argc, char** argv) {
   using namespace convlet::cli;
-  std::signal(SIGXFSZ, SIG_IGN);  // a file past the size limit is then an error like any other
+  convlet::prepare_process();
 
   const auto report = [&](const char* message, int status) {
     clear_progress();
-    std::fprintf(stderr, "error: %s\n", message);
+    // Most errors strike every rank. Then rank 0 reports it, and ends the others while they wait.
+    if (rank() > 0) std::this_thread::sleep_for(std::chrono::seconds(5));
+    const std::string where = rank() > 0 ? "rank " + std::to_string(rank()) + ": " : "";
+    std::fprintf(stderr, "error: %s%s\n", where.c_str(), message);
     for (int i = 1; i < argc && !has_printed_result(); ++i)
       if (std::string_view(argv[i]) == "--json") {
-        std::fputs(to_text({{"error", message}}).c_str(), stdout);
+        std::fputs(to_text({{"error", where + message}}).c_str(), stdout);
         break;
       }
+    std::fflush(stdout);
+    leave_team(status);
     return status;
   };
   try {
@@ -30,6 +39,7 @@ int main(int argc, char** argv) {
       print_result(convlet::probe({argv + 2, argv + argc}));
       std::_Exit(0);  // a library's own clean-up is one more thing that can hang
     }
+    join_team();
     parse_and_run(argc, argv, [](Command program) {
       declare_train(program);
       declare_predict(program);
@@ -43,6 +53,7 @@ int main(int argc, char** argv) {
       declare_gradcheck(program);
       declare_doctor(program);
     });
+    leave_team(0);
     return interrupt_status();
   } catch (const UsageError& error) {
     return report(error.what(), 2);

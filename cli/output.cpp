@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "cli/progress_bar.h"
+#include "cli/team.h"
 
 namespace convlet::cli {
 namespace {
@@ -31,12 +32,17 @@ void print_result(std::string_view text) {
 
 void print_note(const CommonFlags& flags, std::string_view line) {
   clear_progress();
-  if (!flags.quiet) std::fputs(fmt::format("{}\n", line).c_str(), stderr);
+  if (!flags.quiet && rank() == 0) std::fputs(fmt::format("{}\n", line).c_str(), stderr);
+}
+
+void print_device(const CommonFlags& flags, const DeviceInfo& device) {
+  clear_progress();
+  if (!flags.quiet) std::fputs(fmt::format("device  {}\n", describe(device)).c_str(), stderr);
 }
 
 void print_warning(std::string_view line) {
   clear_progress();
-  std::fputs(fmt::format("warning: {}\n", line).c_str(), stderr);
+  if (rank() == 0) std::fputs(fmt::format("warning: {}\n", line).c_str(), stderr);
 }
 
 std::string describe(const DeviceInfo& device) {
@@ -79,6 +85,7 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows,
 
 void check_outputs(const std::vector<std::string>& outputs,
                    const std::vector<std::string>& inputs) {
+  if (rank() > 0) return;
   namespace fs = std::filesystem;
   std::set<fs::path> taken;
   std::error_code ignored;
@@ -88,7 +95,7 @@ void check_outputs(const std::vector<std::string>& outputs,
       if (fs::equivalent(output, input, ignored) && fs::is_regular_file(input, ignored))
         throw Error(output + " is an input and would be overwritten; choose another path");
     check_writable(output);
-    if (!fs::is_other(output, ignored) &&
+    if (!os::is_stream(output) &&
         !taken.insert(fs::weakly_canonical(fs::absolute(output), ignored)).second)
       throw UsageError(output + " is named for two outputs; give each a path of its own");
   }

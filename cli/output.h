@@ -20,6 +20,8 @@ bool has_printed_result();
 
 /// Unless --quiet.
 void print_note(const CommonFlags& flags, std::string_view line);
+/// Unless --quiet. Every rank says where it runs, and nothing else.
+void print_device(const CommonFlags& flags, const DeviceInfo& device);
 void print_warning(std::string_view line);
 
 /// "cpu (Eigen with AVX2, 8 threads), because ..."

@@ -7,6 +7,7 @@
 
 #include "cli/output.h"
 #include "cli/predict_flags.h"
+#include "cli/team.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
@@ -114,7 +115,8 @@ void run(const PredictCommand& command) {
   const std::vector<Model> models = flags.load_models();
   const Model& model = models.front();
   PredictResult result = model.predict_files(command.inputs, flags.options(models));
-  print_note(flags.common, "device  " + describe(result.device));
+  print_device(flags.common, result.device);
+  if (rank() > 0) return;
   flags.save(result.samples);
   if (command.sort || command.top)
     keep_most_uncertain(result.predictions, order, command.top.value_or(SIZE_MAX));
@@ -146,7 +148,7 @@ void declare_predict(Command program) {
   command.integer({"--top", "N", "Keep only the N least sure: what to label or check next"},
                   predict->top, 1);
   predict->flags.declare_extras(command);
-  command.on_run([predict] { run(*predict); });
+  command.on_run_in_every_rank([predict] { run(*predict); });
 }
 
 }  // namespace convlet::cli

@@ -2,6 +2,7 @@
 
 #include "cli/data_flags.h"
 #include "cli/progress_bar.h"
+#include "cli/team.h"
 
 namespace convlet::cli {
 
@@ -43,7 +44,7 @@ std::vector<Model> PredictFlags::load_models() const {
 PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   PredictOptions options = given;
   options.seed = common.seed;
-  options.device = common.device;
+  options.device = with_team(common.device);
   options.ensemble.assign(models.begin() + 1, models.end());
   options.keep_samples = !samples_file.empty();
   options.use_calibration = !no_calibration;

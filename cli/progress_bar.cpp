@@ -1,32 +1,22 @@
 #include "cli/progress_bar.h"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
+
 #include <string>
 
 #include "cli/output.h"
+#include "cli/team.h"
+#include "runtime/system/terminal.h"
 #include "runtime/system/units.h"
 
 namespace convlet::cli {
 namespace {
 
 bool drawn = false;
-
-bool terminal_can_redraw() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
-int terminal_width() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 std::string format_duration(double seconds) {
   const long whole = std::lround(std::ceil(seconds));
@@ -36,7 +26,7 @@ std::string format_duration(double seconds) {
 }
 
 bool time_to_draw() {
-  static const bool on_terminal = terminal_can_redraw();
+  static const bool on_terminal = terminal_width() > 0 && rank() == 0;
   static Stopwatch since_drawn;
   if (!on_terminal || since_drawn.seconds() < 0.1) return false;
   since_drawn = {};

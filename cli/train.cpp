@@ -7,6 +7,7 @@
 
 #include "cli/interrupt.h"
 #include "cli/progress_bar.h"
+#include "cli/team.h"
 #include "runtime/system/stopwatch.h"
 #include "runtime/system/text.h"
 
@@ -30,9 +31,7 @@ TrainFlags completed(TrainFlags flags) {
     inputs.push_back(flags.model_options.weights);  // only -o may replace them
   }
   check_outputs({flags.output}, inputs);
-  std::error_code ignored;
-  if (!flags.no_checkpoint && options.epochs != 0 &&
-      !std::filesystem::is_other(flags.output, ignored))
+  if (!flags.no_checkpoint && options.epochs != 0 && !os::is_stream(flags.output))
     options.checkpoint = flags.output + ".checkpoint";
   check_outputs({flags.log, options.checkpoint}, {flags.model_options.weights});
   check_outputs({flags.output, options.checkpoint, flags.log}, inputs);
@@ -46,7 +45,7 @@ TrainFlags completed(TrainFlags flags) {
     print_warning("the frozen layers keep their random weights; add --pretrained or --weights");
   options.shuffle = !flags.no_shuffle;
   options.seed = flags.model_options.seed = flags.common.seed;
-  options.device = flags.common.device;
+  options.device = with_team(flags.common.device);
   options.augmentation = flags.data.augmentation;
   options.on_warning = flags.model_options.on_warning = print_warning;
   return flags;
@@ -57,7 +56,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   int epochs = 0;
   std::vector<EpochResult> done;
   const auto write_log = [&] {
-    if (!flags.log.empty()) replace_file(flags.log, log_csv(done));
+    if (!flags.log.empty() && rank() == 0) replace_file(flags.log, log_csv(done));
   };
   TrainOptions options = flags.options;
   options.on_start = [&](const TrainStart& start) {
@@ -87,6 +86,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   try {
     return train(model, data, options);
   } catch (const Diverged& error) {
+    if (rank() > 0) throw;
     // Weights on their way to diverging are seldom better than an earlier model.
     std::error_code ignored;
     const std::string path =
@@ -117,6 +117,7 @@ void run(const TrainFlags& flags) {
   if (!flags.frozen.empty()) model.freeze(flags.frozen);
 
   const TrainResult result = train_with_progress(flags, data, model);
+  if (rank() > 0) return;
   if (result.interrupted) {
     note_stopped();
   } else {
@@ -207,7 +208,7 @@ void declare_train(Command program) {
   command.toggle("--no-checkpoint", flags->no_checkpoint, "Write no checkpoint");
   command.text({"--log", "FILE.csv", "Write a row for each epoch"}, flags->log);
   command.common(flags->common);
-  command.on_run([flags] { run(completed(*flags)); });
+  command.on_run_in_every_rank([flags] { run(completed(*flags)); });
 }
 
 }  // namespace convlet::cli

@@ -41,7 +41,7 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                  const TrainStart& start) {
   const TrainOptions& options = flags.options;
   const auto note = [&](const std::string& line) { print_note(flags.common, line); };
-  note("device  " + describe(start.device));
+  print_device(flags.common, start.device);
   note(fmt::format("data    {}: {} training, {} validation and {} test images of {}, {} classes",
                    flags.data.source, with_commas(start.training_images),
                    with_commas(start.validation_images), with_commas(data.size(Split::test)),

@@ -5,7 +5,9 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 set(CONVLET_CODEC_NAMES libjpeg libwebp libexif minizip)
 pkg_check_modules(CONVLET_CODECS REQUIRED QUIET IMPORTED_TARGET ${CONVLET_CODEC_NAMES})
-pkg_check_modules(CONVLET_CURL REQUIRED QUIET libcurl)  # for its header; it is loaded when needed
+if(NOT WIN32)
+  find_path(CONVLET_CURL_FOLDER curl/curl.h REQUIRED)  # the library is loaded when it is needed
+endif()
 
 function(convlet_fetch name repository revision)
   message(STATUS "${name} is not installed; fetching ${revision} from ${repository}")

@@ -6,6 +6,7 @@
 #include "convlet/doctor.h"
 #include "doctor/trial.h"
 #include "runtime/cuda/gpu.h"
+#include "runtime/cuda/installs.h"
 #include "runtime/reference/reference.h"
 #include "runtime/system/fail.h"
 
@@ -27,8 +28,8 @@ void load_libraries(const cuda::Setup& setup, cuda::ProbeResult& result) {
   const cuda::Cudnn cudnn = cuda::Cudnn::load(setup.cudnn);
   result.version = cudnn.version;
   if (!setup.cublas.empty() && !cublas_version.starts_with(fmt::format("{}.", cudnn.cuda_major)))
-    fail("it is for CUDA {0} and needs libcublas.so.{0}, but the cuBLAS here is {1}",
-         cudnn.cuda_major, cublas_version);
+    fail("it is for CUDA {} and needs {}, but the cuBLAS here is {}", cudnn.cuda_major,
+         cuda::library_file("cublas", cudnn.cuda_major), cublas_version);
 }
 
 void train_a_step(const cuda::Setup& setup) {

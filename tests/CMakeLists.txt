@@ -1,11 +1,13 @@
 include(GoogleTest)
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/${platform}/*.cpp)
 add_library(convlet_test_support OBJECT ${support_sources})
 convlet_target(convlet_test_support)
 target_link_libraries(convlet_test_support PUBLIC
   convlet GTest::gmock_main fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb)
-target_compile_definitions(convlet_test_support PUBLIC
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+target_compile_definitions(convlet_test_support PUBLIC CONVLET_EMULATOR="${emulator}"
+  CONVLET_MPIRUN="$<$<BOOL:${MPI_FOUND}>:${MPIEXEC_EXECUTABLE}>"
   CONVLET_PROGRAM="$<TARGET_FILE:convlet_cli>" CONVLET_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(convlet_test_support PUBLIC -O0)
 
@@ -24,7 +26,7 @@ add_subdirectory(gpu)
 add_subdirectory(fuzz)
 
 # The scripts below exit with 77, and say why, when they cannot run.
-if(TARGET convlet_kernels_avx2 AND NOT CONVLET_SANITIZE)
+if(TARGET convlet_kernels_avx2 AND NOT CONVLET_SANITIZE AND NOT WIN32)
   foreach(set avx2 avx512)
     add_test(NAME InstructionSets.${set}_shares_no_code
       COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.sh ${set} $<TARGET_OBJECTS:convlet_kernels_${set}>
@@ -34,6 +36,9 @@ endif()
 set(python_tests formats)
 if(NOT CONVLET_SANITIZE)
   list(APPEND python_tests agreement uncertainty fine_tuning)
+endif()
+if(CMAKE_CROSSCOMPILING)
+  return()
 endif()
 foreach(topic ${python_tests})
   add_test(NAME Python.${topic}

@@ -49,18 +49,19 @@ TEST_F(CommandLine, TrainKeepsResultsAndProgressApart) {
 }
 
 TEST_F(CommandLine, ATerminalGetsAProgressBar) {
-  if (!std::filesystem::exists("/usr/bin/script")) GTEST_SKIP() << "no `script` to make a terminal";
+  if (on_windows || !std::filesystem::exists("/usr/bin/script"))
+    GTEST_SKIP() << "no `script` to make a terminal";
   const Outcome outcome = convlet_run(
-      "", "TERM=xterm script -qec \"'" CONVLET_PROGRAM
+      "", "TERM=xterm script -qec \"" CONVLET_EMULATOR " '" CONVLET_PROGRAM
           "' train digits --model lenet --epochs 1\" screen.txt >/dev/null </dev/null; :");
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(read("screen.txt"),
-              testing::ContainsRegex("\repoch 1/1 \\[[#.]+\\] loss .* images/s .* left"));
+  EXPECT_THAT(read("screen.txt"), matches("\repoch 1/1 \\[[#.]+\\] loss .* images/s .* left"));
 }
 
 TEST_F(CommandLine, ThreadsFollowTheAffinityMask) {
-  if (!std::filesystem::exists("/usr/bin/taskset")) GTEST_SKIP() << "no `taskset`";
-  const std::string one_core = "taskset -c " + std::to_string(sched_getcpu());
+  if (on_windows || !std::filesystem::exists("/usr/bin/taskset")) GTEST_SKIP() << "no `taskset`";
+  const std::string one_core =
+      R"(taskset -c $(grep -oP 'Cpus_allowed_list:\s*\K\d+' /proc/self/status))";
   EXPECT_THAT(train_small("--device cpu", one_core).err, mentions(" 1 thread)"));
 }
 
@@ -199,6 +200,41 @@ TEST_F(CommandLine, ContinuingKeepsTheClassesAndSaysWhenFiguresFlatter) {
   EXPECT_THAT(train_small().err, mentions("some of the test images"));
 }
 
+TEST_F(CommandLine, PathsMayHaveBlanksAndAnyScript) {
+  for (const int shade : {0, 1, 2, 253, 254, 255})
+    write(
+        "мои фото/" + std::string(shade < 9 ? "夜/" : "ημέρα/") + std::to_string(shade) + " é.png",
+        encode_png({{1, 8, 8}, Pixels(64, shade)}));
+  EXPECT_EQ(convlet_run("data 'мои фото' --export 'データ 1.npz'").status, 0);
+  for (const std::string data : {"'データ 1.npz'", "'мои фото'"})
+    EXPECT_EQ(
+        convlet_run("train " + data + " --model 'flatten dense' --lr 0.1 -o 'моя модель'").status,
+        0);
+  EXPECT_THAT(convlet_run("predict 'моя модель' 'мои фото/夜/0 é.png'").out,
+              mentions("p_ημέρα,p_夜\n", "0 é.png,夜,"));
+}
+
+TEST_F(CommandLine, AModelCanBeThrownAway) {
+  EXPECT_EQ(train_small(on_windows ? "-o NUL" : "-o /dev/null").status, 0);
+  EXPECT_FALSE(std::filesystem::exists("/dev/null.checkpoint"));
+}
+
+TEST_F(CommandLine, TheManPageAndCompletionKnowEveryFlag) {
+  EXPECT_THAT(convlet_run("--man").out,
+              mentions(".TH CONVLET 1", ".SS convlet doctor", R"(\fB\-\-mc\-samples\fR \fIT\fR)"));
+  EXPECT_THAT(convlet_run("--completion fish").out,
+              mentions("-l optimizer -r -a 'sgd adam adamw'"));
+  expect_one_line(convlet_run("--completion csh"), 2, "bash|zsh|fish");
+  if (on_windows) return;
+  write("complete.sh", convlet_run("--completion bash").out + R"(
+    try() { COMP_WORDS=(convlet "$@") COMP_CWORD=$#; _convlet; echo "${COMPREPLY[*]}"; }
+    try e; try train d --no-; try train --optimizer a; try predict --device c; try train d)");
+  ASSERT_EQ(std::system("bash complete.sh >words"), 0);
+  EXPECT_EQ(read("words"),
+            "evaluate explain export\n--no-shuffle --no-invert --no-checkpoint --no-fuse\nadam "
+            "adamw\ncpu cuda\n\n");
+}
+
 TEST_F(CommandLine, WrongUsageExitsWith2) {
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
            {"trian d", "trian"},
@@ -225,10 +261,12 @@ TEST_F(CommandLine, AFailureIsOneLineAndExitsWith1) {
            {"predict half.safetensors d", "cut short"},
            {"predict model.safetensors absent.png", "absent.png"},
            {"predict model.safetensors d -o model.safetensors", "overwritten"},
-           {"predict model.safetensors d -q >/dev/full", "No space"},
+
            {"evaluate model.safetensors d --input-shape 1x28x28", "1x8x8"},
            {"train d --weights model.safetensors", "overwritten"}})
     expect_one_line(convlet_run(arguments), 1, cause);
+  if (!on_windows)
+    expect_one_line(convlet_run("predict model.safetensors d -q >/dev/full"), 1, "No space");
   EXPECT_THAT(convlet_run("train absent --json").json().at("error"), mentions("absent"));
 }
 
@@ -239,7 +277,7 @@ TEST_F(CommandLine, AFailedRunKeepsAGoodModel) {
                   "diverged in epoch 1");
   expect_one_line(train_small("-q --optimizer sgd --weight-decay 10 --lr 1 --schedule constant"), 1,
                   "model.safetensors.diverged");
-  expect_one_line(train_small("-q --seed 1", "ulimit -f 1;"), 1, "cannot write");
+  if (!on_windows) expect_one_line(train_small("-q --seed 1", "ulimit -f 1;"), 1, "cannot write");
   EXPECT_EQ(read("model.safetensors"), good);
 
   expect_one_line(

@@ -184,7 +184,7 @@ TEST_F(Data, ClassFoldersAreMatchedByName) {
                            "train/__MACOSX/2/a.png", "train/2/._a.png"})
     write_pixel(std::string("zip/set/") + file, 1);
   write("zip/set/train/2/notes.txt", "text");
-  std::filesystem::create_directory_symlink("..", "zip/set/train/7/loop");
+  if (!on_windows) std::filesystem::create_directory_symlink("..", "zip/set/train/7/loop");
   const Dataset data = Dataset::open("zip");
   EXPECT_THAT(data.classes(), ElementsAre("2", "7", "10"));
   EXPECT_THAT(data.labels(Split::train), ElementsAre(0, 0, 1, 2));

@@ -97,7 +97,7 @@ TEST_P(Kernels, RandomConvolutionsMatchTheReference) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, Kernels, testing::Values("sse2", "avx2", "avx512"),
+INSTANTIATE_TEST_SUITE_P(Cpu, Kernels, testing::Values("sse2", "avx2", "avx512", "neon"),
                          [](const auto& test) { return test.param; });
 
 // With no ReLU or max-pool in training, whose choices the rounding would change.

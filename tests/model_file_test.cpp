@@ -117,6 +117,7 @@ TEST_F(ModelFiles, ForeignWeightsWarnWhenTorchvisionSortsTheClassesOtherwise) {
 }
 
 TEST_F(ModelFiles, ReplaceTheFileBehindALink) {
+  if (on_windows) GTEST_SKIP() << "MinGW knows no symbolic links";
   write("real", "old");
   std::filesystem::create_symlink("real", "link");
   model.save("link");

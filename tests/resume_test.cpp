@@ -134,6 +134,7 @@ TEST_F(Resuming, EarlyStoppingKeepsTheBestEpoch) {
 }
 
 TEST_F(Resuming, SurvivesCtrlCAKillAndAFullDisk) {
+  if (on_windows) GTEST_SKIP() << "it takes a shell; packaging/check sends Ctrl-C from outside";
   convlet_run(std::string(long_run) + "-o unbroken");
   write("m", "an earlier model");
   const Outcome stopped = signalled("INT", "-o m");
@@ -151,7 +152,7 @@ TEST_F(Resuming, SurvivesCtrlCAKillAndAFullDisk) {
   EXPECT_TRUE(read("m") == read("unbroken"));
   EXPECT_EQ(std::ranges::count(read("log.csv"), '\n'), 61);
   for (const auto& file : std::filesystem::directory_iterator("."))
-    EXPECT_THAT(file.path().filename(), testing::Not(testing::StartsWith(".")));
+    EXPECT_THAT(file.path().filename().string(), testing::Not(testing::StartsWith(".")));
 }
 
 }  // namespace

@@ -124,7 +124,12 @@ TEST(ThreadPool, RunsEveryTaskOnceAndNeverTwoOnOneThreadNumber) {
   }
 }
 
-using Machine = InFolder;
+class Machine : public InFolder {
+  void SetUp() override {
+    InFolder::SetUp();
+    if (on_windows) GTEST_SKIP() << "cgroups are Linux's";
+  }
+};
 
 TEST_F(Machine, ObeysTheQuotaOfACgroupAboveItsOwn) {
   const int all = usable_cores(".");

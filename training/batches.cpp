@@ -1,8 +1,10 @@
 #include "training/batches.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "runtime/system/fail.h"
 
@@ -89,6 +91,12 @@ void Score::add(std::span<const float> probabilities, int label) {
   right_ += std::ranges::max_element(probabilities) - probabilities.begin() == label ? 1 : 0;
   // A probability that underflows must not make the mean infinite.
   loss_ -= std::log(double{std::max(probabilities[label], std::numeric_limits<float>::min())});
+}
+
+void Score::add_up(Team& team) {
+  std::array sums{count_, right_, loss_};
+  team.sum(sums);
+  std::tie(count_, right_, loss_) = std::tuple_cat(sums);
 }
 
 }  // namespace convlet

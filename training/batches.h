@@ -7,6 +7,7 @@
 #include <span>
 
 #include "convlet/predict.h"
+#include "convlet/team.h"
 #include "data/selection.h"
 #include "layers/network.h"
 #include "training/fit.h"
@@ -46,6 +47,7 @@ void infer(Engine& engine, const Feed& feed, const Architecture& architecture, i
 class Score {
  public:
   void add(std::span<const float> probabilities, int label);
+  void add_up(Team& team);
   Metrics metrics() const { return {right_ / count_, loss_ / count_}; }
 
  private:

@@ -4,9 +4,11 @@
 
 #include "runtime/cpu/cpu.h"
 #include "runtime/reference/reference.h"
+#include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
+#include "training/sharing.h"
 
 namespace convlet {
 
@@ -62,6 +64,8 @@ void OpenDevice::open() {
   }
   info.name = device->name();
   info.detail = device->detail();
+  if (const Team* team = options.team; ranks_in(team) > 1)
+    info.detail += fmt::format(", rank {} of {}", team->rank(), team->size());
 }
 
 void OpenDevice::step_down(const std::string& cause) {

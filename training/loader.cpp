@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/augment.h"
+#include "training/sharing.h"
 
 namespace convlet {
 
@@ -26,6 +27,9 @@ std::span<const std::uint8_t> Loader::batch(int epoch, int first, int size) {
 }
 
 void Loader::fill(Pixels& to, int epoch, int first, int size) {
+  const Share share(options_.device.team, size);
+  first += share.first;
+  size = share.count;
   const Images& images = order_.from->images;
   to.resize(size * images.image_size());
   const auto image = [&](int i) {

@@ -16,7 +16,7 @@ class Loader {
   /// It keeps references to both. `order` may change only between epochs.
   Loader(const Selection& order, const TrainOptions& options, int threads);
 
-  /// The pixels of the images of `order` from `first` on. They last until the next call.
+  /// The pixels of this rank's share of a batch of `order`. They last until the next call.
   std::span<const std::uint8_t> batch(int epoch, int first, int size);
 
  private:

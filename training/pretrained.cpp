@@ -5,8 +5,8 @@
 #include "layers/layer.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/download.h"
+#include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/machine.h"
 #include "runtime/system/text.h"
 
 namespace convlet {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-
 #include <cmath>
 #include <utility>
 
@@ -29,7 +28,10 @@ TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
 TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
                        const TrainOptions& options, bool from_features) {
   if (options.epochs == 0)
-    return {.batch_size = options.batch_size, .validation = 1, .test = test.size()};
+    return {.batch_size = options.batch_size,
+            .validation = ranks_in(options.device.team),
+            .test = test.size(),
+            .team = options.device.team};
   const bool same_every_epoch = options.augmentation == Augmentation{};
   const int count = split.training.size();
   return {options.batch_size,
@@ -37,7 +39,9 @@ TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
           split.validation.size(),
           test.size(),
           same_every_epoch ? split.training.from->images.count() : 0,
-          from_features};
+          from_features,
+          DType::u8,
+          options.device.team};
 }
 
 bool tunes_a_trained_backbone(const Model::Impl& model) {
@@ -75,11 +79,18 @@ Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& opti
       workload_(training_workload(model, recipe_,
                                   sizes_of(split_, test_, options, features_.has_value()),
                                   open.options.split_batchnorm)),
-      steps_per_epoch_(divide_up(order_.size(), workload_.batch_size)),
+      batch_size_(usable_batch_size(options.batch_size, order_.size())),
+      steps_per_epoch_(divide_up(order_.size(), batch_size_)),
       epochs_(options.epochs.value_or(default_epochs(steps_per_epoch_))),
       engine_(Engine::start(workload_, open)),
       // The loss is summed on the device. Fetching it makes the host wait for a GPU's whole queue.
       steps_between_checks_(open.device->is_host() ? 4 : 64) {
+  if (const int ranks = ranks_in(options.device.team); epochs_ > 0 && batch_size_ < ranks)
+    fail(
+        "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger "
+        "--batch-size",
+        batch_size_, ranks);
+  if (options.device.team != nullptr) exchange_.emplace(*options.device.team, model);
   model.values.write_to(engine_.memory);
   if (!engine_.fit.resident) return;
   order_.from->images.in_blocks([&](std::size_t offset, std::span<const std::uint8_t> pixels) {
@@ -91,8 +102,8 @@ bool Run::step() {
   const Stopwatch watch;
   Position::Partial& partial = position.partial;
   if (ordered_for_ != epoch()) order_images();
-  const int steps = partial.images / workload_.batch_size;
-  const int size = std::min(workload_.batch_size, order_.size() - partial.images);
+  const int steps = partial.images / batch_size_;
+  const int size = std::min(batch_size_, order_.size() - partial.images);
   train_on_batch(partial.images, size);
   partial.images += size;
   if (steps % steps_between_checks_ == 0 || partial.images == order_.size()) fetch_totals();
@@ -106,8 +117,7 @@ TrainProgress Run::progress() const {
 
 void Run::order_images() {
   const Position::Partial& partial = position.partial;
-  if (partial.images < 0 || partial.images >= order_.size() ||
-      partial.images % workload_.batch_size != 0)
+  if (partial.images < 0 || partial.images >= order_.size() || partial.images % batch_size_ != 0)
     fail("{} is damaged: it stops at no step of this run; leave out --resume",
          options_.checkpoint.string());
   ordered_for_ = epoch();
@@ -125,18 +135,22 @@ void Run::train_on_batch(int first, int size) {
   position.partial.loading_seconds += waiting.seconds();
   const std::vector<std::int32_t> labels = labels_of(order_, first, size);
   const StepState state =
-      recipe_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / workload_.batch_size,
+      recipe_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / batch_size_,
                        std::int64_t{epochs_} * steps_per_epoch_);
 
-  train_step(engine_, state, labels, targets_.of(labels), [&](int start, int piece) {
-    const std::size_t image_size = pixels.size() / size;
+  const Share share(options_.device.team, size);
+  const auto write_images = [&](int start, int piece) {
+    const std::size_t image_size = pixels.size() / share.count;
     if (!engine_.fit.resident)
       return memory.write_bytes(
-          Region::images, std::as_bytes(pixels.subspan(start * image_size, piece * image_size)));
+          Region::images,
+          std::as_bytes(pixels.subspan((start - share.first) * image_size, piece * image_size)));
     memory.write_bytes(Region::indices,
                        std::as_bytes(std::span(order_.indices).subspan(first + start, piece)));
     engine_.run({PlanKey::gather, piece});
-  });
+  };
+  train_step(engine_, state, labels, targets_.of(labels), write_images,
+             exchange_ ? &*exchange_ : nullptr);
 }
 
 void Run::fetch_totals() {
@@ -185,12 +199,16 @@ std::vector<std::int32_t> Run::labels_of(const Selection& images, int first, int
 std::optional<Metrics> Run::score(const Selection& images) {
   if (images.size() == 0) return std::nullopt;
   const int classes = model_.architecture.classes;
+  const Share share(options_.device.team, images.size());
+  const auto first = images.indices.begin() + share.first;
+  const Selection mine{images.from, {first, first + share.count}};
   Score score;
-  infer(engine_, Feed::of(images), model_.architecture, 1, 0,
+  infer(engine_, Feed::of(mine), model_.architecture, 1, 0,
         [&](int image, int /*pass*/, std::span<const float> rows) {
           for (; !rows.empty(); rows = rows.subspan(classes))
-            score.add(rows.first(classes), class_of_[images.label(image++)]);
+            score.add(rows.first(classes), class_of_[mine.label(image++)]);
         });
+  if (exchange_) score.add_up(exchange_->team);
   return score.metrics();
 }
 

@@ -26,6 +26,8 @@ class Run {
   /// Trains on the next batch. False if that was the epoch's last.
   bool step();
   TrainProgress progress() const;
+  /// Alone, that is `wished`. A team stops a step after any of its ranks has wished to.
+  bool agree_to_stop(bool wished) { return exchange_ ? exchange_->agree_to_stop(wished) : wished; }
   /// Validates, and moves on to the next epoch.
   EpochResult end_epoch();
   /// Gives the model the weights as they are now, if they are finite.
@@ -57,9 +59,11 @@ class Run {
   Loader loader_;
   Targets targets_;
   Workload workload_;
+  int batch_size_;  // of all ranks together
   int steps_per_epoch_;
   int epochs_;
   Engine engine_;
+  std::optional<Exchange> exchange_;
   int steps_between_checks_;
   double mean_loss_ = 0;
 };

@@ -42,16 +42,18 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
   Architecture architecture = model.architecture;
   architecture.starts_at_features = sizes.from_features;
   const int parameter_size = model.outline.parameter_size;
-  const int batch_size = usable_batch_size(
-      sizes.batch_size, std::max({sizes.batches.empty() ? 0 : *sizes.batches.rbegin(),
-                                  sizes.validation, sizes.test}));
+  const auto mine = [team = sizes.team](int count) { return Share(team, count).count; };
+  const int batch_size = std::max(
+      1, mine(usable_batch_size(sizes.batch_size,
+                                std::max({sizes.batches.empty() ? 0 : *sizes.batches.rbegin(),
+                                          sizes.validation, sizes.test}))));
 
   const auto graphs = [=, &recipe](int piece_size) {
     Graphs all;
     for (const int count : {sizes.validation, sizes.test})
-      add_inference_graphs(all, architecture, Mode::evaluate, DType::u8, count, piece_size);
+      add_inference_graphs(all, architecture, Mode::evaluate, DType::u8, mine(count), piece_size);
     for (const int whole : sizes.batches)
-      for (const int size : part_sizes(whole, piece_size))
+      for (const int size : part_sizes(mine(whole), piece_size))
         all[{PlanKey::gradients, size, whole}] =
             gradients_graph(architecture, size, whole, sizes.pixels);
     const bool split = piece_size < batch_size;
@@ -73,7 +75,7 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
     Graphs all;
     if (stored.too_large()) return all;
     for (const int whole : sizes.batches)
-      for (const int size : part_sizes(whole, piece_size))
+      for (const int size : part_sizes(mine(whole), piece_size))
         all[{PlanKey::gather, size}] = gather_graph(stored, size);
     return all;
   };
@@ -83,6 +85,8 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
   std::size_t weight_bytes = sizeof(float) * (parameter_size + model.outline.statistics_size);
   for (const Weight& weight : model.outline.weights)
     weight_bytes = std::max(weight_bytes, 2 * sizeof(float) * weight.type.size());
+  if (sizes.team != nullptr)
+    weight_bytes += 2 * sizeof(float) * parameter_size;  // the message, and MPI's copy
   Workload workload{
       batch_size, sizes.batches.empty() || !model.outline.has_batchnorm || split_batchnorm,
       weight_bytes + 3 * static_cast<std::size_t>(batch_size) * stored.sample_size(), graphs};
@@ -91,20 +95,28 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
 }
 
 void train_step(Engine& engine, StepState state, std::span<const std::int32_t> labels,
-                std::span<const float> targets, const std::function<void(int, int)>& write_images) {
+                std::span<const float> targets, const std::function<void(int, int)>& write_images,
+                Exchange* exchange) {
   const int size = static_cast<int>(labels.size());
   const std::size_t classes = targets.size() / size;
   const bool in_pieces = engine.fit.plans.contains({PlanKey::keep_gradients});
-  for (int first = 0; first < size; first += engine.fit.piece_size) {
-    const int piece = std::min(engine.fit.piece_size, size - first);
+  const Share share(exchange != nullptr ? &exchange->team : nullptr, size);
+  if (exchange != nullptr) exchange->begin(engine.memory);
+  if (share.count == 0) engine.memory.write(state);
+  for (int done = 0; done < share.count; done += engine.fit.piece_size) {
+    const int first = share.first + done;
+    const int piece = std::min(engine.fit.piece_size, share.count - done);
     state.first_sample = first;
     engine.memory.write(state);
     engine.memory.write_bytes(Region::labels, std::as_bytes(labels.subspan(first, piece)));
     engine.memory.write(Region::targets, targets.subspan(first * classes, piece * classes));
     write_images(first, piece);
     engine.run({PlanKey::gradients, piece, size});
-    if (in_pieces) engine.run({first == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});
+    if (in_pieces) engine.run({done == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});
   }
+  if (exchange != nullptr)
+    exchange->finish(engine.memory, in_pieces ? Region::gradient_sum : Region::gradients,
+                     1.0 * share.count / size);
   engine.run({PlanKey::update});
 }
 

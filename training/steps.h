@@ -3,6 +3,7 @@
 #pragma once
 
 #include "training/batches.h"
+#include "training/exchange.h"
 #include "training/model_impl.h"
 #include "training/recipe.h"
 
@@ -16,6 +17,7 @@ struct TrainingSizes {
   int stored = 0;  // the images that the training ones are picked from
   bool from_features = false;
   DType pixels = DType::u8;
+  const Team* team = nullptr;  // of which this rank takes its share of each of those
 };
 
 /// It keeps a reference to the recipe.
@@ -23,7 +25,9 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
                            const TrainingSizes& sizes, bool split_batchnorm);
 
 /// One batch, forward, backward and update. write_images(first, count) puts a piece of it in place.
+/// With an exchange, the other ranks do their shares of the batch.
 void train_step(Engine& engine, StepState state, std::span<const std::int32_t> labels,
-                std::span<const float> targets, const std::function<void(int, int)>& write_images);
+                std::span<const float> targets, const std::function<void(int, int)>& write_images,
+                Exchange* exchange = nullptr);
 
 }  // namespace convlet

@@ -1,6 +1,8 @@
 // The loop over epochs: when to keep weights, when to write a checkpoint, and when to stop.
 #include "convlet/train.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "data/augment.h"
@@ -24,11 +26,14 @@ void check_can_train(const Model& model, const Dataset& data, const TrainOptions
   if (data.labels(Split::train).empty())
     fail("{} has no labelled training images; add those whose file or folder is named 'train'",
          data.impl().name);
-  if (options.batch_size == 1 && model.impl().outline.needs_two_samples)
+  const int ranks = ranks_in(options.device.team);
+  if (options.batch_size > 0 && options.batch_size < 2 * ranks &&
+      model.impl().outline.needs_two_samples)
     fail(
         "a batchnorm of this model gets one value from each image, and one value has no variance; "
-        "use a batch size of at least 2");
-  if (!options.checkpoint.empty()) check_writable(options.checkpoint);
+        "use a batch size of at least {}",
+        2 * ranks);
+  if (!options.checkpoint.empty() && leads(options.device.team)) check_writable(options.checkpoint);
 }
 
 class Loop {
@@ -49,14 +54,13 @@ class Loop {
       warn(
           "these weights were trained on some of the validation images, which flatters them; use "
           "the data, --seed and --validation-split of that run");
-    if (options.checkpoint.empty() || position().finished) return;
-    checkpoint_.emplace(options.checkpoint, settings_of(model, data, options, run_),
-                        plan_signature(run_.engine().fit, open_.info), run_.recipe());
-    const auto warn_of = [this](const std::string& message) { warn(message); };
-    if (options.resume)
-      position() = checkpoint_->resume(model, run_.engine().memory, warn_of);
-    else
-      checkpoint_->make_way(warn_of);
+    if (ranks_in(team()) > 1 && model.outline.has_batchnorm && !position().finished &&
+        !options.device.split_batchnorm)
+      warn(
+          "batch norm sees only its own rank's share of each batch, so the result differs from one "
+          "process's; accept that with --split-batchnorm");
+    if (!options.checkpoint.empty() && !position().finished) open_checkpoint();
+    if (team() != nullptr) check_ranks_start_alike();
   }
 
   TrainResult run() {
@@ -70,7 +74,8 @@ class Loop {
       const bool more = run_.step();
       if (options_.on_step) options_.on_step(run_.progress());
       if (!more) end_epoch();
-      interrupted = !position().finished && options_.should_stop && options_.should_stop();
+      interrupted = !position().finished &&
+                    run_.agree_to_stop(options_.should_stop && options_.should_stop());
       if (more && (interrupted || since_saved_.seconds() >= options_.checkpoint_seconds)) save();
     }
     if (!interrupted && model_.trained_on.match_any(Selection::all(data_[Split::test])))
@@ -81,6 +86,26 @@ class Loop {
 
  private:
   Position& position() { return run_.position; }
+  Team* team() const { return options_.device.team; }
+
+  void open_checkpoint() {
+    checkpoint_.emplace(options_.checkpoint, settings_of(model_, data_, options_, run_),
+                        plan_signature(run_.engine().fit, open_.info), run_.recipe());
+    const auto warn_of = [this](const std::string& message) { warn(message); };
+    if (options_.resume)
+      position() = checkpoint_->resume(model_, run_.engine().memory, warn_of);
+    else if (leads(team()))
+      checkpoint_->make_way(warn_of);
+  }
+
+  /// No weights are ever sent: the ranks start alike, and make the same updates.
+  void check_ranks_start_alike() {
+    require_same(team(), fmt::format("{}", settings_of(model_, data_, options_, run_)),
+                 "the data, the model or the recipe");
+    require_same(team(), fmt::format("{} {}", position().epochs.size(), position().partial.images),
+                 "the checkpoint");
+    require_same(team(), as_text(model_.values.parameters), "the weights");
+  }
 
   void end_epoch() {
     const EpochResult done = run_.end_epoch();
@@ -107,7 +132,7 @@ class Loop {
   }
 
   void save() {
-    if (!checkpoint_) return;
+    if (!checkpoint_ || !leads(team())) return;
     Position::Partial& partial = position().partial;
     if (partial.images > 0) run_.engine().memory.read(Region::results, partial.on_device);
     // Such a step is about to be reported, and the last checkpoint is worth more.

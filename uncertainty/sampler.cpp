@@ -6,9 +6,11 @@
 #include <deque>
 
 #include "runtime/system/fail.h"
+#include "runtime/system/file.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/units.h"
 #include "uncertainty/calibration.h"
+#include "uncertainty/gather.h"
 #include "uncertainty/pass_statistics.h"
 
 namespace convlet {
@@ -95,7 +97,10 @@ Sampler::Sampler(const Model& model, const PredictOptions& options)
     : options_(options),
       members_(checked_members(model, options)),
       calibration_(calibration_to_use(model, options)),
-      device_(open_device(options.device)) {}
+      device_(open_device(options.device)) {
+  for (const Model* member : members_)
+    require_same(options.device.team, as_text(member->impl().values.parameters), "the model");
+}
 
 bool Sampler::has_dropout() const {
   return std::ranges::all_of(
@@ -131,9 +136,14 @@ PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples) 
     result.samples = room_for_samples(passes, feed.count, std::ssize(members_[0]->classes()));
   result.predictions.reserve(feed.count);
 
-  const int turn = members_.size() > 1 ? images_in_a_turn : feed.count;
-  for (int first = 0; first < feed.count; first += turn)
-    run_part(feed, first, std::min(turn, feed.count - first), result);
+  Team* team = options_.device.team;
+  require_same(team, fmt::format("{} {} {} {}", feed.count, passes, options_.seed, keep_samples),
+               "the images or the passes");
+  const Share share(team, feed.count);
+  const int turn = members_.size() > 1 ? images_in_a_turn : share.count;
+  for (int done = 0; done < share.count; done += turn)
+    run_part(feed, share.first + done, std::min(turn, share.count - done), result);
+  if (team != nullptr) gather(*team, feed.count, std::ssize(members_[0]->classes()), result);
 
   result.device = device_.info;  // which may have stepped down
 
@@ -155,10 +165,11 @@ void Sampler::run_part(const Feed& feed, int first, int count, PredictResult& re
   const std::size_t classes = members_[0]->classes().size();
 
   std::vector<Prediction>& done = result.predictions;
-  std::deque<PassStatistics> waiting;  // the images from done.size() on
+  std::deque<PassStatistics> waiting;  // the images from `next` on
+  std::size_t next = first;
   const auto add = [&](std::size_t image, std::span<const float> probabilities) {
-    if (image - done.size() == waiting.size()) waiting.emplace_back(classes);
-    PassStatistics& statistics = waiting[image - done.size()];
+    if (image - next == waiting.size()) waiting.emplace_back(classes);
+    PassStatistics& statistics = waiting[image - next];
     if (const std::span samples = result.samples.values(); !samples.empty())
       std::ranges::copy(
           probabilities,
@@ -167,6 +178,7 @@ void Sampler::run_part(const Feed& feed, int first, int count, PredictResult& re
     if (statistics.passes() < result.sampling.passes) return;
     done.push_back(statistics.summary());
     waiting.pop_front();
+    ++next;
     if (!std::isfinite(done.back().confidence))
       fail(
           "the model's output for image {} is not finite; its weights, or the pixels, are too "

@@ -8,7 +8,8 @@
 #include "data/readers/readers.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/download.h"
-#include "runtime/system/machine.h"
+#include "runtime/system/environment.h"
+#include "runtime/system/platform.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -46,11 +47,11 @@ std::uint32_t unpacked_checksum(const fs::path& path) {
 
 /// Where Debian and Keras put it.
 std::optional<fs::path> installed(const std::string& name) {
-  const std::string shared = environment("XDG_DATA_DIRS");
-  std::istringstream roots((shared.empty() ? "/usr/local/share:/usr/share" : shared) + ":" +
-                           environment("HOME") + "/.keras");
-  for (std::string root; std::getline(roots, root, ':');) {
-    const fs::path folder = fs::path(root) / "datasets" / name;
+  std::vector<fs::path> roots = listed_in("XDG_DATA_DIRS");
+  if (roots.empty() && !on_windows) roots = {"/usr/local/share", "/usr/share"};
+  roots.push_back(home_folder() / ".keras");
+  for (const fs::path& root : roots) {
+    const fs::path folder = root / "datasets" / name;
     std::error_code ignored;
     if (std::ranges::all_of(file_names,
                             [&](const char* file) { return fs::exists(folder / file, ignored); }))

@@ -18,9 +18,9 @@
 #include "convlet/error.h"
 #include "convlet/evaluate.h"
 #include "convlet/explain.h"
-
 #include "convlet/model.h"
 #include "convlet/predict.h"
+#include "convlet/team.h"
 #include "convlet/tensor.h"
 #include "convlet/train.h"
 #include "convlet/trainer.h"

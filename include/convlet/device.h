@@ -7,6 +7,8 @@
 
 namespace convlet {
 
+class Team;
+
 /// How far the inputs of products may be rounded, for speed. Sums and weights always stay in fp32.
 enum class Precision {
   fp32,
@@ -34,6 +36,8 @@ struct DeviceOptions {
   std::filesystem::path probe_program{};
 
   bool fuse = true;  ///< without it every op is a step of its own, which shows what fusion buys
+
+  Team* team = nullptr;  ///< the processes to share the work with, if any
 
   /// A DatasetOptions::max_memory that leaves nearly all of memory_limit for the work.
   std::optional<std::size_t> image_memory() const {

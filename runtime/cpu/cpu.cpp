@@ -28,6 +28,8 @@ std::vector<InstructionSet> instruction_sets() {
         {"avx512", "AVX-512", cpu::avx512::kernel_set, __builtin_cpu_supports("avx512bf16") != 0});
   if (avx2) sets.push_back({"avx2", "AVX2", cpu::avx2::kernel_set});
   sets.push_back({"sse2", "SSE2", cpu::baseline::kernel_set});
+#elif defined(__aarch64__)
+  sets.push_back({"neon", "NEON", cpu::baseline::kernel_set});
 #else
   sets.push_back({"baseline", "baseline instructions", cpu::baseline::kernel_set});
 #endif

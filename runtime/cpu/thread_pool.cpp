@@ -26,6 +26,22 @@ class FlushDenormals {
   unsigned saved_ = _mm_getcsr();
 };
 void relax() { _mm_pause(); }
+#elif defined(__aarch64__)
+class FlushDenormals {
+ public:
+  FlushDenormals() {
+    asm volatile("mrs %0, fpcr" : "=r"(saved_));
+    set(saved_ | flush);
+  }
+  ~FlushDenormals() { set(saved_); }
+
+ private:
+  static void set(std::uint64_t control) { asm volatile("msr fpcr, %0" : : "r"(control)); }
+
+  static constexpr std::uint64_t flush = 1 << 24;
+  std::uint64_t saved_ = 0;
+};
+void relax() { asm volatile("yield"); }
 #else
 struct FlushDenormals {};
 void relax() {}
@@ -67,6 +83,20 @@ void ThreadPool::stop() {
   for (std::thread& helper : helpers_) helper.join();
 }
 
+void ThreadPool::wait_until(const auto& ready) {
+  if (spin_until(ready)) return;
+  std::unique_lock lock(mutex_);
+  ++sleeping_;
+  wake_.wait(lock, ready);
+  --sleeping_;
+}
+
+void ThreadPool::wake_sleepers() {
+  if (sleeping_ == 0) return;
+  const std::lock_guard lock(mutex_);
+  wake_.notify_all();
+}
+
 void ThreadPool::run(int count, const void* context, Function function) {
   [[maybe_unused]] const FlushDenormals flush;
   if (count == 1 || threads() == 1) {
@@ -80,14 +110,10 @@ void ThreadPool::run(int count, const void* context, Function function) {
     shares_[thread].end = static_cast<int>(std::int64_t{count} * (thread + 1) / threads());
   }
   ++job_;
-  if (sleeping_ > 0) {
-    const std::lock_guard lock(mutex_);
-    wake_.notify_all();
-  }
+  wake_sleepers();
   take_tasks(0);
   ++job_;
-  while (!spin_until([&] { return helping_ == 0; }))
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  wait_until([&] { return helping_ == 0; });
 }
 
 void ThreadPool::take_tasks(int thread) {
@@ -101,19 +127,13 @@ void ThreadPool::take_tasks(int thread) {
 void ThreadPool::serve(int thread) {
   [[maybe_unused]] const FlushDenormals flush;
   for (unsigned job = 0; !stopping_;) {
-    const auto changed = [&] { return job_ != job || stopping_; };
-    if (!spin_until(changed)) {
-      std::unique_lock lock(mutex_);
-      ++sleeping_;
-      wake_.wait(lock, changed);
-      --sleeping_;
-    }
+    wait_until([&] { return job_ != job || stopping_; });
     job = job_;
     if (job % 2 == 0) continue;
     // Sign in before looking again: the caller closes the job, then waits for those signed in.
     ++helping_;
     if (job_ == job) take_tasks(thread);
-    --helping_;
+    if (--helping_ == 0 && job_ != job) wake_sleepers();
   }
 }
 

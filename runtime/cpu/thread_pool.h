@@ -42,6 +42,8 @@ class ThreadPool {
   void take_tasks(int thread);
   void serve(int thread);
   void stop();
+  void wait_until(const auto& ready);
+  void wake_sleepers();
 
   std::vector<Share> shares_;
   const void* context_ = nullptr;

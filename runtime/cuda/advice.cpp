@@ -16,6 +16,11 @@ int newest_cuda_for(int capability) {
   return capability < 35 ? 10 : capability < 50 ? 11 : capability < first_card_of_cuda_13 ? 12 : 13;
 }
 
+std::string pip_command(const std::string& package) {
+  return fmt::format(R"(pip install --upgrade {} --target "{}")", package,
+                     advised_folder().string());
+}
+
 }  // namespace
 
 int newest_cuda(const Card& card) {
@@ -25,13 +30,14 @@ int newest_cuda(const Card& card) {
 std::string how_to_install(const Card& card) {
   if (newest_cuda_for(card.capability) < 11) return {};
   if (newest_cuda(card) < 11) return "update the NVIDIA driver, then run `convlet doctor` again";
-  const char* last_version = card.capability < 50                      ? "==8.7.0.84"
-                             : card.capability < first_card_of_cuda_13 ? "==9.10.2.21"
-                                                                       : "";
-  return fmt::format(
-      "pip install --upgrade --target ~/{} nvidia-cudnn-cu{}{}  # brings cuBLAS too{}",
-      advised_folder, newest_cuda(card), last_version,
-      *last_version != '\0' ? "; later ones do not suit this card" : "");
+  // The last cuDNN for Kepler has no package for Windows.
+  if (on_windows && card.capability < 50) return pip_command("nvidia-cublas-cu11");
+  const std::string last_version = card.capability < 50                      ? "==8.7.0.84"
+                                   : card.capability < first_card_of_cuda_13 ? "==9.10.2.21"
+                                                                             : "";
+  return (last_version.empty() ? "get cuDNN and cuBLAS: "
+                               : "get the last cuDNN for this card, and cuBLAS: ") +
+         pip_command(fmt::format("nvidia-cudnn-cu{}{}", newest_cuda(card), last_version));
 }
 
 std::string cudnn_mismatch(const std::string& version, const Card& card) {
@@ -57,14 +63,19 @@ std::string driver_fix(const std::string& error) {
   if (contains(error, "PTX") || contains(error, "NO_BINARY"))
     return "update the driver, or build Convlet with clang, whose kernels load on old cards and "
            "drivers";
-  if (std::string fix = memory_fix(error); !fix.empty()) return fix;
+  if (std::string fix = loading_fix(error); !fix.empty()) return fix;
   return "install the NVIDIA driver again, and restart the machine";
 }
 
-std::string memory_fix(const std::string& error) {
+std::string loading_fix(const std::string& error) {
   if (contains(error, "code 1455") || contains(lower_case(error), "error 1455"))
     return "error 1455 means that the paging file is too small, not that PATH is wrong; enlarge "
            "it, or close other programs";
+  if (contains(error, "zlibwapi"))
+    return "this cuDNN needs zlibwapi.dll, which it does not bring; put one beside it, or use "
+           "cuDNN 9";
+  if (contains(lower_case(error), "msvcp140") || contains(lower_case(error), "vcruntime140"))
+    return "install Microsoft's Visual C++ Redistributable for x64";
   if (contains(error, "Cannot allocate memory") || contains(error, "failed to map segment"))
     return "the system had no memory for the library; close other programs, or raise `ulimit -v`";
   if (contains(error, "OUT_OF_MEMORY") || contains(error, "ALLOC_FAILED"))

@@ -18,7 +18,7 @@ std::string cudnn_mismatch(const std::string& version, const Card& card);
 
 std::string driver_fix(const std::string& error);
 
-/// For an error that shows the system short of memory, not a bad install. Otherwise empty.
-std::string memory_fix(const std::string& error);
+/// For an error that installing the library again would not cure. Otherwise empty.
+std::string loading_fix(const std::string& error);
 
 }  // namespace convlet::cuda

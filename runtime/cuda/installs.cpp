@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <fstream>
 #include <set>
-#include <sstream>
 
-#include "runtime/system/machine.h"
+#include "runtime/system/environment.h"
 #include "runtime/system/shared_library.h"
 #include "runtime/system/text.h"
 
@@ -18,7 +17,27 @@ namespace {
 namespace fs = std::filesystem;
 using Paths = std::vector<fs::path>;
 
-constexpr const char* driver_name = "libcuda.so.1";
+constexpr std::string_view before_name = on_windows ? "" : "lib";
+constexpr std::string_view before_major = on_windows ? "64_" : ".so.";
+constexpr std::string_view after_major = on_windows ? ".dll" : "";
+
+struct Named {
+  std::string name;
+  int major = 0;
+};
+
+/// What library_file was given, or nothing.
+Named named(const fs::path& file) {
+  const std::string text = file.filename().string();
+  const std::size_t middle = text.rfind(before_major);
+  if (middle == std::string::npos || !text.starts_with(before_name) || !text.ends_with(after_major))
+    return {};
+  const std::size_t start = middle + before_major.size();
+  const auto major =
+      parse_number<int>(text.substr(start, text.size() - start - after_major.size()));
+  return major ? Named{text.substr(before_name.size(), middle - before_name.size()), *major}
+               : Named{};
+}
 
 void append(Paths& to, const Paths& more) { to.insert(to.end(), more.begin(), more.end()); }
 
@@ -34,36 +53,32 @@ Paths entries(const fs::path& folder, std::string_view prefix) {
   return found;
 }
 
-Paths listed_in(const char* variable) {
-  Paths paths;
-  std::istringstream list(environment(variable));
-  for (std::string item; std::getline(list, item, ':');)
-    if (!item.empty()) paths.emplace_back(item);
-  return paths;
-}
-
 /// `root` may be a folder of libraries, a toolkit, a Python or conda environment, or site-packages.
 Paths folders_under(const fs::path& root) {
-  Paths folders{root, root / "lib", root / "lib64"};
-  for (const fs::path& target : entries(root / "targets", "")) folders.push_back(target / "lib");
-  Paths sites{root, root.parent_path()};
+  Paths prefixes{root, root / "Library"};
+  append(prefixes, entries(root / "targets", ""));
+  Paths sites{root, root / "lib/site-packages"};
+  if (root.filename() == "nvidia") sites.push_back(root.parent_path());
   for (const fs::path& python : entries(root / "lib", "python"))
     append(sites, {python / "site-packages", python / "dist-packages"});
   for (const fs::path& site : sites) {
-    if (site == root.parent_path() && root.filename() != "nvidia") continue;
-    for (const fs::path& package : entries(site / "nvidia", "cu"))
-      folders.push_back(package / "lib");
-    folders.push_back(site / "torch/lib");
+    append(prefixes, entries(site / "nvidia", "cu"));
+    prefixes.push_back(site / "torch");
+  }
+
+  Paths folders{root};
+  for (const fs::path& prefix : prefixes) {
+    append(folders, {prefix / "lib", prefix / (on_windows ? "bin" : "lib64")});
+    // As in bin\x64 and bin\12.9\x64, which installers leave off the PATH.
+    for (const char* start : {"x", "1"})
+      for (const fs::path& inner : on_windows ? entries(prefix / "bin", start) : Paths())
+        append(folders, {inner, inner / "x64"});
   }
   return folders;
 }
 
-Paths usual_roots() {
-  const fs::path home = environment("HOME");
-  Paths roots{home / advised_folder};
-  for (const char* variable : {"LD_LIBRARY_PATH", "CUDNN_PATH", "CUDA_PATH", "CUDA_HOME",
-                               "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"})
-    append(roots, listed_in(variable));
+Paths linux_roots() {
+  Paths roots;
   for (const fs::path& bin : listed_in("PATH"))
     if (std::error_code ignored;
         fs::exists(bin / "python3", ignored) || fs::exists(bin / "nvcc", ignored))
@@ -73,8 +88,28 @@ Paths usual_roots() {
     for (std::string line; std::getline(lines, line);) roots.emplace_back(line);
   }
   append(roots, entries("/usr/local", "cuda"));
-  append(roots, {"/opt/cuda", home / ".local", "/usr/local", "/usr"});
-  append(roots, entries(home / ".pyenv/versions", ""));
+  append(roots, {"/opt/cuda", home_folder() / ".local", "/usr/local", "/usr"});
+  append(roots, entries(home_folder() / ".pyenv/versions", ""));
+  return roots;
+}
+
+Paths windows_roots() {
+  Paths roots = listed_in("PATH");  // which has DLLs, and the folders of Pythons
+  const fs::path programs = environment("ProgramFiles");
+  append(roots, entries(programs / "NVIDIA/CUDNN", "v"));
+  append(roots, entries(programs / "NVIDIA GPU Computing Toolkit/CUDA", "v"));
+  append(roots, entries(fs::path(environment("LOCALAPPDATA")) / "Programs/Python", "Python"));
+  for (const fs::path& user : entries(fs::path(environment("APPDATA")) / "Python", "Python"))
+    roots.push_back(user / "site-packages");
+  return roots;
+}
+
+Paths usual_roots() {
+  Paths roots{advised_folder()};
+  for (const char* variable : {"LD_LIBRARY_PATH", "CUDNN_PATH", "CUDA_PATH", "CUDA_HOME",
+                               "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"})
+    append(roots, listed_in(variable));
+  append(roots, on_windows ? windows_roots() : linux_roots());
   // A relative path would load code from the current folder, which may hold anyone's download.
   std::erase_if(roots, [](const fs::path& root) { return !root.is_absolute(); });
   return roots;
@@ -90,6 +125,16 @@ Paths chosen_folders() {
 
 }  // namespace
 
+fs::path advised_folder() {
+  const fs::path data =
+      on_windows ? fs::path(environment("LOCALAPPDATA")) : home_folder() / ".local/share";
+  return data / "convlet" / "cuda";
+}
+
+std::string library_file(const std::string& name, int major) {
+  return fmt::format("{}{}{}{}{}", before_name, name, before_major, major, after_major);
+}
+
 Paths library_folders() {
   Paths folders = chosen_folders();
   if (folders.empty())
@@ -97,17 +142,16 @@ Paths library_folders() {
   return folders;
 }
 
-std::vector<Install> find_installs(const Paths& folders, const std::string& stem) {
+std::vector<Install> find_installs(const Paths& folders, const std::string& name) {
   std::vector<Install> installs;
   std::set<fs::path> seen;
   std::error_code error;
-  const std::string prefix = stem + ".so.";
+
   for (const fs::path& folder : folders) {
     if (!seen.insert(fs::canonical(folder, error)).second || error) continue;
-    for (const fs::path& file : entries(folder, prefix))
-      if (const auto major = parse_number<int>(file.filename().string().substr(prefix.size())))
-        if (seen.insert(fs::weakly_canonical(file, error)).second)
-          installs.push_back({file.string(), *major});
+    for (fs::path& file : entries(folder, std::string(before_name) + name))
+      if (named(file).name == name && seen.insert(fs::weakly_canonical(file, error)).second)
+        installs.push_back({file.make_preferred().string(), named(file).major});
   }
   return installs;
 }
@@ -121,20 +165,18 @@ std::string find_driver() {
 
 std::vector<std::string> parts_of(const std::string& main_library) {
   const fs::path path = main_library;
-  const std::string major = path.extension().string();
-  std::vector<std::string> parts{"libcublasLt"};
-  if (path.filename().string().starts_with("libcudnn") && major == ".8")
-    parts = {"libcudnn_ops_infer", "libcudnn_ops_train", "libcudnn_cnn_infer",
-             "libcudnn_cnn_train"};
-  else if (path.filename().string().starts_with("libcudnn"))
-    parts = {"libcudnn_graph",
-             "libcudnn_ops",
-             "libcudnn_cnn",
-             "libcudnn_heuristic",
-             "libcudnn_engines_precompiled",
-             "libcudnn_engines_runtime_compiled"};
-  for (std::string& part : parts)
-    part = (path.parent_path() / fmt::format("{}.so{}", part, major)).string();
+  const auto [name, major] = named(path);
+  std::vector<std::string> parts{"cublasLt"};
+  if (name == "cudnn" && major == 8)
+    parts = {"cudnn_ops_infer", "cudnn_ops_train", "cudnn_cnn_infer", "cudnn_cnn_train"};
+  else if (name == "cudnn")
+    parts = {"cudnn_graph",
+             "cudnn_ops",
+             "cudnn_cnn",
+             "cudnn_heuristic",
+             "cudnn_engines_precompiled",
+             "cudnn_engines_runtime_compiled"};
+  for (std::string& part : parts) part = (path.parent_path() / library_file(part, major)).string();
   return parts;
 }
 
@@ -143,8 +185,9 @@ std::vector<std::string> files_of(const std::string& main_library) {
   std::vector<std::string> files = parts_of(main_library);
   files.insert(files.begin(), main_library);
   // Releases add parts. Only "adv", which is for recurrent networks, is sure never to be loaded.
-  for (const fs::path& file : entries(path.parent_path(), path.stem().stem().string() + "_"))
-    if (file.extension() == path.extension() && !contains(file.filename().string(), "_adv") &&
+  for (const fs::path& file :
+       entries(path.parent_path(), std::string(before_name) + named(path).name + "_"))
+    if (named(file).major == named(path).major && !contains(file.filename().string(), "_adv") &&
         std::ranges::count(files, file.string()) == 0)
       files.push_back(file.string());
   return files;

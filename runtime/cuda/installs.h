@@ -5,10 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "runtime/system/platform.h"
+
 namespace convlet::cuda {
 
-/// Under the home folder: where `doctor` says to install cuDNN, apart from any Python's packages.
-constexpr const char* advised_folder = ".local/share/convlet/cuda";
+/// Where `doctor` says to install cuDNN, apart from any Python's packages.
+std::filesystem::path advised_folder();
+
+constexpr const char* driver_name = on_windows ? "nvcuda.dll" : "libcuda.so.1";
+/// libcudnn.so.9 or cudnn64_9.dll
+std::string library_file(const std::string& name, int major);
 
 struct Install {
   std::string path;  // of the main library
@@ -18,9 +24,9 @@ struct Install {
 /// The folders under CONVLET_CUDA_PATH if that is set, else the usual places. Best first.
 std::vector<std::filesystem::path> library_folders();
 
-/// `stem` is "libcublas" or "libcudnn". Each file is listed once, however many links lead to it.
+/// `name` is "cublas" or "cudnn". Each file is listed once, however many links lead to it.
 std::vector<Install> find_installs(const std::vector<std::filesystem::path>& folders,
-                                   const std::string& stem);
+                                   const std::string& name);
 
 /// A file under CONVLET_CUDA_PATH, or else the bare name, for the system to find.
 std::string find_driver();

@@ -6,8 +6,8 @@
 #include "runtime/cuda/installs.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/child_process.h"
+#include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/machine.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cuda {

@@ -7,7 +7,8 @@
 #include "runtime/cuda/advice.h"
 #include "runtime/cuda/installs.h"
 #include "runtime/cuda/probe.h"
-#include "runtime/system/machine.h"
+#include "runtime/system/environment.h"
+#include "runtime/system/shared_library.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
@@ -26,7 +27,7 @@ constexpr Library cudnn{"cudnn", "cuDNN", 8, 9};
 class Surveyor {
  public:
   Surveyor(int ordinal, const DeviceOptions& options, bool thorough)
-      : program_(options.probe_program), thorough_(thorough), setup_{ordinal} {
+      : program_(options.probe_program.string()), thorough_(thorough), setup_{ordinal} {
     if (program_.empty()) program_ = environment("CONVLET_PROBE");
     if (program_.empty()) program_ = "convlet";
   }
@@ -72,7 +73,7 @@ class Surveyor {
 
     const std::string driver = find_driver();
     const ProbeResult result = run_probe(program_, {setup_.ordinal, driver}, thorough_);
-    if (contains(result.error, driver + ": cannot open shared object file"))
+    if (contains(result.error, driver + no_such_library))
       return no_gpu("driver", "no NVIDIA driver was found",
                     "if this machine has an NVIDIA card, install its driver; no toolkit is needed");
     if (contains(result.error, "does not start"))
@@ -115,7 +116,7 @@ class Surveyor {
             "");
       return {};
     }
-    std::vector<Install> installs = find_installs(folders_, fmt::format("lib{}", library.name));
+    std::vector<Install> installs = find_installs(folders_, library.name);
     if (const std::string chosen = environment("CONVLET_CUDA_PATH"); installs.empty())
       fault(library.name,
             fmt::format("{} was not found{}", library.title,
@@ -143,7 +144,7 @@ class Surveyor {
            {}});
       return true;
     }
-    std::string fix = memory_fix(result.error);
+    std::string fix = loading_fix(result.error);
     if (fix.empty())
       fix = has_card() ? install_fix() : fmt::format("install {} again", library.title);
     return fault(
@@ -191,7 +192,8 @@ class Surveyor {
       const Setup pair{setup_.ordinal, setup_.driver, partner.path, install.path};
       result = run_probe(program_, pair, thorough_);
       if (result.error.empty() && setup_.cudnn.empty()) setup_ = pair;
-      if (!contains(result.error, "libcublas")) break;  // another partner would change nothing
+      if (!contains(result.error, on_windows ? "cublas64_" : "libcublas"))
+        break;  // another partner would change nothing
     }
     if (std::string cause = cudnn_mismatch(result.version, card_);
         !result.error.empty() && !cause.empty())

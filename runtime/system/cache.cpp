@@ -3,9 +3,10 @@
 #include <filesystem>
 #include <functional>
 
+#include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
-#include "runtime/system/machine.h"
+#include "runtime/system/platform.h"
 
 namespace convlet {
 namespace {
@@ -20,7 +21,8 @@ fs::path cache_file(const std::string& key) {
 
 fs::path cache_folder() {
   fs::path folder = environment("XDG_CACHE_HOME");
-  if (!folder.is_absolute()) folder = fs::path(environment("HOME")) / ".cache";
+  if (!folder.is_absolute())
+    folder = on_windows ? fs::path(environment("LOCALAPPDATA")) : home_folder() / ".cache";
   if (!folder.is_absolute())
     fail("there is no home folder; set XDG_CACHE_HOME to a folder for Convlet's cache");
   folder /= "convlet";

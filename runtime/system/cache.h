@@ -7,7 +7,7 @@
 
 namespace convlet {
 
-/// ~/.cache/convlet, or its like under XDG_CACHE_HOME. It is made if need be.
+/// A folder of XDG_CACHE_HOME, or else of ~/.cache or LOCALAPPDATA. It is made if need be.
 std::filesystem::path cache_folder();
 
 std::optional<std::string> recall(const std::string& key);

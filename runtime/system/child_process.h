@@ -17,4 +17,7 @@ struct ChildOutcome {
 /// PATH.
 ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<double> time_limit);
 
+/// The path of the running program.
+std::string this_program();
+
 }  // namespace convlet

@@ -1,17 +1,13 @@
 #include "runtime/system/file.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
-#include <csignal>
-#include <cstdlib>
+#include <random>
 #include <system_error>
 #include <utility>
 
 #include "runtime/system/fail.h"
+#include "runtime/system/platform.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
@@ -20,19 +16,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::error_code last_error() { return {errno, std::generic_category()}; }
+using os::is_stream;
 
-[[noreturn]] void cannot_write(const std::string& name, std::error_code cause) {
+[[noreturn]] void cannot_write(const fs::path& name, std::error_code cause) {
   const char* fix = cause == std::errc::no_such_file_or_directory ? "create its folder first"
                     : cause == std::errc::no_space_on_device      ? "free some space"
-                                                                  : "choose another path";
-  fail("cannot write {}: {}; {}", name, cause.message(), fix);
-}
-
-/// A pipe or a device such as /dev/null must be written to, never renamed over.
-bool is_stream(const fs::path& path) {
-  std::error_code error;
-  return fs::is_other(path, error);
+                    : on_windows && cause == std::errc::permission_denied
+                        ? "close any program that has it open, or choose another path"
+                        : "choose another path";
+  fail("cannot write {}: {}; {}", name.string(), cause.message(), fix);
 }
 
 /// Where the bytes should end up: a link stays a link, and the file behind it is replaced.
@@ -41,7 +33,7 @@ fs::path resolve(const fs::path& path) {
   if (path.empty()) fail("the name of the output file is empty; give a path");
   if (fs::is_directory(path, error)) cannot_write(path, make_error_code(std::errc::is_a_directory));
   if (error == std::errc::filename_too_long) cannot_write(path, error);
-  if (is_stream(path)) return path;
+  if (is_stream(path)) return path;  // which must be written to, never renamed over
   const fs::path target = fs::weakly_canonical(path, error);
   return error ? path : target;
 }
@@ -50,8 +42,8 @@ constexpr std::string_view temporary_prefix = ".convlet-";
 
 fs::path temporary_beside(const fs::path& target) {
   static std::atomic<int> count;
-  return target.parent_path() / fmt::format("{}{}-{}-{:.100}", temporary_prefix, getpid(), count++,
-                                            target.filename().string());
+  return target.parent_path() / fmt::format("{}{}-{}-{:.100}", temporary_prefix, os::process_id(),
+                                            count++, target.filename().string());
 }
 
 /// A process that is killed while it writes leaves its temporary file behind.
@@ -60,11 +52,11 @@ void remove_orphans(const fs::path& target) {
   std::error_code error;
   for (fs::directory_iterator entry(target.parent_path() / ".", error), end; !error && entry != end;
        entry.increment(error)) {
-    std::string name = entry->path().filename();
+    std::string name = entry->path().filename().string();
     if (!name.starts_with(temporary_prefix) || !name.ends_with(suffix)) continue;
     name.erase(0, temporary_prefix.size());
     const int writer = parse_number<int>(name.substr(0, name.find('-'))).value_or(0);
-    if (std::error_code ignored; writer > 0 && kill(writer, 0) != 0 && errno == ESRCH)
+    if (std::error_code ignored; writer > 0 && os::has_ended(writer))
       fs::remove(entry->path(), ignored);
   }
 }
@@ -73,45 +65,46 @@ void remove_orphans(const fs::path& target) {
 
 File File::open(const fs::path& path) {
   const std::size_t size = checked_file_size(path);
-  File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
-  if (file.descriptor_ < 0)
-    fail("cannot read {}: {}; check its permissions", path.string(), last_error().message());
+  File file(path.string());
+  std::error_code error;
+  file.handle_ = os::open_to_read(path, error);
+  if (error) fail("cannot read {}: {}; check its permissions", path.string(), error.message());
   file.size_ = size;
   return file;
 }
 
 File File::scratch(const fs::path& folder) {
-  std::string path = folder / "convlet-XXXXXX";
-  File file(mkostemp(path.data(), O_CLOEXEC), "a scratch file in " + folder.string());
-  if (file.descriptor_ < 0) cannot_write(file.name_, last_error());
-  unlink(path.c_str());
+  File file("a scratch file in " + folder.string());
+  std::error_code error;
+  file.handle_ =
+      os::open_scratch(temporary_beside(folder / std::to_string(std::random_device()())), error);
+  if (error) cannot_write(file.name_, error);
   return file;
 }
 
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)),
+    : handle_(std::exchange(other.handle_, os::no_file)),
       name_(std::move(other.name_)),
       size_(other.size_) {}
 
 File& File::operator=(File other) noexcept {
-  std::swap(descriptor_, other.descriptor_);
+  std::swap(handle_, other.handle_);
   name_ = std::move(other.name_);
   size_ = other.size_;
   return *this;
 }
 
 File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
+  if (handle_ != os::no_file) os::close(handle_);
 }
 
 void File::read(std::size_t offset, std::span<std::byte> to) const {
-  while (!to.empty()) {
-    const ssize_t count = pread(descriptor_, to.data(), to.size(), static_cast<off_t>(offset));
+  for (std::error_code error; !to.empty();) {
+    const std::size_t count = os::read(handle_, offset, to, error);
+    if (error) fail("cannot read {}: {}; check the disk", name_, error.message());
     if (count == 0) fail("{} changed while it was read; try again", name_);
-    if (count < 0 && errno != EINTR)
-      fail("cannot read {}: {}; check the disk", name_, last_error().message());
-    offset += std::max<ssize_t>(count, 0);
-    to = to.subspan(std::max<ssize_t>(count, 0));
+    offset += count;
+    to = to.subspan(count);
   }
 }
 
@@ -122,20 +115,21 @@ std::string File::text(std::size_t offset, std::size_t size) const {
 }
 
 void File::append(std::string_view bytes) {
-  size_ += bytes.size();
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) cannot_write(name_, last_error());
-    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+  for (std::error_code error; !bytes.empty();) {
+    const std::size_t count = os::write(handle_, size_, bytes, error);
+    if (error) cannot_write(name_, error);
+    size_ += count;
+    bytes.remove_prefix(count);
   }
 }
 
 Replacement::Replacement(const fs::path& target)
     : target_(resolve(target)),
       path_(is_stream(target_) ? target_ : temporary_beside(target_)),
-      file_(-1, target) {
-  file_.descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file_.descriptor_ < 0) cannot_write(target, last_error());
+      file_(target.string()) {
+  std::error_code error;
+  file_.handle_ = os::open_to_write(path_, error);
+  if (error) cannot_write(target, error);
 }
 
 Replacement::~Replacement() {
@@ -144,15 +138,12 @@ Replacement::~Replacement() {
 
 void Replacement::commit() {
   if (path_ == target_) return;
-  if (fsync(file_.descriptor_) != 0) cannot_write(file_.name_, last_error());
+
   std::error_code error;
   if (const auto old = fs::status(target_, error); fs::exists(old))
     fs::permissions(path_, old.permissions(), error);
-  fs::rename(path_, target_, error);
+  error = os::sync_and_rename(file_.handle_, path_, target_);
   if (error) cannot_write(file_.name_, error);
-  // The new name is safe from a power cut only once the folder is synced too.
-  const File folder(::open((target_.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC), "");
-  fsync(folder.descriptor_);
 }
 
 std::size_t checked_file_size(const fs::path& path) {

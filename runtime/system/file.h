@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/system/os_file.h"
+
 namespace convlet {
 
 /// An open file. It is read at any place, by any number of threads, and written at its end.
@@ -28,9 +30,9 @@ class File {
 
  private:
   friend class Replacement;
-  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+  explicit File(std::string name) : name_(std::move(name)) {}
 
-  int descriptor_;
+  os::Handle handle_ = os::no_file;
   std::string name_;  // for messages
   std::size_t size_ = 0;
 };

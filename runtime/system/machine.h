@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <string>
 
 namespace convlet {
 
@@ -18,8 +17,5 @@ std::size_t obtainable_memory();
 
 /// The memory that this process holds now.
 std::size_t resident_bytes();
-
-/// An environment variable's value, without the quotes and outer blanks that often get into one.
-std::string environment(const char* name);
 
 }  // namespace convlet

@@ -3,7 +3,13 @@
 #include <filesystem>
 #include <string>
 
+#include "runtime/system/platform.h"
+
 namespace convlet {
+
+/// What follows the path in the error of a library that is not there.
+constexpr const char* no_such_library =
+    on_windows ? ": there is no such DLL" : ": cannot open shared object file";
 
 /// A library loaded at run time. It stays loaded, since NVIDIA's cannot be unloaded safely.
 class SharedLibrary {

@@ -1,7 +1,8 @@
 # The doubles and the contract test need NVIDIA's headers: a toolkit's, or those in pip's packages.
 get_filename_component(python_root "$ENV{CONVLET_PYTHON}/../.." ABSOLUTE)
 file(GLOB pip_packages ${python_root}/lib/python3*/site-packages/nvidia/*)
-set(hints HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${pip_packages} PATH_SUFFIXES include)
+set(hints HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${pip_packages} PATH_SUFFIXES include
+  NO_CMAKE_FIND_ROOT_PATH)
 foreach(header cuda.h cublas_v2.h cudnn.h crt/host_defines.h)
   string(MAKE_C_IDENTIFIER CONVLET_FOLDER_OF_${header} folder)
   find_path(${folder} ${header} ${hints})
@@ -19,12 +20,22 @@ function(convlet_with_nvidia_headers target)
   target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
 endfunction()
 
+function(convlet_double name source)
+  add_library(double_${name} SHARED doubles/${source}.cpp)
+  convlet_target(double_${name})
+  convlet_with_nvidia_headers(double_${name})
+  target_compile_options(double_${name} PRIVATE -O2)
+  target_compile_definitions(convlet_gpu_tests PRIVATE DOUBLE_${name}="$<TARGET_FILE:double_${name}>")
+  add_dependencies(convlet_gpu_tests double_${name})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ${platform}/*.cpp)
+add_executable(convlet_gpu_tests ${sources})
+convlet_test_program(convlet_gpu_tests)
+convlet_with_nvidia_headers(convlet_gpu_tests)
+
 foreach(double driver cublas cudnn part)
-  add_library(double_${double} SHARED doubles/${double}.cpp)
-  convlet_target(double_${double})
-  convlet_with_nvidia_headers(double_${double})
-  target_compile_options(double_${double} PRIVATE -O2)
-  list(APPEND double_paths DOUBLE_${double}="$<TARGET_FILE:double_${double}>")
+  convlet_double(${double} ${double})
 endforeach()
 # Under the real driver's name, as the other two find it by that.
 set_target_properties(double_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
@@ -32,13 +43,17 @@ set_target_properties(double_part PROPERTIES NO_SONAME ON)
 target_link_libraries(double_cublas PRIVATE double_driver)
 target_link_libraries(double_cudnn PRIVATE double_driver)
 
+if(WIN32)
+  convlet_double(zlibwapi part)
+  convlet_double(greedy greedy)
+  target_link_libraries(double_greedy PRIVATE double_zlibwapi)
+  set_target_properties(double_driver PROPERTIES PREFIX "" OUTPUT_NAME nvcuda)
+  set_target_properties(double_zlibwapi PROPERTIES PREFIX "" OUTPUT_NAME zlibwapi)
+endif()
+
 find_program(CONVLET_PTXAS ptxas HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${pip_packages} PATH_SUFFIXES bin)
 find_file(CONVLET_DRIVER_STUB libcuda.so HINTS ${CONVLET_FOLDER_OF_cuda_h}/.. PATH_SUFFIXES lib/stubs lib64/stubs NO_DEFAULT_PATH)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(convlet_gpu_tests ${sources})
-convlet_test_program(convlet_gpu_tests)
-convlet_with_nvidia_headers(convlet_gpu_tests)
-target_compile_definitions(convlet_gpu_tests PRIVATE ${double_paths}
+target_compile_definitions(convlet_gpu_tests PRIVATE
   CONVLET_PTX="${CONVLET_PTX}" CONVLET_PTXAS="${CONVLET_PTXAS}" CONVLET_DRIVER_STUB="${CONVLET_DRIVER_STUB}")
-add_dependencies(convlet_gpu_tests double_cublas double_cudnn double_part)
+

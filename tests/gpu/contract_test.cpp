@@ -64,8 +64,8 @@ class RealLibraries : public InFolder {
   void SetUp() override {
     InFolder::SetUp();
     const auto folders = cuda::library_folders();
-    const auto all_cublas = cuda::find_installs(folders, "libcublas");
-    const auto all_cudnn = cuda::find_installs(folders, "libcudnn");
+    const auto all_cublas = cuda::find_installs(folders, "cublas");
+    const auto all_cudnn = cuda::find_installs(folders, "cudnn");
     if (all_cublas.empty() || all_cudnn.empty())
       GTEST_SKIP() << "no real cuBLAS and cuDNN are installed";
     cublas = all_cublas[0].path;
@@ -83,7 +83,7 @@ TEST(RealDriver, HasEverySymbol) {
 }
 
 TEST_F(RealLibraries, HaveEverySymbolAndAcceptEveryDescriptor) {
-  EXPECT_THAT(cuda::Cublas::load(cublas).version, testing::MatchesRegex("1[1-3]\\..*"));
+  EXPECT_THAT(cuda::Cublas::load(cublas).version, matches("^1[1-3]\\..*"));
   const cuda::Cudnn api = cuda::Cudnn::load(cudnn);
   const auto output_size = reinterpret_cast<int (*)(void*, void*, void*, int*, int*, int*, int*)>(
       SharedLibrary(cudnn).symbol("cudnnGetConvolution2dForwardOutputDim"));
@@ -125,7 +125,7 @@ TEST_F(RealLibraries, DoctorNamesAPartThatIsMissingOrCutShort) {
   }
 
   for (const std::string& part : parts) {
-    const std::string name = copy_of(part).filename();
+    const std::string name = copy_of(part).filename().string();
     std::filesystem::remove(copy_of(part));
     EXPECT_THAT(doctor(), mentions(name + " is missing"));
     std::string start(1 << 20, '\0');
@@ -135,7 +135,7 @@ TEST_F(RealLibraries, DoctorNamesAPartThatIsMissingOrCutShort) {
 
     write_stripes("d", "train", 9);
     EXPECT_EQ(convlet_run("train d --epochs 1 --model 'flatten dense'",
-                          "env -u CONVLET_CUDA_DISABLE CONVLET_CUDA_PATH=broken")
+                          "CONVLET_CUDA_DISABLE= CONVLET_CUDA_PATH=broken")
                   .status,
               0);
     std::filesystem::remove(copy_of(part));
@@ -146,7 +146,8 @@ TEST_F(RealLibraries, DoctorNamesAPartThatIsMissingOrCutShort) {
 using Ptx = InFolder;
 
 TEST_F(Ptx, PassesPtxasForOldAndNewCards) {
-  if (!std::filesystem::exists(CONVLET_PTXAS)) GTEST_SKIP() << "ptxas is not installed";
+  if (on_windows || !std::filesystem::exists(CONVLET_PTXAS))
+    GTEST_SKIP() << "ptxas is not installed";
   ASSERT_EQ(std::system("'" CONVLET_PTXAS "' --help >help.txt"), 0);
   int targets = 0;
   for (const std::string target : {"sm_50", "sm_61", "sm_75", "sm_90", "sm_120"}) {

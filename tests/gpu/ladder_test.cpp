@@ -11,8 +11,8 @@ class Rungs : public OnDoubles, public testing::WithParamInterface<std::string> 
   void SetUp() override {
     OnDoubles::SetUp();
     install_driver();
-    if (GetParam() != "driver") install_library("libcublas.so.13");
-    if (GetParam() == "cudnn") install_library("libcudnn.so.9");
+    if (GetParam() != "driver") install_library("cublas", 13);
+    if (GetParam() == "cudnn") install_library("cudnn", 9);
   }
 };
 
@@ -44,21 +44,20 @@ TEST_F(Ladder, EveryKernelOfEveryRungPassesTheSelfTest) {
   install_all();
   const Outcome outcome = run("doctor --self-test");
   EXPECT_EQ(outcome.status, 0) << outcome.out;
-  EXPECT_THAT(
-      outcome.out,
-      testing::ContainsRegex("ok  self-test  a test double with cuDNN.*: [0-9]{2,} kernels agree"));
+  EXPECT_THAT(outcome.out,
+              matches("ok  self-test  a test double with cuDNN.*: [0-9]{2,} kernels agree"));
 }
 
 TEST_F(Ladder, SetUp1_ASmallCardWithNoRoomForWorkspace) {
   if (!kernels_load_on_old_cards()) GTEST_SKIP() << "this build's kernels are not for old cards";
   install_driver();
-  install_library("libcublas.so.11");
-  install_library("libcudnn.so.8");
+  install_library("cublas", 11);
+  install_library("cudnn", 8);
   card = "sm=50,cuda=11020,cublas=11,cudnn=80100,workspace=196,free=18";
   expect_cpus_result_on("cudnn");
   EXPECT_THAT(
       run("explain small-cnn --batch-size 8").out,
-      testing::ContainsRegex(
+      matches(
           "cudnn implicit gemm[^\n]*\n +passed over: +cudnn unfused winograd +196\\.[0-9] MiB"));
 
   card += ",cudnn_fault=4";
@@ -81,14 +80,14 @@ TEST_F(Ladder, SetUp2_ACardOlderThanAnyCublas) {
 TEST_F(Ladder, SetUp3_CudnnTooOldOrSwitchedOff) {
   if (!kernels_load_on_old_cards()) GTEST_SKIP() << "this build's kernels are not for old cards";
   install_driver();
-  install_library("libcublas.so.12");
-  install("gpu/libcudnn.so.7", DOUBLE_cudnn);
+  install_library("cublas", 12);
+  install(installed("cudnn", 7), DOUBLE_cudnn);
   card = "sm=61,cuda=13000,cublas=12";
   EXPECT_THAT(expect_cpus_result_on("cublas"),
-              mentions("libcudnn.so.7 cannot be used", "from 8 to 9"));
+              mentions(cuda::library_file("cudnn", 7) + " cannot be used", "from 8 to 9"));
   EXPECT_THAT(complaint("cudnn"), mentions("nvidia-cudnn-cu12==9.10.2"));
 
-  install_library("libcudnn.so.9");  // what a plain `pip install` gives
+  install_library("cudnn", 9);  // what a plain `pip install` gives
   EXPECT_THAT(expect_cpus_result_on("cublas"),
               mentions("9.19.0 no longer supports this card (sm_61)"));
   card += ",cudnn=91002";
@@ -104,20 +103,26 @@ TEST_F(Ladder, SetUp4_ADriverAndNoToolkit) {
   EXPECT_THAT(complaint("cublas"), mentions("pip install", "nvidia-cudnn-cu12 "));
 
   // Taking that advice is enough, with no path to edit.
-  install_library("libcublas.so.12", "venv/lib/python3.12/site-packages/nvidia/cublas/lib");
-  install_library("libcudnn.so.9", "venv/lib/python3.12/site-packages/nvidia/cudnn/lib");
-  variables =
-      "CONVLET_CUDA_PATH= LD_LIBRARY_PATH=\"$PWD/gpu\" CUDNN_PATH= CUDA_PATH= CUDA_HOME= "
-      "VIRTUAL_ENV=\"$PWD/venv\"";
+  const char* packages = on_windows ? "venv/Lib/site-packages/nvidia/{}/bin"
+                                    : "venv/lib/python3.12/site-packages/nvidia/{}/lib";
+  install_library("cublas", 12, fmt::format(fmt::runtime(packages), "cublas"));
+  install_library("cudnn", 9, fmt::format(fmt::runtime(packages), "cudnn"));
+  variables = on_windows
+                  ? "CONVLET_CUDA_PATH=gpu;venv"  // the driver could otherwise only be in System32
+                  : fmt::format(
+                        "CONVLET_CUDA_PATH= LD_LIBRARY_PATH='{0}/gpu' CUDNN_PATH= CUDA_PATH= "
+                        "CUDA_HOME= VIRTUAL_ENV='{0}/venv'",
+                        here());
   EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cuBLAS 12.1.1"));
 }
 
 TEST_F(Ladder, SetUp5_AQuotedVariableAndNoCompilerFiles) {
-  install("My Toolkit/lib64/libcuda.so.1", DOUBLE_driver);
-  install_library("libcublas.so.11", "My Toolkit/lib64");
-  install_library("libcudnn.so.8", "My Toolkit/lib64");
+  const std::string folder = on_windows ? "My Toolkit/bin" : "My Toolkit/lib64";
+  install_driver(folder);
+  install_library("cublas", 11, folder);
+  install_library("cudnn", 8, folder);
   card = "cuda=11070,cublas=11,cudnn=80400";
-  variables = R"(CONVLET_CUDA_PATH="\"$PWD/My Toolkit\" ")";
+  variables = fmt::format(R"(CONVLET_CUDA_PATH='"{}/My Toolkit" ')", here());
   EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cuDNN 8.4.0 and cuBLAS 11"));
 }
 
@@ -139,19 +144,22 @@ TEST_F(Ladder, ACudnnThatAbortsHangsOrMiscountsIsPassedOver) {
 TEST_F(Ladder, MissingShortAndMismatchedFilesAreNamed) {
   install_all();
   card = "built_for=12";
-  EXPECT_THAT(expect_cpus_result_on("cublas"), mentions("needs libcublas.so.12"));
-  std::filesystem::remove("gpu/libcudnn_heuristic.so.9");
-  std::filesystem::resize_file("gpu/libcudnn_ops.so.9", 5000);
   EXPECT_THAT(expect_cpus_result_on("cublas"),
-              mentions("libcudnn_ops.so.9 is cut short", "libcudnn_heuristic.so.9 is missing"));
-  write("gpu/libcublas.so.13", std::string(100, 'x'));
-  EXPECT_THAT(expect_cpus_result_on("driver"), mentions("libcublas.so.13 cannot be used"));
+              mentions("needs " + cuda::library_file("cublas", 12)));
+  std::filesystem::remove(installed("cudnn_heuristic", 9));
+  std::filesystem::resize_file(installed("cudnn_ops", 9), 5000);
+  EXPECT_THAT(expect_cpus_result_on("cublas"),
+              mentions(cuda::library_file("cudnn_ops", 9) + " is cut short",
+                       cuda::library_file("cudnn_heuristic", 9) + " is missing"));
+  write(installed("cublas", 13), std::string(100, 'x'));
+  EXPECT_THAT(expect_cpus_result_on("driver"),
+              mentions(cuda::library_file("cublas", 13) + " cannot be used"));
 }
 
 TEST_F(Ladder, ABrokenInstallDoesNotHideAGoodOne) {
   install_all();
-  std::filesystem::remove("gpu/libcudnn_graph.so.9");
-  install_library("libcudnn.so.9", "gpu/torch/lib");
+  std::filesystem::remove(installed("cudnn_graph", 9));
+  install_library("cudnn", 9, "gpu/torch/lib");
   expect_cpus_result_on("cudnn");
 }
 
@@ -174,15 +182,16 @@ TEST_F(Ladder, AGoodProbeIsRememberedUntilAFileChanges) {
   expect_cpus_result_on("cudnn");
   variables = "CONVLET_PROBE_SECONDS=0";  // so that any new probe fails
   expect_cpus_result_on("cudnn");
-  write("gpu/libcudnn_cnn.so.9", read("gpu/libcudnn_cnn.so.9") + " ");
+  write(installed("cudnn_cnn", 9), read(installed("cudnn_cnn", 9)) + " ");
   expect_cpus_result_on("cublas");
 }
 
 TEST_F(Ladder, NothingIsLoadedFromTheCurrentFolder) {
-  install("./libcublas.so.13", DOUBLE_cublas);
+  install("./" + cuda::library_file("cublas", 13), DOUBLE_cublas);
   variables =
       "CONVLET_CUDA_DISABLE=driver CONVLET_CUDA_PATH= CUDA_PATH=. CUDNN_PATH=: PYTHONPATH=:.";
-  EXPECT_THAT(complaint("cublas"), testing::Not(mentions("libcublasLt.so.13 is missing")));
+  EXPECT_THAT(complaint("cublas"),
+              testing::Not(mentions(cuda::library_file("cublasLt", 13) + " is missing")));
 }
 
 }  // namespace

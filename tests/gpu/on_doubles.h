@@ -25,24 +25,29 @@ class OnDoubles : public InFolder {
     std::filesystem::create_directories(path.parent_path());
     std::filesystem::copy_file(library, path);
   }
-  static void install_driver() { install("gpu/libcuda.so.1", DOUBLE_driver); }
-  /// `name` is the main library's.
-  static void install_library(const std::string& name, const std::string& folder = "gpu") {
-    const std::string path = folder + "/" + name;
-    install(path, name.starts_with("libcublas") ? DOUBLE_cublas : DOUBLE_cudnn);
+  static void install_driver(const std::string& folder = "gpu") {
+    install(folder + "/" + cuda::driver_name, DOUBLE_driver);
+  }
+  static void install_library(const std::string& name, int major,
+                              const std::string& folder = "gpu") {
+    const std::string path = folder + "/" + cuda::library_file(name, major);
+    install(path, name == "cublas" ? DOUBLE_cublas : DOUBLE_cudnn);
     for (const std::string& part : cuda::parts_of(path)) install(part, DOUBLE_part);
   }
   static void install_all() {
     install_driver();
-    install_library("libcublas.so.13");
-    install_library("libcudnn.so.9");
+    install_library("cublas", 13);
+    install_library("cudnn", 9);
   }
+  static std::string installed(const std::string& name, int major) {
+    return "gpu/" + cuda::library_file(name, major);
+  }
+  static std::string here() { return std::filesystem::current_path().string(); }
 
   Outcome run(const std::string& arguments) const {
     return convlet_run(
-        arguments,
-        fmt::format("env -u CONVLET_CUDA_DISABLE CONVLET_CUDA_PATH=gpu CONVLET_DOUBLE={} {}", card,
-                    variables));
+        arguments, fmt::format("CONVLET_CUDA_DISABLE= CONVLET_CUDA_PATH=gpu CONVLET_DOUBLE={} {}",
+                               card, variables));
   }
   Outcome train(const std::string& flags = "") const {
     return run(

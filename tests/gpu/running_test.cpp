@@ -171,7 +171,7 @@ TEST_P(InjectedFailures, EndInTheRightWeightsOrAClearError) {
       continue;
     }
     ASSERT_EQ(outcome.status, 1) << outcome.err;
-    EXPECT_THAT(outcome.err, testing::MatchesRegex("error: the GPU failed: [^\n]*--device cpu\n"));
+    EXPECT_THAT(outcome.err, matches("^error: the GPU failed: [^\n]*--device cpu\n$"));
     EXPECT_FALSE(std::filesystem::exists("trained"));
   }
   EXPECT_GT(recovered, std::ssize(calls) * 3 / 4);

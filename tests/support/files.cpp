@@ -2,23 +2,25 @@
 
 #include <zlib.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <random>
+#include <regex>
 
 #include "convlet/error.h"
 #include "runtime/graph/random.h"
+#include "tests/support/program.h"
 
 namespace convlet::test {
 
 // Tests give the same results on a machine that has a GPU.
-const int without_gpu = setenv("CONVLET_CUDA_DISABLE", "driver", 1);
+const int without_gpu = (set_variable("CONVLET_CUDA_DISABLE", "driver"), 0);
 
 void InFolder::SetUp() {
-  std::string name = std::filesystem::temp_directory_path() / "convlet-test-XXXXXX";
-  ASSERT_NE(mkdtemp(name.data()), nullptr);
-  folder_ = name;
-  setenv("XDG_CACHE_HOME", (name + "-cache").c_str(), 1);
+  folder_ = std::filesystem::temp_directory_path() /
+            ("convlet тест 試験 " + std::to_string(std::random_device()()));
+  ASSERT_TRUE(std::filesystem::create_directory(folder_));
+  set_variable("XDG_CACHE_HOME", folder_.string() + "-cache");
   before_ = std::filesystem::current_path();
   std::filesystem::current_path(folder_);
 }
@@ -70,6 +72,10 @@ void write_stripes(const std::filesystem::path& folder, const std::string& split
   const auto size = static_cast<std::uint32_t>(count);
   write(folder / (split + "-images-idx3-ubyte"), idx({size, 8, 8}, pixels));
   write(folder / (split + "-labels-idx1-ubyte"), idx({size}, label_bytes));
+}
+
+bool has_match(const std::string& text, const std::string& pattern) {
+  return std::regex_search(text, std::regex(pattern));
 }
 
 std::string error_of(const std::function<void()>& action) {

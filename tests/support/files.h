@@ -8,9 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "runtime/system/platform.h"
+
 namespace convlet::test {
 
-/// A test with a folder of its own, which is the current one while it runs.
+/// A test with a folder of its own, which is the current one while it runs. Its name has blanks and
+/// is not Latin.
 class InFolder : public testing::Test {
  protected:
   void SetUp() override;
@@ -33,6 +36,10 @@ void write_stripes(const std::filesystem::path& folder, const std::string& split
 
 /// The message of the convlet::Error that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
+
+/// GoogleTest's own expressions are much weaker on Windows.
+bool has_match(const std::string& text, const std::string& pattern);
+MATCHER_P(matches, pattern, "") { return has_match(arg, pattern); }
 
 template <class... Parts>
 auto mentions(const Parts&... parts) {

@@ -15,7 +15,10 @@ struct Outcome {
 };
 
 /// Runs the built program in the current folder. Both strings are read by the shell, and `prefix`
-/// comes before the program's path.
+/// comes before the program's path. On Windows only single quotes and NAME=value are understood.
 Outcome convlet_run(const std::string& arguments, const std::string& prefix = "");
+
+/// For this process and its children.
+void set_variable(const std::string& name, const std::string& value);
 
 }  // namespace convlet::test

@@ -45,7 +45,7 @@ struct Product {
 };
 
 /// The product works through B in panels of at most this many columns.
-constexpr int panel_width = lanes * (lanes >= 8 ? 4 : 3);
+constexpr int panel_width = lanes * (lanes >= 8 || vector_registers == 32 ? 4 : 3);
 
 void multiply(const Product& product);
 

@@ -15,7 +15,11 @@ namespace convlet::cpu::CONVLET_ISA {
 
 using Packet = Eigen::internal::packet_traits<float>::type;
 constexpr int lanes = Eigen::internal::packet_traits<float>::size;
-constexpr int vector_registers = lanes == 16 ? 32 : 16;
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int vector_registers = 32;
+#else
+constexpr int vector_registers = 16;
+#endif
 
 using Eigen::internal::pand;
 using Eigen::internal::pcmp_eq;
@@ -60,6 +64,8 @@ inline Words multiply_lower(Words a, std::uint32_t b) {
   return Words(_mm256_mul_epu32(__m256i(a), _mm256_set1_epi64x(b)));
 #elif defined(__SSE2__)
   return Words(_mm_mul_epu32(__m128i(a), _mm_set1_epi64x(b)));
+#elif defined(__aarch64__)
+  return Words(vmull_n_u32(vmovn_u64(uint64x2_t(a)), b));
 #else
   return (a & 0xFFFFFFFF) * b;
 #endif
@@ -73,6 +79,8 @@ inline unsigned nonzero_lanes(Packet value) {
   return _mm256_movemask_ps(_mm256_cmp_ps(value, broadcast(0), _CMP_NEQ_UQ));
 #elif defined(__SSE2__)
   return _mm_movemask_ps(_mm_cmpneq_ps(value, broadcast(0)));
+#elif defined(__aarch64__)
+  return vaddvq_u32(vbicq_u32(uint32x4_t{1, 2, 4, 8}, vceqzq_f32(value)));
 #else
   unsigned bits = 0;
   for (int i = 0; i < lanes; ++i) bits |= (value[i] != 0 ? 1U : 0U) << i;

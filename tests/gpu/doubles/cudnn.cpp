@@ -1,9 +1,9 @@
 #include <cudnn.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <thread>
 #include <vector>
 
 #include "tests/gpu/doubles/double.h"
@@ -142,7 +142,7 @@ void convolve(const Convolution& c, const float* x, const float* w, const float*
 cudnnStatus_t run(const char* function, cudnnHandle_t handle, const Convolution& c, int number,
                   const void* alpha, const void* beta, const void* x, const void* w, const void* y,
                   void* result, void* workspace, std::size_t workspace_bytes) {
-  if (setting("cudnn_fault", 0) == 2) sleep(600);
+  if (setting("cudnn_fault", 0) == 2) std::this_thread::sleep_for(std::chrono::minutes(10));
   if (setting("cudnn_fault", 0) == 4) {
     std::fputs("Could not load library cudnn_cnn_infer64_8.dll. Error code 1455\n", stderr);
     std::abort();

@@ -1,5 +1,4 @@
 #include <cuda.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -13,6 +12,7 @@
 
 #include "runtime/cuda/kernels/all.h"
 #include "tests/gpu/doubles/double.h"
+#include "tests/gpu/doubles/system.h"
 
 using Work = std::function<void()>;
 
@@ -63,19 +63,19 @@ struct State {
   }
 } state;
 
-void protect(int protection) {
+void open_memory(bool open) {
   for (const auto& [start, allocation] : state.device)
-    mprotect(allocation.pages, allocation.page_bytes, protection);
+    allow_access(allocation.pages, allocation.page_bytes, open);
 }
 
 void run_until(CUstream stream, std::size_t place) {
   require(stream->capture == nullptr, "a wait during a capture");
-  protect(PROT_READ | PROT_WRITE);
+  open_memory(true);
   for (; stream->done < place && !stream->queue.empty(); ++stream->done) {
     stream->queue.front()();
     stream->queue.pop_front();
   }
-  protect(PROT_NONE);
+  open_memory(false);
 }
 
 char* host_address(CUdeviceptr pointer) { return std::bit_cast<char*>(pointer); }
@@ -119,11 +119,7 @@ long setting(const std::string& key, long otherwise) {
 }
 
 bool in_probe() {
-  static const bool probing = [] {
-    std::string command;
-    std::getline(std::ifstream("/proc/self/cmdline"), command);
-    return command.find("--probe") != std::string::npos;
-  }();
+  static const bool probing = command_line().find("--probe") != std::string::npos;
   return probing;
 }
 
@@ -226,10 +222,9 @@ CUresult cuMemAlloc(CUdeviceptr* pointer, std::size_t bytes) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   const std::size_t aligned = (bytes + 255) / 256 * 256;
   const std::size_t page_bytes = (aligned + page - 1) / page * page;
-  auto* pages = static_cast<char*>(
-      mmap(nullptr, page_bytes + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* pages = static_cast<char*>(map_pages(page_bytes + page));
   std::memset(pages, 0xFF, page_bytes);
-  mprotect(pages, page_bytes + page, PROT_NONE);
+  allow_access(pages, page_bytes + page, false);
   char* start = pages + page_bytes - aligned;
   state.device[start] = {pages, page_bytes, bytes};
   state.free_bytes -= static_cast<long>(bytes);
@@ -241,7 +236,7 @@ CUresult cuMemAlloc(CUdeviceptr* pointer, std::size_t bytes) {
 CUresult cuMemFree(CUdeviceptr pointer) {
   const auto freed = state.device.extract(host_address(pointer));
   require(!freed.empty(), "a free of what was not allocated");
-  munmap(freed.mapped().pages, freed.mapped().page_bytes + page);
+  unmap_pages(freed.mapped().pages, freed.mapped().page_bytes + page);
   state.free_bytes += static_cast<long>(freed.mapped().bytes);
   count("bytes", -static_cast<long>(freed.mapped().bytes));
   return CUDA_SUCCESS;

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 namespace convlet {
@@ -88,6 +89,11 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
     outcome.failure = fmt::format("exited with status {}", WEXITSTATUS(status));
   }
   return outcome;
+}
+
+std::string this_program() {
+  std::error_code ignored;
+  return std::filesystem::canonical("/proc/self/exe", ignored);
 }
 
 }  // namespace convlet

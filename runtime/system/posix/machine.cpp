@@ -7,7 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+
 #include <fstream>
 #include <string>
 #include <thread>
@@ -88,14 +88,6 @@ std::size_t resident_bytes() {
   malloc_trim(0);  // or freed memory would count
 #endif
   return static_cast<std::size_t>(read_number("/proc/self/statm", 1) * page_bytes());
-}
-
-std::string environment(const char* name) {
-  const char* raw = std::getenv(name);
-  std::string value = raw != nullptr ? raw : "";
-  std::erase(value, '"');
-  value.erase(value.find_last_not_of(" \t\r\n'") + 1);
-  return value.erase(0, value.find_first_not_of(" \t'"));
 }
 
 }  // namespace convlet

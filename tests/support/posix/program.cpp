@@ -10,7 +10,7 @@ namespace convlet::test {
 
 Outcome convlet_run(const std::string& arguments, const std::string& prefix) {
   const std::string command =
-      prefix + " '" CONVLET_PROGRAM "' >stdout.txt 2>stderr.txt " + arguments;
+      prefix + " " CONVLET_EMULATOR " '" CONVLET_PROGRAM "' >stdout.txt 2>stderr.txt " + arguments;
   const pid_t child = fork();
   if (child == 0) _exit(execl("/bin/sh", "sh", "-c", command.c_str(), nullptr));
   int status = 0;
@@ -18,6 +18,10 @@ Outcome convlet_run(const std::string& arguments, const std::string& prefix) {
   wait4(child, &status, 0, &usage);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout.txt"), read("stderr.txt"),
           usage.ru_maxrss * 1024};
+}
+
+void set_variable(const std::string& name, const std::string& value) {
+  setenv(name.c_str(), value.c_str(), 1);
 }
 
 }  // namespace convlet::test

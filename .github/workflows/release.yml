@@ -1,0 +1,67 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        platform: [linux-x86_64, linux-aarch64, windows-x86_64]
+    runs-on: ubuntu-latest
+    container: debian:12
+    timeout-minutes: 90
+    steps:
+      - run: apt-get update -qq && apt-get install -y -qq git ca-certificates
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD"
+      - run: packaging/build ${{ matrix.platform }}
+      - run: packaging/check ${{ matrix.platform }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+          path: build/packages/*
+
+  without-emulation:
+    needs: build
+    strategy:
+      matrix:
+        include:
+          - {platform: windows-x86_64, runner: windows-latest, unpack: 7z x convlet-*.zip}
+          - {platform: linux-aarch64, runner: ubuntu-24.04-arm, unpack: tar xf convlet-*.tar.gz}
+    runs-on: ${{ matrix.runner }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+      - run: ${{ matrix.unpack }}
+      - run: |
+          convlet=$(find . -type f \( -name convlet.exe -o -path '*/bin/convlet' \))
+          "$convlet" doctor --self-test
+          "$convlet" train digits
+          "$convlet" evaluate model.safetensors digits --mc-samples 50 --report report.html
+
+  draft:
+    if: startsWith(github.ref, 'refs/tags/')
+    needs: without-emulation
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: |
+          sha256sum convlet-* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft convlet-* SHA256SUMS
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,104 @@
+#include "cli/team.h"
+
+#ifdef CONVLET_MPI
+#include <mpi.h>
+#endif
+
+#include <algorithm>
+#include <optional>
+#include <thread>
+
+#include "convlet/team.h"
+#include "runtime/system/environment.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
+#include "runtime/system/text.h"
+
+namespace convlet::cli {
+namespace {
+
+/// Starting MPI takes a while, so a process that is alone never does.
+bool launched_with_others() {
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, [](const char* name) {
+    return parse_number<int>(environment(name)) > 1;
+  });
+}
+
+}  // namespace
+
+#ifdef CONVLET_MPI
+
+namespace {
+
+class MpiTeam final : public Team {
+ public:
+  MpiTeam() {
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+    MPI_Comm_size(MPI_COMM_WORLD, &size_);
+    MPI_Comm machine{};
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_size(machine, &on_this_machine);
+    MPI_Comm_free(&machine);
+  }
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+  void sum(std::span<float> values) override { all_reduce(values, MPI_FLOAT); }
+  void sum(std::span<double> values) override { all_reduce(values, MPI_DOUBLE); }
+
+  int on_this_machine = 1;
+
+ private:
+  static void all_reduce(auto values, MPI_Datatype type) {
+    for (int count = 0; !values.empty(); values = values.subspan(count)) {
+      count = static_cast<int>(std::min<std::size_t>(values.size(), 1 << 27));
+      MPI_Allreduce(MPI_IN_PLACE, values.data(), count, type, MPI_SUM, MPI_COMM_WORLD);
+    }
+  }
+
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+std::optional<MpiTeam> team;
+
+}  // namespace
+
+void join_team() {
+  // Slurm's PMIx says only which rank this is.
+  if (launched_with_others() || !environment("PMIX_RANK").empty()) team.emplace();
+}
+
+void leave_team(int status) {
+  if (team && status != 0) MPI_Abort(MPI_COMM_WORLD, status);
+  if (team) MPI_Finalize();
+}
+
+int rank() { return team ? team->rank() : 0; }
+
+DeviceOptions with_team(DeviceOptions options) {
+  if (!team || team->size() == 1) return options;
+  options.team = &*team;
+  const int fair_part =
+      static_cast<int>(std::thread::hardware_concurrency()) / team->on_this_machine;
+  if (options.threads == 0) options.threads = std::clamp(fair_part, 1, usable_cores());
+  return options;
+}
+
+#else
+
+void join_team() {
+  if (launched_with_others())
+    fail(
+        "this build has no MPI, so every rank would do the same work; run it without mpirun, or "
+        "install MPI's headers (libopenmpi-dev) and build it again");
+}
+void leave_team(int /*status*/) {}
+int rank() { return 0; }
+DeviceOptions with_team(DeviceOptions options) { return options; }
+
+#endif
+
+}  // namespace convlet::cli

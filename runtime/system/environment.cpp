@@ -1,0 +1,34 @@
+#include "runtime/system/environment.h"
+
+#include <cstdlib>
+#include <sstream>
+
+#include "runtime/system/platform.h"
+
+namespace convlet {
+namespace {
+
+std::string unquoted(std::string value) {
+  std::erase(value, '"');
+  value.erase(value.find_last_not_of(" \t\r\n'") + 1);
+  return value.erase(0, value.find_first_not_of(" \t'"));
+}
+
+}  // namespace
+
+std::string environment(const char* name) {
+  const char* raw = std::getenv(name);
+  return unquoted(raw != nullptr ? raw : "");
+}
+
+std::vector<std::filesystem::path> listed_in(const char* variable) {
+  std::vector<std::filesystem::path> paths;
+  std::istringstream list(environment(variable));
+  for (std::string item; std::getline(list, item, list_separator);)
+    if (item = unquoted(item); !item.empty()) paths.emplace_back(item);
+  return paths;
+}
+
+std::filesystem::path home_folder() { return environment(on_windows ? "USERPROFILE" : "HOME"); }
+
+}  // namespace convlet

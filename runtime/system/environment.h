@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace convlet {
+
+/// An environment variable's value, without the quotes and outer blanks that often get into one.
+std::string environment(const char* name);
+
+/// The paths in a variable such as PATH.
+std::vector<std::filesystem::path> listed_in(const char* variable);
+
+/// Empty if there is none.
+std::filesystem::path home_folder();
+
+}  // namespace convlet

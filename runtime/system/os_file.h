@@ -1,0 +1,36 @@
+// The operating system's calls under File. Each that can fail says why in `error`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string_view>
+#include <system_error>
+
+namespace convlet::os {
+
+using Handle = std::intptr_t;
+constexpr Handle no_file = -1;
+
+Handle open_to_read(const std::filesystem::path& path, std::error_code& error);
+Handle open_to_write(const std::filesystem::path& path, std::error_code& error);
+/// A new file that is gone once it is closed, however the process ends.
+Handle open_scratch(const std::filesystem::path& path, std::error_code& error);
+void close(Handle file);
+
+/// These may move fewer bytes than they are given, and return how many.
+std::size_t read(Handle file, std::size_t offset, std::span<std::byte> to, std::error_code& error);
+std::size_t write(Handle file, std::size_t offset, std::string_view bytes, std::error_code& error);
+
+/// Renames an open file over `target`, so that not even a power cut leaves half of either.
+std::error_code sync_and_rename(Handle file, const std::filesystem::path& path,
+                                const std::filesystem::path& target);
+
+/// A pipe, or a device such as /dev/null or NUL.
+bool is_stream(const std::filesystem::path& path);
+
+int process_id();
+bool has_ended(int process);
+
+}  // namespace convlet::os

@@ -1,0 +1,86 @@
+#include "runtime/system/os_file.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/system/windows/handle.h"
+
+namespace convlet::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+Handle open_with(DWORD access, DWORD creation, DWORD flags, const fs::path& path,
+                 std::error_code& error) {
+  HANDLE file =
+      CreateFileW(path.c_str(), access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                  nullptr, creation, flags, nullptr);
+  error = file == INVALID_HANDLE_VALUE ? last_error() : std::error_code();
+  return std::bit_cast<Handle>(file);
+}
+
+std::size_t transfer(const auto& call, Handle file, std::size_t offset, auto bytes,
+                     std::error_code& error) {
+  OVERLAPPED place{};
+  place.Offset = static_cast<DWORD>(offset);
+  place.OffsetHigh = static_cast<DWORD>(offset >> 32);
+  DWORD count = 0;
+  const bool done = call(std::bit_cast<HANDLE>(file), bytes.data(),
+                         std::min<std::size_t>(bytes.size(), 1 << 24), &count, &place);
+  error = done || GetLastError() == ERROR_HANDLE_EOF ? std::error_code() : last_error();
+  return count;
+}
+
+}  // namespace
+
+Handle open_to_read(const fs::path& path, std::error_code& error) {
+  return open_with(GENERIC_READ, OPEN_EXISTING, 0, path, error);
+}
+
+Handle open_to_write(const fs::path& path, std::error_code& error) {
+  return open_with(GENERIC_WRITE, is_stream(path) ? OPEN_EXISTING : CREATE_ALWAYS, 0, path, error);
+}
+
+Handle open_scratch(const fs::path& path, std::error_code& error) {
+  return open_with(GENERIC_READ | GENERIC_WRITE, CREATE_NEW, FILE_FLAG_DELETE_ON_CLOSE, path,
+                   error);
+}
+
+void close(Handle file) { CloseHandle(std::bit_cast<HANDLE>(file)); }
+
+std::size_t read(Handle file, std::size_t offset, std::span<std::byte> to, std::error_code& error) {
+  return transfer(ReadFile, file, offset, to, error);
+}
+
+std::size_t write(Handle file, std::size_t offset, std::string_view bytes, std::error_code& error) {
+  return transfer(WriteFile, file, offset, bytes, error);
+}
+
+std::error_code sync_and_rename(Handle file, const fs::path& path, const fs::path& target) {
+  if (FlushFileBuffers(std::bit_cast<HANDLE>(file)) == 0) return last_error();
+  // A virus scanner or a sync client holds a file for a moment after each change.
+  for (DWORD wait = 10;; wait *= 2) {
+    if (MoveFileExW(path.c_str(), target.c_str(),
+                    MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH) != 0)
+      return {};
+    if (wait > 2000 ||
+        (GetLastError() != ERROR_ACCESS_DENIED && GetLastError() != ERROR_SHARING_VIOLATION))
+      return last_error();
+    Sleep(wait);
+  }
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::absolute(path, ignored).native().starts_with(LR"(\\.\)");
+}
+
+int process_id() { return static_cast<int>(GetCurrentProcessId()); }
+
+bool has_ended(int process) {
+  const Owned found(OpenProcess(SYNCHRONIZE, FALSE, process));
+  return found ? WaitForSingleObject(found.get(), 0) == WAIT_OBJECT_0
+               : GetLastError() == ERROR_INVALID_PARAMETER;
+}
+
+}  // namespace convlet::os

@@ -1,0 +1,87 @@
+#include "runtime/system/shared_library.h"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "runtime/system/windows/handle.h"
+
+namespace convlet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Windows gives the same error 126 whether a DLL is missing or one that it needs.
+std::string missing_import(const fs::path& path) {
+  const auto* image = reinterpret_cast<const char*>(
+      LoadLibraryExW(path.c_str(), nullptr, DONT_RESOLVE_DLL_REFERENCES));
+  if (image == nullptr) return {};
+  const auto* headers = reinterpret_cast<const IMAGE_NT_HEADERS*>(
+      image + reinterpret_cast<const IMAGE_DOS_HEADER*>(image)->e_lfanew);
+  const DWORD table =
+      headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
+  std::string missing;
+  for (const auto* entry = reinterpret_cast<const IMAGE_IMPORT_DESCRIPTOR*>(image + table);
+       table != 0 && entry->Name != 0 && missing.empty(); ++entry)
+    if (std::error_code ignored; !fs::exists(path.parent_path() / (image + entry->Name), ignored) &&
+                                 LoadLibraryA(image + entry->Name) == nullptr)
+      missing = image + entry->Name;
+  FreeLibrary(reinterpret_cast<HMODULE>(const_cast<char*>(image)));
+  return missing;
+}
+
+}  // namespace
+
+SharedLibrary::SharedLibrary(const std::string& path) {
+  const fs::path file = fs::path(path).make_preferred();
+  SetDllDirectoryW(L"");  // takes the current folder out of the search
+  handle_ = LoadLibraryExW(
+      file.c_str(), nullptr,
+      file.has_parent_path() ? LOAD_WITH_ALTERED_SEARCH_PATH : LOAD_LIBRARY_SEARCH_SYSTEM32);
+  if (handle_ != nullptr) return;
+  const std::error_code cause = os::last_error();
+  if (cause.value() != ERROR_MOD_NOT_FOUND) {
+    error_ = fmt::format("{}: error {} ({})", path, cause.value(), cause.message());
+  } else if (std::error_code ignored; !file.has_parent_path() || !fs::exists(file, ignored)) {
+    error_ = path + no_such_library;
+  } else {
+    const std::string needed = missing_import(file);
+    error_ = fmt::format("{} needs {}, which is missing", file.filename().string(),
+                         needed.empty() ? "another DLL" : needed);
+  }
+}
+
+std::string SharedLibrary::path() const {
+  std::wstring name(1 << 15, L'\0');
+  name.resize(GetModuleFileNameW(static_cast<HMODULE>(handle_), name.data(), name.size()));
+  return fs::path(name).string();
+}
+
+void* SharedLibrary::symbol(const char* name) const {
+  return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(handle_), name));
+}
+
+bool is_cut_short(const fs::path& library) {
+  std::ifstream file(library, std::ios::binary);
+  const auto read = [&](auto& record, std::streamoff offset) {
+    return file.seekg(offset).read(reinterpret_cast<char*>(&record), sizeof record).good();
+  };
+  IMAGE_DOS_HEADER start{};
+  IMAGE_NT_HEADERS headers{};
+  if (!read(start, 0)) return file.is_open();
+  if (start.e_magic != IMAGE_DOS_SIGNATURE) return false;  // the loader will say what it is
+  if (!read(headers, start.e_lfanew)) return true;
+  const std::size_t table = start.e_lfanew + offsetof(IMAGE_NT_HEADERS, OptionalHeader) +
+                            headers.FileHeader.SizeOfOptionalHeader;
+  for (std::size_t i = 0; i < headers.FileHeader.NumberOfSections; ++i) {
+    IMAGE_SECTION_HEADER section{};
+    char last_byte = 0;
+    if (!read(section, table + i * sizeof section)) return true;
+    if (section.SizeOfRawData > 0 &&
+        !read(last_byte, section.PointerToRawData + section.SizeOfRawData - 1))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace convlet

@@ -1,0 +1,33 @@
+#include "runtime/system/terminal.h"
+
+#include <fcntl.h>
+#include <io.h>
+#include <windows.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace convlet {
+
+void prepare_process() {
+  // Or a crash of the probe, or a DLL that is missing, would wait for a click.
+  SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
+  _set_error_mode(_OUT_TO_STDERR);
+  for (std::FILE* stream : {stdout, stderr})
+    if (_isatty(_fileno(stream)) == 0) _setmode(_fileno(stream), _O_BINARY);
+  // The console outlives the program.
+  static const UINT before = GetConsoleOutputCP();
+  if (SetConsoleOutputCP(CP_UTF8) != 0) std::atexit([] { SetConsoleOutputCP(before); });
+}
+
+int terminal_width() {
+  HANDLE console = GetStdHandle(STD_ERROR_HANDLE);
+  DWORD mode = 0;
+  CONSOLE_SCREEN_BUFFER_INFO screen{};
+  const bool redraws = GetConsoleMode(console, &mode) != 0 &&
+                       SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0 &&
+                       GetConsoleScreenBufferInfo(console, &screen) != 0;
+  return redraws ? screen.srWindow.Right - screen.srWindow.Left + 1 : 0;
+}
+
+}  // namespace convlet

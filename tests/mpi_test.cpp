@@ -1,0 +1,92 @@
+// The program under a real mpirun.
+#include <fmt/core.h>
+
+#include "tests/support/files.h"
+#include "tests/support/program.h"
+#include "training/model_impl.h"
+
+namespace convlet::test {
+namespace {
+
+constexpr bool built_with_mpi = !std::string_view(CONVLET_MPIRUN).empty();
+
+class Mpi : public InFolder {
+ protected:
+  void SetUp() override {
+    InFolder::SetUp();
+    if (!built_with_mpi) GTEST_SKIP() << "this build has no MPI";
+    write_stripes("d", "train", 101);
+    write_stripes("d", "t10k", 11);
+  }
+
+  /// The variables are for Open MPI, which also leaks.
+  static std::string mpirun(int ranks) {
+    return fmt::format(
+        "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+        "OMPI_MCA_rmaps_base_oversubscribe=1 "
+        "OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 "
+        "ASAN_OPTIONS=detect_leaks=0 '" CONVLET_MPIRUN "' -n {}",
+        ranks);
+  }
+
+  const std::string training =
+      "train d --model 'conv(5,3) tanh flatten dropout(0.3) dense' --batch-size 8 --optimizer sgd "
+      "--threads 1 ";
+};
+
+TEST_F(Mpi, RanksGiveTheResultsOfOneProcessOnce) {
+  ASSERT_EQ(convlet_run(training + "--epochs 2 -o alone").status, 0);
+  for (const int ranks : {2, 4}) {
+    const Outcome outcome = convlet_run(training + "--epochs 2 -o m --json", mpirun(ranks));
+    EXPECT_THAT(outcome.json().at("device_detail"), mentions(fmt::format("rank 0 of {}", ranks)));
+    EXPECT_THAT(outcome.err, mentions("rank 1 of"));
+    EXPECT_THAT(Model::load("m").impl().values.parameters,
+                testing::Pointwise(testing::FloatNear(1e-5F),
+                                   Model::load("alone").impl().values.parameters));
+  }
+  for (const char* command :
+       {"predict m d --mc-samples 9", "evaluate m d --mc-samples 9 --report r.html", "data d"})
+    EXPECT_EQ(convlet_run(command, mpirun(3)).out, convlet_run(command).out);
+}
+
+TEST_F(Mpi, OnlyRank0Writes) {
+  for (const char* rank : {"0", "1"}) std::filesystem::create_directory(rank);
+  write("apart", "cd ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} && exec \"$@\"");
+  for (const char* command : {"train ../d --model mlp --epochs 1 -o m --log log.csv",
+                              "predict ../0/m ../d -o p.csv --save-samples s.npy",
+                              "evaluate ../0/m ../d --report r.html"})
+    EXPECT_EQ(convlet_run(command, mpirun(2) + " sh apart").status, 0);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator("0"), {}), 6);
+  EXPECT_TRUE(std::filesystem::is_empty("1"));
+}
+
+TEST_F(Mpi, ResumesAfterARankIsKilled) {
+  const std::string long_run = training + "--epochs 150 -q ";
+  ASSERT_EQ(convlet_run(long_run + "-o unbroken", mpirun(2)).status, 0);
+  write("noted", "echo $$ >pid${OMPI_COMM_WORLD_RANK:-$PMI_RANK} && exec \"$@\"");
+  EXPECT_NE(convlet_run(long_run + "-o m & until [ -e m.checkpoint ] || ! kill -0 $!; do :; done; "
+                                   "kill -KILL $(cat pid1); wait $!",
+                        mpirun(2) + " sh noted")
+                .status,
+            0);
+  EXPECT_FALSE(std::filesystem::exists("m"));
+  EXPECT_EQ(convlet_run(long_run + "-o m --resume", mpirun(2)).err, "");
+  EXPECT_TRUE(read("m") == read("unbroken"));
+}
+
+TEST_F(Mpi, AnErrorIsReportedOnceAndEndsEveryRank) {
+  const Outcome outcome = convlet_run("train absent --json", mpirun(3));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.json().at("error"), mentions("absent"));
+}
+
+using NoMpi = InFolder;
+
+TEST_F(NoMpi, RefusesToRunAsOneOfSeveralRanks) {
+  if (built_with_mpi) GTEST_SKIP() << "this build has MPI";
+  EXPECT_THAT(convlet_run("train digits", "OMPI_COMM_WORLD_SIZE=2").err,
+              mentions("this build has no MPI"));
+}
+
+}  // namespace
+}  // namespace convlet::test

@@ -1,0 +1,187 @@
+// Several ranks give what one process gives. Threads stand for the ranks here, so no MPI is needed.
+#include <barrier>
+#include <thread>
+
+#include "convlet/convlet.h"
+#include "tests/support/files.h"
+#include "training/model_impl.h"
+
+namespace convlet::test {
+namespace {
+
+struct Meeting {
+  explicit Meeting(int size) : barrier(size), values(size) {}
+
+  std::barrier<> barrier;
+  std::vector<std::vector<double>> values;
+};
+
+class ThreadTeam final : public Team {
+ public:
+  ThreadTeam(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
+
+  int rank() const override { return rank_; }
+  int size() const override { return static_cast<int>(meeting_.values.size()); }
+  void sum(std::span<float> values) override { add_up(values); }
+  void sum(std::span<double> values) override { add_up(values); }
+
+  int sums = 0;
+
+ private:
+  void add_up(auto values) {
+    ++sums;
+    meeting_.values[rank_].assign(values.begin(), values.end());
+    meeting_.barrier.arrive_and_wait();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = 0;
+      for (const std::vector<double>& theirs : meeting_.values) values[i] += theirs.at(i);
+    }
+    meeting_.barrier.arrive_and_wait();
+  }
+
+  Meeting& meeting_;
+  int rank_;
+};
+
+void in_team(int size, const std::function<void(ThreadTeam&)>& work) {
+  Meeting meeting(size);
+  std::vector<std::jthread> ranks;
+  ranks.reserve(size);
+  for (int rank = 0; rank < size; ++rank)
+    ranks.emplace_back([&, rank] {
+      ThreadTeam team(meeting, rank);
+      work(team);
+    });
+}
+
+class Teams : public InFolder {
+ protected:
+  void SetUp() override {
+    InFolder::SetUp();
+    write_stripes("d", "train", 75);  // 66 to train on, so the last batch has fewer than 3
+    write_stripes("d", "t10k", 11);
+    data = Dataset::open("d");
+  }
+
+  Model fresh(const std::string& middle = "tanh") const {
+    return Model::create("conv(5,3) " + middle + " flatten dropout(0.3) dense", *data);
+  }
+  static DeviceOptions device(Team* team) { return {.name = "cpu", .threads = 1, .team = team}; }
+  static TrainOptions recipe(Team* team) {
+    return {.epochs = 2,
+            .batch_size = 16,
+            .optimizer = Optimizer::sgd,
+            .momentum = 0.5,
+            .device = device(team),
+            .augmentation = {.shift = 1},
+            .class_weights = ClassWeights::balanced};
+  }
+  static auto near(const std::vector<float>& values) {
+    return testing::Pointwise(testing::FloatNear(1e-5F), values);
+  }
+
+  std::optional<Dataset> data;
+};
+
+TEST_F(Teams, TrainToTheWeightsOfOneProcess) {
+  Model alone = fresh();
+  const TrainResult expected = train(alone, *data, recipe(nullptr));
+  for (const int ranks : {1, 2, 3, 4, 16})
+    in_team(ranks, [&](Team& team) {
+      Model model = fresh();
+      const TrainResult result = train(model, *data, recipe(&team));
+      EXPECT_THAT(model.impl().values.parameters, near(alone.impl().values.parameters));
+      EXPECT_NEAR(result.epochs[1].loss, expected.epochs[1].loss, 1e-5);
+      EXPECT_EQ(result.epochs[1].accuracy, expected.epochs[1].accuracy);
+      EXPECT_NEAR(result.epochs[1].validation->nll, expected.epochs[1].validation->nll, 1e-5);
+      EXPECT_NEAR(result.test->nll, expected.test->nll, 1e-5);
+    });
+}
+
+TEST_F(Teams, MakeOneAllReduceAStep) {
+  in_team(2, [&](ThreadTeam& team) {
+    Model model = fresh("batchnorm");
+    TrainOptions options = recipe(&team);
+    options.epochs = 1;
+    options.on_start = [&](const TrainStart&) { team.sums = 0; };
+    int steps = 0;
+    options.on_step = [&](const TrainProgress&) { EXPECT_EQ(team.sums, ++steps); };
+    train(model, *data, options);
+    EXPECT_EQ(steps, 5);
+  });
+}
+
+TEST_F(Teams, WarnOfBatchNormAndAverageItsStatistics) {
+  const auto statistics_after_a_step = [&](Team* team, std::string& warning) {
+    Model model = fresh("batchnorm");
+    TrainOptions options = recipe(team);
+    options.epochs = 1;
+    options.batch_size = 100;
+    options.on_warning = [&](const std::string& line) { warning = line; };
+    train(model, *data, options);
+    const std::vector<float>& means_first = model.impl().values.statistics;
+    return std::vector(means_first.begin(), means_first.begin() + 5);
+  };
+  std::string none;
+  const std::vector<float> means = statistics_after_a_step(nullptr, none);
+  EXPECT_EQ(none, "");
+  in_team(4, [&](Team& team) {
+    std::string warning;
+    EXPECT_THAT(statistics_after_a_step(&team, warning), near(means));
+    EXPECT_THAT(warning, mentions("own rank's share", "--split-batchnorm"));
+  });
+}
+
+TEST_F(Teams, StopTogetherAndResumeToTheSameBytes) {
+  std::vector<WeightValues> ends(2);
+  for (const bool stops : {false, true})
+    in_team(3, [&](Team& team) {
+      TrainOptions options = recipe(&team);
+      options.checkpoint = stops ? "stopped" : "unbroken";
+      int steps = 0;
+      options.should_stop = [&] { return stops && team.rank() == 2 && ++steps == 6; };
+      Model model = fresh("batchnorm");
+      EXPECT_EQ(train(model, *data, options).interrupted, stops);
+      team.sum(std::span<double>());  // waits for rank 0 to write
+      options.resume = true;
+      if (stops) train(model = fresh("batchnorm"), *data, options);
+      if (team.rank() == 1) ends[stops ? 1 : 0] = model.impl().values;
+    });
+  EXPECT_EQ(ends[0].parameters, ends[1].parameters);
+  EXPECT_EQ(ends[0].statistics, ends[1].statistics);
+}
+
+TEST_F(Teams, PredictExactlyAsOneProcess) {
+  const Model model = fresh();
+  const Model other = fresh("relu");
+  const auto predict = [&](Team* team) {
+    return model.predict(
+        *data,
+        {.mc_samples = 4, .device = device(team), .ensemble = {other}, .keep_samples = true});
+  };
+  const PredictResult expected = predict(nullptr);
+  for (const int ranks : {2, 3, 12})
+    in_team(ranks, [&](Team& team) {
+      const PredictResult result = predict(&team);
+      EXPECT_TRUE(std::ranges::equal(result.samples.values(), expected.samples.values()));
+      EXPECT_TRUE(std::ranges::equal(result.predictions, expected.predictions, {},
+                                     &Prediction::probabilities, &Prediction::probabilities));
+      EXPECT_EQ(result.predictions[10].mutual_information,
+                expected.predictions[10].mutual_information);
+      EXPECT_EQ(result.sampling.standard_error, expected.sampling.standard_error);
+    });
+}
+
+TEST_F(Teams, RefuseRanksThatDifferOrHaveNothingToDo) {
+  in_team(3, [&](Team& team) {
+    Model model = fresh();
+    TrainOptions options = recipe(&team);
+    options.seed = team.rank() / 2;
+    EXPECT_THAT(error_of([&] { train(model, *data, options); }), mentions("ranks 0 and 2 differ"));
+    options.batch_size = 2;
+    EXPECT_THAT(error_of([&] { train(model, *data, options); }), mentions("too few for 3 ranks"));
+  });
+}
+
+}  // namespace
+}  // namespace convlet::test

@@ -1,0 +1,24 @@
+// How a Team shares out images. A null team is one process alone.
+#pragma once
+
+#include <string_view>
+
+#include "convlet/team.h"
+
+namespace convlet {
+
+inline int ranks_in(const Team* team) { return team != nullptr ? team->size() : 1; }
+inline bool leads(const Team* team) { return team == nullptr || team->rank() == 0; }
+
+/// This rank's run of `whole` images. It may be empty, and none is larger than rank 0's.
+struct Share {
+  Share(const Team* team, int whole);
+
+  int first = 0;
+  int count = 0;
+};
+
+/// Fails in every rank unless all give the same `value`. `what` names it in the message.
+void require_same(Team* team, std::string_view value, std::string_view what);
+
+}  // namespace convlet
