@@ -25,16 +25,17 @@ TrainFlags completed(TrainFlags flags) {
   if (flags.pretrained && !flags.model_options.weights.empty())
     throw UsageError("--pretrained and --weights both give the weights; leave one out");
 
+  const std::string weights = flags.model_options.weights.string();
   std::vector inputs{flags.data.source, flags.model};
   if (flags.output.empty()) {
     flags.output = "model.safetensors";
-    inputs.push_back(flags.model_options.weights);  // only -o may replace them
+    inputs.push_back(weights);  // only -o may replace them
   }
   check_outputs({flags.output}, inputs);
   if (!flags.no_checkpoint && options.epochs != 0 && !os::is_stream(flags.output))
     options.checkpoint = flags.output + ".checkpoint";
-  check_outputs({flags.log, options.checkpoint}, {flags.model_options.weights});
-  check_outputs({flags.output, options.checkpoint, flags.log}, inputs);
+  check_outputs({flags.log, options.checkpoint.string()}, {weights});
+  check_outputs({flags.output, options.checkpoint.string(), flags.log}, inputs);
 
   if (flags.pretrained) {
     if (flags.model.empty()) flags.model = "resnet18";

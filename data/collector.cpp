@@ -104,7 +104,7 @@ Labels Collector::collect(Source& source) {
   }
   Labels labels = source.read(*this);
   if (source.emnist &&
-      contains(lower_case(std::filesystem::path(source.name).filename()), "letters"))
+      contains(lower_case(std::filesystem::path(source.name).filename().string()), "letters"))
     name_letters(labels);
   return labels;
 }

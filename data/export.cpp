@@ -37,7 +37,8 @@ void Tensor::save_npy(const std::filesystem::path& path) const {
 void Dataset::save_npz(const std::filesystem::path& path) const {
   Replacement file(path);
   const auto close = [](zipFile zip) { return zipClose(zip, nullptr); };
-  std::unique_ptr<void, decltype(close)> zip(zipOpen64(file.path().c_str(), APPEND_STATUS_CREATE));
+  std::unique_ptr<void, decltype(close)> zip(
+      zipOpen64(file.path().string().c_str(), APPEND_STATUS_CREATE));
   const auto check = [&](int status) {
     if (status != ZIP_OK)
       fail("cannot write {}; free some space, or choose another path", path.string());

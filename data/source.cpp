@@ -29,7 +29,7 @@ Sources find_tables(const Listing& listing, bool listed) {
       return table_file(path);
     if (const auto split = split_named(words.back()))
       for (auto& source : table_file(path).splits)
-        if (source) sources.add(*split, std::move(*source), listing.folder);
+        if (source) sources.add(*split, std::move(*source), listing.folder.string());
   }
   return sources;
 }
@@ -65,13 +65,13 @@ Sources find_in_folder(const fs::path& folder, int wrappers) {
 
 Sources find_in_file(const fs::path& path) {
   if (is_image_file(path))
-    return {{Source{path,
+    return {{Source{path.string(),
                     "put the images of each class in a subfolder, and give the folder above those",
-                    {path}}}};
+                    {path.string()}}}};
   if (has_numpy_name(path)) return numpy_file(path);
   if (has_table_name(path)) return table_file(path);
   if (has_idx_name(path)) return {{idx_file(path)}};
-  const std::string suffix = lower_case(path.extension());
+  const std::string suffix = lower_case(path.extension().string());
   fail("{} is not an image, or data that Convlet reads; {}", path.string(),
        is_one_of(suffix, {".zip", ".tar", ".gz", ".tgz", ".xz", ".7z", ".rar"})
            ? "unpack it, and give the folder"

@@ -64,7 +64,7 @@ std::string checksum_text(uLong crc) { return fmt::format("crc32:{:08x}", crc); 
 }  // namespace
 
 Safetensors::Safetensors(const std::filesystem::path& path) : file_(File::open(path)) {
-  const std::string name = path;
+  const std::string name = path.string();
   const std::string text = header_text(file_, name);
   const std::size_t start = length_bytes + text.size();
   std::size_t used = 0;

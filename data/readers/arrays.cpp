@@ -84,7 +84,7 @@ std::string text_at(const Pixels& bytes, ValueType type, const std::string& name
     if (const double code = number_at(&bytes[i], {'u', 4, type.big_endian}); code > 0)
       text += static_cast<char32_t>(code);
   try {
-    return std::filesystem::path(text);  // converts it to UTF-8
+    return std::filesystem::path(text).string();  // converts it to UTF-8
   } catch (const std::filesystem::filesystem_error&) {
     fail("{} is damaged: a label is not text; write it again", name);
   }

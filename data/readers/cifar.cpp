@@ -36,7 +36,7 @@ Labels read_records(const std::vector<fs::path>& paths, bool hundred, Collector&
       fail("{} is cut short: its {} bytes are not whole records of {}; copy or download it again",
            path.string(), file.size(), record_bytes);
     }
-    collector.expect(path, cifar_shape, file.size() / record_bytes);
+    collector.expect(path.string(), cifar_shape, file.size() / record_bytes);
     for (std::size_t start = 0; start < file.size(); start += record_bytes) {
       const std::string record = file.text(start, record_bytes);
       const std::size_t label = static_cast<std::uint8_t>(record[hundred ? 1 : 0]);
@@ -62,10 +62,10 @@ Sources find_cifar(const Listing& listing) {
     if (paths.empty()) return;
     sources.add(
         split,
-        {.name = paths[0],
+        {.name = paths[0].string(),
          .how_to_label = "",
          .read = [=](Collector& collector) { return read_records(paths, hundred, collector); }},
-        listing.folder);
+        listing.folder.string());
   };
   add(Split::train, false, [](const std::string& name) {
     return name.starts_with("data_batch_") && name.ends_with(".bin");

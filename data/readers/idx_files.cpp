@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* how_to_label = "put the file with 'labels' in its name beside it";
 
-std::string lower_name(const fs::path& path) { return lower_case(path.filename()); }
+std::string lower_name(const fs::path& path) { return lower_case(path.filename().string()); }
 
 /// The files of one split, which share what comes before "images" and "labels" in their names.
 struct Pair {
@@ -43,7 +43,7 @@ Source source_of(const Pair& pair) {
   const auto opener = [](const fs::path& path) -> ArrayOpener {
     return [path] { return read_idx_header(ByteStream::open(path)); };
   };
-  Source source = array_source(pair.images, opener(pair.images),
+  Source source = array_source(pair.images.string(), opener(pair.images),
                                pair.labels.empty() ? nullptr : opener(pair.labels), how_to_label);
   source.emnist = lower_name(pair.images).starts_with("emnist");
   return source;
@@ -64,7 +64,7 @@ Sources find_idx(const Listing& listing) {
       fail("{} has no file of images beside it; add the one with 'images' in its name",
            pair.labels.string());
     sources.add(contains(prefix, "t10k") ? Split::test : split_named(prefix).value_or(Split::train),
-                source_of(pair), listing.folder);
+                source_of(pair), listing.folder.string());
   }
   return sources;
 }

@@ -155,7 +155,7 @@ Decoded decode_image(const std::string& path, std::optional<ImageShape> destined
 }
 
 bool has_image_name(const std::filesystem::path& path) {
-  return is_one_of(lower_case(path.extension()),
+  return is_one_of(lower_case(path.extension().string()),
                    {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".pgm", ".ppm", ".pnm",
                     ".tif", ".tiff", ".webp", ".heic", ".avif"});
 }

@@ -13,7 +13,7 @@ namespace {
 void add_images(const Listing& listing, const std::string& label, std::vector<fs::path> above,
                 Source& source) {
   for (const std::string& name : listing.files) {
-    std::string path = listing.folder / name;
+    std::string path = (listing.folder / name).string();
     if (!is_image_file(path)) {
       source.skipped.push_back({std::move(path), "it is not an image"});
       continue;
@@ -32,7 +32,7 @@ void add_images(const Listing& listing, const std::string& label, std::vector<fs
     const std::size_t before = source.files.size();
     add_images(Listing(folder), label.empty() ? name : label, above, source);
     if (label.empty() && source.files.size() == before)
-      source.skipped.push_back({folder, "it has no images, so it is not a class"});
+      source.skipped.push_back({folder.string(), "it has no images, so it is not a class"});
   }
 }
 
@@ -41,7 +41,7 @@ Source class_folders(Listing listing) {
       listing.folders[0] == listing.folder.filename())
     listing = Listing(listing.folder / listing.folders[0]);  // as in train/train/cat
   listing.folders = Classes::sorted(std::move(listing.folders)).names;
-  Source source{listing.folder,
+  Source source{listing.folder.string(),
                 "put the images of each class in a subfolder, or list them in a path,label file"};
   add_images(listing, "", {}, source);
   return source;
@@ -72,11 +72,11 @@ Sources find_image_folders(const Listing& listing) {
     const fs::path folder = listing.folder / name;
     const std::optional<Split> split = split_named(name);
     if (!split)
-      others.push_back({folder, "it is not named as a train, validation or test split"});
+      others.push_back({folder.string(), "it is not named as a train, validation or test split"});
     else if (Source source = class_folders(Listing(folder)); source.files.empty())
-      others.push_back({folder, "it has no images"});
+      others.push_back({folder.string(), "it has no images"});
     else
-      sources.add(*split, std::move(source), listing.folder);
+      sources.add(*split, std::move(source), listing.folder.string());
   }
   for (std::optional<Source>& source : sources.splits)
     if (source) std::ranges::copy(std::exchange(others, {}), std::back_inserter(source->skipped));

@@ -10,7 +10,7 @@ Listing::Listing(fs::path path) : folder(std::move(path)) {
   std::error_code error;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
        !error && entry != end; entry.increment(error)) {
-    std::string name = entry->path().filename();
+    std::string name = entry->path().filename().string();
     if (name.starts_with('.') || is_one_of(lower_case(name), {"__macosx", "__pycache__", "@eadir",
                                                               "thumbs.db", "desktop.ini"}))
       continue;

@@ -15,14 +15,14 @@ std::string locate(std::string cell, const fs::path& manifest) {
   const fs::path folder = manifest.parent_path();
   std::error_code ignored;
   if (!fs::exists(folder / cell, ignored)) std::ranges::replace(cell, '\\', '/');
-  const std::string stem = manifest.stem();
+  const std::string stem = manifest.stem().string();
   for (const char* suffix : {"", ".jpg", ".png", ".jpeg"})
     for (const std::string& inner :
          {std::string(), stem, stem + "_images", std::string("images"), std::string("train")})
       if (const fs::path path = folder / inner / (cell + suffix);
           fs::is_regular_file(path, ignored))
-        return path;
-  return folder / cell;  // to be reported with the other bad files
+        return path.string();
+  return (folder / cell).string();  // to be reported with the other bad files
 }
 
 std::size_t path_column(const Table& table) {
@@ -72,8 +72,9 @@ Sources read_manifest(const Table& table) {
 
     std::optional<Source>& source = sources[*split];
     if (!source)
-      source = {
-          .name = table.path, .how_to_label = "add a column headed 'label'", .typed_labels = true};
+      source = {.name = table.path.string(),
+                .how_to_label = "add a column headed 'label'",
+                .typed_labels = true};
     source->files.push_back(locate(cell(paths), table.path));
     source->labels.add(labels ? label_in(csv, *labels) : "");
   });

@@ -38,15 +38,15 @@ Role role_named(std::string_view name) {
   return role;
 }
 
-[[noreturn]] void damaged(const std::string& name) {
+[[noreturn]] void damaged(const fs::path& path) {
   fail("{} is cut short or damaged: it is not a whole zip archive; copy or download it again",
-       name);
+       path.string());
 }
 
 std::shared_ptr<void> open_zip(const fs::path& path) {
   if (const auto cause = failed_download(File::open(path).text(0, 32)); !cause.empty())
     fail("{}: {}", path.string(), cause);
-  unzFile zip = unzOpen64(path.c_str());
+  unzFile zip = unzOpen64(path.string().c_str());
   if (zip == nullptr) damaged(path);
   return {zip, unzClose};
 }
@@ -68,10 +68,10 @@ ByteStream open_member(const fs::path& path, const std::string& name, unz64_file
 }
 
 std::vector<NamedArray> arrays_in(const fs::path& path) {
-  const std::string stem = path.stem();
-  if (lower_case(path.extension()) == ".npy")
-    return {{path, [path] { return read_npy_header(ByteStream::open(path)); }, role_named(stem),
-             split_named(stem)}};
+  const std::string stem = path.stem().string();
+  if (lower_case(path.extension().string()) == ".npy")
+    return {{path.string(), [path] { return read_npy_header(ByteStream::open(path)); },
+             role_named(stem), split_named(stem)}};
 
   std::vector<NamedArray> arrays;
   const std::shared_ptr<void> zip = open_zip(path);
@@ -86,7 +86,7 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
     if (arrays.size() == max_arrays)
       fail("{} holds more than the limit of {} arrays; stack the images into one", path.string(),
            max_arrays);
-    const std::string key = fs::path(stored.data()).stem();
+    const std::string key = fs::path(stored.data()).stem().string();
     const std::string name = fmt::format("{}[{}]", path.string(), printable(key));
     const Role role = key == "arr_0"   ? Role::images
                       : key == "arr_1" ? Role::labels
@@ -122,7 +122,7 @@ Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner)
 }  // namespace
 
 bool has_numpy_name(const fs::path& path) {
-  return is_one_of(lower_case(path.extension()), {".npy", ".npz"});
+  return is_one_of(lower_case(path.extension().string()), {".npy", ".npz"});
 }
 
 Sources find_numpy(const Listing& listing) {
@@ -130,7 +130,7 @@ Sources find_numpy(const Listing& listing) {
   for (const std::string& file : listing.files)
     if (has_numpy_name(file))
       for (NamedArray& array : arrays_in(listing.folder / file)) arrays.push_back(std::move(array));
-  return pair_up(arrays, listing.folder);
+  return pair_up(arrays, listing.folder.string());
 }
 
 Sources numpy_file(const fs::path& path) {
@@ -150,10 +150,10 @@ Sources numpy_file(const fs::path& path) {
     std::erase_if(arrays, [&](const NamedArray& array) { return array.split != only; });
     for (NamedArray& array : arrays) array.split.reset();
   }
-  Sources sources = pair_up(arrays, path);
+  Sources sources = pair_up(arrays, path.string());
   if (!sources.empty()) return sources;
   std::string names;
-  for (const NamedArray& array : arrays) names += array.name.substr(path.native().size());
+  for (const NamedArray& array : arrays) names += array.name.substr(path.string().size());
   fail("{} holds the arrays {}, and none is named as images; save them as x_train and y_train",
        path.string(), printable(names, 200));
 }

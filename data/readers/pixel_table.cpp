@@ -86,7 +86,7 @@ double pixel_in(const Csv& csv, std::size_t column) {
 Labels read_rows(const Table& table, Collector& collector) {
   const Columns columns = columns_of(table, collector);
   const ImageShape shape =
-      shape_of_flat(table.path, static_cast<int>(columns.pixels.size()), collector);
+      shape_of_flat(table.path.string(), static_cast<int>(columns.pixels.size()), collector);
 
   Labels labels;
   PixelRange range;
@@ -98,9 +98,9 @@ Labels read_rows(const Table& table, Collector& collector) {
     labels.add(columns.label ? label_in(csv, *columns.label) : "");
     for (const std::size_t column : columns.pixels) range.add(pixel_in(csv, column));
   });
-  range.settle(table.path, false, collector);
+  range.settle(table.path.string(), false, collector);
 
-  collector.expect(table.path, shape, labels.of_image.size());
+  collector.expect(table.path.string(), shape, labels.of_image.size());
   table.for_each_row([&](const Csv& csv) {
     Picture picture{shape, Pixels(columns.pixels.size())};
     for (std::size_t i = 0; i < picture.pixels.size(); ++i)
@@ -113,11 +113,11 @@ Labels read_rows(const Table& table, Collector& collector) {
 }  // namespace
 
 Source pixel_table(const Table& table) {
-  return {.name = table.path,
+  return {.name = table.path.string(),
           .how_to_label = "add a column headed 'label'",
           .read = [table](Collector& collector) { return read_rows(table, collector); },
           .typed_labels = true,
-          .emnist = lower_case(table.path.filename()).starts_with("emnist")};
+          .emnist = lower_case(table.path.filename().string()).starts_with("emnist")};
 }
 
 }  // namespace convlet

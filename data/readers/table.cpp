@@ -81,8 +81,8 @@ std::string label_in(const Csv& csv, std::size_t column) {
 }
 
 bool has_table_name(const fs::path& path) {
-  const fs::path plain = lower_case(path.extension()) == ".gz" ? path.stem() : path;
-  return is_one_of(lower_case(plain.extension()), {".csv", ".tsv", ".txt"});
+  const fs::path plain = lower_case(path.extension().string()) == ".gz" ? path.stem() : path;
+  return is_one_of(lower_case(plain.extension().string()), {".csv", ".tsv", ".txt"});
 }
 
 Sources table_file(const fs::path& path) {
