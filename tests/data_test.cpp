@@ -246,6 +246,8 @@ TEST_F(Data, AManifestIsReadHoweverItWasSaved) {
   write("set/list.csv", "path,label\nin/b.png,cat\ngone.png,dog\n");
   EXPECT_THAT(error_of([] { Dataset::open("set/list.csv"); }),
               mentions("gone.png", "No such file"));
+  write("set/list.csv", "path,label\nin/b.png,cat\nin/caf\xE9.png,dog\n");
+  EXPECT_THAT(error_of([] { Dataset::open("set/list.csv"); }), mentions("list.csv", "UTF-8"));
 }
 
 TEST_F(Data, ATableOfPixelsIsReadHoweverItWasSaved) {

@@ -69,6 +69,7 @@ struct Table {
 
 /// A cell as a class name: 1.0 is the class 1. Fails if it is empty.
 std::string label_in(const Csv& csv, std::size_t column);
+[[noreturn]] void not_utf8(const std::filesystem::path& table);
 
 struct Source;
 struct Sources;

@@ -1,6 +1,7 @@
 // A table of image files and their labels.
 #include <algorithm>
 
+#include "data/classes.h"
 #include "data/readers/csv.h"
 #include "data/readers/image_file.h"
 #include "data/readers/readers.h"
@@ -22,6 +23,7 @@ std::string locate(std::string cell, const fs::path& manifest) {
       if (const fs::path path = folder / inner / (cell + suffix);
           fs::is_regular_file(path, ignored))
         return path.string();
+  if (!is_utf8(cell)) not_utf8(manifest);
   return (folder / cell).string();  // to be reported with the other bad files
 }
 

@@ -86,7 +86,9 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
     if (arrays.size() == max_arrays)
       fail("{} holds more than the limit of {} arrays; stack the images into one", path.string(),
            max_arrays);
-    const std::string key = fs::path(stored.data()).stem().string();
+    std::string key = stored.data();  // not a path: a zip's names may be in any encoding
+    key.erase(0, key.rfind('/') + 1);
+    if (key.ends_with(".npy")) key.resize(key.size() - 4);
     const std::string name = fmt::format("{}[{}]", path.string(), printable(key));
     const Role role = key == "arr_0"   ? Role::images
                       : key == "arr_1" ? Role::labels

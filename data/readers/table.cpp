@@ -80,12 +80,16 @@ std::string label_in(const Csv& csv, std::size_t column) {
   return std::to_string(static_cast<std::int64_t>(*number));
 }
 
+void not_utf8(const fs::path& table) {
+  fail("{} is not in UTF-8; save it as CSV in UTF-8", table.string());
+}
+
 bool has_table_name(const fs::path& path) {
   const fs::path plain = lower_case(path.extension().string()) == ".gz" ? path.stem() : path;
   return is_one_of(lower_case(plain.extension().string()), {".csv", ".tsv", ".txt"});
 }
 
-Sources table_file(const fs::path& path) {
+Sources table_file(const fs::path& path) try {
   Table table{path, Csv::find_separator(path), 0, {}, {}};
   Csv csv(path, table.separator);
   for (int rows = 0; rows < max_title_rows && csv.next(); ++rows) {
@@ -105,6 +109,10 @@ Sources table_file(const fs::path& path) {
       "{} has no rows of data; each row needs a label and its pixels, or an image's path and its "
       "label",
       path.string());
+} catch (const fs::filesystem_error& error) {
+  // On Windows, a path cannot even be made of other bytes.
+  if (error.code() == std::errc::illegal_byte_sequence) not_utf8(path);
+  throw;
 }
 
 }  // namespace convlet
