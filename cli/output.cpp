@@ -95,8 +95,8 @@ void check_outputs(const std::vector<std::string>& outputs,
       if (fs::equivalent(output, input, ignored) && fs::is_regular_file(input, ignored))
         throw Error(output + " is an input and would be overwritten; choose another path");
     check_writable(output);
-    if (!os::is_stream(output) &&
-        !taken.insert(fs::weakly_canonical(fs::absolute(output), ignored)).second)
+    const fs::path real = fs::weakly_canonical(fs::absolute(output), ignored);
+    if (!os::is_stream(output) && !taken.insert(real.empty() ? fs::path(output) : real).second)
       throw UsageError(output + " is named for two outputs; give each a path of its own");
   }
 }

@@ -57,7 +57,11 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   int epochs = 0;
   std::vector<EpochResult> done;
   const auto write_log = [&] {
-    if (!flags.log.empty() && rank() == 0) replace_file(flags.log, log_csv(done));
+    try {
+      if (!flags.log.empty() && rank() == 0) replace_file(flags.log, log_csv(done));
+    } catch (const Error& error) {
+      print_warning(error.what());  // looking at it in Excel must not end the run
+    }
   };
   TrainOptions options = flags.options;
   options.on_start = [&](const TrainStart& start) {

@@ -1,8 +1,10 @@
 #include <stb_image_write.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "data/picture.h"
+#include "runtime/system/os_file.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -217,6 +219,21 @@ TEST_F(CommandLine, PathsMayHaveBlanksAndAnyScript) {
 TEST_F(CommandLine, AModelCanBeThrownAway) {
   EXPECT_EQ(train_small(on_windows ? "-o NUL" : "-o /dev/null").status, 0);
   EXPECT_FALSE(std::filesystem::exists("/dev/null.checkpoint"));
+}
+
+TEST_F(CommandLine, AnOutputThatIsOpenElsewhereIsReportedBeforeTheWork) {
+  if (!on_windows) GTEST_SKIP() << "only Windows locks open files";
+  const std::ofstream as_in_excel("log.csv");
+  expect_one_line(train_small("--log log.csv"), 1, "another program has it open");
+}
+
+TEST_F(CommandLine, AnotherMachinesUnfinishedFileIsLeftAlone) {
+  const std::string theirs = ".convlet-elsewhere+99999999-0-m";
+  const std::string ours = ".convlet-" + os::host_name() + "+99999999-0-m";
+  for (const std::string& name : {theirs, ours}) write(name, "half");
+  EXPECT_EQ(train_small("-o m").status, 0);
+  EXPECT_TRUE(std::filesystem::exists(theirs));
+  EXPECT_FALSE(std::filesystem::exists(ours));
 }
 
 TEST_F(CommandLine, TheManPageAndCompletionKnowEveryFlag) {

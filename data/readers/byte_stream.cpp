@@ -23,7 +23,7 @@ namespace {
 }  // namespace
 
 ByteStream ByteStream::open(const std::filesystem::path& path) {
-  const std::size_t packed_bytes = checked_file_size(path);
+  const std::size_t packed_bytes = File::open(path).size();
   // zlib passes a file that is not gzipped through as it is.
   const std::shared_ptr<gzFile_s> file(gzopen(path.string().c_str(), "rb"), gzclose);
   if (!file) fail_to_unpack(path.string(), Z_ERRNO);

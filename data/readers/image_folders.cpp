@@ -26,7 +26,7 @@ void add_images(const Listing& listing, const std::string& label, std::vector<fs
   for (const std::string& name : listing.folders) {
     const fs::path folder = listing.folder / name;
     if (std::ranges::any_of(above, [real = fs::canonical(folder, ignored)](const fs::path& seen) {
-          return std::ranges::mismatch(real, seen).in1 == real.end();
+          return !real.empty() && std::ranges::mismatch(real, seen).in1 == real.end();
         }))
       continue;
     const std::size_t before = source.files.size();

@@ -55,7 +55,7 @@ ByteStream open_member(const fs::path& path, const std::string& name, unz64_file
   const std::shared_ptr<void> zip = open_zip(path);
   if (unzGoToFilePos64(zip.get(), &place) != UNZ_OK || unzOpenCurrentFile(zip.get()) != UNZ_OK)
     damaged(path);
-  return {name, checked_file_size(path), [zip, path](std::span<std::uint8_t> buffer) {
+  return {name, File::open(path).size(), [zip, path](std::span<std::uint8_t> buffer) {
             std::size_t done = 0;
             for (int count = 1; count > 0 && done < buffer.size(); done += count) {
               count = unzReadCurrentFile(zip.get(), &buffer[done],

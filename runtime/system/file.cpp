@@ -34,27 +34,30 @@ fs::path resolve(const fs::path& path) {
   if (fs::is_directory(path, error)) cannot_write(path, make_error_code(std::errc::is_a_directory));
   if (error == std::errc::filename_too_long) cannot_write(path, error);
   if (is_stream(path)) return path;  // which must be written to, never renamed over
+  if (on_windows) return path;       // MinGW knows no links, and takes \\server for a folder
   const fs::path target = fs::weakly_canonical(path, error);
   return error ? path : target;
 }
 
-constexpr std::string_view temporary_prefix = ".convlet-";
+/// A folder may be shared, and a process's number means nothing on another machine.
+std::string temporary_prefix() { return fmt::format(".convlet-{}+", os::host_name()); }
 
 fs::path temporary_beside(const fs::path& target) {
   static std::atomic<int> count;
-  return target.parent_path() / fmt::format("{}{}-{}-{:.100}", temporary_prefix, os::process_id(),
+  return target.parent_path() / fmt::format("{}{}-{}-{:.100}", temporary_prefix(), os::process_id(),
                                             count++, target.filename().string());
 }
 
 /// A process that is killed while it writes leaves its temporary file behind.
 void remove_orphans(const fs::path& target) {
+  const std::string prefix = temporary_prefix();
   const std::string suffix = fmt::format("-{:.100}", target.filename().string());
   std::error_code error;
   for (fs::directory_iterator entry(target.parent_path() / ".", error), end; !error && entry != end;
        entry.increment(error)) {
     std::string name = entry->path().filename().string();
-    if (!name.starts_with(temporary_prefix) || !name.ends_with(suffix)) continue;
-    name.erase(0, temporary_prefix.size());
+    if (!name.starts_with(prefix) || !name.ends_with(suffix)) continue;
+    name.erase(0, prefix.size());
     const int writer = parse_number<int>(name.substr(0, name.find('-'))).value_or(0);
     if (std::error_code ignored; writer > 0 && os::has_ended(writer))
       fs::remove(entry->path(), ignored);
@@ -64,12 +67,15 @@ void remove_orphans(const fs::path& target) {
 }  // namespace
 
 File File::open(const fs::path& path) {
-  const std::size_t size = checked_file_size(path);
-  File file(path.string());
   std::error_code error;
+  if (fs::is_directory(path, error)) fail("{} is a folder; give the path of a file", path.string());
+  if (is_stream(path)) fail("{} is a pipe or a device; save it to a file first", path.string());
+  File file(path.string());
   file.handle_ = os::open_to_read(path, error);
-  if (error) fail("cannot read {}: {}; check its permissions", path.string(), error.message());
-  file.size_ = size;
+  if (!error) file.size_ = os::size(file.handle_, error);
+  if (error)
+    fail("cannot read {}: {}; check {}", path.string(), error.message(),
+         error == std::errc::permission_denied ? "its permissions" : "the path");
   return file;
 }
 
@@ -146,15 +152,6 @@ void Replacement::commit() {
   if (error) cannot_write(file_.name_, error);
 }
 
-std::size_t checked_file_size(const fs::path& path) {
-  std::error_code error;
-  if (fs::is_directory(path, error)) fail("{} is a folder; give the path of a file", path.string());
-  if (is_stream(path)) fail("{} is a pipe or a device; save it to a file first", path.string());
-  const std::size_t size = fs::file_size(path, error);
-  if (error) fail("cannot read {}: {}; check the path", path.string(), error.message());
-  return size;
-}
-
 std::string read_file(const fs::path& path, std::size_t limit) {
   const File file = File::open(path);
   if (file.size() > limit)
@@ -172,6 +169,9 @@ void replace_file(const fs::path& path, std::string_view content) {
 void check_writable(const fs::path& path) {
   if (is_stream(path)) return;
   Replacement(path).append("a full disk has no room for this");
+  if (os::is_locked(path))
+    fail("cannot write {}: another program has it open; close it, or choose another path",
+         path.string());
   remove_orphans(resolve(path));
 }
 

@@ -62,9 +62,6 @@ void replace_file(const std::filesystem::path& path, std::string_view content);
 /// Fails as replace_file would, but changes nothing: for use before long work.
 void check_writable(const std::filesystem::path& path);
 
-/// The size of a file. Fails with the cause if it is missing or a folder.
-std::size_t checked_file_size(const std::filesystem::path& path);
-
 /// The whole of a file. Fails before reading if it has more than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -18,6 +19,8 @@ Handle open_to_write(const std::filesystem::path& path, std::error_code& error);
 /// A new file that is gone once it is closed, however the process ends.
 Handle open_scratch(const std::filesystem::path& path, std::error_code& error);
 void close(Handle file);
+/// Not asked by name, since Windows lists an old size for a file that is being written.
+std::size_t size(Handle file, std::error_code& error);
 
 /// These may move fewer bytes than they are given, and return how many.
 std::size_t read(Handle file, std::size_t offset, std::span<std::byte> to, std::error_code& error);
@@ -27,9 +30,13 @@ std::size_t write(Handle file, std::size_t offset, std::string_view bytes, std::
 std::error_code sync_and_rename(Handle file, const std::filesystem::path& path,
                                 const std::filesystem::path& target);
 
+/// Whether another program holds the file so that it cannot be replaced, as Excel does.
+bool is_locked(const std::filesystem::path& path);
+
 /// A pipe, or a device such as /dev/null or NUL.
 bool is_stream(const std::filesystem::path& path);
 
+std::string host_name();
 int process_id();
 bool has_ended(int process);
 

@@ -1,6 +1,8 @@
 #include "runtime/system/os_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -41,6 +43,12 @@ Handle open_scratch(const fs::path& path, std::error_code& error) {
 
 void close(Handle file) { ::close(file); }
 
+std::size_t size(Handle file, std::error_code& error) {
+  struct stat status {};
+  checked(error, [&] { return fstat(file, &status); });
+  return status.st_size;
+}
+
 std::size_t read(Handle file, std::size_t offset, std::span<std::byte> to, std::error_code& error) {
   return checked(error, [&] { return pread(file, to.data(), to.size(), offset); });
 }
@@ -63,9 +71,17 @@ std::error_code sync_and_rename(Handle file, const fs::path& path, const fs::pat
   return {};
 }
 
+bool is_locked(const fs::path& /*path*/) { return false; }
+
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored);
+}
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
 }
 
 int process_id() { return getpid(); }

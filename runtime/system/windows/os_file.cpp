@@ -1,6 +1,7 @@
 #include "runtime/system/os_file.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "runtime/system/windows/handle.h"
@@ -48,6 +49,13 @@ Handle open_scratch(const fs::path& path, std::error_code& error) {
 
 void close(Handle file) { CloseHandle(std::bit_cast<HANDLE>(file)); }
 
+std::size_t size(Handle file, std::error_code& error) {
+  LARGE_INTEGER bytes{};
+  error =
+      GetFileSizeEx(std::bit_cast<HANDLE>(file), &bytes) != 0 ? std::error_code() : last_error();
+  return bytes.QuadPart;
+}
+
 std::size_t read(Handle file, std::size_t offset, std::span<std::byte> to, std::error_code& error) {
   return transfer(ReadFile, file, offset, to, error);
 }
@@ -70,9 +78,22 @@ std::error_code sync_and_rename(Handle file, const fs::path& path, const fs::pat
   }
 }
 
+bool is_locked(const fs::path& path) {
+  std::error_code error;
+  if (const Handle file = open_with(DELETE, OPEN_EXISTING, 0, path, error); !error) close(file);
+  return error.value() == ERROR_SHARING_VIOLATION;
+}
+
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
   return fs::absolute(path, ignored).native().starts_with(LR"(\\.\)");
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  DWORD room = name.size();
+  GetComputerNameA(name.data(), &room);
+  return name.data();
 }
 
 int process_id() { return static_cast<int>(GetCurrentProcessId()); }
