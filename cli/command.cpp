@@ -166,7 +166,7 @@ void Command::common(CommonFlags& flags) {
   option({"--workspace-limit", "SIZE", "Scratch memory for any one kernel, down to 0"},
          [&flags](const std::string& text) { flags.device.workspace_limit = parse_size(text); });
   toggle("--split-batchnorm", flags.device.split_batchnorm,
-         "Split a batch that does not fit, even under batch norm");
+         "Accept batch norm on parts of a batch, in pieces or on ranks");
   toggle("--tune", flags.device.tune, "Choose kernels by timing them, and remember the times");
   choice("--precision", flags.device.precision,
          std::vector<std::pair<std::string, Precision>>{
@@ -207,7 +207,7 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
     throw UsageError(fmt::format("{}; see `convlet {}--help`", error.what(),
                                  chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
-  if (!app.get_subcommands().empty()) return;
+  if (!app.get_subcommands().empty() || rank() > 0) return;
   if (!wants_man_page && completion.empty()) throw UsageError("name a command\n\n" + app.help());
   std::fputs((wants_man_page ? man_page(help_of(app)) : completion).c_str(), stdout);
 }

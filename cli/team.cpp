@@ -5,6 +5,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <thread>
 
@@ -69,6 +70,10 @@ std::optional<MpiTeam> team;
 void join_team() {
   // Slurm's PMIx says only which rank this is.
   if (launched_with_others() || !environment("PMIX_RANK").empty()) team.emplace();
+  if (launched_with_others() && team->size() == 1)
+    fail(
+        "this mpirun is not from the MPI that Convlet was built with, so every rank would do the "
+        "same work; use that MPI's mpirun, or build Convlet again");
 }
 
 void leave_team(int status) {
@@ -90,7 +95,7 @@ DeviceOptions with_team(DeviceOptions options) {
 #else
 
 void join_team() {
-  if (launched_with_others())
+  if (launched_with_others() || parse_number<int>(environment("PMIX_RANK")) > 0)
     fail(
         "this build has no MPI, so every rank would do the same work; run it without mpirun, or "
         "install MPI's headers (libopenmpi-dev) and build it again");

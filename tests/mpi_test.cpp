@@ -25,6 +25,7 @@ class Mpi : public InFolder {
         "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
         "OMPI_MCA_rmaps_base_oversubscribe=1 "
         "OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 "
+        "OMPI_MCA_btl_vader_single_copy_mechanism=none "
         "ASAN_OPTIONS=detect_leaks=0 '" CONVLET_MPIRUN "' -n {}",
         ranks);
   }
@@ -78,6 +79,11 @@ TEST_F(Mpi, AnErrorIsReportedOnceAndEndsEveryRank) {
   const Outcome outcome = convlet_run("train absent --json", mpirun(3));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.json().at("error"), mentions("absent"));
+}
+
+TEST_F(Mpi, AnotherMpisLauncherIsRefused) {
+  EXPECT_THAT(convlet_run("train d", "PMI_SIZE=2 " + mpirun(1)).err,
+              mentions("use that MPI's mpirun"));
 }
 
 using NoMpi = InFolder;

@@ -144,6 +144,8 @@ TEST_F(Teams, StopTogetherAndResumeToTheSameBytes) {
       EXPECT_EQ(train(model, *data, options).interrupted, stops);
       team.sum(std::span<double>());  // waits for rank 0 to write
       options.resume = true;
+      options.device.split_batchnorm = true;
+      options.on_warning = [](const std::string& line) { ADD_FAILURE() << line; };
       if (stops) train(model = fresh("batchnorm"), *data, options);
       if (team.rank() == 1) ends[stops ? 1 : 0] = model.impl().values;
     });
@@ -180,6 +182,31 @@ TEST_F(Teams, RefuseRanksThatDifferOrHaveNothingToDo) {
     EXPECT_THAT(error_of([&] { train(model, *data, options); }), mentions("ranks 0 and 2 differ"));
     options.batch_size = 2;
     EXPECT_THAT(error_of([&] { train(model, *data, options); }), mentions("too few for 3 ranks"));
+  });
+}
+
+TEST_F(Teams, RefuseRanksWithOtherTestImages) {
+  write_stripes("d", "t10k", 11, {2, 1, 0});
+  const Dataset other = Dataset::open("d");
+  in_team(2, [&](Team& team) {
+    Model model = fresh();
+    const Dataset& mine = team.rank() == 0 ? *data : other;
+    EXPECT_THAT(error_of([&] { train(model, mine, recipe(&team)); }),
+                mentions("differ in the data"));
+    EXPECT_THAT(error_of([&] { model.evaluate(mine, {.device = device(&team)}); }),
+                mentions("differ in the images"));
+  });
+}
+
+TEST_F(Teams, GatherMoreResultsThanOneMessageHolds) {
+  write_stripes("d", "t10k", 16'000);
+  const Dataset many = Dataset::open("d");
+  const Model model = Model::create("flatten dense", many);
+  const PredictResult expected = model.predict(many, {.device = device(nullptr)});
+  in_team(3, [&](Team& team) {
+    EXPECT_TRUE(std::ranges::equal(model.predict(many, {.device = device(&team)}).predictions,
+                                   expected.predictions, {}, &Prediction::entropy,
+                                   &Prediction::entropy));
   });
 }
 

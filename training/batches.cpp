@@ -20,7 +20,7 @@ Feed Feed::of(const Selection& selection) {
                   std::span(batch).subspan(i * images.image_size(), images.image_size()));
     memory.write_bytes(Region::images, std::as_bytes(std::span(batch)));
   };
-  return {DType::u8, selection.size(), std::move(write)};
+  return {DType::u8, selection.size(), std::move(write), selection.from->images.checksum()};
 }
 
 Feed Feed::of(const Images& images) {
@@ -30,7 +30,7 @@ Feed Feed::of(const Images& images) {
     images.read(first, batch);
     memory.write_bytes(Region::images, std::as_bytes(std::span(batch)));
   };
-  return {DType::u8, images.count(), std::move(write)};
+  return {DType::u8, images.count(), std::move(write), images.checksum()};
 }
 
 Feed Feed::of(const Tensor& images, const TensorType& image) {

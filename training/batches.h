@@ -20,6 +20,7 @@ struct Feed {
   int count = 0;
   /// Puts a batch into Region::images. Reals are normalized here, and bytes by the graph.
   std::function<void(Memory& memory, int first, int count, const Normalization&)> write;
+  std::uint32_t checksum = 0;  // of images that were read from files
 
   /// These keep a reference to their argument.
   static Feed of(const Selection& selection);

@@ -208,7 +208,7 @@ std::optional<Metrics> Run::score(const Selection& images) {
           for (; !rows.empty(); rows = rows.subspan(classes))
             score.add(rows.first(classes), class_of_[mine.label(image++)]);
         });
-  if (exchange_) score.add_up(exchange_->team);
+  if (exchange_) score.add_up(*options_.device.team);
   return score.metrics();
 }
 

@@ -2,16 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <zlib.h>
+
+#include "training/sharing.h"
 
 namespace convlet {
-namespace {
-
-uLong checksum_of(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-}  // namespace
 
 // Checkpoints rely on these names and texts staying the same in every release.
 Metadata settings_of(const Model::Impl& model, const Dataset::Impl& data,

@@ -17,10 +17,14 @@ Share::Share(const Team* team, int whole) {
   count = each + (rank < left_over ? 1 : 0);
 }
 
+std::uint32_t checksum_of(std::string_view bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
 void require_same(Team* team, std::string_view value, std::string_view what) {
   if (team == nullptr) return;
   std::vector<double> checksums(team->size());
-  checksums[team->rank()] = crc32_z(0, reinterpret_cast<const Bytef*>(value.data()), value.size());
+  checksums[team->rank()] = checksum_of(value);
   team->sum(checksums);
   for (int rank = 1; rank < team->size(); ++rank)
     if (checksums[rank] != checksums[0])

@@ -1,6 +1,7 @@
 // How a Team shares out images. A null team is one process alone.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "convlet/team.h"
@@ -17,6 +18,8 @@ struct Share {
   int first = 0;
   int count = 0;
 };
+
+std::uint32_t checksum_of(std::string_view bytes);
 
 /// Fails in every rank unless all give the same `value`. `what` names it in the message.
 void require_same(Team* team, std::string_view value, std::string_view what);

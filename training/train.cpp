@@ -91,7 +91,9 @@ class Loop {
   void open_checkpoint() {
     checkpoint_.emplace(options_.checkpoint, settings_of(model_, data_, options_, run_),
                         plan_signature(run_.engine().fit, open_.info), run_.recipe());
-    const auto warn_of = [this](const std::string& message) { warn(message); };
+    const auto warn_of = [this](const std::string& message) {
+      if (leads(team())) warn(message);  // the checkpoint knows only that rank's plan
+    };
     if (options_.resume)
       position() = checkpoint_->resume(model_, run_.engine().memory, warn_of);
     else if (leads(team()))
@@ -100,7 +102,9 @@ class Loop {
 
   /// No weights are ever sent: the ranks start alike, and make the same updates.
   void check_ranks_start_alike() {
-    require_same(team(), fmt::format("{}", settings_of(model_, data_, options_, run_)),
+    require_same(team(),
+                 fmt::format("{} {}", settings_of(model_, data_, options_, run_),
+                             data_[Split::test].images.checksum()),
                  "the data, the model or the recipe");
     require_same(team(), fmt::format("{} {}", position().epochs.size(), position().partial.images),
                  "the checkpoint");

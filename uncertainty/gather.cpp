@@ -11,24 +11,32 @@ void gather(Team& team, int whole, int classes, PredictResult& result) {
                                       &Prediction::entropy, &Prediction::mutual_information,
                                       &Prediction::variation_ratio};
   const std::size_t width = 1 + figures.size() + classes;
-  std::vector<double> table(width * whole);
-  auto cell = table.begin() + width * Share(&team, whole).first;
-  for (const Prediction& prediction : result.predictions) {
-    *cell++ = prediction.class_index;
-    for (const auto figure : figures) *cell++ = prediction.*figure;
-    cell = std::ranges::copy(prediction.probabilities, cell).out;
-  }
-  team.sum(table);
-  team.sum(result.samples.values());
+  const Share mine(&team, whole);
+  std::vector<Prediction>& all = result.predictions;
+  all.insert(all.begin(), mine.first, Prediction{});
+  all.resize(whole);
 
-  result.predictions.resize(whole);
-  cell = table.begin();
-  for (Prediction& prediction : result.predictions) {
-    prediction.class_index = static_cast<int>(*cell++);
-    for (const auto figure : figures) prediction.*figure = *cell++;
-    prediction.probabilities.assign(cell, cell + classes);
-    cell += classes;
+  const int rows = static_cast<int>((1 << 17) / width) + 1;  // about a megabyte at a time
+  for (int first = 0; first < whole; first += rows) {
+    const std::span block = std::span(all).subspan(first, std::min(rows, whole - first));
+    std::vector<double> table(width * block.size());
+    auto cell = table.begin();
+    for (Prediction& prediction : block) {
+      prediction.probabilities.resize(classes);
+      *cell++ = prediction.class_index;
+      for (const auto figure : figures) *cell++ = prediction.*figure;
+      cell = std::ranges::copy(prediction.probabilities, cell).out;
+    }
+    team.sum(table);
+    cell = table.begin();
+    for (Prediction& prediction : block) {
+      prediction.class_index = static_cast<int>(*cell++);
+      for (const auto figure : figures) prediction.*figure = *cell++;
+      prediction.probabilities.assign(cell, cell + classes);
+      cell += classes;
+    }
   }
+  team.sum(result.samples.values());
 }
 
 }  // namespace convlet

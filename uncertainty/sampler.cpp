@@ -137,8 +137,10 @@ PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples) 
   result.predictions.reserve(feed.count);
 
   Team* team = options_.device.team;
-  require_same(team, fmt::format("{} {} {} {}", feed.count, passes, options_.seed, keep_samples),
-               "the images or the passes");
+  require_same(
+      team,
+      fmt::format("{} {} {} {} {}", feed.count, feed.checksum, passes, options_.seed, keep_samples),
+      "the images or the passes");
   const Share share(team, feed.count);
   const int turn = members_.size() > 1 ? images_in_a_turn : share.count;
   for (int done = 0; done < share.count; done += turn)

@@ -24,8 +24,8 @@ struct DeviceOptions {
   /// In bytes: the process's peak resident memory on the CPU, and what it allocates on a GPU.
   std::optional<std::size_t> memory_limit{};
   std::optional<std::size_t> workspace_limit{};  ///< in bytes, for any one kernel
-  /// Lets training split a batch that does not fit even though batch norm then sees each piece
-  /// alone.
+  /// Accepts that batch norm sees only part of a batch. Training may then split one that does not
+  /// fit, and a Team is not warned.
   bool split_batchnorm = false;
 
   bool tune = false;  ///< choose kernels by timing them, or by times that are remembered

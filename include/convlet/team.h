@@ -10,7 +10,8 @@ namespace convlet {
 /// images, and every process gets the whole result. Only rank 0 writes the checkpoint.
 ///
 /// The library knows no network. The command line implements this on MPI, in cli/team.cpp. If a
-/// call throws in one process, the others are left waiting, and must be ended.
+/// call throws in one process, the others are left waiting, and must be ended. Later releases
+/// will add no function that a Team must implement.
 class Team {
  public:
   virtual ~Team() = default;
