@@ -18,9 +18,17 @@ jobs:
     container: debian:12
     timeout-minutes: 90
     steps:
-      - run: apt-get update -qq && apt-get install -y -qq git ca-certificates
+      - run: apt-get update -qq && apt-get install -y -qq git ca-certificates python3-venv
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD"
+      - name: The tag names this version
+        if: startsWith(github.ref, 'refs/tags/')
+        run: grep -F "project(convlet VERSION ${GITHUB_REF_NAME#v} " CMakeLists.txt
+      - name: NVIDIA's headers, for the GPU doubles
+        run: |
+          python3 -m venv /opt/headers
+          /opt/headers/bin/pip install --quiet nvidia-cuda-crt nvidia-cuda-runtime nvidia-cudnn-cu13
+          echo CONVLET_PYTHON=/opt/headers/bin/python >>"$GITHUB_ENV"
       - run: packaging/build ${{ matrix.platform }}
       - run: packaging/check ${{ matrix.platform }}
       - uses: actions/upload-artifact@v4
@@ -47,6 +55,7 @@ jobs:
       - run: |
           convlet=$(find . -type f \( -name convlet.exe -o -path '*/bin/convlet' \))
           "$convlet" doctor --self-test
+          "$convlet" train digits --pretrained --input-shape 3x32x32 --freeze backbone --epochs 1
           "$convlet" train digits
           "$convlet" evaluate model.safetensors digits --mc-samples 50 --report report.html
 
