@@ -168,6 +168,21 @@ TEST_F(Uncertainty, TooFewImagesForTheCoveragePutEveryClassInTheSet) {
   EXPECT_EQ(sets.mean_size, 4);
 }
 
+TEST_F(Uncertainty, SaysWhenATemperatureFromAFewImagesDoesHarm) {
+  write_stripes("d", "t10k", 8, {0, 1, 2, 8});
+  write("d/t10k-labels-idx1-ubyte", idx({8}, {0, 1, 2, 8, 0, 1, 1, 8}));  // one is wrong
+  const Dataset few = Dataset::open("d");
+  int warned = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const CalibrateResult result =
+        model->calibrate(few, noting({.seed = seed, .split = Split::test}));
+    if (warnings.find("rests on 4 images") == std::string::npos) continue;
+    ++warned;
+    EXPECT_GT(result.after.nll, result.before.nll);
+  }
+  EXPECT_GT(warned, 0);
+}
+
 TEST_F(Uncertainty, SaysWhenThePassesAreTooFew) {
   const Model noisy = Model::create("flatten dropout(0.99) dense", *data);
   const auto error = [&](int passes) {

@@ -129,6 +129,10 @@ CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& opti
   for (Prediction& prediction : second) apply(calibration, prediction);
   calibration.threshold = fit_threshold(second, second_labels, wanted.coverage);
   result.after = assess(second, second_labels);
+  if (result.after.nll > 1.1 * result.before.nll)
+    warn(options, fmt::format("the temperature rests on {} images, and raises the loss on the "
+                              "others; calibrate on more images, or predict with --no-calibration",
+                              half));
   if (conformal_rank(second.size(), wanted.coverage) > second.size())
     warn(options,
          fmt::format("{} images are too few for a coverage of {}, so every prediction set will "
