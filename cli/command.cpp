@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <map>
 #include <sstream>
 
@@ -36,6 +37,7 @@ Help help_of(const CLI::App& app) {
     help.flags.push_back({option->get_name(option->get_positional(), true),
                           takes_value ? option->get_type_name() : "", option->get_description()});
   }
+  std::ranges::stable_partition(help.flags, [](const Flag& flag) { return flag.names[0] != '-'; });
   for (const CLI::App* command : app.get_subcommands({}))
     help.commands.push_back(help_of(*command));
   return help;
@@ -186,7 +188,8 @@ void Command::reporting(CommonFlags& flags) {
 
 void parse_and_run(int argc, char** argv, const std::function<void(Command)>& declare) {
   CLI::App app("Trains small CNNs and tells how sure they are.", "convlet");
-  app.set_version_flag("--version", "convlet " CONVLET_VERSION);
+  app.set_version_flag("--version",
+                       std::string("convlet " CONVLET_VERSION) + (has_mpi() ? ", with MPI" : ""));
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
   declare(Command(app));

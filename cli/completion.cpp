@@ -12,6 +12,7 @@ namespace {
 /// The words that a flag's value may be, beside a path, with blanks between them.
 std::string choices_of(const Flag& flag) {
   if (flag.value == "MODEL") return fmt::format("{}", fmt::join(Model::built_ins(), " "));
+  if (flag.value == "DATA") return "digits mnist fashion-mnist";
   std::string words = contains(flag.value, "|") ? flag.value.substr(0, flag.value.find('[')) : "";
   std::ranges::replace(words, '|', ' ');
   return words;
@@ -19,6 +20,16 @@ std::string choices_of(const Flag& flag) {
 
 std::vector<std::string> dashed_names(const Flag& flag) {
   return flag.names.starts_with('-') ? split_list(flag.names) : std::vector<std::string>();
+}
+
+/// Those of the arguments that have no flag.
+std::string positional_choices(const Help& help) {
+  std::string words;
+  for (const Flag& flag : help.flags) {
+    const std::string choices = choices_of({{}, flag.names, {}});
+    if (!choices.empty()) words += choices + " ";
+  }
+  return words;
 }
 
 std::string bash_case(const std::string& pattern, const Help& help) {
@@ -32,18 +43,20 @@ std::string bash_case(const std::string& pattern, const Help& help) {
         values += fmt::format("    {}/{}) words='{}' ;;\n", help.commands.empty() ? help.name : "*",
                               name, choices);
     }
-  return values + fmt::format("    {} && words='{}' ;;\n", pattern, words);
+  return values + fmt::format("    {} && words='{}' || names='{}' ;;\n", pattern, words,
+                              positional_choices(help));
 }
 
-// Where nothing matches, the shell completes a path.
+// Where nothing matches, the shell completes a path. A built-in name must not hide one.
 std::string bash_script(const Help& program) {
   std::string cases;
   for (const Help& command : program.commands)
     cases += bash_case(command.name + "/*) [[ $typed == -* ]]", command);
   return fmt::format(R"sh(_convlet() {{
-  local typed=${{COMP_WORDS[COMP_CWORD]}} words=
+  local typed=${{COMP_WORDS[COMP_CWORD]}} words= names=
   case ${{COMP_WORDS[1]}}/${{COMP_WORDS[COMP_CWORD - 1]}} in
 {}{}  esac
+  [[ -z $names || -n $(compgen -f -- "$typed") ]] || words=$names
   COMPREPLY=($(compgen -W "$words" -- "$typed"))
 }}
 complete -o default -F _convlet convlet
@@ -59,13 +72,16 @@ std::string fish_text(const std::string& text) {
 
 std::string fish_lines(const Help& help, const std::string& when) {
   const std::string start = "complete -c convlet -n " + fish_text(when);
-  std::string lines;
+  std::string lines = start + " -a " + fish_text(positional_choices(help)) + "\n";
   for (const Flag& flag : help.flags)
     for (const std::string& name : dashed_names(flag))
-      lines += fmt::format("{} {}{} -d {}\n", start,
-                           name.starts_with("--") ? "-l " + name.substr(2) : "-s " + name.substr(1),
-                           flag.value.empty() ? "" : " -r -a " + fish_text(choices_of(flag)),
-                           fish_text(flag.help));
+      lines += fmt::format(
+          "{} {}{} -d {}\n", start,
+          name.starts_with("--") ? "-l " + name.substr(2) : "-s " + name.substr(1),
+          flag.value.empty()
+              ? ""
+              : (contains(flag.value, "|") ? " -x -a " : " -r -a ") + fish_text(choices_of(flag)),
+          fish_text(flag.help));
   for (const Help& command : help.commands)
     lines += fmt::format("{} -f -a {} -d {}\n", start, command.name, fish_text(command.summary)) +
              fish_lines(command, "__fish_seen_subcommand_from " + command.name);
@@ -76,7 +92,10 @@ std::string fish_lines(const Help& help, const std::string& when) {
 
 std::string completion_script(const std::string& shell, const Help& program) {
   if (shell == "bash") return bash_script(program);
-  if (shell == "zsh") return "autoload -U +X bashcompinit && bashcompinit\n" + bash_script(program);
+  if (shell == "zsh")
+    return "(($+functions[compdef])) || { autoload -U compinit && compinit; }\n"
+           "autoload -U +X bashcompinit && bashcompinit\n" +
+           bash_script(program);
   if (shell == "fish") return fish_lines(program, "__fish_use_subcommand");
   throw UsageError("'" + shell + "' is not one of bash|zsh|fish");
 }

@@ -16,9 +16,9 @@ cudnn, cublas or driver: switches off that rung and those above it.
 .B XDG_CACHE_HOME
 Where downloads and the results of probes are kept.
 .SH EXIT STATUS
-0 when done, 1 on failure and 2 for wrong usage.
+0 when done, 1 on failure, 2 for wrong usage and 130 after Ctrl-C.
 .SH SEE ALSO
-The full manual is in share/doc/convlet, beside the folder of the program.
+The full manual starts at README.md, in the archive or in /usr/share/doc/convlet.
 )";
 
 std::string roff(const std::string& text) {

@@ -67,6 +67,8 @@ std::optional<MpiTeam> team;
 
 }  // namespace
 
+bool has_mpi() { return true; }
+
 void join_team() {
   // Slurm's PMIx says only which rank this is.
   if (launched_with_others() || !environment("PMIX_RANK").empty()) team.emplace();
@@ -94,14 +96,19 @@ DeviceOptions with_team(DeviceOptions options) {
 
 #else
 
+bool has_mpi() { return false; }
+
 void join_team() {
-  if (launched_with_others() || parse_number<int>(environment("PMIX_RANK")) > 0)
+  if (launched_with_others() || rank() > 0)
     fail(
         "this build has no MPI, so every rank would do the same work; run it without mpirun, or "
         "install MPI's headers (libopenmpi-dev) and build it again");
 }
 void leave_team(int /*status*/) {}
-int rank() { return 0; }
+int rank() {
+  return parse_number<int>(environment("PMIX_RANK"))
+      .value_or(parse_number<int>(environment("PMI_RANK")).value_or(0));
+}
 DeviceOptions with_team(DeviceOptions options) { return options; }
 
 #endif

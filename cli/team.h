@@ -5,6 +5,8 @@
 
 namespace convlet::cli {
 
+bool has_mpi();
+
 /// Fails if there are several ranks and this build has no MPI.
 void join_team();
 /// With a status other than 0, this ends every rank.

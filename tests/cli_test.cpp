@@ -240,16 +240,17 @@ TEST_F(CommandLine, TheManPageAndCompletionKnowEveryFlag) {
   EXPECT_THAT(convlet_run("--man").out,
               mentions(".TH CONVLET 1", ".SS convlet doctor", R"(\fB\-\-mc\-samples\fR \fIT\fR)"));
   EXPECT_THAT(convlet_run("--completion fish").out,
-              mentions("-l optimizer -r -a 'sgd adam adamw'"));
+              mentions("-l optimizer -x -a 'sgd adam adamw'"));
   expect_one_line(convlet_run("--completion csh"), 2, "bash|zsh|fish");
   if (on_windows) return;
   write("complete.sh", convlet_run("--completion bash").out + R"(
     try() { COMP_WORDS=(convlet "$@") COMP_CWORD=$#; _convlet; echo "${COMPREPLY[*]}"; }
-    try e; try train d --no-; try train --optimizer a; try predict --device c; try train d)");
+    try e; try train d --no-; try train --optimizer a; try predict --device c; try train d
+    try train dig; try explain le)");
   ASSERT_EQ(std::system("bash complete.sh >words"), 0);
   EXPECT_EQ(read("words"),
             "evaluate explain export\n--no-shuffle --no-invert --no-checkpoint --no-fuse\nadam "
-            "adamw\ncpu cuda\n\n");
+            "adamw\ncpu cuda\n\ndigits\nlenet\n");
 }
 
 TEST_F(CommandLine, WrongUsageExitsWith2) {

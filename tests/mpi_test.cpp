@@ -84,6 +84,7 @@ TEST_F(Mpi, AnErrorIsReportedOnceAndEndsEveryRank) {
 TEST_F(Mpi, AnotherMpisLauncherIsRefused) {
   EXPECT_THAT(convlet_run("train d", "PMI_SIZE=2 " + mpirun(1)).err,
               mentions("use that MPI's mpirun"));
+  EXPECT_THAT(convlet_run("--version").out, mentions("with MPI"));
 }
 
 using NoMpi = InFolder;
@@ -92,6 +93,7 @@ TEST_F(NoMpi, RefusesToRunAsOneOfSeveralRanks) {
   if (built_with_mpi) GTEST_SKIP() << "this build has MPI";
   EXPECT_THAT(convlet_run("train digits", "OMPI_COMM_WORLD_SIZE=2").err,
               mentions("this build has no MPI"));
+  EXPECT_THAT(convlet_run("--version").out, testing::Not(mentions("MPI")));
 }
 
 }  // namespace

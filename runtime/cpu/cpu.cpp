@@ -24,8 +24,8 @@ std::vector<InstructionSet> instruction_sets() {
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-    sets.push_back(
-        {"avx512", "AVX-512", cpu::avx512::kernel_set, __builtin_cpu_supports("avx512bf16") != 0});
+    sets.push_back({"avx512", "AVX-512", cpu::avx512::kernel_set,
+                    static_cast<bool>(__builtin_cpu_supports("avx512bf16"))});
   if (avx2) sets.push_back({"avx2", "AVX2", cpu::avx2::kernel_set});
   sets.push_back({"sse2", "SSE2", cpu::baseline::kernel_set});
 #elif defined(__aarch64__)
