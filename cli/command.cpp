@@ -37,7 +37,8 @@ Help help_of(const CLI::App& app) {
     help.flags.push_back({option->get_name(option->get_positional(), true),
                           takes_value ? option->get_type_name() : "", option->get_description()});
   }
-  std::ranges::stable_partition(help.flags, [](const Flag& flag) { return flag.names[0] != '-'; });
+  std::stable_partition(help.flags.begin(), help.flags.end(),
+                        [](const Flag& flag) { return flag.names[0] != '-'; });
   for (const CLI::App* command : app.get_subcommands({}))
     help.commands.push_back(help_of(*command));
   return help;
