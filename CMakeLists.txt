@@ -64,7 +64,9 @@ target_link_libraries(convlet PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_COD
   ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>)
 if(WIN32)
   target_link_libraries(convlet PRIVATE wininet)
-  target_sources(convlet INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/system/windows/program.rc>)
+  set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+  target_sources(convlet INTERFACE
+    $<BUILD_INTERFACE:$<${is_program}:${PROJECT_SOURCE_DIR}/runtime/system/windows/program.rc>>)
 else()
   target_include_directories(convlet SYSTEM PRIVATE ${CONVLET_CURL_FOLDER})
 endif()

@@ -149,7 +149,7 @@ TEST_F(Data, AFolderGivesItsImagesInOrderWithoutClutter) {
   const std::uint8_t pixel = 7;
   stbi_write_bmp("f/sub/a.bmp", 1, 1, 1, &pixel);
   stbi_write_png("f/b.PNG", 1, 1, 1, &pixel, 0);
-  EXPECT_THAT(read_as("f", {1, 1, 1}).names, ElementsAre("f/b.PNG", "f/sub/a.bmp"));
+  EXPECT_THAT(read_as("f", {1, 1, 1}).names, ElementsAre(native("f/b.PNG"), native("f/sub/a.bmp")));
 }
 
 TEST_F(Data, ABrokenImageIsNamedWithItsFault) {
@@ -222,11 +222,11 @@ TEST_F(Data, OneBadImageStopsTheRunUnlessItIsSkipped) {
   write("d/cat/b.png", "");
   write_pixel("d/dog/c.png", 3);
   EXPECT_THAT(error_of([] { Dataset::open("d"); }),
-              mentions("d/cat/b.png", "empty", "--skip-bad-files"));
+              mentions(native("d/cat/b.png"), "empty", "--skip-bad-files"));
   const Dataset data = Dataset::open("d", {.skip_bad_files = true});
   EXPECT_THAT(data.labels(Split::train), ElementsAre(0, 1));
   EXPECT_THAT(data.images(Split::train, 0, 2).values(), ElementsAre(1 / 255.F, 3 / 255.F));
-  EXPECT_EQ(data.skipped().at(0).path, "d/cat/b.png");
+  EXPECT_EQ(data.skipped().at(0).path, native("d/cat/b.png"));
 }
 
 TEST_F(Data, AManifestIsReadHoweverItWasSaved) {
@@ -244,8 +244,7 @@ TEST_F(Data, AManifestIsReadHoweverItWasSaved) {
   write("set/list.csv", "path,label\nin/b.png,Cat\nin/b.png,cat\nin/b.png,cat\nin/b.png,dog\n");
   EXPECT_THAT(Dataset::open("set/list.csv").classes(), ElementsAre("cat", "dog"));
   write("set/list.csv", "path,label\nin/b.png,cat\ngone.png,dog\n");
-  EXPECT_THAT(error_of([] { Dataset::open("set/list.csv"); }),
-              mentions("gone.png", "No such file"));
+  EXPECT_THAT(error_of([] { Dataset::open("set/list.csv"); }), mentions("gone.png", no_such_file));
   write("set/list.csv", "path,label\nin/b.png,cat\nin/caf\xE9.png,dog\n");
   EXPECT_THAT(error_of([] { Dataset::open("set/list.csv"); }), mentions("list.csv", "UTF-8"));
 }

@@ -72,7 +72,7 @@ TEST_F(Language, NamesTheCauseOfEachMistake) {
       {"Conv2d(8,3) flatten dense", "did you mean conv?"},
       {"flatten dense softmax", "the loss applies it"},
       {"lennet", "the built-in models are mlp"},
-      {"nets/absent.txt", "No such file"},
+      {"nets/absent.txt", no_such_file},
       {"utf16.txt", "UTF-8"},
       {"# nothing", "no layers"},
       {"conv(8,3 flatten dense", "never closed"},

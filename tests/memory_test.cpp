@@ -1,4 +1,6 @@
 // Memory limits on the CPU. tests/gpu has the same on a card.
+#include <fmt/core.h>
+
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 #include "training/model_impl.h"
@@ -29,11 +31,13 @@ class MemoryLimits : public InFolder {
 };
 
 TEST_F(MemoryLimits, SplitTheBatchAndChangeOnlyRounding) {
+  constexpr int wine = on_windows ? 12 : 0;  // MiB of its own, which count as the process's
+  const auto limit = [](int mib) { return fmt::format(" --memory-limit {}MiB", mib + wine); };
   const Outcome whole = train("tanh", "-o whole");
-  const Outcome split = train("tanh", "-o split --memory-limit 24MiB");
+  const Outcome split = train("tanh", "-o split" + limit(24));
   EXPECT_THAT(split.err, mentions("runs in pieces of"));
   EXPECT_GT(whole.peak_bytes, 80 << 20);
-  EXPECT_LE(split.peak_bytes, 24 << 20);
+  EXPECT_LE(split.peak_bytes, (24 + wine) << 20);
   EXPECT_THAT(weights("split"), testing::Pointwise(testing::FloatNear(1e-6F), weights("whole")));
 
   const double predicted =
@@ -41,7 +45,7 @@ TEST_F(MemoryLimits, SplitTheBatchAndChangeOnlyRounding) {
           .json()
           .at("peak_bytes");
   EXPECT_NEAR(predicted, whole.peak_bytes, 0.1 * predicted);
-  EXPECT_EQ(convlet_run("predict whole d --mc-samples 2 --memory-limit 16MiB").out,
+  EXPECT_EQ(convlet_run("predict whole d --mc-samples 2" + limit(16)).out,
             convlet_run("predict whole d --mc-samples 2").out);
 }
 

@@ -9,8 +9,8 @@ class ModelFiles : public InFolder {
  protected:
   /// Saves the model with metadata that `change` has edited.
   void save_edited(const std::function<void(Metadata&)>& change) const {
-    model.save("m.safetensors");
-    Safetensors file("m.safetensors");
+    model.save("unedited");
+    Safetensors file("unedited");
     change(file.metadata);
     TensorsToWrite tensors;
     for (const auto& [name, stored] : file.tensors)

@@ -1,5 +1,6 @@
 // Several ranks give what one process gives. Threads stand for the ranks here, so no MPI is needed.
-#include <barrier>
+#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "convlet/convlet.h"
@@ -9,11 +10,21 @@
 namespace convlet::test {
 namespace {
 
+/// Not on std::barrier, which loses wake-ups with MinGW's GCC 12.
 struct Meeting {
-  explicit Meeting(int size) : barrier(size), values(size) {}
+  explicit Meeting(int size) : values(size) {}
 
-  std::barrier<> barrier;
+  void wait_for_all() {
+    std::unique_lock lock(mutex);
+    const std::size_t complete = (arrivals++ / values.size() + 1) * values.size();
+    arrived.notify_all();
+    arrived.wait(lock, [&] { return arrivals >= complete; });
+  }
+
   std::vector<std::vector<double>> values;
+  std::mutex mutex;
+  std::condition_variable arrived;
+  std::size_t arrivals = 0;
 };
 
 class ThreadTeam final : public Team {
@@ -31,12 +42,12 @@ class ThreadTeam final : public Team {
   void add_up(auto values) {
     ++sums;
     meeting_.values[rank_].assign(values.begin(), values.end());
-    meeting_.barrier.arrive_and_wait();
+    meeting_.wait_for_all();
     for (std::size_t i = 0; i < values.size(); ++i) {
       values[i] = 0;
       for (const std::vector<double>& theirs : meeting_.values) values[i] += theirs.at(i);
     }
-    meeting_.barrier.arrive_and_wait();
+    meeting_.wait_for_all();
   }
 
   Meeting& meeting_;

@@ -222,13 +222,20 @@ TEST_F(Uncertainty, TheOrderOfTheImagesDoesNotMatter) {
 }
 
 TEST_F(Uncertainty, TheReportIsWholeAndNamesStayText) {
-  convlet_run(
-      "train d --model 'flatten dropout(0.3) dense' --epochs 2 -o '<b>m' "
-      "--class-names '<script>,\" onload=\"x,=1+1,a&b'");
-  write_stripes("<u>", "t10k", 5, {5});
-  ASSERT_EQ(convlet_run("evaluate '<b>m' d --mc-samples 5 --ood '<u>' --report r.html").status, 0);
+  // Windows allows no < in a file's name.
+  const std::string model_file = on_windows ? "&lt;b" : "<b>m";
+  const std::string other = on_windows ? "&lt;u" : "<u>";
+  convlet_run("train d --model 'flatten dropout(0.3) dense' --epochs 2 -o '" + model_file +
+              "' --class-names '<script>,\" onload=\"x,=1+1,a&b'");
+  write_stripes(other, "t10k", 5, {5});
+  ASSERT_EQ(convlet_run("evaluate '" + model_file + "' d --mc-samples 5 --ood '" + other +
+                        "' --report r.html")
+                .status,
+            0);
   const std::string page = read("r.html");
-  EXPECT_THAT(page, mentions("&lt;script&gt;", "&lt;b&gt;m", "&lt;u&gt;", "a&amp;b"));
+  EXPECT_THAT(page, mentions("&lt;script&gt;", "a&amp;b"));
+  EXPECT_THAT(
+      page, on_windows ? mentions("&amp;lt;b", "&amp;lt;u") : mentions("&lt;b&gt;m", "&lt;u&gt;"));
   for (const char* unwanted : {"<script", "<b>m", "<u>", "onload=\"", "://", "nan,", "'nan"})
     EXPECT_EQ(page.find(unwanted), std::string::npos) << unwanted;
   for (const char* title : {"Training loss", "Reliability", "Risk and coverage", "Confusion",

@@ -81,7 +81,7 @@ std::string label_in(const Csv& csv, std::size_t column) {
 }
 
 void not_utf8(const fs::path& table) {
-  fail("{} is not in UTF-8; save it as CSV in UTF-8", table.string());
+  fail("{} is not in UTF-8; save it as CSV UTF-8", table.string());
 }
 
 bool has_table_name(const fs::path& path) {

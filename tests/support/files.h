@@ -37,6 +37,11 @@ void write_stripes(const std::filesystem::path& folder, const std::string& split
 /// The message of the convlet::Error that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
 
+/// With the system's separators.
+inline std::string native(std::filesystem::path path) { return path.make_preferred().string(); }
+/// In the words of Wine, or of glibc.
+constexpr const char* no_such_file = on_windows ? " not found" : "No such file";
+
 /// GoogleTest's own expressions are much weaker on Windows.
 bool has_match(const std::string& text, const std::string& pattern);
 MATCHER_P(matches, pattern, "") { return has_match(arg, pattern); }

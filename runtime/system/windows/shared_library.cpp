@@ -34,7 +34,7 @@ std::string missing_import(const fs::path& path) {
 
 SharedLibrary::SharedLibrary(const std::string& path) {
   const fs::path file = fs::path(path).make_preferred();
-  SetDllDirectoryW(L"");  // takes the current folder out of the search
+  SetDllDirectoryW(file.parent_path().c_str());  // searched in place of the current folder
   handle_ = LoadLibraryExW(
       file.c_str(), nullptr,
       file.has_parent_path() ? LOAD_WITH_ALTERED_SEARCH_PATH : LOAD_LIBRARY_SEARCH_SYSTEM32);

@@ -15,6 +15,8 @@ void prepare_process() {
   _set_error_mode(_OUT_TO_STDERR);
   for (std::FILE* stream : {stdout, stderr})
     if (_isatty(_fileno(stream)) == 0) _setmode(_fileno(stream), _O_BINARY);
+  // Redirected, it would be buffered, and a log would stay empty until the run ends.
+  if (_isatty(_fileno(stderr)) == 0) std::setvbuf(stderr, nullptr, _IONBF, 0);
   // The console outlives the program.
   static const UINT before = GetConsoleOutputCP();
   if (SetConsoleOutputCP(CP_UTF8) != 0) std::atexit([] { SetConsoleOutputCP(before); });

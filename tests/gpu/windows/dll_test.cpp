@@ -33,13 +33,14 @@ TEST_F(Dlls, AreFoundWhereInstallersPutThem) {
                                          "python/Lib/site-packages/torch/lib",
                                          "local/convlet/cuda/nvidia/cu13/bin/x86_64"};
   for (const std::string& folder : folders) install(folder + "/cudnn64_7.dll", DOUBLE_part);
+  // A new process gets its ProgramFiles from ProgramW6432.
   variables = fmt::format(
-      R"(CONVLET_CUDA_PATH= ProgramFiles='{0}\programs' CONDA_PREFIX='{0}\conda' )"
+      R"(CONVLET_CUDA_PATH= ProgramW6432='{0}\programs' CONDA_PREFIX='{0}\conda' )"
       R"(CUDA_PATH='"{0}\My Toolkit" ' PATH='C:\windows;"{0}\python\"' LOCALAPPDATA='{0}\local')",
       here());
   const std::string found = complaint("cudnn");
-  for (std::filesystem::path folder : folders)
-    EXPECT_THAT(lower_case(found), mentions(lower_case(folder.make_preferred().string())));
+  for (const std::string& folder : folders)
+    EXPECT_THAT(lower_case(found), mentions(lower_case(native(folder))));
 }
 
 }  // namespace
