@@ -70,6 +70,10 @@ if(WIN32)
 else()
   target_include_directories(convlet SYSTEM PRIVATE ${CONVLET_CURL_FOLDER})
 endif()
+if(CONVLET_SANITIZE)
+  # Or the plain loops take most of the tests' time.
+  set_source_files_properties(runtime/reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 # Not Convlet's code, so not held to its warnings.
 set_source_files_properties(data/readers/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
 set_source_files_properties(data/stb_image_write.cpp PROPERTIES

@@ -14,6 +14,10 @@ function(convlet_cpu_kernels name)
     ${ARGN} $<IF:$<BOOL:${CONVLET_SANITIZE}>,-O1,-O3> -ffp-contract=fast -Wno-ignored-attributes
     # GCC 12 reports the deliberately undefined vectors in its own intrinsics.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  if(CONVLET_SANITIZE)
+    # Marking where each vector's scope ends would keep them all out of the registers.
+    target_compile_options(${target} PRIVATE -fno-sanitize-address-use-after-scope)
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_sources(convlet PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()

@@ -53,11 +53,14 @@ TEST_F(CommandLine, TrainKeepsResultsAndProgressApart) {
 TEST_F(CommandLine, ATerminalGetsAProgressBar) {
   if (on_windows || !std::filesystem::exists("/usr/bin/script"))
     GTEST_SKIP() << "no `script` to make a terminal";
-  const Outcome outcome = convlet_run(
-      "", "TERM=xterm script -qec \"" CONVLET_EMULATOR " '" CONVLET_PROGRAM
-          "' train digits --model lenet --epochs 1\" screen.txt >/dev/null </dev/null; :");
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(read("screen.txt"), matches("\repoch 1/1 \\[[#.]+\\] loss .* images/s .* left"));
+  // A run that outlasts the bar's first delay on any machine, and Ctrl-C typed once it shows.
+  convlet_run("",
+              "(for _ in $(seq 600); do grep -qs ' left' screen.txt && break; sleep 0.1; done; "
+              "printf '\\3') | TERM=xterm script -qfec \"" CONVLET_EMULATOR " '" CONVLET_PROGRAM
+              "' train digits --model 'flatten dense' --epochs 9999\" screen.txt >/dev/null; :");
+  const std::string screen = read("screen.txt");
+  EXPECT_THAT(screen, matches("\repoch [0-9]+/9999 \\[[#.]+\\] loss .* images/s .* left"));
+  EXPECT_THAT(screen, mentions("--resume"));
 }
 
 TEST_F(CommandLine, ThreadsFollowTheAffinityMask) {

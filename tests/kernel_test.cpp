@@ -11,14 +11,17 @@
 namespace convlet::test {
 namespace {
 
-void expect_agreement(const TrialCase& layers, Mode mode, Device& device,
+/// The reference is the slow part, so it runs once for all the devices.
+void expect_agreement(const TrialCase& layers, Mode mode, std::initializer_list<Device*> devices,
                       const PlanOptions& options = {}) {
   const auto reference_device = make_reference_device();
-  Trial reference(layers, mode, *reference_device);
-  Trial trial(layers, mode, device, options);
-  EXPECT_EQ(disagreement(trial, reference.outcome()), "")
-      << layers.layers << " on " << layers.batch_size << "x" << layers.shape.to_string() << ", "
-      << device.detail() << ", mode " << static_cast<int>(mode);
+  const auto expected = Trial(layers, mode, *reference_device).outcome();
+  for (Device* device : devices) {
+    Trial trial(layers, mode, *device, options);
+    EXPECT_EQ(disagreement(trial, expected), "")
+        << layers.layers << " on " << layers.batch_size << "x" << layers.shape.to_string() << ", "
+        << device->detail() << ", mode " << static_cast<int>(mode);
+  }
 }
 
 class Kernels : public testing::TestWithParam<std::string> {
@@ -32,11 +35,10 @@ class Kernels : public testing::TestWithParam<std::string> {
 TEST_P(Kernels, EveryCandidateMatchesTheReference) {
   const auto cpu = make_cpu_device(2, GetParam());
   std::set<std::string> ran;
-  for (const std::size_t rank : {0, 1, 2}) {
-    StrictDevice device(*cpu, rank);
-    for (const TrialCase& layers : layer_cases) expect_agreement(layers, Mode::train, device);
-    ran.merge(device.ran);
-  }
+  StrictDevice first(*cpu, 0), second(*cpu, 1), third(*cpu, 2);
+  for (const TrialCase& layers : layer_cases)
+    expect_agreement(layers, Mode::train, {&first, &second, &third});
+  for (StrictDevice* device : {&first, &second, &third}) ran.merge(device->ran);
   EXPECT_THAT(ran, testing::IsSupersetOf({"conv: direct",
                                           "conv: plain",
                                           "conv+relu: direct",
@@ -67,13 +69,14 @@ TEST_P(Kernels, InferenceMatchesTheReference) {
   const auto cpu = make_cpu_device(3, GetParam());
   StrictDevice device(*cpu, 0);
   for (const TrialCase& layers : layer_cases)
-    for (const Mode mode : {Mode::evaluate, Mode::sample}) expect_agreement(layers, mode, device);
+    for (const Mode mode : {Mode::evaluate, Mode::sample})
+      expect_agreement(layers, mode, {&device});
 }
 
 TEST_P(Kernels, UnfusedPlansMatchTheReference) {
   const auto cpu = make_cpu_device(5, GetParam());
   for (const TrialCase& layers : layer_cases)
-    expect_agreement(layers, Mode::train, *cpu, {.fuse = false});
+    expect_agreement(layers, Mode::train, {cpu.get()}, {.fuse = false});
 }
 
 TEST_P(Kernels, RandomConvolutionsMatchTheReference) {
@@ -93,7 +96,7 @@ TEST_P(Kernels, RandomConvolutionsMatchTheReference) {
     const auto cpu = make_cpu_device(pick(1, 4), GetParam());
     StrictDevice device(*cpu, pick(0, 3) / 3);
     expect_agreement({"random", {3, pick(9, 12), pick(8, 12)}, pick(1, 4), text.c_str()},
-                     Mode::train, device);
+                     Mode::train, {&device});
   }
 }
 
@@ -132,7 +135,7 @@ TEST(Bf16, MatchesTheReferenceToItsPrecision) {
 TEST(Bf16, SaysWhereItIsNotToBeHad) {
   const auto cpu = make_cpu_device(1, usable_instruction_sets().back(), true);
   EXPECT_THAT(cpu->detail(), testing::HasSubstr("but no bf16"));
-  expect_agreement({"float", {2, 9, 9}, 3, "conv(16,1) conv(16,3)"}, Mode::train, *cpu);
+  expect_agreement({"float", {2, 9, 9}, 3, "conv(16,1) conv(16,3)"}, Mode::train, {cpu.get()});
 }
 
 TEST(Planner, EveryLayerTrainsWithNoWorkspace) {
@@ -140,7 +143,7 @@ TEST(Planner, EveryLayerTrainsWithNoWorkspace) {
   for (const TrialCase& layers : layer_cases) {
     const Trial trial(layers, Mode::train, *cpu, {.workspace_limit = 0});
     for (const Step& step : trial.plans[0].steps) EXPECT_EQ(step.kernel.workspace_bytes, 0);
-    expect_agreement(layers, Mode::train, *cpu, {.workspace_limit = 0});
+    expect_agreement(layers, Mode::train, {cpu.get()}, {.workspace_limit = 0});
   }
 }
 
