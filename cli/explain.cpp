@@ -46,6 +46,7 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
   steps.push_back({"", "total", "", "", "", "", format_flops(flops)});
 
   std::vector<std::vector<std::string>> memory;
+  memory.reserve(plan.memory.size() + 1);
   for (const MemoryUse& use : plan.memory) memory.push_back({use.name, format_bytes(use.bytes)});
   memory.push_back({"peak memory, without the data set", format_bytes(plan.peak_bytes)});
 

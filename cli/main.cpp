@@ -15,6 +15,7 @@
 #include "convlet/doctor.h"
 #include "runtime/system/terminal.h"
 
+// NOLINTNEXTLINE(bugprone-exception-escape): from a branch of the JSON library that never runs
 int main(int argc, char** argv) {
   using namespace convlet::cli;
   convlet::prepare_process();

@@ -74,7 +74,7 @@ std::size_t labels_needed(const Dataset& data, Strategy strategy, std::uint64_t 
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const Dataset data = Dataset::open(argc > 1 ? argv[1] : "digits");
   const int seeds = argc > 2 ? std::stoi(argv[2]) : 1;
   const double error = argc > 3 ? std::stod(argv[3]) : 0.2;
@@ -84,4 +84,7 @@ int main(int argc, char** argv) {
                 labels_needed(data, Strategy::random, seed, error));
     std::fflush(stdout);
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return 1;
 }

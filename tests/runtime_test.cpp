@@ -125,6 +125,7 @@ TEST(ThreadPool, RunsEveryTaskOnceAndNeverTwoOnOneThreadNumber) {
 }
 
 class Machine : public InFolder {
+ protected:
   void SetUp() override {
     InFolder::SetUp();
     if (on_windows) GTEST_SKIP() << "cgroups are Linux's";

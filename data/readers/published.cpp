@@ -51,13 +51,12 @@ std::optional<fs::path> installed(const std::string& name) {
   if (roots.empty() && !on_windows) roots = {"/usr/local/share", "/usr/share"};
   roots.push_back(home_folder() / ".keras");
   for (const fs::path& root : roots) {
-    const fs::path folder = root / "datasets" / name;
+    fs::path folder = root / "datasets" / name;
     std::error_code ignored;
     if (std::ranges::all_of(file_names,
                             [&](const char* file) { return fs::exists(folder / file, ignored); }))
       return folder;
-    if (const fs::path archive = folder.string() + ".npz"; fs::exists(archive, ignored))
-      return archive;
+    if (fs::path archive = folder.string() + ".npz"; fs::exists(archive, ignored)) return archive;
   }
   return std::nullopt;
 }

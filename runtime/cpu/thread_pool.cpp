@@ -76,7 +76,7 @@ ThreadPool::~ThreadPool() { stop(); }
 
 void ThreadPool::stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_all();
@@ -93,7 +93,7 @@ void ThreadPool::wait_until(const auto& ready) {
 
 void ThreadPool::wake_sleepers() {
   if (sleeping_ == 0) return;
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   wake_.notify_all();
 }
 

@@ -10,4 +10,4 @@ fi
 CONVLET=$(realpath "$1")
 export CONVLET
 [[ $python == */* ]] && python=$(realpath --no-symlinks "$python")
-cd "$(dirname "$0")" && exec "$python" -B -m pytest -q -rs -p no:cacheprovider "${@:2}"
+cd "$(dirname "$0")" && exec "$python" -m pytest -q -rs -p no:cacheprovider "${@:2}"

@@ -14,11 +14,15 @@ struct cublasContext {
   cublasMath_t math = CUBLAS_DEFAULT_MATH;
 };
 
-static cublasStatus_t call(const char* function, const std::function<void()>& body) {
+namespace {
+
+cublasStatus_t call(const char* function, const std::function<void()>& body) {
   if (fails(function)) return CUBLAS_STATUS_EXECUTION_FAILED;
   body();
   return CUBLAS_STATUS_SUCCESS;
 }
+
+}  // namespace
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) {
   return call(__func__, [&] { *value = type == MAJOR_VERSION ? setting("cublas", 13) : 1; });
