@@ -15,6 +15,12 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+# Only for Convlet's own builds: a project that includes this one has its own ideas.
+find_program(CONVLET_CCACHE ccache)
+if(PROJECT_IS_TOP_LEVEL AND CONVLET_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CONVLET_CCACHE})
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
@@ -54,8 +60,9 @@ else()
 endif()
 
 add_library(convlet STATIC)
-convlet_folders(convlet training uncertainty data/readers data layers doctor inspect
-  runtime/cuda runtime/cpu runtime/graph runtime/plan runtime/reference runtime/system runtime/system/${platform})
+convlet_folders(convlet model/training model/inference model/inference/report model/io model/inspect
+  model data/readers data layers layers/language layers/models
+  runtime/engine runtime/cuda runtime/cpu runtime/graph runtime/plan runtime/reference runtime/system runtime/system/${platform})
 add_library(convlet::convlet ALIAS convlet)
 convlet_target(convlet)
 target_compile_features(convlet PUBLIC cxx_std_20)
@@ -70,10 +77,8 @@ if(WIN32)
 else()
   target_include_directories(convlet SYSTEM PRIVATE ${CONVLET_CURL_FOLDER})
 endif()
-if(CONVLET_SANITIZE)
-  # Or the plain loops take most of the tests' time.
-  set_source_files_properties(runtime/reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
-endif()
+# Optimized in every build, or the plain loops take most of the tests' time.
+set_source_files_properties(runtime/reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # Not Convlet's code, so not held to its warnings.
 set_source_files_properties(data/readers/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
 set_source_files_properties(data/stb_image_write.cpp PROPERTIES
@@ -84,7 +89,7 @@ convlet_embed(convlet data/samples/digits.h convlet::digits
   train_labels data/samples/train-labels-idx1-ubyte.gz
   test_images data/samples/test-images-idx3-ubyte.gz
   test_labels data/samples/test-labels-idx1-ubyte.gz)
-convlet_embed(convlet uncertainty/report.h convlet report_style uncertainty/report.css)
+convlet_embed(convlet model/inference/report/report.h convlet report_style model/inference/report/report.css)
 
 include(cmake/cpu_kernels.cmake)
 include(cmake/cuda_kernels.cmake)

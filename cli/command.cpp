@@ -169,7 +169,7 @@ void Command::common(CommonFlags& flags) {
   option({"--workspace-limit", "SIZE", "Scratch memory for any one kernel, down to 0"},
          [&flags](const std::string& text) { flags.device.workspace_limit = parse_size(text); });
   toggle("--split-batchnorm", flags.device.split_batchnorm,
-         "Accept batch norm on parts of a batch, in pieces or on ranks");
+         "Accept batch norm on parts of a batch, in micro-batches or on ranks");
   toggle("--tune", flags.device.tune, "Choose kernels by timing them, and remember the times");
   choice("--precision", flags.device.precision,
          std::vector<std::pair<std::string, Precision>>{

@@ -8,17 +8,20 @@
 #include <thread>
 
 #include "cli/command.h"
+#include "cli/flag_spelling.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "cli/team.h"
 #include "convlet/doctor.h"
+#include "convlet/error.h"
 #include "runtime/system/terminal.h"
 
 // NOLINTNEXTLINE(bugprone-exception-escape): from a branch of the JSON library that never runs
 int main(int argc, char** argv) {
   using namespace convlet::cli;
   convlet::prepare_process();
+  convlet::set_option_spelling(spell_as_flag);
 
   const auto report = [&](const char* message, int status) {
     clear_progress();

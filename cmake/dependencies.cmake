@@ -3,7 +3,7 @@
 include(FetchContent)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(CONVLET_CODEC_NAMES libjpeg libwebp libexif minizip)
+set(CONVLET_CODEC_NAMES libjpeg libwebp libexif minizip libarchive libutf8proc libtiff-4)
 pkg_check_modules(CONVLET_CODECS REQUIRED QUIET IMPORTED_TARGET ${CONVLET_CODEC_NAMES})
 if(NOT WIN32)
   find_path(CONVLET_CURL_FOLDER curl/curl.h REQUIRED)  # the library is loaded when it is needed

@@ -89,10 +89,9 @@ void Collector::choose_shape(const Sources& sources) {
   shape_->channels = colour ? 3 : 1;
   if (!resized) return;
   shape_->height = shape_->width = default_side;
-  warn(
-      fmt::format("the images are large or differ in size, so they are read as {}; --input-shape "
-                  "sets another shape",
-                  shape_->to_string()));
+  warn(fmt::format(
+      "the images are large or differ in size, so they are read as {}; {} sets another shape",
+      shape_->to_string(), option("shape")));
 }
 
 Labels Collector::collect(Source& source) {
@@ -123,7 +122,9 @@ void Collector::decode_files(Source& source) {
         if (!attempt.fault.empty()) {
           if (!options_.skip_bad_files)
             fail("{}{}", attempt.fault,
-                 total > 1 ? ", or leave such files out with --skip-bad-files" : "");
+                 total > 1
+                     ? ", or leave such files out with " + option("skip_bad_files", true).text()
+                     : "");
           skipped.push_back({files[i], attempt.fault.substr(0, attempt.fault.rfind(';'))});
           warn("skipped: " + skipped.back().reason);
           return bad[i] = true, true;
@@ -147,8 +148,8 @@ void Collector::expect(const std::string& name, ImageShape stored, std::size_t c
   if (stored != *shape_ && !options_.shape)
     fail(
         "{} has images of {}, but the others are {}; use files from the same data set, or give "
-        "--input-shape",
-        name, stored.to_string(), shape_->to_string());
+        "{}",
+        name, stored.to_string(), shape_->to_string(), option("shape"));
   if (stored != *shape_)
     warn(fmt::format("{} has images of {}, which are converted to {}", name, stored.to_string(),
                      shape_->to_string()));

@@ -15,6 +15,8 @@ namespace convlet {
 struct LabelledImages {
   Images images;
   std::vector<std::int32_t> labels;  // indices into the data set's classes; none if it has none
+  /// Targets that are numbers and not classes: a row of Dataset::Impl::target_width for each image.
+  std::vector<float> values{};
 };
 
 /// By Split.
@@ -28,6 +30,7 @@ struct Dataset::Impl {
   bool inverted = false;
   Splits splits{};
   std::vector<SkippedFile> skipped{};
+  int target_width = 0;
 
   LabelledImages& operator[](Split split) { return splits.at(static_cast<std::size_t>(split)); }
   const LabelledImages& operator[](Split split) const {

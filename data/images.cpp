@@ -12,7 +12,7 @@ void Images::reserve(std::size_t more) {
   if (count_ + more > max_images)
     fail("there are {} images, past the limit of {}; use a part of them", count_ + more,
          max_images);
-  const std::size_t bytes = (count_ + more) * image_size();
+  const std::size_t bytes = (count_ + more) * image_bytes();
   if (!file_ && bytes <= max_memory_) {
     if (bytes > memory_.capacity())
       memory_.reserve(std::clamp(2 * memory_.size(), bytes, max_memory_));
@@ -22,10 +22,10 @@ void Images::reserve(std::size_t more) {
   // Not in /tmp, which is often memory itself.
   const std::filesystem::path folder = cache_folder();
   if (std::error_code ignored; bytes > std::filesystem::space(folder, ignored).available)
-    fail(
-        "{} images of {} take {}, which fits neither memory nor the disk of {}; use a smaller "
-        "--input-shape, or set XDG_CACHE_HOME to a folder on a larger disk",
-        count_ + more, shape_.to_string(), format_bytes(bytes), folder.string());
+    fail(ErrorKind::memory,
+         "{} images of {} take {}, which fits neither memory nor the disk of {}; use a smaller "
+         "{}, or set XDG_CACHE_HOME to a folder on a larger disk",
+         count_ + more, shape_.to_string(), format_bytes(bytes), folder.string(), option("shape"));
   file_ = File::scratch(folder);
   file_->append(as_text(memory_));
   memory_ = Pixels();
@@ -33,7 +33,7 @@ void Images::reserve(std::size_t more) {
 
 void Images::append(std::span<const std::uint8_t> pixels) {
   if (pixels.empty()) return;
-  const std::size_t more = pixels.size() / image_size();
+  const std::size_t more = pixels.size() / image_bytes();
   reserve(more);
   if (file_)
     file_->append(as_text(pixels));
@@ -44,12 +44,12 @@ void Images::append(std::span<const std::uint8_t> pixels) {
 }
 
 void Images::read(std::size_t first, std::span<std::uint8_t> to) const {
-  if (file_) return file_->read(first * image_size(), std::as_writable_bytes(to));
-  std::ranges::copy(std::span(memory_).subspan(first * image_size(), to.size()), to.begin());
+  if (file_) return file_->read(first * image_bytes(), std::as_writable_bytes(to));
+  std::ranges::copy(std::span(memory_).subspan(first * image_bytes(), to.size()), to.begin());
 }
 
 Pixels Images::operator[](std::size_t index) const {
-  Pixels pixels(image_size());
+  Pixels pixels(image_bytes());
   read(index, pixels);
   return pixels;
 }

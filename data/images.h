@@ -17,11 +17,15 @@ namespace convlet {
 constexpr std::int64_t max_image_values = 1 << 28;
 constexpr std::int64_t max_images = 50'000'000;
 
+constexpr DType dtype_of(PixelType type) {
+  return type == PixelType::uint8 ? DType::u8 : type == PixelType::uint16 ? DType::u16 : DType::f32;
+}
+
 inline TensorType image_type(ImageShape shape) {
   return {1, shape.height, shape.width, shape.channels};
 }
 
-/// Bytes, with a pixel's channels side by side: a quarter the size of floats.
+/// The bytes of pixels of any type, with a pixel's channels side by side.
 using Pixels = std::vector<std::uint8_t>;
 
 /// Images of one shape. They are in memory while they fit `max_memory`, and else in a scratch file,
@@ -29,11 +33,12 @@ using Pixels = std::vector<std::uint8_t>;
 class Images {
  public:
   Images() = default;
-  explicit Images(ImageShape shape, std::size_t max_memory = SIZE_MAX)
-      : shape_(shape), max_memory_(max_memory) {}
+  explicit Images(ImageShape shape, std::size_t max_memory = SIZE_MAX, DType dtype = DType::u8)
+      : shape_(shape), dtype_(dtype), max_memory_(max_memory) {}
 
   ImageShape shape() const { return shape_; }
-  std::size_t image_size() const { return image_type(shape_).size(); }
+  DType dtype() const { return dtype_; }
+  std::size_t image_bytes() const { return bytes_of(dtype_) * image_type(shape_).size(); }
   int count() const { return count_; }
   bool on_disk() const { return file_.has_value(); }
   /// Of the pixels, in their order.
@@ -49,17 +54,18 @@ class Images {
   Pixels operator[](std::size_t index) const;
   /// Calls visit(offset in bytes, pixels) for all the images, about a megabyte at a time.
   void in_blocks(const auto& visit) const {
-    const int step = static_cast<int>((1 << 20) / image_size()) + 1;
+    const int step = static_cast<int>((1 << 20) / image_bytes()) + 1;
     Pixels block;
     for (int first = 0; first < count_; first += step) {
-      block.resize(std::min(step, count_ - first) * image_size());
+      block.resize(std::min(step, count_ - first) * image_bytes());
       read(first, block);
-      visit(first * image_size(), std::span<const std::uint8_t>(block));
+      visit(first * image_bytes(), std::span<const std::uint8_t>(block));
     }
   }
 
  private:
   ImageShape shape_;
+  DType dtype_ = DType::u8;
   std::size_t max_memory_ = SIZE_MAX;
   int count_ = 0;
   std::uint32_t checksum_ = 0;

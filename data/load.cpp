@@ -57,9 +57,9 @@ Classes classes_of(const Source& source, const Labels& labels, const Collector& 
     const auto [entry, is_new] = commonest.try_emplace(without_case(labels.names[i]), i);
     if (is_new) continue;
     collector.warn(fmt::format(
-        "'{}' and '{}' in {} are taken for one class; list both with --class-names to keep them "
-        "apart",
-        printable(labels.names[entry->second]), printable(labels.names[i]), source.name));
+        "'{}' and '{}' in {} are taken for one class; list both with {} to keep them apart",
+        printable(labels.names[entry->second]), printable(labels.names[i]), source.name,
+        option("class_names")));
     if (uses[i] > uses[entry->second]) entry->second = i;
   }
   std::vector<std::string> names;
@@ -116,9 +116,9 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
       fail("{} has an empty label; give each image a class", found->name);
     // The first split that there is decides which classes exist.
     if (data->classes.names.empty()) data->classes = classes_of(*found, labels, collector);
-    const std::vector<int> indices =
-        data->classes.match(labels.names, fmt::format("the {} split of {}", name_of(split), source),
-                            options.class_names.empty() ? "the training images" : "--class-names");
+    const std::vector<int> indices = data->classes.match(
+        labels.names, fmt::format("the {} split of {}", name_of(split), source),
+        options.class_names.empty() ? "the training images" : option("class_names").text());
     for (std::int32_t& label : labels.of_image) label = indices[label];
     (*data)[split] = {std::move(images), std::move(labels.of_image)};
   }

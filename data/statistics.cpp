@@ -26,8 +26,8 @@ double edge_brightness(std::span<const std::uint8_t> image, ImageShape shape) {
 
 Normalization normalization_of(const Images& images) {
   const std::size_t channels = images.shape().channels;
-  std::array<std::uint64_t, Normalization::channels> sums{};
-  std::array<std::uint64_t, Normalization::channels> squares{};
+  std::vector<std::uint64_t> sums(channels);
+  std::vector<std::uint64_t> squares(channels);
   images.in_blocks([&](std::size_t /*offset*/, std::span<const std::uint8_t> pixels) {
     for (std::size_t c = 0; c < channels; ++c)
       for (std::size_t i = c; i < pixels.size(); i += channels) {
@@ -35,7 +35,7 @@ Normalization normalization_of(const Images& images) {
         squares[c] += std::uint64_t{pixels[i]} * pixels[i];
       }
   });
-  Normalization result;
+  Normalization result = Normalization().for_channels(images.shape().channels);
   const double count = 1.0 * images.count() * images.shape().height * images.shape().width;
   for (std::size_t c = 0; c < channels && count > 0; ++c) {
     const double mean = sums[c] / count;

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "data/images.h"
-#include "runtime/graph/op_parts.h"
+#include "data/normalization.h"
 
 namespace convlet {
 

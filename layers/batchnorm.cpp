@@ -25,7 +25,7 @@ Value batchnorm(Layer& layer, const Value& x) {
   const auto update = [&](const Value& running, const Value& latest, double correction) {
     constexpr double momentum = 0.1;
     const op::Add blend{1 - momentum, momentum * correction};
-    graph.place(graph.emit(blend, {running, latest}), graph.home(running));
+    graph.place(graph.emit(blend, {running, latest}), graph.location(running));
   };
   update(running_mean, batch[0], 1);
   update(running_variance, batch[1], count / (count - 1));  // unbiased, as in PyTorch

@@ -104,16 +104,18 @@ Value Layer::add_weight(std::string_view name, const TensorType& type, Init init
   constexpr int alignment = 64;
   const bool learns = !is_statistic && !frozen;
   int& size = learns ? network.parameter_size : network.statistics_size;
-  const Home home{learns ? Region::parameters : Region::statistics, round_up(size, alignment)};
-  const Weight weight{fmt::format("{}.{}", name_, name), type, home, init, is_statistic, frozen};
+  const Location location{learns ? Region::parameters : Region::statistics,
+                          round_up(size, alignment)};
+  const Weight weight{
+      fmt::format("{}.{}", name_, name), type, location, init, is_statistic, frozen};
   if (std::ranges::count(network.weights, weight.name, &Weight::name) > 0)
     arguments.fail(fmt::format("an earlier layer has the name '{}'; choose another", name_));
-  if (type.too_large() || type.size() > max_tensor_elements - weight.home.offset)
+  if (type.too_large() || type.size() > max_tensor_elements - weight.location.offset)
     arguments.fail(fmt::format("with this {} of {} the model has more than {} weights; use fewer",
                                name, to_string(type.dimensions()), max_tensor_elements));
-  size = weight.home.offset + type.size();
+  size = weight.location.offset + type.size();
   network.weights.push_back(weight);
-  return graph.input(type, weight.home);
+  return graph.input(type, weight.location);
 }
 
 void Layer::require_image(const Value& x) const {
@@ -124,19 +126,20 @@ void Layer::require_image(const Value& x) const {
 
 Window Layer::window_over(const Value& x, std::array<int, 2> dilation) const {
   require_image(x);
-  const auto slide = [&](int axis, int input) {
-    Slide slide{arguments.pair("size")[axis], arguments.pair("stride")[axis], dilation[axis]};
+  const auto along = [&](int index, int input) {
+    WindowAxis axis{arguments.pair("size")[index], arguments.pair("stride")[index],
+                    dilation[index]};
     if (arguments.is("padding", "same")) {
-      const int reach = (divide_up(input, slide.stride) - 1) * slide.stride + slide.extent();
+      const int reach = (divide_up(input, axis.stride) - 1) * axis.stride + axis.extent();
       const int total = std::max(0, reach - input);
-      slide.pad_before = total / 2;
-      slide.pad_after = total - total / 2;
+      axis.pad_before = total / 2;
+      axis.pad_after = total - total / 2;
     } else {
-      slide.pad_before = slide.pad_after = arguments.pair("padding", 0)[axis];
+      axis.pad_before = axis.pad_after = arguments.pair("padding", 0)[index];
     }
-    return slide;
+    return axis;
   };
-  const Window window{slide(0, x.type.h), slide(1, x.type.w)};
+  const Window window{along(0, x.type.h), along(1, x.type.w)};
   const TensorType padded{x.type.n, window.y.padded(x.type.h), window.x.padded(x.type.w), x.type.c};
   if (window.y.extent() > padded.h || window.x.extent() > padded.w)
     arguments.fail(fmt::format(

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "layers/arguments.h"
+#include "layers/language/arguments.h"
 #include "layers/network.h"
 
 namespace convlet {

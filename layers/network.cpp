@@ -30,7 +30,7 @@ void add_loss_and_gradients(Network& network, int whole_batch) {
       graph.emit(op::CrossEntropy{}, {logits, targets, labels}, TensorType::matrix(batch_size, 2));
   const Value totals = graph.input(TensorType::vector(2), {Region::results});
   const Value sums = graph.emit(op::SumRows{}, {each}, totals.type);
-  graph.place(graph.emit(op::Add{}, {totals, sums}), graph.home(totals));
+  graph.place(graph.emit(op::Add{}, {totals, sums}), graph.location(totals));
 
   graph.current_phase = Phase::backward;
   const Value probabilities = graph.emit(op::Softmax{}, {logits});
@@ -53,9 +53,13 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
   images.n = batch_size;
   TensorType raw = images;
   raw.dtype = pixels;
-  Value x = graph.input(raw, {Region::images});
+  const TensorType channels = TensorType::vector(images.c);
   graph.current_layer = "input";
-  if (pixels == DType::u8) x = graph.emit(op::ScalePixels{architecture.normalization}, {x}, images);
+  Value x = graph.emit(
+      op::ScalePixels{},
+      {graph.input(raw, {Region::images}), graph.input(channels, {Region::normalization}),
+       graph.input(channels, {Region::normalization, images.c})},
+      images);
 
   const ModelText& text = architecture.text;
   x = Layer::build_model(architecture, network, x);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "layers/model_text.h"
+#include "layers/language/model_text.h"
 #include "runtime/graph/graph.h"
 
 namespace convlet {
@@ -21,7 +21,7 @@ struct Architecture {
   ModelText text;
   TensorType image;  // one image
   int classes = 0;
-  Normalization normalization{};
+
   /// Layers that do not learn: "backbone", kinds, names, and the parts of names before a dot.
   std::vector<std::string> frozen{};
   /// Region::images then holds Network::features, and the layers before those do not run.
@@ -40,7 +40,7 @@ struct Init {
 struct Weight {
   std::string name;
   TensorType type;
-  Home home;
+  Location location;
   Init init;
   bool is_statistic = false;
   bool frozen = false;
@@ -63,8 +63,7 @@ struct Network {
   std::string full_text;           // with every default written out
 };
 
-/// The forward pass, from Region::images to the logits. `pixels` is u8, or real if already
-/// normalized.
+/// The forward pass, from Region::images to the logits. `pixels` is u8, u16 or f32.
 Network build_network(const Architecture& architecture, Mode mode, int batch_size, DType pixels);
 
 /// Outside training, ends the graph with the probabilities, in Region::results.

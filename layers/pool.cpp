@@ -20,7 +20,7 @@ Value maxpool(Layer& layer, const Value& x) {
   return layer.graph.emit_many(op::MaxPool{window}, {x}, outputs).front();
 }
 
-// dx = dy at each window's winner, and 0 elsewhere
+// dx = dy at each window's argmax, and 0 elsewhere
 void backward(const op::MaxPool& op, Backward& g, const Value& dy) {
   g.accumulate(g.inputs<1>()[0], op::MaxPoolGrad{op.window}, {dy, g.output(1)});
 }

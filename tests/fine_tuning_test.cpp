@@ -1,6 +1,6 @@
 #include "convlet/convlet.h"
+#include "model/model_state.h"
 #include "tests/support/files.h"
-#include "training/model_impl.h"
 
 namespace convlet::test {
 namespace {

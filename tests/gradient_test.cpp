@@ -1,7 +1,7 @@
 // Every derived gradient against central differences of the loss, on the reference device.
 #include <gtest/gtest.h>
 
-#include "doctor/layer_cases.h"
+#include "model/inspect/layer_cases.h"
 
 namespace convlet::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "doctor/layer_cases.h"
+#include "model/inspect/layer_cases.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/graph/random.h"
 #include "runtime/reference/reference.h"

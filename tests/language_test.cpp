@@ -1,7 +1,7 @@
 #include "convlet/convlet.h"
+#include "model/model_state.h"
 #include "runtime/graph/random.h"
 #include "tests/support/files.h"
-#include "training/model_impl.h"
 
 namespace convlet::test {
 namespace {

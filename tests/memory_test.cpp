@@ -1,9 +1,9 @@
 // Memory limits on the CPU. tests/gpu has the same on a card.
 #include <fmt/core.h>
 
+#include "model/model_state.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
-#include "training/model_impl.h"
 
 namespace convlet::test {
 namespace {
@@ -35,7 +35,7 @@ TEST_F(MemoryLimits, SplitTheBatchAndChangeOnlyRounding) {
   const auto limit = [](int mib) { return fmt::format(" --memory-limit {}MiB", mib + wine); };
   const Outcome whole = train("tanh", "-o whole");
   const Outcome split = train("tanh", "-o split" + limit(24));
-  EXPECT_THAT(split.err, mentions("runs in pieces of"));
+  EXPECT_THAT(split.err, mentions("runs in micro-batches of"));
   EXPECT_GT(whole.peak_bytes, 80 << 20);
   EXPECT_LE(split.peak_bytes, (24 + wine) << 20);
   EXPECT_THAT(weights("split"), testing::Pointwise(testing::FloatNear(1e-6F), weights("whole")));
@@ -58,7 +58,7 @@ TEST_F(MemoryLimits, NeverChangeBatchNormSilently) {
       train("batchnorm", "--memory-limit 40MiB --batch-size " + std::to_string(advised)).out,
       mentions("saved"));
   EXPECT_THAT(train("batchnorm", "--memory-limit 40MiB --split-batchnorm").err,
-              mentions("runs in pieces of"));
+              mentions("runs in micro-batches of"));
 }
 
 TEST_F(MemoryLimits, ThatNothingFitsAreRefusedWithWhatIsNeeded) {

@@ -1,6 +1,6 @@
 #include "convlet/convlet.h"
+#include "model/io/safetensors.h"
 #include "tests/support/files.h"
-#include "training/safetensors.h"
 
 namespace convlet::test {
 namespace {

@@ -1,9 +1,9 @@
 // The program under a real mpirun.
 #include <fmt/core.h>
 
+#include "model/model_state.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
-#include "training/model_impl.h"
 
 namespace convlet::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "convlet/convlet.h"
+#include "model/inference/pass_statistics.h"
 #include "tests/support/files.h"
-#include "uncertainty/pass_statistics.h"
 
 namespace convlet::test {
 namespace {

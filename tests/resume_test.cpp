@@ -134,7 +134,8 @@ TEST_F(Resuming, EarlyStoppingKeepsTheBestEpoch) {
 }
 
 TEST_F(Resuming, SurvivesCtrlCAKillAndAFullDisk) {
-  if (on_windows) GTEST_SKIP() << "it takes a shell; packaging/check sends Ctrl-C from outside";
+  if (on_windows)
+    GTEST_SKIP() << "it takes a shell; tools/packaging/check sends Ctrl-C from outside";
   convlet_run(std::string(long_run) + "-o unbroken");
   write("m", "an earlier model");
   const Outcome stopped = signalled("INT", "-o m");

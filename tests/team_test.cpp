@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "convlet/convlet.h"
+#include "model/model_state.h"
 #include "tests/support/files.h"
-#include "training/model_impl.h"
 
 namespace convlet::test {
 namespace {

@@ -3,11 +3,11 @@
 #include <numeric>
 
 #include "convlet/convlet.h"
+#include "model/inference/calibration.h"
+#include "model/inference/metrics.h"
 #include "runtime/graph/random.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
-#include "uncertainty/calibration.h"
-#include "uncertainty/metrics.h"
 
 namespace convlet::test {
 namespace {

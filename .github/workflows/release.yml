@@ -29,8 +29,8 @@ jobs:
           python3 -m venv /opt/headers
           /opt/headers/bin/pip install --quiet nvidia-cuda-crt nvidia-cuda-runtime nvidia-cudnn-cu13
           echo CONVLET_PYTHON=/opt/headers/bin/python >>"$GITHUB_ENV"
-      - run: packaging/build ${{ matrix.platform }}
-      - run: packaging/check ${{ matrix.platform }}
+      - run: tools/packaging/build ${{ matrix.platform }}
+      - run: tools/packaging/check ${{ matrix.platform }}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

@@ -10,8 +10,8 @@ void PixelRange::settle(const std::string& name, bool sixteen_bits, const Collec
   if (low_ < std::min(high_, 255.0) * (1 - overshoot) || high_ > 65535)
     fail(
         "{} has pixels from {:g} to {:g}; give them from 0 to 1 or from 0 to 255, and leave "
-        "standardizing to --normalize",
-        name, low_, high_);
+        "standardizing to {}",
+        name, low_, high_, option("normalize", true));
   factor_ = 255 / full;
   collector.warn_if_faint(name, high_, full);
 }
@@ -32,8 +32,8 @@ ImageShape shape_of_flat(const std::string& name, int values, const Collector& c
   if (!shape)
     fail(
         "{} has {} pixels in a row, which make no square image; check its columns, or give their "
-        "shape with --input-shape",
-        name, values);
+        "shape with {}",
+        name, values, option("shape"));
   if (shape->channels == 3)
     collector.warn(
         fmt::format("{} is read as {}, with each pixel's red, green and blue side by side; check "

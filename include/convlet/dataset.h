@@ -47,6 +47,12 @@ struct DatasetOptions {
   int threads = 0;  ///< for decoding; 0 takes the cores that this process may use
   std::function<void(const std::string&)> on_warning{};
   std::function<void(const LoadProgress&)> on_progress{};
+  /// Asked while data is read. If it says yes, the call throws ErrorKind::interrupted.
+  std::function<bool()> should_stop{};
+  /// In a table, the columns with the labels, and with the images' files or pixels. If empty, they
+  /// are told from their names and contents.
+  std::string label_column{};
+  std::string image_column{};
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -20,6 +21,20 @@ struct ImageShape {
   std::string to_string() const;
 
   bool operator==(const ImageShape&) const = default;
+};
+
+/// Whole numbers run from 0 for black to their largest for white, and floats from 0 to 1.
+enum class PixelType { uint8, uint16, float32 };
+
+/// Images in the caller's memory, one after another with no gaps. A flat row of N numbers is an
+/// image of Nx1x1.
+struct ImageView {
+  const void* pixels = nullptr;
+  PixelType type = PixelType::uint8;
+  std::size_t count = 0;
+  ImageShape shape{};
+  /// The order is (count, channels, height, width), and else (count, height, width, channels).
+  bool channels_first = false;
 };
 
 /// Floats in the host's memory, with the last dimension varying fastest.

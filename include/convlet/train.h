@@ -104,6 +104,7 @@ struct TrainResult {
 class Diverged : public Error {
  public:
   using Error::Error;
+  explicit Diverged(const Error& error) : Error(error) {}
 };
 
 /// Trains `model` on from the weights it has. If this throws or is interrupted, the model holds the

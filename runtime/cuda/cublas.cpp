@@ -44,7 +44,7 @@ class CublasKernels {
  private:
   /// Whether X is x itself.
   static bool is_own_matrix(const ConvProblem& p) {
-    const auto plain = [](const Slide& s) {
+    const auto plain = [](const WindowAxis& s) {
       return s.size == 1 && s.stride == 1 && s.padded(0) == 0;
     };
     return plain(p.conv.window.y) && plain(p.conv.window.x);

@@ -123,7 +123,7 @@ Provider cudnn_provider(const Gpu& gpu, const Cudnn& api, bool tf32) {
   return [&gpu, api, handle, tf32](const Problem& problem, std::vector<Kernel>& kernels) {
     const std::optional<ConvProblem> p = ConvProblem::of(problem);
     // cuDNN can only pad both sides alike.
-    const auto even = [](const Slide& slide) { return slide.pad_before == slide.pad_after; };
+    const auto even = [](const WindowAxis& axis) { return axis.pad_before == axis.pad_after; };
     if (p && !p->dense && even(p->conv.window.y) && even(p->conv.window.x))
       offer(gpu, api, handle.get(), tf32, *p, kernels);
   };

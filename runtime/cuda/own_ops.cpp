@@ -22,9 +22,11 @@ class OwnOffers {
                           static_cast<std::uint8_t*>(b.outputs[0]), size};
     });
   }
-  void operator()(const op::ScalePixels& op) {
-    each(out_.size(), [op, c = in_.c](const Buffers& b) {
-      return ScalePixels{input<std::uint8_t>(b, 0), output(b), op.normalization, c};
+  void operator()(const op::ScalePixels& /*op*/) {
+    each(out_.size(), [x = in_](const Buffers& b) {
+      return ScalePixels{b.inputs[0],      input(b, 1), input(b, 2),
+                         output(b),        x.c,         static_cast<int>(bytes_of(x.dtype)),
+                         white_of(x.dtype)};
     });
   }
   void operator()(const op::Add& op) {

@@ -9,7 +9,7 @@ Backward::Backward(Graph& graph)
   // Only parameters, and what is computed from them, need a gradient. The images do not.
   for (const Node& node : graph.nodes)
     for (const Value& input : node.inputs) {
-      if (graph.home(input).region == Region::parameters) needs_gradient_[input.id] = true;
+      if (graph.location(input).region == Region::parameters) needs_gradient_[input.id] = true;
       if (needs_gradient_[input.id]) needs_gradient_[node.outputs[0].id] = true;
     }
 }
@@ -23,9 +23,9 @@ void Backward::differentiate(Graph& graph, const Value& y, const Value& dy, Rule
     if (const auto gradient = g.gradients_[g.output().id]) rule(g.node_.op, g, *gradient);
   }
   for (int id = 0; id < static_cast<int>(g.gradients_.size()); ++id) {
-    const Home home = graph.home({id, {}});
-    if (home.region == Region::parameters && g.gradients_[id])
-      graph.place(*g.gradients_[id], {Region::gradients, home.offset});
+    const Location location = graph.location({id, {}});
+    if (location.region == Region::parameters && g.gradients_[id])
+      graph.place(*g.gradients_[id], {Region::gradients, location.offset});
   }
 }
 

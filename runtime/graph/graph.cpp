@@ -6,11 +6,11 @@
 
 namespace convlet {
 
-Value Graph::input(const TensorType& type, Home home) {
+Value Graph::input(const TensorType& type, Location location) {
   if (type.too_large())
     fail("a tensor of {} is past the limit of {} elements; use a smaller batch, image or layer",
          to_string(type.dimensions()), max_tensor_elements);
-  homes_.push_back(home);
+  locations_.push_back(location);
   return {value_count() - 1, type};
 }
 

@@ -14,11 +14,12 @@ enum class Region : std::uint8_t {
   arena,
   parameters,
   gradients,     // laid out as the parameters are
-  gradient_sum,  // over the pieces of a batch that is too large to run whole
+  gradient_sum,  // over the micro-batches of a batch that is too large to run whole
   statistics,    // weights with no gradient: running means and variances, and frozen layers
   optimizer,
-  data,     // every training image, if they stay on the device
-  indices,  // of the images in `data` that make the batch
+  normalization,  // each channel's mean, and then each one's deviation
+  data,           // every training image, if they stay on the device
+  indices,        // of the images in `data` that make the batch
   images,
   labels,
   targets,
@@ -28,7 +29,7 @@ enum class Region : std::uint8_t {
 constexpr int region_count = static_cast<int>(Region::results) + 1;
 
 /// Where a value lives. The planner fills in the offsets of the arena.
-struct Home {
+struct Location {
   Region region = Region::arena;
   int offset = 0;  // in elements
 };
@@ -51,7 +52,7 @@ struct Node {
 };
 
 /// Nodes in the order they can run. A node matters only if something outside the arena depends on
-/// it. To update in place, give a node's output the home of one of its inputs.
+/// it. To update in place, give a node's output the location of one of its inputs.
 class Graph {
  public:
   std::vector<Node> nodes;
@@ -60,7 +61,7 @@ class Graph {
   Phase current_phase = Phase::forward;
 
   /// A value that no node computes.
-  Value input(const TensorType& type, Home home);
+  Value input(const TensorType& type, Location location);
   Value step_state();
 
   std::vector<Value> emit_many(const Op& op, std::vector<Value> inputs,
@@ -69,12 +70,12 @@ class Graph {
   /// The output has the type of the first input.
   Value emit(const Op& op, const std::vector<Value>& inputs);
 
-  void place(const Value& value, Home home) { homes_[value.id] = home; }
-  Home home(const Value& value) const { return homes_[value.id]; }
-  int value_count() const { return static_cast<int>(homes_.size()); }
+  void place(const Value& value, Location location) { locations_[value.id] = location; }
+  Location location(const Value& value) const { return locations_[value.id]; }
+  int value_count() const { return static_cast<int>(locations_.size()); }
 
  private:
-  std::vector<Home> homes_;
+  std::vector<Location> locations_;
 };
 
 /// Turns maxpool(relu(x)) into relu(maxpool(x)). The result and its gradient are the same, but

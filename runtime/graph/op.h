@@ -17,9 +17,8 @@ namespace op {
 struct Gather {  // all images' bytes, indices → the bytes of those images
   static constexpr std::string_view name = "gather";
 };
-struct ScalePixels {  // bytes → x
+struct ScalePixels {  // pixels, mean, deviation → (pixels / white − mean) / deviation
   static constexpr std::string_view name = "scale_pixels";
-  Normalization normalization;
 };
 
 struct Conv {  // x, weight, [bias] → y
@@ -71,11 +70,11 @@ struct ActivateGrad {  // dy, y or x (see slope_uses_output) → dx
   Activate activation;
 };
 
-struct MaxPool {  // x → y, [winners: the tap that held each maximum, as a real]
+struct MaxPool {  // x → y, [argmax: the tap that held each maximum, as a real]
   static constexpr std::string_view name = "maxpool";
   Window window;
 };
-struct MaxPoolGrad {  // dy, winners → dx
+struct MaxPoolGrad {  // dy, argmax → dx
   static constexpr std::string_view name = "maxpool_grad";
   Window window;
 };

@@ -5,8 +5,8 @@
 
 namespace convlet {
 
-/// How a window slides along one axis of an image.
-struct Slide {
+/// The geometry of a sliding window along one axis of an image.
+struct WindowAxis {
   int size = 1;
   int stride = 1;
   int dilation = 1;
@@ -24,26 +24,10 @@ struct Slide {
 };
 
 struct Window {
-  Slide y;
-  Slide x;
+  WindowAxis y;
+  WindowAxis x;
 
   constexpr int area() const { return y.size * x.size; }
-};
-
-/// x = (pixel − mean) / deviation, with pixels from 0 to 1. Unless an image has three channels,
-/// all of them take the first pair.
-struct Normalization {
-  static constexpr int channels = 3;
-
-  float mean[channels]{0, 0, 0};
-  float deviation[channels]{1, 1, 1};
-
-  /// `index` is the value's place among images of `image_channels`.
-  template <class Real>
-  constexpr Real apply(Real pixel, int index, int image_channels) const {
-    const int c = image_channels == channels ? index % channels : 0;
-    return (pixel - mean[c]) / deviation[c];
-  }
 };
 
 enum class Activation : std::uint8_t { relu, relu6, leaky_relu, gelu, silu, tanh, sigmoid };

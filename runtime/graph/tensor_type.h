@@ -8,8 +8,18 @@
 
 namespace convlet {
 
-/// `real` is float on every device but the reference, where it is double.
-enum class DType : std::uint8_t { real, u8, i32 };
+/// `real` is float on every device but the reference, where it is double. The others
+/// are the same everywhere: pixels are u8, u16 or f32, and labels i32.
+enum class DType : std::uint8_t { real, u8, u16, f32, i32 };
+
+constexpr std::size_t bytes_of(DType dtype) {
+  return dtype == DType::u8 ? 1 : dtype == DType::u16 ? 2 : 4;
+}
+
+/// The value of a white pixel.
+constexpr float white_of(DType dtype) {
+  return dtype == DType::u8 ? 255 : dtype == DType::u16 ? 65535 : 1;
+}
 
 /// How many of the four sizes mean something. Memory order is always n, h, w, c.
 enum class Layout : std::uint8_t {

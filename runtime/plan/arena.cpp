@@ -9,24 +9,24 @@ namespace convlet {
 
 // Largest first, each in the lowest gap that holds it. The best packing is NP-hard; this one is
 // seldom far above the bytes that are alive at once.
-std::size_t place_in_arena(std::span<Tenant> tenants) {
-  std::vector<Tenant*> waiting;
-  for (Tenant& tenant : tenants)
-    if (tenant.bytes > 0) waiting.push_back(&tenant);
-  std::ranges::stable_sort(waiting, std::greater{}, &Tenant::bytes);
+std::size_t place_in_arena(std::span<LiveRange> ranges) {
+  std::vector<LiveRange*> waiting;
+  for (LiveRange& range : ranges)
+    if (range.bytes > 0) waiting.push_back(&range);
+  std::ranges::stable_sort(waiting, std::greater{}, &LiveRange::bytes);
 
-  std::vector<const Tenant*> placed;  // by offset
+  std::vector<const LiveRange*> placed;  // by offset
   std::size_t size = 0;
-  for (Tenant* tenant : waiting) {
-    tenant->offset = 0;
-    for (const Tenant* other : placed) {
-      if (other->last < tenant->first || tenant->last < other->first) continue;
-      if (tenant->offset + tenant->bytes <= other->offset) break;
-      tenant->offset =
-          std::max(tenant->offset, round_up(other->offset + other->bytes, arena_alignment));
+  for (LiveRange* range : waiting) {
+    range->offset = 0;
+    for (const LiveRange* other : placed) {
+      if (other->last < range->first || range->last < other->first) continue;
+      if (range->offset + range->bytes <= other->offset) break;
+      range->offset =
+          std::max(range->offset, round_up(other->offset + other->bytes, arena_alignment));
     }
-    placed.insert(std::ranges::upper_bound(placed, tenant->offset, {}, &Tenant::offset), tenant);
-    size = std::max(size, tenant->offset + tenant->bytes);
+    placed.insert(std::ranges::upper_bound(placed, range->offset, {}, &LiveRange::offset), range);
+    size = std::max(size, range->offset + range->bytes);
   }
   return size;
 }

@@ -30,14 +30,15 @@ struct Kernel {
 /// A fault of the device or its libraries, as opposed to the user's: another might do better.
 class DeviceError : public Error {
  public:
-  using Error::Error;
+  explicit DeviceError(const std::string& message, ErrorKind kind = ErrorKind::device)
+      : Error(kind, message) {}
 
   std::string kernel;  // the one that was running, if that is known
 };
 
 class OutOfMemory : public DeviceError {
  public:
-  using DeviceError::DeviceError;
+  explicit OutOfMemory(const std::string& message) : DeviceError(message, ErrorKind::memory) {}
 };
 
 /// Kernels, uploads and clears may be queued, and run later in their order. Downloads wait for
@@ -79,7 +80,7 @@ class Device {
 
   virtual std::size_t real_bytes() const { return sizeof(float); }
   std::size_t element_bytes(DType dtype) const {
-    return dtype == DType::real ? real_bytes() : dtype == DType::i32 ? 4 : 1;
+    return dtype == DType::real ? real_bytes() : bytes_of(dtype);
   }
   std::size_t bytes(const TensorType& type) const {
     return element_bytes(type.dtype) * static_cast<std::size_t>(type.size());

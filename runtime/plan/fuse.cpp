@@ -55,7 +55,7 @@ void fuse(std::vector<Step>& steps, const Graph& graph,
           const std::function<bool(const Problem&)>& offers) {
   const auto merge_into_readers = [&](std::size_t index) {
     const int result = steps[index].outputs[0];
-    if (graph.home({result, {}}).region != Region::arena) return false;
+    if (graph.location({result, {}}).region != Region::arena) return false;
     std::vector<std::pair<Step*, Step>> replacements;
     for (std::size_t later = index + 1; later < steps.size(); ++later) {
       if (std::ranges::count(steps[later].inputs, result) == 0) continue;

@@ -32,7 +32,7 @@ Buffers Memory::buffers_of(const Plan& plan, const Step& step) const {
   return buffers;
 }
 
-void Memory::rehearse(const Plan& plan) {
+void Memory::dry_run(const Plan& plan) {
   for (const std::span<const Step> steps : {plan.once(), plan.repeated()}) {
     if (steps.empty()) continue;
     std::vector<Buffers> buffers;

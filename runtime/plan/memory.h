@@ -23,7 +23,7 @@ class Memory {
 
   /// Runs each kernel once, so that one which cannot run fails now, and has the device record the
   /// plan for replay. Leaves all regions zero. The plan must then live as long as this does.
-  void rehearse(const Plan& plan);
+  void dry_run(const Plan& plan);
 
   void run(const Plan& plan, std::span<const Step> steps) const;
   void run(const Plan& plan) const {

@@ -27,7 +27,7 @@ Step to_step(const Node& node) {
 std::vector<Step> needed_steps(const Graph& graph) {
   std::vector<bool> read(graph.value_count());
   const auto needed = [&](const Value& value) {
-    return read[value.id] || graph.home(value).region != Region::arena;
+    return read[value.id] || graph.location(value).region != Region::arena;
   };
   std::vector<Step> steps;
   for (std::size_t i = graph.nodes.size(); i-- > 0;) {
@@ -78,21 +78,21 @@ void separate_repeated(Plan& plan) {
 void assign_addresses(Plan& plan, const Graph& graph, const Device& device) {
   const int step_count = static_cast<int>(plan.steps.size());
   const int first_repeated = static_cast<int>(plan.first_repeated);
-  // One tenant for each value, then one for each step's workspace.
-  std::vector<Tenant> tenants(graph.value_count());
+  // One range for each value, then one for each step's workspace.
+  std::vector<LiveRange> ranges(graph.value_count());
 
   const auto use = [&](int id, const TensorType& type, int step) {
-    const Home home = graph.home({id, type});
-    if (home.region != Region::arena) {
-      plan.addresses[id] = {home.region, home.offset * device.element_bytes(type.dtype)};
-      std::size_t& size = plan.region_bytes[static_cast<int>(home.region)];
+    const Location location = graph.location({id, type});
+    if (location.region != Region::arena) {
+      plan.addresses[id] = {location.region, location.offset * device.element_bytes(type.dtype)};
+      std::size_t& size = plan.region_bytes[static_cast<int>(location.region)];
       size = std::max(size, plan.addresses[id].offset + device.bytes(type));
       return;
     }
-    Tenant& tenant = tenants[id];
-    if (tenant.bytes == 0) tenant = {device.bytes(type), step, step};
+    LiveRange& range = ranges[id];
+    if (range.bytes == 0) range = {device.bytes(type), step, step};
     // What is computed once and read in every pass has to survive the whole pass.
-    tenant.last = tenant.first < first_repeated && step >= first_repeated ? step_count : step;
+    range.last = range.first < first_repeated && step >= first_repeated ? step_count : step;
   };
   for (int i = 0; i < step_count; ++i) {
     const Step& step = plan.steps[i];
@@ -100,14 +100,14 @@ void assign_addresses(Plan& plan, const Graph& graph, const Device& device) {
       use(step.inputs[k], step.problem.inputs[k], i);
     for (std::size_t k = 0; k < step.outputs.size(); ++k)
       use(step.outputs[k], step.problem.outputs[k], i);
-    tenants.push_back({step.kernel.workspace_bytes, i, i});
+    ranges.push_back({step.kernel.workspace_bytes, i, i});
   }
 
-  plan.region_bytes[static_cast<int>(Region::arena)] = place_in_arena(tenants);
+  plan.region_bytes[static_cast<int>(Region::arena)] = place_in_arena(ranges);
   for (int id = 0; id < graph.value_count(); ++id)
-    if (tenants[id].bytes > 0) plan.addresses[id] = {Region::arena, tenants[id].offset};
+    if (ranges[id].bytes > 0) plan.addresses[id] = {Region::arena, ranges[id].offset};
   for (int i = 0; i < step_count; ++i)
-    plan.steps[i].workspace_offset = tenants[graph.value_count() + i].offset;
+    plan.steps[i].workspace_offset = ranges[graph.value_count() + i].offset;
 }
 
 }  // namespace

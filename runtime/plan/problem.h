@@ -15,7 +15,7 @@ struct Problem {
   std::vector<TensorType> inputs{};
   std::vector<TensorType> outputs{};
 
-  /// Before the op. Input 0 is then the pooled gradient, and the winners are the last input.
+  /// Before the op. Input 0 is then the pooled gradient, and the argmax are the last input.
   std::optional<op::MaxPoolGrad> unpool{};
   /// A batch norm with fixed statistics, after a convolution. Its mean, variance, weight and bias
   /// are then the last four inputs.

@@ -23,7 +23,7 @@ std::string cache_key(const Problem& problem, const Kernel& kernel, const Device
   for (const auto* types : {&problem.inputs, &problem.outputs})
     for (const TensorType& type : *types) key += " " + to_string(type.dimensions());
   const auto add = [&](const op::Conv& conv) {
-    for (const Slide& s : {conv.window.y, conv.window.x})
+    for (const WindowAxis& s : {conv.window.y, conv.window.x})
       key += fmt::format(" {},{},{},{}", s.stride, s.dilation, s.pad_before, s.pad_after);
   };
   if (const auto* conv = std::get_if<op::Conv>(&problem.op)) add(*conv);

@@ -111,11 +111,11 @@ void run(const op::MaxPool& op, const Tensors& t) {
 }
 
 void run(const op::MaxPoolGrad& op, const Tensors& t) {
-  const auto dy = t.in(0), winners = t.in(1);
+  const auto dy = t.in(0), argmax = t.in(1);
   const auto dx = t.filled_out(0);
   for_each_tap(op.window, dx, dy, [&](int y_pixel, int x_pixel, int tap) {
     for (int c = 0; c < dy.c; ++c)
-      if (winners(y_pixel, c) == tap) dx(x_pixel, c) += dy(y_pixel, c);
+      if (argmax(y_pixel, c) == tap) dx(x_pixel, c) += dy(y_pixel, c);
   });
 }
 
@@ -171,10 +171,15 @@ void run(const op::Gather& /*op*/, const Tensors& t) {
     batch[i] = images[t.in<std::int32_t>(1)[i / size] * size + i % size];
 }
 
-void run(const op::ScalePixels& op, const Tensors& t) {
-  const auto bytes = t.in<std::uint8_t>(0);
-  for (int i = 0; i < bytes.size(); ++i)
-    t.out()[i] = op.normalization.apply(bytes[i] / 255.0, i, bytes.c);
+void run(const op::ScalePixels& /*op*/, const Tensors& t) {
+  const auto mean = t.in(1), deviation = t.in(2);
+  const DType dtype = t.in(0).dtype;
+  for (int i = 0; i < t.out().size(); ++i) {
+    const double pixel = dtype == DType::u8    ? static_cast<double>(t.in<std::uint8_t>(0)[i])
+                         : dtype == DType::u16 ? static_cast<double>(t.in<std::uint16_t>(0)[i])
+                                               : t.in<float>(0)[i];
+    t.out()[i] = (pixel / white_of(dtype) - mean[i % mean.c]) / deviation[i % mean.c];
+  }
 }
 
 void run(const op::SumRows& /*op*/, const Tensors& t) {

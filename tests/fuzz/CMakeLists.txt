@@ -1,4 +1,4 @@
-# scripts/fuzz builds and runs these. Other builds list them only for clang-tidy.
+# tools/fuzz builds and runs these. Other builds list them only for clang-tidy.
 foreach(parser idx npy csv safetensors model_text)
   add_executable(fuzz_${parser} EXCLUDE_FROM_ALL fuzz.cpp)
   convlet_target(fuzz_${parser})

@@ -10,7 +10,7 @@ namespace {
 
 using namespace convlet;
 
-/// In the current folder, which scripts/fuzz makes for the purpose.
+/// In the current folder, which tools/fuzz makes for the purpose.
 std::string saved_as(const char* name, const std::string& bytes) {
   std::ofstream(name, std::ios::binary) << bytes;
   return name;

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <type_traits>
 
-#include "doctor/layer_cases.h"
+#include "model/inspect/layer_cases.h"
 #include "runtime/cuda/cudnn.h"
 #include "runtime/reference/reference.h"
 #include "runtime/system/shared_library.h"

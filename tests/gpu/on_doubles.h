@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "model/model_state.h"
 #include "runtime/cuda/installs.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
-#include "training/model_impl.h"
 
 namespace convlet::test {
 

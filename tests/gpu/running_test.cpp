@@ -41,7 +41,8 @@ TEST_F(OnACard, TheFastestAlgorithmThatFitsIsTaken) {
 
 TEST_F(OnACard, ABatchThatDoesNotFitIsSplit) {
   model = wide_model;
-  EXPECT_THAT(expect_cpus_result_on("cudnn", "--memory-limit 5MiB"), mentions("runs in pieces of"));
+  EXPECT_THAT(expect_cpus_result_on("cudnn", "--memory-limit 5MiB"),
+              mentions("runs in micro-batches of"));
   EXPECT_LE(counts().at("peak_bytes"), 5 << 20);
 }
 
@@ -69,7 +70,7 @@ TEST_F(OnACard, ExplainKnowsThePeak) {
 TEST_F(OnACard, MemoryThatIsTakenAfterPlanningLeadsToANewPlan) {
   model = wide_model;
   card = "free=100,steal=95";
-  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("runs in pieces of"));
+  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("runs in micro-batches of"));
 }
 
 TEST_F(OnACard, AModelThatFitsNoRungGoesToTheCpu) {

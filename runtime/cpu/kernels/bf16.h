@@ -1,5 +1,5 @@
 // bfloat16 is the upper half of a float. A pair of them takes one float's place, so the matrix
-// product reads pairs just as it reads floats, and does two steps of its sum with each instruction.
+// GEMM reads pairs just as it reads floats, and does two steps of its sum with each instruction.
 // The sums stay in float.
 #pragma once
 

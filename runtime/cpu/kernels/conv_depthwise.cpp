@@ -1,4 +1,4 @@
-// Convolution with one filter for each channel. As a product each group would be one column wide,
+// Convolution with one filter for each channel. As a GEMM each group would be one column wide,
 // so here the vectors run across the channels instead, over filters that are stored tap by tap.
 #include "runtime/cpu/kernels/conv.h"
 #include "runtime/cpu/kernels/conv_geometry.h"

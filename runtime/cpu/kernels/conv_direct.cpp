@@ -7,7 +7,7 @@
 // largest in a small CNN, never reaches memory.
 #include "runtime/cpu/kernels/conv.h"
 #include "runtime/cpu/kernels/conv_geometry.h"
-#include "runtime/cpu/kernels/product.h"
+#include "runtime/cpu/kernels/gemm.h"
 
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
@@ -61,13 +61,13 @@ class Blocks {
     const int channels = g_.y.c;
     const Bounds bounds = Bounds::of(call.problem);
     float* const y = output(call, 0);
-    float* const winners = output(call, 1);
+    float* const argmax = output(call, 1);
     for (int window = windows.first; window < windows.end; ++window, rows += area * channels)
       for (int c = 0; c < channels; c += lanes) {
         const Largest largest =
             largest_of(area, [=](int i) { return load(rows + i * channels + c); });
         store(y + window * channels + c, bounds(largest.value), channels - c);
-        if (winners != nullptr) store(winners + window * channels + c, largest.place, channels - c);
+        if (argmax != nullptr) store(argmax + window * channels + c, largest.place, channels - c);
       }
   }
 
@@ -76,14 +76,14 @@ class Blocks {
     const int area = Area > 0 ? Area : g_.pool.area();
     const int channels = g_.y.c;
     const float* const dy = input(call, 0);
-    const float* const winners = input(call, 2);
+    const float* const argmax = input(call, 2);
     for (int window = windows.first; window < windows.end; ++window, rows += area * channels)
       for (int c = 0; c < channels; c += lanes) {
         const Packet gradient = load(dy + window * channels + c);
-        const Packet winner = load(winners + window * channels + c);
+        const Packet best_tap = load(argmax + window * channels + c);
         for (int i = 0; i < area; ++i)
           store(rows + i * channels + c,
-                pand(pcmp_eq(winner, broadcast(static_cast<float>(i))), gradient), channels - c);
+                pand(pcmp_eq(best_tap, broadcast(static_cast<float>(i))), gradient), channels - c);
       }
   }
 
@@ -145,7 +145,7 @@ class DirectConv {
   Slots<float> filters;  // by group
 };
 
-/// One product for each run of taps. Scattering wastes no work on strides or padding, as
+/// One GEMM for each run of taps. Scattering wastes no work on strides or padding, as
 /// convolving dy with the flipped filter would.
 class DirectGradInput {
  public:

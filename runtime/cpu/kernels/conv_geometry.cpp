@@ -1,6 +1,6 @@
 #include "runtime/cpu/kernels/conv_geometry.h"
 
-#include "runtime/cpu/kernels/product.h"
+#include "runtime/cpu/kernels/gemm.h"
 
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
@@ -12,8 +12,8 @@ const Window* fused_pool(const Problem& problem) {
 }  // namespace
 
 bool ConvGeometry::can_fuse(const Problem& problem) {
-  const auto apart = [](const Slide& slide) {
-    return slide.stride >= slide.size && slide.pad_before == 0 && slide.pad_after == 0;
+  const auto apart = [](const WindowAxis& axis) {
+    return axis.stride >= axis.size && axis.pad_before == 0 && axis.pad_after == 0;
   };
   const Window* pool = fused_pool(problem);
   return pool == nullptr || (apart(pool->y) && apart(pool->x) && pool->area() <= max_pool_area);
@@ -46,7 +46,7 @@ ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& works
   filter_size = window.area() * group_inputs;
   run_length = conv.groups == 1 && window.x.dilation == 1 ? window.x.size * x.c : group_inputs;
 
-  // Enough pixels to fill the product's tiles, and few enough to stay in cache.
+  // Enough pixels to fill the GEMM's tiles, and few enough to stay in cache.
   constexpr int chunk_pixels = 512;
   constexpr int chunk_floats = 1 << 18;
   const int fitting =

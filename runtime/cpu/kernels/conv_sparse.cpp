@@ -1,8 +1,9 @@
-// The gradients of a convolution that a max-pool follows. Only the winner of each window has a
-// gradient, and relu and dropout zero most of those, so a dense product would mostly multiply
+// The gradients of a convolution that a max-pool follows. Only the best_tap of each window has a
+// gradient, and relu and dropout zero most of those, so a dense GEMM would mostly multiply
 // zeros. These kernels list the entries g of dy that are left and visit nothing else:
 //
-//   dx[patch under the winner] += g · W[channel]      dW[channel] += g · x[patch under the winner]
+//   dx[patch under the best_tap] += g · W[channel]      dW[channel] += g · x[patch under the
+//   best_tap]
 //
 // Entries with the same target are listed together, so that their sum stays in registers.
 #include <array>
@@ -142,13 +143,13 @@ class SparseGradInput {
     const int channels = g.y.c;
     const int filter_size = g.filter_size;
     const float* dy = input(call, 0) + window * channels;
-    const float* winners = input(call, 2) + window * channels;
+    const float* argmax = input(call, 2) + window * channels;
     Term* ends[ConvGeometry::max_pool_area];
     for (int i = 0; i < g.pool.area(); ++i) ends[i] = terms + i * channels;
     for (int first = 0; first < channels; first += channels_per_scan)
       for_each_nonzero(dy + first, std::min(channels_per_scan, channels - first), [&](int i) {
         const int c = first + i;
-        *ends[static_cast<int>(winners[c])]++ = {c * filter_size, dy[c]};
+        *ends[static_cast<int>(argmax[c])]++ = {c * filter_size, dy[c]};
       });
     for (int i = 0; i < g.pool.area(); ++i)
       adder.add(terms + i * channels, ends[i], input(call, 1), dx + pixels[i]);
@@ -205,10 +206,10 @@ class SparseGradWeight {
     for (int window = windows.first; window < windows.end; ++window) {
       const int start = (first_window + window) * g.y.c + channels.first;
       const float* dy = input(call, 0) + start;
-      const float* winners = input(call, 2) + start;
+      const float* argmax = input(call, 2) + start;
       const int* pixels = g.pixels + window * g.pool.area();
       for_each_nonzero(dy, channels.size(), [&](int i) {
-        *ends[i]++ = {pixels[static_cast<int>(winners[i])], dy[i]};
+        *ends[i]++ = {pixels[static_cast<int>(argmax[i])], dy[i]};
       });
     }
     for (int i = 0; i < channels.size(); ++i)

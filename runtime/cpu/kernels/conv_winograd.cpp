@@ -7,7 +7,7 @@
 
 #include "runtime/cpu/kernels/conv.h"
 #include "runtime/cpu/kernels/conv_geometry.h"
-#include "runtime/cpu/kernels/product.h"
+#include "runtime/cpu/kernels/gemm.h"
 #include "runtime/cpu/kernels/winograd.h"
 
 namespace convlet::cpu::CONVLET_ISA {
@@ -44,7 +44,7 @@ class WinogradConv {
         dumps(workspace.take_slots(threads, out.c)),
         affine(problem, workspace) {
     if (forward) return;
-    for (Slide* slide : {&padding.y, &padding.x}) slide->pad_before = 2 - slide->pad_before;
+    for (WindowAxis* axis : {&padding.y, &padding.x}) axis->pad_before = 2 - axis->pad_before;
   }
 
   void run(const Call& call) const {
@@ -115,7 +115,7 @@ class WinogradConv {
     const int channels = out.c;
     const int ahead = M * out.w * channels;
     const bool pooled = call.problem.pool.has_value();
-    float* const winners = output(call, 1);
+    float* const argmax = output(call, 1);
     float* pixels[M * M]{output(call) + tile * channels};
     if (!pooled) tiling.locate<M>(tile, output(call), out, {}, dump, pixels);
     for (int c = 0; c < channels; c += lanes) {
@@ -127,7 +127,7 @@ class WinogradConv {
       if (pooled) {
         const Largest largest = largest_of(M * M, [&](int i) { return y[i]; });
         store(pixels[0] + c, bounds(largest.value), channels - c);
-        if (winners != nullptr) store(winners + tile * channels + c, largest.place, channels - c);
+        if (argmax != nullptr) store(argmax + tile * channels + c, largest.place, channels - c);
         continue;
       }
 #pragma GCC unroll 16
@@ -261,7 +261,7 @@ void offer_tiles(Offers& offers, const ConvShape& shape) {
 
   if (std::holds_alternative<op::Conv>(op)) {
     // The batch size has no say here, or an image's result would depend on it.
-    const auto is_tile = [](const Slide& s) { return s.size == 2 && s.stride == 2; };
+    const auto is_tile = [](const WindowAxis& s) { return s.size == 2 && s.stride == 2; };
 
     if (shape.pooled ? is_tile(shape.pool.y) && is_tile(shape.pool.x)
                      : std::min(shape.y.h, shape.y.w) > 1)
@@ -285,7 +285,9 @@ void offer_tiles(Offers& offers, const ConvShape& shape) {
 
 void offer_winograd(Offers& offers) {
   const ConvShape shape(offers.problem);
-  const auto suits = [](const Slide& s) { return s.size == 3 && s.stride == 1 && s.dilation == 1; };
+  const auto suits = [](const WindowAxis& s) {
+    return s.size == 3 && s.stride == 1 && s.dilation == 1;
+  };
   // With few channels, the transforms cost what the products save.
   if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
       std::min(shape.x.c, shape.y.c) < 16 || offers.problem.unpool)

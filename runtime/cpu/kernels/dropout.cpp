@@ -9,7 +9,7 @@
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-constexpr int mask_piece = 32 * DropoutMask::block_size;
+constexpr int mask_part = 32 * DropoutMask::block_size;
 
 struct RoundKeys {
   explicit RoundKeys(std::uint64_t seed) {
@@ -32,8 +32,8 @@ void draw_factors(const DropoutMask mask, const RoundKeys& keys, int first, floa
   Words count_up;
   for (int i = 0; i < width; ++i) count_up[i] = i;
 
-  std::uint16_t draws[mask_piece];
-  for (int block = 0; block < mask_piece / DropoutMask::block_size; block += together * width) {
+  std::uint16_t draws[mask_part];
+  for (int block = 0; block < mask_part / DropoutMask::block_size; block += together * width) {
     // philox(), with each word in the lower half of a lane. What gets into the upper half is
     // ignored.
     Words a[together], b[together], c[together], d[together];
@@ -55,7 +55,7 @@ void draw_factors(const DropoutMask mask, const RoundKeys& keys, int first, floa
       std::memcpy(draws + (block + k * width) * DropoutMask::block_size, words, sizeof words);
     }
   }
-  for (int i = 0; i < mask_piece; ++i) factors[i] = draws[i] >= mask.threshold ? scale : 0;
+  for (int i = 0; i < mask_part; ++i) factors[i] = draws[i] >= mask.threshold ? scale : 0;
 }
 
 void dropout(const Call& call) {
@@ -68,12 +68,12 @@ void dropout(const Call& call) {
     const float* x = input(call, 0);
     float* y = output(call);
     const RoundKeys keys(input<StepState>(call, 1)->seed);
-    float factors[mask_piece];
+    float factors[mask_part];
     const int together = op.shared_mask ? samples.size() : 1;
     for (int sample = samples.first; sample < samples.end; sample += together)
-      for (int first = 0; first < mask_size; first += mask_piece) {
+      for (int first = 0; first < mask_size; first += mask_part) {
         draw_factors({op, *input<StepState>(call, 1), sample}, keys, first, scale, factors);
-        const int count = std::min(mask_piece, mask_size - first);
+        const int count = std::min(mask_part, mask_size - first);
         const int end = (sample + together) * sample_size;
         for (int start = sample * sample_size + first; start < end; start += mask_size)
           for (int i = 0; i < count; i += lanes)

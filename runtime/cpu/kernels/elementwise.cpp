@@ -23,26 +23,33 @@ void map_two(const Call& call, const auto& function) {
               [=](int i, int left) { store(y + i, function(load(a + i), load(b + i)), left); });
 }
 
+/// Works on runs of whole pixels that fill whole vectors, so that few channels waste no lanes.
+template <class Pixel>
 void scale_pixels(const Call& call) {
-  constexpr int run = 16 * Normalization::channels;  // whole vectors, and whole pixels
-  const Normalization& normalization = op_of<op::ScalePixels>(call.problem).normalization;
-  const TensorType& type = call.problem.outputs[0];
+  constexpr int longest = 48;
+  const TensorType& type = call.problem.inputs[0];
+  const float white = white_of(type.dtype);
   const int size = type.size();
-  for_ranges(call.pool, divide_up(size, run), run, [&](Range runs) {
-    float mean[run];
-    float deviation[run];
-    for (int i = 0; i < run; ++i) {
-      const int c = type.c == Normalization::channels ? i % type.c : 0;
-      mean[i] = normalization.mean[c];
-      deviation[i] = normalization.deviation[c];
-    }
-    for (int first = runs.first * run; first < runs.end * run; first += run) {
-      const auto* bytes = input<std::uint8_t>(call, 0) + first;
-      float x[run];
-      for (int i = 0; i < run; ++i)
-        x[i] = (static_cast<float>(bytes[i]) / 255 - mean[i]) / deviation[i];
-      for (int i = 0; i < run && first + i < size; i += lanes)
-        store(output(call) + first + i, load(x + i), size - first - i);
+  const int period = type.c <= longest ? longest / type.c * type.c : type.c;
+  for_ranges(call.pool, divide_up(size, period), period, [&](Range periods) {
+    for (int part = 0; part < period; part += longest) {
+      const int run = std::min(longest, period - part);
+      float mean[longest];
+      float deviation[longest];
+      for (int i = 0; i < longest; ++i) {
+        mean[i] = input(call, 1)[(part + i) % type.c];
+        deviation[i] = input(call, 2)[(part + i) % type.c];
+      }
+      for (int first = periods.first * period + part; first < periods.end * period;
+           first += period) {
+        const Pixel* pixels = input<Pixel>(call, 0) + first;
+        float x[longest];
+        for (int i = 0; i < longest; ++i)
+          x[i] = (static_cast<float>(pixels[i]) / white - mean[i]) / deviation[i];
+        const int count = std::min(run, size - first);
+        for (int i = 0; i < count; i += lanes)
+          store(output(call) + first + i, load(x + i), count - i);
+      }
     }
   });
 }
@@ -124,7 +131,11 @@ void activate_grad(const Call& call) {
 // The images are in the CPU's memory already, and are never copied there whole.
 void offer(const op::Gather& /*op*/, Offers& /*offers*/) {}
 void offer(const op::ScalePixels& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", scale_pixels);
+  const DType dtype = offers.problem.inputs[0].dtype;
+  if (!offers.problem.fused())
+    offers.add("vector", dtype == DType::u8    ? scale_pixels<std::uint8_t>
+                         : dtype == DType::u16 ? scale_pixels<std::uint16_t>
+                                               : scale_pixels<float>);
 }
 void offer(const op::Add& /*op*/, Offers& offers) {
   if (at_most_bounded(offers.problem)) offers.add("vector", add);

@@ -1,20 +1,20 @@
-// Dense layers: one product each, shared out by columns, so that a thread reads or writes only its
-// own part of a large weight matrix. A narrow product is shared out by rows too.
+// Dense layers: one GEMM each, shared out by columns, so that a thread reads or writes only its
+// own part of a large weight matrix. A narrow GEMM is shared out by rows too.
+#include "runtime/cpu/kernels/gemm.h"
 #include "runtime/cpu/kernels/kernels.h"
-#include "runtime/cpu/kernels/product.h"
 
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
 /// `whole` has strided axes and a B that is not packed.
-void multiply_in_parallel(ThreadPool& pool, const Product& whole) {
+void multiply_in_parallel(ThreadPool& pool, const Gemm& whole) {
   // Columns are cut at the panels, whatever the thread count, so the sums keep their order.
   const int panels = panel_count(whole.n);
   const int row_parts = std::min(divide_up(pool.threads(), panels), divide_up(whole.m, 16));
   pool.for_each(panels * row_parts, [&](int task, int /*thread*/) {
     const Range columns = part_of(whole.n, task % panels, panels, lanes);
     const Range rows = part_of(whole.m, task / panels, row_parts);
-    Product part = whole;
+    Gemm part = whole;
     part.m = rows.size();
     part.n = columns.size();
     part.a += whole.a_rows[rows.first];

@@ -12,19 +12,19 @@ void max_pool(const Call& call) {
   const int channels = x_type.c;
   const float* x = input(call, 0);
   float* y = output(call, 0);
-  float* winners = output(call, 1);
+  float* argmax = output(call, 1);
   for_ranges(call.pool, x_type.n, x_type.sample_size(), [&](Range images) {
     for_each_window(window, x_type, call.problem.outputs[0], images, [=](int pixel, auto for_taps) {
       for (int c = 0; c < channels; c += lanes) {
         Packet best = broadcast(-std::numeric_limits<float>::infinity());
-        Packet winner = broadcast(0);
+        Packet best_tap = broadcast(0);
         for_taps([&](int tap, int x_pixel) {
           const Packet value = load(x + x_pixel * channels + c);
-          winner = best < value ? broadcast(static_cast<float>(tap)) : winner;
+          best_tap = best < value ? broadcast(static_cast<float>(tap)) : best_tap;
           best = pmax(value, best);  // in this order, a NaN image gives NaN
         });
         store(y + pixel * channels + c, bounds(best), channels - c);
-        if (winners != nullptr) store(winners + pixel * channels + c, winner, channels - c);
+        if (argmax != nullptr) store(argmax + pixel * channels + c, best_tap, channels - c);
       }
     });
   });
@@ -70,9 +70,9 @@ void spread(const Call& call, const Window window, const auto& share) {
 
 void max_pool_grad(const Call& call) {
   const float* dy = input(call, 0);
-  const float* winners = input(call, 1);
+  const float* argmax = input(call, 1);
   spread(call, op_of<op::MaxPoolGrad>(call.problem).window, [=](int i, int tap) {
-    return pand(pcmp_eq(load(winners + i), broadcast(static_cast<float>(tap))), load(dy + i));
+    return pand(pcmp_eq(load(argmax + i), broadcast(static_cast<float>(tap))), load(dy + i));
   });
 }
 

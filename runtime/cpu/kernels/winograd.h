@@ -105,7 +105,7 @@ struct Planes {
   Slots<float> of_thread;
 };
 
-/// For a product in bf16, neighbours along the axis that it sums over are stored as pairs.
+/// For a GEMM in bf16, neighbours along the axis that it sums over are stored as pairs.
 enum class Pairing : std::uint8_t { none, channels, tiles };
 
 /// The tiles of a batch, counted image by image and row by row.

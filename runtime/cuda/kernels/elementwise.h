@@ -20,13 +20,22 @@ struct GatherImages {
 };
 
 struct ScalePixels {
-  const std::uint8_t* bytes;
+  const void* pixels;
+  const float* mean;
+  const float* deviation;
   float* x;
-  Normalization normalization;
-  int channels;
+  Divisor channels;
+  int pixel_bytes;  // 4 for floats
+  float white;
 
+  CONVLET_DEVICE float pixel(int i) const {
+    if (pixel_bytes == 1) return static_cast<const std::uint8_t*>(pixels)[i];
+    if (pixel_bytes == 2) return static_cast<const std::uint16_t*>(pixels)[i];
+    return static_cast<const float*>(pixels)[i];
+  }
   CONVLET_DEVICE void at(int i) const {
-    x[i] = normalization.apply(static_cast<float>(bytes[i]) / 255, i, channels);
+    const int c = channels.divide(i).remainder;
+    x[i] = (pixel(i) / white - mean[c]) / deviation[c];
   }
 };
 

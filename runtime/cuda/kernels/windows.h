@@ -58,7 +58,7 @@ struct Sliding {
 struct MaxPool {
   const float* x;
   float* y;
-  float* winners;  // or null
+  float* argmax;  // or null
   Sliding sliding;
   Divisor channels;
   Clamp clamp;
@@ -66,17 +66,17 @@ struct MaxPool {
   CONVLET_DEVICE void at(int i) const {
     const auto [pixel, c] = channels.divide(i);
     float best = 0;
-    int winner = -1;
+    int best_tap = -1;
     for (int tap = 0; tap < sliding.window.area(); ++tap) {
       const int source = sliding.source(pixel, tap);
       if (source < 0) continue;
       const float value = x[source * channels.value() + c];
-      if (winner >= 0 && value <= best) continue;
+      if (best_tap >= 0 && value <= best) continue;
       best = value;
-      winner = tap;
+      best_tap = tap;
     }
     y[i] = clamp(best);
-    if (winners != nullptr) winners[i] = static_cast<float>(winner);
+    if (argmax != nullptr) argmax[i] = static_cast<float>(best_tap);
   }
 };
 
@@ -98,7 +98,7 @@ struct AvgPool {
 
 struct PoolGrad {
   const float* dy;
-  const float* winners;  // null for an average
+  const float* argmax;  // null for an average
   float* dx;
   Sliding sliding;
   Divisor channels;
@@ -108,9 +108,9 @@ struct PoolGrad {
     float sum = 0;
     sliding.for_covering_windows(place.quotient, [&](int pixel, int tap) {
       const int index = pixel * channels.value() + place.remainder;
-      if (winners == nullptr || winners[index] == static_cast<float>(tap)) sum += dy[index];
+      if (argmax == nullptr || argmax[index] == static_cast<float>(tap)) sum += dy[index];
     });
-    dx[i] = winners != nullptr ? sum : sum / static_cast<float>(sliding.window.area());
+    dx[i] = argmax != nullptr ? sum : sum / static_cast<float>(sliding.window.area());
   }
 };
 

@@ -1,0 +1,143 @@
+#include "layers/language/arguments.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+// Low enough that sums and products of window sizes cannot overflow.
+constexpr int max_window_number = 4096;
+constexpr int max_integer = 1 << 24;
+
+}  // namespace
+
+Arguments::Arguments(const ModelText& text, const Term& layer, std::string_view signature,
+                     int classes)
+    : text_(text), signature_(signature), kind_(lower_case(layer.word)), place_(layer.place) {
+  values_ = ModelText(std::string(signature), kind_).layers().front().arguments;
+  for (Argument& slot : values_) {
+    if (slot.key.empty() || positional_ == 0) ++positional_;
+    if (slot.key.empty()) slot = {slot.value.front().word, {}};
+  }
+
+  std::vector<bool> bound(values_.size());
+  std::size_t position = 0;
+  for (const Argument& given : layer.arguments)
+    bind(given, given.key.empty() ? position++ : 0, bound);
+
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (bound[i]) continue;
+    Argument& slot = values_[i];
+    if (slot.value.empty()) fail(fmt::format("{} is missing; write {}", slot.key, signature_));
+    slot.place = place_;
+    const auto other = std::ranges::find(values_, slot.value.front().word, &Argument::key);
+    if (other != values_.end()) slot.value = other->value;
+    if (slot.value.front().word == "classes") slot.value.front().word = std::to_string(classes);
+  }
+}
+
+void Arguments::bind(const Argument& given, std::size_t position, std::vector<bool>& bound) {
+  const auto refuse = [&](const std::string& cause) {
+    text_.fail_at(given.place, fmt::format("{}: {}; write {}", kind_, cause, signature_));
+  };
+  if (given.key == "name") {
+    if (!name_.empty()) refuse("name is given twice");
+    if (given.value.size() != 1 || !given.value[0].arguments.empty()) refuse("a name is one word");
+    name_ = given.value[0].word;
+    return;
+  }
+  if (!given.key.empty())
+    position = std::ranges::find(values_, given.key, &Argument::key) - values_.begin();
+  else if (position >= positional_)
+    refuse(kind_ == "residual" ? "put spaces between its layers, not commas"
+                               : "one value too many");
+  if (position == values_.size())
+    refuse(fmt::format("it has no argument '{}'", printable(given.key)));
+  if (bound[position]) refuse(values_[position].key + " is given twice");
+  bound[position] = true;
+  values_[position].value = given.value;
+  values_[position].place = given.place;
+}
+
+const Argument& Arguments::find(std::string_view key) const {
+  return *std::ranges::find(values_, key, &Argument::key);
+}
+
+std::string Arguments::word(std::string_view key) const {
+  const std::vector<Term>& value = terms(key);
+  if (value.size() != 1 || !value[0].arguments.empty())
+    fail(key, fmt::format("{} takes one value; is a ',' or a ')' missing?", key));
+  return lower_case(value[0].word);
+}
+
+bool Arguments::is(std::string_view key, std::string_view word) const {
+  const std::vector<Term>& value = terms(key);
+  return value.size() == 1 && value[0].arguments.empty() && lower_case(value[0].word) == word;
+}
+
+int Arguments::integer(std::string_view key, int minimum) const {
+  const auto value = parse_number<int>(word(key));
+  if (!value || *value < minimum || *value > max_integer)
+    fail(key, fmt::format("{} must be a whole number from {} to {}", key, minimum, max_integer));
+  return *value;
+}
+
+std::array<int, 2> Arguments::pair(std::string_view key, int minimum) const {
+  const std::string text = word(key);
+  const std::size_t cross = text.find('x');
+  const auto side = [&](const std::string& digits) {
+    const auto value = parse_number<int>(digits);
+    if (!value || *value < minimum || *value > max_window_number)
+      fail(key, fmt::format("{} must be a whole number from {} to {}, or two as in 3x5{}", key,
+                            minimum, max_window_number, key == "padding" ? ", or same" : ""));
+    return *value;
+  };
+  return {side(text.substr(0, cross)),
+          side(cross == std::string::npos ? text : text.substr(cross + 1))};
+}
+
+double Arguments::number(std::string_view key) const {
+  const auto value = parse_number<double>(word(key));
+  if (!value || !std::isfinite(*value))
+    fail(key, fmt::format("{} must be a number, as in 0.25", key));
+  return *value;
+}
+
+bool Arguments::flag(std::string_view key) const {
+  if (!is(key, "true") && !is(key, "false"))
+    fail(key, fmt::format("{} must be true or false", key));
+  return is(key, "true");
+}
+
+void Arguments::rewrite(std::string_view key, const std::string& text) {
+  std::ranges::find(values_, key, &Argument::key)->value = {Term{text, {}}};
+}
+
+std::string Arguments::full_text() const {
+  std::vector<std::string> parts;
+  for (const Argument& slot : values_) {
+    if (is(slot.key, "none")) continue;
+    const std::string& word = slot.value.front().word;
+    const std::string value =
+        contains(word, "(") ? word : lower_case(word);  // nested names keep their case
+    parts.push_back(parts.size() < positional_ ? value : slot.key + "=" + value);
+  }
+  if (!name_.empty()) parts.push_back("name=" + name_);
+  return parts.empty() ? kind_ : fmt::format("{}({})", kind_, fmt::join(parts, ","));
+}
+
+void Arguments::fail(std::string_view cause) const {
+  text_.fail_at(place_, fmt::format("{}: {}", kind_, cause));
+}
+
+void Arguments::fail(std::string_view key, std::string_view cause) const {
+  text_.fail_at(find(key).place, fmt::format("{}: {}", kind_, cause));
+}
+
+}  // namespace convlet

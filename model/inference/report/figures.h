@@ -1,0 +1,26 @@
+// The parts of the report, each as HTML.
+#pragma once
+
+#include <string>
+
+#include "model/inference/report/distortions.h"
+#include "model/inference/report/report.h"
+
+namespace convlet::html {
+
+/// "MC dropout", "ensemble" or "single pass"
+std::string method_name(const Sampling& sampling);
+std::string measure_name(Measure measure);
+
+// In plots.cpp.
+std::string training_curves(const Findings& findings);
+std::string reliability_diagram(const Findings& findings);
+std::string risk_coverage_curve(const Findings& findings);
+std::string doubt_histogram(const Findings& findings, Measure measure);
+
+// In galleries.cpp.
+std::string most_uncertain_gallery(const Findings& findings);
+std::string confidently_wrong_gallery(const Findings& findings);
+std::string rotation_scatter(const Findings& findings, const Rotation& rotation);
+
+}  // namespace convlet::html

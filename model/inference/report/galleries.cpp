@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "model/inference/report/chart.h"
+#include "model/inference/report/figures.h"
+#include "model/inference/report/html.h"
+
+namespace convlet::html {
+namespace {
+
+constexpr std::size_t gallery_size = 12;
+constexpr std::array class_styles{"first", "second", "third"};
+
+std::string gallery(const Findings& findings, std::span<const std::size_t> places) {
+  const std::vector<std::string>& classes = findings.model.classes();
+  std::string cells;
+  for (const std::size_t i : places.first(std::min(places.size(), gallery_size))) {
+    const Prediction& prediction = findings.predictions[i];
+    const int index = findings.images.indices[i];
+    cells += fmt::format(
+        "<li>{0}<span class='{1}' title='{2}'><b>{2}</b> {3}</span>"
+        "<span title='{4}'>is {4}</span></li>\n",
+        image(findings.images.from->images, index, fmt::format("image {}", index)),
+        prediction.class_index == findings.labels[i] ? "right" : "wrong",
+        escape(classes[prediction.class_index]), percent(prediction.confidence, 0),
+        escape(classes[findings.labels[i]]));
+  }
+  return fmt::format("<ol class='gallery'>{}</ol>", cells);
+}
+
+/// The label, and the classes that come closest to winning at any angle.
+std::vector<int> classes_to_show(const Rotation& rotation) {
+  std::vector<int> classes(rotation.result.predictions[0].probabilities.size());
+  std::iota(classes.begin(), classes.end(), 0);
+  std::ranges::stable_sort(classes, std::greater{}, [&](int c) {
+    float peak = c == rotation.label ? 2 : 0;
+    for (const Prediction& prediction : rotation.result.predictions)
+      peak = std::max(peak, prediction.probabilities[c]);
+    return peak;
+  });
+  classes.resize(std::min(classes.size(), class_styles.size()));
+  return classes;
+}
+
+/// For one angle: a column of dots for each class shown, from probability 0 up to 1.
+std::string scatter(const Rotation& rotation, int angle, std::span<const int> shown) {
+  const Tensor& samples = rotation.result.samples;
+  const std::int64_t classes = samples.shape()[2];
+  std::string marks = "<path class='grid' d='M0 4H72M0 54H72M0 104H72'/>";
+  for (std::size_t column = 0; column < shown.size(); ++column) {
+    marks += fmt::format("<g class='{}'>", class_styles[column]);
+    for (int pass = 0; pass < samples.shape()[0]; ++pass) {
+      const float p = samples.values()[(pass * Rotation::angles + angle) * classes + shown[column]];
+      const double spread = std::fmod(pass * std::numbers::phi + 0.5, 1) - 0.5;  // evenly
+      marks += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='1.7'/>",
+                           72.0 * (column + 1) / (shown.size() + 1) + 12 * spread, 104 - 100 * p);
+    }
+    marks += "</g>";
+  }
+  return fmt::format(
+      "<svg viewBox='0 0 72 108' role='img' aria-label='the probabilities in each pass'>{}</svg>",
+      marks);
+}
+
+}  // namespace
+
+std::string most_uncertain_gallery(const Findings& findings) {
+  const Measure measure =
+      findings.evaluation.sampling.passes > 1 ? Measure::mutual_information : Measure::entropy;
+  return figure("Most uncertain", gallery(findings, most_uncertain(findings.predictions, measure)),
+                fmt::format("The images with the most {}, each with the model's answer and then "
+                            "its label. More training images like these would teach it the most.",
+                            measure_name(measure)),
+                "half");
+}
+
+std::string confidently_wrong_gallery(const Findings& findings) {
+  std::vector<std::size_t> places = most_uncertain(findings.predictions, Measure::confidence);
+  std::erase_if(places, [&](std::size_t i) {
+    return findings.predictions[i].class_index == findings.labels[i];
+  });
+  std::ranges::reverse(places);
+  return figure("Confidently wrong", gallery(findings, places),
+                places.empty() ? "The model got every image right."
+                               : "The mistakes that the model was surest of, which its uncertainty "
+                                 "would not have caught. Check whether their labels are right.",
+                "half");
+}
+
+std::string rotation_scatter(const Findings& findings, const Rotation& rotation) {
+  const std::vector<std::string>& classes = findings.model.classes();
+  const std::vector<int> shown = classes_to_show(rotation);
+  std::string legend;
+  for (std::size_t i = 0; i < shown.size(); ++i)
+    legend += legend_entry(class_styles[i], escape(classes[shown[i]]) + (i == 0 ? " (label)" : ""));
+
+  std::string cells;
+  for (int angle = 0; angle < Rotation::angles; ++angle) {
+    const int degrees = angle * Rotation::degrees_apart;
+    cells +=
+        fmt::format("<li>{}{}<span>{}°</span></li>\n", scatter(rotation, angle, shown),
+                    image(rotation.images, angle, fmt::format("turned by {}°", degrees)), degrees);
+  }
+  const int passes = rotation.result.sampling.passes;
+  return figure(
+      "One image, turned",
+      fmt::format("<p class='legend'>{}</p><ol class='turns'>{}</ol>", legend, cells),
+      passes > 1
+          ? fmt::format("Each dot is a class's probability in one of {} passes, from 0 at the "
+                        "bottom to 1 at the top. Where the dots spread out, the model knows that "
+                        "it does not know; where a wrong class gathers at the top, it is fooled.",
+                        passes)
+          : "Each dot is a class's probability, from 0 at the bottom to 1 at the top. With only "
+            "one pass, there is no spread to show doubt.",
+      "whole");
+}
+
+}  // namespace convlet::html

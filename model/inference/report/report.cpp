@@ -1,0 +1,212 @@
+#include "model/inference/report/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "model/inference/report/figures.h"
+#include "model/inference/report/html.h"
+
+namespace convlet {
+namespace html {
+
+std::string method_name(const Sampling& sampling) {
+  if (sampling.mc_samples > 0) return "MC dropout";
+  return sampling.passes > 1 ? "ensemble" : "single pass";
+}
+
+std::string measure_name(Measure measure) {
+  switch (measure) {
+    case Measure::confidence: return "confidence";
+    case Measure::entropy: return "entropy";
+    case Measure::standard_deviation: return "standard deviation";
+    case Measure::mutual_information: return "mutual information";
+    case Measure::variation_ratio: return "variation ratio";
+  }
+  return {};
+}
+
+namespace {
+
+constexpr std::size_t most_classes_shown = 16;
+
+std::string heading(const Findings& findings) {
+  const Evaluation& evaluation = findings.evaluation;
+  const Sampling& sampling = evaluation.sampling;
+  std::string text = fmt::format("{} images from {} · {}", evaluation.images,
+                                 escape(findings.data_name), method_name(sampling));
+  if (sampling.mc_samples > 0) text += fmt::format(", T = {}", sampling.mc_samples);
+  if (const int models = sampling.passes / std::max(sampling.mc_samples, 1); models > 1)
+    text += fmt::format(" · {} models", models);
+  if (sampling.calibrated)
+    text += fmt::format(" · temperature {:.2f}", findings.model.calibration()->temperature);
+
+  std::string notes;
+  if (evaluation.needs_mc_dropout && sampling.mc_samples > 0)
+    notes = "<p class='note'>This model needs MC dropout to be accurate.</p>\n";
+  for (const std::string& warning : findings.warnings)
+    notes += fmt::format("<p class='note'><b>Warning:</b> {}.</p>\n", escape(warning));
+  return fmt::format("<header><h1>How sure is {}?</h1><p>{}</p></header>\n{}",
+                     escape(findings.model.impl().name), text, notes);
+}
+
+std::string headline_figures(const Findings& findings) {
+  const Evaluation& evaluation = findings.evaluation;
+  std::string tiles;
+  const auto tile = [&](const char* name, const auto& text_of) {
+    const std::string beside =
+        findings.single_pass.empty() ? "" : text_of(evaluation.single_pass) + " dropout off";
+    tiles += fmt::format("<li><span>{}</span><b>{}</b><span>{}</span></li>\n", name,
+                         text_of(evaluation.metrics), beside);
+  };
+  const auto number = [](double value) { return fmt::format("{:.4f}", value); };
+  tile("Accuracy", [](const Assessment& a) { return percent(a.accuracy); });
+  tile("Loss (NLL)", [&](const Assessment& a) { return number(a.nll); });
+  tile("Brier score", [&](const Assessment& a) { return number(a.brier); });
+  tile("Calibration error", [](const Assessment& a) { return percent(a.ece); });
+  tile("Area under risk", [](const Assessment& a) { return percent(a.aurc, 3); });
+  if (evaluation.metrics.sets) {
+    tile("Sets with the label", [](const Assessment& a) { return percent(a.sets->coverage); });
+    tile("Mean set size",
+         [](const Assessment& a) { return fmt::format("{:.2f}", a.sets->mean_size); });
+  }
+  return fmt::format("<ul class='tiles'>{}</ul>\n", tiles);
+}
+
+/// All of them, or if there are too many to read, those with the most mistakes.
+std::vector<std::size_t> classes_to_show(const Assessment& assessment) {
+  std::vector<std::size_t> classes(assessment.classes.size());
+  std::iota(classes.begin(), classes.end(), 0);
+  std::ranges::stable_sort(classes, std::greater{}, [&](std::size_t c) {
+    return assessment.classes[c].images - assessment.confusion[c][c];
+  });
+  classes.resize(std::min(classes.size(), most_classes_shown));
+  std::ranges::sort(classes);
+  return classes;
+}
+
+std::string name_cell(const std::string& name) {
+  return fmt::format("<th title='{0}'><span>{0}</span></th>", escape(name));
+}
+
+std::string confusion_matrix(const Findings& findings) {
+  const Assessment& assessment = findings.evaluation.metrics;
+  const std::vector<std::string>& names = findings.model.classes();
+  const std::vector<std::size_t> shown = classes_to_show(assessment);
+  std::string rows = "<thead><tr><td></td>";
+  for (const std::size_t c : shown) rows += name_cell(names[c]);
+  rows += "</tr></thead>\n";
+  for (const std::size_t label : shown) {
+    rows += "<tr>" + name_cell(names[label]);
+    for (const std::size_t answer : shown) {
+      const std::size_t count = assessment.confusion[label][answer];
+      // The root lets a rare mistake show beside the diagonal.
+      rows += count == 0
+                  ? "<td></td>"
+                  : fmt::format("<td class='{}' style='--tint:{:.0f}%'>{}</td>",
+                                label == answer ? "first" : "second",
+                                45 * std::pow(1.0 * count / assessment.classes[label].images, 0.2),
+                                count);
+    }
+    rows += "</tr>\n";
+  }
+  const bool long_names = std::ranges::any_of(shown, [&](auto c) { return names[c].size() > 3; });
+  return figure(
+      "Confusion",
+      fmt::format("<div class='scroll'><table class='confusion{}'>{}</table></div>",
+                  long_names ? " upright" : "", rows),
+      fmt::format("Rows are labels and columns are the model's answers, so every count off the "
+                  "diagonal is a mistake.{}",
+                  shown.size() < names.size()
+                      ? fmt::format(" These are the {} of the {} classes with the most mistakes.",
+                                    shown.size(), names.size())
+                      : ""),
+      "half");
+}
+
+std::string class_table(const Findings& findings) {
+  const Assessment& assessment = findings.evaluation.metrics;
+  std::string rows =
+      "<tr><th>class</th><th>images</th><th>precision</th><th>recall</th><th>F1</th></tr>\n";
+  for (const std::size_t c : classes_to_show(assessment)) {
+    const ClassMetrics& row = assessment.classes[c];
+    rows += fmt::format("<tr>{}<td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+                        name_cell(findings.model.classes()[c]), row.images,
+                        percent(row.precision, 1), percent(row.recall, 1), percent(row.f1, 1));
+  }
+  return figure("Classes", fmt::format("<div class='scroll'><table>{}</table></div>", rows),
+                "Precision is how often this answer is right, and recall how much of the class the "
+                "model finds. F1 is their harmonic mean.",
+                "half");
+}
+
+std::string ood_table(const Evaluation& evaluation) {
+  if (evaluation.metrics.ood.empty()) return {};
+  std::string rows = "<tr><th>measure</th><th>AUROC</th><th>FPR at 95%</th></tr>\n";
+  const auto add = [&](const Assessment& assessment, const char* suffix) {
+    for (const auto& [measure, found] : assessment.ood)
+      rows += fmt::format("<tr><th>{}{}</th><td>{:.4f}</td><td>{}</td></tr>\n",
+                          measure_name(measure), suffix, found.auroc, percent(found.fpr95));
+  };
+  add(evaluation.metrics, "");
+  if (evaluation.sampling.mc_samples > 0) add(evaluation.single_pass, ", dropout off");
+  return figure("Catching unfamiliar images",
+                fmt::format("<div class='scroll'><table>{}</table></div>", rows),
+                "An AUROC of 1 is perfect, and 0.5 is a coin toss. FPR is the share of unfamiliar "
+                "images that pass a limit which lets 95% of the familiar ones through.");
+}
+
+std::string page(const Findings& findings, const Rotation& rotation) {
+  const bool several_passes = findings.evaluation.sampling.passes > 1;
+  std::string figures = reliability_diagram(findings);
+  figures += risk_coverage_curve(findings);
+  figures += doubt_histogram(findings, Measure::entropy);
+  figures += rotation_scatter(findings, rotation);
+  figures += most_uncertain_gallery(findings);
+  figures += confidently_wrong_gallery(findings);
+  figures += confusion_matrix(findings);
+  figures += class_table(findings);
+  figures += training_curves(findings);
+  if (several_passes) figures += doubt_histogram(findings, Measure::mutual_information);
+  figures += ood_table(findings.evaluation);
+
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Convlet: {}</title>
+<style>
+{}</style>
+</head>
+<body>
+{}{}<main>
+{}</main>
+<footer>Made by Convlet, for a model of {} parameters: <code>{}</code></footer>
+</body>
+</html>
+)",
+                     escape(findings.model.impl().name),
+                     std::string(report_style.begin(), report_style.end()), heading(findings),
+                     headline_figures(findings), figures, findings.model.parameter_count(),
+                     escape(findings.model.text()));
+}
+
+}  // namespace
+}  // namespace html
+
+std::string write_report(Findings findings, Sampler& sampler) {
+  const int mc_samples = findings.evaluation.sampling.mc_samples;
+  PredictResult stand_ins;
+  if (findings.unfamiliar.empty()) {
+    stand_ins = sampler.run(Feed::of(scramble_some(findings.images)), mc_samples);
+    findings.unfamiliar = stand_ins.predictions;
+  }
+  return html::page(findings, rotate_one(sampler, mc_samples, findings.images, findings.labels,
+                                         findings.predictions));
+}
+
+}  // namespace convlet

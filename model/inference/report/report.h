@@ -1,0 +1,32 @@
+// The report: one page of HTML with no script, and nothing to fetch.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "model/inference/sampler.h"
+
+namespace convlet {
+
+/// What an evaluation knows beyond its figures.
+struct Findings {
+  const Model& model;
+  const Evaluation& evaluation;
+  std::string data_name;
+  const Selection& images;
+  std::span<const int> labels;
+  std::span<const Prediction> predictions;
+  std::span<const Prediction> single_pass;  // empty without MC dropout
+  std::string ood_name;
+  std::span<const Prediction> unfamiliar;
+  std::span<const std::string> warnings;
+};
+
+/// The sampler is for the images that the report makes up: turned ones, and scrambled ones.
+std::string write_report(Findings findings, Sampler& sampler);
+
+/// report.css, which the build puts into the program.
+extern const std::span<const std::uint8_t> report_style;
+
+}  // namespace convlet

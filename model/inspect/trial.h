@@ -1,0 +1,60 @@
+// Runs a few layers once on made-up numbers, so that devices can be compared with the reference.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "convlet/explain.h"
+#include "layers/network.h"
+#include "runtime/plan/memory.h"
+
+namespace convlet {
+
+/// The layers are followed by `flatten dense`.
+struct TrialCase {
+  const char* name;
+  ImageShape shape;
+  int batch_size;
+  const char* layers;
+  const char* frozen = "";
+
+  Architecture architecture() const;
+};
+
+/// A case, planned and loaded with weights, images and labels that depend on nothing else.
+class Trial {
+ public:
+  Trial(const Architecture& architecture, int batch_size, Mode mode, Device& device,
+        const PlanOptions& options = {});
+  Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options = {})
+      : Trial(layers.architecture(), layers.batch_size, mode, device, options) {}
+
+  using Outcome = std::vector<std::pair<std::string, std::vector<float>>>;
+
+  /// Has the device record the plans, as it does for real work, so that outcome() replays them.
+  void dry_run();
+  /// Runs the plan, then two steps of each optimizer if it is training. Returns all that they
+  /// wrote, a tensor at a time.
+  Outcome outcome();
+
+  Network network;
+  std::vector<Plan> plans;  // the network's, then the optimizers'
+  Memory memory;
+
+ private:
+  void load();
+
+  int image_size_;
+  bool on_host_;
+  friend std::string disagreement(Trial& trial, const Outcome& expected, float slack);
+};
+
+/// Each derived gradient against central differences of the loss, on the reference device.
+std::vector<GradientCheck> check_gradients(const Architecture& architecture, int batch_size);
+
+/// Says where an outcome differs from the reference's by more than rounding. Empty if nowhere.
+/// `slack` multiplies what counts as rounding.
+std::string disagreement(Trial& trial, const Trial::Outcome& expected, float slack = 1);
+
+}  // namespace convlet

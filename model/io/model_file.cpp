@@ -1,0 +1,319 @@
+#include "model/io/model_file.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "layers/layer.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/file.h"
+
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+using nlohmann::json;
+
+constexpr int format_version = 1;
+constexpr const char* version_key = "convlet_format";
+constexpr std::array resize_names{"stretch", "crop"};
+constexpr std::array background_names{"mixed", "dark", "light"};
+
+json to_json(const Metrics& metrics) {
+  return {{"loss", metrics.nll}, {"accuracy", metrics.accuracy}};
+}
+
+Metrics metrics_from(const json& entry) { return {entry.at("accuracy"), entry.at("loss")}; }
+
+/// What the model remembers of being trained and calibrated.
+void write_records(const Model::Impl& model, Metadata& metadata) {
+  if (const auto& held = model.hold_out)
+    metadata["hold_out"] =
+        json{{"share", held->share}, {"seed", held->seed}, {"data_crc32", held->data_checksum}}
+            .dump();
+  json history;
+  for (const EpochRecord& epoch : model.history) {
+    history.push_back(to_json(epoch.training));
+    if (epoch.validation) history.back()["validation"] = to_json(*epoch.validation);
+  }
+  if (!history.empty()) metadata["history"] = history.dump();
+  if (!model.trained_on.hashes.empty())
+    metadata["trained_on"] = json(model.trained_on.hashes).dump();
+  if (const auto& calibration = model.calibration)
+    metadata["calibration"] = json{{"temperature", calibration->temperature},
+                                   {"coverage", calibration->coverage},
+                                   {"threshold", calibration->threshold},
+                                   {"mc_samples", calibration->mc_samples},
+                                   {"calibrated_on", model.calibrated_on.hashes}}
+                                  .dump();
+}
+
+}  // namespace
+
+std::string preprocessing_text(const Model::Impl& model) {
+  const Normalization normalization = model.normalization.for_channels(model.shape().channels);
+  return json{
+      {"pixel_range", {0, 1}},
+      {"resize", resize_names.at(static_cast<std::size_t>(model.preparation.resize))},
+      {"invert", model.preparation.invert},
+      {"mean", normalization.mean},
+      {"std", normalization.deviation},
+      {"background", background_names.at(static_cast<std::size_t>(model.preparation.background))}}
+      .dump();
+}
+
+Metadata metadata_of(const Model::Impl& model) {
+  Metadata metadata{{"format", "pt"},
+                    {version_key, std::to_string(format_version)},
+                    {"model", model.outline.full_text},
+                    {"input_shape", model.shape().to_string()},
+                    {"preprocessing", preprocessing_text(model)},
+                    {"classes", json(model.classes.names).dump()}};
+  if (!model.classes.numbers.empty())
+    metadata["class_numbers"] = json(model.classes.numbers).dump();
+  write_records(model, metadata);
+  return metadata;
+}
+
+TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read) {
+  return {weight.type.dimensions(), [type = weight.type, read = std::move(read)] {
+            std::vector<float> values(type.size());
+            read(values);
+            if (type.h * type.w == 1) return values;
+            std::vector<float> reordered(values.size());
+            to_channels_first(type, values.data(), reordered.data());
+            return reordered;
+          }};
+}
+
+void write_model(const std::filesystem::path& path, const Model::Impl& model,
+                 Metadata more_metadata, TensorsToWrite more_tensors) {
+  TensorsToWrite tensors = std::move(more_tensors);
+  for (const Weight& weight : model.outline.weights)
+    tensors[weight.name] = to_write(weight, [&](std::span<float> to) {
+      std::ranges::copy(model.values.of(weight), to.begin());
+    });
+  Metadata metadata = metadata_of(model);
+  metadata.merge(more_metadata);
+  write_safetensors(path, std::move(metadata), tensors);
+}
+
+ModelFile::ModelFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {
+  if (!is_convlet()) return;
+  const auto version = parse_number<int>(entry(version_key));
+  if (!version || *version < 1) damaged("its format version cannot be read");
+  if (*version > format_version)
+    fail("{} has format version {}, and this Convlet reads up to {}; update Convlet", name_,
+         *version, format_version);
+  if (entry("checksum") != file_.checksum()) damaged("its tensors do not match their checksum");
+}
+
+bool ModelFile::is_convlet() const { return file_.metadata.contains(version_key); }
+
+const std::string& ModelFile::entry(const std::string& key) const {
+  const auto found = file_.metadata.find(key);
+  if (found == file_.metadata.end()) damaged(fmt::format("its metadata has no '{}'", key));
+  return found->second;
+}
+
+void ModelFile::damaged(std::string_view cause) const {
+  fail("{} is damaged: {}; copy it again, or train again", name_, cause);
+}
+
+ModelText ModelFile::text() const {
+  ModelText text(entry("model"), name_);
+  text.open_last_layer(classes().names.size());
+  return text;
+}
+
+void ModelFile::read_optional(const std::string& key, const auto& read) const {
+  if (!is_convlet() || !file_.metadata.contains(key)) return;
+  try {
+    read(json::parse(entry(key)));
+  } catch (const json::exception&) {
+    damaged(fmt::format("its {} cannot be read", key));
+  }
+}
+
+Classes ModelFile::classes() const {
+  entry("classes");  // fails if there is none
+  Classes classes;
+  read_optional("classes", [&](const json& names) { names.get_to(classes.names); });
+  read_optional("class_numbers", [&](const json& numbers) {
+    if (numbers.get_to(classes.numbers).size() != classes.names.size())
+      damaged("its class_numbers do not fit its classes");
+  });
+  if (std::set(classes.names.begin(), classes.names.end()).size() < classes.names.size())
+    damaged("it names a class twice");
+  return classes;
+}
+
+bool ModelFile::describes(const Model::Impl& model) const {
+  const Metadata theirs = metadata_of(model);
+  return std::ranges::all_of(std::array{"model", "input_shape", "classes", "preprocessing"},
+                             [&](const char* key) { return entry(key) == theirs.at(key); });
+}
+
+Fingerprints ModelFile::trained_on() const {
+  Fingerprints images;
+  read_optional("trained_on", [&](const json& hashes) { hashes.get_to(images.hashes); });
+  return images;
+}
+
+void ModelFile::read_preprocessing(Model::Impl& model) const {
+  read_optional("preprocessing", [&](const json& stored) {
+    const auto place = [&](const char* key, const auto& names) {
+      const auto index = std::ranges::find(names, stored.value(key, names[0])) - names.begin();
+      if (index == std::ssize(names)) damaged("its preprocessing is unknown");
+      return index;
+    };
+    model.preparation = {static_cast<Resize>(place("resize", resize_names)),
+                         stored.value("invert", false),
+                         static_cast<Background>(place("background", background_names))};
+    const std::vector<float> mean = stored.value("mean", std::vector{0.0F});
+    const std::vector<float> deviation = stored.value("std", std::vector{1.0F});
+    if (stored.at("pixel_range") != json{0, 1} || mean.empty() || deviation.empty() ||
+        !(std::ranges::min(deviation) > 0))
+      damaged("its preprocessing is unknown");
+    model.normalization = {mean, deviation};
+  });
+}
+
+void ModelFile::read_records(Model::Impl& model) const {
+  model.history.clear();
+  model.calibration.reset();
+  model.trained_on = trained_on();
+  read_optional("hold_out", [&](const json& held) {
+    model.hold_out = {held.at("share"), held.at("seed"), held.at("data_crc32")};
+    if (!(model.hold_out->share >= 0 && model.hold_out->share < 1))
+      damaged("its hold_out is out of range");
+  });
+  read_optional("history", [&](const json& epochs) {
+    for (const json& epoch : epochs) {
+      EpochRecord& record = model.history.emplace_back();
+      record.training = metrics_from(epoch);
+      if (epoch.contains("validation")) record.validation = metrics_from(epoch["validation"]);
+    }
+  });
+  read_optional("calibration", [&](const json& stored) {
+    const Calibration read{stored.at("temperature"), stored.at("coverage"), stored.at("threshold"),
+                           stored.at("mc_samples")};
+    if (!(read.temperature > 0 && read.coverage > 0 && read.coverage < 1 && read.threshold >= 0 &&
+          read.threshold <= 1 && read.mc_samples >= 0))
+      damaged("its calibration is out of range");
+    model.calibration = read;
+    stored.at("calibrated_on").get_to(model.calibrated_on.hashes);
+  });
+}
+
+Model::Impl ModelFile::model() const {
+  if (!is_convlet())
+    fail(
+        "{0} holds weights but no model; wrap them with: convlet train DATA --model MODEL "
+        "--weights {0} --epochs 0",
+        name_);
+
+  const std::string& shape = entry("input_shape");
+  const std::string& model_text = entry("model");
+  const Classes stored = classes();
+
+  std::optional<Model::Impl> model;
+  try {
+    model.emplace(ModelText(model_text, "model"), ImageShape::parse(shape), stored.names);
+  } catch (const Error& error) {
+    const std::string_view cause = error.what();
+    damaged(fmt::format("its metadata is wrong ({})", cause.substr(0, cause.find_first_of(";\n"))));
+  }
+  model->name = name_;
+  model->classes = stored;
+  model->origin = entry("checksum");
+  read_preprocessing(*model);
+  read_records(*model);
+  check_tensors_match(model->outline.weights, {});  // before any memory is taken for them
+  model->values = model->blank_values();
+  read_weights(model->outline.weights, model->values);
+  return std::move(*model);
+}
+
+std::vector<std::int64_t> ModelFile::shape_of(const std::string& name) const {
+  return file_.tensors.contains(name) ? file_.tensors.at(name).shape : std::vector<std::int64_t>();
+}
+
+void ModelFile::check_tensors_match(std::span<const Weight> weights,
+                                    const std::vector<std::string>& replaced) const {
+  std::vector<std::string> faults;
+  auto spare = file_.tensors;
+  for (const std::string& layer : replaced)
+    std::erase_if(spare, [&](const auto& tensor) {
+      return lies_in(tensor.first, layer) &&
+             std::ranges::count(weights, tensor.first, &Weight::name) == 0;
+    });
+  for (const Weight& weight : weights) {
+    const auto stored = spare.extract(weight.name);
+    if (stored.empty())
+      faults.push_back(weight.name + " is missing");
+    else if (stored.mapped().shape != weight.type.dimensions())
+      faults.push_back(fmt::format("{} is {}, not {}", weight.name,
+                                   printable(to_string(stored.mapped().shape)),
+                                   to_string(weight.type.dimensions())));
+  }
+  for (const auto& [name, tensor] : spare)
+    // PyTorch's batch norm counts its steps.
+    if (!name.ends_with(".num_batches_tracked") && !name.starts_with(checkpoint_prefix))
+      faults.push_back(printable(name) + " has no layer");
+  if (faults.empty()) return;
+
+  constexpr std::size_t shown = 6;
+  if (const std::size_t count = faults.size(); count > shown + 1) {
+    faults.resize(shown);
+    faults.push_back(fmt::format("and {} more", count - shown));
+  }
+  fail(
+      "{} does not fit the model: {}; use the model, image shape and classes that these weights "
+      "were made for",
+      name_, fmt::join(faults, ", "));
+}
+
+void ModelFile::read(const std::string& name, const Weight& weight, std::span<float> to) const {
+  if (!file_.tensors.contains(name)) damaged(name + " is missing");
+  const StoredTensor& tensor = file_.tensors.at(name);
+  const std::size_t width = StoredTensor::float_bytes(tensor.dtype);
+  if (width == 0)
+    fail("{} stores {} as {}; convert the weights to float32", name_, name,
+         printable(tensor.dtype));
+  if (tensor.bytes != to.size() * width) damaged(name + " has the wrong length for its shape");
+  to_channels_last(weight.type, file_.floats_of(tensor).data(), to.data());
+}
+
+void ModelFile::read_weights(std::span<const Weight> weights, WeightValues& to,
+                             const std::vector<std::string>& replaced) const {
+  check_tensors_match(weights, replaced);
+  for (const Weight& weight : weights) read(weight.name, weight, to.of(weight));
+  if (!to.all_finite())
+    fail("{} holds weights that are not finite; use ones from before their training diverged",
+         name_);
+}
+
+std::string ModelFile::class_warning(const std::vector<std::string>& wanted) const {
+  if (is_convlet()) {
+    if (classes().names == wanted) return {};
+    return fmt::format(
+        "{} was trained on other classes, or in another order, so its outputs are taken by their "
+        "place; --class-names sets the order, and --head starts afresh",
+        name_);
+  }
+  const auto by_value = [](const std::string& name) { return parse_number<int>(name); };
+  if (!std::ranges::all_of(wanted, [&](const auto& name) { return by_value(name).has_value(); }) ||
+      std::ranges::is_sorted(wanted) || !std::ranges::is_sorted(wanted, {}, by_value))
+    return {};
+  return fmt::format(
+      "the classes are in the order 1, 2, 10, but torchvision's ImageFolder sorts "
+      "1, 10, 2; if {} was trained that way, give its order with --class-names",
+      name_);
+}
+
+}  // namespace convlet

@@ -1,0 +1,70 @@
+// Model files: safetensors with PyTorch's names and layouts, and the rest of the model in the
+// metadata. docs/model-files.md describes them.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "model/io/safetensors.h"
+#include "model/model_state.h"
+
+namespace convlet {
+
+/// A checkpoint is a model file with more tensors, whose names begin with this.
+constexpr std::string_view checkpoint_prefix = "checkpoint/";
+
+void write_model(const std::filesystem::path& path, const Model::Impl& model,
+                 Metadata more_metadata = {}, TensorsToWrite more_tensors = {});
+/// `read` fills its argument with the weight's values, or with others of that shape, in the
+/// runtime's order.
+TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read);
+/// As the metadata has it.
+std::string preprocessing_text(const Model::Impl& model);
+/// All that a model file says of its model, but for its tensors.
+Metadata metadata_of(const Model::Impl& model);
+
+/// A model file, or a bare state dict, read and checked for damage.
+class ModelFile {
+ public:
+  explicit ModelFile(const std::filesystem::path& path);
+
+  bool is_convlet() const;
+  /// For any number of classes.
+  ModelText text() const;
+  Model::Impl model() const;
+  Classes classes() const;
+  /// Whether the model has the same layers, shape, classes and preprocessing.
+  bool describes(const Model::Impl& model) const;
+  Fingerprints trained_on() const;
+  std::string checksum() const { return file_.checksum(); }
+  void read_preprocessing(Model::Impl& model) const;
+  /// What it remembers of being trained and calibrated.
+  void read_records(Model::Impl& model) const;
+
+  const std::string& entry(const std::string& key) const;
+  /// The tensor of this name, which must have the weight's shape, in the runtime's order.
+  void read(const std::string& name, const Weight& weight, std::span<float> to) const;
+  [[noreturn]] void damaged(std::string_view cause) const;
+
+  /// Empty if there is no such tensor.
+  std::vector<std::int64_t> shape_of(const std::string& name) const;
+  /// Fails with a list of the tensors that are missing, of another shape, or spare and in no layer
+  /// that is `replaced`.
+  void read_weights(std::span<const Weight> weights, WeightValues& to,
+                    const std::vector<std::string>& replaced = {}) const;
+  /// Why the weights' outputs may not stand for these classes. Empty if there is no reason to
+  /// doubt.
+  std::string class_warning(const std::vector<std::string>& wanted) const;
+
+ private:
+  /// Passes the entry's JSON to `read`, if there is such an entry.
+  void read_optional(const std::string& key, const auto& read) const;
+  void check_tensors_match(std::span<const Weight> weights,
+                           const std::vector<std::string>& replaced) const;
+
+  std::string name_;
+  Safetensors file_;
+};
+
+}  // namespace convlet

@@ -1,0 +1,148 @@
+#include "model/training/checkpoint.h"
+
+#include <nlohmann/json.hpp>
+
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+
+// These names are the file's, and so must never change.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metrics, accuracy, nll)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position::Partial, images, loss_sum, right, on_device, seconds,
+                                   loading_seconds)
+
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* run_key = "run";
+
+json position_json(const Position& position) {
+  json epochs = json::array();
+  for (const EpochResult& epoch : position.epochs)
+    epochs.push_back({{"loss", epoch.loss},
+                      {"accuracy", epoch.accuracy},
+                      {"seconds", epoch.seconds},
+                      {"images_per_second", epoch.images_per_second},
+                      {"loading_seconds", epoch.loading_seconds},
+                      {"validation", epoch.validation ? json(*epoch.validation) : json()}});
+  return {{"epochs", epochs},
+          {"kept_epoch", position.kept_epoch},
+          {"finished", position.finished},
+          {"partial", position.partial}};
+}
+
+Position position_from(const json& run) {
+  Position position{{}, run.at("kept_epoch"), run.at("finished"), run.at("partial")};
+  for (const json& epoch : run.at("epochs"))
+    position.epochs.push_back(
+        {static_cast<int>(position.epochs.size()) + 1, epoch.at("loss"), epoch.at("accuracy"),
+         epoch.at("seconds"), epoch.at("images_per_second"),
+         epoch.at("validation").is_null() ? std::nullopt
+                                          : std::optional(epoch["validation"].get<Metrics>()),
+         epoch.at("loading_seconds")});
+  return position;
+}
+
+/// A setting that is absent is off, so that later releases can add settings.
+std::string differences(Metadata before, Metadata now) {
+  for (const auto& [name, value] : now) before.try_emplace(name, "off");
+  std::string text;
+  for (const auto& [name, value] : before) {
+    if (now.try_emplace(name, "off").first->second == value) continue;
+    text += text.empty() ? "" : ", ";
+    text += name.starts_with("--")
+                ? fmt::format("{} was {} and is {}", name, printable(value), now[name])
+                : name + " changed";
+  }
+  return text;
+}
+
+}  // namespace
+
+void Checkpoint::for_each_tensor(const Model::Impl& model, const Position& position,
+                                 const auto& visit) const {
+  const bool ahead_of_model =
+      position.partial.images > 0 || position.kept_epoch != std::ssize(position.epochs);
+  for (const Weight& weight : model.outline.weights) {
+    if (ahead_of_model && !weight.frozen)
+      visit(fmt::format("{}weights/{}", checkpoint_prefix, weight.name), weight, weight.location);
+    for (int i = 0; i < buffers_ && weight.location.region == Region::parameters; ++i)
+      visit(fmt::format("{}optimizer{}/{}", checkpoint_prefix, i, weight.name), weight,
+            Location{Region::optimizer, Recipe::buffer_offset(i, model.outline.parameter_size) +
+                                            weight.location.offset});
+  }
+}
+
+void Checkpoint::save(const Model::Impl& model, const Position& position,
+                      const Memory& memory) const {
+  TensorsToWrite tensors;
+  for_each_tensor(model, position,
+                  [&](const std::string& name, const Weight& weight, Location location) {
+                    tensors[name] = to_write(weight, [&memory, location](std::span<float> to) {
+                      memory.read(location.region, to, location.offset);
+                    });
+                  });
+  json run = position_json(position);
+  run["settings"] = settings_;
+  run["plan"] = plan_;
+  write_model(path_, model, {{run_key, run.dump()}}, std::move(tensors));
+}
+
+Position Checkpoint::resume(Model::Impl& model, Memory& memory, const Warn& warn) const {
+  if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) {
+    warn(fmt::format("there is no {}, so the run starts from the beginning", path_.string()));
+    return {};
+  }
+  const ModelFile file(path_);
+  Position position;
+  try {
+    const json run = json::parse(file.entry(run_key));
+    if (const std::string changes = differences(run.at("settings"), settings_); !changes.empty())
+      fail(
+          "{} is from another run: {}; resume with the same data and flags, or start anew without "
+          "--resume (to keep its weights, give it to --weights, with another -o)",
+          path_.string(), changes);
+    position = position_from(run);
+    if (run.at("plan") != plan_ && !position.finished)
+      warn(
+          "the run began on another device or with another plan, so its result will differ by "
+          "rounding");
+  } catch (const json::exception&) {
+    file.damaged("its record of the run cannot be read");
+  }
+  file.read_records(model);
+  file.read_weights(model.outline.weights, model.values);
+  model.load_into(memory);
+  for_each_tensor(model, position,
+                  [&](const std::string& name, const Weight& weight, Location location) {
+                    std::vector<float> values(weight.type.size());
+                    file.read(name, weight, values);
+                    memory.write(location.region, values, location.offset);
+                  });
+  return position;
+}
+
+void Checkpoint::make_way(const Warn& warn) const {
+  std::error_code error;
+  if (!std::filesystem::exists(path_, error)) return;
+  bool finished = false;
+  try {
+    finished = json::parse(Safetensors(path_).metadata.at(run_key)).at("finished");
+  } catch (const std::exception&) {
+    // whatever it is, it is not Convlet's to delete
+  }
+  if (finished) return void(std::filesystem::remove(path_, error));
+  std::string aside = path_.string() + ".old";
+  for (int number = 2; std::filesystem::exists(aside, error); ++number)
+    aside = fmt::format("{}.old{}", path_.string(), number);
+  std::filesystem::rename(path_, aside, error);
+  if (error) fail("cannot rename {}: {}; choose another path", path_.string(), error.message());
+  warn(
+      fmt::format("an unfinished run's checkpoint is now {}; to go on with that run, rename it "
+                  "back and add --resume",
+                  aside));
+}
+
+}  // namespace convlet

@@ -1,0 +1,59 @@
+// A checkpoint is the model of the last epoch that was kept, with all else that a run needs to go
+// on. Random numbers need nothing: they are drawn from the seed and the step.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "model/io/model_file.h"
+#include "model/training/recipe.h"
+
+namespace convlet {
+
+/// How far a run has come.
+struct Position {
+  std::vector<EpochResult> epochs;
+  int kept_epoch = 0;
+  bool finished = false;
+
+  /// The epoch under way.
+  struct Partial {
+    int images = 0;
+    double loss_sum = 0;
+    double right = 0;
+    std::array<float, 2>
+        on_device{};  // more of those two, which rounds differently if fetched sooner
+    double seconds = 0;
+    double loading_seconds = 0;
+  } partial;
+};
+
+class Checkpoint {
+ public:
+  /// `settings` are all that decides the result but for `plan`, under the names that users know.
+  Checkpoint(std::filesystem::path path, Metadata settings, std::string plan, const Recipe& recipe)
+      : path_(std::move(path)),
+        settings_(std::move(settings)),
+        plan_(std::move(plan)),
+        buffers_(recipe.buffers()) {}
+
+  void save(const Model::Impl& model, const Position& position, const Memory& memory) const;
+
+  using Warn = std::function<void(const std::string&)>;
+  /// Fails if the settings differ. With no file, it warns and gives the start.
+  Position resume(Model::Impl& model, Memory& memory, const Warn& warn) const;
+  /// For a run that starts anew. An unfinished run's file is kept under another name.
+  void make_way(const Warn& warn) const;
+
+ private:
+  /// Calls visit(name, weight, location) for each tensor of a run's memory that its model lacks.
+  void for_each_tensor(const Model::Impl& model, const Position& position, const auto& visit) const;
+
+  std::filesystem::path path_;
+  Metadata settings_;
+  std::string plan_;
+  int buffers_;
+};
+
+}  // namespace convlet

@@ -1,0 +1,17 @@
+// What a frozen base makes of an image is the same in every epoch, so it is computed only once.
+#pragma once
+
+#include <optional>
+
+#include "convlet/train.h"
+#include "model/model_state.h"
+#include "runtime/engine/ladder.h"
+
+namespace convlet {
+
+/// An image's features lie where its pixels would, as the bytes of their floats.
+/// None if the images change, nothing is frozen, or the features are too large to be worth keeping.
+std::optional<Splits> compute_features(const Model::Impl& model, const Dataset::Impl& data,
+                                       const TrainOptions& options, OpenDevice& open);
+
+}  // namespace convlet

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "model/training/checkpoint.h"
+#include "model/training/features.h"
+#include "model/training/loader.h"
+#include "model/training/steps.h"
+#include "model/training/targets.h"
+
+namespace convlet {
+
+/// The steps of one call of train(): its plans, its memory and its place in the schedule.
+class Run {
+ public:
+  Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& options, OpenDevice& open);
+
+  int epochs() const { return epochs_; }
+  const Recipe& recipe() const { return recipe_; }
+  /// Of the images, or of their features.
+  const TrainingSplit& split() const { return split_; }
+  Engine& engine() { return engine_; }
+
+  /// Trains on the next batch. False if that was the epoch's last.
+  bool step();
+  TrainProgress progress() const;
+  /// Alone, that is `wished`. A team stops a step after any of its ranks has wished to.
+  bool agree_to_stop(bool wished) { return exchange_ ? exchange_->agree_to_stop(wished) : wished; }
+  /// Validates, and moves on to the next epoch.
+  EpochResult end_epoch();
+  /// Gives the model the weights as they are now, if they are finite.
+  void keep_weights();
+  /// Of the model's weights. No step may follow.
+  std::optional<Metrics> test();
+
+  Position position;
+
+ private:
+  int epoch() const { return static_cast<int>(position.epochs.size()) + 1; }
+  void order_images();
+  /// Its images are those of order_ from `first` on.
+  void train_on_batch(int first, int size);
+  void fetch_totals();
+  std::vector<std::int32_t> labels_of(const Selection& images, int first, int count) const;
+  std::optional<Metrics> score(const Selection& images);
+  [[noreturn]] void diverged(int epoch) const;
+
+  Model::Impl& model_;
+  const TrainOptions& options_;
+  Recipe recipe_;
+  std::vector<int> class_of_;  // the model's index for each class of the data
+  std::optional<Splits> features_;
+  TrainingSplit split_;
+  Selection test_;
+  Selection order_;
+  int ordered_for_ = 0;  // the epoch
+  Loader loader_;
+  Targets targets_;
+  Workload workload_;
+  int batch_size_;  // of all ranks together
+  int steps_per_epoch_;
+  int epochs_;
+  Engine engine_;
+  std::optional<Exchange> exchange_;
+  int steps_between_checks_;
+  double mean_loss_ = 0;
+};
+
+}  // namespace convlet

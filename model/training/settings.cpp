@@ -1,0 +1,57 @@
+#include "model/training/settings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "runtime/engine/sharing.h"
+
+namespace convlet {
+
+// Checkpoints rely on these names and texts staying the same in every release.
+Metadata settings_of(const Model::Impl& model, const Dataset::Impl& data,
+                     const TrainOptions& options, const Run& run) {
+  Metadata settings;
+  const auto add = [&](const char* name, const auto& value, bool on = true) {
+    if (on) settings[name] = fmt::format("{}", value);
+  };
+  const Recipe& recipe = run.recipe();
+  add("--epochs", run.epochs());
+  add("--batch-size", options.batch_size);
+  add("--optimizer",
+      std::array{"sgd", "adam", "adamw"}.at(static_cast<std::size_t>(recipe.optimizer)));
+  add("--schedule",
+      std::array{"constant", "cosine", "one-cycle"}.at(static_cast<std::size_t>(recipe.schedule)));
+  add("--lr", recipe.peak_rate);
+  add("--momentum", recipe.momentum);
+  add("--weight-decay", recipe.weight_decay);
+  add("--seed", options.seed);
+  add("--validation-split", options.validation_split, data[Split::validation].labels.empty());
+  add("--no-shuffle", "on", !options.shuffle);
+  add("--augment", options.augmentation.to_string());
+  add("--class-weights", "balanced", options.class_weights == ClassWeights::balanced);
+  add("--label-smoothing", options.label_smoothing);
+  add("--early-stopping", options.early_stopping, options.early_stopping > 0);
+  add("--freeze", fmt::format("{}", fmt::join(model.architecture.frozen, ",")),
+      !model.architecture.frozen.empty());
+  add("--input-shape", model.shape().to_string());
+  add("the model", model.outline.full_text);
+  add("the starting weights", model.origin);
+  add("the preprocessing", preprocessing_text(model));
+  add("the classes", fmt::format("{}", fmt::join(model.classes.names, "\n")));
+  for (const Split split : {Split::train, Split::validation})
+    settings["the data"] += fmt::format("{:08x}{:08x}", data[split].images.checksum(),
+                                        checksum_of(as_text(data[split].labels)));
+  return settings;
+}
+
+// Checkpoints hold this text too.
+std::string plan_signature(const Fit& fit, const DeviceInfo& device) {
+  std::string kernels;
+  for (const auto& [key, plan] : fit.plans)
+    if (key.role != PlanKey::gather)
+      for (const Step& step : plan.steps) kernels += name(step.problem) + step.kernel.name;
+  return fmt::format("{}, pieces of {}, kernels {:08x}", device.detail, fit.micro_batch_size,
+                     checksum_of(kernels));
+}
+
+}  // namespace convlet

@@ -1,0 +1,34 @@
+// The graphs of a training run. A batch that is too large runs in micro-batches, whose gradients
+// are added up before the one update. Each micro-batch's loss is already a share of the whole
+// batch's mean.
+#pragma once
+
+#include "model/batches.h"
+#include "model/model_state.h"
+#include "model/training/exchange.h"
+#include "model/training/recipe.h"
+
+namespace convlet {
+
+struct TrainingSizes {
+  int batch_size = 0;
+  std::set<int> batches{};  // the sizes that training meets
+  int validation = 0;
+  int test = 0;
+  int stored = 0;  // the images that the training ones are picked from
+  bool from_features = false;
+  DType pixels = DType::u8;
+  const Team* team = nullptr;  // of which this rank takes its share of each of those
+};
+
+/// It keeps a reference to the recipe.
+Workload training_workload(const Model::Impl& model, const Recipe& recipe,
+                           const TrainingSizes& sizes, bool split_batchnorm);
+
+/// One batch, forward, backward and update. write_images(first, count) puts a micro-batch of it in
+/// place. With an exchange, the other ranks do their shares of the batch.
+void train_step(Engine& engine, StepState state, std::span<const std::int32_t> labels,
+                std::span<const float> targets, const std::function<void(int, int)>& write_images,
+                Exchange* exchange = nullptr);
+
+}  // namespace convlet

@@ -1,0 +1,61 @@
+// The matrix product under every convolution and dense layer.
+//
+// Eigen's own GEMM wants its operands as strided matrices, copies both, and may allocate. Here
+// A is read where it lies, as A(i, k) = a[rows[i] + columns[k]]. With a table of pixels for one
+// axis and a table of filter taps for the other, that is the im2col matrix, never written out,
+// for any stride, dilation or grouping.
+#pragma once
+
+#include "runtime/cpu/kernels/kernel.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+
+/// The offsets along one side of a matrix: evenly spaced, or listed in a table.
+struct Axis {
+  int stride = 0;
+  const int* table = nullptr;
+
+  int operator[](int i) const { return table != nullptr ? table[i] : i * stride; }
+};
+
+/// The right-hand operand. One of its two strides is 1.
+struct Dense {
+  const float* data = nullptr;
+  int row_stride = 0;
+  int column_stride = 1;
+  bool packed = false;  // as pack() leaves it; the strides then mean nothing
+};
+
+/// C (m×n) = bounds(A (m×k) · B (k×n) + bias), or C += A · B.
+/// Each element is summed in an order that depends on n and k alone, never on m or its row.
+struct Gemm {
+  int m = 0;
+  int n = 0;
+  int k = 0;
+  const float* a = nullptr;
+  Axis a_rows{};
+  Axis a_columns{};
+  Dense b{};
+  float* c = nullptr;
+  Axis c_rows{};  // rows may overlap when accumulating
+  bool accumulate = false;
+  const float* bias = nullptr;
+  Bounds bounds{};
+  bool pairs = false;  // whether each element of A and B is a pair, as in bf16.h; k counts pairs
+};
+
+/// The GEMM works through B in panels of at most this many columns.
+constexpr int panel_width = lanes * (lanes >= 8 || vector_registers == 32 ? 4 : 3);
+
+void multiply(const Gemm& gemm);
+
+/// For a B that many products use: lays one of its panels out in the order that multiply() reads.
+/// `scales`, if given, has a factor for each column.
+void pack(const Dense& b, int k, int n, int panel, float* packed, const float* scales = nullptr);
+inline int panel_count(int n) { return divide_up(n, panel_width); }
+inline Range panel_columns(int n, int panel) { return part_of(n, panel, panel_count(n), lanes); }
+inline std::size_t packed_size(int k, int n) {
+  return static_cast<std::size_t>(k) * round_up(n, lanes);
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

@@ -1,0 +1,184 @@
+#include "runtime/engine/fit.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "runtime/plan/tuner.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
+#include "runtime/system/text.h"
+#include "runtime/system/units.h"
+
+namespace convlet {
+namespace {
+
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+std::size_t program_bytes(const Workload& workload) {
+  // For stacks and code that has not run yet. Rounding keeps plans the same from run to run.
+  constexpr std::size_t margin = 2 << 20;
+  return round_up<std::size_t>(resident_bytes() + margin, 1 << 20) + workload.host_bytes;
+}
+
+class Fitter {
+ public:
+  Fitter(const Workload& workload, OpenDevice& open, std::size_t cap)
+      : workload_(workload), open_(open) {
+    Device& device = *open.device;
+    // Linux grants any request and kills the process later, so the CPU too has to be planned for.
+    held_ = device.is_host() ? program_bytes(workload) : device.own_bytes();
+    const std::size_t there = device.is_host() ? obtainable_memory() : device.free_bytes() + held_;
+    const std::size_t allowed = open.options.memory_limit.value_or(unlimited);
+    limited_by_user_ = allowed < there;
+    limit_ = std::min(there, allowed);
+    budget_ = std::min(cap, limit_ - std::min(limit_, held_));
+  }
+
+  Fit run() {
+    Fit fit = largest_micro_batch_that_fits();
+    if (open_.options.tune) {
+      tuning_ = true;
+      if (std::optional<Fit> tuned = fit_micro_batch(fit.micro_batch_size, 0))
+        fit = std::move(*tuned);
+      tuning_ = false;
+    }
+    fit.held_bytes += held_;
+    std::string& note = open_.info.memory;
+    note.clear();
+    if (fit.micro_batch_size < workload_.batch_size)
+      note = fmt::format("each batch runs in micro-batches of {}, as {}", fit.micro_batch_size,
+                         describe_limit());
+    if (workload_.resident_graphs && !open_.device->is_host()) {
+      keep_images_if_room(fit);
+      note += fmt::format(
+          "{}{}", note.empty() ? "" : "; ",
+          fit.resident ? "the images stay on the card"
+                       : "the images do not fit the card, so batches are sent ahead of their turn");
+    }
+    return fit;
+  }
+
+ private:
+  void add_plans(Fit& fit, const Graphs& graphs, std::size_t workspace_limit) const {
+    PlanOptions options{.workspace_limit = workspace_limit,
+                        .fuse = open_.options.fuse,
+                        .avoid = open_.failed_kernels};
+    if (tuning_)
+      options.rank = [&](const Problem& problem, std::vector<Kernel>& kernels) {
+        rank_by_time(problem, kernels, *open_.device, workspace_limit);
+      };
+    for (const auto& [key, graph] : graphs) {
+      fit.plans[key] = make_plan(graph, *open_.device, options);
+      fit.bytes = shared(fit.bytes, fit.plans[key].region_bytes);
+      constexpr std::size_t bytes_of_a_step = 3072;  // with its node of the graph
+      if (open_.device->is_host()) fit.held_bytes += bytes_of_a_step * fit.plans[key].steps.size();
+    }
+  }
+
+  /// Gives up the largest workspaces in turn, though none that is `worth_keeping` or smaller.
+  std::optional<Fit> fit_micro_batch(int micro_batch_size, std::size_t worth_keeping) {
+    const Graphs graphs = workload_.graphs(micro_batch_size);
+    std::size_t workspace_limit =
+        std::min(budget_, open_.options.workspace_limit.value_or(unlimited));
+    while (true) {
+      Fit fit{micro_batch_size};
+      add_plans(fit, graphs, workspace_limit);
+      if (fit.held_bytes + total(fit.bytes) <= budget_) return fit;
+      needed_ = held_ + fit.held_bytes + total(fit.bytes);
+      std::size_t largest = 0;
+      for (const auto& [key, plan] : fit.plans)
+        for (const Step& step : plan.steps)
+          largest = std::max(largest, step.kernel.workspace_bytes);
+      if (largest <= worth_keeping) return std::nullopt;
+      workspace_limit = std::max(worth_keeping, largest - largest / 8 - 1);
+    }
+  }
+
+  Fit largest_micro_batch_that_fits() {
+    const int whole = workload_.batch_size;
+    // A kernel without its few kilobytes of tables costs far more than another micro-batch does.
+    const std::size_t small = budget_ / 16;
+    if (std::optional<Fit> fit =
+            fit_micro_batch(whole, workload_.may_split && whole > 1 ? small : 0))
+      return std::move(*fit);
+    const std::size_t whole_needs = needed_;
+
+    for (int micro_batch = whole, micro_batches = 2; micro_batch > 1;
+         micro_batches += 1 + micro_batches / 8) {
+      micro_batch = divide_up(whole, micro_batches);
+      std::optional<Fit> fit = fit_micro_batch(micro_batch, micro_batch > 1 ? small : 0);
+      if (fit && workload_.may_split) return std::move(*fit);
+      if (fit)
+        fail(
+            "a batch of {} needs {}, and {}; in micro-batches, batch norm would give other "
+            "results, so "
+            "use --batch-size {}, or accept that with --split-batchnorm",
+            whole, format_bytes(whole_needs), describe_limit(), micro_batch);
+    }
+    const std::string cause = fmt::format("even one image at a time needs {}, and {}",
+                                          format_bytes(needed_), describe_limit());
+    if (limited_by_user_) fail("{}; raise the limit, or use a smaller model or data set", cause);
+    throw DeviceError(cause);
+  }
+
+  std::string describe_limit() const {
+    return fmt::format(
+        fmt::runtime(limited_by_user_ ? "--memory-limit is {}" : "only {} is to be had"),
+        format_bytes(limited_by_user_ ? limit_ : held_ + budget_));
+  }
+
+  void keep_images_if_room(Fit& fit) const {
+    Fit extra{.bytes = fit.bytes};
+    add_plans(extra, workload_.resident_graphs(fit.micro_batch_size), 0);
+    if (extra.plans.empty() || total(extra.bytes) > budget_) return;
+    fit.plans.merge(extra.plans);
+    fit.bytes = extra.bytes;
+    fit.resident = true;
+  }
+
+  const Workload& workload_;
+  OpenDevice& open_;
+  std::size_t held_;
+  std::size_t limit_;
+  std::size_t budget_;      // for the plans' regions
+  std::size_t needed_ = 0;  // by the last attempt that did not fit
+  bool limited_by_user_;
+  bool tuning_ = false;
+};
+
+}  // namespace
+
+Fit fit_into_memory(const Workload& workload, OpenDevice& open) {
+  while (true) try {
+      return Fitter(workload, open, unlimited).run();
+    } catch (const DeviceError& error) {
+      open.recover_from(error);
+    }
+}
+
+Engine Engine::start(const Workload& workload, OpenDevice& open) {
+  std::size_t cap = unlimited;
+  for (int refusals = 0;;) {
+    std::size_t asked = 0;
+    try {
+      Fit fit = Fitter(workload, open, cap).run();
+      asked = total(fit.bytes);
+      Memory memory(*open.device, fit.bytes);
+      if (!open.device->is_host())
+        for (const auto& [key, plan] : fit.plans) memory.dry_run(plan);
+      std::string& reason = open.info.reason;
+      if (const std::string shortfall = open.device->shortfall(); !contains(reason, shortfall))
+        reason += (reason.empty() ? "" : "; ") + shortfall;
+      return {std::move(fit), std::move(memory)};
+    } catch (const OutOfMemory&) {
+      // What is free is asked anew. If that was not enough, it is in fragments, so ask for less.
+      if (++refusals > 1 || open.device->is_host()) cap = asked - asked / 4;
+    } catch (const DeviceError& error) {
+      open.recover_from(error);
+      cap = unlimited;
+    }
+  }
+}
+
+}  // namespace convlet

@@ -1,0 +1,60 @@
+// Fits work into the memory there is: first by giving up workspace, then by splitting the batch.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <map>
+
+#include "runtime/engine/ladder.h"
+#include "runtime/plan/memory.h"
+
+namespace convlet {
+
+/// Names one of the plans of a job.
+struct PlanKey {
+  enum Role : std::uint8_t { gather, gradients, keep_gradients, add_gradients, update, inference };
+
+  Role role;
+  int size = 0;         // of the micro-batch it runs on
+  int whole_batch = 0;  // that a micro-batch's gradients are a share of
+
+  auto operator<=>(const PlanKey&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+using Graphs = std::map<PlanKey, Graph>;
+
+struct Workload {
+  int batch_size = 0;
+  /// False where batch norm would give other results in micro-batches.
+  bool may_split = true;
+  /// What the process will allocate besides, which counts against a limit on the CPU.
+  std::size_t host_bytes = 0;
+  /// The job's graphs, if batches are cut into micro-batches of at most this size.
+  std::function<Graphs(int micro_batch_size)> graphs{};
+  /// What to add if all the images can stay on a GPU.
+  std::function<Graphs(int micro_batch_size)> resident_graphs{};
+};
+
+struct Fit {
+  int micro_batch_size = 0;
+  bool resident = false;
+  std::map<PlanKey, Plan> plans{};
+  RegionBytes bytes{};
+  std::size_t held_bytes = 0;  // besides those: the process's on the CPU, the libraries' on a GPU
+};
+
+/// Plans, and allocates nothing. Steps down the ladder if it must, and says so in open.info.
+Fit fit_into_memory(const Workload& workload, OpenDevice& open);
+
+/// A fit with its memory, in which every kernel has been seen to run.
+struct Engine {
+  /// Plans again if the memory has been taken in the meantime, or if a kernel fails.
+  static Engine start(const Workload& workload, OpenDevice& open);
+
+  void run(const PlanKey& key) const { memory.run(fit.plans.at(key)); }
+
+  Fit fit;
+  Memory memory;
+};
+
+}  // namespace convlet

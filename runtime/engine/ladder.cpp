@@ -1,0 +1,99 @@
+#include "runtime/engine/ladder.h"
+
+#include <utility>
+
+#include "runtime/cpu/cpu.h"
+#include "runtime/engine/sharing.h"
+#include "runtime/reference/reference.h"
+#include "runtime/system/environment.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+
+int card_ordinal(const std::string& name) {
+  if (is_one_of(name, {"auto", "cpu", "cuda", "reference"})) return 0;
+  const int ordinal =
+      name.starts_with("cuda:") ? parse_number<int>(name.substr(5)).value_or(-1) : -1;
+  if (ordinal < 0)
+    fail("there is no device '{}'; use auto, cpu, cuda, cuda:N or reference", printable(name));
+  return ordinal;
+}
+
+void fail_while_running(const DeviceError& error) {
+  fail("the GPU failed: {}; see `convlet doctor`, or use --device cpu", error.what());
+}
+
+OpenDevice open_device(const DeviceOptions& options) {
+  const int ordinal = card_ordinal(options.name);
+  return {options, is_one_of(options.name, {"cpu", "reference"})
+                       ? cuda::Survey{}
+                       : cuda::survey(ordinal, options, false)};
+}
+
+OpenDevice::OpenDevice(DeviceOptions options, const cuda::Survey& survey)
+    : options(std::move(options)), setup_(survey.setup) {
+  constexpr int max_threads = 1024;
+  if (this->options.threads < 0 || this->options.threads > max_threads)
+    fail("the number of threads must be from 1 to {}, not {}", max_threads, this->options.threads);
+  info.reason = survey.reason;
+  open();
+}
+
+void OpenDevice::open() {
+  device.reset();
+  while (setup_ && !device) {
+    info.rung = !setup_->cudnn.empty() ? "cudnn" : !setup_->cublas.empty() ? "cublas" : "driver";
+    try {
+      device = cuda::make_device(*setup_, options.precision != Precision::fp32);
+    } catch (const DeviceError& error) {
+      step_down(error.what());
+    }
+  }
+  if (!device) {
+    if (options.name.starts_with("cuda"))
+      fail("cannot run on {}: {}; see `convlet doctor`, or use --device cpu", options.name,
+           info.reason);
+    device = options.name == "reference"
+                 ? make_reference_device()
+                 : make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
+                                   lower_case(environment("CONVLET_CPU")),
+                                   options.precision == Precision::bf16);
+    info.rung = "cpu";
+  }
+  info.name = device->name();
+  info.detail = device->detail();
+  if (const Team* team = options.team; ranks_in(team) > 1)
+    info.detail += fmt::format(", rank {} of {}", team->rank(), team->size());
+}
+
+void OpenDevice::step_down(const std::string& cause) {
+  const char* given_up = !setup_->cudnn.empty()    ? "cuDNN"
+                         : !setup_->cublas.empty() ? "cuBLAS"
+                                                   : "the GPU";
+  info.reason = fmt::format("{} was given up: {}", given_up, cause);
+  if (!setup_->cudnn.empty())
+    setup_->cudnn.clear();
+  else if (!setup_->cublas.empty())
+    setup_->cublas.clear();
+  else
+    setup_.reset();
+}
+
+void OpenDevice::recover_from(const DeviceError& error) {
+  constexpr std::size_t patience = 4;
+  if (!setup_) fail("{}; use a smaller --batch-size or model", error.what());
+  const bool of_library = error.kernel.starts_with("cudnn") || error.kernel.starts_with("cublas");
+  if (of_library && failed_kernels.size() < patience &&
+      failed_kernels.insert(error.kernel).second) {
+    info.reason += fmt::format("{}{} was given up: {}", info.reason.empty() ? "" : "; ",
+                               error.kernel, error.what());
+    return;
+  }
+  failed_kernels.clear();
+  step_down(error.what());
+  open();
+}
+
+}  // namespace convlet
