@@ -7,20 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "data/readers/data_file.h"
 #include "data/source.h"
 
 namespace convlet {
 
 namespace fs = std::filesystem;
-
-/// What is in a folder, in order, without hidden files and what operating systems leave about.
-struct Listing {
-  explicit Listing(fs::path path);
-
-  fs::path folder;
-  std::vector<std::string> files;  // their names alone
-  std::vector<std::string> folders;
-};
 
 /// Its runs of letters, in lower case.
 std::vector<std::string> words_of(std::string_view name);
