@@ -60,15 +60,20 @@ else()
 endif()
 
 add_library(convlet STATIC)
-convlet_folders(convlet model/training model/inference model/inference/report model/io model/inspect
-  model data/readers data layers layers/language layers/models
-  runtime/engine runtime/cuda runtime/cpu runtime/graph runtime/plan runtime/reference runtime/system runtime/system/${platform})
+# Every folder with sources is part of the library. The CPU kernels are compiled apart.
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  model/*.cpp data/*.cpp layers/*.cpp runtime/*.cpp)
+list(TRANSFORM folders REPLACE "/[^/]*$" "")
+list(REMOVE_DUPLICATES folders)
+list(FILTER folders EXCLUDE REGEX "^runtime/(cpu/kernels|system/)")
+convlet_folders(convlet ${folders} runtime/system/${platform})
 add_library(convlet::convlet ALIAS convlet)
 convlet_target(convlet)
 target_compile_features(convlet PUBLIC cxx_std_20)
 target_include_directories(convlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(convlet PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_CODECS Threads::Threads
-  ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>)
+  ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>
+  $<BUILD_INTERFACE:protozero::protozero>)
 if(WIN32)
   target_link_libraries(convlet PRIVATE wininet)
   set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)

@@ -25,7 +25,8 @@ endfunction()
 # A SOURCE_SUBDIR that does not exist skips a header library's own build.
 set(headers_only SOURCE_SUBDIR headers-only)
 
-find_package(Eigen3 3.4 QUIET NO_MODULE)
+# Only 3.4: the CPU kernels use its packet functions, which change between releases.
+find_package(Eigen3 3.4...<3.5 QUIET NO_MODULE)
 if(NOT Eigen3_FOUND)
   convlet_fetch(eigen https://gitlab.com/libeigen/eigen.git 3.4.0 GIT_SHALLOW ON ${headers_only})
   convlet_header_library(Eigen3::Eigen ${eigen_SOURCE_DIR})
@@ -56,6 +57,14 @@ if(STB_INCLUDE_DIR)
 else()
   convlet_fetch(stb https://github.com/nothings/stb.git 8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55)
   convlet_header_library(stb::stb ${stb_SOURCE_DIR})
+endif()
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
+if(PROTOZERO_INCLUDE_DIR)
+  convlet_header_library(protozero::protozero ${PROTOZERO_INCLUDE_DIR})
+else()
+  convlet_fetch(protozero https://github.com/mapbox/protozero.git v1.7.1 GIT_SHALLOW ON ${headers_only})
+  convlet_header_library(protozero::protozero ${protozero_SOURCE_DIR}/include)
 endif()
 
 find_package(ZLIB 1.2.11 QUIET)
