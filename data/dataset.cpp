@@ -10,6 +10,15 @@ ImageShape Dataset::shape() const { return impl_->shape; }
 std::size_t Dataset::size(Split split) const { return impl()[split].images.count(); }
 std::vector<int> Dataset::labels(Split split) const { return impl()[split].labels; }
 const std::vector<SkippedFile>& Dataset::skipped() const { return impl_->skipped; }
+const std::string& Dataset::description() const { return impl_->description; }
+const std::vector<std::string>& Dataset::files() const { return impl_->files; }
+PixelType Dataset::pixel_type() const { return pixel_type_of(impl_->dtype()); }
+
+DType Dataset::Impl::dtype() const {
+  for (const LabelledImages& split : splits)
+    if (split.images.count() > 0) return split.images.dtype();
+  return DType::u8;
+}
 
 bool Dataset::streams() const {
   return std::ranges::any_of(impl_->splits,
@@ -44,6 +53,7 @@ Dataset Dataset::subset(Split split, std::span<const std::size_t> indices) const
            index);
     to.images.append(from.images[index]);
     if (!from.labels.empty()) to.labels.push_back(from.labels[index]);
+    if (!from.names.empty()) to.names.push_back(from.names[index]);
   }
   return Dataset(std::move(data));
 }

@@ -17,6 +17,8 @@ struct LabelledImages {
   std::vector<std::int32_t> labels;  // indices into the data set's classes; none if it has none
   /// Targets that are numbers and not classes: a row of Dataset::Impl::target_width for each image.
   std::vector<float> values{};
+  /// The name of each image's file. Empty if they have none.
+  std::vector<std::string> names{};
 };
 
 /// By Split.
@@ -31,6 +33,14 @@ struct Dataset::Impl {
   Splits splits{};
   std::vector<SkippedFile> skipped{};
   int target_width = 0;
+  std::string description{};
+  std::vector<std::string> files{};
+
+  /// That of every split.
+  DType dtype() const;
+  /// Whether the values lie far from the range of black to white, as 12 bits in 16 or Hounsfield
+  /// units do. A model must then standardize them. It reads some of the images.
+  bool needs_normalizing() const;
 
   LabelledImages& operator[](Split split) { return splits.at(static_cast<std::size_t>(split)); }
   const LabelledImages& operator[](Split split) const {

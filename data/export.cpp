@@ -56,7 +56,8 @@ void Dataset::save_npz(const std::filesystem::path& path) const {
   };
 
   for (const Split split : all_splits) {
-    const auto& [images, labels] = impl()[split];
+    const Images& images = impl()[split].images;
+    const std::vector<std::int32_t>& labels = impl()[split].labels;
     if (images.count() == 0) continue;
     const std::string suffix =
         classes().empty() && split == Split::train ? "" : std::string("_") + name_of(split);

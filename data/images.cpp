@@ -8,6 +8,15 @@
 
 namespace convlet {
 
+Images::Images(ImageShape shape, DType dtype, std::span<const std::uint8_t> pixels,
+               std::shared_ptr<const void> keep_alive)
+    : shape_(shape),
+      dtype_(dtype),
+      count_(static_cast<int>(pixels.size() / image_bytes())),
+      checksum_(crc32_z(0, pixels.data(), pixels.size())),
+      borrowed_(pixels),
+      keep_alive_(std::move(keep_alive)) {}
+
 void Images::reserve(std::size_t more) {
   if (count_ + more > max_images)
     fail("there are {} images, past the limit of {}; use a part of them", count_ + more,
@@ -45,7 +54,8 @@ void Images::append(std::span<const std::uint8_t> pixels) {
 
 void Images::read(std::size_t first, std::span<std::uint8_t> to) const {
   if (file_) return file_->read(first * image_bytes(), std::as_writable_bytes(to));
-  std::ranges::copy(std::span(memory_).subspan(first * image_bytes(), to.size()), to.begin());
+  const std::span<const std::uint8_t> all = keep_alive_ ? borrowed_ : memory_;
+  std::ranges::copy(all.subspan(first * image_bytes(), to.size()), to.begin());
 }
 
 Pixels Images::operator[](std::size_t index) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -21,6 +22,12 @@ constexpr DType dtype_of(PixelType type) {
   return type == PixelType::uint8 ? DType::u8 : type == PixelType::uint16 ? DType::u16 : DType::f32;
 }
 
+constexpr PixelType pixel_type_of(DType dtype) {
+  return dtype == DType::u8    ? PixelType::uint8
+         : dtype == DType::u16 ? PixelType::uint16
+                               : PixelType::float32;
+}
+
 inline TensorType image_type(ImageShape shape) {
   return {1, shape.height, shape.width, shape.channels};
 }
@@ -35,6 +42,9 @@ class Images {
   Images() = default;
   explicit Images(ImageShape shape, std::size_t max_memory = SIZE_MAX, DType dtype = DType::u8)
       : shape_(shape), dtype_(dtype), max_memory_(max_memory) {}
+  /// Borrows whole images, which `keep_alive` keeps in place. None can be added.
+  Images(ImageShape shape, DType dtype, std::span<const std::uint8_t> pixels,
+         std::shared_ptr<const void> keep_alive);
 
   ImageShape shape() const { return shape_; }
   DType dtype() const { return dtype_; }
@@ -70,6 +80,8 @@ class Images {
   int count_ = 0;
   std::uint32_t checksum_ = 0;
   Pixels memory_;
+  std::span<const std::uint8_t> borrowed_;
+  std::shared_ptr<const void> keep_alive_;
   std::optional<File> file_;
 };
 

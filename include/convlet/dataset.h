@@ -53,6 +53,11 @@ struct DatasetOptions {
   /// are told from their names and contents.
   std::string label_column{};
   std::string image_column{};
+  /// What pixels are converted to. If unset they keep their depth.
+  std::optional<PixelType> pixel_type{};
+  /// The most bytes that the whole process may use. Fewer images are decoded at once to keep within
+  /// it, and one that cannot fit is refused with ErrorKind::memory.
+  std::optional<std::size_t> memory_limit{};
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.
@@ -75,22 +80,52 @@ struct SkippedFile {
   std::string reason;
 };
 
+/// One split in the caller's memory, with labels, or targets, or neither.
+struct Samples {
+  ImageView images{};
+  /// A class for each image, counted from 0.
+  std::span<const int> labels{};
+  /// A row of numbers for each image. All rows of all splits have one length.
+  std::span<const float> targets{};
+};
+
+/// A split of no images is left out. The others have one shape and pixel type.
+struct MemoryData {
+  Samples train{};
+  Samples validation{};
+  Samples test{};
+  /// If empty, the classes are named "0", "1" and so on, up to the largest label.
+  std::vector<std::string> class_names{};
+  /// If set, images whose channels come last are borrowed and not copied. The Dataset holds this
+  /// for as long as it reads them, and they must not change until then.
+  std::shared_ptr<const void> keep_alive{};
+};
+
 /// Labelled images, in up to three splits. It never changes, and copies share the images.
 class Dataset {
  public:
   /// `source` is a path, or one of the names "digits", "mnist" and "fashion-mnist".
   /// For a model that exists, start from Model::data_options.
   static Dataset open(const std::string& source, const DatasetOptions& options = {});
+  static Dataset from_memory(const MemoryData& data);
+
+  /// One line on how the data was read.
+  const std::string& description() const;
+  /// The paths on disk that were read.
+  const std::vector<std::string>& files() const;
 
   /// Empty if the images have no labels.
   const std::vector<std::string>& classes() const;
   ImageShape shape() const;
+  PixelType pixel_type() const;
   /// 0 if the data has no such split.
   std::size_t size(Split split) const;
 
   Tensor images(Split split, std::size_t first, std::size_t count) const;
   /// Indices into classes(). Empty if the split has no labels.
   std::vector<int> labels(Split split) const;
+  /// (count, numbers for each image), for data with targets and not classes. Else it is empty.
+  Tensor targets(Split split) const;
   /// A copy of some of a split's images, as the training split of data with the same classes.
   Dataset subset(Split split, std::span<const std::size_t> indices) const;
 
