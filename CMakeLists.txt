@@ -41,6 +41,14 @@ function(convlet_target target)
   endif()
 endfunction()
 
+# The library links into shared modules. With its symbols hidden, calls within it stay direct, and
+# its copies of stb and fmt cannot clash with those of another module.
+function(convlet_library_target target)
+  convlet_target(${target})
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
 # With CONVLET_UNITY a folder is compiled as one file, so its private names must differ.
 function(convlet_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_MODE GROUP)
@@ -59,28 +67,41 @@ else()
   set(platform posix)
 endif()
 
-add_library(convlet STATIC)
 # Every folder with sources is part of the library. The CPU kernels are compiled apart.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   model/*.cpp data/*.cpp layers/*.cpp runtime/*.cpp)
 list(TRANSFORM folders REPLACE "/[^/]*$" "")
 list(REMOVE_DUPLICATES folders)
 list(FILTER folders EXCLUDE REGEX "^runtime/(cpu/kernels|system/)")
-convlet_folders(convlet ${folders} runtime/system/${platform})
+list(APPEND folders runtime/system/${platform})
+
+# No loop over pixels or weights runs in these, and -O1 compiles them in half the time of -O3.
+set(cold "^(layers|model/inspect|runtime/(cuda|engine|graph|plan|system))")
+set(cold_folders ${folders})
+list(FILTER cold_folders INCLUDE REGEX ${cold})
+list(FILTER folders EXCLUDE REGEX ${cold})
+add_library(convlet_cold OBJECT)
+convlet_folders(convlet_cold ${cold_folders})
+target_compile_options(convlet_cold PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_library(convlet STATIC $<TARGET_OBJECTS:convlet_cold>)
+convlet_folders(convlet ${folders})
 add_library(convlet::convlet ALIAS convlet)
-convlet_target(convlet)
 target_compile_features(convlet PUBLIC cxx_std_20)
 target_include_directories(convlet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(convlet PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_CODECS Threads::Threads
-  ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>
-  $<BUILD_INTERFACE:protozero::protozero>)
+foreach(part convlet convlet_cold)
+  convlet_library_target(${part})
+  target_compile_definitions(${part} PRIVATE CONVLET_VERSION="${PROJECT_VERSION}")
+  target_include_directories(${part} SYSTEM PRIVATE ${CONVLET_LOADED_HEADERS})
+  target_link_libraries(${part} PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_CODECS Threads::Threads
+    ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>
+    $<BUILD_INTERFACE:protozero::protozero>)
+endforeach()
 if(WIN32)
   target_link_libraries(convlet PRIVATE wininet)
   set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
   target_sources(convlet INTERFACE
     $<BUILD_INTERFACE:$<${is_program}:${PROJECT_SOURCE_DIR}/runtime/system/windows/program.rc>>)
-else()
-  target_include_directories(convlet SYSTEM PRIVATE ${CONVLET_CURL_FOLDER})
 endif()
 # Optimized in every build, or the plain loops take most of the tests' time.
 set_source_files_properties(runtime/reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "cli/manual.h"
+#include "cli/output.h"
 #include "cli/team.h"
 #include "runtime/system/child_process.h"
 #include "runtime/system/text.h"
@@ -204,7 +205,9 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    if (rank() == 0) app.exit(request);  // prints the help or the version
+    std::ostringstream help_or_version;
+    app.exit(request, help_or_version);
+    if (rank() == 0) print_result(help_or_version.str());
     return;
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
@@ -213,7 +216,7 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
   }
   if (!app.get_subcommands().empty() || rank() > 0) return;
   if (!wants_man_page && completion.empty()) throw UsageError("name a command\n\n" + app.help());
-  std::fputs((wants_man_page ? man_page(help_of(app)) : completion).c_str(), stdout);
+  print_result(wants_man_page ? man_page(help_of(app)) : completion);
 }
 
 std::vector<std::string> split_list(const std::string& list) {

@@ -1,4 +1,3 @@
-
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -15,6 +14,7 @@
 #include "cli/team.h"
 #include "convlet/doctor.h"
 #include "convlet/error.h"
+#include "runtime/system/escape.h"
 #include "runtime/system/terminal.h"
 
 // NOLINTNEXTLINE(bugprone-exception-escape): from a branch of the JSON library that never runs
@@ -28,10 +28,10 @@ int main(int argc, char** argv) {
     // Most errors strike every rank. Then rank 0 reports it, and ends the others while they wait.
     if (rank() > 0) std::this_thread::sleep_for(std::chrono::seconds(5));
     const std::string where = rank() > 0 ? "rank " + std::to_string(rank()) + ": " : "";
-    std::fprintf(stderr, "error: %s%s\n", where.c_str(), message);
+    print_message("error: " + where + message);
     for (int i = 1; i < argc && !has_printed_result(); ++i)
       if (std::string_view(argv[i]) == "--json") {
-        std::fputs(to_text({{"error", where + message}}).c_str(), stdout);
+        std::fputs(convlet::escape_controls(to_text({{"error", where + message}})).c_str(), stdout);
         break;
       }
     std::fflush(stdout);

@@ -13,6 +13,9 @@ The only places to look for cuBLAS and cuDNN.
 .B CONVLET_CUDA_DISABLE
 cudnn, cublas or driver: switches off that rung and those above it.
 .TP
+.B HF_ENDPOINT, HF_TOKEN, HF_HUB_OFFLINE
+Where pretrained weights come from, the token for that server, and 1 to use only the cache.
+.TP
 .B XDG_CACHE_HOME
 Where downloads and the results of probes are kept.
 .SH EXIT STATUS

@@ -4,12 +4,13 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
-#include <set>
 #include <system_error>
 
 #include "cli/progress_bar.h"
 #include "cli/team.h"
+#include "runtime/system/escape.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/terminal.h"
 
 namespace convlet::cli {
 namespace {
@@ -26,23 +27,29 @@ std::string to_text(const Json& json) {
 void print_result(std::string_view text) {
   printed_result = true;
   clear_progress();
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
-    throw Error("cannot write the result: " + std::generic_category().message(errno));
+  const std::string shown = output_is_terminal() ? escape_controls(text) : "";
+  if (!shown.empty()) text = shown;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return;
+  if (errno == EPIPE) end_on_broken_pipe();
+  fail(ErrorKind::io, "cannot write the result: {}", std::generic_category().message(errno));
+}
+
+void print_message(std::string_view line) {
+  clear_progress();
+  std::fputs((escape_controls(line) + "\n").c_str(), stderr);
 }
 
 void print_note(const CommonFlags& flags, std::string_view line) {
-  clear_progress();
-  if (!flags.quiet && rank() == 0) std::fputs(fmt::format("{}\n", line).c_str(), stderr);
+  if (!flags.quiet && rank() == 0) print_message(line);
 }
 
 void print_device(const CommonFlags& flags, const DeviceInfo& device) {
-  clear_progress();
-  if (!flags.quiet) std::fputs(fmt::format("device  {}\n", describe(device)).c_str(), stderr);
+  if (!flags.quiet) print_message("device  " + describe(device));
 }
 
 void print_warning(std::string_view line) {
-  clear_progress();
-  if (rank() == 0) std::fputs(fmt::format("warning: {}\n", line).c_str(), stderr);
+  if (rank() == 0) print_message(fmt::format("warning: {}", line));
 }
 
 std::string describe(const DeviceInfo& device) {
@@ -81,24 +88,6 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows,
           (i < text_columns ? row[i] + gap : gap + row[i]) + (i + 1 < row.size() ? "  " : "\n");
     }
   return table;
-}
-
-void check_outputs(const std::vector<std::string>& outputs,
-                   const std::vector<std::string>& inputs) {
-  if (rank() > 0) return;
-  namespace fs = std::filesystem;
-  std::set<fs::path> taken;
-  std::error_code ignored;
-  for (const std::string& output : outputs) {
-    if (output.empty()) continue;
-    for (const std::string& input : inputs)
-      if (fs::equivalent(output, input, ignored) && fs::is_regular_file(input, ignored))
-        throw Error(output + " is an input and would be overwritten; choose another path");
-    check_writable(output);
-    const fs::path real = fs::weakly_canonical(fs::absolute(output), ignored);
-    if (!os::is_stream(output) && !taken.insert(real.empty() ? fs::path(output) : real).second)
-      throw UsageError(output + " is named for two outputs; give each a path of its own");
-  }
 }
 
 }  // namespace convlet::cli

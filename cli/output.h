@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "cli/command.h"
+#include "cli/outputs.h"
 #include "runtime/system/file.h"
 
 namespace convlet::cli {
@@ -14,10 +15,13 @@ namespace convlet::cli {
 using Json = nlohmann::ordered_json;
 
 std::string to_text(const Json& json);
-/// Throws if it cannot be written, as on a full disk.
+/// Throws if it cannot be written, as on a full disk. Only a terminal gets control codes spelled
+/// out.
 void print_result(std::string_view text);
 bool has_printed_result();
 
+/// One line to standard error, whatever the flags and the rank.
+void print_message(std::string_view line);
 /// Unless --quiet.
 void print_note(const CommonFlags& flags, std::string_view line);
 /// Unless --quiet. Every rank says where it runs, and nothing else.
@@ -37,8 +41,9 @@ std::string with_commas(std::size_t number);
 std::string format_table(const std::vector<std::vector<std::string>>& rows,
                          std::size_t text_columns);
 
-/// Fails, before any work, if an output cannot be written, or would overwrite an input or another
-/// output. Empty ones are passed over.
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
+inline void check_outputs(const std::vector<std::string>& outputs,
+                          const std::vector<std::string>& inputs) {
+  claim_outputs(outputs, inputs);
+}
 
 }  // namespace convlet::cli

@@ -10,6 +10,7 @@
 
 #include "cli/output.h"
 #include "cli/team.h"
+#include "runtime/system/escape.h"
 #include "runtime/system/terminal.h"
 #include "runtime/system/units.h"
 
@@ -40,7 +41,7 @@ void draw(const std::string& before, double share, const std::string& after) {
   const std::string filled(std::lround(width * std::min(share, 1.0)), '#');
   const std::string line = width < 5 ? fmt::format("{}  {}", before, after)
                                      : fmt::format("{} [{:.<{}}] {}", before, filled, width, after);
-  std::fputs(fmt::format("\r{}\x1B[K", line.substr(0, columns)).c_str(), stderr);
+  std::fputs(fmt::format("\r{}\x1B[K", escape_controls(line).substr(0, columns)).c_str(), stderr);
   drawn = true;
 }
 

@@ -4,7 +4,7 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS runtime/cpu/kernels/*.cpp)
 function(convlet_cpu_kernels name)
   set(target convlet_kernels_${name})
   add_library(${target} OBJECT ${kernel_sources})
-  convlet_target(${target})
+  convlet_library_target(${target})
   target_link_libraries(${target} PRIVATE Eigen3::Eigen)
   target_compile_definitions(${target} PRIVATE
     CONVLET_ISA=${name} Eigen=Eigen_${name} EIGEN_MPL2_ONLY EIGEN_NO_IO EIGEN_NO_DEBUG)

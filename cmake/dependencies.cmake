@@ -5,9 +5,12 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 set(CONVLET_CODEC_NAMES libjpeg libwebp libexif minizip libarchive libutf8proc libtiff-4)
 pkg_check_modules(CONVLET_CODECS REQUIRED QUIET IMPORTED_TARGET ${CONVLET_CODEC_NAMES})
+# These are loaded when they are needed, so the build takes only their headers.
+find_path(CONVLET_HEIF_FOLDER libheif/heif.h REQUIRED)
 if(NOT WIN32)
-  find_path(CONVLET_CURL_FOLDER curl/curl.h REQUIRED)  # the library is loaded when it is needed
+  find_path(CONVLET_CURL_FOLDER curl/curl.h REQUIRED)
 endif()
+set(CONVLET_LOADED_HEADERS ${CONVLET_HEIF_FOLDER} ${CONVLET_CURL_FOLDER})
 
 function(convlet_fetch name repository revision)
   message(STATUS "${name} is not installed; fetching ${revision} from ${repository}")

@@ -75,6 +75,7 @@ fs::path downloaded(const Published& set, const DatasetOptions& options) {
       download.on_progress = [&](std::size_t done, std::size_t total) {
         options.on_progress({std::string("downloading ") + file_names[i], done, total, true});
       };
+    download.should_stop = options.should_stop;
     download.fetch();
   }
   return folder;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace convlet {
 
@@ -39,6 +40,10 @@ struct DeviceOptions {
 
   Team* team = nullptr;  ///< the processes to share the work with, if any
 
+  /// In place of probe_program: a program and its leading arguments, as {"python", "-m",
+  /// "convlet"}.
+  std::vector<std::string> probe_command{};
+
   /// A DatasetOptions::max_memory that leaves nearly all of memory_limit for the work.
   std::optional<std::size_t> image_memory() const {
     return memory_limit ? std::optional(*memory_limit / 64) : std::nullopt;
@@ -52,6 +57,14 @@ struct DeviceInfo {
   std::string reason;  ///< why nothing faster was taken; empty if it was asked for or is the best
   std::string rung;    ///< "cudnn", "cublas", "driver" or "cpu"
   std::string memory;  ///< how the work was fitted into memory, if there is anything to say
+};
+
+/// One thing that was looked at in the search for a device.
+struct Check {
+  std::string name;
+  bool ok = false;
+  std::string detail;
+  std::string fix;  ///< empty if there is nothing to do
 };
 
 }  // namespace convlet

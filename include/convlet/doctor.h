@@ -8,13 +8,6 @@
 
 namespace convlet {
 
-struct Check {
-  std::string name;
-  bool ok = false;
-  std::string detail;
-  std::string fix;  ///< empty if there is nothing to do
-};
-
 struct DoctorOptions {
   DeviceOptions device{};
   bool self_test = false;  ///< also check every kernel that can run here against the reference
@@ -29,8 +22,9 @@ struct Diagnosis {
 /// Looks at the CPU, the driver, the card and every cuBLAS and cuDNN that can be found.
 Diagnosis diagnose(const DoctorOptions& options = {});
 
-/// The child's side of DeviceOptions::probe_program. To be its own probe, a program whose first
-/// argument is "--probe" passes the others here, prints the result, and exits with 0.
+/// The child's side of DeviceOptions::probe_program and probe_command. To be its own probe, a
+/// program whose first argument is "--probe" passes the others here, prints the result, and exits
+/// with 0.
 std::string probe(const std::vector<std::string>& arguments);
 
 }  // namespace convlet

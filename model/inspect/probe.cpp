@@ -28,8 +28,10 @@ void load_libraries(const cuda::Setup& setup, cuda::ProbeResult& result) {
   const cuda::Cudnn cudnn = cuda::Cudnn::load(setup.cudnn);
   result.version = cudnn.version;
   if (!setup.cublas.empty() && !cublas_version.starts_with(fmt::format("{}.", cudnn.cuda_major)))
-    fail("it is for CUDA {} and needs {}, but the cuBLAS here is {}", cudnn.cuda_major,
-         cuda::library_file("cublas", cudnn.cuda_major), cublas_version);
+    throw cuda::FaultError(
+        cuda::Fault::needs_other_cublas,
+        fmt::format("it is for CUDA {} and needs {}, but the cuBLAS here is {}", cudnn.cuda_major,
+                    cuda::library_file("cublas", cudnn.cuda_major), cublas_version));
 }
 
 void train_a_step(const cuda::Setup& setup) {
@@ -56,8 +58,12 @@ std::string probe(const std::vector<std::string>& arguments) {
   try {
     load_libraries(setup, result);
     if (!setup.driver.empty()) train_a_step(setup);
+  } catch (const cuda::FaultError& error) {
+    result.set_fault(error.fault, error.what());
+  } catch (const OutOfMemory& error) {
+    result.set_fault(cuda::Fault::card_memory, error.what());
   } catch (const Error& error) {
-    result.error = error.what();
+    result.set_fault(cuda::Fault::other, error.what());
   }
   return result.to_text();
 }

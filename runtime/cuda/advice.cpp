@@ -47,40 +47,43 @@ std::string cudnn_mismatch(const std::string& version, const Card& card) {
   return fmt::format("version {} no longer supports this card (sm_{})", version, card.capability);
 }
 
-std::string driver_fix(const std::string& error) {
-  if (contains(error, "NO_DEVICE") || contains(error, "no card number"))
-    return "check that `nvidia-smi` lists the card, and that CUDA_VISIBLE_DEVICES does not hide it";
-  if (contains(error, "STUB_LIBRARY"))
-    return "take the toolkit's stubs folder out of LD_LIBRARY_PATH";
-  if (contains(error, "DRIVER_MISMATCH"))
-    return "restart the machine, to finish the driver's update";
-  if (contains(error, "DEVICE_UNAVAILABLE"))
-    return "another program has the card to itself; close it, or use another card";
-  if (contains(error, "COMPAT_NOT_SUPPORTED"))
-    return "take the cuda-compat folder out of LD_LIBRARY_PATH: it does not suit this card";
-  if (contains(error, "SYSTEM_NOT_READY"))
-    return "start the nvidia-fabricmanager service, in the driver's version";
-  if (contains(error, "PTX") || contains(error, "NO_BINARY"))
-    return "update the driver, or build Convlet with clang, whose kernels load on old cards and "
-           "drivers";
-  if (std::string fix = loading_fix(error); !fix.empty()) return fix;
-  return "install the NVIDIA driver again, and restart the machine";
+std::string driver_fix(Fault fault) {
+  switch (fault) {
+    case Fault::no_card:
+      return "check that `nvidia-smi` lists the card, and that CUDA_VISIBLE_DEVICES does not hide "
+             "it";
+    case Fault::stub_driver: return "take the toolkit's stubs folder out of LD_LIBRARY_PATH";
+    case Fault::driver_mismatch: return "restart the machine, to finish the driver's update";
+    case Fault::card_busy:
+      return "another program has the card to itself; close it, or use another card";
+    case Fault::compat_unsupported:
+      return "take the cuda-compat folder out of LD_LIBRARY_PATH: it does not suit this card";
+    case Fault::fabric_not_ready:
+      return "start the nvidia-fabricmanager service, in the driver's version";
+    case Fault::kernels_rejected:
+      return "update the driver, or build Convlet with clang, whose kernels load on old cards and "
+             "drivers";
+    default:
+      if (std::string fix = loading_fix(fault); !fix.empty()) return fix;
+      return "install the NVIDIA driver again, and restart the machine";
+  }
 }
 
-std::string loading_fix(const std::string& error) {
-  if (contains(error, "code 1455") || contains(lower_case(error), "error 1455"))
-    return "error 1455 means that the paging file is too small, not that PATH is wrong; enlarge "
-           "it, or close other programs";
-  if (contains(error, "zlibwapi"))
-    return "this cuDNN needs zlibwapi.dll, which it does not bring; put one beside it, or use "
-           "cuDNN 9";
-  if (contains(lower_case(error), "msvcp140") || contains(lower_case(error), "vcruntime140"))
-    return "install Microsoft's Visual C++ Redistributable for x64";
-  if (contains(error, "Cannot allocate memory") || contains(error, "failed to map segment"))
-    return "the system had no memory for the library; close other programs, or raise `ulimit -v`";
-  if (contains(error, "OUT_OF_MEMORY") || contains(error, "ALLOC_FAILED"))
-    return "the card's memory is nearly full; close the programs that `nvidia-smi` lists";
-  return {};
+std::string loading_fix(Fault fault) {
+  switch (fault) {
+    case Fault::small_paging_file:
+      return "error 1455 means that the paging file is too small, not that PATH is wrong; enlarge "
+             "it, or close other programs";
+    case Fault::needs_zlibwapi:
+      return "this cuDNN needs zlibwapi.dll, which it does not bring; put one beside it, or use "
+             "cuDNN 9";
+    case Fault::needs_visual_cpp: return "install Microsoft's Visual C++ Redistributable for x64";
+    case Fault::host_memory:
+      return "the system had no memory for the library; close other programs, or raise `ulimit -v`";
+    case Fault::card_memory:
+      return "the card's memory is nearly full; close the programs that `nvidia-smi` lists";
+    default: return {};
+  }
 }
 
 }  // namespace convlet::cuda

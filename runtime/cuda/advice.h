@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/cuda/card.h"
+#include "runtime/cuda/fault.h"
 
 namespace convlet::cuda {
 
@@ -16,9 +17,9 @@ std::string how_to_install(const Card& card);
 /// Why this version of cuDNN cannot run on the card. Empty if no reason is known.
 std::string cudnn_mismatch(const std::string& version, const Card& card);
 
-std::string driver_fix(const std::string& error);
+std::string driver_fix(Fault fault);
 
-/// For an error that installing the library again would not cure. Otherwise empty.
-std::string loading_fix(const std::string& error);
+/// For a fault that installing the library again would not cure. Otherwise empty.
+std::string loading_fix(Fault fault);
 
 }  // namespace convlet::cuda

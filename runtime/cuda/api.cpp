@@ -5,16 +5,15 @@
 #include <array>
 #include <atomic>
 
+#include "runtime/cuda/fault.h"
 #include "runtime/cuda/installs.h"
-#include "runtime/plan/device.h"
-#include "runtime/system/shared_library.h"
 
 namespace convlet::cuda {
 namespace {
 
 SharedLibrary open_library(const std::string& path) {
   SharedLibrary library(path);
-  if (!library.error().empty()) throw DeviceError(library.error());
+  if (library.fault() != LoadFault::none) throw FaultError(fault_of(library), library.error());
   return library;
 }
 
@@ -65,7 +64,7 @@ void throw_failed_call(std::string_view function, int status, const char* status
       fmt::format("{} failed with {}", function,
                   status_name != nullptr ? status_name : fmt::format("status {}", status));
   if (function == "cuMemAlloc_v2" && status == error_out_of_memory) throw OutOfMemory(message);
-  throw DeviceError(message);
+  throw FaultError(fault_of_status(status_name != nullptr ? status_name : ""), message);
 }
 
 #define CONVLET_BIND(symbol, ...) \

@@ -1,5 +1,7 @@
 #include "runtime/cuda/probe.h"
 
+#include <fmt/format.h>
+
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -13,8 +15,8 @@
 namespace convlet::cuda {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Card, name, capability, processors, driver_cuda)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeResult, error, driver_path, card, free_bytes, total_bytes,
-                                   version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeResult, fault, error, driver_path, card, free_bytes,
+                                   total_bytes, version)
 
 namespace {
 
@@ -25,17 +27,21 @@ std::optional<ProbeResult> find_result(const std::string& output) {
   if (start == std::string::npos) return std::nullopt;
   const std::string line = output.substr(start, output.find('\n', start) - start);
   try {
-    return nlohmann::json::parse(line.substr(marker.size())).get<ProbeResult>();
+    nlohmann::json answer = nlohmann::json::parse(line.substr(marker.size()));
+    if (!answer.contains("fault"))  // the child is the program of release 0.1
+      answer["fault"] = answer.at("error").get<std::string>().empty() ? Fault::none : Fault::other;
+    return answer.get<ProbeResult>();
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }
 }
 
-std::string cache_key(const std::string& program, const Setup& setup) {
+std::string cache_key(const std::vector<std::string>& command, const Setup& setup) {
   std::string kernel_module;
   std::getline(std::ifstream("/proc/driver/nvidia/version"), kernel_module);
-  std::string key = fmt::format("probe of card {} by {}\n{}\n{}", setup.ordinal,
-                                file_stamp(program), setup.driver, kernel_module);
+  std::string key =
+      fmt::format("probe of card {} by {} {} {}\n{}\n{}", setup.ordinal, CONVLET_VERSION,
+                  file_stamp(command[0]), fmt::join(command, " "), setup.driver, kernel_module);
   for (const char* variable : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH"})
     key += "\n" + environment(variable);
   // Machines with other cards may share this home folder.
@@ -52,23 +58,26 @@ std::string cache_key(const std::string& program, const Setup& setup) {
   return key;
 }
 
-ProbeResult ask_child(const std::string& program, const Setup& setup) {
+ProbeResult ask_child(std::vector<std::string> command, const Setup& setup) {
   // The first start on a new card has the driver compile the libraries' kernels.
   const double seconds = parse_number<double>(environment("CONVLET_PROBE_SECONDS")).value_or(60);
-  const ChildOutcome child = run_child(
-      {program, "--probe", std::to_string(setup.ordinal), setup.driver, setup.cublas, setup.cudnn},
-      std::chrono::duration<double>(seconds));
+  command.insert(command.end(), {"--probe", std::to_string(setup.ordinal), setup.driver,
+                                 setup.cublas, setup.cudnn});
+  const ChildOutcome child = run_child(command, std::chrono::duration<double>(seconds));
   if (const auto result = find_result(child.output); result && child.failure.empty())
     return *result;
 
   ProbeResult failed;
   const std::string said = child.output.substr(0, child.output.find_last_not_of(" \r\n") + 1);
-  failed.error =
-      !child.started
-          ? fmt::format("it cannot be tried, as {} does not start: {}", program, child.failure)
-          : fmt::format("it {} when tried{}{}",
-                        child.failure.empty() ? "gave no answer" : child.failure,
-                        said.empty() ? "" : ", saying: ", printable(said, 300));
+  if (child.started)
+    failed.set_fault(child.hung ? Fault::hung : fault_of_crash(said),
+                     fmt::format("it {} when tried{}{}",
+                                 child.failure.empty() ? "gave no answer" : child.failure,
+                                 said.empty() ? "" : ", saying: ", printable(said, 300)));
+  else
+    failed.set_fault(
+        Fault::probe_absent,
+        fmt::format("it cannot be tried, as {} does not start: {}", command[0], child.failure));
   return failed;
 }
 
@@ -80,8 +89,15 @@ std::string ProbeResult::to_text() const {
       nlohmann::json(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
-ProbeResult run_probe(const std::string& program, const Setup& setup, bool fresh) {
-  const std::string key = cache_key(program, setup);
+std::vector<std::string> probe_command(const DeviceOptions& options) {
+  if (!options.probe_command.empty()) return options.probe_command;
+  if (!options.probe_program.empty()) return {options.probe_program.string()};
+  const std::string chosen = environment("CONVLET_PROBE");
+  return {chosen.empty() ? "convlet" : chosen};
+}
+
+ProbeResult run_probe(const std::vector<std::string>& command, const Setup& setup, bool fresh) {
+  const std::string key = cache_key(command, setup);
   // Which file the driver is, only the child can say, so its stamp is kept with the result.
   const auto stamped = [](const ProbeResult& result) {
     return file_stamp(result.driver_path) + result.to_text();
@@ -90,13 +106,12 @@ ProbeResult run_probe(const std::string& program, const Setup& setup, bool fresh
   if (const auto result = find_result(known); result && !fresh && known == stamped(*result))
     return *result;
 
-  ProbeResult result = ask_child(program, setup);
+  ProbeResult result = ask_child(command, setup);
   // Other faults are quick to find again, and may be gone by then. A hang costs a minute.
-  const bool library_hung =
-      result.error.starts_with("it hung") && !(setup.cublas + setup.cudnn).empty();
+  const bool library_hung = result.fault == Fault::hung && !(setup.cublas + setup.cudnn).empty();
   if (library_hung)
     result.error += "; `convlet doctor` tries again, for up to CONVLET_PROBE_SECONDS";
-  const bool keep = result.error.empty() || library_hung;
+  const bool keep = result.works() || library_hung;
   if (keep || !known.empty()) remember(key, keep ? stamped(result) : "");
   return result;
 }

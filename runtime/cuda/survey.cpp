@@ -8,7 +8,6 @@
 #include "runtime/cuda/installs.h"
 #include "runtime/cuda/probe.h"
 #include "runtime/system/environment.h"
-#include "runtime/system/shared_library.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
@@ -27,10 +26,7 @@ constexpr Library cudnn{"cudnn", "cuDNN", 8, 9};
 class Surveyor {
  public:
   Surveyor(int ordinal, const DeviceOptions& options, bool thorough)
-      : program_(options.probe_program.string()), thorough_(thorough), setup_{ordinal} {
-    if (program_.empty()) program_ = environment("CONVLET_PROBE");
-    if (program_.empty()) program_ = "convlet";
-  }
+      : command_(probe_command(options)), thorough_(thorough), setup_{ordinal} {}
 
   Survey run() {
     const bool gpu = check_driver();
@@ -72,16 +68,16 @@ class Surveyor {
                     "unset that variable");
 
     const std::string driver = find_driver();
-    const ProbeResult result = run_probe(program_, {setup_.ordinal, driver}, thorough_);
-    if (contains(result.error, driver + no_such_library))
+    const ProbeResult result = run_probe(command_, {setup_.ordinal, driver}, thorough_);
+    if (result.fault == Fault::library_absent)
       return no_gpu("driver", "no NVIDIA driver was found",
                     "if this machine has an NVIDIA card, install its driver; no toolkit is needed");
-    if (contains(result.error, "does not start"))
+    if (result.fault == Fault::probe_absent)
       return no_gpu("driver", "the NVIDIA driver is not used: " + result.error,
                     "set CONVLET_PROBE to the path of convlet");
-    if (!result.error.empty())
+    if (!result.works())
       return no_gpu("driver", "the NVIDIA driver does not work: " + result.error,
-                    driver_fix(result.error));
+                    driver_fix(result.fault));
 
     setup_.driver = driver;
     card_ = result.card;
@@ -129,13 +125,15 @@ class Surveyor {
   bool check(const Library& library, const Install& install, const auto& attempt) {
     ProbeResult result;
     if (install.major < library.oldest || install.major > library.newest)
-      result.error = fmt::format("Convlet needs a version from {} to {}, and this is {}",
-                                 library.oldest, library.newest, install.major);
+      result.set_fault(Fault::other,
+                       fmt::format("Convlet needs a version from {} to {}, and this is {}",
+                                   library.oldest, library.newest, install.major));
+    else if (std::string faults = file_faults(install); !faults.empty())
+      result.set_fault(Fault::other, std::move(faults));
     else
-      result.error = file_faults(install);
-    if (result.error.empty()) result = attempt();
+      result = attempt();
 
-    if (result.error.empty()) {
+    if (result.works()) {
       survey_.checks.push_back(
           {library.name,
            true,
@@ -144,7 +142,7 @@ class Surveyor {
            {}});
       return true;
     }
-    std::string fix = loading_fix(result.error);
+    std::string fix = loading_fix(result.fault);
     if (fix.empty())
       fix = has_card() ? install_fix() : fmt::format("install {} again", library.title);
     return fault(
@@ -160,10 +158,11 @@ class Surveyor {
       if (spare && !thorough_) continue;
       const bool works = check(cublas, install, [&] {
         if (!has_card() || install.major <= newest_cuda(card_))
-          return run_probe(program_, {setup_.ordinal, setup_.driver, install.path}, thorough_);
+          return run_probe(command_, {setup_.ordinal, setup_.driver, install.path}, thorough_);
         ProbeResult too_new;
-        too_new.error = fmt::format("it is for CUDA {}, and this card and driver stop at {}",
-                                    install.major, newest_cuda(card_));
+        too_new.set_fault(Fault::other,
+                          fmt::format("it is for CUDA {}, and this card and driver stop at {}",
+                                      install.major, newest_cuda(card_)));
         return too_new;
       });
       if (works && !spare) working.push_back(install);
@@ -185,23 +184,23 @@ class Surveyor {
   ProbeResult probe_cudnn(const Install& install, const std::vector<Install>& partners) {
     ProbeResult result;
     if (partners.empty()) {
-      result = run_probe(program_, {.cudnn = install.path}, thorough_);
-      if (has_card() && result.error.empty()) result.error = "it needs a cuBLAS that works";
+      result = run_probe(command_, {.cudnn = install.path}, thorough_);
+      if (has_card() && result.works())
+        result.set_fault(Fault::other, "it needs a cuBLAS that works");
     }
     for (const Install& partner : partners) {
       const Setup pair{setup_.ordinal, setup_.driver, partner.path, install.path};
-      result = run_probe(program_, pair, thorough_);
-      if (result.error.empty() && setup_.cudnn.empty()) setup_ = pair;
-      if (!contains(result.error, on_windows ? "cublas64_" : "libcublas"))
-        break;  // another partner would change nothing
+      result = run_probe(command_, pair, thorough_);
+      if (result.works() && setup_.cudnn.empty()) setup_ = pair;
+      if (result.fault != Fault::needs_other_cublas) break;  // another partner would change nothing
     }
     if (std::string cause = cudnn_mismatch(result.version, card_);
-        !result.error.empty() && !cause.empty())
-      result.error = std::move(cause);
+        !result.works() && !cause.empty())
+      result.set_fault(Fault::other, std::move(cause));
     return result;
   }
 
-  std::string program_;
+  std::vector<std::string> command_;
   bool thorough_;
   Setup setup_;
   Card card_;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "convlet/doctor.h"
+#include "convlet/device.h"
 #include "runtime/cuda/cuda_device.h"
 
 namespace convlet::cuda {

@@ -24,12 +24,13 @@ fs::path cache_folder() {
   if (!folder.is_absolute())
     folder = on_windows ? fs::path(environment("LOCALAPPDATA")) : home_folder() / ".cache";
   if (!folder.is_absolute())
-    fail("there is no home folder; set XDG_CACHE_HOME to a folder for Convlet's cache");
+    fail(ErrorKind::io,
+         "there is no home folder; set XDG_CACHE_HOME to a folder for Convlet's cache");
   folder /= "convlet";
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
-    fail("cannot make {}: {}; set XDG_CACHE_HOME to another folder", folder.string(),
+    fail(ErrorKind::io, "cannot make {}: {}; set XDG_CACHE_HOME to another folder", folder.string(),
          error.message());
   return folder;
 }

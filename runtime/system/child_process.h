@@ -11,6 +11,7 @@ struct ChildOutcome {
   /// Empty if it exited with 0. Otherwise what happened: "crashed (Bus error)", "hung ..."
   std::string failure;
   std::string output;  // standard output and standard error, together
+  bool hung = false;
 };
 
 /// Runs a program, with no shell, and kills it when the time is up. A bare name is sought on the

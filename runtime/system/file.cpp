@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/system/escape.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/platform.h"
 #include "runtime/system/text.h"
@@ -24,17 +25,21 @@ using os::is_stream;
                     : on_windows && cause == std::errc::permission_denied
                         ? "close any program that has it open, or choose another path"
                         : "choose another path";
-  fail("cannot write {}: {}; {}", name.string(), cause.message(), fix);
+  fail(ErrorKind::io, "cannot write {}: {}; {}", name.string(), cause.message(), fix);
 }
 
 /// Where the bytes should end up: a link stays a link, and the file behind it is replaced.
 fs::path resolve(const fs::path& path) {
   std::error_code error;
-  if (path.empty()) fail("the name of the output file is empty; give a path");
+  if (path.empty()) fail(ErrorKind::option, "the name of the output file is empty; give a path");
   if (fs::is_directory(path, error)) cannot_write(path, make_error_code(std::errc::is_a_directory));
   if (error == std::errc::filename_too_long) cannot_write(path, error);
   if (is_stream(path)) return path;  // which must be written to, never renamed over
-  if (on_windows) return path;       // MinGW knows no links, and takes \\server for a folder
+  if (os::is_read_only(path))
+    fail(ErrorKind::io,
+         "cannot write {}: it is read-only; make it writable, or choose another path",
+         path.string());
+  if (on_windows) return path;  // MinGW knows no links, and takes \\server for a folder
   const fs::path target = fs::weakly_canonical(path, error);
   return error ? path : target;
 }
@@ -69,12 +74,13 @@ void remove_orphans(const fs::path& target) {
 File File::open(const fs::path& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) fail("{} is a folder; give the path of a file", path.string());
-  if (is_stream(path)) fail("{} is a pipe or a device; save it to a file first", path.string());
+  if (is_stream(path) && !fs::is_regular_file(path, error))
+    fail("{} is a pipe or a device; save it to a file first", path.string());
   File file(path.string());
   file.handle_ = os::open_to_read(path, error);
   if (!error) file.size_ = os::size(file.handle_, error);
   if (error)
-    fail("cannot read {}: {}; check {}", path.string(), error.message(),
+    fail(ErrorKind::io, "cannot read {}: {}; check {}", path.string(), error.message(),
          error == std::errc::permission_denied ? "its permissions" : "the path");
   return file;
 }
@@ -107,8 +113,8 @@ File::~File() {
 void File::read(std::size_t offset, std::span<std::byte> to) const {
   for (std::error_code error; !to.empty();) {
     const std::size_t count = os::read(handle_, offset, to, error);
-    if (error) fail("cannot read {}: {}; check the disk", name_, error.message());
-    if (count == 0) fail("{} changed while it was read; try again", name_);
+    if (error) fail(ErrorKind::io, "cannot read {}: {}; check the disk", name_, error.message());
+    if (count == 0) fail(ErrorKind::io, "{} changed while it was read; try again", name_);
     offset += count;
     to = to.subspan(count);
   }
@@ -132,14 +138,29 @@ void File::append(std::string_view bytes) {
 Replacement::Replacement(const fs::path& target)
     : target_(resolve(target)),
       path_(is_stream(target_) ? target_ : temporary_beside(target_)),
-      file_(target.string()) {
+      file_(target.string()),
+      temporary_(path_ != target_) {
   std::error_code error;
   file_.handle_ = os::open_to_write(path_, error);
+  if (error) cannot_write(target, error);
+  on_terminal_ = os::is_terminal(file_.handle_);
+}
+
+Replacement::Replacement(const fs::path& target, fs::path partial)
+    : target_(resolve(target)), path_(std::move(partial)), file_(target.string()) {
+  std::error_code error;
+  file_.handle_ = os::open_to_extend(path_, error);
+  if (!error) file_.size_ = os::size(file_.handle_, error);
   if (error) cannot_write(target, error);
 }
 
 Replacement::~Replacement() {
-  if (std::error_code ignored; path_ != target_) fs::remove(path_, ignored);
+  if (std::error_code ignored; temporary_) fs::remove(path_, ignored);
+}
+
+void Replacement::append(std::string_view bytes) {
+  if (on_terminal_) return file_.append(escape_controls(bytes));
+  file_.append(bytes);
 }
 
 void Replacement::commit() {
@@ -170,7 +191,8 @@ void check_writable(const fs::path& path) {
   if (is_stream(path)) return;
   Replacement(path).append("a full disk has no room for this");
   if (os::is_locked(path))
-    fail("cannot write {}: another program has it open; close it, or choose another path",
+    fail(ErrorKind::io,
+         "cannot write {}: another program has it open; close it, or choose another path",
          path.string());
   remove_orphans(resolve(path));
 }

@@ -38,14 +38,18 @@ class File {
 };
 
 /// A file that is written beside its target, and takes the target's place only once it is whole.
+/// A read-only target is refused. A pipe or a device is written to directly.
 class Replacement {
  public:
   explicit Replacement(const std::filesystem::path& target);
+  /// Goes on from what `partial` holds, and leaves that file for the next try unless it commits.
+  Replacement(const std::filesystem::path& target, std::filesystem::path partial);
   Replacement(const Replacement&) = delete;
   Replacement& operator=(const Replacement&) = delete;
   ~Replacement();
 
-  void append(std::string_view bytes) { file_.append(bytes); }
+  void append(std::string_view bytes);
+  std::size_t size() const { return file_.size(); }
   /// For a library that writes by name.
   const std::filesystem::path& path() const { return path_; }
   void commit();
@@ -54,6 +58,8 @@ class Replacement {
   std::filesystem::path target_;
   std::filesystem::path path_;
   File file_;
+  bool temporary_ = false;
+  bool on_terminal_ = false;
 };
 
 /// By a Replacement, so that `path` is always either old or new, and whole.

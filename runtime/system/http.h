@@ -1,17 +1,38 @@
+// One HTTP request, by the system's own library, which takes its proxy from HTTPS_PROXY and the
+// like.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace convlet {
 
-/// Is given each part as it arrives, and the size of the whole or 0. It stops the transfer with
-/// false.
-using Receiver = std::function<bool(std::string_view part, std::size_t total)>;
+struct HttpAnswer {
+  int status = 0;          // 0 if no server answered
+  std::size_t length = 0;  // of the body, or 0 if it is not known
+  std::string location{};  // of a redirection, as a whole URL
+  int retry_after = 0;     // in seconds
+  std::string failure{};   // why the connection failed or broke, if it did
 
-/// Follows redirections. Returns what went wrong, or nothing.
-std::string http_get(const std::string& url, const Receiver& receive);
+  bool succeeded() const { return status / 100 == 2; }
+};
+
+struct HttpRequest {
+  std::string url;
+  std::vector<std::string> headers;  // each "Name: value"
+  /// Is given each part of a successful answer as it arrives. It stops the transfer with false.
+  std::function<bool(const HttpAnswer&, std::string_view part)> receive;
+  /// Is called between parts, and where the system allows while waiting. It may throw.
+  std::function<void()> on_wait;
+};
+
+constexpr int connect_seconds = 10;
+constexpr int silence_seconds = 30;
+
+/// Does not follow redirections, since WinINet would send every header on to the next host.
+HttpAnswer http_get(const HttpRequest& request);
 
 }  // namespace convlet

@@ -16,6 +16,8 @@ constexpr Handle no_file = -1;
 
 Handle open_to_read(const std::filesystem::path& path, std::error_code& error);
 Handle open_to_write(const std::filesystem::path& path, std::error_code& error);
+/// Keeps what the file holds.
+Handle open_to_extend(const std::filesystem::path& path, std::error_code& error);
 /// A new file that is gone once it is closed, however the process ends.
 Handle open_scratch(const std::filesystem::path& path, std::error_code& error);
 void close(Handle file);
@@ -33,7 +35,17 @@ std::error_code sync_and_rename(Handle file, const std::filesystem::path& path,
 /// Whether another program holds the file so that it cannot be replaced, as Excel does.
 bool is_locked(const std::filesystem::path& path);
 
-/// A pipe, or a device such as /dev/null or NUL.
+/// Reserves a name, which need not exist, until the handle is closed or the process ends. Sets
+/// `taken` if another handle has it. Gives no_file then, and where the file system has no locks.
+Handle reserve(const std::filesystem::path& path, bool& taken);
+
+/// Whether the file exists and is protected from writing. Its mode binds even the superuser.
+bool is_read_only(const std::filesystem::path& path);
+
+bool is_terminal(Handle file);
+
+/// A pipe, a device such as /dev/null or NUL, or a name for an open descriptor, such as
+/// /dev/stdout.
 bool is_stream(const std::filesystem::path& path);
 
 std::string host_name();

@@ -3,13 +3,9 @@
 #include <filesystem>
 #include <string>
 
-#include "runtime/system/platform.h"
-
 namespace convlet {
 
-/// What follows the path in the error of a library that is not there.
-constexpr const char* no_such_library =
-    on_windows ? ": there is no such DLL" : ": cannot open shared object file";
+enum class LoadFault { none, absent, dependency_absent, no_memory, small_paging_file, other };
 
 /// A library loaded at run time. It stays loaded, since NVIDIA's cannot be unloaded safely.
 class SharedLibrary {
@@ -18,6 +14,9 @@ class SharedLibrary {
   explicit SharedLibrary(const std::string& path);
 
   const std::string& error() const { return error_; }
+  LoadFault fault() const { return fault_; }
+  /// With LoadFault::dependency_absent, the name of the file, if it is known.
+  const std::string& dependency() const { return dependency_; }
   /// Where it was found.
   std::string path() const;
   /// Null if there is none.
@@ -26,6 +25,8 @@ class SharedLibrary {
  private:
   void* handle_;
   std::string error_;
+  LoadFault fault_ = LoadFault::none;
+  std::string dependency_;
 };
 
 /// Whether a library's file ends before its header says. Loading such a file would crash.

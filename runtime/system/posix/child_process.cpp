@@ -82,6 +82,7 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
   } else if (!wait_for(child, status, in_time)) {
     kill(child, SIGKILL);
     wait_for(child, status, within(std::chrono::seconds(1)));
+    outcome.hung = true;
     outcome.failure = fmt::format("hung, and was stopped after {:g} s", time_limit.count());
   } else if (WIFSIGNALED(status)) {
     outcome.failure = fmt::format("crashed ({})", strsignal(WTERMSIG(status)));

@@ -7,6 +7,9 @@
 
 #include <cerrno>
 #include <csignal>
+#include <optional>
+
+#include "runtime/system/text.h"
 
 namespace convlet::os {
 namespace {
@@ -25,6 +28,18 @@ Handle open_with(int flags, mode_t mode, const fs::path& path, std::error_code& 
   return checked(error, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, mode); });
 }
 
+/// 1 for /dev/stdout, /dev/fd/1 or a link to either.
+std::optional<int> descriptor_named(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links) {
+    if (fs::equivalent(path.parent_path(), "/proc/self/fd", error))
+      return parse_number<int>(path.filename().string());
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Handle open_to_read(const fs::path& path, std::error_code& error) {
@@ -32,7 +47,14 @@ Handle open_to_read(const fs::path& path, std::error_code& error) {
 }
 
 Handle open_to_write(const fs::path& path, std::error_code& error) {
+  // Opened by name, a file that the shell is appending to would start again from nothing.
+  if (const std::optional<int> descriptor = descriptor_named(path))
+    return checked(error, [&] { return fcntl(*descriptor, F_DUPFD_CLOEXEC, 0); });
   return open_with(O_WRONLY | O_CREAT | O_TRUNC, 0666, path, error);
+}
+
+Handle open_to_extend(const fs::path& path, std::error_code& error) {
+  return open_with(O_WRONLY | O_CREAT | O_APPEND, 0666, path, error);
 }
 
 Handle open_scratch(const fs::path& path, std::error_code& error) {
@@ -73,9 +95,37 @@ std::error_code sync_and_rename(Handle file, const fs::path& path, const fs::pat
 
 bool is_locked(const fs::path& /*path*/) { return false; }
 
+// The lock is on one byte of the folder, chosen by the name, so a killed run leaves no lock file.
+// A folder takes only shared locks: each run takes one, and then looks for another's.
+Handle reserve(const fs::path& path, bool& taken) {
+  taken = false;
+  std::error_code error;
+  const Handle folder = open_to_read(path.parent_path() / ".", error);
+  if (error) return no_file;
+  struct flock byte {};
+  byte.l_type = F_RDLCK;
+  byte.l_start = static_cast<off_t>(std::hash<std::string>{}(path.filename().string()) >> 2);
+  byte.l_len = 1;
+  if (fcntl(folder, F_OFD_SETLK, &byte) == 0) {
+    byte.l_type = F_WRLCK;
+    taken = fcntl(folder, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
+    if (!taken) return folder;
+  }
+  close(folder);
+  return no_file;
+}
+
+bool is_read_only(const fs::path& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 &&
+         ((status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 || access(path.c_str(), W_OK) != 0);
+}
+
+bool is_terminal(Handle file) { return isatty(file) == 1; }
+
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_other(path, ignored);
+  return fs::is_other(path, ignored) || descriptor_named(path);
 }
 
 std::string host_name() {

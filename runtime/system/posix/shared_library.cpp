@@ -7,11 +7,27 @@
 #include <cstring>
 #include <fstream>
 
+#include "runtime/system/text.h"
+
 namespace convlet {
 
 SharedLibrary::SharedLibrary(const std::string& path)
     : handle_(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)),
-      error_(handle_ == nullptr ? dlerror() : "") {}
+      error_(handle_ == nullptr ? dlerror() : "") {
+  if (handle_ != nullptr) return;
+  // dlopen has no error codes, only glibc's words.
+  const std::size_t name_end = error_.find(": cannot open shared object file");
+  if (contains(error_, "Cannot allocate memory") || contains(error_, "failed to map segment")) {
+    fault_ = LoadFault::no_memory;
+  } else if (name_end == std::string::npos) {
+    fault_ = LoadFault::other;
+  } else if (error_.substr(0, name_end) == path) {
+    fault_ = LoadFault::absent;
+  } else {
+    fault_ = LoadFault::dependency_absent;
+    dependency_ = error_.substr(0, name_end);
+  }
+}
 
 std::string SharedLibrary::path() const {
   const link_map* loaded = nullptr;

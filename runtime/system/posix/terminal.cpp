@@ -1,9 +1,11 @@
 #include "runtime/system/terminal.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "runtime/system/environment.h"
 
@@ -11,6 +13,19 @@ namespace convlet {
 
 void prepare_process() {
   std::signal(SIGXFSZ, SIG_IGN);  // a file past the size limit is then an error like any other
+  std::signal(SIGPIPE, SIG_IGN);
+  // Or the next file to be opened would take the descriptor, and messages would be written into it.
+  // Opened for reading, it still refuses what is written to it.
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+}
+
+bool output_is_terminal() { return isatty(STDOUT_FILENO) == 1; }
+
+void end_on_broken_pipe() {
+  std::signal(SIGPIPE, SIG_DFL);
+  std::raise(SIGPIPE);
+  std::_Exit(128 + SIGPIPE);  // the signal was blocked
 }
 
 int terminal_width() {

@@ -76,6 +76,7 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
   } else {
     TerminateProcess(made.hProcess, 1);
     WaitForSingleObject(made.hProcess, 1000);
+    outcome.hung = true;
     outcome.failure = fmt::format("hung, and was stopped after {:g} s", time_limit.count());
   }
   return outcome;

@@ -42,6 +42,10 @@ Handle open_to_write(const fs::path& path, std::error_code& error) {
   return open_with(GENERIC_WRITE, is_stream(path) ? OPEN_EXISTING : CREATE_ALWAYS, 0, path, error);
 }
 
+Handle open_to_extend(const fs::path& path, std::error_code& error) {
+  return open_with(GENERIC_WRITE, OPEN_ALWAYS, 0, path, error);
+}
+
 Handle open_scratch(const fs::path& path, std::error_code& error) {
   return open_with(GENERIC_READ | GENERIC_WRITE, CREATE_NEW, FILE_FLAG_DELETE_ON_CLOSE, path,
                    error);
@@ -82,6 +86,25 @@ bool is_locked(const fs::path& path) {
   std::error_code error;
   if (const Handle file = open_with(DELETE, OPEN_EXISTING, 0, path, error); !error) close(file);
   return error.value() == ERROR_SHARING_VIOLATION;
+}
+
+// The system deletes the lock file however the process ends.
+Handle reserve(const fs::path& path, bool& taken) {
+  const fs::path lock = path.parent_path() / (L"." + path.filename().native() + L".lock");
+  HANDLE file = CreateFileW(lock.c_str(), GENERIC_WRITE, 0, nullptr, OPEN_ALWAYS,
+                            FILE_ATTRIBUTE_HIDDEN | FILE_FLAG_DELETE_ON_CLOSE, nullptr);
+  taken = file == INVALID_HANDLE_VALUE && GetLastError() == ERROR_SHARING_VIOLATION;
+  return std::bit_cast<Handle>(file);
+}
+
+bool is_read_only(const fs::path& path) {
+  const DWORD attributes = GetFileAttributesW(path.c_str());
+  return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_READONLY) != 0;
+}
+
+bool is_terminal(Handle file) {
+  DWORD mode = 0;
+  return GetConsoleMode(std::bit_cast<HANDLE>(file), &mode) != 0;
 }
 
 bool is_stream(const fs::path& path) {

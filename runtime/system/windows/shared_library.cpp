@@ -42,12 +42,16 @@ SharedLibrary::SharedLibrary(const std::string& path) {
   const std::error_code cause = os::last_error();
   if (cause.value() != ERROR_MOD_NOT_FOUND) {
     error_ = fmt::format("{}: error {} ({})", path, cause.value(), cause.message());
+    fault_ =
+        cause.value() == ERROR_COMMITMENT_LIMIT ? LoadFault::small_paging_file : LoadFault::other;
   } else if (std::error_code ignored; !file.has_parent_path() || !fs::exists(file, ignored)) {
-    error_ = path + no_such_library;
+    error_ = path + ": there is no such DLL";
+    fault_ = LoadFault::absent;
   } else {
-    const std::string needed = missing_import(file);
+    fault_ = LoadFault::dependency_absent;
+    dependency_ = missing_import(file);
     error_ = fmt::format("{} needs {}, which is missing", file.filename().string(),
-                         needed.empty() ? "another DLL" : needed);
+                         dependency_.empty() ? "another DLL" : dependency_);
   }
 }
 

@@ -23,6 +23,10 @@ void prepare_process() {
   if (SetConsoleOutputCP(CP_UTF8) != 0) std::atexit([] { SetConsoleOutputCP(before); });
 }
 
+bool output_is_terminal() { return _isatty(_fileno(stdout)) != 0; }
+
+void end_on_broken_pipe() { std::_Exit(1); }
+
 int terminal_width() {
   HANDLE console = GetStdHandle(STD_ERROR_HANDLE);
   DWORD mode = 0;

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace convlet {
+
+/// Spells out, as \u001b, the characters that a terminal would obey: a file's name or a label could
+/// hold any. Line feeds and tabs stay.
+std::string escape_controls(std::string_view text);
+
+}  // namespace convlet
