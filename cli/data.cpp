@@ -35,6 +35,7 @@ Json data_json(const Dataset& data) {
   Json json{{"classes", data.classes()},    {"shape", {shape.channels, shape.height, shape.width}},
             {"splits", Json::object()},     {"per_class", Json::object()},
             {"imbalance", imbalance(data)}, {"skipped", Json::array()}};
+  json["description"] = data.description();
   for (const auto& [name, split] : splits) {
     if (data.size(split) == 0) continue;
     json["splits"][name] = data.size(split);
@@ -61,7 +62,7 @@ std::string count_table(const Dataset& data) {
 
 std::string data_text(const Dataset& data) {
   std::string text = fmt::format(
-      "images of {}, {}\n\n{}", data.shape().to_string(),
+      "read as {}\nimages of {}, {}\n\n{}", data.description(), data.shape().to_string(),
       data.classes().empty() ? "with no labels" : fmt::format("{} classes", data.classes().size()),
       count_table(data));
   if (const double ratio = imbalance(data); data.classes().size() > 1)
@@ -84,6 +85,7 @@ std::string data_text(const Dataset& data) {
 void run(const DataCommand& command) {
   check_outputs({command.arrays, command.preview}, {command.data.source});
   const Dataset data = command.data.open({.need_labels = false}, command.common);
+  check_outputs({command.arrays, command.preview}, data.files());
   if (!command.arrays.empty()) data.save_npz(command.arrays);
   if (!command.preview.empty())
     data.save_preview(command.preview, command.data.augmentation, command.common.seed);

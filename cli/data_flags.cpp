@@ -5,6 +5,17 @@
 
 namespace convlet::cli {
 
+void ColumnFlags::declare(Command& command) {
+  command.text({"--label-column", "NAME", "A table's column of classes, by name or number from 1"},
+               label);
+  command.text({"--image-column", "NAME", "A table's column of image files, or of pixels"}, image);
+}
+
+void ColumnFlags::apply(DatasetOptions& options) const {
+  options.label_column = label;
+  options.image_column = image;
+}
+
 void DataFlags::declare(Command& command) {
   command.positional("DATA", source, data_help);
   command.option({"--class-names", "A,B,...", "The classes in order, or names for numbered ones"},
@@ -13,6 +24,7 @@ void DataFlags::declare(Command& command) {
                    if (class_names.size() < 2)
                      throw UsageError("give at least two names, with commas between them");
                  });
+  columns.declare(command);
   command.shape("Convert the images to this (default: as they are, or 64x64 if large or mixed)",
                 shape);
   command.choice("--resize", resize,
@@ -28,6 +40,7 @@ void DataFlags::declare(Command& command) {
 
 Dataset DataFlags::open(DatasetOptions options, const CommonFlags& common) const {
   options.class_names = class_names;
+  columns.apply(options);
   if (shape) options.shape = shape;
   options.resize = resize.value_or(options.resize);
   options.invert = invert.value_or(options.invert);
@@ -37,6 +50,7 @@ Dataset DataFlags::open(DatasetOptions options, const CommonFlags& common) const
 
 Dataset open_data(const std::string& source, DatasetOptions options, const CommonFlags& common) {
   options.max_memory = common.device.image_memory();
+  options.memory_limit = common.device.memory_limit;
   options.threads = common.device.threads;
   options.on_warning = print_warning;
   if (!common.quiet) options.on_progress = show_loading;

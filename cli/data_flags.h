@@ -8,6 +8,15 @@
 
 namespace convlet::cli {
 
+/// Which columns of a table to read.
+struct ColumnFlags {
+  std::string label;
+  std::string image;
+
+  void declare(Command& command);
+  void apply(DatasetOptions& options) const;
+};
+
 struct DataFlags {
   std::string source;
   std::vector<std::string> class_names;
@@ -16,6 +25,7 @@ struct DataFlags {
   std::optional<bool> invert;
   bool skip_bad_files = false;
   Augmentation augmentation;
+  ColumnFlags columns;
 
   void declare(Command& command);
   /// The flags that were given win over `options`.

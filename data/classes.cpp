@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
+#include <cstdlib>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "runtime/system/fail.h"
@@ -27,10 +29,34 @@ bool stand_for(const std::vector<std::string>& found, const std::vector<std::str
          std::ranges::find_first_of(found, names) == found.end();
 }
 
+/// Null if the text is not UTF-8.
+std::optional<std::string> normal_form(const std::string& text, utf8proc_custom_func change) {
+  utf8proc_uint8_t* bytes = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map_custom(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                          &bytes, UTF8PROC_COMPOSE, change, nullptr);
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+  if (size < 0) return std::nullopt;
+  return std::string(bytes, bytes + size);
+}
+
+/// Also equal for 7 and 007, as a folder and a table may spell one class.
+std::string loosely(const std::string& name) {
+  const std::optional<std::int64_t> number = parse_number<std::int64_t>(name);
+  return number ? std::to_string(*number) : without_case(name);
+}
+
 }  // namespace
 
+std::string composed(const std::string& text) { return normal_form(text, nullptr).value_or(text); }
+
 std::string without_case(const std::string& name) {
-  return name.size() > 1 ? lower_case(name) : name;
+  std::string normal = composed(name);
+  const auto starts_a_letter = [](unsigned char byte) { return (byte & 0xC0) != 0x80; };
+  if (std::ranges::count_if(normal, starts_a_letter) < 2) return normal;
+  return normal_form(normal, [](utf8proc_int32_t letter,
+                                void* /*data*/) { return utf8proc_tolower(letter); })
+      .value_or(normal);
 }
 
 Classes Classes::sorted(std::vector<std::string> found) {
@@ -49,16 +75,20 @@ Classes Classes::named(std::vector<std::string> names, const std::vector<std::st
 
 Classes Classes::in_places_of(const Classes& earlier) const {
   if (ordered_by_user || names.size() != earlier.names.size()) return *this;
-  if (std::ranges::is_permutation(names, earlier.numbers)) return earlier;
-  const auto among = [](const std::vector<std::string>& list, const std::string& name) {
-    return std::ranges::count(list, name) > 0;
+  const auto set_of = [](const std::vector<std::string>& list) {
+    std::set<std::string> set;
+    for (const std::string& name : list) set.insert(composed(name));
+    return set;
   };
+  const std::set<std::string> these = set_of(names);
+  if (these == set_of(earlier.numbers)) return earlier;
+  const std::set<std::string> those = set_of(earlier.names);
   Classes result{earlier.names};
   auto spare = names.begin();
   for (std::string& name : result.names) {
-    if (among(names, name)) continue;
-    while (among(earlier.names, *spare)) ++spare;
-    name = *spare++;
+    if (these.contains(composed(name))) continue;
+    while (spare != names.end() && those.contains(composed(*spare))) ++spare;
+    if (spare != names.end()) name = *spare++;
   }
   return result;
 }
@@ -72,25 +102,22 @@ std::vector<int> Classes::match(const std::vector<std::string>& found, const std
     const std::string key = !by_number        ? names[i]
                             : numbers.empty() ? std::to_string(i)
                                               : numbers[i];
-    exact[key] = i;
-    loose.try_emplace(without_case(key), i);
+    exact[composed(key)] = i;
+    loose.try_emplace(loosely(key), i);
   }
   std::vector<int> indices;
   for (const std::string& name : found) {
-    if (!exact.contains(name) && !loose.contains(without_case(name)))
+    const std::string normal = composed(name);
+    if (!exact.contains(normal) && !loose.contains(loosely(name)))
       fail("{} has the class '{}', which is not among the {} of {} ({}); rename or remove it",
            source, printable(name), names.size(), owner,
            printable(fmt::format("{}", fmt::join(names, ", "))));
-    indices.push_back(exact.contains(name) ? exact[name] : loose[without_case(name)]);
+    indices.push_back(exact.contains(normal) ? exact[normal] : loose[loosely(name)]);
   }
   return indices;
 }
 
-bool is_utf8(const std::string& text) try {
-  return std::filesystem::path(text).u32string(), true;
-} catch (const std::filesystem::filesystem_error&) {
-  return false;
-}
+bool is_utf8(const std::string& text) { return normal_form(text, nullptr).has_value(); }
 
 void check_class_names(const std::vector<std::string>& names) {
   if (names.size() < 2)

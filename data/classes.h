@@ -27,6 +27,9 @@ struct Classes {
                          std::string_view owner) const;
 };
 
+/// In Unicode's composed form, where macOS writes an accent apart from its letter.
+std::string composed(const std::string& text);
+
 /// Equal for "Cat" and "cat", but not for "A" and "a", which are classes of handwriting.
 std::string without_case(const std::string& name);
 

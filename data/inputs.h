@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,5 +19,11 @@ struct NamedImages {
 /// The options must have a shape.
 NamedImages read_inputs(const std::vector<std::string>& inputs, const DatasetOptions& options,
                         std::optional<Split> split);
+
+/// The same images in the same order, in blocks of at most 4,096 that fit options.max_memory. No
+/// block is empty, and `visit` may move from it.
+void for_each_input_block(const std::vector<std::string>& inputs, const DatasetOptions& options,
+                          std::optional<Split> split,
+                          const std::function<void(NamedImages&)>& visit);
 
 }  // namespace convlet

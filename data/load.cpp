@@ -1,11 +1,14 @@
-// From a path to images: all of a data set, or the inputs of a prediction.
+// From a path to a data set.
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "data/collector.h"
 #include "data/dataset_impl.h"
-#include "data/inputs.h"
-#include "data/readers/image_file.h"
+#include "data/readers/csv.h"
+#include "data/readers/data_file.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -24,6 +27,40 @@ void drop_loose_files(Source& source, const Collector& collector) {
                              loose, source.name, source.files[0]));
   source.files.erase(source.files.begin(), source.files.begin() + loose);
   std::erase(labels, Labels::none);
+}
+
+/// Measurements and ids are a column's likeliest contents after classes.
+void check_are_classes(const Source& source, const Labels& labels, const Collector& collector) {
+  const auto fraction = std::ranges::find_if(labels.names, [](const std::string& name) {
+    const double number = number_in(name).value_or(0);
+    return std::isfinite(number) && number != std::floor(number);
+  });
+  const std::size_t classes = labels.names.size();
+  const bool many = classes >= 5 && 2 * classes > labels.of_image.size();
+  const std::string fix = source.typed_labels ? fmt::format("choose the column of classes with {}",
+                                                            option("label_column"))
+                                              : "give each image a class that others share";
+  if (fraction != labels.names.end() && many && source.typed_labels &&
+      collector.options().need_labels)
+    fail("{} has {} different labels such as {}, which are measurements and not classes; {}",
+         source.name, classes, printable(*fraction), fix);
+  if (fraction != labels.names.end())
+    collector.warn(fmt::format(
+        "labels such as {} in {} are fractions, and each is taken for a class; if they are "
+        "measurements, {}",
+        printable(*fraction), source.name, fix));
+  else if (many)
+    collector.warn(fmt::format("{} has {} classes for only {} images; if those are ids, {}",
+                               source.name, classes, labels.of_image.size(), fix));
+
+  const std::set<std::string_view> names(labels.names.begin(), labels.names.end());
+  for (const std::string_view name : names)
+    if (const std::size_t gap = name.find_first_of(" ;|,");
+        source.typed_labels && gap != std::string::npos && names.contains(name.substr(0, gap)) &&
+        names.contains(trimmed(name.substr(gap + 1))))
+      return collector.warn(fmt::format(
+          "'{}' in {} is taken for one class, though it names two; give each image one label",
+          printable(name), source.name));
 }
 
 /// What the user may not have meant to be a class.
@@ -48,6 +85,7 @@ Classes classes_of(const Source& source, const Labels& labels, const Collector& 
   check_labels(source, labels, collector);
   const std::vector<std::string>& given = collector.options().class_names;
   if (!given.empty()) return Classes::named(given, Classes::sorted(labels.names).names);
+  check_are_classes(source, labels, collector);
   if (!source.typed_labels) return Classes::sorted(labels.names);
 
   std::vector<int> uses(labels.names.size());
@@ -79,19 +117,66 @@ bool keep_unlabelled(const Source& source, bool is_first, const Collector& colle
   return !collector.options().need_labels;
 }
 
+void add_once(std::vector<std::string>& list, const std::string& text) {
+  if (!text.empty() && std::ranges::count(list, text) == 0) list.push_back(text);
+}
+
+std::string describe(const Sources& sources, const Dataset::Impl& data) {
+  std::vector<std::string> layouts;
+  std::vector<std::string> sizes;
+  std::vector<std::string> notes;
+  for (const Split split : all_splits) {
+    const std::optional<Source>& source = sources.splits.at(static_cast<std::size_t>(split));
+    if (!source || data[split].images.count() == 0) continue;
+    add_once(layouts, source->layout);
+    sizes.push_back(fmt::format("{} {}", data[split].images.count(), name_of(split)));
+    for (const std::string& note : source->notes) add_once(notes, note);
+    if (source->emnist) add_once(notes, "transposed");
+  }
+  if (!sources.archives.empty()) add_once(notes, "read from an archive");
+  if (!data.skipped.empty()) notes.push_back(fmt::format("{} skipped", data.skipped.size()));
+  // What has no splits is only kept as one for training.
+  if (sizes.size() == 1 && data[Split::train].images.count() > 0)
+    sizes[0] = std::to_string(data[Split::train].images.count());
+  notes.insert(notes.begin(),
+               {fmt::format("{}", fmt::join(layouts, ", and ")),
+                fmt::format("{} images of {}", fmt::join(sizes, " + "), data.shape.to_string())});
+  return printable(fmt::format("{}", fmt::join(notes, "; ")), 1000);
+}
+
+/// Those of every split, even one that is not read.
+std::vector<std::string> files_on_disk(const Sources& sources) {
+  std::vector<std::string> files;
+  const auto add = [&](const std::filesystem::path& path) {
+    if (std::string file = path_on_disk(path).string(); files.empty() || files.back() != file)
+      files.push_back(std::move(file));
+  };
+  for (const std::optional<Source>& source : sources.splits) {
+    if (!source) continue;
+    std::ranges::for_each(source->data_files, add);
+    std::ranges::for_each(source->listed, add);
+  }
+  return files;
+}
+
 }  // namespace
 
 Dataset Dataset::open(const std::string& source, const DatasetOptions& options) {
   if (!options.class_names.empty()) check_class_names(options.class_names);
   Collector collector(options);
   Sources sources = find_sources(source, options);
+  std::vector<std::string> files = files_on_disk(sources);
   if (const auto& test = sources[Split::test];
       options.test_only && test && (test->read || !test->labels.names.empty()))
     sources[Split::train] = sources[Split::validation] = std::nullopt;
 
   bool is_first = true;
+  std::set<std::string> warned;
   for (std::optional<Source>& found : sources.splits) {
     if (!found) continue;
+    for (const std::string& warning : found->warnings)
+      if (warned.insert(warning).second) collector.warn(warning);
+    for (const std::string& file : std::exchange(found->listed, {})) found->files.push_back(file);
     drop_loose_files(*found, collector);
     if (!found->read && found->labels.names.empty() &&
         !keep_unlabelled(*found, is_first, collector))
@@ -109,7 +194,7 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
     is_first = std::exchange(data->shape, images.shape()).channels == 0;
     if (labels.names.empty()) {
       if (!found->read || keep_unlabelled(*found, is_first, collector))
-        (*data)[split].images = std::move(images);
+        (*data)[split] = {std::move(images), {}, {}, std::move(found->files)};
       continue;
     }
     if (std::ranges::count(labels.of_image, Labels::none) > 0)
@@ -120,44 +205,12 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
         labels.names, fmt::format("the {} split of {}", name_of(split), source),
         options.class_names.empty() ? "the training images" : option("class_names").text());
     for (std::int32_t& label : labels.of_image) label = indices[label];
-    (*data)[split] = {std::move(images), std::move(labels.of_image)};
+    (*data)[split] = {std::move(images), std::move(labels.of_image), {}, std::move(found->files)};
   }
   data->skipped = std::move(collector.skipped);
+  data->files = std::move(files);
+  data->description = describe(sources, *data);
   return Dataset(std::move(data));
-}
-
-NamedImages read_inputs(const std::vector<std::string>& inputs, const DatasetOptions& options,
-                        std::optional<Split> split) {
-  Collector collector(options);
-  std::vector<std::string> names;
-  Source files{"the input", ""};  // those that come in a row are decoded together, in parallel
-  const auto decode_files = [&] {
-    if (files.files.empty()) return;
-    collector.collect(files);
-    std::ranges::move(files.files, std::back_inserter(names));
-    files = {"the input", ""};
-  };
-  for (const std::string& input : inputs) {
-    if (std::error_code ignored;
-        has_image_name(input) && !std::filesystem::is_directory(input, ignored)) {
-      files.files.push_back(input);
-      continue;
-    }
-    Sources sources = find_sources(input, options);
-    const Split chosen = split.value_or(*std::ranges::find_if(
-        splits_to_judge_on, [&](Split one) { return sources[one].has_value(); }));
-    if (!sources[chosen]) fail("{} has no {} split; choose another", input, name_of(chosen));
-    if (!sources[chosen]->read) {
-      std::ranges::move(sources[chosen]->files, std::back_inserter(files.files));
-      continue;
-    }
-    decode_files();
-    collector.collect(*sources[chosen]);
-    for (std::size_t i = 0; names.size() < collector.count(); ++i)
-      names.push_back(fmt::format("{}[{}]", input, i));
-  }
-  decode_files();
-  return {collector.take(), std::move(names)};
 }
 
 }  // namespace convlet

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/classes.h"
 #include "data/readers/image_file.h"
 #include "data/readers/readers.h"
 #include "runtime/system/fail.h"
@@ -12,72 +13,135 @@ namespace {
 
 constexpr int max_wrappers = 4;
 
-std::size_t class_count(const Sources& sources) {
-  for (const auto& source : sources.splits)
-    if (source) return source->labels.names.size();
-  return 0;
-}
-
-/// Such as train.csv and mnist_test.csv, but not train_log.csv. With `listed`, also labels.csv.
-Sources find_tables(const Listing& listing, bool listed) {
-  Sources sources;
-  for (const std::string& name : listing.files) {
-    const std::vector<std::string> words = words_of(name.substr(0, name.find('.')));
-    if (!has_table_name(name) || words.empty() || name.ends_with(".txt")) continue;
-    const fs::path path = listing.folder / name;
-    if (listed && words.size() == 1 && is_one_of(words[0], {"labels", "manifest"}))
-      return table_file(path);
-    if (const auto split = split_named(words.back()))
-      for (auto& source : table_file(path).splits)
-        if (source) sources.add(*split, std::move(*source), listing.folder.string());
-  }
+/// For readers that leave it unsaid.
+Sources described(Sources sources, const char* layout, std::vector<fs::path> files = {}) {
+  for (std::optional<Source>& source : sources.splits)
+    if (source && source->layout.empty()) source->layout = layout;
+  if (Source* first = sources.first())
+    std::ranges::move(files, std::back_inserter(first->data_files));
   return sources;
 }
 
-Sources find_in_folder(const fs::path& folder, int wrappers) {
-  const Listing listing(folder);
-  for (const auto find : {find_idx, find_cifar})
-    if (Sources sources = find(listing); !sources.empty()) return sources;
+/// Arrays come with their labels beside them, or in a folder below.
+std::vector<fs::path> files_like(bool (*is_wanted)(const fs::path&), const Listing& listing) {
+  std::vector<fs::path> files;
+  for (const std::string& name : listing.files)
+    if (is_wanted(name)) files.push_back(listing.folder / name);
+  for (const std::string& name : listing.folders)
+    if (is_wanted(name) || lower_case(name) == "raw") {
+      const Listing inner(listing.folder / name);
+      for (const std::string& file : inner.files)
+        if (is_wanted(file)) files.push_back(inner.folder / file);
+    }
+  return files;
+}
+
+/// Archives count as folders where they are all the data, as a competition's train.zip is, but not
+/// beside images, of which they are likely to be a copy.
+Listing with_archives_opened(const fs::path& folder, Search& search) {
+  Listing listing(folder);
+  const auto has = [&](const auto& is_wanted) {
+    return std::ranges::any_of(listing.files, is_wanted);
+  };
+  if (!has(has_archive_name) || !listing.folders.empty() || has(has_image_name) ||
+      has(has_numpy_name) || has(has_idx_name))
+    return listing;
+  const bool has_tables =
+      has([](const std::string& name) { return has_table_name(name) && !name.ends_with(".txt"); });
+  for (const std::string& name : listing.files) {
+    const fs::path stem = fs::path(name).stem();
+    const bool holds_images = split_named(name) || contains(lower_case(name), "im");
+    if (has_archive_name(name) && !is_data_file(folder / stem) && (!has_tables || holds_images))
+      search.archives.push_back(open_archive(folder / name, search.options.should_stop));
+  }
+  return Listing(folder);
+}
+
+Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
+  const Listing listing = with_archives_opened(folder, search);
+  if (Sources idx = find_idx(listing); !idx.empty())
+    return described(std::move(idx), "IDX files", files_like(has_idx_name, listing));
+  if (Sources cifar = find_cifar(listing); !cifar.empty()) return cifar;
+  if (Sources birds = find_birds(listing, search); !birds.empty()) return birds;
 
   // An archive often unpacks into a folder of its own name.
   if (listing.folders.size() == 1 && wrappers < max_wrappers &&
       std::ranges::none_of(listing.files, [](const auto& name) {
-        return has_image_name(name) || has_numpy_name(name) ||
-               (has_table_name(name) && !name.ends_with(".txt"));
+        return has_image_name(name) || has_numpy_name(name) || has_table_name(name);
       })) {
     const fs::path inner = folder / listing.folders[0];
-    if (std::ranges::none_of(Listing(inner).files,
+    if (has_archive_name(inner) ||
+        std::ranges::none_of(Listing(inner).files,
                              [&](const auto& name) { return is_image_file(inner / name); }))
-      return find_in_folder(inner, wrappers + 1);
+      return find_in_folder(inner, search, wrappers + 1);
   }
 
-  Sources folders = find_image_folders(listing);
-  const bool labelled = class_count(folders) > 1;
-  if (labelled && std::ranges::any_of(listing.folders, [](const auto& name) {
-        return split_named(name).has_value();
-      }))
-    return folders;
-  if (Sources tables = find_tables(listing, !labelled); !tables.empty()) return tables;
-  if (labelled) return folders;
-  Sources arrays = find_numpy(listing);
-  return arrays.empty() ? folders : arrays;
+  Sources found = find_images_and_tables(listing, search);
+  const Source* first = found.first();
+  if (first != nullptr && (!first->data_files.empty() || first->labels.names.size() > 1))
+    return found;
+  if (Sources arrays = find_numpy(listing); !arrays.empty())
+    return described(std::move(arrays), "NumPy arrays", files_like(has_numpy_name, listing));
+  // Beside a README.txt, say.
+  if (first == nullptr && listing.folders.size() == 1 && wrappers < max_wrappers)
+    return find_in_folder(folder / listing.folders[0], search, wrappers + 1);
+  return found;
 }
 
-Sources find_in_file(const fs::path& path) {
-  if (is_image_file(path))
-    return {{Source{path.string(),
-                    "put the images of each class in a subfolder, and give the folder above those",
-                    {path.string()}}}};
-  if (has_numpy_name(path)) return numpy_file(path);
-  if (has_table_name(path)) return table_file(path);
-  if (has_idx_name(path)) return {{idx_file(path)}};
+Sources find_in_file(const fs::path& path, Search& search) {
+  if (has_archive_name(path)) {
+    search.archives.push_back(open_archive(path, search.options.should_stop));
+    return find_in_folder(path, search, 0);
+  }
+  if (is_image_file(path)) {
+    Source image{path.string(),
+                 "put the images of each class in a subfolder, and give the folder above those"};
+    image.add(path.string(), "");
+    return described({{std::move(image)}}, "an image");
+  }
+  if (has_numpy_name(path)) {
+    std::vector<fs::path> files = files_like(has_numpy_name, Listing(path.parent_path()));
+    std::erase_if(files, [&](const fs::path& file) {
+      return !split_named(path.stem().string()) ||
+             split_named(file.stem().string()) != split_named(path.stem().string());
+    });
+    files.push_back(path);
+    return described(numpy_file(path), "NumPy arrays", std::move(files));
+  }
+  if (has_table_name(path)) return table_file(path, search);
+  if (has_idx_name(path))
+    return described({{idx_file(path)}}, "IDX files",
+                     files_like(has_idx_name, Listing(path.parent_path())));
   const std::string suffix = lower_case(path.extension().string());
   fail("{} is not an image, or data that Convlet reads; {}", path.string(),
-       is_one_of(suffix, {".zip", ".tar", ".gz", ".tgz", ".xz", ".7z", ".rar"})
-           ? "unpack it, and give the folder"
-       : is_one_of(suffix, {".xlsx", ".xls", ".ods"}) ? "save it as CSV"
-       : suffix == ".bin" ? "for CIFAR, give the folder that holds this file"
-                          : "give a folder of images, or an IDX, CSV, .npy or .npz file");
+       is_one_of(suffix, {".gz", ".xz", ".bz2", ".7z", ".rar"}) ? "unpack it, and give the folder"
+       : is_one_of(suffix, {".xlsx", ".xls", ".ods"})           ? "save it as CSV"
+       : suffix == ".bin"
+           ? "for CIFAR, give the folder that holds this file"
+           : "give a folder of images, a zip or tar archive, or an IDX, CSV, .npy or .npz file");
+}
+
+/// A path may lead into an archive, as photos.zip/train does.
+void open_archives_above(const fs::path& path, Search& search) {
+  fs::path above;
+  for (const fs::path& part : path.parent_path())
+    if (above /= part; has_archive_name(above) && is_data_file(above))
+      search.archives.push_back(open_archive(above, search.options.should_stop));
+}
+
+Sources find_anywhere(const std::string& source, Search& search) {
+  open_archives_above(source, search);
+  if (is_data_folder(source)) return find_in_folder(source, search, 0);
+  if (source == "digits") return described(built_in_digits(), "the built-in digits");
+  if (Sources published = find_published(source, search.options); !published.empty())
+    return described(std::move(published), "IDX files");
+  std::error_code error;
+  if (!fs::exists(fs::status(source, error)) && !is_data_file(source))
+    fail(
+        "cannot open {}: {}; check the path, or name one of the data sets digits, mnist and "
+        "fashion-mnist",
+        source, search.archives.empty() ? error.message() : "it is not in the archive");
+  return find_in_file(source, search);
 }
 
 }  // namespace
@@ -86,8 +150,9 @@ void Labels::add(std::string_view name) {
   if (name.empty()) return of_image.push_back(none);
   auto found = index_of_.find(name);
   if (found == index_of_.end()) {
-    found = index_of_.emplace(name, names.size()).first;
-    names.emplace_back(name);
+    const auto [normal, is_new] = index_of_.emplace(composed(std::string(name)), names.size());
+    if (is_new) names.push_back(normal->first);
+    found = index_of_.emplace(name, normal->second).first;
   }
   of_image.push_back(found->second);
 }
@@ -100,24 +165,23 @@ void Sources::add(Split split, Source source, const std::string& owner) {
   place = std::move(source);
 }
 
-Sources find_sources(const std::string& source, const DatasetOptions& options) {
-  std::error_code error;
-  const fs::file_status status = fs::status(source, error);
-  if (!fs::is_directory(status)) {
-    if (source == "digits") return built_in_digits();
-    if (Sources published = find_published(source, options); !published.empty()) return published;
-  }
-  if (error)
-    fail(
-        "cannot open {}: {}; check the path, or name one of the data sets digits, mnist and "
-        "fashion-mnist",
-        source, error.message());
-  Sources sources = fs::is_directory(status) ? find_in_folder(source, 0) : find_in_file(source);
+Sources find_sources(const std::string& source, const DatasetOptions& options, bool wants_labels) {
+  Search search{options, wants_labels};
+  Sources sources = find_anywhere(source, search);
   if (sources.empty())
     fail(
         "{} has no images; give a folder with a subfolder of images for each class, or with IDX "
         "files",
         source);
+  const bool from_table = std::ranges::any_of(
+      sources.splits, [](const auto& split) { return split && split->typed_labels; });
+  for (const auto& [name, column] :
+       {std::pair{"label_column", options.label_column}, {"image_column", options.image_column}})
+    if (!column.empty() && !from_table && wants_labels)
+      fail(ErrorKind::option,
+           "{} has no table with the column '{}'; give the table's path, or leave out {}", source,
+           printable(column), option(name));
+  sources.archives = std::move(search.archives);
   return sources;
 }
 

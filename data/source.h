@@ -6,12 +6,14 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "convlet/dataset.h"
+#include "data/readers/name_list.h"
 
 namespace convlet {
 
@@ -22,7 +24,7 @@ class Labels {
  public:
   static constexpr std::int32_t none = -1;
 
-  /// An empty name stands for no label.
+  /// An empty name stands for no label. Names that differ only in Unicode normal form are one.
   void add(std::string_view name);
 
   std::vector<std::string> names;
@@ -37,29 +39,48 @@ struct Source {
   std::string name;
   std::string how_to_label;  // the fix, should it have no labels
 
-  std::vector<std::string> files{};
+  std::vector<std::string> files{};  // for the Collector: all of `listed`, or a block of them
   Labels labels{};
   std::function<Labels(Collector&)> read{};
 
   std::vector<SkippedFile> skipped{};
   bool typed_labels = false;  // by hand, so that "Cat" may mean "cat"
   bool emnist = false;        // stored transposed, and its letters count from 1
+
+  NameList listed{};                                // the image files
+  std::string layout{};                             // in a few words, for Dataset::description
+  std::vector<std::string> notes{};                 // likewise
+  std::vector<std::string> warnings{};              // to be given if the source is used
+  std::vector<std::filesystem::path> data_files{};  // tables and arrays
+
+  void add(std::string_view file, std::string_view label) {
+    listed.push_back(file);
+    labels.add(label);
+  }
 };
 
 /// By Split. What has no splits stands for a training split.
 struct Sources {
   std::array<std::optional<Source>, 3> splits;
+  std::vector<std::shared_ptr<const void>> archives{};  // open for as long as they are read
 
   std::optional<Source>& operator[](Split split) {
     return splits.at(static_cast<std::size_t>(split));
   }
   /// Fails if another source of `owner` has that place.
   void add(Split split, Source source, const std::string& owner);
+  /// The first split that there is, or null.
+  Source* first() {
+    for (std::optional<Source>& source : splits)
+      if (source) return &*source;
+    return nullptr;
+  }
   bool empty() const { return !splits[0] && !splits[1] && !splits[2]; }
 };
 
 /// `source` is a path or a data set's name. Fails if there are no images.
-Sources find_sources(const std::string& source, const DatasetOptions& options);
+Sources find_sources(const std::string& source, const DatasetOptions& options,
+                     bool wants_labels = true);
 
 inline constexpr std::array all_splits{Split::train, Split::validation, Split::test};
 /// What to predict or evaluate when no split is named: the first of these that the data has.

@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 
 namespace convlet {
+
+class File;
 
 /// Bytes that are read once, from start to end, and unpacked on the way if they are gzipped.
 struct ByteStream {
@@ -17,6 +20,9 @@ struct ByteStream {
   std::function<std::size_t(std::span<std::uint8_t>)> read;
 
   static ByteStream open(const std::filesystem::path& path);
+  /// A part of a file, as it is.
+  static ByteStream from_file(std::string name, std::shared_ptr<const File> file,
+                              std::size_t offset, std::size_t size);
   /// The bytes must outlive the stream.
   static ByteStream from_gzip(std::string name, std::span<const std::uint8_t> bytes);
 

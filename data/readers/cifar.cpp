@@ -16,8 +16,7 @@ constexpr std::size_t image_bytes = 3072;
 
 std::vector<std::string> class_names(const fs::path& path) {
   std::vector<std::string> names;
-  std::error_code ignored;
-  std::istringstream lines(fs::exists(path, ignored) ? read_file(path, 1 << 16) : "");
+  std::istringstream lines(is_data_file(path) ? read_data_file(path, 1 << 16) : "");
   for (std::string line; std::getline(lines, line);)
     if (!trimmed(line).empty()) names.emplace_back(trimmed(line));
   return names;
@@ -29,16 +28,18 @@ Labels read_records(const std::vector<fs::path>& paths, bool hundred, Collector&
       class_names(paths[0].parent_path() / (hundred ? "fine_label_names.txt" : "batches.meta.txt"));
   Labels labels;
   for (const fs::path& path : paths) {
-    const File file = File::open(path);
-    if (file.size() == 0 || file.size() % record_bytes != 0) {
-      const std::string_view cause = failed_download(file.text(0, 32));
+    const ByteStream file = open_data_file(path);
+    const std::size_t size = file.packed_bytes;
+    if (size == 0 || size % record_bytes != 0) {
+      const std::string_view cause = failed_download(file.take(32));
       if (!cause.empty()) fail("{}: {}", path.string(), cause);
       fail("{} is cut short: its {} bytes are not whole records of {}; copy or download it again",
-           path.string(), file.size(), record_bytes);
+           path.string(), size, record_bytes);
     }
-    collector.expect(path.string(), cifar_shape, file.size() / record_bytes);
-    for (std::size_t start = 0; start < file.size(); start += record_bytes) {
-      const std::string record = file.text(start, record_bytes);
+    collector.expect(path.string(), cifar_shape, size / record_bytes);
+    for (std::size_t start = 0; start < size; start += record_bytes) {
+      stop_if_asked(collector.options().should_stop);
+      const std::string record = file.take(record_bytes);
       const std::size_t label = static_cast<std::uint8_t>(record[hundred ? 1 : 0]);
       if (label >= (names.empty() ? (hundred ? 100 : 10) : names.size()))
         fail("{} is damaged: it has the label {}; download it again", path.string(), label);
@@ -64,7 +65,9 @@ Sources find_cifar(const Listing& listing) {
         split,
         {.name = paths[0].string(),
          .how_to_label = "",
-         .read = [=](Collector& collector) { return read_records(paths, hundred, collector); }},
+         .read = [=](Collector& collector) { return read_records(paths, hundred, collector); },
+         .layout = "CIFAR batches",
+         .data_files = {paths.begin(), paths.end()}},
         listing.folder.string());
   };
   add(Split::train, false, [](const std::string& name) {
@@ -76,7 +79,7 @@ Sources find_cifar(const Listing& listing) {
 
   for (const std::string& name : listing.files)
     if (sources.empty() && is_one_of(name, {"data_batch_1", "test_batch", "train"}) &&
-        File::open(listing.folder / name).text(0, 1) == "\x80")
+        start_of_data_file(listing.folder / name, 1) == "\x80")
       fail("{} is a pickle from CIFAR's Python edition; download its binary edition",
            (listing.folder / name).string());
   return sources;

@@ -1,7 +1,9 @@
 #include "data/readers/csv.h"
 
 #include <algorithm>
+#include <map>
 
+#include "data/readers/image_file.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/text.h"
@@ -12,19 +14,40 @@ namespace {
 constexpr std::size_t max_row_bytes = 16 << 20;
 constexpr std::size_t max_columns = 1 << 20;
 
+/// With the wrong separator, names of files and numbers come out with their neighbours attached.
+bool makes_sense(const Csv::Row& row) {
+  const auto numbers =
+      std::ranges::count_if(row, [](const auto& cell) { return number_in(cell).has_value(); });
+  return 2 * numbers > std::ssize(row) || std::ranges::any_of(row, names_an_image);
+}
+
 }  // namespace
 
 char Csv::find_separator(const std::filesystem::path& path) {
   constexpr int rows_to_see = 30;
+  char best = ',';
+  int best_score = 0;
   // A comma comes late because it may be a decimal one.
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
+    std::map<std::size_t, int> score_by_width;
+    Csv csv(path, separator);
     int rows = 0;
     int divided = 0;
-    for (Csv csv(path, separator); rows < rows_to_see && csv.next(); ++rows)
-      if (csv.row().size() > (separator == ' ' ? 8 : 1)) ++divided;
-    if (divided > 0 && 3 * divided >= rows) return separator;
+    try {
+      for (; rows < rows_to_see && csv.next(); ++rows) {
+        if (csv.cells_ < 2) continue;
+        ++divided;
+        score_by_width[csv.cells_] += makes_sense(csv.row()) ? 2 : 1;
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if it is real, reading reports it
+    }
+    // Blanks are common inside cells, so they must do much better than the others.
+    const int to_beat = separator == ' ' ? 2 * best_score : best_score;
+    for (const auto& [width, score] : score_by_width)
+      if (score > std::max(to_beat, best_score) && (separator != ' ' || 3 * divided >= rows))
+        std::tie(best, best_score) = std::pair(separator, score);
   }
-  return ',';
+  return best;
 }
 
 Csv::Csv(const std::filesystem::path& path, char separator)
@@ -80,6 +103,15 @@ void Csv::read_row() {
   ++line_;
 }
 
+/// Between blanks, as in "my cat.jpg 3", a file's name may have blanks of its own.
+void Csv::join_words() {
+  std::erase(row_, "");
+  const auto last_word = std::ranges::find_if(row_, names_an_image);
+  if (row_.end() - last_word < 2 || number_in(row_.front())) return;
+  for (auto word = row_.begin() + 1; word <= last_word; ++word) row_.front() += ' ' + *word;
+  row_.erase(row_.begin() + 1, last_word + 1);
+}
+
 bool Csv::next() {
   constexpr std::string_view no_break_space = "\xC2\xA0";
   do {
@@ -91,6 +123,8 @@ bool Csv::next() {
       while (cell.starts_with(no_break_space)) cell.erase(0, no_break_space.size());
       cell = std::string(trimmed(cell));
     }
+    if (separator_ == ' ') join_words();
+    cells_ = row_.size();
     while (!row_.empty() && row_.back().empty()) row_.pop_back();
   } while (row_.empty());
   return true;
@@ -99,6 +133,8 @@ bool Csv::next() {
 void Csv::fail_here(std::string_view cause) const {
   fail("{}, line {}: {}", name(), row_line_, cause);
 }
+
+bool names_an_image(const std::string& cell) { return contains(cell, ".") && has_image_name(cell); }
 
 std::optional<double> number_in(std::string_view cell) {
   if (const auto whole = parse_number<int>(cell)) return *whole;

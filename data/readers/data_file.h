@@ -3,17 +3,31 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
+
+#include "data/readers/byte_stream.h"
+#include "data/readers/name_list.h"
 
 namespace convlet {
 
 /// The whole file. Fails before reading if it has more than `limit` bytes.
 std::string read_data_file(const std::filesystem::path& path, std::size_t limit);
-/// Its first `size` bytes, or all that it has. ByteStream::open reads on from there.
+/// Its first `size` bytes, or all that it has.
 std::string start_of_data_file(const std::filesystem::path& path, std::size_t size);
+
+/// Its bytes as they are, `packed_bytes` of them. ByteStream::open also undoes gzip.
+ByteStream open_data_file(const std::filesystem::path& path);
+
+bool has_archive_name(const std::filesystem::path& path);
+/// While the result lives, the zip or tar file at `path` is a folder to all that is declared here.
+std::shared_ptr<const void> open_archive(const std::filesystem::path& path,
+                                         const std::function<bool()>& should_stop = {});
+/// The archive that holds the file, or else the file itself.
+std::filesystem::path path_on_disk(const std::filesystem::path& path);
 
 bool is_data_file(const std::filesystem::path& path);
 bool is_data_folder(const std::filesystem::path& path);
@@ -23,7 +37,7 @@ struct Listing {
   explicit Listing(std::filesystem::path path);
 
   std::filesystem::path folder;
-  std::vector<std::string> files;  // their names alone
+  NameList files;  // their names alone
   std::vector<std::string> folders;
 };
 

@@ -1,10 +1,10 @@
 // A table with an image in each row, as on Kaggle.
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "data/readers/csv.h"
 #include "data/readers/pixel_values.h"
-#include "data/source.h"
+#include "data/readers/table.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -12,9 +12,10 @@ namespace convlet {
 namespace {
 
 struct Columns {
-  std::size_t width;
-  std::vector<std::size_t> pixels{};
-  std::optional<std::size_t> label{};
+  std::vector<std::size_t> pixels{};  // none if they are all in one cell
+  std::vector<std::size_t> others{};
+  std::vector<std::string> notes{};
+  std::vector<std::string> warnings{};
 };
 
 /// With no header to say, the label is first, unless the last column is clearly more like one. A
@@ -34,41 +35,96 @@ bool label_is_last(const Table& table, std::size_t first, std::size_t last) {
     return std::ranges::all_of(counts,
                                [&](const auto& value) { return value.second < 0.8 * rows; });
   };
-  if (!number_in(table.first_row[first])) return false;
-  return (last < table.first_row.size() && !number_in(table.first_row[last])) ||
+  const Csv::Row& row = table.sample[0];
+  if (!number_in(cell_of(row, first))) return false;
+  return (last < row.size() && !number_in(row[last])) ||
          (varies(lasts) && (!varies(firsts) || firsts.size() > 2 * lasts.size()));
 }
 
-Columns columns_of(const Table& table, const Collector& collector) {
-  Columns columns{std::max(table.header.size(), table.first_row.size()), {}, table.label_column()};
-  for (std::size_t c = 0; c < columns.width; ++c)
-    if (c != columns.label && !table.is_index(c)) columns.pixels.push_back(c);
-  const auto fits = [&](std::size_t count) {
-    return shape_with(static_cast<int>(count), collector.options().shape).has_value();
-  };
-  std::vector<std::size_t>& pixels = columns.pixels;
-  if (columns.label && !fits(pixels.size())) {
-    // Such as one of remarks.
-    std::vector numeric = pixels;
-    std::erase_if(numeric, [&](std::size_t c) {
-      return c >= table.first_row.size() || !number_in(table.first_row[c]);
-    });
-    if (fits(numeric.size())) {
-      collector.warn(fmt::format("{} columns of {} hold no numbers, and are left out",
-                                 pixels.size() - numeric.size(), table.path.string()));
-      pixels = numeric;
-    }
+/// As "pixel#" and {12} for pixel12, or "#x#" and {1, 28} for 1x28.
+std::pair<std::string, std::vector<std::uint64_t>> pattern_of(const std::string& name) {
+  std::pair<std::string, std::vector<std::uint64_t>> result;
+  auto& [pattern, numbers] = result;
+  bool in_number = false;
+  for (const char c : lower_case(name)) {
+    const bool is_digit = c >= '0' && c <= '9';
+    if (is_digit && !in_number) numbers.push_back(0);
+    if (is_digit) numbers.back() = 10 * numbers.back() + (c - '0');
+    if (!is_digit || !in_number) pattern += is_digit ? '#' : c;
+    in_number = is_digit;
   }
-  if (columns.label || pixels.size() < 2 || pixels[0] >= table.first_row.size() ||
-      fits(pixels.size()) || !fits(pixels.size() - 1))
-    return columns;
-  const bool last = label_is_last(table, pixels.front(), pixels.back());
-  if (last)
-    collector.warn(fmt::format(
-        "the last column of {} is taken for the label; head the right one 'label' if that is wrong",
-        table.path.string()));
-  columns.label = last ? pixels.back() : pixels.front();
-  std::erase(pixels, *columns.label);
+  return result;
+}
+
+/// Those whose names differ only in their numbers, if they are most of the columns.
+std::vector<std::size_t> numbered_columns(const Table& table) {
+  std::map<std::string, std::vector<std::size_t>> by_pattern;
+  for (std::size_t c = 0; c < table.header.size(); ++c)
+    if (const auto [pattern, numbers] = pattern_of(table.header[c]); !numbers.empty())
+      by_pattern[pattern].push_back(c);
+  for (const auto& [pattern, columns] : by_pattern)
+    if (2 * columns.size() > table.width) return columns;
+  return {};
+}
+
+/// Tools that sort columns by name leave them as pixel0, pixel1, pixel10.
+void order_by_number(const Table& table, Columns& columns) {
+  std::vector<std::size_t>& pixels = columns.pixels;
+  if (pixels.empty() || !std::ranges::includes(numbered_columns(table), pixels)) return;
+  const auto name = [&](std::size_t c) { return table.header[c]; };
+  const auto numbers = [&](std::size_t c) { return pattern_of(table.header[c]).second; };
+  // With two numbers, either may be the row, so an order that was chosen stands.
+  if (std::ranges::is_sorted(pixels, {}, numbers) ||
+      (numbers(pixels[0]).size() > 1 && !std::ranges::is_sorted(pixels, {}, name)))
+    return;
+  std::ranges::stable_sort(pixels, {}, numbers);
+  columns.notes.emplace_back("pixel columns put in the order of their numbers");
+}
+
+Columns columns_of(const Table& table, const Search& search) {
+  Columns columns;
+  std::vector<std::size_t>& pixels = columns.pixels;
+  const auto fits = [&](std::size_t count) {
+    return shape_with(static_cast<int>(count), search.options.shape).has_value();
+  };
+  const std::optional<std::size_t> label = Labelling::named_label(table, search);
+  const std::optional<std::size_t> split = Labelling::named_split(table);
+  for (std::size_t c = 0; c < table.width && table.kind == Table::Kind::pixel_columns; ++c)
+    if (c != label && c != split && !table.is_index(c)) pixels.push_back(c);
+
+  std::vector<std::size_t> numbered;
+  std::ranges::set_intersection(pixels, numbered_columns(table), std::back_inserter(numbered));
+  std::vector numeric = pixels;
+  std::erase_if(numeric, [&](std::size_t c) {
+    return std::ranges::none_of(
+        table.sample, [&](const Csv::Row& row) { return number_in(cell_of(row, c)).has_value(); });
+  });
+  if (fits(numbered.size())) {
+    pixels = numbered;
+  } else if (!fits(pixels.size()) && fits(numeric.size())) {
+    if (label)  // beside remarks, say
+      columns.warnings.push_back(fmt::format("{} columns of {} hold no numbers, and are left out",
+                                             pixels.size() - numeric.size(), table.path.string()));
+    pixels = numeric;
+  } else if (!label && pixels.size() > 1 && !fits(pixels.size()) && fits(pixels.size() - 1)) {
+    const bool last = label_is_last(table, pixels.front(), pixels.back());
+    if (last)
+      columns.warnings.push_back(
+          fmt::format("the last column of {} is taken for the label, and not the first; {} decides",
+                      table.path.string(), option("label_column")));
+    pixels.erase(last ? pixels.end() - 1 : pixels.begin());
+  }
+
+  for (std::size_t c = 0; c < table.width; ++c)
+    if (table.kind == Table::Kind::pixel_cell ? c != table.image_column
+                                              : !std::ranges::binary_search(pixels, c))
+      columns.others.push_back(c);
+  order_by_number(table, columns);
+  if (!pixels.empty() && pixels.size() < 16 && !search.options.shape)
+    columns.warnings.push_back(fmt::format(
+        "{} is read as images of only {} pixels, one in each row; if its rows are about image "
+        "files, name their column with {}",
+        table.path.string(), pixels.size(), option("image_column")));
   return columns;
 }
 
@@ -83,28 +139,50 @@ double pixel_in(const Csv& csv, std::size_t column) {
   return *value;
 }
 
-Labels read_rows(const Table& table, Collector& collector) {
-  const Columns columns = columns_of(table, collector);
-  const ImageShape shape =
-      shape_of_flat(table.path.string(), static_cast<int>(columns.pixels.size()), collector);
+std::vector<double> pixels_of(const Csv& csv, const Table& table, const Columns& columns) {
+  const std::size_t cells = csv.row().size();
+  const bool in_one_cell = table.kind == Table::Kind::pixel_cell;
+  if (cells > table.width ||
+      std::ranges::any_of(columns.pixels, [&](std::size_t c) { return c >= cells; }))
+    csv.fail_here(fmt::format("there are {} cells, not {}; give every row all its columns", cells,
+                              table.width));
+  if (in_one_cell) return numbers_in(cell_of(csv.row(), table.image_column));
+  std::vector<double> pixels(columns.pixels.size());
+  for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = pixel_in(csv, columns.pixels[i]);
+  return pixels;
+}
+
+Labels read_rows(const Table& table, const Columns& columns, const Labelling& labelling,
+                 Split split, Collector& collector) {
+  const std::size_t count = table.kind == Table::Kind::pixel_cell
+                                ? numbers_in(cell_of(table.sample[0], table.image_column)).size()
+                                : columns.pixels.size();
+  const ImageShape shape = shape_of_flat(table.path.string(), static_cast<int>(count), collector);
+  const auto for_each_image = [&](const auto& visit) {
+    table.for_each_row([&](const Csv& csv) {
+      if (labelling.split_of(csv).value_or(split) != split) return;
+      const std::vector<double> pixels = pixels_of(csv, table, columns);
+      if (pixels.size() != count)
+        csv.fail_here(
+            fmt::format("column {} does not hold {} numbers; give every image all its pixels",
+                        table.title(table.image_column), count));
+      visit(csv, pixels);
+    });
+  };
 
   Labels labels;
   PixelRange range;
-  table.for_each_row([&](const Csv& csv) {
-    const std::size_t cells = csv.row().size();
-    if (cells > columns.width || cells <= columns.pixels.back())
-      csv.fail_here(fmt::format("there are {} cells, not {}; give every row all its columns", cells,
-                                columns.width));
-    labels.add(columns.label ? label_in(csv, *columns.label) : "");
-    for (const std::size_t column : columns.pixels) range.add(pixel_in(csv, column));
+  for_each_image([&](const Csv& csv, const std::vector<double>& pixels) {
+    labels.add(labelling.label_of(csv));
+    for (const double value : pixels) range.add(value);
   });
+  if (labels.of_image.empty()) no_rows(table.path);
   range.settle(table.path.string(), false, collector);
 
   collector.expect(table.path.string(), shape, labels.of_image.size());
-  table.for_each_row([&](const Csv& csv) {
-    Picture picture{shape, Pixels(columns.pixels.size())};
-    for (std::size_t i = 0; i < picture.pixels.size(); ++i)
-      picture.pixels[i] = range.to_byte(pixel_in(csv, columns.pixels[i]));
+  for_each_image([&](const Csv& /*csv*/, const std::vector<double>& pixels) {
+    Picture picture{shape, Pixels(count)};
+    for (std::size_t i = 0; i < count; ++i) picture.pixels[i] = range.to_byte(pixels[i]);
     collector.add(std::move(picture));
   });
   return labels;
@@ -112,12 +190,26 @@ Labels read_rows(const Table& table, Collector& collector) {
 
 }  // namespace
 
-Source pixel_table(const Table& table) {
-  return {.name = table.path.string(),
-          .how_to_label = "add a column headed 'label'",
-          .read = [table](Collector& collector) { return read_rows(table, collector); },
-          .typed_labels = true,
-          .emnist = lower_case(table.path.filename().string()).starts_with("emnist")};
+TableReading read_pixel_table(const Table& table, const Search& search, Split split) {
+  const Columns columns = columns_of(table, search);
+  const Labelling labelling(table, columns.others, search);
+  std::set<Split> splits{split};
+  if (labelling.split) {
+    splits.clear();
+    table.for_each_row([&](const Csv& csv) { splits.insert(*labelling.split_of(csv)); });
+  }
+  TableReading reading{{}, labelling.is_sure};
+  for (const Split one : splits) {
+    Source source = labelling.source(table, "pixels in the rows of");
+    source.read = [=](Collector& collector) {
+      return read_rows(table, columns, labelling, one, collector);
+    };
+    source.emnist = lower_case(table.path.filename().string()).starts_with("emnist");
+    source.notes.insert(source.notes.end(), columns.notes.begin(), columns.notes.end());
+    source.warnings.insert(source.warnings.end(), columns.warnings.begin(), columns.warnings.end());
+    reading.sources[one] = std::move(source);
+  }
+  return reading;
 }
 
 }  // namespace convlet

@@ -14,10 +14,25 @@ namespace convlet {
 
 namespace fs = std::filesystem;
 
+/// What the readers of folders and tables share while they look for data.
+struct Search {
+  const DatasetOptions& options;
+  bool wants_labels;  // or else only images, to predict
+  std::vector<std::shared_ptr<const void>> archives{};
+};
+
 /// Its runs of letters, in lower case.
 std::vector<std::string> words_of(std::string_view name);
 /// From one of its words, as in "valid", "seg_train" or "xtest".
 std::optional<Split> split_named(std::string_view name);
+/// The same, where `all` are the names that the data gives to its splits: "eval" is the test split
+/// beside "val", and "PublicTest" is for validation beside "PrivateTest".
+std::optional<Split> split_among(std::string_view name, const std::vector<std::string>& all);
+
+/// Calls visit(listing) for `folder` and all below it, until that returns false. Links are
+/// followed, as sets are often put together with them, but not back up.
+void walk_folders(const fs::path& folder, const Search& search,
+                  const std::function<bool(const Listing&)>& visit, bool skip_unreadable = false);
 
 Sources find_idx(const Listing& listing);
 bool has_idx_name(const fs::path& path);
@@ -34,11 +49,24 @@ Sources find_numpy(const Listing& listing);
 bool has_numpy_name(const fs::path& path);
 Sources numpy_file(const fs::path& path);
 
+/// CUB-200 and the sets that copy it: images.txt, train_test_split.txt and class folders.
+Sources find_birds(const Listing& listing, const Search& search);
+
 /// A manifest, or a table of pixels.
-Sources table_file(const fs::path& path);
+Sources table_file(const fs::path& path, const Search& search);
 bool has_table_name(const fs::path& path);
 
-/// Class folders, with or without splits above them, or else images without labels.
-Sources find_image_folders(const Listing& listing);
+/// Class folders, tables, or images without labels, with or without splits above them.
+Sources find_images_and_tables(const Listing& listing, const Search& search);
+
+/// What a folder's images give when its tables are passed over.
+struct FolderReading {
+  Sources sources;
+  bool has_splits = false;  // which folders are named for
+  bool doubtful = false;    // whether the folders are classes: they may only share the images out
+};
+/// Chooses between that and the folder's tables. In a split's folder, all is one training split.
+Sources with_tables(const Listing& listing, FolderReading folders, const Search& search,
+                    bool in_split);
 
 }  // namespace convlet
