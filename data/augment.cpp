@@ -82,7 +82,7 @@ void check(const Augmentation& a) {
 }
 
 void augment(std::span<std::uint8_t> image, ImageShape shape, const Augmentation& augmentation,
-             std::uint64_t seed, int epoch, int number) {
+             std::uint64_t seed, int epoch, int number, DType dtype) {
   RandomStream random(seed, RandomStream::Purpose::augment, epoch, number);
   const auto either_way = [&](double most) { return most * (2 * random.uniform() - 1); };
   Warp how;
@@ -96,7 +96,8 @@ void augment(std::span<std::uint8_t> image, ImageShape shape, const Augmentation
   };
   how.x = offset(shape.width);
   how.y = offset(shape.height);
-  warp(Pixels(image.begin(), image.end()), shape, how, image);
+  warp(Pixels(image.begin(), image.end()), shape, how, image, dtype);
+  shape.channels *= static_cast<int>(bytes_of(dtype));  // black is zero bytes in every type
   if (random.uniform() < augmentation.erase) erase_rectangle(image, image_type(shape), random);
 }
 

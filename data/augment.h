@@ -4,6 +4,7 @@
 #include <span>
 
 #include "convlet/dataset.h"
+#include "runtime/graph/tensor_type.h"
 
 namespace convlet {
 
@@ -12,6 +13,6 @@ void check(const Augmentation& augmentation);
 
 /// Changes an image in place. The draws depend only on the seed, the epoch and the image's number.
 void augment(std::span<std::uint8_t> image, ImageShape shape, const Augmentation& augmentation,
-             std::uint64_t seed, int epoch, int number);
+             std::uint64_t seed, int epoch, int number, DType dtype = DType::u8);
 
 }  // namespace convlet

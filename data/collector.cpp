@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "data/readers/image_file.h"
-#include "runtime/cpu/thread_pool.h"
+#include "data/decoding.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
@@ -13,35 +12,6 @@ namespace {
 
 constexpr int largest_kept_side = 256;
 constexpr int default_side = 64;
-
-struct Attempt {
-  Decoded decoded;
-  std::string fault;
-};
-
-/// Decodes in parallel, where `work` also runs, and calls visit(index, attempt) in the files' order
-/// until that returns false. Only a few images are held at a time.
-void decode_each(const std::vector<std::string>& files, int threads,
-                 std::optional<ImageShape> destined, const auto& work, const auto& visit) {
-  cpu::ThreadPool pool(std::clamp<int>(files.size(), 1, threads > 0 ? threads : usable_cores()));
-  const std::size_t round = static_cast<std::size_t>(pool.threads()) * (destined ? 16 : 1);
-  for (std::size_t first = 0; first < files.size(); first += round) {
-    std::vector<Attempt> attempts(std::min(round, files.size() - first));
-    pool.for_each(static_cast<int>(attempts.size()), [&](int i, int /*thread*/) {
-      try {
-        attempts[i].decoded = decode_image(files[first + i], destined);
-        work(attempts[i].decoded.picture);
-      } catch (const std::bad_alloc&) {
-        attempts[i].fault =
-            files[first + i] + " is too large for the memory there is; make it smaller";
-      } catch (const std::exception& error) {
-        attempts[i].fault = error.what();
-      }
-    });
-    for (std::size_t i = 0; i < attempts.size(); ++i)
-      if (!visit(first + i, attempts[i])) return;
-  }
-}
 
 /// EMNIST's letters are 1 to 26.
 void name_letters(Labels& labels) {
@@ -54,14 +24,26 @@ void name_letters(Labels& labels) {
 
 Collector::Collector(DatasetOptions options)
     : options_(std::move(options)), shape_(options_.shape) {
-  if (!options_.max_memory) options_.max_memory = obtainable_memory() / 8;
+  if (!options_.max_memory)
+    options_.max_memory =
+        std::min(obtainable_memory() / 8, options_.memory_limit.value_or(SIZE_MAX) / 64);
+  if (options_.pixel_type) {
+    dtype_ = dtype_of(*options_.pixel_type);
+    number_scale_ = options_.number_scale;
+  }
   if (!shape_) return;
   const auto [channels, height, width] = *shape_;
-  if (channels != 1 && channels != 3)
-    fail("images are read with 1 or 3 channels, not as {}", shape_->to_string());
-  if (height < 1 || width < 1 || 1.0 * height * width > max_decoded_pixels)
-    fail("images cannot be read as {}: the limit is {} megapixels", shape_->to_string(),
-         max_decoded_pixels / 1'000'000);
+  if (std::min({channels, height, width}) < 1 || 1.0 * height * width > max_decoded_pixels ||
+      1.0 * channels * height * width > max_image_values)
+    fail("images cannot be read as {}: the limit is {} megapixels, and {} million values",
+         shape_->to_string(), max_decoded_pixels / 1'000'000, max_image_values / 1'000'000);
+}
+
+std::size_t Collector::room() const {
+  const std::size_t limit = std::min(options_.memory_limit.value_or(SIZE_MAX), obtainable_memory());
+  // Some is left for the images that are kept, and for what libraries take unasked.
+  constexpr std::size_t least = 1 << 20;
+  return std::max(least, (limit - std::min(limit, resident_bytes())) / 4 * 3);
 }
 
 void Collector::choose_shape(const Sources& sources) {
@@ -69,10 +51,13 @@ void Collector::choose_shape(const Sources& sources) {
   std::size_t count = 0;
   for (const auto& source : sources.splits) count += source ? source->files.size() : 0;
 
+  // Large images will not keep their size, so a smaller look at them tells as much.
+  DecodeRequest request{.room = room()};
+  if (count > 1) request.destined = ImageShape{0, largest_kept_side, largest_kept_side};
   bool colour = false;
   bool resized = false;
-  const auto look = [&](std::size_t /*index*/, const Attempt& attempt) {
-    if (!attempt.fault.empty()) return true;  // it is reported later
+  const auto look = [&](std::size_t /*index*/, const DecodeAttempt& attempt) {
+    if (attempt.fault) return true;  // it is reported later
     const ImageShape found = attempt.decoded.picture.shape;
     if (!shape_) shape_ = found;
     colour = colour || !is_grey(attempt.decoded.picture);
@@ -83,10 +68,10 @@ void Collector::choose_shape(const Sources& sources) {
   for (const auto& source : sources.splits)
     if (source && !(colour && resized))
       decode_each(
-          source->files, options_.threads, {}, [](const Picture&) {}, look);
+          source->files, options_, request, [](const std::string&, Picture&) {}, look);
   if (!shape_ && count > 0) shape_ = ImageShape{1, 1, 1};  // every file is bad
   if (!shape_) return;
-  shape_->channels = colour ? 3 : 1;
+  if (can_convert(shape_->channels, 3)) shape_->channels = colour ? 3 : 1;
   if (!resized) return;
   shape_->height = shape_->width = default_side;
   warn(fmt::format(
@@ -111,73 +96,170 @@ Labels Collector::collect(Source& source) {
 void Collector::decode_files(Source& source) {
   std::vector<std::string>& files = source.files;
   const std::size_t total = files.size();
+  expected_ = count() + total;
   images().reserve(total);
   std::vector<bool> bad(total);
   Labels labels;
   std::optional<int> peak;
-  decode_each(
-      files, options_.threads, shape_, [&](Picture& picture) { prepare(picture); },
-      [&](std::size_t i, const Attempt& attempt) {
-        report_progress(i + 1, total);
-        if (!attempt.fault.empty()) {
-          if (!options_.skip_bad_files)
-            fail("{}{}", attempt.fault,
-                 total > 1
-                     ? ", or leave such files out with " + option("skip_bad_files", true).text()
-                     : "");
-          skipped.push_back({files[i], attempt.fault.substr(0, attempt.fault.rfind(';'))});
-          warn("skipped: " + skipped.back().reason);
-          return bad[i] = true, true;
-        }
-        images().append(attempt.decoded.picture.pixels);
-        peak = std::max(peak, attempt.decoded.peak_of_16_bits);
-        const std::int32_t label =
-            source.labels.names.empty() ? Labels::none : source.labels.of_image[i];
-        labels.add(label == Labels::none ? "" : source.labels.names[label]);
-        return true;
-      });
+  bool some_have_8_bits = false;
+  bool some_have_more_pages = false;
+  std::optional<PixelScale> scale;
+
+  const auto work = [&](const std::string& file, Picture& picture) {
+    check_channels(file, picture.shape.channels);
+    if (picture.dtype == DType::f32) {
+      if (!scale) return;
+      const std::span numbers = values_in<float>(picture.pixels);
+      picture = scale->picture(picture.shape, [&](std::size_t i) { return numbers[i]; });
+    }
+    prepare(picture);
+  };
+  std::size_t done = 0;
+  const auto keep = [&](std::size_t /*index*/, DecodeAttempt& attempt) {
+    Decoded& decoded = attempt.decoded;
+    if (!attempt.fault && decoded.holds_numbers && !scale) return false;
+    const std::size_t i = done++;
+    if (options_.on_progress) options_.on_progress({"decoding", done, total});
+    if (const auto& fault = attempt.fault) {
+      if (!options_.skip_bad_files && total == 1) throw Error(*fault);
+      if (!options_.skip_bad_files)
+        fail(fault->kind(), "{}, or leave such files out with {}", fault->what(),
+             option("skip_bad_files", true));
+      skipped.push_back({files[i], std::string(fault->cause())});
+      warn("skipped: " + skipped.back().reason);
+      return bad[i] = true, true;
+    }
+    store(decoded.picture);
+    peak = std::max(peak, decoded.peak_of_16_bits);
+    some_have_8_bits = some_have_8_bits || !decoded.peak_of_16_bits;
+    if (decoded.has_more_pages && !std::exchange(some_have_more_pages, true))
+      warn(
+          fmt::format("{} has more than one page, and only the first of such files is read; save "
+                      "each page as a file if all are wanted",
+                      files[i]));
+    const std::int32_t label =
+        source.labels.names.empty() ? Labels::none : source.labels.of_image[i];
+    labels.add(label == Labels::none ? "" : source.labels.names[label]);
+    return true;
+  };
+  // Files of floats do not say what white is, so the first one stops this until all have been seen.
+  while (true) {
+    const std::span rest = std::span(files).subspan(done);
+    decode_each(rest, options_, {shape_, dtype_, room()}, work, keep);
+    if (done == total) break;
+    scale = scale_of_files(source.name, std::span(files).subspan(done));
+  }
   std::erase_if(files, [&](const std::string& file) { return bad[&file - files.data()]; });
   if (files.empty()) fail("{} has no image that can be read; repair or replace them", source.name);
   source.labels = std::move(labels);
-  if (peak) warn_if_faint(source.name, *peak, 65535);
+  if (peak && (some_have_8_bits || images().dtype() == DType::u8))
+    warn_if_faint(source.name, *peak, 65535);
+}
+
+PixelScale Collector::scale_of_files(const std::string& name, std::span<const std::string> files) {
+  PixelRange range;
+  decode_each(
+      files, options_, {shape_, dtype_, room()}, [](const std::string&, Picture&) {},
+      [&](std::size_t /*index*/, const DecodeAttempt& attempt) {
+        if (attempt.decoded.holds_numbers)
+          for (const float number : values_in<float>(attempt.decoded.picture.pixels))
+            range.add(number);
+        return true;
+      });
+  return scale_for(name, range);
+}
+
+PixelScale Collector::scale_for(const std::string& name, const PixelRange& range) {
+  const std::optional<PixelScale> scale =
+      dtype_ ? range.scale_as(*dtype_, number_scale_) : range.natural_scale();
+  if (!scale)
+    fail(
+        "{} has pixels from {:g} to {:g}, which is not the scale of the training images; give them "
+        "on that scale, without standardizing them",
+        name, range.low(), range.high());
+  if (!dtype_) number_scale_ = scale->kind;
+  dtype_ = scale->dtype;
+  if (scale->kind == NumberScale::unscaled) {
+    note("numbers kept as they are");
+    return *scale;
+  }
+  if (scale->white != white_of(scale->dtype) || scale->black != 0)
+    note(fmt::format("pixels from {:g} to {:g}", scale->black, scale->white));
+  if (scale->dtype != DType::f32 && (range.low() < scale->black || range.high() > scale->white))
+    note(fmt::format("clipped below {:g} and above {:g}", scale->black, scale->white));
+  if (scale->dtype == DType::u8 && scale->black == 0)
+    warn_if_faint(name, range.high(), scale->white);
+  return *scale;
+}
+
+void Collector::check_channels(const std::string& name, int channels) const {
+  if (!can_convert(channels, shape().channels))
+    fail("{} has {} channel{}, not {}; give images with the same bands as the {}", name, channels,
+         channels == 1 ? "" : "s", shape().channels,
+         options_.shape ? "model or " + option("shape").text() : "others");
 }
 
 void Collector::expect(const std::string& name, ImageShape stored, std::size_t count) {
-  if (stored.channels == 4) stored.channels = 3;
   if (!shape_) shape_ = stored;
   if (stored != *shape_ && !options_.shape)
     fail(
         "{} has images of {}, but the others are {}; use files from the same data set, or give "
         "{}",
         name, stored.to_string(), shape_->to_string(), option("shape"));
-  if (stored != *shape_)
+  check_channels(name, stored.channels);
+  if (stored != *shape_ && images().count() == 0)
     warn(fmt::format("{} has images of {}, which are converted to {}", name, stored.to_string(),
                      shape_->to_string()));
+  expected_ = images().count() + count;
   images().reserve(count);
 }
 
 void Collector::add(Picture picture) {
+  stop_if_asked(options_.should_stop);
   if (transposed_) turn_upright(picture, 5);
-  lay_over_white(picture);
   prepare(picture);
-  images().append(picture.pixels);
+  store(picture);
 }
 
 void Collector::prepare(Picture& picture) const {
-  convert(picture, *shape_, options_.resize);
-  if (options_.invert)
-    for (std::uint8_t& value : picture.pixels) value = 255 - value;
+  if (dtype_ && number_scale_ == NumberScale::unscaled)
+    change_type(picture, *dtype_, white_of(picture.dtype));
+  else if (dtype_)
+    change_type(picture, *dtype_);
+  convert(picture, shape(), options_.resize);
+  if (options_.invert) invert(picture);
+}
+
+void Collector::store(Picture& picture) {
+  if (bytes_of(picture.dtype) > bytes_of(images().dtype())) {
+    Images deeper(shape(), options_.max_memory.value_or(SIZE_MAX), picture.dtype);
+    deeper.reserve(expected_);
+    for (int i = 0; i < images().count(); ++i) {
+      Picture earlier{shape(), images()[i], images().dtype()};
+      change_type(earlier, picture.dtype);
+      deeper.append(earlier.pixels);
+    }
+    images_ = std::move(deeper);
+  }
+  change_type(picture, images().dtype());
+  images().append(picture.pixels);
 }
 
 Images& Collector::images() {
-  if (!images_) images_.emplace(*shape_, *options_.max_memory);
+  if (!images_)
+    images_.emplace(shape(), options_.max_memory.value_or(SIZE_MAX), dtype_.value_or(DType::u8));
   return *images_;
 }
 
 Images Collector::take() {
   Images taken = std::move(images());
   images_.reset();
+  if (taken.count() > 0) dtype_ = taken.dtype();
   return taken;
+}
+
+void Collector::note(const std::string& words) {
+  if (std::ranges::count(notes, words) == 0) notes.push_back(words);
 }
 
 void Collector::warn(const std::string& message) const {
@@ -190,10 +272,6 @@ void Collector::warn_if_faint(const std::string& name, double peak, double white
         fmt::format("{} uses little of its range: white is taken to be {:g}{}, but no pixel is "
                     "above {:g}; scale the pixels up, so that they keep their detail",
                     name, white, white > 255 ? " (16-bit)" : "", peak));
-}
-
-void Collector::report_progress(std::size_t done, std::size_t total) const {
-  if (options_.on_progress) options_.on_progress({"decoding", done, total});
 }
 
 }  // namespace convlet

@@ -4,11 +4,13 @@
 #include <vector>
 
 #include "data/picture.h"
+#include "data/pixel_range.h"
 #include "data/source.h"
 
 namespace convlet {
 
-/// Takes the pictures of any source, gives them one shape, and keeps them.
+/// Takes the pictures of any source, gives them one shape and type, and keeps them. Unless a type
+/// is asked for, the first split decides it.
 class Collector {
  public:
   explicit Collector(DatasetOptions options);
@@ -21,25 +23,40 @@ class Collector {
   Images take();
   std::size_t count() { return images().count(); }
 
+  NumberScale number_scale() const { return number_scale_; }
+
   std::vector<SkippedFile> skipped;
+  /// What was done to the data, in a few words each, for its description.
+  std::vector<std::string> notes;
 
   // For a Source's `read`.
   const DatasetOptions& options() const { return options_; }
+  /// The bytes that reading may take now.
+  std::size_t room() const;
+  /// Fails if the numbers cannot go with the data so far, or with the type that was asked for.
+  PixelScale scale_for(const std::string& name, const PixelRange& range);
   void expect(const std::string& name, ImageShape stored, std::size_t count);
   void add(Picture picture);
+  /// Each is said once.
+  void note(const std::string& words);
   void warn(const std::string& message) const;
-  /// If the largest value of some data is far below that of white.
-  void warn_if_faint(const std::string& name, double peak, double white) const;
 
  private:
+  ImageShape shape() const { return shape_.value_or(ImageShape{}); }
   Images& images();
+  void check_channels(const std::string& name, int channels) const;
   void prepare(Picture& picture) const;
+  void store(Picture& picture);
   void decode_files(Source& source);
-  void report_progress(std::size_t done, std::size_t total) const;
+  PixelScale scale_of_files(const std::string& name, std::span<const std::string> files);
+  void warn_if_faint(const std::string& name, double peak, double white) const;
 
   DatasetOptions options_;
   std::optional<ImageShape> shape_;
+  std::optional<DType> dtype_;
+  NumberScale number_scale_ = NumberScale::pixels;
   std::optional<Images> images_;
+  std::size_t expected_ = 0;  // the count that images_ is to reach
   bool transposed_ = false;
 };
 

@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "data/dataset_impl.h"
+#include "data/pixel_types.h"
+#include "data/statistics.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -20,6 +22,19 @@ DType Dataset::Impl::dtype() const {
   return DType::u8;
 }
 
+bool Dataset::Impl::needs_normalizing() const {
+  if (dtype() == DType::u8) return false;
+  const auto [means, deviations] = normalization_of((*this)[Split::train].images);
+  return std::ranges::any_of(means, [](float mean) { return mean < 0 || mean > 1; }) ||
+         std::ranges::any_of(deviations, [](float spread) { return spread < 0.1 || spread > 1; });
+}
+
+Tensor Dataset::targets(Split split) const {
+  const std::vector<float>& values = impl()[split].values;
+  if (values.empty()) return {};
+  return {{impl()[split].images.count(), impl_->target_width}, values};
+}
+
 bool Dataset::streams() const {
   return std::ranges::any_of(impl_->splits,
                              [](const LabelledImages& split) { return split.images.on_disk(); });
@@ -33,8 +48,12 @@ Tensor Dataset::images(Split split, std::size_t first, std::size_t count) const 
   std::vector<float> scaled(type.size());
   std::vector<float> values(count * scaled.size());
   for (std::size_t i = 0; i < count; ++i) {
-    std::ranges::transform(impl()[split].images[first + i], scaled.begin(),
-                           [](std::uint8_t pixel) { return static_cast<float>(pixel) / 255; });
+    const Pixels pixels = impl()[split].images[first + i];
+    with_values(impl_->dtype(), pixels, [&]<class Value>(std::span<const Value> stored) {
+      std::ranges::transform(stored, scaled.begin(), [](Value pixel) {
+        return static_cast<float>(pixel) / white_pixel<Value>;
+      });
+    });
     to_channels_first(type, scaled.data(), &values[i * scaled.size()]);
   }
   return {{static_cast<std::int64_t>(count), type.c, type.h, type.w}, std::move(values)};
@@ -46,13 +65,19 @@ Dataset Dataset::subset(Split split, std::span<const std::size_t> indices) const
       Impl{"a subset of " + impl_->name, shape(), impl_->classes, impl_->resize, impl_->inverted});
   const LabelledImages& from = impl()[split];
   LabelledImages& to = (*data)[Split::train];
-  to.images = Images(shape());
+  to.images = Images(shape(), SIZE_MAX, impl_->dtype());
+  data->number_scale = impl_->number_scale;
+  data->description = data->name;
+  data->files = impl_->files;
+  const int width = data->target_width = from.values.empty() ? 0 : impl_->target_width;
   for (const std::size_t index : indices) {
     if (index >= size(split))
       fail("{} has {} images in that split, so there is no number {}", impl_->name, size(split),
            index);
     to.images.append(from.images[index]);
     if (!from.labels.empty()) to.labels.push_back(from.labels[index]);
+    std::ranges::copy(std::span(from.values).subspan(index * width, width),
+                      std::back_inserter(to.values));
     if (!from.names.empty()) to.names.push_back(from.names[index]);
   }
   return Dataset(std::move(data));

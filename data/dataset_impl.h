@@ -35,11 +35,12 @@ struct Dataset::Impl {
   int target_width = 0;
   std::string description{};
   std::vector<std::string> files{};
+  NumberScale number_scale = NumberScale::pixels;
 
   /// That of every split.
   DType dtype() const;
   /// Whether the values lie far from the range of black to white, as 12 bits in 16 or Hounsfield
-  /// units do. A model must then standardize them. It reads some of the images.
+  /// units do. A model must then standardize them. It reads the training images.
   bool needs_normalizing() const;
 
   LabelledImages& operator[](Split split) { return splits.at(static_cast<std::size_t>(split)); }

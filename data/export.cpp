@@ -1,8 +1,10 @@
 // Writes arrays for NumPy.
+#include <archive.h>
+#include <archive_entry.h>
 #include <fmt/format.h>
-#include <zip.h>
 
 #include <bit>
+#include <exception>
 #include <memory>
 
 #include "data/dataset_impl.h"
@@ -13,7 +15,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-std::string npy_header(const char* type, const std::vector<std::int64_t>& shape) {
+std::string npy_header(std::string_view type, const std::vector<std::int64_t>& shape) {
   constexpr std::size_t preamble = 10;  // the magic, the version, and the length of the header
   std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': (", type);
   for (const std::int64_t size : shape) header += fmt::format("{},", size);
@@ -25,6 +27,63 @@ std::string npy_header(const char* type, const std::vector<std::int64_t>& shape)
   return "\x93NUMPY" + version_and_length + header;
 }
 
+/// A zip of arrays, which is written from start to end so that it may go to a pipe.
+class NpzWriter {
+ public:
+  explicit NpzWriter(const std::filesystem::path& path) : file_(path), name_(path.string()) {
+    if (!zip_) throw std::bad_alloc();
+    check(archive_write_set_format_zip(zip_.get()));
+    check(archive_write_zip_set_compression_store(zip_.get()));
+    check(archive_write_set_bytes_in_last_block(zip_.get(), 1));
+    check(archive_write_open(zip_.get(), this, nullptr, pass_on, nullptr));
+  }
+
+  /// `type` is as NumPy writes it, and ends in the bytes of a value.
+  void begin(const std::string& name, std::string_view type,
+             const std::vector<std::int64_t>& shape) {
+    const std::string header = npy_header(type, shape);
+    std::int64_t bytes = type.back() - '0';
+    for (const std::int64_t size : shape) bytes *= size;
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
+                                                                         archive_entry_free);
+    if (!entry) throw std::bad_alloc();
+    archive_entry_set_pathname(entry.get(), (name + ".npy").c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_size(entry.get(), std::ssize(header) + bytes);
+    check(archive_write_header(zip_.get(), entry.get()));
+    write(header);
+  }
+  void write(std::string_view bytes) {
+    check(archive_write_data(zip_.get(), bytes.data(), bytes.size()));
+  }
+  void commit() {
+    check(archive_write_close(zip_.get()));
+    file_.commit();
+  }
+
+ private:
+  static la_ssize_t pass_on(archive* /*zip*/, void* self, const void* bytes, std::size_t size) {
+    auto& writer = *static_cast<NpzWriter*>(self);
+    try {
+      writer.file_.append({static_cast<const char*>(bytes), size});
+      return static_cast<la_ssize_t>(size);
+    } catch (...) {
+      writer.fault_ = std::current_exception();  // it must not pass through C
+      return -1;
+    }
+  }
+  void check(la_ssize_t status) const {
+    if (fault_) std::rethrow_exception(fault_);
+    if (status < 0)
+      fail(ErrorKind::io, "cannot write {}; free some space, or choose another path", name_);
+  }
+
+  Replacement file_;
+  std::string name_;
+  std::exception_ptr fault_;
+  std::unique_ptr<archive, int (*)(archive*)> zip_{archive_write_new(), archive_write_free};
+};
+
 }  // namespace
 
 void Tensor::save_npy(const std::filesystem::path& path) const {
@@ -35,41 +94,32 @@ void Tensor::save_npy(const std::filesystem::path& path) const {
 }
 
 void Dataset::save_npz(const std::filesystem::path& path) const {
-  Replacement file(path);
-  const auto close = [](zipFile zip) { return zipClose(zip, nullptr); };
-  std::unique_ptr<void, decltype(close)> zip(
-      zipOpen64(file.path().string().c_str(), APPEND_STATUS_CREATE));
-  const auto check = [&](int status) {
-    if (status != ZIP_OK)
-      fail("cannot write {}; free some space, or choose another path", path.string());
-  };
-  const auto write = [&](std::string_view bytes) {
-    check(zipWriteInFileInZip(zip.get(), bytes.data(), bytes.size()));
-  };
-  const auto begin = [&](const std::string& name, const char* type,
-                         const std::vector<std::int64_t>& shape) {
-    zip_fileinfo dated{};
-    dated.tmz_date = {0, 0, 0, 1, 0, 1980};
-    check(zipOpenNewFileInZip64(zip.get(), (name + ".npy").c_str(), &dated, nullptr, 0, nullptr, 0,
-                                nullptr, 0, 0, 1));
-    write(npy_header(type, shape));
-  };
-
+  NpzWriter file(path);
   for (const Split split : all_splits) {
     const Images& images = impl()[split].images;
     const std::vector<std::int32_t>& labels = impl()[split].labels;
     if (images.count() == 0) continue;
     const std::string suffix =
-        classes().empty() && split == Split::train ? "" : std::string("_") + name_of(split);
-    begin("x" + suffix, "|u1", {images.count(), shape().height, shape().width, shape().channels});
+        classes().empty() && impl_->target_width == 0 && split == Split::train
+            ? ""
+            : std::string("_") + name_of(split);
+    const DType dtype = images.dtype();
+    file.begin("x" + suffix,
+               dtype == DType::u8    ? "|u1"
+               : dtype == DType::u16 ? "<u2"
+                                     : "<f4",
+               {images.count(), shape().height, shape().width, shape().channels});
     images.in_blocks([&](std::size_t /*offset*/, std::span<const std::uint8_t> pixels) {
-      write(as_text(pixels));
+      file.write(as_text(pixels));
     });
+    if (const std::vector<float>& targets = impl()[split].values; !targets.empty()) {
+      file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width});
+      file.write(as_text(targets));
+    }
     if (labels.empty()) continue;
-    begin("y" + suffix, "<i8", {images.count()});
-    write(as_text(std::vector<std::int64_t>(labels.begin(), labels.end())));
+    file.begin("y" + suffix, "<i8", {images.count()});
+    file.write(as_text(std::vector<std::int64_t>(labels.begin(), labels.end())));
   }
-  check(close(zip.release()));
   file.commit();
 }
 

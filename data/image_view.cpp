@@ -32,7 +32,7 @@ void check_view(const ImageView& view) {
   const std::span values(static_cast<const float*>(view.pixels), view.count * size);
   if (const auto bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
       bad != values.end())
-    fail("image {} holds a value that is not finite; give pixels from 0 to 1",
+    fail("image {} holds a value that is not finite; repair or remove it",
          (bad - values.begin()) / size);
 }
 

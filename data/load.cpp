@@ -121,7 +121,8 @@ void add_once(std::vector<std::string>& list, const std::string& text) {
   if (!text.empty() && std::ranges::count(list, text) == 0) list.push_back(text);
 }
 
-std::string describe(const Sources& sources, const Dataset::Impl& data) {
+std::string describe(const Sources& sources, const Dataset::Impl& data,
+                     const Collector& collector) {
   std::vector<std::string> layouts;
   std::vector<std::string> sizes;
   std::vector<std::string> notes;
@@ -133,6 +134,7 @@ std::string describe(const Sources& sources, const Dataset::Impl& data) {
     for (const std::string& note : source->notes) add_once(notes, note);
     if (source->emnist) add_once(notes, "transposed");
   }
+  for (const std::string& note : collector.notes) add_once(notes, note);
   if (!sources.archives.empty()) add_once(notes, "read from an archive");
   if (!data.skipped.empty()) notes.push_back(fmt::format("{} skipped", data.skipped.size()));
   // What has no splits is only kept as one for training.
@@ -209,7 +211,8 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
   }
   data->skipped = std::move(collector.skipped);
   data->files = std::move(files);
-  data->description = describe(sources, *data);
+  data->number_scale = collector.number_scale();
+  data->description = describe(sources, *data, collector);
   return Dataset(std::move(data));
 }
 

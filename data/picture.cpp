@@ -6,18 +6,35 @@
 #include <cmath>
 #include <numbers>
 
+#include "data/image_view.h"
+#include "data/pixel_types.h"
+
 namespace convlet {
 namespace {
 
+/// Added to a sum that is then cut to a Value, it makes the cut round.
+template <class Value>
+constexpr float rounding = std::is_integral_v<Value> ? 0.5F : 0.0F;
+
+/// That of ITU-R BT.601, as in Pillow.
+template <class Value>
+Value luma(const Value* rgb) {
+  if constexpr (std::is_integral_v<Value>)
+    return static_cast<Value>((299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000);
+  else
+    return 0.299F * rgb[0] + 0.587F * rgb[1] + 0.114F * rgb[2];
+}
+
 void change_channels(Picture& picture, int channels) {
   if (picture.shape.channels == channels) return;
-  const Pixels& from = picture.pixels;
-  Pixels to(from.size() / picture.shape.channels * channels);
-  for (std::size_t i = 0; i < to.size(); ++i)  // grey is the luma of ITU-R BT.601, as in Pillow
-    to[i] = channels == 3
-                ? from[i / 3]
-                : (299 * from[3 * i] + 587 * from[3 * i + 1] + 114 * from[3 * i + 2] + 500) / 1000;
-  picture = {{channels, picture.shape.height, picture.shape.width}, std::move(to)};
+  Picture changed =
+      Picture::black({channels, picture.shape.height, picture.shape.width}, picture.dtype);
+  with_values(picture.dtype, picture.pixels, [&]<class Value>(std::span<Value> from) {
+    const std::span to = values_in<Value>(changed.pixels);
+    for (std::size_t i = 0; i < to.size(); ++i)
+      to[i] = channels == 3 ? from[i / 3] : luma(&from[3 * i]);
+  });
+  picture = std::move(changed);
 }
 
 /// The source pixels that make one pixel along an axis, and how much each counts.
@@ -43,6 +60,7 @@ std::vector<Taps> taps_along(int source, double used, int size) {
   return all;
 }
 
+template <class Value>
 void resample(Picture& picture, int height, int width, Resize resize) {
   const TensorType from = image_type(picture.shape);
   if (from.h == height && from.w == width) return;
@@ -50,51 +68,133 @@ void resample(Picture& picture, int height, int width, Resize resize) {
   const bool crop = resize == Resize::crop;
   const std::vector<Taps> columns = taps_along(from.w, crop ? zoom * width : from.w, width);
 
-  Pixels to;
-  to.reserve(static_cast<std::size_t>(height) * width * from.c);
+  Picture resized = Picture::black({from.c, height, width}, picture.dtype);
+  Value* next = values_in<Value>(resized.pixels).data();
   std::vector<float> line(static_cast<std::size_t>(from.w) * from.c);
   // Rows first: that is most of the work, and it vectorizes.
   for (const Taps& rows : taps_along(from.h, crop ? zoom * height : from.h, height)) {
     std::ranges::fill(line, 0);
-    const std::uint8_t* row = &picture.pixels[rows.first * line.size()];
+    const Value* row = &values_in<Value>(picture.pixels)[rows.first * line.size()];
     for (const float weight : rows.weights)
       for (float& sum : line) sum += weight * static_cast<float>(*row++);
     for (const Taps& taps : columns)
       for (int c = 0; c < from.c; ++c) {
-        float sum = 0.5;  // rounds
+        float sum = rounding<Value>;
         for (int k = 0; k < std::ssize(taps.weights); ++k)
           sum += taps.weights[k] * line[(taps.first + k) * from.c + c];
-        to.push_back(static_cast<std::uint8_t>(std::min(sum, 255.0F)));
+        *next++ = static_cast<Value>(std::min<float>(sum, std::numeric_limits<Value>::max()));
       }
   }
-  picture = {{from.c, height, width}, std::move(to)};
+  picture = std::move(resized);
+}
+
+template <class Value>
+void warp_values(std::span<const Value> from, ImageShape shape, const Warp& how, Value* next) {
+  const TensorType type = image_type(shape);
+  const auto sin = static_cast<float>(how.scale * std::sin(how.degrees * std::numbers::pi / 180));
+  const auto cos = static_cast<float>(how.scale * std::cos(how.degrees * std::numbers::pi / 180));
+  const auto last_x = static_cast<float>(type.w - 1);
+  const auto last_y = static_cast<float>(type.h - 1);
+  const auto centre_x = static_cast<float>(last_x / 2 + how.x);
+  const auto centre_y = static_cast<float>(last_y / 2 + how.y);
+  const float direction = how.mirror ? -1 : 1;
+  for (int y = 0; y < type.h; ++y)
+    for (int x = 0; x < type.w; ++x) {
+      const float dx = direction * (static_cast<float>(x) - last_x / 2);
+      const float dy = static_cast<float>(y) - last_y / 2;
+      const float from_x = std::clamp(centre_x + dx * cos - dy * sin, 0.0F, last_x);
+      const float from_y = std::clamp(centre_y + dx * sin + dy * cos, 0.0F, last_y);
+      const int left = static_cast<int>(from_x);
+      const int top = static_cast<int>(from_y);
+      const float across = from_x - static_cast<float>(left);
+      const float down = from_y - static_cast<float>(top);
+      const int right = left + 1 < type.w ? type.c : 0;
+      const int below = top + 1 < type.h ? type.w * type.c : 0;
+      const Value* p = &from[type.index(0, top, left, 0)];
+      for (int c = 0; c < type.c; ++c, ++p) {
+        const float upper = p[0] + across * (p[right] - p[0]);
+        const float lower = p[below] + across * (p[below + right] - p[below]);
+        const float rounded = upper + down * (lower - upper) + rounding<Value>;
+        *next++ = static_cast<Value>(rounded);
+      }
+    }
+}
+
+template <class Value>
+Value blend(Value value, Value opacity, Value background) {
+  constexpr Value white = white_pixel<Value>;
+  if constexpr (std::is_integral_v<Value>)
+    return static_cast<Value>(
+        (1U * value * opacity + 1U * background * (white - opacity) + white / 2) / white);
+  else
+    return value * opacity + background * (white - opacity);
+}
+
+template <class Value>
+bool is_white_on_nothing(std::span<Value> values, std::size_t channels) {
+  constexpr Value white = white_pixel<Value>;
+  bool some_ink = false;
+  bool some_clear = false;
+  for (std::size_t i = 0; i < values.size(); i += channels) {
+    const Value opacity = values[i + channels - 1];
+    (opacity > white / 2 ? some_ink : some_clear) = true;
+    for (std::size_t c = 0; c + 1 < channels; ++c)
+      if (blend(values[i + c], opacity, white) < 0.94 * white) return false;
+  }
+  return some_ink && some_clear;
 }
 
 }  // namespace
 
-void lay_over_white(Picture& picture) {
-  const std::size_t channels = picture.shape.channels;
-  if (channels % 2 == 1) return;
-  Pixels& pixels = picture.pixels;
-  std::size_t size = 0;
-  for (std::size_t i = 0; i < pixels.size(); i += channels) {
-    const int opacity = pixels[i + channels - 1];
-    for (std::size_t c = 0; c + 1 < channels; ++c)
-      pixels[size++] = (pixels[i + c] * opacity + 255 * (255 - opacity) + 127) / 255;
-  }
-  pixels.resize(size);
-  --picture.shape.channels;
+void remove_opacity(Picture& picture) {
+  const std::size_t channels = picture.shape.channels--;
+  with_values(picture.dtype, picture.pixels, [&]<class Value>(std::span<Value> values) {
+    const Value background = is_white_on_nothing(values, channels) ? 0 : white_pixel<Value>;
+    Value* next = values.data();
+    for (std::size_t i = 0; i < values.size(); i += channels) {
+      const Value opacity = values[i + channels - 1];
+      for (std::size_t c = 0; c + 1 < channels; ++c)
+        *next++ = blend(values[i + c], opacity, background);
+    }
+  });
+  picture.pixels.resize(picture.pixels.size() / channels * (channels - 1));
+}
+
+void change_type(Picture& picture, DType dtype, std::optional<double> white) {
+  if (picture.dtype == dtype) return;
+  const double factor = white.value_or(white_of(dtype)) / white_of(picture.dtype);
+  Picture changed = Picture::black(picture.shape, dtype);
+  with_values(picture.dtype, picture.pixels, [&](auto from) {
+    with_values(dtype, changed.pixels, [&]<class Value>(std::span<Value> to) {
+      for (std::size_t i = 0; i < to.size(); ++i) to[i] = nearest_pixel<Value>(from[i] * factor);
+    });
+  });
+  picture = std::move(changed);
+}
+
+void invert(Picture& picture) {
+  with_values(picture.dtype, picture.pixels, []<class Value>(std::span<Value> values) {
+    for (Value& value : values) value = white_pixel<Value> - value;
+  });
+}
+
+void interleave_channels(Picture& picture) {
+  Pixels interleaved;
+  pixels_of({picture.pixels.data(), pixel_type_of(picture.dtype), 1, picture.shape, true}, 0, 1,
+            interleaved);
+  if (!interleaved.empty()) picture.pixels = std::move(interleaved);
 }
 
 void turn_upright(Picture& picture, int orientation) {
   if (orientation < 2 || orientation > 8) return;
-  const TensorType from = image_type(picture.shape);
+  TensorType from = image_type(picture.shape);
+  from.c *= static_cast<int>(bytes_of(picture.dtype));  // pixels move whole, byte by byte
   const bool transposed = orientation >= 5;
   const bool right_to_left = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool bottom_up =
       orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   if (transposed) std::swap(picture.shape.height, picture.shape.width);
-  const TensorType to = image_type(picture.shape);
+  const TensorType to{1, picture.shape.height, picture.shape.width, from.c};
   Pixels turned(picture.pixels.size());
   for (int y = 0; y < from.h; ++y)
     for (int x = 0; x < from.w; ++x) {
@@ -108,49 +208,51 @@ void turn_upright(Picture& picture, int orientation) {
 }
 
 bool is_grey(const Picture& picture) {
-  const Pixels& pixels = picture.pixels;
-  for (std::size_t i = 0; picture.shape.channels == 3 && i < pixels.size(); i += 3)
-    if (pixels[i] != pixels[i + 1] || pixels[i] != pixels[i + 2]) return false;
-  return true;
+  if (picture.shape.channels != 3) return picture.shape.channels == 1;
+  return with_values(picture.dtype, picture.pixels, [](auto values) {
+    for (std::size_t i = 0; i < values.size(); i += 3)
+      if (values[i] != values[i + 1] || values[i] != values[i + 2]) return false;
+    return true;
+  });
 }
 
 void convert(Picture& picture, ImageShape shape, Resize resize) {
   if (shape.channels == 1) change_channels(picture, 1);
-  resample(picture, shape.height, shape.width, resize);
+  with_pixel_type(picture.dtype, [&]<class Value>(Value) {
+    resample<Value>(picture, shape.height, shape.width, resize);
+  });
   change_channels(picture, shape.channels);
 }
 
 void warp(std::span<const std::uint8_t> from, ImageShape shape, const Warp& how,
-          std::span<std::uint8_t> to) {
-  const TensorType type = image_type(shape);
-  const auto sin = static_cast<float>(how.scale * std::sin(how.degrees * std::numbers::pi / 180));
-  const auto cos = static_cast<float>(how.scale * std::cos(how.degrees * std::numbers::pi / 180));
-  const auto last_x = static_cast<float>(type.w - 1);
-  const auto last_y = static_cast<float>(type.h - 1);
-  const auto centre_x = static_cast<float>(last_x / 2 + how.x);
-  const auto centre_y = static_cast<float>(last_y / 2 + how.y);
-  const float direction = how.mirror ? -1 : 1;
-  std::uint8_t* next = to.data();
-  for (int y = 0; y < type.h; ++y)
-    for (int x = 0; x < type.w; ++x) {
-      const float dx = direction * (static_cast<float>(x) - last_x / 2);
-      const float dy = static_cast<float>(y) - last_y / 2;
-      const float from_x = std::clamp(centre_x + dx * cos - dy * sin, 0.0F, last_x);
-      const float from_y = std::clamp(centre_y + dx * sin + dy * cos, 0.0F, last_y);
-      const int left = static_cast<int>(from_x);
-      const int top = static_cast<int>(from_y);
-      const float across = from_x - static_cast<float>(left);
-      const float down = from_y - static_cast<float>(top);
-      const int right = left + 1 < type.w ? type.c : 0;
-      const int below = top + 1 < type.h ? type.w * type.c : 0;
-      const std::uint8_t* p = &from[type.index(0, top, left, 0)];
-      for (int c = 0; c < type.c; ++c, ++p) {
-        const float upper = p[0] + across * (p[right] - p[0]);
-        const float lower = p[below] + across * (p[below + right] - p[below]);
-        const float rounded = upper + down * (lower - upper) + 0.5F;
-        *next++ = static_cast<std::uint8_t>(rounded);
-      }
-    }
+          std::span<std::uint8_t> to, DType dtype) {
+  with_values(dtype, to, [&]<class Value>(std::span<Value> values) {
+    warp_values(values_in<Value>(from), shape, how, values.data());
+  });
+}
+
+Picture displayable(Picture picture) {
+  const int stored = picture.shape.channels;
+  const int shown = stored < 3 ? 1 : 3;
+  if (picture.dtype == DType::u8 && shown == stored) return picture;
+  change_type(picture, DType::f32);
+  const std::span all = values_in<float>(picture.pixels);
+  std::vector<float> values;
+  for (std::size_t i = 0; i < all.size(); i += stored)
+    values.insert(values.end(), &all[i], &all[i] + shown);
+
+  // A few hot or dead pixels must not decide the stretch.
+  std::vector<float> sorted = values;
+  std::ranges::sort(sorted);
+  double low = sorted[sorted.size() / 200];
+  double high = sorted[sorted.size() - 1 - sorted.size() / 200];
+  if (low == high) low = sorted.front(), high = sorted.back();
+  if (low == high || (low >= 0 && high <= 1 && high - low > 0.25)) low = 0, high = 1;
+  Picture result = Picture::black({shown, picture.shape.height, picture.shape.width});
+  std::ranges::transform(values, result.pixels.begin(), [&](float value) {
+    return nearest_pixel<std::uint8_t>(255 * (value - low) / (high - low));
+  });
+  return result;
 }
 
 Picture contact_sheet(const std::vector<std::vector<Picture>>& rows) {

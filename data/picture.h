@@ -1,6 +1,7 @@
 // One image of any size, and the ways to change it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -12,17 +13,35 @@ namespace convlet {
 struct Picture {
   ImageShape shape;
   Pixels pixels;
+  DType dtype = DType::u8;
+
+  static Picture black(ImageShape shape, DType dtype = DType::u8) {
+    return {shape, Pixels(bytes_of(dtype) * image_type(shape).size()), dtype};
+  }
 };
 
-/// Lays a picture of 2 or 4 channels, the last of which is its opacity, over white.
-void lay_over_white(Picture& picture);
+/// Takes away the last channel, which is the opacity, by laying the picture over white. One that
+/// would then be blank, as white ink would, is laid over black.
+void remove_opacity(Picture& picture);
+
+/// White stays white, unless another value is named for it.
+void change_type(Picture& picture, DType dtype, std::optional<double> white = {});
+
+/// Swaps dark and light.
+void invert(Picture& picture);
+
+/// From one channel after another to a pixel's channels side by side.
+void interleave_channels(Picture& picture);
 
 /// Undoes an EXIF orientation, from 1 to 8. Number 5 swaps rows and columns.
 void turn_upright(Picture& picture, int orientation);
 
 bool is_grey(const Picture& picture);
 
-/// Both shapes must have 1 or 3 channels. Resizing is bilinear, with antialiasing, as in Pillow.
+/// Channels change only from 1 to 3 and back.
+inline bool can_convert(int from, int to) { return from == to || from * to == 3; }
+
+/// Resizing is bilinear, with antialiasing, as in Pillow.
 void convert(Picture& picture, ImageShape shape, Resize resize);
 
 /// What a warp does, about the centre. Each pixel takes its value from where this leads.
@@ -36,12 +55,19 @@ struct Warp {
 
 /// With bilinear weights. Beyond the edge, the edge repeats.
 void warp(std::span<const std::uint8_t> from, ImageShape shape, const Warp& how,
-          std::span<std::uint8_t> to);
+          std::span<std::uint8_t> to, DType dtype = DType::u8);
 
-/// Pictures of one shape, in rows that may differ in length, on grey.
+/// For people to look at: 8 bits, and the first channel or the first three. Deeper values that do
+/// not run from about black to white are stretched until they do.
+Picture displayable(Picture picture);
+inline Picture displayable(const Images& images, std::size_t index) {
+  return displayable({images.shape(), images[index], images.dtype()});
+}
+
+/// Displayable pictures of one shape, in rows that may differ in length, on grey.
 Picture contact_sheet(const std::vector<std::vector<Picture>>& rows);
 
-/// The picture must have 1 or 3 channels.
+/// The picture must be displayable.
 std::string encode_png(const Picture& picture);
 
 }  // namespace convlet

@@ -34,15 +34,17 @@ void Dataset::save_preview(const std::filesystem::path& path, const Augmentation
       impl()[*std::ranges::find_if(all_splits, [&](Split one) { return size(one) > 0; })];
 
   const int shrink = divide_up(std::max(shape().height, shape().width), longest_side);
-  const ImageShape cell{shape().channels, divide_up(shape().height, shrink),
-                        divide_up(shape().width, shrink)};
   std::vector<std::vector<Picture>> sheet;
   for (const std::vector<int>& row : rows_of(split, static_cast<int>(classes().size()))) {
     sheet.emplace_back();
     for (const int image : row) {
-      Picture& picture = sheet.back().emplace_back(Picture{shape(), split.images[image]});
-      augment(picture.pixels, shape(), augmentation, seed, 1, image);
-      convert(picture, cell, Resize::stretch);
+      Picture whole{shape(), split.images[image], split.images.dtype()};
+      augment(whole.pixels, shape(), augmentation, seed, 1, image, whole.dtype);
+      Picture& cell = sheet.back().emplace_back(displayable(std::move(whole)));
+      convert(cell,
+              {cell.shape.channels, divide_up(shape().height, shrink),
+               divide_up(shape().width, shrink)},
+              Resize::stretch);
     }
   }
   replace_file(path, encode_png(contact_sheet(sheet)));

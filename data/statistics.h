@@ -18,9 +18,9 @@ enum class Background : std::uint8_t { mixed, dark, light };
 /// That of nearly all the images, if they agree as scanned digits do.
 Background usual_background(const Images& images);
 bool has_opposite_background(std::span<const std::uint8_t> image, ImageShape shape,
-                             Background usual);
+                             Background usual, DType dtype = DType::u8);
 
 /// Paper is grey in a photo. For an inverted one, stretches the levels so that it becomes black.
-void blacken_paper(std::span<std::uint8_t> image, ImageShape shape);
+void blacken_paper(std::span<std::uint8_t> image, ImageShape shape, DType dtype = DType::u8);
 
 }  // namespace convlet

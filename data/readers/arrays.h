@@ -1,6 +1,7 @@
 // Images and labels as arrays of numbers, which is what IDX and NumPy files hold.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -17,6 +18,12 @@ struct ValueType {
   bool big_endian = false;
 };
 
+double number_at(const std::uint8_t* bytes, ValueType type);
+
+/// Whether an image of these sizes is more likely (channels, height, width) than (height, width,
+/// channels).
+bool comes_channels_first(std::array<int, 3> sizes);
+
 struct Array {
   std::vector<std::int64_t> shape;
   ValueType type;
@@ -30,6 +37,16 @@ using ArrayOpener = std::function<Array()>;
 /// `labels` may be empty.
 Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
                     std::string how_to_label);
+
+struct ClassArray {
+  ArrayOpener open;
+  std::string label;  // may be empty
+  bool is_one_image = false;
+};
+/// Of arrays that each hold one image, or many of one class.
+Source class_arrays_source(std::string name, std::vector<ClassArray> arrays);
+/// Whether its shape is more like that of one image than of many.
+bool looks_like_one_image(const std::vector<std::int64_t>& shape);
 
 Array read_idx_header(ByteStream stream);
 Array read_npy_header(ByteStream stream);

@@ -1,13 +1,16 @@
 #include "data/readers/image_file.h"
 
-#include <stb_image.h>
-#include <webp/decode.h>
+#include <libexif/exif-data.h>
 
 #include <algorithm>
 #include <memory>
 
+#include "data/pixel_range.h"
+#include "data/readers/codecs.h"
+#include "data/readers/data_file.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
+#include "runtime/system/units.h"
 
 namespace convlet {
 namespace {
@@ -17,151 +20,180 @@ using namespace std::string_view_literals;
 constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
 constexpr std::size_t signature_bytes = 32;
 
-/// Empty if the bytes are of no image format.
-std::string_view format_of(std::string_view start) {
-  const auto has = [&](std::size_t at, std::string_view bytes) {
-    return start.size() >= at && start.substr(at).starts_with(bytes);
+bool has_at(std::string_view bytes, std::size_t at, std::string_view part) {
+  return bytes.size() >= at && bytes.substr(at).starts_with(part);
+}
+
+using ImageDecoder = StoredImage (*)(const EncodedImage&);
+
+/// Null if the bytes are of no format that can be read.
+ImageDecoder decoder_for(std::string_view start) {
+  const auto has = [&](std::size_t at, std::initializer_list<std::string_view> any) {
+    return std::ranges::any_of(any, [&](std::string_view part) { return has_at(start, at, part); });
   };
-  if (has(0, "\x89PNG")) return "PNG";
-  if (has(0, "\xFF\xD8\xFF")) return "JPEG";
-  if (has(0, "RIFF") && has(8, "WEBP")) return "WebP";
-  if (has(0, "BM") && has(15, "\0\0\0"sv)) return "BMP";
-  if (has(0, "GIF8")) return "GIF";
-  if ((has(0, "P5") || has(0, "P6")) && (has(2, "\n") || has(2, " ") || has(2, "\r"))) return "PNM";
-  if (has(0, "II*\0"sv) || has(0, "MM\0*"sv)) return "TIFF";
-  if (has(4, "ftyphei") || has(4, "ftypmif1")) return "HEIC";
-  if (has(4, "ftypavi")) return "AVIF";
-  return {};
+  if (has(0, {"\x89PNG"})) return decode_png;
+  if (has(0, {"\xFF\xD8\xFF"})) return decode_jpeg;
+  if (has(0, {"RIFF"}) && has(8, {"WEBP"})) return decode_webp;
+  if (has(0, {"BM"}) && has(15, {"\0\0\0"sv})) return decode_bmp;
+  if (has(0, {"GIF8"})) return decode_gif;
+  if (has(0, {"P1", "P2", "P3", "P4", "P5", "P6", "P7", "Pf", "PF"}) &&
+      has(2, {"\n", " ", "\r", "\t", "#"}))
+    return decode_pnm;
+  if (has(0, {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})) return decode_tiff;
+  if (has(4, {"ftyphei", "ftyphev", "ftypmif", "ftypmsf1", "ftypavi"})) return decode_heif;
+  return nullptr;
 }
 
-/// Feeds stb_image and notes whether it wanted more than there is: it takes zeros for the missing
-/// half of a BMP without a word.
-struct StbInput {
-  std::string_view rest;
-  bool ran_dry = false;
-
-  static int read(void* self, char* to, int size) {
-    constexpr int read_ahead = 128;  // a request of any other size is for bytes that must be there
-    auto& input = *static_cast<StbInput*>(self);
-    const int count = static_cast<int>(input.rest.copy(to, size));
-    if (count < size && (count == 0 || size != read_ahead)) input.ran_dry = true;
-    input.rest.remove_prefix(count);
-    return count;
-  }
-  static void skip(void* self, int size) {
-    std::string_view& rest = static_cast<StbInput*>(self)->rest;
-    rest.remove_prefix(std::min<std::size_t>(size, rest.size()));
-  }
-  static int at_end(void* self) { return static_cast<StbInput*>(self)->rest.empty() ? 1 : 0; }
-  static constexpr stbi_io_callbacks callbacks{read, skip, at_end};
-};
-
-template <class Value>
-Decoded load_with_stb(const std::string& name, std::string_view content,
-                      Value* (*load)(const stbi_io_callbacks*, void*, int*, int*, int*, int),
-                      int channels) {
-  StbInput input{content};
-  Decoded decoded;
-  ImageShape& shape = decoded.picture.shape;
-  const std::unique_ptr<Value, void (*)(void*)> loaded(
-      load(&StbInput::callbacks, &input, &shape.width, &shape.height, &shape.channels, channels),
-      stbi_image_free);
-  if (!loaded || input.ran_dry) fail_damaged_image(name);
-  shape.channels = channels;
-  const std::span values(loaded.get(), image_type(shape).size());
-  if constexpr (sizeof(Value) == 1) {
-    decoded.picture.pixels.assign(values.begin(), values.end());
-  } else {
-    int peak = 0;
-    decoded.picture.pixels.resize(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      decoded.picture.pixels[i] = (values[i] + 128) / 257;
-      if ((i + 1) % channels != 0) peak = std::max<int>(peak, values[i]);
-    }
-    decoded.peak_of_16_bits = peak;
-  }
-  return decoded;
+[[noreturn]] void fail_unknown_format(const std::string& path, std::string_view content) {
+  struct Signature {
+    std::size_t at;
+    std::string_view bytes;
+    std::string_view format;
+  };
+  for (const auto& [at, bytes, format] : {Signature{4, "jP  ", "JPEG 2000"},
+                                          {0, "\xFF\x4F\xFF\x51", "JPEG 2000"},
+                                          {4, "JXL ", "JPEG XL"},
+                                          {0, "\xFF\x0A", "JPEG XL"},
+                                          {128, "DICM", "DICOM"},
+                                          {0, "8BPS", "Photoshop"},
+                                          {0, "%PDF", "PDF"},
+                                          {0, "\0\0\1\0"sv, "icon"}})
+    if (has_at(content, at, bytes))
+      fail("{} is in the {} format, which Convlet cannot read; save it as a PNG or TIFF", path,
+           format);
+  fail(
+      "{} is damaged, or is not a PNG, JPEG, WebP, TIFF, HEIC, AVIF, BMP, GIF or PNM image; save "
+      "it "
+      "as a PNG",
+      path);
 }
 
-Decoded decode_with_stb(const std::string& name, std::string_view content,
-                        std::string_view format) {
-  // stb_image calls a PNG of absurd size corrupt, so that size is read here.
-  if (format == "PNG" && content.size() >= 24 && content.substr(12, 4) == "IHDR") {
-    const auto number = [&](std::size_t at) {
-      std::int64_t value = 0;
-      for (const unsigned char byte : content.substr(at, 4)) value = value << 8 | byte;
-      return value;
-    };
-    check_pixel_count(name, number(16), number(20));
-  }
-  int width = 0;
-  int height = 0;
-  int channels = 0;
-  if (StbInput header{content};
-      stbi_info_from_callbacks(&StbInput::callbacks, &header, &width, &height, &channels) == 0)
-    fail_damaged_image(name);
-  check_pixel_count(name, width, std::abs(std::int64_t{height}));  // a BMP may begin at its top
-  // Always with opacity, which a PNG may also have as one colour that stands for "clear".
-  channels = channels <= 2 ? 2 : 4;
-  if (StbInput header{content}; stbi_is_16_bit_from_callbacks(&StbInput::callbacks, &header) == 0)
-    return load_with_stb(name, content, stbi_load_from_callbacks, channels);
-  if (format != "PNG")
-    fail("{} is a 16-bit PGM or PPM, which Convlet cannot read; save it as a PNG", name);
-  return load_with_stb(name, content, stbi_load_16_from_callbacks, channels);
+void check_room(const std::string& name, double bytes, std::size_t room) {
+  if (bytes > static_cast<double>(room))
+    fail(
+        ErrorKind::memory,
+        "decoding {} takes at least {}, and {} of memory is left for that; make the image smaller, "
+        "or raise any {}",
+        name, format_bytes(static_cast<std::size_t>(bytes)), format_bytes(room),
+        option("memory_limit"));
 }
 
-Picture decode_webp(const std::string& name, std::string_view content) {
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(content.data());
-  WebPBitstreamFeatures features{};
-  if (WebPGetFeatures(bytes, content.size(), &features) != VP8_STATUS_OK) fail_damaged_image(name);
-  if (features.has_animation != 0) fail("{} is an animated WebP; save one frame as a PNG", name);
-  check_pixel_count(name, features.width, features.height);
-  Picture picture{{4, features.height, features.width}, {}};
-  picture.pixels.resize(image_type(picture.shape).size());
-  if (WebPDecodeRGBAInto(bytes, content.size(), picture.pixels.data(), picture.pixels.size(),
-                         4 * features.width) == nullptr)
-    fail_damaged_image(name);
-  return picture;
+/// Notes the peak, and goes down to 8 bits if that is asked for or loses nothing.
+void settle_16_bits(StoredImage& stored, std::optional<DType> wanted, Decoded& decoded) {
+  const std::span values = values_in<std::uint16_t>(stored.picture.pixels);
+  const std::size_t channels = stored.picture.shape.channels;
+  int peak = 0;
+  for (std::size_t i = 0; i < values.size(); i += channels)
+    for (std::size_t c = 0; c < channels - (stored.has_opacity ? 1 : 0); ++c)
+      peak = std::max<int>(peak, values[i + c]);
+  decoded.peak_of_16_bits = peak;
+  if (wanted ? *wanted == DType::u8
+             : std::ranges::all_of(values, [](int value) { return value % 257 == 0; }))
+    change_type(stored.picture, DType::u8);
 }
 
 }  // namespace
 
-void check_pixel_count(const std::string& name, std::int64_t width, std::int64_t height) {
-  if (width < 1 || height < 1) fail_damaged_image(name);
+void EncodedImage::check_size(std::int64_t width, std::int64_t height, double bytes_per_pixel,
+                              double more) const {
+  if (width < 1 || height < 1) fail_damaged();
   if (width > max_decoded_pixels / height)
     fail("{} is {} by {} pixels, past the limit of {} megapixels; make it smaller", name, width,
          height, max_decoded_pixels / 1'000'000);
+  check_room(name,
+             static_cast<double>(width * height) * bytes_per_pixel + more +
+                 static_cast<double>(bytes.size()),
+             request.room);
 }
 
-void fail_damaged_image(const std::string& name) {
+void EncodedImage::fail_damaged() const {
   fail("{} is cut short or damaged; copy or save it again", name);
 }
 
-Decoded decode_image(const std::string& path, std::optional<ImageShape> destined) {
-  const std::string content = read_file(path, max_file_bytes);
-  if (const auto cause = failed_download(content); !cause.empty()) fail("{}: {}", path, cause);
-  const std::string_view format = format_of(content);
-  if (format.empty())
-    fail("{} is damaged, or is not a PNG, JPEG, WebP, BMP or GIF image; save it as a PNG", path);
-  if (is_one_of(format, {"TIFF", "HEIC", "AVIF"}))
-    fail("{} is in the {} format, which Convlet cannot read; save it as a PNG or JPEG", path,
-         format);
+std::string_view EncodedImage::slice(std::size_t at, std::size_t size) const {
+  if (at > bytes.size() || size > bytes.size() - at) fail_damaged();
+  return bytes.substr(at, size);
+}
 
-  Decoded decoded = format == "JPEG"   ? Decoded{decode_jpeg(path, content, destined)}
-                    : format == "WebP" ? Decoded{decode_webp(path, content)}
-                                       : decode_with_stb(path, content, format);
-  lay_over_white(decoded.picture);
+std::uint32_t EncodedImage::little_endian(std::size_t at, int size) const {
+  std::uint32_t number = 0;
+  for (int place = 0; const unsigned char byte : slice(at, size))
+    number |= std::uint32_t{byte} << 8 * place++;
+  return number;
+}
+
+std::uint32_t EncodedImage::big_endian(std::size_t at, int size) const {
+  std::uint32_t number = 0;
+  for (const unsigned char byte : slice(at, size)) number = number << 8 | byte;
+  return number;
+}
+
+int exif_orientation(std::string_view block) {
+  constexpr std::string_view heading = "Exif\0\0"sv;
+  const std::string whole =
+      std::string(block.starts_with(heading) ? "" : heading).append(block.substr(0, 0xFFFF));
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(whole.data()),
+                              static_cast<unsigned>(whole.size())),
+      exif_data_unref);
+  if (!exif) throw std::bad_alloc();
+  // Not the thumbnail's, which has a directory of its own.
+  const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr) return 0;
+  const ExifByteOrder order = exif_data_get_byte_order(exif.get());
+  if (entry->format == EXIF_FORMAT_SHORT && entry->size >= 2)
+    return exif_get_short(entry->data, order);
+  if (entry->format == EXIF_FORMAT_LONG && entry->size >= 4)
+    return static_cast<int>(exif_get_long(entry->data, order));
+  return 0;
+}
+
+bool has_opaque_pixel(const Picture& picture) {
+  return with_values(picture.dtype, picture.pixels, [&]<class Value>(std::span<const Value> all) {
+    const std::size_t channels = picture.shape.channels;
+    Value peak = 0;
+    for (std::size_t i = channels - 1; i < all.size(); i += channels) peak = std::max(peak, all[i]);
+    return peak == white_pixel<Value>;
+  });
+}
+
+Decoded decode_image(const std::string& path, const DecodeRequest& request) {
+  if (const std::size_t size = open_data_file(path).packed_bytes; size <= max_file_bytes)
+    check_room(path, static_cast<double>(size), request.room);
+  const std::string content = read_data_file(path, max_file_bytes);
+  if (const auto cause = failed_download(content); !cause.empty()) fail("{}: {}", path, cause);
+  const ImageDecoder decode = decoder_for(content);
+  if (decode == nullptr) fail_unknown_format(path, content);
+
+  StoredImage stored = decode({path, content, request});
+  Picture& picture = stored.picture;
+  Decoded decoded{.picture = {},
+                  .holds_numbers = picture.dtype == DType::f32,
+                  .has_more_pages = stored.has_more_pages};
+  if (decoded.holds_numbers &&
+      !std::ranges::all_of(values_in<float>(picture.pixels), is_usable_pixel))
+    fail("{} has a pixel that is NaN, not finite or marked as missing; fill such pixels in", path);
+  if (picture.dtype == DType::u16) settle_16_bits(stored, request.dtype, decoded);
+  if (stored.has_opacity) remove_opacity(picture);
+  turn_upright(picture, stored.orientation);
+  decoded.picture = std::move(picture);
   return decoded;
 }
 
 bool has_image_name(const std::filesystem::path& path) {
   return is_one_of(lower_case(path.extension().string()),
-                   {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".pgm", ".ppm", ".pnm",
-                    ".tif", ".tiff", ".webp", ".heic", ".avif"});
+                   {".png",  ".apng", ".jpg",  ".jpeg", ".jpe", ".jfif", ".mpo", ".bmp",
+                    ".gif",  ".pbm",  ".pgm",  ".ppm",  ".pnm", ".pam",  ".pfm", ".tif",
+                    ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif"});
 }
 
 bool is_image_file(const std::filesystem::path& path) try {
-  return has_image_name(path) || !format_of(File::open(path).text(0, signature_bytes)).empty();
+  if (has_image_name(path)) return true;
+  const std::string start = start_of_data_file(path, signature_bytes);
+  const ImageDecoder decode = decoder_for(start);
+  // A list of labels may begin with "P1 " as well.
+  return decode != nullptr &&
+         (decode != decode_pnm || start.starts_with("P5") || start.starts_with("P6"));
 } catch (const Error&) {
   return false;
 }

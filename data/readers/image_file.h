@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "data/picture.h"
 
@@ -12,21 +11,25 @@ namespace convlet {
 /// The most pixels that an image is decoded to. A JPEG may have more if it is to be made smaller.
 constexpr std::int64_t max_decoded_pixels = 1 << 26;
 
-struct Decoded {
-  Picture picture;                       // upright, with 1 or 3 channels
-  std::optional<int> peak_of_16_bits{};  // the largest value, if the file has such
+struct DecodeRequest {
+  /// What the picture will be converted to. A JPEG is decoded at a part of its size if that is
+  /// enough, which is quicker. Channels may be 0, if they are not yet known.
+  std::optional<ImageShape> destined{};
+  std::optional<DType> dtype{};
+  /// The most bytes that decoding may take. Past it, the error is of ErrorKind::memory.
+  std::size_t room = SIZE_MAX;
 };
 
-/// A PNG, JPEG, WebP, BMP, GIF, PGM or PPM, whatever its name says. If it is `destined` to be made
-/// smaller, a JPEG is decoded at a part of its size, which is quicker.
-Decoded decode_image(const std::string& path, std::optional<ImageShape> destined = {});
+struct Decoded {
+  Picture picture;                       // upright, and without opacity
+  std::optional<int> peak_of_16_bits{};  // the largest value, if the file has such
+  bool holds_numbers = false;            // as floats, whose scale the file does not say
+  bool has_more_pages = false;
+};
 
-Picture decode_jpeg(const std::string& name, std::string_view content,
-                    std::optional<ImageShape> destined);
-void check_pixel_count(const std::string& name, std::int64_t width, std::int64_t height);
-[[noreturn]] void fail_damaged_image(const std::string& name);
+/// A file of any format in docs/images.md, whatever its name says.
+Decoded decode_image(const std::string& path, const DecodeRequest& request = {});
 
-/// Formats that cannot be read count too, so that they are refused and not passed over.
 bool has_image_name(const std::filesystem::path& path);
 /// By its name, or else by its first bytes.
 bool is_image_file(const std::filesystem::path& path);

@@ -1,17 +1,14 @@
-// JPEG as cameras write it, through libjpeg-turbo and libexif.
-#include <libexif/exif-data.h>
-
+// JPEG as cameras write it, through libjpeg-turbo.
 #include <algorithm>
 #include <csetjmp>
 #include <cstdio>
-#include <memory>
 
 // This needs <cstdio>.
 #include <jpeglib.h>
 // And this needs that.
 #include <jerror.h>
 
-#include "data/readers/image_file.h"
+#include "data/readers/codecs.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -22,7 +19,7 @@ constexpr int max_scans = 500;  // cameras write about ten, and each is a pass o
 
 class Decoder {
  public:
-  explicit Decoder(const std::string& name) : name_(name) {
+  explicit Decoder(const EncodedImage& file) : file_(file) {
     info.err = jpeg_std_error(&errors_);
     info.client_data = this;
     errors_.error_exit = give_up;
@@ -50,8 +47,9 @@ class Decoder {
     if (setjmp(back_) == 0) return calls();
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
     if (errors_.msg_code == JERR_BAD_PRECISION || errors_.msg_code == JERR_SOF_UNSUPPORTED)
-      fail("{} is a 12-bit or lossless JPEG, which Convlet cannot read; save it as a PNG", name_);
-    fail_damaged_image(name_);
+      fail("{} is a 12-bit or lossless JPEG, which Convlet cannot read; save it as a PNG",
+           file_.name);
+    file_.fail_damaged();
   }
 
   jpeg_decompress_struct info{};
@@ -61,22 +59,17 @@ class Decoder {
     std::longjmp(static_cast<Decoder*>(common->client_data)->back_, 1);
   }
 
-  const std::string& name_;
+  const EncodedImage& file_;
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   std::jmp_buf back_{};
 };
 
 int orientation_of(const jpeg_decompress_struct& info) {
-  for (auto* marker = info.marker_list; marker != nullptr; marker = marker->next) {
-    const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
-        exif_data_new_from_data(marker->data, marker->data_length), exif_data_unref);
-    if (!exif) throw std::bad_alloc();
-    // Not the thumbnail's, which has a directory of its own.
-    const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-    if (entry != nullptr && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2)
-      return exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-  }
+  for (auto* marker = info.marker_list; marker != nullptr; marker = marker->next)
+    if (const int orientation =
+            exif_orientation(as_text(std::span(marker->data, marker->data_length))))
+      return orientation;
   return 1;
 }
 
@@ -104,9 +97,10 @@ void inks_to_colour(Picture& picture) {
 
 }  // namespace
 
-Picture decode_jpeg(const std::string& name, std::string_view content,
-                    std::optional<ImageShape> destined) {
-  Decoder decoder(name);
+StoredImage decode_jpeg(const EncodedImage& file) {
+  const std::string_view content = file.bytes;
+  const std::optional<ImageShape> destined = file.request.destined;
+  Decoder decoder(file);
   jpeg_decompress_struct& info = decoder.info;
   decoder.call([&] {
     jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(content.data()), content.size());
@@ -120,9 +114,15 @@ Picture decode_jpeg(const std::string& name, std::string_view content,
     jpeg_calc_output_dimensions(&info);
     held_whole = jpeg_has_multiple_scans(&info) != 0;
   });
-  if (held_whole) check_pixel_count(name, info.image_width, info.image_height);
-  check_pixel_count(name, info.output_width, info.output_height);
-  if (info.out_color_space == JCS_UNKNOWN) fail_damaged_image(name);
+  double coefficients = 0;
+  for (const jpeg_component_info& part :
+       std::span(info.comp_info, held_whole ? info.num_components : 0))
+    coefficients += 1.0 * part.width_in_blocks * part.height_in_blocks * sizeof(JBLOCK);
+  if (held_whole) file.check_size(info.image_width, info.image_height, 0);
+  // Turning it, or making it grey, takes a copy.
+  file.check_size(info.output_width, info.output_height,
+                  info.output_components + (orientation > 1 ? 3 : 1), coefficients);
+  if (info.out_color_space == JCS_UNKNOWN) file.fail_damaged();
 
   Picture picture{{info.output_components, static_cast<int>(info.output_height),
                    static_cast<int>(info.output_width)},
@@ -137,8 +137,7 @@ Picture decode_jpeg(const std::string& name, std::string_view content,
     }
   });
   if (type.c == 4) inks_to_colour(picture);
-  turn_upright(picture, orientation);
-  return picture;
+  return {.picture = std::move(picture), .orientation = orientation};
 }
 
 }  // namespace convlet

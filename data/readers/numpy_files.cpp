@@ -1,13 +1,11 @@
 // Tells images from labels, and split from split, by the names of arrays and of their files.
-#include <unzip.h>
-
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "data/readers/arrays.h"
 #include "data/readers/readers.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/file.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -38,35 +36,6 @@ Role role_named(std::string_view name) {
   return role;
 }
 
-[[noreturn]] void damaged(const fs::path& path) {
-  fail("{} is cut short or damaged: it is not a whole zip archive; copy or download it again",
-       path.string());
-}
-
-std::shared_ptr<void> open_zip(const fs::path& path) {
-  if (const auto cause = failed_download(File::open(path).text(0, 32)); !cause.empty())
-    fail("{}: {}", path.string(), cause);
-  unzFile zip = unzOpen64(path.string().c_str());
-  if (zip == nullptr) damaged(path);
-  return {zip, unzClose};
-}
-
-ByteStream open_member(const fs::path& path, const std::string& name, unz64_file_pos place) {
-  const std::shared_ptr<void> zip = open_zip(path);
-  if (unzGoToFilePos64(zip.get(), &place) != UNZ_OK || unzOpenCurrentFile(zip.get()) != UNZ_OK)
-    damaged(path);
-  return {name, File::open(path).size(), [zip, path](std::span<std::uint8_t> buffer) {
-            std::size_t done = 0;
-            for (int count = 1; count > 0 && done < buffer.size(); done += count) {
-              count = unzReadCurrentFile(zip.get(), &buffer[done],
-                                         std::min<std::size_t>(buffer.size() - done, 1 << 30));
-              if (count < 0 || (count == 0 && unzCloseCurrentFile(zip.get()) != UNZ_OK))
-                damaged(path);
-            }
-            return done;
-          }};
-}
-
 std::vector<NamedArray> arrays_in(const fs::path& path) {
   const std::string stem = path.stem().string();
   if (lower_case(path.extension().string()) == ".npy")
@@ -74,27 +43,27 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
              role_named(stem), split_named(stem)}};
 
   std::vector<NamedArray> arrays;
-  const std::shared_ptr<void> zip = open_zip(path);
-  for (int status = unzGoToFirstFile(zip.get()); status != UNZ_END_OF_LIST_OF_FILE;
-       status = unzGoToNextFile(zip.get())) {
-    std::array<char, 256> stored{};
-    unz64_file_pos place{};
-    if (status != UNZ_OK || unzGetFilePos64(zip.get(), &place) != UNZ_OK ||
-        unzGetCurrentFileInfo64(zip.get(), nullptr, stored.data(), stored.size() - 1, nullptr, 0,
-                                nullptr, 0) != UNZ_OK)
-      damaged(path);
-    if (arrays.size() == max_arrays)
-      fail("{} holds more than the limit of {} arrays; stack the images into one", path.string(),
-           max_arrays);
-    std::string key = stored.data();  // not a path: a zip's names may be in any encoding
-    key.erase(0, key.rfind('/') + 1);
-    if (key.ends_with(".npy")) key.resize(key.size() - 4);
-    const std::string name = fmt::format("{}[{}]", path.string(), printable(key));
-    const Role role = key == "arr_0"   ? Role::images
-                      : key == "arr_1" ? Role::labels
-                                       : role_named(key);
-    arrays.push_back({name, [=] { return read_npy_header(open_member(path, name, place)); }, role,
-                      split_named(key) ? split_named(key) : split_named(stem)});
+  const std::shared_ptr<const void> archive = open_archive(path);
+  for (std::vector<fs::path> folders{path}; !folders.empty();) {
+    const Listing listing(folders.back());
+    folders.pop_back();
+    for (const std::string& folder : listing.folders) folders.push_back(listing.folder / folder);
+    for (const std::string& file : listing.files) {
+      if (arrays.size() == max_arrays)
+        fail("{} holds more than the limit of {} arrays; stack the images into one", path.string(),
+             max_arrays);
+      const std::string key = file.ends_with(".npy") ? file.substr(0, file.size() - 4) : file;
+      const std::string name = fmt::format("{}[{}]", path.string(), printable(key));
+      const Role role = key == "arr_0"   ? Role::images
+                        : key == "arr_1" ? Role::labels
+                                         : role_named(key);
+      const auto open = [archive, name, member = listing.folder / file] {
+        ByteStream stream = open_data_file(member);
+        stream.name = name;
+        return read_npy_header(std::move(stream));
+      };
+      arrays.push_back({name, open, role, split_named(key) ? split_named(key) : split_named(stem)});
+    }
   }
   if (arrays.size() == 1 && role_named(stem) == Role::labels) arrays[0].role = Role::labels;
   return arrays;
@@ -121,6 +90,107 @@ Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner)
   return sources;
 }
 
+/// Opens an .npy, or an .npz of one array, without keeping the file open in between.
+ArrayOpener only_array_in(const fs::path& path) {
+  return [path] {
+    const std::vector<NamedArray> arrays = arrays_in(path);
+    if (arrays.size() != 1)
+      fail("{} holds {} arrays, and none is named as images; save them as x_train and y_train",
+           path.string(), arrays.size());
+    return arrays[0].open();
+  };
+}
+
+/// Only a whole name counts, or "train station" would be no class.
+std::optional<Split> split_called(const std::string& name) {
+  return words_of(name).size() == 1 ? split_named(name) : std::nullopt;
+}
+
+/// Arrays that the names of their files or folders label: cat.npy, cat_test.npy, test/cat.npy and
+/// cat/1.npy.
+class ClassArrayFinder {
+ public:
+  Sources find(const Listing& top) {
+    look_in(top, Split::train, "", 0);
+    Sources sources;
+    for (const Split split : all_splits) {
+      auto& [arrays, files] = found_.at(static_cast<std::size_t>(split));
+      if (arrays.empty()) continue;
+      // A lone array, such as batch.npy, is no class.
+      if (labels_.size() < 2)
+        for (ClassArray& array : arrays) array.label.clear();
+      Source source = class_arrays_source(top.folder.string(), std::move(arrays));
+      source.layout = labels_.size() < 2 ? "NumPy arrays" : "NumPy arrays for each class";
+      source.data_files = std::move(files);
+      sources[split] = std::move(source);
+    }
+    return sources;
+  }
+
+ private:
+  void look_in(const Listing& listing, Split split, const std::string& label, int depth) {
+    constexpr int max_depth = 3;
+    for (const std::string& file : listing.files)
+      if (has_numpy_name(file)) add(listing.folder / file, split, label, depth);
+    if (depth == max_depth) return;
+    // Among many folders, "train" is a class like any other.
+    const bool are_splits = std::ranges::all_of(
+        listing.folders, [](const std::string& name) { return split_called(name).has_value(); });
+    for (const std::string& name : listing.folders)
+      look_in(Listing(listing.folder / name),
+              are_splits ? split_called(name).value_or(split) : split,
+              are_splits || !label.empty() ? label : name, depth + 1);
+  }
+
+  void add(const fs::path& path, Split split, std::string label, int depth) {
+    const ArrayOpener open = only_array_in(path);
+    const std::vector<std::int64_t> shape = open().shape;
+    if (shape.size() < 2 && depth == 0)
+      fail(
+          "{} may hold labels, but no array beside it is named as images; save them as x_train and "
+          "y_train",
+          path.string());
+    const bool is_one_image = label.empty() ? looks_like_one_image(shape) : shape.size() < 4;
+    if (label.empty() && !is_one_image) {
+      constexpr std::string_view quick_draw = "full_numpy_bitmap_";
+      label = path.stem().string();
+      if (label.starts_with(quick_draw)) label.erase(0, quick_draw.size());
+      const std::size_t cut = label.find_last_of("_-.");
+      if (const auto named =
+              cut == std::string::npos ? std::nullopt : split_called(label.substr(cut + 1))) {
+        split = *named;
+        label.resize(cut);
+      }
+      // As in batch_1 and part2, which only share the images out.
+      if (const std::vector<std::string> words = words_of(label);
+          words.size() == 1 && is_one_of(words[0], {"batch", "part", "chunk", "shard"}) &&
+          words[0] != lower_case(label))
+        label.clear();
+    }
+    if (!label.empty()) labels_.insert(label);
+    auto& [arrays, files] = found_.at(static_cast<std::size_t>(split));
+    arrays.push_back({open, std::move(label), is_one_image});
+    files.push_back(path);
+  }
+
+  std::array<std::pair<std::vector<ClassArray>, std::vector<fs::path>>, 3> found_;
+  std::set<std::string> labels_;
+};
+
+/// Whether the names tell images from labels. Classes may have such names too, as letters do, and
+/// so may single images, as in image_1.npy.
+bool are_named_by_role(const std::vector<NamedArray>& arrays) {
+  std::set<std::optional<Split>> with_images;
+  bool crowded = false;  // with more images than one array for each split
+  for (const NamedArray& array : arrays)
+    if (array.role == Role::images) crowded = !with_images.insert(array.split).second || crowded;
+  if (with_images.empty()) return false;
+  if (!crowded && std::ranges::count(arrays, Role::unknown, &NamedArray::role) < 2) return true;
+  return std::ranges::any_of(arrays, [](const NamedArray& array) {
+    return array.role == Role::labels && looks_like_one_image(array.open().shape);
+  });
+}
+
 }  // namespace
 
 bool has_numpy_name(const fs::path& path) {
@@ -129,10 +199,28 @@ bool has_numpy_name(const fs::path& path) {
 
 Sources find_numpy(const Listing& listing) {
   std::vector<NamedArray> arrays;
-  for (const std::string& file : listing.files)
-    if (has_numpy_name(file))
-      for (NamedArray& array : arrays_in(listing.folder / file)) arrays.push_back(std::move(array));
-  return pair_up(arrays, listing.folder.string());
+  std::vector<fs::path> files;
+  const auto add_files = [&](const Listing& from, std::optional<Split> split) {
+    constexpr std::size_t most_named = 100;  // more are a file for each class or image
+    if (static_cast<std::size_t>(std::ranges::count_if(from.files, has_numpy_name)) > most_named)
+      return;
+    for (const std::string& file : from.files)
+      if (has_numpy_name(file))
+        for (NamedArray& array : arrays_in(files.emplace_back(from.folder / file))) {
+          if (split) array.split = split;
+          arrays.push_back(std::move(array));
+        }
+  };
+  add_files(listing, {});
+  // As in train/images.npy and train/labels.npy.
+  if (arrays.empty())
+    for (const std::string& folder : listing.folders)
+      if (const auto split = split_called(folder))
+        add_files(Listing(listing.folder / folder), split);
+  if (!are_named_by_role(arrays)) return ClassArrayFinder().find(listing);
+  Sources sources = pair_up(arrays, listing.folder.string());
+  sources.first()->data_files = std::move(files);
+  return sources;
 }
 
 Sources numpy_file(const fs::path& path) {

@@ -177,13 +177,11 @@ Labels read_rows(const Table& table, const Columns& columns, const Labelling& la
     for (const double value : pixels) range.add(value);
   });
   if (labels.of_image.empty()) no_rows(table.path);
-  range.settle(table.path.string(), false, collector);
+  const PixelScale scale = collector.scale_for(table.path.string(), range);
 
   collector.expect(table.path.string(), shape, labels.of_image.size());
   for_each_image([&](const Csv& /*csv*/, const std::vector<double>& pixels) {
-    Picture picture{shape, Pixels(count)};
-    for (std::size_t i = 0; i < count; ++i) picture.pixels[i] = range.to_byte(pixels[i]);
-    collector.add(std::move(picture));
+    collector.add(scale.picture(shape, [&](std::size_t i) { return pixels[i]; }));
   });
   return labels;
 }

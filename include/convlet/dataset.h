@@ -23,6 +23,13 @@ enum class Resize {
   crop,     ///< its middle is kept, undistorted
 };
 
+/// What the numbers in arrays, tables and files of floats stand for.
+enum class NumberScale {
+  pixels,         ///< 0 is black, and white is 1, 255 or 65535
+  signed_pixels,  ///< -1 is black, and 1 is white
+  unscaled,       ///< measurements, which are kept as they are
+};
+
 /// Work that takes a while before any result: `task` is "decoding", say, or "downloading NAME".
 struct LoadProgress {
   std::string task;
@@ -58,6 +65,8 @@ struct DatasetOptions {
   /// The most bytes that the whole process may use. Fewer images are decoded at once to keep within
   /// it, and one that cannot fit is refused with ErrorKind::memory.
   std::optional<std::size_t> memory_limit{};
+  /// Counts only with a pixel_type. Without one, it is told from the numbers.
+  NumberScale number_scale = NumberScale::pixels;
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.

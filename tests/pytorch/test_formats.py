@@ -16,6 +16,7 @@ from PIL import Image, ImageOps
 ROWS, COLUMNS = np.mgrid[:48, :72]
 PICTURE = Image.fromarray(np.dstack([ROWS * 5, COLUMNS * 3, (ROWS + COLUMNS) * 2]).astype(np.uint8))
 X = np.random.default_rng(0).integers(0, 256, (6, 5, 5, 1), dtype=np.uint8)
+X[0, 0, :2, 0] = 0, 255
 Y = np.array([2, 0, 1, 1, 0, 2])
 
 
@@ -64,11 +65,6 @@ def test_half_an_image_is_refused(refusal, kind):
     assert "a.jpg is cut short" in refusal("data a.jpg")
 
 
-def test_an_unreadable_format_is_named(refusal):
-    PICTURE.save("a.jpg", "TIFF")
-    assert "TIFF" in refusal("data a.jpg")
-
-
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_photos_are_turned_upright(exported, orientation):
     exif = Image.Exif()
@@ -77,7 +73,7 @@ def test_photos_are_turned_upright(exported, orientation):
     assert difference(exported("a.jpg")["x"], ImageOps.exif_transpose(Image.open("a.jpg"))) < 1
 
 
-def test_transparency_goes_over_white_and_16_bits_are_scaled(exported, run_convlet):
+def test_transparency_goes_over_white_and_16_bits_keep_their_detail(exported):
     ink = Image.new("RGBA", PICTURE.size)
     ink.putalpha(PICTURE.getchannel(0))
     ink.save("ink.png")
@@ -85,7 +81,7 @@ def test_transparency_goes_over_white_and_16_bits_are_scaled(exported, run_convl
     Image.fromarray((ROWS * 5 * 257).astype(np.uint16)).save("deep.png")
     assert difference(exported("deep.png")["x"], ROWS * 5) == 0
     Image.fromarray((ROWS * 80).astype(np.uint16)).save("twelve.png")
-    assert "little of its range" in run_convlet("data twelve.png").stderr
+    assert difference(exported("twelve.png")["x"], ROWS * 80) == 0
 
 
 @pytest.mark.parametrize("size", [(17, 11), (100, 90), (9, 30)])
@@ -108,6 +104,9 @@ def test_large_photos_of_mixed_sizes_get_the_default_shape(exported):
 
 ARRAYS = {
     "floats to 1": (X / np.float32(255), Y),
+    "half floats": ((X / 255).astype(np.float16), Y),
+    "floats from -1": (X / 127.5 - 1, Y),
+    "overshoot": (np.select([X == 255, X == 0], [1.04, -0.03], X / 255), Y),
     "floats to 255": (X.astype(">f8"), Y.astype(float)),
     "16 bits": (X.astype(np.uint16) * 257, Y.astype(">i2")),
     "channels first": (X.transpose(0, 3, 1, 2), Y[:, None]),
@@ -131,14 +130,72 @@ def test_arrays_are_read_in_any_type_and_layout(exported, layout):
     np.testing.assert_array_equal(found["x_validation"], X)
 
 
+DEEP = np.random.default_rng(2).random((6, 5, 5, 7), dtype=np.float32)
+KEPT_ARRAYS = {
+    "floats": DEEP,
+    "reflectances": DEEP * 3,
+    "faint": DEEP / 5000,
+    "kelvins": DEEP * 60 + 220,
+    "standardized": DEEP * 5 - 2,
+    "hounsfield": (DEEP * 3000 - 1000).astype(np.int16),
+    "12 bits": (DEEP * 4095).astype(np.uint16),
+    "two bands": (DEEP[..., :2] * 255).astype(np.uint8),
+    "infrared": (DEEP[..., :4] * 255).astype(np.uint8),
+}
+
+
+@pytest.mark.parametrize("kind", KEPT_ARRAYS)
+def test_depth_and_bands_are_kept(exported, kind):
+    x = KEPT_ARRAYS[kind]
+    np.savez("a.npz", x_train=x, y_train=Y, x_test=x.transpose(0, 3, 1, 2), y_test=Y)
+    found = exported("a.npz", "--preview sheet.png")
+    np.testing.assert_array_equal(found["x_train"], x)
+    np.testing.assert_array_equal(found["x_test"], x)
+    assert np.ptp(np.asarray(Image.open("sheet.png"))) > 200
+
+
+def test_a_fourth_channel_that_is_mostly_full_is_opacity(exported):
+    opacity = np.where(X > 50, 255, 0).astype(np.uint8)
+    np.savez("a.npz", x_train=np.concatenate([X, X, X, opacity], 3), y_train=Y)
+    np.testing.assert_array_equal(exported("a.npz")["x_train"][..., :1], np.where(X > 50, X, 255))
+
+
+CLASS_ARRAYS = {
+    "{name}.npy": ["a", "x", "y", "z"],
+    "full_numpy_bitmap_{name}.npy": ["bus", "car", "train"],
+    "{name}_{split}.npy": ["bus", "car", "van"],
+    "{split}/{name}.npy": ["bus", "car", "train"],
+    "{name}/image_{i}.npy": ["bus", "car", "train"],
+    "{split}/{name}/{i}.npz": ["bus", "car", "van"],
+}
+
+
+@pytest.mark.parametrize("pattern", CLASS_ARRAYS)
+def test_files_and_folders_name_the_classes_of_arrays(convlet, pattern):
+    names = CLASS_ARRAYS[pattern]
+    x = np.random.default_rng(3).integers(0, 256, (len(names), 2, 16, 16), dtype=np.uint8)
+    x[0] = x[0] % 2  # alone, it would pass for black and white
+    save = np.savez if pattern.endswith("z") else np.save
+    for split in ("train", "test"):
+        for name, images in zip(names, x.astype(np.float32)):
+            for i, array in enumerate(images if "{i}" in pattern else [images.reshape(2, -1)]):
+                path = Path("d", pattern.format(name=name, split=split, i=i))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                save(path, array)
+    assert convlet("data d --export out.npz")["classes"] == names
+    found = np.load("out.npz")
+    for split in ("train", "test") if "{split}" in pattern else ("train",):
+        np.testing.assert_array_equal(found[f"x_{split}"], x.reshape(-1, 16, 16, 1))
+        np.testing.assert_array_equal(found[f"y_{split}"], np.arange(len(names)).repeat(2))
+
+
 BAD_ARRAYS = {
     "pickled": (np.array([X[0], X[1, 1:]], dtype=object), Y[:2]),
     "not finite": (X * np.nan, Y),
-    "--normalize": (X - 128.0, Y),
     "5 labels": (X, Y[:5]),
     "multi-label": (X, np.ones((6, 3))),
     "whole number": (X, Y / 3),
-    "1 or 3 channels": (X.repeat(5, 3), Y),
+    "3-D volumes": (X.repeat(5, 3), Y),
 }
 
 
@@ -151,7 +208,7 @@ def test_arrays_for_another_task_are_refused(refusal, cause):
 
 def test_broken_or_oversized_numpy_files_are_refused(refusal):
     np.savez("a.npz", foo=X, bar=X)
-    assert "[foo][bar]" in refusal("data a.npz")
+    assert "[bar][foo]" in refusal("data a.npz")
     os.truncate("a.npz", 300)
     assert "cut short" in refusal("data a.npz")
     with open("a.npy", "wb") as file:

@@ -1,0 +1,102 @@
+// A data set from arrays that the caller holds.
+#include <algorithm>
+#include <cmath>
+
+#include "data/dataset_impl.h"
+#include "data/image_view.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+/// Of those that are named by their numbers, so that one wild label cannot exhaust the memory.
+constexpr int max_numbered_classes = 1'000'000;
+
+Images images_from(const ImageView& view, const std::shared_ptr<const void>& keep_alive) {
+  const DType dtype = dtype_of(view.type);
+  Images images(view.shape, SIZE_MAX, dtype);
+  Pixels scratch;
+  if (keep_alive && pixels_of(view, 0, 1, scratch).data() == view.pixels)
+    return {view.shape, dtype, pixels_of(view, 0, view.count, scratch), keep_alive};
+  images.reserve(view.count);
+  for (std::size_t i = 0; i < view.count; ++i) images.append(pixels_of(view, i, 1, scratch));
+  return images;
+}
+
+void check_labels_of(const Samples& samples, const char* split, std::size_t named_classes) {
+  const std::span<const int> labels = samples.labels;
+  if (!labels.empty() && labels.size() != samples.images.count)
+    fail("the {} split has {} images but {} labels; give each image one", split,
+         samples.images.count, labels.size());
+  const int classes = named_classes > 0 ? static_cast<int>(named_classes) : max_numbered_classes;
+  const auto bad =
+      std::ranges::find_if(labels, [&](int label) { return label < 0 || label >= classes; });
+  if (bad != labels.end())
+    fail("image {} of the {} split has the label {}; give labels from 0 to {}",
+         bad - labels.begin(), split, *bad, classes - 1);
+}
+
+/// 0 if it has no targets.
+int target_width_of(const Samples& samples, const char* split) {
+  const std::span<const float> targets = samples.targets;
+  if (targets.empty()) return 0;
+  const std::size_t count = samples.images.count;
+  if (count == 0 || targets.size() % count != 0 || targets.size() / count > max_image_values)
+    fail("the {} split has {} images but {} targets; give each image a row of the same length",
+         split, count, targets.size());
+  const int width = static_cast<int>(targets.size() / count);
+  const auto bad = std::ranges::find_if(targets, [](float x) { return !std::isfinite(x); });
+  if (bad != targets.end())
+    fail("image {} of the {} split has a target that is not finite; repair or remove it",
+         (bad - targets.begin()) / width, split);
+  return width;
+}
+
+}  // namespace
+
+Dataset Dataset::from_memory(const MemoryData& given) {
+  if (!given.class_names.empty()) check_class_names(given.class_names);
+  auto data = std::make_shared<Impl>();
+  data->name = "the data in memory";
+  data->description = "arrays in memory";
+  const std::array all{&given.train, &given.validation, &given.test};
+  const ImageView* first = nullptr;
+  int largest_label = -1;
+  for (const Split split : all_splits) {
+    const Samples& samples = *all.at(static_cast<std::size_t>(split));
+    const ImageView& view = samples.images;
+    check_labels_of(samples, name_of(split), given.class_names.size());
+    const int width = target_width_of(samples, name_of(split));
+    if (view.count == 0) continue;
+    check_view(view);
+    if (first == nullptr) first = &view;
+    if (view.shape != first->shape)
+      fail("the {} split has images of {}, but the others are {}; give them one shape",
+           name_of(split), view.shape.to_string(), first->shape.to_string());
+    if (view.type != first->type)
+      fail("the {} split has another type of pixels than the others; give them one type",
+           name_of(split));
+    if (width > 0 && data->target_width > 0 && width != data->target_width)
+      fail("the {} split has {} targets for each image, but the others have {}; give them as many",
+           name_of(split), width, data->target_width);
+    data->target_width = std::max(data->target_width, width);
+    for (const int label : samples.labels) largest_label = std::max(largest_label, label);
+    (*data)[split] = {images_from(view, given.keep_alive),
+                      {samples.labels.begin(), samples.labels.end()},
+                      {samples.targets.begin(), samples.targets.end()}};
+  }
+  if (first == nullptr) fail("{} has no images; give at least one split some", data->name);
+  if (data->target_width > 0 && (largest_label >= 0 || !given.class_names.empty()))
+    fail("{} has both classes and targets; give one or the other", data->name);
+
+  data->shape = first->shape;
+  data->classes = {given.class_names, {}, !given.class_names.empty()};
+  for (int label = 0; given.class_names.empty() && label <= largest_label; ++label)
+    data->classes.names.push_back(std::to_string(label));
+  // Floats were taken as they are, so those of later inputs must be too.
+  if (first->type == PixelType::float32 && data->needs_normalizing())
+    data->number_scale = NumberScale::unscaled;
+  return Dataset(std::move(data));
+}
+
+}  // namespace convlet
