@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from kinks import near_a_kink
 from safetensors.torch import load_file, save_file
 from torch import nn
 from twin import twin
@@ -65,15 +66,18 @@ CASES = {
 }
 
 
-def prepare(text, shape, seed=0, images=IMAGES):
-    """Writes data/ and start.safetensors, and returns the twin with the images and labels."""
-    rng = np.random.default_rng(seed)
-    pixels = rng.integers(0, 256, (images, *shape[1:], shape[0]), dtype=np.uint8)
-    labels = (np.arange(images) % CLASSES).astype(np.uint8)
+def write_idx(name, values):
+    header = struct.pack(f">HBB{values.ndim}I", 0, 8, values.ndim, *values.shape)
     Path("data").mkdir(exist_ok=True)
-    for name, values in (("images-idx4", pixels), ("labels-idx1", labels)):
-        header = struct.pack(f">HBB{values.ndim}I", 0, 8, values.ndim, *values.shape)
-        Path(f"data/train-{name}-ubyte").write_bytes(header + values.tobytes())
+    Path(f"data/train-{name}-ubyte").write_bytes(header + values.tobytes())
+
+
+def prepare(text, shape, images=IMAGES):
+    """Writes data/ and start.safetensors, and returns the twin with the images and labels."""
+    pixels = np.random.default_rng(0).integers(0, 256, (images, *shape[1:], shape[0]), np.uint8)
+    labels = (np.arange(images) % CLASSES).astype(np.uint8)
+    write_idx("images-idx4", pixels)
+    write_idx("labels-idx1", labels)
 
     x = torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous() / 255
     torch.manual_seed(0)
@@ -91,14 +95,16 @@ def assert_same_probabilities(convlet, model, x):
         np.testing.assert_allclose(ours, model.eval()(x).softmax(1), rtol=0, atol=1e-5)
 
 
-def train_twin(model, x, y, make_optimizer, make_schedule=None, **loss_options):
+def train_twin(model, x, y, make_optimizer, make_schedule=None, feed=None, **loss_options):
     """One epoch. Returns its mean loss."""
     optimizer = make_optimizer([p for p in model.parameters() if p.requires_grad])
     schedule = make_schedule and make_schedule(optimizer)
     loss_sum = 0.0
     for images, labels in zip(x.split(BATCH), y.split(BATCH), strict=True):
         optimizer.zero_grad()
-        loss = nn.functional.cross_entropy(model(images), labels, **loss_options)
+        loss = nn.functional.cross_entropy(
+            model(feed(images) if feed else images), labels, **loss_options
+        )
         loss.backward()
         optimizer.step()
         if schedule:
@@ -122,13 +128,22 @@ def tensors_astray(result, model, x, y, *recipe, **loss_options):
     ]
 
 
-def assert_none_astray(attempt):
-    """About one relu in five million is within rounding of 0, and falls either way, in PyTorch too.
-    That is chance, and other images escape it. A fault would show with every seed."""
-    for seed in range(6):
-        if not (astray := attempt(seed)):
-            break
-    assert not astray
+def keep_off_kinks(model, x, y, *recipe, scale=None):
+    """Trains a copy of the twin, and draws anew each image that is near a kink when its step comes.
+    Changes x and data/ to match. Convlet has no say in this."""
+    exact, rng = copy.deepcopy(model).double(), torch.Generator().manual_seed(1)
+
+    def feed(batch):
+        for _ in range(200):
+            images = (scale(batch) if scale else batch).double()
+            near = near_a_kink(exact, images)
+            if not near.any():
+                return images
+            batch[near] = torch.randint(256, batch[near].shape, generator=rng) / 255
+        raise AssertionError("no images keep this model away from its kinks")
+
+    train_twin(exact, x, y, *recipe, feed=feed)
+    write_idx("images-idx4", (x * 255).round().byte().permute(0, 2, 3, 1).numpy())
 
 
 ONE_EPOCH = f"--epochs 1 --batch-size {BATCH} --no-shuffle --validation-split 0"
@@ -136,19 +151,15 @@ ONE_EPOCH = f"--epochs 1 --batch-size {BATCH} --no-shuffle --validation-split 0"
 
 def train_both(convlet, text, shape, flags, *recipe, scale=None, **loss_options):
     text = re.sub(r"(dropout(2d)?)\([\d.]+\)", r"\1(0)", text)
-
-    def attempt(seed):
-        model, x, y = prepare(text, shape, seed)
-        x = scale(x) if scale else x
-        result = convlet(
-            f"train data --weights start.safetensors -o m {ONE_EPOCH} {flags} --model", text
-        )
-        astray = tensors_astray(result, model.train(), x, y, *recipe, **loss_options)
-        model.load_state_dict(load_file("m"))
-        assert_same_probabilities(convlet, model, x)
-        return astray
-
-    assert_none_astray(attempt)
+    model, x, y = prepare(text, shape)
+    keep_off_kinks(model.train(), x, y, *recipe, scale=scale)
+    x = scale(x) if scale else x
+    result = convlet(
+        f"train data --weights start.safetensors -o m {ONE_EPOCH} {flags} --model", text
+    )
+    assert not tensors_astray(result, model, x, y, *recipe, **loss_options)
+    model.load_state_dict(load_file("m"))
+    assert_same_probabilities(convlet, model, x)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -1,6 +1,7 @@
 """The ImageNet bases against torchvision's, and exported models against ONNX Runtime."""
 
 import json
+from functools import partial
 
 import numpy as np
 import onnx
@@ -14,8 +15,8 @@ from test_agreement import (
     CASES,
     CLASSES,
     ONE_EPOCH,
-    assert_none_astray,
     assert_same_probabilities,
+    keep_off_kinks,
     prepare,
     tensors_astray,
 )
@@ -27,8 +28,8 @@ TRAIN = "train data --weights start.safetensors -o m --input-shape 3x45x37 --mod
 IMAGENET = torchvision.transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 
 
-def prepare_base(name, dtype=torch.float32, seed=0):
-    _, pixels, y = prepare("flatten dense", SHAPE, seed, images=5)
+def prepare_base(name, dtype=torch.float32):
+    _, pixels, y = prepare("flatten dense", SHAPE, images=5)
     model = BASES[name](num_classes=CLASSES)
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
@@ -69,18 +70,14 @@ def test_bases_give_torchvisions_probabilities_and_export(convlet, name, dtype):
 def test_fine_tuning_gives_torchvisions_weights(convlet, name):
     head = f"global_avgpool flatten dense(name={'fc' if name == 'resnet18' else 'classifier.1'})"
     flags = f"{TRAIN} {name} {ONE_EPOCH} --optimizer sgd --lr 0.001 --schedule constant"
-
-    def attempt(seed):
-        model, pixels, y = prepare_base(name, seed=seed)
-        for module in model.modules():
-            if isinstance(module, nn.BatchNorm2d):
-                module.requires_grad_(False)
-        result = convlet(f"{flags} --freeze batchnorm --head", head)
-        return tensors_astray(
-            result, model, IMAGENET(pixels), y, lambda p: torch.optim.SGD(p, 0.001)
-        )
-
-    assert_none_astray(attempt)
+    model, pixels, y = prepare_base(name)
+    for module in model.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.requires_grad_(False)
+    sgd = partial(torch.optim.SGD, lr=0.001)
+    keep_off_kinks(model, pixels, y, sgd, scale=IMAGENET)
+    result = convlet(f"{flags} --freeze batchnorm --head", head)
+    assert not tensors_astray(result, model, IMAGENET(pixels), y, sgd)
 
 
 def test_a_base_brings_imagenets_shape_and_takes_a_new_last_layer(convlet, run_convlet):
