@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 
+#include "runtime/system/environment.h"
 #include "runtime/system/shared_library.h"
 
 namespace convlet {
@@ -74,6 +75,10 @@ HttpAnswer http_get(const HttpRequest& request) {
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_USERAGENT, "convlet/" CONVLET_VERSION);
+  // Python's clients read these, and libcurl does not. Of several, the last counts.
+  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"})
+    if (const std::string certificates = environment(variable); !certificates.empty())
+      set(CURLOPT_CAINFO, certificates.c_str());
   set(CURLOPT_ERRORBUFFER, error.data());
   for (const CURLoption on : {CURLOPT_FAILONERROR, CURLOPT_NOSIGNAL, CURLOPT_LOW_SPEED_LIMIT})
     set(on, 1L);
