@@ -75,8 +75,8 @@ list(REMOVE_DUPLICATES folders)
 list(FILTER folders EXCLUDE REGEX "^runtime/(cpu/kernels|system/)")
 list(APPEND folders runtime/system/${platform})
 
-# No loop over pixels or weights runs in these, and -O1 compiles them in half the time of -O3.
-set(cold "^(layers|model/inspect|runtime/(cuda|engine|graph|plan|system))")
+# Next to none of a run's time is spent in these, and -O1 compiles them 40% faster than -O3.
+set(cold "^(layers|model/(inspect|inference/report)|runtime/(cuda|engine|graph|plan|system))")
 set(cold_folders ${folders})
 list(FILTER cold_folders INCLUDE REGEX ${cold})
 list(FILTER folders EXCLUDE REGEX ${cold})

@@ -25,7 +25,18 @@ endfunction()
 convlet_cpu_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   convlet_cpu_kernels(avx2 -mavx2 -mfma)
-  # The compiler uses bf16 only where the source asks for it, which is behind a test of the CPU.
-  convlet_cpu_kernels(avx512
-    -mavx512f -mavx512dq -mavx512vl -mavx512bw -mavx512bf16 -mfma -mprefer-vector-width=512)
+  if(CONVLET_SANITIZE AND EXISTS /proc/cpuinfo)
+    file(STRINGS /proc/cpuinfo avx512_lines REGEX avx512f)
+  endif()
+  if(CONVLET_SANITIZE AND NOT avx512_lines)
+    # A sanitizer checks only what runs, and this machine cannot run the copy that is slowest to build.
+    set(no_kernels ${PROJECT_BINARY_DIR}/embedded/no_avx512.cpp)
+    file(CONFIGURE OUTPUT ${no_kernels} CONTENT
+      "#include \"runtime/cpu/offers.h\"\nconst convlet::cpu::KernelSet convlet::cpu::avx512::kernel_set{};\n")
+    target_sources(convlet PRIVATE ${no_kernels})
+  else()
+    # The compiler uses bf16 only where the source asks for it, which is behind a test of the CPU.
+    convlet_cpu_kernels(avx512
+      -mavx512f -mavx512dq -mavx512vl -mavx512bw -mavx512bf16 -mfma -mprefer-vector-width=512)
+  endif()
 endif()

@@ -3,7 +3,7 @@
 include(FetchContent)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(CONVLET_CODEC_NAMES libjpeg libwebp libexif minizip libarchive libutf8proc libtiff-4)
+set(CONVLET_CODEC_NAMES libjpeg libwebp libexif minizip libarchive libutf8proc libtiff-4>=4.5)
 pkg_check_modules(CONVLET_CODECS REQUIRED QUIET IMPORTED_TARGET ${CONVLET_CODEC_NAMES})
 # These are loaded when they are needed, so the build takes only their headers.
 find_path(CONVLET_HEIF_FOLDER libheif/heif.h REQUIRED)

@@ -119,6 +119,7 @@ TEST_F(CommandLine, ThereAreThingsToLookAt) {
       "--model 'conv(20,3) relu conv(2,3) flatten dense' --optimizer sgd --json ";
   const double loss = train_small(model + "--device reference").json().at("test").at("loss");
   EXPECT_NEAR(train_small(model + "--no-fuse").json().at("test").at("loss"), loss, 1e-4);
+  EXPECT_THAT(convlet_run("explain model.safetensors").out, mentions("+"));
   EXPECT_THAT(convlet_run("explain model.safetensors --no-fuse --svg plan.svg").out,
               testing::AllOf(mentions("backward, as derived"), testing::Not(mentions("+"))));
   EXPECT_THAT(read("plan.svg"), mentions("conv_grad_weight", R"(<rect class="workspace")",
@@ -154,7 +155,9 @@ TEST_F(CommandLine, WeightsBringTheirModelAlong) {
                 .json()
                 .at("parameters"),
             195);
-  EXPECT_EQ(convlet_run("predict copy d").out, convlet_run("predict model.safetensors d").out);
+  const std::string rows = convlet_run("predict model.safetensors d").out;
+  EXPECT_THAT(rows, mentions("\nd[8],2,"));
+  EXPECT_EQ(convlet_run("predict copy d").out, rows);
 }
 
 TEST_F(CommandLine, DarkOnLightIsNoticedAndCanBeInverted) {

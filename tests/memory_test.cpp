@@ -45,8 +45,9 @@ TEST_F(MemoryLimits, SplitTheBatchAndChangeOnlyRounding) {
           .json()
           .at("peak_bytes");
   EXPECT_NEAR(predicted, whole.peak_bytes, 0.1 * predicted);
-  EXPECT_EQ(convlet_run("predict whole d --mc-samples 2" + limit(16)).out,
-            convlet_run("predict whole d --mc-samples 2").out);
+  const std::string rows = convlet_run("predict whole d --mc-samples 2").out;
+  EXPECT_THAT(rows, mentions("\nd[149],"));
+  EXPECT_EQ(convlet_run("predict whole d --mc-samples 2" + limit(16)).out, rows);
 }
 
 TEST_F(MemoryLimits, NeverChangeBatchNormSilently) {

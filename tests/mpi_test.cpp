@@ -45,9 +45,13 @@ TEST_F(Mpi, RanksGiveTheResultsOfOneProcessOnce) {
                 testing::Pointwise(testing::FloatNear(1e-5F),
                                    Model::load("alone").impl().values.parameters));
   }
-  for (const char* command :
-       {"predict m d --mc-samples 9", "evaluate m d --mc-samples 9 --report r.html", "data d"})
-    EXPECT_EQ(convlet_run(command, mpirun(3)).out, convlet_run(command).out);
+  for (const auto& [command, part] : {std::pair{"predict m d --mc-samples 9", "\nd[10],"},
+                                      {"evaluate m d --mc-samples 9 --report r.html", "accuracy"},
+                                      {"data d", "3 classes"}}) {
+    const std::string alone = convlet_run(command).out;
+    EXPECT_THAT(alone, mentions(part));
+    EXPECT_EQ(convlet_run(command, mpirun(3)).out, alone);
+  }
 }
 
 TEST_F(Mpi, OnlyRank0Writes) {
@@ -71,7 +75,9 @@ TEST_F(Mpi, ResumesAfterARankIsKilled) {
                 .status,
             0);
   EXPECT_FALSE(std::filesystem::exists("m"));
-  EXPECT_EQ(convlet_run(long_run + "-o m --resume", mpirun(2)).err, "");
+  const Outcome resumed = convlet_run(long_run + "-o m --resume", mpirun(2));
+  ASSERT_EQ(resumed.status, 0);
+  EXPECT_EQ(resumed.err, "");
   EXPECT_TRUE(read("m") == read("unbroken"));
 }
 

@@ -8,6 +8,10 @@ on:
 permissions:
   contents: read
 
+env:
+  CCACHE_DIR: /tmp/ccache
+  CCACHE_MAXSIZE: 1G
+
 jobs:
   build:
     strategy:
@@ -21,6 +25,11 @@ jobs:
       - run: apt-get update -qq && apt-get install -y -qq git ca-certificates python3-venv
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD"
+      - uses: actions/cache@v4
+        with:
+          path: ${{ env.CCACHE_DIR }}
+          key: ccache-${{ matrix.platform }}-${{ github.sha }}
+          restore-keys: ccache-${{ matrix.platform }}-
       - name: The tag names this version
         if: startsWith(github.ref, 'refs/tags/')
         run: grep -F "project(convlet VERSION ${GITHUB_REF_NAME#v} " CMakeLists.txt

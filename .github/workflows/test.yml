@@ -8,6 +8,10 @@ on:
 permissions:
   contents: read
 
+env:
+  CCACHE_DIR: /tmp/ccache
+  CCACHE_MAXSIZE: 1G
+
 jobs:
   test:
     runs-on: ubuntu-latest
@@ -17,4 +21,10 @@ jobs:
       - run: apt-get update -qq && apt-get install -y -qq git ca-certificates
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD"
-      - run: .ci/run
+      - uses: actions/cache@v4
+        with:
+          path: ${{ env.CCACHE_DIR }}
+          key: ccache-test-${{ github.sha }}
+          restore-keys: ccache-test-
+      # So that the tests find the real cuBLAS and cuDNN that PyTorch brings.
+      - run: VIRTUAL_ENV=$HOME/.cache/convlet/ci-venv .ci/run

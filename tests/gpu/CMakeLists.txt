@@ -10,7 +10,8 @@ foreach(header cuda.h cublas_v2.h cudnn.h crt/host_defines.h)
 endforeach()
 
 if(nvidia_headers MATCHES NOTFOUND OR NOT CONVLET_HAS_CUDA_KERNELS)
-  add_test(NAME Gpu.needs_NVIDIAs_headers_and_a_kernel_compiler COMMAND sh -c "exit 77")
+  add_test(NAME Gpu.needs_NVIDIAs_headers_and_a_kernel_compiler
+    COMMAND sh -c "echo SKIPPED: install clang, and run scripts/install-python; exit 77")
   set_tests_properties(Gpu.needs_NVIDIAs_headers_and_a_kernel_compiler PROPERTIES SKIP_RETURN_CODE 77)
   return()
 endif()
@@ -56,4 +57,3 @@ find_file(CONVLET_DRIVER_STUB libcuda.so HINTS ${CONVLET_FOLDER_OF_cuda_h}/.. PA
 
 target_compile_definitions(convlet_gpu_tests PRIVATE
   CONVLET_PTX="${CONVLET_PTX}" CONVLET_PTXAS="${CONVLET_PTXAS}" CONVLET_DRIVER_STUB="${CONVLET_DRIVER_STUB}")
-

@@ -30,6 +30,7 @@ TEST_P(Rungs, TrainAndSampleAsTheCpuDoes) {
   const nlohmann::json on_gpu = sample("cuda");
   const nlohmann::json on_cpu = sample("cpu");
   ASSERT_EQ(on_gpu.size(), 7);
+  EXPECT_GT(on_cpu[0].at("std"), 1e-3);
   for (std::size_t i = 0; i < on_gpu.size(); ++i)
     for (const char* key : {"confidence", "std", "mutual_information"})
       EXPECT_NEAR(on_gpu[i].at(key), on_cpu[i].at(key), 1e-5);
@@ -63,7 +64,8 @@ TEST_F(Ladder, SetUp1_ASmallCardWithNoRoomForWorkspace) {
   card += ",cudnn_fault=4";
   EXPECT_THAT(complaint("cudnn"), mentions("Error code 1455", "paging file is too small"));
   EXPECT_THAT(expect_cpus_result_on("cublas"), mentions("1455"));
-  EXPECT_EQ(run("predict trained d --mc-samples 5 --device cuda").status, 0);
+  EXPECT_EQ(run("predict trained d --mc-samples 5 --device cuda --json").json().at("rung"),
+            "cublas");
 }
 
 TEST_F(Ladder, SetUp2_ACardOlderThanAnyCublas) {
@@ -190,8 +192,10 @@ TEST_F(Ladder, NothingIsLoadedFromTheCurrentFolder) {
   install("./" + cuda::library_file("cublas", 13), DOUBLE_cublas);
   variables =
       "CONVLET_CUDA_DISABLE=driver CONVLET_CUDA_PATH= CUDA_PATH=. CUDNN_PATH=: PYTHONPATH=:.";
-  EXPECT_THAT(complaint("cublas"),
-              testing::Not(mentions(cuda::library_file("cublasLt", 13) + " is missing")));
+  const auto found_it = mentions(cuda::library_file("cublasLt", 13) + " is missing");
+  EXPECT_THAT(complaint("cublas"), testing::Not(found_it));
+  variables = "CONVLET_CUDA_DISABLE=driver CONVLET_CUDA_PATH='" + here() + "'";
+  EXPECT_THAT(complaint("cublas"), found_it);
 }
 
 }  // namespace

@@ -152,12 +152,11 @@ TEST_P(InjectedFailures, EndInTheRightWeightsOrAClearError) {
 
   const nlohmann::json clean = counts();
   std::set<long> calls;
-#ifdef __SANITIZE_ADDRESS__
   for (const auto& [what, number] : clean.items())
     if (what.starts_with("first ") || what.starts_with("last ")) calls.insert(number.get<long>());
-#else
-  for (long call = 1; call <= clean.at("calls"); ++call) calls.insert(call);
-#endif
+  // tools/release-check fails every call, not only the first and the last of each function.
+  if (std::getenv("CONVLET_FAIL_EVERY_CALL") != nullptr)
+    for (long call = 1; call <= clean.at("calls"); ++call) calls.insert(call);
 
   int recovered = 0;
   for (const long call : calls) {

@@ -10,6 +10,7 @@ def run_convlet(tmp_path, monkeypatch):
     """Runs the program in a fresh folder, which is also the current one."""
     program = os.path.abspath(os.environ["CONVLET"])
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
     def run(flags, *more):
         command = [program, *flags.split(), *more, "--json", "--quiet"]

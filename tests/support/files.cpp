@@ -15,6 +15,8 @@ namespace convlet::test {
 
 // Tests give the same results on a machine that has a GPU.
 const int without_gpu = (set_variable("CONVLET_CUDA_DISABLE", "driver"), 0);
+// And on one that has a network.
+const int without_hub = (set_variable("HF_HUB_OFFLINE", "1"), 0);
 
 void InFolder::SetUp() {
   folder_ = std::filesystem::temp_directory_path() /
