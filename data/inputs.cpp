@@ -30,7 +30,12 @@ class InputReader {
     if (files_.size() == block_size_) decode_files();
   }
 
-  void add(Source& source, const std::string& input) {
+  void add(Sources& sources, Split split, const std::string& input) {
+    for (const std::optional<Source>& any : sources.splits)
+      if (any)
+        for (const auto& file : any->data_files) data_files_.push_back(file.string());
+    if (!sources[split]) fail("{} has no {} split; choose another", input, name_of(split));
+    Source& source = sources[split].value();
     for (const std::string& warning : source.warnings) collector_.warn(warning);
     expect_files(source.listed.size());
     for (const std::string& file : source.listed) add_file(file);
@@ -65,6 +70,7 @@ class InputReader {
     collector_.skipped.clear();
     if (source.files.empty()) return;
     NamedImages block{collector_.take(), std::move(source.files)};
+    for (const std::string& name : block.names) add_path_on_disk(name, block.files);
     hand_over(block);
   }
 
@@ -86,6 +92,7 @@ class InputReader {
 
   void hand_over(NamedImages& block) {
     any_ = true;
+    for (const std::string& file : std::exchange(data_files_, {})) add_path_on_disk(file, block.files);
     visit_(block);
   }
 
@@ -93,6 +100,7 @@ class InputReader {
   const std::function<void(NamedImages&)>& visit_;
   std::size_t block_size_;
   std::vector<std::string> files_;
+  std::vector<std::string> data_files_;  // to go with the next block
   std::size_t expected_ = 0;
   std::size_t done_ = 0;
   bool any_ = false;
@@ -121,8 +129,7 @@ void for_each_input_block(const std::vector<std::string>& inputs, const DatasetO
     std::ranges::move(sources.archives, std::back_inserter(archives));
     const Split chosen = split.value_or(*std::ranges::find_if(
         splits_to_judge_on, [&](Split one) { return sources[one].has_value(); }));
-    if (!sources[chosen]) fail("{} has no {} split; choose another", input, name_of(chosen));
-    reader.add(*sources[chosen], input);
+    reader.add(sources, chosen, input);
   }
   reader.finish();
 }
@@ -138,6 +145,7 @@ NamedImages read_inputs(const std::vector<std::string>& inputs, const DatasetOpt
       fail("{} and {} differ in depth; give them one at a time", all.names[0], block.names[0]);
     block.images.in_blocks([&](std::size_t /*offset*/, auto pixels) { all.images.append(pixels); });
     std::ranges::move(block.names, std::back_inserter(all.names));
+    std::ranges::move(block.files, std::back_inserter(all.files));
   });
   return all;
 }

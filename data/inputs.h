@@ -13,6 +13,8 @@ namespace convlet {
 struct NamedImages {
   Images images;
   std::vector<std::string> names;
+  /// The paths on disk that were read for them: images, tables, arrays and archives.
+  std::vector<std::string> files{};
 };
 
 /// Reads what `predict` is given: image files, folders of them, and one split of data sets.

@@ -149,10 +149,7 @@ std::string describe(const Sources& sources, const Dataset::Impl& data,
 /// Those of every split, even one that is not read.
 std::vector<std::string> files_on_disk(const Sources& sources) {
   std::vector<std::string> files;
-  const auto add = [&](const std::filesystem::path& path) {
-    if (std::string file = path_on_disk(path).string(); files.empty() || files.back() != file)
-      files.push_back(std::move(file));
-  };
+  const auto add = [&](const std::filesystem::path& path) { add_path_on_disk(path, files); };
   for (const std::optional<Source>& source : sources.splits) {
     if (!source) continue;
     std::ranges::for_each(source->data_files, add);

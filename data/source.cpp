@@ -80,8 +80,16 @@ Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
   const Source* first = found.first();
   if (first != nullptr && (!first->data_files.empty() || first->labels.names.size() > 1))
     return found;
-  if (Sources arrays = find_numpy(listing); !arrays.empty())
-    return described(std::move(arrays), "NumPy arrays", files_like(has_numpy_name, listing));
+  if (Sources arrays = find_numpy(listing); !arrays.empty()) {
+    std::vector<fs::path> files;
+    const auto add_arrays = [&](const Listing& inner) {
+      for (const std::string& name : inner.files)
+        if (has_numpy_name(name)) files.push_back(inner.folder / name);
+      return true;
+    };
+    walk_folders(folder, search, add_arrays, true);
+    return described(std::move(arrays), "NumPy arrays", std::move(files));
+  }
   // Beside a README.txt, say.
   if (first == nullptr && listing.folders.size() == 1 && wrappers < max_wrappers)
     return find_in_folder(folder / listing.folders[0], search, wrappers + 1);

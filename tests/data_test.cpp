@@ -222,7 +222,7 @@ TEST_F(Data, OneBadImageStopsTheRunUnlessItIsSkipped) {
   write("d/cat/b.png", "");
   write_pixel("d/dog/c.png", 3);
   EXPECT_THAT(error_of([] { Dataset::open("d"); }),
-              mentions(native("d/cat/b.png"), "empty", "--skip-bad-files"));
+              mentions(native("d/cat/b.png"), "empty", "skip_bad_files"));
   const Dataset data = Dataset::open("d", {.skip_bad_files = true});
   EXPECT_THAT(data.labels(Split::train), ElementsAre(0, 1));
   EXPECT_THAT(data.images(Split::train, 0, 2).values(), ElementsAre(1 / 255.F, 3 / 255.F));

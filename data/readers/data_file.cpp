@@ -73,6 +73,8 @@ std::string start_of_data_file(const fs::path& path, std::size_t size) {
   return open_data_file(path).take(size);
 }
 
+std::size_t data_file_size(const fs::path& path) { return open_data_file(path).packed_bytes; }
+
 bool has_archive_name(const fs::path& path) {
   const std::string suffix = lower_case(path.extension().string());
   return is_one_of(suffix, {".zip", ".tar", ".tgz", ".tbz2", ".txz"}) ||
@@ -97,6 +99,11 @@ std::shared_ptr<const void> open_archive(const fs::path& path,
 fs::path path_on_disk(const fs::path& path) {
   const InArchive in = archive_of(path, false);
   return in.archive ? path_on_disk(in.archive_path) : path;
+}
+
+void add_path_on_disk(const fs::path& path, std::vector<std::string>& list) {
+  if (std::string file = path_on_disk(path).string(); list.empty() || list.back() != file)
+    list.push_back(std::move(file));
 }
 
 bool is_data_file(const fs::path& path) {

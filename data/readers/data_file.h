@@ -19,6 +19,7 @@ std::string read_data_file(const std::filesystem::path& path, std::size_t limit)
 /// Its first `size` bytes, or all that it has.
 std::string start_of_data_file(const std::filesystem::path& path, std::size_t size);
 
+std::size_t data_file_size(const std::filesystem::path& path);
 /// Its bytes as they are, `packed_bytes` of them. ByteStream::open also undoes gzip.
 ByteStream open_data_file(const std::filesystem::path& path);
 
@@ -28,6 +29,8 @@ std::shared_ptr<const void> open_archive(const std::filesystem::path& path,
                                          const std::function<bool()>& should_stop = {});
 /// The archive that holds the file, or else the file itself.
 std::filesystem::path path_on_disk(const std::filesystem::path& path);
+/// Adds that to the list, unless it is the last there.
+void add_path_on_disk(const std::filesystem::path& path, std::vector<std::string>& list);
 
 bool is_data_file(const std::filesystem::path& path);
 bool is_data_folder(const std::filesystem::path& path);
