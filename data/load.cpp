@@ -81,6 +81,23 @@ void check_labels(const Source& source, const Labels& labels, const Collector& c
   }
 }
 
+/// A label that occurs once may be a slip: a word among numbers, or another label with a full stop.
+void warn_of_strays(const Source& source, const Labels& labels, const std::vector<int>& uses,
+                    const Collector& collector) {
+  const auto is_word = [](const std::string& name) { return !parse_number<std::int64_t>(name); };
+  const bool among_numbers = uses.size() > 2 && std::ranges::count_if(labels.names, is_word) == 1;
+  const std::set<std::string_view> names(labels.names.begin(), labels.names.end());
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    const std::string& name = labels.names[i];
+    const std::string bare = name.substr(0, name.find_last_not_of(".,;?!") + 1);
+    if (uses[i] == 1 && !number_in(name) &&
+        (among_numbers || (bare != name && names.contains(bare))))
+      return collector.warn(fmt::format(
+          "'{}' in {} is taken for a class of one image; correct it if it is a slip",
+          printable(name), source.name));
+  }
+}
+
 Classes classes_of(const Source& source, const Labels& labels, const Collector& collector) {
   check_labels(source, labels, collector);
   const std::vector<std::string>& given = collector.options().class_names;
@@ -90,6 +107,7 @@ Classes classes_of(const Source& source, const Labels& labels, const Collector& 
 
   std::vector<int> uses(labels.names.size());
   for (const std::int32_t label : labels.of_image) ++uses[label];
+  warn_of_strays(source, labels, uses, collector);
   std::map<std::string, std::size_t> commonest;
   for (std::size_t i = 0; i < uses.size(); ++i) {
     const auto [entry, is_new] = commonest.try_emplace(without_case(labels.names[i]), i);

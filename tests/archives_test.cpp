@@ -104,6 +104,7 @@ TEST_F(Archives, DamageIsNamed) {
 TEST_F(Archives, PastALimitAreRefusedUnread) {
   std::string bomb = packed_as("zip", {{"a.png", dot(1)}});
   bomb.replace(bomb.find("PK\1\2") + 24, 4, "\xFF\xFF\xFF\x7F");  // the unpacked size
+  bomb.replace(22, 4, "\xFF\xFF\xFF\x7F");
   write("bomb.zip", bomb);
   EXPECT_THAT(contents("bomb.zip"), mentions("bomb.zip", "200 times"));
   write("long.tar", packed_as("pax", {{std::string(2000, 'a'), ""}}));

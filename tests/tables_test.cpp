@@ -82,6 +82,10 @@ TEST_F(Tables, WhatIsNotOneClassIsNamed) {
   EXPECT_THAT(table("file,p,q,r\na,1,0,0\nb,0,0,0\n"), mentions("line 3", "no class"));
   table("file,label\na,p\nb,q\nc,p q\n");
   EXPECT_THAT(warnings, mentions("'p q'", "names two"));
+  for (const char* text : {"a,0\nb,1\nc,one\n", "a,one\nb,two\nc,one.\n"}) {
+    table(text);
+    EXPECT_THAT(warnings, mentions("'one", "class of one image"));
+  }
   table("file,label\na,p\na,q\n");
   EXPECT_THAT(warnings, mentions("line 3", "another label"));
   table("file,label\na,0.5\nb,0.5\nc,1\n");

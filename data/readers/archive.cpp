@@ -182,7 +182,8 @@ Archive::Archive(const std::filesystem::path& path, const Archive* outer,
   const auto name = [&](const Member& member) { return name_of(member); };
   std::ranges::reverse(members_);
   std::ranges::stable_sort(members_, {}, name);
-  members_.erase(std::ranges::unique(members_, {}, name).begin(), members_.end());
+  const auto same = [&](const Member& a, const Member& b) { return name(a) == name(b); };
+  members_.erase(std::unique(members_.begin(), members_.end(), same), members_.end());
   resolve(links);
 }
 

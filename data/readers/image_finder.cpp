@@ -76,9 +76,10 @@ std::span<const ImageFinder::Image> ImageFinder::ending_with(const std::string& 
     std::ranges::stable_sort(*index_, {}, &Image::key);
   }
   const std::string key = search_key(name);
-  return std::ranges::equal_range(*index_, std::string_view(key), {}, [&](const Image& image) {
-    return std::string_view(image.key).substr(0, key.size());
-  });
+  const auto first = std::ranges::lower_bound(*index_, key, {}, &Image::key);
+  return {first, std::partition_point(first, index_->end(), [&](const Image& image) {
+            return image.key.starts_with(key);
+          })};
 }
 
 std::span<const ImageFinder::Image> ImageFinder::fitting(std::string name) {

@@ -63,7 +63,7 @@ struct Labelling::Profile {
     binary = binary && truth_in(cell);
   }
   bool could_be_classes() const {
-    return !(numeric && fractional) && values.size() > 1 && values.size() < filled &&
+    return !fractional && values.size() > 1 && values.size() < filled &&
            values.size() < most_values;
   }
 };

@@ -214,16 +214,16 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder,
   if (rows.empty()) return std::nullopt;
 
   std::size_t data = find_data(rows, finder);
-  if (const auto header = find_header(rows, data, table.separator, search.options)) {
-    table.header = rows[*header];
-    table.keys = keys_of(table.header);
-    // A line of units or remarks may come between.
-    if (data == rows.size() || rows[data].size() < usual_pixel_columns) data = *header + 1;
-  }
-  if (data == rows.size()) return std::nullopt;
-  table.first_line = lines[data];
+  const std::optional<std::size_t> header = find_header(rows, data, table.separator, search.options);
+  if (!header && data == rows.size()) return std::nullopt;
+  if (header) table.header = rows[*header];
+  table.keys = keys_of(table.header);
+  // Every row below the header counts, even one that does not look like data.
+  table.first_line = lines[header ? *header + 1 : data];
+  if (header && data == rows.size()) data = *header + 1;
   table.sample.assign(rows.begin() + data, rows.end());
   table.width = std::max(table.header.size(), table.sample[0].size());
+  if (!header && table.width == 1) table.width = table.sample.back().size();  // a label is missing
   find_kind(table, finder, search);
   return table;
 } catch (const fs::filesystem_error& error) {
@@ -278,7 +278,7 @@ bool Table::is_index(std::size_t column) const {
 void Table::for_each_row(const std::function<void(const Csv&)>& visit) const {
   std::size_t rows = 0;
   for (Csv csv(path, separator); csv.next();) {
-    if (++rows % 64 == 0) stop_if_asked(should_stop);
+    if (rows++ % 64 == 0) stop_if_asked(should_stop);
     // Files that are joined end to end repeat their header.
     const Csv::Row& row = csv.row();
     const bool heads = row.size() == keys.size() && key_of(row.back()) == keys.back() &&

@@ -16,6 +16,24 @@ std::string saved_as(const char* name, const std::string& bytes) {
   return name;
 }
 
+/// Gives the folder.
+std::string beside_images(const std::string& name, const std::string& bytes) {
+  std::string folder = CONVLET_PARSER;
+  for (const char* image : {"train/1.pgm", "train/a.pgm", "test/1.pgm", "x/b.pgm"})
+    if (const auto path = std::filesystem::path(folder) / image; !exists(path)) {
+      create_directories(path.parent_path());
+      saved_as(path.string().c_str(), "P5 1 1 255 a");
+    }
+  saved_as((folder + "/" + name).c_str(), bytes);
+  return folder;
+}
+
+std::string as_bird_lists(const std::string& bytes) {
+  const std::size_t half = std::min(bytes.find('#'), bytes.size());
+  beside_images("images.txt", bytes.substr(0, half));
+  return beside_images("train_test_split.txt", bytes.substr(half));
+}
+
 void open_data(const std::string& path) {
   Dataset::open(path, {.need_labels = false, .threads = 1});
 }
@@ -25,6 +43,9 @@ const std::map<std::string_view, void (*)(const std::string&)> parsers{
      [](const std::string& bytes) { open_data(saved_as("train-images-idx3-ubyte", bytes)); }},
     {"npy", [](const std::string& bytes) { open_data(saved_as("images.npy", bytes)); }},
     {"csv", [](const std::string& bytes) { open_data(saved_as("table.csv", bytes)); }},
+    {"manifest", [](const std::string& bytes) { open_data(beside_images("labels.csv", bytes)); }},
+    {"birds", [](const std::string& bytes) { open_data(as_bird_lists(bytes)); }},
+    {"archive", [](const std::string& bytes) { open_data(saved_as("data.zip", bytes)); }},
     {"safetensors", [](const std::string& bytes) { Model::load(saved_as("model", bytes)); }},
     {"model_text", [](const std::string& text) {
        Network network =
