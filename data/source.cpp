@@ -67,7 +67,9 @@ Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
   // An archive often unpacks into a folder of its own name.
   if (listing.folders.size() == 1 && wrappers < max_wrappers &&
       std::ranges::none_of(listing.files, [](const auto& name) {
-        return has_image_name(name) || has_numpy_name(name) || has_table_name(name);
+        const bool is_remark =
+            name.ends_with(".txt") && !split_named(name) && !contains(name, "label");
+        return has_image_name(name) || has_numpy_name(name) || (has_table_name(name) && !is_remark);
       })) {
     const fs::path inner = folder / listing.folders[0];
     if (has_archive_name(inner) ||
@@ -90,9 +92,6 @@ Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
     walk_folders(folder, search, add_arrays, true);
     return described(std::move(arrays), "NumPy arrays", std::move(files));
   }
-  // Beside a README.txt, say.
-  if (first == nullptr && listing.folders.size() == 1 && wrappers < max_wrappers)
-    return find_in_folder(folder / listing.folders[0], search, wrappers + 1);
   return found;
 }
 

@@ -25,6 +25,7 @@ TEST_F(Folders, AreToldApartAsClassesSplitsAndHolders) {
       {{"seg_train/seg_train/x/a.png", "seg_test/seg_test/x/a.png", "seg_pred/a.png"},
        "1=x | | 2=x",
        "seg_pred is left out"},
+      {{"train/x/a.png", "sheet.png"}, "1=x", "in no split"},
       {{"x/train/a.png", "y/train/a.png", "y/test/a.png"}, "1=x 2=y | | 3=y"},
       {{"x/a.png", "y/a.png", "all/x/a.png", "all/y/a.png"}, "1=x 2=y", "class folders again"},
       {{"train/cat.0.png", "train/dog.0.png", "test1/1.png"}, "1=cat 2=dog | | 3", "no labels"},
@@ -74,9 +75,10 @@ TEST_F(Folders, WellKnownSetsAreReadAsTheyCome) {
   write("tiny/wnids.txt", "n1\nn2\n");
   EXPECT_EQ(contents("tiny"), "1=n1 2=n2 | 3=n2 | 4");
 
-  write_dots("birds", {"images/x/a.png", "images/x/b.png", "images/y/a.png"});
-  write("birds/images.txt", "1 x/a.png\r\n2 x/b.png\r\n3 y/a.png");
-  write("birds/train_test_split.txt", "1 1\n2 0\n3 1\n");
+  write("birds/attributes.txt", "1 has_bill");
+  write_dots("birds/CUB", {"images/x/a.png", "images/x/b.png", "images/y/a.png"});
+  write("birds/CUB/images.txt", "1 x/a.png\r\n2 x/b.png\r\n3 y/a.png");
+  write("birds/CUB/train_test_split.txt", "1 1\n2 0\n3 1\n");
   EXPECT_EQ(contents("birds"), "1=x 3=y | | 2=x");
 
   write_dots("food", {"images/x/1.png", "images/y/2.png", "images/x/3.png", "images/y/4.png"});
@@ -123,7 +125,8 @@ TEST_F(Folders, InputsComeInBlocksThatFitTheMemory) {
                        {.shape = ImageShape{1, 1, 1}, .skip_bad_files = true, .max_memory = 8}, {},
                        [&](const NamedImages& block) {
                          sizes.push_back(block.images.count());
-                         for (int i = 0; i < sizes.back(); ++i) pixels.push_back(block.images[i][0]);
+                         for (int i = 0; i < sizes.back(); ++i)
+                           pixels.push_back(block.images[i][0]);
                          last = block.names.back();
                        });
   EXPECT_THAT(sizes, ElementsAre(2, 1, 2, 1));
@@ -132,8 +135,13 @@ TEST_F(Folders, InputsComeInBlocksThatFitTheMemory) {
 }
 
 TEST(NameList, GivesBackWhatWasAdded) {
-  const std::vector<std::string> names{
-      "", "ab", "a", "a", std::string(255, 'a'), std::string(600, 'a'), std::string(510, 'a') + "b"};
+  const std::vector<std::string> names{"",
+                                       "ab",
+                                       "a",
+                                       "a",
+                                       std::string(255, 'a'),
+                                       std::string(600, 'a'),
+                                       std::string(510, 'a') + "b"};
   NameList list;
   for (const std::string& name : names) list.push_back(name);
   EXPECT_TRUE(std::ranges::equal(list, names));

@@ -88,11 +88,12 @@ bool says_only_images(const std::string& name) {
 
 /// Such as images_part_1 and images_part_2, or "images" and "test".
 bool may_not_be_classes(const std::vector<std::string>& names) {
-  return std::ranges::any_of(names, [](const std::string& name) {
+  const auto is_doubtful = [](const std::string& name) {
     return split_named(name) || std::ranges::any_of(words_of(name), [](const std::string& word) {
              return says_only_images(word) || is_one_of(word, {"part", "batch", "shard", "fold"});
            });
-  });
+  };
+  return 2 * std::ranges::count_if(names, is_doubtful) > std::ssize(names);
 }
 
 void add_images(const Listing& listing, const std::string& label, Source& source) {
@@ -258,6 +259,18 @@ FolderReading split_folders(const Listing& listing, const std::vector<std::strin
                 "rename it if it is no copy");
     else
       reading.sources.add(*split, std::move(*source), listing.folder.string());
+  }
+  // Images that lie beside the splits are for training only if nothing else is.
+  Sources loose = class_folders(listing, {}, search).sources;
+  if (Source* images = loose.first(); images != nullptr && !reading.sources[Split::train]) {
+    images->skipped.clear();
+    reading.sources[Split::train] = std::move(*images);
+  } else if (images != nullptr) {
+    others.warnings.push_back(
+        fmt::format("{} images in {}, such as {}, are in no split and are left out",
+                    images->listed.size(), images->name, *images->listed.begin()));
+    for (const std::string& file : images->listed)
+      others.skipped.push_back({file, "it is in no split"});
   }
   Source* first = reading.sources.first();
   if (first == nullptr) return reading;

@@ -35,7 +35,7 @@ std::string as_bird_lists(const std::string& bytes) {
 }
 
 void open_data(const std::string& path) {
-  Dataset::open(path, {.need_labels = false, .threads = 1});
+  Dataset::open(path, {.need_labels = false, .threads = 1, .memory_limit = 1 << 30});
 }
 
 const std::map<std::string_view, void (*)(const std::string&)> parsers{
@@ -46,6 +46,7 @@ const std::map<std::string_view, void (*)(const std::string&)> parsers{
     {"manifest", [](const std::string& bytes) { open_data(beside_images("labels.csv", bytes)); }},
     {"birds", [](const std::string& bytes) { open_data(as_bird_lists(bytes)); }},
     {"archive", [](const std::string& bytes) { open_data(saved_as("data.zip", bytes)); }},
+    {"image", [](const std::string& bytes) { open_data(saved_as("image.png", bytes)); }},
     {"safetensors", [](const std::string& bytes) { Model::load(saved_as("model", bytes)); }},
     {"model_text", [](const std::string& text) {
        Network network =
