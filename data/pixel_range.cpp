@@ -24,10 +24,14 @@ PixelScale PixelRange::natural_scale() const {
 
 std::optional<PixelScale> PixelRange::scale_as(DType dtype, NumberScale kind) const {
   if (kind == NumberScale::unscaled) return PixelScale{dtype, 0, white_of(dtype), kind};
+  // Floats such as reflectances may run well past the range that the training images had.
+  const bool is_signed = kind == NumberScale::signed_pixels;
+  if (dtype == DType::f32 && !whole_ && low_ > (is_signed ? -64 : -0.9) && high_ < 64)
+    return PixelScale{dtype, is_signed ? -1.0 : 0.0, 1, kind};
   const bool small = low_ > -2 && high_ < 2;
   if (dtype == DType::u16 && (whole_ || !small))
     return fits(0, 65535) ? std::optional(PixelScale{dtype, 0, 65535}) : std::nullopt;
-  if (small && (kind == NumberScale::signed_pixels || (fits(-1, 1) && low_ < -0.25)))
+  if (small && (is_signed || (fits(-1, 1) && low_ < -0.25)))
     return PixelScale{dtype, -1, 1, NumberScale::signed_pixels};
   if (small && low_ >= -0.25) return PixelScale{dtype, 0, 1};
   // Below this lie standardized pixels, whose scale cannot be known.

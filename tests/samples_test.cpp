@@ -165,6 +165,7 @@ TEST_F(TypedSamples, LaterInputsGetTheScaleOfTheTrainingImages) {
   EXPECT_THAT(prepared({-1000, 400}, {30, 200}), ElementsAre(30, 200));
   EXPECT_THAT(prepared({-0.9, 0.777}, {0, 0.5}), ElementsAre(0.5, 0.75));
   EXPECT_THAT(prepared({7, 4095}, {0, 200}), ElementsAre(0, 200 / 65535.0F));
+  EXPECT_THAT(prepared({0.1, 0.777}, {-0.5, 2.5}), ElementsAre(-0.5, 2.5));
   EXPECT_THAT(prepared({0.1, 0.777}, {51, 255}), ElementsAre(0.2F, 1));
   EXPECT_THAT(error_of([&] { prepared({0, 255}, {-2.1, 2.6}); }), mentions("-2.1 to 2.6", "scale"));
 }

@@ -97,6 +97,10 @@ StoredImage decode_pnm(const EncodedImage& file) {
   if (file.bytes.substr(reader.at).starts_with("\r\n") &&
       file.bytes.size() == start + 1 + row_bytes * shape.height)
     ++start;
+  if (kind >= '5' && header.white == 255) {
+    const std::string_view bytes = file.slice(start, row_bytes * shape.height);
+    return {{shape, {bytes.begin(), bytes.end()}}, header.has_opacity};
+  }
   const auto number = [&](std::size_t i) -> double {
     if (kind == '1') return 1 - reader.number(1);
     if (kind == '2' || kind == '3') return reader.number();

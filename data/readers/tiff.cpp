@@ -1,8 +1,9 @@
-// TIFF, through libtiff. Grey, RGB and bands keep their depth. Palettes, inks and other colour
-// spaces come through libtiff's own conversion to 8-bit RGB.
+// TIFF, through libtiff. Grey, RGB, inks and bands keep their depth. Other colour spaces come
+// through libtiff's own conversion to 8-bit RGB.
 #include <tiffio.h>
 
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <memory>
 
@@ -91,22 +92,27 @@ struct TiffPage {
   char kind() const {
     return format == SAMPLEFORMAT_IEEEFP ? 'f' : format == SAMPLEFORMAT_INT ? 'i' : 'u';
   }
-  DType dtype() const {
-    return kind() != 'u' || bits > 16 ? DType::f32 : bits > 8 ? DType::u16 : DType::u8;
-  }
+  /// Whether the largest number stands for white. Deep grey values are counts.
+  bool has_white() const { return kind() == 'u' && (bits <= 24 || photometric >= PHOTOMETRIC_RGB); }
+  DType dtype() const { return !has_white() ? DType::f32 : bits > 8 ? DType::u16 : DType::u8; }
+  /// What brings its numbers to those of dtype().
+  double factor() const { return has_white() ? white_of(dtype()) / (std::exp2(bits) - 1) : 1; }
   bool has_known_numbers() const {
     if (format == SAMPLEFORMAT_COMPLEXINT || format == SAMPLEFORMAT_COMPLEXIEEEFP) return false;
     return bits == 16 || bits == 32 || bits == 64 || (kind() == 'i' && bits == 8) ||
-           (kind() == 'u' && bits > 0 && bits < 16);
+           (kind() == 'u' && bits > 0 && bits <= 24 && (bits < 16 || bits == 24));
+  }
+  /// The channels before any opacity or further bands.
+  int colours() const {
+    return photometric == PHOTOMETRIC_SEPARATED ? 4 : photometric == PHOTOMETRIC_RGB ? 3 : 1;
   }
 
-  /// Depths below 8 bits are stretched to 8. Others keep their numbers.
   double sample(const std::uint8_t* row, std::size_t index) const {
     if (bits % 8 == 0) return number_at(row + index * (bits / 8), {kind(), bits / 8});
     unsigned value = 0;
     for (std::size_t bit = index * bits; bit < (index + 1) * bits; ++bit)
       value = value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1);
-    return bits < 8 ? value * 255.0 / ((1 << bits) - 1) : value;
+    return value;
   }
 };
 
@@ -132,12 +138,13 @@ void read_tiff_page(const EncodedImage& file, const TiffFile& tiff, const TiffPa
   const std::size_t channels = picture.shape.channels;
   const bool as_stored = page.bits == 8 * sizeof(Value) &&
                          (page.kind() == 'f') == (sizeof(Value) == 4) && page.kind() != 'i';
+  const double factor = page.factor();
   const auto copy_row = [&](const std::uint8_t* row, std::size_t columns, Value* to) {
     if (as_stored && together == channels)
       return void(std::memcpy(to, row, columns * channels * sizeof(Value)));
     for (std::size_t x = 0; x < columns; ++x)
       for (std::size_t c = 0; c < together; ++c)
-        to[x * channels + c] = nearest_pixel<Value>(page.sample(row, x * together + c));
+        to[x * channels + c] = nearest_pixel<Value>(factor * page.sample(row, x * together + c));
   };
   std::uint32_t number = 0;
   for (std::size_t plane = 0; plane < page.samples; plane += together)
@@ -213,12 +220,47 @@ void divide_by_opacity(Picture& picture) {
   });
 }
 
-/// Tells whether a channel after grey or RGB is opacity, and not a band such as infrared.
+/// Puts RGB in the place of the first `colours` channels, and keeps `more` of those after them.
+/// to_rgb(pixel, channel) gives a number from 0 to 1.
+void recolour(Picture& picture, int colours, int more, DType dtype, const auto& to_rgb) {
+  const std::size_t channels = picture.shape.channels;
+  Picture result = Picture::black({3 + more, picture.shape.height, picture.shape.width}, dtype);
+  const double white = white_of(picture.dtype);
+  with_values(picture.dtype, picture.pixels, [&](auto from) {
+    with_values(dtype, result.pixels, [&]<class Value>(std::span<Value> to) {
+      Value* next = to.data();
+      for (std::size_t i = 0; i < from.size(); i += channels) {
+        const auto pixel = [&](int c) { return from[i + c] / white; };
+        for (int c = 0; c < 3 + more; ++c)
+          *next++ = nearest_pixel<Value>(white_pixel<Value> *
+                                         (c < 3 ? to_rgb(pixel, c) : pixel(colours + c - 3)));
+      }
+    });
+  });
+  picture = std::move(result);
+}
+
+void apply_tiff_palette(const EncodedImage& file, const TiffFile& tiff, const TiffPage& page,
+                        Picture& picture) {
+  std::array<const std::uint16_t*, 3> tables{};
+  if (!page.has_white() || page.bits > 16 ||
+      TIFFGetField(tiff.get(), TIFFTAG_COLORMAP, tables.data(), &tables[1], &tables[2]) == 0)
+    file.fail_damaged();
+  const int last = (1 << page.bits) - 1;
+  // The entries should have 16 bits, but old programs wrote 8.
+  const bool deep = std::ranges::any_of(tables, [&](const std::uint16_t* table) {
+    return *std::max_element(table, table + last + 1) > 255;
+  });
+  recolour(picture, 1, page.samples > 1 ? 1 : 0, DType::u8, [&](const auto& pixel, int c) {
+    return (tables.at(c)[std::lround(pixel(0) * last)] >> (deep ? 8 : 0)) / 255.0;
+  });
+}
+
+/// Tells whether a channel after the colours is opacity, and not a band such as infrared.
 void find_tiff_opacity(const EncodedImage& file, const TiffFile& tiff, const TiffPage& page,
-                       StoredImage& image) {
+                       int wanted, StoredImage& image) {
   const int channels = image.picture.shape.channels;
-  const int wanted = file.request.destined.value_or(ImageShape{}).channels;
-  if (page.samples != (page.photometric == PHOTOMETRIC_RGB ? 4 : 2) || wanted == channels) return;
+  if (static_cast<int>(page.samples) != page.colours() + 1 || wanted == channels) return;
   std::uint16_t count = 0;
   const std::uint16_t* extras = nullptr;
   TIFFGetFieldDefaulted(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &extras);
@@ -249,13 +291,14 @@ StoredImage decode_tiff(const EncodedImage& file) {
   if (TIFFIsCODECConfigured(static_cast<std::uint16_t>(compression)) == 0)
     fail("{} is a TIFF with compression {}, which Convlet cannot read; save it with LZW or Deflate",
          file.name, compression);
-  const bool banded = page.samples == 1 && pages_are_bands(tiff);
+  const bool banded =
+      page.samples == 1 && page.photometric < PHOTOMETRIC_RGB && pages_are_bands(tiff);
   const auto [alike, others] = count_tiff_pages(TiffFile(file), page);
   StoredImage image{.picture = {},
                     .orientation = tiff.field(TIFFTAG_ORIENTATION),
                     .has_more_pages = others || alike > 1};
 
-  if (page.photometric > PHOTOMETRIC_RGB || compression == COMPRESSION_OJPEG) {
+  if (page.photometric > PHOTOMETRIC_SEPARATED || compression == COMPRESSION_OJPEG) {
     image.picture = tiff_as_rgb(file, tiff, page);
     image.has_opacity = true;
     divide_by_opacity(image.picture);
@@ -268,11 +311,13 @@ StoredImage decode_tiff(const EncodedImage& file) {
   const std::size_t pages = banded ? alike : 1;
   if (banded) image.has_more_pages = others;
   const std::size_t channels = page.samples * pages;
-  if (channels == 0) file.fail_damaged();
+  if (static_cast<int>(page.samples) < page.colours()) file.fail_damaged();
   if (channels * page.width * page.height > max_image_values)
     fail("{} has {} bands of {} by {}, past the limit of {} million values; make it smaller",
          file.name, channels, width, height, max_image_values / 1'000'000);
-  file.check_size(width, height, static_cast<double>(2 * channels * bytes_of(page.dtype())));
+  file.check_size(width, height,
+                  static_cast<double>((channels + std::max<std::size_t>(channels, 4)) *
+                                      bytes_of(page.dtype())));
   image.picture = Picture::black(
       {static_cast<int>(channels), static_cast<int>(height), static_cast<int>(width)},
       page.dtype());
@@ -282,10 +327,20 @@ StoredImage decode_tiff(const EncodedImage& file) {
       read_tiff_page<Value>(file, tiff, page, i, image.picture);
     });
   }
-  if (pages > 1) put_bands_last(image.picture);
-  if (page.photometric == PHOTOMETRIC_MINISWHITE && page.samples == 1 && page.dtype() != DType::f32)
-    invert(image.picture);
-  find_tiff_opacity(file, tiff, page, image);
+  Picture& picture = image.picture;
+  if (pages > 1) put_bands_last(picture);
+  if (page.photometric == PHOTOMETRIC_PALETTE) apply_tiff_palette(file, tiff, page, picture);
+  if (page.photometric == PHOTOMETRIC_SEPARATED)
+    recolour(picture, 4, page.samples > 4 ? 1 : 0, picture.dtype,
+             [](const auto& ink, int c) { return (1 - ink(c)) * (1 - ink(3)); });
+  if (page.photometric == PHOTOMETRIC_MINISWHITE && page.samples == 1 && page.has_white())
+    invert(picture);
+  const int wanted = file.request.destined.value_or(ImageShape{}).channels;
+  find_tiff_opacity(file, tiff, page, wanted, image);
+  // Of a colour picture with further bands, the colours are enough where only they are wanted.
+  if (page.photometric >= PHOTOMETRIC_RGB && !image.has_opacity && picture.shape.channels > 3 &&
+      can_convert(wanted, 3))
+    recolour(picture, 3, 0, picture.dtype, [](const auto& pixel, int c) { return pixel(c); });
   return image;
 }
 

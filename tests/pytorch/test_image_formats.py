@@ -67,7 +67,7 @@ def test_every_lossless_mode_is_read_as_in_pillow(decoded):
         "GIF": "1 L P",
         "BMP": "1 L P RGB",
         "PPM": "1 L RGB",
-        "TIFF": "1 L LA P RGB RGBA RGBX CMYK",
+        "TIFF": "1 L LA P PA RGB RGBA RGBX CMYK",
     }
     files = {f"{k} {m}": saved(in_mode(m), k) for k in modes for m in modes[k].split()}
     for compression in ("tiff_lzw", "tiff_adobe_deflate", "packbits"):
@@ -99,18 +99,22 @@ def test_lossy_formats_are_read_as_in_pillow(decoded):
 
 def test_every_format_is_turned_upright(decoded):
     files = {}
-    for orientation in range(1, 9):
+    # The turns that each orientation undoes.
+    turns = ["FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_90"]
+    for orientation, turn in enumerate([*turns, "TRANSVERSE", "ROTATE_270"], 2):
         exif = Image.Exif()
         exif[0x0112] = orientation
-        stored = SMOOTH.transpose(Image.Transpose.TRANSPOSE) if orientation > 4 else SMOOTH
+        block = exif.tobytes()
+        stored = SMOOTH.transpose(Image.Transpose[turn])
         for kind in ("PNG", "WEBP", "TIFF", "AVIF"):
-            files[kind, orientation] = saved(stored, kind, exif=exif, lossless=True, quality=95)
-        files["palette", orientation] = saved(stored.quantize(), "TIFF", exif=exif)
-        text, block = PngImagePlugin.PngInfo(), exif.tobytes()
+            files[kind, turn] = saved(stored, kind, exif=block, lossless=True, quality=95)
+        files["ycbcr", turn] = saved(stored.convert("YCbCr"), "TIFF", exif=block)
+        text = PngImagePlugin.PngInfo()
         profile = f"\nexif\n{len(block):8}\n{block.hex()}\n"
         text.add_text("Raw profile type exif", profile, zip=orientation % 2)
-        files["text", orientation] = saved(stored, "PNG", pnginfo=text)
-    assert_as_in_pillow(decoded, files, tolerance=8)
+        files["text", turn] = saved(stored, "PNG", pnginfo=text)
+    found = decoded(*files.values()).astype(int)
+    assert [name for name, x in zip(files, found) if np.abs(x - SMOOTH).max() > 8] == []
 
 
 def bmp(depth, rows, coding=0, header=40, extra=b"", height=HEIGHT, gap=0):
@@ -203,6 +207,13 @@ def test_bands_are_kept_however_a_tiff_lays_them_out(decoded):
     found = decoded(*files)
     assert found.dtype == np.uint16
     np.testing.assert_array_equal(found, [BANDS] * len(files))
+
+
+def test_deep_inks_and_colours_are_brought_to_16_bits(decoded):
+    rgb = BANDS[..., :3]
+    inks = np.dstack([65535 - rgb, np.zeros_like(rgb[..., 0])])
+    files = tiff(inks, photometric="separated"), tiff(rgb * np.uint32(65537), photometric="rgb")
+    np.testing.assert_array_equal(decoded(*files), [rgb, rgb])
 
 
 def test_infrared_that_is_marked_as_opacity_is_a_band(decoded):
