@@ -74,11 +74,15 @@ class CpuDevice final : public HostDevice {
 
 }  // namespace
 
-void cpu::Offers::add(const char* name, void (*run)(const Call&), std::size_t workspace_bytes) {
-  kernels.push_back(
-      {name, workspace_bytes, [run, problem = problem, &pool = pool](const Buffers& buffers) {
-         run({problem, buffers, pool});
-       }});
+void cpu::Offers::add(const char* name, Function run, std::size_t workspace_bytes, Function pack,
+                      std::size_t packed_bytes) {
+  const auto bound = [this](Function function) {
+    return [function, problem = problem, &pool = pool](const Buffers& buffers) {
+      function({problem, buffers, pool});
+    };
+  };
+  Kernel& kernel = kernels.emplace_back(Kernel{name, workspace_bytes, bound(run), packed_bytes});
+  if (packed_bytes > 0) kernel.pack = bound(pack);
 }
 
 std::vector<std::string> usable_instruction_sets() {

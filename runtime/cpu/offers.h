@@ -24,7 +24,9 @@ class Offers {
   Offers(const Problem& problem, ThreadPool& pool, bool bf16)
       : problem(problem), pool(pool), bf16(bf16) {}
 
-  void add(const char* name, void (*run)(const Call&), std::size_t workspace_bytes = 0);
+  using Function = void (*)(const Call&);
+  void add(const char* name, Function run, std::size_t workspace_bytes = 0, Function pack = nullptr,
+           std::size_t packed_bytes = 0);
 
   const Problem& problem;
   ThreadPool& pool;

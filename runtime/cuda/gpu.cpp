@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/cuda/fault.h"
+
 namespace convlet::cuda {
 namespace {
 
@@ -18,8 +20,8 @@ int device_at(const Driver& driver, int ordinal) {
   int count = 0;
   driver.cuDeviceGetCount(&count);
   if (ordinal >= count)
-    throw DeviceError(
-        fmt::format("there is no card number {}: the driver sees {}", ordinal, count));
+    throw FaultError(Fault::no_card,
+                     fmt::format("there is no card number {}: the driver sees {}", ordinal, count));
   int device = 0;
   driver.cuDeviceGet(&device, ordinal);
   return device;

@@ -39,6 +39,37 @@ class OwnOffers {
                  clamp};
     });
   }
+  void operator()(const op::Multiply& /*op*/) {
+    each(out_.size(),
+         [c = in_.c, spread = in_.rows() / problem_.inputs[1].rows()](const Buffers& b) {
+           return Multiply{input(b, 0), input(b, 1), output(b), c, spread};
+         });
+  }
+  void operator()(const op::DotPixels& /*op*/) {
+    each(out_.size(), [x = in_](const Buffers& b) {
+      return DotPixels{input(b, 0), input(b, 1), output(b), x.c, x.h * x.w};
+    });
+  }
+  void operator()(const op::Scale& /*op*/) {
+    each(out_.size(), [c = in_.c](const Buffers& b) {
+      return Scale{input(b, 0), input(b, 1), input(b, 2), output(b), c};
+    });
+  }
+  void operator()(const op::Concat& /*op*/) {
+    if (!problem_.fused.empty()) return;
+    kernels_.push_back(
+        {"own", 0, [&gpu = gpu_, parts = problem_.inputs, all = out_.c](const Buffers& b) {
+           float* to = output(b);
+           for (std::size_t i = 0; i < parts.size(); to += parts[i++].c)
+             gpu.for_each(parts[i].size(),
+                          CopyChannels{input(b, i), to, parts[i].c, all, parts[i].c});
+         }});
+  }
+  void operator()(const op::Slice& op) {
+    each(out_.size(), [op, all = in_.c](const Buffers& b) {
+      return CopyChannels{input(b, 0) + op.first, output(b), all, op.count, op.count};
+    });
+  }
   void operator()(const op::Transpose& op) {
     each(out_.size(), [op, size = in_.sample_size()](const Buffers& b) {
       return Transpose{input(b, 0), output(b), op.rows, size / op.rows};
@@ -46,13 +77,13 @@ class OwnOffers {
   }
   void operator()(const op::Activate& op) {
     each(out_.size(), [op](const Buffers& b) {
-      return Activate{input(b, 0), output(b), op.kind, static_cast<float>(op.negative_slope)};
+      return Activate{input(b, 0), output(b), op.kind, static_cast<float>(op.alpha)};
     });
   }
   void operator()(const op::ActivateGrad& grad) {
     each(out_.size(), [op = grad.activation](const Buffers& b) {
       return ActivateGrad{input(b, 0), input(b, 1), output(b), op.kind,
-                          static_cast<float>(op.negative_slope)};
+                          static_cast<float>(op.alpha)};
     });
   }
   void operator()(const op::Dropout& op) {
@@ -76,48 +107,61 @@ class OwnOffers {
         });
   }
   void operator()(const op::AvgPool& op) {
-    each(out_.size(), [windows = sliding(op.window, in_, out_), c = in_.c](const Buffers& b) {
-      return AvgPool{input(b, 0), output(b), windows, c};
+    each(out_.size(), [op, windows = sliding(op.window, in_, out_), c = in_.c](const Buffers& b) {
+      return AvgPool{input(b, 0), output(b), windows, c, op.count_padding};
     });
   }
-  void operator()(const op::MaxPoolGrad& op) { pool_grad(op.window); }
-  void operator()(const op::AvgPoolGrad& op) { pool_grad(op.window); }
+  void operator()(const op::MaxPoolGrad& op) { pool_grad(op.window, false); }
+  void operator()(const op::AvgPoolGrad& op) { pool_grad(op.pool.window, op.pool.count_padding); }
 
   void operator()(const op::SumRows& /*op*/) {
     // Unpooling only moves a channel's values about, so the pooled gradient has the same sums.
-    if (problem_.pool || problem_.activation) return;
+    if (!problem_.fuses_at_most<op::MaxPoolGrad>()) return;
     column_sums([](const Buffers& b, const auto& sum) {
       sum(Term::value, input(b, 0), nullptr, {}, 1, output(b));
     });
   }
   void operator()(const op::BatchStats& /*op*/) {
-    if (problem_.fused()) return;
+    if (!problem_.fused.empty()) return;
     column_sums([share = 1 / static_cast<float>(in_.rows())](const Buffers& b, const auto& sum) {
       sum(Term::value, input(b, 0), nullptr, {}, share, output(b, 0));
       sum(Term::squared_deviation, input(b, 0), nullptr, {output(b, 0), nullptr, 0}, share,
           output(b, 1));
     });
   }
-  void operator()(const op::BatchNormGradWeights& /*op*/) {
-    if (problem_.fused()) return;
-    column_sums([](const Buffers& b, const auto& sum) {
+  void operator()(const op::BatchNormGradWeights& op) {
+    if (!problem_.fused.empty()) return;
+    column_sums([epsilon = static_cast<float>(op.epsilon)](const Buffers& b, const auto& sum) {
       sum(Term::times_normalized, input(b, 0), input(b, 1), {input(b, 2), input(b, 3), epsilon}, 1,
           output(b, 0));
       sum(Term::value, input(b, 0), nullptr, {}, 1, output(b, 1));
     });
   }
-  void operator()(const op::BatchNorm& /*op*/) {
-    each_clamped([c = in_.c](const Buffers& b, Clamp clamp) {
+  void operator()(const op::BatchNorm& op) {
+    each_clamped([c = in_.c, epsilon = static_cast<float>(op.epsilon)](const Buffers& b,
+                                                                       Clamp clamp) {
       return BatchNorm{
           input(b, 0), {input(b, 1), input(b, 2), epsilon}, input(b, 3), input(b, 4), output(b), c,
           clamp};
     });
   }
-  void operator()(const op::BatchNormGradInput& /*op*/) {
-    each(out_.size(), [share = 1 / static_cast<float>(in_.rows()), c = in_.c](const Buffers& b) {
+  void operator()(const op::BatchNormGradInput& op) {
+    each(out_.size(), [epsilon = static_cast<float>(op.epsilon),
+                       share = 1 / static_cast<float>(in_.rows()), c = in_.c](const Buffers& b) {
       return BatchNormGradInput{input(b, 0), input(b, 3), {input(b, 4), input(b, 1), epsilon},
                                 input(b, 2), input(b, 5), input(b, 6),
                                 output(b),   c,           share};
+    });
+  }
+
+  void operator()(const op::LayerNorm& op) {
+    each(in_.rows(), [op, c = in_.c](const Buffers& b) {
+      return LayerNorm{input(b, 0), output(b), c, static_cast<float>(op.epsilon)};
+    });
+  }
+  void operator()(const op::LayerNormGrad& op) {
+    each(in_.rows(), [op, c = in_.c](const Buffers& b) {
+      return LayerNormGrad{input(b, 0), input(b, 1), output(b), c, static_cast<float>(op.epsilon)};
     });
   }
 
@@ -177,17 +221,19 @@ class OwnOffers {
                         }});
   }
   void each(int threads, const auto& element) {
-    if (!problem_.fused()) add(threads, element);
+    if (problem_.fused.empty()) add(threads, element);
   }
   void each_clamped(const auto& element) {
-    if (const std::optional<Clamp> clamp = fused_clamp(problem_))
+    if (const std::optional<Clamp> clamp = fused_clamp(problem_);
+        clamp && problem_.fuses_at_most<op::Activate>())
       add(out_.size(), [element, clamp = *clamp](const Buffers& b) { return element(b, clamp); });
   }
 
-  void pool_grad(const Window& window) {
-    each(out_.size(), [windows = sliding(window, out_, in_), c = in_.c](const Buffers& b) {
-      return PoolGrad{input(b, 0), input(b, 1), output(b), windows, c};
-    });
+  void pool_grad(const Window& window, bool count_padding) {
+    each(out_.size(),
+         [count_padding, windows = sliding(window, out_, in_), c = in_.c](const Buffers& b) {
+           return PoolGrad{input(b, 0), input(b, 1), output(b), windows, c, count_padding};
+         });
   }
 
   /// `body` is given a function that sums down the rows of input 0's shape.

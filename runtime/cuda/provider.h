@@ -20,8 +20,6 @@ Provider own_provider(const Gpu& gpu);
 /// cuBLAS keeps this much for itself, so that it never allocates inside a CUDA graph.
 constexpr std::size_t cublas_workspace_bytes = 4 << 20;
 
-constexpr auto epsilon = static_cast<float>(op::BatchNorm::epsilon);
-
 template <class T = float>
 const T* input(const Buffers& buffers, std::size_t index) {
   return static_cast<const T*>(buffers.inputs[index]);
@@ -30,7 +28,7 @@ inline float* output(const Buffers& buffers, std::size_t index = 0) {
   return static_cast<float*>(buffers.outputs[index]);
 }
 
-/// Nothing, if more is fused with the problem than a Clamp can do.
+/// Nothing, if the problem's activation is more than a Clamp can do.
 std::optional<Clamp> fused_clamp(const Problem& problem);
 
 Sliding sliding(const Window& window, const TensorType& x, const TensorType& y);
@@ -49,6 +47,8 @@ struct ConvProblem {
   Clamp clamp{};
   bool biased = false;
   bool normalized = false;
+  std::size_t first_norm_input = 0;
+  float epsilon = 0;
 
   /// For a result that lies in `parts` at `sums`, without its bias and what is fused.
   Finish finisher(const Buffers& buffers, const float* sums, int parts, int size) const;

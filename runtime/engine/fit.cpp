@@ -48,7 +48,7 @@ class Fitter {
     note.clear();
     if (fit.micro_batch_size < workload_.batch_size)
       note = fmt::format("each batch runs in micro-batches of {}, as {}", fit.micro_batch_size,
-                         describe_limit());
+                         past_index_limit_ ? describe_index_limit() : describe_limit());
     if (workload_.resident_graphs && !open_.device->is_host()) {
       keep_images_if_room(fit);
       note += fmt::format(
@@ -60,9 +60,11 @@ class Fitter {
   }
 
  private:
-  void add_plans(Fit& fit, const Graphs& graphs, std::size_t workspace_limit) const {
+  void add_plans(Fit& fit, const Graphs& graphs, std::size_t workspace_limit,
+                 bool pack = false) const {
     PlanOptions options{.workspace_limit = workspace_limit,
                         .fuse = open_.options.fuse,
+                        .constant_weights = pack,
                         .avoid = open_.failed_kernels};
     if (tuning_)
       options.rank = [&](const Problem& problem, std::vector<Kernel>& kernels) {
@@ -78,13 +80,21 @@ class Fitter {
 
   /// Gives up the largest workspaces in turn, though none that is `worth_keeping` or smaller.
   std::optional<Fit> fit_micro_batch(int micro_batch_size, std::size_t worth_keeping) {
-    const Graphs graphs = workload_.graphs(micro_batch_size);
+    Graphs graphs;
+    try {
+      graphs = workload_.graphs(micro_batch_size);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::memory || micro_batch_size == 1) throw;
+      needed_ = unlimited;  // a tensor is too large for the kernels to index
+      return std::nullopt;
+    }
     std::size_t workspace_limit =
         std::min(budget_, open_.options.workspace_limit.value_or(unlimited));
-    while (true) {
+    for (bool pack = workload_.constant_weights;; pack = false) {
       Fit fit{micro_batch_size};
-      add_plans(fit, graphs, workspace_limit);
+      add_plans(fit, graphs, workspace_limit, pack);
       if (fit.held_bytes + total(fit.bytes) <= budget_) return fit;
+      if (pack) continue;
       needed_ = held_ + fit.held_bytes + total(fit.bytes);
       std::size_t largest = 0;
       for (const auto& [key, plan] : fit.plans)
@@ -103,6 +113,7 @@ class Fitter {
             fit_micro_batch(whole, workload_.may_split && whole > 1 ? small : 0))
       return std::move(*fit);
     const std::size_t whole_needs = needed_;
+    past_index_limit_ = needed_ == unlimited;
 
     for (int micro_batch = whole, micro_batches = 2; micro_batch > 1;
          micro_batches += 1 + micro_batches / 8) {
@@ -110,22 +121,28 @@ class Fitter {
       std::optional<Fit> fit = fit_micro_batch(micro_batch, micro_batch > 1 ? small : 0);
       if (fit && workload_.may_split) return std::move(*fit);
       if (fit)
-        fail(
-            "a batch of {} needs {}, and {}; in micro-batches, batch norm would give other "
-            "results, so "
-            "use --batch-size {}, or accept that with --split-batchnorm",
-            whole, format_bytes(whole_needs), describe_limit(), micro_batch);
+        fail(ErrorKind::memory,
+             "{}; in micro-batches, batch norm would give other results, so use {}, or accept that "
+             "with {}",
+             past_index_limit_ ? describe_index_limit()
+                               : fmt::format("a batch of {} needs {}, and {}", whole,
+                                             format_bytes(whole_needs), describe_limit()),
+             option("batch_size", micro_batch), option("split_batchnorm", true));
     }
     const std::string cause = fmt::format("even one image at a time needs {}, and {}",
                                           format_bytes(needed_), describe_limit());
-    if (limited_by_user_) fail("{}; raise the limit, or use a smaller model or data set", cause);
-    throw DeviceError(cause);
+    if (!limited_by_user_) throw DeviceError(cause, ErrorKind::memory);
+    throw Error(ErrorKind::memory, cause + "; raise the limit, or use a smaller model or data set",
+                "memory_limit", cause.size());
   }
 
   std::string describe_limit() const {
-    return fmt::format(
-        fmt::runtime(limited_by_user_ ? "--memory-limit is {}" : "only {} is to be had"),
-        format_bytes(limited_by_user_ ? limit_ : held_ + budget_));
+    return limited_by_user_ ? fmt::format("{} is {}", option("memory_limit"), format_bytes(limit_))
+                            : fmt::format("only {} is to be had", format_bytes(held_ + budget_));
+  }
+  std::string describe_index_limit() const {
+    return fmt::format("a batch of {} has a tensor past the limit of {} elements",
+                       workload_.batch_size, max_tensor_elements);
   }
 
   void keep_images_if_room(Fit& fit) const {
@@ -144,6 +161,7 @@ class Fitter {
   std::size_t budget_;      // for the plans' regions
   std::size_t needed_ = 0;  // by the last attempt that did not fit
   bool limited_by_user_;
+  bool past_index_limit_ = false;
   bool tuning_ = false;
 };
 

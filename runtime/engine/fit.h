@@ -1,4 +1,5 @@
-// Fits work into the memory there is: first by giving up workspace, then by splitting the batch.
+// Fits work into the memory there is: first by giving up packed weights and workspace, then by
+// splitting the batch.
 #pragma once
 
 #include <compare>
@@ -33,6 +34,8 @@ struct Workload {
   std::function<Graphs(int micro_batch_size)> graphs{};
   /// What to add if all the images can stay on a GPU.
   std::function<Graphs(int micro_batch_size)> resident_graphs{};
+  /// Lets kernels pack the weights once, if there is room for that.
+  bool constant_weights = false;
 };
 
 struct Fit {

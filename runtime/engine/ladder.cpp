@@ -17,12 +17,14 @@ int card_ordinal(const std::string& name) {
   const int ordinal =
       name.starts_with("cuda:") ? parse_number<int>(name.substr(5)).value_or(-1) : -1;
   if (ordinal < 0)
-    fail("there is no device '{}'; use auto, cpu, cuda, cuda:N or reference", printable(name));
+    fail_option("device", "there is no device '{}'; use auto, cpu, cuda, cuda:N or reference",
+                printable(name));
   return ordinal;
 }
 
 void fail_while_running(const DeviceError& error) {
-  fail("the GPU failed: {}; see `convlet doctor`, or use --device cpu", error.what());
+  fail(ErrorKind::device, "the GPU failed: {}; see `convlet doctor`, or use {}", error.what(),
+       option("device", "cpu"));
 }
 
 OpenDevice open_device(const DeviceOptions& options) {
@@ -36,7 +38,8 @@ OpenDevice::OpenDevice(DeviceOptions options, const cuda::Survey& survey)
     : options(std::move(options)), setup_(survey.setup) {
   constexpr int max_threads = 1024;
   if (this->options.threads < 0 || this->options.threads > max_threads)
-    fail("the number of threads must be from 1 to {}, not {}", max_threads, this->options.threads);
+    fail_option("threads", "the number of threads must be from 1 to {}, not {}", max_threads,
+                this->options.threads);
   info.reason = survey.reason;
   open();
 }
@@ -53,8 +56,8 @@ void OpenDevice::open() {
   }
   if (!device) {
     if (options.name.starts_with("cuda"))
-      fail("cannot run on {}: {}; see `convlet doctor`, or use --device cpu", options.name,
-           info.reason);
+      fail(ErrorKind::device, "cannot run on {}: {}; see `convlet doctor`, or use {}", options.name,
+           info.reason, option("device", "cpu"));
     device = options.name == "reference"
                  ? make_reference_device()
                  : make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
@@ -83,7 +86,8 @@ void OpenDevice::step_down(const std::string& cause) {
 
 void OpenDevice::recover_from(const DeviceError& error) {
   constexpr std::size_t patience = 4;
-  if (!setup_) fail("{}; use a smaller --batch-size or model", error.what());
+  if (!setup_)
+    fail(error.kind(), "{}; use a smaller {} or model", error.what(), option("batch_size"));
   const bool of_library = error.kernel.starts_with("cudnn") || error.kernel.starts_with("cublas");
   if (of_library && failed_kernels.size() < patience &&
       failed_kernels.insert(error.kernel).second) {

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "runtime/system/fail.h"
@@ -19,6 +20,12 @@ Share::Share(const Team* team, int whole) {
 
 std::uint32_t checksum_of(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+bool any_rank(Team* team, bool value) {
+  std::array count{value ? 1.0 : 0.0};
+  if (team != nullptr) team->sum(count);
+  return count[0] > 0;
 }
 
 void require_same(Team* team, std::string_view value, std::string_view what) {

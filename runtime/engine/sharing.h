@@ -21,6 +21,9 @@ struct Share {
 
 std::uint32_t checksum_of(std::string_view bytes);
 
+/// Whether any rank gives true.
+bool any_rank(Team* team, bool value);
+
 /// Fails in every rank unless all give the same `value`. `what` names it in the message.
 void require_same(Team* team, std::string_view value, std::string_view what);
 

@@ -13,6 +13,7 @@ namespace convlet {
 /// What a gradient rule sees: one forward node, and the gradients found so far.
 class Backward {
  public:
+  /// `dy` is the gradient of the node's first output.
   using Rule = void (*)(const Op& op, Backward& g, const Value& dy);
 
   /// Given the gradient `dy` of `y`, computes every parameter's into Region::gradients.
@@ -27,15 +28,20 @@ class Backward {
     return values;
   }
   std::optional<Value> optional_input(std::size_t index) const;
+  const std::vector<Value>& all_inputs() const { return node_.inputs; }
   Value output(std::size_t index = 0) const { return node_.outputs[index]; }
+  /// Zeros, if the loss does not depend on that output.
+  Value output_gradient(std::size_t index);
 
-  /// Adds `dx` to the gradient of `x`. A value with two readers, as at a residual, gets two.
+  /// Adds `dx` to the gradient of `x`. A value with two readers, as at a join, gets two.
   void accumulate(const Value& x, const Value& dx);
   /// The same, with dx = op(inputs).
   void accumulate(const Value& x, const Op& op, std::vector<Value> inputs);
 
  private:
   explicit Backward(Graph& graph);
+
+  void place_gradients();
 
   Graph& graph_;
   Node node_;  // a copy: emitting moves the graph's nodes

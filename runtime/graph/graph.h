@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/graph/op.h"
@@ -13,6 +14,7 @@ namespace convlet {
 enum class Region : std::uint8_t {
   arena,
   parameters,
+  packed,        // constant weights, as the kernels of one plan like to read them
   gradients,     // laid out as the parameters are
   gradient_sum,  // over the micro-batches of a batch that is too large to run whole
   statistics,    // weights with no gradient: running means and variances, and frozen layers
@@ -34,7 +36,8 @@ struct Location {
   int offset = 0;  // in elements
 };
 
-/// A tensor in a graph. It is written once, by at most one node.
+/// A tensor in a graph. It is written once, by at most one node, and its id never stands for
+/// another.
 struct Value {
   int id = -1;
   TensorType type;
@@ -64,11 +67,12 @@ class Graph {
   Value input(const TensorType& type, Location location);
   Value step_state();
 
-  std::vector<Value> emit_many(const Op& op, std::vector<Value> inputs,
-                               const std::vector<TensorType>& outputs);
-  Value emit(const Op& op, std::vector<Value> inputs, const TensorType& output);
-  /// The output has the type of the first input.
-  Value emit(const Op& op, const std::vector<Value>& inputs);
+  /// Appends a node, whose op infers the types of its outputs.
+  std::vector<Value> emit_many(const Op& op, std::vector<Value> inputs);
+  /// The same, for the first output.
+  Value emit(const Op& op, std::vector<Value> inputs) {
+    return emit_many(op, std::move(inputs))[0];
+  }
 
   void place(const Value& value, Location location) { locations_[value.id] = location; }
   Location location(const Value& value) const { return locations_[value.id]; }
@@ -77,9 +81,5 @@ class Graph {
  private:
   std::vector<Location> locations_;
 };
-
-/// Turns maxpool(relu(x)) into relu(maxpool(x)). The result and its gradient are the same, but
-/// relu has less to do, and the pool now follows the convolution, with which it can be fused.
-void pool_before_relu(Graph& graph);
 
 }  // namespace convlet

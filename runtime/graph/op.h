@@ -5,65 +5,107 @@
 #include <cstdint>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "runtime/graph/op_parts.h"
+#include "runtime/graph/tensor_type.h"
 
 namespace convlet {
 
+using Types = std::vector<TensorType>;
+
 namespace op {
 
-// Each comment lists inputs → outputs, with optional ones in brackets.
+// Each comment lists inputs → outputs, with optional ones in brackets. infer() gives the outputs'
+// types, or fails if the inputs do not suit. An op without one has one output like its first input.
 
 struct Gather {  // all images' bytes, indices → the bytes of those images
   static constexpr std::string_view name = "gather";
+  static Types infer(const Types& in);
 };
 struct ScalePixels {  // pixels, mean, deviation → (pixels / white − mean) / deviation
   static constexpr std::string_view name = "scale_pixels";
+  static Types infer(const Types& in);
 };
 
 struct Conv {  // x, weight, [bias] → y
   static constexpr std::string_view name = "conv";
   Window window;
   int groups = 1;
+  Types infer(const Types& in) const;
 };
 struct ConvGradInput {  // dy, weight → dx
   static constexpr std::string_view name = "conv_grad_input";
   Conv conv;
+  TensorType x;  // which a stride hides from dy
+  Types infer(const Types& /*in*/) const { return {x}; }
 };
 struct ConvGradWeight {  // dy, x → dweight
   static constexpr std::string_view name = "conv_grad_weight";
   Conv conv;
+  Types infer(const Types& in) const;
 };
 
 struct Linear {  // x, weight, [bias] → y
   static constexpr std::string_view name = "linear";
+  static Types infer(const Types& in);
 };
 struct LinearGradInput {  // dy, weight → dx
   static constexpr std::string_view name = "linear_grad_input";
+  static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, in[1].c)}; }
 };
 struct LinearGradWeight {  // dy, x → dweight
   static constexpr std::string_view name = "linear_grad_weight";
+  static Types infer(const Types& in) { return {TensorType::matrix(in[0].c, in[1].c)}; }
 };
 
 struct SumRows {  // x → each channel's sum
   static constexpr std::string_view name = "sum_rows";
+  static Types infer(const Types& in) { return {TensorType::vector(in[0].c)}; }
 };
 
 struct Add {  // a, b → a_scale·a + b_scale·b
   static constexpr std::string_view name = "add";
   double a_scale = 1;
   double b_scale = 1;
+  static Types infer(const Types& in);
+};
+struct Multiply {  // a, b → a·b. If b has one pixel, it is spread over a's
+  static constexpr std::string_view name = "multiply";
+  static Types infer(const Types& in);
+};
+struct DotPixels {  // a, b → Σ a·b over the pixels, for each sample and channel
+  static constexpr std::string_view name = "dot_pixels";
+  TensorType y;  // flat, or an image of one pixel
+  Types infer(const Types& /*in*/) const { return {y}; }
+};
+struct Scale {  // x, weight, [bias] → x·weight + bias, by channel
+  static constexpr std::string_view name = "scale";
+};
+
+struct Concat {  // a, b, ... → their channels side by side
+  static constexpr std::string_view name = "concat";
+  static constexpr std::size_t max_inputs = 8;
+  static Types infer(const Types& in);
+};
+struct Slice {  // x → some of its channels
+  static constexpr std::string_view name = "slice";
+  int first = 0;
+  int count = 0;
+  Types infer(const Types& in) const;
 };
 
 struct Transpose {  // x → y, each sample seen as a matrix of `rows` rows
   static constexpr std::string_view name = "transpose";
   int rows = 1;
+  TensorType y;
+  Types infer(const Types& /*in*/) const { return {y}; }
 };
 
 struct Activate {  // x → y
   static constexpr std::string_view name = "activate";
   Activation kind = Activation::relu;
-  double negative_slope = 0;
+  double alpha = 0;  // leaky_relu's slope, or elu's depth
 };
 struct ActivateGrad {  // dy, y or x (see slope_uses_output) → dx
   static constexpr std::string_view name = "activate_grad";
@@ -73,18 +115,26 @@ struct ActivateGrad {  // dy, y or x (see slope_uses_output) → dx
 struct MaxPool {  // x → y, [argmax: the tap that held each maximum, as a real]
   static constexpr std::string_view name = "maxpool";
   Window window;
+  bool keeps_argmax = false;
+  Types infer(const Types& in) const;
 };
 struct MaxPoolGrad {  // dy, argmax → dx
   static constexpr std::string_view name = "maxpool_grad";
   Window window;
+  TensorType x;
+  Types infer(const Types& /*in*/) const { return {x}; }
 };
 struct AvgPool {  // x → y
   static constexpr std::string_view name = "avgpool";
   Window window;
+  bool count_padding = true;
+  Types infer(const Types& in) const;
 };
 struct AvgPoolGrad {  // dy → dx
   static constexpr std::string_view name = "avgpool_grad";
-  Window window;
+  AvgPool pool;
+  TensorType x;
+  Types infer(const Types& /*in*/) const { return {x}; }
 };
 
 struct Dropout {  // x, step state → y
@@ -97,18 +147,31 @@ struct Dropout {  // x, step state → y
 
 struct BatchStats {  // x → each channel's mean, its variance (divided by the count)
   static constexpr std::string_view name = "batch_stats";
+  static Types infer(const Types& in) { return Types(2, TensorType::vector(in[0].c)); }
 };
 struct BatchNorm {  // x, mean, variance, weight, bias → y
   static constexpr std::string_view name = "batchnorm";
-  static constexpr double epsilon = 1e-5;
+  double epsilon = 0;
   bool batch_statistics = false;  // mean and variance come from x, so gradients pass through them
 };
 struct BatchNormGradWeights {  // dy, x, mean, variance → dweight, dbias
   static constexpr std::string_view name = "batchnorm_grad_weights";
+  double epsilon = 0;
+  static Types infer(const Types& in) { return {in[2], in[3]}; }
 };
 // The optional inputs are there if the statistics were the batch's.
 struct BatchNormGradInput {  // dy, variance, weight, [x, mean, dweight, dbias] → dx
   static constexpr std::string_view name = "batchnorm_grad_input";
+  double epsilon = 0;
+};
+
+struct LayerNorm {  // x → y, whose channels have a mean of 0 and a variance of 1 at each pixel
+  static constexpr std::string_view name = "layernorm";
+  double epsilon = 0;
+};
+struct LayerNormGrad {  // dy, x → dx
+  static constexpr std::string_view name = "layernorm_grad";
+  double epsilon = 0;
 };
 
 struct Softmax {  // logits → probabilities
@@ -117,6 +180,7 @@ struct Softmax {  // logits → probabilities
 // A row of targets is one-hot, unless it is smoothed or weighted.
 struct CrossEntropy {  // logits, targets, labels → each sample's loss, and 1 if it is classed right
   static constexpr std::string_view name = "cross_entropy";
+  static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, 2)}; }
 };
 struct CrossEntropyGrad {  // probabilities, targets → dlogits
   static constexpr std::string_view name = "cross_entropy_grad";
@@ -127,6 +191,7 @@ struct Sgd {  // weights, gradients, step state, [velocity] → weights, [veloci
   static constexpr std::string_view name = "sgd";
   double momentum = 0;
   double weight_decay = 0;
+  static Types infer(const Types& in) { return Types(in.size() - 2, in[0]); }
 };
 struct Adam {  // weights, gradients, step state, mean, variance → weights, mean, variance
   static constexpr std::string_view name = "adam";
@@ -135,6 +200,7 @@ struct Adam {  // weights, gradients, step state, mean, variance → weights, me
   static constexpr double epsilon = 1e-8;
   double weight_decay = 0;     // added to the gradient
   double decoupled_decay = 0;  // AdamW: taken from the weights
+  static Types infer(const Types& in) { return Types(3, in[0]); }
 };
 
 }  // namespace op
@@ -142,9 +208,15 @@ struct Adam {  // weights, gradients, step state, mean, variance → weights, me
 using Op =
     std::variant<op::Gather, op::ScalePixels, op::Conv, op::ConvGradInput, op::ConvGradWeight,
                  op::Linear, op::LinearGradInput, op::LinearGradWeight, op::SumRows, op::Add,
-                 op::Transpose, op::Activate, op::ActivateGrad, op::MaxPool, op::MaxPoolGrad,
-                 op::AvgPool, op::AvgPoolGrad, op::Dropout, op::BatchStats, op::BatchNorm,
-                 op::BatchNormGradWeights, op::BatchNormGradInput, op::Softmax, op::CrossEntropy,
-                 op::CrossEntropyGrad, op::Sgd, op::Adam>;
+                 op::Multiply, op::DotPixels, op::Scale, op::Concat, op::Slice, op::Transpose,
+                 op::Activate, op::ActivateGrad, op::MaxPool, op::MaxPoolGrad, op::AvgPool,
+                 op::AvgPoolGrad, op::Dropout, op::BatchStats, op::BatchNorm,
+                 op::BatchNormGradWeights, op::BatchNormGradInput, op::LayerNorm, op::LayerNormGrad,
+                 op::Softmax, op::CrossEntropy, op::CrossEntropyGrad, op::Sgd, op::Adam>;
+
+Types output_types(const Op& op, const Types& inputs);
+
+/// As plans show it: "conv", or for an activation, "relu".
+std::string name_of(const Op& op);
 
 }  // namespace convlet

@@ -21,6 +21,11 @@ struct WindowAxis {
   constexpr int source(int position, int tap) const {
     return position * stride + tap * dilation - pad_before;
   }
+  /// How many taps lie on the image. There is no dilation.
+  constexpr int taps_inside(int position, int input) const {
+    const int first = source(position, 0);
+    return (first + size < input ? first + size : input) - (first > 0 ? first : 0);
+  }
 };
 
 struct Window {
@@ -28,13 +33,29 @@ struct Window {
   WindowAxis x;
 
   constexpr int area() const { return y.size * x.size; }
+  /// How many taps lie on an image of this size when the window is at a pixel of the result.
+  constexpr int taps_inside(int row, int column, int height, int width) const {
+    return y.taps_inside(row, height) * x.taps_inside(column, width);
+  }
 };
 
-enum class Activation : std::uint8_t { relu, relu6, leaky_relu, gelu, silu, tanh, sigmoid };
+enum class Activation : std::uint8_t {
+  relu,
+  relu6,
+  leaky_relu,
+  gelu,
+  silu,
+  tanh,
+  sigmoid,
+  hardswish,
+  hardsigmoid,
+  elu
+};
 
 /// Whether the slope is computed from the output, so that training need not keep the input.
 constexpr bool slope_uses_output(Activation kind) {
-  return kind != Activation::gelu && kind != Activation::silu && kind != Activation::leaky_relu;
+  return kind == Activation::relu || kind == Activation::relu6 || kind == Activation::tanh ||
+         kind == Activation::sigmoid;
 }
 
 /// What changes from step to step. It lives in device memory, so a plan never has to change.

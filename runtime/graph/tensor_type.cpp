@@ -25,6 +25,11 @@ std::string to_string(const std::vector<std::int64_t>& dimensions) {
   return dimensions.empty() ? "a scalar" : fmt::format("{}", fmt::join(dimensions, "x"));
 }
 
+std::string sample_shape(const TensorType& type) {
+  const std::vector<std::int64_t> dimensions = type.dimensions();
+  return to_string({dimensions.begin() + 1, dimensions.end()});
+}
+
 void to_channels_last(const TensorType& type, const float* from, float* to) {
   transpose_each(type.n, type.c, type.h * type.w, from, to);
 }

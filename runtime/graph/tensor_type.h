@@ -63,6 +63,9 @@ struct TensorType {
 /// "128x32x26x26"
 std::string to_string(const std::vector<std::int64_t>& dimensions);
 
+/// One sample's sizes: "32x26x26"
+std::string sample_shape(const TensorType& type);
+
 /// Reorder a tensor of this type from PyTorch's order to the runtime's, and back.
 void to_channels_last(const TensorType& type, const float* from, float* to);
 void to_channels_first(const TensorType& type, const float* from, float* to);

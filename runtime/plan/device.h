@@ -18,6 +18,7 @@ struct Buffers {
   std::array<const void*, 8> inputs{};
   std::array<void*, 3> outputs{};
   void* workspace = nullptr;
+  void* packed = nullptr;
 };
 
 /// One way to solve a problem. `run` never allocates: all it needs is in the workspace.
@@ -25,6 +26,9 @@ struct Kernel {
   std::string name;
   std::size_t workspace_bytes = 0;
   std::function<void(const Buffers&)> run;
+  /// For constant weights: `pack` fills Buffers::packed once, and every run reads that.
+  std::size_t packed_bytes = 0;
+  std::function<void(const Buffers&)> pack{};
 };
 
 /// A fault of the device or its libraries, as opposed to the user's: another might do better.

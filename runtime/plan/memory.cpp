@@ -29,6 +29,7 @@ Buffers Memory::buffers_of(const Plan& plan, const Step& step) const {
   for (std::size_t i = 0; i < step.outputs.size(); ++i)
     buffers.outputs[i] = at(plan.addresses[step.outputs[i]]);
   buffers.workspace = at({Region::arena, step.workspace_offset});
+  buffers.packed = at({Region::packed, step.packed_offset});
   return buffers;
 }
 
@@ -54,10 +55,17 @@ void Memory::dry_run(const Plan& plan) {
 
 void Memory::run(const Plan& plan, std::span<const Step> steps) const {
   if (steps.empty()) return;
+  if (packed_for_ != &plan) pack_for(plan);
   if (profile != nullptr) return run_profiled(plan, steps);
   if (const auto recording = recordings_.find(steps.data()); recording != recordings_.end())
     return recording->second();
   for (const Step& step : steps) step.kernel.run(buffers_of(plan, step));
+}
+
+void Memory::pack_for(const Plan& plan) const {
+  for (const Step& step : plan.steps)
+    if (step.kernel.packed_bytes > 0) step.kernel.pack(buffers_of(plan, step));
+  packed_for_ = &plan;
 }
 
 void Memory::run_profiled(const Plan& plan, std::span<const Step> steps) const {
@@ -72,6 +80,7 @@ void Memory::run_profiled(const Plan& plan, std::span<const Step> steps) const {
 
 void Memory::write_bytes(Region region, std::span<const std::byte> bytes, std::size_t first) {
   check_fits(region, first + bytes.size());
+  if (region == Region::parameters || region == Region::statistics) packed_for_ = nullptr;
   if (!bytes.empty()) device_.upload(at({region, first}), bytes.data(), bytes.size());
 }
 
@@ -101,7 +110,8 @@ void Memory::read(Region region, std::span<float> values, std::size_t first) con
 void Memory::check_fits(Region region, std::size_t bytes) const {
   const int index = static_cast<int>(region);
   if (bytes > bytes_[index])
-    fail("internal error: {} bytes do not fit region {} of {}", bytes, index, bytes_[index]);
+    fail(ErrorKind::internal, "internal error: {} bytes do not fit region {} of {}", bytes, index,
+         bytes_[index]);
 }
 
 }  // namespace convlet

@@ -53,12 +53,14 @@ class Memory {
  private:
   Buffers buffers_of(const Plan& plan, const Step& step) const;
   void run_profiled(const Plan& plan, std::span<const Step> steps) const;
+  void pack_for(const Plan& plan) const;
   void check_fits(Region region, std::size_t bytes) const;
 
   Device& device_;
   RegionBytes bytes_;
   std::array<Device::Block, region_count> blocks_;
   std::map<const Step*, std::function<void()>> recordings_;  // by first step
+  mutable const Plan* packed_for_ = nullptr;                 // whose weights Region::packed holds
 };
 
 }  // namespace convlet

@@ -101,6 +101,9 @@ void assign_addresses(Plan& plan, const Graph& graph, const Device& device) {
     for (std::size_t k = 0; k < step.outputs.size(); ++k)
       use(step.outputs[k], step.problem.outputs[k], i);
     ranges.push_back({step.kernel.workspace_bytes, i, i});
+    std::size_t& packed = plan.region_bytes[static_cast<int>(Region::packed)];
+    plan.steps[i].packed_offset = packed;
+    packed += round_up(step.kernel.packed_bytes, arena_alignment);
   }
 
   plan.region_bytes[static_cast<int>(Region::arena)] = place_in_arena(ranges);
@@ -116,6 +119,7 @@ Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
   Plan plan;
   plan.addresses.resize(graph.value_count());
   plan.steps = needed_steps(graph);
+  for (Step& step : plan.steps) step.problem.constant_weights = options.constant_weights;
   if (options.fuse)
     fuse(plan.steps, graph, [&](const Problem& problem) {
       return std::ranges::any_of(candidates(problem, device, options), [&](const Kernel& kernel) {

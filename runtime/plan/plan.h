@@ -23,6 +23,7 @@ struct Step {
   Kernel kernel{};
   std::vector<Kernel> passed_over{};  // better ones, whose workspace was too large
   std::size_t workspace_offset = 0;   // in the arena
+  std::size_t packed_offset = 0;
 };
 
 struct Address {
@@ -46,6 +47,7 @@ struct Plan {
 struct PlanOptions {
   std::size_t workspace_limit = std::numeric_limits<std::size_t>::max();
   bool fuse = true;
+  bool constant_weights = false;  // nothing but Memory::write changes them
   std::set<std::string> avoid{};  // the names of kernels that have failed
   /// May put a step's kernels in another order than the device did.
   std::function<void(const Problem&, std::vector<Kernel>&)> rank{};

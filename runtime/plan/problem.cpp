@@ -1,17 +1,9 @@
 #include "runtime/plan/problem.h"
 
 #include <algorithm>
-#include <array>
 
 namespace convlet {
 namespace {
-
-std::string name(const op::Activate& op) {
-  constexpr std::array names{"relu", "relu6", "leaky_relu", "gelu", "silu", "tanh", "sigmoid"};
-  return names.at(static_cast<std::size_t>(op.kind));
-}
-std::string name(const op::ActivateGrad& op) { return name(op.activation) + "_grad"; }
-std::string name(const auto& op) { return std::string(op.name); }
 
 double conv_flops(const op::Conv& conv, const TensorType& x, const TensorType& weight) {
   return 2.0 * x.n * conv.window.y.positions(x.h) * conv.window.x.positions(x.w) * weight.size();
@@ -20,11 +12,14 @@ double conv_flops(const op::Conv& conv, const TensorType& x, const TensorType& w
 }  // namespace
 
 std::string name(const Problem& problem) {
-  std::string text = std::visit([](const auto& op) { return name(op); }, problem.op);
-  if (problem.unpool) text = name(*problem.unpool) + "+" + text;
-  if (problem.normalized) text += "+batchnorm";
-  if (problem.pool) text += "+" + name(*problem.pool);
-  if (problem.activation) text += "+" + name(*problem.activation);
+  std::string text = name_of(problem.op);
+  for (const Fused& neighbour : problem.fused) {
+    const std::string more = std::visit([](const auto& op) { return name_of(op); }, neighbour.op);
+    if (std::holds_alternative<op::MaxPoolGrad>(neighbour.op))
+      text.insert(0, more + "+");
+    else
+      text += "+" + more;
+  }
   return text;
 }
 

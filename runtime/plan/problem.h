@@ -1,33 +1,53 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "runtime/graph/op.h"
-#include "runtime/graph/tensor_type.h"
 
 namespace convlet {
+
+/// A neighbour that runs in an op's kernel.
+struct Fused {
+  /// In the order that they run. The gradient of a max-pool is a prologue: input 0 is then the
+  /// pooled gradient. The others are the epilogue, and the problem's outputs are those of its last
+  /// op.
+  std::variant<op::MaxPoolGrad, op::BatchNorm, op::MaxPool, op::Activate> op;
+  /// Where its inputs, but for the first, begin among the problem's.
+  std::size_t first_input = 0;
+};
 
 /// What a device is asked to find a kernel for: one op, and the neighbours fused with it.
 struct Problem {
   Op op;
-  std::vector<TensorType> inputs{};
-  std::vector<TensorType> outputs{};
+  Types inputs{};
+  Types outputs{};
+  std::vector<Fused> fused{};  // at most one of each kind, in the variant's order
+  /// The weights stay the same from run to run, so a kernel may pack them once.
+  bool constant_weights = false;
 
-  /// Before the op. Input 0 is then the pooled gradient, and the argmax are the last input.
-  std::optional<op::MaxPoolGrad> unpool{};
-  /// A batch norm with fixed statistics, after a convolution. Its mean, variance, weight and bias
-  /// are then the last four inputs.
-  bool normalized = false;
-  /// After that. The outputs are then the pool's.
-  std::optional<op::MaxPool> pool{};
-  /// Last of all, on output 0.
-  std::optional<op::Activate> activation{};
-
-  bool fused() const { return unpool || normalized || pool || activation; }
-  /// For a convolution or a dense layer. The bias is input 2.
-  bool has_bias() const { return !unpool && inputs.size() % 4 == 3; }
+  // These are inlined, so that the CPU's instruction sets share no code.
+  template <class Kind>
+  [[gnu::always_inline]] const Fused* entry() const {
+    for (const Fused& neighbour : fused)
+      if (std::holds_alternative<Kind>(neighbour.op)) return &neighbour;
+    return nullptr;
+  }
+  /// Null if none is fused.
+  template <class Kind>
+  [[gnu::always_inline]] const Kind* find() const {
+    const Fused* found = entry<Kind>();
+    return found != nullptr ? std::get_if<Kind>(&found->op) : nullptr;
+  }
+  template <class... Kinds>
+  [[gnu::always_inline]] bool fuses_at_most() const {
+    return (std::size_t{0} + ... + (entry<Kinds>() != nullptr ? 1 : 0)) == fused.size();
+  }
+  /// For a convolution or a dense layer: whether the op itself has a third input.
+  [[gnu::always_inline]] bool has_bias() const {
+    return (fused.empty() ? inputs.size() : fused[0].first_input) == 3;
+  }
 };
 
 /// "conv+maxpool+relu"

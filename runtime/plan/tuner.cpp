@@ -37,7 +37,7 @@ double measure(const Problem& problem, const Kernel& kernel, Device& device) {
   const auto zeros = [&](std::size_t bytes) {
     return blocks.emplace_back(device.allocate(bytes)).get();
   };
-  Buffers buffers{.workspace = zeros(kernel.workspace_bytes)};
+  Buffers buffers{.workspace = zeros(kernel.workspace_bytes), .packed = zeros(kernel.packed_bytes)};
   for (std::size_t i = 0; i < problem.inputs.size(); ++i)
     buffers.inputs[i] = zeros(device.bytes(problem.inputs[i]));
   for (std::size_t i = 0; i < problem.outputs.size(); ++i)
@@ -82,7 +82,7 @@ void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& 
   const std::span fitting(std::stable_partition(kernels.begin(), kernels.end(), too_large),
                           kernels.end());
   // A gradient behind a pool takes as long as it has nonzeros, so zeros would say nothing.
-  if (fitting.size() < 2 || problem.unpool) return;
+  if (fitting.size() < 2 || problem.find<op::MaxPoolGrad>() != nullptr) return;
   std::map<std::string, double> seconds;
   for (const Kernel& kernel : fitting) seconds[kernel.name] = time_of(problem, kernel, device);
   std::ranges::stable_sort(fitting, {}, [&](const Kernel& kernel) { return seconds[kernel.name]; });

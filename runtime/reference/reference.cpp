@@ -119,19 +119,27 @@ void run(const op::MaxPoolGrad& op, const Tensors& t) {
   });
 }
 
+/// What the sum of the window at a pixel of y is divided by.
+int averaged_count(const op::AvgPool& op, const TensorType& x, const TensorType& y, int y_pixel) {
+  if (op.count_padding) return op.window.area();
+  return op.window.taps_inside(y_pixel / y.w % y.h, y_pixel % y.w, x.h, x.w);
+}
+
 void run(const op::AvgPool& op, const Tensors& t) {
   const auto x = t.in(0);
   const auto y = t.filled_out(0);
   for_each_tap(op.window, x, y, [&](int y_pixel, int x_pixel, int /*tap*/) {
-    for (int c = 0; c < y.c; ++c) y(y_pixel, c) += x(x_pixel, c) / op.window.area();
+    for (int c = 0; c < y.c; ++c)
+      y(y_pixel, c) += x(x_pixel, c) / averaged_count(op, x, y, y_pixel);
   });
 }
 
 void run(const op::AvgPoolGrad& op, const Tensors& t) {
   const auto dy = t.in(0);
   const auto dx = t.filled_out(0);
-  for_each_tap(op.window, dx, dy, [&](int y_pixel, int x_pixel, int /*tap*/) {
-    for (int c = 0; c < dy.c; ++c) dx(x_pixel, c) += dy(y_pixel, c) / op.window.area();
+  for_each_tap(op.pool.window, dx, dy, [&](int y_pixel, int x_pixel, int /*tap*/) {
+    for (int c = 0; c < dy.c; ++c)
+      dx(x_pixel, c) += dy(y_pixel, c) / averaged_count(op.pool, dx, dy, y_pixel);
   });
 }
 
@@ -193,6 +201,37 @@ void run(const op::Add& op, const Tensors& t) {
   for (int i = 0; i < a.size(); ++i) t.out()[i] = op.a_scale * a[i] + op.b_scale * b[i];
 }
 
+void run(const op::Multiply& /*op*/, const Tensors& t) {
+  const auto a = t.in(0), b = t.in(1);
+  const bool spread = b.size() < a.size();
+  for (int i = 0; i < a.size(); ++i)
+    t.out()[i] = a[i] * (spread ? b(i / a.sample_size(), i % a.c) : b[i]);
+}
+
+void run(const op::DotPixels& /*op*/, const Tensors& t) {
+  const auto a = t.in(0), b = t.in(1);
+  const auto y = t.filled_out(0);
+  for (int i = 0; i < a.size(); ++i) y(i / a.sample_size(), i % a.c) += a[i] * b[i];
+}
+
+void run(const op::Scale& /*op*/, const Tensors& t) {
+  const auto x = t.in(0), weight = t.in(1);
+  const auto y = output_from_bias(t);
+  for (int i = 0; i < x.size(); ++i) y[i] += x[i] * weight[i % x.c];
+}
+
+void run(const op::Concat& /*op*/, const Tensors& t) {
+  for (int part = 0, first = 0; t.has_input(part); first += t.in(part++).c) {
+    const auto x = t.in(part);
+    for (int i = 0; i < x.size(); ++i) t.out()(i / x.c, first + i % x.c) = x[i];
+  }
+}
+
+void run(const op::Slice& op, const Tensors& t) {
+  const auto y = t.out();
+  for (int i = 0; i < y.size(); ++i) y[i] = t.in(0)(i / y.c, op.first + i % y.c);
+}
+
 void run(const op::Transpose& op, const Tensors& t) {
   const auto x = t.in(0);
   const int columns = x.sample_size() / op.rows;
@@ -210,10 +249,13 @@ double activate(const op::Activate& op, double x) {
   switch (op.kind) {
     case Activation::relu: return std::max(x, 0.0);
     case Activation::relu6: return std::clamp(x, 0.0, 6.0);
-    case Activation::leaky_relu: return x > 0 ? x : op.negative_slope * x;
+    case Activation::leaky_relu: return x > 0 ? x : op.alpha * x;
     case Activation::gelu: return x * normal_cdf(x);
     case Activation::silu: return x * sigmoid(x);
     case Activation::tanh: return std::tanh(x);
+    case Activation::hardswish: return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case Activation::hardsigmoid: return std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case Activation::elu: return x > 0 ? x : op.alpha * std::expm1(x);
     case Activation::sigmoid: break;
   }
   return sigmoid(x);
@@ -224,10 +266,13 @@ double slope(const op::Activate& op, double v) {
   switch (op.kind) {
     case Activation::relu: return v > 0 ? 1 : 0;
     case Activation::relu6: return v > 0 && v < 6 ? 1 : 0;
-    case Activation::leaky_relu: return v > 0 ? 1 : op.negative_slope;
+    case Activation::leaky_relu: return v > 0 ? 1 : op.alpha;
     case Activation::gelu: return normal_cdf(v) + v * normal_density(v);
     case Activation::silu: return sigmoid(v) * (1 + v * (1 - sigmoid(v)));
     case Activation::tanh: return 1 - v * v;
+    case Activation::hardswish: return v <= -3 ? 0 : v < 3 ? v / 3 + 0.5 : 1;
+    case Activation::hardsigmoid: return v > -3 && v < 3 ? 1.0 / 6 : 0;
+    case Activation::elu: return v > 0 ? 1 : op.alpha * std::exp(v);
     case Activation::sigmoid: break;
   }
   return v * (1 - v);
@@ -251,9 +296,7 @@ void run(const op::Dropout& op, const Tensors& t) {
   }
 }
 
-// Batch norm --------------------------------------------------------------------------------------
-
-double deviation(double variance) { return std::sqrt(variance + op::BatchNorm::epsilon); }
+// Batch and layer norm ----------------------------------------------------------------------------
 
 void run(const op::BatchStats& /*op*/, const Tensors& t) {
   const auto x = t.in(0);
@@ -263,35 +306,71 @@ void run(const op::BatchStats& /*op*/, const Tensors& t) {
     variance[i % x.c] += std::pow(x[i] - mean[i % x.c], 2) / x.rows();
 }
 
-void run(const op::BatchNorm& /*op*/, const Tensors& t) {
+void run(const op::BatchNorm& op, const Tensors& t) {
   const auto x = t.in(0), mean = t.in(1), variance = t.in(2), weight = t.in(3), bias = t.in(4);
   for (int i = 0; i < x.size(); ++i) {
     const int c = i % x.c;
-    t.out()[i] = (x[i] - mean[c]) / deviation(variance[c]) * weight[c] + bias[c];
+    t.out()[i] = (x[i] - mean[c]) / std::sqrt(variance[c] + op.epsilon) * weight[c] + bias[c];
   }
 }
 
-void run(const op::BatchNormGradWeights& /*op*/, const Tensors& t) {
+void run(const op::BatchNormGradWeights& op, const Tensors& t) {
   const auto dy = t.in(0), x = t.in(1), mean = t.in(2), variance = t.in(3);
   const auto dweight = t.filled_out(0, 0), dbias = t.filled_out(0, 1);
   for (int i = 0; i < x.size(); ++i) {
     const int c = i % x.c;
-    dweight[c] += dy[i] * (x[i] - mean[c]) / deviation(variance[c]);
+    dweight[c] += dy[i] * (x[i] - mean[c]) / std::sqrt(variance[c] + op.epsilon);
     dbias[c] += dy[i];
   }
 }
 
-void run(const op::BatchNormGradInput& /*op*/, const Tensors& t) {
+void run(const op::BatchNormGradInput& op, const Tensors& t) {
   const auto dy = t.in(0), variance = t.in(1), weight = t.in(2);
   for (int i = 0; i < dy.size(); ++i) {
     const int c = i % dy.c;
     double through_statistics = 0;
     if (t.has_input(3)) {
       const auto x = t.in(3), mean = t.in(4), dweight = t.in(5), dbias = t.in(6);
-      const double normalized = (x[i] - mean[c]) / deviation(variance[c]);
+      const double normalized = (x[i] - mean[c]) / std::sqrt(variance[c] + op.epsilon);
       through_statistics = (dbias[c] + normalized * dweight[c]) / x.rows();
     }
-    t.out()[i] = (dy[i] - through_statistics) * weight[c] / deviation(variance[c]);
+    t.out()[i] = (dy[i] - through_statistics) * weight[c] / std::sqrt(variance[c] + op.epsilon);
+  }
+}
+
+/// Of the channels of one pixel.
+struct RowStatistics {
+  RowStatistics(const View<const double>& x, int row, double epsilon) {
+    double variance = 0;
+    for (int c = 0; c < x.c; ++c) mean += x(row, c) / x.c;
+    for (int c = 0; c < x.c; ++c) variance += std::pow(x(row, c) - mean, 2) / x.c;
+    deviation = std::sqrt(variance + epsilon);
+  }
+  double normalize(double value) const { return (value - mean) / deviation; }
+
+  double mean = 0;
+  double deviation = 0;
+};
+
+void run(const op::LayerNorm& op, const Tensors& t) {
+  const auto x = t.in(0);
+  for (int row = 0; row < x.rows(); ++row) {
+    const RowStatistics statistics(x, row, op.epsilon);
+    for (int c = 0; c < x.c; ++c) t.out()(row, c) = statistics.normalize(x(row, c));
+  }
+}
+
+void run(const op::LayerNormGrad& op, const Tensors& t) {
+  const auto dy = t.in(0), x = t.in(1);
+  for (int row = 0; row < x.rows(); ++row) {
+    const RowStatistics statistics(x, row, op.epsilon);
+    const auto y = [&](int c) { return statistics.normalize(x(row, c)); };
+    double through_mean = 0, through_variance = 0;
+    for (int c = 0; c < x.c; ++c) through_mean += dy(row, c) / x.c;
+    for (int c = 0; c < x.c; ++c) through_variance += dy(row, c) * y(c) / x.c;
+    for (int c = 0; c < x.c; ++c)
+      t.out()(row, c) =
+          (dy(row, c) - through_mean - y(c) * through_variance) / statistics.deviation;
   }
 }
 
@@ -362,7 +441,7 @@ class ReferenceDevice final : public HostDevice {
   std::size_t real_bytes() const override { return sizeof(double); }
 
   std::vector<Kernel> candidates(const Problem& problem) override {
-    if (problem.fused()) return {};
+    if (!problem.fused.empty()) return {};
     return {{"plain loops", 0, [problem](const Buffers& buffers) {
                std::visit([&](const auto& op) { run(op, Tensors{problem, buffers}); }, problem.op);
              }}};

@@ -1,5 +1,5 @@
-// Ops that treat each channel on its own, across the whole batch: sums and batch norm. A tensor is
-// a matrix with one column for each channel, and threads take bands of its rows.
+// Ops that treat each channel on its own, across the whole batch: sums, scales and batch norm. A
+// tensor is a matrix with one column for each channel, and threads take bands of its rows.
 #include <cmath>
 
 #include "runtime/cpu/kernels/kernel.h"
@@ -112,11 +112,12 @@ void batch_norm(const Call& call) {
   };
   const float* x = input(call, 0);
   const Bounds bounds = Bounds::of(call.problem);
+  const double epsilon = op_of<op::BatchNorm>(call.problem).epsilon;
   map_columns(
       call,
       [&](int c) {
         return Terms{load(input(call, 1) + c),
-                     load(input(call, 3) + c) * inverse_deviation(input(call, 2) + c),
+                     load(input(call, 3) + c) * inverse_deviation(input(call, 2) + c, epsilon),
                      load(input(call, 4) + c)};
       },
       [=](const Terms& t, int i) { return bounds((load(x + i) - t.mean) * t.scale + t.bias); });
@@ -132,7 +133,8 @@ void batch_norm_grad_weights(const Call& call) {
         return TwoPackets{load(dy + i) * (load(x + i) - load(mean + c)), load(dy + i)};
       },
       [&](int c, double weighted, double sum) {
-        const double deviation = std::sqrt(input(call, 3)[c] + op::BatchNorm::epsilon);
+        const double deviation =
+            std::sqrt(input(call, 3)[c] + op_of<op::BatchNormGradWeights>(call.problem).epsilon);
         output(call, 0)[c] = static_cast<float>(weighted / deviation);
         output(call, 1)[c] = static_cast<float>(sum);
       });
@@ -144,8 +146,9 @@ void batch_norm_grad_input(const Call& call) {
   };
   const float* dy = input(call, 0);
   const float* x = input(call, 3);
+  const double epsilon = op_of<op::BatchNormGradInput>(call.problem).epsilon;
   const auto scale = [&](int c) {
-    return load(input(call, 2) + c) * inverse_deviation(input(call, 1) + c);
+    return load(input(call, 2) + c) * inverse_deviation(input(call, 1) + c, epsilon);
   };
   if (x == nullptr)
     return map_columns(call, scale, [=](Packet factor, int i) { return load(dy + i) * factor; });
@@ -154,8 +157,9 @@ void batch_norm_grad_input(const Call& call) {
   map_columns(
       call,
       [&](int c) {
-        return Terms{load(input(call, 4) + c), scale(c), load(input(call, 6) + c) * share,
-                     load(input(call, 5) + c) * inverse_deviation(input(call, 1) + c) * share};
+        return Terms{
+            load(input(call, 4) + c), scale(c), load(input(call, 6) + c) * share,
+            load(input(call, 5) + c) * inverse_deviation(input(call, 1) + c, epsilon) * share};
       },
       [=](const Terms& t, int i) {
         return (load(dy + i) - t.through_mean - (load(x + i) - t.mean) * t.through_variance) *
@@ -163,23 +167,38 @@ void batch_norm_grad_input(const Call& call) {
       });
 }
 
+void scale_channels(const Call& call) {
+  const float* x = input(call, 0);
+  const float* bias = input(call, 2);
+  map_columns(
+      call,
+      [&](int c) {
+        return TwoPackets{load(input(call, 1) + c),
+                          bias != nullptr ? load(bias + c) : broadcast(0)};
+      },
+      [=](const TwoPackets& t, int i) { return pmadd(load(x + i), t.first, t.second); });
+}
+
 }  // namespace
 
+void offer(const op::Scale& /*op*/, Offers& offers) {
+  if (offers.problem.fused.empty()) offers.add("vector", scale_channels);
+}
 void offer(const op::SumRows& /*op*/, Offers& offers) {
   // Unpooling only moves a channel's values about, so the pooled gradient has the same sums.
-  if (!offers.problem.pool && !offers.problem.activation) offers.add("vector", sum_rows);
+  if (offers.problem.fuses_at_most<op::MaxPoolGrad>()) offers.add("vector", sum_rows);
 }
 void offer(const op::BatchStats& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", batch_stats);
+  if (offers.problem.fused.empty()) offers.add("vector", batch_stats);
 }
 void offer(const op::BatchNorm& /*op*/, Offers& offers) {
-  if (at_most_bounded(offers.problem)) offers.add("vector", batch_norm);
+  if (Bounds::cover(offers.problem)) offers.add("vector", batch_norm);
 }
 void offer(const op::BatchNormGradWeights& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", batch_norm_grad_weights);
+  if (offers.problem.fused.empty()) offers.add("vector", batch_norm_grad_weights);
 }
 void offer(const op::BatchNormGradInput& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", batch_norm_grad_input);
+  if (offers.problem.fused.empty()) offers.add("vector", batch_norm_grad_input);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -15,7 +15,7 @@ void offer_all(Offers& offers, void (*offer_fast)(Offers&), void (*plain)(const 
     offer_fast(offers);
   else if (!g.pooled)
     offer_depthwise(offers);
-  if (!offers.problem.fused()) offers.add("plain", plain);
+  if (offers.problem.fused.empty()) offers.add("plain", plain);
 }
 
 void offer_fast_grad_input(Offers& offers) {
@@ -31,17 +31,17 @@ void offer_fast_grad_weight(Offers& offers) {
 }  // namespace
 
 void offer(const op::Conv& /*op*/, Offers& offers) {
-  if (!offers.problem.unpool && Bounds::cover(offers.problem))
+  if (Bounds::cover<op::BatchNorm, op::MaxPool>(offers.problem))
     offer_all(offers, offer_direct_conv, plain_conv);
 }
 
 void offer(const op::ConvGradInput& /*op*/, Offers& offers) {
-  if (!offers.problem.pool && !offers.problem.activation)
+  if (offers.problem.fuses_at_most<op::MaxPoolGrad>())
     offer_all(offers, offer_fast_grad_input, plain_grad_input);
 }
 
 void offer(const op::ConvGradWeight& /*op*/, Offers& offers) {
-  if (!offers.problem.pool && !offers.problem.activation)
+  if (offers.problem.fuses_at_most<op::MaxPoolGrad>())
     offer_all(offers, offer_fast_grad_weight, plain_grad_weight);
 }
 

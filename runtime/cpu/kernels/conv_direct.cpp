@@ -97,13 +97,13 @@ class DirectConv {
   DirectConv(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         blocks(g, threads, workspace),
-        affine(problem, workspace),
-        filters(workspace.take_slots(g.conv.groups, packed_size(g.filter_size, g.group_outputs))) {}
+        affine(problem, workspace.for_weights()),
+        filters(workspace.for_weights().take_slots(g.conv.groups,
+                                                   packed_size(g.filter_size, g.group_outputs))) {}
 
   void run(const Call& call) const {
     g.fill_tables();
-    affine.prepare(call);
-    pack_filters(call);
+
     call.pool.for_each(g.chunks, [&](int chunk, int thread) {
       const float* x = g.read_chunk(input(call, 0), chunk, thread);
 
@@ -126,19 +126,21 @@ class DirectConv {
     });
   }
 
- private:
-  void pack_filters(const Call& call) const {
+  void pack(const Call& call) const {
+    affine.prepare(call);
+    const bool normalized = call.problem.find<op::BatchNorm>() != nullptr;
     const int panels = panel_count(g.group_outputs);
     for_ranges(call.pool, g.conv.groups * panels, g.filter_size * panel_width, [&](Range range) {
       for (int i = range.first; i < range.end; ++i) {
         const float* weights = input(call, 1) + i / panels * g.group_outputs * g.filter_size;
-        pack({weights, 1, g.filter_size}, g.filter_size, g.group_outputs, i % panels,
-             filters[i / panels],
-             call.problem.normalized ? affine.scale + i / panels * g.group_outputs : nullptr);
+        pack_panel({weights, 1, g.filter_size}, g.filter_size, g.group_outputs, i % panels,
+                   filters[i / panels],
+                   normalized ? affine.scale + i / panels * g.group_outputs : nullptr);
       }
     });
   }
 
+ private:
   ConvGeometry g;
   Blocks blocks;
   Affine affine;

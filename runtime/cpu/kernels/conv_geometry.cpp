@@ -6,7 +6,9 @@ namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
 const Window* fused_pool(const Problem& problem) {
-  return problem.pool ? &problem.pool->window : problem.unpool ? &problem.unpool->window : nullptr;
+  if (const auto* pool = problem.find<op::MaxPool>()) return &pool->window;
+  const auto* unpool = problem.find<op::MaxPoolGrad>();
+  return unpool != nullptr ? &unpool->window : nullptr;
 }
 
 }  // namespace
@@ -116,14 +118,15 @@ void ConvGeometry::end_gradient(float* all_gradients, int chunk, int thread) con
 
 void Affine::prepare(const Call& call) const {
   const Problem& problem = call.problem;
+  const auto* batchnorm = problem.find<op::BatchNorm>();
   const auto norm = [&](int which, int c) {
-    return input(call, problem.inputs.size() - 4 + which) + c;
+    return input(call, problem.entry<op::BatchNorm>()->first_input + which) + c;
   };
   for (int c = 0; c < problem.outputs[0].c; c += lanes) {
     Packet factor = broadcast(1);
     Packet offset = problem.has_bias() ? load(input(call, 2) + c) : broadcast(0);
-    if (problem.normalized) {
-      factor = load(norm(2, c)) * inverse_deviation(norm(1, c));
+    if (batchnorm != nullptr) {
+      factor = load(norm(2, c)) * inverse_deviation(norm(1, c), batchnorm->epsilon);
       offset = (offset - load(norm(0, c))) * factor + load(norm(3, c));
     }
     store(scale + c, factor);

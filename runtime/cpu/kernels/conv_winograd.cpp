@@ -31,7 +31,8 @@ class WinogradConv {
         out(problem.outputs[0]),
         depth(in.c / per_float),
         padding(ConvShape(problem).conv.window),
-        tiling(problem.pool ? Tiling{M, out.h, out.w} : tiling_of<M>(out)),
+        tiling(problem.find<op::MaxPool>() != nullptr ? Tiling{M, out.h, out.w}
+                                                      : tiling_of<M>(out)),
         tiles(out.n * tiling.down * tiling.across),
         // Larger filters come from further away, and so have to serve more tiles each time.
         blocks(std::min(
@@ -39,16 +40,15 @@ class WinogradConv {
             round_up(divide_up(tiles, std::clamp(std::min(in.c, out.c) / 2, 24, 192)), threads))),
         inputs(points, divide_up(tiles, blocks), depth, threads, workspace),
         sums(points, divide_up(tiles, blocks), out.c, threads, workspace),
-        filters(workspace.take_slots(points, packed_size(depth, out.c) + 16)),
+        filters(workspace.for_weights().take_slots(points, packed_size(depth, out.c) + 16)),
         zeros(workspace.take(in.c)),
         dumps(workspace.take_slots(threads, out.c)),
-        affine(problem, workspace) {
+        affine(problem, workspace.for_weights()) {
     if (forward) return;
     for (WindowAxis* axis : {&padding.y, &padding.x}) axis->pad_before = 2 - axis->pad_before;
   }
 
-  void run(const Call& call) const {
-    clear(zeros, in.c);
+  void pack(const Call& call) const {
     affine.prepare(call);
     const int panels = panel_count(out.c);
     for_ranges(call.pool, panels * divide_up(in.c, lanes), points * lanes * panel_width,
@@ -58,6 +58,10 @@ class WinogradConv {
                    transform_filters(input(call, 1), part_of(in.c, i % groups, groups, lanes),
                                      panel_columns(out.c, i / groups));
                });
+  }
+
+  void run(const Call& call) const {
+    clear(zeros, in.c);
     call.pool.for_each(blocks, [&](int block, int thread) {
       const Range some = part_of(tiles, block, blocks);
       tiling.to_planes<Winograd<M>::bt, Bf16 ? Pairing::channels : Pairing::none>(
@@ -114,7 +118,7 @@ class WinogradConv {
     const std::ptrdiff_t stride = sums.point_stride;
     const int channels = out.c;
     const int ahead = M * out.w * channels;
-    const bool pooled = call.problem.pool.has_value();
+    const bool pooled = call.problem.find<op::MaxPool>() != nullptr;
     float* const argmax = output(call, 1);
     float* pixels[M * M]{output(call) + tile * channels};
     if (!pooled) tiling.locate<M>(tile, output(call), out, {}, dump, pixels);
@@ -290,7 +294,7 @@ void offer_winograd(Offers& offers) {
   };
   // With few channels, the transforms cost what the products save.
   if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
-      std::min(shape.x.c, shape.y.c) < 16 || offers.problem.unpool)
+      std::min(shape.x.c, shape.y.c) < 16 || offers.problem.find<op::MaxPoolGrad>() != nullptr)
     return;
   if (offers.bf16) offer_tiles<can_use_bf16>(offers, shape);
   offer_tiles<false>(offers, shape);

@@ -85,7 +85,7 @@ void dropout(const Call& call) {
 }  // namespace
 
 void offer(const op::Dropout& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", dropout);
+  if (offers.problem.fused.empty()) offers.add("vector", dropout);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

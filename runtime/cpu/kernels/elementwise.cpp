@@ -76,6 +76,8 @@ void transpose_samples(const Call& call) {
 
 Packet sigmoid(Packet x) { return 1.0F / (1.0F + pexp<Packet>(-x)); }
 
+Packet hardsigmoid(Packet x) { return Bounds{0, 6}(x + 3.0F) * (1.0F / 6); }
+
 Packet normal_cdf(Packet x) {
   return 0.5F + 0.5F * Eigen::internal::perf<Packet>(x * (1 / std::numbers::sqrt2_v<float>));
 }
@@ -87,22 +89,26 @@ Packet normal_density(Packet x) {
 
 void activate(const Call& call) {
   const auto& op = op_of<op::Activate>(call.problem);
-  const auto slope = static_cast<float>(op.negative_slope);
+  const auto alpha = static_cast<float>(op.alpha);
   switch (op.kind) {
     case Activation::relu: return map_one(call, Bounds{.low = 0});
     case Activation::relu6: return map_one(call, Bounds{0, 6});
     case Activation::leaky_relu:
-      return map_one(call, [=](Packet x) { return x > 0 ? x : x * slope; });
+      return map_one(call, [=](Packet x) { return x > 0 ? x : x * alpha; });
     case Activation::gelu: return map_one(call, [](Packet x) { return x * normal_cdf(x); });
     case Activation::silu: return map_one(call, [](Packet x) { return x * sigmoid(x); });
     case Activation::tanh: return map_one(call, [](Packet x) { return Eigen::internal::ptanh(x); });
     case Activation::sigmoid: return map_one(call, [](Packet x) { return sigmoid(x); });
+    case Activation::hardswish: return map_one(call, [](Packet x) { return x * hardsigmoid(x); });
+    case Activation::hardsigmoid: return map_one(call, [](Packet x) { return hardsigmoid(x); });
+    case Activation::elu:
+      return map_one(call, [=](Packet x) { return x > 0 ? x : (pexp<Packet>(x) - 1.0F) * alpha; });
   }
 }
 
 void activate_grad(const Call& call) {
   const op::Activate& op = op_of<op::ActivateGrad>(call.problem).activation;
-  const auto slope = static_cast<float>(op.negative_slope);
+  const auto alpha = static_cast<float>(op.alpha);
   switch (op.kind) {
     case Activation::relu:
       return map_two(call, [](Packet dy, Packet y) { return y > 0 ? dy : broadcast(0); });
@@ -110,7 +116,7 @@ void activate_grad(const Call& call) {
       return map_two(call,
                      [](Packet dy, Packet y) { return ((y > 0) & (y < 6)) ? dy : broadcast(0); });
     case Activation::leaky_relu:
-      return map_two(call, [=](Packet dy, Packet x) { return x > 0 ? dy : dy * slope; });
+      return map_two(call, [=](Packet dy, Packet x) { return x > 0 ? dy : dy * alpha; });
     case Activation::gelu:
       return map_two(
           call, [](Packet dy, Packet x) { return dy * (normal_cdf(x) + x * normal_density(x)); });
@@ -123,6 +129,17 @@ void activate_grad(const Call& call) {
       return map_two(call, [](Packet dy, Packet y) { return dy * (1.0F - y * y); });
     case Activation::sigmoid:
       return map_two(call, [](Packet dy, Packet y) { return dy * y * (1.0F - y); });
+    case Activation::hardswish:
+      return map_two(call, [](Packet dy, Packet x) {
+        return x <= -3 ? broadcast(0) : x < 3 ? dy * (x * (1.0F / 3) + 0.5F) : dy;
+      });
+    case Activation::hardsigmoid:
+      return map_two(call, [](Packet dy, Packet x) {
+        return ((x > -3) & (x < 3)) ? dy * (1.0F / 6) : broadcast(0);
+      });
+    case Activation::elu:
+      return map_two(
+          call, [=](Packet dy, Packet x) { return x > 0 ? dy : dy * pexp<Packet>(x) * alpha; });
   }
 }
 
@@ -132,22 +149,22 @@ void activate_grad(const Call& call) {
 void offer(const op::Gather& /*op*/, Offers& /*offers*/) {}
 void offer(const op::ScalePixels& /*op*/, Offers& offers) {
   const DType dtype = offers.problem.inputs[0].dtype;
-  if (!offers.problem.fused())
+  if (offers.problem.fused.empty())
     offers.add("vector", dtype == DType::u8    ? scale_pixels<std::uint8_t>
                          : dtype == DType::u16 ? scale_pixels<std::uint16_t>
                                                : scale_pixels<float>);
 }
 void offer(const op::Add& /*op*/, Offers& offers) {
-  if (at_most_bounded(offers.problem)) offers.add("vector", add);
+  if (Bounds::cover(offers.problem)) offers.add("vector", add);
 }
 void offer(const op::Transpose& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", transpose_samples);
+  if (offers.problem.fused.empty()) offers.add("vector", transpose_samples);
 }
 void offer(const op::Activate& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", activate);
+  if (offers.problem.fused.empty()) offers.add("vector", activate);
 }
 void offer(const op::ActivateGrad& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", activate_grad);
+  if (offers.problem.fused.empty()) offers.add("vector", activate_grad);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

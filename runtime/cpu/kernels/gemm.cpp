@@ -142,7 +142,7 @@ void pack_slice(const Dense& b, Range rows, Range columns, float* to) {
 
 }  // namespace
 
-void pack(const Dense& b, int k, int n, int panel, float* packed, const float* scales) {
+void pack_panel(const Dense& b, int k, int n, int panel, float* packed, const float* scales) {
   const Range columns = panel_columns(n, panel);
   packed += packed_size(k, columns.first);
   pack_slice(b, {0, k}, columns, packed);

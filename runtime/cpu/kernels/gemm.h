@@ -23,7 +23,7 @@ struct Dense {
   const float* data = nullptr;
   int row_stride = 0;
   int column_stride = 1;
-  bool packed = false;  // as pack() leaves it; the strides then mean nothing
+  bool packed = false;  // as pack_panel() leaves it; the strides then mean nothing
 };
 
 /// C (m×n) = bounds(A (m×k) · B (k×n) + bias), or C += A · B.
@@ -51,7 +51,8 @@ void multiply(const Gemm& gemm);
 
 /// For a B that many products use: lays one of its panels out in the order that multiply() reads.
 /// `scales`, if given, has a factor for each column.
-void pack(const Dense& b, int k, int n, int panel, float* packed, const float* scales = nullptr);
+void pack_panel(const Dense& b, int k, int n, int panel, float* packed,
+                const float* scales = nullptr);
 inline int panel_count(int n) { return divide_up(n, panel_width); }
 inline Range panel_columns(int n, int panel) { return part_of(n, panel, panel_count(n), lanes); }
 inline std::size_t packed_size(int k, int n) {

@@ -71,7 +71,12 @@ struct Slots {
 /// code that lays a workspace out is also the code that measures it.
 class Workspace {
  public:
-  explicit Workspace(void* memory = nullptr) : memory_(static_cast<std::byte*>(memory)) {}
+  explicit Workspace(void* memory = nullptr, Workspace* packed = nullptr)
+      : memory_(static_cast<std::byte*>(memory)), packed_(packed) {}
+
+  /// Where to put what is made of the weights alone. If they are constant, it lasts from run to
+  /// run.
+  Workspace& for_weights() { return packed_ != nullptr ? *packed_ : *this; }
 
   template <class T = float>
   Slots<T> take_slots(int slots, std::size_t count) {
@@ -89,19 +94,35 @@ class Workspace {
 
  private:
   std::byte* memory_;
+  Workspace* packed_;
   std::size_t bytes_ = 0;
 };
 
 /// Offers a kernel that is a class: its constructor takes the workspace, and run() does the work.
+/// If it has a pack(), that comes before each run, or for constant weights only before the first.
 template <class Algorithm>
 void offer_with_workspace(Offers& offers, const char* name) {
-  Workspace measured;
-  [[maybe_unused]] const Algorithm layout(offers.problem, offers.pool.threads(), measured);
-  const auto run = [](const Call& call) {
-    Workspace workspace(call.buffers.workspace);
-    Algorithm(call.problem, call.pool.threads(), workspace).run(call);
+  constexpr bool packs = requires { &Algorithm::pack; };
+  static constexpr auto in_memory = [](const Call& call, const auto& use) {
+    Workspace packed(call.buffers.packed);
+    Workspace workspace(call.buffers.workspace,
+                        packs && call.problem.constant_weights ? &packed : nullptr);
+    use(Algorithm(call.problem, call.pool.threads(), workspace));
   };
-  offers.add(name, run, measured.bytes());
+  const auto pack = [](const Call& call) {
+    if constexpr (packs) in_memory(call, [&](const auto& algorithm) { algorithm.pack(call); });
+  };
+  const auto run = [](const Call& call) {
+    in_memory(call, [&](const auto& algorithm) {
+      if constexpr (packs)
+        if (!call.problem.constant_weights) algorithm.pack(call);
+      algorithm.run(call);
+    });
+  };
+  Workspace packed;
+  Workspace measured(nullptr, packs && offers.problem.constant_weights ? &packed : nullptr);
+  [[maybe_unused]] const Algorithm layout(offers.problem, offers.pool.threads(), measured);
+  offers.add(name, run, measured.bytes(), pack, packed.bytes());
 }
 
 /// The activations that cost nothing to fuse: relu and relu6 only bound a value. NaN passes.
@@ -109,13 +130,18 @@ struct Bounds {
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
 
+  /// Whether nothing is fused but `Others`, and an activation of that kind.
+  template <class... Others>
   static bool cover(const Problem& problem) {
-    return !problem.activation || problem.activation->kind == Activation::relu ||
-           problem.activation->kind == Activation::relu6;
+    const auto* activation = problem.find<op::Activate>();
+    return problem.fuses_at_most<op::Activate, Others...>() &&
+           (activation == nullptr || activation->kind == Activation::relu ||
+            activation->kind == Activation::relu6);
   }
   static Bounds of(const Problem& problem) {
-    if (!problem.activation) return {};
-    return problem.activation->kind == Activation::relu6 ? Bounds{0, 6} : Bounds{.low = 0};
+    const auto* activation = problem.find<op::Activate>();
+    if (activation == nullptr) return {};
+    return activation->kind == Activation::relu6 ? Bounds{0, 6} : Bounds{.low = 0};
   }
   Packet operator()(Packet x) const { return pmin(pmax(x, broadcast(low)), broadcast(high)); }
 };
@@ -136,13 +162,8 @@ struct Largest {
   return largest;
 }
 
-inline Packet inverse_deviation(const float* variance) {
-  return 1.0F / psqrt<Packet>(load(variance) + static_cast<float>(op::BatchNorm::epsilon));
-}
-
-/// Whether nothing is fused, unless it is an activation that Bounds can apply.
-inline bool at_most_bounded(const Problem& problem) {
-  return !problem.pool && !problem.unpool && Bounds::cover(problem);
+inline Packet inverse_deviation(const float* variance, double epsilon) {
+  return 1.0F / psqrt<Packet>(load(variance) + static_cast<float>(epsilon));
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -25,9 +25,18 @@ void offer(const op::Transpose& op, Offers& offers);
 void offer(const op::Activate& op, Offers& offers);
 void offer(const op::ActivateGrad& op, Offers& offers);
 
+void offer(const op::Multiply& op, Offers& offers);
+void offer(const op::DotPixels& op, Offers& offers);
+void offer(const op::Concat& op, Offers& offers);
+void offer(const op::Slice& op, Offers& offers);
+
+void offer(const op::LayerNorm& op, Offers& offers);
+void offer(const op::LayerNormGrad& op, Offers& offers);
+
 void offer(const op::Dropout& op, Offers& offers);
 
 void offer(const op::SumRows& op, Offers& offers);
+void offer(const op::Scale& op, Offers& offers);
 void offer(const op::BatchStats& op, Offers& offers);
 void offer(const op::BatchNorm& op, Offers& offers);
 void offer(const op::BatchNormGradWeights& op, Offers& offers);

@@ -6,7 +6,7 @@
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-/// `whole` has strided axes and a B that is not packed.
+/// `whole` has strided axes.
 void multiply_in_parallel(ThreadPool& pool, const Gemm& whole) {
   // Columns are cut at the panels, whatever the thread count, so the sums keep their order.
   const int panels = panel_count(whole.n);
@@ -18,14 +18,15 @@ void multiply_in_parallel(ThreadPool& pool, const Gemm& whole) {
     part.m = rows.size();
     part.n = columns.size();
     part.a += whole.a_rows[rows.first];
-    part.b.data += columns.first * whole.b.column_stride;
+    part.b.data += whole.b.packed ? packed_size(whole.k, columns.first)
+                                  : static_cast<std::size_t>(columns.first) * whole.b.column_stride;
     part.c += whole.c_rows[rows.first] + columns.first;
     if (part.bias != nullptr) part.bias += columns.first;
     multiply(part);
   });
 }
 
-void linear(const Call& call) {
+void multiply_by_weights(const Call& call, const Dense& weights) {
   const int in = call.problem.inputs[0].c;
   const TensorType& y = call.problem.outputs[0];
   multiply_in_parallel(call.pool, {.m = y.n,
@@ -34,12 +35,34 @@ void linear(const Call& call) {
                                    .a = input(call, 0),
                                    .a_rows = {in},
                                    .a_columns = {1},
-                                   .b = {input(call, 1), 1, in},
+                                   .b = weights,
                                    .c = output(call),
                                    .c_rows = {y.c},
                                    .bias = input(call, 2),
                                    .bounds = Bounds::of(call.problem)});
 }
+
+void linear(const Call& call) {
+  multiply_by_weights(call, {input(call, 1), 1, call.problem.inputs[0].c});
+}
+
+/// For a few samples, turning the weights round for the GEMM takes longer than the GEMM itself.
+class PackedLinear {
+ public:
+  PackedLinear(const Problem& problem, int /*threads*/, Workspace& workspace)
+      : w(problem.inputs[1]), packed(workspace.for_weights().take(packed_size(w.c, w.n))) {}
+
+  void pack(const Call& call) const {
+    call.pool.for_each(panel_count(w.n), [&](int panel, int /*thread*/) {
+      pack_panel({input(call, 1), 1, w.c}, w.c, w.n, panel, packed);
+    });
+  }
+  void run(const Call& call) const { multiply_by_weights(call, {.data = packed, .packed = true}); }
+
+ private:
+  TensorType w;
+  float* packed;
+};
 
 /// Both gradients are dy, read one way or the other, times input 1.
 void multiply_gradient(const Call& call, const float* dy, Axis dy_rows, Axis dy_columns) {
@@ -78,13 +101,17 @@ void linear_grad_weight_transposed(const Call& call) {
 }  // namespace
 
 void offer(const op::Linear& /*op*/, Offers& offers) {
-  if (at_most_bounded(offers.problem)) offers.add("tiled product", linear);
+  if (!Bounds::cover(offers.problem)) return;
+  if (offers.problem.constant_weights)
+    offer_with_workspace<PackedLinear>(offers, "tiled product");
+  else
+    offers.add("tiled product", linear);
 }
 void offer(const op::LinearGradInput& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("tiled product", linear_grad_input);
+  if (offers.problem.fused.empty()) offers.add("tiled product", linear_grad_input);
 }
 void offer(const op::LinearGradWeight& /*op*/, Offers& offers) {
-  if (offers.problem.fused()) return;
+  if (!offers.problem.fused.empty()) return;
   if (const TensorType& dy = offers.problem.inputs[0]; dy.c >= 128)
     offers.add("transposed product", linear_grad_weight_transposed, sizeof(float) * dy.size());
   offers.add("tiled product", linear_grad_weight);

@@ -67,13 +67,13 @@ void cross_entropy_grad(const Call& call) {
 }  // namespace
 
 void offer(const op::Softmax& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", softmax);
+  if (offers.problem.fused.empty()) offers.add("vector", softmax);
 }
 void offer(const op::CrossEntropy& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", cross_entropy);
+  if (offers.problem.fused.empty()) offers.add("vector", cross_entropy);
 }
 void offer(const op::CrossEntropyGrad& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", cross_entropy_grad);
+  if (offers.problem.fused.empty()) offers.add("vector", cross_entropy_grad);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

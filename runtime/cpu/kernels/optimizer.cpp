@@ -48,10 +48,10 @@ void adam(const Call& call) {
 }  // namespace
 
 void offer(const op::Sgd& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", sgd);
+  if (offers.problem.fused.empty()) offers.add("vector", sgd);
 }
 void offer(const op::Adam& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", adam);
+  if (offers.problem.fused.empty()) offers.add("vector", adam);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

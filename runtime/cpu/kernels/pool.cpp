@@ -30,18 +30,28 @@ void max_pool(const Call& call) {
   });
 }
 
+/// What the sum of the window at a pixel of y is divided by.
+float averaged_count(const op::AvgPool& op, const TensorType& x, const TensorType& y, int pixel) {
+  return static_cast<float>(op.count_padding
+                                ? op.window.area()
+                                : op.window.taps_inside(pixel / y.w % y.h, pixel % y.w, x.h, x.w));
+}
+
 void average_pool(const Call& call) {
-  const Window window = op_of<op::AvgPool>(call.problem).window;
+  const op::AvgPool op = op_of<op::AvgPool>(call.problem);
+  const Window window = op.window;
   const TensorType x_type = call.problem.inputs[0];
+  const TensorType y_type = call.problem.outputs[0];
   const int channels = x_type.c;
   const float* x = input(call, 0);
   float* y = output(call);
   for_ranges(call.pool, x_type.n, x_type.sample_size(), [&](Range images) {
     for_each_window(window, x_type, call.problem.outputs[0], images, [=](int pixel, auto for_taps) {
+      const float count = averaged_count(op, x_type, y_type, pixel);
       for (int c = 0; c < channels; c += lanes) {
         Packet sum = broadcast(0);
         for_taps([&](int /*tap*/, int x_pixel) { sum += load(x + x_pixel * channels + c); });
-        store(y + pixel * channels + c, sum / static_cast<float>(window.area()), channels - c);
+        store(y + pixel * channels + c, sum / count, channels - c);
       }
     });
   });
@@ -77,25 +87,29 @@ void max_pool_grad(const Call& call) {
 }
 
 void average_pool_grad(const Call& call) {
-  const Window& window = op_of<op::AvgPoolGrad>(call.problem).window;
+  const op::AvgPool op = op_of<op::AvgPoolGrad>(call.problem).pool;
+  const TensorType x = call.problem.outputs[0], y = call.problem.inputs[0];
   const float* dy = input(call, 0);
-  const float share = 1 / static_cast<float>(window.area());
-  spread(call, window, [=](int i, int /*tap*/) { return load(dy + i) * share; });
+  const float share = 1 / static_cast<float>(op.window.area());
+  if (op.count_padding)
+    return spread(call, op.window, [=](int i, int /*tap*/) { return load(dy + i) * share; });
+  spread(call, op.window,
+         [=](int i, int /*tap*/) { return load(dy + i) / averaged_count(op, x, y, i / y.c); });
 }
 
 }  // namespace
 
 void offer(const op::MaxPool& /*op*/, Offers& offers) {
-  if (at_most_bounded(offers.problem)) offers.add("vector", max_pool);
+  if (Bounds::cover(offers.problem)) offers.add("vector", max_pool);
 }
 void offer(const op::MaxPoolGrad& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", max_pool_grad);
+  if (offers.problem.fused.empty()) offers.add("vector", max_pool_grad);
 }
 void offer(const op::AvgPool& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", average_pool);
+  if (offers.problem.fused.empty()) offers.add("vector", average_pool);
 }
 void offer(const op::AvgPoolGrad& /*op*/, Offers& offers) {
-  if (!offers.problem.fused()) offers.add("vector", average_pool_grad);
+  if (offers.problem.fused.empty()) offers.add("vector", average_pool_grad);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -4,6 +4,8 @@
 #include "runtime/cuda/kernels/conv.h"
 #include "runtime/cuda/kernels/depthwise.h"
 #include "runtime/cuda/kernels/elementwise.h"
+#include "runtime/cuda/kernels/joins.h"
+#include "runtime/cuda/kernels/layernorm.h"
 #include "runtime/cuda/kernels/windows.h"
 
 /// X(its name in the PTX, its type), for every kernel.
@@ -11,6 +13,12 @@
   X(gather_images, EachElement<GatherImages>)                \
   X(scale_pixels, EachElement<ScalePixels>)                  \
   X(add_scaled, EachElement<Add>)                            \
+  X(multiply, EachElement<Multiply>)                         \
+  X(dot_pixels, EachElement<DotPixels>)                      \
+  X(copy_channels, EachElement<CopyChannels>)                \
+  X(scale, EachElement<Scale>)                               \
+  X(layer_norm, EachElement<LayerNorm>)                      \
+  X(layer_norm_grad, EachElement<LayerNormGrad>)             \
   X(finish, EachElement<Finish>)                             \
   X(transpose, EachElement<Transpose>)                       \
   X(activate, EachElement<Activate>)                         \

@@ -49,6 +49,19 @@ struct Add {
   CONVLET_DEVICE void at(int i) const { y[i] = clamp(a_scale * a[i] + b_scale * b[i]); }
 };
 
+struct Scale {
+  const float* x;
+  const float* weight;
+  const float* bias;  // or null
+  float* y;
+  Divisor channels;
+
+  CONVLET_DEVICE void at(int i) const {
+    const int c = channels.divide(i).remainder;
+    y[i] = x[i] * weight[c] + (bias != nullptr ? bias[c] : 0);
+  }
+};
+
 /// What batch norm's kernels know of the channels.
 struct Normalizer {
   const float* mean;
@@ -113,16 +126,19 @@ struct Activate {
   const float* x;
   float* y;
   Activation kind;
-  float negative_slope;
+  float alpha;
 
   CONVLET_DEVICE float function(float v) const {
     switch (kind) {
       case Activation::relu: return Clamp{true, false}(v);
       case Activation::relu6: return Clamp{true, true}(v);
-      case Activation::leaky_relu: return v > 0 ? v : negative_slope * v;
+      case Activation::leaky_relu: return v > 0 ? v : alpha * v;
       case Activation::gelu: return v * normal_cdf(v);
       case Activation::silu: return v * sigmoid(v);
       case Activation::tanh: return 2 * sigmoid(2 * v) - 1;
+      case Activation::hardswish: return v * Clamp{true, true}(v + 3) / 6;
+      case Activation::hardsigmoid: return Clamp{true, true}(v + 3) / 6;
+      case Activation::elu: return v > 0 ? v : alpha * (exponential(v) - 1);
       case Activation::sigmoid: break;
     }
     return sigmoid(v);
@@ -135,16 +151,19 @@ struct ActivateGrad {
   const float* saved;  // y or x, as slope_uses_output says
   float* dx;
   Activation kind;
-  float negative_slope;
+  float alpha;
 
   CONVLET_DEVICE float slope(float v) const {
     switch (kind) {
       case Activation::relu: return v > 0 ? 1 : 0;
       case Activation::relu6: return v > 0 && v < 6 ? 1 : 0;
-      case Activation::leaky_relu: return v > 0 ? 1 : negative_slope;
+      case Activation::leaky_relu: return v > 0 ? 1 : alpha;
       case Activation::gelu: return normal_cdf(v) + v * normal_density(v);
       case Activation::silu: return sigmoid(v) * (1 + v * (1 - sigmoid(v)));
       case Activation::tanh: return 1 - v * v;
+      case Activation::hardswish: return v <= -3 ? 0 : v < 3 ? v / 3 + 0.5F : 1;
+      case Activation::hardsigmoid: return v > -3 && v < 3 ? 1.0F / 6 : 0;
+      case Activation::elu: return v > 0 ? 1 : alpha * exponential(v);
       case Activation::sigmoid: break;
     }
     return v * (1 - v);

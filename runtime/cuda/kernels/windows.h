@@ -38,6 +38,14 @@ struct Sliding {
     return hit ? (image * y_height.value() + oy) * y_width.value() + ox : -1;
   }
 
+  /// What an average divides by at a pixel of y.
+  constexpr float averaged_count(int y_pixel, bool count_padding) const {
+    if (count_padding) return static_cast<float>(window.area());
+    const auto [line, column] = y_width.divide(y_pixel);
+    return static_cast<float>(window.taps_inside(y_height.divide(line).remainder, column,
+                                                 x_height.value(), x_width.value()));
+  }
+
   /// Calls visit(pixel of y, tap) for each window over a pixel of x. There is no dilation.
   template <class Visit>
   CONVLET_DEVICE void for_covering_windows(int x_pixel, const Visit& visit) const {
@@ -85,6 +93,7 @@ struct AvgPool {
   float* y;
   Sliding sliding;
   Divisor channels;
+  bool count_padding;
 
   CONVLET_DEVICE void at(int i) const {
     const auto [pixel, c] = channels.divide(i);
@@ -92,7 +101,7 @@ struct AvgPool {
     for (int tap = 0; tap < sliding.window.area(); ++tap)
       if (const int source = sliding.source(pixel, tap); source >= 0)
         sum += x[source * channels.value() + c];
-    y[i] = sum / static_cast<float>(sliding.window.area());
+    y[i] = sum / sliding.averaged_count(pixel, count_padding);
   }
 };
 
@@ -102,15 +111,19 @@ struct PoolGrad {
   float* dx;
   Sliding sliding;
   Divisor channels;
+  bool count_padding;
 
   CONVLET_DEVICE void at(int i) const {
     const Divisor::Parts place = channels.divide(i);
     float sum = 0;
     sliding.for_covering_windows(place.quotient, [&](int pixel, int tap) {
       const int index = pixel * channels.value() + place.remainder;
-      if (argmax == nullptr || argmax[index] == static_cast<float>(tap)) sum += dy[index];
+      if (argmax == nullptr)
+        sum += dy[index] / sliding.averaged_count(pixel, count_padding);
+      else if (argmax[index] == static_cast<float>(tap))
+        sum += dy[index];
     });
-    dx[i] = argmax != nullptr ? sum : sum / static_cast<float>(sliding.window.area());
+    dx[i] = sum;
   }
 };
 
