@@ -8,7 +8,7 @@
 namespace convlet {
 namespace {
 
-#define CONVLET_LAYER_KIND(name, arguments) LayerKind{#name arguments, name},
+#define CONVLET_LAYER_KIND(name, version, arguments) LayerKind{#name arguments, version, name},
 constexpr std::array kinds{CONVLET_LAYERS(CONVLET_LAYER_KIND)};
 
 std::string_view name(const LayerKind& kind) {
@@ -36,7 +36,7 @@ void backward_any(const Op& op, Backward& g, const Value& dy) {
         if constexpr (requires { backward(typed, g, dy); })
           backward(typed, g, dy);
         else
-          fail("internal error: {} has no gradient", typed.name);
+          fail(ErrorKind::internal, "internal error: {} has no gradient", typed.name);
       },
       op);
 }

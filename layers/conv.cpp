@@ -20,14 +20,14 @@ Value conv(Layer& layer, const Value& x) {
   std::vector inputs{x, layer.parameter("weight", {filters, filter.h, filter.w, filter.c}, init)};
   if (arguments.flag("bias"))
     inputs.push_back(layer.parameter("bias", TensorType::vector(filters), init));
-  return layer.graph.emit(op, inputs, layer.windowed_type(x, op.window, filters));
+  return layer.emit(op, inputs);
 }
 
 void backward(const op::Conv& op, Backward& g, const Value& dy) {
   const auto [x, w] = g.inputs<2>();
   if (const auto b = g.optional_input(2)) g.accumulate(*b, op::SumRows{}, {dy});  // db = Σ dy
-  g.accumulate(w, op::ConvGradWeight{op}, {dy, x});  // each patch of x, weighted by dy
-  g.accumulate(x, op::ConvGradInput{op}, {dy, w});   // each filter, weighted by dy
+  g.accumulate(w, op::ConvGradWeight{op}, {dy, x});         // each patch of x, weighted by dy
+  g.accumulate(x, op::ConvGradInput{op, x.type}, {dy, w});  // each filter, weighted by dy
 }
 
 }  // namespace convlet

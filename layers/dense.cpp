@@ -1,20 +1,15 @@
-#include <fmt/core.h>
-
 #include "layers/catalog.h"
 
 namespace convlet {
 
 // y = x Wᵀ + b      x: (N, in)   W: (units, in)
 Value dense(Layer& layer, const Value& x) {
-  if (x.type.layout != Layout::matrix)
-    layer.arguments.fail(fmt::format(
-        "it needs a flat row, but gets a {} image; put flatten before it", sample_shape(x)));
   const int units = layer.arguments.integer("units");
   const Init init = Init::for_fan_in(x.type.c);
   std::vector inputs{x, layer.parameter("weight", TensorType::matrix(units, x.type.c), init)};
   if (layer.arguments.flag("bias"))
     inputs.push_back(layer.parameter("bias", TensorType::vector(units), init));
-  return layer.graph.emit(op::Linear{}, inputs, TensorType::matrix(x.type.n, units));
+  return layer.emit(op::Linear{}, inputs);
 }
 
 void backward(const op::Linear& /*op*/, Backward& g, const Value& dy) {

@@ -14,7 +14,7 @@ Value drop(Layer& layer, const Value& x, bool whole_channels) {
   const Mode mode = layer.network.mode;
   const op::Dropout op{chance, layer.network.dropout_layers++, whole_channels,
                        mode == Mode::sample};
-  return mode == Mode::evaluate ? x : layer.graph.emit(op, {x, layer.graph.step_state()});
+  return mode == Mode::evaluate ? x : layer.emit(op, {x, layer.network.graph.step_state()});
 }
 
 }  // namespace

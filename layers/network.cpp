@@ -2,41 +2,29 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 
-#include "layers/catalog.h"
+#include "layers/network_builder.h"
 
 namespace convlet {
 namespace {
 
-void add_probabilities(Network& network) {
-  Graph& graph = network.graph;
-  graph.current_layer = "output";
-  graph.place(graph.emit(op::Softmax{}, {network.logits}), {Region::results});
+/// Whether no branch leads past the stage's result.
+bool is_cut(const Graph& graph, const Stage& stage) {
+  std::vector<bool> earlier(graph.value_count());
+  for (const Node& node : std::span(graph.nodes).first(stage.nodes))
+    for (const Value& output : node.outputs) earlier[output.id] = output.id != stage.result.id;
+  return std::ranges::none_of(std::span(graph.nodes).subspan(stage.nodes), [&](const Node& node) {
+    return std::ranges::any_of(node.inputs, [&](const Value& x) { return earlier[x.id]; });
+  });
 }
 
-// loss    = mean of −Σ targets · log softmax(logits)
-// dlogits = (softmax · Σ targets − targets) / N
-void add_loss_and_gradients(Network& network, int whole_batch) {
-  Graph& graph = network.graph;
-  const Value logits = network.logits;
-  const int batch_size = logits.type.n;
-  graph.current_layer = "loss";
-  const Value labels = graph.input(TensorType::vector(batch_size, DType::i32), {Region::labels});
-  const Value targets =
-      graph.input(TensorType::matrix(batch_size, logits.type.c), {Region::targets});
-
-  const Value each =
-      graph.emit(op::CrossEntropy{}, {logits, targets, labels}, TensorType::matrix(batch_size, 2));
-  const Value totals = graph.input(TensorType::vector(2), {Region::results});
-  const Value sums = graph.emit(op::SumRows{}, {each}, totals.type);
-  graph.place(graph.emit(op::Add{}, {totals, sums}), graph.location(totals));
-
-  graph.current_phase = Phase::backward;
-  const Value probabilities = graph.emit(op::Softmax{}, {logits});
-  const Value dlogits =
-      graph.emit(op::CrossEntropyGrad{1.0 / whole_batch}, {probabilities, targets});
-  Backward::differentiate(graph, logits, dlogits, backward_any);
+std::optional<Stage> find_features(const Network& network) {
+  for (auto stage = network.stages.rbegin(); stage != network.stages.rend(); ++stage)
+    if (stage->is_fixed && is_cut(network.graph, *stage)) return *stage;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -51,42 +39,33 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
 
   TensorType images = architecture.image;
   images.n = batch_size;
-  TensorType raw = images;
-  raw.dtype = pixels;
+  images.dtype = pixels;
   const TensorType channels = TensorType::vector(images.c);
   graph.current_layer = "input";
-  Value x = graph.emit(
-      op::ScalePixels{},
-      {graph.input(raw, {Region::images}), graph.input(channels, {Region::normalization}),
-       graph.input(channels, {Region::normalization, images.c})},
-      images);
+  Value x =
+      graph.emit(op::ScalePixels{}, {graph.input(images, {Region::images}),
+                                     graph.input(channels, {Region::normalization}),
+                                     graph.input(channels, {Region::normalization, images.c})});
 
   const ModelText& text = architecture.text;
-  x = Layer::build_model(architecture, network, x);
-  if (x.type.h * x.type.w != 1 || x.type.c != architecture.classes)
+  x = NetworkBuilder(architecture, network).build_model(x);
+  if (x.type.h * x.type.w != 1 || x.type.c != architecture.outputs)
     text.fail_at(text.layers().back().place,
                  fmt::format("the model ends with {} values for each image, but there are {} "
                              "classes; end it with {}",
-                             sample_shape(x), architecture.classes,
+                             sample_shape(x.type), architecture.outputs,
                              x.type.layout == Layout::matrix ? "a dense that has no size"
                                                              : "flatten dense"));
   if (network.weights.empty())
     text.fail_at(text.end(), "the model has nothing to learn; end it with flatten dense");
-  network.logits = x;
-  if (architecture.starts_at_features) {
-    std::erase_if(graph.nodes,
-                  [&](const Node& node) { return node.outputs[0].id <= network.features->id; });
-    graph.place(*network.features, {Region::images});
+  network.outputs = x;
+  network.features = find_features(network);
+  if (architecture.starts_at_features && network.features) {
+    graph.nodes.erase(graph.nodes.begin(),
+                      graph.nodes.begin() + static_cast<std::ptrdiff_t>(network.features->nodes));
+    graph.place(network.features->result, {Region::images});
   }
-  pool_before_relu(graph);
   return network;
-}
-
-void finish_graph(Network& network, int whole_batch) {
-  if (network.mode == Mode::train)
-    add_loss_and_gradients(network, whole_batch);
-  else
-    add_probabilities(network);
 }
 
 }  // namespace convlet

@@ -20,7 +20,7 @@ enum class Mode : std::uint8_t {
 struct Architecture {
   ModelText text;
   TensorType image;  // one image
-  int classes = 0;
+  int outputs = 0;   // for each image; a `dense` with no size has so many units
 
   /// Layers that do not learn: "backbone", kinds, names, and the parts of names before a dot.
   std::vector<std::string> frozen{};
@@ -46,13 +46,22 @@ struct Weight {
   bool frozen = false;
 };
 
+/// Where the graph stands after one of the model's outermost layers.
+struct Stage {
+  std::string layer;
+  Value result;
+  std::size_t nodes = 0;  // so far
+  bool is_fixed = false;  // there have been weights, all of them frozen, and no dropout
+};
+
 /// An architecture as a graph, for one mode and batch size.
 struct Network {
   Mode mode = Mode::evaluate;
   Graph graph;
-  Value logits;
-  /// The last result that depends on nothing but the image and frozen weights, if there are such.
-  std::optional<Value> features;
+  Value outputs;  // of the last layer: the logits, for classification
+  std::vector<Stage> stages;
+  /// The last fixed stage whose result is all that the later layers need, if there is one.
+  std::optional<Stage> features;
   std::vector<Weight> weights;
   std::size_t backbone_weights = 0;  // how many of them
   int parameter_size = 0;            // of the flat buffers, with the gaps that align each tensor
@@ -61,16 +70,16 @@ struct Network {
   bool has_batchnorm = false;      // that is not frozen
   bool needs_two_samples = false;  // a batch norm got one value per channel, and so stayed frozen
   std::string full_text;           // with every default written out
+  int language_version = 1;        // the first that has all the words of that text
 };
 
-/// The forward pass, from Region::images to the logits. `pixels` is u8, u16 or f32.
-Network build_network(const Architecture& architecture, Mode mode, int batch_size, DType pixels);
+/// The forward pass, from Region::images to the outputs. `pixels` is u8, u16 or f32.
+Network build_network(const Architecture& architecture, Mode mode, int batch_size,
+                      DType pixels = DType::u8);
 
-/// Outside training, ends the graph with the probabilities, in Region::results.
-/// In training, ends it with the mean cross-entropy of Region::targets and its gradients. The sum
-/// of the losses and the count of right answers are then added to the two numbers in
-/// Region::results. The mean is over `whole_batch` samples, of which the network may take only
-/// some.
-void finish_graph(Network& network, int whole_batch);
+/// Whether `name` is `layer`, or that of something in it: layer1.0.conv1 is in layer1.
+inline bool lies_in(const std::string& name, const std::string& layer) {
+  return name == layer || name.starts_with(layer + ".");
+}
 
 }  // namespace convlet

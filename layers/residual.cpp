@@ -13,15 +13,8 @@ Value residual(Layer& layer, const Value& x) {
     layer.arguments.fail(fmt::format(
         "its body gives {} but its shortcut {}; make them equal with padding=same or with a "
         "shortcut such as shortcut=conv({},1)",
-        sample_shape(body), sample_shape(shortcut), body.type.c));
-  return layer.graph.emit(op::Add{}, {body, shortcut});
-}
-
-// Each path gets dy, times its scale if it has one.
-void backward(const op::Add& op, Backward& g, const Value& dy) {
-  const auto [a, b] = g.inputs<2>();
-  for (const auto& [path, scale] : {std::pair{a, op.a_scale}, {b, op.b_scale}})
-    g.accumulate(path, scale == 1 ? dy : g.graph().emit(op::Add{scale, 0}, {dy, dy}));
+        sample_shape(body.type), sample_shape(shortcut.type), body.type.c));
+  return layer.emit(op::Add{}, {body, shortcut});
 }
 
 }  // namespace convlet

@@ -1,6 +1,7 @@
 // Every derived gradient against central differences of the loss, on the reference device.
 #include <gtest/gtest.h>
 
+#include "model/inspect/inspect.h"
 #include "model/inspect/layer_cases.h"
 
 namespace convlet::test {
@@ -9,7 +10,8 @@ namespace {
 class Gradients : public testing::TestWithParam<TrialCase> {};
 
 TEST_P(Gradients, MatchFiniteDifferences) {
-  const auto checks = check_gradients(GetParam().architecture(), GetParam().batch_size);
+  const auto checks =
+      check_gradients(GetParam().architecture(), TrialCase::objective(), GetParam().batch_size);
   EXPECT_GE(checks.size(), 3);
   for (const GradientCheck& check : checks)
     EXPECT_NEAR(check.derived, check.measured, 1e-6 + 1e-5 * std::abs(check.derived))

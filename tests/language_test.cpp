@@ -1,5 +1,6 @@
 #include "convlet/convlet.h"
-#include "model/model_state.h"
+#include "model/api/access.h"
+#include "model/io/safetensors.h"
 #include "runtime/graph/random.h"
 #include "tests/support/files.h"
 
@@ -31,13 +32,45 @@ TEST_F(Language, WritesEveryDefaultOutAndReadsThatBack) {
   EXPECT_EQ(model_of(full).text(), full);
 }
 
+TEST_F(Language, WritesTheOldestFormatThatHoldsTheModel) {
+  const auto format_of = [](const std::string& layers) {
+    const Model model = model_of(layers + " flatten dense");
+    model.save("m");
+    EXPECT_EQ(Model::load("m").text(), model.text());
+    return Safetensors("m").metadata.at("convlet_format");
+  };
+  EXPECT_EQ(
+      model_of("batchnorm(eps=0.00001,momentum=0.10) avgpool(2,count_padding=True) flatten dense")
+          .text(),
+      "batchnorm avgpool(2,stride=2,padding=0) flatten dense(10,bias=true)");
+  EXPECT_EQ(format_of("conv(2,3,padding=1x2) batchnorm(eps=1e-5) avgpool(2,padding=same)"), "1");
+  for (const char* layers :
+       {"batchnorm(momentum=0.5)", "batchnorm(0.001)", "avgpool(2,count_padding=false)",
+        "conv(2,3,padding=0x1x0x1)", "relu(name=Up) tanh(from=Up)", "residual(elu)",
+        "scale(bias=true) layernorm", "relu(name=A) concat(A,input)"})
+    EXPECT_EQ(format_of(layers), "2") << layers;
+}
+
+TEST_F(Language, TheHeadBeginsWhereNoBranchLeadsPast) {
+  const auto backbone = [](const char* text) { return ModelText(text, "model").backbone_size(); };
+  EXPECT_EQ(backbone("conv(2,1,name=x) global_avgpool sigmoid(name=g) multiply(x,g) flatten dense"),
+            4);
+  EXPECT_EQ(
+      backbone(
+          "conv(2,1,name=x) global_avgpool(name=g) multiply(x,g) global_maxpool flatten dense"),
+      3);
+  EXPECT_EQ(backbone("conv(2,1,name=x) global_avgpool(name=a) global_maxpool(from=x,name=m) "
+                     "concat(a,m) flatten dense"),
+            4);
+}
+
 TEST_F(Language, NamesTensorsAsSequentialDoes) {
   const Model model = model_of(
       "relu relu relu residual(conv(4,3,stride=2,padding=1,bias=false) batchnorm "
       "conv(4,1,bias=false,name=block.conv), shortcut=conv(4,1,stride=2)) flatten "
       "dense(bias=false)");
   std::vector<std::string> names;
-  for (const Weight& weight : model.impl().outline.weights) names.push_back(weight.name);
+  for (const Weight& weight : state_of(model).outline.weights) names.push_back(weight.name);
   EXPECT_THAT(names, testing::ElementsAre("3.body.0.weight", "3.body.1.weight", "3.body.1.bias",
                                           "3.body.1.running_mean", "3.body.1.running_var",
                                           "block.conv.weight", "3.shortcut.0.weight",
@@ -99,6 +132,21 @@ TEST_F(Language, NamesTheCauseOfEachMistake) {
       {"flatten dense(16000000) dense", "more than"},
       {"conv(9999,1) conv(1,4096,padding=4096) flatten dense", "too large"},
       {deep, "nest more than"},
+      {"relu(from=a) flatten dense", "no earlier layer has the name 'a'"},
+      {"relu(name=a) tanh(name=a) relu(from=a) flatten dense", "2 earlier layers have the name"},
+      {"conv(2,3) relu(from=input) flatten dense", "nothing reads this layer's result"},
+      {"relu(name=a) add(a) flatten dense", "at least two"},
+      {"relu(name=a) add(a input) flatten dense", "commas go between inputs"},
+      {"relu(name=a) add(a,input,from=a) flatten dense", "without from="},
+      {"conv(2,3,name=a) add(a,input) flatten dense",
+       "add: it needs inputs of one shape, but gets 2x26x26 and 1x28x28"},
+      {"conv(2,1,name=a) multiply(a,input) flatten dense", "2x1x1 or a flat 2"},
+      {"flatten(name=a) concat(a,input) flatten dense", "gets 784 and 1x28x28"},
+      {"conv(8,3,padding=1x2x3) flatten dense", "or four for top, bottom, left and right"},
+      {"conv(8,1x2x3x4) flatten dense", "size must be"},
+      {"maxpool(2,padding=2x0x0x0) flatten dense", "at most half"},
+      {"batchnorm(eps=0) flatten dense", "eps must be above 0"},
+      {"batchnorm(momentum=2) flatten dense", "from 0 to 1"},
   };
   for (const auto& mistake : mistakes)
     EXPECT_THAT(error_of([&] { model_of(mistake.first); }), mentions(mistake.second))

@@ -15,12 +15,18 @@ namespace {
 constexpr int max_window_number = 4096;
 constexpr int max_integer = 1 << 24;
 
+/// Those that version 2 gave to layers of version 1.
+bool is_later_setting(std::string_view kind, std::string_view key) {
+  return kind == "batchnorm" || key == "count_padding";
+}
+
 }  // namespace
 
 Arguments::Arguments(const ModelText& text, const Term& layer, std::string_view signature,
                      int classes)
     : text_(text), signature_(signature), kind_(lower_case(layer.word)), place_(layer.place) {
-  values_ = ModelText(std::string(signature), kind_).layers().front().arguments;
+  if (!is_join()) defaults_ = ModelText(std::string(signature), kind_).layers().front().arguments;
+  values_ = defaults_;
   for (Argument& slot : values_) {
     if (slot.key.empty() || positional_ == 0) ++positional_;
     if (slot.key.empty()) slot = {slot.value.front().word, {}};
@@ -30,6 +36,8 @@ Arguments::Arguments(const ModelText& text, const Term& layer, std::string_view 
   std::size_t position = 0;
   for (const Argument& given : layer.arguments)
     bind(given, given.key.empty() ? position++ : 0, bound);
+  if (is_join() && inputs_.size() < 2)
+    fail(fmt::format("it needs the names of at least two earlier layers; write {}", signature_));
 
   for (std::size_t i = 0; i < values_.size(); ++i) {
     if (bound[i]) continue;
@@ -51,6 +59,13 @@ void Arguments::bind(const Argument& given, std::size_t position, std::vector<bo
     if (given.value.size() != 1 || !given.value[0].arguments.empty()) refuse("a name is one word");
     name_ = given.value[0].word;
     return;
+  }
+  if (given.key == "from" && is_join()) refuse("a join names its inputs without from=");
+  if (given.key == "from" && !inputs_.empty()) refuse("from is given twice");
+  if (given.key == "from" || (is_join() && given.key.empty())) {
+    if (given.value.size() != 1 || !given.value[0].arguments.empty())
+      refuse("an input is the name of an earlier layer, and commas go between inputs");
+    return inputs_.push_back(given.value[0]);
   }
   if (!given.key.empty())
     position = std::ranges::find(values_, given.key, &Argument::key) - values_.begin();
@@ -88,18 +103,29 @@ int Arguments::integer(std::string_view key, int minimum) const {
   return *value;
 }
 
-std::array<int, 2> Arguments::pair(std::string_view key, int minimum) const {
-  const std::string text = word(key);
-  const std::size_t cross = text.find('x');
-  const auto side = [&](const std::string& digits) {
-    const auto value = parse_number<int>(digits);
-    if (!value || *value < minimum || *value > max_window_number)
-      fail(key, fmt::format("{} must be a whole number from {} to {}, or two as in 3x5{}", key,
-                            minimum, max_window_number, key == "padding" ? ", or same" : ""));
-    return *value;
-  };
-  return {side(text.substr(0, cross)),
-          side(cross == std::string::npos ? text : text.substr(cross + 1))};
+std::vector<int> Arguments::window_numbers(std::string_view key, int minimum) const {
+  const bool is_padding = key == "padding";
+  const std::string text = word(key) + "x";
+  std::vector<int> numbers;
+  for (std::size_t at = 0; at < text.size(); at = text.find('x', at) + 1)
+    numbers.push_back(parse_number<int>(text.substr(at, text.find('x', at) - at)).value_or(-1));
+  if (std::ranges::min(numbers) < minimum || std::ranges::max(numbers) > max_window_number ||
+      (numbers.size() > 2 && !(is_padding && numbers.size() == 4)))
+    fail(key, fmt::format("{} must be a whole number from {} to {}, or two as in 3x5{}", key,
+                          minimum, max_window_number,
+                          is_padding ? ", or four for top, bottom, left and right, or same" : ""));
+  return numbers;
+}
+
+std::array<int, 2> Arguments::pair(std::string_view key) const {
+  const std::vector<int> numbers = window_numbers(key, 1);
+  return {numbers.front(), numbers.back()};
+}
+
+std::array<int, 4> Arguments::sides(std::string_view key) const {
+  const std::vector<int> n = window_numbers(key, 0);
+  if (n.size() == 4) return {n[0], n[1], n[2], n[3]};
+  return {n.front(), n.front(), n.back(), n.back()};
 }
 
 double Arguments::number(std::string_view key) const {
@@ -107,6 +133,12 @@ double Arguments::number(std::string_view key) const {
   if (!value || !std::isfinite(*value))
     fail(key, fmt::format("{} must be a number, as in 0.25", key));
   return *value;
+}
+
+double Arguments::positive_number(std::string_view key) const {
+  constexpr double least = 1e-30;  // kernels work in float
+  if (number(key) < least) fail(key, fmt::format("{} must be above 0, as in 1e-5", key));
+  return number(key);
 }
 
 bool Arguments::flag(std::string_view key) const {
@@ -119,21 +151,41 @@ void Arguments::rewrite(std::string_view key, const std::string& text) {
   std::ranges::find(values_, key, &Argument::key)->value = {Term{text, {}}};
 }
 
+bool Arguments::is_unused_later_setting(std::size_t index) const {
+  if (!is_later_setting(kind_, values_[index].key)) return false;
+  const std::string given = word(values_[index].key);
+  const std::string& usual = defaults_[index].value[0].word;
+  const auto value = parse_number<double>(given);
+  return given == usual || (value && value == parse_number<double>(usual));
+}
+
+int Arguments::version() const {
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    const std::string& key = values_[i].key;
+    if (is_later_setting(kind_, key) && !is_unused_later_setting(i)) return 2;
+    if (key == "padding" && std::ranges::count(word(key), 'x') == 3) return 2;
+  }
+  return inputs_.empty() ? 1 : 2;
+}
+
 std::string Arguments::full_text() const {
   std::vector<std::string> parts;
-  for (const Argument& slot : values_) {
-    if (is(slot.key, "none")) continue;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    const Argument& slot = values_[i];
+    if (is(slot.key, "none") || is_unused_later_setting(i)) continue;
     const std::string& word = slot.value.front().word;
     const std::string value =
         contains(word, "(") ? word : lower_case(word);  // nested names keep their case
-    parts.push_back(parts.size() < positional_ ? value : slot.key + "=" + value);
+    const bool bare = i < positional_ && !is_one_of(slot.key, {"bias", "eps"});
+    parts.push_back(bare ? value : slot.key + "=" + value);
   }
+  for (const Term& input : inputs_) parts.push_back(is_join() ? input.word : "from=" + input.word);
   if (!name_.empty()) parts.push_back("name=" + name_);
   return parts.empty() ? kind_ : fmt::format("{}({})", kind_, fmt::join(parts, ","));
 }
 
-void Arguments::fail(std::string_view cause) const {
-  text_.fail_at(place_, fmt::format("{}: {}", kind_, cause));
+void Arguments::fail(std::string_view cause, ErrorKind kind) const {
+  text_.fail_at(place_, fmt::format("{}: {}", kind_, cause), kind);
 }
 
 void Arguments::fail(std::string_view key, std::string_view cause) const {

@@ -1,6 +1,7 @@
 #include "layers/language/model_text.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "runtime/system/fail.h"
@@ -112,12 +113,43 @@ class Parser {
   std::size_t at_ = 0;
 };
 
+/// Calls visit(term) for a layer and for all in its brackets.
+void for_each_term(const Term& term, const auto& visit) {
+  visit(term);
+  for (const Argument& argument : term.arguments)
+    for (const Term& inner : argument.value) for_each_term(inner, visit);
+}
+
+/// Element i says whether layer i is on a branch: it or a later layer reads a result from before
+/// it.
+std::vector<bool> bypassed(const std::vector<Term>& layers) {
+  std::vector<bool> result(layers.size());
+  std::map<std::string, std::size_t> first_after{{"input", 0}};  // the layer with each name
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    std::size_t earliest = i;
+    for_each_term(layers[i], [&](const Term& term) {
+      const bool is_join = is_one_of(lower_case(term.word), {"add", "multiply", "concat"});
+      for (const Argument& given : term.arguments)
+        if (const auto source = first_after.find(given.value[0].word);
+            source != first_after.end() && (given.key == "from" || (is_join && given.key.empty())))
+          earliest = std::min(earliest, source->second);
+      first_after[term.given_name()] = i + 1;
+    });
+    first_after[std::to_string(i)] = i + 1;
+    for (; earliest < i; ++earliest) result[earliest] = result[i] = true;
+  }
+  return result;
+}
+
 std::size_t start_of_head(const std::vector<Term>& layers) {
+  const std::vector<bool> in_branch = bypassed(layers);
   std::size_t start = layers.size();
   for (std::size_t i = 0; i < layers.size(); ++i) {
     if (layers[i].given_name().starts_with("head.")) return i;
     const std::string word = lower_case(layers[i].word);
-    if (word == "global_avgpool" || (word == "flatten" && start == layers.size())) start = i;
+    if (!in_branch[i] &&
+        (word.starts_with("global_") || (word == "flatten" && start == layers.size())))
+      start = i;
   }
   return start;
 }
@@ -166,7 +198,7 @@ void ModelText::open_last_layer(std::size_t units) {
     });
 }
 
-void ModelText::fail_at(std::size_t place, std::string_view cause) const {
+void ModelText::fail_at(std::size_t place, std::string_view cause, ErrorKind kind) const {
   const std::string_view before = std::string_view(source_).substr(0, place);
   const std::size_t line_start = before.find_last_of("\r\n") + 1;
   const std::size_t line_end = std::min(source_.find_first_of("\r\n", place), source_.size());
@@ -174,9 +206,13 @@ void ModelText::fail_at(std::size_t place, std::string_view cause) const {
   const auto characters = [&](std::size_t from) {
     return std::ranges::count_if(before.substr(from), [](char c) { return (c & 0xC0) != 0x80; });
   };
-  fail("{}:{}:{}: {}\n  {}\n  {:>{}}", origin_, std::ranges::count(before, '\n') + 1,
-       characters(line_start) + 1, cause, printable(source_.substr(shown, line_end - shown), 94),
-       "^", characters(shown) + 1);
+  const std::string where = fmt::format("{}:{}:{}: ", origin_, std::ranges::count(before, '\n') + 1,
+                                        characters(line_start) + 1);
+  throw Error(kind,
+              fmt::format("{}{}\n  {}\n  {:>{}}", where, cause,
+                          printable(source_.substr(shown, line_end - shown), 94), "^",
+                          characters(shown) + 1),
+              {}, where.size() + cause.size());
 }
 
 }  // namespace convlet

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <vector>
 
+#include "convlet/error.h"
+
 namespace convlet {
 
 struct Argument;
@@ -39,15 +41,12 @@ class ModelText {
   /// `origin` is what errors call the text: a file's path, say.
   ModelText(std::string source, std::string origin);
 
-  /// From a built-in's name, the path of a file, or the text itself.
-  static ModelText resolve(const std::string& model);
-
   const std::vector<Term>& layers() const { return layers_; }
 
   const std::string& origin() const { return origin_; }
 
   /// How many of the layers come before the head. That begins at the layer named head.0, or else at
-  /// the last global_avgpool, or else at the first flatten.
+  /// the last global pool, or else at the first flatten, that no branch leads past.
   std::size_t backbone_size() const { return backbone_size_; }
   /// The backbone, and then these layers, which are named head.0, head.1 and so on.
   ModelText with_head(const std::string& head) const;
@@ -56,7 +55,8 @@ class ModelText {
   void open_last_layer(std::size_t units);
 
   /// Throws one line with the cause, then the source line with a caret under `place`.
-  [[noreturn]] void fail_at(std::size_t place, std::string_view cause) const;
+  [[noreturn]] void fail_at(std::size_t place, std::string_view cause,
+                            ErrorKind kind = ErrorKind::input) const;
   std::size_t end() const { return source_.find_last_not_of(" \t\r\n") + 1; }
 
  private:

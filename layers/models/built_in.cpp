@@ -1,3 +1,5 @@
+#include "layers/models/built_in.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -6,7 +8,7 @@
 #include <filesystem>
 
 #include "layers/catalog.h"
-#include "layers/language/model_text.h"
+
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/text.h"
@@ -54,7 +56,7 @@ std::vector<std::string> built_in_model_names() {
   return names;
 }
 
-ModelText ModelText::resolve(const std::string& model) {
+ModelText resolve_model(const std::string& model) {
   std::string name = lower_case(model);
   std::ranges::replace(name, '_', '-');
   for (const BuiltIn& built_in : built_ins)
@@ -68,7 +70,7 @@ ModelText ModelText::resolve(const std::string& model) {
   if (model.ends_with(".safetensors"))
     fail("{} holds weights, not model text; give it to {}", model, option("weights"));
   if (looks_like_path || std::filesystem::is_regular_file(model, ignored))
-    return {read_file(model, max_bytes), model};
+    return {read_file(model, ModelText::max_bytes), model};
 
   ModelText text(model, "model");
   if (!could_be_text && text.layers().size() == 1 && find_layer_kind(model) == nullptr)

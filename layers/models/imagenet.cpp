@@ -2,7 +2,7 @@
 // names that torchvision gives their layers.
 #include <fmt/core.h>
 
-#include "layers/catalog.h"
+#include "layers/models/built_in.h"
 
 namespace convlet {
 namespace {

@@ -68,6 +68,35 @@ inline constexpr std::array layer_cases{
               {2, 6, 6},
               2,
               "conv(4,1) relu residual(maxpool(2), shortcut=conv(4,1) maxpool(2))"},
+    TrialCase{"padded_by_side",
+              {2, 7, 6},
+              3,
+              "conv(17,1) conv(18,3,padding=0x3x2x1) conv(18,2,groups=18,stride=2,padding=1x0x0x2) "
+              "maxpool(3,stride=2,padding=0x1x1x0) "
+              "avgpool(3x2,stride=1,padding=1x1x0x1,count_padding=false)"},
+    TrialCase{"global_maxpool", {2, 5, 7}, 3, "conv(21,1) relu global_maxpool"},
+    TrialCase{"hard_activations",
+              {2, 3, 5},
+              3,
+              "conv(19,1) hardswish conv(7,1) elu(0.7) conv(9,1) hardsigmoid"},
+    TrialCase{"scale", {2, 5, 3}, 3, "conv(131,1) scale(bias=true) flatten dense(7) scale"},
+    TrialCase{
+        "layernorm", {2, 5, 3}, 3, "conv(37,1) layernorm conv(3,1) flatten layernorm(eps=0.1)"},
+    TrialCase{"batchnorm_settings",
+              {2, 5, 3},
+              3,
+              "conv(9,1) batchnorm(eps=0.3,momentum=0.4) conv(9,1) batchnorm(eps=0.2,name=b)",
+              "b"},
+    TrialCase{"gated",
+              {2, 5, 3},
+              3,
+              "conv(19,1,name=x) global_avgpool(name=mean) multiply(mean,x,name=y) "
+              "flatten(from=mean) dense(19,name=gate) multiply(y,gate,x,mean)"},
+    TrialCase{"joined",
+              {3, 5, 3},
+              2,
+              "conv(19,1,name=a) relu(name=b) conv(19,3,padding=1,from=input,name=c) "
+              "add(a,b,c,a,name=d) concat(d,input,a,b,c,d,input,a,b)"},
 };
 
 }  // namespace convlet

@@ -1,0 +1,24 @@
+// A loss is the last layer of a graph for training. It compares the network's outputs with
+// Region::targets, and with Region::labels if it has a use for them.
+#pragma once
+
+#include "runtime/graph/graph.h"
+
+namespace convlet {
+
+struct Loss {
+  /// Two figures for each sample: its loss, and from 0 to 1 how right it is.
+  Value (*forward)(Graph& graph, const Value& outputs);
+  /// The gradient of `scale` times the sum of the losses.
+  Value (*backward)(Graph& graph, const Value& outputs, double scale);
+};
+
+// Each in a file of this folder.
+extern const Loss cross_entropy;
+
+/// A row for each sample.
+inline Value target_rows(Graph& graph, const Value& outputs) {
+  return graph.input(TensorType::matrix(outputs.type.n, outputs.type.c), {Region::targets});
+}
+
+}  // namespace convlet

@@ -1,0 +1,20 @@
+// The models that have a name, all written in the model language.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "layers/language/model_text.h"
+
+namespace convlet {
+
+std::vector<std::string> built_in_model_names();
+
+/// From a built-in's name, the path of a file, or the text itself.
+ModelText resolve_model(const std::string& model);
+
+// In imagenet.cpp.
+std::string resnet18_text();
+std::string mobilenet_v2_text();
+
+}  // namespace convlet
