@@ -16,9 +16,10 @@ Selection Selection::all(const LabelledImages& split) {
 }
 
 TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed) {
-  if (split.labels.empty()) return {{&split}, {&split}};
+  if (split.labels.empty() && split.values.empty()) return {{&split}, {&split}};
+  const auto class_of = [&](int index) { return split.labels.empty() ? 0 : split.labels[index]; };
   std::map<std::int32_t, long> to_hold;
-  for (const std::int32_t label : split.labels) ++to_hold[label];
+  for (int index = 0; index < split.images.count(); ++index) ++to_hold[class_of(index)];
   for (auto& [label, count] : to_hold)
     count = std::min(count - 1, std::lround(share * static_cast<double>(count)));
 
@@ -26,8 +27,7 @@ TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t 
   RandomStream(seed, RandomStream::Purpose::hold_out, 0).shuffle(order);
   TrainingSplit parts{{&split}, {&split}};
   for (const int index : order)
-    (to_hold[split.labels[index]]-- > 0 ? parts.validation : parts.training)
-        .indices.push_back(index);
+    (to_hold[class_of(index)]-- > 0 ? parts.validation : parts.training).indices.push_back(index);
   std::ranges::sort(parts.training.indices);
   std::ranges::sort(parts.validation.indices);
   return parts;

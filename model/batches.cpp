@@ -1,10 +1,6 @@
 #include "model/batches.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <limits>
-#include <tuple>
 
 #include "data/image_view.h"
 #include "runtime/system/fail.h"
@@ -40,13 +36,10 @@ Feed Feed::of(const ImageView& images) {
   return {dtype_of(images.type), static_cast<int>(images.count), std::move(write)};
 }
 
-ImageView view_of(const Tensor& images) {
-  const auto size = [&](int axis) { return static_cast<int>(images.shape().at(axis)); };
-  return {images.values().data(),
-          PixelType::float32,
-          static_cast<std::size_t>(size(0)),
-          {size(1), size(2), size(3)},
-          true};
+Feed Feed::part(int first, int size) const {
+  return {pixels, size, [this, first](Memory& memory, int start, int count) {
+            write(memory, first + start, count);
+          }};
 }
 
 std::set<int> part_sizes(int count, int size) {
@@ -56,49 +49,39 @@ std::set<int> part_sizes(int count, int size) {
 }
 
 int usable_batch_size(int batch_size, int count) {
-  if (batch_size < 1) fail("the batch size must be at least 1, not {}", batch_size);
+  if (batch_size < 1)
+    fail_option("batch_size", "the batch size must be at least 1, not {}", batch_size);
   return std::min(batch_size, std::max(count, 1));
 }
 
-void add_inference_graphs(Graphs& graphs, const Architecture& architecture, Mode mode, DType pixels,
-                          int count, int micro_batch_size) {
+void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
+                          const Objective& objective, Mode mode, DType pixels, int count,
+                          int micro_batch_size) {
   for (const int size : part_sizes(count, micro_batch_size)) {
     Network network = build_network(architecture, mode, size, pixels);
-    finish_graph(network, size);
+    objective.finish(network, size);
     graphs[{PlanKey::inference, size}] = std::move(network.graph);
   }
 }
 
-void infer(Engine& engine, const Feed& feed, const Architecture& architecture, int passes,
-           std::uint64_t seed, const PassVisitor& visit) {
+void infer(Engine& engine, const Feed& feed, int width, const Passes& passes,
+           const PassVisitor& visit) {
   Memory& memory = engine.memory;
-  std::vector<float> probabilities;
+  std::vector<float> results;
   for (int first = 0; first < feed.count; first += engine.fit.micro_batch_size) {
     const int size = std::min(engine.fit.micro_batch_size, feed.count - first);
     const Plan& plan = engine.fit.plans.at({PlanKey::inference, size});
-    probabilities.resize(static_cast<std::size_t>(size) * architecture.classes);
+    results.resize(static_cast<std::size_t>(size) * width);
     feed.write(memory, first, size);
     memory.run(plan, plan.once());
-    for (int pass = 0; pass < passes; ++pass) {
-      memory.write(StepState{.seed = seed, .step = static_cast<std::uint32_t>(pass)});
+    for (int pass = 0; pass < passes.count; ++pass) {
+      stop_if_asked(passes.should_stop);
+      memory.write(StepState{.seed = passes.seed, .step = static_cast<std::uint32_t>(pass)});
       memory.run(plan, plan.repeated());
-      memory.read(Region::results, probabilities);
-      visit(first, pass, probabilities);
+      memory.read(Region::results, results);
+      visit(first, pass, results);
     }
   }
-}
-
-void Score::add(std::span<const float> probabilities, int label) {
-  count_ += 1;
-  right_ += std::ranges::max_element(probabilities) - probabilities.begin() == label ? 1 : 0;
-  // A probability that underflows must not make the mean infinite.
-  loss_ -= std::log(double{std::max(probabilities[label], std::numeric_limits<float>::min())});
-}
-
-void Score::add_up(Team& team) {
-  std::array sums{count_, right_, loss_};
-  team.sum(sums);
-  std::tie(count_, right_, loss_) = std::tuple_cat(sums);
 }
 
 }  // namespace convlet

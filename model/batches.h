@@ -1,4 +1,4 @@
-// Getting images into a device's memory, and probabilities out of it.
+// Getting images into a device's memory, and predictions out of it.
 #pragma once
 
 #include <cstdint>
@@ -6,10 +6,8 @@
 #include <set>
 #include <span>
 
-#include "convlet/predict.h"
-#include "convlet/team.h"
 #include "data/selection.h"
-#include "layers/network.h"
+#include "model/objectives/objective.h"
 #include "runtime/engine/fit.h"
 
 namespace convlet {
@@ -26,12 +24,11 @@ struct Feed {
   static Feed of(const Selection& selection);
   static Feed of(const Images& images);
   static Feed of(const ImageView& images);
+  /// Some of these images. It keeps a reference to this.
+  Feed part(int first, int size) const;
 };
 
-/// Of a tensor of (count, channels, height, width).
-ImageView view_of(const Tensor& images);
-
-/// Receives the probabilities of one pass over one batch, a row for each image.
+/// Receives the results of one pass over one batch, a row for each image.
 using PassVisitor = std::function<void(int first_image, int pass, std::span<const float>)>;
 
 /// The sizes that occur when `count` is cut into parts of `size`. A short one is never padded.
@@ -40,24 +37,19 @@ std::set<int> part_sizes(int count, int size);
 /// Fails for one below 1, and lowers one above the number of images.
 int usable_batch_size(int batch_size, int count);
 
-void add_inference_graphs(Graphs& graphs, const Architecture& architecture, Mode mode, DType pixels,
-                          int count, int micro_batch_size);
+void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
+                          const Objective& objective, Mode mode, DType pixels, int count,
+                          int micro_batch_size);
 
-/// What comes before the first dropout runs once for all passes.
-void infer(Engine& engine, const Feed& feed, const Architecture& architecture, int passes,
-           std::uint64_t seed, const PassVisitor& visit);
-
-/// Accuracy and loss, summed image by image.
-class Score {
- public:
-  void add(std::span<const float> probabilities, int label);
-  void add_up(Team& team);
-  Metrics metrics() const { return {right_ / count_, loss_ / count_}; }
-
- private:
-  double count_ = 0;
-  double right_ = 0;
-  double loss_ = 0;
+struct Passes {
+  int count = 1;
+  std::uint64_t seed = 0;
+  std::function<bool()> should_stop{};
 };
+
+/// What comes before the first dropout runs once for all passes. Region::results has `width` values
+/// for each image.
+void infer(Engine& engine, const Feed& feed, int width, const Passes& passes,
+           const PassVisitor& visit);
 
 }  // namespace convlet

@@ -1,11 +1,12 @@
+#include "model/model_state.h"
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "layers/catalog.h"
-#include "model/io/model_file.h"
+#include "data/image_view.h"
+#include "model/objectives/classification.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/file.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
@@ -39,7 +40,7 @@ bool WeightValues::all_finite() const {
 }
 
 // A job that runs only some layers has room only up to the last weight that it uses.
-void Model::Impl::load_into(Memory& memory) const {
+void ModelState::load_into(Memory& memory) const {
   const auto write = [&](Region region, std::span<const float> all) {
     memory.write(region, all.first(std::min(all.size(), memory.size(region))));
   };
@@ -56,125 +57,117 @@ void WeightValues::read_from(const Memory& memory) {
     memory.read(region, values.first(std::min(values.size(), memory.size(region))));
 }
 
-Model::Impl::Impl(ModelText text, ImageShape shape, std::vector<std::string> class_names)
-    : architecture{std::move(text), checked_image_type(shape),
-                   static_cast<int>(class_names.size())},
-      classes{std::move(class_names)} {
-  check_class_names(classes.names);
-
-  outline = build_network(architecture, Mode::evaluate, 1, DType::u8);
+ModelState::ModelState(ModelText text, ImageShape shape, Classes classes)
+    : classes(std::move(classes)),
+      objective(std::make_shared<Classification>(this->classes)),
+      architecture{std::move(text), checked_image_type(shape), objective->outputs()} {
+  check_class_names(this->classes.names);
+  outline = build_network(architecture, Mode::evaluate, 1);
 }
 
-WeightValues Model::Impl::blank_values() const {
+DatasetOptions ModelState::data_options() const {
+  DatasetOptions options{
+      .shape = shape(), .resize = preparation.resize, .invert = preparation.invert};
+  options.pixel_type = preparation.pixel_type;
+  return options;
+}
+
+std::size_t ModelState::parameter_count(bool only_frozen) const {
+  std::size_t count = 0;
+  for (const Weight& weight : outline.weights)
+    if (!weight.is_statistic && (weight.frozen || !only_frozen)) count += weight.type.size();
+  return count;
+}
+
+std::map<std::string, Tensor> ModelState::tensors() const {
+  std::map<std::string, Tensor> all;
+  for (const Weight& weight : outline.weights) {
+    Tensor& tensor =
+        all[weight.name] = {weight.type.dimensions(), std::vector<float>(weight.type.size())};
+    to_channels_first(weight.type, values.of(weight).data(), tensor.values().data());
+  }
+  return all;
+}
+
+// The mean of a maximum is above the maximum of the means, so no scale makes up for such a dropout.
+bool ModelState::has_dropout_before_max_pool() const {
+  const Graph graph = build_network(architecture, Mode::sample, 1).graph;
+  std::vector<bool> thinned(graph.value_count());
+  for (const Node& node : graph.nodes) {
+    const auto* dropout = std::get_if<op::Dropout>(&node.op);
+    const bool takes_thinned =
+        std::ranges::any_of(node.inputs, [&](const Value& input) { return thinned[input.id]; });
+    if (takes_thinned && std::holds_alternative<op::MaxPool>(node.op)) return true;
+    // A convolution averages the holes away, and a whole channel is pooled alike either way.
+    thinned[node.outputs[0].id] = (dropout != nullptr && !dropout->whole_channels) ||
+                                  (takes_thinned && !std::holds_alternative<op::Conv>(node.op));
+  }
+  return false;
+}
+
+WeightValues ModelState::blank_values() const {
   const std::size_t bytes = sizeof(float) * outline.parameter_size;
   if (bytes > usable_memory() / 2)
-    fail("the model's weights alone take {} of the {} of memory; use smaller layers",
+    fail(ErrorKind::memory,
+         "the model's weights alone take {} of the {} of memory; use smaller layers",
          format_bytes(bytes), format_bytes(usable_memory()));
   return {std::vector<float>(outline.parameter_size), std::vector<float>(outline.statistics_size)};
 }
 
-void Model::Impl::require_dropout() const {
+void ModelState::require_dropout() const {
   if (outline.dropout_layers == 0)
-    fail(
-        "MC dropout needs dropout, and {} has none; train a model with a layer such as "
-        "dropout(0.25), or leave out --mc-samples",
-        name);
+    fail(ErrorKind::option,
+         "MC dropout needs dropout, and {} has none; train a model with a layer such as "
+         "dropout(0.25), or leave out {}",
+         name, option("mc_samples"));
 }
 
-void Model::Impl::check_shape(const Dataset::Impl& data) const {
+void ModelState::check_shape(const Dataset::Impl& data) const {
   if (data.shape != shape())
     fail("{} has images of {}, but the model takes {}; open it with Model::data_options", data.name,
          data.shape.to_string(), shape().to_string());
 }
 
-void Model::Impl::check_images(const Tensor& images) const {
+void ModelState::check_images(const ImageView& images) const {
+  if (images.shape != shape())
+    fail("the model takes images of {}, not {}", shape().to_string(), images.shape.to_string());
+  check_view(images);
+}
+
+ImageView ModelState::view_of(const Tensor& images) const {
   TensorType wanted = architecture.image;
   wanted.n = images.shape().empty() ? 0 : static_cast<int>(images.shape()[0]);
   if (images.shape() != wanted.dimensions())
     fail("the model takes a tensor of Nx{}, not {}", shape().to_string(),
          to_string(images.shape()));
-  if (!std::ranges::all_of(images.values(), [](float pixel) { return std::isfinite(pixel); }))
-    fail("the images hold a value that is not finite; give pixels from 0 to 1");
+  return {images.values().data(), PixelType::float32, static_cast<std::size_t>(wanted.n), shape(),
+          true};
 }
 
-std::vector<int> Model::Impl::class_indices(const Dataset::Impl& data) const {
-  check_shape(data);
-  if (data.classes.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
-  return classes.match(data.classes.names, data.name, "the model");
-}
-
-void Model::freeze(const std::vector<std::string>& layers) {
-  Architecture architecture = impl_->architecture;
+void ModelState::freeze(const std::vector<std::string>& layers) {
+  Architecture changed = architecture;
   const auto outline_with = [&](std::vector<std::string> frozen) {
-    architecture.frozen = std::move(frozen);
-    return build_network(architecture, Mode::evaluate, 1, DType::u8);
+    changed.frozen = std::move(frozen);
+    return build_network(changed, Mode::evaluate, 1);
   };
   for (const std::string& layer : layers)
     if (std::ranges::none_of(outline_with({layer}).weights, &Weight::frozen))
-      fail(
+      fail_option(
+          "freeze",
           "the model has no weights in '{}' to freeze; give backbone, batchnorm, or layers as "
           "`convlet explain` names them",
           printable(layer));
-  Network outline = outline_with(layers);
-  if (outline.parameter_size == 0)
-    fail("with every layer frozen, the model has nothing to learn; freeze fewer");
+  Network after = outline_with(layers);
+  if (after.parameter_size == 0)
+    fail_option("freeze", "with every layer frozen, the model has nothing to learn; freeze fewer");
 
-  WeightValues values{std::vector<float>(outline.parameter_size),
-                      std::vector<float>(outline.statistics_size)};
-  for (std::size_t i = 0; i < outline.weights.size(); ++i)
-    std::ranges::copy(impl_->values.of(impl_->outline.weights[i]),
-                      values.of(outline.weights[i]).begin());
-  impl_->architecture = std::move(architecture);
-  impl_->outline = std::move(outline);
-  impl_->values = std::move(values);
-}
-
-std::vector<std::string> Model::built_ins() { return built_in_model_names(); }
-
-Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }
-
-void Model::save(const std::filesystem::path& path) const { write_model(path, *impl_); }
-
-const std::string& Model::text() const { return impl_->outline.full_text; }
-
-ImageShape Model::shape() const { return impl_->shape(); }
-
-const std::vector<std::string>& Model::classes() const { return impl_->classes.names; }
-
-const std::optional<Calibration>& Model::calibration() const { return impl_->calibration; }
-
-std::map<std::string, Tensor> Model::weights() const {
-  std::map<std::string, Tensor> tensors;
-  for (const Weight& weight : impl_->outline.weights) {
-    Tensor& tensor =
-        tensors[weight.name] = {weight.type.dimensions(), std::vector<float>(weight.type.size())};
-    to_channels_first(weight.type, impl_->values.of(weight).data(), tensor.values().data());
-  }
-  return tensors;
-}
-
-std::size_t Model::parameter_count() const {
-  std::size_t count = 0;
-  for (const Weight& weight : impl_->outline.weights)
-    if (!weight.is_statistic) count += weight.type.size();
-  return count;
-}
-
-std::size_t Model::frozen_parameter_count() const {
-  std::size_t count = 0;
-  for (const Weight& weight : impl_->outline.weights)
-    if (!weight.is_statistic && weight.frozen) count += weight.type.size();
-  return count;
-}
-
-Model::Model(Impl impl) : impl_(std::make_unique<Impl>(std::move(impl))) {}
-Model::Model(const Model& other) : Model(*other.impl_) {}
-Model::Model(Model&& other) noexcept = default;
-Model::~Model() = default;
-
-Model& Model::operator=(Model other) noexcept {
-  impl_.swap(other.impl_);
-  return *this;
+  WeightValues moved{std::vector<float>(after.parameter_size),
+                     std::vector<float>(after.statistics_size)};
+  for (std::size_t i = 0; i < after.weights.size(); ++i)
+    std::ranges::copy(values.of(outline.weights[i]), moved.of(after.weights[i]).begin());
+  architecture = std::move(changed);
+  outline = std::move(after);
+  values = std::move(moved);
 }
 
 }  // namespace convlet

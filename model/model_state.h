@@ -1,15 +1,18 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "convlet/model.h"
+#include "convlet/calibrate.h"
 #include "data/selection.h"
 #include "data/statistics.h"
 #include "layers/network.h"
 #include "model/fingerprints.h"
+#include "model/objectives/objective.h"
 #include "runtime/plan/memory.h"
 
 namespace convlet {
@@ -37,30 +40,46 @@ struct Preparation {
   Resize resize = Resize::stretch;
   bool invert = false;
   Background background = Background::mixed;  // of the training images, once inverted
+  PixelType pixel_type = PixelType::uint8;
+
+  bool reads_like(const Preparation& other) const {
+    return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type;
+  }
 };
 
-struct Model::Impl {
+/// A model as a plain value. What can be done with one stands in the folders beside this file.
+struct ModelState {
   /// Checks the model text against the shape and the classes. `values` is left empty.
-  Impl(ModelText text, ImageShape shape, std::vector<std::string> class_names);
+  ModelState(ModelText text, ImageShape shape, Classes classes);
 
-  /// Zeros of the right sizes.
-  WeightValues blank_values() const;
-  /// Fails if MC dropout would give the same answer in every pass.
-  void require_dropout() const;
-  /// Gives a device the weights and the normalization.
-  void load_into(Memory& memory) const;
-  void check_shape(const Dataset::Impl& data) const;
-  /// Fails unless they have the model's shape and are finite.
-  void check_images(const Tensor& images) const;
-  /// The model's index for each class of the data. Fails if the data does not suit the model.
-  std::vector<int> class_indices(const Dataset::Impl& data) const;
   ImageShape shape() const {
     return {architecture.image.c, architecture.image.h, architecture.image.w};
   }
+  /// How to open data so that its images are prepared as the training images were.
+  DatasetOptions data_options() const;
+  std::size_t parameter_count(bool only_frozen = false) const;
+  /// Under PyTorch's names and in its layouts.
+  std::map<std::string, Tensor> tensors() const;
+  bool has_dropout_before_max_pool() const;
+
+  /// Zeros of the right sizes.
+  WeightValues blank_values() const;
+  /// Gives a device the weights and the normalization.
+  void load_into(Memory& memory) const;
+  void freeze(const std::vector<std::string>& layers);
+
+  /// Fails if MC dropout would give the same answer in every pass.
+  void require_dropout() const;
+  void check_shape(const Dataset::Impl& data) const;
+  /// Fails unless the images have the model's shape and are finite.
+  void check_images(const ImageView& images) const;
+  /// Fails unless the tensor is (count, channels, height, width) for this model.
+  ImageView view_of(const Tensor& images) const;
 
   std::string name = "the model";  // for messages: its file, if it came from one
-  Architecture architecture;
   Classes classes;
+  std::shared_ptr<const Objective> objective;
+  Architecture architecture;
   Preparation preparation;
   Normalization normalization;
   Network outline;  // for one image; it tells the weights' names, shapes and places

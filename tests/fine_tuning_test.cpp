@@ -1,5 +1,5 @@
 #include "convlet/convlet.h"
-#include "model/model_state.h"
+#include "model/api/access.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -21,8 +21,8 @@ class FineTuning : public InFolder {
                           .head = head});
   }
   static std::vector<float> tensor(const Model& model, const std::string& name) {
-    const auto values = model.impl().values.of(
-        *std::ranges::find(model.impl().outline.weights, name, &Weight::name));
+    const auto values = state_of(model).values.of(
+        *std::ranges::find(state_of(model).outline.weights, name, &Weight::name));
     return {values.begin(), values.end()};
   }
 
@@ -86,7 +86,7 @@ TEST_F(FineTuning, FeaturesAreComputedOnceAndChangeNothing) {
     if (result.test) {
       EXPECT_EQ(result.test->nll, model.evaluate(Dataset::open("d")).metrics.nll);
     }
-    return model.impl().values.parameters;
+    return state_of(model).values.parameters;
   };
   const std::vector<float> cached = run({});
   EXPECT_EQ(run({.augmentation = {.erase = 1e-12}}), cached);

@@ -1,7 +1,7 @@
 // Memory limits on the CPU. tests/gpu has the same on a card.
 #include <fmt/core.h>
 
-#include "model/model_state.h"
+#include "model/api/access.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -26,7 +26,7 @@ class MemoryLimits : public InFolder {
                        flags);
   }
   static std::vector<float> weights(const std::string& file) {
-    return Model::load(file).impl().values.parameters;
+    return state_of(Model::load(file)).values.parameters;
   }
 };
 

@@ -1,7 +1,7 @@
 // The program under a real mpirun.
 #include <fmt/core.h>
 
-#include "model/model_state.h"
+#include "model/api/access.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -41,9 +41,9 @@ TEST_F(Mpi, RanksGiveTheResultsOfOneProcessOnce) {
     const Outcome outcome = convlet_run(training + "--epochs 2 -o m --json", mpirun(ranks));
     EXPECT_THAT(outcome.json().at("device_detail"), mentions(fmt::format("rank 0 of {}", ranks)));
     EXPECT_THAT(outcome.err, mentions("rank 1 of"));
-    EXPECT_THAT(Model::load("m").impl().values.parameters,
+    EXPECT_THAT(state_of(Model::load("m")).values.parameters,
                 testing::Pointwise(testing::FloatNear(1e-5F),
-                                   Model::load("alone").impl().values.parameters));
+                                   state_of(Model::load("alone")).values.parameters));
   }
   for (const auto& [command, part] : {std::pair{"predict m d --mc-samples 9", "\nd[10],"},
                                       {"evaluate m d --mc-samples 9 --report r.html", "accuracy"},

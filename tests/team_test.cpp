@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "convlet/convlet.h"
-#include "model/model_state.h"
+#include "model/api/access.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -101,7 +101,7 @@ TEST_F(Teams, TrainToTheWeightsOfOneProcess) {
     in_team(ranks, [&](Team& team) {
       Model model = fresh();
       const TrainResult result = train(model, *data, recipe(&team));
-      EXPECT_THAT(model.impl().values.parameters, near(alone.impl().values.parameters));
+      EXPECT_THAT(state_of(model).values.parameters, near(state_of(alone).values.parameters));
       EXPECT_NEAR(result.epochs[1].loss, expected.epochs[1].loss, 1e-5);
       EXPECT_EQ(result.epochs[1].accuracy, expected.epochs[1].accuracy);
       EXPECT_NEAR(result.epochs[1].validation->nll, expected.epochs[1].validation->nll, 1e-5);
@@ -130,7 +130,7 @@ TEST_F(Teams, WarnOfBatchNormAndAverageItsStatistics) {
     options.batch_size = 100;
     options.on_warning = [&](const std::string& line) { warning = line; };
     train(model, *data, options);
-    const std::vector<float>& means_first = model.impl().values.statistics;
+    const std::vector<float>& means_first = state_of(model).values.statistics;
     return std::vector(means_first.begin(), means_first.begin() + 5);
   };
   std::string none;
@@ -158,7 +158,7 @@ TEST_F(Teams, StopTogetherAndResumeToTheSameBytes) {
       options.device.split_batchnorm = true;
       options.on_warning = [](const std::string& line) { ADD_FAILURE() << line; };
       if (stops) train(model = fresh("batchnorm"), *data, options);
-      if (team.rank() == 1) ends[stops ? 1 : 0] = model.impl().values;
+      if (team.rank() == 1) ends[stops ? 1 : 0] = state_of(model).values;
     });
   EXPECT_EQ(ends[0].parameters, ends[1].parameters);
   EXPECT_EQ(ends[0].statistics, ends[1].statistics);

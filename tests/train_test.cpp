@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "convlet/convlet.h"
-#include "model/model_state.h"
+#include "model/api/access.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -21,7 +21,7 @@ class Training : public InFolder {
         "conv(24,3,padding=1) batchnorm relu conv(9,3) relu maxpool(2) flatten dropout(0.3) dense",
         data);
     train(model, data, options);
-    return model.impl().values.parameters;
+    return state_of(model).values.parameters;
   }
 };
 
@@ -82,10 +82,10 @@ TEST_F(Training, DivergenceLeavesTheLastGoodEpoch) {
       .learning_rate = 1,
       .weight_decay = 10,
       .schedule = Schedule::constant,
-      .on_epoch = [&](const EpochResult&) { last_good = model.impl().values.parameters; }};
+      .on_epoch = [&](const EpochResult&) { last_good = state_of(model).values.parameters; }};
   EXPECT_THAT(error_of([&] { train(model, data, options); }), mentions("diverged", "--lr"));
-  EXPECT_EQ(model.impl().values.parameters, last_good);
-  EXPECT_TRUE(model.impl().values.all_finite());
+  EXPECT_EQ(state_of(model).values.parameters, last_good);
+  EXPECT_TRUE(state_of(model).values.all_finite());
 }
 
 TEST_F(Training, TheHeldOutImagesCanBeFoundAgain) {

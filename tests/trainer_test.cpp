@@ -1,5 +1,5 @@
 #include "convlet/convlet.h"
-#include "model/model_state.h"
+#include "model/api/access.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -43,8 +43,9 @@ TEST_F(OwnLoop, GivesWhatTrainGivesAcrossBatchesOfOtherSizes) {
       if (step >= 6) loss += mean * size / 11;
     }
     EXPECT_NEAR(loss, result.epochs[2].loss, 1e-5);
-    EXPECT_THAT(trainer.model().impl().values.parameters,
-                testing::Pointwise(testing::FloatNear(1e-5F), expected.impl().values.parameters));
+    EXPECT_THAT(
+        state_of(trainer.model()).values.parameters,
+        testing::Pointwise(testing::FloatNear(1e-5F), state_of(expected).values.parameters));
   }
 }
 

@@ -8,7 +8,8 @@
 namespace convlet {
 
 struct CalibrateOptions {
-  double coverage = 0.9;  ///< the share of prediction sets that should hold the right class
+  double coverage = 0.9;         ///< the share of prediction sets that should hold the right class
+  bool confusion_matrix = true;  ///< as in EvaluateOptions
 };
 
 /// What a model keeps of being calibrated.

@@ -20,6 +20,7 @@
 #include "convlet/explain.h"
 #include "convlet/model.h"
 #include "convlet/predict.h"
+#include "convlet/predictor.h"
 #include "convlet/team.h"
 #include "convlet/tensor.h"
 #include "convlet/train.h"

@@ -27,6 +27,13 @@ struct ReliabilityBin {
   double accuracy = 0;
 };
 
+/// A cell of the confusion matrix that is not 0.
+struct ConfusionCell {
+  int label = 0;
+  int predicted = 0;
+  std::size_t images = 0;
+};
+
 struct SetMetrics {
   double coverage = 0;  ///< the share of the prediction sets that hold the label
   double mean_size = 0;
@@ -46,14 +53,18 @@ struct Assessment : Metrics {
   std::vector<ClassMetrics> classes;
   std::vector<std::vector<std::size_t>> confusion;  ///< [label][predicted class]
   std::vector<ReliabilityBin> reliability;
-  std::optional<SetMetrics> sets;     ///< if calibrated
-  std::map<Measure, Separation> ood;  ///< if there were unfamiliar images
+  std::optional<SetMetrics> sets;              ///< if calibrated
+  std::map<Measure, Separation> ood;           ///< if there were unfamiliar images
+  std::vector<ConfusionCell> confusion_cells;  ///< by label, and then by predicted class
 };
 
 struct EvaluateOptions {
   /// Images unlike the data, named as for Model::predict_files. They need no labels.
   std::vector<std::string> ood{};
   bool report = false;
+  /// Without it Assessment::confusion is left empty, which saves memory in the square of the
+  /// classes.
+  bool confusion_matrix = true;
 };
 
 struct Evaluation {
@@ -66,8 +77,9 @@ struct Evaluation {
   std::size_t ood_images = 0;
   /// Model::needs_mc_dropout, or else MC dropout was right more often than luck can explain.
   bool needs_mc_dropout = false;
-  Tensor samples{};      ///< as in PredictResult, and not of the unfamiliar images
-  std::string report{};  ///< if asked for, a page of HTML that needs no other file
+  Tensor samples{};        ///< as in PredictResult, and not of the unfamiliar images
+  std::string report{};    ///< if asked for, a page of HTML that needs no other file
+  bool has_splits = true;  ///< without any, all the images were taken, and `split` is train
 };
 
 /// For predictions from anywhere. Labels are indices into the probabilities.

@@ -15,31 +15,16 @@
 #include "convlet/dataset.h"
 #include "convlet/evaluate.h"
 #include "convlet/explain.h"
+#include "convlet/model_options.h"
 #include "convlet/predict.h"
 #include "convlet/tensor.h"
 
 namespace convlet {
 
-struct ModelOptions {
-  std::uint64_t seed = 0;  ///< for the starting weights
-  /// A safetensors file to take the weights from: Convlet's own, or PyTorch's state dict.
-  std::filesystem::path weights{};
-  std::function<void(const std::string&)> on_warning{};
-  /// Standardizes each channel by the training images' mean and standard deviation.
-  bool normalize = false;
-  /// Or by these, with pixels from 0 to 1: one number, or one for each of three channels.
-  std::vector<double> mean{};
-  std::vector<double> standard_deviation{};
-  /// Layers to put on the model's backbone, in place of those from its global_avgpool or flatten
-  /// on.
-  std::string head{};
-};
+struct ModelState;
 
-struct ExportOptions {
-  bool keep_dropout = false;  ///< so that each run of the file is a pass of MC dropout
-};
-
-/// A network with its weights, input shape and class names. It belongs to no device.
+/// A network with its weights, input shape and class names. It is a plain value, and belongs to no
+/// device.
 class Model {
  public:
   /// `model` is a built-in's name, text in the model language, or the path of a file of such text.
@@ -81,6 +66,7 @@ class Model {
   /// mean of many.
   bool needs_mc_dropout() const;
 
+  /// Each call opens the device and plans anew; for many calls, make a Predictor.
   /// The images must be as Dataset::images gives them: resized and inverted, but not normalized.
   PredictResult predict(const Tensor& images, const PredictOptions& options = {}) const;
   PredictResult predict(const Dataset& data, const PredictOptions& options = {}) const;
@@ -117,14 +103,11 @@ class Model {
   Model& operator=(Model other) noexcept;
   ~Model();
 
-  struct Impl;  ///< for Convlet's own use
-  Impl& impl() { return *impl_; }
-  const Impl& impl() const { return *impl_; }
-
  private:
-  explicit Model(Impl impl);
+  friend struct ModelAccess;
+  explicit Model(ModelState state);
 
-  std::unique_ptr<Impl> impl_;
+  std::unique_ptr<ModelState> state_;
 };
 
 }  // namespace convlet

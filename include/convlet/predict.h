@@ -37,6 +37,14 @@ struct PredictOptions {
   std::optional<bool> invert{};  ///< if unset, as for the training images
   bool skip_bad_files = false;
   std::function<void(const LoadProgress&)> on_progress{};
+
+  /// Asked between batches. If it says yes, the call throws ErrorKind::interrupted.
+  std::function<bool()> should_stop{};
+  /// Is told the paths on disk that inputs came from, some at a time.
+  std::function<void(const std::vector<std::string>&)> on_files_read{};
+  /// For predict_files, as in DatasetOptions.
+  std::string label_column{};
+  std::string image_column{};
 };
 
 /// What the model makes of one image. Entropies are in nats. A calibration's temperature changes
@@ -53,6 +61,9 @@ struct Prediction {
   /// If calibrated, the classes that cannot be ruled out, most probable first. It may be empty.
   std::vector<int> prediction_set;
 };
+
+/// Takes predictions one at a time, in the order of their images.
+using PredictionSink = std::function<void(Prediction&&)>;
 
 /// How the passes were made, and whether there were enough.
 struct Sampling {

@@ -79,15 +79,19 @@ struct TrainOptions {
   /// off.
   int early_stopping = 0;
 
-  /// If set, all that is needed to go on is written here after each epoch, and in between.
+  /// If set, all that is needed to go on is written here after each epoch, and in between. Past 100
+  /// epochs, one is left out where writing would take more than a twentieth of the time.
   std::filesystem::path checkpoint{};
   double checkpoint_seconds = 60;
   /// Goes on from the checkpoint, if there is one. The model, data and recipe must be as they were.
   bool resume = false;
-  /// Asked after each step. If it says yes, a checkpoint is written and train() returns.
+  /// Asked after each step, and between other batches. If it says yes, a checkpoint is written and
+  /// train() returns.
   std::function<bool()> should_stop{};
   /// While the features of a frozen base are computed, which comes before on_start.
   std::function<void(const LoadProgress&)> on_progress{};
+  /// When the model has its final weights, before they are tested: the time to save it.
+  std::function<void()> on_trained{};
 };
 
 struct TrainResult {
@@ -98,6 +102,7 @@ struct TrainResult {
   std::optional<Evaluation> mc_dropout{};
   int kept_epoch = 0;  ///< whose weights the model has: the last, or with early stopping the best
   bool interrupted = false;  ///< by should_stop
+  bool finished = false;     ///< training was, even if the test was then interrupted
 };
 
 /// The loss stopped being finite.

@@ -7,6 +7,7 @@
 #include "model/inference/pass_statistics.h"
 #include "model/inference/sampler.h"
 #include "model/inference/splits.h"
+#include "model/objectives/classification.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 
@@ -33,13 +34,13 @@ std::size_t conformal_rank(std::size_t images, double coverage) {
   return static_cast<std::size_t>(std::max(1.0, std::ceil((images + 1) * coverage - 1e-9)));
 }
 
-void warn_of_unfit_images(const Model& model, const Dataset& data, Split split,
+void warn_of_unfit_images(const ModelState& model, const Dataset::Impl& data, Split split,
                           const Selection& images, const PredictOptions& options) {
-  if (model.impl().trained_on.match_any(images))
+  if (model.trained_on.match_any(images))
     warn(options,
          fmt::format("{} was trained on images in {}, so it will be too sure and its prediction "
                      "sets too small; calibrate on images that it has never seen",
-                     model.impl().name, describe(data, split)));
+                     model.name, describe(data, split)));
   else if (split == Split::test && !options.split)
     warn(options, fmt::format("there are no validation images, so {} is used; measure the "
                               "calibrated model on other images",
@@ -91,23 +92,28 @@ void apply(const Calibration& calibration, Prediction& prediction) {
   std::ranges::stable_sort(prediction.prediction_set, std::greater{}, [&](int c) { return p[c]; });
 }
 
-CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& options,
-                                 const CalibrateOptions& wanted) {
+CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
+                          const PredictOptions& options, const CalibrateOptions& wanted) {
   if (!(wanted.coverage > 0 && wanted.coverage < 1))
-    fail("the coverage is a share above 0 and below 1, such as 0.9, not {}", wanted.coverage);
-  if (!options.ensemble.empty()) fail("a calibration belongs to one model; leave out the ensemble");
-  const Split split = options.split.value_or(split_to_calibrate_on(*this, data));
-  Selection images = select(*this, data, split);
+    fail_option("coverage", "the coverage is a share above 0 and below 1, such as 0.9, not {}",
+                wanted.coverage);
+  if (!options.ensemble.empty())
+    fail_option("ensemble", "a calibration belongs to one model; leave out the ensemble");
+  const Split split = options.split.value_or(split_to_calibrate_on(model, data));
+  Selection images = select(model, data, split);
   if (images.size() < 2)
     fail("{} has only one image; calibrate on some hundreds", describe(data, split));
-  warn_of_unfit_images(*this, data, split, images, options);
+  warn_of_unfit_images(model, data, split, images, options);
 
   // Files are often sorted by class, and the two halves must be alike.
   RandomStream(options.seed, RandomStream::Purpose::hold_out, 1).shuffle(images.indices);
-  const std::vector<int> labels = labels_for(*this, data, images);
+  const std::vector<int> labels = labels_for(model, data, images);
   PredictOptions raw = options;
   raw.use_calibration = raw.keep_samples = false;
-  PredictResult predicted = Sampler(*this, raw).predict(Feed::of(images));
+  Sampler sampler({&model}, raw);
+  sampler.runner().leave_room(
+      labels.size() * (3 * sizeof(Prediction) + sizeof(float) * model.architecture.outputs));
+  PredictResult predicted = sampler.predict(Feed::of(images));
 
   const std::size_t half = labels.size() / 2;
   CalibrateResult result{predicted.device, split, {}, half, labels.size() - half};
@@ -116,7 +122,7 @@ CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& opti
 
   const auto first = std::span(predicted.predictions).first(half);
   const auto first_labels = std::span(labels).first(half);
-  if (assess(first, first_labels).accuracy < 1)
+  if (assess(first, first_labels, false).accuracy < 1)
     calibration.temperature = fit_temperature(first, first_labels);
   else  // the best fit would be to be certain of everything
     warn(options, fmt::format("the temperature stays 1, since the model gets all {} images for it "
@@ -125,14 +131,14 @@ CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& opti
 
   const auto second = std::span(predicted.predictions).subspan(half);
   const auto second_labels = std::span(labels).subspan(half);
-  result.before = assess(second, second_labels);
+  result.before = assess(second, second_labels, wanted.confusion_matrix);
   for (Prediction& prediction : second) apply(calibration, prediction);
   calibration.threshold = fit_threshold(second, second_labels, wanted.coverage);
-  result.after = assess(second, second_labels);
+  result.after = assess(second, second_labels, wanted.confusion_matrix);
   if (result.after.nll > 1.1 * result.before.nll)
     warn(options, fmt::format("the temperature rests on {} images, and raises the loss on the "
-                              "others; calibrate on more images, or predict with --no-calibration",
-                              half));
+                              "others; calibrate on more images, or predict with {}",
+                              half, option("use_calibration", false)));
   if (conformal_rank(second.size(), wanted.coverage) > second.size())
     warn(options,
          fmt::format("{} images are too few for a coverage of {}, so every prediction set will "
@@ -140,9 +146,9 @@ CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& opti
                      labels.size(), wanted.coverage,
                      2 * std::ceil(wanted.coverage / (1 - wanted.coverage) - 1e-9)));
 
-  impl_->calibration = calibration;
-  impl_->calibrated_on = {};
-  impl_->calibrated_on.add(images);
+  model.calibration = calibration;
+  model.calibrated_on = {};
+  model.calibrated_on.add(images);
   return result;
 }
 

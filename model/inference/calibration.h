@@ -4,8 +4,12 @@
 #include <span>
 
 #include "convlet/calibrate.h"
+#include "model/model_state.h"
 
 namespace convlet {
+
+CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
+                          const PredictOptions& options, const CalibrateOptions& wanted);
 
 /// The one with the least NLL, from 0.01 to 100.
 double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels);

@@ -1,34 +1,61 @@
+#include "model/inference/evaluate.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "data/inputs.h"
 #include "model/inference/metrics.h"
 #include "model/inference/report/report.h"
-#include "model/inference/sampler.h"
 #include "model/inference/splits.h"
 
 namespace convlet {
 namespace {
 
-Assessment assess_all(const PredictResult& familiar, std::span<const int> labels,
-                      const PredictResult& unfamiliar) {
-  Assessment result = assess(familiar.predictions, labels);
-  if (familiar.sampling.calibrated) result.sets = set_metrics(familiar.predictions, labels);
-  if (unfamiliar.predictions.empty()) return result;
+/// One way of predicting, on the labelled images and on the unfamiliar ones.
+struct Round {
+  Round(Sampler& sampler, const Selection& images, std::span<const int> labels, const Images& ood,
+        bool single_pass)
+      : assessor(labels) {
+    const int mc_samples = single_pass ? 0 : sampler.options().mc_samples;
+    const PredictionSink assess = [&](Prediction&& one) { assessor.add(std::move(one)); };
+    result = single_pass ? sampler.run(Feed::of(images), 0, false, assess)
+                         : sampler.predict(Feed::of(images), assess);
+    unfamiliar.reserve(ood.count());
+    sampler.run(Feed::of(ood), mc_samples, false,
+                [&](Prediction&& one) { unfamiliar.push_back(without_lists(std::move(one))); });
+  }
 
-  std::vector measures{Measure::confidence, Measure::entropy};
-  if (familiar.sampling.passes > 1)
-    measures.insert(measures.end(), {Measure::standard_deviation, Measure::mutual_information,
-                                     Measure::variation_ratio});
-  for (const Measure measure : measures)
-    result.ood[measure] = separation(familiar.predictions, unfamiliar.predictions, measure);
-  return result;
+  Assessment assessment(const EvaluateOptions& extras) const {
+    Assessment found = assessor.finish(extras.confusion_matrix);
+    if (result.sampling.calibrated) found.sets = assessor.set_metrics();
+    if (unfamiliar.empty()) return found;
+    std::vector measures{Measure::confidence, Measure::entropy};
+    if (result.sampling.passes > 1)
+      measures.insert(measures.end(), {Measure::standard_deviation, Measure::mutual_information,
+                                       Measure::variation_ratio});
+    for (const Measure measure : measures)
+      found.ood[measure] = separation(assessor.predictions(), unfamiliar, measure);
+    return found;
+  }
+
+  Assessor assessor;
+  PredictResult result;
+  std::vector<Prediction> unfamiliar;
+};
+
+std::size_t bytes_to_keep(std::size_t images, std::size_t classes, int rounds,
+                          const EvaluateOptions& extras) {
+  constexpr std::size_t for_sorting = 32, for_each_class = 256, for_the_report = 4 << 20;
+  return images * (rounds * sizeof(Prediction) + for_sorting) + classes * for_each_class +
+         (extras.confusion_matrix ? 2 * classes * classes * sizeof(std::size_t) : 0) +
+         (extras.report ? for_the_report : 0);
 }
 
 }  // namespace
 
-Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
-                           const EvaluateOptions& extras) const {
+Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
+                    const PredictOptions& options, const EvaluateOptions& extras) {
+  const ModelState& model = *models[0];
   // All that is noted goes into the report too, whose reader may never see a terminal.
   std::vector<std::string> warnings;
   PredictOptions noting = options;
@@ -37,54 +64,57 @@ Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
     warn(options, warning);
   };
   const Split split = options.split.value_or(split_to_judge_on(data));
-  const Selection images = select(*this, data, options.split);
-  const std::vector<int> labels = labels_for(*this, data, images);
+  const Selection images = select(model, data, options.split);
+  const std::vector<int> labels = labels_for(model, data, images);
   const NamedImages ood =
-      extras.ood.empty() ? NamedImages{Images(shape()), {}}
-                         : read_inputs(extras.ood, input_options(*this, options), std::nullopt);
+      extras.ood.empty() ? NamedImages{Images(model.shape()), {}}
+                         : read_inputs(extras.ood, input_options(model, options), std::nullopt);
   if (const Background found = usual_background(images.from->images),
-      usual = impl_->preparation.background;
+      usual = model.preparation.background;
       found != usual && found != Background::mixed && usual != Background::mixed)
-    warn(noting, polarity_warning(*this, describe(data, split) + " is", options));
-  Sampler sampler(*this, noting);
+    warn(noting, polarity_warning(model, describe(data, split) + " is", options));
+  Sampler sampler(models, noting);
+  sampler.runner().leave_room(bytes_to_keep(labels.size() + ood.images.count(),
+                                            model.architecture.outputs,
+                                            options.mc_samples > 0 ? 2 : 1, extras));
 
-  PredictResult familiar = sampler.predict(Feed::of(images));
-  const PredictResult unfamiliar = sampler.run(Feed::of(ood.images), options.mc_samples);
-  Evaluation result{familiar.device, split, labels.size()};
-  result.metrics = result.single_pass = assess_all(familiar, labels, unfamiliar);
-  result.sampling = familiar.sampling;
-  result.ood_images = unfamiliar.predictions.size();
-  result.needs_mc_dropout = needs_mc_dropout();
-  result.samples = std::move(familiar.samples);
+  Round asked(sampler, images, labels, ood.images, false);
+  Evaluation result{asked.result.device, split, labels.size()};
+  result.metrics = asked.assessment(extras);
+  result.sampling = asked.result.sampling;
+  result.ood_images = asked.unfamiliar.size();
+  result.needs_mc_dropout = model.has_dropout_before_max_pool();
+  result.samples = std::move(asked.result.samples);
+  result.has_splits = has_splits(data) || options.split;
 
-  PredictResult single;
-  if (options.mc_samples > 0) {
-    single = sampler.run(Feed::of(images), 0);
-    result.single_pass = assess_all(single, labels, sampler.run(Feed::of(ood.images), 0));
-    if (clearly_more_accurate(familiar.predictions, single.predictions, labels))
-      result.needs_mc_dropout = true;
-  }
+  std::optional<Round> single;
+  if (options.mc_samples > 0) single.emplace(sampler, images, labels, ood.images, true);
+  result.single_pass = single ? single->assessment(extras) : result.metrics;
+  if (single &&
+      clearly_more_accurate(asked.assessor.predictions(), single->assessor.predictions(), labels))
+    result.needs_mc_dropout = true;
 
   const auto warn_if_seen = [&](const Fingerprints& seen, const char* how) {
     if (seen.match_any(images))
-      warn(noting, fmt::format("{} was {} on images in {}, so these figures flatter it",
-                               impl_->name, how, describe(data, split)));
+      warn(noting, fmt::format("{} was {} on images in {}, so these figures flatter it", model.name,
+                               how, describe(data, split)));
   };
-  if (options.split != Split::train) warn_if_seen(impl_->trained_on, "trained");
-  if (result.sampling.calibrated) warn_if_seen(impl_->calibrated_on, "calibrated");
+  if (options.split != Split::train) warn_if_seen(model.trained_on, "trained");
+  if (result.sampling.calibrated) warn_if_seen(model.calibrated_on, "calibrated");
 
   if (extras.report)
-    result.report = write_report({.model = *this,
-                                  .evaluation = result,
-                                  .data_name = describe(data, split),
-                                  .images = images,
-                                  .labels = labels,
-                                  .predictions = familiar.predictions,
-                                  .single_pass = single.predictions,
-                                  .ood_name = fmt::format("{}", fmt::join(extras.ood, ", ")),
-                                  .unfamiliar = unfamiliar.predictions,
-                                  .warnings = warnings},
-                                 sampler);
+    result.report = write_report(
+        {.model = model,
+         .evaluation = result,
+         .data_name = describe(data, split),
+         .images = images,
+         .labels = labels,
+         .predictions = asked.assessor.predictions(),
+         .single_pass = single ? single->assessor.predictions() : std::span<const Prediction>(),
+         .ood_name = fmt::format("{}", fmt::join(extras.ood, ", ")),
+         .unfamiliar = asked.unfamiliar,
+         .warnings = warnings},
+        sampler);
   return result;
 }
 

@@ -16,27 +16,32 @@ void gather(Team& team, int whole, int classes, PredictResult& result) {
   all.insert(all.begin(), mine.first, Prediction{});
   all.resize(whole);
 
-  const int rows = static_cast<int>((1 << 17) / width) + 1;  // about a megabyte at a time
-  for (int first = 0; first < whole; first += rows) {
-    const std::span block = std::span(all).subspan(first, std::min(rows, whole - first));
-    std::vector<double> table(width * block.size());
-    auto cell = table.begin();
-    for (Prediction& prediction : block) {
-      prediction.probabilities.resize(classes);
-      *cell++ = prediction.class_index;
-      for (const auto figure : figures) *cell++ = prediction.*figure;
-      cell = std::ranges::copy(prediction.probabilities, cell).out;
-    }
-    team.sum(table);
-    cell = table.begin();
-    for (Prediction& prediction : block) {
-      prediction.class_index = static_cast<int>(*cell++);
-      for (const auto figure : figures) prediction.*figure = *cell++;
-      prediction.probabilities.assign(cell, cell + classes);
-      cell += classes;
-    }
+  std::vector<double> table(width * whole);
+  auto cell = table.begin();
+  for (Prediction& prediction : all) {
+    prediction.probabilities.resize(classes);
+    *cell++ = prediction.class_index;
+    for (const auto figure : figures) *cell++ = prediction.*figure;
+    cell = std::ranges::copy(prediction.probabilities, cell).out;
   }
-  team.sum(result.samples.values());
+  team.sum(table);
+  cell = table.begin();
+  for (Prediction& prediction : all) {
+    prediction.class_index = static_cast<int>(*cell++);
+    for (const auto figure : figures) prediction.*figure = *cell++;
+    prediction.probabilities.assign(cell, cell + classes);
+    cell += classes;
+  }
+  if (result.samples.shape().size() < 3) return;
+
+  const std::int64_t passes = result.samples.shape()[0];
+  Tensor samples({passes, whole, classes}, std::vector<float>(passes * whole * classes));
+  const std::size_t size = static_cast<std::size_t>(mine.count) * classes;
+  for (std::int64_t pass = 0; pass < passes; ++pass)
+    std::ranges::copy(result.samples.values().subspan(pass * size, size),
+                      samples.values().begin() + (pass * whole + mine.first) * classes);
+  team.sum(samples.values());
+  result.samples = std::move(samples);
 }
 
 }  // namespace convlet

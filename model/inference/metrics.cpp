@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numeric>
+#include <map>
 
+#include "model/objectives/classification.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -55,13 +55,18 @@ std::vector<ReliabilityBin> reliability(std::span<const Prediction> predictions,
   return bins;
 }
 
-ClassMetrics class_metrics(const std::vector<std::vector<std::size_t>>& confusion, std::size_t c) {
-  const std::size_t labelled = std::reduce(confusion[c].begin(), confusion[c].end());
-  std::size_t predicted = 0;
-  for (const auto& row : confusion) predicted += row[c];
-  const double right = confusion[c][c];
-  return {labelled, share(right, predicted), share(right, labelled),
-          share(2 * right, labelled + predicted)};
+std::vector<ClassMetrics> class_metrics(std::span<const ConfusionCell> cells, std::size_t classes) {
+  std::vector<std::size_t> labelled(classes), predicted(classes), right(classes);
+  for (const ConfusionCell& cell : cells) {
+    labelled[cell.label] += cell.images;
+    predicted[cell.predicted] += cell.images;
+    if (cell.label == cell.predicted) right[cell.label] = cell.images;
+  }
+  std::vector<ClassMetrics> metrics(classes);
+  for (std::size_t c = 0; c < classes; ++c)
+    metrics[c] = {labelled[c], share(right[c], predicted[c]), share(right[c], labelled[c]),
+                  share(2 * right[c], labelled[c] + predicted[c])};
+  return metrics;
 }
 
 std::vector<double> sorted_doubts(std::span<const Prediction> predictions, Measure measure) {
@@ -72,10 +77,6 @@ std::vector<double> sorted_doubts(std::span<const Prediction> predictions, Measu
 }
 
 }  // namespace
-
-double log_probability(float probability) {
-  return std::log(double{std::max(probability, std::numeric_limits<float>::min())});
-}
 
 std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
                                      std::span<const int> labels) {
@@ -98,16 +99,6 @@ std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
   return risks;
 }
 
-SetMetrics set_metrics(std::span<const Prediction> predictions, std::span<const int> labels) {
-  double covered = 0;
-  double size = 0;
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    covered += std::ranges::count(predictions[i].prediction_set, labels[i]);
-    size += predictions[i].prediction_set.size();
-  }
-  return {share(covered, labels.size()), share(size, labels.size())};
-}
-
 bool clearly_more_accurate(std::span<const Prediction> these, std::span<const Prediction> those,
                            std::span<const int> labels) {
   int gained = 0;
@@ -119,28 +110,70 @@ bool clearly_more_accurate(std::span<const Prediction> these, std::span<const Pr
   return gained - lost > 3 * std::sqrt(gained + lost);
 }
 
-Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels) {
-  check_labels(predictions, labels);
-  const std::size_t images = labels.size();
-  const std::size_t classes = predictions[0].probabilities.size();
-  Assessment result;
-  result.confusion.assign(classes, std::vector<std::size_t>(classes));
-  for (std::size_t i = 0; i < images; ++i) {
-    const Prediction& prediction = predictions[i];
-    result.accuracy += prediction.class_index == labels[i] ? 1 : 0;
-    result.nll -= log_probability(prediction.probabilities[labels[i]]);
-    result.brier += brier_score(prediction.probabilities, labels[i]);
-    ++result.confusion[labels[i]][prediction.class_index];
-  }
-  for (double* sum : {&result.accuracy, &result.nll, &result.brier}) *sum /= images;
+Prediction without_lists(Prediction&& prediction) {
+  prediction.probabilities = std::vector<float>();
+  prediction.prediction_set = std::vector<int>();
+  return std::move(prediction);
+}
 
-  result.reliability = reliability(predictions, labels);
+Assessor::Assessor(std::span<const int> labels) : labels_(labels) {
+  predictions_.reserve(labels.size());
+}
+
+void Assessor::add(Prediction&& prediction) {
+  const int label = labels_[predictions_.size()];
+  classes_ = prediction.probabilities.size();
+  nll_ -= log_probability(prediction.probabilities[label]);
+  brier_ += brier_score(prediction.probabilities, label);
+  sets_.coverage += std::ranges::count(prediction.prediction_set, label);
+  sets_.mean_size += prediction.prediction_set.size();
+  predictions_.push_back(without_lists(std::move(prediction)));
+}
+
+SetMetrics Assessor::set_metrics() const {
+  return {share(sets_.coverage, labels_.size()), share(sets_.mean_size, labels_.size())};
+}
+
+Assessment Assessor::finish(bool confusion_matrix) const {
+  const std::size_t images = labels_.size();
+  std::map<std::pair<int, int>, std::size_t> counts;
+  for (std::size_t i = 0; i < images; ++i) ++counts[{labels_[i], predictions_[i].class_index}];
+
+  Assessment result;
+  if (confusion_matrix) result.confusion.assign(classes_, std::vector<std::size_t>(classes_));
+  for (const auto& [cell, count] : counts) {
+    result.confusion_cells.push_back({cell.first, cell.second, count});
+    if (confusion_matrix) result.confusion[cell.first][cell.second] = count;
+    if (cell.first == cell.second) result.accuracy += count;
+  }
+  result.accuracy /= images;
+  result.nll = nll_ / images;
+  result.brier = brier_ / images;
+  result.classes = class_metrics(result.confusion_cells, classes_);
+  result.reliability = reliability(predictions_, labels_);
   for (const ReliabilityBin& bin : result.reliability)
     result.ece += share(bin.images, images) * std::abs(bin.accuracy - bin.confidence);
-  for (const double risk : risk_by_coverage(predictions, labels)) result.aurc += risk / images;
-  for (std::size_t c = 0; c < classes; ++c)
-    result.classes.push_back(class_metrics(result.confusion, c));
+  for (const double risk : risk_by_coverage(predictions_, labels_)) result.aurc += risk / images;
   return result;
+}
+
+std::size_t confused(const Assessment& assessment, int label, int predicted) {
+  const auto found = std::ranges::equal_range(
+      assessment.confusion_cells, std::pair(label, predicted), {},
+      [](const ConfusionCell& cell) { return std::pair(cell.label, cell.predicted); });
+  return found.empty() ? 0 : found.front().images;
+}
+
+Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,
+                  bool confusion_matrix) {
+  check_labels(predictions, labels);
+  Assessor assessor(labels);
+  for (Prediction prediction : predictions) assessor.add(std::move(prediction));
+  return assessor.finish(confusion_matrix);
+}
+
+Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels) {
+  return assess(predictions, labels, true);
 }
 
 Separation separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,

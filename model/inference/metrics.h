@@ -7,14 +7,38 @@
 
 namespace convlet {
 
-/// A probability that underflowed must not make a mean infinite.
-double log_probability(float probability);
+/// Without its probabilities and prediction set, so that its size does not grow with the classes.
+Prediction without_lists(Prediction&& prediction);
+
+/// Makes an Assessment of predictions that come one at a time, in the order of the labels.
+class Assessor {
+ public:
+  explicit Assessor(std::span<const int> labels);
+
+  void add(Prediction&& prediction);
+  Assessment finish(bool confusion_matrix) const;
+  SetMetrics set_metrics() const;
+  /// Without their lists.
+  std::span<const Prediction> predictions() const { return predictions_; }
+
+ private:
+  std::span<const int> labels_;
+  std::vector<Prediction> predictions_;
+  std::size_t classes_ = 0;
+  double nll_ = 0;
+  double brier_ = 0;
+  SetMetrics sets_;
+};
+
+Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,
+                  bool confusion_matrix);
+
+/// The images with this label that were taken for that class.
+std::size_t confused(const Assessment& assessment, int label, int predicted);
 
 /// Element k is the share of errors among the k + 1 most confident predictions.
 std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
                                      std::span<const int> labels);
-
-SetMetrics set_metrics(std::span<const Prediction> predictions, std::span<const int> labels);
 
 /// Whether `these` are right more often than `those` by three standard errors (McNemar's test).
 bool clearly_more_accurate(std::span<const Prediction> these, std::span<const Prediction> those,

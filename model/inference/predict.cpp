@@ -1,9 +1,10 @@
+#include "model/inference/predict.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "data/inputs.h"
-#include "model/inference/sampler.h"
 #include "model/inference/splits.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -11,74 +12,90 @@
 namespace convlet {
 namespace {
 
-void warn_of_opposite_background(const Model& model, const NamedImages& inputs,
-                                 const PredictOptions& options) {
-  const Background usual = model.impl().preparation.background;
-  int count = 0;
-  int first = 0;
-  for (int i = inputs.images.count() - 1; i >= 0 && usual != Background::mixed; --i)
-    if (has_opposite_background(inputs.images[i], model.shape(), usual)) ++count, first = i;
-  // A large set has a few odd images in any case.
-  if (count > inputs.images.count() / 20)
-    warn(options, polarity_warning(model,
-                                   count == 1 ? inputs.names[first] + " is"
-                                              : fmt::format("{} images, such as {}, are", count,
-                                                            inputs.names[first]),
-                                   options));
-}
+/// Counts the images whose paper is the opposite of the training images'.
+class BackgroundCheck {
+ public:
+  explicit BackgroundCheck(const ModelState& model) : model_(model) {}
 
-Images with_black_paper(const Images& images, const PredictOptions& options) {
-  Images result(images.shape(), options.device.image_memory().value_or(obtainable_memory() / 8));
+  void add(const NamedImages& block) {
+    const Background usual = model_.preparation.background;
+    seen_ += block.names.size();
+    for (int i = 0; i < block.images.count() && usual != Background::mixed; ++i)
+      if (has_opposite_background(block.images[i], model_.shape(), usual, block.images.dtype()) &&
+          opposite_++ == 0)
+        first_ = block.names[i];
+  }
+
+  void warn_if_many(const PredictOptions& options) const {
+    // A large set has a few odd images in any case.
+    if (opposite_ > seen_ / 20)
+      warn(options, polarity_warning(model_,
+                                     opposite_ == 1 ? first_ + " is"
+                                                    : fmt::format("{} images, such as {}, are",
+                                                                  opposite_, first_),
+                                     options));
+  }
+
+ private:
+  const ModelState& model_;
+  std::size_t seen_ = 0;
+  std::size_t opposite_ = 0;
+  std::string first_;
+};
+
+Images with_black_paper(const Images& images) {
+  Images result(images.shape(), SIZE_MAX, images.dtype());
   for (int i = 0; i < images.count(); ++i) {
     Pixels image = images[i];
-    blacken_paper(image, images.shape());
+    blacken_paper(image, images.shape(), images.dtype());
     result.append(image);
   }
   return result;
 }
 
+/// Without a sink, the predictions stay in memory.
+void leave_room_for(std::size_t predictions, Sampler& sampler, const PredictionSink& sink) {
+  constexpr std::size_t negligible = 1 << 20;
+  const std::size_t bytes = predictions * (sizeof(Prediction) + 16 +
+                                           sizeof(float) * sampler.model().architecture.outputs);
+  if (!sink && bytes > negligible) sampler.runner().leave_room(bytes);
+}
+
 }  // namespace
 
-PredictResult Model::predict(const Tensor& images, const PredictOptions& options) const {
-  impl_->check_images(images);
-  return Sampler(*this, options).predict(Feed::of(view_of(images)));
+PredictResult predict(Sampler& sampler, const ImageView& images, const PredictionSink& sink) {
+  sampler.model().check_images(images);
+  leave_room_for(images.count, sampler, sink);
+  return sampler.predict(Feed::of(images), sink);
 }
 
-PredictResult Model::predict(const Dataset& data, const PredictOptions& options) const {
-  const Selection images = select(*this, data, options.split);
-  return Sampler(*this, options).predict(Feed::of(images));
+PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const PredictionSink& sink) {
+  const Selection images = select(sampler.model(), data, sampler.options().split);
+  leave_room_for(images.size(), sampler, sink);
+  return sampler.predict(Feed::of(images), sink);
 }
 
-PredictResult Model::predict_files(const std::vector<std::string>& inputs,
-                                   const PredictOptions& options) const {
-  Sampler sampler(*this, options);
-  DatasetOptions reading = input_options(*this, options);
+PredictResult predict_files(Sampler& sampler, const std::vector<std::string>& inputs,
+                            const PredictionSink& sink) {
+  const ModelState& model = sampler.model();
+  const PredictOptions& options = sampler.options();
+  DatasetOptions reading = input_options(model, options);
   reading.invert = options.invert.value_or(reading.invert);
-  NamedImages named = read_inputs(inputs, reading, options.split);
-  warn_of_opposite_background(*this, named, options);
-  if (reading.invert && !impl_->preparation.invert &&
-      impl_->preparation.background == Background::dark)
-    named.images = with_black_paper(named.images, options);
-  PredictResult result = sampler.predict(Feed::of(named.images));
-  for (std::size_t i = 0; i < named.names.size(); ++i)
-    result.predictions[i].input = std::move(named.names[i]);
-  return result;
-}
-
-// The mean of a maximum is above the maximum of the means, so no scale makes up for such a dropout.
-bool Model::needs_mc_dropout() const {
-  const Graph graph = build_network(impl_->architecture, Mode::sample, 1, DType::u8).graph;
-  std::vector<bool> thinned(graph.value_count());
-  for (const Node& node : graph.nodes) {
-    const auto* dropout = std::get_if<op::Dropout>(&node.op);
-    const bool takes_thinned =
-        std::ranges::any_of(node.inputs, [&](const Value& input) { return thinned[input.id]; });
-    if (takes_thinned && std::holds_alternative<op::MaxPool>(node.op)) return true;
-    // A convolution averages the holes away, and a whole channel is pooled alike either way.
-    thinned[node.outputs[0].id] = (dropout != nullptr && !dropout->whole_channels) ||
-                                  (takes_thinned && !std::holds_alternative<op::Conv>(node.op));
-  }
-  return false;
+  reading.label_column = options.label_column;
+  reading.image_column = options.image_column;
+  const bool blackens = reading.invert && !model.preparation.invert &&
+                        model.preparation.background == Background::dark;
+  BackgroundCheck backgrounds(model);
+  Sampler::Job job = sampler.start(sink);
+  // Decoding goes on while the plan is in memory.
+  sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
+  for_each_input_block(inputs, reading, options.split, [&](NamedImages& block) {
+    backgrounds.add(block);
+    if (blackens) block.images = with_black_paper(block.images);
+    job.add(Feed::of(block.images), block.names);
+  });
+  backgrounds.warn_if_many(options);
+  return sampler.finish(job);
 }
 
 double doubt(const Prediction& prediction, Measure measure) {

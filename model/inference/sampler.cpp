@@ -4,6 +4,7 @@
 #include <climits>
 #include <cmath>
 #include <deque>
+#include <numeric>
 
 #include "model/inference/calibration.h"
 #include "model/inference/gather.h"
@@ -16,75 +17,57 @@
 namespace convlet {
 namespace {
 
-/// An ensemble's members take turns on this many images, whose sums wait for the last of them.
-constexpr int images_in_a_turn = 4096;
 constexpr double tolerable_standard_error = 0.05;
 
-std::vector<const Model*> checked_members(const Model& model, const PredictOptions& options) {
-  std::vector members{&model};
-  for (const Model& member : options.ensemble) {
-    members.push_back(&member);
-    if (member.shape() != model.shape())
+Ensemble checked(Ensemble members, const PredictOptions& options) {
+  const ModelState& model = *members[0];
+  for (const ModelState* member : members) {
+    if (member->shape() != model.shape())
       fail("{} takes images of {}, but {} takes {}; train an ensemble's models on the same data",
-           member.impl().name, member.shape().to_string(), model.impl().name,
-           model.shape().to_string());
-    const auto reads = [](const Model& one) {
-      return std::pair(one.data_options().resize, one.data_options().invert);
-    };
-    if (reads(member) != reads(model))
+           member->name, member->shape().to_string(), model.name, model.shape().to_string());
+    if (!member->preparation.reads_like(model.preparation))
       fail(
-          "{} reads images in another way than {}; train an ensemble's models with the same "
-          "--resize and --invert",
-          member.impl().name, model.impl().name);
-    if (member.classes() != model.classes())
+          "{} reads images in another way than {}; train an ensemble's models with the same {} and "
+          "{}",
+          member->name, model.name, option("resize"), option("invert"));
+    if (member->classes.names != model.classes.names)
       fail(
           "{} has other classes than {}, or has them in another order; train an ensemble's models "
-          "with the same --class-names",
-          member.impl().name, model.impl().name);
+          "with the same {}",
+          member->name, model.name, option("class_names"));
   }
   if (const int most = INT_MAX / static_cast<int>(members.size());
       options.mc_samples < 0 || options.mc_samples > most)
-    fail("the number of MC samples must be from 0 to {}, not {}", most, options.mc_samples);
+    fail_option("mc_samples", "the number of MC samples must be from 0 to {}, not {}", most,
+                options.mc_samples);
   if (options.mc_samples > 0)
-    for (const Model* member : members) member->impl().require_dropout();
+    for (const ModelState* member : members) member->require_dropout();
   return members;
 }
 
-std::optional<Calibration> calibration_to_use(const Model& model, const PredictOptions& options) {
-  const std::optional<Calibration>& calibration = model.calibration();
-  if (!calibration || !options.use_calibration) return std::nullopt;
-  if (!options.ensemble.empty()) {
+std::optional<Calibration> calibration_to_use(const Ensemble& members,
+                                              const PredictOptions& options) {
+  const ModelState& model = *members[0];
+  if (!model.calibration || !options.use_calibration) return std::nullopt;
+  if (members.size() > 1) {
     warn(options, fmt::format("the calibration of {} does not hold for an ensemble and is not used",
-                              model.impl().name));
+                              model.name));
     return std::nullopt;
   }
-  if (calibration->mc_samples != options.mc_samples)
-    warn(options,
-         fmt::format(
-             "{} was calibrated with --mc-samples {}, and this run has {}, so its confidence and "
-             "prediction sets may be off; use that number, or calibrate again",
-             model.impl().name, calibration->mc_samples, options.mc_samples));
-  return calibration;
-}
-
-Tensor room_for_samples(std::int64_t passes, std::int64_t images, std::int64_t classes) {
-  // Saving them takes as much again.
-  if (const double bytes = 1.0 * sizeof(float) * passes * images * classes;
-      bytes > usable_memory() / 3.0)
-    fail(
-        "the samples of {} passes over {} images are too many to keep in {} of memory; use fewer "
-        "of either, or leave out --save-samples",
-        passes, images, format_bytes(usable_memory()));
-  return {{passes, images, classes}, std::vector<float>(passes * images * classes)};
+  if (model.calibration->mc_samples != options.mc_samples)
+    warn(options, fmt::format("{} was calibrated with {}, and this run has {}, so its confidence "
+                              "and prediction sets may be off; use that number, or calibrate again",
+                              model.name, option("mc_samples", model.calibration->mc_samples),
+                              options.mc_samples));
+  return model.calibration;
 }
 
 /// Most images are easy and would hide the noise in the rest, so only the noisiest count.
-double standard_error(std::span<const Prediction> predictions, int passes) {
-  const std::vector<std::size_t> noisiest =
-      most_uncertain(predictions, Measure::standard_deviation, (predictions.size() + 19) / 20);
-  double sum = 0;
-  for (const std::size_t image : noisiest) sum += predictions[image].standard_deviation;
-  return sum / noisiest.size() / std::sqrt(passes - 1);
+double standard_error(std::vector<float>& deviations, int passes) {
+  const auto noisiest = (std::ssize(deviations) + 19) / 20;
+  std::ranges::partial_sort(deviations, deviations.begin() + noisiest, std::greater{});
+  return std::accumulate(deviations.begin(), deviations.begin() + noisiest, 0.0) / noisiest /
+         std::sqrt(passes - 1);
 }
 
 }  // namespace
@@ -93,106 +76,180 @@ void warn(const PredictOptions& options, const std::string& message) {
   if (options.on_warning) options.on_warning(message);
 }
 
-Sampler::Sampler(const Model& model, const PredictOptions& options)
-    : options_(options),
-      members_(checked_members(model, options)),
-      calibration_(calibration_to_use(model, options)),
-      device_(open_device(options.device)) {
-  for (const Model* member : members_)
-    require_same(options.device.team, as_text(member->impl().values.parameters), "the model");
+Sampler::Sampler(Ensemble members, PredictOptions options)
+    : options_(std::move(options)),
+      members_(checked(std::move(members), options_)),
+      calibration_(calibration_to_use(members_, options_)),
+      runner_(options_.device, options_.batch_size) {
+  for (const ModelState* member : members_) {
+    require_same(options_.device.team, as_text(member->values.parameters), "the model");
+    if (options_.mc_samples == 0 && member->has_dropout_before_max_pool())
+      warn(options_,
+           fmt::format(
+               "{} has dropout before max pooling, so it needs MC dropout to be accurate; add {}",
+               member->name, option("mc_samples", 50)));
+  }
+  if (options_.mc_samples == 1)
+    warn(options_, fmt::format("one pass of MC dropout is too few to show any spread; use {}",
+                               option("mc_samples", 50)));
 }
 
 bool Sampler::has_dropout() const {
   return std::ranges::all_of(
-      members_, [](const Model* member) { return member->impl().outline.dropout_layers > 0; });
+      members_, [](const ModelState* member) { return member->outline.dropout_layers > 0; });
 }
 
-PredictResult Sampler::predict(const Feed& feed) {
-  const int mc_samples = options_.mc_samples;
-  PredictResult result = run(feed, mc_samples, options_.keep_samples);
+Sampling Sampler::sampling(int mc_samples) const {
+  return {mc_samples, std::max(mc_samples, 1) * static_cast<int>(members_.size()),
+          calibration_.has_value()};
+}
 
-  for (const Model* member : members_)
-    if (mc_samples == 0 && member->needs_mc_dropout())
-      warn(options_, fmt::format("{} has dropout before max pooling, so it needs MC dropout to be "
-                                 "accurate; add --mc-samples 50",
-                                 member->impl().name));
-  if (mc_samples == 1)
-    warn(options_, "one pass of MC dropout is too few to show any spread; use --mc-samples 50");
+Sampler::Job Sampler::start(PredictionSink sink) {
+  return {*this, options_.mc_samples, options_.keep_samples, std::move(sink)};
+}
+
+PredictResult Sampler::finish(Job& job) const {
+  PredictResult result = job.finish();
   if (const double error = result.sampling.standard_error.value_or(0);
       error > tolerable_standard_error) {
-    const double enough = mc_samples * std::pow(error / tolerable_standard_error, 2);
-    warn(options_,
-         fmt::format("T = {} is too small: where the passes differ most, the confidence has a "
-                     "Monte Carlo standard error of {:.3f}; use --mc-samples {:.0f} or more",
-                     mc_samples, error, 10 * std::ceil(enough / 10)));
+    const double enough = options_.mc_samples * std::pow(error / tolerable_standard_error, 2);
+    warn(options_, fmt::format("T = {} is too small: where the passes differ most, the confidence "
+                               "has a Monte Carlo standard error of {:.3f}; use {} or more",
+                               options_.mc_samples, error,
+                               option("mc_samples", 10 * std::llround(std::ceil(enough / 10)))));
   }
   return result;
 }
 
-PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples) {
-  const int passes = std::max(mc_samples, 1) * static_cast<int>(members_.size());
-  PredictResult result{device_.info, {}, {mc_samples, passes, calibration_.has_value()}};
-  if (keep_samples)
-    result.samples = room_for_samples(passes, feed.count, std::ssize(members_[0]->classes()));
-  result.predictions.reserve(feed.count);
-
-  Team* team = options_.device.team;
-  require_same(
-      team,
-      fmt::format("{} {} {} {} {}", feed.count, feed.checksum, passes, options_.seed, keep_samples),
-      "the images or the passes");
-  const Share share(team, feed.count);
-  const int turn = members_.size() > 1 ? images_in_a_turn : share.count;
-  for (int done = 0; done < share.count; done += turn)
-    run_part(feed, share.first + done, std::min(turn, share.count - done), result);
-  if (team != nullptr) gather(*team, feed.count, std::ssize(members_[0]->classes()), result);
-
-  result.device = device_.info;  // which may have stepped down
-
-  if (calibration_)
-    for (Prediction& prediction : result.predictions) apply(*calibration_, prediction);
-  if (mc_samples > 1 && feed.count > 0)
-    result.sampling.standard_error = standard_error(result.predictions, passes);
-  return result;
+PredictResult Sampler::predict(const Feed& feed, PredictionSink sink) {
+  Job job = start(std::move(sink));
+  job.add(feed);
+  return finish(job);
 }
 
-void Sampler::run_part(const Feed& feed, int first, int count, PredictResult& result) {
-  Feed part = feed;
-  part.count = count;
-  part.write = [&](Memory& memory, int start, int size) {
-    feed.write(memory, first + start, size);
-  };
-  PredictOptions options = options_;
-  options.mc_samples = result.sampling.mc_samples;
-  const std::size_t classes = members_[0]->classes().size();
+PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples,
+                           PredictionSink sink) {
+  Job job(*this, mc_samples, keep_samples, std::move(sink));
+  job.add(feed);
+  return job.finish();
+}
+
+Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink)
+    : sampler_(sampler),
+      keeps_samples_(keep_samples),
+      sink_(std::move(sink)),
+      result_{{}, {}, sampler.sampling(mc_samples)} {}
+
+void Sampler::Job::add(const Feed& feed, std::span<std::string> names) {
+  const PredictOptions& options = sampler_.options_;
+  Team* team = options.device.team;
+  const int classes = sampler_.model().architecture.outputs;
+  if (team != nullptr)
+    require_same(team,
+                 fmt::format("{} {} {} {} {}", feed.count, feed.checksum, result_.sampling.passes,
+                             options.seed, keeps_samples_),
+                 "the images or the passes");
+  if (keeps_samples_) check_room_for_samples(count_ + feed.count);
+
+  // A block's predictions wait for its last member and rank, and take about a megabyte.
+  const int batch = usable_batch_size(options.batch_size, feed.count);
+  const int block = batch * std::max(1, (1 << 20) / (32 * classes + 160) / batch);
+  for (int first = 0; first < feed.count;) {
+    const int size = static_cast<int>(
+        std::min<std::int64_t>(std::int64_t{block} * ranks_in(team), feed.count - first));
+    const Share share(team, size);
+    PredictResult done =
+        run_block(feed.part(first + share.first, share.count), count_ + share.first);
+    if (team != nullptr) {
+      gather(*team, size, classes, done);
+      stop_if_asked(std::function(
+          [&] { return any_rank(team, options.should_stop && options.should_stop()); }));
+    }
+    if (keeps_samples_) samples_.push_back(std::move(done.samples));
+    for (Prediction& prediction : done.predictions) {
+      if (sampler_.calibration_) apply(*sampler_.calibration_, prediction);
+      if (result_.sampling.mc_samples > 1)
+        deviations_.push_back(static_cast<float>(prediction.standard_deviation));
+      if (!names.empty()) prediction.input = std::move(names[first]);
+      ++first, ++count_;
+      if (sink_)
+        sink_(std::move(prediction));
+      else
+        result_.predictions.push_back(std::move(prediction));
+    }
+  }
+}
+
+void Sampler::Job::check_room_for_samples(std::size_t images) const {
+  const int passes = result_.sampling.passes;
+  const std::size_t memory =
+      std::min(usable_memory(), sampler_.options_.device.memory_limit.value_or(SIZE_MAX));
+  // Putting the blocks together takes as much again.
+  if (1.0 * sizeof(float) * passes * images * sampler_.model().architecture.outputs > memory / 4.0)
+    fail(ErrorKind::memory,
+         "the samples of {} passes over {} images are too many to keep in {} of memory; use fewer "
+         "of either, or leave out {}",
+         passes, images, format_bytes(memory), option("keep_samples", true));
+}
+
+PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image) {
+  const PredictOptions& options = sampler_.options_;
+  const std::int64_t classes = sampler_.model().architecture.outputs;
+  const int mc_samples = result_.sampling.mc_samples;
+  const int passes = result_.sampling.passes;
+  PredictResult result;
+  if (keeps_samples_)
+    result.samples = {{passes, block.count, classes},
+                      std::vector<float>(classes * passes * block.count)};
 
   std::vector<Prediction>& done = result.predictions;
-  std::deque<PassStatistics> waiting;  // the images from `next` on
-  std::size_t next = first;
+  std::deque<PassStatistics> waiting;  // the images after those that are done
   const auto add = [&](std::size_t image, std::span<const float> probabilities) {
-    if (image - next == waiting.size()) waiting.emplace_back(classes);
-    PassStatistics& statistics = waiting[image - next];
-    if (const std::span samples = result.samples.values(); !samples.empty())
+    if (image - done.size() == waiting.size()) waiting.emplace_back(classes);
+    PassStatistics& statistics = waiting[image - done.size()];
+    if (keeps_samples_)
       std::ranges::copy(
           probabilities,
-          &samples[(static_cast<std::size_t>(statistics.passes()) * feed.count + image) * classes]);
+          &result.samples
+               .values()[(std::int64_t{statistics.passes()} * block.count + image) * classes]);
     statistics.add(probabilities);
-    if (statistics.passes() < result.sampling.passes) return;
+    if (statistics.passes() < passes) return;
     done.push_back(statistics.summary());
     waiting.pop_front();
-    ++next;
     if (!std::isfinite(done.back().confidence))
       fail(
           "the model's output for image {} is not finite; its weights, or the pixels, are too "
           "large",
-          image);
+          first_image + image);
   };
-  for (const Model* member : members_)
-    run_passes(member->impl(), part, options, device_,
-               [&](int image, int /*pass*/, std::span<const float> rows) {
-                 for (; !rows.empty(); rows = rows.subspan(classes))
-                   add(first + image++, rows.first(classes));
-               });
+  // One rank of a team cannot stop alone.
+  const Passes each{std::max(mc_samples, 1), options.seed,
+                    options.device.team == nullptr ? options.should_stop : nullptr};
+  for (const ModelState* member : sampler_.members_)
+    sampler_.runner_.run(*member, mc_samples > 0 ? Mode::sample : Mode::evaluate, block, each,
+                         [&](int image, int /*pass*/, std::span<const float> rows) {
+                           for (; !rows.empty(); rows = rows.subspan(classes))
+                             add(image++, rows.first(classes));
+                         });
+  return result;
+}
+
+PredictResult Sampler::Job::finish() {
+  const int passes = result_.sampling.passes;
+  result_.device = sampler_.device();
+  if (!deviations_.empty()) result_.sampling.standard_error = standard_error(deviations_, passes);
+  if (keeps_samples_) {
+    const int classes = sampler_.model().architecture.outputs;
+    std::vector<float> all;
+    all.reserve(count_ * passes * classes);
+    for (int pass = 0; pass < passes; ++pass)
+      for (const Tensor& block : samples_) {
+        const std::size_t size = block.values().size() / passes;
+        std::ranges::copy(block.values().subspan(pass * size, size), std::back_inserter(all));
+      }
+    result_.samples = {{passes, static_cast<std::int64_t>(count_), classes}, std::move(all)};
+  }
+  return std::move(result_);
 }
 
 }  // namespace convlet

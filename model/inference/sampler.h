@@ -1,12 +1,15 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
-#include "model/inference/workload.h"
+#include "convlet/predict.h"
+#include "model/inference/runner.h"
 
 namespace convlet {
+
+/// A model, and then those of PredictOptions::ensemble.
+using Ensemble = std::vector<const ModelState*>;
 
 void warn(const PredictOptions& options, const std::string& message);
 
@@ -14,22 +17,52 @@ void warn(const PredictOptions& options, const std::string& message);
 class Sampler {
  public:
   /// Checks the options, and warns of what will make the results less than they seem.
-  Sampler(const Model& model, const PredictOptions& options);
+  Sampler(Ensemble members, PredictOptions options);
 
-  /// As the options say. Warns if the passes were too few.
-  PredictResult predict(const Feed& feed);
+  /// One result in the making, from any number of feeds.
+  class Job {
+   public:
+    /// Without a sink, the predictions are kept in the result.
+    Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink);
+
+    /// `names` are the predictions' inputs, if there are any.
+    void add(const Feed& feed, std::span<std::string> names = {});
+    PredictResult finish();
+
+   private:
+    void check_room_for_samples(std::size_t images) const;
+    PredictResult run_block(const Feed& block, std::size_t first_image);
+
+    Sampler& sampler_;
+    bool keeps_samples_;
+    PredictionSink sink_;
+    PredictResult result_;
+    std::size_t count_ = 0;
+    std::vector<float> deviations_;  // of each image, with several passes of MC dropout
+    std::vector<Tensor> samples_;    // of each block
+  };
+
+  /// As the options say.
+  Job start(PredictionSink sink = {});
+  /// The job's result. Warns if its passes were too few.
+  PredictResult finish(Job& job) const;
+  PredictResult predict(const Feed& feed, PredictionSink sink = {});
   /// With another number of passes, and no warnings.
-  PredictResult run(const Feed& feed, int mc_samples, bool keep_samples = false);
+  PredictResult run(const Feed& feed, int mc_samples, bool keep_samples = false,
+                    PredictionSink sink = {});
 
+  const ModelState& model() const { return *members_[0]; }
+  const PredictOptions& options() const { return options_; }
+  Runner& runner() { return runner_; }
+  const DeviceInfo& device() const { return runner_.device(); }
+  Sampling sampling(int mc_samples) const;
   bool has_dropout() const;
 
  private:
-  void run_part(const Feed& feed, int first, int count, PredictResult& result);
-
   PredictOptions options_;
-  std::vector<const Model*> members_;
+  Ensemble members_;
   std::optional<Calibration> calibration_;
-  OpenDevice device_;
+  Runner runner_;
 };
 
 }  // namespace convlet

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/inference/workload.h"
+#include "model/inference/runner.h"
 #include "model/inspect/explain.h"
 #include "model/training/run.h"
 #include "runtime/system/fail.h"
@@ -42,7 +42,7 @@ TimedTask time_task(Task task, const BenchOptions& options, Engine& engine, Devi
   return timed;
 }
 
-TimedTask time_training(Model::Impl& model, const Dataset& data, const BenchOptions& options,
+TimedTask time_training(ModelState& model, const Dataset& data, const BenchOptions& options,
                         OpenDevice& open) {
   const TrainOptions recipe{.epochs = 1 << 20,
                             .batch_size = options.batch_size,
@@ -50,33 +50,34 @@ TimedTask time_training(Model::Impl& model, const Dataset& data, const BenchOpti
                             .learning_rate = 1e-3,
                             .schedule = Schedule::constant,
                             .validation_split = 0};
-  Run run(model, data.impl(), recipe, open);
+  Run run(model, data.impl(), recipe, Recipe(recipe), open);
   return time_task(Task::train, options, run.engine(), *open.device, [&] {
     if (!run.step()) run.end_epoch();
   });
 }
 
-TimedTask time_inference(Task task, const Model::Impl& model, const Dataset& data,
+TimedTask time_inference(Task task, const ModelState& model, const Dataset& data,
                          const BenchOptions& options, OpenDevice& open) {
   const bool sampled = task == Task::mc_dropout;
   Feed batch = Feed::of(data.impl()[Split::train].images);
   batch.count = options.batch_size;
   Engine engine = Engine::start(inference_workload(model, sampled ? Mode::sample : Mode::evaluate,
-                                                   DType::u8, batch.count, batch.count),
+                                                   batch.pixels, {batch.count}, batch.count),
                                 open);
   model.load_into(engine.memory);
   return time_task(task, options, engine, *open.device, [&] {
-    infer(engine, batch, model.architecture, sampled ? options.mc_samples : 1, 0,
+    infer(engine, batch, model.architecture.outputs, {sampled ? options.mc_samples : 1},
           [](int, int, std::span<const float>) {});
   });
 }
 
 }  // namespace
 
-Benchmark Model::bench(const Dataset& data, const BenchOptions& options) const try {
+Benchmark bench(const ModelState& model, const Dataset& data, const BenchOptions& options) try {
   if (options.mc_samples < 1)
-    fail("the number of MC samples must be at least 1, not {}", options.mc_samples);
-  impl_->class_indices(data.impl());
+    fail_option("mc_samples", "the number of MC samples must be at least 1, not {}",
+                options.mc_samples);
+  model.check_shape(data.impl());
   // Whole batches only, and from all over a set that may be sorted by class.
   constexpr std::size_t most_bytes = 64 << 20;
   const std::size_t size = usable_batch_size(options.batch_size, INT32_MAX);
@@ -84,12 +85,12 @@ Benchmark Model::bench(const Dataset& data, const BenchOptions& options) const t
   if (count == 0) fail("{} has no training images to time", data.impl().name);
   std::vector<std::size_t> picks(
       size * std::max<std::size_t>(
-                 1, std::min(count, most_bytes / impl_->architecture.image.size()) / size));
+                 1, std::min(count, most_bytes / model.architecture.image.size()) / size));
   for (std::size_t i = 0; i < picks.size(); ++i) picks[i] = i * count / picks.size();
   const Dataset batches = data.subset(Split::train, picks);
 
   OpenDevice open = open_device(options.device);
-  Impl copy = *impl_;
+  ModelState copy = model;
   Benchmark result{{}, open.device->peak_flops(), {}};
   for (const Task task : options.tasks)
     if (task == Task::train)

@@ -6,10 +6,12 @@
 #include <set>
 
 #include "model/inspect/layer_cases.h"
+#include "model/inspect/op_cases.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/cuda/survey.h"
 #include "runtime/engine/ladder.h"
 #include "runtime/reference/reference.h"
+#include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/units.h"
 
@@ -44,6 +46,10 @@ Check self_test(Device& device) {
   std::set<std::string> checked;
   std::string fault;
   try {
+    for (const OpCase& row : op_cases())
+      // The CPU has its images at hand, and never gathers them.
+      if (fault.empty() && !(device.is_host() && std::holds_alternative<op::Gather>(row.op)))
+        fault = op_disagreement(row, device, 0);
     for (const TrialCase& layers : layer_cases)
       for (const Mode mode : {Mode::train, Mode::sample})
         if (fault.empty()) fault = check_case(layers, mode, device, checked);
@@ -56,8 +62,10 @@ Check self_test(Device& device) {
             fmt::format("{}: {} kernels agree with the reference", device.detail(), checked.size()),
             {}};
   return {"self-test", false, fmt::format("{}: {}", device.detail(), fault),
-          device.is_host() ? "report this, and set CONVLET_CPU to an instruction set that passes"
-                           : "report this, and use --device cpu or CONVLET_CUDA_DISABLE meanwhile"};
+          device.is_host()
+              ? "report this, and set CONVLET_CPU to an instruction set that passes"
+              : fmt::format("report this, and use {} or CONVLET_CUDA_DISABLE meanwhile",
+                            option("device", "cpu"))};
 }
 
 }  // namespace

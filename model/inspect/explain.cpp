@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/inference/workload.h"
+#include "model/inference/runner.h"
 #include "model/training/steps.h"
 
 namespace convlet {
@@ -12,7 +12,8 @@ std::vector<MemoryUse> memory_uses(const Fit& fit, const Device& device) {
   const auto of = [&](Region region) { return fit.bytes[static_cast<std::size_t>(region)]; };
   std::vector<MemoryUse> uses{
       {"activations and workspace", of(Region::arena)},
-      {"weights", of(Region::parameters) + of(Region::statistics)},
+      {"weights", of(Region::parameters) + of(Region::statistics) + of(Region::normalization)},
+      {"packed weights", of(Region::packed)},
       {"gradients", of(Region::gradients) + of(Region::gradient_sum)},
       {"optimizer state", of(Region::optimizer)},
       {"batch", of(Region::images) + of(Region::labels) + of(Region::targets) + of(Region::step) +
@@ -53,17 +54,18 @@ std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
   return steps;
 }
 
-Explanation Model::explain(const ExplainOptions& options) const {
-  if (options.task == Task::mc_dropout) impl_->require_dropout();
+Explanation explain(const ModelState& model, const ExplainOptions& options) {
+  if (options.task == Task::mc_dropout) model.require_dropout();
   const Recipe recipe({.optimizer = options.optimizer, .momentum = options.momentum});
   const int batch = options.batch_size;
+  const DType pixels = dtype_of(model.preparation.pixel_type);
   const Workload workload =
       options.task == Task::train
-          ? training_workload(*impl_, recipe, {.batch_size = batch, .batches = {batch}},
+          ? training_workload(model, recipe,
+                              {.batch_size = batch, .batches = {batch}, .pixels = pixels},
                               options.device.split_batchnorm)
-          : inference_workload(*impl_,
-                               options.task == Task::predict ? Mode::evaluate : Mode::sample,
-                               DType::u8, batch, batch);
+          : inference_workload(model, options.task == Task::predict ? Mode::evaluate : Mode::sample,
+                               pixels, {batch}, batch);
   OpenDevice open = open_device(options.device);
   const Fit fit = fit_into_memory(workload, open);
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "convlet/explain.h"
+#include "model/inspect/inspect.h"
 #include "runtime/engine/fit.h"
 
 namespace convlet {

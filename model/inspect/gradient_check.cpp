@@ -1,16 +1,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/inspect/inspect.h"
 #include "model/inspect/trial.h"
-#include "model/model_state.h"
+
 #include "runtime/graph/random.h"
 #include "runtime/reference/reference.h"
 
 namespace convlet {
 
-std::vector<GradientCheck> check_gradients(const Architecture& architecture, int batch_size) {
+std::vector<GradientCheck> check_gradients(const Architecture& architecture,
+                                           const Objective& objective, int batch_size) {
   const auto device = make_reference_device();
-  const Trial trial(architecture, batch_size, Mode::train, *device);
+  const Trial trial(architecture, objective, batch_size, Mode::train, *device);
   const Plan& plan = trial.plans[0];
   const auto region = [&](Region name) {
     return reinterpret_cast<double*>(trial.memory.at({name}));
@@ -56,10 +58,6 @@ std::vector<GradientCheck> check_gradients(const Architecture& architecture, int
     for (int attempt = 0; attempt < 3 && !result.ok; ++attempt) result = check(weight);
   }
   return checks;
-}
-
-std::vector<GradientCheck> Model::check_gradients() const {
-  return convlet::check_gradients(impl_->architecture, 3);
 }
 
 }  // namespace convlet

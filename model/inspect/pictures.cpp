@@ -4,7 +4,7 @@
 
 #include "data/picture.h"
 #include "model/batches.h"
-#include "model/model_state.h"
+#include "model/inspect/inspect.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -27,7 +27,7 @@ Picture cell_of(std::span<const float> values, const TensorType& type, int sampl
   return picture;
 }
 
-const Weight& filters_of(const Model::Impl& model, const std::string& layer) {
+const Weight& filters_of(const ModelState& model, const std::string& layer) {
   for (const Weight& weight : model.outline.weights)
     if (weight.type.layout != Layout::vector && (layer.empty() || weight.name == layer + ".weight"))
       return weight;
@@ -37,18 +37,19 @@ const Weight& filters_of(const Model::Impl& model, const std::string& layer) {
 
 }  // namespace
 
-void Model::save_filters(const std::filesystem::path& path, const std::string& layer) const {
-  const Weight& weight = filters_of(*impl_, layer);
+void save_filters(const ModelState& model, const std::filesystem::path& path,
+                  const std::string& layer) {
+  const Weight& weight = filters_of(model, layer);
   TensorType type = weight.type;
-  std::vector<float> values(impl_->values.of(weight).begin(), impl_->values.of(weight).end());
-  if (const TensorType image = impl_->architecture.image; type.layout == Layout::matrix) {
+  std::vector<float> values(model.values.of(weight).begin(), model.values.of(weight).end());
+  if (const TensorType image = model.architecture.image; type.layout == Layout::matrix) {
     if (type.c != image.size())
       fail(
           "{} is a dense layer that does not see the image, so it has no picture; name a conv "
           "layer",
           weight.name);
     type = {type.n, image.h, image.w, image.c};
-    to_channels_last(type, impl_->values.of(weight).data(), values.data());
+    to_channels_last(type, model.values.of(weight).data(), values.data());
   }
 
   // A filter over grey or colour is one cell. Any other is a row, with a cell for each input.
@@ -67,11 +68,12 @@ void Model::save_filters(const std::filesystem::path& path, const std::string& l
   replace_file(path, encode_png(contact_sheet(rows)));
 }
 
-std::vector<std::string> Model::save_activations(const std::filesystem::path& path,
-                                                 const Tensor& image) const {
-  impl_->check_images(image);
-  if (image.shape()[0] != 1) fail("activations are drawn for one image, not {}", image.shape()[0]);
-  Graph graph = build_network(impl_->architecture, Mode::evaluate, 1, DType::f32).graph;
+std::vector<std::string> save_activations(const ModelState& model,
+                                          const std::filesystem::path& path, const Tensor& image) {
+  const ImageView view = model.view_of(image);
+  model.check_images(view);
+  if (view.count != 1) fail("activations are drawn for one image, not {}", view.count);
+  Graph graph = build_network(model.architecture, Mode::evaluate, 1, DType::f32).graph;
   // Out of the arena, a value is never fused away or overwritten.
   std::vector<std::pair<std::string, Value>> shown;
   int size = 0;
@@ -80,14 +82,14 @@ std::vector<std::string> Model::save_activations(const std::filesystem::path& pa
                                           y.type.size() < max_tensor_elements - size) {
       graph.place(y, {Region::results, std::exchange(size, size + y.type.size())});
       shown.emplace_back(shown.empty() ? "input"
-                                       : fmt::format("{} {} {}", node.layer, name(Problem{node.op}),
+                                       : fmt::format("{} {} {}", node.layer, name_of(node.op),
                                                      to_string(y.type.dimensions())),
                          y);
     }
   if (shown.size() < 2)
     fail(
         "{} flattens the image at once, so no step's result is a picture; show its filters instead",
-        impl_->name);
+        model.name);
 
   OpenDevice open = open_device({.name = "cpu"});
   Engine engine = Engine::start({.batch_size = 1,
@@ -96,8 +98,8 @@ std::vector<std::string> Model::save_activations(const std::filesystem::path& pa
                                        return Graphs{{{PlanKey::inference}, graph}};
                                      }},
                                 open);
-  impl_->load_into(engine.memory);
-  Feed::of(view_of(image)).write(engine.memory, 0, 1);
+  model.load_into(engine.memory);
+  Feed::of(view).write(engine.memory, 0, 1);
   engine.run({PlanKey::inference});
 
   std::vector<std::string> titles;

@@ -6,15 +6,17 @@
 #include <cmath>
 
 #include "data/images.h"
+#include "model/objectives/classification.h"
 #include "model/training/recipe.h"
 #include "runtime/graph/random.h"
 
 namespace convlet {
 namespace {
 
-Network make_network(const Architecture& architecture, int batch_size, Mode mode) {
+Network make_network(const Architecture& architecture, const Objective& objective, int batch_size,
+                     Mode mode, bool rewrite) {
   Network network = build_network(architecture, mode, batch_size, DType::u8);
-  finish_graph(network, batch_size);
+  objective.finish(network, batch_size, rewrite);
   return network;
 }
 
@@ -54,9 +56,14 @@ Architecture TrialCase::architecture() const {
           {frozen}};
 }
 
-Trial::Trial(const Architecture& architecture, int batch_size, Mode mode, Device& device,
-             const PlanOptions& options)
-    : network(make_network(architecture, batch_size, mode)),
+const Objective& TrialCase::objective() {
+  static const Classification three({{"a", "b", "c"}});
+  return three;
+}
+
+Trial::Trial(const Architecture& architecture, const Objective& objective, int batch_size,
+             Mode mode, Device& device, const PlanOptions& options)
+    : network(make_network(architecture, objective, batch_size, mode, options.fuse)),
       plans(make_plans(network, device, options)),
       memory(device, bytes_of(plans)),
       image_size_(architecture.image.size()),
@@ -86,8 +93,8 @@ void Trial::load() {
                          .mean_correction = 0.5,
                          .variance_correction = 0.01});
 
-  const int batch_size = network.logits.type.n;
-  const int classes = network.logits.type.c;
+  const int batch_size = network.outputs.type.n;
+  const int classes = network.outputs.type.c;
   const std::vector<float> pixels =
       uniform(static_cast<std::size_t>(batch_size) * image_size_, 2, 0, 255);
   const std::vector<std::uint8_t> bytes(pixels.begin(), pixels.end());
@@ -106,7 +113,7 @@ Trial::Outcome Trial::outcome() {
   };
   memory.run(plans[0]);
   if (network.mode != Mode::train) {
-    keep("the probabilities", Region::results, network.logits.type.size());
+    keep("the probabilities", Region::results, network.outputs.type.size());
     return tensors;
   }
   keep("the loss", Region::results, 2);
@@ -128,19 +135,25 @@ Trial::Outcome Trial::outcome() {
   return tensors;
 }
 
-std::string disagreement(Trial& trial, const Trial::Outcome& expected, float slack) {
+std::string difference(std::span<const float> actual, std::span<const float> expected, bool on_host,
+                       float slack) {
   // cuDNN's FFT and Winograd round more than a plain sum does.
-  const float tolerance = slack * (trial.on_host_ ? 5e-5F : 5e-4F);
+  const float tolerance = slack * (on_host ? 5e-5F : 5e-4F);
+  float largest = 0;
+  for (const float value : expected) largest = std::max(largest, std::abs(value));
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    if (!(std::abs(actual[i] - expected[i]) <= tolerance * (0.02F + largest)))
+      return fmt::format("element {} is {}, not {}", i, actual[i], expected[i]);
+  return {};
+}
+
+std::string disagreement(Trial& trial, const Trial::Outcome& expected, float slack) {
   const Trial::Outcome actual = trial.outcome();
-  for (std::size_t t = 0; t < expected.size(); ++t) {
-    const auto& [name, values] = expected[t];
-    float largest = 0;
-    for (const float value : values) largest = std::max(largest, std::abs(value));
-    for (std::size_t i = 0; i < values.size(); ++i)
-      if (!(std::abs(actual[t].second[i] - values[i]) <= tolerance * (0.02F + largest)))
-        return fmt::format("element {} of {} is {}, not {}", i, name, actual[t].second[i],
-                           values[i]);
-  }
+  for (std::size_t t = 0; t < expected.size(); ++t)
+    if (const std::string fault =
+            difference(actual[t].second, expected[t].second, trial.on_host_, slack);
+        !fault.empty())
+      return fmt::format("in {}, {}", expected[t].first, fault);
   return {};
 }
 

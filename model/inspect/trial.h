@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "convlet/explain.h"
-#include "layers/network.h"
+#include "model/objectives/objective.h"
 #include "runtime/plan/memory.h"
 
 namespace convlet {
@@ -20,15 +19,19 @@ struct TrialCase {
   const char* frozen = "";
 
   Architecture architecture() const;
+  /// Three classes.
+  static const Objective& objective();
 };
 
 /// A case, planned and loaded with weights, images and labels that depend on nothing else.
 class Trial {
  public:
-  Trial(const Architecture& architecture, int batch_size, Mode mode, Device& device,
-        const PlanOptions& options = {});
+  /// Without fusion, the graph is not rewritten either.
+  Trial(const Architecture& architecture, const Objective& objective, int batch_size, Mode mode,
+        Device& device, const PlanOptions& options = {});
   Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options = {})
-      : Trial(layers.architecture(), layers.batch_size, mode, device, options) {}
+      : Trial(layers.architecture(), TrialCase::objective(), layers.batch_size, mode, device,
+              options) {}
 
   using Outcome = std::vector<std::pair<std::string, std::vector<float>>>;
 
@@ -50,8 +53,9 @@ class Trial {
   friend std::string disagreement(Trial& trial, const Outcome& expected, float slack);
 };
 
-/// Each derived gradient against central differences of the loss, on the reference device.
-std::vector<GradientCheck> check_gradients(const Architecture& architecture, int batch_size);
+/// The first element that differs by more than rounding. Empty if none does.
+std::string difference(std::span<const float> actual, std::span<const float> expected, bool on_host,
+                       float slack = 1);
 
 /// Says where an outcome differs from the reference's by more than rounding. Empty if nowhere.
 /// `slack` multiplies what counts as rounding.

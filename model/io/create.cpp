@@ -1,5 +1,6 @@
-// A new model: its layers, its first weights, and how it will prepare images.
-#include "model/io/pretrained.h"
+#include "model/io/create.h"
+
+#include "layers/models/built_in.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -9,7 +10,7 @@ namespace {
 
 constexpr const char* default_model = "small-cnn";
 
-WeightValues starting_values(const Model::Impl& model, std::uint64_t seed) {
+WeightValues starting_values(const ModelState& model, std::uint64_t seed) {
   WeightValues values = model.blank_values();
   std::uint32_t index = 0;
   for (const Weight& weight : model.outline.weights) {
@@ -38,78 +39,90 @@ Normalization with_given_numbers(Normalization result, const ModelOptions& optio
   return result;
 }
 
-Model::Impl create_model(const std::string& model, ImageShape shape, Classes classes,
-                         const ModelOptions& options, const Dataset::Impl* data) {
+PixelType pixel_type_of(DType dtype) {
+  return dtype == DType::u8    ? PixelType::uint8
+         : dtype == DType::u16 ? PixelType::uint16
+                               : PixelType::float32;
+}
+
+ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
+                    const ModelOptions& options, const Dataset::Impl* data) {
   const std::optional<ModelFile> file =
       options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(options.weights);
   const bool inherits = file && file->is_convlet();
   if (file && !inherits && model.empty() && file->shape_of("0.weight").empty())
-    fail("{} holds weights but no model; name theirs with --model, such as --model resnet18",
-         options.weights.string());
+    fail("{} holds weights but no model; name theirs, as with {}", options.weights.string(),
+         option("model", "resnet18"));
   if (inherits) classes = classes.in_places_of(file->classes());
 
   const ModelText base = model.empty() && inherits
                              ? file->text()
-                             : ModelText::resolve(model.empty() ? default_model : model);
-  Model::Impl impl(options.head.empty() ? base : base.with_head(options.head), shape,
-                   classes.names);
-  impl.classes = std::move(classes);
-  impl.values = starting_values(impl, options.seed);
-  Normalization& normalization = impl.normalization;
+                             : resolve_model(model.empty() ? default_model : model);
+  ModelState state(options.head.empty() ? base : base.with_head(options.head), shape,
+                   std::move(classes));
+  state.values = starting_values(state, options.seed);
+  Normalization& normalization = state.normalization;
   if (file) {
-    take_weights(*file, base, options, impl);
-    impl.trained_on = file->trained_on();
-    impl.origin = file->checksum();
+    take_weights(*file, base, options, state);
+    state.trained_on = file->trained_on();
+    state.origin = file->checksum();
     if (is_imagenet_base(base)) normalization = imagenet_normalization;
-    file->read_preprocessing(impl);
+    file->read_preprocessing(state);
   }
   normalization = with_given_numbers(normalization, options, shape.channels);
   if (data != nullptr) {
     const Images& images = (*data)[Split::train].images;
-    impl.preparation = {data->resize, data->inverted, usual_background(images)};
-    if (options.normalize) normalization = normalization_of(images);
+    state.preparation = {data->resize, data->inverted, usual_background(images),
+                         pixel_type_of(data->dtype())};
+    // Pixels far from the range of black to white would not train as they are.
+    const bool is_given = inherits || !options.mean.empty() || !options.standard_deviation.empty();
+    if (options.normalize || (!is_given && data->needs_normalizing()))
+      normalization = normalization_of(images);
   }
-  if (inherits && file->describes(impl)) file->read_records(impl);
-  return impl;
-}
-
-DatasetOptions data_options_of(const Model::Impl& model) {
-  return {.shape = model.shape(),
-          .resize = model.preparation.resize,
-          .invert = model.preparation.invert};
+  if (inherits && file->describes(state)) file->read_records(state);
+  return state;
 }
 
 }  // namespace
 
-Model Model::create(const std::string& model, const Dataset& data, const ModelOptions& options) {
-  if (data.classes().size() < 2)
+ModelState create_model(const std::string& model, const Dataset::Impl& data,
+                        const ModelOptions& options) {
+  const std::vector<std::string>& classes = data.classes.names;
+  if (data.target_width > 0)
+    fail("{} has numbers for targets, and a model predicts classes; give it labels", data.name);
+  if (classes.size() < 2)
     fail(
         "{} has {}; a model needs at least two classes to choose from, such as a subfolder for "
         "each",
-        data.impl().name,
-        data.classes().empty() ? "no labels"
-                               : fmt::format("only one class, '{}'", printable(data.classes()[0])));
+        data.name,
+        classes.empty() ? "no labels" : fmt::format("only one class, '{}'", printable(classes[0])));
   if (options.normalize && !(options.mean.empty() && options.standard_deviation.empty()))
-    fail(
-        "the mean and standard deviation are both given and to be measured; leave out --normalize");
-  return Model(create_model(model, data.shape(), data.impl().classes, options, &data.impl()));
+    fail(ErrorKind::option,
+         "the mean and standard deviation are both given and to be measured; leave out {}",
+         option("normalize", true));
+  return assemble(model, data.shape, data.classes, options, &data);
 }
 
-Model Model::create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
-                    const ModelOptions& options) {
+ModelState create_model(const std::string& model, ImageShape shape,
+                        std::vector<std::string> classes, const ModelOptions& options) {
   if (options.normalize)
-    fail("normalizing takes a data set to measure; give one, or a mean and standard deviation");
-  return Model(create_model(model, shape, {std::move(classes), {}, true}, options, nullptr));
+    fail_option(
+        "normalize",
+        "normalizing takes a data set to measure; give one, or a mean and standard deviation");
+  return assemble(model, shape, {std::move(classes), {}, true}, options, nullptr);
 }
 
-DatasetOptions Model::data_options_for(const std::string& model, const ModelOptions& options) {
+DatasetOptions data_options_for(const std::string& model, const ModelOptions& options) {
   if (options.weights.empty()) return {};
   const ModelFile file(options.weights);
-  if (file.is_convlet()) return data_options_of(file.model());
-  return !model.empty() && is_imagenet_base(ModelText::resolve(model)) ? imagenet_images
-                                                                       : DatasetOptions{};
+  if (file.is_convlet()) {
+    const ModelState earlier = file.model();
+    return {.shape = earlier.shape(),
+            .resize = earlier.preparation.resize,
+            .invert = earlier.preparation.invert};
+  }
+  return !model.empty() && is_imagenet_base(resolve_model(model)) ? imagenet_images
+                                                                  : DatasetOptions{};
 }
-
-DatasetOptions Model::data_options() const { return data_options_of(*impl_); }
 
 }  // namespace convlet

@@ -7,7 +7,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "layers/layer.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
@@ -18,9 +17,10 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int format_version = 1;
+constexpr int newest_format = 2;
 constexpr const char* version_key = "convlet_format";
 constexpr std::array resize_names{"stretch", "crop"};
+constexpr std::array pixel_type_names{"uint8", "uint16", "float32"};
 constexpr std::array background_names{"mixed", "dark", "light"};
 
 json to_json(const Metrics& metrics) {
@@ -30,7 +30,7 @@ json to_json(const Metrics& metrics) {
 Metrics metrics_from(const json& entry) { return {entry.at("accuracy"), entry.at("loss")}; }
 
 /// What the model remembers of being trained and calibrated.
-void write_records(const Model::Impl& model, Metadata& metadata) {
+void write_records(const ModelState& model, Metadata& metadata) {
   if (const auto& held = model.hold_out)
     metadata["hold_out"] =
         json{{"share", held->share}, {"seed", held->seed}, {"data_crc32", held->data_checksum}}
@@ -52,23 +52,45 @@ void write_records(const Model::Impl& model, Metadata& metadata) {
                                   .dump();
 }
 
+/// With a number for each channel, unless one serves for all, as it must in format 1 for any number
+/// of channels but three.
+Normalization stored_normalization(const ModelState& model) {
+  const Normalization full = model.normalization.for_channels(model.shape().channels);
+  const auto varies = [](const std::vector<float>& x) {
+    return std::ranges::min(x) != std::ranges::max(x);
+  };
+  if (model.shape().channels == 3 || varies(full.mean) || varies(full.deviation)) return full;
+  return {{full.mean[0]}, {full.deviation[0]}};
+}
+
+/// The oldest that holds the model, so that older releases open all that they can.
+int format_of(const ModelState& model) {
+  const std::size_t numbers = stored_normalization(model).mean.size();
+  const bool new_pixels =
+      model.preparation.pixel_type != PixelType::uint8 || (numbers != 1 && numbers != 3);
+  return std::max(model.outline.language_version, new_pixels ? 2 : 1);
+}
+
 }  // namespace
 
-std::string preprocessing_text(const Model::Impl& model) {
-  const Normalization normalization = model.normalization.for_channels(model.shape().channels);
-  return json{
+std::string preprocessing_text(const ModelState& model) {
+  const Normalization normalization = stored_normalization(model);
+  json stored{
       {"pixel_range", {0, 1}},
       {"resize", resize_names.at(static_cast<std::size_t>(model.preparation.resize))},
       {"invert", model.preparation.invert},
       {"mean", normalization.mean},
       {"std", normalization.deviation},
-      {"background", background_names.at(static_cast<std::size_t>(model.preparation.background))}}
-      .dump();
+      {"background", background_names.at(static_cast<std::size_t>(model.preparation.background))}};
+  if (model.preparation.pixel_type != PixelType::uint8)
+    stored["pixel_type"] =
+        pixel_type_names.at(static_cast<std::size_t>(model.preparation.pixel_type));
+  return stored.dump();
 }
 
-Metadata metadata_of(const Model::Impl& model) {
+Metadata metadata_of(const ModelState& model) {
   Metadata metadata{{"format", "pt"},
-                    {version_key, std::to_string(format_version)},
+                    {version_key, std::to_string(format_of(model))},
                     {"model", model.outline.full_text},
                     {"input_shape", model.shape().to_string()},
                     {"preprocessing", preprocessing_text(model)},
@@ -90,8 +112,8 @@ TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>
           }};
 }
 
-void write_model(const std::filesystem::path& path, const Model::Impl& model,
-                 Metadata more_metadata, TensorsToWrite more_tensors) {
+void write_model(const std::filesystem::path& path, const ModelState& model, Metadata more_metadata,
+                 TensorsToWrite more_tensors) {
   TensorsToWrite tensors = std::move(more_tensors);
   for (const Weight& weight : model.outline.weights)
     tensors[weight.name] = to_write(weight, [&](std::span<float> to) {
@@ -106,10 +128,15 @@ ModelFile::ModelFile(const std::filesystem::path& path) : name_(path.string()), 
   if (!is_convlet()) return;
   const auto version = parse_number<int>(entry(version_key));
   if (!version || *version < 1) damaged("its format version cannot be read");
-  if (*version > format_version)
+  if (*version > newest_format)
     fail("{} has format version {}, and this Convlet reads up to {}; update Convlet", name_,
-         *version, format_version);
+         *version, newest_format);
   if (entry("checksum") != file_.checksum()) damaged("its tensors do not match their checksum");
+  if (!file_.metadata_is_intact())
+    fail(
+        "{} is damaged: its metadata does not match its checksum; copy it again, or if it was "
+        "edited on purpose, remove the entry metadata_checksum",
+        name_);
 }
 
 bool ModelFile::is_convlet() const { return file_.metadata.contains(version_key); }
@@ -152,7 +179,7 @@ Classes ModelFile::classes() const {
   return classes;
 }
 
-bool ModelFile::describes(const Model::Impl& model) const {
+bool ModelFile::describes(const ModelState& model) const {
   const Metadata theirs = metadata_of(model);
   return std::ranges::all_of(std::array{"model", "input_shape", "classes", "preprocessing"},
                              [&](const char* key) { return entry(key) == theirs.at(key); });
@@ -164,7 +191,7 @@ Fingerprints ModelFile::trained_on() const {
   return images;
 }
 
-void ModelFile::read_preprocessing(Model::Impl& model) const {
+void ModelFile::read_preprocessing(ModelState& model) const {
   read_optional("preprocessing", [&](const json& stored) {
     const auto place = [&](const char* key, const auto& names) {
       const auto index = std::ranges::find(names, stored.value(key, names[0])) - names.begin();
@@ -173,7 +200,8 @@ void ModelFile::read_preprocessing(Model::Impl& model) const {
     };
     model.preparation = {static_cast<Resize>(place("resize", resize_names)),
                          stored.value("invert", false),
-                         static_cast<Background>(place("background", background_names))};
+                         static_cast<Background>(place("background", background_names)),
+                         static_cast<PixelType>(place("pixel_type", pixel_type_names))};
     const std::vector<float> mean = stored.value("mean", std::vector{0.0F});
     const std::vector<float> deviation = stored.value("std", std::vector{1.0F});
     if (stored.at("pixel_range") != json{0, 1} || mean.empty() || deviation.empty() ||
@@ -183,14 +211,14 @@ void ModelFile::read_preprocessing(Model::Impl& model) const {
   });
 }
 
-void ModelFile::read_records(Model::Impl& model) const {
+void ModelFile::read_records(ModelState& model) const {
   model.history.clear();
   model.calibration.reset();
   model.trained_on = trained_on();
   read_optional("hold_out", [&](const json& held) {
-    model.hold_out = {held.at("share"), held.at("seed"), held.at("data_crc32")};
-    if (!(model.hold_out->share >= 0 && model.hold_out->share < 1))
-      damaged("its hold_out is out of range");
+    const HoldOut read{held.at("share"), held.at("seed"), held.at("data_crc32")};
+    if (!(read.share >= 0 && read.share < 1)) damaged("its hold_out is out of range");
+    model.hold_out = read;
   });
   read_optional("history", [&](const json& epochs) {
     for (const json& epoch : epochs) {
@@ -210,33 +238,30 @@ void ModelFile::read_records(Model::Impl& model) const {
   });
 }
 
-Model::Impl ModelFile::model() const {
+ModelState ModelFile::model() const {
   if (!is_convlet())
-    fail(
-        "{0} holds weights but no model; wrap them with: convlet train DATA --model MODEL "
-        "--weights {0} --epochs 0",
-        name_);
+    fail("{} holds weights but no model; wrap them by training with {} {} {}", name_,
+         option("model", "MODEL"), option("weights", name_), option("epochs", 0));
 
   const std::string& shape = entry("input_shape");
   const std::string& model_text = entry("model");
   const Classes stored = classes();
 
-  std::optional<Model::Impl> model;
-  try {
-    model.emplace(ModelText(model_text, "model"), ImageShape::parse(shape), stored.names);
-  } catch (const Error& error) {
-    const std::string_view cause = error.what();
-    damaged(fmt::format("its metadata is wrong ({})", cause.substr(0, cause.find_first_of(";\n"))));
-  }
-  model->name = name_;
-  model->classes = stored;
-  model->origin = entry("checksum");
-  read_preprocessing(*model);
-  read_records(*model);
-  check_tensors_match(model->outline.weights, {});  // before any memory is taken for them
-  model->values = model->blank_values();
-  read_weights(model->outline.weights, model->values);
-  return std::move(*model);
+  ModelState model = [&] {
+    try {
+      return ModelState(ModelText(model_text, "model"), ImageShape::parse(shape), stored);
+    } catch (const Error& error) {
+      damaged(fmt::format("its metadata is wrong ({})", printable(error.cause(), 200)));
+    }
+  }();
+  model.name = name_;
+  model.origin = entry("checksum");
+  read_preprocessing(model);
+  read_records(model);
+  check_tensors_match(model.outline.weights, {});  // before any memory is taken for them
+  model.values = model.blank_values();
+  read_weights(model.outline.weights, model.values);
+  return model;
 }
 
 std::vector<std::int64_t> ModelFile::shape_of(const std::string& name) const {
@@ -303,8 +328,8 @@ std::string ModelFile::class_warning(const std::vector<std::string>& wanted) con
     if (classes().names == wanted) return {};
     return fmt::format(
         "{} was trained on other classes, or in another order, so its outputs are taken by their "
-        "place; --class-names sets the order, and --head starts afresh",
-        name_);
+        "place; {} sets the order, and {} starts afresh",
+        name_, option("class_names"), option("head"));
   }
   const auto by_value = [](const std::string& name) { return parse_number<int>(name); };
   if (!std::ranges::all_of(wanted, [&](const auto& name) { return by_value(name).has_value(); }) ||
@@ -312,8 +337,8 @@ std::string ModelFile::class_warning(const std::vector<std::string>& wanted) con
     return {};
   return fmt::format(
       "the classes are in the order 1, 2, 10, but torchvision's ImageFolder sorts "
-      "1, 10, 2; if {} was trained that way, give its order with --class-names",
-      name_);
+      "1, 10, 2; if {} was trained that way, give its order with {}",
+      name_, option("class_names"));
 }
 
 }  // namespace convlet

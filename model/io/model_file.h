@@ -14,15 +14,15 @@ namespace convlet {
 /// A checkpoint is a model file with more tensors, whose names begin with this.
 constexpr std::string_view checkpoint_prefix = "checkpoint/";
 
-void write_model(const std::filesystem::path& path, const Model::Impl& model,
+void write_model(const std::filesystem::path& path, const ModelState& model,
                  Metadata more_metadata = {}, TensorsToWrite more_tensors = {});
 /// `read` fills its argument with the weight's values, or with others of that shape, in the
 /// runtime's order.
 TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read);
 /// As the metadata has it.
-std::string preprocessing_text(const Model::Impl& model);
+std::string preprocessing_text(const ModelState& model);
 /// All that a model file says of its model, but for its tensors.
-Metadata metadata_of(const Model::Impl& model);
+Metadata metadata_of(const ModelState& model);
 
 /// A model file, or a bare state dict, read and checked for damage.
 class ModelFile {
@@ -32,15 +32,15 @@ class ModelFile {
   bool is_convlet() const;
   /// For any number of classes.
   ModelText text() const;
-  Model::Impl model() const;
+  ModelState model() const;
   Classes classes() const;
   /// Whether the model has the same layers, shape, classes and preprocessing.
-  bool describes(const Model::Impl& model) const;
+  bool describes(const ModelState& model) const;
   Fingerprints trained_on() const;
   std::string checksum() const { return file_.checksum(); }
-  void read_preprocessing(Model::Impl& model) const;
+  void read_preprocessing(ModelState& model) const;
   /// What it remembers of being trained and calibrated.
-  void read_records(Model::Impl& model) const;
+  void read_records(ModelState& model) const;
 
   const std::string& entry(const std::string& key) const;
   /// The tensor of this name, which must have the weight's shape, in the runtime's order.

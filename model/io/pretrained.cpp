@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "layers/layer.h"
+#include "layers/models/built_in.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/download.h"
 #include "runtime/system/environment.h"
@@ -34,7 +34,7 @@ bool is_imagenet_base(const ModelText& text) {
 }
 
 void take_weights(const ModelFile& file, const ModelText& base, const ModelOptions& options,
-                  Model::Impl& model) {
+                  ModelState& model) {
   const auto warn = [&](const std::string& message) {
     if (options.on_warning && !message.empty()) options.on_warning(message);
   };
@@ -69,12 +69,13 @@ void take_weights(const ModelFile& file, const ModelText& base, const ModelOptio
   if (kept == weights.size()) warn(file.class_warning(model.classes.names));
 }
 
-std::filesystem::path Model::pretrained_weights(
+std::filesystem::path pretrained_weights(
     const std::string& model, const std::function<void(const LoadProgress&)>& on_progress) {
-  if (ModelText::resolve(model).origin() != "resnet18")
+  if (resolve_model(model).origin() != "resnet18")
     fail(
         "only resnet18 has pretrained weights to fetch; for another model, give a safetensors file "
-        "to --weights");
+        "to {}",
+        option("weights"));
   const std::string hub = environment("HF_ENDPOINT");
   const Download download{{(hub.empty() ? "https://huggingface.co" : hub) +
                            "/timm/resnet18.a1_in1k/resolve/main/model.safetensors"},

@@ -61,6 +61,18 @@ uLong add_to_checksum(uLong crc, std::string_view bytes) {
 
 std::string checksum_text(uLong crc) { return fmt::format("crc32:{:08x}", crc); }
 
+constexpr const char* metadata_checksum_key = "metadata_checksum";
+
+/// Of each key and value, in the order of the keys, and each followed by a zero byte.
+std::string metadata_checksum(const Metadata& metadata) {
+  uLong crc = 0;
+  for (const auto& [key, value] : metadata)
+    if (key != metadata_checksum_key)
+      for (const std::string* text : {&key, &value})
+        crc = add_to_checksum(crc, {text->c_str(), text->size() + 1});
+  return checksum_text(crc);
+}
+
 }  // namespace
 
 Safetensors::Safetensors(const std::filesystem::path& path) : file_(File::open(path)) {
@@ -126,6 +138,11 @@ std::string Safetensors::checksum() const {
   return checksum_text(crc);
 }
 
+bool Safetensors::metadata_is_intact() const {
+  const auto stored = metadata.find(metadata_checksum_key);
+  return stored == metadata.end() || stored->second == metadata_checksum(metadata);
+}
+
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const TensorsToWrite& tensors) {
   json header;
@@ -138,6 +155,7 @@ void write_safetensors(const std::filesystem::path& path, Metadata metadata,
     crc = add_to_checksum(crc, as_text(values));
   }
   metadata["checksum"] = checksum_text(crc);
+  metadata[metadata_checksum_key] = metadata_checksum(metadata);
   header["__metadata__"] = metadata;
   std::string text = header.dump();
   text.resize(round_up(text.size(), length_bytes), ' ');  // aligns the tensors

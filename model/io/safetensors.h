@@ -32,6 +32,9 @@ class Safetensors {
   /// CRC-32 of the tensors' bytes, in the order of their names.
   std::string checksum() const;
 
+  /// Whether it matches its "metadata_checksum", or has none.
+  bool metadata_is_intact() const;
+
   Metadata metadata;
   std::map<std::string, StoredTensor> tensors;
 
@@ -45,7 +48,7 @@ struct TensorToWrite {
 };
 using TensorsToWrite = std::map<std::string, TensorToWrite>;
 
-/// Replaces the file atomically. The metadata gains a "checksum".
+/// Replaces the file atomically. The metadata gains a "checksum" and a "metadata_checksum".
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const TensorsToWrite& tensors);
 

@@ -45,6 +45,17 @@ Position position_from(const json& run) {
   return position;
 }
 
+/// The file names each setting by its flag in the first release.
+std::string spelt(const std::string& flag) {
+  if (flag == "--no-shuffle") return option("shuffle", false).text();
+  std::string name = flag == "--lr"            ? "learning_rate"
+                     : flag == "--augment"     ? "augmentation"
+                     : flag == "--input-shape" ? "shape"
+                                               : flag.substr(2);
+  std::ranges::replace(name, '-', '_');
+  return option(name).text();
+}
+
 /// A setting that is absent is off, so that later releases can add settings.
 std::string differences(Metadata before, Metadata now) {
   for (const auto& [name, value] : now) before.try_emplace(name, "off");
@@ -53,7 +64,7 @@ std::string differences(Metadata before, Metadata now) {
     if (now.try_emplace(name, "off").first->second == value) continue;
     text += text.empty() ? "" : ", ";
     text += name.starts_with("--")
-                ? fmt::format("{} was {} and is {}", name, printable(value), now[name])
+                ? fmt::format("{} was {} and is {}", spelt(name), printable(value), now[name])
                 : name + " changed";
   }
   return text;
@@ -61,7 +72,7 @@ std::string differences(Metadata before, Metadata now) {
 
 }  // namespace
 
-void Checkpoint::for_each_tensor(const Model::Impl& model, const Position& position,
+void Checkpoint::for_each_tensor(const ModelState& model, const Position& position,
                                  const auto& visit) const {
   const bool ahead_of_model =
       position.partial.images > 0 || position.kept_epoch != std::ssize(position.epochs);
@@ -75,7 +86,7 @@ void Checkpoint::for_each_tensor(const Model::Impl& model, const Position& posit
   }
 }
 
-void Checkpoint::save(const Model::Impl& model, const Position& position,
+void Checkpoint::save(const ModelState& model, const Position& position,
                       const Memory& memory) const {
   TensorsToWrite tensors;
   for_each_tensor(model, position,
@@ -90,7 +101,7 @@ void Checkpoint::save(const Model::Impl& model, const Position& position,
   write_model(path_, model, {{run_key, run.dump()}}, std::move(tensors));
 }
 
-Position Checkpoint::resume(Model::Impl& model, Memory& memory, const Warn& warn) const {
+Position Checkpoint::resume(ModelState& model, Memory& memory, const Warn& warn) const {
   if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) {
     warn(fmt::format("there is no {}, so the run starts from the beginning", path_.string()));
     return {};
@@ -100,10 +111,10 @@ Position Checkpoint::resume(Model::Impl& model, Memory& memory, const Warn& warn
   try {
     const json run = json::parse(file.entry(run_key));
     if (const std::string changes = differences(run.at("settings"), settings_); !changes.empty())
-      fail(
-          "{} is from another run: {}; resume with the same data and flags, or start anew without "
-          "--resume (to keep its weights, give it to --weights, with another -o)",
-          path_.string(), changes);
+      fail(ErrorKind::option,
+           "{} is from another run: {}; resume with the same data and settings, or start anew "
+           "without {} (to keep its weights, give it to {}, and save under another name)",
+           path_.string(), changes, option("resume", true), option("weights"));
     position = position_from(run);
     if (run.at("plan") != plan_ && !position.finished)
       warn(
@@ -124,6 +135,13 @@ Position Checkpoint::resume(Model::Impl& model, Memory& memory, const Warn& warn
   return position;
 }
 
+std::string Checkpoint::stored_setting(const std::filesystem::path& path,
+                                       const std::string& name) try {
+  return json::parse(Safetensors(path).metadata.at(run_key)).at("settings").at(name);
+} catch (const std::exception&) {
+  return {};  // resume() says what is wrong with it
+}
+
 void Checkpoint::make_way(const Warn& warn) const {
   std::error_code error;
   if (!std::filesystem::exists(path_, error)) return;
@@ -138,11 +156,13 @@ void Checkpoint::make_way(const Warn& warn) const {
   for (int number = 2; std::filesystem::exists(aside, error); ++number)
     aside = fmt::format("{}.old{}", path_.string(), number);
   std::filesystem::rename(path_, aside, error);
-  if (error) fail("cannot rename {}: {}; choose another path", path_.string(), error.message());
+  if (error)
+    fail(ErrorKind::io, "cannot rename {}: {}; choose another path", path_.string(),
+         error.message());
   warn(
       fmt::format("an unfinished run's checkpoint is now {}; to go on with that run, rename it "
-                  "back and add --resume",
-                  aside));
+                  "back and add {}",
+                  aside, option("resume", true)));
 }
 
 }  // namespace convlet

@@ -38,17 +38,20 @@ class Checkpoint {
         plan_(std::move(plan)),
         buffers_(recipe.buffers()) {}
 
-  void save(const Model::Impl& model, const Position& position, const Memory& memory) const;
+  void save(const ModelState& model, const Position& position, const Memory& memory) const;
+
+  /// Of the run that wrote the file. Empty if there is no such file or setting.
+  static std::string stored_setting(const std::filesystem::path& path, const std::string& name);
 
   using Warn = std::function<void(const std::string&)>;
   /// Fails if the settings differ. With no file, it warns and gives the start.
-  Position resume(Model::Impl& model, Memory& memory, const Warn& warn) const;
+  Position resume(ModelState& model, Memory& memory, const Warn& warn) const;
   /// For a run that starts anew. An unfinished run's file is kept under another name.
   void make_way(const Warn& warn) const;
 
  private:
   /// Calls visit(name, weight, location) for each tensor of a run's memory that its model lacks.
-  void for_each_tensor(const Model::Impl& model, const Position& position, const auto& visit) const;
+  void for_each_tensor(const ModelState& model, const Position& position, const auto& visit) const;
 
   std::filesystem::path path_;
   Metadata settings_;

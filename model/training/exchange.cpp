@@ -8,7 +8,7 @@ namespace {
 constexpr int totals = 2;  // of the loss and of right answers
 }  // namespace
 
-Exchange::Exchange(Team& team, const Model::Impl& model)
+Exchange::Exchange(Team& team, const ModelState& model)
     : team(team), parameter_size_(model.outline.parameter_size) {
   // Neighbours are joined, since each copy from a GPU is a wait.
   bool joins = false;

@@ -12,7 +12,7 @@ namespace convlet {
 /// statistics, the running loss and the wish to stop. All ranks then make the same update.
 class Exchange {
  public:
-  Exchange(Team& team, const Model::Impl& model);
+  Exchange(Team& team, const ModelState& model);
 
   /// Before a step's first micro-batch.
   void begin(Memory& memory) const;

@@ -1,6 +1,8 @@
 #include "model/training/features.h"
 
 #include "model/batches.h"
+#include "runtime/graph/rewrite.h"
+#include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 
 namespace convlet {
@@ -10,29 +12,37 @@ namespace {
 constexpr int most_growth = 16;
 constexpr int images_at_a_time = 32;
 
+Graph features_graph(const Architecture& architecture, int size, DType pixels) {
+  Network network = build_network(architecture, Mode::evaluate, size, pixels);
+  if (network.features) network.graph.place(network.features->result, {Region::results});
+  pool_before_relu(network.graph);
+  return std::move(network.graph);
+}
+
 Workload features_workload(const Architecture& architecture, const Dataset::Impl& data,
                            std::size_t feature_bytes) {
   return {.batch_size = images_at_a_time,
-          .host_bytes = images_at_a_time * (feature_bytes + architecture.image.size()),
-          .graphs = [&](int micro_batch_size) {
-            Graphs graphs;
-            for (const LabelledImages& split : data.splits)
-              for (const int size : part_sizes(split.images.count(), micro_batch_size)) {
-                Network network = build_network(architecture, Mode::evaluate, size, DType::u8);
-                network.graph.place(*network.features, {Region::results});
-                graphs[{PlanKey::inference, size}] = std::move(network.graph);
-              }
-            return graphs;
-          }};
+          .host_bytes = images_at_a_time *
+                        (feature_bytes + bytes_of(data.dtype()) * architecture.image.size()),
+          .graphs =
+              [&](int micro_batch_size) {
+                Graphs graphs;
+                for (const LabelledImages& split : data.splits)
+                  for (const int size : part_sizes(split.images.count(), micro_batch_size))
+                    graphs[{PlanKey::inference, size}] =
+                        features_graph(architecture, size, data.dtype());
+                return graphs;
+              },
+          .constant_weights = true};
 }
 
 }  // namespace
 
-std::optional<Splits> compute_features(const Model::Impl& model, const Dataset::Impl& data,
+std::optional<Splits> compute_features(const ModelState& model, const Dataset::Impl& data,
                                        const TrainOptions& options, OpenDevice& open) {
   if (!model.outline.features || options.epochs == 0 || options.augmentation != Augmentation{})
     return std::nullopt;
-  const std::size_t floats = model.outline.features->type.size();
+  const int floats = model.outline.features->result.type.size();
   const std::size_t bytes = floats * sizeof(float);
   if (open.device->real_bytes() != sizeof(float) ||
       bytes > std::size_t{most_growth} * model.architecture.image.size())
@@ -41,9 +51,10 @@ std::optional<Splits> compute_features(const Model::Impl& model, const Dataset::
   Splits features;
   LoadProgress progress{"computing features"};
   for (std::size_t i = 0; i < features.size(); ++i) {
-    features[i] = {Images({static_cast<int>(bytes), 1, 1},
-                          options.device.image_memory().value_or(obtainable_memory() / 8)),
-                   data.splits[i].labels};
+    features[i] = {
+        Images({floats, 1, 1}, options.device.image_memory().value_or(obtainable_memory() / 8),
+               DType::f32),
+        data.splits[i].labels, data.splits[i].values};
     progress.total += data.splits[i].images.count();
     try {
       features[i].images.reserve(data.splits[i].images.count());
@@ -53,24 +64,21 @@ std::optional<Splits> compute_features(const Model::Impl& model, const Dataset::
   }
 
   Workload workload = features_workload(model.architecture, data, bytes);
-  for (const LabelledImages& split : features)
-    workload.host_bytes += split.images.on_disk() ? 0 : split.labels.size() * bytes;
+  for (std::size_t i = 0; i < features.size(); ++i)
+    workload.host_bytes += features[i].images.on_disk() ? 0 : data.splits[i].images.count() * bytes;
   Engine engine = Engine::start(workload, open);
   model.load_into(engine.memory);
-  for (std::size_t i = 0; i < features.size(); ++i) {
-    const Feed feed = Feed::of(data.splits[i].images);
-    for (int first = 0; first < feed.count; first += engine.fit.micro_batch_size) {
-      if (options.on_progress) options.on_progress(progress);
-      const int size = std::min(engine.fit.micro_batch_size, feed.count - first);
-      std::vector<float> values(size * floats);
-      feed.write(engine.memory, first, size);
-      engine.run({PlanKey::inference, size});
-      engine.memory.read(Region::results, values);
-      features[i].images.append(
-          {reinterpret_cast<const std::uint8_t*>(values.data()), size * bytes});
-      progress.done += size;
-    }
-  }
+  if (options.on_progress) options.on_progress(progress);
+  // One rank of a team cannot stop alone.
+  const Passes once{.should_stop = options.device.team == nullptr ? options.should_stop : nullptr};
+  for (std::size_t i = 0; i < features.size(); ++i)
+    infer(engine, Feed::of(data.splits[i].images), floats, once,
+          [&](int /*first*/, int /*pass*/, std::span<const float> rows) {
+            features[i].images.append(
+                {reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size_bytes()});
+            progress.done += rows.size() / floats;
+            if (options.on_progress) options.on_progress(progress);
+          });
   return features;
 }
 

@@ -39,7 +39,7 @@ void Loader::fill(Pixels& to, int epoch, int first, int size) {
   if (!augments_) return;
   pool_.for_each(size, [&](int i, int /*thread*/) {
     augment(image(i), images.shape(), options_.augmentation, options_.seed, epoch,
-            order_.indices[first + i]);
+            order_.indices[first + i], images.dtype());
   });
 }
 

@@ -40,13 +40,16 @@ Recipe::Recipe(const TrainOptions& options, bool fine_tuning)
       weight_decay(options.weight_decay.value_or(optimizer == Optimizer::adamw ? 0.01 : 0)),
       seed(options.seed) {
   if (!(peak_rate >= 0 && std::isfinite(peak_rate)))
-    fail("the learning rate must be a number from 0 up, not {}", peak_rate);
+    fail_option("learning_rate", "the learning rate must be a number from 0 up, not {}", peak_rate);
   if (!(weight_decay >= 0 && std::isfinite(weight_decay)))
-    fail("the weight decay must be a number from 0 up, not {}", weight_decay);
+    fail_option("weight_decay", "the weight decay must be a number from 0 up, not {}",
+                weight_decay);
   if (!(momentum >= 0 && momentum < 1))
-    fail("momentum must be from 0 to below 1, not {}", momentum);
+    fail_option("momentum", "momentum must be from 0 to below 1, not {}", momentum);
   if (momentum > 0 && optimizer != Optimizer::sgd)
-    fail("momentum is for SGD, since Adam has its own; choose the optimizer sgd, or leave it out");
+    fail_option(
+        "momentum",
+        "momentum is for SGD, since Adam has its own; choose the optimizer sgd, or leave it out");
 }
 
 Graph Recipe::update_graph(int parameter_size, Region gradients) const {
@@ -65,7 +68,7 @@ Graph Recipe::update_graph(int parameter_size, Region gradients) const {
   const Op op = optimizer == Optimizer::sgd    ? Op{op::Sgd{momentum, weight_decay}}
                 : optimizer == Optimizer::adam ? Op{op::Adam{.weight_decay = weight_decay}}
                                                : Op{op::Adam{.decoupled_decay = weight_decay}};
-  const std::vector<Value> outputs = graph.emit_many(op, inputs, std::vector(updated.size(), flat));
+  const std::vector<Value> outputs = graph.emit_many(op, inputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) graph.place(outputs[i], updated[i]);
   return graph;
 }

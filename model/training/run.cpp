@@ -15,7 +15,8 @@ namespace {
 
 Selection labelled(const Splits& splits, Split split) {
   const LabelledImages& images = splits.at(static_cast<std::size_t>(split));
-  return images.labels.empty() ? Selection{&images} : Selection::all(images);
+  return images.labels.empty() && images.values.empty() ? Selection{&images}
+                                                        : Selection::all(images);
 }
 
 TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
@@ -26,11 +27,12 @@ TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
 }
 
 TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
-                       const TrainOptions& options, bool from_features) {
+                       const TrainOptions& options, bool from_features, DType pixels) {
   if (options.epochs == 0)
     return {.batch_size = options.batch_size,
             .validation = ranks_in(options.device.team),
             .test = test.size(),
+            .pixels = pixels,
             .team = options.device.team};
   const bool same_every_epoch = options.augmentation == Augmentation{};
   const int count = split.training.size();
@@ -40,15 +42,8 @@ TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
           test.size(),
           same_every_epoch ? split.training.from->images.count() : 0,
           from_features,
-          DType::u8,
+          pixels,
           options.device.team};
-}
-
-bool tunes_a_trained_backbone(const Model::Impl& model) {
-  const std::span<const Weight> weights = model.outline.weights;
-  return !model.origin.empty() && !std::ranges::all_of(weights.first(std::max<std::size_t>(
-                                                           model.outline.backbone_weights, 1)),
-                                                       &Weight::frozen);
 }
 
 /// A small data set needs more rounds to get enough steps.
@@ -64,21 +59,23 @@ int loading_threads(const OpenDevice& open) {
 
 }  // namespace
 
-Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& options,
-         OpenDevice& open)
+Run::Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+         const Recipe& recipe, OpenDevice& open)
     : model_(model),
       options_(options),
-      recipe_(options, tunes_a_trained_backbone(model)),
-      class_of_(model.class_indices(data)),
+      recipe_(recipe),
+      targets_(model.objective->targets(
+          data, choose_split(data.splits, options).training,
+          {options.class_weights == ClassWeights::balanced, options.label_smoothing})),
       features_(compute_features(model, data, options, open)),
       split_(choose_split(features_ ? *features_ : data.splits, options)),
       test_(labelled(features_ ? *features_ : data.splits, Split::test)),
       order_(split_.training),
       loader_(order_, options, loading_threads(open)),
-      targets_(labels_of(order_, 0, order_.size()), model.architecture.classes, options),
-      workload_(training_workload(model, recipe_,
-                                  sizes_of(split_, test_, options, features_.has_value()),
-                                  open.options.split_batchnorm)),
+
+      workload_(training_workload(
+          model, recipe_, sizes_of(split_, test_, options, features_.has_value(), data.dtype()),
+          open.options.split_batchnorm)),
       batch_size_(usable_batch_size(options.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
       epochs_(options.epochs.value_or(default_epochs(steps_per_epoch_))),
@@ -86,10 +83,9 @@ Run::Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& opti
       // The loss is summed on the device. Fetching it makes the host wait for a GPU's whole queue.
       steps_between_checks_(open.device->is_host() ? 4 : 64) {
   if (const int ranks = ranks_in(options.device.team); epochs_ > 0 && batch_size_ < ranks)
-    fail(
-        "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger "
-        "--batch-size",
-        batch_size_, ranks);
+    fail(ErrorKind::option,
+         "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger {}",
+         batch_size_, ranks, option("batch_size"));
   if (options.device.team != nullptr) exchange_.emplace(*options.device.team, model);
   model.load_into(engine_.memory);
   if (!engine_.fit.resident) return;
@@ -118,8 +114,8 @@ TrainProgress Run::progress() const {
 void Run::order_images() {
   const Position::Partial& partial = position.partial;
   if (partial.images < 0 || partial.images >= order_.size() || partial.images % batch_size_ != 0)
-    fail("{} is damaged: it stops at no step of this run; leave out --resume",
-         options_.checkpoint.string());
+    fail("{} is damaged: it stops at no step of this run; leave out {}",
+         options_.checkpoint.string(), option("resume", true));
   ordered_for_ = epoch();
   order_.indices = split_.training.indices;
   if (options_.shuffle)
@@ -133,7 +129,7 @@ void Run::train_on_batch(int first, int size) {
   const auto pixels =
       engine_.fit.resident ? std::span<const std::uint8_t>() : loader_.batch(epoch(), first, size);
   position.partial.loading_seconds += waiting.seconds();
-  const std::vector<std::int32_t> labels = labels_of(order_, first, size);
+
   const StepState state =
       recipe_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / batch_size_,
                        std::int64_t{epochs_} * steps_per_epoch_);
@@ -150,7 +146,7 @@ void Run::train_on_batch(int first, int size) {
         std::as_bytes(std::span(order_.indices).subspan(first + start, micro_batch)));
     engine_.run({PlanKey::gather, micro_batch});
   };
-  train_step(engine_, state, labels, targets_.of(labels), write_images,
+  train_step(engine_, state, size, targets_->of(order_, first, size), write_images,
              exchange_ ? &*exchange_ : nullptr);
 }
 
@@ -188,36 +184,36 @@ void Run::keep_weights() {
 
 std::optional<Metrics> Run::test() {
   model_.load_into(engine_.memory);
-  return score(test_);
+  return score(test_, options_.should_stop);
 }
 
-std::vector<std::int32_t> Run::labels_of(const Selection& images, int first, int count) const {
-  std::vector<std::int32_t> labels(count);
-  for (int i = 0; i < count; ++i) labels[i] = class_of_[images.label(first + i)];
-  return labels;
-}
-
-std::optional<Metrics> Run::score(const Selection& images) {
+std::optional<Metrics> Run::score(const Selection& images,
+                                  const std::function<bool()>& should_stop) {
   if (images.size() == 0) return std::nullopt;
-  const int classes = model_.architecture.classes;
-  const Share share(options_.device.team, images.size());
-  const auto first = images.indices.begin() + share.first;
-  const Selection mine{images.from, {first, first + share.count}};
-  Score score;
-  infer(engine_, Feed::of(mine), model_.architecture, 1, 0,
+  const int width = model_.architecture.outputs;
+  Team* team = options_.device.team;
+  const Share share(team, images.size());
+  std::array<double, 2> sums{};
+  infer(engine_, Feed::of(images).part(share.first, share.count), width,
+        {.should_stop = team == nullptr ? should_stop : nullptr},
         [&](int image, int /*pass*/, std::span<const float> rows) {
-          for (; !rows.empty(); rows = rows.subspan(classes))
-            score.add(rows.first(classes), class_of_[mine.label(image++)]);
+          for (; !rows.empty(); rows = rows.subspan(width)) {
+            const SampleScore one =
+                targets_->score(rows.first(width), images, share.first + image++);
+            sums = {sums[0] + one.right, sums[1] + one.loss};
+          }
         });
-  if (exchange_) score.add_up(*options_.device.team);
-  return score.metrics();
+  if (team != nullptr) team->sum(sums);
+  return Metrics{sums[0] / images.size(), sums[1] / images.size()};
 }
 
 void Run::diverged(int epoch) const {
-  throw Diverged(fmt::format(
+  throw Diverged(error_from(
+      ErrorKind::diverged,
       "training diverged in epoch {}: the loss is no longer finite; try a learning rate well "
-      "below {:g}, such as --lr {:g}, or add batchnorm",
-      epoch, recipe_.peak_rate, std::min(recipe_.peak_rate / 10, 0.01)));
+      "below {:g}, such as {}, or add batchnorm",
+      epoch, recipe_.peak_rate,
+      option("learning_rate", fmt::format("{:g}", std::min(recipe_.peak_rate / 10, 0.01)))));
 }
 
 }  // namespace convlet

@@ -8,20 +8,21 @@
 #include "model/training/features.h"
 #include "model/training/loader.h"
 #include "model/training/steps.h"
-#include "model/training/targets.h"
 
 namespace convlet {
 
 /// The steps of one call of train(): its plans, its memory and its place in the schedule.
 class Run {
  public:
-  Run(Model::Impl& model, const Dataset::Impl& data, const TrainOptions& options, OpenDevice& open);
+  Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+      const Recipe& recipe, OpenDevice& open);
 
   int epochs() const { return epochs_; }
   const Recipe& recipe() const { return recipe_; }
   /// Of the images, or of their features.
   const TrainingSplit& split() const { return split_; }
   Engine& engine() { return engine_; }
+  const Targets& targets() const { return *targets_; }
 
   /// Trains on the next batch. False if that was the epoch's last.
   bool step();
@@ -43,21 +44,22 @@ class Run {
   /// Its images are those of order_ from `first` on.
   void train_on_batch(int first, int size);
   void fetch_totals();
-  std::vector<std::int32_t> labels_of(const Selection& images, int first, int count) const;
-  std::optional<Metrics> score(const Selection& images);
+  std::optional<Metrics> score(const Selection& images,
+                               const std::function<bool()>& should_stop = {});
   [[noreturn]] void diverged(int epoch) const;
 
-  Model::Impl& model_;
+  ModelState& model_;
   const TrainOptions& options_;
   Recipe recipe_;
-  std::vector<int> class_of_;  // the model's index for each class of the data
+  std::unique_ptr<Targets> targets_;
+
   std::optional<Splits> features_;
   TrainingSplit split_;
   Selection test_;
   Selection order_;
   int ordered_for_ = 0;  // the epoch
   Loader loader_;
-  Targets targets_;
+
   Workload workload_;
   int batch_size_;  // of all ranks together
   int steps_per_epoch_;

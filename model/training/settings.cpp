@@ -8,7 +8,7 @@
 namespace convlet {
 
 // Checkpoints rely on these names and texts staying the same in every release.
-Metadata settings_of(const Model::Impl& model, const Dataset::Impl& data,
+Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
                      const TrainOptions& options, const Run& run) {
   Metadata settings;
   const auto add = [&](const char* name, const auto& value, bool on = true) {

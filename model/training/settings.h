@@ -6,7 +6,7 @@
 namespace convlet {
 
 /// By the flag that sets each, or else by what a message would call it.
-Metadata settings_of(const Model::Impl& model, const Dataset::Impl& data,
+Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
                      const TrainOptions& options, const Run& run);
 
 /// Text that differs if the kernels might round differently.

@@ -5,9 +5,10 @@
 namespace convlet {
 namespace {
 
-Graph gradients_graph(const Architecture& architecture, int size, int whole_batch, DType pixels) {
+Graph gradients_graph(const Architecture& architecture, const Objective& objective, int size,
+                      int whole_batch, DType pixels) {
   Network network = build_network(architecture, Mode::train, size, pixels);
-  finish_graph(network, whole_batch);
+  objective.finish(network, whole_batch);
   return std::move(network.graph);
 }
 
@@ -27,17 +28,16 @@ Graph summing_graph(int parameter_size, bool is_first) {
 Graph gather_graph(const TensorType& stored, int size) {
   Graph graph;
   graph.current_layer = "input";
-  TensorType batch = stored;
-  batch.n = size;
+
   const std::vector inputs{graph.input(stored, {Region::data}),
                            graph.input(TensorType::vector(size, DType::i32), {Region::indices})};
-  graph.place(graph.emit(op::Gather{}, inputs, batch), {Region::images});
+  graph.place(graph.emit(op::Gather{}, inputs), {Region::images});
   return graph;
 }
 
 }  // namespace
 
-Workload training_workload(const Model::Impl& model, const Recipe& recipe,
+Workload training_workload(const ModelState& model, const Recipe& recipe,
                            const TrainingSizes& sizes, bool split_batchnorm) {
   Architecture architecture = model.architecture;
   architecture.starts_at_features = sizes.from_features;
@@ -48,15 +48,15 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
                                 std::max({sizes.batches.empty() ? 0 : *sizes.batches.rbegin(),
                                           sizes.validation, sizes.test}))));
 
-  const auto graphs = [=, &recipe](int micro_batch_size) {
+  const auto graphs = [=, &recipe, objective = model.objective](int micro_batch_size) {
     Graphs all;
     for (const int count : {sizes.validation, sizes.test})
-      add_inference_graphs(all, architecture, Mode::evaluate, DType::u8, mine(count),
+      add_inference_graphs(all, architecture, *objective, Mode::evaluate, sizes.pixels, mine(count),
                            micro_batch_size);
     for (const int whole : sizes.batches)
       for (const int size : part_sizes(mine(whole), micro_batch_size))
         all[{PlanKey::gradients, size, whole}] =
-            gradients_graph(architecture, size, whole, sizes.pixels);
+            gradients_graph(architecture, *objective, size, whole, sizes.pixels);
     const bool split = micro_batch_size < batch_size;
     all[{PlanKey::update}] =
         recipe.update_graph(parameter_size, split ? Region::gradient_sum : Region::gradients);
@@ -67,11 +67,12 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
     return all;
   };
 
-  TensorType stored = architecture.image;
-  if (sizes.from_features)
-    stored = {1, 1, 1, static_cast<int>(sizeof(float)) * model.outline.features->type.size()};
-  stored.n = sizes.stored;
-  stored.dtype = DType::u8;
+  const std::optional<Stage>& features = model.outline.features;
+  const std::size_t sample_bytes = sizes.from_features && features
+                                       ? sizeof(float) * features->result.type.size()
+                                       : bytes_of(sizes.pixels) * architecture.image.size();
+  const TensorType stored{sizes.stored,   1,        1, static_cast<int>(sample_bytes),
+                          Layout::matrix, DType::u8};
   const auto resident_graphs = [=](int micro_batch_size) {
     Graphs all;
     if (stored.too_large()) return all;
@@ -88,18 +89,16 @@ Workload training_workload(const Model::Impl& model, const Recipe& recipe,
     weight_bytes = std::max(weight_bytes, 2 * sizeof(float) * weight.type.size());
   if (sizes.team != nullptr)
     weight_bytes += 2 * sizeof(float) * parameter_size;  // the message, and MPI's copy
-  Workload workload{
-      batch_size, sizes.batches.empty() || !model.outline.has_batchnorm || split_batchnorm,
-      weight_bytes + 3 * static_cast<std::size_t>(batch_size) * stored.sample_size(), graphs};
+  Workload workload{batch_size,
+                    sizes.batches.empty() || !model.outline.has_batchnorm || split_batchnorm,
+                    weight_bytes + 3 * sample_bytes * batch_size, graphs};
   if (sizes.stored > 0) workload.resident_graphs = resident_graphs;
   return workload;
 }
 
-void train_step(Engine& engine, StepState state, std::span<const std::int32_t> labels,
-                std::span<const float> targets, const std::function<void(int, int)>& write_images,
-                Exchange* exchange) {
-  const int size = static_cast<int>(labels.size());
-  const std::size_t classes = targets.size() / size;
+void train_step(Engine& engine, StepState state, int size, const BatchTargets& targets,
+                const std::function<void(int, int)>& write_images, Exchange* exchange) {
+  const std::size_t width = targets.rows.size() / size;
   const bool accumulates = engine.fit.plans.contains({PlanKey::keep_gradients});
   const Share share(exchange != nullptr ? &exchange->team : nullptr, size);
   if (exchange != nullptr) exchange->begin(engine.memory);
@@ -109,8 +108,11 @@ void train_step(Engine& engine, StepState state, std::span<const std::int32_t> l
     const int micro_batch = std::min(engine.fit.micro_batch_size, share.count - done);
     state.first_sample = first;
     engine.memory.write(state);
-    engine.memory.write_bytes(Region::labels, std::as_bytes(labels.subspan(first, micro_batch)));
-    engine.memory.write(Region::targets, targets.subspan(first * classes, micro_batch * classes));
+    if (!targets.labels.empty())
+      engine.memory.write_bytes(
+          Region::labels, std::as_bytes(std::span(targets.labels).subspan(first, micro_batch)));
+    engine.memory.write(Region::targets,
+                        std::span(targets.rows).subspan(first * width, micro_batch * width));
     write_images(first, micro_batch);
     engine.run({PlanKey::gradients, micro_batch, size});
     if (accumulates) engine.run({done == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});

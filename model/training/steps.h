@@ -22,13 +22,12 @@ struct TrainingSizes {
 };
 
 /// It keeps a reference to the recipe.
-Workload training_workload(const Model::Impl& model, const Recipe& recipe,
+Workload training_workload(const ModelState& model, const Recipe& recipe,
                            const TrainingSizes& sizes, bool split_batchnorm);
 
-/// One batch, forward, backward and update. write_images(first, count) puts a micro-batch of it in
-/// place. With an exchange, the other ranks do their shares of the batch.
-void train_step(Engine& engine, StepState state, std::span<const std::int32_t> labels,
-                std::span<const float> targets, const std::function<void(int, int)>& write_images,
-                Exchange* exchange = nullptr);
+/// One batch of `size`, forward, backward and update. write_images(first, count) puts a micro-batch
+/// of it in place. With an exchange, the other ranks do their shares of the batch.
+void train_step(Engine& engine, StepState state, int size, const BatchTargets& targets,
+                const std::function<void(int, int)>& write_images, Exchange* exchange = nullptr);
 
 }  // namespace convlet

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "model/model_state.h"
+#include "model/api/access.h"
 #include "runtime/cuda/installs.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
@@ -61,10 +61,10 @@ class OnDoubles : public InFolder {
   static void expect_same_weights(const std::string& file, const std::string& other) {
     const Model a = Model::load(file);
     const Model b = Model::load(other);
-    EXPECT_THAT(a.impl().values.parameters,
-                testing::Pointwise(testing::FloatNear(2e-5F), b.impl().values.parameters));
-    EXPECT_THAT(a.impl().values.statistics,
-                testing::Pointwise(testing::FloatNear(2e-5F), b.impl().values.statistics));
+    EXPECT_THAT(state_of(a).values.parameters,
+                testing::Pointwise(testing::FloatNear(2e-5F), state_of(b).values.parameters));
+    EXPECT_THAT(state_of(a).values.statistics,
+                testing::Pointwise(testing::FloatNear(2e-5F), state_of(b).values.statistics));
   }
 
   /// Trains on the CPU, then wherever the program chooses. Returns what the second run said.

@@ -12,8 +12,8 @@ struct Rotation {
   static constexpr int degrees_apart = 15;
 
   int label = 0;
-  Images images;         // one for each angle
-  PredictResult result;  // with its samples
+  Images images{};         // one for each angle
+  PredictResult result{};  // with its samples
 };
 
 /// Turns a surely classed image of each of the first classes, and keeps the one that most loses its

@@ -17,7 +17,7 @@ constexpr std::size_t gallery_size = 12;
 constexpr std::array class_styles{"first", "second", "third"};
 
 std::string gallery(const Findings& findings, std::span<const std::size_t> places) {
-  const std::vector<std::string>& classes = findings.model.classes();
+  const std::vector<std::string>& classes = findings.model.classes.names;
   std::string cells;
   for (const std::size_t i : places.first(std::min(places.size(), gallery_size))) {
     const Prediction& prediction = findings.predictions[i];
@@ -93,7 +93,7 @@ std::string confidently_wrong_gallery(const Findings& findings) {
 }
 
 std::string rotation_scatter(const Findings& findings, const Rotation& rotation) {
-  const std::vector<std::string>& classes = findings.model.classes();
+  const std::vector<std::string>& classes = findings.model.classes.names;
   const std::vector<int> shown = classes_to_show(rotation);
   std::string legend;
   for (std::size_t i = 0; i < shown.size(); ++i)

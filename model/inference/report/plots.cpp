@@ -7,6 +7,7 @@
 #include "model/inference/report/chart.h"
 #include "model/inference/report/figures.h"
 #include "model/inference/report/html.h"
+#include "runtime/system/fail.h"
 
 namespace convlet::html {
 namespace {
@@ -73,7 +74,7 @@ std::vector<double> histogram(std::span<const Prediction> predictions, Measure m
 }  // namespace
 
 std::string training_curves(const Findings& findings) {
-  const std::vector<EpochRecord>& history = findings.model.impl().history;
+  const std::vector<EpochRecord>& history = findings.model.history;
   if (history.empty())
     return figure("Training", "", "There are no curves, since the model file records no training.");
   return figure("Training loss", by_epoch(history, {"loss"}, [](Metrics m) { return m.nll; }),
@@ -133,7 +134,8 @@ std::string doubt_histogram(const Findings& findings, Measure measure) {
                   "familiar ones (AUROC {:.3f}).{}",
                   separation(findings.predictions, findings.unfamiliar, measure).auroc,
                   made_up ? " Scrambled pixels only stand in for them: give real ones with "
-                            "<code>--ood</code>."
+                            "<code>" +
+                                option("ood").text() + "</code>."
                           : ""));
 }
 

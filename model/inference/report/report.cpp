@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/inference/metrics.h"
 #include "model/inference/report/figures.h"
 #include "model/inference/report/html.h"
 
@@ -41,7 +42,8 @@ std::string heading(const Findings& findings) {
   if (const int models = sampling.passes / std::max(sampling.mc_samples, 1); models > 1)
     text += fmt::format(" · {} models", models);
   if (sampling.calibrated)
-    text += fmt::format(" · temperature {:.2f}", findings.model.calibration()->temperature);
+    text += fmt::format(" · temperature {:.2f}",
+                        findings.model.calibration.value_or(Calibration{}).temperature);
 
   std::string notes;
   if (evaluation.needs_mc_dropout && sampling.mc_samples > 0)
@@ -49,7 +51,7 @@ std::string heading(const Findings& findings) {
   for (const std::string& warning : findings.warnings)
     notes += fmt::format("<p class='note'><b>Warning:</b> {}.</p>\n", escape(warning));
   return fmt::format("<header><h1>How sure is {}?</h1><p>{}</p></header>\n{}",
-                     escape(findings.model.impl().name), text, notes);
+                     escape(findings.model.name), text, notes);
 }
 
 std::string headline_figures(const Findings& findings) {
@@ -68,9 +70,11 @@ std::string headline_figures(const Findings& findings) {
   tile("Calibration error", [](const Assessment& a) { return percent(a.ece); });
   tile("Area under risk", [](const Assessment& a) { return percent(a.aurc, 3); });
   if (evaluation.metrics.sets) {
-    tile("Sets with the label", [](const Assessment& a) { return percent(a.sets->coverage); });
-    tile("Mean set size",
-         [](const Assessment& a) { return fmt::format("{:.2f}", a.sets->mean_size); });
+    tile("Sets with the label",
+         [](const Assessment& a) { return percent(a.sets.value_or(SetMetrics{}).coverage); });
+    tile("Mean set size", [](const Assessment& a) {
+      return fmt::format("{:.2f}", a.sets.value_or(SetMetrics{}).mean_size);
+    });
   }
   return fmt::format("<ul class='tiles'>{}</ul>\n", tiles);
 }
@@ -80,7 +84,7 @@ std::vector<std::size_t> classes_to_show(const Assessment& assessment) {
   std::vector<std::size_t> classes(assessment.classes.size());
   std::iota(classes.begin(), classes.end(), 0);
   std::ranges::stable_sort(classes, std::greater{}, [&](std::size_t c) {
-    return assessment.classes[c].images - assessment.confusion[c][c];
+    return assessment.classes[c].images - confused(assessment, c, c);
   });
   classes.resize(std::min(classes.size(), most_classes_shown));
   std::ranges::sort(classes);
@@ -93,7 +97,7 @@ std::string name_cell(const std::string& name) {
 
 std::string confusion_matrix(const Findings& findings) {
   const Assessment& assessment = findings.evaluation.metrics;
-  const std::vector<std::string>& names = findings.model.classes();
+  const std::vector<std::string>& names = findings.model.classes.names;
   const std::vector<std::size_t> shown = classes_to_show(assessment);
   std::string rows = "<thead><tr><td></td>";
   for (const std::size_t c : shown) rows += name_cell(names[c]);
@@ -101,7 +105,7 @@ std::string confusion_matrix(const Findings& findings) {
   for (const std::size_t label : shown) {
     rows += "<tr>" + name_cell(names[label]);
     for (const std::size_t answer : shown) {
-      const std::size_t count = assessment.confusion[label][answer];
+      const std::size_t count = confused(assessment, label, answer);
       // The root lets a rare mistake show beside the diagonal.
       rows += count == 0
                   ? "<td></td>"
@@ -133,7 +137,7 @@ std::string class_table(const Findings& findings) {
   for (const std::size_t c : classes_to_show(assessment)) {
     const ClassMetrics& row = assessment.classes[c];
     rows += fmt::format("<tr>{}<td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
-                        name_cell(findings.model.classes()[c]), row.images,
+                        name_cell(findings.model.classes.names[c]), row.images,
                         percent(row.precision, 1), percent(row.recall, 1), percent(row.f1, 1));
   }
   return figure("Classes", fmt::format("<div class='scroll'><table>{}</table></div>", rows),
@@ -189,10 +193,10 @@ std::string page(const Findings& findings, const Rotation& rotation) {
 </body>
 </html>
 )",
-                     escape(findings.model.impl().name),
+                     escape(findings.model.name),
                      std::string(report_style.begin(), report_style.end()), heading(findings),
                      headline_figures(findings), figures, findings.model.parameter_count(),
-                     escape(findings.model.text()));
+                     escape(findings.model.outline.full_text));
 }
 
 }  // namespace
@@ -200,10 +204,11 @@ std::string page(const Findings& findings, const Rotation& rotation) {
 
 std::string write_report(Findings findings, Sampler& sampler) {
   const int mc_samples = findings.evaluation.sampling.mc_samples;
-  PredictResult stand_ins;
+  std::vector<Prediction> stand_ins;
   if (findings.unfamiliar.empty()) {
-    stand_ins = sampler.run(Feed::of(scramble_some(findings.images)), mc_samples);
-    findings.unfamiliar = stand_ins.predictions;
+    sampler.run(Feed::of(scramble_some(findings.images)), mc_samples, false,
+                [&](Prediction&& one) { stand_ins.push_back(without_lists(std::move(one))); });
+    findings.unfamiliar = stand_ins;
   }
   return html::page(findings, rotate_one(sampler, mc_samples, findings.images, findings.labels,
                                          findings.predictions));

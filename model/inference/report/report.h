@@ -5,18 +5,19 @@
 #include <span>
 #include <string>
 
+#include "convlet/evaluate.h"
 #include "model/inference/sampler.h"
 
 namespace convlet {
 
 /// What an evaluation knows beyond its figures.
 struct Findings {
-  const Model& model;
+  const ModelState& model;
   const Evaluation& evaluation;
   std::string data_name;
   const Selection& images;
   std::span<const int> labels;
-  std::span<const Prediction> predictions;
+  std::span<const Prediction> predictions;  // these and the others are without their lists
   std::span<const Prediction> single_pass;  // empty without MC dropout
   std::string ood_name;
   std::span<const Prediction> unfamiliar;

@@ -1,0 +1,101 @@
+#include "layers/models/built_in.h"
+#include "model/api/access.h"
+#include "model/inference/calibration.h"
+#include "model/inference/evaluate.h"
+#include "model/inference/predict.h"
+#include "model/inspect/inspect.h"
+#include "model/io/create.h"
+#include "model/io/onnx.h"
+#include "model/io/pretrained.h"
+#include "model/training/loop.h"
+
+namespace convlet {
+
+Model::Model(ModelState state) : state_(std::make_unique<ModelState>(std::move(state))) {}
+Model::Model(const Model& other) : Model(*other.state_) {}
+Model::Model(Model&& other) noexcept = default;
+Model::~Model() = default;
+
+Model& Model::operator=(Model other) noexcept {
+  state_.swap(other.state_);
+  return *this;
+}
+
+Model Model::create(const std::string& model, const Dataset& data, const ModelOptions& options) {
+  return Model(create_model(model, data.impl(), options));
+}
+Model Model::create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
+                    const ModelOptions& options) {
+  return Model(create_model(model, shape, std::move(classes), options));
+}
+std::vector<std::string> Model::built_ins() { return built_in_model_names(); }
+DatasetOptions Model::data_options_for(const std::string& model, const ModelOptions& options) {
+  return convlet::data_options_for(model, options);
+}
+std::filesystem::path Model::pretrained_weights(
+    const std::string& model, const std::function<void(const LoadProgress&)>& on_progress) {
+  return convlet::pretrained_weights(model, on_progress);
+}
+
+Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }
+void Model::save(const std::filesystem::path& path) const { write_model(path, *state_); }
+void Model::export_onnx(const std::filesystem::path& path, const ExportOptions& options) const {
+  convlet::export_onnx(*state_, path, options);
+}
+
+void Model::freeze(const std::vector<std::string>& layers) { state_->freeze(layers); }
+const std::string& Model::text() const { return state_->outline.full_text; }
+ImageShape Model::shape() const { return state_->shape(); }
+const std::vector<std::string>& Model::classes() const { return state_->classes.names; }
+DatasetOptions Model::data_options() const { return state_->data_options(); }
+std::map<std::string, Tensor> Model::weights() const { return state_->tensors(); }
+std::size_t Model::parameter_count() const { return state_->parameter_count(); }
+std::size_t Model::frozen_parameter_count() const { return state_->parameter_count(true); }
+bool Model::needs_mc_dropout() const { return state_->has_dropout_before_max_pool(); }
+const std::optional<Calibration>& Model::calibration() const { return state_->calibration; }
+
+PredictResult Model::predict(const Tensor& images, const PredictOptions& options) const {
+  const ImageView view = state_->view_of(images);
+  Sampler sampler(ensemble_of(*this, options), options);
+  return convlet::predict(sampler, view, {});
+}
+PredictResult Model::predict(const Dataset& data, const PredictOptions& options) const {
+  Sampler sampler(ensemble_of(*this, options), options);
+  return convlet::predict(sampler, data.impl(), {});
+}
+PredictResult Model::predict_files(const std::vector<std::string>& inputs,
+                                   const PredictOptions& options) const {
+  Sampler sampler(ensemble_of(*this, options), options);
+  return convlet::predict_files(sampler, inputs, {});
+}
+Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
+                           const EvaluateOptions& extras) const {
+  return convlet::evaluate(ensemble_of(*this, options), data.impl(), options, extras);
+}
+CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& options,
+                                 const CalibrateOptions& wanted) {
+  return convlet::calibrate(*state_, data.impl(), options, wanted);
+}
+
+Explanation Model::explain(const ExplainOptions& options) const {
+  return convlet::explain(*state_, options);
+}
+std::vector<GradientCheck> Model::check_gradients() const {
+  return convlet::check_gradients(state_->architecture, *state_->objective, 3);
+}
+void Model::save_filters(const std::filesystem::path& path, const std::string& layer) const {
+  convlet::save_filters(*state_, path, layer);
+}
+std::vector<std::string> Model::save_activations(const std::filesystem::path& path,
+                                                 const Tensor& image) const {
+  return convlet::save_activations(*state_, path, image);
+}
+Benchmark Model::bench(const Dataset& data, const BenchOptions& options) const {
+  return convlet::bench(*state_, data, options);
+}
+
+TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) {
+  return train(state_of(model), data.impl(), options);
+}
+
+}  // namespace convlet

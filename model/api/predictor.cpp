@@ -1,0 +1,48 @@
+#include "convlet/predictor.h"
+
+#include "model/api/access.h"
+#include "model/inference/predict.h"
+
+namespace convlet {
+
+struct Predictor::Impl {
+  Impl(Model own, PredictOptions options)
+      : model(std::move(own)),
+        ensemble(options.ensemble.begin(), options.ensemble.end()),
+        sampler([&] {
+          options.ensemble.assign(ensemble.begin(), ensemble.end());
+          return Sampler(ensemble_of(model, options), options);
+        }()) {}
+
+  Model model;
+  std::vector<Model> ensemble;
+  Sampler sampler;
+};
+
+Predictor::Predictor(Model model, const PredictOptions& options)
+    : impl_(std::make_unique<Impl>(std::move(model), options)) {}
+Predictor::Predictor(Predictor&& other) noexcept = default;
+Predictor& Predictor::operator=(Predictor&& other) noexcept = default;
+Predictor::~Predictor() = default;
+
+PredictResult Predictor::predict(const ImageView& images, const PredictionSink& sink) {
+  return convlet::predict(impl_->sampler, images, sink);
+}
+PredictResult Predictor::predict(const Tensor& images, const PredictionSink& sink) {
+  return predict(state_of(impl_->model).view_of(images), sink);
+}
+PredictResult Predictor::predict(const Dataset& data, const PredictionSink& sink) {
+  return convlet::predict(impl_->sampler, data.impl(), sink);
+}
+PredictResult Predictor::predict_files(const std::vector<std::string>& inputs,
+                                       const PredictionSink& sink) {
+  return convlet::predict_files(impl_->sampler, inputs, sink);
+}
+
+const Model& Predictor::model() const { return impl_->model; }
+const DeviceInfo& Predictor::device() const { return impl_->sampler.device(); }
+Sampling Predictor::sampling() const {
+  return impl_->sampler.sampling(impl_->sampler.options().mc_samples);
+}
+
+}  // namespace convlet

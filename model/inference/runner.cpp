@@ -1,0 +1,60 @@
+#include "model/inference/runner.h"
+
+#include <algorithm>
+
+namespace convlet {
+
+Workload inference_workload(const ModelState& model, Mode mode, DType pixels,
+                            const std::set<int>& counts, int batch_size) {
+  batch_size = usable_batch_size(batch_size, *counts.rbegin());
+  // The pixels, and for each class a probability and its running sums.
+  const std::size_t image_bytes = bytes_of(pixels) * model.architecture.image.size() +
+                                  std::size_t{32} * model.architecture.outputs;
+  return {.batch_size = batch_size,
+          .host_bytes = batch_size * image_bytes,
+          .graphs =
+              [=, &model](int micro_batch_size) {
+                Graphs graphs;
+                for (const int count : counts)
+                  add_inference_graphs(graphs, model.architecture, *model.objective, mode, pixels,
+                                       count, micro_batch_size);
+                return graphs;
+              },
+          .constant_weights = true};
+}
+
+void Runner::leave_room(std::size_t bytes) {
+  room_ = bytes;
+  if (open_.options.memory_limit && open_.device->is_host()) engine_.reset();
+}
+
+Engine& Runner::engine_for(const Key& key, int count) {
+  if (engine_ && key == key_ && std::min(count, batch_size_) <= *counts_.rbegin() &&
+      std::ranges::all_of(part_sizes(count, engine_->fit.micro_batch_size), [&](int size) {
+        return engine_->fit.plans.contains({PlanKey::inference, size});
+      }))
+    return *engine_;
+
+  constexpr std::size_t most_counts = 4;
+  engine_.reset();  // first, since starting another may step down to another device
+  if (std::exchange(key_, key) != key || counts_.size() == most_counts) counts_.clear();
+  counts_.insert(count);
+  const auto& [model, mode, pixels] = key;
+  Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_);
+  workload.host_bytes += std::exchange(room_, 0);
+  Engine started = Engine::start(workload, open_);
+  model->load_into(started.memory);
+  return engine_.emplace(std::move(started));
+}
+
+void Runner::run(const ModelState& model, Mode mode, const Feed& feed, const Passes& passes,
+                 const PassVisitor& visit) try {
+  if (usable_batch_size(batch_size_, feed.count) <= feed.count)
+    infer(engine_for({&model, mode, feed.pixels}, feed.count), feed, model.architecture.outputs,
+          passes, visit);
+} catch (const DeviceError& error) {
+  engine_.reset();
+  fail_while_running(error);
+}
+
+}  // namespace convlet

@@ -1,0 +1,43 @@
+// The messages of an ONNX file, for operator set 13. It knows nothing of Convlet's ops.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace convlet {
+
+class OnnxWriter {
+ public:
+  using Sizes = std::vector<std::int64_t>;
+  using Names = std::vector<std::string>;
+  using Attributes = std::map<std::string, std::variant<int, double, Sizes>>;
+
+  static constexpr int float_type = 1;
+
+  // These return the name of the result, and make one up if none is given.
+  std::string node(const char* kind, const Names& inputs, const Attributes& attributes = {},
+                   std::string name = {});
+  std::string constant(std::span<const float> values, const Sizes& shape, std::string name = {});
+  std::string scalar(double value);
+  std::string integers(const Sizes& values);
+
+  /// The sizes are one sample's, and the batch's is left free.
+  void input(const std::string& name, const Sizes& sample);
+  void output(const std::string& name, const Sizes& sample);
+
+  /// The file's bytes.
+  std::string finish(const std::map<std::string, std::string>& metadata) const;
+
+ private:
+  std::string tensor(std::string_view bytes, int type, const Sizes& shape, std::string name);
+  void declare(std::uint32_t field, const std::string& name, const Sizes& sample);
+
+  std::string graph_;
+  int count_ = 0;
+};
+
+}  // namespace convlet

@@ -1,0 +1,279 @@
+#include "model/training/loop.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "data/augment.h"
+#include "model/inference/evaluate.h"
+#include "model/training/run.h"
+#include "model/training/settings.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/stopwatch.h"
+
+namespace convlet {
+namespace {
+
+void check_can_train(const ModelState& model, const Dataset::Impl& data,
+                     const TrainOptions& options) {
+  if (const int epochs = options.epochs.value_or(0); epochs < 0)
+    fail_option("epochs", "the number of epochs cannot be {}", epochs);
+  if (!(options.validation_split >= 0 && options.validation_split < 1))
+    fail_option("validation_split", "the validation split is a share from 0 to below 1, not {}",
+                options.validation_split);
+  if (!(options.label_smoothing >= 0 && options.label_smoothing < 1))
+    fail_option("label_smoothing", "label smoothing is a share from 0 to below 1, not {}",
+                options.label_smoothing);
+  check(options.augmentation);
+  if (options.resume && options.checkpoint.empty())
+    fail_option("checkpoint", "resuming needs the path of a checkpoint");
+  model.check_shape(data);
+  if (options.epochs == 0) return;
+  if (data[Split::train].labels.empty() && data[Split::train].values.empty())
+    fail("{} has no labelled training images; add those whose file or folder is named 'train'",
+         data.name);
+  const int ranks = ranks_in(options.device.team);
+  if (options.batch_size > 0 && options.batch_size < 2 * ranks && model.outline.needs_two_samples)
+    fail_option(
+        "batch_size",
+        "a batchnorm of this model gets one value from each image, and one value has no variance; "
+        "use a batch size of at least {}",
+        2 * ranks);
+  if (!options.checkpoint.empty() && leads(options.device.team)) check_writable(options.checkpoint);
+}
+
+/// A file need not say whether its weights were trained, but training soon takes some of them out
+/// of the range that they start in.
+bool has_learnt(const ModelState& model, std::span<const Weight> weights) {
+  return !model.trained_on.hashes.empty() ||
+         std::ranges::any_of(weights, [&](const Weight& weight) {
+           return std::ranges::any_of(model.values.of(weight), [&](float value) {
+             return std::abs(value - weight.init.centre) > 1.0001F * weight.init.spread;
+           });
+         });
+}
+
+Recipe recipe_for(const ModelState& model, const TrainOptions& options) {
+  const auto backbone = std::span(model.outline.weights)
+                            .first(std::max<std::size_t>(model.outline.backbone_weights, 1));
+  if (model.origin.empty() || std::ranges::all_of(backbone, &Weight::frozen))
+    return Recipe(options);
+  // A run that began at the lower rate goes on at it.
+  const Recipe gentle(options, true);
+  const bool began_so = options.resume && Checkpoint::stored_setting(options.checkpoint, "--lr") ==
+                                              fmt::format("{}", gentle.peak_rate);
+  return began_so || has_learnt(model, backbone) ? gentle : Recipe(options);
+}
+
+bool is_interrupted(const auto& work) try {
+  work();
+  return false;
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::interrupted) throw;
+  return true;
+}
+
+class Loop {
+ public:
+  Loop(ModelState& model, const Dataset::Impl& data, const TrainOptions& options)
+      : model_(model),
+        data_(data),
+        options_(options),
+        open_(open_device(options.device)),
+        run_(model, data, options, recipe_for(model, options), open_) {
+    if (options.early_stopping > 0 && run_.split().validation.size() == 0)
+      fail(ErrorKind::option,
+           "early stopping needs validation images, and there are none; raise {}",
+           option("validation_split"));
+    position().finished = run_.epochs() == 0;
+    const bool own_split = !data[Split::validation].labels.empty();
+    if (!position().finished &&
+        model.trained_on.match_any(
+            {&data[own_split ? Split::validation : Split::train], run_.split().validation.indices}))
+      warn(
+          fmt::format("these weights were trained on some of the validation images, which flatters "
+                      "them; use the data, {} and {} of that run",
+                      option("seed"), option("validation_split")));
+    if (ranks_in(team()) > 1 && model.outline.has_batchnorm && !position().finished &&
+        !options.device.split_batchnorm)
+      warn(
+          fmt::format("batch norm sees only its own rank's share of each batch, so the result "
+                      "differs from one process's; accept that with {}",
+                      option("split_batchnorm", true)));
+    if (!options.checkpoint.empty() && !position().finished) open_checkpoint();
+    if (team() != nullptr) check_ranks_start_alike();
+  }
+
+  TrainResult run() {
+    if (options_.on_start)
+      options_.on_start({open_.info, run_.split().training.indices.size(),
+                         run_.split().validation.indices.size(), run_.recipe().peak_rate,
+                         run_.epochs(), position().epochs,
+                         static_cast<std::size_t>(position().partial.images)});
+    bool interrupted = false;
+    while (!position().finished && !interrupted) {
+      const bool more = run_.step();
+      if (options_.on_step) options_.on_step(run_.progress());
+      if (!more) end_epoch();
+      interrupted = !position().finished &&
+                    run_.agree_to_stop(options_.should_stop && options_.should_stop());
+      if (interrupted || since_saved_.seconds() >= options_.checkpoint_seconds) save();
+    }
+    TrainResult result{open_.info,  position().epochs, {}, {}, position().kept_epoch,
+                       interrupted, !interrupted};
+    if (interrupted) return result;
+    if (options_.on_trained) options_.on_trained();
+    warn_if_at_chance();
+    if (model_.trained_on.match_any(Selection::all(data_[Split::test])))
+      warn("the model was trained on some of the test images, so the test figures flatter it");
+    result.interrupted = is_interrupted([&] { result.test = run_.test(); });
+    return result;
+  }
+
+ private:
+  Position& position() { return run_.position; }
+  Team* team() const { return options_.device.team; }
+
+  void open_checkpoint() {
+    checkpoint_.emplace(options_.checkpoint, settings_of(model_, data_, options_, run_),
+                        plan_signature(run_.engine().fit, open_.info), run_.recipe());
+    const auto warn_of = [this](const std::string& message) {
+      if (leads(team())) warn(message);  // the checkpoint knows only that rank's plan
+    };
+    if (options_.resume)
+      position() = checkpoint_->resume(model_, run_.engine().memory, warn_of);
+    else if (leads(team()))
+      checkpoint_->make_way(warn_of);
+  }
+
+  /// No weights are ever sent: the ranks start alike, and make the same updates.
+  void check_ranks_start_alike() {
+    require_same(team(),
+                 fmt::format("{} {}", settings_of(model_, data_, options_, run_),
+                             data_[Split::test].images.checksum()),
+                 "the data, the model or the recipe");
+    require_same(team(), fmt::format("{} {}", position().epochs.size(), position().partial.images),
+                 "the checkpoint");
+    require_same(team(), as_text(model_.values.parameters), "the weights");
+  }
+
+  void end_epoch() {
+    const EpochResult done = run_.end_epoch();
+    const int patience = options_.early_stopping;
+    const int kept = position().kept_epoch;
+    const auto loss = [](const EpochResult& epoch) {
+      return epoch.validation.value_or(Metrics{}).nll;
+    };
+    if (patience <= 0 || kept < 1 || loss(done) < loss(position().epochs.at(kept - 1)))
+      run_.keep_weights();
+    if (done.epoch == 1) note_new_training();
+    model_.history.push_back({{done.accuracy, done.loss}, done.validation});
+    position().finished = done.epoch >= run_.epochs() ||
+                          (patience > 0 && done.epoch - position().kept_epoch >= patience);
+    // The file holds every epoch's record, so writing it each time would take time in their square.
+    if (done.epoch <= 100 || position().finished || since_saved_.seconds() >= 20 * seconds_to_save_)
+      save();
+    if (options_.on_epoch) options_.on_epoch(done);
+    warn_if_loading_bounds(done);
+  }
+
+  /// Once the weights have changed, the images are no longer unseen and a calibration is void.
+  void note_new_training() {
+    const double share = data_[Split::validation].labels.empty() ? options_.validation_split : 0;
+    model_.hold_out = {share, options_.seed, data_[Split::train].images.checksum()};
+    model_.trained_on.add({&data_[Split::train], run_.split().training.indices});
+    model_.calibration.reset();
+  }
+
+  void save() {
+    const Position::Partial& now = position().partial;
+    if (!checkpoint_ || !leads(team()) ||
+        std::exchange(saved_at_, {position().epochs.size(), now.images}) ==
+            std::pair(position().epochs.size(), now.images))
+      return;
+    const Stopwatch watch;
+    Position::Partial& partial = position().partial;
+    if (partial.images > 0) run_.engine().memory.read(Region::results, partial.on_device);
+    // Such a step is about to be reported, and the last checkpoint is worth more.
+    if (std::isfinite(partial.on_device[0]))
+      checkpoint_->save(model_, position(), run_.engine().memory);
+    since_saved_ = {};
+    seconds_to_save_ = watch.seconds();
+  }
+
+  void warn_if_at_chance() {
+    if (position().kept_epoch < 1) return;
+    const EpochResult& kept = position().epochs.at(position().kept_epoch - 1);
+    const bool validated = kept.validation && run_.split().validation.size() >= 30;
+    const Selection& images = validated ? run_.split().validation : run_.split().training;
+    const double accuracy =
+        validated ? kept.validation.value_or(Metrics{}).accuracy : kept.accuracy;
+    const double chance = run_.targets().chance(images);
+    if (chance <= 0 || accuracy > chance + std::sqrt(chance * (1 - chance) / images.size())) return;
+    warn(
+        fmt::format("the model is no better than chance: it gets {:.1f}% of the {} images right, "
+                    "and always giving the commonest answer gets {:.1f}%; check the labels with "
+                    "`convlet data --preview`, then try more {} or another {}",
+                    100 * accuracy, validated ? "validation" : "training", 100 * chance,
+                    option("epochs"), option("learning_rate")));
+  }
+
+  void warn_if_loading_bounds(const EpochResult& epoch) {
+    loading_seconds_ += epoch.loading_seconds;
+    seconds_ += epoch.seconds;
+    if (warned_ || seconds_ < 1 || loading_seconds_ < seconds_ / 3) return;
+    warned_ = true;
+    warn(fmt::format(
+        "loading, not compute, bounds this run: {:.0f}% of its time goes on waiting for images; {}",
+        100 * loading_seconds_ / seconds_,
+        options_.augmentation != Augmentation{}
+            ? "augment less, or use more " + option("threads").text()
+        : data_[Split::train].images.on_disk()
+            ? "they are read from the cache folder, so a faster disk or more memory would help"
+            : "a larger model would cost little more"));
+  }
+
+  void warn(const std::string& message) const {
+    if (options_.on_warning) options_.on_warning(message);
+  }
+
+  ModelState& model_;
+  const Dataset::Impl& data_;
+  const TrainOptions& options_;
+  OpenDevice open_;
+  Run run_;
+  std::optional<Checkpoint> checkpoint_;
+  Stopwatch since_saved_;
+  std::pair<std::size_t, int> saved_at_;  // epochs, and images of the next
+  double seconds_to_save_ = 0;
+  double seconds_ = 0;
+  double loading_seconds_ = 0;
+  bool warned_ = false;
+};
+
+}  // namespace
+
+TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options) try {
+  check_can_train(model, data, options);
+  TrainResult result;
+  const bool stopped = is_interrupted([&] {
+    result = Loop(model, data, options).run();
+    const bool validated = !result.epochs.empty() && result.epochs.back().validation;
+    if (result.interrupted || !(result.test || validated) || !model.has_dropout_before_max_pool())
+      return;
+    result.mc_dropout = evaluate({&model}, data,
+                                 {.mc_samples = 50,
+                                  .seed = options.seed,
+                                  .batch_size = options.batch_size,
+                                  .device = options.device,
+                                  .split = result.test ? Split::test : Split::validation,
+                                  .should_stop = options.should_stop},
+                                 {});
+  });
+  result.interrupted = result.interrupted || stopped;
+  return result;
+} catch (const DeviceError& error) {
+  fail_while_running(error);
+}
+
+}  // namespace convlet

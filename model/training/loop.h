@@ -1,0 +1,11 @@
+// The loop over epochs: when to keep weights, when to write a checkpoint, and when to stop.
+#pragma once
+
+#include "convlet/train.h"
+#include "model/model_state.h"
+
+namespace convlet {
+
+TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options);
+
+}  // namespace convlet

@@ -1,0 +1,80 @@
+#include "model/training/stepper.h"
+
+#include <cmath>
+
+#include "model/objectives/classification.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+[[noreturn]] void fail_diverged(const char* what) {
+  throw Diverged(error_from(ErrorKind::diverged, "training diverged: {} no longer finite; lower {}",
+                            what, option("learning_rate")));
+}
+
+}  // namespace
+
+void Stepper::fetch_weights() try {
+  if (!engine_) return;
+  WeightValues values = model_.values;
+  values.read_from(engine_->memory);
+  if (!values.all_finite()) fail_diverged("the weights are");
+  model_.values = std::move(values);
+} catch (const DeviceError& error) {
+  fail_while_running(error);
+}
+
+Engine& Stepper::engine_for(int batch_size) {
+  if (engine_ && batch_sizes_.contains(batch_size)) return *engine_;
+  fetch_weights();
+  if (engine_) {
+    optimizer_state_.resize(engine_->memory.size(Region::optimizer));
+    engine_->memory.read(Region::optimizer, optimizer_state_);
+    engine_.reset();
+  }
+  constexpr std::size_t most_sizes = 4;
+  std::set<int> sizes = std::exchange(batch_sizes_, {});
+  if (sizes.size() == most_sizes) sizes.clear();
+  sizes.insert(batch_size);
+  const TrainingSizes wanted{.batch_size = *sizes.rbegin(), .batches = sizes, .pixels = DType::f32};
+  Engine& engine = engine_.emplace(Engine::start(
+      training_workload(model_, recipe_, wanted, open_.options.split_batchnorm), open_));
+  model_.load_into(engine.memory);
+  engine.memory.write(Region::optimizer, std::exchange(optimizer_state_, {}));
+  batch_sizes_ = std::move(sizes);
+  return engine;
+}
+
+Metrics Stepper::step(const Tensor& images, std::span<const int> labels,
+                      std::optional<double> learning_rate) try {
+  const ImageView view = model_.view_of(images);
+  model_.check_images(view);
+  const Feed feed = Feed::of(view);
+  const int classes = model_.architecture.outputs;
+  if (feed.count == 0 || feed.count != std::ssize(labels))
+    fail("a step needs images, and a label for each, not {} and {}", feed.count, labels.size());
+  for (const int label : labels)
+    if (label < 0 || label >= classes)
+      fail("a label is {}, but must be from 0 to {}", label, classes - 1);
+  StepState state = recipe_.state_at(steps_, 1);
+  state.learning_rate = learning_rate.value_or(state.learning_rate);
+  if (!(state.learning_rate >= 0 && std::isfinite(state.learning_rate)))
+    fail_option("learning_rate", "the learning rate must be a number from 0 up, not {}",
+                state.learning_rate);
+
+  Engine& engine = engine_for(feed.count);
+  std::array<float, 2> totals{};
+  engine.memory.write(Region::results, totals);
+  train_step(engine, state, feed.count, class_targets(labels, std::vector(classes, 1.0)),
+             [&](int first, int count) { feed.write(engine.memory, first, count); });
+  engine.memory.read(Region::results, totals);
+  ++steps_;
+  model_.calibration.reset();
+  if (!std::isfinite(totals[0])) fail_diverged("the loss is");
+  return {1.0 * totals[1] / feed.count, 1.0 * totals[0] / feed.count};
+} catch (const DeviceError& error) {
+  fail_while_running(error);
+}
+
+}  // namespace convlet
