@@ -12,7 +12,7 @@ struct CalibrateCommand {
   PredictFlags flags;
   std::string data;
   std::string output;
-  CalibrateOptions options;
+  CalibrateOptions options{.confusion_matrix = false};
 };
 
 Json result_json(const CalibrateResult& result, const std::string& output) {
@@ -38,10 +38,11 @@ void run(const CalibrateCommand& command) {
   const PredictFlags& flags = command.flags;
   const std::string& output = command.output.empty() ? flags.file : command.output;
   std::vector<Model> models = flags.load_models();
-  check_outputs({output}, {command.data});
+  claim_outputs({output}, {command.data});
   Model& model = models.front();
-  const CalibrateResult result = model.calibrate(flags.open(command.data, model, Split::validation),
-                                                 flags.options(models), command.options);
+  const CalibrateResult result =
+      model.calibrate(flags.open(command.data, model, Split::validation, output),
+                      flags.options(models), command.options);
   print_device(flags.common, result.device);
   if (rank() > 0) return;
   model.save(output);

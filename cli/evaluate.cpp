@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <memory>
@@ -12,6 +13,8 @@ namespace {
 
 /// With more classes than this, the confusion matrix is left to --json and --report.
 constexpr std::size_t most_matrix_columns = 12;
+/// And with more than this, JSON too has only its cells that are not 0.
+constexpr std::size_t most_json_columns = 5000;
 constexpr std::size_t widest_name = 24;
 
 struct EvaluateCommand {
@@ -40,7 +43,10 @@ Json assessment_json(const Assessment& assessment, const std::vector<std::string
                                  {"recall", row.recall},
                                  {"f1", row.f1}});
   }
-  json["confusion"] = assessment.confusion;
+  json["confusion"] = nullptr;  // print_json fills it in
+  if (classes.size() > most_json_columns)
+    for (const ConfusionCell& cell : assessment.confusion_cells)
+      json["confusion_cells"].push_back({cell.label, cell.predicted, cell.images});
   return json;
 }
 
@@ -55,6 +61,32 @@ Json result_json(const Evaluation& result, const std::vector<std::string>& class
   return json;
 }
 
+std::vector<std::size_t> confusion_row(const Assessment& assessment, std::size_t label) {
+  std::vector<std::size_t> row(assessment.classes.size());
+  for (const ConfusionCell& cell : std::ranges::equal_range(
+           assessment.confusion_cells, static_cast<int>(label), {}, &ConfusionCell::label))
+    row[cell.predicted] = cell.images;
+  return row;
+}
+
+/// The confusion matrices go out a row at a time, as they grow with the square of the classes.
+void print_json(const Evaluation& result, const std::vector<std::string>& classes) {
+  const std::string text = to_text(result_json(result, classes));
+  if (classes.size() > most_json_columns) return print_result(text);
+  constexpr std::string_view key = "\"confusion\": ", blank = "null";
+  std::size_t done = 0;
+  for (const Assessment* assessment : {&result.metrics, &result.single_pass}) {
+    const std::size_t place = text.find(std::string(key) + std::string(blank), done) + key.size();
+    print_result(text.substr(done, place - done));
+    for (std::size_t label = 0; label < classes.size(); ++label)
+      print_result(fmt::format("{}\n    [{}]", label == 0 ? '[' : ',',
+                               fmt::join(confusion_row(*assessment, label), ",")));
+    print_result("]");
+    done = place + blank.size();
+  }
+  print_result(text.substr(done));
+}
+
 std::string main_table(const Evaluation& result) {
   const auto row = [](const std::string& title, const Assessment& a) {
     return fmt::format(
@@ -62,10 +94,11 @@ std::string main_table(const Evaluation& result) {
         a.brier, a.ece, a.aurc,
         a.sets ? fmt::format("{:>9.2f}%{:>10.2f}", 100 * a.sets->coverage, a.sets->mean_size) : "");
   };
-  std::string table = fmt::format(
-      "{:<32}accuracy     NLL   Brier     ECE     AURC{}\n",
-      fmt::format("{} {} images", with_commas(result.images), word_for(result.split, splits)),
-      result.metrics.sets ? "  coverage  set size" : "");
+  std::string table =
+      fmt::format("{:<32}accuracy     NLL   Brier     ECE     AURC{}\n",
+                  fmt::format("{} {}images", with_commas(result.images),
+                              result.has_splits ? word_for(result.split, splits) + " " : ""),
+                  result.metrics.sets ? "  coverage  set size" : "");
   table += row("single pass", result.single_pass);
   if (const int passes = result.sampling.mc_samples; passes > 0) {
     table += row(fmt::format("MC dropout, T = {}", passes), result.metrics);
@@ -105,7 +138,7 @@ std::string class_table(const Assessment& assessment, const std::vector<std::str
                          100 * row.recall, 100 * row.f1);
     if (!with_matrix) continue;
     table.append(11, ' ');
-    for (const std::size_t count : assessment.confusion[c])
+    for (const std::size_t count : confusion_row(assessment, c))
       table += fmt::format(" {:>5}", count > 0 ? std::to_string(count) : ".");
   }
   return table + "\n";
@@ -115,20 +148,26 @@ void run(const EvaluateCommand& command) {
   const PredictFlags& flags = command.flags;
   std::vector<std::string> inputs = command.ood;
   inputs.push_back(command.data);
-  flags.check_outputs(command.report, inputs);
+  flags.claim(command.report, inputs);
   const std::vector<Model> models = flags.load_models();
   const Model& model = models.front();
-  const Evaluation result =
-      model.evaluate(flags.open(command.data, model, Split::test), flags.options(models),
-                     {.ood = command.ood, .report = !command.report.empty()});
+  PredictOptions options = flags.options(models);
+  options.on_files_read = [&](const std::vector<std::string>& files) {
+    flags.claim(command.report, files);
+  };
+  const Evaluation result = model.evaluate(
+      flags.open(command.data, model, Split::test, command.report), options,
+      {.ood = command.ood, .report = !command.report.empty(), .confusion_matrix = false});
   print_device(flags.common, result.device);
   if (rank() > 0) return;
   flags.save(result.samples);
   if (!command.report.empty()) replace_file(command.report, result.report);
 
-  print_result(flags.common.json ? to_text(result_json(result, model.classes()))
-                                 : main_table(result) + ood_table(result) +
-                                       class_table(result.metrics, model.classes()));
+  if (flags.common.json)
+    print_json(result, model.classes());
+  else
+    print_result(main_table(result) + ood_table(result) +
+                 class_table(result.metrics, model.classes()));
   if (!command.report.empty()) print_note(flags.common, "saved " + command.report);
 }
 

@@ -89,7 +89,7 @@ void run(const ExplainFlags& flags) {
   ExplainOptions options = flags.options;
   options.device = flags.common.device;
   options.draw = !flags.svg.empty();
-  check_outputs({flags.svg}, {flags.model.model});
+  claim_outputs({flags.svg}, {flags.model.model});
   const Explanation plan = model.explain(options);
   if (options.draw) replace_file(flags.svg, plan.svg);
   print_result(flags.common.json ? to_text(result_json(model, plan))

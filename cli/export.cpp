@@ -18,7 +18,7 @@ void run(const ExportCommand& command) {
           ? std::filesystem::path(command.file).replace_extension(".onnx").string()
           : command.output;
   const Model model = Model::load(command.file);
-  check_outputs({output}, {command.file});
+  claim_outputs({output}, {command.file});
   if (model.needs_mc_dropout() && !command.options.keep_dropout)
     print_warning(command.file +
                   " needs MC dropout to be accurate; add --keep-dropout, and average many runs");

@@ -5,8 +5,10 @@
 #include <iterator>
 #include <memory>
 
+#include "cli/csv.h"
 #include "cli/output.h"
 #include "cli/predict_flags.h"
+#include "cli/rows.h"
 #include "cli/team.h"
 #include "runtime/system/text.h"
 
@@ -41,17 +43,6 @@ std::vector<Column> number_columns(bool sampled) {
           {"variation_ratio", &Prediction::variation_ratio}};
 }
 
-/// Quoted as RFC 4180 says. An apostrophe stops a spreadsheet from running a name as a formula.
-std::string csv_text(std::string text) {
-  const auto number = parse_number<double>(text);
-  if (text.find_first_of("=+-@\t\r") == 0 && !(number && std::isfinite(*number)))
-    text.insert(0, "'");
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + "\"";
-}
-
 std::vector<std::string> set_names(const Prediction& prediction,
                                    const std::vector<std::string>& classes) {
   std::vector<std::string> names;
@@ -60,47 +51,56 @@ std::vector<std::string> set_names(const Prediction& prediction,
   return names;
 }
 
-std::string to_csv(const PredictResult& result, const std::vector<std::string>& classes,
-                   const std::vector<Column>& columns) {
-  std::string csv = "input,class";
-  const auto out = std::back_inserter(csv);
-  for (const Column& column : columns) fmt::format_to(out, ",{}", column.name);
-  if (result.sampling.calibrated) csv += ",prediction_set";
-  for (const std::string& name : classes) csv += "," + csv_text("p_" + name);
-  csv += '\n';
-  for (const Prediction& row : result.predictions) {
-    fmt::format_to(out, "{},{}", csv_text(row.input), csv_text(classes[row.class_index]));
+/// How a prediction is written.
+struct Table {
+  const std::vector<std::string>& classes;
+  std::vector<Column> columns;
+  bool calibrated;
+
+  std::string csv_header() const {
+    std::string csv = "input,class";
+    for (const Column& column : columns) csv += fmt::format(",{}", column.name);
+    if (calibrated) csv += ",prediction_set";
+    for (const std::string& name : classes) csv += "," + csv_text("p_" + name);
+    return csv + '\n';
+  }
+
+  std::string csv_row(const Prediction& row) const {
+    std::string csv = csv_text(row.input) + "," + csv_text(classes[row.class_index]);
+    const auto out = std::back_inserter(csv);
     for (const Column& column : columns)
       fmt::format_to(out, ",{}", static_cast<float>(row.*column.value));
-    if (result.sampling.calibrated)
+    if (calibrated)
       csv += "," + csv_text(fmt::format("{}", fmt::join(set_names(row, classes), "|")));
     for (const float probability : row.probabilities) fmt::format_to(out, ",{}", probability);
-    csv += '\n';
+    return csv + '\n';
   }
-  return csv;
-}
 
-Json result_json(const PredictResult& result, const std::vector<std::string>& classes,
-                 const std::vector<Column>& columns) {
+  /// After a comma, and indented for its place in the result.
+  std::string json_row(const Prediction& prediction) const {
+    Json row{{"input", prediction.input}, {"class", classes[prediction.class_index]}};
+    for (const Column& column : columns) row[column.name] = prediction.*column.value;
+    if (calibrated) row["prediction_set"] = set_names(prediction, classes);
+    row["probabilities"] = prediction.probabilities;
+    std::string text = ",";
+    for (const char c : "\n" + std::string(trimmed(to_text(row))))
+      text += c == '\n' ? "\n    " : std::string(1, c);
+    return text;
+  }
+};
+
+void print_json(const PredictResult& result, const Table& table, Rows& rows) {
   Json json = device_json(result.device);
   json.update(sampling_json(result.sampling));
-  json["classes"] = classes;
-  Json& rows = json["predictions"] = Json::array();
-  for (const Prediction& prediction : result.predictions) {
-    Json& row = rows.emplace_back(
-        Json{{"input", prediction.input}, {"class", classes[prediction.class_index]}});
-    for (const Column& column : columns) row[column.name] = prediction.*column.value;
-    if (result.sampling.calibrated) row["prediction_set"] = set_names(prediction, classes);
-    row["probabilities"] = prediction.probabilities;
-  }
-  return json;
-}
-
-void keep_most_uncertain(std::vector<Prediction>& predictions, Measure measure, std::size_t count) {
-  std::vector<Prediction> kept;
-  for (const std::size_t i : most_uncertain(predictions, measure, count))
-    kept.push_back(std::move(predictions[i]));
-  predictions = std::move(kept);
+  json["classes"] = table.classes;
+  json["predictions"] = Json::array();
+  const std::string text = to_text(json);
+  print_result(text.substr(0, text.rfind(']')));
+  bool is_first = true;
+  rows.read([&](std::string_view part) {
+    if (!part.empty()) print_result(part.substr(std::exchange(is_first, false) ? 1 : 0));
+  });
+  print_result("\n  ]\n}\n");
 }
 
 void run(const PredictCommand& command) {
@@ -111,26 +111,42 @@ void run(const PredictCommand& command) {
   if (!sampled && order != Measure::entropy && order != Measure::confidence)
     throw UsageError(fmt::format("--sort {} compares passes; add --mc-samples 50",
                                  word_for(order, sort_orders)));
-  flags.check_outputs(command.output, command.inputs);
-  const std::vector<Model> models = flags.load_models();
-  const Model& model = models.front();
-  PredictResult result = model.predict_files(command.inputs, flags.options(models));
+  flags.claim(command.output, command.inputs);
+  std::vector<Model> models = flags.load_models();
+  PredictOptions options = flags.options(models);
+  options.on_files_read = [&](const std::vector<std::string>& files) {
+    flags.claim(command.output, files);
+  };
+  Predictor predictor(std::move(models.front()), options);
+  models.clear();
+
+  const Table table{predictor.model().classes(), number_columns(sampled),
+                    predictor.sampling().calibrated};
+  const Rows::Order kept{command.sort || command.top, command.top.value_or(SIZE_MAX),
+                         flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
+  Rows csv(kept), json(kept);
+  const PredictResult result = predictor.predict_files(command.inputs, [&](Prediction&& row) {
+    if (rank() > 0) return;
+    if (flags.common.json) json.add(table.json_row(row), doubt(row, order));
+    if (!flags.common.json || !command.output.empty())
+      csv.add(table.csv_row(row), doubt(row, order));
+  });
   print_device(flags.common, result.device);
   if (rank() > 0) return;
   flags.save(result.samples);
-  if (command.sort || command.top)
-    keep_most_uncertain(result.predictions, order, command.top.value_or(SIZE_MAX));
 
-  const std::vector<Column> columns = number_columns(sampled);
   if (!command.output.empty()) {
-    replace_file(command.output, to_csv(result, model.classes(), columns));
-    print_note(flags.common, fmt::format("saved {} ({} images)", command.output,
-                                         with_commas(result.predictions.size())));
+    Replacement file(command.output);
+    file.append(table.csv_header());
+    csv.read([&](std::string_view part) { file.append(part); });
+    file.commit();
+    print_note(flags.common,
+               fmt::format("saved {} ({} images)", command.output, with_commas(csv.size())));
   }
-  if (flags.common.json)
-    print_result(to_text(result_json(result, model.classes(), columns)));
-  else if (command.output.empty())
-    print_result(to_csv(result, model.classes(), columns));
+  if (flags.common.json) return print_json(result, table, json);
+  if (!command.output.empty()) return;
+  print_result(table.csv_header());
+  csv.read(print_result);
 }
 
 }  // namespace

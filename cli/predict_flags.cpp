@@ -14,6 +14,7 @@ void PredictFlags::declare(Command& command, const std::string& default_split) {
                  "Of a data set (default: " + default_split + ", if it has one)");
   command.integer({"--batch-size", "N", "Images at a time (default: 128)"}, given.batch_size, 1);
   command.shape("The shape that the model must take", shape);
+  columns.declare(command);
   command.inversion(given.invert);
   command.toggle("--skip-bad-files", given.skip_bad_files, "Leave out images that cannot be read");
   command.common(common);
@@ -27,10 +28,10 @@ void PredictFlags::declare_extras(Command& command) {
   command.toggle("--no-calibration", no_calibration, "Ignore the model's calibration");
 }
 
-void PredictFlags::check_outputs(const std::string& output, std::vector<std::string> inputs) const {
+void PredictFlags::claim(const std::string& output, std::vector<std::string> inputs) const {
   inputs.push_back(file);
   inputs.insert(inputs.end(), ensemble.begin(), ensemble.end());
-  cli::check_outputs({output, samples_file}, inputs);
+  claim_outputs({output, samples_file}, inputs);
 }
 
 std::vector<Model> PredictFlags::load_models() const {
@@ -47,19 +48,26 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   options.device = with_team(common.device);
   options.ensemble.assign(models.begin() + 1, models.end());
   options.keep_samples = !samples_file.empty();
+  DatasetOptions reading;
+  columns.apply(reading);
+  options.label_column = reading.label_column;
+  options.image_column = reading.image_column;
   options.use_calibration = !no_calibration;
   options.on_warning = print_warning;
   if (!common.quiet) options.on_progress = show_loading;
   return options;
 }
 
-Dataset PredictFlags::open(const std::string& source, const Model& model,
-                           Split default_split) const {
+Dataset PredictFlags::open(const std::string& source, const Model& model, Split default_split,
+                           const std::string& output) const {
   DatasetOptions reading = model.data_options();
   reading.invert = given.invert.value_or(reading.invert);
   reading.skip_bad_files = given.skip_bad_files;
+  columns.apply(reading);
   reading.test_only = given.split.value_or(default_split) == Split::test;
-  return open_data(source, reading, common);
+  const Dataset data = open_data(source, reading, common);
+  claim_outputs({output, samples_file}, data.files());
+  return data;
 }
 
 void PredictFlags::save(const Tensor& samples) const {

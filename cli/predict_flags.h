@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/data_flags.h"
 #include "cli/output.h"
 
 namespace convlet::cli {
@@ -20,6 +21,7 @@ struct PredictFlags {
   CommonFlags common;
   std::string file;
   std::optional<ImageShape> shape;
+  ColumnFlags columns;
   PredictOptions given;
   std::vector<std::string> ensemble;
   std::string samples_file;
@@ -30,12 +32,14 @@ struct PredictFlags {
   void declare_extras(Command& command);
 
   /// Fails, before any work, if `output` or the samples would overwrite something that is needed.
-  void check_outputs(const std::string& output, std::vector<std::string> inputs) const;
+  void claim(const std::string& output, std::vector<std::string> inputs) const;
   /// The model, and then its ensemble.
   std::vector<Model> load_models() const;
   PredictOptions options(const std::vector<Model>& models) const;
-  /// With its images prepared as the model's training images were.
-  Dataset open(const std::string& source, const Model& model, Split default_split) const;
+  /// With its images prepared as the model's training images were. Fails if it has `output` among
+  /// its files.
+  Dataset open(const std::string& source, const Model& model, Split default_split,
+               const std::string& output) const;
   /// If --save-samples asks for it.
   void save(const Tensor& samples) const;
 };

@@ -25,6 +25,7 @@ std::vector<std::string> save_activations(const ShowCommand& command, const Mode
   reading.need_labels = false;
   reading.test_only = true;
   const Dataset data = open_data(command.input, reading, command.common);
+  claim_outputs({output}, data.files());
   return model.save_activations(
       output,
       data.images(data.size(Split::test) > 0 ? Split::test : Split::train, command.index, 1));
@@ -37,7 +38,7 @@ void run(const ShowCommand& command) {
   const std::string output = !command.output.empty() ? command.output
                              : filters               ? "filters.png"
                                                      : "activations.png";
-  check_outputs({output}, {command.file, command.input});
+  claim_outputs({output}, {command.file, command.input});
   const Model model = Model::load(command.file);
   std::vector<std::string> rows;
   if (filters)

@@ -31,11 +31,11 @@ TrainFlags completed(TrainFlags flags) {
     flags.output = "model.safetensors";
     inputs.push_back(weights);  // only -o may replace them
   }
-  check_outputs({flags.output}, inputs);
+  claim_outputs({flags.output}, inputs);
   if (!flags.no_checkpoint && options.epochs != 0 && !os::is_stream(flags.output))
     options.checkpoint = flags.output + ".checkpoint";
-  check_outputs({flags.log, options.checkpoint.string()}, {weights});
-  check_outputs({flags.output, options.checkpoint.string(), flags.log}, inputs);
+  claim_outputs({flags.log, options.checkpoint.string()}, {weights});
+  claim_outputs({flags.output, options.checkpoint.string(), flags.log}, inputs);
 
   if (flags.pretrained) {
     if (flags.model.empty()) flags.model = "resnet18";
@@ -56,9 +56,18 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   std::optional<TrainingBar> bar;
   int epochs = 0;
   std::vector<EpochResult> done;
-  const auto write_log = [&] {
+  // The file holds every epoch, so writing it after each would take time in their square.
+  Stopwatch since_logged;
+  double seconds_to_log = 0;
+  const auto write_log = [&](bool is_last) {
+    if (flags.log.empty() || rank() > 0) return;
+    if (!is_last && (os::is_stream(flags.log) ||
+                     (done.size() > 100 && since_logged.seconds() < 20 * seconds_to_log)))
+      return;
     try {
-      if (!flags.log.empty() && rank() == 0) replace_file(flags.log, log_csv(done));
+      since_logged = {};
+      replace_file(flags.log, log_csv(done));
+      seconds_to_log = since_logged.seconds();
     } catch (const Error& error) {
       print_warning(error.what());  // looking at it in Excel must not end the run
     }
@@ -69,7 +78,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     print_start(flags, data, model, start);
     epochs = start.epochs;
     done = start.epochs_done;
-    write_log();
+    write_log(false);
     if (!flags.common.quiet) bar.emplace(start);
   };
   options.on_step = [&](const TrainProgress& progress) {
@@ -77,7 +86,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   };
   options.on_epoch = [&](const EpochResult& epoch) {
     done.push_back(epoch);
-    write_log();
+    write_log(false);
     print_note(flags.common, epoch_line(epoch, epochs));
   };
   options.on_progress = [&](const LoadProgress& progress) {
@@ -88,9 +97,15 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     if (!flags.common.quiet) show_loading(progress);
   };
   options.should_stop = stop_requested;
+  options.on_trained = [&] {
+    if (rank() == 0) model.save(flags.output);
+  };
   try {
-    return train(model, data, options);
+    TrainResult result = train(model, data, options);
+    write_log(true);
+    return result;
   } catch (const Diverged& error) {
+    write_log(true);
     if (rank() > 0) throw;
     // Weights on their way to diverging are seldom better than an earlier model.
     std::error_code ignored;
@@ -118,6 +133,7 @@ void run(const TrainFlags& flags) {
   const Dataset data =
       flags.data.open(Model::data_options_for(flags.model, flags.model_options), flags.common);
   const double reading_seconds = watch.seconds();
+  claim_outputs({flags.output, flags.options.checkpoint.string(), flags.log}, data.files());
   Model model = Model::create(flags.model, data, flags.model_options);
   if (!flags.frozen.empty()) model.freeze(flags.frozen);
 
@@ -125,10 +141,8 @@ void run(const TrainFlags& flags) {
   if (rank() > 0) return;
   if (result.interrupted) {
     note_stopped();
-  } else {
-    model.save(flags.output);
-    if (!result.epochs.empty())
-      warn_if_reading_took_longer(reading_seconds, watch.seconds() - reading_seconds);
+  } else if (!result.epochs.empty()) {
+    warn_if_reading_took_longer(reading_seconds, watch.seconds() - reading_seconds);
   }
   print_end(flags, model, result);
 }
@@ -155,7 +169,7 @@ void declare_model_flags(Command& command, TrainFlags& flags) {
       for (const std::string& item : split_list(list))
         to.push_back(parse_number<double>(item).value_or(-1));
       if (to.empty() || std::ranges::min(to) < 0)
-        throw UsageError("give one number, or three, as in 0.485,0.456,0.406");
+        throw UsageError("give one number, or one for each channel, as in 0.485,0.456,0.406");
     };
   };
   command.option({"--mean", "X[,X,X]", "Or subtract this from pixels of 0 to 1"},

@@ -10,7 +10,7 @@ namespace {
 Json result_json(const TrainFlags& flags, const Model& model, const TrainResult& result) {
   Json json = device_json(result.device);
   json["model"] = model.text();
-  json["output"] = result.interrupted ? flags.options.checkpoint.string() : flags.output;
+  json["output"] = !result.finished ? flags.options.checkpoint.string() : flags.output;
   json["interrupted"] = result.interrupted;
   json["kept_epoch"] = result.kept_epoch;
   json["classes"] = model.classes();
@@ -46,6 +46,7 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                    flags.data.source, with_commas(start.training_images),
                    with_commas(start.validation_images), with_commas(data.size(Split::test)),
                    data.shape().to_string(), data.classes().size()));
+  if (!data.description().empty()) note("        " + data.description());
   if (data.streams())
     note("        too large to keep in memory, so they stream from a scratch file");
   const std::size_t frozen = model.frozen_parameter_count();
@@ -84,7 +85,10 @@ std::string log_csv(const std::vector<EpochResult>& epochs) {
 void print_end(const TrainFlags& flags, const Model& model, const TrainResult& result) {
   if (result.interrupted)
     print_warning(
-        flags.options.checkpoint.empty()
+        result.finished
+            ? fmt::format("stopped before the test; the model is trained, and saved in {}",
+                          flags.output)
+        : flags.options.checkpoint.empty()
             ? "stopped, with no checkpoint"
             : fmt::format("stopped, and saved in {}; run the same command with --resume to go on",
                           flags.options.checkpoint.string()));
