@@ -83,9 +83,9 @@ std::string data_text(const Dataset& data) {
 }
 
 void run(const DataCommand& command) {
-  check_outputs({command.arrays, command.preview}, {command.data.source});
+  claim_outputs({command.arrays, command.preview}, {command.data.source});
   const Dataset data = command.data.open({.need_labels = false}, command.common);
-  check_outputs({command.arrays, command.preview}, data.files());
+  claim_outputs({command.arrays, command.preview}, data.files());
   if (!command.arrays.empty()) data.save_npz(command.arrays);
   if (!command.preview.empty())
     data.save_preview(command.preview, command.data.augmentation, command.common.seed);

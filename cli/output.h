@@ -41,9 +41,4 @@ std::string with_commas(std::size_t number);
 std::string format_table(const std::vector<std::vector<std::string>>& rows,
                          std::size_t text_columns);
 
-inline void check_outputs(const std::vector<std::string>& outputs,
-                          const std::vector<std::string>& inputs) {
-  claim_outputs(outputs, inputs);
-}
-
 }  // namespace convlet::cli

@@ -69,6 +69,7 @@ DatasetOptions ModelState::data_options() const {
   DatasetOptions options{
       .shape = shape(), .resize = preparation.resize, .invert = preparation.invert};
   options.pixel_type = preparation.pixel_type;
+  options.number_scale = preparation.number_scale;
   return options;
 }
 

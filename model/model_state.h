@@ -41,9 +41,10 @@ struct Preparation {
   bool invert = false;
   Background background = Background::mixed;  // of the training images, once inverted
   PixelType pixel_type = PixelType::uint8;
+  NumberScale number_scale = NumberScale::pixels;
 
   bool reads_like(const Preparation& other) const {
-    return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type;
+    return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type && number_scale == other.number_scale;
   }
 };
 

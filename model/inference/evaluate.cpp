@@ -69,6 +69,7 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
   const NamedImages ood =
       extras.ood.empty() ? NamedImages{Images(model.shape()), {}}
                          : read_inputs(extras.ood, input_options(model, options), std::nullopt);
+  if (options.on_files_read) options.on_files_read(ood.files);
   if (const Background found = usual_background(images.from->images),
       usual = model.preparation.background;
       found != usual && found != Background::mixed && usual != Background::mixed)

@@ -90,6 +90,7 @@ PredictResult predict_files(Sampler& sampler, const std::vector<std::string>& in
   // Decoding goes on while the plan is in memory.
   sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
   for_each_input_block(inputs, reading, options.split, [&](NamedImages& block) {
+    if (options.on_files_read) options.on_files_read(block.files);
     backgrounds.add(block);
     if (blackens) block.images = with_black_paper(block.images);
     job.add(Feed::of(block.images), block.names);

@@ -1,6 +1,7 @@
 #include "model/io/create.h"
 
 #include "layers/models/built_in.h"
+#include "model/io/pretrained.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -39,12 +40,6 @@ Normalization with_given_numbers(Normalization result, const ModelOptions& optio
   return result;
 }
 
-PixelType pixel_type_of(DType dtype) {
-  return dtype == DType::u8    ? PixelType::uint8
-         : dtype == DType::u16 ? PixelType::uint16
-                               : PixelType::float32;
-}
-
 ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
                     const ModelOptions& options, const Dataset::Impl* data) {
   const std::optional<ModelFile> file =
@@ -73,7 +68,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
   if (data != nullptr) {
     const Images& images = (*data)[Split::train].images;
     state.preparation = {data->resize, data->inverted, usual_background(images),
-                         pixel_type_of(data->dtype())};
+                         pixel_type_of(data->dtype()), data->number_scale};
     // Pixels far from the range of black to white would not train as they are.
     const bool is_given = inherits || !options.mean.empty() || !options.standard_deviation.empty();
     if (options.normalize || (!is_given && data->needs_normalizing()))

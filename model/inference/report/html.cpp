@@ -45,9 +45,9 @@ std::string escape(std::string_view text) {
 std::string image(const Images& images, std::size_t index, std::string_view description) {
   const ImageShape shape = images.shape();
   const int shrink = divide_up(std::max(shape.height, shape.width), longest_side);
-  Picture picture{shape, images[index]};
+  Picture picture = displayable(images, index);
   convert(picture,
-          {shape.channels, divide_up(shape.height, shrink), divide_up(shape.width, shrink)},
+          {picture.shape.channels, divide_up(shape.height, shrink), divide_up(shape.width, shrink)},
           Resize::stretch);
   return fmt::format(R"(<img src="data:image/png;base64,{0}" alt="{1}" title="{1}">)",
                      base64(encode_png(picture)), escape(description));
