@@ -124,7 +124,8 @@ std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Cho
 }
 
 inline constexpr const char* data_help =
-    "Class folders, a CSV, .npz, CIFAR or IDX files; or digits, mnist or fashion-mnist";
+    "Class folders, a CSV, .npz, CIFAR or IDX files, or a zip or tar archive of them; or digits, "
+    "mnist or fashion-mnist";
 
 inline const Flag head_flag{"--head", "LAYERS",
                             "Put these on the model's backbone, in place of its own last layers"};

@@ -92,7 +92,8 @@ class InputReader {
 
   void hand_over(NamedImages& block) {
     any_ = true;
-    for (const std::string& file : std::exchange(data_files_, {})) add_path_on_disk(file, block.files);
+    for (const std::string& file : std::exchange(data_files_, {}))
+      add_path_on_disk(file, block.files);
     visit_(block);
   }
 

@@ -92,9 +92,9 @@ void warn_of_strays(const Source& source, const Labels& labels, const std::vecto
     const std::string bare = name.substr(0, name.find_last_not_of(".,;?!") + 1);
     if (uses[i] == 1 && !number_in(name) &&
         (among_numbers || (bare != name && names.contains(bare))))
-      return collector.warn(fmt::format(
-          "'{}' in {} is taken for a class of one image; correct it if it is a slip",
-          printable(name), source.name));
+      return collector.warn(
+          fmt::format("'{}' in {} is taken for a class of one image; correct it if it is a slip",
+                      printable(name), source.name));
   }
 }
 

@@ -44,7 +44,8 @@ struct Preparation {
   NumberScale number_scale = NumberScale::pixels;
 
   bool reads_like(const Preparation& other) const {
-    return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type && number_scale == other.number_scale;
+    return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type &&
+           number_scale == other.number_scale;
   }
 };
 

@@ -35,8 +35,8 @@ std::string packed_as(const char* format, const Members& members, const char* op
 }
 
 TEST_F(Archives, AreReadAsTheirFoldersWouldBe) {
-  const Members members{{"./set/dog/c.png", dot(9)},       {"set/cat/b.png", dot(2)},
-                        {"set/cat/a.png", dot(1)},         {"__MACOSX/set/cat/._a.png", "x"},
+  const Members members{{"./set/dog/c.png", dot(9)},         {"set/cat/b.png", dot(2)},
+                        {"set/cat/a.png", dot(1)},           {"__MACOSX/set/cat/._a.png", "x"},
                         {"set/dog/d.png", "->../cat/b.png"}, {"set/dog/c.png", dot(3)}};
   write("a.zip", packed_as("zip", members));
   write("stored.ZIP", packed_as("zip", members, "compression=store,zip64"));
@@ -57,8 +57,9 @@ TEST_F(Archives, MayHoldTablesArraysAndOneMoreArchive) {
   EXPECT_EQ(contents("a.zip"), "2=x 1=y");
   write("deep.zip", packed_as("zip", {{"a.zip", competition}}));
   EXPECT_THAT(contents("deep.zip"), mentions("train.zip", "limit"));
-  write("idx.tar", packed_as("pax", {{"train-images-idx3-ubyte.gz", gzipped(idx({1, 1, 1}, "\xC8"))},
-                                     {"train-labels-idx1-ubyte", idx({1}, "\7")}}));
+  write("idx.tar",
+        packed_as("pax", {{"train-images-idx3-ubyte.gz", gzipped(idx({1, 1, 1}, "\xC8"))},
+                          {"train-labels-idx1-ubyte", idx({1}, "\7")}}));
   EXPECT_EQ(contents("idx.tar"), "200=7");
 }
 

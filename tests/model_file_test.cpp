@@ -73,7 +73,7 @@ TEST_F(ModelFiles, OfAnotherKindSayWhatToDo) {
   save_edited([](Metadata& metadata) { metadata["convlet_format"] = "999"; });
   EXPECT_THAT(load_error(), mentions("update Convlet"));
   save_edited([](Metadata& metadata) { metadata.clear(); });
-  EXPECT_THAT(load_error(), mentions("--weights m.safetensors --epochs 0"));
+  EXPECT_THAT(load_error(), mentions("weights=m.safetensors", "epochs=0"));
   write("m.safetensors", "PK\x03\x04 and the rest of a torch.save archive");
   EXPECT_THAT(load_error(), mentions("pickle", "save_file"));
   const std::string nested = "{\"a\":" + std::string(65'531, '[');
@@ -111,7 +111,7 @@ TEST_F(ModelFiles, ForeignWeightsWarnWhenTorchvisionSortsTheClassesOtherwise) {
         {.weights = "m.safetensors", .on_warning = [&](const std::string& line) { said = line; }});
     return said;
   };
-  EXPECT_THAT(warning({"1", "2", "10"}), mentions("torchvision", "--class-names"));
+  EXPECT_THAT(warning({"1", "2", "10"}), mentions("torchvision", "class_names"));
   EXPECT_EQ(warning({"1", "10", "2"}), "");
   EXPECT_EQ(warning({"1", "2", "3"}), "");
 }

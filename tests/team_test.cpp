@@ -139,7 +139,7 @@ TEST_F(Teams, WarnOfBatchNormAndAverageItsStatistics) {
   in_team(4, [&](Team& team) {
     std::string warning;
     EXPECT_THAT(statistics_after_a_step(&team, warning), near(means));
-    EXPECT_THAT(warning, mentions("own rank's share", "--split-batchnorm"));
+    EXPECT_THAT(warning, mentions("own rank's share", "split_batchnorm=true"));
   });
 }
 

@@ -83,7 +83,8 @@ TEST_F(Training, DivergenceLeavesTheLastGoodEpoch) {
       .weight_decay = 10,
       .schedule = Schedule::constant,
       .on_epoch = [&](const EpochResult&) { last_good = state_of(model).values.parameters; }};
-  EXPECT_THAT(error_of([&] { train(model, data, options); }), mentions("diverged", "--lr"));
+  EXPECT_THAT(error_of([&] { train(model, data, options); }),
+              mentions("diverged", "learning_rate"));
   EXPECT_EQ(state_of(model).values.parameters, last_good);
   EXPECT_TRUE(state_of(model).values.all_finite());
 }

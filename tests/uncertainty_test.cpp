@@ -140,7 +140,7 @@ TEST_F(Uncertainty, CalibrationFindsTheHeldOutImagesAndSurvivesInTheFile) {
   EXPECT_EQ(read("again"), read("m"));
 
   loaded.predict(*data, noting({}));
-  EXPECT_THAT(warnings, mentions("m was calibrated with --mc-samples 40, and this run has 0"));
+  EXPECT_THAT(warnings, mentions("m was calibrated with mc_samples=40, and this run has 0"));
   loaded.evaluate(*data, noting({.mc_samples = 40, .split = Split::validation}));
   EXPECT_THAT(warnings, mentions("was calibrated on images"));
   EXPECT_FALSE(loaded.predict(*data, {.ensemble = {loaded}}).sampling.calibrated);
@@ -189,7 +189,7 @@ TEST_F(Uncertainty, SaysWhenThePassesAreTooFew) {
     return noisy.predict(*data, noting({.mc_samples = passes})).sampling.standard_error.value();
   };
   EXPECT_GT(error(4), 0.05);
-  EXPECT_THAT(warnings, mentions("T = 4 is too small", "--mc-samples"));
+  EXPECT_THAT(warnings, mentions("T = 4 is too small", "mc_samples="));
   EXPECT_LT(error(200), 0.05);
   EXPECT_THAT(warnings, IsEmpty());
 }

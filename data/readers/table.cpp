@@ -214,7 +214,8 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder,
   if (rows.empty()) return std::nullopt;
 
   std::size_t data = find_data(rows, finder);
-  const std::optional<std::size_t> header = find_header(rows, data, table.separator, search.options);
+  const std::optional<std::size_t> header =
+      find_header(rows, data, table.separator, search.options);
   if (!header && data == rows.size()) return std::nullopt;
   if (header) table.header = rows[*header];
   table.keys = keys_of(table.header);

@@ -257,8 +257,7 @@ void apply_tiff_palette(const EncodedImage& file, const TiffFile& tiff, const Ti
 }
 
 /// Tells whether a channel after the colours is opacity, and not a band such as infrared.
-void find_tiff_opacity(const EncodedImage& file, const TiffFile& tiff, const TiffPage& page,
-                       int wanted, StoredImage& image) {
+void find_tiff_opacity(const TiffFile& tiff, const TiffPage& page, int wanted, StoredImage& image) {
   const int channels = image.picture.shape.channels;
   if (static_cast<int>(page.samples) != page.colours() + 1 || wanted == channels) return;
   std::uint16_t count = 0;
@@ -336,7 +335,7 @@ StoredImage decode_tiff(const EncodedImage& file) {
   if (page.photometric == PHOTOMETRIC_MINISWHITE && page.samples == 1 && page.has_white())
     invert(picture);
   const int wanted = file.request.destined.value_or(ImageShape{}).channels;
-  find_tiff_opacity(file, tiff, page, wanted, image);
+  find_tiff_opacity(tiff, page, wanted, image);
   // Of a colour picture with further bands, the colours are enough where only they are wanted.
   if (page.photometric >= PHOTOMETRIC_RGB && !image.has_opacity && picture.shape.channels > 3 &&
       can_convert(wanted, 3))

@@ -67,8 +67,9 @@ Normalization stored_normalization(const ModelState& model) {
 /// The oldest that holds the model, so that older releases open all that they can.
 int format_of(const ModelState& model) {
   const std::size_t numbers = stored_normalization(model).mean.size();
-  const bool new_pixels =
-      model.preparation.pixel_type != PixelType::uint8 || model.preparation.number_scale != NumberScale::pixels || (numbers != 1 && numbers != 3);
+  const bool new_pixels = model.preparation.pixel_type != PixelType::uint8 ||
+                          model.preparation.number_scale != NumberScale::pixels ||
+                          (numbers != 1 && numbers != 3);
   return std::max(model.outline.language_version, new_pixels ? 2 : 1);
 }
 
@@ -87,7 +88,8 @@ std::string preprocessing_text(const ModelState& model) {
     stored["pixel_type"] =
         pixel_type_names.at(static_cast<std::size_t>(model.preparation.pixel_type));
   if (model.preparation.number_scale != NumberScale::pixels)
-    stored["number_scale"] = number_scale_names.at(static_cast<std::size_t>(model.preparation.number_scale));
+    stored["number_scale"] =
+        number_scale_names.at(static_cast<std::size_t>(model.preparation.number_scale));
   return stored.dump();
 }
 
@@ -204,7 +206,8 @@ void ModelFile::read_preprocessing(ModelState& model) const {
     model.preparation = {static_cast<Resize>(place("resize", resize_names)),
                          stored.value("invert", false),
                          static_cast<Background>(place("background", background_names)),
-                         static_cast<PixelType>(place("pixel_type", pixel_type_names)), static_cast<NumberScale>(place("number_scale", number_scale_names))};
+                         static_cast<PixelType>(place("pixel_type", pixel_type_names)),
+                         static_cast<NumberScale>(place("number_scale", number_scale_names))};
     const std::vector<float> mean = stored.value("mean", std::vector{0.0F});
     const std::vector<float> deviation = stored.value("std", std::vector{1.0F});
     if (stored.at("pixel_range") != json{0, 1} || mean.empty() || deviation.empty() ||

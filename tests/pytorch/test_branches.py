@@ -1,4 +1,4 @@
-"""A branching net of every layer that joins, gates or normalizes, against PyTorch and ONNX Runtime."""
+"""A branching net of all the layers that join, gate or normalize, against PyTorch and ONNX."""
 
 import numpy as np
 import onnx

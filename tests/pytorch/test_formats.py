@@ -177,7 +177,7 @@ def test_files_and_folders_name_the_classes_of_arrays(convlet, pattern):
     x[0] = x[0] % 2  # alone, it would pass for black and white
     save = np.savez if pattern.endswith("z") else np.save
     for split in ("train", "test"):
-        for name, images in zip(names, x.astype(np.float32)):
+        for name, images in zip(names, x.astype(np.float32), strict=True):
             for i, array in enumerate(images if "{i}" in pattern else [images.reshape(2, -1)]):
                 path = Path("d", pattern.format(name=name, split=split, i=i))
                 path.parent.mkdir(parents=True, exist_ok=True)

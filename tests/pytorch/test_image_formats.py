@@ -53,7 +53,9 @@ def pillows(content):
 
 def assert_as_in_pillow(decoded, files, tolerance=1):
     found = decoded(*files.values(), flags=f"--input-shape 3x{HEIGHT}x{WIDTH}").astype(int)
-    errors = {name: np.abs(x - pillows(files[name])).max() for name, x in zip(files, found)}
+    errors = {
+        name: np.abs(x - pillows(files[name])).max() for name, x in zip(files, found, strict=True)
+    }
     assert {name: error for name, error in errors.items() if error > tolerance} == {}
 
 
@@ -114,7 +116,9 @@ def test_every_format_is_turned_upright(decoded):
         text.add_text("Raw profile type exif", profile, zip=orientation % 2)
         files["text", turn] = saved(stored, "PNG", pnginfo=text)
     found = decoded(*files.values()).astype(int)
-    assert [name for name, x in zip(files, found) if np.abs(x - SMOOTH).max() > 8] == []
+    assert [
+        name for name, x in zip(files, found, strict=True) if np.abs(x - SMOOTH).max() > 8
+    ] == []
 
 
 def bmp(depth, rows, coding=0, header=40, extra=b"", height=HEIGHT, gap=0):
