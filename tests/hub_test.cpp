@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "convlet/error.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/download.h"
 #include "tests/support/files.h"

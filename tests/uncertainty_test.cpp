@@ -80,8 +80,12 @@ TEST(Calibration, CoversAsPromisedOverManySplits) {
     const Overconfident held_out(24, 3, seed);
     Overconfident unseen(50, 3, splits + seed);
     const double threshold = fit_threshold(held_out.predictions, held_out.labels, 0.9);
-    for (Prediction& prediction : unseen.predictions) apply({.threshold = threshold}, prediction);
-    coverage += set_metrics(unseen.predictions, unseen.labels).coverage / splits;
+    Assessor assessor(unseen.labels);
+    for (Prediction& prediction : unseen.predictions) {
+      apply({.threshold = threshold}, prediction);
+      assessor.add(std::move(prediction));
+    }
+    coverage += assessor.set_metrics().coverage / splits;
   }
   EXPECT_NEAR(coverage, 0.92, 0.012);
 }
