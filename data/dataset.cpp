@@ -24,7 +24,10 @@ DType Dataset::Impl::dtype() const {
 
 bool Dataset::Impl::needs_normalizing() const {
   if (dtype() == DType::u8) return false;
-  const auto [means, deviations] = normalization_of((*this)[Split::train].images);
+  // The training images, unless there are none.
+  const LabelledImages& first = *std::ranges::find_if(
+      splits, [](const LabelledImages& split) { return split.images.count() > 0; });
+  const auto [means, deviations] = normalization_of(first.images);
   return std::ranges::any_of(means, [](float mean) { return mean < 0 || mean > 1; }) ||
          std::ranges::any_of(deviations, [](float spread) { return spread < 0.1 || spread > 1; });
 }
