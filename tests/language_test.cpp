@@ -130,7 +130,7 @@ TEST_F(Language, NamesTheCauseOfEachMistake) {
       {"residual(relu, tanh) flatten dense", "not commas"},
       {"flatten dense(5,name=a) dense(name=a)", "has the name 'a'"},
       {"flatten dense(16000000) dense", "more than"},
-      {"conv(9999,1) conv(1,4096,padding=4096) flatten dense", "too large"},
+      {"conv(9999,1) conv(1,4096,padding=4096) flatten dense", "more than 1073741823 weights"},
       {deep, "nest more than"},
       {"relu(from=a) flatten dense", "no earlier layer has the name 'a'"},
       {"relu(name=a) tanh(name=a) relu(from=a) flatten dense", "2 earlier layers have the name"},

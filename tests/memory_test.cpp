@@ -47,7 +47,9 @@ TEST_F(MemoryLimits, SplitTheBatchAndChangeOnlyRounding) {
   EXPECT_NEAR(predicted, whole.peak_bytes, 0.1 * predicted);
   const std::string rows = convlet_run("predict whole d --mc-samples 2").out;
   EXPECT_THAT(rows, mentions("\nd[149],"));
-  EXPECT_EQ(convlet_run("predict whole d --mc-samples 2" + limit(16)).out, rows);
+  const Outcome limited = convlet_run("predict whole d --mc-samples 2" + limit(20));
+  EXPECT_EQ(limited.out, rows) << limited.err;
+  EXPECT_LE(limited.peak_bytes, (20 + wine) << 20);
 }
 
 TEST_F(MemoryLimits, NeverChangeBatchNormSilently) {

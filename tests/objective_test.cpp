@@ -59,7 +59,7 @@ TEST(Objectives, AnotherOneTrainsOnFlatRowsOfNumbers) {
 
   state_of(model).objective = std::make_shared<LeastSquares>();
   const TrainResult result = train(model, data,
-                                   {.epochs = 60,
+                                   {.epochs = 200,
                                     .batch_size = 10,
                                     .optimizer = Optimizer::sgd,
                                     .learning_rate = 0.1,

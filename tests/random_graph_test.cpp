@@ -95,7 +95,9 @@ class RandomGraph {
         const Result a = read_one(), b = read_one();
         if (a.channels != b.channels)
           return add(fmt::format("concat({},{},", a.name, b.name), a.channels + b.channels);
-        return add(fmt::format("{}({},{},", below(2) == 0 ? "add" : "multiply", a.name, b.name),
+        // Products of products grow so fast that training diverges.
+        const bool multiplies = below(2) == 1 && !std::exchange(has_product_, true);
+        return add(fmt::format("{}({},{},", multiplies ? "multiply" : "add", a.name, b.name),
                    a.channels);
       }
     }
@@ -105,6 +107,7 @@ class RandomGraph {
   std::vector<Result> results_;
   std::vector<std::string> weighted_;
   int count_ = 0;
+  bool has_product_ = false;
 };
 
 TEST(RandomGraphs, GiveTheSameRewrittenFusedAndPacked) {

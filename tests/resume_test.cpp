@@ -77,7 +77,7 @@ TEST_F(Resuming, FromFormat1StillEndsWhereItWould) {
 TEST_F(Resuming, RefusesAnotherRecipeOrOtherData) {
   run({.epochs = 3, .batch_size = 16}, 8);
   EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 8, .resume = true}); }),
-              mentions("--batch-size was 16 and is 8"));
+              mentions("batch_size was 16 and is 8"));
   write_stripes("d", "train", 101, {1, 0, 2});
   EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 16, .resume = true}); }),
               mentions("the data changed"));

@@ -128,7 +128,10 @@ TEST_F(Teams, WarnOfBatchNormAndAverageItsStatistics) {
     TrainOptions options = recipe(team);
     options.epochs = 1;
     options.batch_size = 100;
-    options.on_warning = [&](const std::string& line) { warning = line; };
+    options.on_warning = [&](const std::string& line) {
+      // One step leaves the model at chance, which has a warning of its own.
+      if (line.find("no better than chance") == std::string::npos) warning = line;
+    };
     train(model, *data, options);
     const std::vector<float>& means_first = state_of(model).values.statistics;
     return std::vector(means_first.begin(), means_first.begin() + 5);

@@ -94,7 +94,10 @@ TEST_F(RealLibraries, HaveEverySymbolAndAcceptEveryDescriptor) {
     const Trial trial(layers, Mode::evaluate, *device);
     for (const Step& step : trial.plans[0].steps) {
       const auto conv = cuda::ConvProblem::of(step.problem);
-      if (!conv || conv->dense || std::string_view(layers.name) == "conv_same") continue;
+      if (!conv || conv->dense) continue;
+      const auto& [down, across] = conv->conv.window;
+      // cuDNN is offered only what is padded alike on both sides.
+      if (down.pad_before != down.pad_after || across.pad_before != across.pad_after) continue;
       const cuda::CudnnDescriptors d(api, *conv, cuda::cudnn_fma_math);
       TensorType y;
       ASSERT_EQ(output_size(d.conv.get(), d.x.get(), d.w.get(), &y.n, &y.c, &y.h, &y.w), 0)

@@ -171,8 +171,10 @@ TEST_P(InjectedFailures, EndInTheRightWeightsOrAClearError) {
       continue;
     }
     ASSERT_EQ(outcome.status, 1) << outcome.err;
-    EXPECT_THAT(outcome.err, matches("^error: the GPU failed: [^\n]*--device cpu\n$"));
-    EXPECT_FALSE(std::filesystem::exists("trained"));
+    EXPECT_THAT(outcome.err, matches("^(warning: the model is no better than chance[^\n]*\n)?"
+                                     "error: the GPU failed: [^\n]*--device cpu\n$"));
+    // The model is saved before the closing evaluation, which may be what failed.
+    if (std::filesystem::exists("trained")) expect_same_weights("trained", "on_cpu");
   }
   EXPECT_GT(recovered, std::ssize(calls) * 3 / 4);
 }
