@@ -71,7 +71,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
                          pixel_type_of(data->dtype()), data->number_scale};
     // Pixels far from the range of black to white would not train as they are.
     const bool is_given = inherits || !options.mean.empty() || !options.standard_deviation.empty();
-    if (options.normalize || (!is_given && data->needs_normalizing()))
+    if (images.count() > 0 && (options.normalize || (!is_given && data->needs_normalizing())))
       normalization = normalization_of(images);
   }
   if (inherits && file->describes(state)) file->read_records(state);

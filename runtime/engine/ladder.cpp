@@ -72,14 +72,15 @@ void OpenDevice::open() {
 }
 
 void OpenDevice::step_down(const std::string& cause) {
-  const char* given_up = !setup_->cudnn.empty()    ? "cuDNN"
-                         : !setup_->cublas.empty() ? "cuBLAS"
-                                                   : "the GPU";
+  cuda::Setup& setup = setup_.value();
+  const char* given_up = !setup.cudnn.empty()    ? "cuDNN"
+                         : !setup.cublas.empty() ? "cuBLAS"
+                                                 : "the GPU";
   info.reason = fmt::format("{} was given up: {}", given_up, cause);
-  if (!setup_->cudnn.empty())
-    setup_->cudnn.clear();
-  else if (!setup_->cublas.empty())
-    setup_->cublas.clear();
+  if (!setup.cudnn.empty())
+    setup.cudnn.clear();
+  else if (!setup.cublas.empty())
+    setup.cublas.clear();
   else
     setup_.reset();
 }
