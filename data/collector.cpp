@@ -207,9 +207,9 @@ void Collector::expect(const std::string& name, ImageShape stored, std::size_t c
         "{}",
         name, stored.to_string(), shape_->to_string(), option("shape"));
   check_channels(name, stored.channels);
-  if (stored != *shape_ && images().count() == 0)
+  if (stored != shape() && images().count() == 0)
     warn(fmt::format("{} has images of {}, which are converted to {}", name, stored.to_string(),
-                     shape_->to_string()));
+                     shape().to_string()));
   expected_ = images().count() + count;
   images().reserve(count);
 }

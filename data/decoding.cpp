@@ -36,7 +36,7 @@ void decode_each(std::span<const std::string> files, const DatasetOptions& optio
 
   // The threads share a third of the room, since each keeps much of what it has freed.
   constexpr std::size_t least_share = 8 << 20;
-  std::size_t threads = std::min<std::size_t>(
+  auto threads = std::min<std::size_t>(
       {files.size(), request.room / 3 / least_share,
        static_cast<std::size_t>(options.threads > 0 ? options.threads : usable_cores())});
   for (std::size_t first = 0; first < files.size(); threads /= 2) {

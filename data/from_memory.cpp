@@ -54,18 +54,18 @@ int target_width_of(const Samples& samples, const char* split) {
 
 }  // namespace
 
-Dataset Dataset::from_memory(const MemoryData& given) {
-  if (!given.class_names.empty()) check_class_names(given.class_names);
-  auto data = std::make_shared<Impl>();
-  data->name = "the data in memory";
-  data->description = "arrays in memory";
-  const std::array all{&given.train, &given.validation, &given.test};
+Dataset Dataset::from_memory(const MemoryData& data) {
+  if (!data.class_names.empty()) check_class_names(data.class_names);
+  auto impl = std::make_shared<Impl>();
+  impl->name = "the data in memory";
+  impl->description = "arrays in memory";
+  const std::array all{&data.train, &data.validation, &data.test};
   const ImageView* first = nullptr;
   int largest_label = -1;
   for (const Split split : all_splits) {
     const Samples& samples = *all.at(static_cast<std::size_t>(split));
     const ImageView& view = samples.images;
-    check_labels_of(samples, name_of(split), given.class_names.size());
+    check_labels_of(samples, name_of(split), data.class_names.size());
     const int width = target_width_of(samples, name_of(split));
     if (view.count == 0) continue;
     check_view(view);
@@ -76,27 +76,27 @@ Dataset Dataset::from_memory(const MemoryData& given) {
     if (view.type != first->type)
       fail("the {} split has another type of pixels than the others; give them one type",
            name_of(split));
-    if (width > 0 && data->target_width > 0 && width != data->target_width)
+    if (width > 0 && impl->target_width > 0 && width != impl->target_width)
       fail("the {} split has {} targets for each image, but the others have {}; give them as many",
-           name_of(split), width, data->target_width);
-    data->target_width = std::max(data->target_width, width);
+           name_of(split), width, impl->target_width);
+    impl->target_width = std::max(impl->target_width, width);
     for (const int label : samples.labels) largest_label = std::max(largest_label, label);
-    (*data)[split] = {images_from(view, given.keep_alive),
+    (*impl)[split] = {images_from(view, data.keep_alive),
                       {samples.labels.begin(), samples.labels.end()},
                       {samples.targets.begin(), samples.targets.end()}};
   }
-  if (first == nullptr) fail("{} has no images; give at least one split some", data->name);
-  if (data->target_width > 0 && (largest_label >= 0 || !given.class_names.empty()))
-    fail("{} has both classes and targets; give one or the other", data->name);
+  if (first == nullptr) fail("{} has no images; give at least one split some", impl->name);
+  if (impl->target_width > 0 && (largest_label >= 0 || !data.class_names.empty()))
+    fail("{} has both classes and targets; give one or the other", impl->name);
 
-  data->shape = first->shape;
-  data->classes = {given.class_names, {}, !given.class_names.empty()};
-  for (int label = 0; given.class_names.empty() && label <= largest_label; ++label)
-    data->classes.names.push_back(std::to_string(label));
+  impl->shape = first->shape;
+  impl->classes = {data.class_names, {}, !data.class_names.empty()};
+  for (int label = 0; data.class_names.empty() && label <= largest_label; ++label)
+    impl->classes.names.push_back(std::to_string(label));
   // Floats were taken as they are, so those of later inputs must be too.
-  if (first->type == PixelType::float32 && data->needs_normalizing())
-    data->number_scale = NumberScale::unscaled;
-  return Dataset(std::move(data));
+  if (first->type == PixelType::float32 && impl->needs_normalizing())
+    impl->number_scale = NumberScale::unscaled;
+  return Dataset(std::move(impl));
 }
 
 }  // namespace convlet

@@ -17,9 +17,10 @@ class InputReader {
   InputReader(const DatasetOptions& options, const std::function<void(NamedImages&)>& visit)
       : collector_(counting_all_blocks(options)), visit_(visit) {
     // A block may be of floats.
-    const std::size_t image_bytes = sizeof(float) * image_type(*options.shape).size();
+    const std::size_t image_bytes = sizeof(float) * image_type(options.shape.value()).size();
     block_size_ = std::clamp<std::size_t>(
-        std::min<std::size_t>(*collector_.options().max_memory, 256 << 20) / image_bytes, 1, 4096);
+        std::min<std::size_t>(collector_.options().max_memory.value(), 256 << 20) / image_bytes, 1,
+        4096);
   }
 
   void expect_files(std::size_t more) { expected_ += more; }

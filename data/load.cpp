@@ -191,12 +191,12 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
   std::set<std::string> warned;
   for (std::optional<Source>& found : sources.splits) {
     if (!found) continue;
-    for (const std::string& warning : found->warnings)
+    Source& split = *found;
+    for (const std::string& warning : split.warnings)
       if (warned.insert(warning).second) collector.warn(warning);
-    for (const std::string& file : std::exchange(found->listed, {})) found->files.push_back(file);
-    drop_loose_files(*found, collector);
-    if (!found->read && found->labels.names.empty() &&
-        !keep_unlabelled(*found, is_first, collector))
+    for (const std::string& file : std::exchange(split.listed, {})) split.files.push_back(file);
+    drop_loose_files(split, collector);
+    if (!split.read && split.labels.names.empty() && !keep_unlabelled(split, is_first, collector))
       found.reset();
     is_first = false;
   }

@@ -70,9 +70,10 @@ Paths folders_under(const fs::path& root) {
   for (const fs::path& prefix : prefixes) {
     append(folders, {prefix / "lib", prefix / (on_windows ? "bin" : "lib64")});
     // As in bin\x64 and bin\12.9\x64, which installers leave off the PATH.
-    for (const char* start : {"x", "1"})
-      for (const fs::path& inner : on_windows ? entries(prefix / "bin", start) : Paths())
-        append(folders, {inner, inner / "x64"});
+    if (on_windows)
+      for (const char* start : {"x", "1"})
+        for (const fs::path& inner : entries(prefix / "bin", start))
+          append(folders, {inner, inner / "x64"});
   }
   return folders;
 }
