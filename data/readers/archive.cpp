@@ -190,7 +190,8 @@ Archive::Archive(const std::filesystem::path& path, const Archive* outer,
 Archive::Links Archive::read_members(const std::filesystem::path& path,
                                      const std::function<bool()>& should_stop) {
   [[maybe_unused]] const Utf8Locale locale;
-  Unpacker unpacker(name_, *file_, 0, archive_block / 4);
+  const File& file = file_.value();
+  Unpacker unpacker(name_, file, 0, archive_block / 4);
   archive_read_support_format_zip_seekable(unpacker.handle());
   archive_read_support_format_tar(unpacker.handle());
   // For a codec that it was built without, libarchive would start another program.
@@ -199,7 +200,7 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
   if (archive_libzstd_version() != nullptr) archive_read_support_filter_zstd(unpacker.handle());
   // libarchive's own gzip does not test the checksum.
   std::optional<ByteStream> gzip;
-  if (file_->text(0, 2) == "\x1F\x8B") gzip = ByteStream::open(path);
+  if (file.text(0, 2) == "\x1F\x8B") gzip = ByteStream::open(path);
   unpacker.start(gzip);
   const bool packed = gzip || archive_filter_count(unpacker.handle()) > 1;
   const auto is_zip = [&] { return archive_format(unpacker.handle()) == ARCHIVE_FORMAT_ZIP; };
@@ -237,12 +238,13 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
       member.offset = scratch_->size();
       while (const std::size_t got = unpacker.read(block.data(), block.size())) {
         stop_if_asked(should_stop);
-        if ((member.size += got) > size) unpacker.damaged();
+        member.size += got;
+        if (member.size > size) unpacker.damaged();
         scratch_->append({block.data(), got});
       }
     } else {
       const std::optional<std::size_t> offset =
-          is_zip() ? zip_header_before(*file_, unpacker.position()) : unpacker.position();
+          is_zip() ? zip_header_before(file, unpacker.position()) : unpacker.position();
       if (!offset) unpacker.damaged();
       member = {member.name_start, member.name_size, is_zip() ? Place::zip : Place::tar, *offset,
                 size};
@@ -267,7 +269,8 @@ void Archive::resolve(const Links& links) {
 }
 
 void Archive::spend(std::size_t bytes) const {
-  if (bytes > std::size_t{1} << 60 || (*bytes_left_ -= static_cast<std::int64_t>(bytes)) < 0)
+  if (bytes > std::size_t{1} << 60 ||
+      std::cmp_less(bytes_left_->fetch_sub(static_cast<std::int64_t>(bytes)), bytes))
     fail("{} is too large: {}; unpack it, and give the folder", name_, ByteStream::unpacking_limit);
 }
 
@@ -306,10 +309,10 @@ ByteStream Archive::open(std::string_view name, const std::string& shown) const 
     fail("{} is a link to no file of the archive; pack the file itself", shown);
   if (member->place != Place::zip)
     return ByteStream::from_file(
-        shown, {shared_from_this(), member->place == Place::tar ? &*file_ : &*scratch_},
+        shown, {shared_from_this(), &(member->place == Place::tar ? file_ : scratch_).value()},
         member->offset, member->size);
 
-  const auto unpacker = std::make_shared<Unpacker>(shown, *file_, member->offset,
+  const auto unpacker = std::make_shared<Unpacker>(shown, file_.value(), member->offset,
                                                    std::min(archive_block, member->size + 512));
   archive_read_support_format_zip_streamable(unpacker->handle());
   unpacker->start();

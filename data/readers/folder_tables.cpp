@@ -123,13 +123,13 @@ class TableChoice {
       const std::string& rival = rivals_.at(static_cast<std::size_t>(split));
       if (rival.empty()) continue;
       fail("{} has two tables that could be its data, {} and {}; give the path of the right one",
-           owner_, fs::path(sources[split]->name).filename().string(), rival);
+           owner_, fs::path(sources[split].value().name).filename().string(), rival);
     }
     // A table of all the images may stand beside one of those that are held out.
     if (sources[Split::train] && !is_named_for_training) {
       FileSet held_out;
       for (const Split split : {Split::validation, Split::test})
-        if (sources[split] && sources[split]->name != sources[Split::train]->name)
+        if (sources[split] && sources[split].value().name != sources[Split::train].value().name)
           add_files(sources[split], held_out);
       remove_files(held_out, sources[Split::train]);
     }
@@ -239,8 +239,8 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
   if (folder->read || agree(*folder, *table)) return is_meant;
   if (folders.doubtful) return true;
   const bool wins = is_meant || tables.is_sure;
-  (wins ? table : folder)
-      ->warnings.push_back(fmt::format(
+  (wins ? *table : *folder)
+      .warnings.push_back(fmt::format(
           wins ? fmt::runtime("the labels are taken from {0}, and not from the {1}, which differ; "
                               "move the table away to use those, or choose a column with {2}")
                : fmt::runtime("the labels are taken from the {1}, and not from {0}, which differs; "

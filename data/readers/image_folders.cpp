@@ -148,7 +148,7 @@ FolderReading class_folders(const Listing& listing, const std::vector<std::strin
                "put the images of each class in a subfolder, or list them in a path,label file"};
   blank.layout = classes.empty() ? "a folder of images" : "class folders";
   FolderReading reading{{{blank}}, false, may_not_be_classes(classes)};
-  Source& source = *reading.sources[Split::train];
+  Source& source = reading.sources[Split::train].value();
   add_images(listing, "", source);
   for (const std::string& name : listing.folders)
     if (!std::ranges::binary_search(classes, name))
@@ -182,7 +182,7 @@ FolderReading class_folders(const Listing& listing, const std::vector<std::strin
       continue;
     }
     for (const std::string& split : inner.folders) {
-      std::optional<Source>& to = reading.sources[*split_among(split, inner.folders)];
+      std::optional<Source>& to = reading.sources[split_among(split, inner.folders).value()];
       if (!to) to = blank;
       to->layout = "class folders with splits inside";
       walk_subfolder(inner, split, search, add_to(*to));
@@ -258,7 +258,7 @@ FolderReading split_folders(const Listing& listing, const std::vector<std::strin
       leave_out(others, folder, "another folder has its name in other letter case",
                 "rename it if it is no copy");
     else
-      reading.sources.add(*split, std::move(*source), listing.folder.string());
+      reading.sources.add(split.value(), std::move(*source), listing.folder.string());
   }
   // Images that lie beside the splits are for training only if nothing else is.
   Sources loose = class_folders(listing, {}, search).sources;

@@ -222,7 +222,7 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder,
   // Every row below the header counts, even one that does not look like data.
   table.first_line = lines[header ? *header + 1 : data];
   if (header && data == rows.size()) data = *header + 1;
-  table.sample.assign(rows.begin() + data, rows.end());
+  table.sample.assign(rows.begin() + static_cast<std::ptrdiff_t>(data), rows.end());
   table.width = std::max(table.header.size(), table.sample[0].size());
   if (!header && table.width == 1) table.width = table.sample.back().size();  // a label is missing
   find_kind(table, finder, search);
