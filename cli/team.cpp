@@ -72,7 +72,7 @@ bool has_mpi() { return true; }
 void join_team() {
   // Slurm's PMIx says only which rank this is.
   if (launched_with_others() || !environment("PMIX_RANK").empty()) team.emplace();
-  if (launched_with_others() && team->size() == 1)
+  if (launched_with_others() && team.value().size() == 1)
     fail(
         "this mpirun is not from the MPI that Convlet was built with, so every rank would do the "
         "same work; use that MPI's mpirun, or build Convlet again");

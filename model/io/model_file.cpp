@@ -56,7 +56,7 @@ void write_records(const ModelState& model, Metadata& metadata) {
 /// With a number for each channel, unless one serves for all, as it must in format 1 for any number
 /// of channels but three.
 Normalization stored_normalization(const ModelState& model) {
-  const Normalization full = model.normalization.for_channels(model.shape().channels);
+  Normalization full = model.normalization.for_channels(model.shape().channels);
   const auto varies = [](const std::vector<float>& x) {
     return std::ranges::min(x) != std::ranges::max(x);
   };

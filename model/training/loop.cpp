@@ -135,15 +135,16 @@ class Loop {
   Team* team() const { return options_.device.team; }
 
   void open_checkpoint() {
-    checkpoint_.emplace(options_.checkpoint, settings_of(model_, data_, options_, run_),
-                        plan_signature(run_.engine().fit, open_.info), run_.recipe());
+    Checkpoint& checkpoint =
+        checkpoint_.emplace(options_.checkpoint, settings_of(model_, data_, options_, run_),
+                            plan_signature(run_.engine().fit, open_.info), run_.recipe());
     const auto warn_of = [this](const std::string& message) {
       if (leads(team())) warn(message);  // the checkpoint knows only that rank's plan
     };
     if (options_.resume)
-      position() = checkpoint_->resume(model_, run_.engine().memory, warn_of);
+      position() = checkpoint.resume(model_, run_.engine().memory, warn_of);
     else if (leads(team()))
-      checkpoint_->make_way(warn_of);
+      checkpoint.make_way(warn_of);
   }
 
   /// No weights are ever sent: the ranks start alike, and make the same updates.
@@ -196,7 +197,7 @@ class Loop {
     if (partial.images > 0) run_.engine().memory.read(Region::results, partial.on_device);
     // Such a step is about to be reported, and the last checkpoint is worth more.
     if (std::isfinite(partial.on_device[0]))
-      checkpoint_->save(model_, position(), run_.engine().memory);
+      checkpoint_.value().save(model_, position(), run_.engine().memory);
     since_saved_ = {};
     seconds_to_save_ = watch.seconds();
   }
