@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).parent
-CONVLET = HERE.parent / "build/release/convlet"
+CONVLET = HERE.parents[1] / "build/release/convlet"
 TORCH_MODES = ["eager", "channels-last", "compile"]
 KERAS_BACKENDS = ["tensorflow", "jax"]
 AVX2 = {

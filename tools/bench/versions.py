@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+"""Time two builds of Convlet by turns, and print the medians and the ratio of their speeds."""
+
+import argparse
+import json
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from compare import BUILT_IN, CONVLET, SHAPES, output_of
+
+
+def bench_speeds(model: str, seconds: float, program: Path) -> dict[str, float]:
+    flags = f"--input-shape {SHAPES.get(model, '1x28x28')} --seconds {seconds} --json"
+    result = json.loads(output_of(program, "bench", model, *flags.split()))
+    tasks = ("train", "predict", "mc_dropout")
+    return {f"`{model}`, {task}": result[task]["images_per_second"] for task in tasks}
+
+
+def whole_run(program: Path) -> dict[str, float]:
+    with TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        output_of(program, "train", "digits", "-o", f"{folder}/model.safetensors")
+        return {"`train digits`, runs an hour": 3600 / (time.perf_counter() - start)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("old", type=Path)
+    parser.add_argument("new", type=Path, nargs="?", default=CONVLET)
+    parser.add_argument("--models", nargs="*", default=BUILT_IN)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=1)
+    args = parser.parse_args()
+    print("| Images a second | Old | New | Ratio |\n|---|--:|--:|--:|")
+    for job in [whole_run, *(partial(bench_speeds, model, args.seconds) for model in args.models)]:
+        rounds = [(job(args.old), job(args.new)) for _ in range(args.rounds)]
+        for name in rounds[0][0]:
+            old, new = (median(pair[side][name] for pair in rounds) for side in (0, 1))
+            print(f"| {name} | {old:,.0f} | {new:,.0f} | {new / old:.3f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
