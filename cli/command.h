@@ -100,6 +100,8 @@ void declare_train(Command program);
 void declare_predict(Command program);
 void declare_evaluate(Command program);
 void declare_calibrate(Command program);
+void declare_heatmap(Command program);
+void declare_audit(Command program);
 void declare_explain(Command program);
 void declare_data(Command program);
 void declare_export(Command program);
@@ -126,6 +128,10 @@ std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Cho
 inline constexpr const char* data_help =
     "Class folders, a CSV, .npz, CIFAR or IDX files, or a zip or tar archive of them; or digits, "
     "mnist or fashion-mnist";
+
+inline constexpr const char* no_centring_flag = "--no-centring,--no-centering";
+inline constexpr const char* no_centring_help =
+    "Take drawings as they are, even for a model of centred glyphs";
 
 inline const Flag head_flag{"--head", "LAYERS",
                             "Put these on the model's backbone, in place of its own last layers"};

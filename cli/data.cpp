@@ -88,7 +88,8 @@ void run(const DataCommand& command) {
   claim_outputs({command.arrays, command.preview}, data.files());
   if (!command.arrays.empty()) data.save_npz(command.arrays);
   if (!command.preview.empty())
-    data.save_preview(command.preview, command.data.augmentation, command.common.seed);
+    data.save_preview(command.preview, command.data.augmentation.value_or(Augmentation{}),
+                      command.common.seed);
   print_result(command.common.json ? to_text(data_json(data)) : data_text(data));
   for (const std::string& path : {command.arrays, command.preview})
     if (!path.empty()) print_note(command.common, "saved " + path);

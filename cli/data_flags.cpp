@@ -5,6 +5,27 @@
 
 namespace convlet::cli {
 
+namespace {
+
+DatasetOptions with_flags(DatasetOptions options, const DataFlags& flags) {
+  options.class_names = flags.class_names;
+  flags.columns.apply(options);
+  if (flags.shape) options.shape = flags.shape;
+  options.skip_bad_files = flags.skip_bad_files;
+  return options;
+}
+
+DatasetOptions with_limits(DatasetOptions options, const CommonFlags& common) {
+  options.max_memory = common.device.image_memory();
+  options.memory_limit = common.device.memory_limit;
+  options.threads = common.device.threads;
+  options.on_warning = print_warning;
+  if (!common.quiet) options.on_progress = show_loading;
+  return options;
+}
+
+}  // namespace
+
 void ColumnFlags::declare(Command& command) {
   command.text({"--label-column", "NAME", "A table's column of classes, by name or number from 1"},
                label);
@@ -39,22 +60,26 @@ void DataFlags::declare(Command& command) {
 }
 
 Dataset DataFlags::open(DatasetOptions options, const CommonFlags& common) const {
-  options.class_names = class_names;
-  columns.apply(options);
-  if (shape) options.shape = shape;
   options.resize = resize.value_or(options.resize);
   options.invert = invert.value_or(options.invert);
-  options.skip_bad_files = skip_bad_files;
-  return open_data(source, options, common);
+  return open_data(source, with_flags(std::move(options), *this), common);
+}
+
+void DataFlags::apply(SetupOptions& options, const CommonFlags& common) const {
+  options.reading = with_limits(with_flags({}, *this), common);
+  options.resize = resize;
+  options.invert = invert;
+  options.augmentation = augmentation;
+  TrainOptions& training = options.training;
+  training.seed = options.creating.seed = common.seed;
+  training.device = common.device;
+  training.on_warning = options.creating.on_warning = print_warning;
+  training.on_note = [common](const std::string& note) { print_note(common, "plan    " + note); };
+  training.on_progress = options.reading.on_progress;
 }
 
 Dataset open_data(const std::string& source, DatasetOptions options, const CommonFlags& common) {
-  options.max_memory = common.device.image_memory();
-  options.memory_limit = common.device.memory_limit;
-  options.threads = common.device.threads;
-  options.on_warning = print_warning;
-  if (!common.quiet) options.on_progress = show_loading;
-  return Dataset::open(source, options);
+  return Dataset::open(source, with_limits(std::move(options), common));
 }
 
 }  // namespace convlet::cli

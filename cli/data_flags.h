@@ -24,12 +24,14 @@ struct DataFlags {
   std::optional<Resize> resize;
   std::optional<bool> invert;
   bool skip_bad_files = false;
-  Augmentation augmentation;
+  std::optional<Augmentation> augmentation;
   ColumnFlags columns;
 
   void declare(Command& command);
   /// The flags that were given win over `options`.
   Dataset open(DatasetOptions options, const CommonFlags& common) const;
+  /// Puts the flags into the options, with the limits, warnings and notes that every command has.
+  void apply(SetupOptions& options, const CommonFlags& common) const;
 };
 
 /// With the limits, warnings and progress that every command has.

@@ -148,12 +148,12 @@ void run(const EvaluateCommand& command) {
   const PredictFlags& flags = command.flags;
   std::vector<std::string> inputs = command.ood;
   inputs.push_back(command.data);
-  flags.claim(command.report, inputs);
+  flags.claim({command.report}, inputs);
   const std::vector<Model> models = flags.load_models();
   const Model& model = models.front();
   PredictOptions options = flags.options(models);
   options.on_files_read = [&](const std::vector<std::string>& files) {
-    flags.claim(command.report, files);
+    flags.claim({command.report}, files);
   };
   const Evaluation result = model.evaluate(
       flags.open(command.data, model, Split::test, command.report), options,

@@ -49,6 +49,8 @@ int main(int argc, char** argv) {
       declare_predict(program);
       declare_evaluate(program);
       declare_calibrate(program);
+      declare_heatmap(program);
+      declare_audit(program);
       declare_explain(program);
       declare_data(program);
       declare_export(program);

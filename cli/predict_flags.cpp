@@ -16,6 +16,7 @@ void PredictFlags::declare(Command& command, const std::string& default_split) {
   command.shape("The shape that the model must take", shape);
   columns.declare(command);
   command.inversion(given.invert);
+  command.toggle(no_centring_flag, no_centring, no_centring_help);
   command.toggle("--skip-bad-files", given.skip_bad_files, "Leave out images that cannot be read");
   command.common(common);
 }
@@ -28,10 +29,11 @@ void PredictFlags::declare_extras(Command& command) {
   command.toggle("--no-calibration", no_calibration, "Ignore the model's calibration");
 }
 
-void PredictFlags::claim(const std::string& output, std::vector<std::string> inputs) const {
+void PredictFlags::claim(std::vector<std::string> outputs, std::vector<std::string> inputs) const {
   inputs.push_back(file);
   inputs.insert(inputs.end(), ensemble.begin(), ensemble.end());
-  claim_outputs({output, samples_file}, inputs);
+  outputs.push_back(samples_file);
+  claim_outputs(outputs, inputs);
 }
 
 std::vector<Model> PredictFlags::load_models() const {
@@ -48,10 +50,9 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   options.device = with_team(common.device);
   options.ensemble.assign(models.begin() + 1, models.end());
   options.keep_samples = !samples_file.empty();
-  DatasetOptions reading;
-  columns.apply(reading);
-  options.label_column = reading.label_column;
-  options.image_column = reading.image_column;
+  options.label_column = columns.label;
+  options.image_column = columns.image;
+  options.centre_drawings = !no_centring;
   options.use_calibration = !no_calibration;
   options.on_warning = print_warning;
   if (!common.quiet) options.on_progress = show_loading;
@@ -62,6 +63,7 @@ Dataset PredictFlags::open(const std::string& source, const Model& model, Split 
                            const std::string& output) const {
   DatasetOptions reading = model.data_options();
   reading.invert = given.invert.value_or(reading.invert);
+  if (no_centring) reading.glyphs.reset();
   reading.skip_bad_files = given.skip_bad_files;
   columns.apply(reading);
   reading.test_only = given.split.value_or(default_split) == Split::test;

@@ -15,7 +15,8 @@ inline const std::vector<std::pair<std::string, Measure>> measures{
     {"entropy", Measure::entropy},
     {"mutual_information", Measure::mutual_information},
     {"variation_ratio", Measure::variation_ratio},
-    {"std", Measure::standard_deviation}};
+    {"std", Measure::standard_deviation},
+    {"distance", Measure::distance}};
 
 struct PredictFlags {
   CommonFlags common;
@@ -26,13 +27,15 @@ struct PredictFlags {
   std::vector<std::string> ensemble;
   std::string samples_file;
   bool no_calibration = false;
+  bool no_centring = false;
 
   void declare(Command& command, const std::string& default_split = "test");
   /// The flags that make no sense for `calibrate`.
   void declare_extras(Command& command);
 
-  /// Fails, before any work, if `output` or the samples would overwrite something that is needed.
-  void claim(const std::string& output, std::vector<std::string> inputs) const;
+  /// Fails, before any work, if the outputs or the samples would overwrite something that is
+  /// needed.
+  void claim(std::vector<std::string> outputs, std::vector<std::string> inputs) const;
   /// The model, and then its ensemble.
   std::vector<Model> load_models() const;
   PredictOptions options(const std::vector<Model>& models) const;

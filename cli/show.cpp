@@ -15,6 +15,7 @@ struct ShowCommand {
   std::string input;
   int index = 0;
   std::optional<bool> invert;
+  bool no_centring = false;
   std::string output;
 };
 
@@ -22,7 +23,8 @@ std::vector<std::string> save_activations(const ShowCommand& command, const Mode
                                           const std::string& output) {
   DatasetOptions reading = model.data_options();
   reading.invert = command.invert.value_or(reading.invert);
-  reading.need_labels = false;
+  if (command.no_centring) reading.glyphs.reset();
+  reading.need_labels = reading.warn_if_unlabelled = false;
   reading.test_only = true;
   const Dataset data = open_data(command.input, reading, command.common);
   claim_outputs({output}, data.files());
@@ -68,6 +70,7 @@ void declare_show(Command program) {
       flags->input);
   command.integer({"--index", "N", "Which image of a data set (default: 0)"}, flags->index, 0);
   command.inversion(flags->invert);
+  command.toggle(no_centring_flag, flags->no_centring, no_centring_help);
   command.text({"-o,--output", "FILE.png", "(default: filters.png or activations.png)"},
                flags->output);
   command.reporting(flags->common);

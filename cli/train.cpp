@@ -16,17 +16,17 @@ namespace {
 
 /// Checks the flags against each other and fills in what follows from them.
 TrainFlags completed(TrainFlags flags) {
-  TrainOptions& options = flags.options;
+  TrainOptions& options = flags.setup.training;
   if (options.momentum > 0 && options.optimizer != Optimizer::sgd)
     throw UsageError("--momentum is for SGD; add --optimizer sgd, or leave it out");
   if (options.resume && flags.no_checkpoint)
     throw UsageError("--resume needs a checkpoint; leave out --no-checkpoint");
 
-  if (flags.pretrained && !flags.model_options.weights.empty())
+  if (flags.setup.pretrained && !flags.setup.creating.weights.empty())
     throw UsageError("--pretrained and --weights both give the weights; leave one out");
 
-  const std::string weights = flags.model_options.weights.string();
-  std::vector inputs{flags.data.source, flags.model};
+  const std::string weights = flags.setup.creating.weights.string();
+  std::vector inputs{flags.data.source, flags.setup.model};
   if (flags.output.empty()) {
     flags.output = "model.safetensors";
     inputs.push_back(weights);  // only -o may replace them
@@ -37,18 +37,11 @@ TrainFlags completed(TrainFlags flags) {
   claim_outputs({flags.log, options.checkpoint.string()}, {weights});
   claim_outputs({flags.output, options.checkpoint.string(), flags.log}, inputs);
 
-  if (flags.pretrained) {
-    if (flags.model.empty()) flags.model = "resnet18";
-    flags.model_options.weights =
-        Model::pretrained_weights(flags.model, flags.common.quiet ? nullptr : show_loading);
-  }
-  if (!flags.frozen.empty() && flags.model_options.weights.empty())
+  if (!flags.setup.freeze.empty() && weights.empty() && !flags.setup.pretrained)
     print_warning("the frozen layers keep their random weights; add --pretrained or --weights");
+  flags.data.apply(flags.setup, flags.common);
   options.shuffle = !flags.no_shuffle;
-  options.seed = flags.model_options.seed = flags.common.seed;
   options.device = with_team(flags.common.device);
-  options.augmentation = flags.data.augmentation;
-  options.on_warning = flags.model_options.on_warning = print_warning;
   return flags;
 }
 
@@ -72,7 +65,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
       print_warning(error.what());  // looking at it in Excel must not end the run
     }
   };
-  TrainOptions options = flags.options;
+  TrainOptions options = flags.setup.training;
   options.on_start = [&](const TrainStart& start) {
     catch_interrupts();
     print_start(flags, data, model, start);
@@ -128,40 +121,42 @@ void warn_if_reading_took_longer(double reading_seconds, double training_seconds
                     reading_seconds, training_seconds));
 }
 
-void run(const TrainFlags& flags) {
+void run(TrainFlags flags) {
   const Stopwatch watch;
-  const Dataset data =
-      flags.data.open(Model::data_options_for(flags.model, flags.model_options), flags.common);
+  auto [data, model, training] = set_up(flags.data.source, flags.setup);
+  flags.setup.training = std::move(training);
   const double reading_seconds = watch.seconds();
-  claim_outputs({flags.output, flags.options.checkpoint.string(), flags.log}, data.files());
-  Model model = Model::create(flags.model, data, flags.model_options);
-  if (!flags.frozen.empty()) model.freeze(flags.frozen);
+  claim_outputs({flags.output, flags.setup.training.checkpoint.string(), flags.log}, data.files());
 
   const TrainResult result = train_with_progress(flags, data, model);
   if (rank() > 0) return;
   if (result.interrupted) {
     note_stopped();
-  } else if (!result.epochs.empty()) {
+  } else if (!result.epochs.empty() && !flags.setup.pretrained &&
+             !flags.setup.training.head_first) {
     warn_if_reading_took_longer(reading_seconds, watch.seconds() - reading_seconds);
   }
-  print_end(flags, model, result);
+  print_end(flags, data, model, result);
 }
 
 void declare_model_flags(Command& command, TrainFlags& flags) {
-  ModelOptions& options = flags.model_options;
+  ModelOptions& options = flags.setup.creating;
   command.text({"--model", "MODEL",
-                fmt::format("Layers, a file of them, or one of {} (default: small-cnn)",
+                fmt::format("Layers, a file of them, or one of {} (default: small-cnn, or for "
+                            "photos a pretrained base)",
                             fmt::join(Model::built_ins(), ", "))},
-               flags.model);
+               flags.setup.model);
   command.option({"--weights", "FILE", "Start from these weights, Convlet's or PyTorch's"},
                  [&options](const std::string& path) {
                    if (path.empty()) throw UsageError("the value is empty");
                    options.weights = path;
                  });
-  command.toggle("--pretrained", flags.pretrained,
-                 "Start resnet18 from ImageNet weights, which are fetched once");
+  command.toggle("--pretrained", flags.setup.pretrained,
+                 "Start from ImageNet weights, which are fetched once (default: resnet18's)");
+  command.toggle("--offline", flags.setup.offline,
+                 "Download nothing, and train on photos from scratch");
   command.text(head_flag, options.head);
-  command.list(freeze_flag, flags.frozen);
+  command.list(freeze_flag, flags.setup.freeze);
   command.toggle("--normalize", options.normalize,
                  "Standardize each channel, as measured on the training images");
   const auto numbers = [](std::vector<double>& to) {
@@ -179,13 +174,14 @@ void declare_model_flags(Command& command, TrainFlags& flags) {
 }
 
 void declare_recipe_flags(Command& command, TrainFlags& flags) {
-  TrainOptions& options = flags.options;
+  TrainOptions& options = flags.setup.training;
   command.integer(
       {"--epochs", "N", "Rounds through the data (default: 10, or up to 30 if it is small)"},
       options.epochs, 0);
   command.integer(
-      {"--batch-size", "N", fmt::format("Images in a step (default: {})", options.batch_size)},
-      options.batch_size, 1);
+      {"--batch-size", "N",
+       fmt::format("Images in a step (default: {}, or 32 for photos)", options.batch_size)},
+      flags.setup.batch_size, 1);
   command.choice("--optimizer", options.optimizer, optimizers, "(default: adamw)");
   command.number({"--lr", "X", "Peak learning rate (default: to suit the optimizer and schedule)"},
                  [&options](double rate) { options.learning_rate = rate; });
@@ -210,6 +206,10 @@ void declare_recipe_flags(Command& command, TrainFlags& flags) {
   command.integer({"--early-stopping", "N",
                    "Stop after N epochs with no lower validation loss, and keep the best"},
                   options.early_stopping, 0);
+  command.toggle("--keep-last", options.keep_last,
+                 "Save the last epoch, even if the starting weights did better");
+  command.integer({"--folds", "K", "Cross-validate on K folds, and then train on every image"},
+                  options.folds, 2, 1000);
 }
 
 }  // namespace
@@ -223,7 +223,8 @@ void declare_train(Command program) {
   declare_model_flags(command, *flags);
   declare_recipe_flags(command, *flags);
   flags->data.declare(command);
-  command.toggle("--resume", flags->options.resume, "Go on from the checkpoint beside the output");
+  command.toggle("--resume", flags->setup.training.resume,
+                 "Go on from the checkpoint beside the output");
   command.toggle("--no-checkpoint", flags->no_checkpoint, "Write no checkpoint");
   command.text({"--log", "FILE.csv", "Write a row for each epoch"}, flags->log);
   command.common(flags->common);

@@ -11,11 +11,7 @@ namespace convlet::cli {
 struct TrainFlags {
   CommonFlags common;
   DataFlags data;
-  std::string model;
-  ModelOptions model_options;
-  std::vector<std::string> frozen;
-  bool pretrained = false;
-  TrainOptions options;
+  SetupOptions setup;
   std::string output;
   std::string log;
   bool no_shuffle = false;
@@ -31,6 +27,11 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                  const TrainStart& start);
 std::string epoch_line(const EpochResult& epoch, int epochs);
 std::string log_csv(const std::vector<EpochResult>& epochs);
-void print_end(const TrainFlags& flags, const Model& model, const TrainResult& result);
+void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
+               const TrainResult& result);
+
+// In train_summary.cpp.
+void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary);
+Json summary_json(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary);
 
 }  // namespace convlet::cli

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "data/decoding.h"
+#include "data/drawing.h"
+#include "data/glyphs.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
@@ -112,8 +114,10 @@ void Collector::decode_files(Source& source) {
       const std::span numbers = values_in<float>(picture.pixels);
       picture = scale->picture(picture.shape, [&](std::size_t i) { return numbers[i]; });
     }
+    if (options_.glyphs) return prepare_glyph(picture, *options_.glyphs);
     prepare(picture);
   };
+  const ImageShape destined = options_.glyphs ? ImageShape{0, drawing_side, drawing_side} : shape();
   std::size_t done = 0;
   const auto keep = [&](std::size_t /*index*/, DecodeAttempt& attempt) {
     Decoded& decoded = attempt.decoded;
@@ -145,7 +149,7 @@ void Collector::decode_files(Source& source) {
   // Files of floats do not say what white is, so the first one stops this until all have been seen.
   while (true) {
     const std::span rest = std::span(files).subspan(done);
-    decode_each(rest, options_, {shape_, dtype_, room()}, work, keep);
+    decode_each(rest, options_, {destined, dtype_, room()}, work, keep);
     if (done == total) break;
     scale = scale_of_files(source.name, std::span(files).subspan(done));
   }
@@ -228,6 +232,28 @@ void Collector::prepare(Picture& picture) const {
     change_type(picture, *dtype_);
   convert(picture, shape(), options_.resize);
   if (options_.invert) invert(picture);
+}
+
+void Collector::prepare_glyph(Picture& picture, const GlyphFrame& frame) {
+  Picture drawing = picture;
+  prepare(picture);
+  if (is_in_frame(picture, frame)) return;
+  std::optional<Picture> centred = centre_drawing(std::move(drawing), frame, shape());
+  if (!centred) return;
+  change_type(*centred, picture.dtype);
+  picture = std::move(*centred);
+  ++drawings_;
+}
+
+void Collector::tell_of_drawings() {
+  const std::size_t count = drawings_;
+  if (count == 0) return;
+  note(fmt::format("{} drawings centred", count));
+  warn(
+      fmt::format("the model was trained on centred glyphs, so {} cut out, scaled and centred like "
+                  "them; {} takes images as they are",
+                  count == 1 ? "1 drawing was" : fmt::format("{} drawings were", count),
+                  option("centre_drawings", false)));
 }
 
 void Collector::store(Picture& picture) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ class Collector {
   std::vector<SkippedFile> skipped;
   /// What was done to the data, in a few words each, for its description.
   std::vector<std::string> notes;
+  /// Says so, if any drawings have been put into the frame of DatasetOptions::glyphs.
+  void tell_of_drawings();
 
   // For a Source's `read`.
   const DatasetOptions& options() const { return options_; }
@@ -46,6 +49,8 @@ class Collector {
   Images& images();
   void check_channels(const std::string& name, int channels) const;
   void prepare(Picture& picture) const;
+  /// The same, but for one that is not in the frame for glyphs.
+  void prepare_glyph(Picture& picture, const GlyphFrame& frame);
   void store(Picture& picture);
   void decode_files(Source& source);
   PixelScale scale_of_files(const std::string& name, std::span<const std::string> files);
@@ -58,6 +63,7 @@ class Collector {
   std::optional<Images> images_;
   std::size_t expected_ = 0;  // the count that images_ is to reach
   bool transposed_ = false;
+  std::atomic<std::size_t> drawings_ = 0;
 };
 
 }  // namespace convlet

@@ -86,9 +86,13 @@ class NpzWriter {
 
 }  // namespace
 
+std::string Tensor::npy_start(const std::vector<std::int64_t>& shape) {
+  return npy_header("<f4", shape);
+}
+
 void Tensor::save_npy(const std::filesystem::path& path) const {
   Replacement file(path);
-  file.append(npy_header("<f4", shape_));
+  file.append(npy_start(shape_));
   file.append(as_text(values_));
   file.commit();
 }

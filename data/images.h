@@ -50,6 +50,8 @@ class Images {
   DType dtype() const { return dtype_; }
   std::size_t image_bytes() const { return bytes_of(dtype_) * image_type(shape_).size(); }
   int count() const { return count_; }
+  /// No images yet, but of the same kind and under the same limit.
+  Images empty_like() const { return Images(shape_, max_memory_, dtype_); }
   bool on_disk() const { return file_.has_value(); }
   /// Of the pixels, in their order.
   std::uint32_t checksum() const { return checksum_; }

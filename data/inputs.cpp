@@ -77,6 +77,7 @@ class InputReader {
 
   void finish() {
     decode_files();
+    collector_.tell_of_drawings();
     if (!any_) fail("the input has no image that can be read; repair or replace them");
   }
 

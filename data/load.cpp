@@ -9,6 +9,7 @@
 #include "data/dataset_impl.h"
 #include "data/readers/csv.h"
 #include "data/readers/data_file.h"
+#include "data/survey.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -131,7 +132,8 @@ bool keep_unlabelled(const Source& source, bool is_first, const Collector& colle
       fmt::format("{} has no labels, so it can be predicted but not {}", source.name,
                   is_first ? "trained on or evaluated" : "evaluated");
   if (is_first && collector.options().need_labels) fail("{}; {}", cause, source.how_to_label);
-  collector.warn(fmt::format("{}; {}", cause, source.how_to_label));
+  if (collector.options().warn_if_unlabelled)
+    collector.warn(fmt::format("{}; {}", cause, source.how_to_label));
   return !collector.options().need_labels;
 }
 
@@ -176,17 +178,17 @@ std::vector<std::string> files_on_disk(const Sources& sources) {
   return files;
 }
 
-}  // namespace
+/// The options, as a look at some of the image files changes them.
+DatasetOptions after_survey(const Sources& sources, DatasetOptions options, std::size_t room) {
+  // A set that is like the training images stays as it is, its few odd ones too.
+  if (are_in_frame(sources, options, room)) options.glyphs.reset();
+  if (const auto on_photos = std::exchange(options.on_photos, {}))
+    if (const auto photos = find_photos(sources, options, room)) on_photos(*photos, options);
+  return options;
+}
 
-Dataset Dataset::open(const std::string& source, const DatasetOptions& options) {
-  if (!options.class_names.empty()) check_class_names(options.class_names);
-  Collector collector(options);
-  Sources sources = find_sources(source, options);
-  std::vector<std::string> files = files_on_disk(sources);
-  if (const auto& test = sources[Split::test];
-      options.test_only && test && (test->read || !test->labels.names.empty()))
-    sources[Split::train] = sources[Split::validation] = std::nullopt;
-
+/// Leaves out what cannot be used, and warns of it.
+void tidy(Sources& sources, const Collector& collector) {
   bool is_first = true;
   std::set<std::string> warned;
   for (std::optional<Source>& found : sources.splits) {
@@ -200,15 +202,31 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
       found.reset();
     is_first = false;
   }
+}
+
+}  // namespace
+
+Dataset Dataset::open(const std::string& source, const DatasetOptions& options) {
+  if (!options.class_names.empty()) check_class_names(options.class_names);
+  const Collector as_asked(options);
+  Sources sources = find_sources(source, options);
+  std::vector<std::string> files = files_on_disk(sources);
+  if (const auto& test = sources[Split::test];
+      options.test_only && test && (test->read || !test->labels.names.empty()))
+    sources[Split::train] = sources[Split::validation] = std::nullopt;
+
+  tidy(sources, as_asked);
+  Collector collector(after_survey(sources, options, as_asked.room()));
   collector.choose_shape(sources);
 
-  auto data = std::make_shared<Impl>(Impl{source, {}, {}, options.resize, options.invert});
+  auto data =
+      std::make_shared<Impl>(Impl{source, {}, {}, collector.options().resize, options.invert});
   for (const Split split : all_splits) {
     std::optional<Source>& found = sources[split];
     if (!found) continue;
     Labels labels = collector.collect(*found);
     Images images = collector.take();
-    is_first = std::exchange(data->shape, images.shape()).channels == 0;
+    const bool is_first = std::exchange(data->shape, images.shape()).channels == 0;
     if (labels.names.empty()) {
       if (!found->read || keep_unlabelled(*found, is_first, collector))
         (*data)[split] = {std::move(images), {}, {}, std::move(found->files)};
@@ -224,6 +242,16 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
     for (std::int32_t& label : labels.of_image) label = indices[label];
     (*data)[split] = {std::move(images), std::move(labels.of_image), {}, std::move(found->files)};
   }
+  // Arrays and tables tell what they hold only once they are read.
+  if (options.on_photos && (*data)[Split::train].names.empty())
+    if (const auto photos = find_photos(*data)) {
+      DatasetOptions changed = options;
+      std::exchange(changed.on_photos, {})(*photos, changed);
+      changed.on_warning = {};  // all have been given
+      if (changed.shape.value_or(data->shape) != data->shape)
+        return data.reset(), open(source, changed);
+    }
+  collector.tell_of_drawings();
   data->skipped = std::move(collector.skipped);
   data->files = std::move(files);
   data->number_scale = collector.number_scale();

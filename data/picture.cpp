@@ -272,14 +272,24 @@ Picture contact_sheet(const std::vector<std::vector<Picture>>& rows) {
   return {{sheet.c, sheet.h, sheet.w}, std::move(pixels)};
 }
 
+namespace {
+void keep_encoded(void* to, void* bytes, int size) {
+  static_cast<std::string*>(to)->append(static_cast<char*>(bytes), size);
+}
+}  // namespace
+
 std::string encode_png(const Picture& picture) {
   std::string png;
-  const auto keep = [](void* to, void* bytes, int size) {
-    static_cast<std::string*>(to)->append(static_cast<char*>(bytes), size);
-  };
-  stbi_write_png_to_func(keep, &png, picture.shape.width, picture.shape.height,
+  stbi_write_png_to_func(keep_encoded, &png, picture.shape.width, picture.shape.height,
                          picture.shape.channels, picture.pixels.data(), 0);
   return png;
+}
+
+std::string encode_jpeg(const Picture& picture) {
+  std::string jpeg;
+  stbi_write_jpg_to_func(keep_encoded, &jpeg, picture.shape.width, picture.shape.height,
+                         picture.shape.channels, picture.pixels.data(), 85);
+  return jpeg;
 }
 
 }  // namespace convlet

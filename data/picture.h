@@ -69,5 +69,6 @@ Picture contact_sheet(const std::vector<std::vector<Picture>>& rows);
 
 /// The picture must be displayable.
 std::string encode_png(const Picture& picture);
+std::string encode_jpeg(const Picture& picture);
 
 }  // namespace convlet

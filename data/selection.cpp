@@ -33,4 +33,34 @@ TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t 
   return parts;
 }
 
+Selection labelled(const LabelledImages& split) {
+  return split.labels.empty() && split.values.empty() ? Selection{&split} : Selection::all(split);
+}
+
+TrainingSplit training_split(const Splits& splits, double share, std::uint64_t seed) {
+  const auto& [training, validation, test] = splits;
+  TrainingSplit given{labelled(training), labelled(validation)};
+  return given.validation.size() > 0 ? given : hold_out(training, share, seed);
+}
+
+TrainingSplit fold_of(const Selection& images, int fold, int folds, std::uint64_t seed) {
+  std::vector<int> order = images.indices;
+  RandomStream(seed, RandomStream::Purpose::hold_out, 3).shuffle(order);
+  std::ranges::stable_sort(order, {}, [&](int index) { return images.from->labels[index]; });
+  TrainingSplit parts{{images.from}, {images.from}};
+  for (int i = 0; i < images.size(); ++i)
+    (i % folds == fold ? parts.validation : parts.training).indices.push_back(order[i]);
+  std::ranges::sort(parts.training.indices);
+  std::ranges::sort(parts.validation.indices);
+  return parts;
+}
+
+void append_copies(const Selection& images, LabelledImages& to) {
+  to.images.reserve(images.size());
+  for (int i = 0; i < images.size(); ++i) {
+    to.images.append(images.from->images[images.indices[i]]);
+    to.labels.push_back(images.label(i));
+  }
+}
+
 }  // namespace convlet

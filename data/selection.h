@@ -33,4 +33,15 @@ struct TrainingSplit {
 /// Model files rely on this choice staying the same in every release.
 TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed);
 
+/// The images of a split that have a label or targets: all, or none.
+Selection labelled(const LabelledImages& split);
+/// The data's own validation split, or else what is held out.
+TrainingSplit training_split(const Splits& splits, double share, std::uint64_t seed);
+
+/// Fold number `fold` of `folds` is the validation part. Each has its share of every class.
+TrainingSplit fold_of(const Selection& images, int fold, int folds, std::uint64_t seed);
+
+/// Adds copies of the images, with their labels. Those of `to` must have the same shape and type.
+void append_copies(const Selection& images, LabelledImages& to);
+
 }  // namespace convlet

@@ -27,6 +27,18 @@ std::optional<Stage> find_features(const Network& network) {
   return std::nullopt;
 }
 
+std::optional<Value> find_last_features(const Graph& graph) {
+  const auto mixes = [](const Node& node) {
+    return std::holds_alternative<op::Linear>(node.op) || std::holds_alternative<op::Conv>(node.op);
+  };
+  if (std::ranges::count_if(graph.nodes, mixes) < 2) return std::nullopt;
+  const auto last = std::find_if(graph.nodes.rbegin(), graph.nodes.rend(), mixes);
+  const Node& before = *std::next(last);
+  const bool standardizes =
+      std::holds_alternative<op::Scale>(before.op) && before.layer == "head.0";
+  return (standardizes ? before : *last).inputs[0];
+}
+
 }  // namespace
 
 // PyTorch's default, so that learning rates carry over from there.
@@ -60,6 +72,7 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
     text.fail_at(text.end(), "the model has nothing to learn; end it with flatten dense");
   network.outputs = x;
   network.features = find_features(network);
+  network.last_features = find_last_features(graph);
   if (architecture.starts_at_features && network.features) {
     graph.nodes.erase(graph.nodes.begin(),
                       graph.nodes.begin() + static_cast<std::ptrdiff_t>(network.features->nodes));

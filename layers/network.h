@@ -62,6 +62,8 @@ struct Network {
   std::vector<Stage> stages;
   /// The last fixed stage whose result is all that the later layers need, if there is one.
   std::optional<Stage> features;
+  /// What the last layer with weights reads, before any standardizing, unless no other has weights.
+  std::optional<Value> last_features;
   std::vector<Weight> weights;
   std::size_t backbone_weights = 0;  // how many of them
   int parameter_size = 0;            // of the flat buffers, with the gaps that align each tensor

@@ -56,21 +56,23 @@ int usable_batch_size(int batch_size, int count) {
 
 void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
                           const Objective& objective, Mode mode, DType pixels, int count,
-                          int micro_batch_size) {
+                          int micro_batch_size, bool keep_features) {
   for (const int size : part_sizes(count, micro_batch_size)) {
     Network network = build_network(architecture, mode, size, pixels);
+    if (keep_features && network.last_features)
+      network.graph.copy_to(*network.last_features, {Region::features});
     objective.finish(network, size);
     graphs[{PlanKey::inference, size}] = std::move(network.graph);
   }
 }
 
 void infer(Engine& engine, const Feed& feed, int width, const Passes& passes,
-           const PassVisitor& visit) {
+           const PassVisitor& visit, PlanKey::Role role) {
   Memory& memory = engine.memory;
   std::vector<float> results;
   for (int first = 0; first < feed.count; first += engine.fit.micro_batch_size) {
     const int size = std::min(engine.fit.micro_batch_size, feed.count - first);
-    const Plan& plan = engine.fit.plans.at({PlanKey::inference, size});
+    const Plan& plan = engine.fit.plans.at({role, size});
     results.resize(static_cast<std::size_t>(size) * width);
     feed.write(memory, first, size);
     memory.run(plan, plan.once());

@@ -37,9 +37,10 @@ std::set<int> part_sizes(int count, int size);
 /// Fails for one below 1, and lowers one above the number of images.
 int usable_batch_size(int batch_size, int count);
 
+/// With `keep_features`, Region::features gets Network::last_features.
 void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
                           const Objective& objective, Mode mode, DType pixels, int count,
-                          int micro_batch_size);
+                          int micro_batch_size, bool keep_features = false);
 
 struct Passes {
   int count = 1;
@@ -50,6 +51,6 @@ struct Passes {
 /// What comes before the first dropout runs once for all passes. Region::results has `width` values
 /// for each image.
 void infer(Engine& engine, const Feed& feed, int width, const Passes& passes,
-           const PassVisitor& visit);
+           const PassVisitor& visit, PlanKey::Role role = PlanKey::inference);
 
 }  // namespace convlet

@@ -70,6 +70,7 @@ DatasetOptions ModelState::data_options() const {
       .shape = shape(), .resize = preparation.resize, .invert = preparation.invert};
   options.pixel_type = preparation.pixel_type;
   options.number_scale = preparation.number_scale;
+  options.glyphs = preparation.glyphs;
   return options;
 }
 
@@ -143,6 +144,15 @@ ImageView ModelState::view_of(const Tensor& images) const {
          to_string(images.shape()));
   return {images.values().data(), PixelType::float32, static_cast<std::size_t>(wanted.n), shape(),
           true};
+}
+
+void ModelState::note_training(const Dataset::Impl& data, const std::vector<int>& training,
+                               double held_share, std::uint64_t seed) {
+  hold_out = {data[Split::validation].labels.empty() ? held_share : 0, seed,
+              data[Split::train].images.checksum()};
+  trained_on.add({&data[Split::train], training});
+  calibration.reset();
+  feature_summary.reset();
 }
 
 void ModelState::freeze(const std::vector<std::string>& layers) {

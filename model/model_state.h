@@ -11,6 +11,7 @@
 #include "data/selection.h"
 #include "data/statistics.h"
 #include "layers/network.h"
+#include "model/feature_summary.h"
 #include "model/fingerprints.h"
 #include "model/objectives/objective.h"
 #include "runtime/plan/memory.h"
@@ -42,6 +43,7 @@ struct Preparation {
   Background background = Background::mixed;  // of the training images, once inverted
   PixelType pixel_type = PixelType::uint8;
   NumberScale number_scale = NumberScale::pixels;
+  std::optional<GlyphFrame> glyphs{};
 
   bool reads_like(const Preparation& other) const {
     return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type &&
@@ -63,11 +65,19 @@ struct ModelState {
   /// Under PyTorch's names and in its layouts.
   std::map<std::string, Tensor> tensors() const;
   bool has_dropout_before_max_pool() const;
+  /// How many last features an image has, if any.
+  int feature_count() const {
+    return outline.last_features ? outline.last_features->type.size() : 0;
+  }
 
   /// Zeros of the right sizes.
   WeightValues blank_values() const;
   /// Gives a device the weights and the normalization.
   void load_into(Memory& memory) const;
+  /// Once the weights have changed, these images are no longer unseen, and what was fitted to the
+  /// old weights is void. `training` is some of the data's training split.
+  void note_training(const Dataset::Impl& data, const std::vector<int>& training, double held_share,
+                     std::uint64_t seed);
   void freeze(const std::vector<std::string>& layers);
 
   /// Fails if MC dropout would give the same answer in every pass.
@@ -92,6 +102,7 @@ struct ModelState {
   Fingerprints trained_on;
   std::optional<Calibration> calibration;
   Fingerprints calibrated_on;
+  std::optional<FeatureSummary> feature_summary;
 };
 
 }  // namespace convlet

@@ -10,6 +10,7 @@
 /// Option and result structs only ever gain fields, at their end.
 #pragma once
 
+#include "convlet/audit.h"
 #include "convlet/bench.h"
 #include "convlet/calibrate.h"
 #include "convlet/dataset.h"
@@ -18,9 +19,11 @@
 #include "convlet/error.h"
 #include "convlet/evaluate.h"
 #include "convlet/explain.h"
+#include "convlet/heatmap.h"
 #include "convlet/model.h"
 #include "convlet/predict.h"
 #include "convlet/predictor.h"
+#include "convlet/setup.h"
 #include "convlet/team.h"
 #include "convlet/tensor.h"
 #include "convlet/train.h"

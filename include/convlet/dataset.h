@@ -38,6 +38,23 @@ struct LoadProgress {
   bool in_bytes = false;  ///< or else in images
 };
 
+/// Where the training images have their glyph, if they are centred ones, as MNIST's digits are.
+/// Lengths are in pixels.
+struct GlyphFrame {
+  double size = 0;  ///< the longer side of the ink's bounding box
+  double x = 0;
+  double y = 0;
+  bool by_mass = true;  ///< what lies at x and y is the centre of mass, or else that of the box
+  double stroke = 0;    ///< the width
+  bool dark_ink = false;
+};
+
+/// What a look at a few of the training images tells, if they are photos.
+struct Photos {
+  std::size_t count = 0;  ///< in all splits
+  int side = 0;           ///< the usual shorter side, or about 256 if that is more
+};
+
 struct DatasetOptions {
   /// The classes in the order wanted. For data with numbers as labels, names for those numbers.
   std::vector<std::string> class_names{};
@@ -67,6 +84,12 @@ struct DatasetOptions {
   std::optional<std::size_t> memory_limit{};
   /// Counts only with a pixel_type. Without one, it is told from the numbers.
   NumberScale number_scale = NumberScale::pixels;
+  /// With a shape: a glyph that is drawn or photographed in an image file is cut out, and put into
+  /// this frame. Images that are in it already stay as they are.
+  std::optional<GlyphFrame> glyphs{};
+  /// Called before the data is read, if it is photos. It may change how they are read.
+  std::function<void(const Photos&, DatasetOptions&)> on_photos{};
+  bool warn_if_unlabelled = true;  ///< of images that are kept though they have no labels
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.

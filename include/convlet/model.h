@@ -15,6 +15,7 @@
 #include "convlet/dataset.h"
 #include "convlet/evaluate.h"
 #include "convlet/explain.h"
+#include "convlet/heatmap.h"
 #include "convlet/model_options.h"
 #include "convlet/predict.h"
 #include "convlet/tensor.h"
@@ -36,7 +37,8 @@ class Model {
   static std::vector<std::string> built_ins();
   /// How to open data for a model that is yet to be created, as far as its weights tell.
   static DatasetOptions data_options_for(const std::string& model, const ModelOptions& options);
-  /// A file of ImageNet weights for "resnet18". It is downloaded the first time.
+  /// A file of ImageNet weights for a built-in model such as "resnet18". It is downloaded the first
+  /// time.
   static std::filesystem::path pretrained_weights(
       const std::string& model, const std::function<void(const LoadProgress&)>& on_progress = {});
 
@@ -73,6 +75,10 @@ class Model {
   /// Each input is an image file, a folder of them, or what Dataset::open takes.
   PredictResult predict_files(const std::vector<std::string>& inputs,
                               const PredictOptions& options = {}) const;
+
+  /// Where in each image the model sees a class. The inputs are as for predict_files.
+  Heatmaps heatmaps(const std::vector<std::string>& inputs, const PredictOptions& options = {},
+                    const HeatmapOptions& wanted = {}) const;
 
   /// Split::validation, for data that has none, is the images that training held out.
   Evaluation evaluate(const Dataset& data, const PredictOptions& options = {},

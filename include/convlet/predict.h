@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
@@ -45,6 +46,12 @@ struct PredictOptions {
   /// For predict_files, as in DatasetOptions.
   std::string label_column{};
   std::string image_column{};
+  /// For image files, if the training images were centred glyphs: see DatasetOptions::glyphs.
+  bool centre_drawings = true;
+  /// Fills each prediction's `distance` and `unknown`. Of an ensemble, the first model tells.
+  bool unknown = false;
+  bool keep_features = false;  ///< fills each prediction's `features`
+  bool report = false;         ///< has predict_files fill the result's `report`
 };
 
 /// What the model makes of one image. Entropies are in nats. A calibration's temperature changes
@@ -60,6 +67,9 @@ struct Prediction {
   double variation_ratio = 0;        ///< the share of passes that differ from the most common vote
   /// If calibrated, the classes that cannot be ruled out, most probable first. It may be empty.
   std::vector<int> prediction_set;
+  double distance = 0;            ///< from the training images, in the space of the last features
+  bool unknown = false;           ///< that is more than 95% of held-out images have
+  std::vector<float> features{};  ///< what the last layer reads, with dropout off
 };
 
 /// Takes predictions one at a time, in the order of their images.
@@ -81,10 +91,20 @@ struct PredictResult {
   Sampling sampling{};
   /// With keep_samples, the uncalibrated probabilities as (passes, images, classes).
   Tensor samples{};
+  std::string
+      report{};  ///< a gallery by class and doubt, as a page of HTML that needs no other file
 };
 
-/// The ways to tell how unsure a Prediction is. The last three need more than one pass.
-enum class Measure { confidence, entropy, standard_deviation, mutual_information, variation_ratio };
+/// The ways to tell how unsure a Prediction is. Three need more than one pass, and `distance`
+/// needs PredictOptions::unknown.
+enum class Measure {
+  confidence,
+  entropy,
+  standard_deviation,
+  mutual_information,
+  variation_ratio,
+  distance
+};
 
 /// The measure's value, turned so that higher is less sure: for confidence it is 1 − confidence.
 double doubt(const Prediction& prediction, Measure measure);
@@ -92,6 +112,11 @@ double doubt(const Prediction& prediction, Measure measure);
 /// The places of the `count` least sure predictions, the least sure first. Ties keep their order.
 std::vector<std::size_t> most_uncertain(std::span<const Prediction> predictions, Measure measure,
                                         std::size_t count = SIZE_MAX);
+
+/// Copies an image file into the subfolder of that name. Nothing is replaced: a copy that is there
+/// already is left at that, and another file of its name makes it "name (2).jpg".
+void copy_into_class_folder(const std::string& input, const std::filesystem::path& folder,
+                            const std::string& class_name);
 
 struct Metrics {
   double accuracy = 0;  ///< from 0 to 1

@@ -51,6 +51,8 @@ class Tensor {
 
   /// As float32, for numpy.load.
   void save_npy(const std::filesystem::path& path) const;
+  /// What precedes the values in such a file, for writing one that does not fit in memory.
+  static std::string npy_start(const std::vector<std::int64_t>& shape);
 
  private:
   std::vector<std::int64_t> shape_{0};

@@ -43,6 +43,12 @@ struct TrainStart {
   /// What a run that resumes has behind it: whole epochs, and images of the next.
   std::vector<EpochResult> epochs_done{};
   std::size_t images_done = 0;
+  int batch_size = 0;
+  Optimizer optimizer = Optimizer::adamw;
+  /// With TrainOptions::head_first, the head is fitted and the rest is fine-tuned from now on.
+  bool fine_tunes = false;
+  /// Of weights that were trained before, on the validation images.
+  std::optional<Metrics> starting_point{};
 };
 
 struct TrainProgress {
@@ -92,6 +98,51 @@ struct TrainOptions {
   std::function<void(const LoadProgress&)> on_progress{};
   /// When the model has its final weights, before they are tested: the time to save it.
   std::function<void()> on_trained{};
+
+  /// Weights that were trained before are only ever replaced by ones that do as well on the
+  /// validation images, unless this is set.
+  bool keep_last = false;
+  /// Cross-validates on so many folds of the training images, and then holds none of them out.
+  int folds = 0;
+  /// For the model that set_up makes for photos: fits its head on the base's features, and then
+  /// fine-tunes all of it where that pays.
+  bool head_first = false;
+  /// Stores what PredictOptions::unknown needs.
+  bool summarize_features = true;
+  /// Is told what was chosen, and how long it will take.
+  std::function<void(const std::string&)> on_note{};
+};
+
+/// What would most likely help after a run.
+enum class NextStep { report, folds, augment, more_epochs, audit };
+
+/// How a model does on the test images, or else on the validation images.
+struct TrainSummary {
+  Split split = Split::test;
+  std::size_t images = 0;
+  double accuracy = 0;
+  double low = 0;  ///< with `high`, Wilson's 95% interval
+  double high = 0;
+  int weakest_class = 0;  ///< the one with the lowest recall, as an index into the data's classes
+  std::size_t weakest_images = 0;
+  std::size_t weakest_right = 0;
+  double training_accuracy = 0;
+  bool overfits = false;  ///< that lies well above the interval
+  NextStep next = NextStep::report;
+};
+
+/// Of a figure over the folds.
+struct Spread {
+  double mean = 0;
+  double standard_deviation = 0;
+  std::vector<double> values{};
+};
+
+struct FoldMetrics {
+  Spread accuracy;
+  Spread nll;
+  Spread brier;
+  Spread ece;
 };
 
 struct TrainResult {
@@ -101,8 +152,11 @@ struct TrainResult {
   /// If Model::needs_mc_dropout, what it achieves with it, on the test or the validation images.
   std::optional<Evaluation> mc_dropout{};
   int kept_epoch = 0;  ///< whose weights the model has: the last, or with early stopping the best
-  bool interrupted = false;  ///< by should_stop
-  bool finished = false;     ///< training was, even if the test was then interrupted
+  bool interrupted = false;                 ///< by should_stop
+  bool finished = false;                    ///< training was, even if the test was then interrupted
+  std::optional<Metrics> starting_point{};  ///< as in TrainStart. If kept_epoch is 0, it was kept
+  std::optional<TrainSummary> summary{};
+  std::optional<FoldMetrics> folds{};
 };
 
 /// The loss stopped being finite.

@@ -174,7 +174,7 @@ ModelText::ModelText(std::string source, std::string origin)
   backbone_size_ = start_of_head(layers_);
 }
 
-ModelText ModelText::with_head(const std::string& head) const {
+ModelText ModelText::with_head(const std::string& head, std::size_t kept) const {
   const auto count = std::ssize(ModelText(head, "head").layers_);
   // The head comes first in the source, so that its errors give places as it was typed.
   ModelText both(head + "\n" + source_, "head");
@@ -183,9 +183,9 @@ ModelText ModelText::with_head(const std::string& head) const {
     if (layers[i].given_name().empty())
       layers[i].arguments.push_back(
           {"name", {{fmt::format("head.{}", i), {}, layers[i].place}}, layers[i].place});
-  layers.resize(count + backbone_size_);
+  layers.resize(count + kept);
   std::rotate(layers.begin(), layers.begin() + count, layers.end());
-  both.backbone_size_ = backbone_size_;
+  both.backbone_size_ = kept;
   return both;
 }
 

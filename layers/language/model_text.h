@@ -49,7 +49,9 @@ class ModelText {
   /// the last global pool, or else at the first flatten, that no branch leads past.
   std::size_t backbone_size() const { return backbone_size_; }
   /// The backbone, and then these layers, which are named head.0, head.1 and so on.
-  ModelText with_head(const std::string& head) const;
+  ModelText with_head(const std::string& head) const { return with_head(head, backbone_size_); }
+  /// The same, after the first `kept` layers.
+  ModelText with_head(const std::string& head, std::size_t kept) const;
 
   /// If the last dense layer has so many units, it gets one for each class instead.
   void open_last_layer(std::size_t units);

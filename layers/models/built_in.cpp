@@ -43,8 +43,19 @@ conv(64,3,padding=1,bias=false) batchnorm relu maxpool(2)
 conv(128,3,padding=1,bias=false) batchnorm relu
 conv(128,3,padding=1,bias=false) batchnorm relu
 global_avgpool flatten dropout(0.3) dense)"},
+    BuiltIn{"photo-cnn", R"(
+conv(32,3,padding=1,bias=false) batchnorm relu maxpool(2)
+conv(48,3,padding=1,bias=false) batchnorm relu maxpool(2)
+conv(96,3,padding=1,bias=false) batchnorm relu
+conv(96,3,padding=1,bias=false) batchnorm relu maxpool(2)
+conv(160,3,padding=1,bias=false) batchnorm relu
+global_avgpool flatten dropout(0.3) dense)"},
     BuiltIn{"resnet18", "", resnet18_text},
+    BuiltIn{"resnet50", "", resnet50_text},
     BuiltIn{"mobilenet-v2", "", mobilenet_v2_text},
+    BuiltIn{"mobilenet-v3", "", mobilenet_v3_text},
+    BuiltIn{"efficientnet-b0", "", efficientnet_b0_text},
+    BuiltIn{"convnext-tiny", "", convnext_tiny_text},
 };
 
 }  // namespace

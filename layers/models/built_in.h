@@ -15,6 +15,10 @@ ModelText resolve_model(const std::string& model);
 
 // In imagenet.cpp.
 std::string resnet18_text();
+std::string resnet50_text();
 std::string mobilenet_v2_text();
+std::string mobilenet_v3_text();
+std::string efficientnet_b0_text();
+std::string convnext_tiny_text();
 
 }  // namespace convlet

@@ -8,6 +8,7 @@ namespace convlet {
 
 struct ModelAccess {
   static ModelState& state(const Model& model) { return *model.state_; }
+  static Model wrap(ModelState state) { return Model(std::move(state)); }
 };
 
 inline ModelState& state_of(Model& model) { return ModelAccess::state(model); }

@@ -6,8 +6,11 @@
 #include "model/inspect/inspect.h"
 #include "model/io/create.h"
 #include "model/io/onnx.h"
-#include "model/io/pretrained.h"
-#include "model/training/loop.h"
+
+#include "convlet/setup.h"
+#include "model/inference/heatmap.h"
+#include "model/inspect/audit.h"
+#include "model/training/train.h"
 
 namespace convlet {
 
@@ -34,7 +37,7 @@ DatasetOptions Model::data_options_for(const std::string& model, const ModelOpti
 }
 std::filesystem::path Model::pretrained_weights(
     const std::string& model, const std::function<void(const LoadProgress&)>& on_progress) {
-  return convlet::pretrained_weights(model, on_progress);
+  return fetch(base_named(model).weights, {.on_progress = on_progress});
 }
 
 Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }
@@ -68,6 +71,10 @@ PredictResult Model::predict_files(const std::vector<std::string>& inputs,
   Sampler sampler(ensemble_of(*this, options), options);
   return convlet::predict_files(sampler, inputs, {});
 }
+Heatmaps Model::heatmaps(const std::vector<std::string>& inputs, const PredictOptions& options,
+                         const HeatmapOptions& wanted) const {
+  return convlet::heatmaps(*state_, inputs, options, wanted);
+}
 Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
                            const EvaluateOptions& extras) const {
   return convlet::evaluate(ensemble_of(*this, options), data.impl(), options, extras);
@@ -96,6 +103,10 @@ Benchmark Model::bench(const Dataset& data, const BenchOptions& options) const {
 
 TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) {
   return train(state_of(model), data.impl(), options);
+}
+
+Audit audit(const Setup& setup, const AuditOptions& options) {
+  return audit(state_of(setup.model), setup.data.impl(), setup.training, options);
 }
 
 }  // namespace convlet

@@ -105,6 +105,15 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
     fail("{} has only one image; calibrate on some hundreds", describe(data, split));
   warn_of_unfit_images(model, data, split, images, options);
 
+  constexpr int enough_images = 200;
+  if (images.size() < enough_images)
+    warn(options,
+         fmt::format("{} images are too few for a calibration to be trusted: the coverage may be "
+                     "off by {:.0f} points; calibrate on at least {}",
+                     images.size(),
+                     200 * std::sqrt(2 * wanted.coverage * (1 - wanted.coverage) / images.size()),
+                     enough_images));
+
   // Files are often sorted by class, and the two halves must be alike.
   RandomStream(options.seed, RandomStream::Purpose::hold_out, 1).shuffle(images.indices);
   const std::vector<int> labels = labels_for(model, data, images);

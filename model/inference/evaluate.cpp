@@ -15,7 +15,7 @@ namespace {
 struct Round {
   Round(Sampler& sampler, const Selection& images, std::span<const int> labels, const Images& ood,
         bool single_pass)
-      : assessor(labels) {
+      : assessor(labels), has_distances(sampler.options().unknown) {
     const int mc_samples = single_pass ? 0 : sampler.options().mc_samples;
     const PredictionSink assess = [&](Prediction&& one) { assessor.add(std::move(one)); };
     result = single_pass ? sampler.run(Feed::of(images), 0, false, assess)
@@ -33,12 +33,14 @@ struct Round {
     if (result.sampling.passes > 1)
       measures.insert(measures.end(), {Measure::standard_deviation, Measure::mutual_information,
                                        Measure::variation_ratio});
+    if (has_distances) measures.push_back(Measure::distance);
     for (const Measure measure : measures)
       found.ood[measure] = separation(assessor.predictions(), unfamiliar, measure);
     return found;
   }
 
   Assessor assessor;
+  bool has_distances;
   PredictResult result;
   std::vector<Prediction> unfamiliar;
 };
@@ -63,12 +65,15 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
     warnings.push_back(warning);
     warn(options, warning);
   };
+  noting.unknown = !extras.ood.empty() && model.feature_summary;
+  noting.keep_features = false;
   const Split split = options.split.value_or(split_to_judge_on(data));
   const Selection images = select(model, data, options.split);
   const std::vector<int> labels = labels_for(model, data, images);
-  const NamedImages ood =
-      extras.ood.empty() ? NamedImages{Images(model.shape()), {}}
-                         : read_inputs(extras.ood, input_options(model, options), std::nullopt);
+  DatasetOptions unfamiliar = input_options(model, options);
+  unfamiliar.glyphs.reset();  // they are not to be made to look familiar
+  const NamedImages ood = extras.ood.empty() ? NamedImages{Images(model.shape()), {}}
+                                             : read_inputs(extras.ood, unfamiliar, std::nullopt);
   if (options.on_files_read) options.on_files_read(ood.files);
   if (const Background found = usual_background(images.from->images),
       usual = model.preparation.background;

@@ -6,11 +6,11 @@
 namespace convlet {
 
 // Each rank fills in its own rows and leaves the rest zero, so the sum is exact.
-void gather(Team& team, int whole, int classes, PredictResult& result) {
-  static constexpr std::array figures{&Prediction::confidence, &Prediction::standard_deviation,
-                                      &Prediction::entropy, &Prediction::mutual_information,
-                                      &Prediction::variation_ratio};
-  const std::size_t width = 1 + figures.size() + classes;
+void gather(Team& team, int whole, int classes, int features, PredictResult& result) {
+  static constexpr std::array figures{&Prediction::confidence,      &Prediction::standard_deviation,
+                                      &Prediction::entropy,         &Prediction::mutual_information,
+                                      &Prediction::variation_ratio, &Prediction::distance};
+  const std::size_t width = 1 + figures.size() + classes + features;
   const Share mine(&team, whole);
   std::vector<Prediction>& all = result.predictions;
   all.insert(all.begin(), mine.first, Prediction{});
@@ -23,6 +23,8 @@ void gather(Team& team, int whole, int classes, PredictResult& result) {
     *cell++ = prediction.class_index;
     for (const auto figure : figures) *cell++ = prediction.*figure;
     cell = std::ranges::copy(prediction.probabilities, cell).out;
+    prediction.features.resize(features);
+    cell = std::ranges::copy(prediction.features, cell).out;
   }
   team.sum(table);
   cell = table.begin();
@@ -31,6 +33,8 @@ void gather(Team& team, int whole, int classes, PredictResult& result) {
     for (const auto figure : figures) prediction.*figure = *cell++;
     prediction.probabilities.assign(cell, cell + classes);
     cell += classes;
+    prediction.features.assign(cell, cell + features);
+    cell += features;
   }
   if (result.samples.shape().size() < 3) return;
 

@@ -6,6 +6,6 @@
 namespace convlet {
 
 /// From a result for this rank's share of `whole` images to the result for them all.
-void gather(Team& team, int whole, int classes, PredictResult& result);
+void gather(Team& team, int whole, int classes, int features, PredictResult& result);
 
 }  // namespace convlet

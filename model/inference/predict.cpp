@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "data/inputs.h"
+#include "model/inference/report/class_gallery.h"
 #include "model/inference/splits.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -75,10 +76,8 @@ PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const Predict
   return sampler.predict(Feed::of(images), sink);
 }
 
-PredictResult predict_files(Sampler& sampler, const std::vector<std::string>& inputs,
-                            const PredictionSink& sink) {
-  const ModelState& model = sampler.model();
-  const PredictOptions& options = sampler.options();
+void read_for_model(const ModelState& model, const std::vector<std::string>& inputs,
+                    const PredictOptions& options, const std::function<void(NamedImages&)>& visit) {
   DatasetOptions reading = input_options(model, options);
   reading.invert = options.invert.value_or(reading.invert);
   reading.label_column = options.label_column;
@@ -86,17 +85,30 @@ PredictResult predict_files(Sampler& sampler, const std::vector<std::string>& in
   const bool blackens = reading.invert && !model.preparation.invert &&
                         model.preparation.background == Background::dark;
   BackgroundCheck backgrounds(model);
-  Sampler::Job job = sampler.start(sink);
-  // Decoding goes on while the plan is in memory.
-  sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
   for_each_input_block(inputs, reading, options.split, [&](NamedImages& block) {
     if (options.on_files_read) options.on_files_read(block.files);
     backgrounds.add(block);
     if (blackens) block.images = with_black_paper(block.images);
-    job.add(Feed::of(block.images), block.names);
+    visit(block);
   });
   backgrounds.warn_if_many(options);
-  return sampler.finish(job);
+}
+
+PredictResult predict_files(Sampler& sampler, const std::vector<std::string>& inputs,
+                            const PredictionSink& sink) {
+  const PredictOptions& options = sampler.options();
+  ClassGallery gallery(sampler.model(), sampler.sampling(options.mc_samples), options.unknown);
+  Sampler::Job job = sampler.start(sink);
+  // Decoding goes on while the plan is in memory.
+  sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
+  read_for_model(sampler.model(), inputs, options, [&](NamedImages& block) {
+    job.add(Feed::of(block.images), block.names, [&](const Prediction& prediction, int image) {
+      if (options.report) gallery.add(prediction, block.images, image);
+    });
+  });
+  PredictResult result = sampler.finish(job);
+  if (options.report) result.report = gallery.page();
+  return result;
 }
 
 double doubt(const Prediction& prediction, Measure measure) {
@@ -106,6 +118,7 @@ double doubt(const Prediction& prediction, Measure measure) {
     case Measure::standard_deviation: return prediction.standard_deviation;
     case Measure::mutual_information: return prediction.mutual_information;
     case Measure::variation_ratio: return prediction.variation_ratio;
+    case Measure::distance: return prediction.distance;
   }
   fail("there is no measure number {}", static_cast<int>(measure));
 }

@@ -5,7 +5,7 @@
 namespace convlet {
 
 Workload inference_workload(const ModelState& model, Mode mode, DType pixels,
-                            const std::set<int>& counts, int batch_size) {
+                            const std::set<int>& counts, int batch_size, bool keep_features) {
   batch_size = usable_batch_size(batch_size, *counts.rbegin());
   // The pixels, and for each class a probability and its running sums.
   const std::size_t image_bytes = bytes_of(pixels) * model.architecture.image.size() +
@@ -17,7 +17,7 @@ Workload inference_workload(const ModelState& model, Mode mode, DType pixels,
                 Graphs graphs;
                 for (const int count : counts)
                   add_inference_graphs(graphs, model.architecture, *model.objective, mode, pixels,
-                                       count, micro_batch_size);
+                                       count, micro_batch_size, keep_features);
                 return graphs;
               },
           .constant_weights = true};
@@ -26,6 +26,11 @@ Workload inference_workload(const ModelState& model, Mode mode, DType pixels,
 void Runner::leave_room(std::size_t bytes) {
   room_ = bytes;
   if (open_.options.memory_limit && open_.device->is_host()) engine_.reset();
+}
+
+OpenDevice& Runner::lend_device() {
+  engine_.reset();
+  return open_;
 }
 
 Engine& Runner::engine_for(const Key& key, int count) {
@@ -39,8 +44,8 @@ Engine& Runner::engine_for(const Key& key, int count) {
   engine_.reset();  // first, since starting another may step down to another device
   if (std::exchange(key_, key) != key || counts_.size() == most_counts) counts_.clear();
   counts_.insert(count);
-  const auto& [model, mode, pixels] = key;
-  Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_);
+  const auto& [model, mode, pixels, keep_features] = key;
+  Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_, keep_features);
   workload.host_bytes += std::exchange(room_, 0);
   Engine started = Engine::start(workload, open_);
   model->load_into(started.memory);
@@ -48,10 +53,19 @@ Engine& Runner::engine_for(const Key& key, int count) {
 }
 
 void Runner::run(const ModelState& model, Mode mode, const Feed& feed, const Passes& passes,
-                 const PassVisitor& visit) try {
-  if (usable_batch_size(batch_size_, feed.count) <= feed.count)
-    infer(engine_for({&model, mode, feed.pixels}, feed.count), feed, model.architecture.outputs,
-          passes, visit);
+                 const PassVisitor& visit, const PassVisitor& visit_features) try {
+  if (usable_batch_size(batch_size_, feed.count) > feed.count) return;
+  const int width = model.architecture.outputs;
+  Engine& engine =
+      engine_for({&model, mode, feed.pixels, static_cast<bool>(visit_features)}, feed.count);
+  std::vector<float> features;
+  infer(engine, feed, width, passes, [&](int first, int pass, std::span<const float> rows) {
+    visit(first, pass, rows);
+    if (!visit_features) return;
+    features.resize(rows.size() / width * model.feature_count());
+    engine.memory.read(Region::features, features);
+    visit_features(first, pass, features);
+  });
 } catch (const DeviceError& error) {
   engine_.reset();
   fail_while_running(error);

@@ -11,7 +11,8 @@ namespace convlet {
 
 /// For feeds of each of these counts. It keeps a reference to the model.
 Workload inference_workload(const ModelState& model, Mode mode, DType pixels,
-                            const std::set<int>& counts, int batch_size);
+                            const std::set<int>& counts, int batch_size,
+                            bool keep_features = false);
 
 /// Runs models forward on one device. The last one's weights and plans stay there, until a call
 /// needs others.
@@ -23,14 +24,17 @@ class Runner {
   /// All the passes over each batch before the next. With Mode::evaluate they would be alike.
   /// Batches may be smaller than was asked for, if memory is short.
   void run(const ModelState& model, Mode mode, const Feed& feed, const Passes& passes,
-           const PassVisitor& visit);
+           const PassVisitor& visit, const PassVisitor& visit_features = {});
+  /// Frees its memory, and lends the device for other work until the next run.
+  OpenDevice& lend_device();
   /// The process is about to take this much more, which the next plan must leave room for.
   void leave_room(std::size_t bytes);
 
   const DeviceInfo& device() const { return open_.info; }
 
  private:
-  using Key = std::tuple<const ModelState*, Mode, DType>;
+  using Key =
+      std::tuple<const ModelState*, Mode, DType, bool>;  // the last is whether features are kept
 
   Engine& engine_for(const Key& key, int count);
 

@@ -42,6 +42,16 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
                 options.mc_samples);
   if (options.mc_samples > 0)
     for (const ModelState* member : members) member->require_dropout();
+  if ((options.unknown || options.keep_features) && model.feature_count() == 0)
+    fail(ErrorKind::option,
+         "{} has only one layer with weights, and so no features; train a deeper model, or leave "
+         "out {}",
+         model.name, option(options.unknown ? "unknown" : "keep_features", true));
+  if (options.unknown && !model.feature_summary)
+    fail(ErrorKind::option,
+         "{} needs a summary of the training images, which {} lacks; train it for one more epoch, "
+         "with {} and {}",
+         option("unknown", true), model.name, option("weights", model.name), option("epochs", 1));
   return members;
 }
 
@@ -140,7 +150,8 @@ Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, Predictio
       sink_(std::move(sink)),
       result_{{}, {}, sampler.sampling(mc_samples)} {}
 
-void Sampler::Job::add(const Feed& feed, std::span<std::string> names) {
+void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
+                       const std::function<void(const Prediction&, int)>& look) {
   const PredictOptions& options = sampler_.options_;
   Team* team = options.device.team;
   const int classes = sampler_.model().architecture.outputs;
@@ -153,7 +164,8 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names) {
 
   // A block's predictions wait for its last member and rank, and take about a megabyte.
   const int batch = usable_batch_size(options.batch_size, feed.count);
-  const int block = batch * std::max(1, (1 << 20) / (32 * classes + 160) / batch);
+  const int features = options.keep_features ? sampler_.model().feature_count() : 0;
+  const int block = batch * std::max(1, (1 << 20) / (32 * classes + 4 * features + 160) / batch);
   for (int first = 0; first < feed.count;) {
     const int size = static_cast<int>(
         std::min<std::int64_t>(std::int64_t{block} * ranks_in(team), feed.count - first));
@@ -161,16 +173,19 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names) {
     PredictResult done =
         run_block(feed.part(first + share.first, share.count), count_ + share.first);
     if (team != nullptr) {
-      gather(*team, size, classes, done);
+      gather(*team, size, classes, features, done);
       stop_if_asked(std::function(
           [&] { return any_rank(team, options.should_stop && options.should_stop()); }));
     }
     if (keeps_samples_) samples_.push_back(std::move(done.samples));
     for (Prediction& prediction : done.predictions) {
       if (sampler_.calibration_) apply(*sampler_.calibration_, prediction);
+      if (const auto& summary = sampler_.model().feature_summary; summary && options.unknown)
+        prediction.unknown = prediction.distance > summary->limit;
       if (result_.sampling.mc_samples > 1)
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
       if (!names.empty()) prediction.input = std::move(names[first]);
+      if (look) look(prediction, first);
       ++first, ++count_;
       if (sink_)
         sink_(std::move(prediction));
@@ -225,12 +240,28 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
   // One rank of a team cannot stop alone.
   const Passes each{std::max(mc_samples, 1), options.seed,
                     options.device.team == nullptr ? options.should_stop : nullptr};
+  const PassVisitor add_rows = [&](int image, int /*pass*/, std::span<const float> rows) {
+    for (; !rows.empty(); rows = rows.subspan(classes)) add(image++, rows.first(classes));
+  };
+  // Features are taken with dropout off, and after the predictions that they belong to.
+  const ModelState& model = sampler_.model();
+  const PassVisitor add_features = [&](int image, int /*pass*/, std::span<const float> rows) {
+    for (const int width = model.feature_count(); !rows.empty();
+         rows = rows.subspan(width), ++image) {
+      if (options.keep_features) done[image].features.assign(rows.begin(), rows.begin() + width);
+      if (options.unknown && model.feature_summary)
+        done[image].distance = model.feature_summary->distance(rows.first(width));
+    }
+  };
+  const bool wants_features = options.unknown || options.keep_features;
+  const bool in_one_run = wants_features && mc_samples == 0 && passes == 1;
   for (const ModelState* member : sampler_.members_)
     sampler_.runner_.run(*member, mc_samples > 0 ? Mode::sample : Mode::evaluate, block, each,
-                         [&](int image, int /*pass*/, std::span<const float> rows) {
-                           for (; !rows.empty(); rows = rows.subspan(classes))
-                             add(image++, rows.first(classes));
-                         });
+                         add_rows, in_one_run ? add_features : PassVisitor());
+  if (wants_features && !in_one_run)
+    sampler_.runner_.run(
+        model, Mode::evaluate, block, {.should_stop = each.should_stop}, [](auto...) {},
+        add_features);
   return result;
 }
 

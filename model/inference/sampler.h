@@ -25,8 +25,10 @@ class Sampler {
     /// Without a sink, the predictions are kept in the result.
     Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink);
 
-    /// `names` are the predictions' inputs, if there are any.
-    void add(const Feed& feed, std::span<std::string> names = {});
+    /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
+    /// with its place in the feed.
+    void add(const Feed& feed, std::span<std::string> names = {},
+             const std::function<void(const Prediction&, int)>& look = {});
     PredictResult finish();
 
    private:

@@ -57,6 +57,7 @@ std::vector<int> labels_for(const ModelState& model, const Dataset::Impl& data,
 
 DatasetOptions input_options(const ModelState& model, const PredictOptions& options) {
   DatasetOptions reading = model.data_options();
+  if (!options.centre_drawings) reading.glyphs.reset();
   reading.skip_bad_files = options.skip_bad_files;
   reading.max_memory = options.device.image_memory();
   reading.memory_limit = options.device.memory_limit;

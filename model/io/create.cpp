@@ -1,6 +1,8 @@
 #include "model/io/create.h"
 
+#include "data/glyphs.h"
 #include "layers/models/built_in.h"
+#include "model/io/bases.h"
 #include "model/io/pretrained.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
@@ -40,9 +42,19 @@ Normalization with_given_numbers(Normalization result, const ModelOptions& optio
   return result;
 }
 
+Preparation preparation_for(const Dataset::Impl& data) {
+  const Images& images = data[Split::train].images;
+  return {data.resize,
+          data.inverted,
+          usual_background(images),
+          pixel_type_of(data.dtype()),
+          data.number_scale,
+          glyph_frame_of(images)};
+}
+
 ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
                     const ModelOptions& options, const Dataset::Impl* data) {
-  const std::optional<ModelFile> file =
+  std::optional<ModelFile> file =
       options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(options.weights);
   const bool inherits = file && file->is_convlet();
   if (file && !inherits && model.empty() && file->shape_of("0.weight").empty())
@@ -58,30 +70,31 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
   state.values = starting_values(state, options.seed);
   Normalization& normalization = state.normalization;
   if (file) {
+    if (const Base* pretrained = find_base(base)) {
+      pretrained->adapt(*file);
+      normalization = pretrained->normalization;
+    }
     take_weights(*file, base, options, state);
     state.trained_on = file->trained_on();
     state.origin = file->checksum();
-    if (is_imagenet_base(base)) normalization = imagenet_normalization;
+
     file->read_preprocessing(state);
   }
   normalization = with_given_numbers(normalization, options, shape.channels);
   if (data != nullptr) {
     const Images& images = (*data)[Split::train].images;
-    state.preparation = {data->resize, data->inverted, usual_background(images),
-                         pixel_type_of(data->dtype()), data->number_scale};
+    state.preparation = preparation_for(*data);
     // Pixels far from the range of black to white would not train as they are.
     const bool is_given = inherits || !options.mean.empty() || !options.standard_deviation.empty();
     if (images.count() > 0 && (options.normalize || (!is_given && data->needs_normalizing())))
       normalization = normalization_of(images);
   }
+
   if (inherits && file->describes(state)) file->read_records(state);
   return state;
 }
 
-}  // namespace
-
-ModelState create_model(const std::string& model, const Dataset::Impl& data,
-                        const ModelOptions& options) {
+void check_can_create(const Dataset::Impl& data, const ModelOptions& options) {
   const std::vector<std::string>& classes = data.classes.names;
   if (data.target_width > 0)
     fail("{} has numbers for targets, and a model predicts classes; give it labels", data.name);
@@ -95,6 +108,13 @@ ModelState create_model(const std::string& model, const Dataset::Impl& data,
     fail(ErrorKind::option,
          "the mean and standard deviation are both given and to be measured; leave out {}",
          option("normalize", true));
+}
+
+}  // namespace
+
+ModelState create_model(const std::string& model, const Dataset::Impl& data,
+                        const ModelOptions& options) {
+  check_can_create(data, options);
   return assemble(model, data.shape, data.classes, options, &data);
 }
 
@@ -107,6 +127,27 @@ ModelState create_model(const std::string& model, ImageShape shape,
   return assemble(model, shape, {std::move(classes), {}, true}, options, nullptr);
 }
 
+ModelState create_on_base(const Base& base, const Dataset::Impl& data,
+                          const ModelOptions& options) {
+  check_can_create(data, options);
+  ModelFile file(options.weights);
+  base.adapt(file);
+  const ModelText whole = resolve_model(std::string(base.name));
+  const std::size_t kept = whole.layers().size() - 2;  // all but its dropout and dense
+  ModelState state(whole.with_head(fmt::format("scale(bias=true) {}", linear_head), kept),
+                   data.shape, data.classes);
+  state.architecture.frozen = {"backbone"};
+  state.outline = build_network(state.architecture, Mode::evaluate, 1);
+  state.values = state.blank_values();
+  file.read_weights(std::span(state.outline.weights).first(state.outline.backbone_weights),
+                    state.values, {whole.layers().back().given_name()});
+  state.origin = file.checksum();
+  state.normalization = with_given_numbers(base.normalization, options, data.shape.channels);
+  if (options.normalize) state.normalization = normalization_of(data[Split::train].images);
+  state.preparation = preparation_for(data);
+  return state;
+}
+
 DatasetOptions data_options_for(const std::string& model, const ModelOptions& options) {
   if (options.weights.empty()) return {};
   const ModelFile file(options.weights);
@@ -116,8 +157,9 @@ DatasetOptions data_options_for(const std::string& model, const ModelOptions& op
             .resize = earlier.preparation.resize,
             .invert = earlier.preparation.invert};
   }
-  return !model.empty() && is_imagenet_base(resolve_model(model)) ? imagenet_images
-                                                                  : DatasetOptions{};
+  const Base* base = model.empty() ? nullptr : find_base(resolve_model(model));
+  return base != nullptr ? DatasetOptions{.shape = base->shape, .resize = Resize::crop}
+                         : DatasetOptions{};
 }
 
 }  // namespace convlet

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "convlet/model_options.h"
+#include "model/io/bases.h"
 #include "model/model_state.h"
 
 namespace convlet {
@@ -13,6 +14,13 @@ ModelState create_model(const std::string& model, const Dataset::Impl& data,
                         const ModelOptions& options);
 ModelState create_model(const std::string& model, ImageShape shape,
                         std::vector<std::string> classes, const ModelOptions& options);
+
+/// What follows the standardized features of a base.
+constexpr const char* linear_head = "dropout(0.2) dense";
+
+/// The whole base, frozen, with options.weights, and a `scale` and a linear_head that are yet to be
+/// fitted.
+ModelState create_on_base(const Base& base, const Dataset::Impl& data, const ModelOptions& options);
 
 /// How to open data for a model that is yet to be created, as far as its weights tell.
 DatasetOptions data_options_for(const std::string& model, const ModelOptions& options);

@@ -10,6 +10,7 @@
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
+#include "runtime/system/base64.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -44,6 +45,11 @@ void write_records(const ModelState& model, Metadata& metadata) {
   if (!history.empty()) metadata["history"] = history.dump();
   if (!model.trained_on.hashes.empty())
     metadata["trained_on"] = json(model.trained_on.hashes).dump();
+  if (const auto& summary = model.feature_summary)
+    metadata["feature_summary"] = json{{"width", summary->width},
+                                       {"limit", summary->limit},
+                                       {"sketches", to_base64(as_text(summary->sketches))}}
+                                      .dump();
   if (const auto& calibration = model.calibration)
     metadata["calibration"] = json{{"temperature", calibration->temperature},
                                    {"coverage", calibration->coverage},
@@ -102,6 +108,11 @@ Metadata metadata_of(const ModelState& model) {
                     {"classes", json(model.classes.names).dump()}};
   if (!model.classes.numbers.empty())
     metadata["class_numbers"] = json(model.classes.numbers).dump();
+  if (const auto& frame = model.preparation.glyphs)
+    metadata["glyphs"] =
+        json{{"size", frame->size},       {"x", frame->x},           {"y", frame->y},
+             {"by_mass", frame->by_mass}, {"stroke", frame->stroke}, {"dark_ink", frame->dark_ink}}
+            .dump();
   write_records(model, metadata);
   return metadata;
 }
@@ -215,11 +226,26 @@ void ModelFile::read_preprocessing(ModelState& model) const {
       damaged("its preprocessing is unknown");
     model.normalization = {mean, deviation};
   });
+  read_optional("glyphs", [&](const json& stored) {
+    const GlyphFrame frame{stored.at("size"),    stored.at("x"),      stored.at("y"),
+                           stored.at("by_mass"), stored.at("stroke"), stored.at("dark_ink")};
+    const auto [least, most] = std::minmax({frame.size, frame.x, frame.y, frame.stroke});
+    if (!(least > 0 && most < 1 << 14)) damaged("its glyphs are out of range");
+    model.preparation.glyphs = frame;
+  });
 }
 
 void ModelFile::read_records(ModelState& model) const {
   model.history.clear();
   model.calibration.reset();
+  model.feature_summary.reset();
+  read_optional("feature_summary", [&](const json& stored) {
+    const std::string bytes = from_base64(stored.at("sketches").get<std::string>());
+    const int width = stored.at("width");
+    if (width < 1 || width > 1 << 16 || bytes.empty() || bytes.size() % width != 0)
+      damaged("its feature_summary has the wrong length");
+    model.feature_summary = {width, {bytes.begin(), bytes.end()}, stored.at("limit")};
+  });
   model.trained_on = trained_on();
   read_optional("hold_out", [&](const json& held) {
     const HoldOut read{held.at("share"), held.at("seed"), held.at("data_crc32")};
@@ -268,6 +294,15 @@ ModelState ModelFile::model() const {
   model.values = model.blank_values();
   read_weights(model.outline.weights, model.values);
   return model;
+}
+
+void ModelFile::change_tensors(
+    const std::function<void(std::string&, std::vector<std::int64_t>&)>& change) {
+  for (auto& [stored_name, tensor] : std::exchange(file_.tensors, {})) {
+    std::string name = stored_name;
+    change(name, tensor.shape);
+    file_.tensors.emplace(std::move(name), std::move(tensor));
+  }
 }
 
 std::vector<std::int64_t> ModelFile::shape_of(const std::string& name) const {

@@ -47,6 +47,8 @@ class ModelFile {
   void read(const std::string& name, const Weight& weight, std::span<float> to) const;
   [[noreturn]] void damaged(std::string_view cause) const;
 
+  /// Lets `change` alter each tensor's name and shape, for all that is read from now on.
+  void change_tensors(const std::function<void(std::string&, std::vector<std::int64_t>&)>& change);
   /// Empty if there is no such tensor.
   std::vector<std::int64_t> shape_of(const std::string& name) const;
   /// Fails with a list of the tensors that are missing, of another shape, or spare and in no layer

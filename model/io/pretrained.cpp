@@ -2,12 +2,7 @@
 
 #include <algorithm>
 
-#include "layers/models/built_in.h"
-#include "runtime/system/cache.h"
-#include "runtime/system/download.h"
-#include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -28,10 +23,6 @@ std::optional<std::int64_t> other_size(const ModelFile& file, std::span<const We
 }
 
 }  // namespace
-
-bool is_imagenet_base(const ModelText& text) {
-  return is_one_of(text.origin(), {"resnet18", "mobilenet-v2"});
-}
 
 void take_weights(const ModelFile& file, const ModelText& base, const ModelOptions& options,
                   ModelState& model) {
@@ -67,29 +58,6 @@ void take_weights(const ModelFile& file, const ModelText& base, const ModelOptio
   }
   file.read_weights(weights.first(kept), model.values, replaced);
   if (kept == weights.size()) warn(file.class_warning(model.classes.names));
-}
-
-std::filesystem::path pretrained_weights(
-    const std::string& model, const std::function<void(const LoadProgress&)>& on_progress) {
-  if (resolve_model(model).origin() != "resnet18")
-    fail(
-        "only resnet18 has pretrained weights to fetch; for another model, give a safetensors file "
-        "to {}",
-        option("weights"));
-  const std::string hub = environment("HF_ENDPOINT");
-  const Download download{{(hub.empty() ? "https://huggingface.co" : hub) +
-                           "/timm/resnet18.a1_in1k/resolve/main/model.safetensors"},
-                          cache_folder() / "weights" / "resnet18.a1_in1k.safetensors",
-                          64 << 20,
-                          [](const std::filesystem::path& path) {
-                            return Safetensors(path).checksum() == "crc32:25bce729";
-                          },
-                          [&](std::size_t done, std::size_t total) {
-                            if (on_progress)
-                              on_progress({"downloading resnet18", done, total, true});
-                          }};
-  download.fetch();
-  return download.target;
 }
 
 }  // namespace convlet

@@ -27,10 +27,12 @@ json position_json(const Position& position) {
                       {"images_per_second", epoch.images_per_second},
                       {"loading_seconds", epoch.loading_seconds},
                       {"validation", epoch.validation ? json(*epoch.validation) : json()}});
-  return {{"epochs", epochs},
-          {"kept_epoch", position.kept_epoch},
-          {"finished", position.finished},
-          {"partial", position.partial}};
+  json run{{"epochs", epochs},
+           {"kept_epoch", position.kept_epoch},
+           {"finished", position.finished},
+           {"partial", position.partial}};
+  if (position.starting_point) run["starting_point"] = *position.starting_point;
+  return run;
 }
 
 Position position_from(const json& run) {
@@ -42,6 +44,8 @@ Position position_from(const json& run) {
          epoch.at("validation").is_null() ? std::nullopt
                                           : std::optional(epoch["validation"].get<Metrics>()),
          epoch.at("loading_seconds")});
+  if (run.contains("starting_point"))
+    position.starting_point = run["starting_point"].get<Metrics>();
   return position;
 }
 

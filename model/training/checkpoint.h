@@ -27,6 +27,9 @@ struct Position {
     double seconds = 0;
     double loading_seconds = 0;
   } partial;
+
+  /// Of weights that were trained before, on the validation images.
+  std::optional<Metrics> starting_point{};
 };
 
 class Checkpoint {

@@ -36,33 +36,29 @@ Workload features_workload(const Architecture& architecture, const Dataset::Impl
           .constant_weights = true};
 }
 
-}  // namespace
+int width_of_features(const ModelState& model) {
+  return model.outline.features.value_or(Stage{}).result.type.size();
+}
 
-std::optional<Splits> compute_features(const ModelState& model, const Dataset::Impl& data,
-                                       const TrainOptions& options, OpenDevice& open) {
-  if (!model.outline.features || options.epochs == 0 || options.augmentation != Augmentation{})
-    return std::nullopt;
-  const int floats = model.outline.features->result.type.size();
-  const std::size_t bytes = floats * sizeof(float);
-  if (open.device->real_bytes() != sizeof(float) ||
-      bytes > std::size_t{most_growth} * model.architecture.image.size())
-    return std::nullopt;
-
+Splits room_for_features(const ModelState& model, const Dataset::Impl& data,
+                         const TrainOptions& options) {
   Splits features;
-  LoadProgress progress{"computing features"};
   for (std::size_t i = 0; i < features.size(); ++i) {
     features[i] = {
-        Images({floats, 1, 1}, options.device.image_memory().value_or(obtainable_memory() / 8),
-               DType::f32),
+        Images({width_of_features(model), 1, 1},
+               options.device.image_memory().value_or(obtainable_memory() / 8), DType::f32),
         data.splits[i].labels, data.splits[i].values};
-    progress.total += data.splits[i].images.count();
-    try {
-      features[i].images.reserve(data.splits[i].images.count());
-    } catch (const Error&) {
-      return std::nullopt;  // there is no room, but the run can do without them
-    }
+    features[i].images.reserve(data.splits[i].images.count());
   }
+  return features;
+}
 
+void fill_features(Splits& features, const ModelState& model, const Dataset::Impl& data,
+                   const TrainOptions& options, OpenDevice& open) {
+  const int floats = width_of_features(model);
+  const std::size_t bytes = floats * sizeof(float);
+  LoadProgress progress{"computing features"};
+  for (const LabelledImages& split : data.splits) progress.total += split.images.count();
   Workload workload = features_workload(model.architecture, data, bytes);
   for (std::size_t i = 0; i < features.size(); ++i)
     workload.host_bytes += features[i].images.on_disk() ? 0 : data.splits[i].images.count() * bytes;
@@ -79,6 +75,31 @@ std::optional<Splits> compute_features(const ModelState& model, const Dataset::I
             progress.done += rows.size() / floats;
             if (options.on_progress) options.on_progress(progress);
           });
+}
+
+}  // namespace
+
+std::optional<Splits> compute_features(const ModelState& model, const Dataset::Impl& data,
+                                       const TrainOptions& options, OpenDevice& open) {
+  if (!model.outline.features || options.epochs == 0 || options.augmentation != Augmentation{} ||
+      open.device->real_bytes() != sizeof(float) ||
+      width_of_features(model) * sizeof(float) >
+          most_growth * bytes_of(data.dtype()) * model.architecture.image.size())
+    return std::nullopt;
+  Splits features;
+  try {
+    features = room_for_features(model, data, options);
+  } catch (const Error&) {
+    return std::nullopt;  // there is no room, but the run can do without them
+  }
+  fill_features(features, model, data, options, open);
+  return features;
+}
+
+Splits features_of(const ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+                   OpenDevice& open) {
+  Splits features = room_for_features(model, data, options);
+  fill_features(features, model, data, options, open);
   return features;
 }
 

@@ -14,4 +14,8 @@ namespace convlet {
 std::optional<Splits> compute_features(const ModelState& model, const Dataset::Impl& data,
                                        const TrainOptions& options, OpenDevice& open);
 
+/// The same, whatever their size, for a model that has some. Fails if there is no room for them.
+Splits features_of(const ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+                   OpenDevice& open);
+
 }  // namespace convlet

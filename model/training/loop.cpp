@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "data/augment.h"
 #include "model/inference/evaluate.h"
 #include "model/training/run.h"
 #include "model/training/settings.h"
@@ -13,34 +12,6 @@
 
 namespace convlet {
 namespace {
-
-void check_can_train(const ModelState& model, const Dataset::Impl& data,
-                     const TrainOptions& options) {
-  if (const int epochs = options.epochs.value_or(0); epochs < 0)
-    fail_option("epochs", "the number of epochs cannot be {}", epochs);
-  if (!(options.validation_split >= 0 && options.validation_split < 1))
-    fail_option("validation_split", "the validation split is a share from 0 to below 1, not {}",
-                options.validation_split);
-  if (!(options.label_smoothing >= 0 && options.label_smoothing < 1))
-    fail_option("label_smoothing", "label smoothing is a share from 0 to below 1, not {}",
-                options.label_smoothing);
-  check(options.augmentation);
-  if (options.resume && options.checkpoint.empty())
-    fail_option("checkpoint", "resuming needs the path of a checkpoint");
-  model.check_shape(data);
-  if (options.epochs == 0) return;
-  if (data[Split::train].labels.empty() && data[Split::train].values.empty())
-    fail("{} has no labelled training images; add those whose file or folder is named 'train'",
-         data.name);
-  const int ranks = ranks_in(options.device.team);
-  if (options.batch_size > 0 && options.batch_size < 2 * ranks && model.outline.needs_two_samples)
-    fail_option(
-        "batch_size",
-        "a batchnorm of this model gets one value from each image, and one value has no variance; "
-        "use a batch size of at least {}",
-        2 * ranks);
-  if (!options.checkpoint.empty() && leads(options.device.team)) check_writable(options.checkpoint);
-}
 
 /// A file need not say whether its weights were trained, but training soon takes some of them out
 /// of the range that they start in.
@@ -102,6 +73,8 @@ class Loop {
                       option("split_batchnorm", true)));
     if (!options.checkpoint.empty() && !position().finished) open_checkpoint();
     if (team() != nullptr) check_ranks_start_alike();
+    if (!position().finished && position().epochs.empty() && position().partial.images == 0)
+      measure_starting_point();
   }
 
   TrainResult run() {
@@ -109,7 +82,8 @@ class Loop {
       options_.on_start({open_.info, run_.split().training.indices.size(),
                          run_.split().validation.indices.size(), run_.recipe().peak_rate,
                          run_.epochs(), position().epochs,
-                         static_cast<std::size_t>(position().partial.images)});
+                         static_cast<std::size_t>(position().partial.images), options_.batch_size,
+                         options_.optimizer, false, position().starting_point});
     bool interrupted = false;
     while (!position().finished && !interrupted) {
       const bool more = run_.step();
@@ -121,12 +95,14 @@ class Loop {
     }
     TrainResult result{open_.info,  position().epochs, {}, {}, position().kept_epoch,
                        interrupted, !interrupted};
+    result.starting_point = position().starting_point;
     if (interrupted) return result;
+    run_.summarize_features();
     if (options_.on_trained) options_.on_trained();
     warn_if_at_chance();
     if (model_.trained_on.match_any(Selection::all(data_[Split::test])))
       warn("the model was trained on some of the test images, so the test figures flatter it");
-    result.interrupted = is_interrupted([&] { result.test = run_.test(); });
+    result.interrupted = is_interrupted([&] { run_.test(result); });
     return result;
   }
 
@@ -165,9 +141,13 @@ class Loop {
     const auto loss = [](const EpochResult& epoch) {
       return epoch.validation.value_or(Metrics{}).nll;
     };
-    if (patience <= 0 || kept < 1 || loss(done) < loss(position().epochs.at(kept - 1)))
+    if (!is_below_start(done) &&
+        (patience <= 0 || kept < 1 || loss(done) < loss(position().epochs.at(kept - 1)))) {
       run_.keep_weights();
-    if (done.epoch == 1) note_new_training();
+      if (kept < 1)
+        model_.note_training(data_, run_.split().training.indices, options_.validation_split,
+                             options_.seed);
+    }
     model_.history.push_back({{done.accuracy, done.loss}, done.validation});
     position().finished = done.epoch >= run_.epochs() ||
                           (patience > 0 && done.epoch - position().kept_epoch >= patience);
@@ -178,12 +158,22 @@ class Loop {
     warn_if_loading_bounds(done);
   }
 
-  /// Once the weights have changed, the images are no longer unseen and a calibration is void.
-  void note_new_training() {
-    const double share = data_[Split::validation].labels.empty() ? options_.validation_split : 0;
-    model_.hold_out = {share, options_.seed, data_[Split::train].images.checksum()};
-    model_.trained_on.add({&data_[Split::train], run_.split().training.indices});
-    model_.calibration.reset();
+  /// Weights that know nothing yet leave nothing to lose.
+  void measure_starting_point() {
+    const Selection& images = run_.split().validation;
+    if (model_.origin.empty() || images.size() == 0) return;
+    const Metrics start = run_.validate().value_or(Metrics{});
+    const double chance = run_.targets().chance(images);
+    const double luck = std::sqrt(chance * (1 - chance) / images.size());
+    if (start.accuracy > chance + 3 * luck || (start.accuracy > chance && !model_.history.empty()))
+      position().starting_point = start;
+  }
+
+  bool is_below_start(const EpochResult& epoch) {
+    const std::optional<Metrics>& start = position().starting_point;
+    return start && epoch.validation && !options_.keep_last &&
+           std::pair(epoch.validation->accuracy, -epoch.validation->nll) <
+               std::pair(start->accuracy, -start->nll);
   }
 
   void save() {
@@ -254,8 +244,8 @@ class Loop {
 
 }  // namespace
 
-TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options) try {
-  check_can_train(model, data, options);
+TrainResult run_epochs(ModelState& model, const Dataset::Impl& data,
+                       const TrainOptions& options) try {
   TrainResult result;
   const bool stopped = is_interrupted([&] {
     result = Loop(model, data, options).run();

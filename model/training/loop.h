@@ -1,4 +1,3 @@
-// The loop over epochs: when to keep weights, when to write a checkpoint, and when to stop.
 #pragma once
 
 #include "convlet/train.h"
@@ -6,6 +5,7 @@
 
 namespace convlet {
 
-TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options);
+/// One run of epochs, with its checkpoints and its test. It knows nothing of folds or head_first.
+TrainResult run_epochs(ModelState& model, const Dataset::Impl& data, const TrainOptions& options);
 
 }  // namespace convlet

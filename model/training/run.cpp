@@ -13,21 +13,24 @@
 namespace convlet {
 namespace {
 
-Selection labelled(const Splits& splits, Split split) {
-  const LabelledImages& images = splits.at(static_cast<std::size_t>(split));
-  return images.labels.empty() && images.values.empty() ? Selection{&images}
-                                                        : Selection::all(images);
+TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
+  return training_split(splits, options.validation_split, options.seed);
 }
 
-TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
-  TrainingSplit given{labelled(splits, Split::train), labelled(splits, Split::validation)};
-  return given.validation.size() > 0
-             ? given
-             : hold_out(*given.training.from, options.validation_split, options.seed);
+TrainingSplit to_summarize(const ModelState& model, const TrainingSplit& split,
+                           const TrainOptions& options, bool from_features) {
+  const Network& outline = model.outline;
+  if (!options.summarize_features || options.epochs == 0 || !outline.last_features ||
+      (from_features && outline.features &&
+       outline.features->result.id > outline.last_features->id))
+    return {};
+  return {FeatureSummary::sample_of(split.training, model.architecture.outputs),
+          FeatureSummary::sample_of(split.validation, 1)};
 }
 
 TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
-                       const TrainOptions& options, bool from_features, DType pixels) {
+                       const TrainingSplit& summarized, const TrainOptions& options,
+                       bool from_features, DType pixels) {
   if (options.epochs == 0)
     return {.batch_size = options.batch_size,
             .validation = ranks_in(options.device.team),
@@ -43,7 +46,8 @@ TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
           same_every_epoch ? split.training.from->images.count() : 0,
           from_features,
           pixels,
-          options.device.team};
+          options.device.team,
+          {summarized.training.size(), summarized.validation.size()}};
 }
 
 /// A small data set needs more rounds to get enough steps.
@@ -69,12 +73,14 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& optio
           {options.class_weights == ClassWeights::balanced, options.label_smoothing})),
       features_(compute_features(model, data, options, open)),
       split_(choose_split(features_ ? *features_ : data.splits, options)),
-      test_(labelled(features_ ? *features_ : data.splits, Split::test)),
+      test_(labelled((features_ ? *features_ : data.splits).back())),
+      summarized_(to_summarize(model, split_, options, features_.has_value())),
       order_(split_.training),
       loader_(order_, options, loading_threads(open)),
 
       workload_(training_workload(
-          model, recipe_, sizes_of(split_, test_, options, features_.has_value(), data.dtype()),
+          model, recipe_,
+          sizes_of(split_, test_, summarized_, options, features_.has_value(), data.dtype()),
           open.options.split_batchnorm)),
       batch_size_(usable_batch_size(options.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
@@ -182,13 +188,39 @@ void Run::keep_weights() {
   position.kept_epoch = epoch() - 1;
 }
 
-std::optional<Metrics> Run::test() {
+void Run::summarize_features() {
+  if (summarized_.training.size() == 0) return;
   model_.load_into(engine_.memory);
-  return score(test_, options_.should_stop);
+  model_.feature_summary = summary_of_features(
+      model_, summarized_, [&](const Selection& images, const RowVisitor& visit) {
+        const int width = model_.feature_count();
+        infer(
+            engine_, Feed::of(images), width, {},
+            [&](int /*first*/, int /*pass*/, std::span<const float> rows) {
+              for (; !rows.empty(); rows = rows.subspan(width)) visit(rows.first(width));
+            },
+            PlanKey::features);
+      });
 }
 
-std::optional<Metrics> Run::score(const Selection& images,
-                                  const std::function<bool()>& should_stop) {
+void Run::test(TrainResult& result) {
+  model_.load_into(engine_.memory);
+  const bool has_test = test_.size() > 0;
+  const Selection& images = has_test ? test_ : split_.validation;
+  const bool summarizes =
+      !images.from->labels.empty() && images.size() > 0 && !result.epochs.empty();
+  if (!has_test && !summarizes) return;
+  ClassTally tally(summarizes ? std::ranges::max(images.from->labels) + 1 : 0);
+  const std::optional<Metrics> metrics =
+      score(images, options_.should_stop, summarizes ? &tally : nullptr);
+  if (has_test) result.test = metrics;
+  if (summarizes)
+    result.summary =
+        summary_of(tally, has_test ? Split::test : Split::validation, result, model_, options_);
+}
+
+std::optional<Metrics> Run::score(const Selection& images, const std::function<bool()>& should_stop,
+                                  ClassTally* tally) {
   if (images.size() == 0) return std::nullopt;
   const int width = model_.architecture.outputs;
   Team* team = options_.device.team;
@@ -198,12 +230,14 @@ std::optional<Metrics> Run::score(const Selection& images,
         {.should_stop = team == nullptr ? should_stop : nullptr},
         [&](int image, int /*pass*/, std::span<const float> rows) {
           for (; !rows.empty(); rows = rows.subspan(width)) {
-            const SampleScore one =
-                targets_->score(rows.first(width), images, share.first + image++);
+            const int position = share.first + image++;
+            const SampleScore one = targets_->score(rows.first(width), images, position);
+            if (tally != nullptr) tally->add(images.label(position), one.right);
             sums = {sums[0] + one.right, sums[1] + one.loss};
           }
         });
   if (team != nullptr) team->sum(sums);
+  if (team != nullptr && tally != nullptr) team->sum(tally->counts);
   return Metrics{sums[0] / images.size(), sums[1] / images.size()};
 }
 

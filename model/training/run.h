@@ -8,6 +8,7 @@
 #include "model/training/features.h"
 #include "model/training/loader.h"
 #include "model/training/steps.h"
+#include "model/training/summary.h"
 
 namespace convlet {
 
@@ -33,8 +34,13 @@ class Run {
   EpochResult end_epoch();
   /// Gives the model the weights as they are now, if they are finite.
   void keep_weights();
-  /// Of the model's weights. No step may follow.
-  std::optional<Metrics> test();
+  /// Of the weights as they are now.
+  std::optional<Metrics> validate() { return score(split_.validation); }
+
+  // These are of the model's weights. No step may follow.
+  void summarize_features();
+  /// Fills the result's `test` and `summary`.
+  void test(TrainResult& result);
 
   Position position;
 
@@ -45,7 +51,8 @@ class Run {
   void train_on_batch(int first, int size);
   void fetch_totals();
   std::optional<Metrics> score(const Selection& images,
-                               const std::function<bool()>& should_stop = {});
+                               const std::function<bool()>& should_stop = {},
+                               ClassTally* tally = nullptr);
   [[noreturn]] void diverged(int epoch) const;
 
   ModelState& model_;
@@ -56,6 +63,7 @@ class Run {
   std::optional<Splits> features_;
   TrainingSplit split_;
   Selection test_;
+  TrainingSplit summarized_;
   Selection order_;
   int ordered_for_ = 0;  // the epoch
   Loader loader_;

@@ -31,6 +31,7 @@ Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
   add("--class-weights", "balanced", options.class_weights == ClassWeights::balanced);
   add("--label-smoothing", options.label_smoothing);
   add("--early-stopping", options.early_stopping, options.early_stopping > 0);
+  add("--keep-last", "on", options.keep_last);
   add("--freeze", fmt::format("{}", fmt::join(model.architecture.frozen, ",")),
       !model.architecture.frozen.empty());
   add("--input-shape", model.shape().to_string());
@@ -48,7 +49,7 @@ Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
 std::string plan_signature(const Fit& fit, const DeviceInfo& device) {
   std::string kernels;
   for (const auto& [key, plan] : fit.plans)
-    if (key.role != PlanKey::gather)
+    if (key.role != PlanKey::gather && key.role != PlanKey::features)
       for (const Step& step : plan.steps) kernels += name(step.problem) + step.kernel.name;
   return fmt::format("{}, pieces of {}, kernels {:08x}", device.detail, fit.micro_batch_size,
                      checksum_of(kernels));

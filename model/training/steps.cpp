@@ -1,4 +1,5 @@
 #include "model/training/steps.h"
+#include "runtime/graph/rewrite.h"
 
 #include <algorithm>
 
@@ -9,6 +10,13 @@ Graph gradients_graph(const Architecture& architecture, const Objective& objecti
                       int whole_batch, DType pixels) {
   Network network = build_network(architecture, Mode::train, size, pixels);
   objective.finish(network, whole_batch);
+  return std::move(network.graph);
+}
+
+Graph last_features_graph(const Architecture& architecture, int size, DType pixels) {
+  Network network = build_network(architecture, Mode::evaluate, size, pixels);
+  if (network.last_features) network.graph.copy_to(*network.last_features, {Region::results});
+  pool_before_relu(network.graph);
   return std::move(network.graph);
 }
 
@@ -57,6 +65,9 @@ Workload training_workload(const ModelState& model, const Recipe& recipe,
       for (const int size : part_sizes(mine(whole), micro_batch_size))
         all[{PlanKey::gradients, size, whole}] =
             gradients_graph(architecture, *objective, size, whole, sizes.pixels);
+    for (const int count : sizes.summarized)
+      for (const int size : part_sizes(count, micro_batch_size))
+        all[{PlanKey::features, size}] = last_features_graph(architecture, size, sizes.pixels);
     const bool split = micro_batch_size < batch_size;
     all[{PlanKey::update}] =
         recipe.update_graph(parameter_size, split ? Region::gradient_sum : Region::gradients);

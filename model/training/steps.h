@@ -19,6 +19,7 @@ struct TrainingSizes {
   bool from_features = false;
   DType pixels = DType::u8;
   const Team* team = nullptr;  // of which this rank takes its share of each of those
+  std::set<int> summarized{};  // the counts of images whose last features are wanted
 };
 
 /// It keeps a reference to the recipe.

@@ -14,7 +14,15 @@ namespace convlet {
 
 /// Names one of the plans of a job.
 struct PlanKey {
-  enum Role : std::uint8_t { gather, gradients, keep_gradients, add_gradients, update, inference };
+  enum Role : std::uint8_t {
+    gather,
+    gradients,
+    keep_gradients,
+    add_gradients,
+    update,
+    inference,
+    features
+  };
 
   Role role;
   int size = 0;         // of the micro-batch it runs on

@@ -5,27 +5,40 @@
 
 namespace convlet {
 
-Backward::Backward(Graph& graph)
-    : graph_(graph), needs_gradient_(graph.value_count()), gradients_(graph.value_count()) {
-  // Only parameters, and what is computed from them, need a gradient. The images do not.
-  for (int id = 0; id < graph.value_count(); ++id)
-    needs_gradient_[id] = graph.location({id, {}}).region == Region::parameters;
+Backward::Backward(Graph& graph, std::vector<bool> wanted)
+    : graph_(graph), needs_gradient_(std::move(wanted)), gradients_(graph.value_count()) {
   for (const Node& node : graph.nodes)
     if (std::ranges::any_of(node.inputs, [&](const Value& x) { return needs_gradient_[x.id]; }))
       for (const Value& output : node.outputs) needs_gradient_[output.id] = true;
 }
 
 void Backward::differentiate(Graph& graph, const Value& y, const Value& dy, Rule rule) {
-  Backward g(graph);
-  g.accumulate(y, dy);
-  const auto has_gradient = [&](const Value& value) { return g.gradients_[value.id].has_value(); };
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    g.node_ = graph.nodes[i];
-    graph.current_layer = g.node_.layer;
-    if (std::ranges::any_of(g.node_.outputs, has_gradient))
-      rule(g.node_.op, g, g.output_gradient(0));
-  }
+  // Only parameters, and what is computed from them, need a gradient. The images do not.
+  std::vector<bool> parameters(graph.value_count());
+  for (int id = 0; id < graph.value_count(); ++id)
+    parameters[id] = graph.location({id, {}}).region == Region::parameters;
+  Backward g(graph, std::move(parameters));
+  g.propagate(y, dy, rule);
   g.place_gradients();
+}
+
+std::optional<Value> Backward::gradient_of(const Value& x, Graph& graph, const Value& y,
+                                           const Value& dy, Rule rule) {
+  std::vector<bool> wanted(graph.value_count());
+  wanted[x.id] = true;
+  Backward g(graph, std::move(wanted));
+  g.propagate(y, dy, rule);
+  return g.gradients_[x.id];
+}
+
+void Backward::propagate(const Value& y, const Value& dy, Rule rule) {
+  accumulate(y, dy);
+  const auto has_gradient = [&](const Value& value) { return gradients_[value.id].has_value(); };
+  for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
+    node_ = graph_.nodes[i];
+    graph_.current_layer = node_.layer;
+    if (std::ranges::any_of(node_.outputs, has_gradient)) rule(node_.op, *this, output_gradient(0));
+  }
 }
 
 void Backward::place_gradients() {

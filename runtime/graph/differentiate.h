@@ -19,6 +19,10 @@ class Backward {
   /// Given the gradient `dy` of `y`, computes every parameter's into Region::gradients.
   static void differentiate(Graph& graph, const Value& y, const Value& dy, Rule rule);
 
+  /// The same for the gradient of `x` alone. None if `y` does not depend on it.
+  static std::optional<Value> gradient_of(const Value& x, Graph& graph, const Value& y,
+                                          const Value& dy, Rule rule);
+
   Graph& graph() { return graph_; }
 
   template <std::size_t Count>
@@ -39,7 +43,10 @@ class Backward {
   void accumulate(const Value& x, const Op& op, std::vector<Value> inputs);
 
  private:
-  explicit Backward(Graph& graph);
+  /// Gradients are wanted for the values that are marked, by id.
+  Backward(Graph& graph, std::vector<bool> wanted);
+
+  void propagate(const Value& y, const Value& dy, Rule rule);
 
   void place_gradients();
 

@@ -25,8 +25,9 @@ enum class Region : std::uint8_t {
   images,
   labels,
   targets,
-  step,     // one StepState
-  results,  // probabilities, or the running sums of loss and right answers
+  features,  // of an earlier layer, beside the results
+  step,      // one StepState
+  results,   // probabilities, or the running sums of loss and right answers
 };
 constexpr int region_count = static_cast<int>(Region::results) + 1;
 
@@ -75,6 +76,10 @@ class Graph {
   }
 
   void place(const Value& value, Location location) { locations_[value.id] = location; }
+  /// Has a copy of the value put there, which leaves the value itself as it is.
+  void copy_to(const Value& value, Location location) {
+    place(emit(op::Add{1, 0}, {value, value}), location);
+  }
   Location location(const Value& value) const { return locations_[value.id]; }
   int value_count() const { return static_cast<int>(locations_.size()); }
 

@@ -56,7 +56,8 @@ Rotation rotate_one(Sampler& sampler, int mc_samples, const Selection& images,
       turned.append(pixels);
     }
     PredictResult result = sampler.run(Feed::of(turned), passes, true);
-    Rotation candidate{label, std::move(turned), std::move(result)};
+    Rotation candidate{label, std::move(turned), std::move(result),
+                       static_cast<std::size_t>(place)};
     if (!worst || probability_kept(candidate) < probability_kept(*worst))
       worst = std::move(candidate);
   }

@@ -14,6 +14,7 @@ struct Rotation {
   int label = 0;
   Images images{};         // one for each angle
   PredictResult result{};  // with its samples
+  std::size_t place = 0;   // of the image, among those that were evaluated
 };
 
 /// Turns a surely classed image of each of the first classes, and keeps the one that most loses its

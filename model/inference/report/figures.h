@@ -21,6 +21,7 @@ std::string doubt_histogram(const Findings& findings, Measure measure);
 // In galleries.cpp.
 std::string most_uncertain_gallery(const Findings& findings);
 std::string confidently_wrong_gallery(const Findings& findings);
+std::string heat_gallery(const Findings& findings, Sampler& sampler);
 std::string rotation_scatter(const Findings& findings, const Rotation& rotation);
 
 }  // namespace convlet::html

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "model/inference/grad_cam.h"
 #include "model/inference/report/chart.h"
 #include "model/inference/report/figures.h"
 #include "model/inference/report/html.h"
@@ -16,21 +17,41 @@ namespace {
 constexpr std::size_t gallery_size = 12;
 constexpr std::array class_styles{"first", "second", "third"};
 
-std::string gallery(const Findings& findings, std::span<const std::size_t> places) {
+std::string name_of_image(const Selection& images, std::size_t place) {
+  const int index = images.indices[place];
+  return images.from->names.empty() ? fmt::format("image {}", index) : images.from->names[index];
+}
+
+/// With `maps`, one for each place, those lie over the images.
+std::string gallery(const Findings& findings, std::span<const std::size_t> places,
+                    const Tensor* maps = nullptr) {
   const std::vector<std::string>& classes = findings.model.classes.names;
   std::string cells;
-  for (const std::size_t i : places.first(std::min(places.size(), gallery_size))) {
+  for (std::size_t number = 0;
+       const std::size_t i : places.first(std::min(places.size(), gallery_size))) {
     const Prediction& prediction = findings.predictions[i];
-    const int index = findings.images.indices[i];
+    const std::string name = name_of_image(findings.images, i);
+    const Picture picture = thumbnail(findings.images.from->images, findings.images.indices[i]);
     cells += fmt::format(
         "<li>{0}<span class='{1}' title='{2}'><b>{2}</b> {3}</span>"
-        "<span title='{4}'>is {4}</span></li>\n",
-        image(findings.images.from->images, index, fmt::format("image {}", index)),
+        "<span title='{4}'>is {4}</span>{5}</li>\n",
+        image(maps != nullptr ? with_heat(picture, *maps, number++) : picture, name),
         prediction.class_index == findings.labels[i] ? "right" : "wrong",
         escape(classes[prediction.class_index]), percent(prediction.confidence, 0),
-        escape(classes[findings.labels[i]]));
+        escape(classes[findings.labels[i]]), file_name(name));
   }
   return fmt::format("<ol class='gallery'>{}</ol>", cells);
+}
+
+/// The surest first.
+std::vector<std::size_t> worst_mistakes(const Findings& findings) {
+  std::vector<std::size_t> places = most_uncertain(findings.predictions, Measure::confidence);
+  std::erase_if(places, [&](std::size_t i) {
+    return findings.predictions[i].class_index == findings.labels[i];
+  });
+  std::ranges::reverse(places);
+  places.resize(std::min(places.size(), gallery_size));
+  return places;
 }
 
 /// The label, and the classes that come closest to winning at any angle.
@@ -80,16 +101,28 @@ std::string most_uncertain_gallery(const Findings& findings) {
 }
 
 std::string confidently_wrong_gallery(const Findings& findings) {
-  std::vector<std::size_t> places = most_uncertain(findings.predictions, Measure::confidence);
-  std::erase_if(places, [&](std::size_t i) {
-    return findings.predictions[i].class_index == findings.labels[i];
-  });
-  std::ranges::reverse(places);
+  const std::vector<std::size_t> places = worst_mistakes(findings);
   return figure("Confidently wrong", gallery(findings, places),
                 places.empty() ? "The model got every image right."
                                : "The mistakes that the model was surest of, which its uncertainty "
                                  "would not have caught. Check whether their labels are right.",
                 "half");
+}
+
+std::string heat_gallery(const Findings& findings, Sampler& sampler) {
+  const std::vector<std::size_t> places = worst_mistakes(findings);
+  Heatmaps found{{}, last_spatial_layer(findings.model)};
+  if (places.empty() || found.layer.empty()) return {};
+  Selection mistakes{findings.images.from};
+  for (const std::size_t i : places) {
+    mistakes.indices.push_back(findings.images.indices[i]);
+    found.classes.push_back(findings.predictions[i].class_index);
+  }
+  grad_cam(findings.model, Feed::of(mistakes), {}, sampler.runner().lend_device(), found);
+  return figure("Where it looked", gallery(findings, places, &found.maps),
+                "Grad-CAM heat maps of the same mistakes: yellow is what spoke most for the wrong "
+                "answer. If that is the background, the model has learnt a shortcut.",
+                "whole");
 }
 
 std::string rotation_scatter(const Findings& findings, const Rotation& rotation) {
@@ -104,7 +137,10 @@ std::string rotation_scatter(const Findings& findings, const Rotation& rotation)
     const int degrees = angle * Rotation::degrees_apart;
     cells +=
         fmt::format("<li>{}{}<span>{}°</span></li>\n", scatter(rotation, angle, shown),
-                    image(rotation.images, angle, fmt::format("turned by {}°", degrees)), degrees);
+                    image(rotation.images, angle,
+                          fmt::format("{}, turned by {}°",
+                                      name_of_image(findings.images, rotation.place), degrees)),
+                    degrees);
   }
   const int passes = rotation.result.sampling.passes;
   return figure(

@@ -4,29 +4,10 @@
 
 #include <algorithm>
 
-#include "data/picture.h"
+#include "model/inference/report/report.h"
+#include "runtime/system/base64.h"
 
 namespace convlet::html {
-namespace {
-
-constexpr int longest_side = 96;
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t i = 0; i < bytes.size(); i += 3) {
-    unsigned group = 0;
-    for (std::size_t k = i; k < i + 3; ++k)
-      group = group << 8 | (k < bytes.size() ? bytes[k] & 0xFF : 0);
-    for (std::size_t k = 0; k < 4; ++k)
-      text += i + k <= bytes.size() ? digits[group >> (18 - 6 * k) & 63] : '=';
-  }
-  return text;
-}
-
-}  // namespace
-
 std::string escape(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -42,15 +23,54 @@ std::string escape(std::string_view text) {
   return escaped;
 }
 
-std::string image(const Images& images, std::size_t index, std::string_view description) {
+Picture thumbnail(const Images& images, std::size_t index) {
+  constexpr int longest_side = 128;
   const ImageShape shape = images.shape();
   const int shrink = divide_up(std::max(shape.height, shape.width), longest_side);
   Picture picture = displayable(images, index);
   convert(picture,
           {picture.shape.channels, divide_up(shape.height, shrink), divide_up(shape.width, shrink)},
           Resize::stretch);
-  return fmt::format(R"(<img src="data:image/png;base64,{0}" alt="{1}" title="{1}">)",
-                     base64(encode_png(picture)), escape(description));
+  return picture;
+}
+
+std::string image(const Picture& thumbnail, std::string_view description) {
+  const bool is_photo =
+      thumbnail.pixels.size() > 10'000;  // which a PNG would make ten times the size
+  return fmt::format(
+      R"(<img src="data:image/{0};base64,{1}" alt="{2}" title="{2}">)", is_photo ? "jpeg" : "png",
+      to_base64(is_photo ? encode_jpeg(thumbnail) : encode_png(thumbnail)), escape(description));
+}
+
+std::string image(const Images& images, std::size_t index, std::string_view description) {
+  return image(thumbnail(images, index), description);
+}
+
+std::string file_name(std::string_view path) {
+  return fmt::format("<span class='file' title='{}'>{}</span>", escape(path),
+                     escape(path.substr(path.find_last_of("/\\") + 1)));
+}
+
+std::string tile(std::string_view name, std::string_view value, std::string_view beside) {
+  return fmt::format("<li><span>{}</span><b>{}</b><span>{}</span></li>\n", name, value, beside);
+}
+
+std::string document(std::string_view title, std::string_view body) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Convlet: {}</title>
+<style>
+{}</style>
+</head>
+<body>
+{}</body>
+</html>
+)",
+                     escape(title), std::string(report_style.begin(), report_style.end()), body);
 }
 
 std::string figure(std::string_view title, std::string_view plot, std::string_view how_to_read,

@@ -25,6 +25,7 @@ std::string measure_name(Measure measure) {
     case Measure::standard_deviation: return "standard deviation";
     case Measure::mutual_information: return "mutual information";
     case Measure::variation_ratio: return "variation ratio";
+    case Measure::distance: return "distance from the training images";
   }
   return {};
 }
@@ -60,8 +61,7 @@ std::string headline_figures(const Findings& findings) {
   const auto tile = [&](const char* name, const auto& text_of) {
     const std::string beside =
         findings.single_pass.empty() ? "" : text_of(evaluation.single_pass) + " dropout off";
-    tiles += fmt::format("<li><span>{}</span><b>{}</b><span>{}</span></li>\n", name,
-                         text_of(evaluation.metrics), beside);
+    tiles += html::tile(name, text_of(evaluation.metrics), beside);
   };
   const auto number = [](double value) { return fmt::format("{:.4f}", value); };
   tile("Accuracy", [](const Assessment& a) { return percent(a.accuracy); });
@@ -162,7 +162,7 @@ std::string ood_table(const Evaluation& evaluation) {
                 "images that pass a limit which lets 95% of the familiar ones through.");
 }
 
-std::string page(const Findings& findings, const Rotation& rotation) {
+std::string page(const Findings& findings, const Rotation& rotation, const std::string& heat) {
   const bool several_passes = findings.evaluation.sampling.passes > 1;
   std::string figures = reliability_diagram(findings);
   figures += risk_coverage_curve(findings);
@@ -170,33 +170,19 @@ std::string page(const Findings& findings, const Rotation& rotation) {
   figures += rotation_scatter(findings, rotation);
   figures += most_uncertain_gallery(findings);
   figures += confidently_wrong_gallery(findings);
+  figures += heat;
   figures += confusion_matrix(findings);
   figures += class_table(findings);
   figures += training_curves(findings);
   if (several_passes) figures += doubt_histogram(findings, Measure::mutual_information);
   figures += ood_table(findings.evaluation);
 
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Convlet: {}</title>
-<style>
-{}</style>
-</head>
-<body>
-{}{}<main>
-{}</main>
-<footer>Made by Convlet, for a model of {} parameters: <code>{}</code></footer>
-</body>
-</html>
-)",
-                     escape(findings.model.name),
-                     std::string(report_style.begin(), report_style.end()), heading(findings),
-                     headline_figures(findings), figures, findings.model.parameter_count(),
-                     escape(findings.model.outline.full_text));
+  const ModelState& model = findings.model;
+  return document(model.name,
+                  fmt::format("{}{}<main>\n{}</main>\n<footer>Made by Convlet, for a model of {} "
+                              "parameters: <code>{}</code></footer>\n",
+                              heading(findings), headline_figures(findings), figures,
+                              model.parameter_count(), escape(model.outline.full_text)));
 }
 
 }  // namespace
@@ -210,8 +196,9 @@ std::string write_report(Findings findings, Sampler& sampler) {
                 [&](Prediction&& one) { stand_ins.push_back(without_lists(std::move(one))); });
     findings.unfamiliar = stand_ins;
   }
-  return html::page(findings, rotate_one(sampler, mc_samples, findings.images, findings.labels,
-                                         findings.predictions));
+  const Rotation rotation =
+      rotate_one(sampler, mc_samples, findings.images, findings.labels, findings.predictions);
+  return html::page(findings, rotation, html::heat_gallery(findings, sampler));
 }
 
 }  // namespace convlet

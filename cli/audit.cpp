@@ -1,0 +1,121 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/csv.h"
+#include "cli/data_flags.h"
+#include "cli/output.h"
+#include "runtime/system/text.h"
+
+namespace convlet::cli {
+namespace {
+
+constexpr std::size_t most_listed = 10;
+
+struct AuditCommand {
+  CommonFlags common;
+  DataFlags data;
+  SetupOptions setup;
+  AuditOptions options;
+  std::string output;
+  std::string report;
+};
+
+std::string suspects_csv(const Audit& audit, const std::vector<std::string>& classes) {
+  std::string csv = "input,split,index,label,likely,score\n";
+  for (const Suspect& one : audit.suspects)
+    csv += fmt::format("{},{},{},{},{},{}\n", csv_text(one.input), word_for(one.split, splits),
+                       one.index, csv_text(classes[one.label]), csv_text(classes[one.likely]),
+                       one.score);
+  return csv;
+}
+
+Json audit_json(const Audit& audit, const std::vector<std::string>& classes) {
+  Json json = device_json(audit.device);
+  json.update({{"images", audit.images},
+               {"doubted", audit.doubted},
+               {"suspects", Json::array()},
+               {"duplicates", Json::array()}});
+  for (const Suspect& one : audit.suspects)
+    json["suspects"].push_back({{"input", one.input},
+                                {"split", word_for(one.split, splits)},
+                                {"index", one.index},
+                                {"label", classes[one.label]},
+                                {"likely", classes[one.likely]},
+                                {"score", one.score}});
+  for (const std::vector<AuditedImage>& group : audit.duplicates) {
+    Json entry;
+    for (const AuditedImage& copy : group) {
+      entry["inputs"].push_back(copy.input);
+      entry["splits"].push_back(word_for(copy.split, splits));
+    }
+    json["duplicates"].push_back(std::move(entry));
+  }
+  return json;
+}
+
+std::string audit_text(const Audit& audit, const std::vector<std::string>& classes) {
+  std::string text = fmt::format("{} of {} labels are doubted\n", with_commas(audit.doubted),
+                                 with_commas(audit.images));
+  for (const Suspect& one : std::span(audit.suspects).first(std::min(audit.doubted, most_listed)))
+    text += fmt::format("  {:5.1f}%  {} ({}) is labelled {}, and looks like {}\n", 100 * one.score,
+                        printable(one.input, 500), word_for(one.split, splits),
+                        printable(classes[one.label]), printable(classes[one.likely]));
+  if (audit.doubted > most_listed) text += "  and more, which -o and --report list\n";
+
+  const auto across = std::ranges::count_if(audit.duplicates, [](const auto& group) {
+    return group.front().split != group.back().split;
+  });
+  text += fmt::format("groups of duplicates: {}, of which {} across splits\n",
+                      with_commas(audit.duplicates.size()), across);
+  for (const auto& group :
+       std::span(audit.duplicates).first(std::min(audit.duplicates.size(), most_listed)))
+    text += fmt::format("  {} ({}) and {} ({}){}\n", printable(group.front().input, 500),
+                        word_for(group.front().split, splits), printable(group.back().input, 500),
+                        word_for(group.back().split, splits),
+                        group.size() > 2 ? fmt::format(", and {} more", group.size() - 2) : "");
+  if (audit.duplicates.size() > most_listed) text += "  and more, which --json and --report list\n";
+  return text;
+}
+
+void run(AuditCommand command) {
+  claim_outputs({command.output, command.report}, {command.data.source, command.setup.model});
+  command.data.apply(command.setup, command.common);
+  const Setup setup = set_up(command.data.source, command.setup);
+  claim_outputs({command.output, command.report}, setup.data.files());
+  print_note(command.common, "data    " + setup.data.description());
+  command.options.report = !command.report.empty();
+  const Audit result = audit(setup, command.options);
+  print_device(command.common, result.device);
+
+  const std::vector<std::string>& classes = setup.data.classes();
+  if (!command.output.empty())
+    save_text(command.common, command.output, suspects_csv(result, classes));
+  if (command.options.report) save_text(command.common, command.report, result.report);
+  print_result(command.common.json ? to_text(audit_json(result, classes))
+                                   : audit_text(result, classes));
+}
+
+}  // namespace
+
+void declare_audit(Command program) {
+  const auto flags = std::make_shared<AuditCommand>();
+  Command command =
+      program.subcommand("audit", "Find likely wrong labels, and images that are there twice",
+                         "convlet audit digits --report audit.html");
+  flags->data.declare(command);
+  command.text({"-o,--output", "FILE.csv", "Write a row for each suspect"}, flags->output);
+  command.text({"--report", "FILE.html", "Write a page that shows them, and the duplicates"},
+               flags->report);
+  command.text({"--model", "MODEL", "What to train for each fold (default: as train chooses)"},
+               flags->setup.model);
+  command.integer({"--folds", "K", "(default: 5)"}, flags->options.folds, 2, 1000);
+  command.integer({"--epochs", "N", "For each fold (default: as for train)"},
+                  flags->setup.training.epochs, 1);
+  command.toggle("--offline", flags->setup.offline,
+                 "Download nothing, and train on photos from scratch");
+  command.common(flags->common);
+  command.on_run([flags] { run(*flags); });
+}
+
+}  // namespace convlet::cli

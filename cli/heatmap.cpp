@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/predict_flags.h"
+#include "runtime/system/text.h"
+
+namespace convlet::cli {
+namespace {
+
+struct HeatmapCommand {
+  PredictFlags flags;
+  std::vector<std::string> inputs;
+  HeatmapOptions wanted;
+  std::string output;
+  std::string maps_file;
+};
+
+void run(const HeatmapCommand& command) {
+  const PredictFlags& flags = command.flags;
+  const std::string output = command.output.empty() ? "heatmap.png" : command.output;
+  flags.claim({output, command.maps_file}, command.inputs);
+  const std::vector<Model> models = flags.load_models();
+  PredictOptions options = flags.options(models);
+  options.device.team = nullptr;
+  options.on_files_read = [&](const std::vector<std::string>& files) {
+    flags.claim({output, command.maps_file}, files);
+  };
+  const Heatmaps result = models.front().heatmaps(command.inputs, options, command.wanted);
+  print_device(flags.common, result.device);
+  replace_file(output, result.png);
+  if (!command.maps_file.empty()) result.maps.save_npy(command.maps_file);
+  if (result.pictured < result.predictions.size())
+    print_warning(
+        fmt::format("{} shows only the first {} of the {} images; --save-maps has them all", output,
+                    result.pictured, with_commas(result.predictions.size())));
+
+  const std::vector<std::string>& classes = models.front().classes();
+  Json json = device_json(result.device);
+  json.update({{"output", output}, {"layer", result.layer}, {"maps", Json::array()}});
+  std::string text;
+  for (std::size_t i = 0; i < result.predictions.size(); ++i) {
+    const Prediction& prediction = result.predictions[i];
+    const float probability = prediction.probabilities[result.classes[i]];
+    json["maps"].push_back({{"input", prediction.input},
+                            {"class", classes[result.classes[i]]},
+                            {"probability", probability}});
+    if (i < result.pictured)
+      text += fmt::format("row {:<3}{}: {} ({:.1f}%)\n", i + 1, printable(prediction.input, 500),
+                          printable(classes[result.classes[i]]), 100 * probability);
+  }
+  print_result(
+      flags.common.json
+          ? to_text(json)
+          : fmt::format(
+                "{}saved {}: each image, what speaks for that class in layer {}{}\n", text, output,
+                result.layer,
+                result.disagreement.values().empty() ? "" : ", and where the passes disagree"));
+}
+
+}  // namespace
+
+void declare_heatmap(Command program) {
+  const auto heatmap = std::make_shared<HeatmapCommand>();
+  Command command =
+      program.subcommand("heatmap", "Show where in an image the model sees its class (Grad-CAM)",
+                         "convlet heatmap model.safetensors seven.png --mc-samples 50");
+  heatmap->flags.declare(command);
+  command.positionals("INPUT", heatmap->inputs, "Image files, folders of them, or data sets");
+  command.text({"-o,--output", "FILE.png", "(default: heatmap.png)"}, heatmap->output);
+  command.text({"--class", "NAME", "Show what speaks for this class (default: the predicted one)"},
+               heatmap->wanted.class_name);
+  command.text(
+      {"--layer", "NAME", "Whose result to weigh (default: the last with a height and width)"},
+      heatmap->wanted.layer);
+  command.text({"--save-maps", "FILE.npy", "Save the maps at that layer's size, for NumPy"},
+               heatmap->maps_file);
+  command.on_run([heatmap] { run(*heatmap); });
+}
+
+}  // namespace convlet::cli

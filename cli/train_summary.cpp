@@ -1,0 +1,97 @@
+#include <fmt/ranges.h>
+
+#include "cli/train.h"
+#include "runtime/system/text.h"
+
+namespace convlet::cli {
+namespace {
+
+/// As one word of a command.
+std::string shell_word(std::string text) {
+  if (text.starts_with('-')) text.insert(0, "./");
+  const auto is_plain = [](unsigned char c) {
+    return c > 127 || std::isalnum(c) != 0 || contains("_-./:+", std::string(1, c));
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+#ifdef _WIN32
+  return '"' + text + '"';
+#else
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+#endif
+}
+
+struct Advice {
+  std::string command;
+  const char* reason;
+};
+
+Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
+  std::string source = shell_word(flags.data.source);
+  const auto add = [](std::string& to, const char* flag, const std::string& value) {
+    if (!value.empty()) to += fmt::format(" {} {}", flag, shell_word(value));
+  };
+  add(source, "--label-column", flags.data.columns.label);
+  add(source, "--image-column", flags.data.columns.image);
+  if (flags.data.skip_bad_files) source += " --skip-bad-files";
+  std::string again = "convlet train " + source;
+  add(again, "--model", flags.setup.model);
+  add(again, "--weights", flags.setup.creating.weights.string());
+  add(again, "--head", flags.setup.creating.head);
+  add(again, "--freeze", fmt::format("{}", fmt::join(flags.setup.freeze, ",")));
+  if (flags.data.shape) add(again, "--input-shape", flags.data.shape->to_string());
+  if (flags.setup.pretrained) again += " --pretrained";
+  if (flags.setup.offline) again += " --offline";
+  const int epochs = std::max(3 * flags.setup.training.epochs.value_or(20), 10);
+
+  switch (summary.next) {
+    case NextStep::folds:
+      return {again + " --folds 5", "to measure on every image, as these are too few"};
+    case NextStep::augment:
+      return {fmt::format("{} --augment {} --epochs {}", again,
+                          data.shape().channels == 3 ? "crop,flip" : "shift", epochs),
+              "to overfit less"};
+    case NextStep::more_epochs:
+      return {fmt::format("{} --epochs {}", again, epochs),
+              "as it has not yet learnt the training images"};
+    case NextStep::audit:
+      return {"convlet audit " + source + " --report audit.html", "to look for wrong labels"};
+    case NextStep::report: break;
+  }
+  return {fmt::format("convlet evaluate {} {}{} --report report.html", shell_word(flags.output),
+                      source, summary.split == Split::test ? "" : " --split validation"),
+          "to see its mistakes, and how sure it is"};
+}
+
+}  // namespace
+
+void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
+  const auto note = [&](const std::string& line) { print_note(flags.common, line); };
+  note(fmt::format("result  {:.1f}% of {} {} images are right (95% interval: {:.1f} to {:.1f}%)",
+                   100 * summary.accuracy, with_commas(summary.images),
+                   word_for(summary.split, splits), 100 * summary.low, 100 * summary.high));
+  if (summary.weakest_right < summary.weakest_images)
+    note(fmt::format("        the weakest class is {}, with {} of {} right",
+                     printable(data.classes().at(summary.weakest_class)),
+                     with_commas(summary.weakest_right), with_commas(summary.weakest_images)));
+  if (summary.overfits)
+    note(fmt::format("        it overfits: {:.1f}% of the training images are right",
+                     100 * summary.training_accuracy));
+  const Advice advice = advice_for(flags, data, summary);
+  note(fmt::format("next    {}:", advice.reason));
+  note("        " + advice.command);
+}
+
+Json summary_json(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
+  return {{"split", word_for(summary.split, splits)},
+          {"images", summary.images},
+          {"accuracy", summary.accuracy},
+          {"interval", {summary.low, summary.high}},
+          {"weakest_class", data.classes().at(summary.weakest_class)},
+          {"weakest_recall", 1.0 * summary.weakest_right / summary.weakest_images},
+          {"overfits", summary.overfits},
+          {"next", advice_for(flags, data, summary).command}};
+}
+
+}  // namespace convlet::cli

@@ -1,0 +1,154 @@
+#include "data/duplicates.h"
+
+#include <array>
+#include <bitset>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <numeric>
+#include <set>
+
+#include "data/picture.h"
+#include "data/pixel_types.h"
+#include "runtime/graph/random.h"
+
+namespace convlet {
+namespace {
+
+using Direction = std::vector<float>;  // with a mean of 0 and a length of 1, or all 0
+
+float cosine(std::span<const float> a, std::span<const float> b) {
+  std::array<float, 8> sums{};  // several, so that it can be vectorized
+  std::size_t i = 0;
+  for (; i + sums.size() <= a.size(); i += sums.size())
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += a[i + k] * b[i + k];
+  for (; i < a.size(); ++i) sums[0] += a[i] * b[i];
+  return std::accumulate(sums.begin(), sums.end(), 0.0F);
+}
+
+Direction direction_of(std::span<const float> values) {
+  Direction result(values.begin(), values.end());
+  const auto mean =
+      static_cast<float>(std::accumulate(values.begin(), values.end(), 0.0) / values.size());
+  for (float& value : result) value -= mean;
+  const float length = std::sqrt(cosine(result, result));
+  for (float& value : result) value = length > 1e-4 ? value / length : 0;
+  return result;
+}
+
+/// Of a small grey copy. With `edges`, of the steps between its pixels, in which two photos of one
+/// kind of scene differ.
+Direction look_of(const Images& images, int index, int longest_side, bool mirrored = false,
+                  bool edges = false) {
+  Picture picture = displayable(images, index);
+  change_type(picture, DType::f32);
+  const int height = std::min(picture.shape.height, longest_side);
+  const int width = std::min(picture.shape.width, longest_side);
+  convert(picture, {1, height, width}, Resize::stretch);
+  if (mirrored) turn_upright(picture, 2);
+  const std::span values = values_in<float>(picture.pixels);
+  for (std::size_t i = 0; edges && i < values.size(); ++i)
+    values[i] = i + width + 1 < values.size() ? values[i] - values[i + width + 1] : 0;
+  return direction_of(values);
+}
+
+class Groups {
+ public:
+  explicit Groups(int count) : parents_(count) { std::iota(parents_.begin(), parents_.end(), 0); }
+
+  int root(int index) {
+    while (parents_[index] != index) index = parents_[index] = parents_[parents_[index]];
+    return index;
+  }
+  void join(int a, int b) { parents_[root(a)] = root(b); }
+
+ private:
+  std::vector<int> parents_;
+};
+
+/// Joins the pairs that `match` accepts, of those whose directions probably have a cosine of
+/// `least` or more. Such a pair lies on the same side of nearly every random plane (Charikar,
+/// 2002).
+void join_alike(int count, const auto& direction, double least, const auto& match, Groups& groups) {
+  constexpr int planes = 256, rounds = 24, most_compared = 48;
+  std::vector<Direction> normals(planes, Direction(direction(0).size()));
+  RandomStream random(0, RandomStream::Purpose::hold_out, 4);
+  for (Direction& normal : normals)
+    for (float& value : normal) value = static_cast<float>(random.uniform() - 0.5);
+  std::vector<std::bitset<planes>> sides(count);
+  for (int i = 0; i < count; ++i) {
+    const Direction one = direction(i);
+    for (int p = 0; p < planes; ++p) sides[i][p] = cosine(one, normals[p]) > 0;
+  }
+
+  const double apart = std::acos(least) / std::numbers::pi;  // the chance for each plane
+  const int bits = std::min(static_cast<int>(std::log(0.2) / std::log(1 - apart)), 64);
+  const double most_apart = planes * apart + 3 * std::sqrt(planes * apart);
+  std::vector<int> chosen(planes);
+  std::iota(chosen.begin(), chosen.end(), 0);
+  std::set<std::pair<int, int>> tried;
+  for (int round = 0; round < rounds; ++round) {
+    random.shuffle(chosen);
+    std::map<std::uint64_t, std::vector<int>> buckets;
+    for (int i = 0; i < count; ++i) {
+      std::uint64_t key = 0;
+      for (int bit = 0; bit < bits; ++bit) key = 2 * key + (sides[i][chosen[bit]] ? 1 : 0);
+      std::vector<int>& bucket = buckets[key];
+      for (const int j :
+           std::span(bucket).last(std::min<std::size_t>(bucket.size(), most_compared)))
+        if (static_cast<double>((sides[i] ^ sides[j]).count()) <= most_apart &&
+            groups.root(i) != groups.root(j) && tried.emplace(i, j).second && match(i, j))
+          groups.join(i, j);
+      bucket.push_back(i);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> find_duplicates(const Images& images, bool are_photos,
+                                              const Images* features) {
+  const int count = images.count();
+  Groups groups(count);
+  // Two people's strokes can be far more alike than two photos are.
+  const double least = are_photos ? 0.96 : 0.997;
+  const auto coarse = [&](int i) {
+    Direction look = look_of(images, i, 16);
+    if (!are_photos) return look;
+    std::ranges::transform(look, look_of(images, i, 16, true), look.begin(), std::plus{});
+    return direction_of(look);
+  };
+  const auto look_alike = [&](int i, int j) {
+    const auto alike = [&](bool mirrored, bool edges) {
+      return cosine(look_of(images, i, 32, false, edges), look_of(images, j, 32, mirrored, edges));
+    };
+    if (images[i] == images[j]) return true;
+    if (!are_photos) return alike(false, false) >= least;
+    return std::ranges::any_of(std::array{false, true}, [&](bool mirrored) {
+      return alike(mirrored, false) >= least && alike(mirrored, true) >= 0.85;
+    });
+  };
+  join_alike(count, coarse, least, look_alike, groups);
+
+  if (features != nullptr) {
+    constexpr double least_for_features = 0.96;
+    const auto direction = [&](int i) {
+      const Pixels row = (*features)[i];
+      return direction_of(values_in<float>(row));
+    };
+    join_alike(
+        count, direction, least_for_features,
+        [&](int i, int j) { return cosine(direction(i), direction(j)) >= least_for_features; },
+        groups);
+  }
+
+  std::map<int, std::vector<int>> members;
+  for (int i = 0; i < count; ++i) members[groups.root(i)].push_back(i);
+  std::vector<std::vector<int>> result;
+  for (auto& [root, group] : members)
+    if (group.size() > 1) result.push_back(std::move(group));
+  std::ranges::sort(result);
+  return result;
+}
+
+}  // namespace convlet

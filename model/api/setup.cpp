@@ -1,0 +1,134 @@
+#include "convlet/setup.h"
+
+#include "model/api/access.h"
+#include "model/io/create.h"
+#include "model/training/checkpoint.h"
+#include "model/training/photo_recipe.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+#include "runtime/system/units.h"
+
+namespace convlet {
+namespace {
+
+class Chooser {
+ public:
+  explicit Chooser(SetupOptions options) : given_(std::move(options)) {
+    training().batch_size = given_.batch_size.value_or(training().batch_size);
+    training().augmentation = given_.augmentation.value_or(training().augmentation);
+  }
+
+  Setup set_up(const std::string& source) {
+    if (given_.pretrained) {
+      if (!given_.creating.weights.empty())
+        fail(ErrorKind::option, "{} and {} both give the weights; leave one out",
+             option("pretrained", true), option("weights"));
+      if (given_.model.empty()) given_.model = "resnet18";
+      given_.creating.weights = fetch(base_named(given_.model).weights, fetching());
+    }
+    const Dataset data = Dataset::open(source, reading());
+    if (base_ != nullptr)
+      return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
+              training()};
+    if (from_scratch_ && !training().epochs)
+      training().epochs = epochs_from_scratch(data.size(Split::train));
+    Model model = Model::create(given_.model, data, given_.creating);
+    if (!given_.freeze.empty()) model.freeze(given_.freeze);
+    return {data, std::move(model), training()};
+  }
+
+ private:
+  TrainOptions& training() { return given_.training; }
+
+  FetchOptions fetching() {
+    return {given_.offline, given_.reading.on_progress, training().on_note,
+            given_.reading.should_stop};
+  }
+
+  DatasetOptions reading() {
+    const DatasetOptions expected = data_options_for(given_.model, given_.creating);
+    DatasetOptions options = given_.reading;
+    if (!options.shape) options.shape = expected.shape;
+    options.resize = given_.resize.value_or(expected.resize);
+    options.invert = given_.invert.value_or(expected.invert);
+    const bool suits_a_base =
+        !options.shape || (options.shape->channels == 3 &&
+                           std::min(options.shape->height, options.shape->width) >= 32);
+    if (given_.model.empty() && given_.creating.weights.empty() && given_.creating.head.empty() &&
+        given_.freeze.empty() && training().epochs != 0 && suits_a_base)
+      options.on_photos = [this](const Photos& photos, DatasetOptions& to) { choose(photos, to); };
+    return options;
+  }
+
+  void choose(const Photos& photos, DatasetOptions& reading) {
+    // A run goes on as it began.
+    const auto began_with = [&](const char* setting) {
+      return training().resume ? Checkpoint::stored_setting(training().checkpoint, setting) : "";
+    };
+    const std::string begun = began_with("the model");
+    if (!begun.empty() && !contains(begun, "global_avgpool")) return;
+    const bool began_from_scratch = !begun.empty() && began_with("the starting weights").empty();
+
+    const ImageShape shape = reading.shape.value_or(shape_on_base(photos));
+    const Base* base = base_for(photos, shape, training().device);
+    if (base == nullptr) return;
+    reading.resize = given_.resize.value_or(Resize::crop);
+    training().batch_size = given_.batch_size.value_or(photo_batch_size);
+    if (began_from_scratch || (given_.offline && begun.empty()) || !fetch_weights(*base))
+      return choose_scratch(photos, reading);
+
+    base_ = base;
+    reading.shape = shape;
+    training().head_first = true;
+    note(
+        fmt::format("these are photos, so the model is {} at {} pixels, pretrained on ImageNet, "
+                    "with a new head",
+                    base->name, shape.height));
+    note(
+        fmt::format("faster: {}; smaller too: {} {} {}; no download: {}",
+                    option("shape", fmt::format("3x{0}x{0}", std::max(shape.height / 64 * 32, 32))),
+                    option("model", "mobilenet-v3"), option("pretrained", true),
+                    option("freeze", "backbone"), option("offline", true)));
+  }
+
+  bool fetch_weights(const Base& base) try {
+    given_.creating.weights = fetch(base.weights, fetching());
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::io) throw;
+    if (training().on_warning) training().on_warning(error.what());
+    return false;
+  }
+
+  void choose_scratch(const Photos& photos, DatasetOptions& reading) {
+    from_scratch_ = true;
+    given_.model = scratch_model;
+    if (!reading.shape) reading.shape = shape_from_scratch(photos);
+    training().augmentation = given_.augmentation.value_or(scratch_augmentation);
+    note(
+        fmt::format("these are photos, but there is no pretrained base, so {} trains from scratch, "
+                    "with the augmentation {}",
+                    scratch_model, training().augmentation.to_string()));
+    note(
+        fmt::format("on a small set that costs 10 to 30 points of accuracy; a base is one download "
+                    "of {}, or of {} for mobilenet-v3",
+                    format_bytes(base_named("convnext-tiny").weights.bytes),
+                    format_bytes(base_named("mobilenet-v3").weights.bytes)));
+  }
+
+  void note(const std::string& text) {
+    if (training().on_note) training().on_note(text);
+  }
+
+  SetupOptions given_;
+  const Base* base_ = nullptr;
+  bool from_scratch_ = false;
+};
+
+}  // namespace
+
+Setup set_up(const std::string& source, const SetupOptions& options) {
+  return Chooser(options).set_up(source);
+}
+
+}  // namespace convlet

@@ -1,0 +1,27 @@
+// Grad-CAM (Selvaraju et al., 2017). With A a layer's result and y a class's logit:
+//
+//   map = relu(Σ over channels c of A[c] · mean over pixels of ∂y/∂A[c])
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "convlet/heatmap.h"
+#include "data/picture.h"
+#include "model/batches.h"
+#include "model/model_state.h"
+
+namespace convlet {
+
+/// The last layer whose result has a height and a width, after some weights. Empty if there is
+/// none.
+std::string last_spatial_layer(const ModelState& model);
+
+/// Fills the maps of `result`, which names the layer and has a class for each image.
+void grad_cam(const ModelState& model, const Feed& images, const PredictOptions& options,
+              OpenDevice& open, Heatmaps& result);
+
+/// Map number `index` in colour, over a displayable picture.
+Picture with_heat(Picture picture, const Tensor& maps, std::size_t index);
+
+}  // namespace convlet

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "convlet/heatmap.h"
+#include "model/model_state.h"
+
+namespace convlet {
+
+Heatmaps heatmaps(const ModelState& model, const std::vector<std::string>& inputs,
+                  const PredictOptions& options, const HeatmapOptions& wanted);
+
+}  // namespace convlet

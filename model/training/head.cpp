@@ -1,0 +1,202 @@
+#include "model/training/head.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "model/inference/calibration.h"
+#include "model/inference/metrics.h"
+#include "model/io/create.h"
+#include "model/training/checkpoint.h"
+#include "model/training/features.h"
+#include "model/training/folds.h"
+#include "model/training/loop.h"
+#include "model/training/photo_recipe.h"
+#include "model/training/summary.h"
+#include "runtime/engine/sharing.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/stopwatch.h"
+
+namespace convlet {
+namespace {
+
+std::string about(double seconds) {
+  return seconds < 100 ? fmt::format("about {:.0f} s", std::ceil(seconds / 5) * 5)
+                       : fmt::format("about {:.0f} minutes", seconds / 60);
+}
+
+ModelState untrained_head(const Dataset::Impl& features) {
+  ModelState head =
+      create_model(fmt::format("flatten {}", linear_head), features, {.normalize = true});
+  std::ranges::fill(head.values.parameters, 0);
+  // A feature that hardly ever fires must not be blown up.
+  std::vector<float>& deviations = head.normalization.deviation;
+  const float least =
+      std::accumulate(deviations.begin(), deviations.end(), 0.0F) / deviations.size() / 10;
+  for (float& deviation : deviations) deviation = std::max(deviation, least);
+  return head;
+}
+
+/// Into the model's `scale` and `dense`, whose four tensors are its last.
+void put_on_base(const ModelState& head, ModelState& model) {
+  const auto weights = std::span(model.outline.weights).last(4);
+  const auto& [means, deviations] = head.normalization;
+  for (std::size_t c = 0; c < means.size(); ++c) {
+    model.values.of(weights[0])[c] = 1 / deviations[c];
+    model.values.of(weights[1])[c] = -means[c] / deviations[c];
+  }
+  for (const std::size_t i : {0, 1})
+    std::ranges::copy(head.values.of(head.outline.weights[i]),
+                      model.values.of(weights[2 + i]).begin());
+  model.history = head.history;
+}
+
+FeatureSummary summary_of_cached(const ModelState& model, const TrainingSplit& split) {
+  return summary_of_features(
+      model,
+      {FeatureSummary::sample_of(split.training, model.architecture.outputs),
+       FeatureSummary::sample_of(split.validation, 1)},
+      [&](const Selection& images, const RowVisitor& visit) {
+        std::vector<float> row(model.feature_count());
+        for (const int index : images.indices) {
+          images.from->images.read(
+              index, {reinterpret_cast<std::uint8_t*>(row.data()), row.size() * sizeof(float)});
+          visit(row);
+        }
+      });
+}
+
+TrainResult fine_tune(ModelState& model, const Dataset::Impl& data, const TrainOptions& asked) {
+  model.freeze({});
+  if (model.outline.has_batchnorm) model.freeze({"batchnorm"});
+  TrainOptions options = fine_tuning_recipe(model, data, asked);
+  options.on_start = [&](TrainStart start) {
+    start.fine_tunes = true;
+    if (asked.on_start) asked.on_start(start);
+  };
+  return run_epochs(model, data, options);
+}
+
+}  // namespace
+
+BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
+                           const TrainOptions& options) try {
+  if (model.architecture.frozen != std::vector<std::string>{"backbone"} ||
+      model.outline.weights.size() != model.outline.backbone_weights + 4 || !model.outline.features)
+    fail(ErrorKind::option,
+         "{} is for the model that set_up makes for photos, as it makes it; leave it out",
+         option("head_first", true));
+  OpenDevice open = open_device(options.device);
+  TrainOptions timed = options;
+  Stopwatch watch;
+  double seconds_per_image = 0;
+  timed.on_progress = [&](const LoadProgress& progress) {
+    if (progress.done == 0) watch = {};
+    const bool is_first_guess = seconds_per_image == 0;
+    if (progress.done > 32 || progress.done == progress.total)
+      seconds_per_image = watch.seconds() / progress.done;
+    if (is_first_guess && seconds_per_image > 0 && options.on_note)
+      options.on_note("the features will take " + about(seconds_per_image * progress.total));
+    if (options.on_progress) options.on_progress(progress);
+  };
+  Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.classes};
+  features.splits = features_of(model, data, timed, open);
+  return {std::move(features), open.info, seconds_per_image};
+} catch (const DeviceError& error) {
+  fail_while_running(error);
+}
+
+LinearHead::LinearHead(const Dataset::Impl& features, const Selection& images, TrainOptions asked)
+    : model(untrained_head(features)), options(std::move(asked)) {
+  options.checkpoint.clear();
+  options.resume = options.summarize_features = false;
+  options.augmentation = {};
+  // A step takes less time than a GPU does to start one.
+  if (options.device.name != "reference") options.device.name = "cpu";
+  const bool decay_is_given = options.weight_decay.has_value();
+  // Adam's decay is a penalty in the loss, which gives the loss one minimum.
+  if (options.optimizer == Optimizer::adamw && !decay_is_given) options.optimizer = Optimizer::adam;
+  if (options.optimizer != Optimizer::sgd)
+    options.learning_rate = options.learning_rate.value_or(0.002);
+
+  if (!decay_is_given) options.weight_decay = 4.0 / images.size();
+  if (images.size() < 20) return;  // too few to compare anything on
+
+  TrainOptions trial = options;
+  trial.folds = 5;
+  const int used = std::clamp(5000 / std::max(images.size(), 1), 1, trial.folds);
+  double least_loss = INFINITY;
+  for (const double penalty : {100.0, 20.0, 4.0}) {
+    if (!decay_is_given) trial.weight_decay = penalty / images.size();
+
+    std::vector<Prediction> predictions;
+    std::vector<int> labels;
+    cross_validate(model, features, images, trial, used, [&](const JudgedFold& fold) {
+      predictions.insert(predictions.end(), fold.predictions.begin(), fold.predictions.end());
+      labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
+    });
+    // With no mistakes to learn from, the best fit would be to be certain of everything.
+    const double fitted = std::clamp(fit_temperature(predictions, labels), 0.5, 2.0);
+    for (Prediction& prediction : predictions) apply({.temperature = fitted}, prediction);
+    if (const double loss = assess(predictions, labels, false).nll; loss < least_loss) {
+      least_loss = loss;
+      options.weight_decay = trial.weight_decay;
+      temperature = fitted;
+    }
+    if (decay_is_given) return;
+  }
+}
+
+TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
+                             const TrainOptions& options) {
+  // Only fine-tuning writes a checkpoint, and that holds the head.
+  if (std::error_code ignored;
+      options.resume && std::filesystem::exists(options.checkpoint, ignored))
+    return fine_tune(model, data, options);
+  if (!options.checkpoint.empty() && leads(options.device.team))
+    Checkpoint(options.checkpoint, {}, {}, Recipe(options))
+        .make_way([&](const std::string& message) {
+          if (options.on_warning) options.on_warning(message);
+        });
+
+  const BaseFeatures features = base_features(model, data, options);
+  const TrainingSplit split =
+      training_split(features.data.splits, options.validation_split, options.seed);
+  LinearHead head(features.data, split.training, head_recipe(options));
+  const std::optional<FoldMetrics> folds =
+      measure_folds(head.model, features.data, head.options, head.temperature);
+
+  bool goes_on = false;
+  head.options.on_start = [&](TrainStart start) {
+    start.device = features.device;
+    if (options.on_start) options.on_start(start);
+  };
+  head.options.on_trained = [&] {
+    for (float& weight : head.model.values.parameters)
+      weight /= static_cast<float>(head.temperature);
+    head.model.origin = model.origin;
+    put_on_base(head.model, model);
+    model.note_training(data, split.training.indices, options.validation_split, options.seed);
+    if (options.summarize_features) model.feature_summary = summary_of_cached(model, split);
+    goes_on = fine_tuning_pays(model, data, options);
+    if (!goes_on && options.on_trained) options.on_trained();
+  };
+  TrainResult result = run_epochs(head.model, features.data, head.options);
+  result.device = features.device;
+  if (goes_on) {
+    constexpr double cost_of_a_step = 4;  // in forward passes
+    const int epochs = fine_tuning_recipe(model, data, options).epochs.value_or(0);
+    if (options.on_note)
+      options.on_note(fmt::format(
+          "fine-tuning all of it for {} epoch{} will take {}; it is kept only if it does better{}",
+          epochs, epochs == 1 ? "" : "s",
+          about(cost_of_a_step * features.seconds_per_image * split.training.size() * epochs),
+          options.augmentation == Augmentation{}
+              ? fmt::format(", and {} stops at the head", option("epochs", 20))
+              : ""));
+    result = fine_tune(model, data, options);
+  }
+  result.folds = folds;
+  return result;
+}
+
+}  // namespace convlet

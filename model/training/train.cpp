@@ -1,0 +1,66 @@
+#include "model/training/train.h"
+
+#include "data/augment.h"
+#include "model/training/folds.h"
+#include "model/training/head.h"
+#include "model/training/loop.h"
+#include "runtime/engine/sharing.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+void check_can_train(const ModelState& model, const Dataset::Impl& data,
+                     const TrainOptions& options) {
+  if (const int epochs = options.epochs.value_or(0); epochs < 0)
+    fail_option("epochs", "the number of epochs cannot be {}", epochs);
+  if (!(options.validation_split >= 0 && options.validation_split < 1))
+    fail_option("validation_split", "the validation split is a share from 0 to below 1, not {}",
+                options.validation_split);
+  if (!(options.label_smoothing >= 0 && options.label_smoothing < 1))
+    fail_option("label_smoothing", "label smoothing is a share from 0 to below 1, not {}",
+                options.label_smoothing);
+  if (options.folds < 0 || options.folds == 1)
+    fail_option("folds", "cross-validation takes at least 2 folds, not {}", options.folds);
+  if (options.folds > 0 && (options.early_stopping > 0 || options.epochs == 0))
+    fail(ErrorKind::option, "{} trains on every image for all the epochs; leave out {}",
+         option("folds"), options.epochs == 0 ? option("epochs", 0) : option("early_stopping"));
+  check(options.augmentation);
+  if (options.resume && options.checkpoint.empty())
+    fail_option("checkpoint", "resuming needs the path of a checkpoint");
+  model.check_shape(data);
+  if (options.epochs == 0) return;
+  if (data[Split::train].labels.empty() && data[Split::train].values.empty())
+    fail("{} has no labelled training images; add those whose file or folder is named 'train'",
+         data.name);
+  const int ranks = ranks_in(options.device.team);
+  if (options.batch_size > 0 && options.batch_size < 2 * ranks && model.outline.needs_two_samples)
+    fail_option(
+        "batch_size",
+        "a batchnorm of this model gets one value from each image, and one value has no variance; "
+        "use a batch size of at least {}",
+        2 * ranks);
+  if (!options.checkpoint.empty() && leads(options.device.team)) check_writable(options.checkpoint);
+}
+
+}  // namespace
+
+TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options) {
+  check_can_train(model, data, options);
+  TrainOptions whole = options;
+  if (options.folds > 0) whole.validation_split = 0;
+  try {
+    if (options.head_first && options.epochs != 0) return train_head_first(model, data, whole);
+    const std::optional<FoldMetrics> folds = measure_folds(model, data, whole);
+    TrainResult result = run_epochs(model, data, whole);
+    result.folds = folds;
+    return result;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::interrupted) throw;
+    TrainResult stopped;
+    stopped.interrupted = true;
+    return stopped;
+  }
+}
+
+}  // namespace convlet
