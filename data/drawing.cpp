@@ -25,18 +25,22 @@ class Paper {
  public:
   Paper(const Picture& picture, int channel) : type_(image_type(picture.shape)) {
     std::vector<std::pair<Terms, float>> samples;
-    std::vector<float> levels;
     for (int y = 0; y < type_.h; y += divide_up(type_.h, 40))
       for (int x = 0; x < type_.w; x += divide_up(type_.w, 40))
-        samples.emplace_back(terms(y, x),
-                             levels.emplace_back(picture.pixels[type_.index(0, y, x, channel)]));
-    factors_[0] = quantile(levels, 0.5);
+        samples.emplace_back(terms(y, x), picture.pixels[type_.index(0, y, x, channel)]);
+    const auto miss = [&](const auto& sample) { return sample.second - level(sample.first); };
+    // A thick pen can cover half of the picture, but not of its margin.
+    const auto usual_miss = [&] {
+      std::vector<float> misses;
+      for (const auto& sample : samples)
+        if (misses.empty() || std::max(std::abs(sample.first[1]), std::abs(sample.first[2])) > 0.8F)
+          misses.push_back(std::abs(miss(sample)));
+      return quantile(misses, 0.5);
+    };
+    factors_[0] = usual_miss();
 
     for (int round = 0; round < 40; ++round) {
-      const auto miss = [&](const auto& sample) { return sample.second - level(sample.first); };
-      std::ranges::transform(samples, levels.begin(),
-                             [&](const auto& one) { return std::abs(miss(one)); });
-      const float limit = 2.5F * quantile(levels, 0.5) + 1;
+      const float limit = 2.5F * usual_miss() + 1;
       for (std::size_t term = 0; term < factors_.size(); ++term) {  // coordinate descent
         float slope = 0;
         float curvature = 1;

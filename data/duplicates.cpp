@@ -106,8 +106,7 @@ void join_alike(int count, const auto& direction, double least, const auto& matc
 
 }  // namespace
 
-std::vector<std::vector<int>> find_duplicates(const Images& images, bool are_photos,
-                                              const Images* features) {
+std::vector<std::vector<int>> find_duplicates(const Images& images, bool are_photos) {
   const int count = images.count();
   Groups groups(count);
   // Two people's strokes can be far more alike than two photos are.
@@ -129,18 +128,6 @@ std::vector<std::vector<int>> find_duplicates(const Images& images, bool are_pho
     });
   };
   join_alike(count, coarse, least, look_alike, groups);
-
-  if (features != nullptr) {
-    constexpr double least_for_features = 0.96;
-    const auto direction = [&](int i) {
-      const Pixels row = (*features)[i];
-      return direction_of(values_in<float>(row));
-    };
-    join_alike(
-        count, direction, least_for_features,
-        [&](int i, int j) { return cosine(direction(i), direction(j)) >= least_for_features; },
-        groups);
-  }
 
   std::map<int, std::vector<int>> members;
   for (int i = 0; i < count; ++i) members[groups.root(i)].push_back(i);

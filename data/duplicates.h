@@ -8,8 +8,7 @@
 namespace convlet {
 
 /// Groups of indices, each in order. A copy may have another size, quality or brightness. Among
-/// photos it may also be mirrored, and with their `features` from a pretrained base, cropped.
-std::vector<std::vector<int>> find_duplicates(const Images& images, bool are_photos,
-                                              const Images* features);
+/// photos it may also be mirrored.
+std::vector<std::vector<int>> find_duplicates(const Images& images, bool are_photos);
 
 }  // namespace convlet

@@ -67,20 +67,19 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
   TrainOptions folding = recipe;
   folding.folds = options.folds;
 
-  std::optional<BaseFeatures> features;
+  
   if (recipe.head_first) {
-    features = base_features(model, all, recipe);
-    const LinearHead head(features->data, Selection::all(features->data[Split::train]), folding);
-    judge(head.model, features->data, head.options, images.size() < 5000 ? 3 : 1, head.temperature,
+    const BaseFeatures features = base_features(model, all, recipe);
+    const LinearHead head(features.data, Selection::all(features.data[Split::train]), folding);
+    judge(head.model, features.data, head.options, images.size() < 5000 ? 3 : 1, head.temperature,
           images);
-    result.device = features->device;
+    result.device = features.device;
   } else {
     result.device = judge(model, all, folding, 1, 1, images);
   }
 
   for (const std::vector<int>& group :
-       find_duplicates(all[Split::train].images, recipe.head_first || find_photos(all),
-                       features ? &features->data[Split::train].images : nullptr)) {
+       find_duplicates(all[Split::train].images, recipe.head_first || find_photos(all))) {
     std::vector<AuditedImage>& copies = result.duplicates.emplace_back();
     for (const int index : group) copies.push_back(images[index]);
   }

@@ -10,7 +10,7 @@ namespace {
 
 /// Past this many times the image's bytes, reading them back costs about what computing them does.
 constexpr int most_growth = 16;
-constexpr int images_at_a_time = 32;
+
 
 Graph features_graph(const Architecture& architecture, int size, DType pixels) {
   Network network = build_network(architecture, Mode::evaluate, size, pixels);
@@ -20,7 +20,10 @@ Graph features_graph(const Architecture& architecture, int size, DType pixels) {
 }
 
 Workload features_workload(const Architecture& architecture, const Dataset::Impl& data,
-                           std::size_t feature_bytes) {
+                           std::size_t feature_bytes, const OpenDevice& open) {
+  // On a CPU, more would only push the activations out of its caches.
+  const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
+  const int images_at_a_time = open.device->is_host() ? std::min(4 * threads, 32) : 32;
   return {.batch_size = images_at_a_time,
           .host_bytes = images_at_a_time *
                         (feature_bytes + bytes_of(data.dtype()) * architecture.image.size()),
@@ -59,7 +62,7 @@ void fill_features(Splits& features, const ModelState& model, const Dataset::Imp
   const std::size_t bytes = floats * sizeof(float);
   LoadProgress progress{"computing features"};
   for (const LabelledImages& split : data.splits) progress.total += split.images.count();
-  Workload workload = features_workload(model.architecture, data, bytes);
+  Workload workload = features_workload(model.architecture, data, bytes, open);
   for (std::size_t i = 0; i < features.size(); ++i)
     workload.host_bytes += features[i].images.on_disk() ? 0 : data.splits[i].images.count() * bytes;
   Engine engine = Engine::start(workload, open);

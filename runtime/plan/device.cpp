@@ -4,6 +4,7 @@
 #include <new>
 
 #include "runtime/system/units.h"
+#include "runtime/system/machine.h"
 
 namespace convlet {
 
@@ -12,6 +13,7 @@ Device::Block HostDevice::allocate(std::size_t bytes) {
   void* block = operator new(bytes + slack_bytes, cache_line, std::nothrow);
   if (block == nullptr)
     throw OutOfMemory(fmt::format("the system refused {} of memory", format_bytes(bytes)));
+  prefer_large_pages(block, bytes);
   std::memset(block, 0, bytes + slack_bytes);
   return {static_cast<std::byte*>(block), [](std::byte* p) { operator delete(p, cache_line); }};
 }

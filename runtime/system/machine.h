@@ -18,4 +18,7 @@ std::size_t obtainable_memory();
 /// The memory that this process holds now.
 std::size_t resident_bytes();
 
+/// For a block that is yet to be touched, and all of which will be. It is only a hint.
+void prefer_large_pages(void* block, std::size_t bytes);
+
 }  // namespace convlet

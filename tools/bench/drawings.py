@@ -80,7 +80,7 @@ def main() -> None:
         for i in random.choice(len(labels), args.count, replace=False):
             (folder / str(labels[i])).mkdir(parents=True, exist_ok=True)
             name = f"{labels[i]}/{i}.{'jpg' if i % 2 else 'png'}"
-            redraw(digits[i], i % 2 == 1, random).save(folder / name)
+            redraw(digits[i], bool(i % 2), random).save(folder / name)
         for flags in [], ["--no-centring"]:
             command = [args.convlet, "evaluate", args.model, folder, "--json", *flags]
             print(f"{json.loads(output_of(*command))['accuracy']:.1%}", *flags)

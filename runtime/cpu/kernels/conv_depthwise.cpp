@@ -46,6 +46,12 @@ class DepthwiseConv : Depthwise {
       const float* x = g.read_chunk(input(call, 0), chunk, thread);
       const int channels = g.y.c;
       float* y = output(call) + g.windows(chunk).first * channels;
+      const Window& window = g.conv.window;
+      if (window.x.stride == 1 && window.x.dilation == 1 && g.y.w >= run_of_pixels) {
+        if (window.x.size == 3) return slide<3>(x, y, g.windows(chunk).size(), bounds);
+        if (window.x.size == 5) return slide<5>(x, y, g.windows(chunk).size(), bounds);
+        if (window.x.size == 7) return slide<7>(x, y, g.windows(chunk).size(), bounds);
+      }
       for_pixel_groups(g.windows(chunk).size(), [&](int first, auto count) {
         const float* patches[count];
         for (int p = 0; p < count; ++p) patches[p] = x + g.pixels[first + p];
@@ -66,6 +72,42 @@ class DepthwiseConv : Depthwise {
   }
 
  private:
+  /// With the widest filter's row and one input, their sums fill 15 registers.
+  static constexpr int run_of_pixels = 7;
+
+  /// Neighbours in a row read nearly the same inputs, so each is loaded once for them all. The last
+  /// run of a row overlaps the one before it.
+  template <int Width>
+  void slide(const float* x, float* y, int pixels, Bounds bounds) const {
+    const int channels = g.y.c;
+    for (int row = 0; row < pixels; row += g.y.w)
+      for (int column = 0; column < g.y.w; column += run_of_pixels) {
+        const int first = row + std::min(column, g.y.w - run_of_pixels);
+        for (int c = 0; c < channels; c += lanes) {
+          Packet sums[run_of_pixels]{};
+          for (int tap = 0; tap < g.filter_size; tap += Width)
+            add_row<Width>(x + g.pixels[first] + g.taps[tap] + c, filters + tap * channels + c, channels, sums);
+#pragma GCC unroll 8
+          for (int p = 0; p < run_of_pixels; ++p)
+            store(y + (first + p) * channels + c, bounds(pmadd(sums[p], load(affine.scale + c), load(affine.shift + c))), channels - c);
+        }
+      }
+  }
+
+  template <int Width>
+  [[gnu::always_inline]] static void add_row(const float* x, const float* filter, int channels, Packet (&sums)[run_of_pixels]) {
+    Packet weights[Width];
+#pragma GCC unroll 8
+    for (int k = 0; k < Width; ++k) weights[k] = load(filter + k * channels);
+#pragma GCC unroll 16
+    for (int i = 0; i < run_of_pixels + Width - 1; ++i, x += channels) {
+      const Packet value = load(x);
+#pragma GCC unroll 8
+      for (int k = 0; k < Width; ++k)
+        if (i >= k && i - k < run_of_pixels) sums[i - k] = pmadd(value, weights[k], sums[i - k]);
+    }
+  }
+
   Affine affine;
 };
 

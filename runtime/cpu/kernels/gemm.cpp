@@ -15,6 +15,9 @@ constexpr int max_depth = 512;
 constexpr int slice_floats = lanes == 16 ? 8192 : 4096;
 // The rows of A and C stay in L2 from one slice to the next.
 constexpr int rows_per_block = 768;
+// The same two, for Gemm::deep.
+constexpr int deep_slice_floats = 4 * slice_floats;
+constexpr int deep_rows_per_block = 256;
 
 /// The sums, the shorter side of the tile, and one element of the other must all fit in registers.
 constexpr int rows_that_fit(int vectors) {
@@ -65,6 +68,9 @@ template <int Rows, int Vectors, bool Pairs>
     find_rows(p.a, p.a_rows, first, a);
     Packet sums[Rows][Vectors];
     for_tile<Rows, Vectors>([&](int r, int v) { sums[r][v] = broadcast(0); });
+
+    if (p.deep)  // C's rows lie too far apart for the CPU to foresee
+      for_tile<Rows, Vectors>([&](int r, int v) { __builtin_prefetch(p.c + p.c_rows.stride * (first + r) + slice.columns.first + v * lanes, 1); });
 
     const float* b = slice.b;
     const int* column = slice.a_columns;
@@ -156,12 +162,12 @@ void multiply(const Gemm& gemm) {
   alignas(64) float buffer[slice_floats];
   int a_columns[max_depth];
 
-  const int blocks = divide_up(p.m, rows_per_block);
+  const int blocks = divide_up(p.m, p.deep ? deep_rows_per_block : rows_per_block);
   for (int block = 0; block < blocks; ++block)
     for (int panel = 0; panel < panel_count(p.n); ++panel) {
       const Range columns = panel_columns(p.n, panel);
       const int width = round_up(columns.size(), lanes);
-      const int slices = divide_up(p.k, std::min(max_depth, slice_floats / width));
+      const int slices = divide_up(p.k, std::min(max_depth, (p.deep ? deep_slice_floats : slice_floats) / width));
       for (int i = 0; i < slices; ++i) {
         const Range depth = part_of(p.k, i, slices);
         Slice slice{p, a_columns, buffer, depth.size(), columns, i == 0, i == slices - 1};

@@ -42,6 +42,9 @@ struct Gemm {
   const float* bias = nullptr;
   Bounds bounds{};
   bool pairs = false;  // whether each element of A and B is a pair, as in bf16.h; k counts pairs
+  /// For a packed B that is too large for L1 in any case. Its slices then come from L2, and are so
+  /// deep that C is seldom read back. C's rows must be evenly spaced.
+  bool deep = false;
 };
 
 /// The GEMM works through B in panels of at most this many columns.

@@ -12,6 +12,8 @@
 #include <string>
 #include <thread>
 #include <vector>
+#include <sys/mman.h>
+#include <memory>
 
 namespace convlet {
 namespace {
@@ -88,6 +90,13 @@ std::size_t resident_bytes() {
   malloc_trim(0);  // or freed memory would count
 #endif
   return static_cast<std::size_t>(read_number("/proc/self/statm", 1) * page_bytes());
+}
+
+void prefer_large_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t page = 2 << 20;
+  if (std::align(page, page, block, bytes) != nullptr) madvise(block, bytes / page * page, MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace convlet

@@ -42,4 +42,7 @@ std::size_t resident_bytes() {
   return counters.WorkingSetSize;
 }
 
+// Windows gives them only to a process with a special privilege.
+void prefer_large_pages(void* /*block*/, std::size_t /*bytes*/) {}
+
 }  // namespace convlet
