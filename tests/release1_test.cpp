@@ -1,4 +1,6 @@
 // What the first release wrote, and what was written against it. Never make these fixtures again.
+#include <fmt/core.h>
+
 #include "runtime/system/text.h"
 #include "tests/fixtures/release1/program.h"
 #include "tests/support/files.h"
@@ -16,7 +18,7 @@ void expect_kept(const nlohmann::json& old, const nlohmann::json& now, const std
     if (path.ends_with(varies)) return;
   if (old.is_object()) {
     for (const auto& [key, value] : old.items())
-      expect_kept(value, now.value(key, nlohmann::json()), path + "/" + key);
+      expect_kept(value, now.value(key, nlohmann::json()), fmt::format("{}/{}", path, key));
   } else if (old.is_array()) {
     ASSERT_EQ(old.size(), now.size()) << path;
     for (std::size_t i = 0; i < old.size(); ++i) expect_kept(old[i], now[i], path);

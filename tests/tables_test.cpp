@@ -20,10 +20,8 @@ TEST_F(Tables, TheLabelIsFoundHoweverItIsHeaded) {
            "train/a1.png cat\ntrain/a2.png  dog\ntrain/a3.png cat\n",
            "a1.png\tcat\t0\t0\t9\t9\na2.png\tdog\t1\t0\t9\t9\na3.png\tcat\t1\t0\t9\t8\n",
            "path,label,note\na1.png,cat,x;y|z\na2.png,dog,x;y|z\na3.png,cat,x;y|z\n",
-           "path,label\n/home/me/train/a1.png,cat\nC:\\set\\train\\a2.png,dog\nd/train/"
-           "a3.png,cat\n",
-           "annotator,choice,id,image\n1,cat,7,/data/upload/"
-           "a1.png\n1,dog,8,a2.png\n1,cat,9,a3.png\n",
+           "path,label\n/me/train/a1.png,cat\nC:\\set\\train\\a2.png,dog\nd/train/a3.png,cat\n",
+           "annotator,choice,id,image\n1,cat,7,/upload/a1.png\n1,dog,8,a2.png\n1,cat,9,a3.png\n",
        }) {
     EXPECT_EQ(table(text), "1=cat 2=dog 3=cat") << text;
     EXPECT_EQ(warnings, "") << text;

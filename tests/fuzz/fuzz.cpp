@@ -5,6 +5,7 @@
 
 #include "convlet/convlet.h"
 #include "layers/network.h"
+#include "model/objectives/classification.h"
 
 namespace {
 
@@ -51,7 +52,7 @@ const std::map<std::string_view, void (*)(const std::string&)> parsers{
     {"model_text", [](const std::string& text) {
        Network network =
            build_network({{text, "fuzz"}, {1, 9, 11, 3}, 4}, Mode::train, 2, DType::u8);
-       finish_graph(network, 2);
+       Classification({{"a", "b", "c", "d"}}).finish(network, 2);
      }}};
 
 }  // namespace
