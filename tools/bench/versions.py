@@ -4,6 +4,7 @@
 import argparse
 import json
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -35,7 +36,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1)
     args = parser.parse_args()
     print("| Images a second | Old | New | Ratio |\n|---|--:|--:|--:|")
-    for job in [whole_run, *(partial(bench_speeds, model, args.seconds) for model in args.models)]:
+    jobs: list[Callable[[Path], dict[str, float]]] = [whole_run]
+    jobs += [partial(bench_speeds, model, args.seconds) for model in args.models]
+    for job in jobs:
         rounds = [(job(args.old), job(args.new)) for _ in range(args.rounds)]
         for name in rounds[0][0]:
             old, new = (median(pair[side][name] for pair in rounds) for side in (0, 1))
