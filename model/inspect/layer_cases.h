@@ -23,6 +23,12 @@ inline constexpr std::array layer_cases{
               {2, 11, 9},
               5,
               "conv(35,1) conv(35,5x2,groups=35,dilation=1x2,padding=2x1) relu6 maxpool(2)"},
+    TrialCase{"conv_depthwise_rows",
+              {2, 3, 17},
+              2,
+              "conv(19,1) conv(19,7,groups=19,padding=3) conv(19,2x5,groups=19,stride=2x1) "
+              "conv(19,3,groups=19,padding=1)"},
+    TrialCase{"conv_deep_pointwise", {2, 3, 3}, 2, "conv(521,1) conv(67,1) relu"},
     TrialCase{"conv_many_weights", {2, 4, 4}, 4, "conv(67,1) conv(131,3)"},
     TrialCase{
         "conv_3x3", {2, 11, 9}, 7, "conv(17,1) conv(21,3,padding=0x3) relu conv(16,3,padding=1)"},
