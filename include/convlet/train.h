@@ -58,7 +58,7 @@ struct TrainProgress {
 };
 
 /// The defaults are a recipe that may improve between releases.
-struct TrainOptions {
+struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields in this order
   std::optional<int> epochs{};  ///< if unset, 10, or up to 30 for a small data set
   int batch_size = 128;
   Optimizer optimizer = Optimizer::adamw;
