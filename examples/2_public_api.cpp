@@ -12,7 +12,7 @@ int main() {
   recipe.learning_rate = 0.1;
   recipe.schedule = Schedule::constant;
   const TrainResult result = train(model, data, recipe);
-  const double accuracy = result.test.value().accuracy;
+  const double accuracy = result.test.value_or(Metrics{}).accuracy;
   std::printf("loss %.5f, test accuracy %.3f\n", result.epochs[0].loss, accuracy);
   return accuracy > 0.75 ? 0 : 1;
 }
