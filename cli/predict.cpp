@@ -182,6 +182,8 @@ void run(const PredictCommand& command) {
                          flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
   Rows csv(kept), json(kept), features(kept);
   FolderSorter sorter(command, kept);
+  const std::string unknown_folder =
+      std::ranges::count(table.classes, "unknown") > 0 ? "none of these" : "unknown";
   std::size_t feature_count = 0;
   const PredictResult result = predictor.predict_files(command.inputs, [&](Prediction&& row) {
     if (rank() > 0) return;
@@ -191,7 +193,7 @@ void run(const PredictCommand& command) {
     if (options.keep_features) features.add(as_text(row.features), key);
     feature_count = row.features.size();
     if (!command.sort_into.empty())
-      sorter.add(row.input, row.unknown ? "unknown" : table.classes[row.class_index], key);
+      sorter.add(row.input, row.unknown ? unknown_folder : table.classes[row.class_index], key);
   });
   print_device(flags.common, result.device);
   if (rank() > 0) return;

@@ -81,6 +81,11 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     done.push_back(epoch);
     write_log(false);
     print_note(flags.common, epoch_line(epoch, epochs));
+    if (const double left = epoch.seconds * (epochs - 1);
+        epoch.epoch == 1 && left > 60 && !options.head_first)
+      print_note(flags.common,
+                 fmt::format("plan    the other epochs will take about {:.0f} minutes",
+                             std::ceil(left / 60)));
   };
   options.on_progress = [&](const LoadProgress& progress) {
     if (progress.done == 0)
@@ -90,11 +95,14 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     if (!flags.common.quiet) show_loading(progress);
   };
   options.should_stop = stop_requested;
+  const bool saves_at_end =
+      options.head_first && os::is_stream(flags.output);  // a pipe takes one model
   options.on_trained = [&] {
-    if (rank() == 0) model.save(flags.output);
+    if (rank() == 0 && !saves_at_end) model.save(flags.output);
   };
   try {
     TrainResult result = train(model, data, options);
+    if (rank() == 0 && saves_at_end && result.finished) model.save(flags.output);
     write_log(true);
     return result;
   } catch (const Diverged& error) {

@@ -41,8 +41,16 @@ Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSumma
   add(again, "--head", flags.setup.creating.head);
   add(again, "--freeze", fmt::format("{}", fmt::join(flags.setup.freeze, ",")));
   if (flags.data.shape) add(again, "--input-shape", flags.data.shape->to_string());
+  add(again, "--class-names", fmt::format("{}", fmt::join(flags.data.class_names, ",")));
+  if (flags.data.augmentation) add(again, "--augment", flags.data.augmentation->to_string());
+  if (flags.data.resize)
+    add(again, "--resize", flags.data.resize == Resize::crop ? "crop" : "stretch");
+  if (flags.data.invert.value_or(false)) again += " --invert";
+  if (flags.setup.creating.normalize) again += " --normalize";
   if (flags.setup.pretrained) again += " --pretrained";
   if (flags.setup.offline) again += " --offline";
+  add(again, "-o",
+      std::filesystem::path(flags.output).replace_extension("next.safetensors").string());
   const int epochs = std::max(3 * flags.setup.training.epochs.value_or(20), 10);
 
   switch (summary.next) {

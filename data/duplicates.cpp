@@ -6,10 +6,9 @@
 #include <map>
 #include <numbers>
 #include <numeric>
-#include <set>
 
 #include "data/picture.h"
-#include "data/pixel_types.h"
+
 #include "runtime/graph/random.h"
 
 namespace convlet {
@@ -36,17 +35,27 @@ Direction direction_of(std::span<const float> values) {
   return result;
 }
 
-/// Of a small grey copy. With `edges`, of the steps between its pixels, in which two photos of one
-/// kind of scene differ.
-Direction look_of(const Images& images, int index, int longest_side, bool mirrored = false,
-                  bool edges = false) {
-  Picture picture = displayable(images, index);
-  change_type(picture, DType::f32);
-  const int height = std::min(picture.shape.height, longest_side);
-  const int width = std::min(picture.shape.width, longest_side);
-  convert(picture, {1, height, width}, Resize::stretch);
-  if (mirrored) turn_upright(picture, 2);
-  const std::span values = values_in<float>(picture.pixels);
+/// Grey, and at most 32 pixels on a side.
+Images small_copies(const Images& images) {
+  const ImageShape shape{1, std::min(images.shape().height, 32),
+                         std::min(images.shape().width, 32)};
+  Images copies(shape, images.on_disk() ? 0 : SIZE_MAX);
+  copies.reserve(images.count());
+  for (int i = 0; i < images.count(); ++i) {
+    Picture picture = displayable(images, i);
+    convert(picture, shape, Resize::stretch);
+    copies.append(picture.pixels);
+  }
+  return copies;
+}
+
+/// With `edges`, of the steps between the pixels, in which two photos of one kind of scene differ.
+Direction look_of(const Images& copies, int index, bool mirrored, bool edges = false) {
+  const Pixels pixels = copies[index];
+  const int width = copies.shape().width;
+  std::vector<float> values(pixels.begin(), pixels.end());
+  for (auto row = values.begin(); mirrored && row != values.end(); row += width)
+    std::reverse(row, row + width);
   for (std::size_t i = 0; edges && i < values.size(); ++i)
     values[i] = i + width + 1 < values.size() ? values[i] - values[i + width + 1] : 0;
   return direction_of(values);
@@ -86,7 +95,7 @@ void join_alike(int count, const auto& direction, double least, const auto& matc
   const double most_apart = planes * apart + 3 * std::sqrt(planes * apart);
   std::vector<int> chosen(planes);
   std::iota(chosen.begin(), chosen.end(), 0);
-  std::set<std::pair<int, int>> tried;
+
   for (int round = 0; round < rounds; ++round) {
     random.shuffle(chosen);
     std::map<std::uint64_t, std::vector<int>> buckets;
@@ -97,7 +106,7 @@ void join_alike(int count, const auto& direction, double least, const auto& matc
       for (const int j :
            std::span(bucket).last(std::min<std::size_t>(bucket.size(), most_compared)))
         if (static_cast<double>((sides[i] ^ sides[j]).count()) <= most_apart &&
-            groups.root(i) != groups.root(j) && tried.emplace(i, j).second && match(i, j))
+            groups.root(i) != groups.root(j) && match(i, j))
           groups.join(i, j);
       bucket.push_back(i);
     }
@@ -108,26 +117,28 @@ void join_alike(int count, const auto& direction, double least, const auto& matc
 
 std::vector<std::vector<int>> find_duplicates(const Images& images, bool are_photos) {
   const int count = images.count();
+  const Images copies = small_copies(images);
   Groups groups(count);
   // Two people's strokes can be far more alike than two photos are.
   const double least = are_photos ? 0.96 : 0.997;
-  const auto coarse = [&](int i) {
-    Direction look = look_of(images, i, 16);
+  // The same for a photo and its mirror image.
+  const auto outline = [&](int i) {
+    Direction look = look_of(copies, i, false);
     if (!are_photos) return look;
-    std::ranges::transform(look, look_of(images, i, 16, true), look.begin(), std::plus{});
+    std::ranges::transform(look, look_of(copies, i, true), look.begin(), std::plus{});
     return direction_of(look);
   };
   const auto look_alike = [&](int i, int j) {
     const auto alike = [&](bool mirrored, bool edges) {
-      return cosine(look_of(images, i, 32, false, edges), look_of(images, j, 32, mirrored, edges));
+      return cosine(look_of(copies, i, false, edges), look_of(copies, j, mirrored, edges));
     };
-    if (images[i] == images[j]) return true;
+    if (copies[i] == copies[j]) return true;
     if (!are_photos) return alike(false, false) >= least;
     return std::ranges::any_of(std::array{false, true}, [&](bool mirrored) {
       return alike(mirrored, false) >= least && alike(mirrored, true) >= 0.85;
     });
   };
-  join_alike(count, coarse, least, look_alike, groups);
+  join_alike(count, outline, least, look_alike, groups);
 
   std::map<int, std::vector<int>> members;
   for (int i = 0; i < count; ++i) members[groups.root(i)].push_back(i);

@@ -32,11 +32,12 @@ void sample_files(std::span<const std::string> files, const DatasetOptions& opti
 bool has_texture(Picture picture) {
   constexpr int side = 32, near = 1, far = 4;
   const auto [channels, height, width] = picture.shape;
-  if (picture.dtype != DType::u8 || !can_convert(channels, 1) ||
+  if (picture.dtype == DType::f32 || !can_convert(channels, 1) ||
       std::min(height, width) < (is_grey(picture) ? 48 : side))
     return false;
   convert(picture, {1, std::min(height, surveyed_side), std::min(width, surveyed_side)},
           Resize::stretch);
+  change_type(picture, DType::u8);
   const TensorType type = image_type(picture.shape);
   double pairs = 0, unequal = 0, near_sum = 0, far_sum = 0;
   for (int y = 0; y + far < type.h; ++y)

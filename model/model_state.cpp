@@ -146,10 +146,14 @@ ImageView ModelState::view_of(const Tensor& images) const {
           true};
 }
 
+void ModelState::note_hold_out(const Dataset::Impl& data, double share, std::uint64_t seed) {
+  hold_out = {data[Split::validation].labels.empty() ? share : 0, seed,
+              data[Split::train].images.checksum()};
+}
+
 void ModelState::note_training(const Dataset::Impl& data, const std::vector<int>& training,
                                double held_share, std::uint64_t seed) {
-  hold_out = {data[Split::validation].labels.empty() ? held_share : 0, seed,
-              data[Split::train].images.checksum()};
+  note_hold_out(data, held_share, seed);
   trained_on.add({&data[Split::train], training});
   calibration.reset();
   feature_summary.reset();

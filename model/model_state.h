@@ -78,6 +78,7 @@ struct ModelState {
   /// old weights is void. `training` is some of the data's training split.
   void note_training(const Dataset::Impl& data, const std::vector<int>& training, double held_share,
                      std::uint64_t seed);
+  void note_hold_out(const Dataset::Impl& data, double share, std::uint64_t seed);
   void freeze(const std::vector<std::string>& layers);
 
   /// Fails if MC dropout would give the same answer in every pass.

@@ -96,7 +96,8 @@ struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields i
   std::function<bool()> should_stop{};
   /// While the features of a frozen base are computed, which comes before on_start.
   std::function<void(const LoadProgress&)> on_progress{};
-  /// When the model has its final weights, before they are tested: the time to save it.
+  /// When the model has its final weights, before they are tested: the time to save it. With
+  /// head_first, also when the head is fitted and fine-tuning is still to come.
   std::function<void()> on_trained{};
 
   /// Weights that were trained before are only ever replaced by ones that do as well on the

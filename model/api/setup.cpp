@@ -71,6 +71,9 @@ class Chooser {
 
     const ImageShape shape = reading.shape.value_or(shape_on_base(photos));
     const Base* base = base_for(photos, shape, training().device);
+    if (base != base_for(photos, shape, {}))
+      note(fmt::format("{} leaves too little room for the most accurate model; raise it to 1GiB",
+                       option("memory_limit")));
     if (base == nullptr) return;
     reading.resize = given_.resize.value_or(Resize::crop);
     training().batch_size = given_.batch_size.value_or(photo_batch_size);
@@ -84,11 +87,11 @@ class Chooser {
         fmt::format("these are photos, so the model is {} at {} pixels, pretrained on ImageNet, "
                     "with a new head",
                     base->name, shape.height));
-    note(
-        fmt::format("faster: {}; smaller too: {} {} {}; no download: {}",
-                    option("shape", fmt::format("3x{0}x{0}", std::max(shape.height / 64 * 32, 32))),
-                    option("model", "mobilenet-v3"), option("pretrained", true),
-                    option("freeze", "backbone"), option("offline", true)));
+    note(fmt::format(
+        "faster: {}; smaller too: {} {} {}; no download: {}",
+        option("shape", fmt::format("3x{0}x{0}", std::max((shape.height + 64) / 128 * 64, 32))),
+        option("model", "mobilenet-v3"), option("pretrained", true), option("freeze", "backbone"),
+        option("offline", true)));
   }
 
   bool fetch_weights(const Base& base) try {

@@ -27,6 +27,12 @@ std::string folder_name(std::string name) {
 
 void copy_into_class_folder(const std::string& input, const std::filesystem::path& folder,
                             const std::string& class_name) {
+  std::shared_ptr<const void> archive;  // if the prediction has closed it again
+  std::error_code error;
+  for (std::filesystem::path path; const auto& part : std::filesystem::path(input))
+    if (path /= part; has_archive_name(path) && std::filesystem::is_regular_file(path, error) &&
+                      !is_data_folder(path))
+      archive = open_archive(path);
   if (!is_data_file(input))
     fail(
         "{} is not a file of its own, so it cannot be copied; give image files, or folders or "
@@ -34,7 +40,6 @@ void copy_into_class_folder(const std::string& input, const std::filesystem::pat
         input);
   const std::string content = read_data_file(input, SIZE_MAX);
   const std::filesystem::path place = folder / folder_name(class_name);
-  std::error_code error;
   std::filesystem::create_directories(place, error);
   if (error)
     fail(ErrorKind::io, "cannot make the folder {}: {}; choose another", place.string(),

@@ -5,6 +5,7 @@
 #include "data/duplicates.h"
 #include "data/survey.h"
 #include "model/inference/calibration.h"
+#include "model/inference/splits.h"
 #include "model/training/folds.h"
 #include "model/training/head.h"
 #include "runtime/system/fail.h"
@@ -15,7 +16,7 @@ namespace {
 /// All the labelled splits as one.
 Dataset::Impl pooled(const Dataset::Impl& data) {
   Dataset::Impl all{data.name, data.shape, data.classes};
-  all[Split::train].images = data[Split::train].images.empty_like();
+  all[Split::train].images = data[split_to_judge_on(data)].images.empty_like();
   for (const LabelledImages& split : data.splits) append_copies(labelled(split), all[Split::train]);
   return all;
 }
@@ -67,7 +68,6 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
   TrainOptions folding = recipe;
   folding.folds = options.folds;
 
-  
   if (recipe.head_first) {
     const BaseFeatures features = base_features(model, all, recipe);
     const LinearHead head(features.data, Selection::all(features.data[Split::train]), folding);

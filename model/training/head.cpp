@@ -65,6 +65,21 @@ FeatureSummary summary_of_cached(const ModelState& model, const TrainingSplit& s
       });
 }
 
+void announce_fine_tuning(int epochs, double seconds_per_image, const TrainingSplit& split,
+                          const TrainOptions& options) {
+  if (!options.on_note) return;
+  options.on_note(fmt::format(
+      "fine-tuning all of it for {} epoch{} will take {}{}", epochs, epochs == 1 ? "" : "s",
+      about(forward_passes_in_a_step * seconds_per_image * split.training.size() * epochs),
+      options.augmentation == Augmentation{}
+          ? fmt::format("; {} stops at the head", option("epochs", 20))
+          : ""));
+  if (split.validation.size() == 0 && options.on_warning)
+    options.on_warning(
+        "with no validation images, nothing tells whether fine-tuning does better than the head, "
+        "and any folds measure only the head");
+}
+
 TrainResult fine_tune(ModelState& model, const Dataset::Impl& data, const TrainOptions& asked) {
   model.freeze({});
   if (model.outline.has_batchnorm) model.freeze({"batchnorm"});
@@ -165,7 +180,6 @@ TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
   const std::optional<FoldMetrics> folds =
       measure_folds(head.model, features.data, head.options, head.temperature);
 
-  bool goes_on = false;
   head.options.on_start = [&](TrainStart start) {
     start.device = features.device;
     if (options.on_start) options.on_start(start);
@@ -177,25 +191,25 @@ TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
     put_on_base(head.model, model);
     model.note_training(data, split.training.indices, options.validation_split, options.seed);
     if (options.summarize_features) model.feature_summary = summary_of_cached(model, split);
-    goes_on = fine_tuning_pays(model, data, options);
-    if (!goes_on && options.on_trained) options.on_trained();
+    if (options.on_trained) options.on_trained();
   };
   TrainResult result = run_epochs(head.model, features.data, head.options);
   result.device = features.device;
-  if (goes_on) {
-    constexpr double cost_of_a_step = 4;  // in forward passes
-    const int epochs = fine_tuning_recipe(model, data, options).epochs.value_or(0);
-    if (options.on_note)
-      options.on_note(fmt::format(
-          "fine-tuning all of it for {} epoch{} will take {}; it is kept only if it does better{}",
-          epochs, epochs == 1 ? "" : "s",
-          about(cost_of_a_step * features.seconds_per_image * split.training.size() * epochs),
-          options.augmentation == Augmentation{}
-              ? fmt::format(", and {} stops at the head", option("epochs", 20))
-              : ""));
-    result = fine_tune(model, data, options);
-  }
   result.folds = folds;
+  if (result.interrupted || !fine_tuning_pays(model, data, options)) return result;
+
+  announce_fine_tuning(fine_tuning_recipe(model, data, options).epochs.value_or(0),
+                       features.seconds_per_image, split, options);
+  try {
+    result = fine_tune(model, data, options);
+    result.folds = folds;
+  } catch (const Error& error) {
+    const bool can_do_without =
+        error.kind() == ErrorKind::memory || error.kind() == ErrorKind::diverged;
+    if (!can_do_without || options.augmentation != Augmentation{}) throw;
+    if (options.on_warning)
+      options.on_warning(fmt::format("the head is kept without fine-tuning: {}", error.what()));
+  }
   return result;
 }
 

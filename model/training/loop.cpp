@@ -97,6 +97,9 @@ class Loop {
                        interrupted, !interrupted};
     result.starting_point = position().starting_point;
     if (interrupted) return result;
+    // Even if the start was kept, `evaluate` is to find the images that it was judged on.
+    if (position().kept_epoch == 0 && !position().epochs.empty())
+      model_.note_hold_out(data_, options_.validation_split, options_.seed);
     run_.summarize_features();
     if (options_.on_trained) options_.on_trained();
     warn_if_at_chance();

@@ -15,7 +15,8 @@ double work_of(std::size_t images, ImageShape shape) {
 
 /// How many epochs of fine-tuning the budget has room for.
 double affordable_epochs(const ModelState& model, const Dataset::Impl& data) {
-  const double cost = model.parameter_count() > 10'000'000 ? 3 : 0.6;  // of a step, for each image
+  const bool is_mobilenet = model.outline.weights.front().name == "conv_stem.weight";
+  const double cost = forward_passes_in_a_step * (is_mobilenet ? 0.15 : 1);
   return work_budget / (cost * work_of(data[Split::train].images.count(), data.shape));
 }
 

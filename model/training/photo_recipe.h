@@ -11,6 +11,8 @@
 namespace convlet {
 
 constexpr int photo_batch_size = 32;
+/// Measured, with the update of every weight.
+constexpr double forward_passes_in_a_step = 4;
 
 /// Small photos are enlarged, but not so far as to cost more and show nothing more.
 ImageShape shape_on_base(const Photos& photos);

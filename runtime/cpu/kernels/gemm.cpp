@@ -70,7 +70,10 @@ template <int Rows, int Vectors, bool Pairs>
     for_tile<Rows, Vectors>([&](int r, int v) { sums[r][v] = broadcast(0); });
 
     if (p.deep)  // C's rows lie too far apart for the CPU to foresee
-      for_tile<Rows, Vectors>([&](int r, int v) { __builtin_prefetch(p.c + p.c_rows.stride * (first + r) + slice.columns.first + v * lanes, 1); });
+      for_tile<Rows, Vectors>([&](int r, int v) {
+        __builtin_prefetch(p.c + p.c_rows.stride * (first + r) + slice.columns.first + v * lanes,
+                           1);
+      });
 
     const float* b = slice.b;
     const int* column = slice.a_columns;
@@ -167,7 +170,9 @@ void multiply(const Gemm& gemm) {
     for (int panel = 0; panel < panel_count(p.n); ++panel) {
       const Range columns = panel_columns(p.n, panel);
       const int width = round_up(columns.size(), lanes);
-      const int slices = divide_up(p.k, std::min(max_depth, (p.deep ? deep_slice_floats : slice_floats) / width));
+      const int slices = divide_up(
+          p.k,
+          std::min(max_depth, (p.deep && p.b.packed ? deep_slice_floats : slice_floats) / width));
       for (int i = 0; i < slices; ++i) {
         const Range depth = part_of(p.k, i, slices);
         Slice slice{p, a_columns, buffer, depth.size(), columns, i == 0, i == slices - 1};
