@@ -30,7 +30,10 @@ Value global_maxpool(Layer& layer, const Value& x) {
 // dx = dy at each window's argmax, and 0 elsewhere
 void backward(const op::MaxPool& op, Backward& g, const Value& dy) {
   const auto [x] = g.inputs<1>();
-  g.accumulate(x, op::MaxPoolGrad{op.window, x.type}, {dy, g.output(1)});
+  // Outside training, as for a heat map, the argmax has to be found again.
+  const Value argmax =
+      op.keeps_argmax ? g.output(1) : g.graph().emit_many(op::MaxPool{op.window, true}, {x})[1];
+  g.accumulate(x, op::MaxPoolGrad{op.window, x.type}, {dy, argmax});
 }
 
 // y = the mean of each window, with padding counted as zeros or left out

@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from safetensors.torch import save_file
 from test_agreement import prepare
 
 MODEL = (
-    "conv(6,3) batchnorm relu maxpool(2) residual(conv(6,3,padding=1) gelu) conv(5,2) relu "
+    "conv(6,3) batchnorm relu maxpool(2) residual(conv(6,3,padding=1) gelu) conv(5,2) silu "
     "dropout(0.3) flatten dense(7) tanh dense"
 )
 
@@ -23,6 +24,10 @@ MODEL = (
 @pytest.fixture
 def twin(convlet):
     model, pixels, _ = prepare(MODEL, (3, 15, 12))
+    for name, tensor in model.state_dict().items():
+        if name.endswith("weight"):
+            tensor *= 2  # or the images would hardly reach the last layers
+    save_file(model.state_dict(), "start.safetensors")
     convlet("train data --weights start.safetensors --epochs 0 -o m --model", MODEL)
     return model.eval(), pixels
 
