@@ -165,11 +165,13 @@ TEST_F(CommandLine, DarkOnLightIsNoticedAndCanBeInverted) {
   Pixels paper(std::size_t{56} * 56, 120);  // in dim light
   for (int y = 10; y < 46; ++y) std::fill_n(&paper[y * 56 + 27], 4, 10);
   write("one.png", encode_png({{1, 56, 56}, paper}));
-  EXPECT_THAT(convlet_run("predict model.safetensors one.png").err,
+  EXPECT_THAT(convlet_run("predict model.safetensors one.png --no-centring").err,
               mentions("one.png is dark on light", "add --invert"));
-  const Outcome inverted = convlet_run("predict model.safetensors one.png --invert -q");
+  const Outcome inverted =
+      convlet_run("predict model.safetensors one.png --no-centring --invert -q");
   EXPECT_THAT(inverted.out, mentions("one.png,1,"));
   EXPECT_EQ(inverted.err, "");
+  EXPECT_THAT(convlet_run("predict model.safetensors one.png").out, mentions("one.png,1,"));
 }
 
 TEST_F(CommandLine, TheModelRemembersHowItsImagesWerePrepared) {

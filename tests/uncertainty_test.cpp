@@ -127,7 +127,7 @@ class Uncertainty : public InFolder {
 TEST_F(Uncertainty, CalibrationFindsTheHeldOutImagesAndSurvivesInTheFile) {
   const auto raw = model->predict(*data, {.mc_samples = 40}).predictions;
   const CalibrateResult result = model->calibrate(*data, noting({.mc_samples = 40}));
-  EXPECT_THAT(warnings, IsEmpty());
+  EXPECT_THAT(warnings, matches("^60 images are too few[^\n]*\n$"));
   EXPECT_EQ(result.split, Split::validation);
   EXPECT_EQ(result.temperature_images + result.threshold_images, 60);
   model->save("m");

@@ -248,7 +248,8 @@ FolderReading split_folders(const Listing& listing, const std::vector<std::strin
                 "rename it if it is one");
       continue;
     }
-    Sources inner = split ? read_folder(Listing(folder), search, true, 0) : Sources();
+    Sources inner;  // not `Sources()`, whose flags GCC 12 at -O3 reads before it clears them
+    if (split) inner = read_folder(Listing(folder), search, true, 0);
     Source* source = inner.first();
     const std::optional<Source>& taken = reading.sources[split.value_or(Split::train)];
     if (source == nullptr)

@@ -31,7 +31,8 @@ std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
   // The keys are in the order that the plans run. A short last micro-batch would say the same
   // again.
   for (const auto& [key, plan] : fit.plans) {
-    if ((key.size != 0 && key.size != fit.micro_batch_size) || key.role == PlanKey::keep_gradients)
+    if ((key.size != 0 && key.size != fit.micro_batch_size) ||
+        key.role == PlanKey::keep_gradients || key.role == PlanKey::features)
       continue;
     for (std::size_t i = 0; i < plan.steps.size(); ++i) {
       const Step& step = plan.steps[i];
@@ -61,9 +62,10 @@ Explanation explain(const ModelState& model, const ExplainOptions& options) {
   const DType pixels = dtype_of(model.preparation.pixel_type);
   const Workload workload =
       options.task == Task::train
-          ? training_workload(model, recipe,
-                              {.batch_size = batch, .batches = {batch}, .pixels = pixels},
-                              options.device.split_batchnorm)
+          ? training_workload(
+                model, recipe,
+                {.batch_size = batch, .batches = {batch}, .pixels = pixels, .summarized = {batch}},
+                options.device.split_batchnorm)
           : inference_workload(model, options.task == Task::predict ? Mode::evaluate : Mode::sample,
                                pixels, {batch}, batch);
   OpenDevice open = open_device(options.device);

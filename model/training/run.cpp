@@ -212,7 +212,7 @@ void Run::test(TrainResult& result) {
   if (!has_test && !summarizes) return;
   ClassTally tally(summarizes ? std::ranges::max(images.from->labels) + 1 : 0);
   const std::optional<Metrics> metrics =
-      score(images, options_.should_stop, summarizes ? &tally : nullptr);
+      score(images, has_test ? options_.should_stop : nullptr, summarizes ? &tally : nullptr);
   if (has_test) result.test = metrics;
   if (summarizes)
     result.summary =

@@ -102,8 +102,9 @@ TEST_F(OnACard, MoreStepsMeanMoreGraphLaunchesAndNothingElse) {
     EXPECT_EQ(train("--validation-split 0").status, 0);
     return counts();
   };
-  const nlohmann::json few = counts_with(32);
-  const nlohmann::json many = counts_with(160);
+  // The features of the same number of images are summarized after both runs.
+  const nlohmann::json few = counts_with(512);
+  const nlohmann::json many = counts_with(640);
   EXPECT_GT(many.at("cuGraphLaunch"), few.at("cuGraphLaunch"));
   for (const char* call : {"cuLaunchKernel", "cudnnConvolutionForward", "cuStreamSynchronize",
                            "cuMemcpyDtoHAsync_v2", "cuMemAlloc_v2"})
