@@ -210,7 +210,7 @@ void declare_recipe_flags(Command& command, TrainFlags& flags) {
                  "Make rare classes count as much as common ones");
   command.number(
       {"--label-smoothing", "F", "Share of each label to spread over all classes"},
-      [&options](double share) { options.label_smoothing = share; }, 1);
+      [&flags](double share) { flags.setup.label_smoothing = share; }, 1);
   command.integer({"--early-stopping", "N",
                    "Stop after N epochs with no lower validation loss, and keep the best"},
                   options.early_stopping, 0);

@@ -25,6 +25,7 @@ struct SetupOptions {
   std::optional<Resize> resize{};
   std::optional<bool> invert{};
   std::optional<int> batch_size{};
+  std::optional<double> label_smoothing{};
   std::optional<Augmentation> augmentation{};
 };
 

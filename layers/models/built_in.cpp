@@ -44,9 +44,9 @@ conv(128,3,padding=1,bias=false) batchnorm relu
 conv(128,3,padding=1,bias=false) batchnorm relu
 global_avgpool flatten dropout(0.3) dense)"},
     BuiltIn{"photo-cnn", R"(
+conv(16,3,stride=2,padding=1,bias=false) batchnorm relu maxpool(2)
 conv(32,3,padding=1,bias=false) batchnorm relu maxpool(2)
-conv(48,3,padding=1,bias=false) batchnorm relu maxpool(2)
-conv(96,3,padding=1,bias=false) batchnorm relu
+conv(64,3,padding=1,bias=false) batchnorm relu maxpool(2)
 conv(96,3,padding=1,bias=false) batchnorm relu maxpool(2)
 conv(160,3,padding=1,bias=false) batchnorm relu
 global_avgpool flatten dropout(0.3) dense)"},

@@ -16,6 +16,7 @@ class Chooser {
   explicit Chooser(SetupOptions options) : given_(std::move(options)) {
     training().batch_size = given_.batch_size.value_or(training().batch_size);
     training().augmentation = given_.augmentation.value_or(training().augmentation);
+    training().label_smoothing = given_.label_smoothing.value_or(training().label_smoothing);
   }
 
   Setup set_up(const std::string& source) {
@@ -108,6 +109,9 @@ class Chooser {
     given_.model = scratch_model;
     if (!reading.shape) reading.shape = shape_from_scratch(photos);
     training().augmentation = given_.augmentation.value_or(scratch_augmentation);
+    training().label_smoothing = given_.label_smoothing.value_or(scratch_label_smoothing);
+    if (training().optimizer == Optimizer::adamw && !training().weight_decay)
+      training().weight_decay = scratch_weight_decay;
     note(
         fmt::format("these are photos, but there is no pretrained base, so {} trains from scratch, "
                     "with the augmentation {}",

@@ -66,13 +66,13 @@ TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& da
 }
 
 ImageShape shape_from_scratch(const Photos& photos) {
-  const int side = std::min(photos.side, 64);
+  const int side = photos.side < 48 ? 96 : 128;
   return {3, side, side};
 }
 
 int epochs_from_scratch(std::size_t training_images) {
   return static_cast<int>(
-      std::clamp<std::size_t>(60'000 / std::max<std::size_t>(training_images, 1), 10, 120));
+      std::clamp<std::size_t>(80'000 / std::max<std::size_t>(training_images, 1), 20, 160));
 }
 
 }  // namespace convlet

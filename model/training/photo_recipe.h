@@ -29,7 +29,9 @@ TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& da
 
 // Without a base.
 constexpr const char* scratch_model = "photo-cnn";
-constexpr Augmentation scratch_augmentation{.crop = 0.35, .flip = true, .rotate = 15};
+constexpr Augmentation scratch_augmentation{.crop = 0.25, .flip = true, .rotate = 30};
+constexpr double scratch_label_smoothing = 0.1;
+constexpr double scratch_weight_decay = 0.3;  // for AdamW
 ImageShape shape_from_scratch(const Photos& photos);
 int epochs_from_scratch(std::size_t training_images);
 
