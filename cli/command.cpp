@@ -16,6 +16,24 @@
 namespace convlet::cli {
 namespace {
 
+/// If the name is left out, as in `--report *.jpg`, the flag takes the next argument for it.
+void check_output_name(const std::string& name, const std::string& kind) {
+  if (name.starts_with("--"))
+    throw UsageError(
+        fmt::format("it needs a name, and {0} is a flag; for a file so named, write ./{0}", name));
+  const std::string ending = lower_case(std::filesystem::path(name).extension().string());
+  std::error_code ignored;
+  if (is_one_of(ending, {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic",
+                         ".avif"}) &&
+      !kind.ends_with(ending) && std::filesystem::exists(name, ignored))
+    throw UsageError(fmt::format(
+        "{} is an image and would be overwritten; give this flag a name of its own", name));
+}
+
+}  // namespace
+
+namespace {
+
 std::size_t parse_size(const std::string& text) {
   static const std::map<std::string, double> units{
       {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
@@ -98,8 +116,9 @@ void Command::option(const Flag& flag, const std::function<void(const std::strin
 }
 
 void Command::text(const Flag& flag, std::string& to) {
-  option(flag, [&to](const std::string& text) {
+  option(flag, [&to, kind = flag.value](const std::string& text) {
     if (text.empty()) throw UsageError("the value is empty");
+    if (kind.starts_with("FILE") || kind == "DIR") check_output_name(text, kind);
     to = text;
   });
 }

@@ -144,6 +144,19 @@ class FolderSorter {
   Rows waiting_;
 };
 
+void check_lies_outside(const std::string& folder, const std::vector<std::string>& inputs) {
+  if (folder.empty()) return;
+  std::error_code error;
+  const std::filesystem::path place =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(folder), error);
+  for (const std::string& input : inputs)
+    if (const auto path = std::filesystem::canonical(input, error);
+        !error && std::ranges::mismatch(path, place).in1 == path.end())
+      throw UsageError(fmt::format(
+          "{} lies in the input {}, which the copies would add to; choose a folder outside it",
+          folder, input));
+}
+
 void save_features(const PredictCommand& command, Rows& rows, std::size_t width) {
   Replacement file(command.features_file);
   file.append(Tensor::npy_start(
@@ -164,6 +177,7 @@ void run(const PredictCommand& command) {
         fmt::format("--sort {} compares passes; add --mc-samples 50", word_for(order, measures)));
   const std::vector outputs{command.output, command.report, command.features_file};
   flags.claim(outputs, command.inputs);
+  check_lies_outside(command.sort_into, command.inputs);
   std::vector<Model> models = flags.load_models();
   PredictOptions options = flags.options(models);
   options.on_files_read = [&](const std::vector<std::string>& files) {

@@ -145,7 +145,11 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
         word_for(sampled->split, splits), 100 * sampled->metrics.accuracy, sampled->metrics.nll,
         sampled->sampling.mc_samples));
   print_result(fmt::format("saved {}\n", flags.output));
-  if (result.summary) print_summary(flags, data, *result.summary);
+  if (result.summary)
+    print_summary(flags, data, *result.summary);
+  else if (!result.epochs.empty() && !result.folds)
+    print_note(flags.common,
+               "result  no images were held out, so nothing was measured; add more, or --folds 5");
 }
 
 }  // namespace convlet::cli

@@ -89,6 +89,35 @@ Ink ink_on_paper(const Picture& picture) {
   return ink;
 }
 
+/// The same against the median of each pixel's surroundings, which follows the edge of a shadow but
+/// swallows thick strokes.
+Ink ink_on_shaded_paper(const Picture& picture) {
+  const TensorType type = image_type(picture.shape);
+  const int reach = std::max(type.h, type.w) / 8 + 1;
+  Ink ink{type.h, type.w};
+  for (int c = 0; c < type.c; ++c)
+    for (int y = 0; y < type.h; ++y) {
+      std::array<int, 256> counts{};
+      const auto count_column = [&](int x, int change) {
+        for (int v = y - reach; v <= y + reach; ++v)
+          counts[picture.pixels[type.index(0, std::clamp(v, 0, type.h - 1),
+                                           std::clamp(x, 0, type.w - 1), c)]] += change;
+      };
+      for (int x = -reach; x < reach; ++x) count_column(x, 1);
+      for (int x = 0; x < type.w; ++x) {
+        count_column(x + reach, 1);
+        int paper = 0;
+        for (int below = counts[0]; below <= 2 * reach * (reach + 1);) below += counts[++paper];
+        count_column(x - reach, -1);
+        const int pixel = picture.pixels[type.index(0, y, x, c)];
+        // A shadow dims ink and paper alike.
+        ink.at(y, x) = std::max(ink.at(y, x), static_cast<float>(std::abs(pixel - paper)) /
+                                                  static_cast<float>(std::max({pixel, paper, 64})));
+      }
+    }
+  return ink;
+}
+
 /// Takes away thin lines that run from edge to edge: a notebook's rules, or a window's border.
 void remove_rules(Ink& ink, bool upright) {
   const int lines = upright ? ink.width : ink.height;
@@ -148,20 +177,21 @@ std::vector<Blot> blots_in(const Ink& ink, float threshold) {
   return blots;
 }
 
+bool hugs_edge(const Blot& blot, const Ink& ink) {
+  const auto on_edge = std::ranges::count_if(blot.pixels, [&](int place) {
+    const int y = place / ink.width;
+    const int x = place % ink.width;
+    return y == 0 || x == 0 || y == ink.height - 1 || x == ink.width - 1;
+  });
+  return 2 * on_edge > blot.size();
+}
+
 /// The heaviest blot and the strokes near it, without specks, shadows or the edge of the table.
 std::vector<Blot> glyph_among(std::vector<Blot> blots, const Ink& ink) {
-  const auto hugs_edge = [&](const Blot& blot) {
-    const auto on_edge = std::ranges::count_if(blot.pixels, [&](int place) {
-      const int y = place / ink.width;
-      const int x = place % ink.width;
-      return y == 0 || x == 0 || y == ink.height - 1 || x == ink.width - 1;
-    });
-    return 2 * on_edge > blot.size();
-  };
   const int least_size = std::max(6, std::min(ink.height, ink.width) / 8);
   if (std::ranges::any_of(
-          blots, [&](const Blot& one) { return one.size() >= least_size && !hugs_edge(one); }))
-    std::erase_if(blots, hugs_edge);
+          blots, [&](const Blot& one) { return one.size() >= least_size && !hugs_edge(one, ink); }))
+    std::erase_if(blots, [&](const Blot& blot) { return hugs_edge(blot, ink); });
 
   std::ranges::stable_sort(blots, std::greater{}, &Blot::mass);
   const float least_mass = blots[0].mass / 25;
@@ -178,13 +208,22 @@ std::vector<Blot> glyph_among(std::vector<Blot> blots, const Ink& ink) {
 }
 
 /// The glyph alone, with full ink in its strokes and a margin to grow into.
-std::optional<Ink> cut_out(const Ink& ink) {
+struct Cutout {
+  Ink ink;
+  int top, bottom, left, right;  // in the picture, and all inside
+  bool meets_edge;               // a large blot does, be it part of the glyph or left out
+};
+
+std::optional<Cutout> cut_out(Ink ink) {
+  // A drawing that is cropped to its ink has strokes from edge to edge, but thicker ones.
+  if (std::min(ink.height, ink.width) >= 64)
+    for (const bool upright : {false, true}) remove_rules(ink, upright);
   std::vector<float> values = ink.values;
   const float grain = quantile(values, 0.5);
   const float peak = std::ranges::max(values);
   if (peak < std::max(0.05F, 8 * grain)) return std::nullopt;
-  const std::vector<Blot> blots =
-      glyph_among(blots_in(ink, std::max(least_ink * peak, 4 * grain)), ink);
+  const std::vector<Blot> all = blots_in(ink, std::max(least_ink * peak, 4 * grain));
+  const std::vector<Blot> blots = glyph_among(all, ink);
 
   values.clear();
   int top = ink.height, bottom = 0, left = ink.width, right = 0;
@@ -202,7 +241,44 @@ std::optional<Ink> cut_out(const Ink& ink) {
     for (const int place : blot.pixels)
       glyph.at(place / ink.width - top + margin, place % ink.width - left + margin) =
           std::min(1.0F, ink.values[place] / full);
-  return glyph;
+  const bool meets_edge = std::ranges::any_of(all, [&](const Blot& blot) {
+    return hugs_edge(blot, ink) && 20 * blot.pixels.size() > ink.values.size();
+  });
+  return Cutout{std::move(glyph), top, bottom, left, right, meets_edge};
+}
+
+/// What is inside the box, less a twentieth on each side.
+Picture inside(const Picture& picture, const Cutout& box) {
+  const TensorType type = image_type(picture.shape);
+  const int inset = std::min(box.bottom - box.top, box.right - box.left) / 20;
+  Picture part{{type.c, box.bottom - box.top + 1 - 2 * inset, box.right - box.left + 1 - 2 * inset},
+               {}};
+  for (int y = box.top + inset; y <= box.bottom - inset; ++y)
+    std::copy_n(&picture.pixels[type.index(0, y, box.left + inset, 0)], part.shape.width * type.c,
+                std::back_inserter(part.pixels));
+  return part;
+}
+
+bool is_apart(const std::optional<Cutout>& found, const Picture& picture) {
+  return found && found->top > 0 && found->left > 0 && found->bottom + 1 < picture.shape.height &&
+         found->right + 1 < picture.shape.width;
+}
+
+std::optional<Cutout> find_glyph(const Picture& picture, int canvases = 2) {
+  std::optional<Cutout> found = cut_out(ink_on_paper(picture));
+  if (!found || found->meets_edge) {
+    std::optional<Cutout> shaded = cut_out(ink_on_shaded_paper(picture));
+    return is_apart(shaded, picture) ? shaded : found;
+  }
+  // A large solid box is no glyph, but a canvas in a window or a sheet on a table.
+  const int height = found->bottom - found->top + 1;
+  const int width = found->right - found->left + 1;
+  if (canvases > 0 &&
+      3 * std::min(height, width) > std::min(picture.shape.height, picture.shape.width) &&
+      InkShape(found->ink).mass > 0.7 * height * width)
+    if (std::optional<Cutout> inner = find_glyph(inside(picture, *found), canvases - 1))
+      return inner;
+  return found;
 }
 
 /// Widens the strokes by `radius` on each side, by way of each pixel's distance from the ink.
@@ -246,20 +322,17 @@ std::optional<Picture> centre_drawing(Picture picture, const GlyphFrame& frame, 
             {channels, static_cast<int>(std::ceil(height * shrink)),
              static_cast<int>(std::ceil(width * shrink))},
             Resize::stretch);
-  Ink ink = ink_on_paper(picture);
-  // A drawing that is cropped to its ink has strokes from edge to edge, but thicker ones.
-  if (std::min(ink.height, ink.width) >= 64)
-    for (const bool upright : {false, true}) remove_rules(ink, upright);
-  std::optional<Ink> glyph = cut_out(ink);
-  if (!glyph) return std::nullopt;
+  std::optional<Cutout> cutout = find_glyph(picture);
+  if (!cutout) return std::nullopt;
+  Ink& glyph = cutout->ink;
 
   // Widening the strokes also makes the glyph larger by as much.
-  const InkShape drawn(*glyph);
+  const InkShape drawn(glyph);
   const double share = std::min(frame.stroke / frame.size, 0.2);
   if (const double more = (share * drawn.size() - drawn.stroke) / (1 - share); more > 0)
-    thicken(*glyph, static_cast<float>(more / 2));
+    thicken(glyph, static_cast<float>(more / 2));
 
-  const Ink small = scaled_to(*glyph, frame.size);
+  const Ink small = scaled_to(glyph, frame.size);
   const InkShape found(small);
   if (found.mass == 0) return std::nullopt;
   const auto corner = [](double offset, int room) {

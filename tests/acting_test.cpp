@@ -120,6 +120,9 @@ TEST_F(Acting, SortingCopiesAndNeverReplaces) {
   EXPECT_THAT(read("r.html"), mentions(native("a/1.png"), native("b/1.png")));
   EXPECT_THAT(convlet_run("predict m d --sort-into rows").err, mentions("not a file of its own"));
   EXPECT_EQ(convlet_run("predict m a --mc-samples 9 --sort mutual_information").status, 0);
+  EXPECT_THAT(convlet_run("predict m a --sort-into a/sorted").err, mentions("lies in the input"));
+  EXPECT_THAT(convlet_run("predict m --report a/1.png b/1.png").err, mentions("is an image"));
+  EXPECT_EQ(convlet_run("predict m a --report --unknown").status, 2);
   EXPECT_EQ(convlet_run("show m --activations a/1.png -q").err, "");
 }
 

@@ -18,6 +18,8 @@ struct Pen {
   Colour ink, paper;
   double shade = 0;  // how much darker the paper gets from left to right
   bool ruled = false;
+  bool shadow = false;  // with a hard edge, across the glyph
+  int window = 0;       // the width of a dark frame
 };
 
 /// A seven: a bar, and a slanting stroke.
@@ -38,8 +40,11 @@ Picture draw_seven(const Pen& pen) {
           pen.size * std::min(distance(x, y, 0, 0, 0.7, 0), distance(x, y, 0.7, 0, 0.25, 1));
       const double ink = std::max(std::clamp(pen.width / 2 + 0.5 - away, 0.0, 1.0),
                                   pen.ruled && row % 30 == 0 ? 0.5 : 0);
-      const double light =
-          1 - pen.shade * (1.0 * column / picture.shape.width + grain.uniform() / 10);
+      double light = 1 - pen.shade * (1.0 * column / picture.shape.width + grain.uniform() / 10);
+      if (pen.shadow && x + y / 4 > 0.5) light /= 2;
+      if (std::min({row, column, pen.canvas - 1 - row, picture.shape.width - 1 - column}) <
+          pen.window)
+        light = 0.15;
       for (int c = 0; c < 3; ++c)
         picture.pixels.push_back(
             static_cast<std::uint8_t>(light * std::lerp(pen.paper[c], pen.ink[c], ink)));
@@ -71,11 +76,14 @@ TEST_F(Drawings, SizePlaceStrokeInkAndPaperMakeLittleDifference) {
   };
   const Picture expected = centred(plain);
   ASSERT_TRUE(is_in_frame(expected, frame));
-  for (const Pen& pen : {Pen{200, 40, 190, 15, 1, {0, 0, 0}, {255, 255, 255}},
-                         Pen{120, 100, 20, 10, 3, {255, 255, 255}, {0, 0, 0}},
-                         Pen{100, 60, 30, 20, 4, {255, 255, 0}, {255, 255, 255}},
-                         Pen{150, 80, 50, 40, 3, {40, 50, 120}, {200, 190, 170}, 0.5},
-                         Pen{150, 80, 50, 40, 4, {20, 20, 20}, {240, 240, 240}, 0, true}}) {
+  for (const Pen& pen :
+       {Pen{200, 40, 190, 15, 1, {0, 0, 0}, {255, 255, 255}},
+        Pen{120, 100, 20, 10, 3, {255, 255, 255}, {0, 0, 0}},
+        Pen{100, 60, 30, 20, 4, {255, 255, 0}, {255, 255, 255}},
+        Pen{150, 80, 50, 40, 3, {40, 50, 120}, {200, 190, 170}, 0.5},
+        Pen{150, 80, 50, 40, 4, {20, 20, 20}, {240, 240, 240}, 0, true},
+        Pen{150, 80, 50, 40, 4, {20, 20, 20}, {240, 240, 240}, 0, false, true},
+        Pen{150, 70, 60, 40, 4, {20, 20, 20}, {240, 240, 240}, 0, false, false, 20}}) {
     const Picture found = centred(pen);
     ASSERT_EQ(found.shape, expected.shape);
     double shared = 0, either = 0;

@@ -61,7 +61,8 @@ std::string audit_page(const Audit& audit, const Dataset::Impl& data) {
                fmt::format("{} across splits", across)),
           figure("Labels to check", fmt::format("<ol class='gallery'>{}</ol>", suspects),
                  "Each was judged by a model that never saw it, and the most doubtful come first. "
-                 "Some are only hard." +
+                 "Those that look like another class are the doubted ones, though some are only "
+                 "hard." +
                      how_many_shown(audit.suspects.size(), most_suspects_shown),
                  "whole"),
           figure("Duplicates", fmt::format("<div class='groups'>{}</div>", groups),

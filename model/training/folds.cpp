@@ -38,8 +38,8 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
                           const Selection& images, const TrainOptions& options, int used,
                           const std::function<void(const JudgedFold&)>& visit) {
   if (images.size() < options.folds)
-    fail_option("folds", "{} has {} labelled images, too few for {} folds; use fewer", data.name,
-                images.size(), options.folds);
+    fail_option("folds", "{} has {} labelled images, too few for {} folds; lower {}", data.name,
+                images.size(), options.folds, option("folds"));
   DeviceInfo device;
   for (int fold = 0; fold < used; ++fold) {
     const TrainingSplit parts = fold_of(images, fold, options.folds, options.seed);

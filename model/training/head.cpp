@@ -33,6 +33,10 @@ ModelState untrained_head(const Dataset::Impl& features) {
   const float least =
       std::accumulate(deviations.begin(), deviations.end(), 0.0F) / deviations.size() / 10;
   for (float& deviation : deviations) deviation = std::max(deviation, least);
+  // Weight decay holds the bias down too, which would wrong the common classes. Features that are a
+  // little off centre give the weights a way to make one at next to no cost.
+  for (std::size_t c = 0; c < deviations.size(); ++c)
+    head.normalization.mean[c] += deviations[c] * (c % 2 == 0 ? 0.3F : -0.3F);
   return head;
 }
 
@@ -149,8 +153,9 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Selection& images, T
       predictions.insert(predictions.end(), fold.predictions.begin(), fold.predictions.end());
       labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
     });
-    // With no mistakes to learn from, the best fit would be to be certain of everything.
-    const double fitted = std::clamp(fit_temperature(predictions, labels), 0.5, 2.0);
+    // With few mistakes to learn from, the best fit would be to be certain of everything.
+    const double fitted =
+        std::clamp(fit_temperature(predictions, labels), labels.size() < 200 ? 1.0 : 0.5, 2.0);
     for (Prediction& prediction : predictions) apply({.temperature = fitted}, prediction);
     if (const double loss = assess(predictions, labels, false).nll; loss < least_loss) {
       least_loss = loss;
