@@ -89,32 +89,34 @@ Ink ink_on_paper(const Picture& picture) {
   return ink;
 }
 
-/// The same against the median of each pixel's surroundings, which follows the edge of a shadow but
-/// swallows thick strokes.
-Ink ink_on_shaded_paper(const Picture& picture) {
-  const TensorType type = image_type(picture.shape);
-  const int reach = std::max(type.h, type.w) / 8 + 1;
-  Ink ink{type.h, type.w};
-  for (int c = 0; c < type.c; ++c)
-    for (int y = 0; y < type.h; ++y) {
-      std::array<int, 256> counts{};
-      const auto count_column = [&](int x, int change) {
-        for (int v = y - reach; v <= y + reach; ++v)
-          counts[picture.pixels[type.index(0, std::clamp(v, 0, type.h - 1),
-                                           std::clamp(x, 0, type.w - 1), c)]] += change;
-      };
-      for (int x = -reach; x < reach; ++x) count_column(x, 1);
-      for (int x = 0; x < type.w; ++x) {
-        count_column(x + reach, 1);
-        int paper = 0;
-        for (int below = counts[0]; below <= 2 * reach * (reach + 1);) below += counts[++paper];
-        count_column(x - reach, -1);
-        const int pixel = picture.pixels[type.index(0, y, x, c)];
-        // A shadow dims ink and paper alike.
-        ink.at(y, x) = std::max(ink.at(y, x), static_cast<float>(std::abs(pixel - paper)) /
-                                                  static_cast<float>(std::max({pixel, paper, 64})));
-      }
-    }
+/// Each value becomes the most or the least of those within `reach`, along both axes.
+Ink spread(Ink levels, int reach, const auto& choose) {
+  for (const bool upright : {false, true}) {
+    const Ink before = levels;
+    for (int y = 0; y < levels.height; ++y)
+      for (int x = 0; x < levels.width; ++x)
+        for (int step = -reach; step <= reach; ++step)
+          levels.at(y, x) = choose(
+              levels.at(y, x), upright ? before.at(std::clamp(y + step, 0, levels.height - 1), x)
+                                       : before.at(y, std::clamp(x + step, 0, levels.width - 1)));
+  }
+  return levels;
+}
+
+/// For dark ink on light paper with the hard edge of a shadow. A morphological closing fills in the
+/// strokes and leaves that edge where it is.
+Ink ink_on_shaded_paper(Picture picture) {
+  convert(picture, {1, picture.shape.height, picture.shape.width}, Resize::stretch);
+  Ink ink{
+      picture.shape.height, picture.shape.width, {picture.pixels.begin(), picture.pixels.end()}};
+  constexpr float dimmest_paper = 48;
+  if (std::vector<float> levels = ink.values; quantile(levels, 0.3) < dimmest_paper)
+    return {ink.height, ink.width};
+  const int reach = std::max(ink.height, ink.width) / 20 + 1;
+  const Ink paper = spread(spread(ink, reach, std::ranges::max), reach, std::ranges::min);
+  // A shadow dims ink and paper alike.
+  for (std::size_t i = 0; i < ink.values.size(); ++i)
+    ink.values[i] = (paper.values[i] - ink.values[i]) / std::max(paper.values[i], dimmest_paper);
   return ink;
 }
 
@@ -219,7 +221,7 @@ std::optional<Cutout> cut_out(Ink ink) {
   if (std::min(ink.height, ink.width) >= 64)
     for (const bool upright : {false, true}) remove_rules(ink, upright);
   std::vector<float> values = ink.values;
-  const float grain = quantile(values, 0.5);
+  const float grain = 2 * quantile(values, 0.2);  // a canvas in a window may be most of the picture
   const float peak = std::ranges::max(values);
   if (peak < std::max(0.05F, 8 * grain)) return std::nullopt;
   const std::vector<Blot> all = blots_in(ink, std::max(least_ink * peak, 4 * grain));

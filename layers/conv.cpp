@@ -16,7 +16,7 @@ Value conv(Layer& layer, const Value& x) {
                                          x.type.c, filters));
 
   const TensorType filter{1, op.window.y.size, op.window.x.size, x.type.c / op.groups};
-  const Init init = Init::for_fan_in(filter.size());
+  const Init init = Init::for_fan_in(filter.too_large() ? 1 : filter.size());  // or it is refused
   std::vector inputs{x, layer.parameter("weight", {filters, filter.h, filter.w, filter.c}, init)};
   if (arguments.flag("bias"))
     inputs.push_back(layer.parameter("bias", TensorType::vector(filters), init));

@@ -26,6 +26,8 @@ class Mpi : public InFolder {
         "OMPI_MCA_rmaps_base_oversubscribe=1 "
         "OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 "
         "OMPI_MCA_btl_vader_single_copy_mechanism=none "
+        // Runs that share this folder can remove it under each other.
+        "OMPI_MCA_orte_top_session_dir=/tmp/convlet-mpi-$$ "
         "ASAN_OPTIONS=detect_leaks=0 '" CONVLET_MPIRUN "' -n {}",
         ranks);
   }
@@ -59,8 +61,10 @@ TEST_F(Mpi, OnlyRank0Writes) {
   write("apart", "cd ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} && exec \"$@\"");
   for (const char* command : {"train ../d --model mlp --epochs 1 -o m --log log.csv",
                               "predict ../0/m ../d -o p.csv --save-samples s.npy",
-                              "evaluate ../0/m ../d --report r.html"})
-    EXPECT_EQ(convlet_run(command, mpirun(2) + " sh apart").status, 0);
+                              "evaluate ../0/m ../d --report r.html"}) {
+    const Outcome outcome = convlet_run(command, mpirun(2) + " sh apart");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+  }
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator("0"), {}), 6);
   EXPECT_TRUE(std::filesystem::is_empty("1"));
 }

@@ -112,7 +112,9 @@ void label_by_names(Source& source) {
     const std::string stem = fs::path(file).stem().string();
     const std::size_t digits = stem.find_last_not_of("0123456789)");
     const std::size_t end = stem.find_last_not_of("._- (", digits);
-    if (digits + 1 >= stem.size() || end == digits || end == std::string::npos) return;
+    if (digits == std::string::npos || digits + 1 == stem.size() || end == digits ||
+        end == std::string::npos)
+      return;
     dotted = dotted && stem[digits] == '.';
     labels.add(stem.substr(0, end + 1));
   }

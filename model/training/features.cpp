@@ -11,7 +11,6 @@ namespace {
 /// Past this many times the image's bytes, reading them back costs about what computing them does.
 constexpr int most_growth = 16;
 
-
 Graph features_graph(const Architecture& architecture, int size, DType pixels) {
   Network network = build_network(architecture, Mode::evaluate, size, pixels);
   if (network.features) network.graph.place(network.features->result, {Region::results});

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <new>
 
-#include "runtime/system/units.h"
 #include "runtime/system/machine.h"
+#include "runtime/system/units.h"
 
 namespace convlet {
 

@@ -86,16 +86,20 @@ class DepthwiseConv : Depthwise {
         for (int c = 0; c < channels; c += lanes) {
           Packet sums[run_of_pixels]{};
           for (int tap = 0; tap < g.filter_size; tap += Width)
-            add_row<Width>(x + g.pixels[first] + g.taps[tap] + c, filters + tap * channels + c, channels, sums);
+            add_row<Width>(x + g.pixels[first] + g.taps[tap] + c, filters + tap * channels + c,
+                           channels, sums);
 #pragma GCC unroll 8
           for (int p = 0; p < run_of_pixels; ++p)
-            store(y + (first + p) * channels + c, bounds(pmadd(sums[p], load(affine.scale + c), load(affine.shift + c))), channels - c);
+            store(y + (first + p) * channels + c,
+                  bounds(pmadd(sums[p], load(affine.scale + c), load(affine.shift + c))),
+                  channels - c);
         }
       }
   }
 
   template <int Width>
-  [[gnu::always_inline]] static void add_row(const float* x, const float* filter, int channels, Packet (&sums)[run_of_pixels]) {
+  [[gnu::always_inline]] static void add_row(const float* x, const float* filter, int channels,
+                                             Packet (&sums)[run_of_pixels]) {
     Packet weights[Width];
 #pragma GCC unroll 8
     for (int k = 0; k < Width; ++k) weights[k] = load(filter + k * channels);

@@ -120,7 +120,8 @@ class DirectConv {
                     .c = y + group * g.group_outputs,
                     .c_rows = {g.y.c},
                     .bias = affine.shift + group * g.group_outputs,
-                    .bounds = g.pooled ? Bounds{} : Bounds::of(call.problem), .deep = is_deep()});
+                    .bounds = g.pooled ? Bounds{} : Bounds::of(call.problem),
+                    .deep = is_deep()});
         if (g.pooled) blocks.pool(call, windows, thread);
       });
     });
@@ -141,7 +142,9 @@ class DirectConv {
   }
 
  private:
-  bool is_deep() const { return lanes == 16 && g.conv.window.area() == 1 && g.filter_size * g.group_outputs >= 1 << 15; }
+  bool is_deep() const {
+    return lanes == 16 && g.conv.window.area() == 1 && g.filter_size * g.group_outputs >= 1 << 15;
+  }
 
   ConvGeometry g;
   Blocks blocks;

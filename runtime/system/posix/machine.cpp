@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include <sys/mman.h>
 #include <fstream>
+#include <memory>
 #include <string>
 #include <thread>
 #include <vector>
-#include <sys/mman.h>
-#include <memory>
 
 namespace convlet {
 namespace {
@@ -95,7 +95,8 @@ std::size_t resident_bytes() {
 void prefer_large_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t page = 2 << 20;
-  if (std::align(page, page, block, bytes) != nullptr) madvise(block, bytes / page * page, MADV_HUGEPAGE);
+  if (std::align(page, page, block, bytes) != nullptr)
+    madvise(block, bytes / page * page, MADV_HUGEPAGE);
 #endif
 }
 
