@@ -3,6 +3,7 @@ project(convlet VERSION 0.1.0 LANGUAGES CXX)
 
 option(CONVLET_PROGRAM "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 option(CONVLET_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CONVLET_PYTHON_PACKAGE "Build the Python package's module, which needs nanobind" OFF)
 option(CONVLET_MPI "Let the command line run under mpirun, if MPI is installed" ON)
 option(CONVLET_WERROR "Treat warnings as errors" OFF)
 option(CONVLET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -149,6 +150,10 @@ if(MPI_FOUND)
   target_compile_definitions(convlet_cli PRIVATE CONVLET_MPI)
 endif()
 install(TARGETS convlet_cli)
+
+if(CONVLET_PYTHON_PACKAGE)
+  add_subdirectory(python)
+endif()
 
 if(CONVLET_TESTS)
   enable_testing()

@@ -4,7 +4,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <map>
 #include <sstream>
 
 #include "cli/manual.h"
@@ -12,6 +11,7 @@
 #include "cli/team.h"
 #include "runtime/system/child_process.h"
 #include "runtime/system/text.h"
+#include "runtime/system/units.h"
 
 namespace convlet::cli {
 namespace {
@@ -28,25 +28,6 @@ void check_output_name(const std::string& name, const std::string& kind) {
       !kind.ends_with(ending) && std::filesystem::exists(name, ignored))
     throw UsageError(fmt::format(
         "{} is an image and would be overwritten; give this flag a name of its own", name));
-}
-
-}  // namespace
-
-namespace {
-
-std::size_t parse_size(const std::string& text) {
-  static const std::map<std::string, double> units{
-      {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
-      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"k", 0x1p10},
-      {"m", 0x1p20},   {"g", 0x1p30},   {"", 1}};
-  std::string lower = lower_case(text);
-  std::erase(lower, ' ');
-  const std::size_t digits = std::min(lower.find_first_not_of("0123456789."), lower.size());
-  const auto number = parse_number<double>(lower.substr(0, digits));
-  const auto unit = units.find(lower.substr(digits));
-  if (!number || unit == units.end() || *number * unit->second > 0x1p60)
-    throw UsageError(fmt::format("'{}' is not a size; write it as in 512MiB or 1.5GB", text));
-  return static_cast<std::size_t>(*number * unit->second);
 }
 
 Help help_of(const CLI::App& app) {
@@ -236,14 +217,6 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
   if (!app.get_subcommands().empty() || rank() > 0) return;
   if (!wants_man_page && completion.empty()) throw UsageError("name a command\n\n" + app.help());
   print_result(wants_man_page ? man_page(help_of(app)) : completion);
-}
-
-std::vector<std::string> split_list(const std::string& list) {
-  std::vector<std::string> items;
-  std::istringstream stream(list);
-  for (std::string item; std::getline(stream >> std::ws, item, ',');)
-    items.emplace_back(trimmed(item));
-  return items;
 }
 
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

@@ -105,10 +105,14 @@ void declare_audit(Command program);
 void declare_explain(Command program);
 void declare_data(Command program);
 void declare_export(Command program);
+void declare_import(Command program);
 void declare_bench(Command program);
 void declare_show(Command program);
 void declare_gradcheck(Command program);
 void declare_doctor(Command program);
+
+/// With all that follows the word `import`, which the importer parses itself.
+[[noreturn]] void run_importer(std::vector<std::string> arguments);
 
 inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
     {"sgd", Optimizer::sgd}, {"adam", Optimizer::adam}, {"adamw", Optimizer::adamw}};
@@ -138,9 +142,6 @@ inline const Flag head_flag{"--head", "LAYERS",
 inline const Flag freeze_flag{
     "--freeze", "LAYERS",
     "Keep these as they are: backbone, batchnorm, or names such as conv1,layer1"};
-
-/// The items of a list with commas, trimmed.
-std::vector<std::string> split_list(const std::string& list);
 
 /// Fails if --input-shape was given and differs from the shape that `source` has.
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "cli/progress_bar.h"
+#include "runtime/system/text.h"
 
 namespace convlet::cli {
 

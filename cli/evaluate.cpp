@@ -161,14 +161,13 @@ void run(const EvaluateCommand& command) {
   print_device(flags.common, result.device);
   if (rank() > 0) return;
   flags.save(result.samples);
-  if (!command.report.empty()) replace_file(command.report, result.report);
+  if (!command.report.empty()) save_text(flags.common, command.report, result.report);
 
   if (flags.common.json)
     print_json(result, model.classes());
   else
     print_result(main_table(result) + ood_table(result) +
                  class_table(result.metrics, model.classes()));
-  if (!command.report.empty()) print_note(flags.common, "saved " + command.report);
 }
 
 }  // namespace

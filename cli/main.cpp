@@ -43,6 +43,7 @@ int main(int argc, char** argv) {
       print_result(convlet::probe({argv + 2, argv + argc}));
       std::_Exit(0);  // a library's own clean-up is one more thing that can hang
     }
+    if (argc > 1 && std::string_view(argv[1]) == "import") run_importer({argv + 2, argv + argc});
     join_team();
     parse_and_run(argc, argv, [](Command program) {
       declare_train(program);
@@ -54,6 +55,7 @@ int main(int argc, char** argv) {
       declare_explain(program);
       declare_data(program);
       declare_export(program);
+      declare_import(program);
       declare_bench(program);
       declare_show(program);
       declare_gradcheck(program);

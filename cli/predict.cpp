@@ -12,6 +12,7 @@
 #include "cli/predict_flags.h"
 #include "cli/rows.h"
 #include "cli/team.h"
+#include "runtime/system/output_lock.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
@@ -147,8 +148,7 @@ class FolderSorter {
 void check_lies_outside(const std::string& folder, const std::vector<std::string>& inputs) {
   if (folder.empty()) return;
   std::error_code error;
-  const std::filesystem::path place =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(folder), error);
+  const std::filesystem::path place = real_path(folder);
   for (const std::string& input : inputs)
     if (const auto path = std::filesystem::canonical(input, error);
         !error && std::ranges::mismatch(path, place).in1 == path.end())

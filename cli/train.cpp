@@ -37,8 +37,6 @@ TrainFlags completed(TrainFlags flags) {
   claim_outputs({flags.log, options.checkpoint.string()}, {weights});
   claim_outputs({flags.output, options.checkpoint.string(), flags.log}, inputs);
 
-  if (!flags.setup.freeze.empty() && weights.empty() && !flags.setup.pretrained)
-    print_warning("the frozen layers keep their random weights; add --pretrained or --weights");
   flags.data.apply(flags.setup, flags.common);
   options.shuffle = !flags.no_shuffle;
   options.device = with_team(flags.common.device);

@@ -7,11 +7,18 @@
 namespace convlet::cli {
 namespace {
 
+/// Empty if the run stopped before it wrote one.
+std::string checkpoint_left(const TrainFlags& flags) {
+  std::error_code ignored;
+  const std::filesystem::path& path = flags.setup.training.checkpoint;
+  return std::filesystem::exists(path, ignored) ? path.string() : "";
+}
+
 Json result_json(const TrainFlags& flags, const Dataset& data, const Model& model,
                  const TrainResult& result) {
   Json json = device_json(result.device);
   json["model"] = model.text();
-  json["output"] = !result.finished ? flags.setup.training.checkpoint.string() : flags.output;
+  json["output"] = result.finished ? flags.output : checkpoint_left(flags);
   json["interrupted"] = result.interrupted;
   json["kept_epoch"] = result.kept_epoch;
   json["classes"] = model.classes();
@@ -113,13 +120,12 @@ std::string log_csv(const std::vector<EpochResult>& epochs) {
 
 void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
                const TrainResult& result) {
-  std::error_code ignored;
   if (result.interrupted)
     print_warning(
         result.finished
             ? fmt::format("stopped before the test; the model is trained, and saved in {}",
                           flags.output)
-        : !std::filesystem::exists(flags.setup.training.checkpoint, ignored)
+        : checkpoint_left(flags).empty()
             ? "stopped, with no checkpoint"
             : fmt::format("stopped, and saved in {}; run the same command with --resume to go on",
                           flags.setup.training.checkpoint.string()));

@@ -225,6 +225,13 @@ void Collector::add(Picture picture) {
   store(picture);
 }
 
+void Collector::add_from_memory(Picture picture) {
+  if (!options_.glyphs || picture.shape == shape()) return add(std::move(picture));
+  stop_if_asked(options_.should_stop);
+  prepare_glyph(picture, *options_.glyphs);
+  store(picture);
+}
+
 void Collector::prepare(Picture& picture) const {
   if (dtype_ && number_scale_ == NumberScale::unscaled)
     change_type(picture, *dtype_, white_of(picture.dtype));

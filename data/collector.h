@@ -40,6 +40,9 @@ class Collector {
   PixelScale scale_for(const std::string& name, const PixelRange& range);
   void expect(const std::string& name, ImageShape stored, std::size_t count);
   void add(Picture picture);
+  /// One of another size than is wanted may be a drawing, as an image file may.
+  void add_from_memory(Picture picture);
+  void check_channels(const std::string& name, int channels) const;
   /// Each is said once.
   void note(const std::string& words);
   void warn(const std::string& message) const;
@@ -47,7 +50,6 @@ class Collector {
  private:
   ImageShape shape() const { return shape_.value_or(ImageShape{}); }
   Images& images();
-  void check_channels(const std::string& name, int channels) const;
   void prepare(Picture& picture) const;
   /// The same, but for one that is not in the frame for glyphs.
   void prepare_glyph(Picture& picture, const GlyphFrame& frame);

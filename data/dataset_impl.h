@@ -36,6 +36,8 @@ struct Dataset::Impl {
   std::string description{};
   std::vector<std::string> files{};
   NumberScale number_scale = NumberScale::pixels;
+  bool can_reopen = false;      // `name` is a source for Dataset::open
+  bool in_glyph_frame = false;  // it was opened with DatasetOptions::glyphs
 
   /// That of every split.
   DType dtype() const;

@@ -48,4 +48,10 @@ std::span<const std::uint8_t> pixels_of(const ImageView& view, std::size_t first
   return scratch;
 }
 
+Picture picture_of(const ImageView& view, std::size_t index) {
+  Pixels scratch;
+  const std::span pixels = pixels_of(view, index, 1, scratch);
+  return {view.shape, {pixels.begin(), pixels.end()}, dtype_of(view.type)};
+}
+
 }  // namespace convlet

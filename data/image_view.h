@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "data/images.h"
+#include "data/picture.h"
 
 namespace convlet {
 
@@ -16,5 +16,8 @@ void check_view(const ImageView& view);
 /// and else a copy in `scratch`.
 std::span<const std::uint8_t> pixels_of(const ImageView& view, std::size_t first, std::size_t count,
                                         Pixels& scratch);
+
+/// A copy of one image.
+Picture picture_of(const ImageView& view, std::size_t index);
 
 }  // namespace convlet

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/collector.h"
+#include "data/image_view.h"
 #include "data/readers/data_file.h"
 #include "data/readers/image_file.h"
 #include "runtime/system/fail.h"
@@ -53,6 +54,28 @@ class InputReader {
         block.images.append(all[i]);
         block.names.push_back(fmt::format("{}[{}]", input, i));
       }
+      hand_over(block);
+    }
+  }
+
+  /// `first` is the number of its first image among all those in memory.
+  void add(const ImageView& view, std::size_t first) {
+    check_view(view);
+    decode_files();
+    const ImageShape wanted = collector_.options().shape.value();
+    ImageShape kept = view.shape;
+    if (kept.channels == 4 && can_convert(wanted.channels, 3)) kept.channels = 3;
+    collector_.check_channels(fmt::format("images[{}]", first), kept.channels);
+    const std::size_t step = std::min<std::size_t>(block_size_, 256);
+    for (std::size_t start = 0; start < view.count; start += step) {
+      NamedImages block;
+      for (std::size_t i = start; i < std::min(start + step, view.count); ++i) {
+        Picture picture = picture_of(view, i);
+        if (kept != view.shape) remove_opacity(picture);
+        collector_.add_from_memory(std::move(picture));
+        block.names.push_back(fmt::format("images[{}]", first + i));
+      }
+      block.images = collector_.take();
       hand_over(block);
     }
   }
@@ -117,13 +140,17 @@ bool is_plain_image(const std::string& input) {
 
 }  // namespace
 
-void for_each_input_block(const std::vector<std::string>& inputs, const DatasetOptions& options,
+void for_each_input_block(const Inputs& inputs, const DatasetOptions& options,
                           std::optional<Split> split,
                           const std::function<void(NamedImages&)>& visit) {
-  InputReader reader(options, visit);
-  reader.expect_files(std::ranges::count_if(inputs, is_plain_image));
+  DatasetOptions reading = options;
+  // Numbers in memory are what they seem, and keep their precision.
+  if (inputs.paths.empty() && !inputs.images.empty())
+    reading.pixel_type = std::ranges::max(inputs.images, {}, &ImageView::type).type;
+  InputReader reader(reading, visit);
+  reader.expect_files(std::ranges::count_if(inputs.paths, is_plain_image));
   std::vector<std::shared_ptr<const void>> archives;
-  for (const std::string& input : inputs) {
+  for (const std::string& input : inputs.paths) {
     if (is_plain_image(input)) {
       reader.add_file(input);
       continue;
@@ -134,10 +161,12 @@ void for_each_input_block(const std::vector<std::string>& inputs, const DatasetO
         splits_to_judge_on, [&](Split one) { return sources[one].has_value(); }));
     reader.add(sources, chosen, input);
   }
+  for (std::size_t first = 0; const ImageView& view : inputs.images)
+    reader.add(view, std::exchange(first, first + view.count));
   reader.finish();
 }
 
-NamedImages read_inputs(const std::vector<std::string>& inputs, const DatasetOptions& options,
+NamedImages read_inputs(const Inputs& inputs, const DatasetOptions& options,
                         std::optional<Split> split) {
   NamedImages all;
   for_each_input_block(inputs, options, split, [&](NamedImages& block) {

@@ -17,14 +17,14 @@ struct NamedImages {
   std::vector<std::string> files{};
 };
 
-/// Reads what `predict` is given: image files, folders of them, and one split of data sets.
-/// The options must have a shape.
-NamedImages read_inputs(const std::vector<std::string>& inputs, const DatasetOptions& options,
+/// Reads what `predict` is given: image files, folders of them, one split of data sets, and images
+/// in memory. The options must have a shape.
+NamedImages read_inputs(const Inputs& inputs, const DatasetOptions& options,
                         std::optional<Split> split);
 
 /// The same images in the same order, in blocks of at most 4,096 that fit options.max_memory. No
 /// block is empty, and `visit` may move from it.
-void for_each_input_block(const std::vector<std::string>& inputs, const DatasetOptions& options,
+void for_each_input_block(const Inputs& inputs, const DatasetOptions& options,
                           std::optional<Split> split,
                           const std::function<void(NamedImages&)>& visit);
 

@@ -125,6 +125,14 @@ Classes classes_of(const Source& source, const Labels& labels, const Collector& 
   return Classes::sorted(std::move(names));
 }
 
+/// Replaces labels that are places in `stored` by those names, unless the classes have others.
+void name_numbers(Labels& labels, const std::vector<std::string>& stored, const Classes& classes) {
+  if (!std::ranges::is_permutation(stored, classes.names)) return;
+  for (std::string& name : labels.names)
+    if (const auto place = parse_number<std::size_t>(name); place && *place < stored.size())
+      name = stored[*place];
+}
+
 /// Whether a split that has no labels is to be kept. Only one that is held back can be done
 /// without.
 bool keep_unlabelled(const Source& source, bool is_first, const Collector& collector) {
@@ -235,7 +243,11 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
     if (std::ranges::count(labels.of_image, Labels::none) > 0)
       fail("{} has an empty label; give each image a class", found->name);
     // The first split that there is decides which classes exist.
-    if (data->classes.names.empty()) data->classes = classes_of(*found, labels, collector);
+    if (data->classes.names.empty())
+      data->classes = sources.class_names.empty() || !options.class_names.empty()
+                          ? classes_of(*found, labels, collector)
+                          : Classes{sources.class_names};
+    name_numbers(labels, sources.class_names, data->classes);
     const std::vector<int> indices = data->classes.match(
         labels.names, fmt::format("the {} split of {}", name_of(split), source),
         options.class_names.empty() ? "the training images" : option("class_names").text());
@@ -252,6 +264,8 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
         return data.reset(), open(source, changed);
     }
   collector.tell_of_drawings();
+  data->can_reopen = true;
+  data->in_glyph_frame = options.glyphs.has_value();
   data->skipped = std::move(collector.skipped);
   data->files = std::move(files);
   data->number_scale = collector.number_scale();

@@ -100,6 +100,7 @@ Sources find_in_file(const fs::path& path, Search& search) {
     search.archives.push_back(open_archive(path, search.options.should_stop));
     return find_in_folder(path, search, 0);
   }
+  refuse_containers(path, search);
   if (is_image_file(path)) {
     Source image{path.string(),
                  "put the images of each class in a subfolder, and give the folder above those"};
@@ -175,6 +176,7 @@ void Sources::add(Split split, Source source, const std::string& owner) {
 Sources find_sources(const std::string& source, const DatasetOptions& options, bool wants_labels) {
   Search search{options, wants_labels};
   Sources sources = find_anywhere(source, search);
+  if (sources.empty()) refuse_containers(source, search);
   if (sources.empty())
     fail(
         "{} has no images; give a folder with a subfolder of images for each class, or with IDX "

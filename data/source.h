@@ -63,6 +63,7 @@ struct Source {
 struct Sources {
   std::array<std::optional<Source>, 3> splits;
   std::vector<std::shared_ptr<const void>> archives{};  // open for as long as they are read
+  std::vector<std::string> class_names{};  // if the labels are places in a list that the data has
 
   std::optional<Source>& operator[](Split split) {
     return splits.at(static_cast<std::size_t>(split));

@@ -21,7 +21,7 @@ const std::string three_images = idx({3, 1, 2}, "abcdef");
 const std::string three_labels = idx({3}, "\x0A\x02\x01");
 
 NamedImages read_as(const std::string& input, ImageShape shape) {
-  return read_inputs({input}, {.shape = shape}, {});
+  return read_inputs({.paths = {input}}, {.shape = shape}, {});
 }
 
 void write_pixel(const std::filesystem::path& path, std::uint8_t value) {
@@ -291,7 +291,8 @@ TEST_F(Data, CifarHasPlanesAndOneLabelOrTwo) {
   write("ten/data_batch_2.bin", planes);
   EXPECT_THAT(error_of([] { Dataset::open("ten"); }), mentions("data_batch_2.bin", "cut short"));
   write("python/data_batch_1", "\x80\x02}");
-  EXPECT_THAT(error_of([] { Dataset::open("python"); }), mentions("pickle", "binary edition"));
+  EXPECT_THAT(error_of([] { Dataset::open("python"); }),
+              mentions("pickle", "convlet import python"));
 }
 
 TEST_F(Data, AugmentationIsSeededAndWithinItsLimits) {

@@ -108,7 +108,7 @@ TEST_F(Folders, TheFilesThatWereReadAreKnown) {
   EXPECT_THAT(data.files(),
               ElementsAre(native("d/labels.csv"), native("d/b.png"), native("d/a.png")));
   EXPECT_THAT(data.impl()[Split::train].names, ElementsAre(native("d/b.png"), native("d/a.png")));
-  EXPECT_THAT(read_inputs({"d/labels.csv"}, {.shape = data.shape()}, {}).files,
+  EXPECT_THAT(read_inputs({.paths = {"d/labels.csv"}}, {.shape = data.shape()}, {}).files,
               testing::Contains("d/labels.csv"));
   EXPECT_EQ(contents("d", {.should_stop = [] { return true; }}), "interrupted");
 }
@@ -121,7 +121,7 @@ TEST_F(Folders, InputsComeInBlocksThatFitTheMemory) {
   std::vector<int> sizes;
   std::vector<int> pixels;
   std::string last;
-  for_each_input_block({"d", "bad.png", "bad.png", "x-images-idx3-ubyte"},
+  for_each_input_block({.paths = {"d", "bad.png", "bad.png", "x-images-idx3-ubyte"}},
                        {.shape = ImageShape{1, 1, 1}, .skip_bad_files = true, .max_memory = 8}, {},
                        [&](const NamedImages& block) {
                          sizes.push_back(block.images.count());

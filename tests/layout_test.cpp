@@ -10,7 +10,7 @@ namespace {
 /// line are apart: neither may include the other. Each public header stands with the code behind
 /// it.
 const std::vector<std::vector<std::string>> layout{
-    {"cli/", "examples/"},
+    {"cli/", "python/", "examples/"},
     {"include/convlet/convlet.h"},
     {"model/api/"},
     {"include/convlet/predictor.h", "include/convlet/setup.h", "include/convlet/trainer.h"},
@@ -55,7 +55,8 @@ bool may_include(const std::string& file, const std::string& header) {
   if (part.empty() || header_part.empty()) return false;
   const bool is_public = header.starts_with("include/");
   if (file.starts_with("include/") || part == "examples/") return is_public && header_line > line;
-  if (part == "cli/") return part == header_part || is_public || header_part == "runtime/system/";
+  if (part == "cli/" || part == "python/")
+    return part == header_part || is_public || header_part == "runtime/system/";
   return part == header_part || header_line > line;
 }
 
@@ -71,7 +72,8 @@ TEST(Layout, IncludesPointDown) {
   namespace fs = std::filesystem;
   const fs::path root = fs::path(CONVLET_FIXTURES).parent_path().parent_path();
   int includes = 0;
-  for (const char* top : {"cli", "data", "examples", "include", "layers", "model", "runtime"})
+  for (const char* top :
+       {"cli", "data", "examples", "include", "layers", "model", "python", "runtime"})
     for (const fs::path& path : fs::recursive_directory_iterator(root / top)) {
       if (path.extension() != ".h" && path.extension() != ".cpp" && path.extension() != ".cu")
         continue;

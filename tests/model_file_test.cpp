@@ -75,7 +75,7 @@ TEST_F(ModelFiles, OfAnotherKindSayWhatToDo) {
   save_edited([](Metadata& metadata) { metadata.clear(); });
   EXPECT_THAT(load_error(), mentions("weights=m.safetensors", "epochs=0"));
   write("m.safetensors", "PK\x03\x04 and the rest of a torch.save archive");
-  EXPECT_THAT(load_error(), mentions("pickle", "save_file"));
+  EXPECT_THAT(load_error(), mentions("pickle", "convlet import m.safetensors"));
   const std::string nested = "{\"a\":" + std::string(65'531, '[');
   write("m.safetensors", std::string("\0\0\1\0\0\0\0\0", 8) + nested);
   EXPECT_THAT(load_error(), mentions("nests too deep"));

@@ -152,7 +152,7 @@ TEST_F(TypedSamples, LaterInputsGetTheScaleOfTheTrainingImages) {
     write_floats("train-images.idx", training);
     write_floats("later-images.idx", later);
     const Dataset data = Dataset::open("train-images.idx", {.need_labels = false});
-    const Images images = read_inputs({"later-images.idx"},
+    const Images images = read_inputs({.paths = {"later-images.idx"}},
                                       {.shape = data.shape(),
                                        .pixel_type = data.pixel_type(),
                                        .number_scale = data.impl().number_scale},

@@ -290,6 +290,16 @@ bool looks_like_one_image(const std::vector<std::int64_t>& shape) {
          (shape.size() == 3 && shape[1] != shape[2] && (shape[0] == shape[1] || shape[2] <= 4));
 }
 
+std::vector<std::string> read_names(const Array& array) {
+  const std::string& name = array.values.name;
+  if (array.shape.size() != 1 || array.type.kind != 'U' ||
+      !array.values.may_hold(1.0 * array.shape[0] * array.type.bytes))
+    fail("{} is not a list of names; save it as an array of text", name);
+  std::vector<std::string> names;
+  for_each_row(array, [&](const Pixels& row) { names.push_back(text_at(row, array.type, name)); });
+  return names;
+}
+
 Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
                     std::string how_to_label) {
   Source source{std::move(name), std::move(how_to_label)};

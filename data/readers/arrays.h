@@ -48,6 +48,9 @@ Source class_arrays_source(std::string name, std::vector<ClassArray> arrays);
 /// Whether its shape is more like that of one image than of many.
 bool looks_like_one_image(const std::vector<std::int64_t>& shape);
 
+/// The rows of an array of text.
+std::vector<std::string> read_names(const Array& array);
+
 Array read_idx_header(ByteStream stream);
 Array read_npy_header(ByteStream stream);
 

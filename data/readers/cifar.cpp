@@ -77,11 +77,6 @@ Sources find_cifar(const Listing& listing) {
   add(Split::train, true, [](const std::string& name) { return name == "train.bin"; });
   add(Split::test, true, [](const std::string& name) { return name == "test.bin"; });
 
-  for (const std::string& name : listing.files)
-    if (sources.empty() && is_one_of(name, {"data_batch_1", "test_batch", "train"}) &&
-        start_of_data_file(listing.folder / name, 1) == "\x80")
-      fail("{} is a pickle from CIFAR's Python edition; download its binary edition",
-           (listing.folder / name).string());
   return sources;
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <set>
 
+#include "data/classes.h"
 #include "data/readers/arrays.h"
 #include "data/readers/readers.h"
 #include "runtime/system/fail.h"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr std::size_t max_arrays = 1000;
 
-enum class Role : std::uint8_t { unknown, images, labels };
+enum class Role : std::uint8_t { unknown, images, labels, class_names };
 
 struct NamedArray {
   std::string name;  // for messages
@@ -23,6 +24,7 @@ struct NamedArray {
 };
 
 Role role_named(std::string_view name) {
+  if (name == "convlet_classes") return Role::class_names;
   Role role = Role::unknown;
   for (std::string word : words_of(name)) {
     if (split_named(word))
@@ -72,6 +74,8 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
 Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner) {
   Sources sources;
   for (const NamedArray& images : arrays) {
+    if (images.role == Role::class_names)
+      check_class_names(sources.class_names = read_names(images.open()));
     if (images.role != Role::images) continue;
     const NamedArray* labels = nullptr;
     for (const NamedArray& other : arrays) {
@@ -237,7 +241,9 @@ Sources numpy_file(const fs::path& path) {
   if (std::ranges::count(arrays, Role::images, &NamedArray::role) == 1) {
     const std::optional<Split> only =
         std::ranges::find(arrays, Role::images, &NamedArray::role)->split;
-    std::erase_if(arrays, [&](const NamedArray& array) { return array.split != only; });
+    std::erase_if(arrays, [&](const NamedArray& array) {
+      return array.split != only && array.role != Role::class_names;
+    });
     for (NamedArray& array : arrays) array.split.reset();
   }
   Sources sources = pair_up(arrays, path.string());

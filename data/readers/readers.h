@@ -45,6 +45,9 @@ Sources find_published(const std::string& name, const DatasetOptions& options);
 
 Sources find_cifar(const Listing& listing);
 
+/// Fails, naming `convlet import`, if this is such a file as that reads, or a folder with one.
+void refuse_containers(const fs::path& path, const Search& search);
+
 Sources find_numpy(const Listing& listing);
 bool has_numpy_name(const fs::path& path);
 Sources numpy_file(const fs::path& path);

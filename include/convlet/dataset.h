@@ -133,6 +133,15 @@ struct MemoryData {
   std::shared_ptr<const void> keep_alive{};
 };
 
+/// What a model is to be run on. Each image is given the model's shape, as its training images
+/// were.
+struct Inputs {
+  /// Each is an image file, a folder of them, or what Dataset::open takes.
+  std::vector<std::string> paths{};
+  /// Of any shapes. They follow the paths' images, and are named "images[0]" and so on.
+  std::vector<ImageView> images{};
+};
+
 /// Labelled images, in up to three splits. It never changes, and copies share the images.
 class Dataset {
  public:
@@ -140,6 +149,11 @@ class Dataset {
   /// For a model that exists, start from Model::data_options.
   static Dataset open(const std::string& source, const DatasetOptions& options = {});
   static Dataset from_memory(const MemoryData& data);
+
+  /// Whether the images are as these options would make them. Those from memory keep their type.
+  bool is_read_as(const DatasetOptions& options) const;
+  /// This data if they are. If not, its files are read again, or its images in memory converted.
+  Dataset read_as(const DatasetOptions& options) const;
 
   /// One line on how the data was read.
   const std::string& description() const;

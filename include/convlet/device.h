@@ -43,6 +43,9 @@ struct DeviceOptions {
   /// In place of probe_program: a program and its leading arguments, as {"python", "-m",
   /// "convlet"}.
   std::vector<std::string> probe_command{};
+  /// Where to look for cuBLAS and cuDNN in place of the usual places, unless CONVLET_CUDA_PATH is
+  /// set.
+  std::vector<std::filesystem::path> library_folders{};
 
   /// A DatasetOptions::max_memory that leaves nearly all of memory_limit for the work.
   std::optional<std::size_t> image_memory() const {

@@ -65,6 +65,7 @@ struct EvaluateOptions {
   /// Without it Assessment::confusion is left empty, which saves memory in the square of the
   /// classes.
   bool confusion_matrix = true;
+  std::vector<ImageView> ood_images{};  ///< more of `ood`, in memory
 };
 
 struct Evaluation {

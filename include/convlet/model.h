@@ -42,9 +42,14 @@ class Model {
   static std::filesystem::path pretrained_weights(
       const std::string& model, const std::function<void(const LoadProgress&)>& on_progress = {});
 
+  static Model assemble(const ModelParts& parts);
+
   static Model load(const std::filesystem::path& path);
   /// Replaces the file atomically: whatever happens, it is either the old one or the new one.
   void save(const std::filesystem::path& path) const;
+  /// The same, with the file's bytes in memory.
+  static Model from_bytes(std::string bytes);
+  std::string to_bytes() const;
 
   /// For other runtimes: from pixels of 0 to 1, as (count, channels, height, width), to
   /// probabilities.
@@ -79,6 +84,8 @@ class Model {
   /// Where in each image the model sees a class. The inputs are as for predict_files.
   Heatmaps heatmaps(const std::vector<std::string>& inputs, const PredictOptions& options = {},
                     const HeatmapOptions& wanted = {}) const;
+  Heatmaps heatmaps_of(const Inputs& inputs, const PredictOptions& options = {},
+                       const HeatmapOptions& wanted = {}) const;
 
   /// Split::validation, for data that has none, is the images that training held out.
   Evaluation evaluate(const Dataset& data, const PredictOptions& options = {},
@@ -90,6 +97,8 @@ class Model {
                             const CalibrateOptions& wanted = {});
   const std::optional<Calibration>& calibration() const;
 
+  /// The curves of its loss and error in training, as a page of HTML that needs no other file.
+  std::string training_curves() const;
   /// Plans one batch, and runs nothing.
   Explanation explain(const ExplainOptions& options = {}) const;
   /// Checks each learnt tensor's gradient against finite differences, in double precision, on

@@ -1,4 +1,4 @@
-/// The options of Model::create and Model::export_onnx.
+/// The options of Model::create, Model::assemble and Model::export_onnx.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,10 @@
 #include <functional>
 #include <string>
 #include <vector>
+
+#include <map>
+#include <memory>
+#include "convlet/dataset.h"
 
 namespace convlet {
 
@@ -22,6 +26,23 @@ struct ModelOptions {
   /// Layers to put on the model's backbone, in place of those from its global_avgpool or flatten
   /// on.
   std::string head{};
+  /// The bytes of such a file of weights, which `weights` then only names in messages.
+  std::shared_ptr<const std::string> weights_bytes{};
+};
+
+/// A trained network, as an importer finds it in another framework's file.
+struct ModelParts {
+  std::string name;  ///< for messages
+  std::string text;
+  ImageShape shape{};
+  std::vector<std::string> classes{};
+  std::map<std::string, Tensor> weights{};  ///< as Model::weights gives them
+  /// The first layer gets (pixel − mean) / standard_deviation, with pixels from 0 to 1.
+  std::vector<float> mean{0};
+  std::vector<float> standard_deviation{1};
+  Resize resize = Resize::stretch;
+  bool invert = false;
+  NumberScale number_scale = NumberScale::pixels;
 };
 
 struct ExportOptions {

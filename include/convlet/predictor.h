@@ -35,6 +35,7 @@ class Predictor {
   /// Each input is an image file, a folder of them, or what Dataset::open takes.
   PredictResult predict_files(const std::vector<std::string>& inputs,
                               const PredictionSink& sink = {});
+  PredictResult predict_inputs(const Inputs& inputs, const PredictionSink& sink = {});
 
   const Model& model() const;
   const DeviceInfo& device() const;

@@ -38,5 +38,8 @@ struct Setup {
 /// What is chosen depends on the data and the options, never on the machine. `training.on_note` is
 /// told of it.
 Setup set_up(const std::string& source, const SetupOptions& options = {});
+/// The same for data that is open already, which is read again only if the model wants it
+/// otherwise.
+Setup set_up(const Dataset& data, const SetupOptions& options = {});
 
 }  // namespace convlet

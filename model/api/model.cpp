@@ -9,6 +9,7 @@
 
 #include "convlet/setup.h"
 #include "model/inference/heatmap.h"
+#include "model/inference/report/report.h"
 #include "model/inspect/audit.h"
 #include "model/training/train.h"
 
@@ -40,8 +41,16 @@ std::filesystem::path Model::pretrained_weights(
   return fetch(base_named(model).weights, {.on_progress = on_progress});
 }
 
+Model Model::assemble(const ModelParts& parts) { return Model(model_from_parts(parts)); }
+
 Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }
 void Model::save(const std::filesystem::path& path) const { write_model(path, *state_); }
+Model Model::from_bytes(std::string bytes) {
+  return Model(
+      ModelFile(File::in_memory("the model", std::make_shared<std::string>(std::move(bytes))))
+          .model());
+}
+std::string Model::to_bytes() const { return model_bytes(*state_); }
 void Model::export_onnx(const std::filesystem::path& path, const ExportOptions& options) const {
   convlet::export_onnx(*state_, path, options);
 }
@@ -69,10 +78,14 @@ PredictResult Model::predict(const Dataset& data, const PredictOptions& options)
 PredictResult Model::predict_files(const std::vector<std::string>& inputs,
                                    const PredictOptions& options) const {
   Sampler sampler(ensemble_of(*this, options), options);
-  return convlet::predict_files(sampler, inputs, {});
+  return convlet::predict_inputs(sampler, {inputs}, {});
 }
 Heatmaps Model::heatmaps(const std::vector<std::string>& inputs, const PredictOptions& options,
                          const HeatmapOptions& wanted) const {
+  return heatmaps_of({inputs}, options, wanted);
+}
+Heatmaps Model::heatmaps_of(const Inputs& inputs, const PredictOptions& options,
+                            const HeatmapOptions& wanted) const {
   return convlet::heatmaps(*state_, inputs, options, wanted);
 }
 Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
@@ -84,6 +97,7 @@ CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& opti
   return convlet::calibrate(*state_, data.impl(), options, wanted);
 }
 
+std::string Model::training_curves() const { return training_page(*state_); }
 Explanation Model::explain(const ExplainOptions& options) const {
   return convlet::explain(*state_, options);
 }

@@ -36,7 +36,10 @@ PredictResult Predictor::predict(const Dataset& data, const PredictionSink& sink
 }
 PredictResult Predictor::predict_files(const std::vector<std::string>& inputs,
                                        const PredictionSink& sink) {
-  return convlet::predict_files(impl_->sampler, inputs, sink);
+  return predict_inputs({inputs}, sink);
+}
+PredictResult Predictor::predict_inputs(const Inputs& inputs, const PredictionSink& sink) {
+  return convlet::predict_inputs(impl_->sampler, inputs, sink);
 }
 
 const Model& Predictor::model() const { return impl_->model; }

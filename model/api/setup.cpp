@@ -19,7 +19,7 @@ class Chooser {
     training().label_smoothing = given_.label_smoothing.value_or(training().label_smoothing);
   }
 
-  Setup set_up(const std::string& source) {
+  Setup set_up(const std::function<Dataset(const DatasetOptions&)>& open) {
     if (given_.pretrained) {
       if (!given_.creating.weights.empty())
         fail(ErrorKind::option, "{} and {} both give the weights; leave one out",
@@ -27,7 +27,10 @@ class Chooser {
       if (given_.model.empty()) given_.model = "resnet18";
       given_.creating.weights = fetch(base_named(given_.model).weights, fetching());
     }
-    const Dataset data = Dataset::open(source, reading());
+    if (!given_.freeze.empty() && given_.creating.weights.empty() && training().on_warning)
+      training().on_warning(fmt::format("the frozen layers keep their random weights; add {} or {}",
+                                        option("pretrained", true), option("weights")));
+    const Dataset data = open(reading());
     if (base_ != nullptr)
       return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
               training()};
@@ -116,11 +119,11 @@ class Chooser {
         fmt::format("these are photos, but there is no pretrained base, so {} trains from scratch, "
                     "with the augmentation {}",
                     scratch_model, training().augmentation.to_string()));
-    note(
-        fmt::format("on a small set that costs 10 to 30 points of accuracy; a base is one download "
-                    "of {}, or of {} for mobilenet-v3",
-                    format_bytes(base_named("convnext-tiny").weights.bytes),
-                    format_bytes(base_named("mobilenet-v3").weights.bytes)));
+    note(fmt::format(
+        "on a small set that can cost a quarter of the accuracy; a base is one download "
+        "of {}, or of {} for mobilenet-v3",
+        format_bytes(base_named("convnext-tiny").weights.bytes),
+        format_bytes(base_named("mobilenet-v3").weights.bytes)));
   }
 
   void note(const std::string& text) {
@@ -135,7 +138,13 @@ class Chooser {
 }  // namespace
 
 Setup set_up(const std::string& source, const SetupOptions& options) {
-  return Chooser(options).set_up(source);
+  return Chooser(options).set_up(
+      [&](const DatasetOptions& reading) { return Dataset::open(source, reading); });
+}
+
+Setup set_up(const Dataset& data, const SetupOptions& options) {
+  return Chooser(options).set_up(
+      [&](const DatasetOptions& reading) { return data.read_as(reading); });
 }
 
 }  // namespace convlet

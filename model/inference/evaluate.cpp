@@ -65,15 +65,17 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
     warnings.push_back(warning);
     warn(options, warning);
   };
-  noting.unknown = !extras.ood.empty() && model.feature_summary;
+  const bool has_ood = !extras.ood.empty() || !extras.ood_images.empty();
+  noting.unknown = has_ood && model.feature_summary;
   noting.keep_features = false;
   const Split split = options.split.value_or(split_to_judge_on(data));
   const Selection images = select(model, data, options.split);
   const std::vector<int> labels = labels_for(model, data, images);
   DatasetOptions unfamiliar = input_options(model, options);
   unfamiliar.glyphs.reset();  // they are not to be made to look familiar
-  const NamedImages ood = extras.ood.empty() ? NamedImages{Images(model.shape()), {}}
-                                             : read_inputs(extras.ood, unfamiliar, std::nullopt);
+  const NamedImages ood =
+      has_ood ? read_inputs({extras.ood, extras.ood_images}, unfamiliar, std::nullopt)
+              : NamedImages{Images(model.shape()), {}};
   if (options.on_files_read) options.on_files_read(ood.files);
   if (const Background found = usual_background(images.from->images),
       usual = model.preparation.background;
@@ -117,7 +119,8 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
          .labels = labels,
          .predictions = asked.assessor.predictions(),
          .single_pass = single ? single->assessor.predictions() : std::span<const Prediction>(),
-         .ood_name = fmt::format("{}", fmt::join(extras.ood, ", ")),
+         .ood_name = extras.ood.empty() ? "images in memory"
+                                        : fmt::format("{}", fmt::join(extras.ood, ", ")),
          .unfamiliar = asked.unfamiliar,
          .warnings = warnings},
         sampler);

@@ -36,8 +36,8 @@ std::vector<Picture> heat_row(const Images& images, std::size_t index, const Hea
 
 }  // namespace
 
-Heatmaps heatmaps(const ModelState& model, const std::vector<std::string>& inputs,
-                  const PredictOptions& options, const HeatmapOptions& wanted) {
+Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
+                  const HeatmapOptions& wanted) {
   Heatmaps all{{}, wanted.layer.empty() ? last_spatial_layer(model) : wanted.layer};
   if (all.layer.empty())
     fail(

@@ -5,7 +5,7 @@
 
 namespace convlet {
 
-Heatmaps heatmaps(const ModelState& model, const std::vector<std::string>& inputs,
-                  const PredictOptions& options, const HeatmapOptions& wanted);
+Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
+                  const HeatmapOptions& wanted);
 
 }  // namespace convlet

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "data/image_view.h"
 #include "data/inputs.h"
 #include "model/inference/report/class_gallery.h"
 #include "model/inference/splits.h"
@@ -19,12 +20,14 @@ class BackgroundCheck {
   explicit BackgroundCheck(const ModelState& model) : model_(model) {}
 
   void add(const NamedImages& block) {
-    const Background usual = model_.preparation.background;
-    seen_ += block.names.size();
-    for (int i = 0; i < block.images.count() && usual != Background::mixed; ++i)
-      if (has_opposite_background(block.images[i], model_.shape(), usual, block.images.dtype()) &&
-          opposite_++ == 0)
-        first_ = block.names[i];
+    for (int i = 0; i < block.images.count() && is_telling(); ++i)
+      add({model_.shape(), block.images[i], block.images.dtype()}, block.names[i]);
+  }
+
+  /// A look at the first few, as the images are not copied otherwise.
+  void add(const ImageView& view) {
+    for (std::size_t i = 0; i < std::min<std::size_t>(view.count, 100) && is_telling(); ++i)
+      add(picture_of(view, i), fmt::format("images[{}]", i));
   }
 
   void warn_if_many(const PredictOptions& options) const {
@@ -38,6 +41,16 @@ class BackgroundCheck {
   }
 
  private:
+  bool is_telling() const { return model_.preparation.background != Background::mixed; }
+
+  void add(const Picture& picture, const std::string& name) {
+    ++seen_;
+    if (has_opposite_background(picture.pixels, picture.shape, model_.preparation.background,
+                                picture.dtype) &&
+        opposite_++ == 0)
+      first_ = name;
+  }
+
   const ModelState& model_;
   std::size_t seen_ = 0;
   std::size_t opposite_ = 0;
@@ -76,8 +89,8 @@ PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const Predict
   return sampler.predict(Feed::of(images), sink);
 }
 
-void read_for_model(const ModelState& model, const std::vector<std::string>& inputs,
-                    const PredictOptions& options, const std::function<void(NamedImages&)>& visit) {
+void read_for_model(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
+                    const std::function<void(NamedImages&)>& visit) {
   DatasetOptions reading = input_options(model, options);
   reading.invert = options.invert.value_or(reading.invert);
   reading.label_column = options.label_column;
@@ -94,14 +107,23 @@ void read_for_model(const ModelState& model, const std::vector<std::string>& inp
   backgrounds.warn_if_many(options);
 }
 
-PredictResult predict_files(Sampler& sampler, const std::vector<std::string>& inputs,
-                            const PredictionSink& sink) {
+PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const PredictionSink& sink) {
   const PredictOptions& options = sampler.options();
-  ClassGallery gallery(sampler.model(), sampler.sampling(options.mc_samples), options.unknown);
+  const ModelState& model = sampler.model();
+  if (inputs.paths.empty() && inputs.images.size() == 1 &&
+      inputs.images[0].shape == model.shape() &&
+      !options.invert.value_or(model.preparation.invert) && !options.report) {
+    PredictResult result = predict(sampler, inputs.images[0], sink);
+    BackgroundCheck backgrounds(model);
+    backgrounds.add(inputs.images[0]);
+    backgrounds.warn_if_many(options);
+    return result;
+  }
+  ClassGallery gallery(model, sampler.sampling(options.mc_samples), options.unknown);
   Sampler::Job job = sampler.start(sink);
   // Decoding goes on while the plan is in memory.
   sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
-  read_for_model(sampler.model(), inputs, options, [&](NamedImages& block) {
+  read_for_model(model, inputs, options, [&](NamedImages& block) {
     job.add(Feed::of(block.images), block.names, [&](const Prediction& prediction, int image) {
       if (options.report) gallery.add(prediction, block.images, image);
     });

@@ -1,5 +1,8 @@
 #include "model/io/create.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "data/glyphs.h"
 #include "layers/models/built_in.h"
 #include "model/io/bases.h"
@@ -52,10 +55,15 @@ Preparation preparation_for(const Dataset::Impl& data) {
           glyph_frame_of(images)};
 }
 
+File weights_file(const ModelOptions& options) {
+  return options.weights_bytes ? File::in_memory(options.weights.string(), options.weights_bytes)
+                               : File::open(options.weights);
+}
+
 ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
                     const ModelOptions& options, const Dataset::Impl* data) {
   std::optional<ModelFile> file =
-      options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(options.weights);
+      options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(weights_file(options));
   const bool inherits = file && file->is_convlet();
   if (file && !inherits && model.empty() && file->shape_of("0.weight").empty())
     fail("{} holds weights but no model; name theirs, as with {}", options.weights.string(),
@@ -127,6 +135,38 @@ ModelState create_model(const std::string& model, ImageShape shape,
   return assemble(model, shape, {std::move(classes), {}, true}, options, nullptr);
 }
 
+ModelState model_from_parts(const ModelParts& parts) {
+  ModelState state(ModelText(parts.text, parts.name), parts.shape, {parts.classes, {}, true});
+  const auto suits = [&](const std::vector<float>& numbers, float least) {
+    return (numbers.size() == 1 || std::ssize(numbers) == parts.shape.channels) &&
+           std::ranges::all_of(numbers, [&](float x) { return std::isfinite(x) && x > least; });
+  };
+  if (!suits(parts.mean, -HUGE_VALF) || !suits(parts.standard_deviation, 0))
+    fail(
+        "{} needs a finite mean and a standard deviation above 0; give one, or one for each "
+        "channel",
+        parts.name);
+  state.name = parts.name;
+  state.normalization = {parts.mean, parts.standard_deviation};
+  state.preparation = {
+      .resize = parts.resize, .invert = parts.invert, .number_scale = parts.number_scale};
+  if (parts.number_scale == NumberScale::unscaled)
+    state.preparation.pixel_type = PixelType::float32;
+
+  // By way of a file's bytes, the tensors get a file's checks and its checksum.
+  TensorsToWrite tensors;
+  for (const auto& named : parts.weights)
+    tensors[named.first] = {named.second.shape(), [values = named.second.values()] {
+                              return std::vector(values.begin(), values.end());
+                            }};
+  const ModelFile file(
+      File::in_memory(parts.name, std::make_shared<std::string>(safetensors_bytes({}, tensors))));
+  state.values = state.blank_values();
+  file.read_weights(state.outline.weights, state.values);
+  state.origin = file.checksum();
+  return state;
+}
+
 ModelState create_on_base(const Base& base, const Dataset::Impl& data,
                           const ModelOptions& options) {
   check_can_create(data, options);
@@ -150,7 +190,7 @@ ModelState create_on_base(const Base& base, const Dataset::Impl& data,
 
 DatasetOptions data_options_for(const std::string& model, const ModelOptions& options) {
   if (options.weights.empty()) return {};
-  const ModelFile file(options.weights);
+  const ModelFile file(weights_file(options));
   if (file.is_convlet()) {
     const ModelState earlier = file.model();
     return {.shape = earlier.shape(),

@@ -15,6 +15,8 @@ ModelState create_model(const std::string& model, const Dataset::Impl& data,
 ModelState create_model(const std::string& model, ImageShape shape,
                         std::vector<std::string> classes, const ModelOptions& options);
 
+ModelState model_from_parts(const ModelParts& parts);
+
 /// What follows the standardized features of a base.
 constexpr const char* linear_head = "dropout(0.2) dense";
 

@@ -128,19 +128,30 @@ TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>
           }};
 }
 
-void write_model(const std::filesystem::path& path, const ModelState& model, Metadata more_metadata,
-                 TensorsToWrite more_tensors) {
-  TensorsToWrite tensors = std::move(more_tensors);
+namespace {
+
+TensorsToWrite with_weights(const ModelState& model, TensorsToWrite tensors) {
   for (const Weight& weight : model.outline.weights)
     tensors[weight.name] = to_write(weight, [&](std::span<float> to) {
       std::ranges::copy(model.values.of(weight), to.begin());
     });
-  Metadata metadata = metadata_of(model);
-  metadata.merge(more_metadata);
-  write_safetensors(path, std::move(metadata), tensors);
+  return tensors;
 }
 
-ModelFile::ModelFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {
+}  // namespace
+
+void write_model(const std::filesystem::path& path, const ModelState& model, Metadata more_metadata,
+                 TensorsToWrite more_tensors) {
+  Metadata metadata = metadata_of(model);
+  metadata.merge(more_metadata);
+  write_safetensors(path, std::move(metadata), with_weights(model, std::move(more_tensors)));
+}
+
+std::string model_bytes(const ModelState& model) {
+  return safetensors_bytes(metadata_of(model), with_weights(model, {}));
+}
+
+ModelFile::ModelFile(File file) : name_(file.name()), file_(std::move(file)) {
   if (!is_convlet()) return;
   const auto version = parse_number<int>(entry(version_key));
   if (!version || *version < 1) damaged("its format version cannot be read");

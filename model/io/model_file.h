@@ -16,6 +16,8 @@ constexpr std::string_view checkpoint_prefix = "checkpoint/";
 
 void write_model(const std::filesystem::path& path, const ModelState& model,
                  Metadata more_metadata = {}, TensorsToWrite more_tensors = {});
+/// What that file would hold.
+std::string model_bytes(const ModelState& model);
 /// `read` fills its argument with the weight's values, or with others of that shape, in the
 /// runtime's order.
 TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read);
@@ -27,7 +29,8 @@ Metadata metadata_of(const ModelState& model);
 /// A model file, or a bare state dict, read and checked for damage.
 class ModelFile {
  public:
-  explicit ModelFile(const std::filesystem::path& path);
+  explicit ModelFile(const std::filesystem::path& path) : ModelFile(File::open(path)) {}
+  explicit ModelFile(File file);
 
   bool is_convlet() const;
   /// For any number of classes.

@@ -39,12 +39,12 @@ std::string header_text(const File& file, const std::string& name) {
   std::uint64_t length = 0;
   std::memcpy(&length, start.data(), length_bytes);
   if (length > max_header_bytes || start[length_bytes] != '{') {
-    if (start.starts_with("PK") || start.starts_with("\x80"))
+    if (start.starts_with("PK") || start.starts_with("\x80") || start.starts_with("\x89HDF") ||
+        lower_case(name).ends_with(".onnx"))
       fail(
-          "{0} is a zip or a pickle, not safetensors, and opening a pickle can run any code; "
-          "convert it in Python: "
-          "safetensors.torch.save_file(torch.load('{0}', weights_only=True), "
-          "'weights.safetensors')",
+          "{0} is a Keras or ONNX model, a zip or a pickle, not safetensors; convert it first, "
+          "with "
+          "`convlet import {0} -o imported.safetensors`",
           name);
     if (start[length_bytes] == '{') damaged(name, "its header is past the limit of 16 MiB");
     fail("{} is damaged, or is not a model; give a .safetensors file that `convlet train` wrote",
@@ -75,8 +75,8 @@ std::string metadata_checksum(const Metadata& metadata) {
 
 }  // namespace
 
-Safetensors::Safetensors(const std::filesystem::path& path) : file_(File::open(path)) {
-  const std::string name = path.string();
+Safetensors::Safetensors(File file) : file_(std::move(file)) {
+  const std::string& name = file_.name();
   const std::string text = header_text(file_, name);
   const std::size_t start = length_bytes + text.size();
   std::size_t used = 0;
@@ -143,15 +143,18 @@ bool Safetensors::metadata_is_intact() const {
   return stored == metadata.end() || stored->second == metadata_checksum(metadata);
 }
 
-void write_safetensors(const std::filesystem::path& path, Metadata metadata,
-                       const TensorsToWrite& tensors) {
+namespace {
+
+/// All that precedes the tensors' bytes.
+std::string start_of_file(const std::string& name, Metadata metadata,
+                          const TensorsToWrite& tensors) {
   json header;
   uLong crc = 0;
   std::size_t size = 0;
-  for (const auto& [name, tensor] : tensors) {
+  for (const auto& [key, tensor] : tensors) {
     const std::vector<float> values = tensor.values();
     const std::size_t begin = std::exchange(size, size + as_text(values).size());
-    header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, size}}};
+    header[key] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, size}}};
     crc = add_to_checksum(crc, as_text(values));
   }
   metadata["checksum"] = checksum_text(crc);
@@ -163,11 +166,23 @@ void write_safetensors(const std::filesystem::path& path, Metadata metadata,
     fail(
         "cannot write {}: its header would be past the limit of 16 MiB; use fewer classes or "
         "epochs",
-        path.string());
+        name);
+  return std::string(as_text(std::array{std::uint64_t{text.size()}})) + text;
+}
 
+}  // namespace
+
+std::string safetensors_bytes(Metadata metadata, const TensorsToWrite& tensors) {
+  std::string bytes = start_of_file("the model", std::move(metadata), tensors);
+  for (const auto& [name, tensor] : tensors) bytes += as_text(tensor.values());
+  return bytes;
+}
+
+void write_safetensors(const std::filesystem::path& path, Metadata metadata,
+                       const TensorsToWrite& tensors) {
+  const std::string start = start_of_file(path.string(), std::move(metadata), tensors);
   Replacement file(path);
-  file.append(as_text(std::array{std::uint64_t{text.size()}}));
-  file.append(text);
+  file.append(start);
   for (const auto& [name, tensor] : tensors) file.append(as_text(tensor.values()));
   file.commit();
 }

@@ -26,7 +26,8 @@ struct StoredTensor {
 
 class Safetensors {
  public:
-  explicit Safetensors(const std::filesystem::path& path);
+  explicit Safetensors(const std::filesystem::path& path) : Safetensors(File::open(path)) {}
+  explicit Safetensors(File file);
 
   std::vector<float> floats_of(const StoredTensor& tensor) const;
   /// CRC-32 of the tensors' bytes, in the order of their names.
@@ -51,5 +52,7 @@ using TensorsToWrite = std::map<std::string, TensorToWrite>;
 /// Replaces the file atomically. The metadata gains a "checksum" and a "metadata_checksum".
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const TensorsToWrite& tensors);
+/// What that file would hold.
+std::string safetensors_bytes(Metadata metadata, const TensorsToWrite& tensors);
 
 }  // namespace convlet

@@ -26,6 +26,8 @@ class CudaDevice final : public Device {
     libraries_ = fmt::format("cuDNN {} and {}", cudnn.version, libraries_);
   }
 
+  ~CudaDevice() override { gpu_.make_current(); }
+
   std::string name() const override { return fmt::format("cuda:{}", ordinal_); }
   std::string detail() const override {
     return fmt::format("{} with {}", gpu_.card().name, libraries_);
@@ -33,6 +35,7 @@ class CudaDevice final : public Device {
   bool is_host() const override { return false; }
 
   std::vector<Kernel> candidates(const Problem& problem) override {
+    gpu_.make_current();
     std::vector<Kernel> kernels;
     for (const Provider& provider : providers_) provider(problem, kernels);
     return kernels;
@@ -40,28 +43,34 @@ class CudaDevice final : public Device {
 
   std::size_t free_bytes() override {
     // Left for the libraries' code, which is loaded when it first runs, and for the desktop.
-    const std::size_t free = gpu_.memory()[0];
+    const std::size_t free = gpu().memory()[0];
     return free - std::min<std::size_t>(free / 8, 256 << 20);
   }
   std::size_t own_bytes() const override { return own_bytes_; }
 
-  Block allocate(std::size_t bytes) override { return gpu_.allocate(bytes); }
-  void clear(void* to, std::size_t bytes) override { gpu_.clear(to, bytes); }
+  Block allocate(std::size_t bytes) override { return gpu().allocate(bytes); }
+  void clear(void* to, std::size_t bytes) override { gpu().clear(to, bytes); }
   void upload(void* to, const void* from, std::size_t bytes) override {
-    gpu_.upload(to, from, bytes);
+    gpu().upload(to, from, bytes);
   }
   void download(void* to, const void* from, std::size_t bytes) override {
-    gpu_.download(to, from, bytes);
+    gpu().download(to, from, bytes);
   }
-  void synchronize() override { gpu_.synchronize(); }
+  void synchronize() override { gpu().synchronize(); }
   std::function<void()> record(std::function<void()> kernels) override {
-    if (std::function<void()> graph = gpu_.record(kernels)) return graph;
+    if (std::function<void()> graph = gpu().record(kernels)) return graph;
     shortfall_ = "CUDA graphs were given up, so each kernel is launched by itself";
     return kernels;
   }
   std::string shortfall() const override { return shortfall_; }
 
  private:
+  /// Any thread may call, and every run of kernels begins with an upload or a clear.
+  Gpu& gpu() {
+    gpu_.make_current();
+    return gpu_;
+  }
+
   int ordinal_;
   Gpu gpu_;
   std::vector<Provider> providers_;

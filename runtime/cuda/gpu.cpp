@@ -47,9 +47,8 @@ Card query_card(const Driver& driver, int ordinal) {
 Gpu::Gpu(const Driver& driver, int ordinal) : driver_(driver), card_(query_card(driver, ordinal)) {
   // The libraries use the primary context too. It is kept until the process ends, because making
   // one takes a good part of a second.
-  Handle context = nullptr;
-  driver.cuDevicePrimaryCtxRetain(&context, device_at(driver, ordinal));
-  driver.cuCtxSetCurrent(context);
+  driver.cuDevicePrimaryCtxRetain(&context_, device_at(driver, ordinal));
+  driver.cuCtxSetCurrent(context_);
   stream_ = create(driver.cuStreamCreate, driver.cuStreamDestroy_v2, stream_non_blocking);
 
   const std::string ptx(kernels_ptx.begin(), kernels_ptx.end());
@@ -65,6 +64,8 @@ Gpu::Gpu(const Driver& driver, int ordinal) : driver_(driver), card_(query_card(
 
 Gpu::~Gpu() { driver_.cuStreamSynchronize.unchecked(stream()); }
 
+void Gpu::make_current() const { driver_.cuCtxSetCurrent.unchecked(context_); }
+
 std::array<std::size_t, 2> Gpu::memory() const {
   std::size_t free = 0;
   std::size_t total = 0;
@@ -78,6 +79,7 @@ Device::Block Gpu::allocate(std::size_t bytes) {
   driver_.cuMemAlloc_v2(&pointer, bytes);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the libraries take device addresses as pointers
   Device::Block block(reinterpret_cast<std::byte*>(pointer), [this](std::byte* freed) {
+    make_current();
     driver_.cuStreamSynchronize.unchecked(stream());
     driver_.cuMemFree_v2.unchecked(address(freed));
   });
@@ -130,9 +132,12 @@ std::function<void()> Gpu::record(const std::function<void()>& kernels) const {
   Handle executable = nullptr;
   if (!whole || driver_.cuGraphInstantiateWithFlags.unchecked(&executable, graph, 0) != 0)
     return {};
-  return [this, owned = Owned(executable, driver_.cuGraphExecDestroy.unchecked)] {
-    driver_.cuGraphLaunch(owned.get(), stream());
+  const auto destroy = [this](Handle handle) {
+    make_current();
+    driver_.cuGraphExecDestroy.unchecked(handle);
   };
+  return
+      [this, owned = Owned(executable, destroy)] { driver_.cuGraphLaunch(owned.get(), stream()); };
 }
 
 void Gpu::launch(Handle function, int blocks, void* kernel) const {

@@ -38,6 +38,9 @@ class Gpu {
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
+  /// A context is current for each thread by itself, and other code may have set another.
+  void make_current() const;
+
   const Card& card() const { return card_; }
   Handle stream() const { return stream_.get(); }
   /// Free and total.
@@ -78,6 +81,7 @@ class Gpu {
 
   Driver driver_;
   Card card_;
+  Handle context_ = nullptr;
   Owned stream_;
   Owned module_;
   std::vector<Handle> functions_;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <set>
 
+#include "runtime/system/child_process.h"
 #include "runtime/system/environment.h"
 #include "runtime/system/shared_library.h"
 #include "runtime/system/text.h"
@@ -106,7 +107,8 @@ Paths windows_roots() {
 }
 
 Paths usual_roots() {
-  Paths roots{advised_folder()};
+  // The wheel puts the program into its environment's bin folder.
+  Paths roots{advised_folder(), fs::path(this_program()).parent_path().parent_path()};
   for (const char* variable : {"LD_LIBRARY_PATH", "CUDNN_PATH", "CUDA_PATH", "CUDA_HOME",
                                "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"})
     append(roots, listed_in(variable));
@@ -136,10 +138,11 @@ std::string library_file(const std::string& name, int major) {
   return fmt::format("{}{}{}{}{}", before_name, name, before_major, major, after_major);
 }
 
-Paths library_folders() {
+Paths library_folders(const Paths& roots) {
   Paths folders = chosen_folders();
   if (folders.empty())
-    for (const fs::path& root : usual_roots()) append(folders, folders_under(root));
+    for (const fs::path& root : roots.empty() ? usual_roots() : roots)
+      append(folders, folders_under(root));
   return folders;
 }
 

@@ -21,8 +21,10 @@ struct Install {
   int major = 0;
 };
 
-/// The folders under CONVLET_CUDA_PATH if that is set, else the usual places. Best first.
-std::vector<std::filesystem::path> library_folders();
+/// The folders under CONVLET_CUDA_PATH if that is set, else under `roots`, else the usual places.
+/// Best first.
+std::vector<std::filesystem::path> library_folders(
+    const std::vector<std::filesystem::path>& roots = {});
 
 /// `name` is "cublas" or "cudnn". Each file is listed once, however many links lead to it.
 std::vector<Install> find_installs(const std::vector<std::filesystem::path>& folders,

@@ -26,12 +26,15 @@ constexpr Library cudnn{"cudnn", "cuDNN", 8, 9};
 class Surveyor {
  public:
   Surveyor(int ordinal, const DeviceOptions& options, bool thorough)
-      : command_(probe_command(options)), thorough_(thorough), setup_{ordinal} {}
+      : command_(probe_command(options)),
+        roots_(options.library_folders),
+        thorough_(thorough),
+        setup_{ordinal} {}
 
   Survey run() {
     const bool gpu = check_driver();
     if (gpu || thorough_) {
-      folders_ = library_folders();
+      folders_ = library_folders(roots_);
       const std::vector<Install> working = check_cublas();
       if (gpu && working.empty()) survey_.reason = first_fault(cublas);
       if (!working.empty()) setup_.cublas = working[0].path;
@@ -201,6 +204,7 @@ class Surveyor {
   }
 
   std::vector<std::string> command_;
+  std::vector<std::filesystem::path> roots_;
   bool thorough_;
   Setup setup_;
   Card card_;

@@ -18,6 +18,10 @@ struct ChildOutcome {
 /// PATH.
 ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<double> time_limit);
 
+/// Runs a program on this one's terminal, and exits as it does. It returns only if the program does
+/// not start.
+void hand_over_to(std::vector<std::string> command);
+
 /// The path of the running program.
 std::string this_program();
 

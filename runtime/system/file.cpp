@@ -94,15 +94,24 @@ File File::scratch(const fs::path& folder) {
   return file;
 }
 
+File File::in_memory(std::string name, std::shared_ptr<const std::string> bytes) {
+  File file(std::move(name));
+  file.size_ = bytes->size();
+  file.bytes_ = std::move(bytes);
+  return file;
+}
+
 File::File(File&& other) noexcept
     : handle_(std::exchange(other.handle_, os::no_file)),
       name_(std::move(other.name_)),
-      size_(other.size_) {}
+      size_(other.size_),
+      bytes_(std::move(other.bytes_)) {}
 
 File& File::operator=(File other) noexcept {
   std::swap(handle_, other.handle_);
   name_ = std::move(other.name_);
   size_ = other.size_;
+  bytes_ = std::move(other.bytes_);
   return *this;
 }
 
@@ -111,6 +120,7 @@ File::~File() {
 }
 
 void File::read(std::size_t offset, std::span<std::byte> to) const {
+  if (bytes_) return void(bytes_->copy(reinterpret_cast<char*>(to.data()), to.size(), offset));
   for (std::error_code error; !to.empty();) {
     const std::size_t count = os::read(handle_, offset, to, error);
     if (error) fail(ErrorKind::io, "cannot read {}: {}; check the disk", name_, error.message());

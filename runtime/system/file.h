@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,11 +18,14 @@ class File {
   static File open(const std::filesystem::path& path);
   /// A file with no name, which is gone with the process however that ends.
   static File scratch(const std::filesystem::path& folder);
+  /// For reading bytes that are in memory as if they were a file of this name.
+  static File in_memory(std::string name, std::shared_ptr<const std::string> bytes);
 
   File(File&& other) noexcept;
   File& operator=(File other) noexcept;
   ~File();
 
+  const std::string& name() const { return name_; }
   std::size_t size() const { return size_; }
   void read(std::size_t offset, std::span<std::byte> to) const;
   /// Fewer bytes if the file ends first.
@@ -35,6 +39,7 @@ class File {
   os::Handle handle_ = os::no_file;
   std::string name_;  // for messages
   std::size_t size_ = 0;
+  std::shared_ptr<const std::string> bytes_;  // in place of a handle
 };
 
 /// A file that is written beside its target, and takes the target's place only once it is whole.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace convlet {
 
@@ -42,6 +43,17 @@ inline std::string printable(std::string_view text, std::size_t limit = 80) {
   std::ranges::replace_if(
       result, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
   return text.size() > limit ? result + "..." : result;
+}
+
+/// The items of a list with commas, trimmed.
+inline std::vector<std::string> split_list(std::string_view list) {
+  std::vector<std::string> items;
+  while (!trimmed(list).empty()) {
+    const std::size_t end = std::min(list.find(','), list.size());
+    items.emplace_back(trimmed(list.substr(0, end)));
+    list.remove_prefix(std::min(end + 1, list.size()));
+  }
+  return items;
 }
 
 }  // namespace convlet

@@ -7,6 +7,9 @@
 
 namespace convlet {
 
+/// From "512MiB" or "1.5 GB".
+std::size_t parse_size(const std::string& text);
+
 /// "1.5 MiB"
 inline std::string format_bytes(std::size_t bytes) {
   const auto size = static_cast<double>(bytes);

@@ -13,7 +13,7 @@ std::string method_name(const Sampling& sampling);
 std::string measure_name(Measure measure);
 
 // In plots.cpp.
-std::string training_curves(const Findings& findings);
+std::string training_curves(std::span<const EpochRecord> history);
 std::string reliability_diagram(const Findings& findings);
 std::string risk_coverage_curve(const Findings& findings);
 std::string doubt_histogram(const Findings& findings, Measure measure);

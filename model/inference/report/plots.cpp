@@ -73,8 +73,7 @@ std::vector<double> histogram(std::span<const Prediction> predictions, Measure m
 
 }  // namespace
 
-std::string training_curves(const Findings& findings) {
-  const std::vector<EpochRecord>& history = findings.model.history;
+std::string training_curves(std::span<const EpochRecord> history) {
   if (history.empty())
     return figure("Training", "", "There are no curves, since the model file records no training.");
   return figure("Training loss", by_epoch(history, {"loss"}, [](Metrics m) { return m.nll; }),

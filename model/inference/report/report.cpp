@@ -173,7 +173,7 @@ std::string page(const Findings& findings, const Rotation& rotation, const std::
   figures += heat;
   figures += confusion_matrix(findings);
   figures += class_table(findings);
-  figures += training_curves(findings);
+  figures += training_curves(findings.model.history);
   if (several_passes) figures += doubt_histogram(findings, Measure::mutual_information);
   figures += ood_table(findings.evaluation);
 
@@ -187,6 +187,11 @@ std::string page(const Findings& findings, const Rotation& rotation, const std::
 
 }  // namespace
 }  // namespace html
+
+std::string training_page(const ModelState& model) {
+  return html::document(model.name,
+                        fmt::format("<main>\n{}</main>\n", html::training_curves(model.history)));
+}
 
 std::string write_report(Findings findings, Sampler& sampler) {
   const int mc_samples = findings.evaluation.sampling.mc_samples;

@@ -27,6 +27,9 @@ struct Findings {
 /// The sampler is for the images that the report makes up: turned ones, and scrambled ones.
 std::string write_report(Findings findings, Sampler& sampler);
 
+/// A page with only the training curves.
+std::string training_page(const ModelState& model);
+
 /// report.css, which the build puts into the program.
 extern const std::span<const std::uint8_t> report_style;
 

@@ -19,12 +19,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Returns 0, or the number of the error.
-int spawn(std::vector<std::string>& command, int output, pid_t& child) {
+std::vector<char*> arguments_of(std::vector<std::string>& command) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
+  return arguments;
+}
+
+/// Returns 0, or the number of the error.
+int spawn(std::vector<std::string>& command, int output, pid_t& child) {
+  const std::vector<char*> arguments = arguments_of(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
@@ -90,6 +95,10 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
     outcome.failure = fmt::format("exited with status {}", WEXITSTATUS(status));
   }
   return outcome;
+}
+
+void hand_over_to(std::vector<std::string> command) {
+  execvp(command[0].c_str(), arguments_of(command).data());
 }
 
 std::string this_program() {

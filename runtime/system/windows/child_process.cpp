@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 
 #include "runtime/system/stopwatch.h"
@@ -80,6 +81,21 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
     outcome.failure = fmt::format("hung, and was stopped after {:g} s", time_limit.count());
   }
   return outcome;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): execvp needs a copy
+void hand_over_to(std::vector<std::string> command) {
+  STARTUPINFOW start{};
+  start.cb = sizeof start;
+  std::wstring line = std::filesystem::path(os::command_line(command)).native();
+  PROCESS_INFORMATION made{};
+  if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &start,
+                     &made) == 0)
+    return;
+  WaitForSingleObject(made.hProcess, INFINITE);
+  DWORD status = 1;
+  GetExitCodeProcess(made.hProcess, &status);
+  std::_Exit(static_cast<int>(status));
 }
 
 std::string this_program() {

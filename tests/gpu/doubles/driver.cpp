@@ -53,7 +53,6 @@ struct State {
   std::map<std::string, long> counts;
   long free_bytes = setting("free", 1024) << 20;
   bool initialized = false;
-  bool has_context = false;
 
   ~State() {
     std::ofstream file("counts.json");
@@ -62,6 +61,8 @@ struct State {
     file << "\"leaks\":" << counts["handles"] + std::ssize(device) + std::ssize(pinned) << "}";
   }
 } state;
+
+thread_local bool has_context = false;
 
 void open_memory(bool open) {
   for (const auto& [start, allocation] : state.device)
@@ -205,7 +206,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
   return call(__func__, [&] { *context = reinterpret_cast<CUcontext>(&state); });
 }
 CUresult cuCtxSetCurrent(CUcontext context) {
-  return call(__func__, [&] { state.has_context = context != nullptr; });
+  return call(__func__, [&] { has_context = context != nullptr; });
 }
 
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
@@ -217,7 +218,7 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
   });
 }
 CUresult cuMemAlloc(CUdeviceptr* pointer, std::size_t bytes) {
-  require(state.has_context && bytes > 0, "an allocation with no context, or of nothing");
+  require(has_context && bytes > 0, "an allocation with no context, or of nothing");
   if (fails(__func__) || static_cast<long>(bytes) > state.free_bytes)
     return CUDA_ERROR_OUT_OF_MEMORY;
   const std::size_t aligned = (bytes + 255) / 256 * 256;
@@ -319,6 +320,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned /*shared*/,
                         CUstream stream, void** arguments, void** /*extra*/) {
+  require(has_context, "a launch from a thread with no context");
   require(blocks > 0 && threads == block_threads && grid_y * grid_z * block_y * block_z == 1,
           "a launch of the wrong shape");
   return call(__func__,

@@ -1,0 +1,86 @@
+#include "python/bindings/call.h"
+
+#include <utility>
+
+namespace convlet::python {
+
+bool Call::Throttle::is_due() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_.load() < std::chrono::milliseconds(100)) return false;
+  last_ = now;
+  return true;
+}
+
+void Call::notify(const std::function<void(nb::handle)>& tell) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    tell(listener_);
+  } catch (const nb::python_error&) {
+    if (!raised_) raised_ = std::current_exception();
+    stop();
+  }
+}
+
+bool Call::should_stop() {
+  if (!stopping_ && signals_.is_due())
+    notify([](nb::handle /*listener*/) {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
+  return stopping_;
+}
+
+std::function<void(const std::string&)> Call::teller(const char* method) {
+  return [this, method](const std::string& text) {
+    notify([&](nb::handle listener) { listener.attr(method)(to_str(text)); });
+  };
+}
+
+std::function<void(const LoadProgress&)> Call::progress_teller() {
+  return [this](const LoadProgress& now) {
+    if (progress_.is_due())
+      notify([&](nb::handle listener) {
+        listener.attr("loading")(to_str(now.task), now.done, now.total, now.in_bytes);
+      });
+  };
+}
+
+void Call::connect(DatasetOptions& options, const DeviceOptions& device) {
+  options.max_memory = device.image_memory();
+  options.memory_limit = device.memory_limit;
+  options.threads = device.threads;
+  options.on_warning = teller("warn");
+  options.on_progress = progress_teller();
+  options.should_stop = [this] { return should_stop(); };
+}
+
+void Call::connect(PredictOptions& options) {
+  options.on_warning = teller("warn");
+  options.on_progress = progress_teller();
+  options.should_stop = [this] { return should_stop(); };
+}
+
+void Call::connect(SetupOptions& options) {
+  TrainOptions& training = options.training;
+  connect(options.reading, training.device);
+  training.on_warning = options.creating.on_warning = teller("warn");
+  training.on_note = teller("plan");
+  training.on_progress = progress_teller();
+  training.should_stop = options.reading.should_stop;
+  training.on_step = [this](const TrainProgress& now) {
+    if (progress_.is_due())
+      notify([&](nb::handle listener) { listener.attr("step")(now.epoch, now.images, now.loss); });
+  };
+}
+
+void Call::run(const std::function<void()>& work) {
+  stopping_ = false;
+  try {
+    const nb::gil_scoped_release without_gil;
+    work();
+  } catch (const Error&) {
+    if (!raised_) throw;  // or else it only says that the work was interrupted
+  }
+  if (raised_) std::rethrow_exception(std::exchange(raised_, {}));
+}
+
+}  // namespace convlet::python

@@ -1,0 +1,58 @@
+// One call into the library, without the GIL.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+
+#include "python/bindings/values.h"
+
+namespace convlet::python {
+
+/// Passes what the library tells to a convlet._progress.Listener. Ctrl-C, or an exception in the
+/// listener, has the library stop at its next chance, and is raised once it has.
+class Call {
+ public:
+  explicit Call(nb::object listener) : listener_(std::move(listener)) {}
+
+  /// The options then refer to this call. `device` has the limits for reading.
+  void connect(DatasetOptions& options, const DeviceOptions& device);
+  void connect(PredictOptions& options);
+  void connect(SetupOptions& options);
+
+  void run(const std::function<void()>& work);
+  template <class Work>
+  auto result_of(const Work& work) {
+    std::optional<decltype(work())> result;
+    run([&] { result.emplace(work()); });
+    return std::move(result).value();
+  }
+
+  /// Calls `tell(listener)` with the GIL, from any thread.
+  void notify(const std::function<void(nb::handle)>& tell);
+  void stop() { stopping_ = true; }
+
+  nb::handle listener() const { return listener_; }
+
+ private:
+  /// Taking the GIL for each step would have training wait for Python's other threads.
+  class Throttle {
+   public:
+    bool is_due();
+
+   private:
+    std::atomic<std::chrono::steady_clock::time_point> last_{std::chrono::steady_clock::now()};
+  };
+
+  std::function<void(const std::string&)> teller(const char* method);
+  std::function<void(const LoadProgress&)> progress_teller();
+  bool should_stop();
+
+  nb::object listener_;
+  std::exception_ptr raised_;  // guarded by the GIL
+  std::atomic<bool> stopping_ = false;
+  Throttle signals_;
+  Throttle progress_;
+};
+
+}  // namespace convlet::python

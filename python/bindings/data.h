@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "python/bindings/values.h"
+
+namespace convlet::python {
+
+/// A data set as it was opened, and in the form that a model last wanted.
+class Data {
+ public:
+  explicit Data(Dataset opened) : opened(std::move(opened)) {}
+
+  Dataset read_as(const DatasetOptions& options);
+  void remember(const Dataset& form);
+
+  const Dataset opened;
+
+ private:
+  std::mutex mutex_;
+  std::optional<Dataset> last_;
+};
+
+/// A Data, or else what Dataset::open takes. It can be read without the GIL.
+class DataSource {
+ public:
+  explicit DataSource(nb::handle source);
+
+  Dataset read(const DatasetOptions& options) const;
+  Setup set_up(const SetupOptions& options) const;
+
+ private:
+  Data* data_ = nullptr;
+  std::string path_;
+};
+
+// One in each file of this name.
+void bind_data(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_inference(nb::module_& module);
+void bind_training(nb::module_& module);
+
+}  // namespace convlet::python

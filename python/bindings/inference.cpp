@@ -1,0 +1,126 @@
+#include "python/bindings/call.h"
+#include "python/bindings/data.h"
+#include "python/bindings/keywords.h"
+#include "python/bindings/results.h"
+
+namespace convlet::python {
+namespace {
+
+/// The keywords of a call that runs a model on a data set, and that data set.
+struct Job {
+  Job(const Model& model, Keywords& keywords, nb::object listener)
+      : call(std::move(listener)),
+        options(predict_options(keywords)),
+        reading(model.data_options()) {
+    keywords.take("class_names", reading.class_names);
+    reading.invert = options.invert.value_or(reading.invert);
+    if (!options.centre_drawings) reading.glyphs.reset();
+    reading.skip_bad_files = options.skip_bad_files;
+    reading.label_column = options.label_column;
+    reading.image_column = options.image_column;
+    call.connect(options);
+    call.connect(reading, options.device);
+  }
+
+  Call call;
+  PredictOptions options;
+  DatasetOptions reading;
+};
+
+/// The Python class holds a lock, since one thread may use it at a time.
+class PredictorBinding {
+ public:
+  PredictorBinding(const Model& model, nb::handle given, nb::object listener)
+      : keywords_(given), job_(model, keywords_, std::move(listener)) {
+    keywords_.take("unknown", job_.options.unknown);
+    keywords_.take("keep_features", job_.options.keep_features);
+    keywords_.take("report", job_.options.report);
+    keywords_.finish();
+    job_.reading.need_labels = job_.reading.warn_if_unlabelled = false;
+    job_.call.run([&] { predictor_ = std::make_unique<Predictor>(model, job_.options); });
+  }
+
+  /// Of a Data, or a list of inputs.
+  nb::object predict(nb::handle images) {
+    PredictionColumns columns;
+    const PredictionSink sink = [&](Prediction&& row) { columns.add(std::move(row)); };
+    Data* data = nb::isinstance<Data>(images) ? nb::inst_ptr<Data>(images) : nullptr;
+    const Inputs inputs = data == nullptr ? inputs_of(images) : Inputs{};
+    PredictResult result = job_.call.result_of([&] {
+      return data != nullptr ? predictor_->predict(data->read_as(job_.reading), sink)
+                             : predictor_->predict_inputs(inputs, sink);
+    });
+    return std::move(columns).finish(std::move(result), predictor_->model().classes(),
+                                     job_.options.unknown);
+  }
+
+  nb::object device() const { return to_python(predictor_->device()); }
+
+ private:
+  Keywords keywords_;
+  Job job_;
+  std::unique_ptr<Predictor> predictor_;
+};
+
+nb::object evaluate_model(const Model& model, nb::handle source, nb::handle ood, nb::handle given,
+                          nb::object listener) {
+  Keywords keywords(given);
+  Job job(model, keywords, std::move(listener));
+  Inputs unfamiliar = inputs_of(ood);
+  EvaluateOptions extras{.ood = std::move(unfamiliar.paths),
+                         .confusion_matrix = false,
+                         .ood_images = std::move(unfamiliar.images)};
+  keywords.take("report", extras.report);
+  keywords.finish();
+  job.reading.test_only =
+      !nb::isinstance<Data>(source) && job.options.split.value_or(Split::test) == Split::test;
+  const DataSource data(source);
+  return to_python(job.call.result_of(
+                       [&] { return model.evaluate(data.read(job.reading), job.options, extras); }),
+                   model.classes());
+}
+
+nb::tuple calibrate_model(Model model, nb::handle source, nb::handle given, nb::object listener) {
+  Keywords keywords(given);
+  Job job(model, keywords, std::move(listener));
+  CalibrateOptions wanted{.confusion_matrix = false};
+  keywords.take("coverage", wanted.coverage);
+  keywords.finish();
+  const DataSource data(source);
+  const nb::object result = to_python(job.call.result_of([&] {
+    return model.calibrate(data.read(job.reading), job.options, wanted);
+  }),
+                                      model.classes());
+  return nb::make_tuple(std::move(model), result);
+}
+
+nb::object heatmaps_of(const Model& model, nb::handle images, nb::handle given,
+                       nb::object listener) {
+  Keywords keywords(given);
+  Job job(model, keywords, std::move(listener));
+  HeatmapOptions wanted;
+  keywords.take("class_name", wanted.class_name);
+  keywords.take("layer", wanted.layer);
+  keywords.finish();
+  const Inputs inputs = inputs_of(images);
+  return to_python(
+      job.call.result_of([&] { return model.heatmaps_of(inputs, job.options, wanted); }),
+      model.classes());
+}
+
+}  // namespace
+
+void bind_inference(nb::module_& module) {
+  nb::class_<PredictorBinding>(module, "Predictor")
+      .def(nb::init<const Model&, nb::handle, nb::object>())
+      .def("predict", &PredictorBinding::predict)
+      .def("device", &PredictorBinding::device);
+  module.def("evaluate", evaluate_model);
+  module.def("calibrate", calibrate_model);
+  module.def("heatmaps", heatmaps_of);
+  module.def("copy_into_class_folder", [](nb::handle input, nb::handle folder, nb::handle name) {
+    copy_into_class_folder(from_str(input), from_str(folder), from_str(name));
+  });
+}
+
+}  // namespace convlet::python

@@ -1,0 +1,156 @@
+// A Model that Python holds never changes: what would change it gives a new one. So any number of
+// threads can use it while the GIL is released.
+#include "python/bindings/call.h"
+#include "python/bindings/data.h"
+#include "python/bindings/keywords.h"
+#include "python/bindings/results.h"
+
+namespace convlet::python {
+namespace {
+
+Model load_model(nb::handle path) {
+  const std::string name = from_str(path);
+  const nb::gil_scoped_release without_gil;
+  return Model::load(name);
+}
+
+void save_model(const Model& model, nb::handle path) {
+  const std::string name = from_str(path);
+  const nb::gil_scoped_release without_gil;
+  model.save(name);
+}
+
+Model assemble_model(const nb::dict& weights, nb::handle given) {
+  Keywords keywords(given);
+  ModelParts parts;
+  std::vector<double> mean;
+  std::vector<double> deviation;
+  bool is_table = false;
+  keywords.take("name", parts.name);
+  keywords.take("text", parts.text);
+  keywords.take("input_shape", parts.shape);
+  keywords.take("class_names", parts.classes);
+  keywords.take("mean", mean);
+  keywords.take("std", deviation);
+  keywords.take("resize", parts.resize);
+  keywords.take("invert", parts.invert);
+  keywords.take("is_table", is_table);
+  keywords.finish();
+  parts.mean.assign(mean.begin(), mean.end());
+  parts.standard_deviation.assign(deviation.begin(), deviation.end());
+  if (is_table) parts.number_scale = NumberScale::unscaled;
+  for (const auto& [name, array] : weights) parts.weights[from_str(name)] = to_tensor(array);
+  const nb::gil_scoped_release without_gil;
+  return Model::assemble(parts);
+}
+
+nb::dict weights_of(const Model& model) {
+  nb::dict weights;
+  for (auto& [name, tensor] : model.weights()) weights[to_str(name)] = to_array(std::move(tensor));
+  return weights;
+}
+
+Model with_frozen(Model model, nb::handle layers) {
+  std::vector<std::string> names;
+  convert(layers, names);
+  model.freeze(names);
+  return model;
+}
+
+nb::object explain_model(const Model& model, nb::handle given, nb::object listener) {
+  Keywords keywords(given);
+  ExplainOptions options{.device = device_options(keywords), .draw = true};
+  keywords.take("task", options.task);
+  keywords.take("batch_size", options.batch_size);
+  keywords.take("optimizer", options.optimizer);
+  keywords.take("momentum", options.momentum);
+  keywords.finish();
+  return to_python(Call(std::move(listener)).result_of([&] { return model.explain(options); }));
+}
+
+nb::object bench_model(const Model& model, nb::handle source, nb::handle given,
+                       nb::object listener) {
+  Keywords keywords(given);
+  BenchOptions options{.device = device_options(keywords)};
+  keywords.take_with("task", [&](nb::handle task) {
+    options.tasks.resize(1);
+    convert(task, options.tasks[0]);
+  });
+  keywords.take("seconds", options.seconds);
+  keywords.take("batch_size", options.batch_size);
+  keywords.take("mc_samples", options.mc_samples);
+  keywords.finish();
+  DatasetOptions reading{.shape = model.shape()};
+  Call call(std::move(listener));
+  call.connect(reading, options.device);
+  const DataSource data(source);
+  return to_python(call.result_of([&] { return model.bench(data.read(reading), options); }));
+}
+
+nb::list check_gradients_of(const Model& model) {
+  nb::list checks;
+  for (const GradientCheck& check :
+       Call(nb::none()).result_of([&] { return model.check_gradients(); }))
+    checks.append(to_python(check));
+  return checks;
+}
+
+nb::list save_activations_of(const Model& model, nb::handle path, nb::handle source,
+                             std::size_t index, nb::object listener) {
+  DatasetOptions reading = model.data_options();
+  reading.need_labels = reading.warn_if_unlabelled = false;
+  Call call(std::move(listener));
+  call.connect(reading, {});
+  const DataSource input(source);
+  const std::string name = from_str(path);
+  return to_list(call.result_of([&] {
+    const Dataset data = input.read(reading);
+    return model.save_activations(
+        name, data.images(data.size(Split::test) > 0 ? Split::test : Split::train, index, 1));
+  }));
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  nb::class_<Model>(module, "Model")
+      .def_static("load", load_model)
+      .def_static("assemble", assemble_model)
+      .def_static("from_bytes",
+                  [](const nb::bytes& bytes) {
+                    return Model::from_bytes({bytes.c_str(), bytes.size()});
+                  })
+      .def_static("built_ins", [] { return to_list(Model::built_ins()); })
+      .def("save", save_model)
+      .def("to_bytes", [](const Model& model) { return to_bytes(model.to_bytes()); })
+      .def("export_onnx",
+           [](const Model& model, nb::handle path, bool keep_dropout) {
+             model.export_onnx(from_str(path), {keep_dropout});
+           })
+      .def("text", [](const Model& model) { return to_str(model.text()); })
+      .def("shape", [](const Model& model) { return to_tuple(model.shape()); })
+      .def("classes", [](const Model& model) { return to_list(model.classes()); })
+      .def("takes_measurements",
+           [](const Model& model) {
+             return model.data_options().number_scale == NumberScale::unscaled;
+           })
+      .def("calibration",
+           [](const Model& model) {
+             return model.calibration() ? to_python(*model.calibration()) : nb::none();
+           })
+      .def("weights", weights_of)
+      .def("parameter_count", &Model::parameter_count)
+      .def("frozen_parameter_count", &Model::frozen_parameter_count)
+      .def("needs_mc_dropout", &Model::needs_mc_dropout)
+      .def("with_frozen", with_frozen)
+      .def("explain", explain_model)
+      .def("bench", bench_model)
+      .def("check_gradients", check_gradients_of)
+      .def("save_filters",
+           [](const Model& model, nb::handle path, nb::handle layer) {
+             model.save_filters(from_str(path), from_str(layer));
+           })
+      .def("save_activations", save_activations_of);
+}
+
+}  // namespace convlet::python

@@ -1,0 +1,80 @@
+// convlet._core, on which the Python classes are built. It only converts arguments and results.
+#include "python/bindings/call.h"
+#include "python/bindings/data.h"
+#include "python/bindings/keywords.h"
+#include "python/bindings/results.h"
+#include "runtime/system/file.h"
+#include "runtime/system/output_lock.h"
+
+namespace convlet::python {
+namespace {
+
+const char* exception_name(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::input: return "InputError";
+    case ErrorKind::option: return "OptionError";
+    case ErrorKind::io: return "FileError";
+    case ErrorKind::memory: return "OutOfMemoryError";
+    case ErrorKind::device: return "DeviceError";
+    case ErrorKind::diverged: return "DivergedError";
+    case ErrorKind::interrupted:
+    case ErrorKind::internal: break;
+  }
+  return "Error";
+}
+
+void raise_in_python(const Error& error) {
+  const nb::object type = nb::module_::import_("convlet.errors").attr(exception_name(error.kind()));
+  const nb::object raised = type(to_str(error.what()));
+  if (!error.option().empty())
+    raised.attr("option") = to_str(spell_as_keyword(error.option(), "")).attr("rstrip")("=");
+  PyErr_SetObject(type.ptr(), raised.ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    raise_in_python(error);
+  } catch (const std::bad_alloc&) {
+    raise_in_python(
+        {ErrorKind::memory, "out of memory; use a smaller batch_size, model or data set"});
+  }
+}
+
+nb::object diagnose_machine(nb::handle given) {
+  Keywords keywords(given);
+  DoctorOptions options{device_options(keywords)};
+  keywords.take("self_test", options.self_test);
+  keywords.finish();
+  return to_python(Call(nb::none()).result_of([&] { return diagnose(options); }));
+}
+
+/// Fails before long work if the output cannot be written, or would replace an input.
+void check_output(nb::handle path, nb::handle inputs) {
+  check_not_an_input(from_str(path), inputs_of(inputs).paths);
+  check_writable(from_str(path));
+}
+
+void bind(nb::module_& module) {
+  set_option_spelling(spell_as_keyword);
+  nb::register_exception_translator(translate);
+  nb::set_leak_warnings(false);  // a notebook or a traceback may hold objects until the very end
+  module.attr("version") = CONVLET_VERSION;
+  bind_data(module);
+  bind_model(module);
+  bind_inference(module);
+  bind_training(module);
+  module.def("diagnose", diagnose_machine);
+  module.def("check_output", check_output);
+  module.def("replace_file", [](nb::handle path, const nb::bytes& content) {
+    replace_file(from_str(path), {content.c_str(), content.size()});
+  });
+}
+
+}  // namespace
+}  // namespace convlet::python
+
+NB_MODULE(_core, module) {
+  convlet::python::bind(module);
+}  // NOLINT(performance-unnecessary-value-param)

@@ -1,0 +1,123 @@
+#include "python/bindings/call.h"
+#include "python/bindings/data.h"
+#include "python/bindings/keywords.h"
+#include "python/bindings/results.h"
+
+namespace convlet::python {
+namespace {
+
+SetupOptions connected_options(nb::handle text, nb::handle given, Call& call) {
+  Keywords keywords(given);
+  SetupOptions options = setup_options(keywords);
+  keywords.finish();
+  options.model = from_str(text);
+  call.connect(options);
+  return options;
+}
+
+Model create_for_data(nb::handle text, nb::handle source, nb::handle given, nb::object listener) {
+  Call call(std::move(listener));
+  const SetupOptions options = connected_options(text, given, call);
+  const DataSource data(source);
+  return call.result_of([&] { return data.set_up(options).model; });
+}
+
+Model create_without_data(nb::handle text, nb::handle given, nb::object listener) {
+  Call call(std::move(listener));
+  const SetupOptions options = connected_options(text, given, call);
+  return call.result_of([&] {
+    ModelOptions creating = options.creating;
+    if (options.pretrained)
+      creating.weights = Model::pretrained_weights(options.model, options.reading.on_progress);
+    const ImageShape usual =
+        Model::data_options_for(options.model, creating).shape.value_or(ImageShape{1, 28, 28});
+    Model model = Model::create(options.model, options.reading.shape.value_or(usual),
+                                options.reading.class_names, creating);
+    if (!options.freeze.empty()) model.freeze(options.freeze);
+    return model;
+  });
+}
+
+/// Nothing is left to choose for a model that exists.
+Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions& options) {
+  DatasetOptions reading = options.reading;
+  const DatasetOptions wanted = model.data_options();
+  reading.shape = wanted.shape;
+  reading.resize = wanted.resize;
+  reading.invert = options.invert.value_or(wanted.invert);
+  Setup setup{data.read(reading), model, options.training};
+  if (!options.freeze.empty()) setup.model.freeze(options.freeze);
+  TrainOptions& training = setup.training;
+  training.batch_size = options.batch_size.value_or(training.batch_size);
+  training.augmentation = options.augmentation.value_or(training.augmentation);
+  training.label_smoothing = options.label_smoothing.value_or(training.label_smoothing);
+  return setup;
+}
+
+/// Tells the listener of the start, of each epoch and of the end, with a copy of the model.
+void follow(Setup& setup, Call& call) {
+  const auto share_model = [&](nb::handle listener) { listener.attr("keep")(Model(setup.model)); };
+  const bool has_callbacks = nb::cast<bool>(call.listener().attr("has_callbacks"));
+  setup.training.on_start = [&](const TrainStart& start) {
+    call.notify([&](nb::handle listener) {
+      listener.attr("start")(to_python(start, setup.data, setup.model));
+    });
+  };
+  setup.training.on_epoch = [&call, share_model, has_callbacks](const EpochResult& epoch) {
+    call.notify([&](nb::handle listener) {
+      if (has_callbacks) share_model(listener);
+      if (nb::cast<bool>(listener.attr("epoch")(to_python(epoch)))) call.stop();
+    });
+  };
+  setup.training.on_trained = [&call, share_model] {
+    call.notify([&](nb::handle listener) {
+      share_model(listener);
+      listener.attr("trained")();
+    });
+  };
+}
+
+/// `start` is a Model to go on from as it is, or else the text for set_up.
+nb::object train_model(nb::handle start, nb::handle source, nb::handle given, nb::object listener) {
+  Call call(std::move(listener));
+  const Model* model = nb::isinstance<Model>(start) ? nb::inst_ptr<Model>(start) : nullptr;
+  const SetupOptions options =
+      connected_options(model != nullptr ? nb::str("") : start, given, call);
+  const DataSource data(source);
+  Setup setup = call.result_of(
+      [&] { return model != nullptr ? set_up_for(*model, data, options) : data.set_up(options); });
+  follow(setup, call);
+  nb::object history;
+  try {
+    history =
+        to_python(call.result_of([&] { return train(setup.model, setup.data, setup.training); }),
+                  setup.data, setup.model);
+  } catch (...) {
+    call.listener().attr("keep")(std::move(setup.model));  // with the last epoch that was kept
+    throw;
+  }
+  call.listener().attr("keep")(std::move(setup.model));
+  return history;
+}
+
+nb::object audit_data(nb::handle text, nb::handle source, nb::handle given, bool report,
+                      nb::object listener) {
+  Call call(std::move(listener));
+  SetupOptions options = connected_options(text, given, call);
+  AuditOptions wanted{.report = report};
+  if (const int folds = std::exchange(options.training.folds, 0); folds > 0) wanted.folds = folds;
+  const DataSource data(source);
+  const Setup setup = call.result_of([&] { return data.set_up(options); });
+  return to_python(call.result_of([&] { return audit(setup, wanted); }), setup.data.classes());
+}
+
+}  // namespace
+
+void bind_training(nb::module_& module) {
+  module.def("create_for_data", create_for_data);
+  module.def("create_without_data", create_without_data);
+  module.def("train", train_model);
+  module.def("audit", audit_data);
+}
+
+}  // namespace convlet::python

@@ -1,0 +1,72 @@
+#include "python/bindings/values.h"
+
+namespace convlet::python {
+
+nb::str to_str(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+}
+
+std::string from_str(nb::handle text_or_path) {
+  const nb::object text = nb::module_::import_("os").attr("fsdecode")(text_or_path);
+  const nb::bytes bytes(text.attr("encode")("utf-8", "surrogateescape"));
+  std::string result(bytes.c_str(), bytes.size());
+  if (result.find('\0') != std::string::npos)
+    throw Error("a name or a path holds a zero byte; remove it");
+  return result;
+}
+
+nb::list to_list(std::span<const std::string> texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(to_str(text));
+  return list;
+}
+
+nb::bytes to_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+
+nb::tuple to_tuple(ImageShape shape) {
+  return nb::make_tuple(shape.channels, shape.height, shape.width);
+}
+
+nb::object to_array(Tensor tensor) {
+  if (tensor.values().empty()) return nb::none();
+  const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  auto* held = new Tensor(std::move(tensor));
+  const nb::capsule owner(held, [](void* all) noexcept { delete static_cast<Tensor*>(all); });
+  return nb::ndarray<nb::numpy, float>(held->values().data(), shape.size(), shape.data(), owner)
+      .cast();
+}
+
+Tensor to_tensor(nb::handle array) {
+  const auto floats = nb::cast<nb::ndarray<const float, nb::c_contig, nb::device::cpu>>(array);
+  return {{floats.shape_ptr(), floats.shape_ptr() + floats.ndim()},
+          {floats.data(), floats.data() + floats.size()}};
+}
+
+ImageView view_of(nb::handle images) {
+  const auto array = nb::cast<Array>(images[0], false);
+  const bool channels_first = nb::cast<bool>(images[1]);
+  const PixelType type = array.dtype() == nb::dtype<std::uint8_t>()    ? PixelType::uint8
+                         : array.dtype() == nb::dtype<std::uint16_t>() ? PixelType::uint16
+                                                                       : PixelType::float32;
+  if (array.ndim() != 4 || (type == PixelType::float32 && array.dtype() != nb::dtype<float>()))
+    throw Error(ErrorKind::internal, "internal error: the images were not converted");
+  const auto size = [&](std::size_t axis) {
+    return static_cast<int>(std::min<std::size_t>(array.shape(axis), INT_MAX));
+  };
+  return {array.data(), type, array.shape(0),
+          channels_first ? ImageShape{size(1), size(2), size(3)}
+                         : ImageShape{size(3), size(1), size(2)},
+          channels_first};
+}
+
+Inputs inputs_of(nb::handle list) {
+  Inputs inputs;
+  for (const nb::handle input : list)
+    if (nb::isinstance<nb::tuple>(input))
+      inputs.images.push_back(view_of(input));
+    else
+      inputs.paths.push_back(from_str(input));
+  return inputs;
+}
+
+}  // namespace convlet::python

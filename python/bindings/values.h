@@ -1,0 +1,59 @@
+// Text and arrays, between C++ and Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "convlet/convlet.h"
+
+namespace convlet::python {
+
+namespace nb = nanobind;
+
+/// Contiguous, and in the host's memory.
+using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
+/// By Split.
+inline constexpr std::array split_words{"train", "validation", "test"};
+
+/// A path need not be UTF-8, so these two do as os.fsdecode and os.fsencode do.
+nb::str to_str(std::string_view text);
+std::string from_str(nb::handle text_or_path);
+
+nb::list to_list(std::span<const std::string> texts);
+nb::bytes to_bytes(std::string_view bytes);
+nb::tuple to_tuple(ImageShape shape);
+
+/// The array takes the values over.
+template <class Value>
+nb::object to_array(std::vector<Value> values, const std::vector<std::size_t>& shape) {
+  auto* held = new std::vector<Value>(std::move(values));
+  const nb::capsule owner(held,
+                          [](void* all) noexcept { delete static_cast<std::vector<Value>*>(all); });
+  return nb::ndarray<nb::numpy, Value>(held->data(), shape.size(), shape.data(), owner).cast();
+}
+template <class Value>
+nb::object to_array(std::vector<Value> values) {
+  const std::size_t count = values.size();
+  return to_array(std::move(values), {count});
+}
+/// None if it has no values.
+nb::object to_array(Tensor tensor);
+
+/// Of an array of float32.
+Tensor to_tensor(nb::handle array);
+
+/// Of a pair: an array of four dimensions, and whether its channels come first. The array must
+/// outlive the view.
+ImageView view_of(nb::handle images);
+
+/// Of a list of paths and such pairs.
+Inputs inputs_of(nb::handle list);
+
+}  // namespace convlet::python

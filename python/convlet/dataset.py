@@ -1,0 +1,232 @@
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convlet import _arrays, _core
+from convlet._arrays import ArrayLike, Images
+from convlet._files import png_written_by
+from convlet._progress import Listener
+from convlet.errors import InputError
+from convlet.options import DeviceOptions, Names, PathLike, ReadingOptions, Shape, Split, given
+from convlet.results import Floats, Picture
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+
+class Dataset:
+    """Labelled images, in up to three splits. `open` and `from_arrays` make one.
+
+    It never changes. A model that wants the images in another size gets them so, from the files or
+    arrays that they came from.
+    """
+
+    def __init__(
+        self,
+        native: _core.Data,
+        source: str | dict[Split, Images],
+        reading: dict[str, Any] | None = None,
+    ) -> None:
+        self._native = native
+        self._source = source
+        self._reading = reading or {}
+
+    @classmethod
+    def open(
+        cls, source: PathLike, *, quiet: bool = False, **options: Unpack[ReadingOptions]
+    ) -> Dataset:
+        """Reads data as `convlet data` does.
+
+        Args:
+            source: Class folders, a CSV, .npz, CIFAR or IDX files, or an archive of them. Or
+                "digits", which is built in, or "mnist" or "fashion-mnist", which are fetched once.
+            options: `class_names`, `label_column`, `image_column`, `input_shape`, `resize`,
+                `invert`, `skip_bad_files`, `threads` and `memory_limit`.
+        """
+        with Listener(quiet) as listener:
+            native = _core.Data.open(source, given(options), listener)
+        reading = {key: value for key, value in given(options).items() if key in _KEPT_OPTIONS}
+        return cls(native, os.fspath(source), reading)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        validation: tuple[ArrayLike, ArrayLike] | None = None,
+        test: tuple[ArrayLike, ArrayLike] | None = None,
+        class_names: Names | None = None,
+        channels_first: bool = False,
+        input_shape: Shape | None = None,
+    ) -> Dataset:
+        """Takes NumPy arrays, or anything with DLPack.
+
+        Contiguous uint8, uint16 and float32 with their channels last are not copied, and must not
+        change while the data set is in use.
+
+        Args:
+            x: (N, H, W) or (N, H, W, C), or rows (N, F). uint8 runs from 0 to 255, and floats from
+                0 to 1. Floats far outside that are taken for measurements, and are standardized.
+            y: Whole numbers, names or one-hot rows.
+            validation: Images and labels. Without them, training holds out a tenth of `x`.
+            class_names: The classes in order, or names for numbered ones.
+            channels_first: The images are (N, C, H, W).
+            input_shape: The (channels, height, width) that rows stand for, or that images get.
+        """
+        wanted = None if input_shape is None else _arrays.shape_of(input_shape)
+        pairs = {"train": (x, y), "validation": validation, "test": test}
+        images: dict[Split, Images] = {}
+        labels = []
+        for split in SPLITS:
+            if (pair := pairs[split]) is None:
+                continue
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise InputError(f"{split} takes a pair, as in {split}=(images, labels)")
+            pixels = _arrays.as_array(pair[0])
+            images[split] = _arrays.as_images(pixels, channels_first, wanted or _square(pixels))
+            labels.append(_arrays.as_labels([] if pair[1] is None else pair[1]))
+        names, places = _arrays.number_classes(labels, _arrays.names_of(class_names))
+        labelled = dict(zip(images, zip(images.values(), places, strict=True), strict=True))
+        native = _core.Data.from_arrays(tuple(labelled.get(split) for split in SPLITS), names)
+        return cls(native, images, {"input_shape": wanted} if wanted else {})
+
+    @property
+    def classes(self) -> list[str]:
+        """Empty if the images have no labels."""
+        return self._native.classes()
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of one image: (channels, height, width)."""
+        return self._native.shape()
+
+    @property
+    def splits(self) -> dict[Split, int]:
+        """How many images each split has, of those that have any."""
+        return {split: size for split in SPLITS if (size := self._native.size(split))}
+
+    @property
+    def description(self) -> str:
+        """One line on how the data was read."""
+        return self._native.description()
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each file was left out."""
+        return self._native.skipped()
+
+    def __len__(self) -> int:
+        return sum(self.splits.values())
+
+    def images(self, split: Split = "train", first: int = 0, count: int | None = None) -> Floats:
+        """A copy of some images as (N, H, W, C), from 0 to 1. The default is all that follow."""
+        count = max(self._native.size(split) - first, 0) if count is None else count
+        if min(first, count) < 0:
+            raise InputError("first and count cannot be negative")
+        pixels = self._native.images(split, first, count) if count else None
+        pixels = np.zeros((0, *self.shape), np.float32) if pixels is None else pixels
+        return pixels.transpose(0, 2, 3, 1)
+
+    def labels(self, split: Split = "train") -> NDArray[np.int32]:
+        """Each image's place in `classes`."""
+        return self._native.labels(split)
+
+    def subset(self, indices: Sequence[int], split: Split = "train") -> Dataset:
+        """A copy of some images, as the training split of data with the same classes."""
+        places = np.arange(self._native.size(split))[np.asarray(indices)].tolist()
+        return Dataset(self._native.subset(split, places), {})
+
+    def save(self, path: PathLike) -> None:
+        """As `convlet data --export` does: x_train, y_train and so on, for `numpy.load`."""
+        _core.check_output(path, [self._source] if isinstance(self._source, str) else [])
+        self._native.save_npz(path)
+
+    def preview(self, augment: Names | None = None, seed: int = 0) -> Picture:
+        """A sheet with a row of images for each class, as training would see them."""
+        options = {"augment": augment, "seed": seed}
+        return Picture(png_written_by(lambda path: self._native.save_preview(path, options))[0])
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{size:,} {split}" for split, size in self.splits.items())
+        shape = "x".join(map(str, self.shape))
+        return f"<Dataset: {sizes} images of {shape}, {len(self.classes)} classes>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Files are read again, and arrays are stored."""
+        if isinstance(self._source, str):
+            return _reopen, (self._source, self._reading)
+        splits = tuple((self._images_of(s), self.labels(s)) if s in self.splits else None for s in SPLITS)
+        return _restore, (splits, self.classes, self._reading)
+
+    def _images_of(self, split: Split) -> Images:
+        if isinstance(self._source, dict) and split in self._source:
+            return self._source[split]
+        return _arrays.as_images(self.images(split), False)
+
+    def _as_inputs(self, split: Split | None) -> list[Any]:
+        """For calls that prepare each image themselves."""
+        if isinstance(self._source, str):
+            return [self._source]
+        return [self._images_of(split or list(self.splits)[-1])]
+
+
+#: Those that hold whenever the data is read again.
+_KEPT_OPTIONS = ReadingOptions.__annotations__.keys() - DeviceOptions.__annotations__.keys()
+
+
+def _square(x: NDArray[Any]) -> tuple[int, int, int] | None:
+    """Rows of 784 bytes are images of 28x28."""
+    if x.ndim != 2 or x.dtype != np.uint8:
+        return None
+    side = math.isqrt(x.shape[1])
+    return (1, side, side) if side >= 8 and side * side == x.shape[1] else None
+
+
+def _reopen(source: str, reading: ReadingOptions) -> Dataset:
+    return Dataset.open(source, quiet=True, **reading)
+
+
+def _restore(splits: tuple[Any, ...], classes: list[str], reading: dict[str, Any]) -> Dataset:
+    images = {name: split[0] for name, split in zip(SPLITS, splits, strict=True) if split}
+    return Dataset(_core.Data.from_arrays(splits, classes), images, reading)
+
+
+def as_source(
+    data: Dataset | PathLike | tuple[ArrayLike, ArrayLike],
+) -> Dataset | str:
+    """Any call that takes data takes a path too, or a pair of images and labels."""
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return os.fspath(data)
+    if isinstance(data, tuple) and len(data) == 2:
+        return Dataset.from_arrays(*data)
+    raise TypeError(
+        f"the data cannot be of the type {type(data).__name__}; give a Dataset, a path, or a pair "
+        "(images, labels)"
+    )
+
+
+def native_of(source: Dataset | str) -> _core.Data | str:
+    return source._native if isinstance(source, Dataset) else source
+
+
+def reading_of(source: Dataset | str, but: Sequence[str] = ()) -> dict[str, Any]:
+    """The options that it was opened with."""
+    reading = source._reading if isinstance(source, Dataset) else {}
+    return {name: value for name, value in reading.items() if name not in but}
+
+
+def paths_of(*sources: object) -> list[Any]:
+    """The paths among some inputs, which no output may replace."""
+    found = [source._source if isinstance(source, Dataset) else source for source in sources]
+    return [path for path in found if isinstance(path, str | os.PathLike)]

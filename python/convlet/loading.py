@@ -1,0 +1,100 @@
+"""Opening models of any kind. The importers are loaded only when they are needed."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from convlet import _core
+from convlet.errors import OptionError
+from convlet.model import Model
+from convlet.options import ImportOptions, Names, PathLike, Shape, given
+
+if TYPE_CHECKING:
+    import torch
+    from typing_extensions import Unpack
+
+
+def load(
+    path: PathLike,
+    *,
+    input_shape: Shape | None = None,
+    model: str | None = None,
+    **options: Unpack[ImportOptions],
+) -> Model:
+    """Opens a Convlet, Keras (.h5, .keras) or ONNX model, or a PyTorch state dict.
+
+    Nothing in a file is ever run. What cannot be computed exactly raises `UnsupportedError`, which
+    lists every such layer. The options are for foreign files, and a warning says what was assumed.
+
+    Args:
+        input_shape: (channels, height, width), where the file leaves the size open.
+        model: What a state dict is for: a torchvision name, a built-in's name, or model text.
+        options: `pixel_range`, which is what the network expects for black and white, such as
+            (0, 1), (0, 255) or (-1, 1). Also `mean`, `std`, `preprocess`, `class_names`, `resize`
+            and `dropout`; see `convlet.options.ImportOptions`.
+    """
+    from convlet import importers
+
+    chosen = given({**options, "input_shape": input_shape, "model": model})
+    if importers.model_format(path) is not None:
+        return Model._of(importers.import_model(path, chosen), os.fspath(path))
+    native = _core.Model.load(path)
+    if chosen:
+        raise OptionError(
+            f"{os.fspath(path)} is a Convlet model, which needs no importing; leave out "
+            + ", ".join(chosen)
+        )
+    return Model._of(native, os.fspath(path))
+
+
+def from_torch(
+    module: torch.nn.Module, input_shape: Shape, **options: Unpack[ImportOptions]
+) -> Model:
+    """Converts a live PyTorch module. Its dropout stays dropout, and its batch norm trainable.
+
+    The module is left as it is. The result is checked against it on a random image.
+
+    Args:
+        input_shape: Of one image, as (channels, height, width).
+        options: As for `load`. torchvision's weights need `mean=(0.485, 0.456, 0.406)` and
+            `std=(0.229, 0.224, 0.225)`, or `preprocess="torch"`.
+    """
+    from convlet import importers
+
+    native = importers.import_module(module, given({**options, "input_shape": input_shape}))
+    return Model._of(native, type(module).__name__)
+
+
+def import_data(
+    path: PathLike,
+    output: PathLike,
+    *,
+    class_names: Names | None = None,
+    input_shape: Shape | None = None,
+    label_column: str | None = None,
+    image_column: str | None = None,
+) -> None:
+    """Converts CIFAR's pickles, .mat, HDF5, Hugging Face Parquet or DICOM to an .npz.
+
+    `Dataset.open` and the command line read that, with its class names.
+
+    Args:
+        input_shape: What encoded images are resized to, if not their own size.
+        label_column: The column or array with the labels, where names do not tell.
+        image_column: Likewise, with the images.
+    """
+    from convlet.importers import containers
+
+    wanted = containers.Wanted(class_names, input_shape, label_column, image_column)
+    containers.convert(path, output, wanted)
+
+
+def weights_in(path: PathLike) -> PathLike | tuple[str, bytes]:
+    """A file of safetensors as it is, and any other as a name and the bytes of one."""
+    from convlet import importers
+
+    kind = importers.model_format(path)
+    if kind == "state dict":
+        return os.fspath(path), importers.state_dict_bytes(path)
+    return path if kind is None or kind == "bare weights" else (os.fspath(path), load(path)._native.to_bytes())

@@ -1,0 +1,315 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from convlet import _core
+from convlet._arrays import ArrayLike, names_of
+from convlet._files import png_written_by, save_report, wants_report
+from convlet._progress import Listener
+from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
+from convlet.errors import OptionError, warn
+from convlet.options import DeviceOptions, ModelOptions, Names, PathLike, PredictOptions, given
+from convlet.predictor import Predictor, inputs_for, run_options
+from convlet.results import (
+    Activations,
+    Benchmark,
+    Calibration,
+    CalibrationResult,
+    Evaluation,
+    Explanation,
+    Floats,
+    GradientCheck,
+    Heatmaps,
+    Picture,
+    Predictions,
+)
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Data = Dataset | PathLike | tuple[ArrayLike, ArrayLike]
+Task = Literal["train", "predict", "mc-dropout"]
+
+
+class Model:
+    """A network with its weights, input shape and class names. It belongs to no device.
+
+    `convlet.load` and `convlet.from_torch` give trained ones. It can be pickled and copied.
+    """
+
+    def __init__(
+        self,
+        text: PathLike | None = None,
+        data: Data | None = None,
+        *,
+        quiet: bool = False,
+        **options: Unpack[ModelOptions],
+    ) -> None:
+        """Makes a model that is yet to be trained.
+
+        Args:
+            text: A built-in's name, such as "small-cnn" or "resnet18", or layers, as in
+                "conv(16,3) relu maxpool(2) flatten dropout(0.25) dense", or a file of them.
+            data: Sets the input shape and the classes. Or give `input_shape` and `class_names`.
+            options: `pretrained`, `weights`, `head`, `freeze`, `normalize`, `mean`, `std`, `seed`.
+        """
+        chosen = model_options(options)
+        if text is None:
+            text = "" if "weights" in chosen else "resnet18" if chosen.get("pretrained") else "small-cnn"
+        with Listener(quiet) as listener:
+            if data is not None:
+                source = as_source(data)
+                native = _core.create_for_data(text, native_of(source), reading_of(source) | chosen, listener)
+            elif "class_names" in chosen:
+                native = _core.create_without_data(text, chosen, listener)
+            else:
+                raise OptionError("a new model needs data, or input_shape= and class_names=")
+        self._take(native, frozen=names_of(options.get("freeze")))
+
+    def _take(self, native: _core.Model, path: str = "", frozen: list[str] | None = None) -> Model:
+        self._native = native
+        self._path = path  # that it was loaded from, until it is trained
+        self._frozen = frozen or []
+        return self
+
+    @classmethod
+    def _of(cls, native: _core.Model, path: str = "") -> Model:
+        return cls.__new__(cls)._take(native, path)
+
+    @staticmethod
+    def built_ins() -> list[str]:
+        """The names that stand for model text."""
+        return _core.Model.built_ins()
+
+    @property
+    def text(self) -> str:
+        """The layers, with every default written out."""
+        return self._native.text()
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of one input image: (channels, height, width)."""
+        return self._native.shape()
+
+    @property
+    def classes(self) -> list[str]:
+        return self._native.classes()
+
+    @property
+    def parameter_count(self) -> int:
+        return self._native.parameter_count()
+
+    @property
+    def frozen_parameter_count(self) -> int:
+        return self._native.frozen_parameter_count()
+
+    @property
+    def needs_mc_dropout(self) -> bool:
+        """Whether dropout before max pooling makes one pass a poor stand-in for many."""
+        return self._native.needs_mc_dropout()
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._native.calibration()
+
+    def weights(self) -> dict[str, Floats]:
+        """A copy of every tensor, under PyTorch's names and in its layouts."""
+        return self._native.weights()
+
+    def freeze(self, layers: Names) -> None:
+        """Sets what training leaves as it is: "backbone", "batchnorm", or layers' names.
+
+        All others learn, so an empty list thaws the model. It is not saved in the model's file.
+        """
+        self._native = self._native.with_frozen(layers)
+        self._frozen = names_of(layers) if layers else []
+
+    def save(self, path: PathLike) -> None:
+        """Writes a model file, which the command line opens too. An old file is replaced whole."""
+        if (suffix := os.path.splitext(path)[1].lower()) in (".h5", ".hdf5", ".keras", ".onnx"):
+            raise OptionError(
+                f"{os.fspath(path)} would not be a {suffix} file; end the name with .safetensors, "
+                "or use export_onnx"
+            )
+        self._native.save(path)
+
+    def export_onnx(self, path: PathLike, *, keep_dropout: bool = False) -> None:
+        """For other runtimes. With `keep_dropout`, each run of the file is a pass of MC dropout."""
+        if self.needs_mc_dropout and not keep_dropout:
+            warn("the model needs MC dropout; add keep_dropout=True, and average many runs")
+        self._native.export_onnx(path, keep_dropout)
+
+    def predict(
+        self,
+        inputs: ArrayLike,
+        *,
+        mc_samples: int = 0,
+        channels_first: bool = False,
+        unknown: bool = False,
+        keep_features: bool = False,
+        report: bool | PathLike = False,
+        quiet: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Predictions:
+        """Classifies images, and says how sure it is. For many small calls, make a `Predictor`.
+
+        Args:
+            inputs: An array (N, H, W) or (N, H, W, C), one image, a Pillow image, the path of an
+                image or a folder, a list of any of those, or a Dataset. uint8 runs from 0 to 255,
+                and floats from 0 to 1. Images of another size are resized.
+            mc_samples: Averages so many passes with dropout on (MC dropout).
+            channels_first: Arrays are (N, C, H, W).
+            unknown: Says which images are unlike all the training images.
+            report: Makes a gallery by class and doubt. A path saves it too.
+            options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `invert`, `device`...
+        """
+        opened_with: Any = reading_of(inputs, ("input_shape", "resize")) if isinstance(inputs, Dataset) else {}
+        predictor = Predictor(
+            self,
+            mc_samples=mc_samples,
+            unknown=unknown,
+            keep_features=keep_features,
+            report=wants_report(report, paths_of(inputs, self._path)),
+            quiet=quiet,
+            **(opened_with | given(options)),
+        )
+        result = predictor.predict(inputs, channels_first=channels_first)
+        save_report(report, result.report)
+        return result
+
+    def evaluate(
+        self,
+        data: Data,
+        *,
+        mc_samples: int = 0,
+        ood: ArrayLike | None = None,
+        report: bool | PathLike | None = None,
+        quiet: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Evaluation:
+        """Measures accuracy and uncertainty, on the test split if there is one.
+
+        Args:
+            data: A Dataset, a path, or a pair (images, labels).
+            ood: Unfamiliar images, as `predict` takes them, to see if the model doubts them.
+            report: Makes a page of plots, as it does by default in a notebook. A path saves it too.
+        """
+        source = as_source(data)
+        unfamiliar = [] if ood is None else inputs_for(self._native, ood, False)
+        with_report = wants_report(report, paths_of(source, self._path, *unfamiliar))
+        chosen = run_options(options, source) | {"mc_samples": mc_samples, "report": with_report}
+        with Listener(quiet) as listener:
+            result = _core.evaluate(self._native, native_of(source), unfamiliar, chosen, listener)
+        save_report(report, result.report)
+        return result
+
+    def calibrate(
+        self,
+        data: Data,
+        *,
+        mc_samples: int = 0,
+        coverage: float | None = None,
+        quiet: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> CalibrationResult:
+        """Fits a temperature and prediction sets, which hold until the model is trained again.
+
+        Args:
+            data: What the model was trained on, whose held-out images are taken, or other data.
+            coverage: The share of prediction sets to hold the right class. The default is 0.9.
+        """
+        source = as_source(data)
+        chosen = run_options(options, source) | {"mc_samples": mc_samples, "coverage": coverage}
+        with Listener(quiet) as listener:
+            self._native, result = _core.calibrate(self._native, native_of(source), chosen, listener)
+        return result
+
+    def heatmap(
+        self,
+        inputs: ArrayLike,
+        *,
+        class_name: str | None = None,
+        layer: str | None = None,
+        mc_samples: int = 0,
+        channels_first: bool = False,
+        quiet: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Heatmaps:
+        """Where in each image the model sees its class, or `class_name` (Grad-CAM)."""
+        images = inputs_for(self._native, inputs, channels_first, options.get("split"))
+        own = {"mc_samples": mc_samples, "class_name": class_name, "layer": layer}
+        with Listener(quiet) as listener:
+            return _core.heatmaps(self._native, images, run_options(options, inputs) | own, listener)
+
+    def explain(
+        self,
+        *,
+        task: Task | None = None,
+        batch_size: int | None = None,
+        optimizer: str | None = None,
+        momentum: float | None = None,
+        **options: Unpack[DeviceOptions],
+    ) -> Explanation:
+        """Plans one batch and runs nothing: each step's shape, kernel, bytes and FLOPs."""
+        own = {"task": task, "batch_size": batch_size, "optimizer": optimizer, "momentum": momentum}
+        return self._native.explain(given(options) | own, Listener())
+
+    def bench(
+        self,
+        data: Data = "digits",
+        *,
+        task: Task | None = None,
+        seconds: float | None = None,
+        batch_size: int | None = None,
+        mc_samples: int | None = None,
+        **options: Unpack[DeviceOptions],
+    ) -> Benchmark:
+        """Times training, inference and MC dropout on a copy of the model, step by step."""
+        own = {"task": task, "seconds": seconds, "batch_size": batch_size, "mc_samples": mc_samples}
+        with Listener() as listener:
+            return self._native.bench(native_of(as_source(data)), given(options) | own, listener)
+
+    def gradcheck(self) -> list[GradientCheck]:
+        """Checks each tensor's gradient against finite differences."""
+        return self._native.check_gradients()
+
+    def filters(self, layer: str = "") -> Picture:
+        """A layer's filters, or the first layer's. Grey stands for 0."""
+        return Picture(png_written_by(lambda path: self._native.save_filters(path, layer))[0])
+
+    def activations(self, image: ArrayLike, index: int = 0) -> Activations:
+        """What each step makes of an image, or of number `index` of a data set."""
+        if not isinstance(image, Dataset | str | os.PathLike):
+            pixels, channels_first = inputs_for(self._native, image, False)[0]
+            image = Dataset.from_arrays(pixels, channels_first=channels_first)
+        source = native_of(as_source(image))
+        return Activations(
+            *png_written_by(lambda path: self._native.save_activations(path, source, index, Listener()))
+        )
+
+    def __repr__(self) -> str:
+        text = self.text if len(self.text) <= 60 else self.text[:57] + "..."
+        shape = "x".join(map(str, self.shape))
+        return f"<Model: {shape} to {len(self.classes)} classes, {self.parameter_count:,} parameters: {text}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"file": self._native.to_bytes(), "path": self._path, "frozen": self._frozen}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._take(_core.Model.from_bytes(state["file"]), state["path"])
+        if state["frozen"]:
+            self.freeze(state["frozen"])
+
+
+def model_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """As the module takes them. It reads only safetensors, so other weights become its bytes."""
+    from convlet.loading import weights_in
+
+    chosen = given(options)
+    if isinstance(weights := chosen.get("weights"), Model):
+        chosen["weights"] = (weights._path or "the model", weights._native.to_bytes())
+    elif isinstance(weights, str | os.PathLike):
+        chosen["weights"] = weights_in(weights)
+    return chosen

@@ -1,0 +1,132 @@
+"""The keywords that calls share. They are the command line's flags, with underscores.
+
+One that is left out or None has the command line's default. `--no-shuffle` is `shuffle=False`, or
+`no_shuffle=True`.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+
+if TYPE_CHECKING:
+    from convlet.model import Model
+
+PathLike: TypeAlias = str | os.PathLike[str]
+#: (channels, height, width), or "3x224x224".
+Shape: TypeAlias = str | Sequence[int]
+#: A list, or text with commas.
+Names: TypeAlias = str | Sequence[str]
+Split: TypeAlias = Literal["train", "validation", "test"]
+
+
+class DeviceOptions(TypedDict, total=False):
+    """Where to run, and within what limits."""
+
+    device: str | None  #: "auto", "cpu", "cuda" or "cuda:N"
+    threads: int | None
+    memory_limit: int | str | None  #: bytes or "512MiB": of the whole process, or on the card
+    workspace_limit: int | str | None
+    precision: Literal["fp32", "tf32", "bf16"] | None
+    split_batchnorm: bool
+    tune: bool
+    fuse: bool
+
+
+class ReadingOptions(DeviceOptions, total=False):
+    """How files become images and labels."""
+
+    class_names: Names | None  #: the classes in order, or names for numbered ones
+    label_column: str | int | None
+    image_column: str | int | None
+    input_shape: Shape | None
+    resize: Literal["stretch", "crop"] | None
+    invert: bool | None
+    skip_bad_files: bool
+
+
+class ModelOptions(ReadingOptions, total=False):
+    """Where a model's first weights come from."""
+
+    weights: PathLike | Model | None  #: a file that `convlet.load` opens, or a state dict's
+    pretrained: bool  #: ImageNet weights for a built-in base, which are fetched once
+    offline: bool
+    head: str | None  #: layers in place of those after the backbone
+    freeze: Names | None  #: "backbone", "batchnorm", or layers' names
+    normalize: bool
+    mean: float | Sequence[float] | None
+    std: float | Sequence[float] | None
+    seed: int | None
+
+
+class TrainOptions(ModelOptions, total=False):
+    """The recipe."""
+
+    epochs: int | None
+    batch_size: int | None
+    optimizer: Literal["sgd", "adam", "adamw"] | None
+    lr: float | None
+    momentum: float | None
+    weight_decay: float | None
+    schedule: Literal["constant", "cosine", "one-cycle"] | None
+    validation_split: float | None
+    shuffle: bool
+    augment: Names | None  #: from "shift=2,crop=0.6,flip,rotate=10,erase=0.25"
+    class_weights: Literal["none", "balanced"] | None
+    label_smoothing: float | None
+    early_stopping: int | None
+    keep_last: bool
+    folds: int | None
+    checkpoint: PathLike | Literal[False] | None  #: by default beside `output`, if there is one
+    resume: bool
+
+
+class PredictOptions(DeviceOptions, total=False):
+    """How a model is run. `mc_samples` stands in each signature."""
+
+    seed: int | None
+    batch_size: int | None
+    split: Split | None
+    ensemble: Sequence[Model | PathLike] | None  #: further models to average with
+    calibration: bool
+    keep_samples: bool  #: keeps every pass's probabilities
+    invert: bool | None
+    centring: bool  #: of drawings, for a model of centred glyphs
+    skip_bad_files: bool
+    label_column: str | int | None
+    image_column: str | int | None
+
+
+class ImportOptions(TypedDict, total=False):
+    """What a foreign model's file may leave unsaid."""
+
+    pixel_range: tuple[float, float] | None  #: what the network expects for black and white
+    mean: float | Sequence[float] | None  #: subtracted after that
+    std: float | Sequence[float] | None  #: and divided by
+    #: In place of those three, a mode of Keras's preprocess_input.
+    preprocess: Literal["tf", "caffe", "torch"] | None
+    class_names: Names | None
+    resize: Literal["stretch", "crop"] | None
+    dropout: float | None  #: adds dropout to the head of a model that has none
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are set, with each `no_x=True` as `x=False`."""
+    result = {}
+    for name, value in options.items():
+        if name.startswith("no_") and value:
+            result[name.removeprefix("no_")] = False
+        elif value is not None and not name.startswith("no_"):
+            result[name] = value
+    return result
+
+
+def refuse_unknown(unknown: Mapping[str, Any], known: Sequence[str]) -> None:
+    import difflib
+
+    name = next(iter(unknown))
+    others = {"learning_rate": "lr", "callbacks": "on_epoch", "verbose": "quiet"}
+    nearest = others.get(name) or next(iter(difflib.get_close_matches(name, known)), None)
+    fix = f"did you mean {nearest}?" if nearest else f"it takes {', '.join(known)}"
+    raise TypeError(f"this call has no option {name!r}; {fix}")

@@ -1,0 +1,480 @@
+"""What calls return. The figures are defined in Convlet's manual, under Uncertainty.
+
+Shares run from 0 to 1, and entropies are in nats.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convlet import _core
+from convlet._display import data_frame, framed, printable, text_table
+from convlet.errors import InputError, OptionError
+from convlet.options import PathLike
+
+if TYPE_CHECKING:
+    import pandas
+
+    from convlet.model import Model
+
+Floats: TypeAlias = NDArray[np.float32]
+
+
+def _columns(rows: list[Any], kind: type) -> dict[str, list[Any]]:
+    return {one.name: [getattr(row, one.name) for row in rows] for one in fields(kind)}
+
+
+@dataclass
+class Device:
+    """Where something ran, and why there."""
+
+    name: str  #: "cpu" or "cuda:N"
+    detail: str
+    reason: str  #: why nothing faster was taken; empty if it was asked for or is the best
+    rung: str  #: "cudnn", "cublas", "driver" or "cpu"
+    memory: str  #: how the work was fitted into memory, if there is anything to say
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.detail})" + (f", because {self.reason}" if self.reason else "")
+
+
+@dataclass
+class Score:
+    accuracy: float
+    loss: float
+
+
+@dataclass
+class Start:
+    """What a run of training is about to do."""
+
+    device: Device
+    shape: tuple[int, int, int]
+    classes: int
+    training_images: int
+    validation_images: int
+    parameters: int
+    frozen_parameters: int
+    epochs: int
+    learning_rate: float
+    batch_size: int
+    images_done: int  #: by the run that this one resumes
+
+
+@dataclass
+class Epoch:
+    epoch: int  #: from 1
+    loss: float  #: the mean over the epoch, with dropout on
+    accuracy: float
+    validation: Score | None
+    seconds: float
+    images_per_second: float
+    #: With this epoch's weights, for a callback.
+    model: Model | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass
+class Summary:
+    """How a model does on the test images, or else on the validation images."""
+
+    split: str
+    images: int
+    accuracy: float
+    interval: tuple[float, float]  #: Wilson's, for 95%
+    weakest_class: str
+    weakest_recall: float
+    overfits: bool
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return (
+            f"{self.accuracy:.1%} of {self.images:,} {self.split} images are right "
+            f"(95% interval: {low:.1%} to {high:.1%})" + ("; it overfits" if self.overfits else "")
+        )
+
+
+@dataclass
+class Spread:
+    """Of a figure over the folds."""
+
+    mean: float
+    std: float
+    values: list[float]
+
+
+@dataclass(repr=False)
+class History:
+    """A run of training, and a sequence of its epochs. A notebook shows its curves."""
+
+    device: Device
+    epochs: list[Epoch]
+    kept_epoch: int  #: whose weights the model has; 0 if the starting weights did better
+    interrupted: bool  #: by a callback
+    starting_point: Score | None  #: of weights that were trained before
+    test: Score | None
+    mc_dropout: Score | None  #: if the model needs that to be accurate
+    summary: Summary | None
+    folds: dict[str, Spread] | None
+    curves: str  #: a page of HTML
+    model: Model = field(init=False)  #: the one that was trained
+
+    def __len__(self) -> int:
+        return len(self.epochs)
+
+    def __iter__(self) -> Iterator[Epoch]:
+        return iter(self.epochs)
+
+    def __getitem__(self, index: int) -> Epoch:
+        return self.epochs[index]
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """With the columns of `convlet train --log`."""
+        columns = _columns(self.epochs, Epoch)
+        scores = [score or Score(np.nan, np.nan) for score in columns["validation"]]
+        columns["validation_loss"] = [score.loss for score in scores]
+        columns["validation_accuracy"] = [score.accuracy for score in scores]
+        names = "epoch loss accuracy validation_loss validation_accuracy seconds images_per_second"
+        return data_frame({name: columns[name] for name in names.split()})
+
+    def __repr__(self) -> str:
+        return f"<History of {len(self)} epochs{f': {self.summary}' if self.summary else ''}>"
+
+    def _repr_html_(self) -> str:
+        return framed(self.curves, 520)
+
+
+@dataclass(repr=False, eq=False)
+class Predictions:
+    """What a model makes of some images. Each array has a row for each image."""
+
+    device: Device
+    classes: list[str]
+    probabilities: Floats  #: (images, classes): the mean over the passes
+    class_index: NDArray[np.int64]  #: of the most probable class
+    confidence: Floats  #: its probability
+    std: Floats  #: of that probability over the passes
+    entropy: Floats  #: of the mean probabilities: all the doubt
+    mutual_information: Floats  #: the part of it that more data would remove
+    variation_ratio: Floats  #: the share of passes that differ from the most common vote
+    mc_samples: int
+    passes: int  #: of all the models together
+    calibrated: bool
+    mc_standard_error: float | None  #: how far another seed would move the confidence
+    samples: Floats | None  #: with `keep_samples`, (passes, images, classes)
+    report: str | None  #: with `report`, a gallery as a page of HTML
+    distance: Floats | None  #: with `unknown`, from the training images
+    unknown: NDArray[np.bool_] | None = None  #: whether that is more than 95% of them have
+    in_set: NDArray[np.bool_] | None = None  #: if calibrated, the classes not ruled out
+    features: Floats | None = None  #: with `keep_features`, what the last layer reads
+    inputs: list[str] | None = None  #: the files, if the images came from files
+
+    def __len__(self) -> int:
+        return len(self.class_index)
+
+    @property
+    def labels(self) -> list[str]:
+        """The name of each image's most probable class."""
+        return [self.classes[index] for index in self.class_index]
+
+    @property
+    def prediction_sets(self) -> list[list[str]] | None:
+        """If calibrated, the classes that cannot be ruled out, most probable first."""
+        if self.in_set is None:
+            return None
+        orders = np.argsort(-self.probabilities, axis=1, kind="stable")
+        rows = zip(orders, self.in_set, strict=True)
+        return [[self.classes[c] for c in order[kept[order]]] for order, kept in rows]
+
+    def most_uncertain(self, count: int | None = None, by: str | None = None) -> NDArray[np.intp]:
+        """The places of the least sure images, the least sure first: what to label or check next.
+
+        `by` is one of the columns. The default is mutual_information, or for one pass entropy.
+        """
+        by = by or ("mutual_information" if self.passes > 1 else "entropy")
+        measures = {"entropy": self.entropy} | self._measures()
+        if by not in measures:
+            raise OptionError(f"there is no {by!r} to sort by; use one of {', '.join(measures)}")
+        return np.argsort(measures[by] * (1 if by == "confidence" else -1), kind="stable")[:count]
+
+    def sort_into(self, folder: PathLike) -> None:
+        """Copies each image file into a subfolder for its class. Nothing is replaced."""
+        if self.inputs is None:
+            raise InputError("these images came from no files, so there are none to copy")
+        other = "none of these" if "unknown" in self.classes else "unknown"
+        for i, (path, label) in enumerate(zip(self.inputs, self.labels, strict=True)):
+            is_unknown = self.unknown is not None and self.unknown[i]
+            _core.copy_into_class_folder(path, folder, other if is_unknown else label)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """With the columns of `convlet predict`."""
+        each = {f"p_{name}": self.probabilities[:, c] for c, name in enumerate(self.classes)}
+        return data_frame(self._columns() | each)
+
+    def _measures(self) -> dict[str, Floats]:
+        sampled = ["std", "entropy", "mutual_information", "variation_ratio"]
+        names = ["confidence", *(sampled if self.mc_samples or self.passes > 1 else []), "distance"]
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def _columns(self) -> dict[str, Any]:
+        inputs = self.inputs or [f"images[{i}]" for i in range(len(self))]
+        columns: dict[str, Any] = {"input": inputs, "class": self.labels, **self._measures()}
+        if self.unknown is not None:
+            columns["unknown"] = self.unknown
+        if (sets := self.prediction_sets) is not None:
+            columns["prediction_set"] = ["|".join(names) for names in sets]
+        return columns
+
+    def __repr__(self) -> str:
+        return text_table(self._columns())
+
+    def _repr_html_(self) -> str | None:
+        return self.report and framed(self.report, 700)
+
+
+@dataclass
+class ClassMetrics:
+    images: int
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass
+class Separation:
+    """How well one measure of doubt tells unfamiliar images from familiar ones."""
+
+    auroc: float
+    fpr95: float
+
+
+@dataclass(repr=False, eq=False)
+class Assessment:
+    """All that can be said of some predictions, given their labels."""
+
+    accuracy: float
+    nll: float
+    brier: float
+    ece: float
+    aurc: float
+    coverage: float | None  #: if calibrated, the share of prediction sets that hold the label
+    mean_set_size: float | None
+    per_class: dict[str, ClassMetrics]
+    ood: dict[str, Separation]  #: by measure, if there were unfamiliar images
+    confusion_cells: NDArray[np.int64]  #: rows of label, predicted class and a count above 0
+
+    @property
+    def loss(self) -> float:
+        """The same as `nll`."""
+        return self.nll
+
+    @property
+    def confusion(self) -> NDArray[np.int64]:
+        """Counts by [label, predicted class]."""
+        matrix = np.zeros((len(self.per_class),) * 2, np.int64)
+        labels, predicted, counts = self.confusion_cells.T
+        matrix[labels, predicted] = counts
+        return matrix
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each class."""
+        rows = _columns(list(self.per_class.values()), ClassMetrics)
+        return data_frame({"class": list(self.per_class), **rows})
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: accuracy {self.accuracy:.2%}, NLL {self.nll:.4f}, "
+            f"Brier {self.brier:.4f}, ECE {self.ece:.4f}>"
+        )
+
+
+@dataclass(repr=False, eq=False)
+class Evaluation(Assessment):
+    """The figures are with MC dropout, if that was asked for. A notebook shows the report."""
+
+    device: Device
+    split: str
+    images: int
+    single_pass: Assessment  #: with dropout off
+    needs_mc_dropout: bool
+    mc_samples: int
+    passes: int
+    calibrated: bool
+    mc_standard_error: float | None
+    samples: Floats | None
+    report: str | None  #: a page of HTML that needs no other file
+
+    def _repr_html_(self) -> str | None:
+        return self.report and framed(self.report, 900)
+
+
+@dataclass
+class Calibration:
+    """What a model keeps of being calibrated."""
+
+    temperature: float  #: above 1 it makes the model less sure
+    coverage: float
+    threshold: float  #: a prediction set has the classes whose 1 - probability is at most this
+    mc_samples: int
+
+
+@dataclass
+class CalibrationResult(Calibration):
+    device: Device = field(repr=False)
+    split: str
+    temperature_images: int
+    threshold_images: int
+    before: Assessment  #: on the images that set the threshold, which the temperature never saw
+    after: Assessment
+
+
+@dataclass
+class Picture:
+    """A notebook shows it."""
+
+    png: bytes = field(repr=False)
+
+    def save(self, path: PathLike) -> None:
+        _core.replace_file(path, self.png)
+
+    def _repr_png_(self) -> bytes:
+        return self.png
+
+
+@dataclass
+class Activations(Picture):
+    rows: list[str]  #: what each row of the picture shows
+
+
+@dataclass(eq=False)
+class Heatmaps(Picture):
+    """Grad-CAM. The picture has a row for each of the first 50 images."""
+
+    layer: str
+    labels: list[str]  #: the class that each map is for
+    maps: Floats = field(repr=False)  #: (images, height, width), each with a peak of 1
+    disagreement: Floats | None = field(repr=False)  #: the deviation over the passes
+    predictions: Predictions = field(repr=False)
+
+
+@dataclass
+class AuditedImage:
+    input: str
+    split: str
+    index: int  #: within the split
+    label: str
+
+
+@dataclass
+class Suspect(AuditedImage):
+    likely: str  #: the most probable class but the label
+    score: float  #: 1 - the probability of the label
+
+
+@dataclass(repr=False)
+class Audit:
+    device: Device
+    images: int
+    doubted: int  #: the images whose label gets a probability below a half
+    suspects: list[Suspect]  #: the most doubtful first
+    duplicates: list[list[AuditedImage]]
+    report: str | None
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each suspect."""
+        return data_frame(_columns(self.suspects, Suspect))
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.doubted:,} of {self.images:,} labels are doubted, and there are "
+            f"{len(self.duplicates):,} groups of duplicates\n"
+            + text_table(_columns(self.suspects[: self.doubted], Suspect))
+        )
+
+    def _repr_html_(self) -> str | None:
+        return self.report and framed(self.report, 700)
+
+
+@dataclass
+class Step:
+    layer: str
+    phase: str  #: "forward", "backward" or "update"
+    op: str
+    kernel: str
+    shape: list[int]
+    bytes: int
+    workspace_bytes: int
+    flops: float
+    repeated: bool  #: in every pass of MC dropout
+    seconds: float | None  #: for each batch, from `bench`
+
+
+@dataclass(repr=False)
+class Explanation:
+    """The plan for one batch. A notebook draws it."""
+
+    device: Device
+    steps: list[Step]
+    memory: dict[str, int]  #: bytes, by use
+    peak_bytes: int
+    micro_batch_size: int
+    svg: str
+
+    def to_pandas(self) -> pandas.DataFrame:
+        return data_frame(_columns(self.steps, Step))
+
+    def __repr__(self) -> str:
+        columns = _columns(self.steps, Step)
+        shown = {name: columns[name] for name in ("layer", "op", "kernel", "shape", "bytes")}
+        return f"{text_table(shown, len(self.steps))}\npeak memory {self.peak_bytes / 2**20:.1f} MiB"
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+@dataclass
+class TimedTask:
+    images_per_second: float
+    steps: list[Step] = field(repr=False)
+
+
+@dataclass
+class Benchmark:
+    device: Device
+    peak_flops: float
+    tasks: dict[str, TimedTask]  #: "train", "predict" and "mc_dropout"
+
+
+@dataclass
+class GradientCheck:
+    tensor: str
+    derived: float
+    measured: float
+    ok: bool
+
+
+@dataclass
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    fix: str
+
+
+@dataclass(repr=False)
+class Diagnosis:
+    device: Device  #: what "auto" takes
+    checks: list[Check]
+    self_test_failed: bool
+
+    def __repr__(self) -> str:
+        lines = []
+        for check in self.checks:
+            lines.append(f"{'ok' if check.ok else 'no':<4}{check.name:<11}{check.detail}")
+            if check.fix:
+                lines.append(f"{'':15}fix: {check.fix}")
+        return printable("\n".join([*lines, "", f"Convlet trains on {self.device}."]))

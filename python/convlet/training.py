@@ -1,0 +1,187 @@
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from convlet import _core
+from convlet._arrays import names_of, warn_if_past_white
+from convlet._files import save_report, wants_report
+from convlet._progress import Listener
+from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
+from convlet.errors import OptionError, warn
+from convlet.model import Data, Model, model_options
+from convlet.options import PathLike, TrainOptions
+from convlet.results import Audit, Epoch, History, Start
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Callback = Callable[[Epoch], object]
+
+#: Options that make another model of one that exists.
+_REMAKING = ("head", "normalize", "mean", "std", "input_shape", "resize", "invert", "class_names")
+
+
+def train(
+    model: Model | PathLike | None = None,
+    data: Data | None = None,
+    *,
+    output: PathLike | None = None,
+    on_epoch: Callback | Sequence[Callback] = (),
+    quiet: bool = False,
+    **options: Unpack[TrainOptions],
+) -> History:
+    """Trains as `convlet train` does, with the same defaults and the same result.
+
+    After Ctrl-C or an error, the model has the weights of the last epoch that was kept.
+
+    Args:
+        model: A Model, which is trained in place. If the data has other classes, it gets a new last
+            layer. Or model text. Or None, to choose by the data: for photos, a pretrained base.
+            The result's `model` is the one that was trained.
+        data: A Dataset, a path, or a pair (images, labels).
+        output: Where to save the model. Its checkpoint goes beside it, for `resume=True`.
+        on_epoch: Is called with each `Epoch`. If it returns True, training stops.
+        quiet: Prints no progress.
+        options: `epochs`, `batch_size`, `lr`, `optimizer`, `schedule`, `augment`, `freeze`, `head`,
+            `early_stopping`, `validation_split`, `folds`, `seed`, `device`, and the rest of
+            `convlet.options.TrainOptions`.
+    """
+    if data is None:
+        raise TypeError("train needs data, as in train(model, data) or train(data='photos')")
+    source = as_source(data)
+    chosen = model_options(options)
+    if output is not None:
+        _core.check_output(output, paths_of(source, model))
+        if chosen.get("epochs") != 0:
+            chosen.setdefault("checkpoint", os.fspath(output) + ".checkpoint")
+    if chosen.get("checkpoint") is False:
+        del chosen["checkpoint"]
+
+    start: _core.Model | PathLike = "" if model is None or isinstance(model, Model) else model
+    reading = reading_of(source)
+    if isinstance(model, Model):
+        if chosen.keys() & {"weights", "pretrained"}:
+            raise OptionError("the model has its weights already; give weights= or pretrained= to Model")
+        if model._frozen:
+            chosen.setdefault("freeze", model._frozen)
+        reading = reading_of(source, but=("input_shape", "resize"))
+        if _suits(model, source) and not chosen.keys() & _REMAKING:
+            start = model._native
+        else:
+            chosen |= model_options({"weights": model})
+        if isinstance(source, Dataset) and not model._native.takes_measurements():
+            for images in source._source.values() if isinstance(source._source, dict) else ():
+                warn_if_past_white(images)
+
+    callbacks = [on_epoch] if callable(on_epoch) else list(on_epoch)
+    run = _Run(model if isinstance(model, Model) else None, chosen, callbacks, output, quiet)
+    with run:
+        history = _core.train(start, native_of(source), reading | chosen, run)
+    return run.finish(history)
+
+
+def _suits(model: Model, source: Dataset | str) -> bool:
+    """Whether training can go on as the model is. If not, it starts as from `--weights`."""
+    if not isinstance(source, Dataset) or (model._path and isinstance(source._source, str)):
+        return False
+    numbers = [str(number) for number in range(len(model.classes))]
+    return set(source.classes) <= set(model.classes) or source.classes == numbers
+
+
+class _Run(Listener):
+    """Follows one call of `train`."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        options: dict[str, Any],
+        callbacks: list[Callback],
+        output: PathLike | None,
+        quiet: bool,
+    ) -> None:
+        super().__init__(quiet)
+        self.has_callbacks = bool(callbacks)
+        self._model = model or Model.__new__(Model)
+        self._options = options
+        self._callbacks = callbacks
+        self._output = output
+
+    def start(self, start: Start) -> None:
+        if self._start is None:
+            self.note(f"device  {start.device}")
+            if start.device.memory:
+                self.note(f"memory  {start.device.memory}")
+            self.note(
+                f"data    {start.training_images:,} training and {start.validation_images:,} "
+                f"validation images of {'x'.join(map(str, start.shape))}, {start.classes} classes"
+            )
+        frozen = f", of which {start.frozen_parameters:,} are frozen" * (start.frozen_parameters > 0)
+        self.note(f"model   {start.parameters:,} parameters{frozen}")
+        self.note(f"recipe  learning rate {start.learning_rate:g}, batches of {start.batch_size}")
+        super().start(start)
+
+    def keep(self, native: _core.Model) -> None:
+        self._model._take(native, frozen=names_of(self._options.get("freeze") or None))
+
+    def epoch(self, epoch: Epoch) -> bool:
+        """Returns whether to stop."""
+        epochs = self._start.epochs if self._start else 0
+        validation = f"  validation {epoch.validation.accuracy:7.2%}" if epoch.validation else ""
+        self.note(
+            f"epoch {epoch.epoch:{len(str(epochs))}}/{epochs}  loss {epoch.loss:.4f}  "
+            f"accuracy {epoch.accuracy:7.2%}{validation}  {epoch.images_per_second:,.0f} images/s"
+        )
+        told = dataclasses.replace(epoch, model=self._model)
+        answers = [callback(told) for callback in self._callbacks]
+        # NumPy's comparisons give a truth of their own type.
+        return any(type(answer).__name__.startswith("bool") and answer for answer in answers)
+
+    def trained(self) -> None:
+        if self._output is not None:
+            self._model.save(self._output)
+
+    def finish(self, history: History) -> History:
+        history.model = self._model
+        if history.interrupted:
+            self.trained()
+        elif history.starting_point and history.kept_epoch < len(history) and not (history.kept_epoch and self._options.get("early_stopping")):
+            kept = f"epoch {history.kept_epoch} is" if history.kept_epoch else "the start is"
+            warn(
+                "the last epoch did worse on the validation images than the start "
+                f"({history.starting_point.accuracy:.2%}), so {kept} kept; keep_last=True keeps "
+                "the last all the same"
+            )
+        if history.folds:
+            accuracy = history.folds["accuracy"]
+            self.note(f"folds   accuracy {accuracy.mean:.2%} ± {accuracy.std:.2%}")
+        if history.summary:
+            self.note(f"result  {history.summary}")
+        if history.mc_dropout:
+            self.note(f"        {history.mc_dropout.accuracy:.1%} with mc_samples=50, which it needs")
+        return history
+
+
+def audit(
+    data: Data,
+    *,
+    model: PathLike = "",
+    report: bool | PathLike | None = None,
+    quiet: bool = False,
+    **options: Unpack[TrainOptions],
+) -> Audit:
+    """Finds likely wrong labels, and images that are there twice.
+
+    Args:
+        model: The text of what to train for each of the `folds`, of which there are 5 by default.
+        report: Makes a page that shows them, as it does by default in a notebook. A path saves it.
+    """
+    source = as_source(data)
+    with_report = wants_report(report, paths_of(source))
+    chosen = reading_of(source) | model_options(options)
+    with Listener(quiet) as listener:
+        result = _core.audit(model, native_of(source), chosen, with_report, listener)
+    save_report(report, result.report)
+    return result
