@@ -126,10 +126,15 @@ def as_inputs(
         return [values]
     if hasattr(values, "getbands"):
         return [as_images(_from_pillow(values), False, wanted, are_measurements)]
-    if hasattr(values, "__next__") or getattr(getattr(values, "dtype", None), "kind", "") in ("O", "U"):
+    if hasattr(values, "__next__") or getattr(getattr(values, "dtype", None), "kind", "") in (
+        "O",
+        "U",
+    ):
         values = list(values)
     if isinstance(values, list | tuple) and values and not _is_plain_data(values[0]):
-        found = [one for v in values for one in as_inputs(v, channels_first, wanted, are_measurements)]
+        found = [
+            one for v in values for one in as_inputs(v, channels_first, wanted, are_measurements)
+        ]
         if len({isinstance(one, Images) for one in found}) > 1:
             raise InputError("the list has both paths and arrays; give one kind at a time")
         return found
@@ -192,6 +197,8 @@ def number_classes(
         places = range(len(names))  # as for labels from 1
     else:
         stray = next(label for label in found[::-1] if str(label) not in names)
-        raise InputError(f"the label {stray!r} is not among the {len(names)} of class_names; add it")
+        raise InputError(
+            f"the label {stray!r} is not among the {len(names)} of class_names; add it"
+        )
     table = np.array(places, np.int32)
     return names, [table[np.searchsorted(found, y)] for y in splits]

@@ -164,7 +164,9 @@ class Dataset:
         """Files are read again, and arrays are stored."""
         if isinstance(self._source, str):
             return _reopen, (self._source, self._reading)
-        splits = tuple((self._images_of(s), self.labels(s)) if s in self.splits else None for s in SPLITS)
+        splits = tuple(
+            (self._images_of(s), self.labels(s)) if s in self.splits else None for s in SPLITS
+        )
         return _restore, (splits, self.classes, self._reading)
 
     def _images_of(self, split: Split) -> Images:

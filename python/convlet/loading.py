@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from convlet import _core
+from convlet.dataset import Dataset
 from convlet.errors import OptionError
 from convlet.model import Model
 from convlet.options import ImportOptions, Names, PathLike, Shape, given
@@ -74,10 +76,10 @@ def import_data(
     input_shape: Shape | None = None,
     label_column: str | None = None,
     image_column: str | None = None,
-) -> None:
+) -> Dataset:
     """Converts CIFAR's pickles, .mat, HDF5, Hugging Face Parquet or DICOM to an .npz.
 
-    `Dataset.open` and the command line read that, with its class names.
+    `Dataset.open` and the command line read that, with its class names. It is also returned.
 
     Args:
         input_shape: What encoded images are resized to, if not their own size.
@@ -87,7 +89,7 @@ def import_data(
     from convlet.importers import containers
 
     wanted = containers.Wanted(class_names, input_shape, label_column, image_column)
-    containers.convert(path, output, wanted)
+    return containers.convert(path, output, wanted)
 
 
 def weights_in(path: PathLike) -> PathLike | tuple[str, bytes]:
@@ -96,5 +98,11 @@ def weights_in(path: PathLike) -> PathLike | tuple[str, bytes]:
 
     kind = importers.model_format(path)
     if kind == "state dict":
-        return os.fspath(path), importers.state_dict_bytes(path)
-    return path if kind is None or kind == "bare weights" else (os.fspath(path), load(path)._native.to_bytes())
+        from convlet.importers import state_dicts
+
+        return os.fspath(path), state_dicts.as_safetensors(Path(path))
+    return (
+        path
+        if kind is None or kind == "bare weights"
+        else (os.fspath(path), load(path)._native.to_bytes())
+    )

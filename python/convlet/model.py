@@ -57,11 +57,19 @@ class Model:
         """
         chosen = model_options(options)
         if text is None:
-            text = "" if "weights" in chosen else "resnet18" if chosen.get("pretrained") else "small-cnn"
+            text = (
+                ""
+                if "weights" in chosen
+                else "resnet18"
+                if chosen.get("pretrained")
+                else "small-cnn"
+            )
         with Listener(quiet) as listener:
             if data is not None:
                 source = as_source(data)
-                native = _core.create_for_data(text, native_of(source), reading_of(source) | chosen, listener)
+                native = _core.create_for_data(
+                    text, native_of(source), reading_of(source) | chosen, listener
+                )
             elif "class_names" in chosen:
                 native = _core.create_without_data(text, chosen, listener)
             else:
@@ -165,7 +173,9 @@ class Model:
             report: Makes a gallery by class and doubt. A path saves it too.
             options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `invert`, `device`...
         """
-        opened_with: Any = reading_of(inputs, ("input_shape", "resize")) if isinstance(inputs, Dataset) else {}
+        opened_with: Any = (
+            reading_of(inputs, ("input_shape", "resize")) if isinstance(inputs, Dataset) else {}
+        )
         predictor = Predictor(
             self,
             mc_samples=mc_samples,
@@ -223,7 +233,9 @@ class Model:
         source = as_source(data)
         chosen = run_options(options, source) | {"mc_samples": mc_samples, "coverage": coverage}
         with Listener(quiet) as listener:
-            self._native, result = _core.calibrate(self._native, native_of(source), chosen, listener)
+            self._native, result = _core.calibrate(
+                self._native, native_of(source), chosen, listener
+            )
         return result
 
     def heatmap(
@@ -241,7 +253,9 @@ class Model:
         images = inputs_for(self._native, inputs, channels_first, options.get("split"))
         own = {"mc_samples": mc_samples, "class_name": class_name, "layer": layer}
         with Listener(quiet) as listener:
-            return _core.heatmaps(self._native, images, run_options(options, inputs) | own, listener)
+            return _core.heatmaps(
+                self._native, images, run_options(options, inputs) | own, listener
+            )
 
     def explain(
         self,
@@ -286,7 +300,9 @@ class Model:
             image = Dataset.from_arrays(pixels, channels_first=channels_first)
         source = native_of(as_source(image))
         return Activations(
-            *png_written_by(lambda path: self._native.save_activations(path, source, index, Listener()))
+            *png_written_by(
+                lambda path: self._native.save_activations(path, source, index, Listener())
+            )
         )
 
     def __repr__(self) -> str:

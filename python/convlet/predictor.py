@@ -53,7 +53,11 @@ class Predictor:
     def predict(self, inputs: ArrayLike, *, channels_first: bool = False) -> Predictions:
         """Takes what `Model.predict` takes."""
         # Only the library's own choice of a split knows which images training held out.
-        if isinstance(inputs, Dataset) and not self._report and (self._split or not isinstance(inputs._source, str)):
+        if (
+            isinstance(inputs, Dataset)
+            and not self._report
+            and (self._split or not isinstance(inputs._source, str))
+        ):
             images: Any = inputs._native
         else:
             images = inputs_for(self._model, inputs, channels_first, self._split)

@@ -430,7 +430,9 @@ class Explanation:
     def __repr__(self) -> str:
         columns = _columns(self.steps, Step)
         shown = {name: columns[name] for name in ("layer", "op", "kernel", "shape", "bytes")}
-        return f"{text_table(shown, len(self.steps))}\npeak memory {self.peak_bytes / 2**20:.1f} MiB"
+        return (
+            f"{text_table(shown, len(self.steps))}\npeak memory {self.peak_bytes / 2**20:.1f} MiB"
+        )
 
     def _repr_svg_(self) -> str:
         return self.svg

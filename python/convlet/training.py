@@ -64,7 +64,9 @@ def train(
     reading = reading_of(source)
     if isinstance(model, Model):
         if chosen.keys() & {"weights", "pretrained"}:
-            raise OptionError("the model has its weights already; give weights= or pretrained= to Model")
+            raise OptionError(
+                "the model has its weights already; give weights= or pretrained= to Model"
+            )
         if model._frozen:
             chosen.setdefault("freeze", model._frozen)
         reading = reading_of(source, but=("input_shape", "resize"))
@@ -118,7 +120,9 @@ class _Run(Listener):
                 f"data    {start.training_images:,} training and {start.validation_images:,} "
                 f"validation images of {'x'.join(map(str, start.shape))}, {start.classes} classes"
             )
-        frozen = f", of which {start.frozen_parameters:,} are frozen" * (start.frozen_parameters > 0)
+        frozen = f", of which {start.frozen_parameters:,} are frozen" * (
+            start.frozen_parameters > 0
+        )
         self.note(f"model   {start.parameters:,} parameters{frozen}")
         self.note(f"recipe  learning rate {start.learning_rate:g}, batches of {start.batch_size}")
         super().start(start)
@@ -147,7 +151,11 @@ class _Run(Listener):
         history.model = self._model
         if history.interrupted:
             self.trained()
-        elif history.starting_point and history.kept_epoch < len(history) and not (history.kept_epoch and self._options.get("early_stopping")):
+        elif (
+            history.starting_point
+            and history.kept_epoch < len(history)
+            and not (history.kept_epoch and self._options.get("early_stopping"))
+        ):
             kept = f"epoch {history.kept_epoch} is" if history.kept_epoch else "the start is"
             warn(
                 "the last epoch did worse on the validation images than the start "
@@ -160,7 +168,9 @@ class _Run(Listener):
         if history.summary:
             self.note(f"result  {history.summary}")
         if history.mc_dropout:
-            self.note(f"        {history.mc_dropout.accuracy:.1%} with mc_samples=50, which it needs")
+            self.note(
+                f"        {history.mc_dropout.accuracy:.1%} with mc_samples=50, which it needs"
+            )
         return history
 
 

@@ -1,0 +1,137 @@
+"""Finds the images, the labels, the splits and the class names among a container's arrays."""
+
+from __future__ import annotations
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from convlet import _arrays
+from convlet._arrays import Array
+from convlet.errors import InputError
+from convlet.importers import array_files
+
+_SPLIT_WORDS = {
+    "train": {"train", "training"},
+    "val": {"val", "valid", "validation", "dev"},
+    "test": {"test", "testing"},
+}
+_LABEL_WORDS = {"y", "label", "labels", "target", "targets", "ans", "class", "category"}
+_NAME_WORDS = {"names", "classes", "categories"}
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
+
+
+def split_in(name: str) -> str | None:
+    """The last that the name mentions."""
+    found = [s for word in words_of(name) for s, words in _SPLIT_WORDS.items() if word in words]
+    return found[-1] if found else None
+
+
+def is_called(name: str, wanted: str) -> bool:
+    """Whether it is the wanted name, or that of the same thing in another split."""
+    every = set().union(*_SPLIT_WORDS.values())
+    return (
+        name == wanted
+        or [w for w in words_of(name) if w not in every]
+        == [w for w in words_of(wanted) if w not in every]
+        != []
+    )
+
+
+def read(
+    files: list[Path], root: Path, label_key: str | None, image_key: str | None
+) -> tuple[dict[str, tuple[Array, Array]], list[str]]:
+    """Each split's images and labels, and the class names if there are any."""
+    groups: dict[tuple[str, str], dict[str, Array]] = {}
+    names: list[str] = []
+    for file in files:
+        place = str(file.relative_to(root)) if len(files) > 1 else ""
+        for key, values in array_files.read(file).items():
+            words = set(words_of(key))
+            if values.dtype.kind == "U" and words & _NAME_WORDS and not {"file", "coarse"} & words:
+                is_list = len(set(values.flat)) == values.size
+                names = [name.strip() for name in values.flat] if is_list else names
+                if is_list:
+                    continue
+            # PatchCamelyon has train_x.h5 beside train_y.h5.
+            pair = re.sub(r"(?<![a-z])(x|y|images|labels)(?![a-z])", "", place.lower())
+            group = groups.setdefault((split_in(key) or split_in(place) or "train", pair), {})
+            group[key if key not in group else f"{file.name}/{key}"] = values
+
+    parts: dict[str, list[tuple[Array, Array]]] = {}
+    for (split, _), arrays in groups.items():
+        if max(values.ndim for values in arrays.values()) > 1 or len(groups) == 1:
+            parts.setdefault(split, []).append(
+                _images_and_labels(arrays, root, label_key, image_key)
+            )
+    if not parts:
+        raise InputError(
+            f"{root} has no array of images; give the folder or the file that has them"
+        )
+    if len(shapes := {x.shape[1:] for pairs in parts.values() for x, _ in pairs}) > 1:
+        raise InputError(
+            f"{root} has images of the shapes {sorted(shapes)}; import one file at a time"
+        )
+    joined = {
+        s: p[0] if len(p) == 1 else tuple(map(np.concatenate, zip(*p, strict=True)))
+        for s, p in parts.items()
+    }
+    return joined, names  # type: ignore[return-value]
+
+
+def _images_and_labels(
+    arrays: dict[str, Array], root: Path, label_key: str | None, image_key: str | None
+) -> tuple[Array, Array]:
+    listing = ", ".join(f"{key} {values.shape}" for key, values in list(arrays.items())[:12])
+    pictures = [
+        key
+        for key in arrays
+        if arrays[key].ndim > 1 and (not image_key or is_called(key, image_key))
+    ]
+    if not pictures:
+        raise InputError(
+            f"{root} has no array of images among {listing}; name it with image_column"
+        )
+    key = max(pictures, key=lambda key: arrays[key].size)
+    x = arrays[key]
+    fitting = {k: v.squeeze() for k, v in arrays.items() if k != key}
+    fitting = {
+        k: v for k, v in fitting.items() if v.ndim <= 2 and len(v) in (x.shape[0], x.shape[-1])
+    }
+    if label_key:
+        found = [k for k in fitting if is_called(k, label_key)]
+    else:
+        found = [
+            k for k in fitting if _LABEL_WORDS & set(words_of(k)) and "coarse" not in k
+        ] or list(fitting)
+    if len(found) > 1 or (label_key and not found):
+        raise InputError(
+            f"{root} does not make plain which array has the labels: {listing}; name it with label_column"
+        )
+    try:
+        y = _arrays.as_labels(fitting[found[0]] if found else [])
+    except InputError as error:
+        raise InputError(f"{root}, in {found[0]}: {error}") from error
+    # MATLAB's habit is to count the images along the last axis.
+    counts_last = (
+        len(y) != len(x) if found else x.ndim == 4 and x.shape[2] in (1, 3) and x.shape[3] > 4
+    )
+    x = np.moveaxis(x, -1, 0) if counts_last else x
+    side = math.isqrt(x.shape[1] // 3)
+    if x.ndim == 2 and x.dtype == np.uint8 and side >= 8 and 3 * side * side == x.shape[1]:
+        x = _colour_rows(x, side)
+    return x, y
+
+
+def _colour_rows(rows: Array, side: int) -> Array:
+    """CIFAR has one colour after another, and a flattened photo has them side by side."""
+    planes = rows.reshape(-1, 3, side, side).transpose(0, 2, 3, 1)
+    interleaved = rows.reshape(-1, side, side, 3)
+    # In the right order a pixel is more like the one below it.
+    roughness = [np.abs(np.diff(x[:200].astype(int), axis=1)).mean() for x in (planes, interleaved)]
+    return interleaved if roughness[1] < 0.9 * roughness[0] else planes

@@ -1,0 +1,158 @@
+"""`convlet import`, which the native program hands over to."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import shlex
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from convlet import _core, errors, importers, loading
+from convlet._display import printable
+from convlet.options import given
+
+_EXAMPLES = """examples:
+  convlet import keras_model.h5 -o model.safetensors
+  convlet import resnet.onnx -o model.safetensors --preprocess torch
+  convlet import cifar-10-batches-py -o cifar.npz"""
+_FLAGS = {
+    "--class-names A,B,...": "the classes, in order",
+    "--input-shape CxHxW": "where a model leaves it open; for data, what encoded images become",
+    "--pixel-range LOW,HIGH": "what the network expects for black and white: 0,1 or 0,255 or -1,1",
+    "--mean M,M,M": "what is then subtracted from each channel",
+    "--std S,S,S": "and what it is divided by",
+    "--preprocess MODE": "in place of those three: tf, caffe or torch, as Keras's preprocess_input",
+    "--resize HOW": "stretch or crop, for images of another size",
+    "--dropout P": "add dropout to the head of a model that has none",
+    "--model NAME": "whose layers a state dict is for: a torchvision name, or model text",
+    "--label-column NAME": "for data: the column or array with the labels",
+    "--image-column NAME": "for data: the column or array with the images",
+}
+_FOR_DATA = {"class_names", "input_shape", "label_column", "image_column"}
+
+
+class _UsageError(Exception):
+    pass
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise _UsageError(f"{message}; see `convlet import --help`")
+
+
+def _parse(arguments: Sequence[str]) -> dict[str, Any]:
+    parser = _Parser(
+        "convlet import",
+        description="Convert a Keras, ONNX or PyTorch model to a model file, or a container of data\n"
+        "(pickle, .mat, HDF5, Parquet, DICOM) to an .npz.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("path", metavar="PATH", help="a model, or a file or folder of data")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", required=True, help="a .safetensors, or for data an .npz"
+    )
+    for usage, meaning in _FLAGS.items():
+        flag, value = usage.split()
+        parser.add_argument(flag, metavar=value, help=meaning, type=float if value == "P" else str)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    # argparse would take -1,1 for a flag.
+    return vars(
+        parser.parse_args([f" {a}" if re.match(r"-[\d.][\d.,e-]*$", a) else a for a in arguments])
+    )
+
+
+def _as_flags(message: str) -> str:
+    """The importers' messages name Python's keywords."""
+    names = (
+        "pixel_range|class_names|input_shape|label_column|image_column|(?:preprocess|model)(?==)"
+    )
+
+    def flag(match: re.Match[str]) -> str:
+        value = " " + re.sub(r"[() ']", "", match[2]) if match[2] else ""
+        return f"--{match[1].replace('_', '-')}{value}"
+
+    return re.sub(rf"(?<= )({names})(?:=(\([^)]*\)|'[^']*'))?(?![\w/]|\.\w)", flag, message)
+
+
+def _import_model(
+    path: str, output: str, options: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    _core.check_output(output, [path])
+    if unused := options.keys() & {"label_column", "image_column"}:
+        raise _UsageError(f"the flag {min(unused)} is for data, which is imported to an .npz")
+    if importers.model_format(path) is None:
+        try:
+            _core.Model.load(path)
+        except errors.InputError:
+            raise errors.InputError(
+                f"{path} is no Keras, ONNX or PyTorch model; if it is data, end the output's name with .npz"
+            ) from None
+    model = loading.load(path, **options)
+    model.save(output)
+    shape, count = "x".join(map(str, model.shape)), len(model.classes)
+    has_dropout = re.search(r"(^| )dropout(2d)?\(", model.text) is not None
+    facts = {"model": model.text, "input_shape": model.shape, "classes": model.classes}
+    facts |= {"parameters": model.parameter_count, "has_dropout": has_dropout}  # type: ignore[dict-item]
+    saved = shlex.quote(output)
+    return facts, [
+        f"model   {shape} to {count} classes, {model.parameter_count:,} parameters",
+        f"classes {', '.join(model.classes[:12])}{', ...' * (count > 12)}",
+        *["dropout none; MC dropout needs --dropout 0.2, and then fine-tuning"] * (not has_dropout),
+        f"saved   {output}",
+        f"next    convlet predict {saved} IMAGE" + " --mc-samples 50" * has_dropout,
+        f"        convlet train DATA --weights {saved} --freeze backbone -o tuned.safetensors",
+    ]
+
+
+def _import_data(
+    path: str, output: str, options: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    if unused := options.keys() - _FOR_DATA:
+        raise _UsageError(
+            f"--{min(unused).replace('_', '-')} is for models, and an .npz holds data"
+        )
+    data = loading.import_data(path, output, **options)
+    sizes = ", ".join(f"{size:,} {split}" for split, size in data.splits.items())
+    return {"shape": data.shape, "classes": data.classes, "splits": data.splits}, [
+        f"data    {sizes} images of {'x'.join(map(str, data.shape))}",
+        f"classes {', '.join(data.classes[:12]) or 'none'}{', ...' * (len(data.classes) > 12)}",
+        f"saved   {output}",
+        f"next    convlet train {shlex.quote(output)} -o model.safetensors",
+    ]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if argv is None else argv
+    told: list[str] = []
+
+    def show(message: Warning | str, category: type[Warning], *_: object) -> None:
+        if issubclass(category, errors.ConvletWarning):
+            told.append(_as_flags(str(message)))
+            print(f"warning: {printable(told[-1])}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", errors.ConvletWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        try:
+            options = given(_parse(arguments))
+            path, output, is_json, is_quiet = map(options.pop, ("path", "output", "json", "quiet"))
+            convert = _import_data if output.lower().endswith(".npz") else _import_model
+            facts, lines = convert(path, output, options)
+        except (errors.Error, _UsageError) as error:
+            print(f"error: {printable(message := _as_flags(str(error)))}", file=sys.stderr)
+            if "--json" in arguments:
+                print(json.dumps({"error": message}))
+            return 2 if isinstance(error, _UsageError) else 1
+        except KeyboardInterrupt:
+            return 130
+    if is_json:
+        print(json.dumps({"output": output, **facts, "warnings": told}))
+    elif not is_quiet:
+        print(printable("\n".join(lines)))
+    return 0

@@ -1,0 +1,154 @@
+"""Converts a container of data, or a folder of them, to an .npz."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from convlet import _arrays, _core
+from convlet._arrays import Array
+from convlet._progress import Listener
+from convlet.dataset import Dataset
+from convlet.errors import Error, FileError, InputError, OptionError
+from convlet.importers import array_roles, image_files
+from convlet.options import Names, PathLike, Shape, given
+
+_SUFFIXES = {
+    **dict.fromkeys((".mat", ".h5", ".hdf5", ".hdf", ".pkl", ".pickle", ".p", ".pkl.gz"), "arrays"),
+    **dict.fromkeys((".dcm", ".dicom", ".ima"), "DICOM"),
+    **dict.fromkeys((".csv", ".tsv"), "table"),
+    ".parquet": "Parquet",
+}
+
+
+class Wanted(NamedTuple):
+    class_names: Names | None
+    input_shape: Shape | None
+    label_column: str | None
+    image_column: str | None
+
+
+def _kind(file: Path) -> str | None:
+    for suffix, kind in _SUFFIXES.items():
+        if file.name.lower().endswith(suffix):
+            return kind
+    with open(file, "rb") as stream:
+        start = stream.read(132)
+    if start[128:] == b"DICM":
+        return None if file.name == "DICOMDIR" else "DICOM"
+    # CIFAR's are data_batch_1 and batches.meta, some of them in pickle's oldest protocol.
+    is_pickle = start.startswith((b"\x80", b"(dp", b"}q"))
+    return "arrays" if is_pickle and file.suffix in ("", ".meta") else None
+
+
+def _files_by_kind(path: Path) -> dict[str | None, list[Path]]:
+    def natural(file: Path) -> list[Any]:
+        return [
+            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(file))
+        ]
+
+    files = [path]
+    if path.is_dir():
+        found = (file for file in path.rglob("*") if file.is_file())
+        files = [
+            f
+            for f in found
+            if not any(p.startswith((".", "__MACOSX")) for p in f.relative_to(path).parts)
+        ]
+    kinds: dict[str | None, list[Path]] = {}
+    for file in sorted(files, key=natural):
+        kinds.setdefault(_kind(file), []).append(file)
+    return kinds
+
+
+def convert(source: PathLike, output: PathLike, wanted: Wanted) -> Dataset:
+    path, output = Path(source), Path(output)
+    if output.suffix.lower() != ".npz":
+        raise OptionError(f"data is imported to an .npz; give a name such as {output.stem}.npz")
+    _core.check_output(output, [path])
+    try:
+        files = _files_by_kind(path)
+        kinds = [kind for kind in ("arrays", "Parquet", "DICOM") if kind in files]
+        if len(kinds) != 1:
+            cause = (
+                f"both {' and '.join(kinds)}; import one kind at a time"
+                if kinds
+                else (
+                    "no pickle, .mat, HDF5, Parquet or DICOM file; unpack it if it is an archive. "
+                    "Images, tables and NumPy's files need no importing"
+                )
+            )
+            raise InputError(f"{path} has {cause}")
+        # Beside the output, so that it is whole before it takes its name.
+        with tempfile.TemporaryDirectory(prefix=".convlet-", dir=output.parent) as scratch:
+            result = Path(scratch) / "data.npz"
+            if kinds == ["arrays"]:
+                _from_arrays(files["arrays"], path, result, wanted)
+            else:
+                _from_images(files, path, result, wanted)
+            data = _open(result, path, {"input_shape": wanted.input_shape})
+            os.replace(result, output)
+    except OSError as error:
+        if isinstance(error, Error):
+            raise
+        raise FileError(f"cannot import {path} to {output}: {error.strerror}") from error
+    return data
+
+
+def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) -> None:
+    splits, names = array_roles.read(files, path, wanted.label_column, wanted.image_column)
+    try:
+        labels = [y for _, y in splits.values()]
+        names, places = _arrays.number_classes(
+            labels, _arrays.names_of(wanted.class_names) or names
+        )
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    arrays: dict[str, Any] = {"convlet_classes": np.array(names)} if names else {}
+    for (split, (x, _)), y in zip(splits.items(), places, strict=True):
+        arrays |= {f"x_{split}": np.ascontiguousarray(x)} | ({f"y_{split}": y} if len(y) else {})
+    np.savez(result, **arrays)
+
+
+def _from_images(
+    files: dict[str | None, list[Path]], path: Path, result: Path, wanted: Wanted
+) -> None:
+    (folder := result.with_name("images")).mkdir()
+    options = wanted._asdict()
+    if "DICOM" in files:
+        root = path if path.is_dir() else path.parent
+        image_files.unpack_dicom(files["DICOM"], files.get("table", []), root, folder)
+    else:
+        names = image_files.unpack_parquet(
+            files["Parquet"], path, folder, wanted.label_column, wanted.image_column
+        )
+        options |= {"label_column": "label", "image_column": "image"}
+        options["class_names"] = wanted.class_names or names or None
+    data = _open(folder, path, options)
+    data._native.save_npz(result)
+    if data.classes:
+        _add_array(result, "convlet_classes", np.array(data.classes))
+
+
+def _add_array(npz: Path, name: str, values: Array) -> None:
+    with zipfile.ZipFile(npz, "a") as archive, archive.open(f"{name}.npy", "w") as member:
+        np.save(member, values)
+
+
+def _open(scratch: Path, path: Path, options: dict[str, Any]) -> Dataset:
+    """Messages name the user's file, and not the scratch copy."""
+
+    class Renaming(Listener):
+        def warn(self, message: str) -> None:
+            super().warn(message.replace(str(scratch), str(path)))
+
+    try:
+        return Dataset(_core.Data.open(scratch, given(options), Renaming(quiet=True)), {})
+    except Error as error:
+        raise type(error)(str(error).replace(str(scratch), str(path))) from None

@@ -1,0 +1,160 @@
+"""The graph of Convlet's layers that every importer builds.
+
+Foreign graphs transpose, reshape, slice and pad between their layers, which Convlet never does. So
+a foreign tensor is kept as a layer's result and an array that says where each element comes from.
+Such operations then run on that array alone, and the next layer takes in what they did.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from convlet._arrays import Array
+
+#: Stands in a tensor's index for a zero of padding.
+PADDING = -1
+#: Of one image's tensor. Its index takes four bytes for each.
+MOST_ELEMENTS = 2**27
+
+_order = itertools.count()
+
+
+class Unsupported(Exception):
+    """Says what about one layer cannot be computed exactly. The importer adds the layer's name."""
+
+
+@dataclass(eq=False)
+class Node:
+    """A layer of the model language, or with a `problem`, a step that a later one may absorb."""
+
+    kind: str
+    inputs: list[Node]
+    shape: tuple[int, int, int]  #: (channels, height, width)
+    flat: bool
+    arguments: dict[str, Any] = field(default_factory=dict)  #: a key of digits is positional
+    weights: dict[str, Array] = field(default_factory=dict)
+    problem: str = ""
+    name: str = ""  #: of the foreign layer that it came from
+    order: float = field(default_factory=lambda: next(_order))
+    #: What this node gives if an earlier one gives elementwise.PROBE, where only that one matters.
+    curves: dict[Node, Array] = field(default_factory=dict)
+    flattened: Node | None = None
+
+    def then(self, kind: str, *values: object, **arguments: object) -> Node:
+        """A layer that keeps the shape."""
+        return Node(kind, [self], self.shape, self.flat, by_place(*values) | arguments)
+
+    def flatten(self) -> Node:
+        if not self.flat and self.flattened is None:
+            self.flattened = Node("flatten", [self], (self.size, 1, 1), True)
+        return self.flattened or self
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def pixels(self) -> int:
+        return self.shape[1] * self.shape[2]
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A foreign tensor, for a batch of one."""
+
+    node: Node
+    index: Array  #: has its shape, and holds places in the node's result, counted in CHW order
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.index.shape)
+
+    @property
+    def channels(self) -> Array:
+        """The channel that each element lies in."""
+        return self.index // self.node.pixels
+
+    def moved(self, index: Array) -> Tensor:
+        return Tensor(self.node, np.asarray(index))
+
+    def padded(self, widths: Any) -> Tensor:
+        if np.min(widths) < 0 or np.any(widths[0]):
+            raise Unsupported("padding that is negative, or that adds images")
+        check_size(tuple(np.sum(widths, axis=1) + self.shape))
+        return self.moved(np.pad(self.index, widths, constant_values=PADDING))
+
+
+def by_place(*values: object) -> dict[str, Any]:
+    return {str(place): value for place, value in enumerate(values)}
+
+
+def check_size(shape: tuple[int, ...]) -> None:
+    if min(shape) < 1:
+        raise Unsupported("the image is too small for it; give a larger input shape")
+    if math.prod(map(int, shape)) > MOST_ELEMENTS:
+        raise Unsupported(f"a result of more than {MOST_ELEMENTS:,} numbers for one image")
+
+
+@functools.lru_cache(8)
+def places(shape: tuple[int, ...]) -> Array:
+    check_size(shape)
+    return np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+
+
+def tensor_of(node: Node, rank: int, channel_axis: int) -> Tensor:
+    """The node's result as rows (rank 2), sequences (3) or images (4)."""
+    shape = {2: (1, node.size), 3: (1, node.shape[0], node.pixels), 4: (1, *node.shape)}[rank]
+    return Tensor(node, np.moveaxis(places(shape), 1, channel_axis))
+
+
+def steps_to(output: Node) -> list[Node]:
+    """The nodes that it depends on and itself, each after its inputs."""
+    found, waiting = {output}, [output]
+    while waiting:
+        new = set(waiting.pop().inputs) - found
+        found |= new
+        waiting += new
+    return sorted(found, key=lambda node: node.order)
+
+
+def name_new_nodes(result: object, name: str) -> None:
+    """Gives a foreign layer's name to the nodes that it added."""
+    if isinstance(result, Tensor):
+        waiting = [result.node]
+        while waiting:
+            if not (node := waiting.pop()).name:
+                node.name = name
+                waiting += node.inputs
+    elif isinstance(result, list | tuple):
+        for part in result:
+            name_new_nodes(part, name)
+
+
+@dataclass
+class Network:
+    """What an importer found in a file."""
+
+    origin: str  #: the file, for messages
+    output: Tensor | None = None
+    problems: list[tuple[str, str]] = field(default_factory=list)  #: layers, and what is wrong
+    skipped: list[str] = field(default_factory=list)  #: layers that act only in training
+    loss: str = ""  #: in lower case without underscores, if the file has one
+    is_table: bool = False
+    class_names: list[str] = field(default_factory=list)
+    pixel_range: tuple[float, float] | None = None
+    resize: str | None = None
+
+    def add_problem(self, layer: str, error: Exception) -> None:
+        """Any error but Unsupported comes from settings or weights that do not fit together."""
+        malformed = f"its settings or weights are malformed ({type(error).__name__}: {error})"
+        self.problems.append((layer, str(error) if isinstance(error, Unsupported) else malformed))
+
+
+#: What converting one layer may raise.
+LAYER_ERRORS = (Unsupported, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

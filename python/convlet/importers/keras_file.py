@@ -1,0 +1,209 @@
+"""Reads Keras's files with h5py: the model's JSON, its weights, and the labels that come with it."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from convlet._arrays import Array
+from convlet.errors import InputError
+from convlet.importers.reading import hdf5_array, need, open_hdf5, zip_member
+
+Json: TypeAlias = Any
+NESTED = "Sequential", "Functional", "Model"
+#: The order of a layer's weights. In a nested model's list, the frozen ones come last.
+_ROLES = (
+    "depthwise_kernel", "pointwise_kernel", "kernel", "bias", "alpha", "gamma", "beta",
+    "moving_mean", "moving_variance", "mean", "variance", "count",
+)  # fmt: skip
+
+
+@dataclass
+class KerasFile:
+    #: The model's JSON. Each layer has gained "weights", a list of arrays.
+    model: Json
+    loss: str
+    backend: str = ""
+    labels: tuple[str, bytes] | None = None  #: the name and the content of a labels.txt
+
+
+def layers_of(model: Json) -> list[Json]:
+    config = model["config"]
+    layers: list[Json] = config if isinstance(config, list) else config["layers"]
+    return layers
+
+
+def all_layers(model: Json) -> Iterator[Json]:
+    for layer in layers_of(model):
+        yield layer
+        if layer["class_name"] in NESTED:
+            yield from all_layers(layer)
+
+
+def read(path: Path) -> KerasFile:
+    need("h5py", path)
+    with contextlib.ExitStack() as stack:
+        archive = stack.enter_context(zipfile.ZipFile(path)) if _is_zip(path) else None
+        members = (
+            {Path(n).name: n for n in archive.namelist() if "__MACOSX" not in n} if archive else {}
+        )
+        if archive is None:
+            result = _read_h5(stack.enter_context(open_hdf5(path)), path)
+        elif "config.json" in members:
+            model = json.loads(zip_member(archive, members["config.json"]))
+            _check_is_graph(model, path)
+            if json.loads(zip_member(archive, members["metadata.json"]))["keras_version"] < "3":
+                _mark_old_activations(model)
+            weights = io.BytesIO(zip_member(archive, members["model.weights.h5"]))
+            _attach_by_class(model, stack.enter_context(open_hdf5(weights)))
+            result = KerasFile(model, _loss(model.get("compile_config")))
+        else:  # as Teachable Machine's download is
+            name = next(name for name in members.values() if name.endswith(".h5"))
+            result = _read_h5(
+                stack.enter_context(open_hdf5(io.BytesIO(zip_member(archive, name)))), path
+            )
+        if archive is not None and "labels.txt" in members:
+            result.labels = f"labels.txt in {path}", zip_member(archive, members["labels.txt"])
+    for beside in path.with_suffix(".labels.txt"), path.with_name("labels.txt"):
+        if result.labels is None and beside.is_file():
+            result.labels = str(beside), beside.read_bytes()
+    return result
+
+
+def _is_zip(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(2) == b"PK"
+
+
+def class_names_in(origin: str, content: bytes) -> list[str]:
+    """One to a line. Teachable Machine puts the class's number first."""
+    text = content.decode("utf-8-sig", "replace")
+    if "\0" in text or "\ufffd" in text:
+        raise InputError(f"{origin} is not UTF-8; save it as that, or give class_names")
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    numbered = [re.fullmatch(r"(\d+)\s+(.+)", line) for line in lines]
+    names = {int(match[1]): match[2] for match in numbered if match}
+    return [names[n] for n in sorted(names)] if sorted(names) == list(range(len(lines))) else lines
+
+
+def _text(value: str | bytes) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _loss(config: Json) -> str:
+    loss = (config or {}).get("loss")
+    while loss and not isinstance(loss, str):
+        if isinstance(loss, dict):
+            is_function = loss.get("class_name") == "function"
+            loss = loss["config"] if is_function else loss.get("class_name") or list(loss.values())
+        else:
+            loss = loss[0]
+    return (loss or "").lower().replace("_", "")
+
+
+def _check_is_graph(model: Json, path: Path) -> None:
+    if model["class_name"] not in NESTED:
+        raise InputError(
+            f"{path} holds the class {model['class_name']}, whose layers are joined by Python code; "
+            "rebuild it as a Sequential or Functional model, or export it to ONNX"
+        )
+
+
+def _mark_old_activations(model: Json) -> None:
+    """Keras 3 changed the slope of hard_sigmoid, and kept its name."""
+    for layer in all_layers(model):
+        if (
+            layer["class_name"] not in NESTED
+            and layer["config"].get("activation") == "hard_sigmoid"
+        ):
+            layer["config"]["activation"] = "hard_sigmoid of Keras 2"
+
+
+def _read_h5(file: Any, path: Path) -> KerasFile:
+    beside = [path.with_name(path.name.split(".")[0] + ".json"), path.with_name("model.json")]
+    if "model_config" in file.attrs:
+        model = json.loads(_text(file.attrs["model_config"]))
+    elif found := [json_path for json_path in beside if json_path.is_file()]:
+        model = json.loads(found[0].read_bytes())
+    else:
+        raise InputError(
+            f"{path} has weights but no layers; save the model with model.save(), or put what "
+            f"model.to_json() gives in {beside[0]}"
+        )
+    _check_is_graph(model, path)
+    if _text(file.attrs.get("keras_version", "2")).startswith("2"):
+        _mark_old_activations(model)
+    weights = file.get("model_weights", file)
+    if _names(weights, "layer_names"):
+        for layer in layers_of(model):
+            group = weights.get(layer["config"]["name"])
+            names = [] if group is None else _names(group, "weight_names")
+            _attach_by_name(layer, {name: hdf5_array(group, name) for name in names})
+    else:
+        _attach_by_class(model, file)
+    loss = _loss(json.loads(_text(file.attrs.get("training_config", "{}"))))
+    return KerasFile(model, loss, _text(weights.attrs.get("backend", "")))
+
+
+def _names(group: Any, key: str) -> list[str]:
+    """A long list is split over key0, key1 and so on."""
+    keys = [key] if key in group.attrs else [f"{key}{n}" for n in range(len(group.attrs))]
+    return [_text(name) for part in keys for name in group.attrs.get(part, [])]
+
+
+def _attach_by_name(layer: Json, weights: dict[str, Array]) -> None:
+    if layer["class_name"] not in NESTED:
+        layer["weights"] = list(weights.values())
+        return
+    by_owner: dict[str, list[tuple[str, Array]]] = {}
+    for name, values in weights.items():
+        owner, _, role = name.partition(":")[0].rpartition("/")
+        by_owner.setdefault(owner, []).append((role, values))
+    for inner in all_layers(layer):
+        # The owner may have its models' names before it, and a number after it.
+        own = re.escape(inner["config"]["name"])
+        others = {other["config"]["name"] for other in all_layers(layer)} if by_owner else set()
+        exact = [o for o in by_owner if re.fullmatch(f"(.*/)?{own}", o)]
+        numbered = [
+            o
+            for o in by_owner
+            if (m := re.fullmatch(f"(?:.*/)?({own}_\\d+)", o)) and m[1] not in others
+        ]
+        if inner["class_name"] == "Normalization" and not exact and "" in by_owner:
+            exact = [""]
+        found = by_owner.pop(min(exact or numbered, key=len)) if exact or numbered else []
+        found.sort(key=lambda item: _ROLES.index(item[0]) if item[0] in _ROLES else len(_ROLES))
+        inner["weights"] = [values for _, values in found]
+
+
+def _attach_by_class(model: Json, root: Any) -> None:
+    """Keras 3 files a layer's weights under its class and its number among those of that class."""
+    paths: dict[str, str] = {}
+    root.visit(lambda name: paths.update({_plain_path(name): name}))
+    waiting = [(model, "")]
+    while waiting:
+        parent, prefix = waiting.pop()
+        counts: Counter[str] = Counter()
+        for layer in layers_of(parent):
+            kind = layer["class_name"].lower()
+            place = f"{prefix}layers/{kind}" + f"#{counts[kind]}" * (counts[kind] > 0)
+            counts[kind] += 1
+            layer["weights"] = []
+            while name := paths.get(f"{place}/vars/{len(layer['weights'])}"):
+                layer["weights"].append(hdf5_array(root, name))
+            if layer["class_name"] in NESTED:
+                waiting.append((layer, place + "/"))
+
+
+def _plain_path(name: str) -> str:
+    """Some versions name the list of layers otherwise, and on Windows use backslashes."""
+    name = name.replace("\\", "/").replace("_layer_checkpoint_dependencies", "layers")
+    return re.sub(r"_(\d+)(?=/)", r"#\1", name).replace("_", "")

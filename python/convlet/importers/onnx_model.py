@@ -1,0 +1,153 @@
+"""Walks an ONNX graph. ONNX's own reference runs what only moves elements or computes constants."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from convlet.errors import InputError
+from convlet.importers import pixels
+from convlet.importers.graph import (
+    LAYER_ERRORS,
+    Network,
+    Tensor,
+    Unsupported,
+    check_size,
+    name_new_nodes,
+)
+from convlet.importers.onnx_operators import OPERATORS
+
+#: Their first input's elements come out unchanged.
+MOVING = {
+    "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Slice", "Split", "Gather",
+    "Identity", "Expand", "Tile",
+}  # fmt: skip
+#: What exporters compute shapes and weights with. None of them loops.
+_ON_CONSTANTS = MOVING | {
+    "Constant", "ConstantOfShape", "Shape", "Size", "Cast", "CastLike", "Concat", "Add", "Sub", "Mul",
+    "Div", "Mod", "Neg", "Sqrt", "Pow", "Reciprocal", "Floor", "Ceil", "Max", "Min", "Clip", "Equal",
+    "Less", "Greater", "Not", "Where", "ReduceProd", "Pad",
+}  # fmt: skip
+
+
+def convert(path: Path, options: Mapping[str, Any]) -> Network:
+    model = onnx.load(path, format="protobuf")
+    graph, network = model.graph, Network(str(path))
+    values: dict[str, Any] = {t.name: numpy_helper.to_array(t) for t in graph.initializer}
+    inputs = [value for value in graph.input if value.name not in values]
+    if len(inputs) != 1 or not graph.output:
+        raise InputError(
+            f"{path} takes {len(inputs)} inputs, and Convlet's models take one image; export a "
+            "model with one input"
+        )
+    batch, *dims = [
+        d.dim_value if d.dim_value > 0 else None for d in inputs[0].type.tensor_type.shape.dim
+    ] or [None] * 4
+    values[inputs[0].name] = pixels.input_tensor(network, dims, _channel_axis(model, dims), options)
+    opsets = {opset.domain: opset.version for opset in model.opset_import}
+
+    for node in graph.node:
+        name = _layer_name(
+            node, graph_weights={t for t in node.input if isinstance(values.get(t), np.ndarray)}
+        )
+        try:
+            results = _run(node, [values[i] if i else None for i in node.input], opsets, batch)
+        except LAYER_ERRORS as error:
+            network.add_problem(node.name or node.output[0], error)
+            results = []
+        name_new_nodes(results, name)
+        values |= dict(zip(node.output, [*results, *[_Unknown] * len(node.output)], strict=False))
+
+    if len(graph.output) > 1:
+        network.problems.append((graph.name, "more than one output"))
+    if isinstance(output := values[graph.output[0].name], Tensor):
+        network.output = output
+    elif not network.problems:
+        network.problems.append(
+            (graph.output[0].name, "an output that does not come from the image")
+        )
+    _take_metadata(
+        network, {entry.key: entry.value for entry in model.metadata_props}, model.producer_name
+    )
+    return network
+
+
+class _Unknown:
+    """What an operator that failed gives. Later ones are then only checked by type."""
+
+
+def _channel_axis(model: onnx.ModelProto, dims: list[int | None]) -> int:
+    is_tensorflow = model.producer_name in ("tf2onnx", "keras2onnx")
+    if len(dims) == 2 and not any(
+        len(t.dims) == 3 or (is_tensorflow and len(t.dims) == 4 and t.dims[2] == 1 < t.dims[3])
+        for t in model.graph.initializer
+    ):
+        return 0
+    first, last = (n is not None and n <= 4 for n in (dims or [None])[:1] + (dims or [None])[-1:])
+    return -1 if (is_tensorflow if first == last or len(dims) != 3 else last) else 1
+
+
+def _layer_name(node: onnx.NodeProto, graph_weights: set[str]) -> str:
+    """The name that its weights had in PyTorch, if the exporter kept it."""
+    named = [name for name in node.input if name in graph_weights and name.endswith(".weight")]
+    return str(named[0].removesuffix(".weight") if named else node.name or node.output[0])
+
+
+def _run(
+    node: onnx.NodeProto, inputs: list[Any], opsets: dict[str, int], batch: int | None
+) -> list[Any]:
+    kind = node.op_type
+    if node.domain not in ("", "ai.onnx") or (kind not in OPERATORS and kind not in _ON_CONSTANTS):
+        raise Unsupported(f"the operator {kind}")
+    if any(value is _Unknown for value in inputs):
+        return []
+    first = inputs[0] if inputs else None
+    if kind == "CastLike" and isinstance(inputs[1], Tensor) and not isinstance(first, Tensor):
+        return [first.astype(np.float32) if isinstance(first, np.ndarray) else first]
+    if kind in _ON_CONSTANTS and all(isinstance(v, np.ndarray | None) for v in inputs):
+        return _reference(node, inputs, opsets)
+    if isinstance(first, Tensor) and (kind in MOVING or kind in ("Shape", "Size")):
+        rest = inputs[1:]
+        if kind == "Reshape" and rest and rest[0][0] == batch:
+            rest = [np.array([1, *rest[0][1:]])]
+        results = _reference(node, [first.index, *rest], opsets)
+        return [first.moved(index) for index in results] if kind in MOVING else results
+    if kind not in OPERATORS:
+        raise Unsupported(f"the operator {kind}")
+    attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+    attributes = {k: v.decode() if isinstance(v, bytes) else v for k, v in attributes.items()}
+    return [OPERATORS[kind](attributes | {"opset": opsets.get("", 1)}, *inputs)]
+
+
+def _reference(node: onnx.NodeProto, inputs: list[Any], opsets: dict[str, int]) -> list[Any]:
+    if node.op_type in ("ConstantOfShape", "Expand", "Tile", "Pad"):
+        sizes = inputs[min(len(inputs) - 1, 1)] if node.op_type != "Pad" or len(inputs) > 1 else []
+        check_size(
+            (
+                math.prod(abs(int(n)) or 1 for n in sizes)
+                * (inputs[0].size if node.op_type == "Tile" else 1),
+            )
+        )
+    used = {name: value for name, value in zip(node.input, inputs, strict=True) if name}
+    untyped = onnx.helper.make_empty_tensor_value_info
+    graph = onnx.helper.make_graph([node], "", [*map(untyped, used)], [*map(untyped, node.output)])
+    try:
+        return [np.asarray(v) for v in ReferenceEvaluator(graph, opsets=opsets).run(None, used)]
+    except RuntimeError as error:
+        raise ValueError(str(error).partition("\n")[0][:200]) from error
+
+
+def _take_metadata(network: Network, metadata: dict[str, str], producer: str) -> None:
+    if producer == "convlet" and "preprocessing" in metadata:
+        preprocessing = json.loads(metadata["preprocessing"])
+        network.class_names = json.loads(metadata["classes"])
+        network.pixel_range, network.resize = (0, 1), preprocessing["resize"]
+        network.is_table = preprocessing.get("number_scale") == "unscaled"

@@ -1,0 +1,200 @@
+"""What each ONNX operator computes. Each takes its attributes, and then its inputs."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from onnx import TensorProto
+
+from convlet._arrays import Array
+from convlet.importers import elementwise, layers, layout
+from convlet.importers.elementwise import Operand
+from convlet.importers.graph import Tensor, Unsupported
+from convlet.importers.layers import Window
+
+Attributes: TypeAlias = dict[str, Any]
+Operator: TypeAlias = Callable[..., Any]
+
+
+class _Mask(NamedTuple):
+    """Dropout, as Convlet exports it: x * (uniform noise > p) / (1 - p)."""
+
+    whole_channels: bool
+    p: float | None = None
+    factor: float = 1
+
+
+def _constants(*values: Operand) -> None:
+    if any(isinstance(value, Tensor) for value in values):
+        raise Unsupported("weights that depend on the image")
+
+
+def _window(a: Attributes, size: list[int]) -> Window:
+    pads = a.get("pads", [])
+    given = list(zip(pads[: len(size)], pads[len(size) :], strict=True))
+    padding = {"SAME_UPPER": "same", "SAME_LOWER": "same_lower"}.get(a.get("auto_pad", ""), given)
+    return Window(size, a.get("strides", [1]), padding, a.get("dilations", [1]))
+
+
+def _conv(a: Attributes, x: Tensor, weight: Array, bias: Array | None = None) -> Tensor:
+    _constants(weight, bias)
+    return layers.conv(x, 1, weight, bias, _window(a, list(weight.shape[2:])))
+
+
+def _gemm(a: Attributes, x: Tensor, weight: Array, bias: Operand = None) -> Tensor:
+    _constants(weight)
+    if a.get("transA"):
+        raise Unsupported("a product whose first factor is transposed")
+    weight = weight if a.get("transB") else weight.T
+    result = layers.dense(x, weight * a["alpha"] if a.get("alpha", 1) != 1 else weight, None)
+    _constants(bias)
+    return result if bias is None else elementwise.add(result, bias * a.get("beta", 1))
+
+
+def _pool(kind: str) -> Operator:
+    return lambda a, x: layers.pool(
+        x,
+        1,
+        kind,
+        _window(a, a["kernel_shape"]),
+        bool(a.get("count_include_pad")),
+        bool(a.get("ceil_mode")),
+    )
+
+
+def _reduce(kind: str) -> Operator:
+    def reduce(a: Attributes, x: Tensor, axes: Array | None = None) -> Tensor:
+        return layers.reduce(
+            x, kind, a.get("axes", []) if axes is None else axes.tolist(), a.get("keepdims", 1)
+        )
+
+    return reduce
+
+
+def _batchnorm(a: Attributes, x: Tensor, *tensors: Array) -> Tensor:
+    _constants(*tensors)
+    momentum = round(1 - a.get("momentum", 0.9), 6)
+    return layers.batchnorm(
+        x, 1, tensors, a.get("epsilon", 1e-5), momentum if 0 < momentum < 0.5 else 0.1
+    )
+
+
+def _layernorm(a: Attributes, x: Tensor, weight: Array, bias: Array | None = None) -> Tensor:
+    _constants(weight, bias)
+    axes = range(a.get("axis", -1) % x.index.ndim, x.index.ndim)
+    return layers.layernorm(x, axes, weight, bias, a.get("epsilon", 1e-5))
+
+
+def _softmax(a: Attributes, x: Tensor) -> Tensor:
+    return layers.softmax(x, a.get("axis", 1 if a["opset"] < 13 else -1))
+
+
+def _pad(
+    a: Attributes, x: Tensor, pads: Operand = None, value: Operand = None, axes: Operand = None
+) -> Tensor:
+    if a.get("mode", "constant") != "constant" or np.any(a.get("value", value)):
+        raise Unsupported("padding with other than zeros")
+    widths = np.zeros((x.index.ndim, 2), int)
+    widths[slice(None) if axes is None else axes] = np.reshape(a.get("pads", pads), (2, -1)).T
+    return x.padded(widths)
+
+
+def _dropout(a: Attributes, x: Tensor, ratio: Operand = None, training: Operand = None) -> Tensor:
+    return layers.dropout(x, round(float(a.get("ratio", 0.5) if ratio is None else ratio), 7))
+
+
+def _cast(a: Attributes, x: Operand, like: Operand = None) -> Operand:
+    if a.get("to", TensorProto.FLOAT) not in (TensorProto.FLOAT, TensorProto.DOUBLE):
+        raise Unsupported("a cast to other than float32 or float64")
+    return x
+
+
+def _greater(a: Attributes, x: Operand, p: Array) -> _Mask:
+    if not isinstance(x, _Mask) or x.p is not None:
+        raise Unsupported("the operator Greater")
+    return x._replace(p=p.item())
+
+
+def _divide(a: Attributes, x: Operand, y: Operand) -> Operand:
+    return (
+        x._replace(factor=x.factor / y.item()) if isinstance(x, _Mask) else elementwise.divide(x, y)
+    )
+
+
+def _multiply(a: Attributes, x: Operand, y: Operand) -> Tensor:
+    if not isinstance(y, _Mask):
+        return elementwise.multiply(x, y)
+    if y.p is None or not math.isclose(y.factor * (1 - y.p), 1, rel_tol=1e-4):
+        raise Unsupported("noise other than dropout's")
+    return layers.dropout(x, round(y.p, 7), y.whole_channels)
+
+
+def _activation(kind: str, attribute: str = "", default: float = 0) -> Operator:
+    return lambda a, x: elementwise.activation(
+        x, kind, *[a.get(attribute, default)] * bool(attribute)
+    )
+
+
+def _folded(function: Callable[..., Tensor]) -> Operator:
+    return lambda a, *operands: functools.reduce(function, operands)
+
+
+def _hardsigmoid(a: Attributes, x: Tensor) -> Tensor:
+    return elementwise.clip(elementwise.affine(x, a.get("alpha", 0.2), a.get("beta", 0.5)), 0, 1)
+
+
+OPERATORS: dict[str, Operator] = {
+    "Conv": _conv,
+    "Gemm": _gemm,
+    "MatMul": _gemm,
+    "MaxPool": _pool("max"),
+    "AveragePool": _pool("avg"),
+    "GlobalMaxPool": lambda a, x: layers.reduce(x, "max", range(2, x.index.ndim), True),
+    "GlobalAveragePool": lambda a, x: layers.reduce(x, "avg", range(2, x.index.ndim), True),
+    "ReduceMax": _reduce("max"),
+    "ReduceMean": _reduce("avg"),
+    "ReduceSum": _reduce("sum"),
+    "BatchNormalization": _batchnorm,
+    "LayerNormalization": _layernorm,
+    "Dropout": _dropout,
+    "RandomUniformLike": lambda a, x: _Mask(x.node.kind == "global_avgpool" and x.index.ndim == 4),
+    "Greater": _greater,
+    "Softmax": _softmax,
+    "LogSoftmax": _softmax,
+    "Pad": _pad,
+    "Concat": lambda a, *parts: layout.concatenate(parts, a["axis"]),
+    "Cast": _cast,
+    "CastLike": _cast,
+    "Add": _folded(elementwise.add),
+    "Sum": _folded(elementwise.add),
+    "Sub": _folded(elementwise.subtract),
+    "Max": _folded(elementwise.maximum),
+    "Min": _folded(elementwise.minimum),
+    "Pow": _folded(elementwise.power),
+    "Mul": _multiply,
+    "Div": _divide,
+    "Neg": lambda a, x: elementwise.affine(x, -1, 0),
+    "Clip": lambda a, x, low=None, high=None: elementwise.clip(
+        x, a.get("min", low), a.get("max", high)
+    ),
+    "Relu": _activation("relu"),
+    "LeakyRelu": _activation("leaky_relu", "alpha", 0.01),
+    "PRelu": lambda a, x, slope: elementwise.prelu(x, slope),
+    "Elu": _activation("elu", "alpha", 1.0),
+    "Selu": lambda a, x: elementwise.selu(
+        x, a.get("alpha", 1.67326319), a.get("gamma", 1.05070102)
+    ),
+    "Gelu": lambda a, x: elementwise.gelu(x, a.get("approximate") == "tanh"),
+    "Sigmoid": _activation("sigmoid"),
+    "Tanh": _activation("tanh"),
+    "HardSigmoid": _hardsigmoid,
+    "HardSwish": _activation("hardswish"),
+    # Only as parts of a GELU or a layer norm.
+    "Erf": _activation("erf"),
+    "Erfc": lambda a, x: elementwise.affine(elementwise.activation(x, "erf"), -1, 1),
+    "Sqrt": _activation("sqrt"),
+}

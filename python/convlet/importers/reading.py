@@ -1,0 +1,72 @@
+"""Opening foreign files through their own libraries, with errors in Convlet's words."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import io
+import os
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from convlet._arrays import Array
+from convlet.errors import Error, FileError, InputError, MissingPackageError, OutOfMemoryError
+
+
+def need(module: str, path: object) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module if module.startswith("torch") else '"convlet[all]"'
+        raise MissingPackageError(
+            f"reading {path} needs {module}; run `pip install {package}`"
+        ) from error
+
+
+@contextlib.contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Libraries raise errors of every type for a damaged file."""
+    try:
+        yield
+    except Error:
+        raise
+    except MemoryError as error:
+        raise OutOfMemoryError(f"{path} does not fit in memory") from error
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise FileError(
+            f"cannot read {error.filename or path}: {error.strerror or error}"
+        ) from error
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(
+            f"cannot read {path} as {what} ({type(error).__name__}: {cause}); if it is cut short or "
+            "damaged, download or save it again"
+        ) from error
+
+
+def check_fits(size: int) -> None:
+    """A small file can claim any size."""
+    if size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        raise MemoryError
+
+
+def zip_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    check_fits(archive.getinfo(name).file_size)
+    return archive.read(name)
+
+
+def open_hdf5(source: Path | io.BytesIO) -> Any:
+    return need("h5py", source).File(source, "r", locking=False)
+
+
+def hdf5_array(group: Any, name: str) -> Array:
+    """Never from another file, which HDF5 can point to in three ways."""
+    data = group[name]
+    if data.file != group.file or data.external or data.is_virtual:
+        raise ValueError(f"{name} is kept in another file")
+    check_fits(data.size * data.dtype.itemsize)
+    return np.asarray(data[()])

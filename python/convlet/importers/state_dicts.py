@@ -1,0 +1,103 @@
+"""PyTorch's files of weights. They lack the layers, so the caller names the model."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from convlet import _core
+from convlet._progress import Listener
+from convlet.errors import InputError, OptionError
+from convlet.importers import model_format
+from convlet.importers.reading import need, reading
+
+#: Training scripts keep the weights under one of these, beside the optimizer's state.
+_WRAPPERS = "state_dict", "model_state_dict", "model", "model_state", "net", "weights"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    torch = need("torch", path)
+    with reading(path, "a PyTorch state dict"):
+        if model_format(path) == "bare weights":
+            return dict(need("safetensors.torch", path).load_file(path))
+        try:
+            found = torch.load(path, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError) as error:
+            if "weights_only" not in str(error):
+                raise
+            raise InputError(
+                f"{path} holds more than tensors, and opening it would run code; if you trust it, "
+                "load it in PyTorch, and then use convlet.from_torch or save its state_dict()"
+            ) from error
+        found = next((found[key] for key in _WRAPPERS if isinstance(found.get(key), dict)), found)
+        tensors = {k: v for k, v in found.items() if isinstance(v, torch.Tensor)}
+    if not tensors:
+        raise InputError(
+            f"{path} has no weights; save them with torch.save(model.state_dict(), path)"
+        )
+    # DataParallel and torch.compile put their own names first.
+    return {re.sub(r"^((module|_orig_mod)\.)+", "", name): v for name, v in tensors.items()}
+
+
+def as_safetensors(path: Path) -> bytes:
+    tensors = {name: v.float().contiguous().clone() for name, v in _read(path).items()}
+    return bytes(need("safetensors.torch", path).save(tensors))
+
+
+def convert(path: Path, options: Mapping[str, Any]) -> _core.Model:
+    name = options.get("model")
+    if name is None:
+        raise OptionError(
+            f"{path} has weights but no layers; say whose they are with model='resnet18' or another "
+            "of torchvision's names, or with model text. For a class of your own, load them into it "
+            "and use convlet.from_torch"
+        )
+    is_text = not re.fullmatch(r"\w+", name) or Path(name).is_file()
+    if is_text or name in ("mlp", "lenet"):
+        return _with_own_layers(path, options)
+    return _with_torchvision_layers(path, name, options)
+
+
+def _with_own_layers(path: Path, options: Mapping[str, Any]) -> _core.Model:
+    from convlet.loading import weights_in
+
+    if unused := options.keys() & {"pixel_range", "preprocess", "dropout"}:
+        raise OptionError(
+            f"{min(unused)} does not go with model text; use mean and std, or dropout in the text"
+        )
+    if not options.keys() >= {"input_shape", "class_names"}:
+        raise OptionError(
+            f"{path} does not say what it takes and gives; add input_shape and class_names"
+        )
+    chosen = {**options, "weights": weights_in(path)}
+    return _core.create_without_data(chosen.pop("model"), chosen, Listener(quiet=True))
+
+
+def _with_torchvision_layers(path: Path, name: str, options: Mapping[str, Any]) -> _core.Model:
+    models = need("torchvision.models", path)
+    from convlet.importers import torch_module
+
+    if name not in models.list_models(models):
+        raise OptionError(
+            f"torchvision has no classifier called {name}; give a name such as resnet18, or model text"
+        )
+    tensors = _read(path)
+    # The last layer may have been replaced, so its size comes from the file.
+    default = models.get_model(name).state_dict()
+    last = [key for key, tensor in default.items() if tensor.ndim > 1][-1]
+    module = models.get_model(name, num_classes=len(tensors.get(last, default[last])))
+    shapes = {key: v.shape for key, v in module.state_dict().items() if "num_batches" not in key}
+    given = {key: v.shape for key, v in tensors.items() if "num_batches" not in key}
+    if odd := sorted(
+        key for key in shapes.keys() | given.keys() if shapes.get(key) != given.get(key)
+    ):
+        raise InputError(
+            f"{path} is not of torchvision's {name}: {len(odd)} tensors are missing, spare or of "
+            f"another shape, such as {', '.join(odd[:4])}; load it into its own module, and use "
+            "convlet.from_torch"
+        )
+    module.load_state_dict(tensors, strict=False)
+    return torch_module.convert(module, {"input_shape": (3, 224, 224), **options}, str(path))

@@ -1,0 +1,191 @@
+"""Follows a PyTorch module's calls as it runs on one image."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves, tree_map
+
+from convlet import _core
+from convlet._arrays import shape_of
+from convlet.errors import InputError, UnsupportedError
+from convlet.importers import assembly, pixels
+from convlet.importers.graph import LAYER_ERRORS, Network, Tensor, Unsupported, name_new_nodes
+from convlet.importers.torch_functions import FUNCTIONS
+from convlet.model import Model
+
+#: Their first argument's elements come out unchanged.
+_MOVING = {
+    "view", "reshape", "flatten", "unflatten", "permute", "transpose", "movedim", "squeeze",
+    "unsqueeze", "getitem", "chunk", "split", "narrow", "expand", "expand_as", "view_as", "repeat",
+    "unbind", "channel_shuffle",
+}  # fmt: skip
+_NO_CHANGE = {"contiguous", "clone", "detach", "float", "to", "type_as", "cpu", "alpha_dropout"}
+_QUESTIONS = {"get", "size", "dim", "len", "numel", "stride", "is_contiguous", "is_floating_point"}
+
+
+def convert(module: torch.nn.Module, options: Mapping[str, Any], origin: str = "") -> _core.Model:
+    if isinstance(module, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
+        module = module.module
+    if not isinstance(module, torch.nn.Module) or isinstance(module, torch.jit.ScriptModule):
+        raise TypeError(
+            f"from_torch takes an nn.Module that is not scripted, not {type(module).__name__}"
+        )
+    network = Network(origin or type(module).__name__)
+    module = copy.deepcopy(module).to("cpu", torch.float32).eval()
+    shape = shape_of(options["input_shape"])
+    dims = _dims_that_run(module, shape, network.origin)
+    x = pixels.input_tensor(network, list(dims), 1, options)
+
+    tracer = _Tracer(network)
+    hooks = [hook for name, part in module.named_modules() for hook in tracer.watch(name, part)]
+    image = tracer.remember(torch.zeros(1, *dims), x)
+    with torch.no_grad(), tracer:
+        output = _only_output(module(image), network.origin)
+    for hook in hooks:
+        hook.remove()
+    network.output = tracer.traced(output)
+    if not isinstance(network.output, Tensor):
+        network.output = None
+        network.problems = network.problems or [
+            (network.origin, "an output that does not come from the image")
+        ]
+    native, expected = assembly.assemble(network, options)
+    _verify(native, module, expected, dims, network)
+    return native
+
+
+def _dims_that_run(
+    module: torch.nn.Module, shape: tuple[int, int, int], origin: str
+) -> tuple[int, ...]:
+    """As an image, a sequence or a row."""
+    first_error = None
+    for dims in [shape, *[(shape[0], shape[2])] * (shape[1] == 1), (int(np.prod(shape)),)]:
+        try:
+            with torch.no_grad():
+                module(torch.zeros(1, *dims))
+            return dims
+        except (RuntimeError, ValueError, IndexError, AssertionError) as error:
+            first_error = first_error or error
+    raise InputError(
+        f"{origin} fails on an image of {'x'.join(map(str, shape))} ({first_error}); give its "
+        "input_shape as (channels, height, width)"
+    ) from first_error
+
+
+def _only_output(result: object, origin: str) -> torch.Tensor:
+    tensors = [leaf for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor)]
+    if len(tensors) != 1:
+        raise UnsupportedError(
+            f"{origin} gives {len(tensors)} tensors; wrap it in a module that gives only the logits"
+        )
+    return tensors[0]
+
+
+def _verify(
+    native: _core.Model,
+    module: torch.nn.Module,
+    expected: pixels.PixelMap,
+    dims: Sequence[int],
+    network: Network,
+) -> None:
+    """Tracing cannot see all that Python code does, such as a change through a view."""
+    assert network.output is not None
+    image = np.random.default_rng(0).random((1, *native.shape()), np.float32)
+    given = (
+        image[:, expected.channels] * expected.factor[:, None, None] + expected.shift[:, None, None]
+    )
+    with torch.no_grad():
+        result = module(torch.from_numpy(given).float().reshape(1, *dims))
+    scores = _only_output(result, network.origin).flatten()
+    if len(scores) == 1:
+        p = scores if network.output.node.kind == "sigmoid" else scores.sigmoid()
+        scores = torch.cat([1 - p, p])
+    elif not (scores.min() >= 0 and abs(scores.sum() - 1) < 1e-4):
+        scores = scores.softmax(0)
+    found = (
+        Model._of(native)
+        .predict(image, channels_first=True, device="cpu", quiet=True)
+        .probabilities
+    )
+    if not (difference := np.abs(found[0] - scores.numpy()).max()) < 1e-3:
+        raise UnsupportedError(
+            f"{network.origin} does something that tracing cannot follow: on a random image its "
+            f"probabilities differ from Convlet's by {difference:.2g}; export it to ONNX, and load that"
+        )
+
+
+class _Unknown:
+    """What a call that failed gives. Later ones are then only checked by name."""
+
+
+class _Tracer(TorchFunctionMode):
+    def __init__(self, network: Network) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._network = network
+        self._modules: list[str] = []
+        # Holds each tensor, so that no other takes its id.
+        self._traced: dict[int, tuple[torch.Tensor, object]] = {}
+
+    def watch(self, name: str, module: torch.nn.Module) -> list[Any]:
+        def leave(*_: object) -> None:
+            self._modules.pop()
+
+        enter = module.register_forward_pre_hook(lambda *_: self._modules.append(name))
+        return [enter, module.register_forward_hook(leave)]
+
+    def remember(self, tensor: torch.Tensor, value: object) -> torch.Tensor:
+        self._traced[id(tensor)] = tensor, value
+        return tensor
+
+    def traced(self, value: object) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        return self._traced[id(value)][1] if id(value) in self._traced else value.detach().numpy()
+
+    def __torch_function__(
+        self,
+        function: Callable[..., Any],
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = dict(kwargs or {})
+        real = function(*args, **kwargs)
+        name = getattr(function, "__name__", "").strip("_")
+        is_traced = any(id(leaf) in self._traced for leaf in tree_leaves((args, kwargs)))
+        if not is_traced or (name in _QUESTIONS and not isinstance(real, torch.Tensor)):
+            return real
+        layer = self._modules[-1] or name
+        results: Any = [_Unknown] * len(tree_leaves(real))
+        try:
+            if name not in FUNCTIONS and name not in _MOVING | _NO_CHANGE:
+                raise Unsupported(f"the function {name}")
+            inputs, keywords = tree_map(self.traced, (list(args), kwargs))
+            if not any(value is _Unknown for value in tree_leaves((inputs, keywords))):
+                results = _apply(name, function, inputs, keywords)
+        except (*LAYER_ERRORS, RuntimeError) as error:
+            self._network.add_problem(layer, error)
+        name_new_nodes(results, layer)
+        for tensor, value in zip(tree_leaves(real), results, strict=False):
+            if isinstance(tensor, torch.Tensor):
+                self.remember(tensor, value)
+        return real
+
+
+def _apply(
+    name: str, function: Callable[..., Any], inputs: list[Any], keywords: dict[str, Any]
+) -> list[Tensor]:
+    if name in _NO_CHANGE:
+        return inputs[:1]
+    if name not in _MOVING:
+        keywords.pop("inplace", None)
+        first = [keywords.pop(key) for key in ("input", "tensors") if key in keywords]
+        return [FUNCTIONS[name](*first, *inputs, **keywords)]
+    indices = [torch.tensor(v.index.copy()) if isinstance(v, Tensor) else v for v in inputs]
+    return [inputs[0].moved(index.numpy()) for index in tree_leaves(function(*indices, **keywords))]
