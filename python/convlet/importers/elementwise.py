@@ -39,17 +39,17 @@ _ACTIVATIONS: dict[str, Callable[..., Array]] = {
 }
 #: Convlet lacks these, but they may be part of what it has.
 _PARTS: dict[str, Callable[..., Array]] = {
-    "erf": _erf, "exp": np.exp, "sqrt": np.sqrt, "reciprocal": np.reciprocal,
-    "softplus": lambda x: np.logaddexp(x, 0),
+    "erf": _erf, "sqrt": np.sqrt, "reciprocal": np.reciprocal,
+    "step": lambda x: (x > 0) * 1.0,
 }  # fmt: skip
 _PROBED = {kind: f(PROBE) for kind, f in _ACTIVATIONS.items() if kind not in ("leaky_relu", "elu")}
 
 
 def _known_activation(source: Node, curve: Array) -> Node | None:
-    slope, alpha = -curve[0], curve[0] / math.expm1(-1)
+    slope, alpha = -float(curve[0]), float(curve[0]) / math.expm1(-1)
     candidates = [(kind, (), values) for kind, values in _PROBED.items()]
     with_argument = [("leaky_relu", slope)] * (0 < slope < 1) + [("elu", alpha)] * (0 < alpha < 1e3)
-    others = [(k, (float(a),), _ACTIVATIONS[k](PROBE, a)) for k, a in with_argument]
+    others = [(k, (a,), _ACTIVATIONS[k](PROBE, a)) for k, a in with_argument]
     for kind, arguments, values in [*candidates, *others]:
         if np.allclose(curve, values, rtol=3e-6, atol=1e-6):
             return source.then(kind, *arguments)
@@ -169,17 +169,18 @@ def divide(a: Operand, b: Operand) -> Tensor:
     return multiply(a, activation(b, "reciprocal"))
 
 
-def _layernorm_epsilon(centred: Node, node: Node) -> float | None:
-    """If the node is sqrt(mean(centred * centred) + eps)."""
-    chain = []
-    for kind in "sqrt", "scale", "channel_mean", "multiply":
-        if node.kind != kind:
-            return None
-        chain.append(node)
+def _layernorm_epsilon(centred: Node, root: Node) -> float | None:
+    """If the root is sqrt(mean(centred * centred) + eps)."""
+    if centred.kind != "centred" or root.kind != "sqrt":
+        return None
+    node, factor, eps = root.inputs[0], 1.0, 0.0
+    while node.kind == "scale":
+        factor, eps = factor * node.weights["weight"][0], eps + factor * node.weights["bias"][0]
         node = node.inputs[0]
-    shift = chain[1].weights
-    fits = centred.kind == "centred" and chain[3].inputs == [centred] * 2 and shift["weight"] == 1
-    return float(shift["bias"][0]) if fits else None
+    if node.kind != "channel_mean" or node.inputs[0].kind != "multiply" or abs(factor - 1) > 1e-6:
+        return None
+    is_square = all(n.kind == "centred" and n.inputs == centred.inputs for n in node.inputs[0].inputs)
+    return float(eps) if is_square else None
 
 
 def plain_layernorm(node: Node, eps: float) -> Node:

@@ -97,8 +97,12 @@ def dense(x: Tensor, weight: Array, bias: Array | None) -> Tensor:
     if weight.ndim != 2 or weight.shape[1] != x.shape[-1]:
         raise Unsupported(f"it takes {weight.shape[-1]} numbers, but gets {x.shape[-1]}")
     if x.index.size > x.shape[-1]:
-        ones = (1,) * (x.index.ndim - 2)
-        return conv(x, -1, weight, bias, Window(ones, ones))
+        # TensorFlow makes a row of each pixel first.
+        is_whole = x.index.size == x.node.pixels * x.shape[-1]
+        image = x.moved(x.index.reshape(1, *x.node.shape[1:], -1)) if is_whole else x
+        ones = (1,) * (image.index.ndim - 2)
+        result = conv(image, -1, weight, bias, Window(ones, ones))
+        return result.moved(result.index.reshape(*x.shape[:-1], -1))
     index = x.index.reshape(-1)
     if np.array_equal(np.sort(index), np.arange(x.node.size)):
         columns = weight[:, np.argsort(index)]
@@ -178,7 +182,7 @@ def reduce(x: Tensor, kind: str, axes: Sequence[int], keep_axes: bool) -> Tensor
     """`kind` is "max", "avg" or "sum"."""
     x = layout.whole(x)
     axes = [axis % x.index.ndim for axis in axes]
-    if not axes or 0 in axes:
+    if not any(axes):
         raise Unsupported("a reduction over the batch")
     groups, node = _groups(x, axes), x.node
     if (count := groups.shape[1]) == 1 and node.flat:
@@ -186,7 +190,7 @@ def reduce(x: Tensor, kind: str, axes: Sequence[int], keep_axes: bool) -> Tensor
     elif count == node.pixels and (groups // count == groups[:, :1] // count).all():
         pooling = "global_maxpool" if kind == "max" else "global_avgpool"
         node, index = Node(pooling, [node], (node.shape[0], 1, 1), False), groups[:, 0] // count
-    elif kind == "avg" and _spans_channels(x, axes):
+    elif kind != "max" and _spans_channels(x, axes):
         index = groups[:, 0] % node.pixels
         node = Node("channel_mean", [node], (1, *node.shape[1:]), node.flat)
         node.problem = "a mean over the channels, other than in a layer norm"

@@ -57,7 +57,7 @@ def image(x: Tensor, channel_axis: int) -> Node:
 
 def whole(x: Tensor) -> Tensor:
     """The same tensor, from a node that gives each of its elements once and no other."""
-    if x.index.ndim == 2:
+    if x.index.ndim == 2 and x.shape[0] == 1:
         x = Tensor(x.node.flatten(), x.index)
     if x.index.size == x.node.size and x.index.min() != PADDING:
         return x

@@ -75,7 +75,12 @@ def _reduce(kind: str) -> Operator:
     return reduce
 
 
-def _batchnorm(a: Attributes, x: Tensor, *tensors: Array) -> Tensor:
+def _batchnorm(a: Attributes, x: Tensor, *tensors: Operand) -> Tensor:
+    if isinstance(tensors[2], Tensor):  # a layer norm, as tf2onnx writes it
+        weight, bias = (values.reshape(-1, 1, 1) for values in tensors[:2])
+        root = elementwise.activation(elementwise.add(tensors[3], a.get("epsilon", 1e-5)), "sqrt")
+        normalized = elementwise.divide(elementwise.subtract(x, tensors[2]), root)
+        return elementwise.affine(normalized, weight, bias)
     _constants(*tensors)
     momentum = round(1 - a.get("momentum", 0.9), 6)
     return layers.batchnorm(
@@ -113,10 +118,15 @@ def _cast(a: Attributes, x: Operand, like: Operand = None) -> Operand:
     return x
 
 
-def _greater(a: Attributes, x: Operand, p: Array) -> _Mask:
-    if not isinstance(x, _Mask) or x.p is not None:
-        raise Unsupported("the operator Greater")
-    return x._replace(p=p.item())
+def _greater(a: Attributes, x: Operand, limit: Operand) -> Operand:
+    if isinstance(x, _Mask):
+        return x._replace(p=limit.item())
+    return elementwise.activation(elementwise.subtract(x, limit), "step")
+
+
+def _where(a: Attributes, mask: Tensor, chosen: Operand, other: Operand) -> Tensor:
+    rest = elementwise.multiply(elementwise.subtract(1, mask), other)
+    return elementwise.add(elementwise.multiply(mask, chosen), rest)
 
 
 def _divide(a: Attributes, x: Operand, y: Operand) -> Operand:
@@ -162,7 +172,6 @@ OPERATORS: dict[str, Operator] = {
     "LayerNormalization": _layernorm,
     "Dropout": _dropout,
     "RandomUniformLike": lambda a, x: _Mask(x.node.kind == "global_avgpool" and x.index.ndim == 4),
-    "Greater": _greater,
     "Softmax": _softmax,
     "LogSoftmax": _softmax,
     "Pad": _pad,
@@ -193,7 +202,11 @@ OPERATORS: dict[str, Operator] = {
     "Tanh": _activation("tanh"),
     "HardSigmoid": _hardsigmoid,
     "HardSwish": _activation("hardswish"),
-    # Only as parts of a GELU or a layer norm.
+    # Only as parts of an activation, dropout or a layer norm.
+    "Greater": _greater,
+    "Where": _where,
+    "Not": lambda a, x: elementwise.subtract(1, x),
+    "ReduceSumSquare": lambda a, x, *axes: _reduce("sum")(a, elementwise.power(x, 2), *axes),
     "Erf": _activation("erf"),
     "Erfc": lambda a, x: elementwise.affine(elementwise.activation(x, "erf"), -1, 1),
     "Sqrt": _activation("sqrt"),
