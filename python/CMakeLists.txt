@@ -31,3 +31,6 @@ install(TARGETS convlet_cli RUNTIME DESTINATION convlet/bin COMPONENT python EXC
 if(SKBUILD)
   install(TARGETS convlet_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python EXCLUDE_FROM_ALL)
 endif()
+if(CONVLET_LICENCES)  # of the libraries that a released wheel has inside it
+  install(DIRECTORY ${CONVLET_LICENCES} DESTINATION convlet COMPONENT python EXCLUDE_FROM_ALL)
+endif()

@@ -50,3 +50,17 @@ foreach(topic ${python_tests})
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pytorch/run.sh $<TARGET_FILE:convlet_cli> test_${topic}.py)
   set_tests_properties(Python.${topic} PROPERTIES SKIP_RETURN_CODE 77 COST 100)
 endforeach()
+
+if(NOT CONVLET_PYTHON_PACKAGE AND NOT CONVLET_SANITIZE)
+  add_test(NAME Package.needs_its_module
+    COMMAND sh -c "echo SKIPPED: configure with -DCONVLET_PYTHON_PACKAGE=ON; exit 77")
+  set_tests_properties(Package.needs_its_module PROPERTIES SKIP_RETURN_CODE 77)
+elseif(CONVLET_PYTHON_PACKAGE)
+  file(GLOB package_tests CONFIGURE_DEPENDS python/test_*.py)
+  foreach(file ${package_tests})
+    string(REGEX REPLACE ".*/test_(.*)\\.py$" "Package.\\1" name ${file})
+    add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pytorch/run.sh $<TARGET_FILE:convlet_cli> ${file})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 COST 100
+      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  endforeach()
+endif()

@@ -22,7 +22,7 @@ jobs:
     container: debian:12
     timeout-minutes: 90
     steps:
-      - run: apt-get update -qq && apt-get install -y -qq git ca-certificates python3-venv
+      - run: apt-get update -qq && apt-get install -y -qq git ca-certificates python3-venv bzip2
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD"
       - uses: actions/cache@v4
@@ -38,6 +38,7 @@ jobs:
           python3 -m venv /opt/headers
           /opt/headers/bin/pip install --quiet nvidia-cuda-crt nvidia-cuda-runtime nvidia-cudnn-cu13
           echo CONVLET_PYTHON=/opt/headers/bin/python >>"$GITHUB_ENV"
+      - uses: mamba-org/setup-micromamba@v2
       - run: tools/packaging/build ${{ matrix.platform }}
       - run: tools/packaging/check ${{ matrix.platform }}
       - uses: actions/upload-artifact@v4
@@ -68,15 +69,19 @@ jobs:
           "$convlet" train digits
           "$convlet" evaluate model.safetensors digits --mc-samples 50 --report report.html
 
+  wheels:
+    uses: ./.github/workflows/wheels.yml
+
   draft:
     if: startsWith(github.ref, 'refs/tags/')
-    needs: without-emulation
+    needs: [without-emulation, wheels]
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
       - uses: actions/download-artifact@v4
         with:
+          pattern: "*-{x86_64,aarch64}"
           merge-multiple: true
       - run: |
           sha256sum convlet-* >SHA256SUMS

@@ -12,7 +12,7 @@ from convlet import _arrays, _core
 from convlet._arrays import ArrayLike, Images
 from convlet._files import png_written_by
 from convlet._progress import Listener
-from convlet.errors import InputError
+from convlet.errors import InputError, OptionError
 from convlet.options import DeviceOptions, Names, PathLike, ReadingOptions, Shape, Split, given
 from convlet.results import Floats, Picture
 
@@ -203,15 +203,19 @@ def _restore(splits: tuple[Any, ...], classes: list[str], reading: dict[str, Any
 
 
 def as_source(
-    data: Dataset | PathLike | tuple[ArrayLike, ArrayLike],
+    data: Dataset | PathLike | tuple[ArrayLike, ArrayLike], class_names: Names | None = None
 ) -> Dataset | str:
     """Any call that takes data takes a path too, or a pair of images and labels."""
     if isinstance(data, Dataset):
+        if class_names is not None and _arrays.names_of(class_names) != data.classes:
+            raise OptionError(
+                "the Dataset has its classes already; give class_names when you make it"
+            )
         return data
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
     if isinstance(data, tuple) and len(data) == 2:
-        return Dataset.from_arrays(*data)
+        return Dataset.from_arrays(*data, class_names=class_names)
     raise TypeError(
         f"the data cannot be of the type {type(data).__name__}; give a Dataset, a path, or a pair "
         "(images, labels)"

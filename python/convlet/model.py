@@ -66,7 +66,7 @@ class Model:
             )
         with Listener(quiet) as listener:
             if data is not None:
-                source = as_source(data)
+                source = as_source(data, options.get("class_names"))
                 native = _core.create_for_data(
                     text, native_of(source), reading_of(source) | chosen, listener
                 )

@@ -51,7 +51,7 @@ def train(
     """
     if data is None:
         raise TypeError("train needs data, as in train(model, data) or train(data='photos')")
-    source = as_source(data)
+    source = as_source(data, options.get("class_names"))
     chosen = model_options(options)
     if output is not None:
         _core.check_output(output, paths_of(source, model))
@@ -188,7 +188,7 @@ def audit(
         model: The text of what to train for each of the `folds`, of which there are 5 by default.
         report: Makes a page that shows them, as it does by default in a notebook. A path saves it.
     """
-    source = as_source(data)
+    source = as_source(data, options.get("class_names"))
     with_report = wants_report(report, paths_of(source))
     chosen = reading_of(source) | model_options(options)
     with Listener(quiet) as listener:

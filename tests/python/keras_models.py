@@ -1,7 +1,7 @@
 """Keras models to import, for Keras 2 and 3 alike.
 
 As a script, `keras_models.py FOLDER NAME...` saves each with its inputs and Keras's outputs.
-A name is a key of MODELS or APPLICATIONS, or a seed.
+A name is in MODELS or APPLICATIONS, or is a seed, or "applications" for all of those.
 """
 
 import os
@@ -133,7 +133,9 @@ APPLICATIONS = [
 
 
 def application(name):
-    base = getattr(keras.applications, name)(weights=None, include_top=False, input_shape=(96, 96, 3))
+    base = getattr(keras.applications, name)(
+        weights=None, include_top=False, input_shape=(96, 96, 3)
+    )
     head = [L.GlobalAveragePooling2D(), L.Dropout(0.2), L.Dense(5, activation="softmax")]
     return keras.Sequential([keras.Input((96, 96, 3)), base, *head])
 
@@ -143,7 +145,9 @@ def _randomize(model, rng):
     for weight in model.weights:
         shape, name = tuple(weight.shape), weight.name.rpartition("/")[2]
         if "kernel" in name:
-            inputs = np.prod(shape[:2] if "depthwise" in getattr(weight, "path", weight.name) else shape[:-1])
+            inputs = np.prod(
+                shape[:2] if "depthwise" in getattr(weight, "path", weight.name) else shape[:-1]
+            )
             weight.assign(rng.normal(0, (2 / inputs) ** 0.5, shape).astype("float32"))
         elif shape:
             centre = 1 if "gamma" in name or "variance" in name else 0
@@ -168,7 +172,13 @@ def _settle_batch_norms(model, x):
 
 def save(name, path):
     """Returns the inputs, which run from 0 to 1, and Keras's probabilities for them."""
-    model = MODELS[name]() if name in MODELS else application(name) if name in APPLICATIONS else random_model(int(name))
+    model = (
+        MODELS[name]()
+        if name in MODELS
+        else application(name)
+        if name in APPLICATIONS
+        else random_model(int(name))
+    )
     rng = np.random.default_rng(0)
     _randomize(model, rng)
     x = rng.random((3, *model.input_shape[1:]), np.float32)
@@ -185,13 +195,16 @@ def save(name, path):
 
 
 def white_of(name):
-    return 255 if name in ("transfer", "gated") or name.startswith(("Efficient", "MobileNetV3")) else 1
+    return (
+        255 if name in ("transfer", "gated") or name.startswith(("Efficient", "MobileNetV3")) else 1
+    )
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for name in sys.argv[2:]:
+    names = [n for arg in sys.argv[2:] for n in (APPLICATIONS if arg == "applications" else [arg])]
+    for name in names:
         keras.backend.clear_session()
         x, y = save(name, folder / f"{name}.h5")
         np.savez_compressed(folder / f"{name}.npz", x=x, y=y, white=white_of(name))

@@ -179,7 +179,9 @@ def _layernorm_epsilon(centred: Node, root: Node) -> float | None:
         node = node.inputs[0]
     if node.kind != "channel_mean" or node.inputs[0].kind != "multiply" or abs(factor - 1) > 1e-6:
         return None
-    is_square = all(n.kind == "centred" and n.inputs == centred.inputs for n in node.inputs[0].inputs)
+    is_square = all(
+        n.kind == "centred" and n.inputs == centred.inputs for n in node.inputs[0].inputs
+    )
     return float(eps) if is_square else None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from convlet._arrays import Array
 from convlet.importers import elementwise, layout
-from convlet.importers.graph import PADDING, Node, Tensor, Unsupported, by_place, tensor_of
+from convlet.importers.graph import PADDING, Node, Tensor, Unsupported, by_place, places, tensor_of
 
 
 @dataclass
@@ -130,6 +130,8 @@ def pool(
         sides = sides + np.reshape(given, (2, 2))
     else:
         node = layout.pad(node, given)
+    if zeros_do and not ceil and (sides > most).any():
+        node, sides = layout.pad(node, tuple(sides.flat)), sides * 0  # type: ignore[arg-type]
     if ceil:
         spare = (node.shape[1:] + sides.sum(axis=1) - window.size) % window.stride
         overhang = -spare % window.stride
@@ -178,6 +180,21 @@ def _spans_channels(x: Tensor, axes: Sequence[int]) -> bool:
     return pixels.shape[1] == x.node.shape[0] and bool((pixels == pixels[:, :1]).all())
 
 
+def _pool_of_lines(node: Node, kind: str, groups: Array) -> tuple[Node, Array]:
+    """Where the groups are the rows of an image, or its columns."""
+    _, height, width = node.shape
+    for size, lines in (
+        ((1, width), places(node.shape)),
+        ((height, 1), places(node.shape).swapaxes(1, 2)),
+    ):
+        if np.array_equal(groups, lines.reshape(-1, max(size))):
+            result = pool(
+                tensor_of(node, 4, 1), 1, "max" if kind == "max" else "avg", Window(size, size)
+            )
+            return result.node, result.index
+    raise Unsupported("a reduction over other than pixels, rows or columns")
+
+
 def reduce(x: Tensor, kind: str, axes: Sequence[int], keep_axes: bool) -> Tensor:
     """`kind` is "max", "avg" or "sum"."""
     x = layout.whole(x)
@@ -195,7 +212,7 @@ def reduce(x: Tensor, kind: str, axes: Sequence[int], keep_axes: bool) -> Tensor
         node = Node("channel_mean", [node], (1, *node.shape[1:]), node.flat)
         node.problem = "a mean over the channels, other than in a layer norm"
     else:
-        raise Unsupported("a reduction over other than all the pixels of each channel")
+        node, index = _pool_of_lines(node, kind, groups)
     shape = [1 if a in axes else n for a, n in enumerate(x.shape) if keep_axes or a not in axes]
     result = Tensor(node, index.reshape(shape))
     return elementwise.affine(result, count, 0) if kind == "sum" else result

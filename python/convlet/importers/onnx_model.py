@@ -85,14 +85,17 @@ class _Unknown:
 
 
 def _channel_axis(model: onnx.ModelProto, dims: list[int | None]) -> int:
+    """ONNX does not say. The sizes do, unless they are small; then the exporter's habit does."""
     is_tensorflow = model.producer_name in ("tf2onnx", "keras2onnx")
+    kernels = [tensor.dims[2:] for tensor in model.graph.initializer]
+    kernels += [a.ints for n in model.graph.node for a in n.attribute if a.name == "kernel_shape"]
     if len(dims) == 2 and not any(
-        len(t.dims) == 3 or (is_tensorflow and len(t.dims) == 4 and t.dims[2] == 1 < t.dims[3])
-        for t in model.graph.initializer
+        len(k) == 1 or (len(k) == 2 and k[0] == 1 < k[1]) for k in kernels
     ):
-        return 0
-    first, last = (n is not None and n <= 4 for n in (dims or [None])[:1] + (dims or [None])[-1:])
-    return -1 if (is_tensorflow if first == last or len(dims) != 3 else last) else 1
+        return 0  # a grey image, as no convolution runs along a sequence
+    is_small = [size is not None and size <= 4 for size in dims]
+    axes = {(True, False, False): 1, (False, False, True): -1}
+    return axes.get(tuple(is_small), -1 if is_tensorflow else 1)  # type: ignore[arg-type]
 
 
 def _layer_name(node: onnx.NodeProto, graph_weights: set[str]) -> str:
@@ -124,6 +127,8 @@ def _run(
         raise Unsupported(f"the operator {kind}")
     attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
     attributes = {k: v.decode() if isinstance(v, bytes) else v for k, v in attributes.items()}
+    if attributes.keys() >= {"broadcast", "axis"}:
+        raise Unsupported("broadcasting along an axis, as before opset 7")
     return [OPERATORS[kind](attributes | {"opset": opsets.get("", 1)}, *inputs)]
 
 

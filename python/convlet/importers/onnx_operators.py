@@ -153,6 +153,14 @@ def _folded(function: Callable[..., Tensor]) -> Operator:
     return lambda a, *operands: functools.reduce(function, operands)
 
 
+def _prelu(a: Attributes, x: Tensor, slope: Array) -> Tensor:
+    _constants(slope)
+    per_channel = a["opset"] < 7  # later ones are spread as NumPy would
+    return elementwise.prelu(
+        x, slope.reshape(-1, *[1] * (x.index.ndim - 2)) if per_channel else slope
+    )
+
+
 def _hardsigmoid(a: Attributes, x: Tensor) -> Tensor:
     return elementwise.clip(elementwise.affine(x, a.get("alpha", 0.2), a.get("beta", 0.5)), 0, 1)
 
@@ -192,7 +200,7 @@ OPERATORS: dict[str, Operator] = {
     ),
     "Relu": _activation("relu"),
     "LeakyRelu": _activation("leaky_relu", "alpha", 0.01),
-    "PRelu": lambda a, x, slope: elementwise.prelu(x, slope),
+    "PRelu": _prelu,
     "Elu": _activation("elu", "alpha", 1.0),
     "Selu": lambda a, x: elementwise.selu(
         x, a.get("alpha", 1.67326319), a.get("gamma", 1.05070102)

@@ -1,0 +1,159 @@
+"""Containers of data, as the well-known sets lay them out."""
+
+import gzip
+import io
+import json
+import os
+import pickle
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+import pydicom
+import pytest
+import scipy.io
+from PIL import Image
+
+import convlet
+
+pytestmark = pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
+RAMP = np.linspace(0, 200, 16)[:, None, None]
+X = (np.random.default_rng(0).random((12, 1, 16, 3)) * 50 + RAMP).astype(np.uint8)
+Y = np.arange(12) % 3
+NAMES = ["plane", "bird", "cat"]
+
+
+def imported(path, **options):
+    convlet.import_data(path, "out.npz", **options)
+    return convlet.Dataset.open("out.npz")
+
+
+def assert_holds(data, split, x, y):
+    assert np.array_equal((data.images(split) * 255).round().reshape(x.shape), x)
+    assert np.array_equal(data.labels(split), y)
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_cifars_pickles(protocol):
+    Path("cifar").mkdir()
+    rows = X.transpose(0, 3, 1, 2).reshape(12, -1)
+    files = {"batches.meta": {"label_names": NAMES, "num_vis": 768}}
+    for name, part in (
+        ("data_batch_1", slice(5)),
+        ("data_batch_2", slice(5, 9)),
+        ("test_batch", slice(9, 12)),
+    ):
+        files[name] = {b"data": rows[part], b"labels": Y[part].tolist(), b"batch_label": b"one"}
+        files[name][b"filenames"] = [b"%d.png" % n for n in range(len(Y[part]))]
+    for name, content in files.items():
+        Path("cifar", name).write_bytes(pickle.dumps(content, protocol))
+    data = imported("cifar")
+    assert data.classes == NAMES
+    assert_holds(data, "train", X[:9], Y[:9])
+    assert_holds(data, "test", X[9:], Y[9:])
+
+
+def test_a_gzipped_pickle_of_three_pairs():
+    rows = X[..., 0].reshape(12, -1)
+    parts = tuple((rows[n : n + 4] / 255, Y[n : n + 4]) for n in (0, 4, 8))
+    Path("mnist.pkl.gz").write_bytes(gzip.compress(pickle.dumps(parts)))
+    assert_holds(imported("mnist.pkl.gz"), "validation", rows[4:8], Y[4:8])
+
+
+def test_a_pickle_that_would_run_code_is_refused():
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, ("ran",)
+
+    for content in MakesAFolder(), np.array([{}, []], object):
+        Path("d.pkl").write_bytes(pickle.dumps({"x": content}))
+        with pytest.raises(convlet.InputError, match="only arrays and plain values"):
+            imported("d.pkl")
+    assert os.listdir() == ["d.pkl"]
+
+
+def test_matlab_files_count_images_along_the_last_axis():
+    Path("svhn").mkdir()
+    for split in "train", "test":
+        scipy.io.savemat(
+            f"svhn/{split}_16x16.mat", {"X": np.moveaxis(X, 0, -1), "y": Y[:, None] + 1}
+        )
+    data = imported("svhn")
+    assert data.classes == ["1", "2", "3"]
+    assert_holds(data, "test", X, Y)
+    scipy.io.savemat(
+        "nested.mat", {"dataset": {"train": {"images": X, "labels": Y, "writers": Y * 0}}}
+    )
+    assert_holds(imported("nested.mat"), "train", X, Y)
+
+
+def test_hdf5_with_class_names_or_with_labels_in_doubt(import_command, program):
+    with h5py.File("d.h5", "w") as file:
+        file.update(train_set_x=X, train_set_y=Y, list_classes=np.array(NAMES, "S"))
+    assert "convlet import d.h5" in program("train d.h5")["error"]
+    assert (
+        import_command("d.h5 -o d.npz")[1]["classes"] == program("data d.npz")["classes"] == NAMES
+    )
+
+    with h5py.File("e.h5", "w") as file:
+        file.update(pictures=X, age=Y * 7, kind=Y)
+    assert "--label-column" in import_command("e.h5 -o e.npz")[1]["error"]
+    assert_holds(imported("e.h5", label_column="kind"), "train", X, Y)
+
+
+def test_hugging_faces_parquet_keeps_its_class_names():
+    def png(image):
+        Image.fromarray(image).save(buffer := io.BytesIO(), "PNG")
+        return buffer.getvalue()
+
+    info = {"info": {"features": {"label": {"names": NAMES, "_type": "ClassLabel"}}}}
+    Path("set/data").mkdir(parents=True)
+    for split, labels in ("train", Y), ("validation", Y[::-1]), ("test", [-1] * 12):
+        rows = [
+            {"img": {"bytes": png(x), "path": None}, "label": int(y)}
+            for x, y in zip(X, labels, strict=True)
+        ]
+        table = pyarrow.Table.from_pylist(rows).replace_schema_metadata(
+            {"huggingface": json.dumps(info)}
+        )
+        pyarrow.parquet.write_table(table, f"set/data/{split}-00000-of-00001.parquet")
+    data = imported("set")
+    assert data.classes == NAMES
+    assert_holds(data, "validation", X, Y[::-1])
+
+
+def write_dicom(path, pixels, kind, bits, **more):
+    data = pydicom.Dataset()
+    data.set_pixel_data(pixels, kind, bits)
+    data.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    data.update(more)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    data.save_as(path, enforce_file_format=True)
+
+
+def test_dicom_in_class_folders_or_with_a_table():
+    grey = X[..., 0].astype(np.uint16) * 16
+    for n, pixels in enumerate(grey):
+        kind, stored = ("MONOCHROME1", 4095 - pixels) if n % 2 else ("MONOCHROME2", pixels)
+        write_dicom(f"xray/{'ab'[n // 6]}/{n:02}.dcm", stored, kind, 12)
+        write_dicom(
+            f"ct/scans/{n}.dcm", pixels, "MONOCHROME2", 12, RescaleIntercept=-1024, RescaleSlope=1
+        )
+    np.testing.assert_allclose(imported("xray").images()[..., 0], grey / 4095, atol=1e-4)
+
+    Path("ct/labels.csv").write_text(
+        "file,label\n" + "".join(f"{n}.dcm,{NAMES[y]}\n" for n, y in enumerate(Y))
+    )
+    data = imported("ct")
+    assert data.classes == sorted(NAMES) and data.images().min() == grey.min() - 1024.0
+
+
+def test_a_failed_import_leaves_the_old_output(import_command):
+    Path("out.npz").write_text("old")
+    for name in "cut.mat", "cut.h5", "cut.parquet", "cut.dcm", "cut.pkl":
+        Path(name).write_bytes(b"\x80\x04" + bytes(9))
+        status, printed = import_command(f"{name} -o out.npz")
+        assert status == 1 and name in printed["error"]
+    assert Path("out.npz").read_text() == "old" and len(os.listdir()) == 6

@@ -1,0 +1,155 @@
+"""Keras 3 runs here. Keras 2's files are fixtures, and tools/release-check adds many more."""
+
+import json
+import os
+import shutil
+import zipfile
+from pathlib import Path
+
+import h5py
+import keras_models
+import numpy as np
+import pytest
+from keras_models import L, keras
+
+import convlet
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "keras2"
+SAVED = Path(os.environ.get("CONVLET_KERAS_FILES", FIXTURES))
+pytestmark = pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
+
+
+def assert_agrees(path, x, y):
+    model = convlet.load(path)
+    np.testing.assert_allclose(model.predict(x).probabilities, y, atol=1e-4)
+    return model
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".keras"])
+@pytest.mark.parametrize("name", [*keras_models.MODELS, *map(str, range(1, 13))])
+def test_keras_3_models_agree(name, suffix):
+    assert_agrees("m" + suffix, *keras_models.save(name, "m" + suffix))
+
+
+@pytest.mark.parametrize("path", sorted([*SAVED.glob("*.h5"), *SAVED.glob("*.onnx")]), ids=str)
+def test_saved_files_agree(path):
+    expected = np.load(path.with_suffix(".npz"))
+    assert_agrees(path, expected["x"], expected["y"])
+
+
+def small(*last, loss=None, path="m.keras"):
+    model = keras.Sequential([keras.Input((8, 8, 1)), L.Conv2D(2, 3), L.Flatten(), *last])
+    if loss:
+        model.compile(loss=loss)
+    model.save(path)
+    return model
+
+
+def test_dropout_stays_and_the_base_is_the_backbone():
+    with pytest.warns(convlet.ConvletWarning, match="left out: random_flip"):
+        model = convlet.load(FIXTURES / "transfer.h5")
+    x = np.random.default_rng(0).random((40, 16, 16, 3), np.float32)
+    assert model.predict(x, mc_samples=10).mutual_information.min() > 0
+
+    before = model.weights()
+    convlet.train(model, (x, [0, 1, 2, 0] * 10), freeze="backbone", epochs=1, keep_last=True)
+    changed = {k for k, v in model.weights().items() if not np.array_equal(v, before[k])}
+    assert changed == {name for name in before if name.startswith("head.")} and changed
+
+
+def test_the_pixel_range_is_assumed_aloud_or_given():
+    original = small(L.Dense(3, activation="softmax"))
+    with pytest.warns(convlet.ConvletWarning, match="0 to 1 is assumed"):
+        convlet.load("m.keras")
+    x = np.random.default_rng(0).random((2, 8, 8, 1), np.float32)
+    found = convlet.load("m.keras", pixel_range=(-1, 1)).predict(x).probabilities
+    np.testing.assert_allclose(found, original.predict(2 * x - 1, verbose=0), atol=1e-5)
+
+
+def test_a_teachable_machine_download_brings_its_labels_and_range():
+    last = [L.ReLU(name="out_relu"), L.Dense(4, name="dense_Dense1")]
+    original = small(*last, L.Dense(2, activation="softmax", name="dense_Dense2"), path="m.h5")
+    with zipfile.ZipFile("converted_keras.zip", "w") as archive:
+        archive.write("m.h5", "keras_model.h5")
+        archive.writestr("labels.txt", "\ufeff0 Class 1\r\n1 café au lait\r\n\r\n")
+    model = convlet.load("converted_keras.zip")
+    x = np.random.default_rng(0).random((2, 8, 8, 1), np.float32)
+    assert model.classes == ["Class 1", "café au lait"]
+    expected = original.predict(2 * x - 1, verbose=0)
+    np.testing.assert_allclose(model.predict(x).probabilities, expected, atol=1e-5)
+
+    Path("labels.txt").write_text("of\nanother\nmodel\n")
+    with pytest.warns(convlet.ConvletWarning, match="has 3 lines"):
+        assert convlet.load("m.h5").classes == ["0", "1"]
+
+
+def test_all_that_is_unsupported_is_listed_and_a_lambda_is_never_run():
+    spy = L.Lambda(lambda x: (open("ran", "w").close(), x)[1], output_shape=(72,), name="spy")
+    small(spy, L.Dense(3, activation="softplus", name="odd"), L.UnitNormalization(name="unit"))
+    Path("ran").unlink(missing_ok=True)
+    with pytest.raises(convlet.UnsupportedError) as raised:
+        convlet.load("m.keras")
+    lines = str(raised.value).splitlines()[1:]
+    assert [line.rpartition(": ")[2] for line in lines] == ["spy", "odd", "unit"]
+    assert "Lambda" in lines[0] and not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("units", "activation", "loss", "cause"),
+    [
+        (1, None, "mse", "predicts numbers"),
+        (3, "sigmoid", "binary_crossentropy", "several labels"),
+        (1, "softmax", None, "always gives 1"),
+    ],
+)
+def test_other_outputs_than_classes_are_refused(units, activation, loss, cause):
+    small(L.Dense(units, activation=activation), loss=loss)
+    with pytest.raises(convlet.UnsupportedError, match=cause):
+        convlet.load("m.keras")
+
+
+def test_weights_are_joined_to_the_json_beside_them():
+    original = small(L.Dense(3, activation="softmax"))
+    original.save_weights("net.weights.h5")
+    with pytest.raises(convlet.InputError, match="net.json"):
+        convlet.load("net.weights.h5")
+    Path("net.json").write_text(original.to_json())
+    x = np.random.default_rng(0).random((2, 8, 8, 1), np.float32)
+    assert_agrees("net.weights.h5", x, original.predict(x, verbose=0))
+
+
+def test_damaged_files_give_errors():
+    content, rng = (FIXTURES / "gated.h5").read_bytes(), np.random.default_rng(0)
+    for length in 0, 7, 500, len(content) // 2:
+        Path("cut.h5").write_bytes(content[:length])
+        with pytest.raises(convlet.InputError, match="cut.h5"):
+            convlet.load("cut.h5")
+    shutil.copy(FIXTURES / "gated.h5", "m.h5")
+    with h5py.File("m.h5") as file:
+        config = json.loads(file.attrs["model_config"])
+    for layer in config["config"]["layers"]:
+        key = rng.choice(sorted(layer["config"]))
+        kept, layer["config"][key] = layer["config"][key], [-3, "?"]
+        with h5py.File("m.h5", "r+") as file:
+            file.attrs["model_config"] = json.dumps(config)
+        layer["config"][key] = kept
+        try:
+            assert len(convlet.load("m.h5").classes) == 4
+        except convlet.Error as error:
+            assert "m.h5" in str(error)
+
+
+def test_the_command_writes_what_the_program_runs(import_command, program):
+    small(L.Dense(1, activation="sigmoid"))
+    flags = "--pixel-range -1,1 --class-names no,yes --dropout 0.2"
+    status, printed = import_command(f"m.keras -o m.safetensors {flags}")
+    assert status == 0 and "fine-tune" in printed["warnings"][0]
+    assert "dropout(0.2) dense(2" in printed["model"]
+    np.save("x.npy", np.zeros((3, 8, 8), np.uint8))
+    assert "error" not in program("predict m.safetensors x.npy --mc-samples 3")
+
+    assert "--pixel-range 0,255" in import_command("m.keras -o m.safetensors")[1]["warnings"][0]
+    status, printed = import_command("m.keras -o m.safetensors --class-names a,b,c")
+    assert status == 1 and "--class-names" in printed["error"]
+    assert import_command("m.keras -o m.keras")[0] == 1
+    assert import_command("m.keras")[0] == 2

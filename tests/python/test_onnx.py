@@ -1,0 +1,130 @@
+"""ONNX's own test cases, and Convlet's own exports."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+import convlet
+from convlet.importers.onnx_model import MOVING
+from convlet.importers.onnx_operators import OPERATORS
+
+CASES = Path("/usr/share/libonnx-testdata/data")
+CLAIMED = {*OPERATORS, *MOVING, "Constant"}
+#: Those that are only parts of others, that take other types than floats, or that are too new.
+WITHOUT_A_CASE = {
+    "Erf", "Erfc", "Sqrt", "Greater", "Not", "Where", "RandomUniformLike", "Cast", "CastLike", "Gelu",
+}  # fmt: skip
+pytestmark = pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
+
+
+def as_classifier(model, inputs, y, is_batch):
+    """The case on its first input, and a dense layer that weighs every number of its result.
+
+    That input is a batch of images, or else one image. Returns them, and their probabilities.
+    """
+    graph, x = model.graph, inputs[0]
+    if graph.node[0].op_type == "Concat":  # which joins no constants, so the image holds them all
+        x, names = np.concatenate(inputs), [value.name for value in graph.input]
+        graph.node.insert(0, helper.make_node("Split", ["both"], names))
+        del graph.input[1:]
+        graph.input[0].name = "both"
+    constants = dict(zip([value.name for value in graph.input[1:]], inputs[1:], strict=False))
+    if not is_batch:
+        constants["own_shape"] = np.array(x.shape)
+        x = x.reshape((1,) * (4 - x.ndim) + x.shape)
+        graph.node.insert(
+            0, helper.make_node("Reshape", ["image", "own_shape"], [graph.input[0].name])
+        )
+        graph.input[0].CopyFrom(helper.make_tensor_value_info("image", 1, x.shape))
+    y = y.reshape(len(x), -1).astype(np.float64)
+    weight = np.random.default_rng(0).normal(size=(y.shape[1], 4))
+    weight /= np.abs(y @ weight).max() or 1
+    constants["weighing"] = weight.astype(np.float32)
+    graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in constants.items())
+    if (last := graph.node[-1]).op_type.endswith("Softmax"):  # which can only be the last layer
+        same = np.eye(x.shape[-1], dtype=np.float32)
+        graph.initializer.append(numpy_helper.from_array(same, "same"))
+        graph.node.insert(-1, helper.make_node("MatMul", [last.input[0], "same"], ["scores"]))
+        last.input[0] = "scores"
+        return x, np.exp(y) if last.op_type == "LogSoftmax" else y
+    graph.node.append(helper.make_node("Flatten", [graph.output[0].name], ["row"], axis=0))
+    graph.node.append(helper.make_node("MatMul", ["row", "weighing"], ["logits"]))
+    del graph.output[:]
+    graph.output.append(helper.make_empty_tensor_value_info("logits"))
+    scores = np.exp(y @ weight)
+    return x, scores / scores.sum(axis=1, keepdims=True)
+
+
+def passes(path):
+    """False if the importer refuses it, and None if it is not from floats to floats."""
+    inputs, (y, *_) = (
+        [
+            numpy_helper.to_array(onnx.load_tensor(f))
+            for f in sorted(path.parent.glob(f"*0/{kind}_*"))
+        ]
+        for kind in ("input", "output")
+    )
+    x = inputs[0]
+    if {x.dtype, y.dtype} != {np.dtype("f")} or not (y.size and x.ndim and np.isfinite(y).all()):
+        return None
+    for is_batch in [False] * (x.ndim < 4) + [True] * (
+        x.shape[:1] == y.shape[:1] and 1 < x.ndim < 5
+    ):
+        images, expected = as_classifier(model := onnx.load(path), inputs, y, is_batch)
+        onnx.save(model, "case.onnx")
+        try:
+            imported = convlet.load("case.onnx", pixel_range=(0, 1))
+        except convlet.UnsupportedError:
+            continue
+        found = imported.predict(images.reshape(-1, *imported.shape), channels_first=True)
+        np.testing.assert_allclose(found.probabilities, expected, atol=1e-4, err_msg=str(path))
+        return True
+    return False
+
+
+def test_onnxs_cases_agree_or_are_refused():
+    if not CASES.exists():
+        pytest.skip("install libonnx-testdata")
+    outcomes, operators = {}, set()
+    for path in sorted(CASES.glob("*/*/model.onnx")):
+        graph = onnx.load(path).graph
+        used = {node.op_type for node in graph.node}
+        is_plain = graph.input and all(v.type.HasField("tensor_type") for v in graph.input)
+        if used <= CLAIMED and is_plain and "training" not in path.parent.name:
+            outcomes[path.parent.name] = passes(path)
+            operators |= used if outcomes[path.parent.name] else set()
+    assert sum(outcome is True for outcome in outcomes.values()) >= 270
+    assert CLAIMED - operators <= WITHOUT_A_CASE
+    refused = [name for name, outcome in outcomes.items() if outcome is False]
+    assert not [
+        name
+        for name in refused
+        if re.search("conv(?!3d)|batchnorm2d|linear|elu(?!_3d)", name.lower())
+    ]
+
+
+TEXT = """
+conv(6,3,padding=0x1x0x1,stride=2) batchnorm hardswish(name=x) dropout2d(0.2,name=y)
+global_avgpool conv(6,1) hardsigmoid(name=gate) multiply(y,gate) layernorm gelu scale(name=z)
+concat(x,z) avgpool(3,stride=2,padding=1,count_padding=false) silu elu leaky_relu relu6
+flatten dropout(0.25) dense
+"""
+
+
+@pytest.mark.parametrize("keep_dropout", [False, True])
+def test_convlets_own_export_comes_back(digits, keep_dropout):
+    names = list("abcdefghij")
+    options = dict(epochs=1, normalize=True, invert=True, class_names=names, quiet=True)
+    model = convlet.train(TEXT, digits, **options).model
+    model.export_onnx("m.onnx", keep_dropout=keep_dropout)
+    back = convlet.load("m.onnx")
+    assert back.classes == names
+    assert ("dropout2d(0.2" in back.text and "dropout(0.25" in back.text) == keep_dropout
+    x = digits[0][:8]
+    np.testing.assert_allclose(
+        back.predict(x).probabilities, model.predict(x).probabilities, atol=1e-5
+    )

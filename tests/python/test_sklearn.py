@@ -1,0 +1,24 @@
+import numpy as np
+from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+
+from convlet.sklearn import Classifier
+
+
+def test_it_passes_every_check_of_an_estimator():
+    results = check_estimator(Classifier(), on_fail=None)
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    assert not failed and len(results) > 40
+
+
+def test_cross_validation_on_a_table_of_measurements():
+    assert cross_val_score(Classifier(), *load_wine(return_X_y=True), cv=3).mean() > 0.9
+
+
+def test_a_grid_search_on_images_with_named_labels(digits):
+    names = np.array(list("abcdefghij"))[digits[1]]
+    estimator = Classifier("conv(4,3) relu flatten dropout(0.2) dense", epochs=8, mc_samples=5)
+    search = GridSearchCV(estimator, {"lr": [1e-7, 0.01]}, cv=2, n_jobs=2).fit(digits[0], names)
+    assert search.best_params_ == {"lr": 0.01} and search.score(digits[0], names) > 0.8
+    assert search.best_estimator_.predict_uncertainty(digits[0]).mutual_information.max() > 0
