@@ -144,7 +144,7 @@ class Model:
         self._native.save(path)
 
     def export_onnx(self, path: PathLike, *, keep_dropout: bool = False) -> None:
-        """For other runtimes. With `keep_dropout`, each run of the file is a pass of MC dropout."""
+        """For other runtimes. With `keep_dropout`, each run of it is a pass of MC dropout."""
         if self.needs_mc_dropout and not keep_dropout:
             warn("the model needs MC dropout; add keep_dropout=True, and average many runs")
         self._native.export_onnx(path, keep_dropout)

@@ -16,7 +16,8 @@ CASES = Path("/usr/share/libonnx-testdata/data")
 CLAIMED = {*OPERATORS, *MOVING, "Constant"}
 #: Those that are only parts of others, that take other types than floats, or that are too new.
 WITHOUT_A_CASE = {
-    "Erf", "Erfc", "Sqrt", "Greater", "Not", "Where", "RandomUniformLike", "Cast", "CastLike", "Gelu",
+    "Erf", "Erfc", "Sqrt", "Greater", "Not", "Where", "RandomUniformLike", "Cast", "CastLike",
+    "Gelu",
 }  # fmt: skip
 pytestmark = pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
 

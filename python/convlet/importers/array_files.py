@@ -52,14 +52,9 @@ class _PlainUnpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> object:
         numpy_parts = {
-            "dtype": _PickledType,
-            "ndarray": _PickledArray,
-            "_reconstruct": _PickledArray,
-        }
-        numpy_parts |= {
-            "_frombuffer": _from_buffer,
-            "scalar": lambda kind, b: _from_buffer(b, kind).item(),
-        }  # type: ignore[dict-item]
+            "dtype": _PickledType, "ndarray": _PickledArray, "_reconstruct": _PickledArray,
+            "_frombuffer": _from_buffer, "scalar": lambda kind, b: _from_buffer(b, kind).item(),
+        }  # fmt: skip
         if module.partition(".")[0] == "numpy" and name in numpy_parts:
             return numpy_parts[name]
         if (module, name) == ("_codecs", "encode"):  # how old protocols write bytes

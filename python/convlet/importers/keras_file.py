@@ -1,4 +1,4 @@
-"""Reads Keras's files with h5py: the model's JSON, its weights, and the labels that come with it."""
+"""Reads Keras's files with h5py: the model's JSON, its weights, and any labels beside it."""
 
 from __future__ import annotations
 

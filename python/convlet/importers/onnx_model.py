@@ -32,9 +32,9 @@ MOVING = {
 }  # fmt: skip
 #: What exporters compute shapes and weights with. None of them loops.
 _ON_CONSTANTS = MOVING | {
-    "Constant", "ConstantOfShape", "Shape", "Size", "Cast", "CastLike", "Concat", "Add", "Sub", "Mul",
-    "Div", "Mod", "Neg", "Sqrt", "Pow", "Reciprocal", "Floor", "Ceil", "Max", "Min", "Clip", "Equal",
-    "Less", "Greater", "Not", "Where", "ReduceProd", "Pad",
+    "Constant", "ConstantOfShape", "Shape", "Size", "Cast", "CastLike", "Concat", "Add", "Sub",
+    "Mul", "Div", "Mod", "Neg", "Sqrt", "Pow", "Reciprocal", "Floor", "Ceil", "Max", "Min", "Clip",
+    "Equal", "Less", "Greater", "Not", "Where", "ReduceProd", "Pad",
 }  # fmt: skip
 
 

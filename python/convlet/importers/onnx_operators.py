@@ -104,7 +104,7 @@ def _pad(
     if a.get("mode", "constant") != "constant" or np.any(a.get("value", value)):
         raise Unsupported("padding with other than zeros")
     widths = np.zeros((x.index.ndim, 2), int)
-    widths[slice(None) if axes is None else axes] = np.reshape(a.get("pads", pads), (2, -1)).T
+    widths[slice(None) if axes is None else axes] = np.array(a.get("pads", pads)).reshape(2, -1).T
     return x.padded(widths)
 
 

@@ -1,0 +1,34 @@
+"""The notebook, and the pages' blocks of Python that start by importing convlet."""
+
+import re
+import shutil
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_notebook_runs_and_shows_the_report():
+    notebook = nbformat.read(ROOT / "examples" / "keras_to_mc_dropout.ipynb", 4)
+    nbclient.execute(notebook, cwd=ROOT / "examples")
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    pages = [output.get("data", {}).get("text/html", "") for output in outputs]
+    assert any("srcdoc" in page and "&lt;svg" in page for page in pages)
+    printed = "".join(output.get("text", "") for output in outputs)
+    upright, turned = map(float, re.search(r"upright (\S+), turned (\S+)", printed).groups())
+    assert turned > 2 * upright
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_a_pages_python_runs(page, digits, fresh_python):
+    shutil.copy(ROOT / "examples" / "keras_digits.h5", "keras_model.h5")
+    for n, (image, label) in enumerate(zip(*digits, strict=True)):
+        Path(f"photos/{label % 2}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(f"photos/{label % 2}/{n}.png")
+    shutil.copy("photos/1/" + next(Path("photos/1").iterdir()).name, "seven.png")
+    blocks = re.findall(r"```python\n(import convlet\n.*?)```", (ROOT / page).read_text(), re.S)
+    assert fresh_python("\n".join(blocks))
