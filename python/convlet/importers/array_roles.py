@@ -111,7 +111,8 @@ def _images_and_labels(
         ] or list(fitting)
     if len(found) > 1 or (label_key and not found):
         raise InputError(
-            f"{root} does not make plain which array has the labels: {listing}; name it with label_column"
+            f"{root} does not make plain which array has the labels: {listing}; name it with "
+            "label_column"
         )
     try:
         y = _arrays.as_labels(fitting[found[0]] if found else [])

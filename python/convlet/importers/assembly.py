@@ -24,7 +24,8 @@ def assemble(network: Network, options: Mapping[str, Any]) -> tuple[_core.Model,
     output = _checked_logits(network)
     if network.skipped:
         warn(
-            f"{network.origin}: layers that act only in training are left out: {_listed(network.skipped)}"
+            f"{network.origin}: layers that act only in training are left out: "
+            f"{_listed(network.skipped)}"
         )
     if "dropout" in options:
         _add_dropout(network.origin, output, options["dropout"])
@@ -66,8 +67,8 @@ def _checked_logits(network: Network) -> Node:
         layers.setdefault(problem, []).append(layer)
     lines = "".join(f"\n  {problem}: {_listed(names, None)}" for problem, names in layers.items())
     raise UnsupportedError(
-        f"{network.origin} has parts that Convlet cannot compute exactly; replace or remove them in "
-        f"the model, and save it again:{lines}"
+        f"{network.origin} has parts that Convlet cannot compute exactly; replace or remove them "
+        f"in the model, and save it again:{lines}"
     )
 
 
@@ -93,8 +94,8 @@ def _logits(network: Network, count: int) -> Node:
                 "a sigmoid for each of several labels, and not one class for an image"
             )
         warn(
-            f"{network.origin} ends with a sigmoid for each class, but its loss is for one class an "
-            "image; a softmax takes its place, which ranks the classes the same"
+            f"{network.origin} ends with a sigmoid for each class, but its loss is for one class "
+            "an image; a softmax takes its place, which ranks the classes the same"
         )
     source = last.inputs[0] if last.kind in ("softmax", "sigmoid") else last
     node = layout.image(Tensor(source, x.index.reshape(1, -1)), 1).flatten()

@@ -91,7 +91,8 @@ def _import_model(
             _core.Model.load(path)
         except errors.InputError:
             raise errors.InputError(
-                f"{path} is no Keras, ONNX or PyTorch model; if it is data, end the output's name with .npz"
+                f"{path} is no Keras, ONNX or PyTorch model; if it is data, end the output's name "
+                "with .npz"
             ) from None
     model = loading.load(path, **options)
     model.save(output)

@@ -69,8 +69,8 @@ def _columns(
     ):
         if wanted not in schema.names and (wanted or len(found) != 1):
             raise InputError(
-                f"{file} does not make plain which column has the {role}s: {', '.join(schema.names[:12])}; "
-                f"name it with {role}_column"
+                f"{file} does not make plain which column has the {role}s: "
+                f"{', '.join(schema.names[:12])}; name it with {role}_column"
             )
         chosen.append(wanted or found[0])
     return chosen[0], chosen[1], names.get(chosen[1], [])

@@ -112,8 +112,8 @@ def _loss(config: Json) -> str:
 def _check_is_graph(model: Json, path: Path) -> None:
     if model["class_name"] not in NESTED:
         raise InputError(
-            f"{path} holds the class {model['class_name']}, whose layers are joined by Python code; "
-            "rebuild it as a Sequential or Functional model, or export it to ONNX"
+            f"{path} holds the class {model['class_name']}, whose layers are joined by Python "
+            "code; rebuild it as a Sequential or Functional model, or export it to ONNX"
         )
 
 

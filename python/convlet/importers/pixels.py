@@ -61,7 +61,8 @@ def input_tensor(
     if rank == 2:
         if dims[0] not in (None, node.size):
             raise OptionError(
-                f"{network.origin} takes rows of {dims[0]} numbers, and input_shape gives {node.size}"
+                f"{network.origin} takes rows of {dims[0]} numbers, and input_shape gives "
+                f"{node.size}"
             )
         return Tensor(node, tensor_of(node, 4, channel_axis or 1).index.reshape(1, -1))
     return Tensor(node, places(shape)) if channel_axis == 0 else tensor_of(node, rank, channel_axis)

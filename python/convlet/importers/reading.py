@@ -43,8 +43,8 @@ def reading(path: Path, what: str) -> Iterator[None]:
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(
-            f"cannot read {path} as {what} ({type(error).__name__}: {cause}); if it is cut short or "
-            "damaged, download or save it again"
+            f"cannot read {path} as {what} ({type(error).__name__}: {cause}); if it is cut short "
+            "or damaged, download or save it again"
         ) from error
 
 

@@ -51,9 +51,10 @@ def convert(path: Path, options: Mapping[str, Any]) -> _core.Model:
     name = options.get("model")
     if name is None:
         raise OptionError(
-            f"{path} has weights but no layers; say whose they are with model='resnet18' or another "
-            "of torchvision's names, or with model text. For a class of your own, load them into it "
-            "and use convlet.from_torch"
+            f"{path} has weights but no layers; say whose they are with model='resnet18' or "
+            "another "
+            "of torchvision's names, or with model text. For a class of your own, load them into "
+            "it and use convlet.from_torch"
         )
     is_text = not re.fullmatch(r"\w+", name) or Path(name).is_file()
     if is_text or name in ("mlp", "lenet"):
@@ -82,7 +83,8 @@ def _with_torchvision_layers(path: Path, name: str, options: Mapping[str, Any]) 
 
     if name not in models.list_models(models):
         raise OptionError(
-            f"torchvision has no classifier called {name}; give a name such as resnet18, or model text"
+            f"torchvision has no classifier called {name}; give a name such as resnet18, or model "
+            "text"
         )
     tensors = _read(path)
     # The last layer may have been replaced, so its size comes from the file.

@@ -116,7 +116,8 @@ def _verify(
     if not (difference := np.abs(found[0] - scores.numpy()).max()) < 1e-3:
         raise UnsupportedError(
             f"{network.origin} does something that tracing cannot follow: on a random image its "
-            f"probabilities differ from Convlet's by {difference:.2g}; export it to ONNX, and load that"
+            f"probabilities differ from Convlet's by {difference:.2g}; export it to ONNX, and "
+            "load that"
         )
 
 
