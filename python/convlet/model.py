@@ -171,7 +171,7 @@ class Model:
             channels_first: Arrays are (N, C, H, W).
             unknown: Says which images are unlike all the training images.
             report: Makes a gallery by class and doubt. A path saves it too.
-            options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `invert`, `device`...
+            options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `device`...
         """
         opened_with: Any = (
             reading_of(inputs, ("input_shape", "resize")) if isinstance(inputs, Dataset) else {}
@@ -308,7 +308,8 @@ class Model:
     def __repr__(self) -> str:
         text = self.text if len(self.text) <= 60 else self.text[:57] + "..."
         shape = "x".join(map(str, self.shape))
-        return f"<Model: {shape} to {len(self.classes)} classes, {self.parameter_count:,} parameters: {text}>"
+        sizes = f"{len(self.classes)} classes, {self.parameter_count:,} parameters"
+        return f"<Model: {shape} to {sizes}: {text}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {"file": self._native.to_bytes(), "path": self._path, "frozen": self._frozen}

@@ -47,8 +47,8 @@ class _Parser(argparse.ArgumentParser):
 def _parse(arguments: Sequence[str]) -> dict[str, Any]:
     parser = _Parser(
         "convlet import",
-        description="Convert a Keras, ONNX or PyTorch model to a model file, or a container of data\n"
-        "(pickle, .mat, HDF5, Parquet, DICOM) to an .npz.",
+        description="Convert a Keras, ONNX or PyTorch model to a model file, or a container\n"
+        "of data (pickle, .mat, HDF5, Parquet, DICOM) to an .npz.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
