@@ -120,7 +120,7 @@ void ModelState::require_dropout() const {
   if (outline.dropout_layers == 0)
     fail(ErrorKind::option,
          "MC dropout needs dropout, and {} has none; train a model with a layer such as "
-         "dropout(0.25), or leave out {}",
+         "dropout(0.25), add one when you import it, or leave out {}",
          name, option("mc_samples"));
 }
 
@@ -167,11 +167,10 @@ void ModelState::freeze(const std::vector<std::string>& layers) {
   };
   for (const std::string& layer : layers)
     if (std::ranges::none_of(outline_with({layer}).weights, &Weight::frozen))
-      fail_option(
-          "freeze",
-          "the model has no weights in '{}' to freeze; give backbone, batchnorm, or layers as "
-          "`convlet explain` names them",
-          printable(layer));
+      fail_option("freeze",
+                  "the model has no weights in '{}' to freeze; leave it out, or give layers as "
+                  "`convlet explain` names them",
+                  printable(layer));
   Network after = outline_with(layers);
   if (after.parameter_size == 0)
     fail_option("freeze", "with every layer frozen, the model has nothing to learn; freeze fewer");

@@ -61,7 +61,7 @@ File weights_file(const ModelOptions& options) {
 }
 
 ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
-                    const ModelOptions& options, const Dataset::Impl* data) {
+                    ModelOptions options, const Dataset::Impl* data) {
   std::optional<ModelFile> file =
       options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(weights_file(options));
   const bool inherits = file && file->is_convlet();
@@ -73,6 +73,11 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
   const ModelText base = model.empty() && inherits
                              ? file->text()
                              : resolve_model(model.empty() ? default_model : model);
+  // A model that ends with a convolution has no dense layer to resize for other classes.
+  if (inherits && model.empty() && options.head.empty() &&
+      classes.names.size() != file->classes().names.size() &&
+      std::ranges::count(base.layers(), "dense", &Term::word) == 0)
+    options.head = "global_avgpool flatten dropout(0.2) dense";
   ModelState state(options.head.empty() ? base : base.with_head(options.head), shape,
                    std::move(classes));
   state.values = starting_values(state, options.seed);

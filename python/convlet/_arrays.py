@@ -64,7 +64,10 @@ def as_images(
     """Many images. `wanted` is the shape that flat rows stand for."""
     x = given = as_array(values)
     if x.dtype.kind not in "uifb":
-        raise InputError(f"the images are of the type {x.dtype}; give an array of numbers")
+        raise InputError(
+            f"the images are of the type {x.dtype}; give an array of numbers, or for files, the "
+            "path of their folder or of a CSV with their names and labels"
+        )
     if not 2 <= x.ndim <= 4 or 0 in x.shape[1:]:
         raise InputError(
             f"images cannot have the shape {x.shape}; give (N, H, W), (N, H, W, C) or rows (N, F)"
@@ -144,7 +147,7 @@ def as_inputs(
     x = x[None] if _is_one_image(x.shape, wanted, channels_first) else x
     images = as_images(x, channels_first, wanted, are_measurements)
     if not are_measurements:
-        warn_if_past_white(images)
+        warn_if_out_of_range(images)
     return [images]
 
 
@@ -153,12 +156,20 @@ def _is_plain_data(value: object) -> bool:
     return isinstance(value, list | tuple | int | float) or getattr(value, "ndim", 2) < 2
 
 
-def warn_if_past_white(images: Images) -> None:
-    # Standardized pixels stay well below this.
-    if images.pixels.dtype == np.float32 and (peak := images.pixels[:64].max(initial=0)) > 16:
+def warn_if_out_of_range(images: Images, is_training: bool = False) -> None:
+    """A new model can learn from pixels that are standardized already."""
+    if images.pixels.dtype != np.float32:
+        return
+    some = images.pixels[:64]
+    if (peak := some.max(initial=0)) > 16:
         warn(
             f"the images have floats up to {peak:g}, but 1 is white; divide them by 255, or give "
             "them as uint8"
+        )
+    elif (least := some.min(initial=0)) < -0.25 and not is_training:
+        warn(
+            f"the images have floats down to {least:g}, but 0 is black and the model scales its "
+            "own input; unless it was trained on such floats here, give pixels from 0 to 1"
         )
 
 
@@ -195,6 +206,9 @@ def number_classes(
         places = found
     elif len(found) == len(names) and isinstance(found[0], int):
         places = range(len(names))  # as for labels from 1
+        warn(
+            f"the labels do not start at 0, so {found[0]} is named {names[0]!r}, and so on in order"
+        )
     else:
         stray = next(label for label in found[::-1] if str(label) not in names)
         raise InputError(

@@ -174,6 +174,11 @@ class Dataset:
             return self._source[split]
         return _arrays.as_images(self.images(split), False)
 
+    def _check_range(self, model: _core.Model, is_new: bool = False) -> None:
+        if isinstance(self._source, dict) and not model.takes_measurements():
+            for images in self._source.values():
+                _arrays.warn_if_out_of_range(images, is_new)
+
     def _as_inputs(self, split: Split | None) -> list[Any]:
         """For calls that prepare each image themselves."""
         if isinstance(self._source, str):

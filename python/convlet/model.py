@@ -207,6 +207,8 @@ class Model:
             report: Makes a page of plots, as it does by default in a notebook. A path saves it too.
         """
         source = as_source(data)
+        if isinstance(source, Dataset):
+            source._check_range(self._native)
         unfamiliar = [] if ood is None else inputs_for(self._native, ood, False)
         with_report = wants_report(report, paths_of(source, self._path, *unfamiliar))
         chosen = run_options(options, source) | {"mc_samples": mc_samples, "report": with_report}

@@ -127,6 +127,10 @@ def refuse_unknown(unknown: Mapping[str, Any], known: Sequence[str]) -> None:
 
     name = next(iter(unknown))
     others = {"learning_rate": "lr", "callbacks": "on_epoch", "verbose": "quiet"}
+    if name == "validation_data":
+        raise TypeError(
+            "validation images go in the data: Dataset.from_arrays(x, y, validation=(x2, y2))"
+        )
     nearest = others.get(name) or next(iter(difflib.get_close_matches(name, known)), None)
     fix = f"did you mean {nearest}?" if nearest else f"it takes {', '.join(known)}"
     raise TypeError(f"this call has no option {name!r}; {fix}")

@@ -176,6 +176,10 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.class_index)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:  # noqa: ANN401
+        """The probabilities, so that `numpy.argmax(result, axis=1)` works as it does in Keras."""
+        return np.array(self.probabilities, dtype)
+
     @property
     def labels(self) -> list[str]:
         """The name of each image's most probable class."""

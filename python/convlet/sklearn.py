@@ -12,6 +12,7 @@ from convlet import _arrays
 from convlet._arrays import ArrayLike
 from convlet.dataset import Dataset
 from convlet.errors import InputError, MissingPackageError
+from convlet.model import Model
 from convlet.options import Names, PathLike, Shape
 from convlet.results import Predictions
 from convlet.training import train
@@ -26,6 +27,8 @@ except ImportError as error:
         "convlet.sklearn needs scikit-learn 1.6 or later; run `pip install -U scikit-learn`"
     ) from error
 
+_MODEL_FILES = ".safetensors", ".h5", ".hdf5", ".keras", ".onnx"
+
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Trains a network on images (N, H, W) or (N, H, W, C), or on a table (N, features).
@@ -34,7 +37,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     None takes its default, but all the rows are trained on unless `early_stopping` is set.
 
     Args:
-        model: Model text. The default is "small-cnn" for images, and "mlp" for a table.
+        model: Model text, or a trained model or its file to start from. The default is
+            "small-cnn", or "mlp" for a table or images under 10 pixels a side.
         input_shape: The (channels, height, width) of the images that rows stand for.
         mc_samples: Passes of MC dropout for each prediction. With 0 there is one, with dropout off.
         random_state: The seed, or a RandomState to draw one from. None is the seed 0.
@@ -48,7 +52,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        model: str | None = None,
+        model: Model | PathLike | None = None,
         *,
         epochs: int | None = None,
         batch_size: int | None = None,
@@ -117,9 +121,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.validation_split is None and not self.early_stopping:
             options["validation_split"] = 0
         model = self.model
-        if self.weights is None and not self.pretrained:
+        if isinstance(model, Model) or str(model).endswith(_MODEL_FILES):
+            model, options["weights"] = None, model  # so that each fit starts from it anew
+        if options["weights"] is None and not self.pretrained:
             is_table = data.shape[1:] == (1, 1)
-            model = model or ("mlp" if is_table else "small-cnn")
+            model = model or ("mlp" if min(data.shape[1:]) < 10 else "small-cnn")
             options.setdefault("normalize", is_table)
         self.history_ = train(model, data, **options)
         self.model_ = self.history_.model

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from convlet import _core
-from convlet._arrays import names_of, warn_if_past_white
+from convlet._arrays import names_of
 from convlet._files import save_report, wants_report
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
@@ -63,7 +63,7 @@ def train(
     start: _core.Model | PathLike = "" if model is None or isinstance(model, Model) else model
     reading = reading_of(source)
     if isinstance(model, Model):
-        if chosen.keys() & {"weights", "pretrained"}:
+        if "weights" in chosen or chosen.get("pretrained"):
             raise OptionError(
                 "the model has its weights already; give weights= or pretrained= to Model"
             )
@@ -74,9 +74,8 @@ def train(
             start = model._native
         else:
             chosen |= model_options({"weights": model})
-        if isinstance(source, Dataset) and not model._native.takes_measurements():
-            for images in source._source.values() if isinstance(source._source, dict) else ():
-                warn_if_past_white(images)
+        if isinstance(source, Dataset):
+            source._check_range(model._native, is_new=not model._path)
 
     callbacks = [on_epoch] if callable(on_epoch) else list(on_epoch)
     run = _Run(model if isinstance(model, Model) else None, chosen, callbacks, output, quiet)

@@ -108,6 +108,16 @@ def gated():
     return keras.Model(image, L.Softmax()(L.Dense(4)(x)))
 
 
+def namesakes():
+    """Nested models whose layers have the same names."""
+    parts = [keras.Sequential([L.Conv2D(3, 3, name="conv")], name=n) for n in ("encoder", "neck")]
+    x = L.CenterCrop(9, 8)(image := keras.Input((12, 11, 3)))
+    # Keras 2 cannot save them inside a third.
+    for part in parts if not hasattr(keras, "ops") else [keras.Sequential(parts, name="base")]:
+        x = part(x)
+    return keras.Model(image, L.Dense(3)(L.Flatten()(x)))
+
+
 def _sequential(shape, *layers):
     return lambda: keras.Sequential([keras.Input(shape), *(make() for make in layers)])
 
@@ -115,6 +125,7 @@ def _sequential(shape, *layers):
 MODELS = {
     "transfer": transfer,
     "gated": gated,
+    "namesakes": namesakes,
     "grey": _sequential((12, 12), L.Flatten, lambda: L.Dense(5)),
     "rows": _sequential(
         (144,), lambda: L.Reshape((12, 12, 1)), lambda: L.Conv2D(2, 3), L.Flatten,

@@ -157,3 +157,19 @@ def test_a_failed_import_leaves_the_old_output(import_command):
         status, printed = import_command(f"{name} -o out.npz")
         assert status == 1 and name in printed["error"]
     assert Path("out.npz").read_text() == "old" and len(os.listdir()) == 6
+
+
+def test_names_follow_the_labels_that_are_chosen():
+    content = {"data": X, "fine_labels": Y, "coarse_labels": Y // 2, "fine_label_names": NAMES}
+    content |= {"coarse_label_names": ["flying", "not"], "image_names": list("abcdefghijkl")}
+    Path("d.pkl").write_bytes(pickle.dumps(content))
+    assert imported("d.pkl").classes == NAMES
+    assert imported("d.pkl", label_column="coarse_labels").classes == ["flying", "not"]
+
+
+def test_no_split_is_lost_in_silence():
+    scipy.io.savemat("d.mat", {"Xtrain": X[:9], "ytrain": Y[:9], "testX": X[9:], "testY": Y[9:]})
+    assert_holds(imported("d.mat"), "test", X[9:], Y[9:])
+    Path("d.pkl").write_bytes(pickle.dumps((X[:9], Y[:9], X[9:], Y[9:])))
+    with pytest.raises(convlet.InputError, match="several arrays of images"):
+        imported("d.pkl")

@@ -99,6 +99,8 @@ def test_all_that_is_unsupported_is_listed_and_a_lambda_is_never_run():
     [
         (1, None, "mse", "predicts numbers"),
         (3, "sigmoid", "binary_crossentropy", "several labels"),
+        (3, None, "binary_crossentropy", "several labels"),
+        (1, "hard_sigmoid", "binary_crossentropy", "neither a sigmoid"),
         (1, "softmax", None, "always gives 1"),
     ],
 )
@@ -153,3 +155,12 @@ def test_the_command_writes_what_the_program_runs(import_command, program):
     assert status == 1 and "--class-names" in printed["error"]
     assert import_command("m.keras -o m.keras")[0] == 1
     assert import_command("m.keras")[0] == 2
+
+
+def test_a_model_that_ends_with_a_convolution_can_learn_other_classes(digits):
+    layers = [L.Conv2D(4, 3), L.Conv2D(7, 3), L.GlobalAveragePooling2D(), L.Softmax()]
+    keras.Sequential([keras.Input((28, 28, 1)), *layers]).save("m.keras")
+    model = convlet.load("m.keras")
+    convlet.train(model, digits, freeze="backbone", epochs=1)
+    assert len(model.classes) == 10 and model.text.count("conv(") == 1
+    assert model.frozen_parameter_count == 40

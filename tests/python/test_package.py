@@ -61,6 +61,7 @@ def test_every_form_of_the_same_images_gives_the_same_answer(model, digits):
     x = digits[0][:5]
     expected = model.predict(x).probabilities
     assert expected.dtype == np.float32 and expected.shape == (5, 10)
+    assert np.array_equal(np.argmax(model.predict(x), axis=1), expected.argmax(axis=1))
     for n, image in enumerate(x):
         Image.fromarray(image).save(f"{n}.png")
     forms = [
@@ -143,6 +144,8 @@ def test_errors_are_typed_and_name_keywords(model, digits):
     with pytest.warns(convlet.ConvletWarning, match="divide them by 255") as caught:
         model.predict(digits[0].astype(float))
     assert caught[0].filename == __file__
+    with pytest.warns(convlet.ConvletWarning, match="down to -1"):
+        model.evaluate((digits[0] / 127.5 - 1, digits[1]))
 
 
 def test_the_other_commands_have_their_calls(model, digits):

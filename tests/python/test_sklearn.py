@@ -3,6 +3,7 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
+import convlet
 from convlet.sklearn import Classifier
 
 
@@ -22,3 +23,10 @@ def test_a_grid_search_on_images_with_named_labels(digits):
     search = GridSearchCV(estimator, {"lr": [1e-7, 0.01]}, cv=2, n_jobs=2).fit(digits[0], names)
     assert search.best_params_ == {"lr": 0.01} and search.score(digits[0], names) > 0.8
     assert search.best_estimator_.predict_uncertainty(digits[0]).mutual_information.max() > 0
+
+
+def test_each_fit_starts_from_a_given_model(digits):
+    start = convlet.train("flatten dense", digits, epochs=20, quiet=True).model
+    before = start.weights()["1.weight"]
+    assert Classifier(start, epochs=1).fit(*digits).score(*digits) > 0.85
+    assert np.array_equal(start.weights()["1.weight"], before)

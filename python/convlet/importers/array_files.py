@@ -104,6 +104,20 @@ def _plain(value: Any) -> Any:
     return value.values if isinstance(value, _PickledArray) else value
 
 
+def _from_list(items: list[Any]) -> Any:
+    """An array, or a dict of its parts."""
+    are_pairs = all(isinstance(item, list | tuple) and len(item) == 2 for item in items)
+    if are_pairs and len(items) == 2:
+        return dict(zip(("train", "test"), items, strict=True))
+    if are_pairs and len(items) == 3:
+        return dict(zip(("train", "validation", "test"), items, strict=True))
+    if are_pairs and len(items) > 3:  # of an image and its label
+        return dict(zip("xy", zip(*items, strict=True), strict=True))
+    if len(items) > 4 or all(map(np.isscalar, items)):
+        return np.array([_text(item) if isinstance(item, bytes) else item for item in items])
+    return dict(enumerate(items))
+
+
 def _arrays_in(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, Array]]:
     value = _plain(value)
     if isinstance(value, np.ndarray) and value.dtype == object:  # MATLAB's cells, or HDF5's text
@@ -112,23 +126,7 @@ def _arrays_in(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str
     if hasattr(value, "_fieldnames"):
         value = {field: getattr(value, field) for field in value._fieldnames}
     if isinstance(value, list | tuple) and value:
-        items = list(map(_plain, value))
-        if (
-            all(isinstance(item, list | tuple) and len(item) == 2 for item in items)
-            and len(items) > 3
-        ):
-            value = dict(zip("xy", zip(*items, strict=True), strict=True))
-        elif len(items) > 4 or all(np.isscalar(item) for item in items):
-            value = np.array([_text(v) if isinstance(v, bytes) else v for v in items])
-        elif (
-            all(isinstance(item, list | tuple) and len(item) == 2 for item in items)
-            and len(items) > 1
-        ):
-            value = dict(
-                zip(("train", "validation", "test")[:: 4 - len(items)], items, strict=True)
-            )
-        else:
-            value = dict(enumerate(items))
+        value = _from_list(list(map(_plain, value)))
     if isinstance(value, dict) and depth < 4:
         for key, part in value.items():
             yield from _arrays_in(part, f"{name}/{_text(key)}".lstrip("/"), depth + 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from convlet import _arrays
 from convlet._arrays import Array
-from convlet.errors import InputError
+from convlet.errors import InputError, warn
 from convlet.importers import array_files
 
 _SPLIT_WORDS = {
@@ -23,7 +23,11 @@ _NAME_WORDS = {"names", "classes", "categories"}
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
+    """Of train_set_x, trainImages or Xtest."""
+    name = re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()
+    return re.findall(
+        r"[a-z]+", re.sub(r"\b([xy])(?=train|test|val)|(train|test|val)(?=[xy]\b)", r"\g<0> ", name)
+    )
 
 
 def split_in(name: str) -> str | None:
@@ -34,13 +38,22 @@ def split_in(name: str) -> str | None:
 
 def is_called(name: str, wanted: str) -> bool:
     """Whether it is the wanted name, or that of the same thing in another split."""
-    every = set().union(*_SPLIT_WORDS.values())
-    return (
-        name == wanted
-        or [w for w in words_of(name) if w not in every]
-        == [w for w in words_of(wanted) if w not in every]
-        != []
-    )
+    split_words = set().union(*_SPLIT_WORDS.values())
+    own, other = ([w for w in words_of(n) if w not in split_words] for n in (name, wanted))
+    return name == wanted or (bool(own) and own == other)
+
+
+def _is_list_of_names(key: str, values: Array) -> bool:
+    is_text = values.dtype.kind == "U" and len(set(values.flat)) == values.size
+    return is_text and bool(_NAME_WORDS & set(words_of(key)))
+
+
+def _class_names(lists: dict[str, Array], label_key: str | None) -> list[str]:
+    """CIFAR-100 has fine_label_names and coarse_label_names."""
+    wanted = {word.rstrip("s") for word in words_of(label_key or "fine label class")}
+    found = [k for k in lists if not {"file", "image", "img"} & set(words_of(k))]
+    found.sort(key=lambda k: -len(wanted & set(words_of(k))))
+    return [name.strip() for name in lists[found[0]].flat] if found else []
 
 
 def read(
@@ -48,16 +61,13 @@ def read(
 ) -> tuple[dict[str, tuple[Array, Array]], list[str]]:
     """Each split's images and labels, and the class names if there are any."""
     groups: dict[tuple[str, str], dict[str, Array]] = {}
-    names: list[str] = []
+    lists: dict[str, Array] = {}
     for file in files:
         place = str(file.relative_to(root)) if len(files) > 1 else ""
         for key, values in array_files.read(file).items():
-            words = set(words_of(key))
-            if values.dtype.kind == "U" and words & _NAME_WORDS and not {"file", "coarse"} & words:
-                is_list = len(set(values.flat)) == values.size
-                names = [name.strip() for name in values.flat] if is_list else names
-                if is_list:
-                    continue
+            if _is_list_of_names(key, values):
+                lists[key] = values
+                continue
             # PatchCamelyon has train_x.h5 beside train_y.h5.
             pair = re.sub(r"(?<![a-z])(x|y|images|labels)(?![a-z])", "", place.lower())
             group = groups.setdefault((split_in(key) or split_in(place) or "train", pair), {})
@@ -81,7 +91,7 @@ def read(
         s: p[0] if len(p) == 1 else tuple(map(np.concatenate, zip(*p, strict=True)))
         for s, p in parts.items()
     }
-    return joined, names  # type: ignore[return-value]
+    return joined, _class_names(lists, label_key)  # type: ignore[return-value]
 
 
 def _images_and_labels(
@@ -99,6 +109,10 @@ def _images_and_labels(
         )
     key = max(pictures, key=lambda key: arrays[key].size)
     x = arrays[key]
+    if not image_key and sum(arrays[k].shape[1:] == x.shape[1:] for k in pictures) > 1:
+        raise InputError(
+            f"{root} has several arrays of images: {listing}; name one with image_column"
+        )
     fitting = {k: v.squeeze() for k, v in arrays.items() if k != key}
     fitting = {
         k: v for k, v in fitting.items() if v.ndim <= 2 and len(v) in (x.shape[0], x.shape[-1])
@@ -114,6 +128,13 @@ def _images_and_labels(
             f"{root} does not make plain which array has the labels: {listing}; name it with "
             "label_column"
         )
+    if (
+        found
+        and not label_key
+        and re.search("[a-z]", found[0])
+        and not _LABEL_WORDS & set(words_of(found[0]))
+    ):
+        warn(f"{root}: {found[0]} is taken for the labels; label_column names another array")
     try:
         y = _arrays.as_labels(fitting[found[0]] if found else [])
     except InputError as error:

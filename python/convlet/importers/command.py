@@ -101,13 +101,14 @@ def _import_model(
     facts = {"model": model.text, "input_shape": model.shape, "classes": model.classes}
     facts |= {"parameters": model.parameter_count, "has_dropout": has_dropout}  # type: ignore[dict-item]
     saved = shlex.quote(output)
+    freezing = " --freeze backbone" if model.text.count("conv(") > 1 else ""
     return facts, [
         f"model   {shape} to {count} classes, {model.parameter_count:,} parameters",
         f"classes {', '.join(model.classes[:12])}{', ...' * (count > 12)}",
         *["dropout none; MC dropout needs --dropout 0.2, and then fine-tuning"] * (not has_dropout),
         f"saved   {output}",
         f"next    convlet predict {saved} IMAGE" + " --mc-samples 50" * has_dropout,
-        f"        convlet train DATA --weights {saved} --freeze backbone -o tuned.safetensors",
+        f"        convlet train DATA --weights {saved}{freezing} -o tuned.safetensors",
     ]
 
 

@@ -48,8 +48,8 @@ _PROBED = {kind: f(PROBE) for kind, f in _ACTIVATIONS.items() if kind not in ("l
 def _known_activation(source: Node, curve: Array) -> Node | None:
     slope, alpha = -float(curve[0]), float(curve[0]) / math.expm1(-1)
     candidates = [(kind, (), values) for kind, values in _PROBED.items()]
-    with_argument = [("leaky_relu", slope)] * (0 < slope < 1) + [("elu", alpha)] * (0 < alpha < 1e3)
-    others = [(k, (a,), _ACTIVATIONS[k](PROBE, a)) for k, a in with_argument]
+    with_argument = ("leaky_relu", slope, 1), ("elu", alpha, 1e3)
+    others = [(k, (a,), _ACTIVATIONS[k](PROBE, a)) for k, a, most in with_argument if 0 < a < most]
     for kind, arguments, values in [*candidates, *others]:
         if np.allclose(curve, values, rtol=3e-6, atol=1e-6):
             return source.then(kind, *arguments)
@@ -81,7 +81,7 @@ def activation(x: Tensor, kind: str, *arguments: float) -> Tensor:
         return prelu(x, arguments[0])
     x = layout.whole(x)
     node = x.node.then(kind, *arguments)
-    node.problem = f"the function {kind}" * (kind in _PARTS)
+    node.problem = f"the function {kind}" if kind in _PARTS else ""
     function = (_ACTIVATIONS | _PARTS)[kind]
     return Tensor(_simplest(node, lambda v: function(v, *arguments)), x.index)
 

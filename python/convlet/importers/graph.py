@@ -29,6 +29,10 @@ class Unsupported(Exception):
     """Says what about one layer cannot be computed exactly. The importer adds the layer's name."""
 
 
+class Unknown:
+    """What a layer that failed gives. Those that read it are then checked only by their kind."""
+
+
 @dataclass(eq=False)
 class Node:
     """A layer of the model language, or with a `problem`, a step that a later one may absorb."""

@@ -167,21 +167,35 @@ def _attach_by_name(layer: Json, weights: dict[str, Array]) -> None:
     for name, values in weights.items():
         owner, _, role = name.partition(":")[0].rpartition("/")
         by_owner.setdefault(owner, []).append((role, values))
-    for inner in all_layers(layer):
-        # The owner may have its models' names before it, and a number after it.
-        own = re.escape(inner["config"]["name"])
-        others = {other["config"]["name"] for other in all_layers(layer)} if by_owner else set()
-        exact = [o for o in by_owner if re.fullmatch(f"(.*/)?{own}", o)]
-        numbered = [
-            o
-            for o in by_owner
-            if (m := re.fullmatch(f"(?:.*/)?({own}_\\d+)", o)) and m[1] not in others
-        ]
-        if inner["class_name"] == "Normalization" and not exact and "" in by_owner:
-            exact = [""]
-        found = by_owner.pop(min(exact or numbered, key=len)) if exact or numbered else []
-        found.sort(key=lambda item: _ROLES.index(item[0]) if item[0] in _ROLES else len(_ROLES))
-        inner["weights"] = [values for _, values in found]
+    taken = {inner["config"]["name"] for inner in all_layers(layer)}
+    waiting = [(layer, {layer["config"]["name"]})]
+    while waiting:
+        model, enclosing = waiting.pop(0)
+        for inner in layers_of(model):
+            if inner["class_name"] in NESTED:
+                waiting.append((inner, enclosing | {inner["config"]["name"]}))
+                continue
+            owner = _owner_of(inner, enclosing, list(by_owner), taken)
+            found = [] if owner is None else by_owner.pop(owner)
+            found.sort(key=lambda item: (*_ROLES, item[0]).index(item[0]))
+            inner["weights"] = [values for _, values in found]
+
+
+def _owner_of(layer: Json, enclosing: set[str], owners: list[str], taken: set[str]) -> str | None:
+    """A layer's weights are filed under its name, perhaps after its models' and before a number."""
+    name = re.escape(layer["config"]["name"])
+    found = [owner for owner in owners if re.fullmatch(f"(.*/)?{name}", owner)]
+    if not found:
+        matches = filter(None, (re.fullmatch(f"(?:.*/)?({name}_\\d+)", o) for o in owners))
+        found = [match[0] for match in matches if match[1] not in taken]
+    if not found:
+        return "" if layer["class_name"] == "Normalization" and "" in owners else None
+    parts = {owner: set(owner.split("/")) for owner in found}
+    misfit = {o: (len(parts[o] - enclosing), -len(parts[o] & enclosing)) for o in found}
+    best = [owner for owner in found if misfit[owner] == min(misfit.values())]
+    if len(best) > 1:
+        raise ValueError(f"the weights {' and '.join(best)} could each be those of one layer")
+    return best[0]
 
 
 def _attach_by_class(model: Json, root: Any) -> None:

@@ -47,7 +47,7 @@ def converter(layer: Json) -> Converter:
         if re.fullmatch(pattern, kind):
             settings = config | {"kind": kind, "weights": layer.get("weights", [])}
             activation = _activation(config.get("activation", "linear"))
-            return lambda x, *_, **__: activation(function(x, settings))
+            return lambda x, *_, **called: activation(function(x, settings | {"called": called}))
     raise Unsupported(f"the layer {kind}")
 
 
@@ -146,12 +146,12 @@ def _scale_and_centre(config: Json) -> tuple[Array | None, Array | None]:
 def _batchnorm(x: Tensor, config: Json) -> Tensor:
     if len(axes := _items(config["axis"])) > 1 or config.get("renorm"):
         raise Unsupported("a batch norm over several axes, or with renorm")
+    if config["called"].get("training") and config.get("trainable", True):
+        raise Unsupported("a batch norm that always takes the batch's statistics")
     if len(config["weights"]) != 2 + config["scale"] + config["center"]:
         raise ValueError("weights are missing")
     tensors = [*_scale_and_centre(config), *config["weights"][-2:]]
-    return layers.batchnorm(
-        x, axes[0], tensors, config["epsilon"], round(1 - config["momentum"], 7)
-    )
+    return layers.batchnorm(x, axes[0], tensors, config["epsilon"])
 
 
 def _along(x: Tensor, axes: list[int], values: Array) -> Array:
@@ -211,12 +211,16 @@ def _crop(x: Tensor, config: Json) -> Tensor:
 
 def _resizing(x: Tensor, config: Json) -> Tensor:
     size = (config["height"], config["width"])
-    if x.node.shape[1:] != size:
-        shape = f"{x.node.shape[0]}x{size[0]}x{size[1]}"
-        raise Unsupported(
-            f"resizing, which Convlet does before the model if you add input_shape='{shape}'"
-        )
-    return x
+    if x.node.shape[1:] == size:
+        return x
+    spare = [have - wanted for have, wanted in zip(x.node.shape[1:], size, strict=True)]
+    if config["kind"] == "CenterCrop" and min(spare) >= 0:
+        return _crop(x, config | {"cropping": [(n // 2, n - n // 2) for n in spare]})
+    shape = f"{x.node.shape[0]}x{size[0]}x{size[1]}"
+    advice = (
+        f", which Convlet does in its own way before the model if you add input_shape='{shape}'"
+    )
+    raise Unsupported("resizing" + (advice if config["kind"] == "Resizing" else " by a crop"))
 
 
 def _flatten(x: Tensor, config: Json) -> Tensor:
@@ -239,7 +243,7 @@ _LAYERS: dict[str, Callable[[Tensor, Json], Tensor]] = {
     "ELU": lambda x, c: elementwise.activation(x, "elu", float(_number(c["alpha"]))),
     "Softmax": lambda x, c: layers.softmax(x, _items(c["axis"])[0]),
     "LayerScale": lambda x, c: elementwise.affine(x, c["weights"][0], 0),  # ConvNeXt's
-    "(Spatial|Fixed)?Dropout([12]D)?": _dropout,
+    "(Spatial|Fixed|MC|MonteCarlo)?Dropout([12]D)?": _dropout,
     "ZeroPadding[12]D": lambda x, c: x.padded(_borders(x, c, "padding")),
     "Cropping[12]D": _crop,
     "Flatten": _flatten,

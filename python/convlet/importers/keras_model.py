@@ -14,10 +14,14 @@ from convlet.importers.graph import (
     LAYER_ERRORS,
     Network,
     Tensor,
+    Unknown,
     name_new_nodes,
     steps_to,
 )
 from convlet.importers.keras_file import NESTED, Json, all_layers, layers_of
+
+#: Convolutions. A nested model with fewer is only a block.
+_FEWEST_IN_A_BASE = 8
 
 
 class _NotYet(Exception):
@@ -41,7 +45,7 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
     outputs = _Walker(network).model(file.model, [x])
     if len(outputs) > 1:
         network.problems.append((file.model["config"]["name"], "more than one output"))
-    network.output = outputs[0]
+    network.output = None if outputs[0] is Unknown else outputs[0]
     if file.labels and network.output is not None and "class_names" not in options:
         found, count = keras_file.class_names_in(*file.labels), max(network.output.index.size, 2)
         if len(found) == count:
@@ -59,6 +63,13 @@ def _input(network: Network, layers: list[Json], options: Mapping[str, Any]) -> 
     shapes = [c.get("batch_input_shape") or c.get("batch_shape") for c in configs]
     shapes.append(layers[0].get("build_config", {}).get("input_shape"))
     dims = list(next(filter(None, shapes), [None] * 4)[1:])
+    sizes = [
+        (c["height"], c["width"])
+        for c, layer in zip(configs, layers, strict=True)
+        if layer["class_name"] == "Resizing"
+    ]
+    if sizes and dims[:2] == [None, None]:
+        dims[:2] = sizes[0]
     formats = [config["data_format"] for config in configs if config.get("data_format")]
     axis = 1 if formats[:1] == ["channels_first"] else -1
     if len(dims) == 2 and not any(layer["class_name"].endswith("1D") for layer in layers):
@@ -82,8 +93,6 @@ def _references(value: Json) -> list[Json]:
 
 
 class _Walker:
-    """A result is None after a layer that failed. Later layers are then only checked by class."""
-
     def __init__(self, network: Network) -> None:
         self._network = network
         self._depth = 0
@@ -147,12 +156,12 @@ class _Walker:
                 self._network.skipped.append(name)
                 return arguments[0]
             function = keras_layers.converter(layer)
-            if _has_none(arguments) or any(keywords.get(key, 0) is None for key in "xy"):
-                return None
+            if _has_unknown([*arguments, *keywords.values()]):
+                return Unknown
             result = function(*arguments, **keywords)
         except LAYER_ERRORS as error:
             self._network.add_problem(name, error)
-            return None
+            return Unknown
         name_new_nodes(result, (self._prefix if self._depth == 0 else "") + name)
         return result
 
@@ -160,15 +169,15 @@ class _Walker:
         self._depth += 1
         outputs = self.model(model, x if isinstance(x, list) else [x])
         self._depth -= 1
-        # A deep base is the backbone, whatever follows it.
-        if self._depth == 0 and isinstance(outputs[0], Tensor):
-            if sum(node.kind == "conv" for node in steps_to(outputs[0].node)) >= 8:
-                self._prefix = "head." * (outputs[0].node.pixels > 1)
+        if self._depth == 0 and isinstance(base := outputs[0], Tensor) and not self._prefix:
+            convolutions = sum(node.kind == "conv" for node in steps_to(base.node))
+            if convolutions >= _FEWEST_IN_A_BASE and base.node.pixels > 1:
+                self._prefix = "head."  # where the backbone ends
         return outputs if len(outputs) > 1 else outputs[0]
 
 
-def _has_none(values: list[Any]) -> bool:
-    return any(v is None or (isinstance(v, list) and _has_none(v)) for v in values)
+def _has_unknown(values: list[Any]) -> bool:
+    return any(v is Unknown or (isinstance(v, list) and _has_unknown(v)) for v in values)
 
 
 def _resolve_parts(value: Json, resolve: Any) -> Any:

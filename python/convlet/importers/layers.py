@@ -218,12 +218,13 @@ def reduce(x: Tensor, kind: str, axes: Sequence[int], keep_axes: bool) -> Tensor
     return elementwise.affine(result, count, 0) if kind == "sum" else result
 
 
-def batchnorm(
-    x: Tensor, axis: int, tensors: Sequence[Array | None], eps: float, momentum: float
-) -> Tensor:
-    """`tensors` are the weight, the bias, the mean and the variance. `momentum` is PyTorch's."""
+def batchnorm(x: Tensor, axis: int, tensors: Sequence[Array | None], eps: float) -> Tensor:
+    """`tensors` are the weight, the bias, the mean and the variance.
+
+    The momentum is Convlet's own. At Keras's, the statistics would lag a short run's weights.
+    """
     x = layout.whole(x)
-    node = x.node.then("batchnorm", eps=eps, momentum=momentum)
+    node = x.node.then("batchnorm", eps=eps)
     shape = [-1 if a == axis % x.index.ndim else 1 for a in range(x.index.ndim)]
     defaults = {"weight": 1, "bias": 0, "running_mean": 0, "running_var": 1}
     for (name, default), values in zip(defaults.items(), tensors, strict=True):

@@ -59,7 +59,11 @@ def whole(x: Tensor) -> Tensor:
     """The same tensor, from a node that gives each of its elements once and no other."""
     if x.index.ndim == 2 and x.shape[0] == 1:
         x = Tensor(x.node.flatten(), x.index)
-    if x.index.size == x.node.size and x.index.min() != PADDING:
+    if (
+        x.index.size == x.node.size
+        and x.index.min() != PADDING
+        and np.bincount(x.index.ravel()).max() == 1
+    ):
         return x
     for axis in 1, -1:
         with contextlib.suppress(Unsupported):

@@ -19,6 +19,7 @@ from convlet.importers.graph import (
     LAYER_ERRORS,
     Network,
     Tensor,
+    Unknown,
     Unsupported,
     check_size,
     name_new_nodes,
@@ -64,7 +65,7 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
             network.add_problem(node.name or node.output[0], error)
             results = []
         name_new_nodes(results, name)
-        values |= dict(zip(node.output, [*results, *[_Unknown] * len(node.output)], strict=False))
+        values |= dict(zip(node.output, [*results, *[Unknown] * len(node.output)], strict=False))
 
     if len(graph.output) > 1:
         network.problems.append((graph.name, "more than one output"))
@@ -78,10 +79,6 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
         network, {entry.key: entry.value for entry in model.metadata_props}, model.producer_name
     )
     return network
-
-
-class _Unknown:
-    """What an operator that failed gives. Later ones are then only checked by type."""
 
 
 def _channel_axis(model: onnx.ModelProto, dims: list[int | None]) -> int:
@@ -110,7 +107,7 @@ def _run(
     kind = node.op_type
     if node.domain not in ("", "ai.onnx") or (kind not in OPERATORS and kind not in _ON_CONSTANTS):
         raise Unsupported(f"the operator {kind}")
-    if any(value is _Unknown for value in inputs):
+    if any(value is Unknown for value in inputs):
         return []
     first = inputs[0] if inputs else None
     if kind == "CastLike" and isinstance(inputs[1], Tensor) and not isinstance(first, Tensor):

@@ -82,10 +82,7 @@ def _batchnorm(a: Attributes, x: Tensor, *tensors: Operand) -> Tensor:
         normalized = elementwise.divide(elementwise.subtract(x, tensors[2]), root)
         return elementwise.affine(normalized, weight, bias)
     _constants(*tensors)
-    momentum = round(1 - a.get("momentum", 0.9), 6)
-    return layers.batchnorm(
-        x, 1, tensors, a.get("epsilon", 1e-5), momentum if 0 < momentum < 0.5 else 0.1
-    )
+    return layers.batchnorm(x, 1, tensors, a.get("epsilon", 1e-5))
 
 
 def _layernorm(a: Attributes, x: Tensor, weight: Array, bias: Array | None = None) -> Tensor:

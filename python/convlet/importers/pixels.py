@@ -133,12 +133,14 @@ def _range_from_graph(origin: str, steps: list[Node]) -> tuple[float, float]:
     # No network wants its inputs a twentieth wide, or centred on -20.
     if (abs(own.factor) < 0.05).all() or (abs(own.shift / own.factor) > 20).all():
         return 0, 255
-    if not own.shift.any():
+    fixes = "pixel_range=(0, 255) or pixel_range=(-1, 1)"
+    if count == 3 and not own.shift.any():
+        fixes += ", or preprocess='torch' or preprocess='caffe' for ImageNet's means"
+    # A mean that lies between 0 and 1 tells the range.
+    if not ((0 < -own.shift / own.factor) & (-own.shift / own.factor <= 1)).all():
         warn(
             f"{origin} does not say what its pixels run from and to, so 0 to 1 is assumed, as with "
-            "x / 255. If it was trained otherwise, add pixel_range=(0, 255) or pixel_range=(-1, 1)"
-            + ", or preprocess='torch' or preprocess='caffe' for ImageNet's means"
-            * (count == 3)
+            f"x / 255. If it was trained otherwise, add {fixes}"
         )
     return 0, 1
 

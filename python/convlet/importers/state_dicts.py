@@ -50,6 +50,7 @@ def as_safetensors(path: Path) -> bytes:
 def convert(path: Path, options: Mapping[str, Any]) -> _core.Model:
     name = options.get("model")
     if name is None:
+        _read(path)  # a whole module has a message of its own
         raise OptionError(
             f"{path} has weights but no layers; say whose they are with model='resnet18' or "
             "another "
@@ -85,6 +86,11 @@ def _with_torchvision_layers(path: Path, name: str, options: Mapping[str, Any]) 
         raise OptionError(
             f"torchvision has no classifier called {name}; give a name such as resnet18, or model "
             "text"
+        )
+    if name in ("googlenet", "inception_v3"):
+        raise OptionError(
+            f"{name} computes otherwise with transform_input, which {path} does not record; load "
+            "the weights into the module, and use convlet.from_torch"
         )
     tensors = _read(path)
     # The last layer may have been replaced, so its size comes from the file.

@@ -99,7 +99,7 @@ def _batch_norm(
 ) -> Tensor:
     if running_mean is None:
         raise Unsupported("a batch norm that keeps no running statistics")
-    return layers.batchnorm(x, 1, [weight, bias, running_mean, running_var], eps, momentum or 0.1)
+    return layers.batchnorm(x, 1, [weight, bias, running_mean, running_var], eps)
 
 
 def _layer_norm(

@@ -15,7 +15,14 @@ from convlet import _core
 from convlet._arrays import shape_of
 from convlet.errors import InputError, UnsupportedError
 from convlet.importers import assembly, pixels
-from convlet.importers.graph import LAYER_ERRORS, Network, Tensor, Unsupported, name_new_nodes
+from convlet.importers.graph import (
+    LAYER_ERRORS,
+    Network,
+    Tensor,
+    Unknown,
+    Unsupported,
+    name_new_nodes,
+)
 from convlet.importers.torch_functions import FUNCTIONS
 from convlet.model import Model
 
@@ -25,7 +32,7 @@ _MOVING = {
     "unsqueeze", "getitem", "chunk", "split", "narrow", "expand", "expand_as", "view_as", "repeat",
     "unbind", "channel_shuffle",
 }  # fmt: skip
-_NO_CHANGE = {"contiguous", "clone", "detach", "float", "to", "type_as", "cpu", "alpha_dropout"}
+_NO_CHANGE = {"contiguous", "clone", "detach", "float", "to", "type_as", "cpu"}
 _QUESTIONS = {"get", "size", "dim", "len", "numel", "stride", "is_contiguous", "is_floating_point"}
 
 
@@ -121,10 +128,6 @@ def _verify(
         )
 
 
-class _Unknown:
-    """What a call that failed gives. Later ones are then only checked by name."""
-
-
 class _Tracer(TorchFunctionMode):
     def __init__(self, network: Network) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -163,12 +166,15 @@ class _Tracer(TorchFunctionMode):
         if not is_traced or (name in _QUESTIONS and not isinstance(real, torch.Tensor)):
             return real
         layer = self._modules[-1] or name
-        results: Any = [_Unknown] * len(tree_leaves(real))
+        results: Any = [Unknown] * len(tree_leaves(real))
         try:
+            if name == "alpha_dropout":
+                self._network.skipped.append(layer)
+                return self.remember(real, self.traced(args[0]))
             if name not in FUNCTIONS and name not in _MOVING | _NO_CHANGE:
                 raise Unsupported(f"the function {name}")
             inputs, keywords = tree_map(self.traced, (list(args), kwargs))
-            if not any(value is _Unknown for value in tree_leaves((inputs, keywords))):
+            if not any(value is Unknown for value in tree_leaves((inputs, keywords))):
                 results = _apply(name, function, inputs, keywords)
         except (*LAYER_ERRORS, RuntimeError) as error:
             self._network.add_problem(layer, error)
