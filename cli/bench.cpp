@@ -59,6 +59,8 @@ Json bench_json(const Benchmark& result) {
       timed["steps"].push_back({{"layer", step.layer},
                                 {"op", step.op},
                                 {"kernel", step.kernel},
+                                {"chain", step.chain},
+                                {"strips", step.strips},
                                 {"seconds", step.seconds},
                                 {"flops", step.flops}});
   }

@@ -27,23 +27,29 @@ std::string format_flops(double flops) {
 
 std::string result_text(const ExplainFlags& flags, const Model& model, const Explanation& plan) {
   std::vector<std::vector<std::string>> steps{
-      {"layer", "op", "kernel", "shape", "bytes", "workspace", "FLOPs"}};
+      {"layer", "op", "kernel", "shape", "bytes", "workspace", "FLOPs", "strips"}};
   double flops = 0;
   std::string phase = "forward";
+  int chain = 0;
   for (const ExplainedStep& step : plan.steps) {
     if (std::exchange(phase, step.phase) != step.phase)
       steps.push_back({"",
                        phase == "backward" ? "-- backward, as derived --" : "-- " + phase + " --",
-                       "", "", "", "", ""});
+                       "", "", "", "", "", ""});
     steps.push_back({step.layer + (step.repeated ? " *" : ""), step.op, step.kernel,
                      fmt::format("{}", fmt::join(step.shape, "x")), format_bytes(step.bytes),
                      step.workspace_bytes > 0 ? format_bytes(step.workspace_bytes) : "-",
-                     format_flops(step.flops)});
+                     format_flops(step.flops),
+                     step.chain == 0 ? ""
+                     : std::exchange(chain, step.chain) == step.chain
+                         ? "|"
+                         : std::to_string(step.strips)});
     for (const MemoryUse& better : step.passed_over)
-      steps.push_back({"", "  passed over:", better.name, "", "", format_bytes(better.bytes), ""});
+      steps.push_back(
+          {"", "  passed over:", better.name, "", "", format_bytes(better.bytes), "", ""});
     flops += step.flops;
   }
-  steps.push_back({"", "total", "", "", "", "", format_flops(flops)});
+  steps.push_back({"", "total", "", "", "", "", format_flops(flops), ""});
 
   std::vector<std::vector<std::string>> memory;
   memory.reserve(plan.memory.size() + 1);
@@ -51,10 +57,12 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
   memory.push_back({"peak memory, without the data set", format_bytes(plan.peak_bytes)});
 
   return fmt::format(
-      "device  {}\nmodel   {} parameters, batches of {}x{}, {} classes\n\n{}{}\n{}",
+      "device  {}\nmodel   {} parameters, batches of {}x{}, {} classes\n\n{}{}{}\n{}",
       describe(plan.device), with_commas(model.parameter_count()), flags.options.batch_size,
       model.shape().to_string(), model.classes().size(), format_table(steps, 4),
       flags.options.task == Task::mc_dropout ? "* runs in every pass; the rest runs once\n" : "",
+      chain > 0 ? "| takes each strip of the batch from the step above, while it is in the cache\n"
+                : "",
       format_table(memory, 1));
 }
 
@@ -80,6 +88,8 @@ Json result_json(const Model& model, const Explanation& plan) {
                              {"workspace_bytes", step.workspace_bytes},
                              {"flops", step.flops},
                              {"repeated", step.repeated},
+                             {"chain", step.chain},
+                             {"strips", step.strips},
                              {"passed_over", list(step.passed_over, "kernel", "workspace_bytes")}});
   return json;
 }

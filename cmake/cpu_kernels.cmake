@@ -35,8 +35,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
       "#include \"runtime/cpu/offers.h\"\nconst convlet::cpu::KernelSet convlet::cpu::avx512::kernel_set{};\n")
     target_sources(convlet PRIVATE ${no_kernels})
   else()
-    # The compiler uses bf16 only where the source asks for it, which is behind a test of the CPU.
+    # The compiler uses bf16 and AMX only where the source asks, which is behind a test of the CPU.
     convlet_cpu_kernels(avx512
-      -mavx512f -mavx512dq -mavx512vl -mavx512bw -mavx512bf16 -mfma -mprefer-vector-width=512)
+      -mavx512f -mavx512dq -mavx512vl -mavx512bw -mavx512bf16 -mamx-tile -mamx-bf16 -mfma
+      -mprefer-vector-width=512)
   endif()
 endif()

@@ -103,34 +103,49 @@ TEST_P(Kernels, RandomConvolutionsMatchTheReference) {
 INSTANTIATE_TEST_SUITE_P(Cpu, Kernels, testing::Values("sse2", "avx2", "avx512", "neon"),
                          [](const auto& test) { return test.param; });
 
+class Bf16Kernels : public Kernels {};
+
 // With no ReLU or max-pool in training, whose choices the rounding would change.
-TEST(Bf16, MatchesTheReferenceToItsPrecision) {
-  const auto cpu = make_cpu_device(3, {}, true);
+TEST_P(Bf16Kernels, MatchTheReferenceToTheirPrecision) {
+  const auto cpu = make_cpu_device(3, GetParam(), true);
   if (cpu->detail().find("and bf16") == std::string::npos)
     GTEST_SKIP() << "this CPU does not have bf16";
   const auto reference_device = make_reference_device();
   std::set<std::string> ran;
-  const auto check = [&](const TrialCase& layers, Mode mode, std::size_t rank) {
-    StrictDevice device(*cpu, rank);
-    Trial trial(layers, mode, device);
+  const auto check = [&](const TrialCase& layers, Mode mode) {
     constexpr float slack = 1000;
-    EXPECT_EQ(disagreement(trial, Trial(layers, mode, *reference_device).outcome(), slack), "")
-        << layers.layers;
-    ran.merge(device.ran);
+    const auto expected = Trial(layers, mode, *reference_device).outcome();
+    for (const std::size_t rank : {0, 1}) {
+      StrictDevice device(*cpu, rank);
+      Trial trial(layers, mode, device);
+      EXPECT_EQ(disagreement(trial, expected, slack), "") << layers.layers;
+      ran.merge(device.ran);
+    }
+    Trial chained(layers, mode, *cpu, {.cache_floats = 20'000, .longest_chains = true});
+    EXPECT_EQ(disagreement(chained, expected, slack), "") << layers.layers;
   };
-  for (const std::size_t rank : {0, 1})
-    for (const char* layers :
-         {"conv(18,1) conv(70,3,padding=1) conv(22,3)",
-          "conv(17,1) conv(34,3,padding=2) conv(19,3)", "conv(130,1) conv(16,3)"})
-      check({"smooth", {2, 17, 19}, 7, layers}, Mode::train, rank);
-  check({"fused", {2, 9, 12}, 3, "conv(20,1) conv(37,3) batchnorm relu maxpool(2)"}, Mode::evaluate,
-        0);
+  for (const char* layers :
+       {"conv(18,1) conv(70,3,padding=1) conv(22,3)", "conv(17,1) conv(34,3,padding=2) conv(19,3)",
+        "conv(130,1) conv(16,3)", "conv(15,5,stride=2) conv(57,3x2,groups=3,dilation=2)",
+        "conv(9,4,stride=4) conv(531,1) conv(67,1) flatten dense(35)"})
+    check({"smooth", {2, 17, 19}, 7, layers}, Mode::train);
+  check({"fused", {2, 9, 12}, 3, "conv(20,1) conv(37,3) batchnorm relu maxpool(2) conv(5,1) relu6"},
+        Mode::evaluate);
+  EXPECT_THAT(ran,
+              testing::IsSupersetOf({"conv: direct bf16", "conv_grad_input: direct bf16",
+                                     "conv_grad_weight: direct bf16", "linear: tiled product bf16",
+                                     "linear_grad_input: tiled product bf16",
+                                     "linear_grad_weight: tiled product bf16"}));
+  if (cpu->detail().find("AMX") != std::string::npos) return;
   EXPECT_THAT(ran,
               testing::IsSupersetOf(
                   {"conv: winograd 2x2 bf16", "conv+batchnorm+maxpool+relu: winograd 2x2 bf16",
                    "conv_grad_input: winograd 2x2 bf16", "conv_grad_input: winograd 4x4 bf16",
                    "conv_grad_weight: winograd 2x2 bf16", "conv_grad_weight: winograd 4x4 bf16"}));
 }
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Bf16Kernels, testing::Values("avx512", "amx"),
+                         [](const auto& test) { return test.param; });
 
 TEST(Bf16, SaysWhereItIsNotToBeHad) {
   const auto cpu = make_cpu_device(1, usable_instruction_sets().back(), true);

@@ -39,6 +39,10 @@ struct ExplainedStep {
   std::vector<MemoryUse> passed_over{};  ///< better kernels, and the workspace they would need
   std::string
       phase{};  ///< "forward", "backward" for a step that was derived from those, or "update"
+  /// On the CPU, consecutive steps with the same number here, unless it is 0, run as a chain: each
+  /// of `strips` parts of the batch goes through them all while it is in the cache.
+  int chain = 0;
+  int strips = 1;
 };
 
 /// The plan for one batch.

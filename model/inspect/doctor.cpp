@@ -88,7 +88,8 @@ Diagnosis diagnose(const DoctorOptions& options) {
   const auto test = [&](Device& device) {
     if (!diagnosis.checks.emplace_back(self_test(device)).ok) diagnosis.self_test_failed = true;
   };
-  for (const std::string& set : usable_instruction_sets()) test(*make_cpu_device(2, set));
+  for (const std::string& set : usable_instruction_sets())
+    if (set != "amx") test(*make_cpu_device(2, set));  // which in fp32 is avx512
   if (!open.device->is_host()) test(*open.device);
   return diagnosis;
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/inspect/explain.h"
+#include "runtime/plan/chain.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
@@ -48,10 +49,14 @@ std::string draw_plan(const Plan& plan, const Device& device) {
       lives[id].last = i;
     }
     for (std::size_t k = 0; k < step.outputs.size(); ++k)
-      if (plan.addresses[step.outputs[k]].region == Region::arena)
-        lives[step.outputs[k]] = {i, i, device.bytes(step.problem.outputs[k])};
+      if (const int id = step.outputs[k]; plan.addresses[id].region == Region::arena) {
+        const bool inner = step.chain && std::ranges::count(step.chain->inner_values, id) > 0;
+        lives[id] = {i, i, inner ? 0 : device.bytes(step.problem.outputs[k])};
+      }
     if (step.kernel.workspace_bytes > 0)
-      block(step.workspace_offset, {i, i, step.kernel.workspace_bytes}, "workspace");
+      block(step.workspace_offset,
+            {i, step.chain ? i + step.chain->size() - 1 : i, step.kernel.workspace_bytes},
+            "workspace");
     rows += fmt::format(
         R"(<circle class="{}" cx="{}" cy="{}" r="5"/><text x="{}" y="{}"><tspan class="faint">{}</tspan> {} <tspan class="faint">{}</tspan></text>)"
         "\n",
@@ -59,7 +64,8 @@ std::string draw_plan(const Plan& plan, const Device& device) {
         name(step.problem), to_string(step.problem.outputs[0].dimensions()));
   }
   for (const auto& [id, life] : lives)
-    block(plan.addresses[id].offset, life, name_of(plan.steps[life.first].phase));
+    if (life.bytes > 0)
+      block(plan.addresses[id].offset, life, name_of(plan.steps[life.first].phase));
 
   return fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 960 {0}" width="960" font-family="sans-serif" font-size="13">

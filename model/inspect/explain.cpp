@@ -1,9 +1,11 @@
 #include "model/inspect/explain.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/inference/runner.h"
 #include "model/training/steps.h"
+#include "runtime/plan/chain.h"
 
 namespace convlet {
 namespace {
@@ -28,6 +30,7 @@ std::vector<MemoryUse> memory_uses(const Fit& fit, const Device& device) {
 std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
                                                                  const Device& device) {
   std::vector<std::pair<const Step*, ExplainedStep>> steps;
+  int chains = 0;
   // The keys are in the order that the plans run. A short last micro-batch would say the same
   // again.
   for (const auto& [key, plan] : fit.plans) {
@@ -46,6 +49,11 @@ std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
                               i >= plan.first_repeated,
                               {},
                               name_of(step.phase)};
+      if (step.chain) {
+        if (std::cmp_equal(step.chain->first_step, i)) ++chains;
+        explained.chain = chains;
+        explained.strips = step.chain->strips.count();
+      }
       for (const TensorType& output : step.problem.outputs) explained.bytes += device.bytes(output);
       for (const Kernel& kernel : step.passed_over)
         explained.passed_over.push_back({kernel.name, kernel.workspace_bytes});

@@ -116,7 +116,9 @@ nb::object step_of(const ExplainedStep& step, std::optional<double> seconds) {
                          CONVLET_FIELD(step, workspace_bytes),
                          CONVLET_FIELD(step, flops),
                          CONVLET_FIELD(step, repeated),
-                         {"seconds", nb::cast(seconds)}});
+                         {"seconds", nb::cast(seconds)},
+                         CONVLET_FIELD(step, chain),
+                         CONVLET_FIELD(step, strips)});
 }
 
 }  // namespace

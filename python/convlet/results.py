@@ -415,6 +415,8 @@ class Step:
     flops: float
     repeated: bool  #: in every pass of MC dropout
     seconds: float | None  #: for each batch, from `bench`
+    chain: int  #: neighbours with the same number, unless it is 0, run strip by strip
+    strips: int
 
 
 @dataclass(repr=False)

@@ -4,8 +4,14 @@
 #include <fmt/ranges.h>
 
 #include "runtime/cpu/offers.h"
+#include "runtime/cpu/run_chain.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
 #include "runtime/system/stopwatch.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 namespace convlet {
 namespace {
@@ -15,7 +21,17 @@ struct InstructionSet {
   std::string_view title;
   cpu::KernelSet kernels;
   bool has_bf16 = false;
+  bool has_amx = false;
 };
+
+#ifdef __x86_64__
+bool cpu_has_amx() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  constexpr unsigned bf16_and_tiles = 1U << 22 | 1U << 24;
+  return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 &&
+         (edx & bf16_and_tiles) == bf16_and_tiles;
+}
+#endif
 
 std::vector<InstructionSet> instruction_sets() {
   std::vector<InstructionSet> sets;
@@ -26,6 +42,8 @@ std::vector<InstructionSet> instruction_sets() {
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
     sets.push_back({"avx512", "AVX-512", cpu::avx512::kernel_set,
                     static_cast<bool>(__builtin_cpu_supports("avx512bf16"))});
+  if (!sets.empty() && sets[0].has_bf16 && cpu_has_amx())
+    sets.insert(sets.begin(), {"amx", "AVX-512", cpu::avx512::kernel_set, true, true});
   if (avx2) sets.push_back({"avx2", "AVX2", cpu::avx2::kernel_set});
   sets.push_back({"sse2", "SSE2", cpu::baseline::kernel_set});
 #elif defined(__aarch64__)
@@ -36,22 +54,38 @@ std::vector<InstructionSet> instruction_sets() {
   return sets;
 }
 
-class CpuDevice final : public HostDevice {
+class CpuDevice final : public HostDevice, Cores {
  public:
   CpuDevice(int threads, InstructionSet set, bool bf16)
-      : pool_(threads), set_(set), wants_bf16_(bf16) {}
+      : pool_(threads),
+        set_(set),
+        wants_bf16_(bf16),
+        arithmetic_(!bf16 || !set.has_bf16       ? cpu::Arithmetic::fp32
+                    : set.has_amx && allow_amx() ? cpu::Arithmetic::bf16_on_amx
+                                                 : cpu::Arithmetic::bf16) {}
 
   std::string name() const override { return "cpu"; }
   std::string detail() const override {
-    const char* precision = !wants_bf16_ ? "" : set_.has_bf16 ? " and bf16" : " but no bf16";
-    return fmt::format("Eigen with {}{}, {} thread{}", set_.title, precision, pool_.threads(),
+    const char* arithmetic = arithmetic_ == cpu::Arithmetic::bf16_on_amx ? " and bf16 on AMX"
+                             : arithmetic_ == cpu::Arithmetic::bf16      ? " and bf16"
+                             : wants_bf16_                               ? " but no bf16"
+                                                                         : "";
+    return fmt::format("Eigen with {}{}, {} thread{}", set_.title, arithmetic, pool_.threads(),
                        pool_.threads() == 1 ? "" : "s");
   }
 
   std::vector<Kernel> candidates(const Problem& problem) override {
-    cpu::Offers offers(problem, pool_, wants_bf16_ && set_.has_bf16);
-    set_.kernels.offer(offers);
-    return std::move(offers.kernels);
+    return offered(problem, pool_);
+  }
+
+  Cores* cores() override { return this; }
+  int count() const override { return pool_.threads(); }
+  std::vector<Kernel> candidates_for_one(const Problem& problem) override {
+    return offered(problem, alone_);
+  }
+  void run_chain(std::span<const Step> steps, std::span<const Buffers> wholes,
+                 std::span<double> seconds) override {
+    cpu::run_chain(steps, wholes, pool_, seconds);
   }
 
   double peak_flops() override {
@@ -67,22 +101,32 @@ class CpuDevice final : public HostDevice {
   }
 
  private:
+  std::vector<Kernel> offered(const Problem& problem, cpu::ThreadPool& pool) const {
+    cpu::Offers offers(problem, pool, arithmetic_);
+    set_.kernels.offer(offers);
+    return std::move(offers.kernels);
+  }
+
   cpu::ThreadPool pool_;
+  cpu::ThreadPool alone_{1};  // has no state, so every thread can use it at once
   InstructionSet set_;
   bool wants_bf16_;
+  cpu::Arithmetic arithmetic_;
 };
 
 }  // namespace
 
 void cpu::Offers::add(const char* name, Function run, std::size_t workspace_bytes, Function pack,
-                      std::size_t packed_bytes) {
+                      std::size_t packed_bytes, int line_unit) {
   const auto bound = [this](Function function) {
-    return [function, problem = problem, &pool = pool](const Buffers& buffers) {
-      function({problem, buffers, pool});
+    return [function, problem = problem, &pool = pool,
+            arithmetic = arithmetic](const Buffers& buffers) {
+      function({problem, buffers, pool, arithmetic});
     };
   };
   Kernel& kernel = kernels.emplace_back(Kernel{name, workspace_bytes, bound(run), packed_bytes});
   if (packed_bytes > 0) kernel.pack = bound(pack);
+  kernel.line_unit = line_unit;
 }
 
 std::vector<std::string> usable_instruction_sets() {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "runtime/cpu/thread_pool.h"
@@ -11,26 +12,30 @@
 
 namespace convlet::cpu {
 
+/// Of the factors in a matrix product. It is bf16 only if the CPU has that and the user allows it.
+enum class Arithmetic : std::uint8_t { fp32, bf16, bf16_on_amx };
+
 /// All that a CPU kernel is given.
 struct Call {
   const Problem& problem;
   const Buffers& buffers;
   ThreadPool& pool;
+  Arithmetic arithmetic;
 };
 
 /// Collects the kernels that an instruction set has for one problem.
 class Offers {
  public:
-  Offers(const Problem& problem, ThreadPool& pool, bool bf16)
-      : problem(problem), pool(pool), bf16(bf16) {}
+  Offers(const Problem& problem, ThreadPool& pool, Arithmetic arithmetic)
+      : problem(problem), pool(pool), arithmetic(arithmetic) {}
 
   using Function = void (*)(const Call&);
   void add(const char* name, Function run, std::size_t workspace_bytes = 0, Function pack = nullptr,
-           std::size_t packed_bytes = 0);
+           std::size_t packed_bytes = 0, int line_unit = 1);
 
   const Problem& problem;
   ThreadPool& pool;
-  bool bf16;  // whether the CPU has it, and the user allows it
+  Arithmetic arithmetic;
   std::vector<Kernel> kernels;
 };
 

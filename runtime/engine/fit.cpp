@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "runtime/plan/chain.h"
 #include "runtime/plan/tuner.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -73,8 +74,12 @@ class Fitter {
     for (const auto& [key, graph] : graphs) {
       fit.plans[key] = make_plan(graph, *open_.device, options);
       fit.bytes = shared(fit.bytes, fit.plans[key].region_bytes);
+      if (!open_.device->is_host()) continue;
       constexpr std::size_t bytes_of_a_step = 3072;  // with its node of the graph
-      if (open_.device->is_host()) fit.held_bytes += bytes_of_a_step * fit.plans[key].steps.size();
+      constexpr std::size_t bytes_of_a_link = 1536;
+      for (const Step& step : fit.plans[key].steps)
+        fit.held_bytes +=
+            bytes_of_a_step + (step.chain ? bytes_of_a_link * step.chain->variants.size() : 0);
     }
   }
 

@@ -81,6 +81,7 @@ class Graph {
     place(emit(op::Add{1, 0}, {value, value}), location);
   }
   Location location(const Value& value) const { return locations_[value.id]; }
+  const std::vector<Location>& locations() const { return locations_; }
   int value_count() const { return static_cast<int>(locations_.size()); }
 
  private:

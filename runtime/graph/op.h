@@ -163,6 +163,7 @@ struct BatchNormGradWeights {  // dy, x, mean, variance → dweight, dbias
 struct BatchNormGradInput {  // dy, variance, weight, [x, mean, dweight, dbias] → dx
   static constexpr std::string_view name = "batchnorm_grad_input";
   double epsilon = 0;
+  int batch_rows = 0;  // if dy is only a strip of the batch
 };
 
 struct LayerNorm {  // x → y, whose channels have a mean of 0 and a variance of 1 at each pixel

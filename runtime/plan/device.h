@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "convlet/error.h"
+#include "runtime/plan/lookahead.h"
 #include "runtime/plan/problem.h"
 
 namespace convlet {
@@ -19,6 +21,7 @@ struct Buffers {
   std::array<void*, 3> outputs{};
   void* workspace = nullptr;
   void* packed = nullptr;
+  Lookahead* lookahead = nullptr;  // only in a chain
 };
 
 /// One way to solve a problem. `run` never allocates: all it needs is in the workspace.
@@ -29,6 +32,24 @@ struct Kernel {
   /// For constant weights: `pack` fills Buffers::packed once, and every run reads that.
   std::size_t packed_bytes = 0;
   std::function<void(const Buffers&)> pack{};
+  /// It works in tiles of so many lines, so an image may be cut only between those.
+  int line_unit = 1;
+};
+
+struct Step;
+
+/// What a CPU has for running chains; see chain.h.
+class Cores {
+ public:
+  virtual ~Cores() = default;
+
+  virtual int count() const = 0;
+  /// Kernels that use only the calling thread, so that several can run at once.
+  virtual std::vector<Kernel> candidates_for_one(const Problem& problem) = 0;
+  /// `wholes` has each step's buffers for the whole batch. Unless `seconds` is empty, one core adds
+  /// its time in each step to it.
+  virtual void run_chain(std::span<const Step> steps, std::span<const Buffers> wholes,
+                         std::span<double> seconds) = 0;
 };
 
 /// A fault of the device or its libraries, as opposed to the user's: another might do better.
@@ -60,6 +81,9 @@ class Device {
 
   /// The kernels that solve a problem, best first. None means that the device cannot.
   virtual std::vector<Kernel> candidates(const Problem& problem) = 0;
+
+  /// Null if it runs every step on the whole batch.
+  virtual Cores* cores() { return nullptr; }
 
   virtual bool is_host() const = 0;
   /// What can be allocated now, and what the device holds for itself. Neither is asked of the host.

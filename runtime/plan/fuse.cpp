@@ -55,6 +55,35 @@ std::optional<Step> merge(const Step& producer, const Step& reader, bool only_re
   return merged;
 }
 
+/// The forward step of which an activation's gradient undoes the last part, if that is a batch norm
+/// on the batch's statistics.
+const Step* norm_before(std::span<const Step> steps, const Step& grad) {
+  const auto norm = std::ranges::find_if(
+      steps, [&](const Step& step) { return step.outputs[0] == grad.inputs[1]; });
+  const auto* op = norm != steps.end() ? std::get_if<op::BatchNorm>(&norm->problem.op) : nullptr;
+  if (op == nullptr || !op->batch_statistics) return nullptr;
+  const bool of_output =
+      slope_uses_output(std::get<op::ActivateGrad>(grad.problem.op).activation.kind);
+  return of_output != norm->problem.fused.empty() ? &*norm : nullptr;
+}
+
+/// One of that batch norm's two gradients, with the activation's gradient as its prologue.
+std::optional<Step> merge_through_norm(const Step& norm, const Step& grad, Step reader) {
+  const bool of_weights = std::holds_alternative<op::BatchNormGradWeights>(reader.problem.op);
+  const std::size_t variance = of_weights ? 3 : 1;
+  if ((!of_weights && !std::holds_alternative<op::BatchNormGradInput>(reader.problem.op)) ||
+      reader.inputs[variance] != norm.inputs[2] || !reader.problem.fused.empty())
+    return {};
+  reader.inputs[0] = grad.inputs[0];
+  reader.problem.fused.push_back(
+      {std::get<op::ActivateGrad>(grad.problem.op), reader.inputs.size()});
+  for (std::size_t k = of_weights ? 3 : 4; k < norm.inputs.size(); ++k) {
+    reader.inputs.push_back(norm.inputs[k]);
+    reader.problem.inputs.push_back(norm.problem.inputs[k]);
+  }
+  return reader;
+}
+
 }  // namespace
 
 void fuse(std::vector<Step>& steps, const Graph& graph,
@@ -66,8 +95,13 @@ void fuse(std::vector<Step>& steps, const Graph& graph,
     for (Step& later : std::span(steps).subspan(index + 1))
       if (std::ranges::count(later.inputs, result) > 0) readers.push_back(&later);
     std::vector<std::pair<Step*, Step>> replacements;
+    const Step* norm = std::holds_alternative<op::ActivateGrad>(steps[index].problem.op)
+                           ? norm_before(steps, steps[index])
+                           : nullptr;
     for (Step* reader : readers) {
-      std::optional<Step> merged = merge(steps[index], *reader, readers.size() == 1);
+      std::optional<Step> merged = norm != nullptr
+                                       ? merge_through_norm(*norm, steps[index], *reader)
+                                       : merge(steps[index], *reader, readers.size() == 1);
       if (!merged || !offers(merged->problem)) return false;
       replacements.emplace_back(reader, std::move(*merged));
     }
@@ -75,12 +109,14 @@ void fuse(std::vector<Step>& steps, const Graph& graph,
     return !replacements.empty();
   };
 
-  for (std::size_t i = 0; i < steps.size();) {
-    if (merge_into_readers(i))
-      steps.erase(steps.begin() + static_cast<std::ptrdiff_t>(i));
-    else
-      ++i;
-  }
+  // Once an activation's gradient no longer reads its input, a second round can fuse that away.
+  for (int round = 0; round < 2; ++round)
+    for (std::size_t i = 0; i < steps.size();) {
+      if (merge_into_readers(i))
+        steps.erase(steps.begin() + static_cast<std::ptrdiff_t>(i));
+      else
+        ++i;
+    }
 }
 
 }  // namespace convlet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/plan/chain.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/stopwatch.h"
 
@@ -55,27 +56,45 @@ void Memory::dry_run(const Plan& plan) {
 
 void Memory::run(const Plan& plan, std::span<const Step> steps) const {
   if (steps.empty()) return;
-  if (packed_for_ != &plan) pack_for(plan);
-  if (profile != nullptr) return run_profiled(plan, steps);
-  if (const auto recording = recordings_.find(steps.data()); recording != recordings_.end())
+  if (packed_for_ != &plan) pack(plan, plan.steps, true);
+  packed_for_ = &plan;
+  if (const auto recording = recordings_.find(steps.data());
+      recording != recordings_.end() && profile == nullptr)
     return recording->second();
-  for (const Step& step : steps) step.kernel.run(buffers_of(plan, step));
+  for (std::size_t i = 0; i < steps.size();) {
+    const auto together = steps.subspan(i, steps[i].chain ? steps[i].chain->size() : 1);
+    if (profile != nullptr)
+      run_profiled(plan, together);
+    else
+      run_together(plan, together, {});
+    i += together.size();
+  }
 }
 
-void Memory::pack_for(const Plan& plan) const {
-  for (const Step& step : plan.steps)
-    if (step.kernel.packed_bytes > 0) step.kernel.pack(buffers_of(plan, step));
-  packed_for_ = &plan;
+void Memory::pack(const Plan& plan, std::span<const Step> steps, bool constant) const {
+  for (const Step& step : steps)
+    if (step.kernel.packed_bytes > 0 && step.problem.constant_weights == constant)
+      step.kernel.pack(buffers_of(plan, step));
+}
+
+void Memory::run_together(const Plan& plan, std::span<const Step> steps,
+                          std::span<double> seconds) const {
+  if (!steps[0].chain) return steps[0].kernel.run(buffers_of(plan, steps[0]));
+  pack(plan, steps, false);
+  std::array<Buffers, Chain::most_steps> buffers;
+  for (std::size_t i = 0; i < steps.size(); ++i) buffers[i] = buffers_of(plan, steps[i]);
+  device_.cores()->run_chain(steps, buffers, seconds);
 }
 
 void Memory::run_profiled(const Plan& plan, std::span<const Step> steps) const {
-  for (const Step& step : steps) {
-    device_.synchronize();
-    const Stopwatch watch;
-    step.kernel.run(buffers_of(plan, step));
-    device_.synchronize();
-    (*profile)[&step] += watch.seconds();
-  }
+  std::vector<double> shares(steps.size(), std::numeric_limits<double>::min());
+  device_.synchronize();
+  const Stopwatch watch;
+  run_together(plan, steps, shares);
+  device_.synchronize();
+  const double seconds = watch.seconds();
+  const double all = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (std::size_t i = 0; i < steps.size(); ++i) (*profile)[&steps[i]] += shares[i] / all * seconds;
 }
 
 void Memory::write_bytes(Region region, std::span<const std::byte> bytes, std::size_t first) {

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "runtime/plan/arena.h"
+#include "runtime/plan/chain.h"
 #include "runtime/plan/fuse.h"
+#include "runtime/plan/reorder.h"
 
 namespace convlet {
 namespace {
@@ -75,14 +77,24 @@ void separate_repeated(Plan& plan) {
   plan.first_repeated = repeated - plan.steps.begin();
 }
 
-void assign_addresses(Plan& plan, const Graph& graph, const Device& device) {
+/// For each value, the last step that reads it, or the number of steps if it is not in the arena.
+std::vector<int> last_readers(const Plan& plan, std::span<const Location> locations) {
+  std::vector<int> last(locations.size());
+  for (int i = 0; i < std::ssize(plan.steps); ++i)
+    for (const int id : plan.steps[i].inputs) last[id] = i;
+  for (std::size_t id = 0; id < last.size(); ++id)
+    if (locations[id].region != Region::arena) last[id] = static_cast<int>(plan.steps.size());
+  return last;
+}
+
+void assign_addresses(Plan& plan, std::span<const Location> locations, const Device& device) {
   const int step_count = static_cast<int>(plan.steps.size());
   const int first_repeated = static_cast<int>(plan.first_repeated);
   // One range for each value, then one for each step's workspace.
-  std::vector<LiveRange> ranges(graph.value_count());
+  std::vector<LiveRange> ranges(locations.size());
 
-  const auto use = [&](int id, const TensorType& type, int step) {
-    const Location location = graph.location({id, type});
+  const auto use = [&](int id, const TensorType& type, Interval when) {
+    const Location location = locations[id];
     if (location.region != Region::arena) {
       plan.addresses[id] = {location.region, location.offset * device.element_bytes(type.dtype)};
       std::size_t& size = plan.region_bytes[static_cast<int>(location.region)];
@@ -90,34 +102,41 @@ void assign_addresses(Plan& plan, const Graph& graph, const Device& device) {
       return;
     }
     LiveRange& range = ranges[id];
-    if (range.bytes == 0) range = {device.bytes(type), step, step};
+    if (range.bytes == 0) range = {device.bytes(type), when.first};
     // What is computed once and read in every pass has to survive the whole pass.
-    range.last = range.first < first_repeated && step >= first_repeated ? step_count : step;
+    const bool crosses = range.first < first_repeated && when.first >= first_repeated;
+    range.last = crosses ? step_count : when.end - 1;
   };
   for (int i = 0; i < step_count; ++i) {
     const Step& step = plan.steps[i];
+    // The steps of a chain run by turns, so all that they use is in use throughout.
+    const Chain* chain = step.chain.get();
+    const Interval when = chain != nullptr
+                              ? Interval{chain->first_step, chain->first_step + chain->size()}
+                              : Interval{i, i + 1};
     for (std::size_t k = 0; k < step.inputs.size(); ++k)
-      use(step.inputs[k], step.problem.inputs[k], i);
+      use(step.inputs[k], step.problem.inputs[k], when);
     for (std::size_t k = 0; k < step.outputs.size(); ++k)
-      use(step.outputs[k], step.problem.outputs[k], i);
-    ranges.push_back({step.kernel.workspace_bytes, i, i});
+      use(step.outputs[k], step.problem.outputs[k], when);
+    if (chain != nullptr)
+      for (const int id : chain->inner_values) ranges[id].bytes = 0;
+    ranges.push_back({step.kernel.workspace_bytes, when.first, when.end - 1});
     std::size_t& packed = plan.region_bytes[static_cast<int>(Region::packed)];
     plan.steps[i].packed_offset = packed;
     packed += round_up(step.kernel.packed_bytes, arena_alignment);
   }
 
   plan.region_bytes[static_cast<int>(Region::arena)] = place_in_arena(ranges);
-  for (int id = 0; id < graph.value_count(); ++id)
+  for (std::size_t id = 0; id < locations.size(); ++id)
     if (ranges[id].bytes > 0) plan.addresses[id] = {Region::arena, ranges[id].offset};
   for (int i = 0; i < step_count; ++i)
-    plan.steps[i].workspace_offset = ranges[graph.value_count() + i].offset;
+    plan.steps[i].workspace_offset = ranges[locations.size() + i].offset;
 }
 
 }  // namespace
 
 Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
   Plan plan;
-  plan.addresses.resize(graph.value_count());
   plan.steps = needed_steps(graph);
   for (Step& step : plan.steps) step.problem.constant_weights = options.constant_weights;
   if (options.fuse)
@@ -126,9 +145,17 @@ Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
         return kernel.workspace_bytes <= options.workspace_limit;
       });
     });
+  std::vector<Location> locations = graph.locations();
+  const bool chains = options.fuse && device.cores() != nullptr;
+  if (chains) {
+    defer_bookkeeping(plan.steps, graph.value_count());
+    recompute_normalized(plan.steps, locations, options.cache_floats);
+  }
+  plan.addresses.resize(locations.size());
   for (Step& step : plan.steps) choose_kernel(step, device, options);
   separate_repeated(plan);
-  assign_addresses(plan, graph, device);
+  if (chains) form_chains(plan, last_readers(plan, locations), device, options);
+  assign_addresses(plan, locations, device);
   return plan;
 }
 

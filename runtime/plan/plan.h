@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
@@ -13,6 +14,8 @@
 #include "runtime/plan/device.h"
 
 namespace convlet {
+
+struct Chain;
 
 struct Step {
   Problem problem;
@@ -24,6 +27,9 @@ struct Step {
   std::vector<Kernel> passed_over{};  // better ones, whose workspace was too large
   std::size_t workspace_offset = 0;   // in the arena
   std::size_t packed_offset = 0;
+  /// If it is in one, its kernel is not for the whole batch, and the first step's workspace is the
+  /// chain's.
+  std::shared_ptr<const Chain> chain{};
 };
 
 struct Address {
@@ -51,6 +57,9 @@ struct PlanOptions {
   std::set<std::string> avoid{};  // the names of kernels that have failed
   /// May put a step's kernels in another order than the device did.
   std::function<void(const Problem&, std::vector<Kernel>&)> rank{};
+  /// What a chain may count on staying in a core's cache.
+  int cache_floats = 200'000;
+  bool longest_chains = false;  // whether or not they would gain, which lets small tests reach them
 };
 
 /// The plan's kernels refer to `device`, which must outlive it.

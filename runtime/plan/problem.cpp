@@ -15,7 +15,8 @@ std::string name(const Problem& problem) {
   std::string text = name_of(problem.op);
   for (const Fused& neighbour : problem.fused) {
     const std::string more = std::visit([](const auto& op) { return name_of(op); }, neighbour.op);
-    if (std::holds_alternative<op::MaxPoolGrad>(neighbour.op))
+    if (std::holds_alternative<op::MaxPoolGrad>(neighbour.op) ||
+        std::holds_alternative<op::ActivateGrad>(neighbour.op))
       text.insert(0, more + "+");
     else
       text += "+" + more;

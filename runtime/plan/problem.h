@@ -12,8 +12,9 @@ namespace convlet {
 struct Fused {
   /// In the order that they run. The gradient of a max-pool is a prologue: input 0 is then the
   /// pooled gradient. The others are the epilogue, and the problem's outputs are those of its last
-  /// op.
-  std::variant<op::MaxPoolGrad, op::BatchNorm, op::MaxPool, op::Activate> op;
+  /// op. An activation's gradient is a prologue of batch norm's gradients only: they are given the
+  /// norm's weight and bias, those that they lack, to find the activation's input from.
+  std::variant<op::MaxPoolGrad, op::ActivateGrad, op::BatchNorm, op::MaxPool, op::Activate> op;
   /// Where its inputs, but for the first, begin among the problem's.
   std::size_t first_input = 0;
 };

@@ -21,4 +21,7 @@ std::size_t resident_bytes();
 /// For a block that is yet to be touched, and all of which will be. It is only a hint.
 void prefer_large_pages(void* block, std::size_t bytes);
 
+/// Asks the system to let this process use AMX's tiles, and says whether it does.
+bool allow_amx();
+
 }  // namespace convlet

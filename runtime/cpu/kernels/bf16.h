@@ -8,7 +8,7 @@
 namespace convlet::cpu::CONVLET_ISA {
 
 #ifdef __AVX512BF16__
-constexpr bool can_use_bf16 = true;  // if Offers::bf16 says that the CPU has it too
+constexpr bool can_use_bf16 = true;  // if Offers::arithmetic says that the CPU has it too
 
 /// Lane i pairs lane i of `first` with lane i of `second`.
 inline Packet pair_up(Packet first, Packet second) {

@@ -1,192 +1,231 @@
-// Convolution with one filter for each channel. As a GEMM each group would be one column wide,
-// so here the vectors run across the channels instead, over filters that are stored tap by tap.
+// Convolution with one filter for each channel. As a GEMM each group would be one column wide, so
+// here the vectors run across the channels instead, over filters that are stored tap by tap.
+//
+// All three ops take a run of pixels from a line at a time. Neighbours read nearly the same inputs,
+// so each is loaded once for them all. Taps that lie on padding are passed over.
 #include "runtime/cpu/kernels/conv.h"
 #include "runtime/cpu/kernels/conv_geometry.h"
 
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-/// So many pixels share each load of a weight, and keep the adders busy.
-constexpr int pixels_at_once = 4;
+/// With the widest filter's row and one input, their sums fill 15 registers.
+constexpr int run_of_pixels = 7;
 
-/// Calls work(first pixel, how many as a constant) over all of `count` pixels.
-void for_pixel_groups(int count, const auto& work) {
-  int pixel = 0;
-  for (; pixel + pixels_at_once <= count; pixel += pixels_at_once)
-    work(pixel, std::integral_constant<int, pixels_at_once>{});
-  for (; pixel < count; ++pixel) work(pixel, std::integral_constant<int, 1>{});
+/// So many neighbouring taps of a filter's row go together, for a run whose inputs are so far
+/// apart. Any filter can go tap by tap, with a stride of 0 for one that is known only later.
+template <int Taps, int Stride>
+struct Slide {
+  static constexpr int taps = Taps;
+
+  /// Calls visit(input, tap, pixel of the run) for the inputs that lie on the line.
+  [[gnu::always_inline]] static void over(const float* line, int width, int channels, int first,
+                                          int stride, const auto& visit) {
+    constexpr int apart = std::max(Stride, 1);
+    const int step = Stride == 0 ? stride : 1;
+#pragma GCC unroll 32
+    for (int i = 0; i < (run_of_pixels - 1) * apart + Taps; ++i) {
+      const int column = first + i * step;
+      if (static_cast<unsigned>(column) >= static_cast<unsigned>(width)) continue;
+      const Packet value = load(line + column * channels);
+#pragma GCC unroll 8
+      for (int tap = 0; tap < Taps; ++tap)
+        if (i >= tap && (i - tap) % apart == 0 && (i - tap) / apart < run_of_pixels)
+          visit(value, tap, (i - tap) / apart);
+    }
+  }
+};
+
+void with_slide_for(const WindowAxis& axis, const auto& work) {
+  if (axis.dilation == 1 && axis.stride == 1) {
+    if (axis.size == 3) return work(Slide<3, 1>{});
+    if (axis.size == 5) return work(Slide<5, 1>{});
+    if (axis.size == 7) return work(Slide<7, 1>{});
+  }
+  if (axis.dilation == 1 && axis.stride == 2) {
+    if (axis.size == 3) return work(Slide<3, 2>{});
+    if (axis.size == 5) return work(Slide<5, 2>{});
+  }
+  work(Slide<1, 0>{});
 }
 
+[[gnu::always_inline]] inline void for_run(const auto& visit) {
+#pragma GCC unroll 8
+  for (int pixel = 0; pixel < run_of_pixels; ++pixel) visit(pixel);
+}
+
+/// The forward pass, or the input gradient. With a stride of s, the gradient is s convolutions of
+/// dy along each axis, each with every s-th tap of the filter turned round, for every s-th pixel.
 class Depthwise {
  public:
   Depthwise(const Problem& problem, int threads, Workspace& workspace)
-      : g(problem, threads, workspace),
-        filters(workspace.take(static_cast<std::size_t>(g.filter_size) * g.y.c)) {}
+      : forward(std::holds_alternative<op::Conv>(problem.op)),
+        in(problem.inputs[0]),
+        out(problem.outputs[0]),
+        window(ConvShape(problem).conv.window),
+        filters(workspace.for_weights().take(static_cast<std::size_t>(window.area()) * out.c)),
+        affine(problem, workspace.for_weights()),
+        lists(workspace.take_slots<Taps>(threads, window.area())) {}
 
- protected:
-  void prepare(const Call& call) const {
-    g.fill_tables();
-    transpose(input(call, 1), g.filter_size, g.y.c, g.filter_size, filters, g.y.c);
+  void pack(const Call& call) const {
+    affine.prepare(call);
+    const float* weights = input(call, 1);
+    const int area = window.area();
+    for (int c = 0; c < out.c; ++c)
+      for (int tap = 0; tap < area; ++tap)
+        filters[(forward ? tap : area - 1 - tap) * out.c + c] = *weights++ * affine.scale[c];
   }
 
-  ConvGeometry g;
-  float* filters;
-};
-
-class DepthwiseConv : Depthwise {
- public:
-  DepthwiseConv(const Problem& problem, int threads, Workspace& workspace)
-      : Depthwise(problem, threads, workspace), affine(problem, workspace) {}
-
   void run(const Call& call) const {
-    prepare(call);
-    affine.prepare(call);
-    const Bounds bounds = Bounds::of(call.problem);
-    call.pool.for_each(g.chunks, [&](int chunk, int thread) {
-      const float* x = g.read_chunk(input(call, 0), chunk, thread);
-      const int channels = g.y.c;
-      float* y = output(call) + g.windows(chunk).first * channels;
-      const Window& window = g.conv.window;
-      if (window.x.stride == 1 && window.x.dilation == 1 && g.y.w >= run_of_pixels) {
-        if (window.x.size == 3) return slide<3>(x, y, g.windows(chunk).size(), bounds);
-        if (window.x.size == 5) return slide<5>(x, y, g.windows(chunk).size(), bounds);
-        if (window.x.size == 7) return slide<7>(x, y, g.windows(chunk).size(), bounds);
-      }
-      for_pixel_groups(g.windows(chunk).size(), [&](int first, auto count) {
-        const float* patches[count];
-        for (int p = 0; p < count; ++p) patches[p] = x + g.pixels[first + p];
-        for (int c = 0; c < channels; c += lanes) {
-          Packet sums[count]{};
-          for (int tap = 0; tap < g.filter_size; ++tap) {
-            const Packet weight = load(filters + tap * channels + c);
-            for (int p = 0; p < count; ++p)
-              sums[p] = pmadd(load(patches[p] + g.taps[tap] + c), weight, sums[p]);
-          }
-          for (int p = 0; p < count; ++p)
-            store(y + (first + p) * channels + c,
-                  bounds(pmadd(sums[p], load(affine.scale + c), load(affine.shift + c))),
-                  channels - c);
-        }
-      });
+    const int parts = range_count(call.pool, out.n * out.h, out.w * out.c);
+    call.pool.for_each(parts, [&](int part, int thread) {
+      const Range lines = part_of(out.n * out.h, part, parts);
+      for (int line = lines.first; line < lines.end; ++line)
+        if (forward || window.x.stride == 1)
+          with_slide_for(window.x, [&](auto slide) {
+            run_line<decltype(slide), false>(call, line, lists[thread]);
+          });
+        else
+          run_line<Slide<1, 1>, true>(call, line, lists[thread]);
     });
   }
 
  private:
-  /// With the widest filter's row and one input, their sums fill 15 registers.
-  static constexpr int run_of_pixels = 7;
-
-  /// Neighbours in a row read nearly the same inputs, so each is loaded once for them all. The last
-  /// run of a row overlaps the one before it.
-  template <int Width>
-  void slide(const float* x, float* y, int pixels, Bounds bounds) const {
-    const int channels = g.y.c;
-    for (int row = 0; row < pixels; row += g.y.w)
-      for (int column = 0; column < g.y.w; column += run_of_pixels) {
-        const int first = row + std::min(column, g.y.w - run_of_pixels);
-        for (int c = 0; c < channels; c += lanes) {
-          Packet sums[run_of_pixels]{};
-          for (int tap = 0; tap < g.filter_size; tap += Width)
-            add_row<Width>(x + g.pixels[first] + g.taps[tap] + c, filters + tap * channels + c,
-                           channels, sums);
-#pragma GCC unroll 8
-          for (int p = 0; p < run_of_pixels; ++p)
-            store(y + (first + p) * channels + c,
-                  bounds(pmadd(sums[p], load(affine.scale + c), load(affine.shift + c))),
-                  channels - c);
-        }
-      }
+  /// Where a tap of the packed filter reads, for a pixel of the result. For the gradient, that has
+  /// yet to be divided by the stride.
+  int source(const WindowAxis& axis, int pixel, int tap) const {
+    return forward ? axis.source(pixel, tap)
+                   : pixel + axis.pad_before - (axis.size - 1 - tap) * axis.dilation;
   }
 
-  template <int Width>
-  [[gnu::always_inline]] static void add_row(const float* x, const float* filter, int channels,
-                                             Packet (&sums)[run_of_pixels]) {
-    Packet weights[Width];
+  /// Taps of the filter that go together, and where they read for a run's first pixel.
+  struct Taps {
+    const float* weights;
+    const float* line;
+    int column;
+  };
+
+  template <class Slide, bool Spreads>
+  [[gnu::noinline]] void run_line(const Call& call, int line, Taps* taps) const {
+    const int channels = out.c;
+    const int phases = Spreads ? window.x.stride : 1;
+    const int stride = forward ? window.x.stride : 1;
+    const Bounds bounds = Bounds::of(call.problem);
+    for (int phase = 0; phase < phases; ++phase) {
+      const Taps* const end = list_taps(input(call, 0), line, phase, Slide::taps, taps);
+      for (int first = 0; first * phases + phase < out.w; first += run_of_pixels) {
+        const int pixels = divide_up(out.w - phase, phases) - first;
+        float* const y = output(call) + (line * out.w + first * phases + phase) * channels;
+        for (int c = 0; c < channels; c += lanes) {
+          look_ahead(call.buffers.lookahead, 4);
+          Packet sums[run_of_pixels];
+          for_run([&](int pixel) { sums[pixel] = load(affine.shift + c); });
+          for (const Taps* some = taps; some != end; ++some) {
+            Packet weights[Slide::taps];
 #pragma GCC unroll 8
-    for (int k = 0; k < Width; ++k) weights[k] = load(filter + k * channels);
-#pragma GCC unroll 16
-    for (int i = 0; i < run_of_pixels + Width - 1; ++i, x += channels) {
-      const Packet value = load(x);
-#pragma GCC unroll 8
-      for (int k = 0; k < Width; ++k)
-        if (i >= k && i - k < run_of_pixels) sums[i - k] = pmadd(value, weights[k], sums[i - k]);
+            for (int tap = 0; tap < Slide::taps; ++tap)
+              weights[tap] = load(some->weights + tap * channels + c);
+            Slide::over(some->line + c, in.w, channels, some->column + first * stride, stride,
+                        [&](Packet x, int tap, int pixel) {
+                          sums[pixel] = pmadd(x, weights[tap], sums[pixel]);
+                        });
+          }
+          for_run([&](int pixel) {
+            if (pixel < pixels)
+              store(y + pixel * phases * channels + c, bounds(sums[pixel]), channels - c);
+          });
+        }
+      }
     }
   }
 
-  Affine affine;
-};
-
-class DepthwiseGradInput : Depthwise {
- public:
-  using Depthwise::Depthwise;
-
-  void run(const Call& call) const {
-    prepare(call);
-    call.pool.for_each(g.chunks, [&](int chunk, int thread) {
-      float* dx = g.begin_gradient(output(call), chunk, thread);
-      const int channels = g.y.c;
-      const float* dy = input(call, 0) + g.windows(chunk).first * channels;
-      for (int pixel = 0; pixel < g.windows(chunk).size(); ++pixel, dy += channels)
-        for (int tap = 0; tap < g.filter_size; ++tap) {
-          float* to = dx + g.pixels[pixel] + g.taps[tap];
-          const float* weights = filters + tap * channels;
-          for (int c = 0; c < channels; c += lanes)
-            store(to + c, pmadd(load(dy + c), load(weights + c), load(to + c)), channels - c);
-        }
-      g.end_gradient(output(call), chunk, thread);
-    });
+  Taps* list_taps(const float* images, int line, int phase, int together, Taps* taps) const {
+    const int down = forward ? 1 : window.y.stride;
+    const int across = forward ? 1 : window.x.stride;
+    for (int ky = 0; ky < window.y.size; ++ky) {
+      const int row = source(window.y, line % out.h, ky);
+      if (row < 0 || row % down != 0 || row / down >= in.h) continue;
+      for (int kx = 0; kx < window.x.size; kx += together)
+        if (const int column = source(window.x, phase, kx); column % across == 0)
+          *taps++ = {filters + (ky * window.x.size + kx) * out.c,
+                     images + in.index(line / out.h, row / down, 0, 0), column / across};
+    }
+    return taps;
   }
+
+  bool forward;
+  TensorType in, out;
+  Window window;
+  float* filters;
+  Affine affine;
+  Slots<Taps> lists;
 };
 
-class DepthwiseGradWeight {
+class DepthwiseGradWeight : ConvShape {
  public:
-  DepthwiseGradWeight(const Problem& problem, int threads, Workspace& workspace)
-      : g(problem, threads, workspace), shares(g, threads, workspace) {}
+  DepthwiseGradWeight(const Problem& problem, int /*threads*/, Workspace& workspace)
+      : ConvShape(problem),
+        size(conv.window.area() * y.c),
+        parts(parts_of_sum(y.rows(), 48, y.n * y.h)),
+        sums(workspace.take_slots(parts, size)) {}
 
   void run(const Call& call) const {
-    g.fill_tables();
-    call.pool.for_each(shares.tasks(), [&](int task, int thread) {
-      clear(shares.sums[task], g.filter_size * g.y.c);
-      for (int chunk = shares.chunks(g, task).first; chunk < shares.chunks(g, task).end; ++chunk)
-        add_chunk(input(call, 0) + g.windows(chunk).first * g.y.c,
-                  g.read_chunk(input(call, 1), chunk, thread), g.windows(chunk).size(),
-                  shares.sums[task]);
+    call.pool.for_each(parts, [&](int part, int /*thread*/) {
+      clear(sums[part], size);
+      const Range lines = part_of(y.n * y.h, part, parts);
+      for (int line = lines.first; line < lines.end; ++line)
+        with_slide_for(conv.window.x,
+                       [&](auto slide) { add_line<decltype(slide)>(call, line, sums[part]); });
     });
-    shares.add_up_transposed(g, call);
+    for (int part = 1; part < parts; ++part)
+      for (int i = 0; i < size; i += lanes)
+        store(sums[0] + i, load(sums[0] + i) + load(sums[part] + i), size - i);
+    transpose(sums[0], y.c, conv.window.area(), y.c, output(call), conv.window.area());
   }
 
  private:
-  void add_chunk(const float* dy, const float* x, int pixels, float* dw) const {
-    const int channels = g.y.c;
-    for_pixel_groups(pixels, [&](int first, auto count) {
-      const float* patches[count];
-      for (int p = 0; p < count; ++p) patches[p] = x + g.pixels[first + p];
+  template <class Slide>
+  [[gnu::noinline]] void add_line(const Call& call, int line, float* dw) const {
+    const Window window = conv.window;
+    const int channels = y.c;
+    const float* const image = input(call, 1) + x.index(line / y.h, 0, 0, 0);
+    const int top = window.y.source(line % y.h, 0);
+    for (int first = 0; first < y.w; first += run_of_pixels) {
+      const float* dy = input(call, 0) + (line * y.w + first) * channels;
       for (int c = 0; c < channels; c += lanes) {
-        Packet gradients[count];
-        for (int p = 0; p < count; ++p) gradients[p] = load(dy + (first + p) * channels + c);
-        for (int tap = 0; tap < g.filter_size; ++tap) {
-          Packet sum = broadcast(0);
-          for (int p = 0; p < count; ++p)
-            sum = pmadd(load(patches[p] + g.taps[tap] + c), gradients[p], sum);
-          store(dw + tap * channels + c, load(dw + tap * channels + c) + sum, channels - c);
-        }
+        look_ahead(call.buffers.lookahead, 4);
+        Packet gradients[run_of_pixels];
+        for_run([&](int pixel) {
+          gradients[pixel] = first + pixel < y.w ? load(dy + pixel * channels + c) : broadcast(0);
+        });
+        for (int ky = 0, row = top; ky < window.y.size; ++ky, row += window.y.dilation)
+          for (int kx = 0; kx < window.x.size && row >= 0 && row < x.h; kx += Slide::taps) {
+            Packet totals[Slide::taps]{};
+            Slide::over(image + row * x.w * channels + c, x.w, channels, window.x.source(first, kx),
+                        window.x.stride, [&](Packet value, int tap, int pixel) {
+                          totals[tap] = pmadd(value, gradients[pixel], totals[tap]);
+                        });
+            float* to = dw + (ky * window.x.size + kx) * channels + c;
+#pragma GCC unroll 8
+            for (int tap = 0; tap < Slide::taps; ++tap, to += channels)
+              store(to, load(to) + totals[tap], channels - c);
+          }
       }
-    });
+    }
   }
 
-  ConvGeometry g;
-  WeightGradientShares shares;
+  int size;
+  int parts;
+  Slots<float> sums;  // by part of the batch
 };
 
 }  // namespace
 
 void offer_depthwise(Offers& offers) {
-  const Op& op = offers.problem.op;
-  if (std::holds_alternative<op::Conv>(op))
-    offer_with_workspace<DepthwiseConv>(offers, "depthwise");
-  if (std::holds_alternative<op::ConvGradInput>(op))
-    offer_with_workspace<DepthwiseGradInput>(offers, "depthwise");
-  if (std::holds_alternative<op::ConvGradWeight>(op))
+  if (std::holds_alternative<op::ConvGradWeight>(offers.problem.op))
     offer_with_workspace<DepthwiseGradWeight>(offers, "depthwise");
+  else
+    offer_with_workspace<Depthwise>(offers, "depthwise");
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -26,10 +26,12 @@ class Blocks {
   }
 
   /// Calls work(the block's rows of y, its part of the pixel table, the number of those pixels).
-  void for_each(int chunk, const auto& work) const {
+  /// The chunk may be shared out in parts.
+  void for_each(int chunk, const auto& work, int part = 0, int parts = 1) const {
     const Range all = g_.windows(chunk);
-    const int count = divide_up(all.size(), block_windows_);
-    for (int i = 0; i < count; ++i) {
+    const int count = std::min(all.size(), round_up(divide_up(all.size(), block_windows_), parts));
+    const Range some = part_of(count, part, parts);
+    for (int i = some.first; i < some.end; ++i) {
       const Range block = part_of(all.size(), i, count);
       work(Range{all.first + block.first, all.first + block.end},
            Axis{.table = g_.pixels + block.first * g_.pool.area()}, block.size() * g_.pool.area());
@@ -97,17 +99,26 @@ class DirectConv {
   DirectConv(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         blocks(g, threads, workspace),
+        // Threads that share a chunk each read all of its pixels or all the filters: the fewer.
+        column_parts(g.pooled || g.chunk_windows * (g.x.c + g.y.c) > 2 * g.filter_size * g.y.c
+                         ? 1
+                         : column_parts_for(g.group_outputs, g.chunks, threads)),
+        row_parts(std::min(parts_for(g.chunks * column_parts, threads),
+                           divide_up(g.chunk_windows * g.pool.area(), 24))),
         affine(problem, workspace.for_weights()),
         filters(workspace.for_weights().take_slots(g.conv.groups,
-                                                   packed_size(g.filter_size, g.group_outputs))) {}
+                                                   room_to_pack(g.filter_size, g.group_outputs))) {}
 
   void run(const Call& call) const {
     g.fill_tables();
 
-    call.pool.for_each(g.chunks, [&](int chunk, int thread) {
+    call.pool.for_each(column_parts * g.chunks * row_parts, [&](int task, int thread) {
+      const int chunk = task / row_parts % g.chunks;
+      const Range panels =
+          part_of(panel_count(g.group_outputs), task / row_parts / g.chunks, column_parts);
       const float* x = g.read_chunk(input(call, 0), chunk, thread);
 
-      blocks.for_each(chunk, [&](Range windows, Axis pixels, int pixel_count) {
+      const auto convolve = [&](Range windows, Axis pixels, int pixel_count) {
         float* y = g.pooled ? blocks.rows(thread) : output(call) + windows.first * g.y.c;
         for (int group = 0; group < g.conv.groups; ++group)
           multiply({.m = pixel_count,
@@ -115,15 +126,19 @@ class DirectConv {
                     .k = g.filter_size,
                     .a = x + group * g.group_inputs,
                     .a_rows = pixels,
-                    .a_columns = {.table = g.taps},
+                    .a_columns = {.table = g.taps, .run = g.run_length},
                     .b = {.data = filters[group], .packed = true},
                     .c = y + group * g.group_outputs,
                     .c_rows = {g.y.c},
                     .bias = affine.shift + group * g.group_outputs,
                     .bounds = g.pooled ? Bounds{} : Bounds::of(call.problem),
-                    .deep = is_deep()});
+                    .deep = is_deep(),
+                    .panels = panels,
+                    .arithmetic = call.arithmetic,
+                    .lookahead = call.buffers.lookahead});
         if (g.pooled) blocks.pool(call, windows, thread);
-      });
+      };
+      blocks.for_each(chunk, convolve, task % row_parts, row_parts);
     });
   }
 
@@ -135,7 +150,7 @@ class DirectConv {
       for (int i = range.first; i < range.end; ++i) {
         const float* weights = input(call, 1) + i / panels * g.group_outputs * g.filter_size;
         pack_panel({weights, 1, g.filter_size}, g.filter_size, g.group_outputs, i % panels,
-                   filters[i / panels],
+                   call.arithmetic, filters[i / panels],
                    normalized ? affine.scale + i / panels * g.group_outputs : nullptr);
       }
     });
@@ -148,6 +163,7 @@ class DirectConv {
 
   ConvGeometry g;
   Blocks blocks;
+  int column_parts, row_parts;
   Affine affine;
   Slots<float> filters;  // by group
 };
@@ -157,11 +173,16 @@ class DirectConv {
 class DirectGradInput {
  public:
   DirectGradInput(const Problem& problem, int threads, Workspace& workspace)
-      : g(problem, threads, workspace), blocks(g, threads, workspace) {}
+      : g(problem, threads, workspace),
+        blocks(g, threads, workspace),
+        // Only there do the columns of dx not overlap.
+        column_parts(g.pointwise ? column_parts_for(g.run_length, g.chunks, threads) : 1) {}
 
   void run(const Call& call) const {
     g.fill_tables();
-    call.pool.for_each(g.chunks, [&](int chunk, int thread) {
+    call.pool.for_each(g.chunks * column_parts, [&](int task, int thread) {
+      const int chunk = task % g.chunks;
+      const Range panels = part_of(panel_count(g.run_length), task / g.chunks, column_parts);
       float* dx = g.begin_gradient(output(call), chunk, thread);
       blocks.for_each(chunk, [&](Range windows, Axis pixels, int pixel_count) {
         const float* dy = blocks.gradient(call, windows, thread);
@@ -177,7 +198,10 @@ class DirectGradInput {
                             g.filter_size},
                       .c = dx + group * g.group_inputs + g.taps[tap],
                       .c_rows = pixels,
-                      .accumulate = true});
+                      .accumulate = !g.pointwise,
+                      .panels = panels,
+                      .arithmetic = call.arithmetic,
+                      .lookahead = call.buffers.lookahead});
       });
       g.end_gradient(output(call), chunk, thread);
     });
@@ -186,6 +210,7 @@ class DirectGradInput {
  private:
   ConvGeometry g;
   Blocks blocks;
+  int column_parts;
 };
 
 /// Sums dWᵀ, whose rows are as long as there are output channels, so that the vectors are full
@@ -206,24 +231,26 @@ class DirectGradWeight {
  private:
   void sum(const Call& call, int task, int thread) const {
     const Range chunks = shares.chunks(g, task);
-    const Range channels = shares.channels(g, task);
     bool started = false;
     for (int chunk = chunks.first; chunk < chunks.end; ++chunk) {
       const float* x = g.read_chunk(input(call, 1), chunk, thread);
       blocks.for_each(chunk, [&](Range windows, Axis pixels, int pixel_count) {
         const float* dy = blocks.gradient(call, windows, thread);
         for (int group = 0; group < g.conv.groups; ++group) {
-          const int first_channel = group * g.group_outputs + channels.first;
+          const int first_channel = group * g.group_outputs;
           multiply({.m = g.filter_size,
-                    .n = channels.size(),
+                    .n = g.group_outputs,
                     .k = pixel_count,
                     .a = x + group * g.group_inputs,
-                    .a_rows = {.table = g.taps},
+                    .a_rows = {.table = g.taps, .run = g.run_length},
                     .a_columns = pixels,
                     .b = {dy + first_channel, g.y.c},
                     .c = shares.sums[shares.batch_part(task)] + first_channel,
                     .c_rows = {g.y.c},
-                    .accumulate = started});
+                    .accumulate = started,
+                    .panels = shares.panels(g, task),
+                    .arithmetic = call.arithmetic,
+                    .lookahead = call.buffers.lookahead});
         }
         started = true;
       });
@@ -235,14 +262,20 @@ class DirectGradWeight {
   WeightGradientShares shares;
 };
 
+const char* direct_name(const Offers& offers) {
+  return offers.arithmetic == Arithmetic::fp32 ? "direct" : "direct bf16";
+}
+
 }  // namespace
 
-void offer_direct_conv(Offers& offers) { offer_with_workspace<DirectConv>(offers, "direct"); }
+void offer_direct_conv(Offers& offers) {
+  offer_with_workspace<DirectConv>(offers, direct_name(offers));
+}
 void offer_direct_grad_input(Offers& offers) {
-  offer_with_workspace<DirectGradInput>(offers, "direct");
+  offer_with_workspace<DirectGradInput>(offers, direct_name(offers));
 }
 void offer_direct_grad_weight(Offers& offers) {
-  offer_with_workspace<DirectGradWeight>(offers, "direct");
+  offer_with_workspace<DirectGradWeight>(offers, direct_name(offers));
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -1,7 +1,5 @@
 #include "runtime/cpu/kernels/conv_geometry.h"
 
-#include "runtime/cpu/kernels/gemm.h"
-
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
@@ -42,6 +40,11 @@ ConvShape::ConvShape(const Problem& problem) {
 ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& workspace)
     : ConvShape(problem) {
   const Window& window = conv.window;
+  const auto is_point = [](const WindowAxis& axis) {
+    return axis.extent() == 1 && axis.stride == 1 && axis.padded(0) == 0;
+  };
+  pointwise = !pooled && is_point(window.y) && is_point(window.x);
+  if (pointwise) x = {x.rows(), 1, 1, x.c}, y = {y.rows(), 1, 1, y.c};
   padded = {1, window.y.padded(x.h), window.x.padded(x.w), x.c};
   group_inputs = x.c / conv.groups;
   group_outputs = y.c / conv.groups;
@@ -51,29 +54,43 @@ ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& works
   // Enough pixels to fill the GEMM's tiles, and few enough to stay in cache.
   constexpr int chunk_pixels = 512;
   constexpr int chunk_floats = 1 << 18;
-  const int fitting =
-      std::min(chunk_pixels / (y.h * y.w * pool.area()), chunk_floats / padded.size());
-  chunks = std::min(x.n, round_up(divide_up(x.n, std::max(1, fitting)), threads));
-  const int chunk_images = divide_up(x.n, chunks);
-  chunk_windows = chunk_images * y.h * y.w;
+  const int image_pixels = y.h * y.w * pool.area();
+  const int fitting = std::min(chunk_pixels / image_pixels, chunk_floats / padded.size());
+  // The input gradients of two strips would overlap.
+  if (image_pixels > 2 * chunk_pixels && !std::holds_alternative<op::ConvGradInput>(problem.op))
+    strips = std::min(y.h, round_up(divide_up(image_pixels, chunk_pixels), 2));
+  const int least = divide_up(x.n, std::max(1, fitting));
+  chunks = std::min(x.n, round_up(least, parts_of_sum(least, 2))) * strips;
+  const int chunk_images = divide_up(x.n, chunks / strips);
+  const int chunk_lines = divide_up(y.h, strips);
+  chunk_windows = chunk_images * chunk_lines * y.w;
 
   pixels = workspace.take<int>(static_cast<std::size_t>(chunk_windows) * pool.area());
   taps = workspace.take<int>(filter_size);
   if (has_padding())
     padded_chunks_ =
-        workspace.take_slots(threads, static_cast<std::size_t>(chunk_images) * padded.size());
+        workspace.take_slots(threads, static_cast<std::size_t>(chunk_images) *
+                                          lines_under({0, chunk_lines}).size() * padded.w * x.c);
+}
+
+Range ConvGeometry::lines_under(Range lines) const {
+  if (strips == 1) return {0, padded.h};
+  const WindowAxis& axis = conv.window.y;
+  return {pool.y.source(lines.first, 0) * axis.stride,
+          pool.y.source(lines.end - 1, pool.y.size - 1) * axis.stride + axis.extent()};
 }
 
 void ConvGeometry::fill_tables() const {
   const Window& window = conv.window;
   int* pixel = pixels;
-  for (int image = 0; image < chunk_windows / (y.h * y.w); ++image)
-    for (int row = 0; row < y.h; ++row)
-      for (int column = 0; column < y.w; ++column)
-        for (int py = 0; py < pool.y.size; ++py)
-          for (int px = 0; px < pool.x.size; ++px)
-            *pixel++ = padded.index(image, pool.y.source(row, py) * window.y.stride,
-                                    pool.x.source(column, px) * window.x.stride, 0);
+  for (int line = 0; line < chunk_windows / y.w; ++line) {
+    const int image = line / y.h, row = line % y.h;
+    for (int column = 0; column < y.w; ++column)
+      for (int py = 0; py < pool.y.size; ++py)
+        for (int px = 0; px < pool.x.size; ++px)
+          *pixel++ = padded.index(image, pool.y.source(row, py) * window.y.stride,
+                                  pool.x.source(column, px) * window.x.stride, 0);
+  }
   int* tap = taps;
   for (int ky = 0; ky < window.y.size; ++ky)
     for (int kx = 0; kx < window.x.size; ++kx)
@@ -83,18 +100,19 @@ void ConvGeometry::fill_tables() const {
 
 const float* ConvGeometry::read_chunk(const float* all_images, int chunk, int thread) const {
   const Range range = images(chunk);
-  if (!has_padding()) return all_images + x.index(range.first, 0, 0, 0);
+  const Range lines = lines_under(part_of(y.h, chunk % strips, strips));
+  if (!has_padding()) return all_images + x.index(range.first, lines.first, 0, 0);
   float* const buffer = padded_chunks_[thread];
+  const int top = conv.window.y.pad_before - lines.first;  // where the image starts in the buffer
   int filled = 0;
   for (int image = 0; image < range.size(); ++image)
-    for (int row = 0; row < x.h; ++row) {
-      const int start =
-          padded.index(image, conv.window.y.pad_before + row, conv.window.x.pad_before, 0);
+    for (int row = std::max(0, -top); row < std::min(x.h, lines.size() - top); ++row) {
+      const int start = padded.index(image, top + row, conv.window.x.pad_before, 0);
       clear(buffer + filled, start - filled);
       copy(all_images + x.index(range.first + image, row, 0, 0), x.w * x.c, buffer + start);
       filled = start + x.w * x.c;
     }
-  clear(buffer + filled, range.size() * padded.size() - filled);
+  clear(buffer + filled, range.size() * lines.size() * padded.w * x.c - filled);
   return buffer;
 }
 
@@ -102,7 +120,7 @@ float* ConvGeometry::begin_gradient(float* all_gradients, int chunk, int thread)
   const Range range = images(chunk);
   float* const sums =
       has_padding() ? padded_chunks_[thread] : all_gradients + x.index(range.first, 0, 0, 0);
-  clear(sums, range.size() * padded.size());
+  if (!pointwise) clear(sums, range.size() * padded.size());
   return sums;
 }
 
@@ -134,16 +152,10 @@ void Affine::prepare(const Call& call) const {
   }
 }
 
-WeightGradientShares::WeightGradientShares(const ConvGeometry& g, int threads,
-                                           Workspace& workspace) {
-  constexpr int large = 1 << 16;
-  const int weights = g.filter_size * g.y.c;
-  channel_parts = 1;
-  for (int parts = 2; weights > large && parts <= panel_count(g.group_outputs); ++parts)
-    if (threads % parts == 0) channel_parts = parts;
-  batch_parts = std::min(g.chunks, threads / channel_parts);
-  sums = workspace.take_slots(batch_parts, weights);
-}
+WeightGradientShares::WeightGradientShares(const ConvGeometry& g, int threads, Workspace& workspace)
+    : batch_parts(parts_of_sum(g.y.rows(), 384, g.chunks)),
+      channel_parts(column_parts_for(g.group_outputs, batch_parts, threads)),
+      sums(workspace.take_slots(batch_parts, static_cast<std::size_t>(g.filter_size) * g.y.c)) {}
 
 void WeightGradientShares::add_up(Range elements, float* to) const {
   for (int i = elements.first; i < elements.end; i += lanes) {

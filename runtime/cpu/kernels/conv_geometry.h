@@ -1,13 +1,15 @@
 // How the fast convolutions see their tensors.
 //
-// They work on a chunk of a few images at a time, padded into a buffer if need be. The input under
-// output pixel p and filter tap t is then chunk[pixels[p] + taps[t]], with no test for edges.
+// They work on a chunk at a time: a few small images, or a strip of rows of a large one, padded
+// into a buffer if need be. The input under output pixel p and filter tap t is then chunk[pixels[p]
+// + taps[t]], with no test for edges. The chunks follow from the shapes alone, so that no sum
+// depends on the number of threads.
 //
 // Output pixels are listed by pooling window, so that a fused max-pool reads consecutive rows, and
 // pixels that no window covers are never computed. With no pool, each pixel is its own window.
 #pragma once
 
-#include "runtime/cpu/kernels/kernel.h"
+#include "runtime/cpu/kernels/gemm.h"
 
 namespace convlet::cpu::CONVLET_ISA {
 
@@ -38,26 +40,33 @@ struct ConvGeometry : ConvShape {
   int filter_size = 0;  // the taps of one filter: its area × group_inputs
   int run_length = 0;   // so many taps in a row lie side by side in the image too
   int chunks = 0;
-  int chunk_windows = 0;  // at most
+  int strips = 1;          // of each image
+  int chunk_windows = 0;   // at most
+  bool pointwise = false;  // each pixel is then taken for an image
 
   int* pixels = nullptr;
   int* taps = nullptr;
 
   void fill_tables() const;
-  Range images(int chunk) const { return part_of(x.n, chunk, chunks); }
-  /// The chunk's rows of y.
+  Range images(int chunk) const { return part_of(x.n, chunk / strips, chunks / strips); }
+  /// The chunk's rows of y, as a matrix.
   Range windows(int chunk) const {
-    return {images(chunk).first * y.h * y.w, images(chunk).end * y.h * y.w};
+    const Range lines = part_of(y.h, chunk % strips, strips);
+    return {(images(chunk).first * y.h + lines.first) * y.w,
+            ((images(chunk).end - 1) * y.h + lines.end) * y.w};
   }
 
-  /// The chunk's images, padded.
+  /// The chunk's part of x, padded.
   const float* read_chunk(const float* all_images, int chunk, int thread) const;
-  /// Zeros in the shape of the padded chunk, to add gradients to; then the padding is cut off.
+  /// Zeros in the shape of the padded chunk, to add gradients to; then the padding is cut off. A
+  /// pointwise convolution writes each gradient once, so it gets no zeros.
   float* begin_gradient(float* all_gradients, int chunk, int thread) const;
   void end_gradient(float* all_gradients, int chunk, int thread) const;
 
  private:
   bool has_padding() const { return padded.h != x.h || padded.w != x.w; }
+  /// The lines of a padded image that some lines of y read.
+  Range lines_under(Range lines) const;
 
   Slots<float> padded_chunks_;
 };
@@ -74,13 +83,25 @@ struct Affine {
   float* shift;
 };
 
+/// A thread's share of a sum is fixed by the shapes, and there are at most so many.
+constexpr int most_shares = 16;
+
+/// Into how many parts to cut a sum over so many pixels, each of which then needs a buffer. A power
+/// of two, which most counts of threads divide.
+inline int parts_of_sum(int pixels, int pixels_per_part, int most = most_shares) {
+  int parts = 1;
+  while (2 * parts <= std::min(most, most_shares) && 2 * parts * pixels_per_part <= pixels)
+    parts *= 2;
+  return parts;
+}
+
 /// How a weight gradient, a sum over the batch, is shared out. Each part of the batch sums into a
-/// buffer of its own. Large filters are shared out by output channel, which needs fewer buffers.
+/// buffer of its own. Any further threads take some of the output channels.
 struct WeightGradientShares {
   WeightGradientShares(const ConvGeometry& g, int threads, Workspace& workspace);
 
-  int channel_parts;
   int batch_parts;
+  int channel_parts;
   Slots<float> sums;  // by part of the batch
 
   int tasks() const { return channel_parts * batch_parts; }
@@ -88,9 +109,9 @@ struct WeightGradientShares {
   Range chunks(const ConvGeometry& g, int task) const {
     return part_of(g.chunks, batch_part(task), batch_parts);
   }
-  /// Of each group.
-  Range channels(const ConvGeometry& g, int task) const {
-    return part_of(g.group_outputs, task % channel_parts, channel_parts, lanes);
+  /// Of the GEMM's panels of each group.
+  Range panels(const ConvGeometry& g, int task) const {
+    return part_of(panel_count(g.group_outputs), task % channel_parts, channel_parts);
   }
   /// Adds the buffers over a range of their elements, in a fixed order.
   void add_up(Range elements, float* to) const;

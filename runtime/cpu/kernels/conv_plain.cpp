@@ -16,13 +16,14 @@ void for_each_pair(const op::Conv& conv, const TensorType& x, const TensorType& 
                    Range outputs, const auto& visit) {
   const int group_inputs = x.c / conv.groups;
   const int group_outputs = y.c / conv.groups;
-  for_each_window(conv.window, x, y, images, [&](int y_pixel, const auto& for_taps) {
-    for_taps([&](int tap, int x_pixel) {
-      for (int o = outputs.first; o < outputs.end; ++o)
-        visit(y_pixel * y.c + o, x_pixel * x.c + o / group_outputs * group_inputs,
-              (o * conv.window.area() + tap) * group_inputs, group_inputs);
-    });
-  });
+  for_each_window(conv.window, x, y, {images.first * y.h, images.end * y.h},
+                  [&](int y_pixel, const auto& for_taps) {
+                    for_taps([&](int tap, int x_pixel) {
+                      for (int o = outputs.first; o < outputs.end; ++o)
+                        visit(y_pixel * y.c + o, x_pixel * x.c + o / group_outputs * group_inputs,
+                              (o * conv.window.area() + tap) * group_inputs, group_inputs);
+                    });
+                  });
 }
 
 }  // namespace

@@ -183,7 +183,7 @@ class SparseGradWeight {
 
   void sum(const Call& call, int task, int thread) const {
     const Range chunks = shares.chunks(g, task);
-    const Range channels = shares.channels(g, task);
+    const Range channels = panel_columns(g.y.c, shares.panels(g, task));
     float* const dw = shares.sums[shares.batch_part(task)];
     clear(dw + channels.first * g.filter_size, channels.size() * g.filter_size);
     for (int chunk = chunks.first; chunk < chunks.end; ++chunk) {

@@ -1,10 +1,8 @@
 // 3x3 convolutions with stride 1 by Winograd's algorithm, a block of tiles at a time.
 //
-// The forward pass takes M = 2, which rounds no worse than the plain sum, and whose tile is one
-// window of the usual max-pool. Gradients can bear the coarser rounding of M = 4.
+// M = 2 rounds no worse than the plain sum, and its tile is one window of the usual max-pool. M = 4
+// rounds a few times worse, and does less work unless the image is small.
 // With Bf16 the transforms are still done in float, and only their results are rounded.
-#include <numeric>
-
 #include "runtime/cpu/kernels/conv.h"
 #include "runtime/cpu/kernels/conv_geometry.h"
 #include "runtime/cpu/kernels/gemm.h"
@@ -35,9 +33,9 @@ class WinogradConv {
                                                       : tiling_of<M>(out)),
         tiles(out.n * tiling.down * tiling.across),
         // Larger filters come from further away, and so have to serve more tiles each time.
-        blocks(std::min(
-            tiles,
-            round_up(divide_up(tiles, std::clamp(std::min(in.c, out.c) / 2, 24, 192)), threads))),
+        fewest_blocks(divide_up(tiles, std::clamp(std::min(in.c, out.c) / 2, 24, 192))),
+        column_parts(fewest_blocks < threads ? column_parts_for(out.c, fewest_blocks, threads) : 1),
+        blocks(std::min(tiles, round_up(fewest_blocks, divide_up(threads, column_parts)))),
         inputs(points, divide_up(tiles, blocks), depth, threads, workspace),
         sums(points, divide_up(tiles, blocks), out.c, threads, workspace),
         filters(workspace.for_weights().take_slots(points, packed_size(depth, out.c) + 16)),
@@ -62,8 +60,9 @@ class WinogradConv {
 
   void run(const Call& call) const {
     clear(zeros, in.c);
-    call.pool.for_each(blocks, [&](int block, int thread) {
-      const Range some = part_of(tiles, block, blocks);
+    call.pool.for_each(blocks * column_parts, [&](int task, int thread) {
+      const Range some = part_of(tiles, task % blocks, blocks);
+      const Range panels = part_of(panel_count(out.c), task / blocks, column_parts);
       tiling.to_planes<Winograd<M>::bt, Bf16 ? Pairing::channels : Pairing::none>(
           some, {0, in.c}, input(call, 0), in, padding, zeros, inputs, thread);
       for (int point = 0; point < points; ++point)
@@ -76,10 +75,12 @@ class WinogradConv {
                   .b = {.data = filters[point], .packed = true},
                   .c = sums.of_thread[thread] + point * sums.point_stride,
                   .c_rows = {sums.row_stride},
-                  .pairs = Bf16});
+                  .pairs = Bf16,
+                  .panels = panels,
+                  .lookahead = call.buffers.lookahead});
       for (int tile = some.first; tile < some.end; ++tile)
-        finish_tile(call, tile, sums.of_thread[thread] + (tile - some.first) * sums.row_stride,
-                    dumps[thread]);
+        finish_tile(call, tile, panel_columns(out.c, panels),
+                    sums.of_thread[thread] + (tile - some.first) * sums.row_stride, dumps[thread]);
     });
   }
 
@@ -113,7 +114,7 @@ class WinogradConv {
       }
   }
 
-  void finish_tile(const Call& call, int tile, const float* row, float* dump) const {
+  void finish_tile(const Call& call, int tile, Range columns, const float* row, float* dump) const {
     const Bounds bounds = Bounds::of(call.problem);
     const std::ptrdiff_t stride = sums.point_stride;
     const int channels = out.c;
@@ -122,7 +123,7 @@ class WinogradConv {
     float* const argmax = output(call, 1);
     float* pixels[M * M]{output(call) + tile * channels};
     if (!pooled) tiling.locate<M>(tile, output(call), out, {}, dump, pixels);
-    for (int c = 0; c < channels; c += lanes) {
+    for (int c = columns.first; c < columns.end; c += lanes) {
       const Packet scale = load(affine.scale + c);
       const Packet shift = load(affine.shift + c);
       Packet y[M * M];
@@ -147,7 +148,7 @@ class WinogradConv {
   int depth;  // of the products
   Window padding;
   Tiling tiling;
-  int tiles, blocks;
+  int tiles, fewest_blocks, column_parts, blocks;
   Planes inputs, sums;
   Slots<float> filters;  // by point
   float* zeros;
@@ -173,9 +174,7 @@ class WinogradGradWeight {
         tiles(shape.y.n * tiling.down * tiling.across),
         in_parts(divide_up(shape.x.c, most_inputs)),
         out_parts(divide_up(shape.y.c, most_outputs)),
-        batch_parts(std::min(tiles, in_parts * out_parts >= 4 * threads
-                                        ? 1
-                                        : threads / std::gcd(threads, in_parts * out_parts))),
+        batch_parts(parts_of_sum(tiles, block_tiles, most_shares / (in_parts * out_parts))),
         inputs(points, block_rows, std::min(shape.x.c, most_inputs), threads, workspace),
         gradients(points, block_rows, std::min(shape.y.c, most_outputs), threads, workspace),
         sums(points, std::min(shape.y.c, most_outputs), std::min(shape.x.c, most_inputs), threads,
@@ -223,7 +222,8 @@ class WinogradGradWeight {
                   .c = sums.of_thread[thread] + point * sums.point_stride,
                   .c_rows = {sums.row_stride},
                   .accumulate = first > all.first,
-                  .pairs = Bf16});
+                  .pairs = Bf16,
+                  .lookahead = call.buffers.lookahead});
     }
   }
 
@@ -267,9 +267,14 @@ void offer_tiles(Offers& offers, const ConvShape& shape) {
     // The batch size has no say here, or an image's result would depend on it.
     const auto is_tile = [](const WindowAxis& s) { return s.size == 2 && s.stride == 2; };
 
+    const auto tiles_of = [&](int side) {
+      return divide_up(shape.y.h, side) * divide_up(shape.y.w, side);
+    };
+    if (!Bf16 && !shape.pooled && tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2))
+      offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name, 4);
     if (shape.pooled ? is_tile(shape.pool.y) && is_tile(shape.pool.x)
                      : std::min(shape.y.h, shape.y.w) > 1)
-      offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name);
+      offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name, 2);
     return;
   }
   const TensorType& tiled = of_weights ? shape.y : shape.x;
@@ -277,11 +282,11 @@ void offer_tiles(Offers& offers, const ConvShape& shape) {
   const double large = cost_with_tiles(4, tiled);
   if (std::min(small, large) > 0.75 * 9 * shape.y.rows()) return;
   if (of_weights) {
-    if (large < small) offer_with_workspace<WinogradGradWeight<4, Bf16>>(offers, large_name);
-    offer_with_workspace<WinogradGradWeight<2, Bf16>>(offers, small_name);
+    if (large < small) offer_with_workspace<WinogradGradWeight<4, Bf16>>(offers, large_name, 4);
+    offer_with_workspace<WinogradGradWeight<2, Bf16>>(offers, small_name, 2);
   } else {
-    if (large < small) offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name);
-    offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name);
+    if (large < small) offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name, 4);
+    offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name, 2);
   }
 }
 
@@ -296,7 +301,9 @@ void offer_winograd(Offers& offers) {
   if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
       std::min(shape.x.c, shape.y.c) < 16 || offers.problem.find<op::MaxPoolGrad>() != nullptr)
     return;
-  if (offers.bf16) offer_tiles<can_use_bf16>(offers, shape);
+  // AMX multiplies so fast that the transforms would take longer than the products they save.
+  if (offers.arithmetic == Arithmetic::bf16_on_amx) return;
+  if (offers.arithmetic == Arithmetic::bf16) offer_tiles<can_use_bf16>(offers, shape);
   offer_tiles<false>(offers, shape);
 }
 

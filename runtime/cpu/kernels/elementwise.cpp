@@ -1,8 +1,5 @@
 // Ops in which each output element comes from one element of each input.
-#include <numbers>
-#include <unsupported/Eigen/SpecialFunctions>
-
-#include "runtime/cpu/kernels/kernel.h"
+#include "runtime/cpu/kernels/activations.h"
 #include "runtime/cpu/kernels/kernels.h"
 
 namespace convlet::cpu::CONVLET_ISA {
@@ -35,20 +32,20 @@ void scale_pixels(const Call& call) {
     for (int part = 0; part < period; part += longest) {
       const int run = std::min(longest, period - part);
       float mean[longest];
-      float deviation[longest];
+      float scale[longest];
       for (int i = 0; i < longest; ++i) {
         mean[i] = input(call, 1)[(part + i) % type.c];
-        deviation[i] = input(call, 2)[(part + i) % type.c];
+        scale[i] = 1 / input(call, 2)[(part + i) % type.c];
       }
       for (int first = periods.first * period + part; first < periods.end * period;
            first += period) {
         const Pixel* pixels = input<Pixel>(call, 0) + first;
         float x[longest];
-        for (int i = 0; i < longest; ++i)
-          x[i] = (static_cast<float>(pixels[i]) / white - mean[i]) / deviation[i];
+        for (int i = 0; i < longest; ++i) x[i] = static_cast<float>(pixels[i]);
         const int count = std::min(run, size - first);
         for (int i = 0; i < count; i += lanes)
-          store(output(call) + first + i, load(x + i), count - i);
+          store(output(call) + first + i, (load(x + i) / white - load(mean + i)) * load(scale + i),
+                count - i);
       }
     }
   });
@@ -74,35 +71,19 @@ void transpose_samples(const Call& call) {
   });
 }
 
-Packet sigmoid(Packet x) { return 1.0F / (1.0F + pexp<Packet>(-x)); }
-
-Packet hardsigmoid(Packet x) { return Bounds{0, 6}(x + 3.0F) * (1.0F / 6); }
-
-Packet normal_cdf(Packet x) {
-  return 0.5F + 0.5F * Eigen::internal::perf<Packet>(x * (1 / std::numbers::sqrt2_v<float>));
-}
-
-Packet normal_density(Packet x) {
-  return pexp<Packet>(-0.5F * x * x) *
-         (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
-}
-
 void activate(const Call& call) {
   const auto& op = op_of<op::Activate>(call.problem);
   const auto alpha = static_cast<float>(op.alpha);
   switch (op.kind) {
-    case Activation::relu: return map_one(call, Bounds{.low = 0});
-    case Activation::relu6: return map_one(call, Bounds{0, 6});
     case Activation::leaky_relu:
       return map_one(call, [=](Packet x) { return x > 0 ? x : x * alpha; });
     case Activation::gelu: return map_one(call, [](Packet x) { return x * normal_cdf(x); });
-    case Activation::silu: return map_one(call, [](Packet x) { return x * sigmoid(x); });
     case Activation::tanh: return map_one(call, [](Packet x) { return Eigen::internal::ptanh(x); });
     case Activation::sigmoid: return map_one(call, [](Packet x) { return sigmoid(x); });
-    case Activation::hardswish: return map_one(call, [](Packet x) { return x * hardsigmoid(x); });
     case Activation::hardsigmoid: return map_one(call, [](Packet x) { return hardsigmoid(x); });
     case Activation::elu:
-      return map_one(call, [=](Packet x) { return x > 0 ? x : (pexp<Packet>(x) - 1.0F) * alpha; });
+      return map_one(call, [=](Packet x) { return x > 0 ? x : (bounded_exp(x) - 1.0F) * alpha; });
+    default: with_activation(&op, [&](const auto& activation) { map_one(call, activation); });
   }
 }
 
@@ -110,36 +91,26 @@ void activate_grad(const Call& call) {
   const op::Activate& op = op_of<op::ActivateGrad>(call.problem).activation;
   const auto alpha = static_cast<float>(op.alpha);
   switch (op.kind) {
-    case Activation::relu:
-      return map_two(call, [](Packet dy, Packet y) { return y > 0 ? dy : broadcast(0); });
-    case Activation::relu6:
-      return map_two(call,
-                     [](Packet dy, Packet y) { return ((y > 0) & (y < 6)) ? dy : broadcast(0); });
     case Activation::leaky_relu:
       return map_two(call, [=](Packet dy, Packet x) { return x > 0 ? dy : dy * alpha; });
     case Activation::gelu:
       return map_two(
           call, [](Packet dy, Packet x) { return dy * (normal_cdf(x) + x * normal_density(x)); });
-    case Activation::silu:
-      return map_two(call, [](Packet dy, Packet x) {
-        const Packet s = sigmoid(x);
-        return dy * s * (1.0F + x * (1.0F - s));
-      });
     case Activation::tanh:
       return map_two(call, [](Packet dy, Packet y) { return dy * (1.0F - y * y); });
     case Activation::sigmoid:
       return map_two(call, [](Packet dy, Packet y) { return dy * y * (1.0F - y); });
-    case Activation::hardswish:
-      return map_two(call, [](Packet dy, Packet x) {
-        return x <= -3 ? broadcast(0) : x < 3 ? dy * (x * (1.0F / 3) + 0.5F) : dy;
-      });
     case Activation::hardsigmoid:
       return map_two(call, [](Packet dy, Packet x) {
         return ((x > -3) & (x < 3)) ? dy * (1.0F / 6) : broadcast(0);
       });
     case Activation::elu:
-      return map_two(
-          call, [=](Packet dy, Packet x) { return x > 0 ? dy : dy * pexp<Packet>(x) * alpha; });
+      return map_two(call,
+                     [=](Packet dy, Packet x) { return x > 0 ? dy : dy * bounded_exp(x) * alpha; });
+    default:
+      with_activation(&op, [&](const auto& activation) {
+        map_two(call, [=](Packet dy, Packet x) { return activation.backward(dy, x); });
+      });
   }
 }
 

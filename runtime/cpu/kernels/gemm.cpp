@@ -35,6 +35,9 @@ struct Slice {
   Range columns;
   bool is_first;
   bool is_last;
+  /// How far into the next slice of a packed B each step of a sum fetches.
+  int ahead_stride = 0;
+  mutable const std::byte* ahead = nullptr;
 };
 
 /// Calls visit(r, v) for each packet of a tile, unrolled, so that the tile can stay in registers.
@@ -78,7 +81,17 @@ template <int Rows, int Vectors, bool Pairs>
     const float* b = slice.b;
     const int* column = slice.a_columns;
     const int* const end = column + slice.depth;
+    const std::byte* ahead = slice.ahead;
+    std::ptrdiff_t ahead_stride = slice.ahead_stride;
+    if (p.lookahead != nullptr && !p.lookahead->empty()) {
+      ahead_stride = divide_up(3 * Rows * Vectors, 2);  // about what memory delivers in a step
+      ahead = p.lookahead->take(ahead_stride * slice.depth);
+    } else {
+      slice.ahead += ahead_stride * slice.depth;
+    }
     do {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += ahead_stride;
       const auto add = [&](int r, int v) {
         const Packet left = broadcast(a[r][*column]);
         if constexpr (Pairs)
@@ -125,7 +138,7 @@ constexpr auto make_tiles(std::index_sequence<Index...> /*unused*/) {
   return std::array<Tile, sizeof...(Index)>{multiply_tiles<rows(Index), vectors(Index), Pairs>...};
 }
 
-void multiply_rows(const Slice& slice, Range rows) {
+void multiply_rows(Slice& slice, Range rows) {
   constexpr std::make_index_sequence<std::size_t{max_tile_vectors} * max_tile_rows> shapes;
   static constexpr std::array by_precision{make_tiles<false>(shapes),
                                            make_tiles<can_use_bf16>(shapes)};
@@ -134,11 +147,20 @@ void multiply_rows(const Slice& slice, Range rows) {
   // Tiles of near-equal height: a thin one at the end would wait on the latency of its sums.
   const int count = divide_up(rows.size(), rows_that_fit(vectors));
   const int height = rows.size() / count;
+  // In a packed B the next slice follows this one. With few rows, fetching it takes as long as
+  // using it.
+  slice.ahead = reinterpret_cast<const std::byte*>(slice.b);
+  if (slice.gemm.b.packed) {
+    slice.ahead += sizeof(Packet) * vectors * slice.depth;
+    slice.ahead_stride = std::min(128, divide_up(sizeof(Packet) * vectors, count));
+  }
   const int end_of_taller = rows.first + rows.size() % count * (height + 1);
   const Tile* of_height = &tiles[(vectors - 1) * max_tile_rows + height - 1];
   if (end_of_taller > rows.first) of_height[1](slice, {rows.first, end_of_taller});
   of_height[0](slice, {end_of_taller, rows.end});
 }
+
+}  // namespace
 
 void pack_slice(const Dense& b, Range rows, Range columns, float* to) {
   const int width = round_up(columns.size(), lanes);
@@ -149,9 +171,10 @@ void pack_slice(const Dense& b, Range rows, Range columns, float* to) {
     for (int i = 0; i < width; i += lanes) store(to + i, load(from + i));
 }
 
-}  // namespace
-
-void pack_panel(const Dense& b, int k, int n, int panel, float* packed, const float* scales) {
+void pack_panel(const Dense& b, int k, int n, int panel, Arithmetic arithmetic, float* packed,
+                const float* scales) {
+  if constexpr (can_use_bf16)
+    if (arithmetic != Arithmetic::fp32) return pack_panel_in_bf16(b, k, n, panel, packed, scales);
   const Range columns = panel_columns(n, panel);
   packed += packed_size(k, columns.first);
   pack_slice(b, {0, k}, columns, packed);
@@ -162,12 +185,14 @@ void pack_panel(const Dense& b, int k, int n, int panel, float* packed, const fl
 
 void multiply(const Gemm& gemm) {
   const Gemm& p = gemm;
+  if constexpr (can_use_bf16)
+    if (p.arithmetic != Arithmetic::fp32) return multiply_in_bf16(p);
   alignas(64) float buffer[slice_floats];
   int a_columns[max_depth];
 
   const int blocks = divide_up(p.m, p.deep ? deep_rows_per_block : rows_per_block);
   for (int block = 0; block < blocks; ++block)
-    for (int panel = 0; panel < panel_count(p.n); ++panel) {
+    for (int panel = p.panels.first; panel < std::min(p.panels.end, panel_count(p.n)); ++panel) {
       const Range columns = panel_columns(p.n, panel);
       const int width = round_up(columns.size(), lanes);
       const int slices = divide_up(

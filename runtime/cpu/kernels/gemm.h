@@ -6,6 +6,8 @@
 // for any stride, dilation or grouping.
 #pragma once
 
+#include <numeric>
+
 #include "runtime/cpu/kernels/kernel.h"
 
 namespace convlet::cpu::CONVLET_ISA {
@@ -14,7 +16,12 @@ namespace convlet::cpu::CONVLET_ISA {
 struct Axis {
   int stride = 0;
   const int* table = nullptr;
+  int run = 1;  // the table's offsets are consecutive in runs of so many
 
+  /// How many are consecutive from this one on.
+  int run_from(int i) const {
+    return table != nullptr ? run - i % run : stride == 1 ? std::numeric_limits<int>::max() : 1;
+  }
   int operator[](int i) const { return table != nullptr ? table[i] : i * stride; }
 };
 
@@ -45,6 +52,11 @@ struct Gemm {
   /// For a packed B that is too large for L1 in any case. Its slices then come from L2, and are so
   /// deep that C is seldom read back. C's rows must be evenly spaced.
   bool deep = false;
+  /// Only these panels of C are computed.
+  Range panels{0, std::numeric_limits<int>::max()};
+  /// What A and B are rounded to. A packed B must have been packed for it.
+  Arithmetic arithmetic = Arithmetic::fp32;
+  Lookahead* lookahead = nullptr;
 };
 
 /// The GEMM works through B in panels of at most this many columns.
@@ -54,12 +66,30 @@ void multiply(const Gemm& gemm);
 
 /// For a B that many products use: lays one of its panels out in the order that multiply() reads.
 /// `scales`, if given, has a factor for each column.
-void pack_panel(const Dense& b, int k, int n, int panel, float* packed,
+void pack_panel(const Dense& b, int k, int n, int panel, Arithmetic arithmetic, float* packed,
                 const float* scales = nullptr);
 inline int panel_count(int n) { return divide_up(n, panel_width); }
 inline Range panel_columns(int n, int panel) { return part_of(n, panel, panel_count(n), lanes); }
+inline Range panel_columns(int n, Range panels) {
+  return {panel_columns(n, panels.first).first, panel_columns(n, panels.end - 1).end};
+}
+/// Into how many parts to cut each of some tasks, to keep the threads busy.
+inline int parts_for(int tasks, int threads) {
+  return tasks >= 4 * threads ? 1 : threads / std::gcd(tasks, threads);
+}
+inline int column_parts_for(int n, int tasks, int threads) {
+  return std::min(parts_for(tasks, threads), panel_count(n));
+}
 inline std::size_t packed_size(int k, int n) {
   return static_cast<std::size_t>(k) * round_up(n, lanes);
 }
+/// For pack_panel() in any arithmetic.
+inline std::size_t room_to_pack(int k, int n) { return packed_size(std::max(k, lanes), n); }
+
+// Between gemm.cpp and gemm_bf16.cpp.
+void pack_slice(const Dense& b, Range rows, Range columns, float* to);
+void pack_panel_in_bf16(const Dense& b, int k, int n, int panel, float* packed,
+                        const float* scales);
+void multiply_in_bf16(const Gemm& p);
 
 }  // namespace convlet::cpu::CONVLET_ISA

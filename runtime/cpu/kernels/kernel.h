@@ -37,15 +37,20 @@ inline Range part_of(int count, int part, int parts, int unit = 1) {
           std::min(count, static_cast<int>(units * (part + 1) / parts) * unit)};
 }
 
-/// Calls work(range) in parallel on parts of `count` items of `item_size` floats each. A small job
-/// stays on one thread, since handing it over would cost more than doing it.
-template <class Work>
-void for_ranges(ThreadPool& pool, int count, int item_size, const Work& work) {
+/// Into how many tasks to cut `count` items of `item_size` floats each. A small job stays on one
+/// thread, since handing it over would cost more than doing it.
+inline int range_count(const ThreadPool& pool, int count, int item_size) {
   constexpr int floats_per_task = 8192;
   const std::int64_t worthwhile = std::int64_t{count} * item_size / floats_per_task;
   int parts = static_cast<int>(std::clamp<std::int64_t>(worthwhile, 1, 4L * pool.threads()));
   if (parts > pool.threads()) parts -= parts % pool.threads();
-  parts = std::min(parts, count);
+  return std::min(parts, count);
+}
+
+/// Calls work(range) in parallel on those parts.
+template <class Work>
+void for_ranges(ThreadPool& pool, int count, int item_size, const Work& work) {
+  const int parts = range_count(pool, count, item_size);
   pool.for_each(parts, [&](int part, int /*thread*/) { work(part_of(count, part, parts)); });
 }
 
@@ -56,6 +61,15 @@ void for_packets(ThreadPool& pool, int size, const Work& work) {
     const Work local = work;  // a store could alias the original's captures, which forces reloads
     for (int i = packets.first * lanes; i < packets.end * lanes; i += lanes) local(i, size - i);
   });
+}
+
+/// Has the cache fetch so many packets of the next strip's memory, if there is a next strip. Memory
+/// keeps up with one for every 20 cycles or so.
+[[gnu::always_inline]] inline void look_ahead(Lookahead* next, int packets) {
+  if (next == nullptr || next->empty()) return;
+  const int lines = divide_up(packets * lanes, 16);
+  const std::byte* const start = next->take(64 * lines);
+  for (int i = 0; i < lines; ++i) __builtin_prefetch(start + 64 * i, 0, 2);
 }
 
 /// Equal buffers side by side: one for each thread, or for each task.
@@ -101,7 +115,7 @@ class Workspace {
 /// Offers a kernel that is a class: its constructor takes the workspace, and run() does the work.
 /// If it has a pack(), that comes before each run, or for constant weights only before the first.
 template <class Algorithm>
-void offer_with_workspace(Offers& offers, const char* name) {
+void offer_with_workspace(Offers& offers, const char* name, int line_unit = 1) {
   constexpr bool packs = requires { &Algorithm::pack; };
   static constexpr auto in_memory = [](const Call& call, const auto& use) {
     Workspace packed(call.buffers.packed);
@@ -122,7 +136,7 @@ void offer_with_workspace(Offers& offers, const char* name) {
   Workspace packed;
   Workspace measured(nullptr, packs && offers.problem.constant_weights ? &packed : nullptr);
   [[maybe_unused]] const Algorithm layout(offers.problem, offers.pool.threads(), measured);
-  offers.add(name, run, measured.bytes(), pack, packed.bytes());
+  offers.add(name, run, measured.bytes(), pack, packed.bytes(), line_unit);
 }
 
 /// The activations that cost nothing to fuse: relu and relu6 only bound a value. NaN passes.
@@ -140,8 +154,10 @@ struct Bounds {
   }
   static Bounds of(const Problem& problem) {
     const auto* activation = problem.find<op::Activate>();
-    if (activation == nullptr) return {};
-    return activation->kind == Activation::relu6 ? Bounds{0, 6} : Bounds{.low = 0};
+    return activation != nullptr ? of(activation->kind) : Bounds{};
+  }
+  static Bounds of(Activation kind) {
+    return kind == Activation::relu6 ? Bounds{0, 6} : Bounds{.low = 0};
   }
   Packet operator()(Packet x) const { return pmin(pmax(x, broadcast(low)), broadcast(high)); }
 };

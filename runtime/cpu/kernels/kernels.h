@@ -37,6 +37,7 @@ void offer(const op::Dropout& op, Offers& offers);
 
 void offer(const op::SumRows& op, Offers& offers);
 void offer(const op::Scale& op, Offers& offers);
+
 void offer(const op::BatchStats& op, Offers& offers);
 void offer(const op::BatchNorm& op, Offers& offers);
 void offer(const op::BatchNormGradWeights& op, Offers& offers);

@@ -7,21 +7,19 @@ namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
 /// `whole` has strided axes.
-void multiply_in_parallel(ThreadPool& pool, const Gemm& whole) {
+void multiply_in_parallel(const Call& call, const Gemm& whole) {
+  ThreadPool& pool = call.pool;
   // Columns are cut at the panels, whatever the thread count, so the sums keep their order.
   const int panels = panel_count(whole.n);
   const int row_parts = std::min(divide_up(pool.threads(), panels), divide_up(whole.m, 16));
   pool.for_each(panels * row_parts, [&](int task, int /*thread*/) {
-    const Range columns = part_of(whole.n, task % panels, panels, lanes);
     const Range rows = part_of(whole.m, task / panels, row_parts);
     Gemm part = whole;
+    part.arithmetic = call.arithmetic;
     part.m = rows.size();
-    part.n = columns.size();
+    part.panels = {task % panels, task % panels + 1};
     part.a += whole.a_rows[rows.first];
-    part.b.data += whole.b.packed ? packed_size(whole.k, columns.first)
-                                  : static_cast<std::size_t>(columns.first) * whole.b.column_stride;
-    part.c += whole.c_rows[rows.first] + columns.first;
-    if (part.bias != nullptr) part.bias += columns.first;
+    part.c += whole.c_rows[rows.first];
     multiply(part);
   });
 }
@@ -29,17 +27,17 @@ void multiply_in_parallel(ThreadPool& pool, const Gemm& whole) {
 void multiply_by_weights(const Call& call, const Dense& weights) {
   const int in = call.problem.inputs[0].c;
   const TensorType& y = call.problem.outputs[0];
-  multiply_in_parallel(call.pool, {.m = y.n,
-                                   .n = y.c,
-                                   .k = in,
-                                   .a = input(call, 0),
-                                   .a_rows = {in},
-                                   .a_columns = {1},
-                                   .b = weights,
-                                   .c = output(call),
-                                   .c_rows = {y.c},
-                                   .bias = input(call, 2),
-                                   .bounds = Bounds::of(call.problem)});
+  multiply_in_parallel(call, {.m = y.n,
+                              .n = y.c,
+                              .k = in,
+                              .a = input(call, 0),
+                              .a_rows = {in},
+                              .a_columns = {1},
+                              .b = weights,
+                              .c = output(call),
+                              .c_rows = {y.c},
+                              .bias = input(call, 2),
+                              .bounds = Bounds::of(call.problem)});
 }
 
 void linear(const Call& call) {
@@ -50,11 +48,11 @@ void linear(const Call& call) {
 class PackedLinear {
  public:
   PackedLinear(const Problem& problem, int /*threads*/, Workspace& workspace)
-      : w(problem.inputs[1]), packed(workspace.for_weights().take(packed_size(w.c, w.n))) {}
+      : w(problem.inputs[1]), packed(workspace.for_weights().take(room_to_pack(w.c, w.n))) {}
 
   void pack(const Call& call) const {
     call.pool.for_each(panel_count(w.n), [&](int panel, int /*thread*/) {
-      pack_panel({input(call, 1), 1, w.c}, w.c, w.n, panel, packed);
+      pack_panel({input(call, 1), 1, w.c}, w.c, w.n, panel, call.arithmetic, packed);
     });
   }
   void run(const Call& call) const { multiply_by_weights(call, {.data = packed, .packed = true}); }
@@ -67,15 +65,15 @@ class PackedLinear {
 /// Both gradients are dy, read one way or the other, times input 1.
 void multiply_gradient(const Call& call, const float* dy, Axis dy_rows, Axis dy_columns) {
   const TensorType& result = call.problem.outputs[0];
-  multiply_in_parallel(call.pool, {.m = result.n,
-                                   .n = result.c,
-                                   .k = call.problem.inputs[1].n,
-                                   .a = dy,
-                                   .a_rows = dy_rows,
-                                   .a_columns = dy_columns,
-                                   .b = {input(call, 1), result.c},
-                                   .c = output(call),
-                                   .c_rows = {result.c}});
+  multiply_in_parallel(call, {.m = result.n,
+                              .n = result.c,
+                              .k = call.problem.inputs[1].n,
+                              .a = dy,
+                              .a_rows = dy_rows,
+                              .a_columns = dy_columns,
+                              .b = {input(call, 1), result.c},
+                              .c = output(call),
+                              .c_rows = {result.c}});
 }
 
 void linear_grad_input(const Call& call) {
@@ -98,23 +96,28 @@ void linear_grad_weight_transposed(const Call& call) {
   multiply_gradient(call, turned, {dy.n}, {1});
 }
 
+const char* product_name(const Offers& offers) {
+  return offers.arithmetic == Arithmetic::fp32 ? "tiled product" : "tiled product bf16";
+}
+
 }  // namespace
 
 void offer(const op::Linear& /*op*/, Offers& offers) {
   if (!Bounds::cover(offers.problem)) return;
   if (offers.problem.constant_weights)
-    offer_with_workspace<PackedLinear>(offers, "tiled product");
+    offer_with_workspace<PackedLinear>(offers, product_name(offers));
   else
-    offers.add("tiled product", linear);
+    offers.add(product_name(offers), linear);
 }
 void offer(const op::LinearGradInput& /*op*/, Offers& offers) {
-  if (offers.problem.fused.empty()) offers.add("tiled product", linear_grad_input);
+  if (offers.problem.fused.empty()) offers.add(product_name(offers), linear_grad_input);
 }
 void offer(const op::LinearGradWeight& /*op*/, Offers& offers) {
   if (!offers.problem.fused.empty()) return;
-  if (const TensorType& dy = offers.problem.inputs[0]; dy.c >= 128)
+  if (const TensorType& dy = offers.problem.inputs[0];
+      dy.c >= 128 && offers.arithmetic == Arithmetic::fp32)
     offers.add("transposed product", linear_grad_weight_transposed, sizeof(float) * dy.size());
-  offers.add("tiled product", linear_grad_weight);
+  offers.add(product_name(offers), linear_grad_weight);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -18,15 +18,16 @@ inline void for_each_tap(const Window& window, const TensorType& x, int image, i
   }
 }
 
-/// Calls visit(pixel of y, for_taps) for each pixel of some images, where for_taps(f) is
-/// for_each_tap at that pixel.
+/// Calls visit(pixel of y, for_taps) for each pixel of some lines, counted through the batch, where
+/// for_taps(f) is for_each_tap at that pixel.
 inline void for_each_window(const Window& window, const TensorType& x, const TensorType& y,
-                            Range images, const auto& visit) {
-  int pixel = images.first * y.h * y.w;
-  for (int image = images.first; image < images.end; ++image)
-    for (int row = 0; row < y.h; ++row)
-      for (int column = 0; column < y.w; ++column)
-        visit(pixel++, [&](const auto& f) { for_each_tap(window, x, image, row, column, f); });
+                            Range lines, const auto& visit) {
+  for (int line = lines.first; line < lines.end; ++line) {
+    const int image = line / y.h, row = line % y.h;
+    for (int column = 0; column < y.w; ++column)
+      visit(line * y.w + column,
+            [&](const auto& f) { for_each_tap(window, x, image, row, column, f); });
+  }
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -97,6 +98,15 @@ void prefer_large_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size
   constexpr std::size_t page = 2 << 20;
   if (std::align(page, page, block, bytes) != nullptr)
     madvise(block, bytes / page * page, MADV_HUGEPAGE);
+#endif
+}
+
+bool allow_amx() {
+#ifdef SYS_arch_prctl
+  constexpr int request_permission = 0x1023, tile_data = 18;
+  return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#else
+  return false;
 #endif
 }
 

@@ -45,4 +45,6 @@ std::size_t resident_bytes() {
 // Windows gives them only to a process with a special privilege.
 void prefer_large_pages(void* /*block*/, std::size_t /*bytes*/) {}
 
+bool allow_amx() { return false; }
+
 }  // namespace convlet

@@ -1,0 +1,77 @@
+// Each activation and its slope, on packets.
+#pragma once
+
+#include <numbers>
+#include <unsupported/Eigen/SpecialFunctions>
+
+#include "runtime/cpu/kernels/kernel.h"
+
+namespace convlet::cpu::CONVLET_ISA {
+
+/// eˣ to two units in the last place, for x from −87 to 87, beyond which it stays as it is there.
+/// Eigen's takes twice as long, to serve every x.
+inline Packet bounded_exp(Packet x) {
+  using Integers = std::int32_t __attribute__((vector_size(sizeof(Packet))));
+  constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+  constexpr float ln2_high = 0.693359375F, ln2_low = -2.12194440e-4F;
+  x = Bounds{-87, 87}(x);
+  const Packet shifted = x * std::numbers::log2e_v<float> + rounder;
+  const Packet power = shifted - rounder;
+  const Packet r = x - power * ln2_high - power * ln2_low;
+  Packet series = broadcast(1.0F / 720);
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    series = series * r + term;
+  return series * Packet((Integers(shifted) << 23) + (127 << 23));
+}
+
+inline Packet sigmoid(Packet x) { return 1.0F / (1.0F + bounded_exp(-x)); }
+
+inline Packet hardsigmoid(Packet x) { return Bounds{0, 6}(x + 3.0F) * (1.0F / 6); }
+
+inline Packet normal_cdf(Packet x) {
+  return 0.5F + 0.5F * Eigen::internal::perf<Packet>(x * (1 / std::numbers::sqrt2_v<float>));
+}
+
+inline Packet normal_density(Packet x) {
+  return bounded_exp(-0.5F * x * x) *
+         (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
+}
+
+// Those that follow batch norm in the usual networks, and so are fused with it. backward(dy, x) is
+// the gradient of the input.
+
+struct Identity {
+  Packet operator()(Packet x) const { return x; }
+  static Packet backward(Packet dy, Packet /*x*/) { return dy; }
+};
+/// relu or relu6, whose backward() may be given the output too.
+struct Rectifier : Bounds {
+  Packet backward(Packet dy, Packet x) const { return ((x > 0) & (x < high)) ? dy : broadcast(0); }
+};
+struct Silu {
+  Packet operator()(Packet x) const { return x * sigmoid(x); }
+  static Packet backward(Packet dy, Packet x) {
+    const Packet s = sigmoid(x);
+    return dy * s * (1.0F + x * (1.0F - s));
+  }
+};
+struct Hardswish {
+  Packet operator()(Packet x) const { return x * hardsigmoid(x); }
+  static Packet backward(Packet dy, Packet x) {
+    return x <= -3 ? broadcast(0) : x < 3 ? dy * (x * (1.0F / 3) + 0.5F) : dy;
+  }
+};
+
+/// Calls work() with the one of those that `op` is, if any, and says whether there was one.
+inline bool with_activation(const op::Activate* op, const auto& work) {
+  if (op == nullptr) return work(Identity{}), true;
+  switch (op->kind) {
+    case Activation::relu:
+    case Activation::relu6: return work(Rectifier{Bounds::of(op->kind)}), true;
+    case Activation::silu: return work(Silu{}), true;
+    case Activation::hardswish: return work(Hardswish{}), true;
+    default: return false;
+  }
+}
+
+}  // namespace convlet::cpu::CONVLET_ISA

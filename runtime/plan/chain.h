@@ -1,0 +1,92 @@
+// A chain is a run of steps that a CPU takes one strip of the batch through before the next strip.
+// What the steps pass to each other then stays in one core's cache, and never gets a place in the
+// arena, and the threads wait for each other once for the whole chain.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/plan/plan.h"
+#include "runtime/plan/strips.h"
+
+namespace convlet {
+
+struct Chain {
+  /// A sum over the batch is cut into so many parts, whatever the threads, so that its order is
+  /// fixed.
+  static constexpr int sum_parts = 16;
+  static constexpr int most_steps = 32;
+
+  /// Where a strip's share of a tensor lies: in the thread's scratch, or in the whole tensor.
+  struct Operand {
+    bool in_scratch = false;
+    std::size_t offset = 0;
+    std::size_t sample_bytes = 0;  // of the whole tensor
+    std::size_t cold_bytes = 0;    // what the strip is the first to touch there
+  };
+  /// An output that overlaps the neighbouring strips' is made in scratch, and its own lines copied.
+  struct Copy {
+    std::size_t output;
+    std::size_t from;
+    Operand to;
+    std::size_t bytes;
+  };
+  /// One step, for strips of one shape.
+  struct Link {
+    Kernel kernel;
+    std::vector<Operand> inputs{};
+    std::vector<Operand> outputs{};
+    std::size_t workspace_offset = 0;  // in scratch
+    std::vector<Copy> copies{};
+  };
+
+  int first_step = 0;
+  Strips strips;
+  /// The links for each band, or else for the smaller and the larger groups of samples.
+  std::vector<std::vector<Link>> variants{};
+  std::vector<int> inner_values{};
+  std::vector<std::size_t> sum_offsets{};  // by step: of its outputs, among a part's sums
+  std::size_t sum_bytes = 0;               // of each part
+  std::size_t scratch_bytes = 0;           // of each thread
+
+  int size() const { return static_cast<int>(sum_offsets.size()); }
+  const std::vector<Link>& links(int strip) const {
+    return variants[strips.bands > 1 ? strip % strips.bands
+                                     : strips.samples(strip).size() - strips.batch / strips.groups];
+  }
+  /// The parts' sums, and then the threads' scratch.
+  std::size_t workspace_bytes(int threads) const {
+    return sum_parts * sum_bytes + threads * scratch_bytes;
+  }
+};
+
+/// Some consecutive steps, and how their values flow.
+class StepRun {
+ public:
+  /// `needed_until` has, for each value, the last step that reads it, or more if it outlasts the
+  /// plan.
+  StepRun(std::span<const Step> all, Interval which, std::span<const int> needed_until)
+      : steps(all.subspan(which.first, which.size())), which(which), needed_until_(needed_until) {}
+
+  /// The step among these that writes a value, or -1.
+  int writer(int value) const;
+  bool escapes(int value) const { return needed_until_[value] >= which.end; }
+  /// The lines that each step works on for a strip: its own, and any that later steps read.
+  std::vector<Interval> lines(const Strips& strips, int strip) const;
+
+  std::span<const Step> steps;
+  Interval which;
+
+ private:
+  std::span<const int> needed_until_;
+};
+
+/// Null if a step's kernel cannot take some strip.
+std::shared_ptr<Chain> make_chain(const StepRun& run, const Strips& strips, Device& device);
+
+/// Where the steps of a CPU's plan would gain by it, makes chains of them.
+void form_chains(Plan& plan, std::span<const int> needed_until, Device& device,
+                 const PlanOptions& options);
+
+}  // namespace convlet

@@ -1,0 +1,55 @@
+#include "runtime/plan/reorder.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace convlet {
+
+void defer_bookkeeping(std::vector<Step>& steps, int value_count) {
+  if (std::ranges::count(steps, Phase::backward, &Step::phase) == 0) return;
+  std::vector<bool> awaited(value_count);
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    Step& step = steps[i];
+    if (step.phase == Phase::forward &&
+        std::ranges::none_of(step.outputs, [&](int id) { return awaited[id]; }))
+      step.phase = Phase::update;
+    if (step.phase != Phase::update)
+      for (const int id : step.inputs) awaited[id] = true;
+  }
+  std::ranges::stable_partition(steps,
+                                [](const Step& step) { return step.phase != Phase::update; });
+}
+
+void recompute_normalized(std::vector<Step>& steps, std::vector<Location>& locations,
+                          int least_size) {
+  std::set<int> kept;
+  for (const Step& step : steps)
+    if (step.phase == Phase::backward) kept.insert(step.inputs.begin(), step.inputs.end());
+
+  std::map<int, Step> sources;  // of the values to compute again
+  std::map<int, int> copies;
+  std::vector<Step> result;
+  const auto copy_of = [&](int id) {
+    if (!sources.contains(id)) return id;
+    if (copies.try_emplace(id, static_cast<int>(locations.size())).second) {
+      Step& again = result.emplace_back(sources.at(id));
+      again.outputs[0] = copies.at(id);
+      again.phase = Phase::backward;
+      locations.emplace_back();
+    }
+    return copies.at(id);
+  };
+
+  for (Step& step : steps) {
+    if (step.phase == Phase::backward)
+      for (int& id : step.inputs) id = copy_of(id);
+    else if (std::holds_alternative<op::BatchNorm>(step.problem.op) &&
+             kept.contains(step.inputs[0]) && step.problem.outputs[0].size() >= least_size)
+      sources.emplace(step.outputs[0], step);
+    result.push_back(std::move(step));
+  }
+  steps = std::move(result);
+}
+
+}  // namespace convlet

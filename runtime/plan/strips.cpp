@@ -1,0 +1,105 @@
+#include "runtime/plan/strips.h"
+
+namespace convlet {
+namespace {
+
+template <class... Kinds>
+bool is_any_of(const Op& op) {
+  return (std::holds_alternative<Kinds>(op) || ...);
+}
+
+/// Null if it has no window.
+template <class AnyOp>
+auto* vertical_axis(AnyOp& op) {
+  decltype(&std::get<op::Conv>(op).window.y) axis = nullptr;
+  std::visit(
+      [&](auto& typed) {
+        if constexpr (requires { typed.window; }) axis = &typed.window.y;
+        if constexpr (requires { typed.conv; }) axis = &typed.conv.window.y;
+      },
+      op);
+  return axis;
+}
+
+/// Whether it goes from the windows back to the image.
+bool spreads(const Op& op) { return is_any_of<op::ConvGradInput, op::MaxPoolGrad>(op); }
+
+std::size_t image_input(const Op& op) { return is_any_of<op::ConvGradWeight>(op) ? 1 : 0; }
+
+/// With any padding.
+Interval lines_under(const WindowAxis& axis, Interval windows) {
+  return {axis.source(windows.first, 0), axis.source(windows.end - 1, axis.size - 1) + 1};
+}
+
+}  // namespace
+
+Interval Strips::lines(int strip, int height) const {
+  const int band = strip % bands;
+  const Interval units = Interval::part(divide_up(least_height, line_unit), band, bands);
+  const auto scaled = [&](int unit) {
+    return static_cast<int>(std::int64_t{unit} * line_unit * height / least_height);
+  };
+  return {scaled(units.first), band == bands - 1 ? height : scaled(units.end)};
+}
+
+bool can_cut_samples(const Problem& problem) {
+  return problem.inputs[0].layout != Layout::vector &&
+         !is_any_of<op::Gather, op::CrossEntropy, op::Sgd, op::Adam>(problem.op);
+}
+
+bool can_cut_lines(const Problem& problem) {
+  return worked_on(problem).h > 1 &&
+         problem.fuses_at_most<op::ActivateGrad, op::BatchNorm, op::Activate>() &&
+         !is_any_of<op::Transpose, op::Dropout, op::AvgPoolGrad>(problem.op);
+}
+
+bool reduces(const Problem& problem) {
+  return is_any_of<op::ConvGradWeight, op::LinearGradWeight, op::SumRows, op::BatchStats,
+                   op::BatchNormGradWeights>(problem.op);
+}
+
+bool is_cut(const Problem& problem, std::size_t input) {
+  return problem.inputs[input].layout != Layout::vector &&
+         !(input == 1 &&
+           is_any_of<op::Conv, op::ConvGradInput, op::Linear, op::LinearGradInput>(problem.op));
+}
+
+Interval lines_read(const Problem& problem, std::size_t input, Interval lines) {
+  const int height = problem.inputs[input].h;
+  if (lines.size() == worked_on(problem).h || height == 1) return {0, height};
+  const WindowAxis* axis = vertical_axis(problem.op);
+  if (axis == nullptr || input < image_input(problem.op)) return lines;
+  const Interval read =
+      spreads(problem.op)
+          ? Interval{divide_up(std::max(0, lines.first + axis->pad_before - axis->extent() + 1),
+                               axis->stride),
+                     (lines.end - 1 + axis->pad_before) / axis->stride + 1}
+          : lines_under(*axis, lines);
+  return {std::max(read.first, 0), std::min(read.end, height)};
+}
+
+bool narrow(Problem& problem, int samples, Interval lines) {
+  const Problem whole = problem;
+  for (std::size_t i = 0; i < whole.inputs.size(); ++i) {
+    if (!is_cut(whole, i)) continue;
+    problem.inputs[i].n = samples;
+    problem.inputs[i].h = lines_read(whole, i, lines).size();
+    if (problem.inputs[i].h <= 0) return false;
+  }
+  for (TensorType& output : problem.outputs)
+    if (!reduces(whole)) output.n = samples, output.h = lines.size();
+  if (auto* norm = std::get_if<op::BatchNormGradInput>(&problem.op))
+    norm->batch_rows = whole.inputs[0].rows();
+
+  WindowAxis* axis = vertical_axis(problem.op);
+  if (axis == nullptr || lines.size() == worked_on(whole).h) return true;
+  // Whatever the windows cover beyond the strip's lines of the image is now padding.
+  const Interval read = lines_read(whole, image_input(whole.op), lines);
+  const Interval image = spreads(whole.op) ? lines : read;
+  const Interval covered = lines_under(*axis, spreads(whole.op) ? read : lines);
+  axis->pad_before = image.first - covered.first;
+  axis->pad_after = std::max(0, covered.end - image.end);
+  return axis->pad_before >= 0;
+}
+
+}  // namespace convlet
