@@ -1,19 +1,23 @@
 #!/usr/bin/env python3
 """Time Convlet's training beside PyTorch, Keras on TensorFlow and Keras on JAX.
 
-Prints a Markdown table, and can draw it. The programs take turns and each keeps its best round;
-after the first, only the two leading peers go on. Convlet trains on real images, since its sparse
-gradients depend on them, and its time includes shuffling and gathering each batch. On a GPU both it
-and PyTorch time cuDNN's algorithms and may use TF32.
+Prints a Markdown table, and can draw it. The programs take turns, and a ratio is the median of the
+rounds' ratios to the fastest peer; after the first round, only the two leading peers go on. Convlet
+trains on real images, since its sparse gradients depend on them. It is timed in its loop, and as a
+whole command that also reads the data, tests and saves. The peers are timed in their loops only. On
+a GPU both it and PyTorch time cuDNN's algorithms and may use TF32.
 """
 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).parent
 CONVLET = HERE.parents[1] / "build/release/convlet"
@@ -27,6 +31,8 @@ AVX2 = {
 }
 SHAPES = {"vgg-bn": "3x32x32", "resnet18": "3x64x64", "strided": "3x64x64", "odd-widths": "3x45x37"}
 BUILT_IN = ["small-cnn", "wide-cnn", "lenet", "mlp", "vgg-bn", "resnet18"]
+# A whole command takes a few seconds on two cores, or else one epoch.
+EPOCHS = {"small-cnn": 3, "lenet": 2, "mlp": 4}
 # Nets that no kernel was tuned on. torch_peer.py has them under the same names.
 TEXTS = {
     "strided": "conv(24,5,stride=2,padding=2) relu conv(48,3,stride=2,padding=1) relu "
@@ -41,14 +47,28 @@ TEXTS = {
 @dataclass
 class Result:
     model: str
-    speed: float
+    in_loop: list[float]
+    whole: list[float]
     share_of_limit: float
-    one_thread: float
-    peers: dict[str, float]
+    peers: dict[str, list[float]]
+
+    @property
+    def fastest(self) -> list[float]:
+        finalists = [speeds for speeds in self.peers.values() if len(speeds) == len(self.whole)]
+        return max(finalists, key=statistics.median)
 
     @property
     def ratio(self) -> float:
-        return self.speed / max(self.peers.values())
+        return statistics.median(ratios(self.whole, self.fastest))
+
+
+def ratios(ours: list[float], theirs: list[float]) -> list[float]:
+    return [a / b for a, b in zip(ours, theirs, strict=True)]
+
+
+def ratio_text(ours: list[float], theirs: list[float]) -> str:
+    each = ratios(ours, theirs)
+    return f"**{statistics.median(each):.2f}×** ({min(each):.2f} to {max(each):.2f})"
 
 
 def output_of(*command: object, **variables: str) -> str:
@@ -59,18 +79,31 @@ def output_of(*command: object, **variables: str) -> str:
     return done.stdout
 
 
-def time_convlet(args: argparse.Namespace, model: str, threads: int) -> tuple[float, float]:
-    """Images a second, and the plain algorithm's FLOPs as a share of the machine's limit."""
-    flags = (
-        f"--task train --input-shape {SHAPES.get(model, '1x28x28')} --seconds {args.seconds} "
-        f"--batch-size {args.batch_size} --threads {threads} --device {args.device} --json "
+def convlet_flags(args: argparse.Namespace, model: str) -> list[str]:
+    return (
+        f"--input-shape {SHAPES.get(model, '1x28x28')} --batch-size {args.batch_size} "
+        f"--threads {args.threads} --device {args.device} --json "
         + ("--tune --precision tf32" if args.device == "cuda" else "")
-    )
-    text = TEXTS.get(model, model)
-    result = json.loads(output_of(args.convlet, "bench", text, args.data, *flags.split()))
+    ).split()
+
+
+def time_loop(args: argparse.Namespace, model: str) -> tuple[float, float]:
+    """Images a second, and the plain algorithm's FLOPs as a share of the machine's limit."""
+    flags = [*convlet_flags(args, model), "--task", "train", "--seconds", args.seconds]
+    result = json.loads(output_of(args.convlet, "bench", TEXTS.get(model, model), args.data, *flags))
     speed = result["train"]["images_per_second"]
     flops = sum(step["flops"] for step in result["train"]["steps"]) * speed / args.batch_size
     return speed, flops / (result["peak_flops"] or float("inf"))
+
+
+def time_command(args: argparse.Namespace, model: str) -> float:
+    epochs = EPOCHS.get(model, 1)
+    flags = [*convlet_flags(args, model), "--epochs", epochs, "--validation-split", 0]
+    with TemporaryDirectory() as folder:
+        command = ["train", args.data, "--model", TEXTS.get(model, model), "-o", f"{folder}/m"]
+        start = time.perf_counter()
+        result = json.loads(output_of(args.convlet, *command, *flags))
+        return float(epochs * result["training_images"] / (time.perf_counter() - start))
 
 
 def time_peer(args: argparse.Namespace, model: str, peer: str) -> float:
@@ -83,14 +116,20 @@ def time_peer(args: argparse.Namespace, model: str, peer: str) -> float:
 
 
 def measure(args: argparse.Namespace, model: str) -> Result:
-    peers = {peer: 0.0 for peer in args.peers if peer in TORCH_MODES or model in BUILT_IN}
-    ours, alone = [], []
+    peers: dict[str, list[float]] = {
+        peer: [] for peer in args.peers if peer in TORCH_MODES or model in BUILT_IN
+    }
+    racing = list(peers)
+    loops, whole = [], []
     for turn in range(args.rounds):
-        ours.append(time_convlet(args, model, args.threads))
-        alone.append(time_convlet(args, model, 1)[0])
-        for peer in sorted(peers, key=lambda name: -peers[name])[: 2 if turn else None]:
-            peers[peer] = max(peers[peer], time_peer(args, model, peer))
-    return Result(model, *max(ours), max(alone), peers)
+        loops.append(time_loop(args, model))
+        whole.append(time_command(args, model))
+        for peer in racing:
+            peers[peer].append(time_peer(args, model, peer))
+        if turn == 0:
+            racing = sorted(racing, key=lambda name: -peers[name][0])[:2]
+    speeds, shares = zip(*loops, strict=True)
+    return Result(model, list(speeds), whole, statistics.median(shares), peers)
 
 
 def chart(results: list[Result]) -> str:
@@ -125,26 +164,26 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--avx2", action="store_true", help="hold Convlet and PyTorch to AVX2")
-    parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=1)
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
-    parser.set_defaults(models=BUILT_IN, peers=TORCH_MODES + KERAS_BACKENDS)
+    parser.set_defaults(models=BUILT_IN[:-1], peers=TORCH_MODES + KERAS_BACKENDS)
     args = parser.parse_args()
     os.environ.update(AVX2 if args.avx2 else {})
     # Keras takes every core that it may.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
 
     titles = [f"{'PyTorch' if peer in TORCH_MODES else 'Keras'}, {peer}" for peer in args.peers]
-    titles = ["Model", "Convlet", *titles, "Ratio", "Of FMA limit", "To one thread"]
+    titles = ["Model", "Convlet", *titles, "In the loop", "Start to exit", "Of the FMA limit"]
     print(f"| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
     results = []
     for model in args.models:
         results.append(result := measure(args, model))
-        speeds = [result.speed, *map(result.peers.get, args.peers)]
+        speeds = [result.in_loop, *map(result.peers.get, args.peers)]
+        cells = [f"{statistics.median(each):,.0f}" if each else "" for each in speeds]
         print(
-            f"| `{model}` | {' | '.join(f'{speed:,.0f}' if speed else '' for speed in speeds)} "
-            f"| **{result.ratio:.2f}×** | {result.share_of_limit:.0%} "
-            f"| {result.speed / result.one_thread:.2f}× |",
+            f"| `{model}` | {' | '.join(cells)} | {ratio_text(result.in_loop, result.fastest)} "
+            f"| {ratio_text(result.whole, result.fastest)} | {result.share_of_limit:.0%} |",
             flush=True,
         )
     if args.chart:

@@ -164,9 +164,11 @@ def keep_freed_memory() -> None:
     libc.mallopt(mmap_max, 0)
 
 
-def rate(work: Callable[[], None], images: int, seconds: float, sync: Callable[[], None]) -> float:
+def rate(
+    work: Callable[[], object], images: int, seconds: float, sync: Callable[[], None], warm_ups: int = 3
+) -> float:
     """Images per second over `seconds`, after a warm-up."""
-    for _ in range(3):
+    for _ in range(warm_ups):
         work()
     sync()
     start, calls = time.perf_counter(), 0

@@ -83,13 +83,20 @@ Range ConvGeometry::lines_under(Range lines) const {
 void ConvGeometry::fill_tables() const {
   const Window& window = conv.window;
   int* pixel = pixels;
-  for (int line = 0; line < chunk_windows / y.w; ++line) {
-    const int image = line / y.h, row = line % y.h;
-    for (int column = 0; column < y.w; ++column)
-      for (int py = 0; py < pool.y.size; ++py)
-        for (int px = 0; px < pool.x.size; ++px)
-          *pixel++ = padded.index(image, pool.y.source(row, py) * window.y.stride,
-                                  pool.x.source(column, px) * window.x.stride, 0);
+  if (pointwise) {
+    for (int i = 0, count = chunk_windows, channels = x.c; i < count; ++i) pixel[i] = i * channels;
+    return std::iota(taps, taps + filter_size, 0);
+  }
+  for (int column = 0; column < y.w; ++column)
+    for (int py = 0; py < pool.y.size; ++py)
+      for (int px = 0; px < pool.x.size; ++px)
+        *pixel++ = padded.index(0, py * window.y.stride, pool.x.source(column, px) * window.x.stride, 0);
+  // The other lines are like the first.
+  const int line_pixels = y.w * pool.area(), lines = chunk_windows / y.w;
+  for (int line = 1, image = 0, row = 0; line < lines; ++line) {
+    if (++row == y.h) row = 0, ++image;
+    const int offset = padded.index(image, row * pool.y.stride * window.y.stride, 0, 0);
+    for (int i = 0; i < line_pixels; ++i) *pixel++ = pixels[i] + offset;
   }
   int* tap = taps;
   for (int ky = 0; ky < window.y.size; ++ky)

@@ -91,12 +91,16 @@ class PatchAdder {
       }
   }
 
-  void add(const Term* first, const Term* end, const float* source, float* target) const {
+  Range all_segments() const { return {0, count_}; }
+  int segment_floats() const { return vectors_ * lanes; }
+
+  void add(const Term* first, const Term* end, Range segments, const float* source,
+           float* target) const {
     static constexpr auto adders =
         make_adders(std::make_index_sequence<std::size_t{max_segments} * max_segment_vectors>{});
     if (first == end) return;
-    for (int s = 0; s < count_; s += max_segments)
-      adders[(std::min(max_segments, count_ - s) - 1) * max_segment_vectors + vectors_ - 1](
+    for (int s = segments.first; s < segments.end; s += max_segments)
+      adders[(std::min(max_segments, segments.end - s) - 1) * max_segment_vectors + vectors_ - 1](
           first, end, segments_ + s, source, target);
   }
 
@@ -117,42 +121,64 @@ void for_each_nonzero(const float* values, int count, const auto& visit) {
     visit(__builtin_ctzll(bits));
 }
 
+/// What the loops below count on staying in L1.
+constexpr int cached_floats = 8192;
+
 class SparseGradInput {
  public:
   SparseGradInput(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         adder(g, workspace),
-        lists(
-            workspace.take_slots<Term>(threads, static_cast<std::size_t>(g.pool.area()) * g.y.c)) {}
+        lists(workspace.take_slots<Term>(threads, std::size_t{round_pixels} * (g.y.c + list_gap))) {}
 
   void run(const Call& call) const {
     g.fill_tables();
     adder.cut_segments(g, true);
     call.pool.for_each(g.chunks, [&](int chunk, int thread) {
       float* dx = g.begin_gradient(output(call), chunk, thread);
-      const Range windows = g.windows(chunk);
-      for (int i = 0; i < windows.size(); ++i)
-        add_window(call, windows.first + i, g.pixels + i * g.pool.area(), lists[thread], dx);
+      const int windows = g.windows(chunk).size();
+      const int rounds = divide_up(windows, round_pixels / g.pool.area());
+      for (int round = 0; round < rounds; ++round)
+        add_round(call, chunk, part_of(windows, round, rounds), lists[thread], dx);
       g.end_gradient(output(call), chunk, thread);
     });
   }
 
  private:
-  /// Lists the channels that each pixel of the window won.
-  void add_window(const Call& call, int window, const int* pixels, Term* terms, float* dx) const {
+  static constexpr int round_pixels = 128;
+  static constexpr int list_gap = 8;  // or the lists would share sets of the cache
+
+  /// Lists the channels that each pixel won. Then a stretch of the filters that fits L1 serves all
+  /// those pixels before the next stretch.
+  void add_round(const Call& call, int chunk, Range windows, Term* terms, float* dx) const {
     const int channels = g.y.c;
     const int filter_size = g.filter_size;
-    const float* dy = input(call, 0) + window * channels;
-    const float* argmax = input(call, 2) + window * channels;
-    Term* ends[ConvGeometry::max_pool_area];
-    for (int i = 0; i < g.pool.area(); ++i) ends[i] = terms + i * channels;
-    for (int first = 0; first < channels; first += channels_per_scan)
-      for_each_nonzero(dy + first, std::min(channels_per_scan, channels - first), [&](int i) {
-        const int c = first + i;
-        *ends[static_cast<int>(argmax[c])]++ = {c * filter_size, dy[c]};
-      });
-    for (int i = 0; i < g.pool.area(); ++i)
-      adder.add(terms + i * channels, ends[i], input(call, 1), dx + pixels[i]);
+    const int area = g.pool.area();
+    const int pixels = windows.size() * area;
+    const auto list = [=](int pixel) { return terms + pixel * (channels + list_gap); };
+    Term* ends[round_pixels];
+    for (int i = 0; i < pixels; ++i) ends[i] = list(i);
+    const int start = (g.windows(chunk).first + windows.first) * channels;
+    for (int window = 0; window < windows.size(); ++window) {
+      const float* dy = input(call, 0) + start + window * channels;
+      const float* argmax = input(call, 2) + start + window * channels;
+      for (int first = 0; first < channels; first += channels_per_scan)
+        for_each_nonzero(dy + first, std::min(channels_per_scan, channels - first), [&](int i) {
+          const int c = first + i;
+          *ends[window * area + static_cast<int>(argmax[c])]++ = {c * filter_size, dy[c]};
+        });
+    }
+    int terms_listed = 0;
+    for (int i = 0; i < pixels; ++i) terms_listed += static_cast<int>(ends[i] - list(i));
+    const int segments = adder.all_segments().end;
+    // With few terms, starting on a list again costs more than the fetches that it saves.
+    const bool long_lists = terms_listed >= 8 * pixels;
+    const int together =
+        long_lists ? std::max(1, cached_floats / (channels * adder.segment_floats())) : segments;
+    for (int s = 0; s < segments; s += together)
+      for (int i = 0; i < pixels; ++i)
+        adder.add(list(i), ends[i], {s, std::min(s + together, segments)},
+                  input(call, 1), dx + g.pixels[windows.first * area + i]);
   }
 
   ConvGeometry g;
@@ -189,7 +215,8 @@ class SparseGradWeight {
     for (int chunk = chunks.first; chunk < chunks.end; ++chunk) {
       const float* x = g.read_chunk(input(call, 1), chunk, thread);
       const int windows = g.windows(chunk).size();
-      const int rounds = divide_up(windows, list_size);
+      const int window_floats = divide_up(g.padded.size(), g.y.h * g.y.w);
+const int rounds = divide_up(windows, std::clamp(cached_floats / window_floats, 32, list_size));
       for (int round = 0; round < rounds; ++round)
         for (int c = channels.first; c < channels.end; c += channels_per_scan)
           add_round(call, chunk, part_of(windows, round, rounds),
@@ -213,7 +240,7 @@ class SparseGradWeight {
       });
     }
     for (int i = 0; i < channels.size(); ++i)
-      adder.add(terms + i * list_size, ends[i], x, dw + (channels.first + i) * g.filter_size);
+      adder.add(terms + i * list_size, ends[i], adder.all_segments(), x, dw + (channels.first + i) * g.filter_size);
   }
 
   ConvGeometry g;

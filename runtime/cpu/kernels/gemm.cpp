@@ -9,7 +9,7 @@ namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
 constexpr int max_tile_vectors = panel_width / lanes;
-constexpr int max_tile_rows = 10;  // each row's pointer takes a general register
+constexpr int max_tile_rows = 8;  // each row's pointer takes a general register
 constexpr int max_depth = 512;
 // A slice of a panel stays in L1 while the rows of A pass by it.
 constexpr int slice_floats = lanes == 16 ? 8192 : 4096;
@@ -65,12 +65,14 @@ template <int Rows, int Vectors, bool Pairs>
   const bool adds = p.accumulate || !slice.is_first;
   const bool bounded = slice.is_last && p.bounds.low == 0;
   const int last_lanes = slice.columns.size() - (Vectors - 1) * lanes;
+  alignas(64) static constexpr float zeros[panel_width]{};
+  const float* const start = adds || p.bias == nullptr ? zeros : p.bias + slice.columns.first;
 
   for (int first = rows.first; first < rows.end; first += Rows) {
     const float* a[Rows];
     find_rows(p.a, p.a_rows, first, a);
     Packet sums[Rows][Vectors];
-    for_tile<Rows, Vectors>([&](int r, int v) { sums[r][v] = broadcast(0); });
+    for_tile<Rows, Vectors>([&](int r, int v) { sums[r][v] = load(start + v * lanes); });
 
     if (p.deep)  // C's rows lie too far apart for the CPU to foresee
       for_tile<Rows, Vectors>([&](int r, int v) {
@@ -106,9 +108,6 @@ template <int Rows, int Vectors, bool Pairs>
       b += Vectors * lanes;
     } while (++column != end);
 
-    if (!adds && p.bias != nullptr)
-      for_tile<Rows, Vectors>(
-          [&](int r, int v) { sums[r][v] += load(p.bias + slice.columns.first + v * lanes); });
     float* c[Rows];
     find_rows(p.c + slice.columns.first, p.c_rows, first, c);
     const Bounds bounds = p.bounds;

@@ -46,10 +46,10 @@ struct RoundedRows {
         return k < depth.end ? load(from + p.a_columns[k]) : broadcast(0);
       };
       for (int k = depth.first; k < depth.end; k += step_depth) {
-        Eigen::internal::PacketBlock<Packet, lanes> block;
+        Square block;
         for (int i = 0; i < lanes; ++i)
           block.packet[i] = pair_up(column(k + 2 * i), column(k + 2 * i + 1));
-        Eigen::internal::ptranspose(block);
+        transpose(block);
         for (int i = 0; i < length; ++i)
           store(pairs + (row - rows.first + i) * stride + (k - depth.first) / 2, block.packet[i]);
       }

@@ -93,15 +93,37 @@ inline void copy(const float* from, int count, float* to) {
 }
 inline void clear(float* to, int count) { std::memset(to, 0, sizeof(float) * count); }
 
+using Square = Eigen::internal::PacketBlock<Packet, lanes>;
+
+[[gnu::always_inline]] inline void transpose(Square& square) {
+#ifdef __AVX512F__
+  // Four perfect shuffles of the rows, which is half as many instructions as Eigen's way.
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    const Square old = square;
+#pragma GCC unroll 8
+    for (int i = 0; i < lanes / 2; ++i) {
+      const Packet a = old.packet[i], b = old.packet[i + lanes / 2];
+      square.packet[2 * i] =
+          __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      square.packet[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28,
+                                                         13, 29, 14, 30, 15, 31);
+    }
+  }
+#else
+  Eigen::internal::ptranspose(square);
+#endif
+}
+
 /// to(column, row) = from(row, column). The strides are those of the rows of each.
 inline void transpose(const float* from, int from_stride, int rows, int columns, float* to,
                       int to_stride) {
   const auto square = [=](int row, int column, int height, int width)
       __attribute__((always_inline)) {
-    Eigen::internal::PacketBlock<Packet, lanes> block;
+    Square block;
     for (int i = 0; i < lanes; ++i)
       block.packet[i] = i < height ? load(from + (row + i) * from_stride + column) : broadcast(0);
-    Eigen::internal::ptranspose(block);
+    transpose(block);
     for (int i = 0; i < lanes; ++i)
       if (i < width) store(to + (column + i) * to_stride + row, block.packet[i], height);
   };
