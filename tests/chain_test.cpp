@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "convlet/doctor.h"
 #include "model/inspect/layer_cases.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/graph/random.h"
@@ -107,15 +108,21 @@ TEST(Chains, ResultsAreTheSameBitsForAnyThreadCount) {
 
 TEST(Chains, ChangeNoBitOfAPrediction) {
   const auto cpu = make_cpu_device(2);
-  const TrialCase layers{"blocks", {3, 70, 66}, 3, inverted_residuals};
-  const auto whole = Trial(layers, Mode::evaluate, *cpu, {.cache_floats = 1}).outcome();
+  for (const char* text : {inverted_residuals, "conv(32,3,padding=1) relu conv(32,3,padding=1) relu maxpool(3,stride=2) conv(16,1)"})
   for (const int cache_floats : {20'000, 60'000, 1 << 20}) {
+  const TrialCase layers{"blocks", {3, 70, 66}, 3, text};
+  const auto whole = Trial(layers, Mode::evaluate, *cpu, {.cache_floats = 1}).outcome();
     Trial trial(layers, Mode::evaluate, *cpu,
                 {.cache_floats = cache_floats, .longest_chains = true});
     EXPECT_TRUE(std::ranges::any_of(trial.plans[0].steps,
                                     [](const Step& step) { return step.chain != nullptr; }));
     EXPECT_TRUE(trial.outcome() == whole) << cache_floats;
   }
+}
+
+TEST(Chains, PassTheSelfTest) {
+  const Diagnosis diagnosis = diagnose({.device = {.name = "cpu"}, .self_test = true});
+  EXPECT_FALSE(diagnosis.self_test_failed) << diagnosis.checks.back().detail;
 }
 
 TEST(Chains, TakeLessMemoryThanWholeSteps) {

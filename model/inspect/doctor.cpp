@@ -89,7 +89,7 @@ Diagnosis diagnose(const DoctorOptions& options) {
     if (!diagnosis.checks.emplace_back(self_test(device)).ok) diagnosis.self_test_failed = true;
   };
   for (const std::string& set : usable_instruction_sets())
-    if (set != "amx") test(*make_cpu_device(2, set));  // which in fp32 is avx512
+    if (set != "amx") test(*make_cpu_device(2, set));  // AMX serves only bf16
   if (!open.device->is_host()) test(*open.device);
   return diagnosis;
 }

@@ -31,7 +31,7 @@ class ChainRunner {
               thread == 0 && !seconds.empty() ? std::optional(Stopwatch()) : std::nullopt;
           const Outputs outputs = run_link(i, strip, thread, next);
           if (reduces(steps_[i].problem))
-            merge(i, sums(i, part), outputs, {some.first, strip}, strip + 1, 0, 1);
+            merge(i, sums(i, part), outputs, {some.first, strip}, {strip, strip + 1});
           if (watch) seconds[i] += watch->seconds();
         }
       }
@@ -44,7 +44,7 @@ class ChainRunner {
       for (int i = 0; i < chain_.size(); ++i)
         for (int part = 0; part < parts && reduces(steps_[i].problem); ++part) {
           const Interval some = Interval::part(strips, part, parts);
-          merge(i, wholes_[i].outputs, sums(i, part), {0, some.first}, some.end, share, shares);
+          merge(i, wholes_[i].outputs, sums(i, part), {0, some.first}, some, {share, shares});
         }
     });
   }
@@ -72,7 +72,7 @@ class ChainRunner {
   Outputs run_link(int i, int strip, int thread, Lookahead& next) const {
     const Chain::Link& link = chain_.links(strip)[i];
     const int sample = chain_.strips.samples(strip).first;
-    std::byte* const scratch = workspace_ + chain_.workspace_bytes(thread);
+    std::byte* const scratch = workspace_ + chain_.scratch_offset(thread);
     const auto find = [&]<class Byte>(const Chain::Operand& operand, Byte* whole) {
       return (operand.in_scratch ? scratch : whole + sample * operand.sample_bytes) +
              operand.offset;
@@ -102,19 +102,23 @@ class ChainRunner {
     return {first, first + sizeof(float) * steps_[i].problem.outputs[0].size()};
   }
 
-  /// `to` has step i's result for the strips `done`, and gets that for those up to `end` too. Only
-  /// one of some shares of the elements is touched.
-  void merge(int i, const Outputs& to, const Outputs& more, Interval done, int end, int share,
-             int shares) const {
+  /// Which part of the elements a thread takes.
+  struct Share {
+    int part, parts;
+  };
+
+  /// Merges step i's result for the strips `added` into its result for the strips `done`.
+  void merge(int i, const Outputs& to, const Outputs& more, Interval done, Interval added,
+             Share share = {0, 1}) const {
     const Problem& problem = steps_[i].problem;
-    const Interval some = Interval::part(problem.outputs[0].size(), share, shares);
+    const Interval some = Interval::part(problem.outputs[0].size(), share.part, share.parts);
     const auto floats = [&](void* all) { return static_cast<float*>(all) + some.first; };
     if (done.size() > 0 && std::holds_alternative<op::BatchStats>(problem.op)) {
       const auto lines_until = [&](int strip) {
         return static_cast<float>(chain_.strips.lines_before(strip, problem.inputs[0].h) -
                                   chain_.strips.lines_before(done.first, problem.inputs[0].h));
       };
-      const float old_share = lines_until(done.end) / lines_until(end), new_share = 1 - old_share;
+      const float old_share = lines_until(done.end) / lines_until(added.end), new_share = 1 - old_share;
       float *mean = floats(to[0]), *variance = floats(to[1]);
       for (int c = 0; c < some.size(); ++c) {
         const float apart = floats(more[0])[c] - mean[c];

@@ -85,13 +85,13 @@ class Fitter {
 
   /// Gives up the largest workspaces in turn, though none that is `worth_keeping` or smaller.
   std::optional<Fit> fit_micro_batch(int micro_batch_size, std::size_t worth_keeping) {
+    needed_ = unlimited;
     Graphs graphs;
     try {
       graphs = workload_.graphs(micro_batch_size);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::memory || micro_batch_size == 1) throw;
-      needed_ = unlimited;  // a tensor is too large for the kernels to index
-      return std::nullopt;
+      return std::nullopt;  // a tensor is too large for the kernels to index
     }
     std::size_t workspace_limit =
         std::min(budget_, open_.options.workspace_limit.value_or(unlimited));
@@ -100,7 +100,7 @@ class Fitter {
       add_plans(fit, graphs, workspace_limit, pack);
       if (fit.held_bytes + total(fit.bytes) <= budget_) return fit;
       if (pack) continue;
-      needed_ = held_ + fit.held_bytes + total(fit.bytes);
+      needed_ = std::min(needed_, held_ + fit.held_bytes + total(fit.bytes));
       std::size_t largest = 0;
       for (const auto& [key, plan] : fit.plans)
         for (const Step& step : plan.steps)
@@ -164,7 +164,7 @@ class Fitter {
   std::size_t held_;
   std::size_t limit_;
   std::size_t budget_;      // for the plans' regions
-  std::size_t needed_ = 0;  // by the last attempt that did not fit
+  std::size_t needed_ = 0;  // at least, by the last size of micro-batch that did not fit
   bool limited_by_user_;
   bool past_index_limit_ = false;
   bool tuning_ = false;

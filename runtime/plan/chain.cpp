@@ -61,7 +61,7 @@ class Linker {
     const Step& step = run_.steps[i];
     Problem problem = step.problem;
     problem.constant_weights = true;  // from strip to strip
-    if (!narrow(problem, samples_, lines_[i]) || lines_[i].first % step.kernel.line_unit != 0)
+    if (!narrow(problem, samples_, lines_[i]))
       return {};
     std::vector<Kernel> kernels = device_.cores()->candidates_for_one(problem);
     const auto same = std::ranges::find(kernels, step.kernel.name, &Kernel::name);
@@ -129,6 +129,10 @@ std::vector<Interval> StepRun::lines(const Strips& strips, int strip) const {
     if (lines[i].size() == 0 ||
         std::ranges::any_of(step.outputs, [&](int value) { return escapes(value); }))
       lines[i] = lines[i].with(strips.lines(strip, worked_on(step.problem).h));
+    // Only a whole tile rounds as it does in the whole image.
+    if (const int unit = step.kernel.line_unit; !reduces(step.problem))
+      lines[i] = {lines[i].first / unit * unit,
+                  std::min(round_up(lines[i].end, unit), worked_on(step.problem).h)};
     for (std::size_t k = 0; k < step.inputs.size(); ++k)
       if (const int from = is_cut(step.problem, k) ? writer(step.inputs[k]) : -1; from >= 0)
         lines[from] = lines[from].with(lines_read(step.problem, k, lines[i]));

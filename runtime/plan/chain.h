@@ -55,10 +55,11 @@ struct Chain {
     return variants[strips.bands > 1 ? strip % strips.bands
                                      : strips.samples(strip).size() - strips.batch / strips.groups];
   }
-  /// The parts' sums, and then the threads' scratch.
-  std::size_t workspace_bytes(int threads) const {
-    return sum_parts * sum_bytes + threads * scratch_bytes;
+  /// The workspace holds the parts' sums, and then the threads' scratch.
+  std::size_t scratch_offset(int thread) const {
+    return sum_parts * sum_bytes + thread * scratch_bytes;
   }
+  std::size_t workspace_bytes(int threads) const { return scratch_offset(threads); }
 };
 
 /// Some consecutive steps, and how their values flow.

@@ -140,54 +140,87 @@ bool can_follow(const StepRun& run) {
   return true;
 }
 
-void adopt(Plan& plan, const std::shared_ptr<const Chain>& chain, int threads) {
-  for (int i = 0; i < chain->size(); ++i) {
-    Step& step = plan.steps[chain->first_step + i];
-    step.chain = chain;
-    step.kernel = chain->variants[0][i].kernel;  // for its packing, which all the strips share
-    step.kernel.workspace_bytes = i == 0 ? chain->workspace_bytes(threads) : 0;
-  }
+/// Whether its result would be summed in another order if the batch were cut in another way.
+bool depends_on_strips(const Step& step) {
+  return reduces(step.problem) || std::holds_alternative<op::ConvGradInput>(step.problem.op);
 }
 
-}  // namespace
+class ChainFormer {
+ public:
+  ChainFormer(Plan& plan, std::span<const int> needed_until, Device& device, const PlanOptions& options)
+      : plan_(plan), needed_until_(needed_until), device_(device), options_(options),
+        threads_(device.cores()->count()),
+        fewest_strips_(std::ranges::any_of(plan.steps, depends_on_strips) ? Chain::sum_parts : threads_) {}
 
-void form_chains(Plan& plan, std::span<const int> needed_until, Device& device,
-                 const PlanOptions& options) {
-  const int count = static_cast<int>(plan.steps.size());
-  const int threads = device.cores()->count();
-  // Where a sum follows the strips, the threads must have no say in them.
-  const int fewest =
-      std::ranges::any_of(plan.steps, reduces, &Step::problem) ? Chain::sum_parts : threads;
+  void form(Interval steps, int most_steps) {
+    const std::vector<Best> best = search(steps, most_steps);
+    for (int end = steps.end; end > steps.first; end = best[end].first) {
+      const StepRun run(plan_.steps, {best[end].first, end}, needed_until_);
+      if (run.which.size() == 1) continue;
+      const auto chain = make_chain(run, best[end].strips, device_);
+      if (chain && chain->workspace_bytes(threads_) <= options_.workspace_limit)
+        adopt(chain);
+      else
+        form(run.which, divide_up(run.which.size(), 2));
+    }
+  }
 
-  // The best way to run the steps before each: its gain, and its last chain or single step.
+ private:
+  /// The best way to run the steps before one: its gain, and its last chain or single step.
   struct Best {
     double gain = -1;
     int first = 0;
     Strips strips{};
   };
-  std::vector<Best> best(count + 1);
-  best[0].gain = 0;
-  for (int first = 0; first < count; ++first) {
-    if (best[first].gain > best[first + 1].gain) best[first + 1] = {best[first].gain, first};
-    const int repeated = static_cast<int>(plan.first_repeated);
-    const int limit = std::min(first + Chain::most_steps, first < repeated ? repeated : count);
-    for (int end = first + 1; end <= limit; ++end) {
-      const StepRun run(plan.steps, {first, end}, needed_until);
-      if (!can_follow(run)) break;
-      if (end == first + 1) continue;
-      const Choice choice = choose_strips(run, fewest, options);
-      if (choice.gain > 0 && best[first].gain + choice.gain > best[end].gain)
-        best[end] = {best[first].gain + choice.gain, first, choice.strips};
+
+  std::vector<Best> search(Interval steps, int most_steps) const {
+    std::vector<Best> best(steps.end + 1);
+    best[steps.first].gain = 0;
+    for (int first = steps.first; first < steps.end; ++first) {
+      if (best[first].gain > best[first + 1].gain) best[first + 1] = {best[first].gain, first};
+      for (int end = first + 1; end <= std::min(first + most_steps, steps.end); ++end) {
+        const StepRun run(plan_.steps, {first, end}, needed_until_);
+        if (!can_follow(run)) break;
+        if (end == first + 1) continue;
+        const Choice choice = choose_strips(run, fewest_strips_, options_);
+        if (choice.gain > 0 && best[first].gain + choice.gain > best[end].gain)
+          best[end] = {best[first].gain + choice.gain, first, choice.strips};
+      }
+    }
+    return best;
+  }
+
+  /// Of its own kernel, a step keeps only the packing of weights, which all the threads share.
+  void adopt(const std::shared_ptr<const Chain>& chain) {
+    for (int i = 0; i < chain->size(); ++i) {
+      Step& step = plan_.steps[chain->first_step + i];
+      Problem packing = step.problem;
+      packing.constant_weights = true;
+      for (Kernel& kernel : device_.candidates(packing))
+        if (kernel.name == step.kernel.name) step.kernel = std::move(kernel);
+      step.kernel.run = nullptr;
+      step.kernel.workspace_bytes = i == 0 ? chain->workspace_bytes(threads_) : 0;
+      step.chain = chain;
     }
   }
 
-  for (int end = count; end > 0; end = best[end].first) {
-    const StepRun run(plan.steps, {best[end].first, end}, needed_until);
-    if (run.steps.size() == 1) continue;
-    const auto chain = make_chain(run, best[end].strips, device);
-    if (chain && chain->workspace_bytes(threads) <= options.workspace_limit)
-      adopt(plan, chain, threads);
-  }
+  Plan& plan_;
+  std::span<const int> needed_until_;
+  Device& device_;
+  const PlanOptions& options_;
+  int threads_;
+  int fewest_strips_;
+};
+
+}  // namespace
+
+void form_chains(Plan& plan, std::span<const int> needed_until, Device& device,
+                 const PlanOptions& options) {
+  if (options.workspace_limit == 0) return;
+  ChainFormer former(plan, needed_until, device, options);
+  const int repeated = static_cast<int>(plan.first_repeated);
+  former.form({0, repeated}, Chain::most_steps);
+  former.form({repeated, static_cast<int>(plan.steps.size())}, Chain::most_steps);
 }
 
 }  // namespace convlet

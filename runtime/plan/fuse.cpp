@@ -55,8 +55,7 @@ std::optional<Step> merge(const Step& producer, const Step& reader, bool only_re
   return merged;
 }
 
-/// The forward step of which an activation's gradient undoes the last part, if that is a batch norm
-/// on the batch's statistics.
+/// The batch norm that feeds the activation of this gradient, if it uses the batch's statistics.
 const Step* norm_before(std::span<const Step> steps, const Step& grad) {
   const auto norm = std::ranges::find_if(
       steps, [&](const Step& step) { return step.outputs[0] == grad.inputs[1]; });

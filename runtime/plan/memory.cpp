@@ -35,6 +35,7 @@ Buffers Memory::buffers_of(const Plan& plan, const Step& step) const {
 }
 
 void Memory::dry_run(const Plan& plan) {
+  if (device_.cores() != nullptr) return;  // a CPU's kernels cannot fail
   for (const std::span<const Step> steps : {plan.once(), plan.repeated()}) {
     if (steps.empty()) continue;
     std::vector<Buffers> buffers;
@@ -56,7 +57,9 @@ void Memory::dry_run(const Plan& plan) {
 
 void Memory::run(const Plan& plan, std::span<const Step> steps) const {
   if (steps.empty()) return;
-  if (packed_for_ != &plan) pack(plan, plan.steps, true);
+  if (packed_for_ != &plan)
+    for (const Step& step : plan.steps)
+      if (step.problem.constant_weights) pack(plan, step);
   packed_for_ = &plan;
   if (const auto recording = recordings_.find(steps.data());
       recording != recordings_.end() && profile == nullptr)
@@ -71,16 +74,15 @@ void Memory::run(const Plan& plan, std::span<const Step> steps) const {
   }
 }
 
-void Memory::pack(const Plan& plan, std::span<const Step> steps, bool constant) const {
-  for (const Step& step : steps)
-    if (step.kernel.packed_bytes > 0 && step.problem.constant_weights == constant)
-      step.kernel.pack(buffers_of(plan, step));
+void Memory::pack(const Plan& plan, const Step& step) const {
+  if (step.kernel.packed_bytes > 0) step.kernel.pack(buffers_of(plan, step));
 }
 
 void Memory::run_together(const Plan& plan, std::span<const Step> steps,
                           std::span<double> seconds) const {
   if (!steps[0].chain) return steps[0].kernel.run(buffers_of(plan, steps[0]));
-  pack(plan, steps, false);
+  for (const Step& step : steps)
+    if (!step.problem.constant_weights) pack(plan, step);  // once for all the strips
   std::array<Buffers, Chain::most_steps> buffers;
   for (std::size_t i = 0; i < steps.size(); ++i) buffers[i] = buffers_of(plan, steps[i]);
   device_.cores()->run_chain(steps, buffers, seconds);

@@ -55,8 +55,7 @@ class Memory {
   /// These two take one step, or one chain.
   void run_together(const Plan& plan, std::span<const Step> steps, std::span<double> seconds) const;
   void run_profiled(const Plan& plan, std::span<const Step> steps) const;
-  /// The weights that are constant, or else those that a chain needs for one run.
-  void pack(const Plan& plan, std::span<const Step> steps, bool constant) const;
+  void pack(const Plan& plan, const Step& step) const;
   void check_fits(Region region, std::size_t bytes) const;
 
   Device& device_;

@@ -7,7 +7,7 @@
 #include "runtime/plan/arena.h"
 #include "runtime/plan/chain.h"
 #include "runtime/plan/fuse.h"
-#include "runtime/plan/reorder.h"
+#include "runtime/plan/recompute.h"
 
 namespace convlet {
 namespace {
@@ -77,6 +77,23 @@ void separate_repeated(Plan& plan) {
   plan.first_repeated = repeated - plan.steps.begin();
 }
 
+/// Moves the steps that no gradient waits for, such as running means and the loss, to the end, where
+/// they break no chain.
+void defer_bookkeeping(std::vector<Step>& steps, int value_count) {
+  if (std::ranges::count(steps, Phase::backward, &Step::phase) == 0) return;
+  std::vector<bool> awaited(value_count);
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    Step& step = steps[i];
+    if (step.phase == Phase::forward &&
+        std::ranges::none_of(step.outputs, [&](int id) { return awaited[id]; }))
+      step.phase = Phase::update;
+    if (step.phase != Phase::update)
+      for (const int id : step.inputs) awaited[id] = true;
+  }
+  std::ranges::stable_partition(steps,
+                                [](const Step& step) { return step.phase != Phase::update; });
+}
+
 /// For each value, the last step that reads it, or the number of steps if it is not in the arena.
 std::vector<int> last_readers(const Plan& plan, std::span<const Location> locations) {
   std::vector<int> last(locations.size());
@@ -138,7 +155,11 @@ void assign_addresses(Plan& plan, std::span<const Location> locations, const Dev
 Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
   Plan plan;
   plan.steps = needed_steps(graph);
-  for (Step& step : plan.steps) step.problem.constant_weights = options.constant_weights;
+  const bool trains = std::ranges::count(graph.locations(), Region::gradients, &Location::region) > 0;
+  for (Step& step : plan.steps) {
+    step.problem.constant_weights = options.constant_weights;
+    step.problem.in_training = trains;
+  }
   if (options.fuse)
     fuse(plan.steps, graph, [&](const Problem& problem) {
       return std::ranges::any_of(candidates(problem, device, options), [&](const Kernel& kernel) {

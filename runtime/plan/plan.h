@@ -27,8 +27,7 @@ struct Step {
   std::vector<Kernel> passed_over{};  // better ones, whose workspace was too large
   std::size_t workspace_offset = 0;   // in the arena
   std::size_t packed_offset = 0;
-  /// If it is in one, its kernel is not for the whole batch, and the first step's workspace is the
-  /// chain's.
+  /// If it is in one, the chain has the kernels that run, and its first step has its workspace.
   std::shared_ptr<const Chain> chain{};
 };
 

@@ -12,8 +12,8 @@ namespace convlet {
 struct Fused {
   /// In the order that they run. The gradient of a max-pool is a prologue: input 0 is then the
   /// pooled gradient. The others are the epilogue, and the problem's outputs are those of its last
-  /// op. An activation's gradient is a prologue of batch norm's gradients only: they are given the
-  /// norm's weight and bias, those that they lack, to find the activation's input from.
+  /// op. An activation's gradient is a prologue of batch norm's gradients only: they compute the
+  /// activation's input from x, so the norm's weight and bias are added to their inputs.
   std::variant<op::MaxPoolGrad, op::ActivateGrad, op::BatchNorm, op::MaxPool, op::Activate> op;
   /// Where its inputs, but for the first, begin among the problem's.
   std::size_t first_input = 0;
@@ -27,6 +27,9 @@ struct Problem {
   std::vector<Fused> fused{};  // at most one of each kind, in the variant's order
   /// The weights stay the same from run to run, so a kernel may pack them once.
   bool constant_weights = false;
+  /// Otherwise an image's result must not depend on the size of its batch.
+  bool in_training = false;
+  bool is_strip = false;  // of a chain, and so for one thread
 
   // These are inlined, so that the CPU's instruction sets share no code.
   template <class Kind>

@@ -8,6 +8,15 @@ bool is_any_of(const Op& op) {
   return (std::holds_alternative<Kinds>(op) || ...);
 }
 
+/// Whether it works pixel by pixel, or under a window. An op that is listed nowhere is never cut.
+bool is_local(const Op& op) {
+  return is_any_of<op::ScalePixels, op::Conv, op::ConvGradInput, op::ConvGradWeight, op::SumRows,
+                   op::Add, op::Multiply, op::Scale, op::Concat, op::Slice, op::Activate,
+                   op::ActivateGrad, op::MaxPool, op::MaxPoolGrad, op::AvgPool, op::BatchStats,
+                   op::BatchNorm, op::BatchNormGradWeights, op::BatchNormGradInput, op::LayerNorm,
+                   op::LayerNormGrad>(op);
+}
+
 /// Null if it has no window.
 template <class AnyOp>
 auto* vertical_axis(AnyOp& op) {
@@ -26,7 +35,7 @@ bool spreads(const Op& op) { return is_any_of<op::ConvGradInput, op::MaxPoolGrad
 
 std::size_t image_input(const Op& op) { return is_any_of<op::ConvGradWeight>(op) ? 1 : 0; }
 
-/// With any padding.
+/// Lines of padding are counted too, so the result may lie partly outside the image.
 Interval lines_under(const WindowAxis& axis, Interval windows) {
   return {axis.source(windows.first, 0), axis.source(windows.end - 1, axis.size - 1) + 1};
 }
@@ -44,13 +53,15 @@ Interval Strips::lines(int strip, int height) const {
 
 bool can_cut_samples(const Problem& problem) {
   return problem.inputs[0].layout != Layout::vector &&
-         !is_any_of<op::Gather, op::CrossEntropy, op::Sgd, op::Adam>(problem.op);
+         (is_local(problem.op) ||
+          is_any_of<op::Linear, op::LinearGradInput, op::LinearGradWeight, op::DotPixels,
+                    op::Transpose, op::AvgPoolGrad, op::Dropout, op::Softmax, op::CrossEntropyGrad>(
+              problem.op));
 }
 
 bool can_cut_lines(const Problem& problem) {
-  return worked_on(problem).h > 1 &&
-         problem.fuses_at_most<op::ActivateGrad, op::BatchNorm, op::Activate>() &&
-         !is_any_of<op::Transpose, op::Dropout, op::AvgPoolGrad>(problem.op);
+  return is_local(problem.op) && worked_on(problem).h > 1 &&
+         problem.fuses_at_most<op::ActivateGrad, op::BatchNorm, op::Activate>();
 }
 
 bool reduces(const Problem& problem) {
@@ -80,6 +91,7 @@ Interval lines_read(const Problem& problem, std::size_t input, Interval lines) {
 
 bool narrow(Problem& problem, int samples, Interval lines) {
   const Problem whole = problem;
+  problem.is_strip = true;
   for (std::size_t i = 0; i < whole.inputs.size(); ++i) {
     if (!is_cut(whole, i)) continue;
     problem.inputs[i].n = samples;

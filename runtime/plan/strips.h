@@ -37,7 +37,7 @@ struct Strips {
   int count() const { return groups * bands; }
   Interval samples(int strip) const { return Interval::part(batch, strip / bands, groups); }
   Interval lines(int strip, int height) const;
-  /// Of all samples, in the strips before this one.
+  /// How many lines the strips before this one have between them.
   int lines_before(int strip, int height) const {
     return samples(strip).first * height + lines(strip, height).first;
   }

@@ -103,7 +103,9 @@ def time_command(args: argparse.Namespace, model: str) -> float:
         command = ["train", args.data, "--model", TEXTS.get(model, model), "-o", f"{folder}/m"]
         start = time.perf_counter()
         result = json.loads(output_of(args.convlet, *command, *flags))
-        return float(epochs * result["training_images"] / (time.perf_counter() - start))
+        seconds = time.perf_counter() - start
+    images = sum(epoch["seconds"] * epoch["images_per_second"] for epoch in result["epochs"])
+    return float(images / seconds)
 
 
 def time_peer(args: argparse.Namespace, model: str, peer: str) -> float:

@@ -8,23 +8,24 @@
 
 namespace convlet::cpu::CONVLET_ISA {
 
-/// eˣ to two units in the last place, for x from −87 to 87, beyond which it stays as it is there.
-/// Eigen's takes twice as long, to serve every x.
-inline Packet bounded_exp(Packet x) {
+/// 2ˣ to three units in the last place, for x from −126 to 126, beyond which it stays as it is
+/// there. Eigen's exp() takes twice as long, to serve every x.
+inline Packet bounded_exp2(Packet x) {
   using Integers = std::int32_t __attribute__((vector_size(sizeof(Packet))));
-  constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
-  constexpr float ln2_high = 0.693359375F, ln2_low = -2.12194440e-4F;
-  x = Bounds{-87, 87}(x);
-  const Packet shifted = x * std::numbers::log2e_v<float> + rounder;
-  const Packet power = shifted - rounder;
-  const Packet r = x - power * ln2_high - power * ln2_low;
-  Packet series = broadcast(1.0F / 720);
-  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
-    series = series * r + term;
-  return series * Packet((Integers(shifted) << 23) + (127 << 23));
+  constexpr float rounder = 0x1.8p23F + 127;  // adding it leaves the exponent in the low bits
+  x = Bounds{-126, 126}(x);
+  const Packet shifted = x + rounder;
+  const Packet r = x - (shifted - rounder), r2 = r * r;
+  const Packet high = r * 0.00132647238F + 0.00967151299F;
+  const Packet middle = r * 0.0555073358F + 0.240222424F;
+  return ((high * r2 + middle) * r2 + (r * 0.693147004F + 1.0F)) * Packet(Integers(shifted) << 23);
 }
 
-inline Packet sigmoid(Packet x) { return 1.0F / (1.0F + bounded_exp(-x)); }
+inline Packet bounded_exp(Packet x) { return bounded_exp2(x * std::numbers::log2e_v<float>); }
+
+inline Packet sigmoid(Packet x) {
+  return reciprocal(1.0F + bounded_exp2(x * -std::numbers::log2e_v<float>));
+}
 
 inline Packet hardsigmoid(Packet x) { return Bounds{0, 6}(x + 3.0F) * (1.0F / 6); }
 

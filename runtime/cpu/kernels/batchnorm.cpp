@@ -35,7 +35,7 @@ void batch_stats(const Call& call) {
       });
 }
 
-/// For a packet of channels. One formula for all, so that both passes see a relu cut at one place.
+/// For a packet of channels. Both passes use this, so they agree on which values a relu passes.
 struct Normalizer {
   Packet mean, scale, bias;
 
@@ -68,7 +68,7 @@ void batch_norm(const Call& call) {
     map_columns(
         call,
         [&](int c) {
-          return normalizer_of(call, {1, 2, 3, 4}, epsilon, c);
+          return normalizer_of(call, {.mean = 1, .variance = 2, .weight = 3, .bias = 4}, epsilon, c);
         },
         [=](const Normalizer& normalize, int i) { return activation(normalize(load(x + i))); });
   });
@@ -82,7 +82,7 @@ void batch_norm_grad_weights(const Call& call) {
     sum_columns(
         call,
         [&](int c) {
-          return normalizer_of(call, {2, 3, 4, 5}, epsilon, c);
+          return normalizer_of(call, {.mean = 2, .variance = 3, .weight = 4, .bias = 5}, epsilon, c);
         },
         [=](const Normalizer& normalize, int i) {
           const Packet gradient = activation.backward(load(dy + i), normalize(load(x + i)));
@@ -105,7 +105,7 @@ void batch_norm_grad_input(const Call& call) {
   const float* dy = input(call, 0);
   const float* x = input(call, 3);
   const auto& op = op_of<op::BatchNormGradInput>(call.problem);
-  const auto normalizer = [&](int c) { return normalizer_of(call, {4, 1, 2, 7}, op.epsilon, c); };
+  const auto normalizer = [&](int c) { return normalizer_of(call, {.mean = 4, .variance = 1, .weight = 2, .bias = 7}, op.epsilon, c); };
   if (x == nullptr)
     return map_columns(call, normalizer, [=](const Normalizer& normalize, int i) {
       return load(dy + i) * normalize.scale;

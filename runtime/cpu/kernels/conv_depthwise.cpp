@@ -12,8 +12,8 @@ namespace {
 /// With the widest filter's row and one input, their sums fill 15 registers.
 constexpr int run_of_pixels = 7;
 
-/// So many neighbouring taps of a filter's row go together, for a run whose inputs are so far
-/// apart. Any filter can go tap by tap, with a stride of 0 for one that is known only later.
+/// Slides `Taps` neighbouring taps of a filter's row over a run of pixels. Slide<1, 0> serves any
+/// filter: it takes one tap at a time, and its stride at run time.
 template <int Taps, int Stride>
 struct Slide {
   static constexpr int taps = Taps;
@@ -166,7 +166,7 @@ class DepthwiseGradWeight : ConvShape {
   DepthwiseGradWeight(const Problem& problem, int /*threads*/, Workspace& workspace)
       : ConvShape(problem),
         size(conv.window.area() * y.c),
-        parts(parts_of_sum(y.rows(), 48, y.n * y.h)),
+        parts(parts_of_sum(problem, y.rows() / 48, y.n * y.h)),
         sums(workspace.take_slots(parts, size)) {}
 
   void run(const Call& call) const {
@@ -177,9 +177,11 @@ class DepthwiseGradWeight : ConvShape {
         with_slide_for(conv.window.x,
                        [&](auto slide) { add_line<decltype(slide)>(call, line, sums[part]); });
     });
-    for (int part = 1; part < parts; ++part)
-      for (int i = 0; i < size; i += lanes)
-        store(sums[0] + i, load(sums[0] + i) + load(sums[part] + i), size - i);
+    for_ranges(call.pool, parts > 1 ? divide_up(size, lanes) : 0, lanes * parts, [&](Range packets) {
+      for (int part = 1; part < parts; ++part)
+        for (int i = packets.first * lanes; i < packets.end * lanes; i += lanes)
+          store(sums[0] + i, load(sums[0] + i) + load(sums[part] + i), size - i);
+    });
     transpose(sums[0], y.c, conv.window.area(), y.c, output(call), conv.window.area());
   }
 

@@ -220,7 +220,7 @@ class DirectGradWeight {
   DirectGradWeight(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         blocks(g, threads, workspace),
-        shares(g, threads, workspace) {}
+        shares(problem, g, threads, workspace) {}
 
   void run(const Call& call) const {
     g.fill_tables();

@@ -9,6 +9,12 @@ const Window* fused_pool(const Problem& problem) {
   return unpool != nullptr ? &unpool->window : nullptr;
 }
 
+/// Large filters are shared out by their channels, since a buffer for each part would not stay in
+/// cache.
+int most_batch_parts(const ConvGeometry& g) {
+  return g.filter_size * g.y.c < 1 << 15 ? most_shares : divide_up(most_shares, panel_count(g.group_outputs));
+}
+
 }  // namespace
 
 bool ConvGeometry::can_fuse(const Problem& problem) {
@@ -56,13 +62,13 @@ ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& works
   constexpr int chunk_floats = 1 << 18;
   const int image_pixels = y.h * y.w * pool.area();
   const int fitting = std::min(chunk_pixels / image_pixels, chunk_floats / padded.size());
-  // The input gradients of two strips would overlap.
+  // The input gradients of two bands would overlap.
   if (image_pixels > 2 * chunk_pixels && !std::holds_alternative<op::ConvGradInput>(problem.op))
-    strips = std::min(y.h, round_up(divide_up(image_pixels, chunk_pixels), 2));
+    bands = std::min(y.h, round_up(divide_up(image_pixels, chunk_pixels), 2));
   const int least = divide_up(x.n, std::max(1, fitting));
-  chunks = std::min(x.n, round_up(least, parts_of_sum(least, 2))) * strips;
-  const int chunk_images = divide_up(x.n, chunks / strips);
-  const int chunk_lines = divide_up(y.h, strips);
+  chunks = std::min(x.n, round_up(least, power_of_two_up_to(least / 2))) * bands;
+  const int chunk_images = divide_up(x.n, chunks / bands);
+  const int chunk_lines = divide_up(y.h, bands);
   chunk_windows = chunk_images * chunk_lines * y.w;
 
   pixels = workspace.take<int>(static_cast<std::size_t>(chunk_windows) * pool.area());
@@ -74,7 +80,7 @@ ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& works
 }
 
 Range ConvGeometry::lines_under(Range lines) const {
-  if (strips == 1) return {0, padded.h};
+  if (bands == 1) return {0, padded.h};
   const WindowAxis& axis = conv.window.y;
   return {pool.y.source(lines.first, 0) * axis.stride,
           pool.y.source(lines.end - 1, pool.y.size - 1) * axis.stride + axis.extent()};
@@ -107,7 +113,7 @@ void ConvGeometry::fill_tables() const {
 
 const float* ConvGeometry::read_chunk(const float* all_images, int chunk, int thread) const {
   const Range range = images(chunk);
-  const Range lines = lines_under(part_of(y.h, chunk % strips, strips));
+  const Range lines = lines_under(part_of(y.h, chunk % bands, bands));
   if (!has_padding()) return all_images + x.index(range.first, lines.first, 0, 0);
   float* const buffer = padded_chunks_[thread];
   const int top = conv.window.y.pad_before - lines.first;  // where the image starts in the buffer
@@ -159,8 +165,8 @@ void Affine::prepare(const Call& call) const {
   }
 }
 
-WeightGradientShares::WeightGradientShares(const ConvGeometry& g, int threads, Workspace& workspace)
-    : batch_parts(parts_of_sum(g.y.rows(), 384, g.chunks)),
+WeightGradientShares::WeightGradientShares(const Problem& problem, const ConvGeometry& g, int threads, Workspace& workspace)
+    : batch_parts(parts_of_sum(problem, g.y.rows() / 384, std::min(g.chunks, most_batch_parts(g)))),
       channel_parts(column_parts_for(g.group_outputs, batch_parts, threads)),
       sums(workspace.take_slots(batch_parts, static_cast<std::size_t>(g.filter_size) * g.y.c)) {}
 

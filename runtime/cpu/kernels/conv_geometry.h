@@ -1,6 +1,6 @@
 // How the fast convolutions see their tensors.
 //
-// They work on a chunk at a time: a few small images, or a strip of rows of a large one, padded
+// They work on a chunk at a time: a few small images, or a band of lines of a large one, padded
 // into a buffer if need be. The input under output pixel p and filter tap t is then chunk[pixels[p]
 // + taps[t]], with no test for edges. The chunks follow from the shapes alone, so that no sum
 // depends on the number of threads.
@@ -40,7 +40,7 @@ struct ConvGeometry : ConvShape {
   int filter_size = 0;  // the taps of one filter: its area × group_inputs
   int run_length = 0;   // so many taps in a row lie side by side in the image too
   int chunks = 0;
-  int strips = 1;          // of each image
+  int bands = 1;          // of each image
   int chunk_windows = 0;   // at most
   bool pointwise = false;  // each pixel is then taken for an image
 
@@ -48,10 +48,10 @@ struct ConvGeometry : ConvShape {
   int* taps = nullptr;
 
   void fill_tables() const;
-  Range images(int chunk) const { return part_of(x.n, chunk / strips, chunks / strips); }
+  Range images(int chunk) const { return part_of(x.n, chunk / bands, chunks / bands); }
   /// The chunk's rows of y, as a matrix.
   Range windows(int chunk) const {
-    const Range lines = part_of(y.h, chunk % strips, strips);
+    const Range lines = part_of(y.h, chunk % bands, bands);
     return {(images(chunk).first * y.h + lines.first) * y.w,
             ((images(chunk).end - 1) * y.h + lines.end) * y.w};
   }
@@ -83,22 +83,25 @@ struct Affine {
   float* shift;
 };
 
-/// A thread's share of a sum is fixed by the shapes, and there are at most so many.
+/// The parts of a sum are fixed by the shapes, and there are at most so many.
 constexpr int most_shares = 16;
 
-/// Into how many parts to cut a sum over so many pixels, each of which then needs a buffer. A power
-/// of two, which most counts of threads divide.
-inline int parts_of_sum(int pixels, int pixels_per_part, int most = most_shares) {
-  int parts = 1;
-  while (2 * parts <= std::min(most, most_shares) && 2 * parts * pixels_per_part <= pixels)
-    parts *= 2;
-  return parts;
+inline int power_of_two_up_to(int most) {
+  int power = 1;
+  while (2 * power <= std::min(most, most_shares)) power *= 2;
+  return power;
+}
+
+/// Into how many parts to cut a sum, each of which then needs a buffer. Most counts of threads
+/// divide a power of two.
+inline int parts_of_sum(const Problem& problem, int worthwhile, int most) {
+  return problem.is_strip ? 1 : power_of_two_up_to(std::min(worthwhile, most));
 }
 
 /// How a weight gradient, a sum over the batch, is shared out. Each part of the batch sums into a
 /// buffer of its own. Any further threads take some of the output channels.
 struct WeightGradientShares {
-  WeightGradientShares(const ConvGeometry& g, int threads, Workspace& workspace);
+  WeightGradientShares(const Problem& problem, const ConvGeometry& g, int threads, Workspace& workspace);
 
   int batch_parts;
   int channel_parts;

@@ -191,7 +191,7 @@ class SparseGradWeight {
   SparseGradWeight(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         adder(g, workspace),
-        shares(g, threads, workspace),
+        shares(problem, g, threads, workspace),
         lists(workspace.take_slots<Term>(threads, std::size_t{channels_per_scan} * list_size)) {}
 
   void run(const Call& call) const {

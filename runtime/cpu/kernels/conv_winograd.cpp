@@ -174,7 +174,7 @@ class WinogradGradWeight {
         tiles(shape.y.n * tiling.down * tiling.across),
         in_parts(divide_up(shape.x.c, most_inputs)),
         out_parts(divide_up(shape.y.c, most_outputs)),
-        batch_parts(parts_of_sum(tiles, block_tiles, most_shares / (in_parts * out_parts))),
+        batch_parts(parts_of_sum(problem, tiles / block_tiles, most_shares / (in_parts * out_parts))),
         inputs(points, block_rows, std::min(shape.x.c, most_inputs), threads, workspace),
         gradients(points, block_rows, std::min(shape.y.c, most_outputs), threads, workspace),
         sums(points, std::min(shape.y.c, most_outputs), std::min(shape.x.c, most_inputs), threads,
@@ -264,13 +264,15 @@ void offer_tiles(Offers& offers, const ConvShape& shape) {
   if (Bf16 && !of_weights && offers.problem.inputs[0].c % 2 != 0) return;
 
   if (std::holds_alternative<op::Conv>(op)) {
-    // The batch size has no say here, or an image's result would depend on it.
+    // Outside training the batch size has no say, or an image's result would depend on it.
     const auto is_tile = [](const WindowAxis& s) { return s.size == 2 && s.stride == 2; };
 
     const auto tiles_of = [&](int side) {
       return divide_up(shape.y.h, side) * divide_up(shape.y.w, side);
     };
-    if (!Bf16 && !shape.pooled && tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2))
+    if (!Bf16 && !shape.pooled &&
+        (offers.problem.in_training ? cost_with_tiles(4, shape.y) < 0.85 * cost_with_tiles(2, shape.y)
+                                    : tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2)))
       offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name, 4);
     if (shape.pooled ? is_tile(shape.pool.y) && is_tile(shape.pool.x)
                      : std::min(shape.y.h, shape.y.w) > 1)

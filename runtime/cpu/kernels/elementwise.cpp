@@ -20,6 +20,23 @@ void map_two(const Call& call, const auto& function) {
               [=](int i, int left) { store(y + i, function(load(a + i), load(b + i)), left); });
 }
 
+template <class Pixel>
+Packet load_pixels(const Pixel* from) {
+  Packet values;
+  for (int lane = 0; lane < lanes; ++lane) values[lane] = static_cast<float>(from[lane]);
+  return values;
+}
+#ifdef __AVX512F__
+// GCC would widen these in halves.
+Packet load_pixels(const std::uint8_t* from) {
+  return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_epi8(from)));
+}
+#elif defined(__AVX2__)
+Packet load_pixels(const std::uint8_t* from) {
+  return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+}
+#endif
+
 /// Works on runs of whole pixels that fill whole vectors, so that few channels waste no lanes.
 template <class Pixel>
 void scale_pixels(const Call& call) {
@@ -40,11 +57,9 @@ void scale_pixels(const Call& call) {
       for (int first = periods.first * period + part; first < periods.end * period;
            first += period) {
         const Pixel* pixels = input<Pixel>(call, 0) + first;
-        float x[longest];
-        for (int i = 0; i < longest; ++i) x[i] = static_cast<float>(pixels[i]);
         const int count = std::min(run, size - first);
         for (int i = 0; i < count; i += lanes)
-          store(output(call) + first + i, (load(x + i) / white - load(mean + i)) * load(scale + i),
+          store(output(call) + first + i, (load_pixels(pixels + i) / white - load(mean + i)) * load(scale + i),
                 count - i);
       }
     }

@@ -38,6 +38,8 @@ struct Slice {
   /// How far into the next slice of a packed B each step of a sum fetches.
   int ahead_stride = 0;
   mutable const std::byte* ahead = nullptr;
+  /// If A's columns lie far apart, the bytes between them. The rows of later tiles are fetched.
+  int across_stride = 0;
 };
 
 /// Calls visit(r, v) for each packet of a tile, unrolled, so that the tile can stay in registers.
@@ -88,6 +90,9 @@ template <int Rows, int Vectors, bool Pairs>
     if (p.lookahead != nullptr && !p.lookahead->empty()) {
       ahead_stride = divide_up(3 * Rows * Vectors, 2);  // about what memory delivers in a step
       ahead = p.lookahead->take(ahead_stride * slice.depth);
+    } else if (slice.across_stride > 0) {
+      ahead = reinterpret_cast<const std::byte*>(a[0] + *column + 32);
+      ahead_stride = slice.across_stride;
     } else {
       slice.ahead += ahead_stride * slice.depth;
     }
@@ -152,6 +157,8 @@ void multiply_rows(Slice& slice, Range rows) {
   if (slice.gemm.b.packed) {
     slice.ahead += sizeof(Packet) * vectors * slice.depth;
     slice.ahead_stride = std::min(128, divide_up(sizeof(Packet) * vectors, count));
+  } else if (slice.depth > 1 && slice.a_columns[1] - slice.a_columns[0] >= 64) {
+    slice.across_stride = 4 * (slice.a_columns[1] - slice.a_columns[0]);
   }
   const int end_of_taller = rows.first + rows.size() % count * (height + 1);
   const Tile* of_height = &tiles[(vectors - 1) * max_tile_rows + height - 1];
@@ -167,7 +174,10 @@ void pack_slice(const Dense& b, Range rows, Range columns, float* to) {
   if (b.column_stride != 1)
     return transpose(from, b.column_stride, columns.size(), rows.size(), to, width);
   for (int row = 0; row < rows.size(); ++row, from += b.row_stride, to += width)
-    for (int i = 0; i < width; i += lanes) store(to + i, load(from + i));
+    for (int i = 0; i < width; i += lanes) {
+      __builtin_prefetch(from + width + i, 0, 2);  // for the next panel
+      store(to + i, load(from + i));
+    }
 }
 
 void pack_panel(const Dense& b, int k, int n, int panel, Arithmetic arithmetic, float* packed,

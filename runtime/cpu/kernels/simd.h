@@ -53,6 +53,16 @@ inline void store(float* to, Packet value, int count) {
 #endif
 }
 
+/// Of finite numbers other than 0, to about a unit in the last place.
+inline Packet reciprocal(Packet x) {
+#ifdef __AVX512F__
+  const Packet rough = _mm512_rcp14_ps(x);  // and a step of Newton's, in a third of a division's time
+  return rough + rough * (1.0F - x * rough);
+#else
+  return 1.0F / x;
+#endif
+}
+
 /// A packet's bits as 64-bit words.
 using Words = std::uint64_t __attribute__((vector_size(sizeof(Packet))));
 

@@ -1,25 +1,9 @@
-#include "runtime/plan/reorder.h"
+#include "runtime/plan/recompute.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 
 namespace convlet {
-
-void defer_bookkeeping(std::vector<Step>& steps, int value_count) {
-  if (std::ranges::count(steps, Phase::backward, &Step::phase) == 0) return;
-  std::vector<bool> awaited(value_count);
-  for (std::size_t i = steps.size(); i-- > 0;) {
-    Step& step = steps[i];
-    if (step.phase == Phase::forward &&
-        std::ranges::none_of(step.outputs, [&](int id) { return awaited[id]; }))
-      step.phase = Phase::update;
-    if (step.phase != Phase::update)
-      for (const int id : step.inputs) awaited[id] = true;
-  }
-  std::ranges::stable_partition(steps,
-                                [](const Step& step) { return step.phase != Phase::update; });
-}
 
 void recompute_normalized(std::vector<Step>& steps, std::vector<Location>& locations,
                           int least_size) {
