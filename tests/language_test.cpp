@@ -18,6 +18,7 @@ TEST_F(Language, BuiltInsHaveTheirKnownSizes) {
   EXPECT_EQ(model_of("lenet").parameter_count(), 431'080);
   EXPECT_EQ(model_of("bayes-lenet").parameter_count(), 431'080);
   EXPECT_EQ(model_of("Small_CNN").parameter_count(), 34'826);
+  EXPECT_EQ(model_of("quick-cnn").parameter_count(), 20'202);
   EXPECT_EQ(model_of("wide-cnn").parameter_count(), 1'199'882);
   EXPECT_EQ(model_of("vgg-bn", {3, 32, 32}).parameter_count(), 288'746);
 }

@@ -32,6 +32,9 @@ constexpr std::array built_ins{
             "flatten dense(500) relu dropout(0.5) dense"},
     BuiltIn{"small-cnn",
             "conv(32,3) relu maxpool(2) conv(64,3) relu maxpool(2) flatten dropout(0.5) dense"},
+    BuiltIn{"quick-cnn",
+            "conv(16,6,stride=2,bias=false) maxpool(2) batchnorm relu "
+            "conv(64,3,bias=false) batchnorm relu flatten dropout(0.1) dense"},
     BuiltIn{"wide-cnn",
             "conv(32,3) relu conv(64,3) relu maxpool(2) dropout(0.25) "
             "flatten dense(128) relu dropout(0.5) dense"},
