@@ -159,4 +159,9 @@ if(CONVLET_TESTS)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
+
+  # It brings a thread pool of its own, so the rest of that folder is compiled again.
+  add_executable(scaling EXCLUDE_FROM_ALL tools/bench/scaling.cpp runtime/cpu/cpu.cpp runtime/cpu/run_chain.cpp)
+  convlet_target(scaling)
+  target_link_libraries(scaling PRIVATE convlet fmt::fmt)
 endif()

@@ -51,7 +51,7 @@ TEST(Chains, EveryLayerMatchesTheReference) {
   EXPECT_THAT(seen.in_groups,
               testing::IsSupersetOf({"conv", "conv_grad_weight", "linear_grad_weight", "dropout",
                                      "batch_stats", "batchnorm_grad_input", "dot_pixels", "concat",
-                                     "slice", "avgpool_grad", "layernorm_grad", "softmax"}));
+                                     "slice", "avgpool_grad", "layernorm_grad"}));
 }
 
 TEST(Chains, BandsOfLinesMatchTheReferenceUnderAnyWindow) {
@@ -66,12 +66,12 @@ TEST(Chains, BandsOfLinesMatchTheReferenceUnderAnyWindow) {
     for (int layer = 0; layer < 2; ++layer) {
       const std::array<int, 6> n{pick(1, 4), pick(1, 2), pick(1, 2),
                                  pick(0, 2), pick(0, 2), pick(0, 1)};
-      text += i % 4 == 0
-                  ? " residual(conv(16,3,padding=1,bias=false) batchnorm) tanh"
-                  : fmt::format(
-                        " conv({},{}x2,stride={}x1,dilation={}x1,padding={}x{}x1x0,groups={},bias=false)"
-                        " batchnorm relu6",
-                        channels, n[0], n[1], n[2], n[3], n[4], n[5] == 0 ? 1 : channels);
+      text += i % 4 == 0 ? " residual(conv(16,3,padding=1,bias=false) batchnorm) tanh"
+                         : fmt::format(
+                               " conv({},{}x2,stride={}x1,dilation={}x1,padding={}x{}x1x0,groups={}"
+                               ",bias=false)"
+                               " batchnorm relu6",
+                               channels, n[0], n[1], n[2], n[3], n[4], n[5] == 0 ? 1 : channels);
     }
     text += i % 2 == 0 ? " maxpool(3,stride=2,padding=1)"
                        : " avgpool(3,stride=1,padding=1,count_padding=false)";
@@ -108,16 +108,18 @@ TEST(Chains, ResultsAreTheSameBitsForAnyThreadCount) {
 
 TEST(Chains, ChangeNoBitOfAPrediction) {
   const auto cpu = make_cpu_device(2);
-  for (const char* text : {inverted_residuals, "conv(32,3,padding=1) relu conv(32,3,padding=1) relu maxpool(3,stride=2) conv(16,1)"})
-  for (const int cache_floats : {20'000, 60'000, 1 << 20}) {
-  const TrialCase layers{"blocks", {3, 70, 66}, 3, text};
-  const auto whole = Trial(layers, Mode::evaluate, *cpu, {.cache_floats = 1}).outcome();
-    Trial trial(layers, Mode::evaluate, *cpu,
-                {.cache_floats = cache_floats, .longest_chains = true});
-    EXPECT_TRUE(std::ranges::any_of(trial.plans[0].steps,
-                                    [](const Step& step) { return step.chain != nullptr; }));
-    EXPECT_TRUE(trial.outcome() == whole) << cache_floats;
-  }
+  for (const char* text :
+       {inverted_residuals,
+        "conv(32,3,padding=1) relu conv(32,3,padding=1) relu maxpool(3,stride=2) conv(16,1)"})
+    for (const int cache_floats : {20'000, 60'000, 1 << 20}) {
+      const TrialCase layers{"blocks", {3, 70, 66}, 3, text};
+      const auto whole = Trial(layers, Mode::evaluate, *cpu, {.cache_floats = 1}).outcome();
+      Trial trial(layers, Mode::evaluate, *cpu,
+                  {.cache_floats = cache_floats, .longest_chains = true});
+      EXPECT_TRUE(std::ranges::any_of(trial.plans[0].steps,
+                                      [](const Step& step) { return step.chain != nullptr; }));
+      EXPECT_TRUE(trial.outcome() == whole) << cache_floats;
+    }
 }
 
 TEST(Chains, PassTheSelfTest) {

@@ -25,6 +25,23 @@ class ModelFiles : public InFolder {
   const Model model = Model::create(text, {2, 4, 3}, {"1", "2", "10"});
 };
 
+TEST_F(ModelFiles, AreTheSameBytesInMemory) {
+  model.save("a.safetensors");
+  EXPECT_EQ(model.to_bytes(), read("a.safetensors"));
+  EXPECT_EQ(Model::from_bytes(model.to_bytes()).to_bytes(), model.to_bytes());
+  EXPECT_THAT(error_of([&] { Model::from_bytes(model.to_bytes().substr(0, 200)); }),
+              testing::Not(""));
+}
+
+TEST_F(ModelFiles, CanBeAssembledFromTheirParts) {
+  ModelParts parts{"foreign", text, model.shape(), model.classes(), model.weights()};
+  const Tensor image({1, 2, 4, 3}, std::vector(24, 0.3F));
+  EXPECT_EQ(Model::assemble(parts).predict(image).predictions[0].confidence,
+            model.predict(image).predictions[0].confidence);
+  parts.weights.erase("0.bias");
+  EXPECT_THAT(error_of([&] { Model::assemble(parts); }), mentions("foreign", "0.bias"));
+}
+
 TEST_F(ModelFiles, SurviveARoundTripByteForByte) {
   model.save("a.safetensors");
   const Model loaded = Model::load("a.safetensors");

@@ -119,8 +119,8 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
          .labels = labels,
          .predictions = asked.assessor.predictions(),
          .single_pass = single ? single->assessor.predictions() : std::span<const Prediction>(),
-         .ood_name = extras.ood.empty() ? "images in memory"
-                                        : fmt::format("{}", fmt::join(extras.ood, ", ")),
+         .ood_name = has_ood && extras.ood.empty() ? "images in memory"
+                                                   : fmt::format("{}", fmt::join(extras.ood, ", ")),
          .unfamiliar = asked.unfamiliar,
          .warnings = warnings},
         sampler);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "runtime/engine/sharing.h"
+#include "runtime/plan/chain.h"
 
 namespace convlet {
 
@@ -50,8 +51,18 @@ std::string plan_signature(const Fit& fit, const DeviceInfo& device) {
   std::string kernels;
   for (const auto& [key, plan] : fit.plans)
     if (key.role != PlanKey::gather && key.role != PlanKey::features)
-      for (const Step& step : plan.steps) kernels += name(step.problem) + step.kernel.name;
-  return fmt::format("{}, pieces of {}, kernels {:08x}", device.detail, fit.micro_batch_size,
+      for (const Step& step : plan.steps) {
+        kernels += name(step.problem) + step.kernel.name;
+        if (step.chain && key.role == PlanKey::gradients)
+          kernels += std::to_string(step.chain->strips.count());
+      }
+  // The number of threads changes no result.
+  std::string hardware = device.detail;
+  if (const std::size_t end = hardware.find(" thread"); end != std::string::npos) {
+    const std::size_t start = hardware.rfind(',', end);
+    hardware.erase(start, hardware.find(',', end) - start);
+  }
+  return fmt::format("{}, pieces of {}, kernels {:08x}", hardware, fit.micro_batch_size,
                      checksum_of(kernels));
 }
 

@@ -77,23 +77,6 @@ void separate_repeated(Plan& plan) {
   plan.first_repeated = repeated - plan.steps.begin();
 }
 
-/// Moves the steps that no gradient waits for, such as running means and the loss, to the end, where
-/// they break no chain.
-void defer_bookkeeping(std::vector<Step>& steps, int value_count) {
-  if (std::ranges::count(steps, Phase::backward, &Step::phase) == 0) return;
-  std::vector<bool> awaited(value_count);
-  for (std::size_t i = steps.size(); i-- > 0;) {
-    Step& step = steps[i];
-    if (step.phase == Phase::forward &&
-        std::ranges::none_of(step.outputs, [&](int id) { return awaited[id]; }))
-      step.phase = Phase::update;
-    if (step.phase != Phase::update)
-      for (const int id : step.inputs) awaited[id] = true;
-  }
-  std::ranges::stable_partition(steps,
-                                [](const Step& step) { return step.phase != Phase::update; });
-}
-
 /// For each value, the last step that reads it, or the number of steps if it is not in the arena.
 std::vector<int> last_readers(const Plan& plan, std::span<const Location> locations) {
   std::vector<int> last(locations.size());
@@ -155,7 +138,8 @@ void assign_addresses(Plan& plan, std::span<const Location> locations, const Dev
 Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
   Plan plan;
   plan.steps = needed_steps(graph);
-  const bool trains = std::ranges::count(graph.locations(), Region::gradients, &Location::region) > 0;
+  const bool trains =
+      std::ranges::count(graph.locations(), Region::gradients, &Location::region) > 0;
   for (Step& step : plan.steps) {
     step.problem.constant_weights = options.constant_weights;
     step.problem.in_training = trains;
@@ -168,10 +152,7 @@ Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
     });
   std::vector<Location> locations = graph.locations();
   const bool chains = options.fuse && device.cores() != nullptr;
-  if (chains) {
-    defer_bookkeeping(plan.steps, graph.value_count());
-    recompute_normalized(plan.steps, locations, options.cache_floats);
-  }
+  if (chains) recompute_normalized(plan.steps, locations, options.cache_floats);
   plan.addresses.resize(locations.size());
   for (Step& step : plan.steps) choose_kernel(step, device, options);
   separate_repeated(plan);

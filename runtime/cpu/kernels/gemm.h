@@ -78,7 +78,9 @@ inline int parts_for(int tasks, int threads) {
   return tasks >= 4 * threads ? 1 : threads / std::gcd(tasks, threads);
 }
 inline int column_parts_for(int n, int tasks, int threads) {
-  return std::min(parts_for(tasks, threads), panel_count(n));
+  const int parts = parts_for(tasks, threads), panels = panel_count(n);
+  // Three panels in two parts would leave a thread idle for half the time.
+  return panels < 2 * parts && parts > 1 ? panels : parts;
 }
 inline std::size_t packed_size(int k, int n) {
   return static_cast<std::size_t>(k) * round_up(n, lanes);
