@@ -88,11 +88,25 @@ TEST_F(Resuming, OnAnotherPlanWarnsAndCarriesOn) {
   std::string warning;
   EXPECT_NE(run({.epochs = 3,
                  .batch_size = 16,
-                 .device = {"cpu", 2},
+                 .device = {.name = "cpu", .threads = 1, .fuse = false},
                  .on_warning = [&](const std::string& line) { warning = line; },
                  .resume = true}),
             "");
   EXPECT_THAT(warning, mentions("differ by rounding"));
+}
+
+TEST_F(Resuming, OnOtherThreadsGivesTheSameBytes) {
+  const std::string whole = run({.epochs = 3, .batch_size = 16, .device = {"cpu", 1}});
+  run({.epochs = 3, .batch_size = 16, .device = {"cpu", 2}}, 8);
+  EXPECT_EQ(run({.epochs = 3,
+                 .batch_size = 16,
+                 .device = {"cpu", 5},
+                 .on_warning =
+                     [](const std::string& line) {
+                       EXPECT_THAT(line, testing::Not(mentions("rounding")));
+                     },
+                 .resume = true}),
+            whole);
 }
 
 TEST_F(Resuming, ANewRunKeepsAnUnfinishedCheckpoint) {

@@ -57,7 +57,7 @@ TEST_F(Training, TheSameSeedAndThreadsGiveTheSameBytes) {
   EXPECT_NE(run(4), run(5));
 }
 
-TEST_F(Training, AnotherThreadCountDiffersOnlyByRounding) {
+TEST_F(Training, AnyThreadCountGivesTheSameWeights) {
   const auto step = [](int threads) {
     return weights_after({.epochs = 1,
                           .batch_size = 512,
@@ -66,8 +66,7 @@ TEST_F(Training, AnotherThreadCountDiffersOnlyByRounding) {
                           .schedule = Schedule::constant,
                           .device = {"cpu", threads}});
   };
-  for (const int threads : {2, 7})
-    EXPECT_THAT(step(threads), testing::Pointwise(testing::FloatNear(1e-6F), step(1)));
+  for (const int threads : {2, 7}) EXPECT_EQ(step(threads), step(1));
 }
 
 TEST_F(Training, DivergenceLeavesTheLastGoodEpoch) {
