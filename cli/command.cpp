@@ -171,7 +171,8 @@ void Command::common(CommonFlags& flags) {
          [&flags](const std::string& text) { flags.device.workspace_limit = parse_size(text); });
   toggle("--split-batchnorm", flags.device.split_batchnorm,
          "Accept batch norm on parts of a batch, in micro-batches or on ranks");
-  toggle("--tune", flags.device.tune, "Choose kernels by timing them, and remember the times");
+  toggle("--tune", flags.device.tune,
+         "Choose the CPU's kernels by timing them, as a GPU's always are");
   choice("--precision", flags.device.precision,
          std::vector<std::pair<std::string, Precision>>{
              {"fp32", Precision::fp32}, {"tf32", Precision::tf32}, {"bf16", Precision::bf16}},

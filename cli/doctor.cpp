@@ -5,6 +5,8 @@
 #include <memory>
 
 #include "cli/output.h"
+#include "cli/outputs.h"
+#include "runtime/system/file.h"
 
 namespace convlet::cli {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 struct DoctorFlags {
   CommonFlags common;
   bool self_test = false;
+  std::string report;
 };
 
 std::string result_text(const Diagnosis& diagnosis) {
@@ -33,7 +36,10 @@ Json result_json(const Diagnosis& diagnosis) {
 }
 
 void run(const DoctorFlags& flags) {
-  const Diagnosis diagnosis = diagnose({flags.common.device, flags.self_test});
+  claim_outputs({flags.report}, {});
+  const Diagnosis diagnosis =
+      diagnose({flags.common.device, flags.self_test, !flags.report.empty()});
+  if (!flags.report.empty()) replace_file(flags.report, diagnosis.report);
   print_result(flags.common.json ? to_text(result_json(diagnosis)) : result_text(diagnosis));
   if (diagnosis.self_test_failed) throw Error("a kernel disagrees with the reference");
 }
@@ -46,6 +52,8 @@ void declare_doctor(Command program) {
       program.subcommand("doctor", "Check the GPU and its libraries, and say how to fix them",
                          "convlet doctor --self-test");
   command.toggle("--self-test", flags->self_test, "Also check every kernel against the reference");
+  command.text({"--report", "FILE", "Also time each rung, and write what a bug report needs"},
+               flags->report);
   command.common(flags->common);
   command.on_run([flags] { run(*flags); });
 }

@@ -51,6 +51,9 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
   }
   steps.push_back({"", "total", "", "", "", "", format_flops(flops), ""});
 
+  if (chain == 0)
+    for (std::vector<std::string>& row : steps) row.pop_back();
+
   std::vector<std::vector<std::string>> memory;
   memory.reserve(plan.memory.size() + 1);
   for (const MemoryUse& use : plan.memory) memory.push_back({use.name, format_bytes(use.bytes)});
@@ -61,7 +64,8 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
       describe(plan.device), with_commas(model.parameter_count()), flags.options.batch_size,
       model.shape().to_string(), model.classes().size(), format_table(steps, 4),
       flags.options.task == Task::mc_dropout ? "* runs in every pass; the rest runs once\n" : "",
-      chain > 0 ? "| takes each strip of the batch from the step above, while it is in the cache\n"
+      chain > 0 ? "a number under `strips` cuts the batch into so many, and each goes on through "
+                  "the steps marked | while it is in the cache\n"
                 : "",
       format_table(memory, 1));
 }

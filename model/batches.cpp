@@ -66,6 +66,17 @@ void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
   }
 }
 
+void add_tally_graphs(Graphs& graphs, int classes, int count, int micro_batch_size) {
+  for (const int size : part_sizes(count, micro_batch_size)) {
+    Graph& graph = graphs[{PlanKey::tally, size}] = {};
+    graph.current_layer = "output";
+    const std::vector inputs{
+        graph.input(TensorType::matrix(size, classes), {Region::results}),
+        graph.input(TensorType::matrix(size, op::Tally::width(classes)), {Region::tallies})};
+    graph.place(graph.emit(op::Tally{}, inputs), {Region::tallies});
+  }
+}
+
 void infer(Engine& engine, const Feed& feed, int width, const Passes& passes,
            const PassVisitor& visit, PlanKey::Role role) {
   Memory& memory = engine.memory;
@@ -76,13 +87,23 @@ void infer(Engine& engine, const Feed& feed, int width, const Passes& passes,
     results.resize(static_cast<std::size_t>(size) * width);
     feed.write(memory, first, size);
     memory.run(plan, plan.once());
+    const bool tallies = passes.visit_tallies && engine.fit.plans.contains({PlanKey::tally, size});
+    if (tallies) memory.clear(Region::tallies);
     for (int pass = 0; pass < passes.count; ++pass) {
       stop_if_asked(passes.should_stop);
       memory.write(StepState{.seed = passes.seed, .step = static_cast<std::uint32_t>(pass)});
       memory.run(plan, plan.repeated());
-      memory.read(Region::results, results);
-      visit(first, pass, results);
+      if (tallies) {
+        engine.run({PlanKey::tally, size});
+      } else {
+        memory.read(Region::results, results);
+        visit(first, pass, results);
+      }
     }
+    if (!tallies) continue;
+    results.resize(static_cast<std::size_t>(size) * op::Tally::width(width));
+    memory.read(Region::tallies, results);
+    passes.visit_tallies(first, passes.count, results);
   }
 }
 

@@ -42,10 +42,16 @@ void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
                           const Objective& objective, Mode mode, DType pixels, int count,
                           int micro_batch_size, bool keep_features = false);
 
+/// For the same sizes.
+void add_tally_graphs(Graphs& graphs, int classes, int count, int micro_batch_size);
+
 struct Passes {
   int count = 1;
   std::uint64_t seed = 0;
   std::function<bool()> should_stop{};
+  /// If the engine can tally the passes itself, this gets rows as op::Tally makes them, once for
+  /// each batch, in place of the passes' results.
+  PassVisitor visit_tallies{};
 };
 
 /// What comes before the first dropout runs once for all passes. Region::results has `width` values

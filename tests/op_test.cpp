@@ -26,11 +26,19 @@ TEST(Ops, EveryCpuKernelMatchesTheReference) {
     for (const std::size_t rank : {0, 1}) {
       StrictDevice device(*cpu, rank);
       for (const OpCase& row : op_cases())
-        if (!std::holds_alternative<op::Gather>(row.op)) {
+        if (!is_only_for_gpus(row.op)) {
           EXPECT_EQ(op_disagreement(row, device, 0), "") << set;
         }
     }
   }
+}
+
+// The table has this case too, and so holds each device to it.
+TEST(Ops, AMaxPoolPassesNanOn) {
+  const auto device = make_reference_device();
+  const OpTrial trial({op::MaxPool{{{7, 7}, {1, 1}}}, {{{1, 7, 1, 1}, OpInput::some_nan}}},
+                      *device);
+  EXPECT_THAT(trial.outcome()[0], testing::ElementsAre(testing::IsNan()));
 }
 
 TEST(Ops, EveryRuleMatchesFiniteDifferences) {

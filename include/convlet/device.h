@@ -29,7 +29,7 @@ struct DeviceOptions {
   /// fit, and a Team is not warned.
   bool split_batchnorm = false;
 
-  bool tune = false;  ///< choose kernels by timing them, or by times that are remembered
+  bool tune = false;  ///< choose the CPU's kernels by timing them, as a GPU's always are
   Precision precision = Precision::fp32;
 
   /// GPU libraries are tried in a child process first, where a crash does no harm. This is the

@@ -22,6 +22,18 @@ void PassStatistics::add(std::span<const float> probabilities) {
   ++passes_;
 }
 
+void PassStatistics::add_tally(std::span<const float> tally) {
+  const double passes = tally[0];
+  for (std::size_t c = 0; c < classes_.size(); ++c) {
+    const auto of_class = tally.subspan(2 + 3 * c);
+    classes_[c].probability += passes * of_class[0];
+    classes_[c].square += of_class[1] + passes * of_class[0] * of_class[0];
+    classes_[c].votes += static_cast<int>(of_class[2]);
+  }
+  entropy_sum_ += passes * tally[1];
+  passes_ += static_cast<int>(passes);
+}
+
 Prediction PassStatistics::summary() const {
   std::vector<double> mean(classes_.size());
   for (std::size_t c = 0; c < mean.size(); ++c) mean[c] = classes_[c].probability / passes_;

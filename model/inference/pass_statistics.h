@@ -23,6 +23,8 @@ class PassStatistics {
   explicit PassStatistics(std::size_t classes) : classes_(classes) {}
 
   void add(std::span<const float> probabilities);
+  /// Several passes at once, as op::Tally sums them.
+  void add_tally(std::span<const float> tally);
   int passes() const { return passes_; }
   Prediction summary() const;
 

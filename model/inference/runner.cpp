@@ -20,7 +20,15 @@ Workload inference_workload(const ModelState& model, Mode mode, DType pixels,
                                        count, micro_batch_size, keep_features);
                 return graphs;
               },
-          .constant_weights = true};
+          .constant_weights = true,
+          .tally_graphs =
+              [=, classes = model.architecture.outputs](int micro_batch_size) {
+                Graphs graphs;
+                for (const int count : counts)
+                  if (mode == Mode::sample)
+                    add_tally_graphs(graphs, classes, count, micro_batch_size);
+                return graphs;
+              }};
 }
 
 void Runner::leave_room(std::size_t bytes) {

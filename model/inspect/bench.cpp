@@ -66,8 +66,9 @@ TimedTask time_inference(Task task, const ModelState& model, const Dataset& data
                                 open);
   model.load_into(engine.memory);
   return time_task(task, options, engine, *open.device, [&] {
-    infer(engine, batch, model.architecture.outputs, {sampled ? options.mc_samples : 1},
-          [](int, int, std::span<const float>) {});
+    const PassVisitor ignore = [](int, int, std::span<const float>) {};
+    infer(engine, batch, model.architecture.outputs,
+          {.count = sampled ? options.mc_samples : 1, .visit_tallies = ignore}, ignore);
   });
 }
 

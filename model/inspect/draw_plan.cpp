@@ -54,8 +54,7 @@ std::string draw_plan(const Plan& plan, const Device& device) {
         lives[id] = {i, i, inner ? 0 : device.bytes(step.problem.outputs[k])};
       }
     if (step.kernel.workspace_bytes > 0)
-      block(step.workspace_offset,
-            {i, step.chain ? i + step.chain->size() - 1 : i, step.kernel.workspace_bytes},
+      block(step.workspace_offset, {i, step.together.end - 1, step.kernel.workspace_bytes},
             "workspace");
     rows += fmt::format(
         R"(<circle class="{}" cx="{}" cy="{}" r="5"/><text x="{}" y="{}"><tspan class="faint">{}</tspan> {} <tspan class="faint">{}</tspan></text>)"

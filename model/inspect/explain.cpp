@@ -19,7 +19,7 @@ std::vector<MemoryUse> memory_uses(const Fit& fit, const Device& device) {
       {"gradients", of(Region::gradients) + of(Region::gradient_sum)},
       {"optimizer state", of(Region::optimizer)},
       {"batch", of(Region::images) + of(Region::labels) + of(Region::targets) + of(Region::step) +
-                    of(Region::results)},
+                    of(Region::results) + of(Region::tallies)},
       {device.is_host() ? "program, model and copies" : "cuBLAS's own workspace", fit.held_bytes}};
   std::erase_if(uses, [](const MemoryUse& use) { return use.bytes == 0; });
   return uses;
@@ -50,7 +50,7 @@ std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
                               {},
                               name_of(step.phase)};
       if (step.chain) {
-        if (std::cmp_equal(step.chain->first_step, i)) ++chains;
+        if (std::cmp_equal(step.together.first, i)) ++chains;
         explained.chain = chains;
         explained.strips = step.chain->strips.count();
       }

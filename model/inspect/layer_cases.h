@@ -54,6 +54,8 @@ inline constexpr std::array layer_cases{
     TrialCase{"maxpool_large", {1, 18, 17}, 2, "conv(5,1) maxpool(17)"},
     TrialCase{"avgpool", {2, 9, 8}, 3, "conv(19,1) avgpool(3,stride=2,padding=1) avgpool(2x1)"},
     TrialCase{"global_avgpool", {2, 5, 7}, 3, "conv(21,1) global_avgpool"},
+    TrialCase{"global_avgpool_large", {1, 23, 19}, 2, "conv(21,1) global_avgpool"},
+    TrialCase{"flatten_large", {1, 23, 19}, 2, "conv(21,1)"},
     TrialCase{"dense", {3, 5, 7}, 13, "flatten dense(67) relu dense(1,bias=false) dense(5)"},
     TrialCase{"dense_deep", {1, 33, 35}, 35, "flatten dense(19) dense(531) relu6"},
     TrialCase{
@@ -68,6 +70,11 @@ inline constexpr std::array layer_cases{
               "conv(19,1) batchnorm relu6 conv(19,3,groups=19,bias=false) batchnorm "
               "conv(34,2,bias=false) batchnorm relu maxpool(2) batchnorm",
               "batchnorm"},
+    TrialCase{"batchnorm_pooled",
+              {2, 9, 7},
+              5,
+              "conv(19,1,bias=false) batchnorm relu maxpool(2) batchnorm silu conv(7,1,bias=false) "
+              "batchnorm hardswish"},
     TrialCase{"batchnorm_flat", {2, 3, 3}, 9, "flatten dense(135) batchnorm"},
     TrialCase{"batchnorm_one_value", {2, 3, 3}, 1, "flatten dense(5) batchnorm"},
     TrialCase{"residual",

@@ -46,6 +46,7 @@ std::vector<OpCase> make_op_cases() {
       {op::Slice{3, 9}, {x}},
       {op::Transpose{35, TensorType::matrix(3, image.sample_size())}, {x}, true},
       {op::MaxPool{window, true}, {x}, true},
+      {op::MaxPool{window}, {{image, some_nan}}},
       {op::MaxPoolGrad{window, image}, {{pooled}, {pooled, index}}},
       {op::AvgPool{window}, {x}, true},
       {op::AvgPool{window, false}, {x}, true},
@@ -60,6 +61,7 @@ std::vector<OpCase> make_op_cases() {
       {op::Softmax{}, {rows}},
       {op::CrossEntropy{}, {rows, shares, {TensorType::vector(5, DType::i32), index}}},
       {op::CrossEntropyGrad{0.2}, {shares, shares}},
+      {op::Tally{}, {shares, {TensorType::matrix(5, op::Tally::width(19)), positive}}},
       {op::Sgd{0.8, 0.1}, {channels, channels, state, channels}},
       {op::Adam{0.1, 0.2}, {channels, channels, state, channels, sizes}},
   };
@@ -95,10 +97,16 @@ void fill(Memory& memory, Location at, const OpInput& input, RandomStream& rando
                                                              : draw(float{}, 0.2, 1.5);
   if (input.fill == OpInput::index)
     for (float& value : values) value = std::floor(value);
+  for (std::size_t i = 0; i < values.size() && input.fill == OpInput::some_nan; i += 7)
+    values[i] = NAN;
   memory.write(at.region, values, at.offset);
 }
 
 }  // namespace
+
+bool is_only_for_gpus(const Op& op) {
+  return std::holds_alternative<op::Gather>(op) || std::holds_alternative<op::Tally>(op);
+}
 
 const std::vector<OpCase>& op_cases() {
   static const std::vector<OpCase> cases = make_op_cases();
@@ -125,9 +133,11 @@ Plan OpTrial::build(const OpCase& row, Device& device, const PlanOptions& option
   }
   const bool in_place =
       std::holds_alternative<op::Sgd>(row.op) || std::holds_alternative<op::Adam>(row.op);
+  const bool tallies = std::holds_alternative<op::Tally>(row.op);
   for (std::size_t i = 0; i < results.size(); ++i)
-    graph.place(results[i], in_place ? graph.location(inputs[i == 0 ? 0 : i + 2])
-                                     : take(Region::results, results[i].type));
+    graph.place(results[i], tallies    ? graph.location(inputs[1])
+                            : in_place ? graph.location(inputs[i == 0 ? 0 : i + 2])
+                                       : take(Region::results, results[i].type));
   if (row.has_gradient) {
     graph.current_phase = Phase::backward;
     Backward::differentiate(graph, results[0], graph.input(results[0].type, {Region::statistics}),
@@ -147,6 +157,7 @@ OpTrial::OpTrial(const OpCase& row, Device& device, const PlanOptions& options)
   fill(memory, {Region::statistics},
        {TensorType::vector(static_cast<int>(memory.size(Region::statistics))), OpInput::positive},
        random);
+  memory.poison_arena();
 }
 
 std::vector<std::vector<float>> OpTrial::outcome() const {
@@ -158,7 +169,7 @@ std::vector<std::vector<float>> OpTrial::outcome() const {
   return tensors;
 }
 
-std::string op_disagreement(const OpCase& row, Device& device, std::size_t rank) {
+std::string op_disagreement(const OpCase& row, Device& device, std::size_t rank, float slack) {
   const auto take_rank = [&](const Problem& /*problem*/, std::vector<Kernel>& kernels) {
     if (!kernels.empty()) std::swap(kernels[0], kernels[std::min(rank, kernels.size() - 1)]);
   };
@@ -167,7 +178,7 @@ std::string op_disagreement(const OpCase& row, Device& device, std::size_t rank)
   const auto reference = make_reference_device();
   const auto expected = OpTrial(row, *reference).outcome();
   for (std::size_t t = 0; t < expected.size(); ++t)
-    if (const std::string fault = difference(actual[t], expected[t], device.is_host());
+    if (const std::string fault = difference(actual[t], expected[t], device.is_host(), slack);
         !fault.empty())
       return fmt::format("result {} of {} by {}: {}", t, name_of(row.op),
                          trial.plan.steps[0].kernel.name, fault);

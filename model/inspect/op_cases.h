@@ -14,6 +14,7 @@ struct OpInput {
     learnt,    // from −4 to 4, and it gets a gradient if the op has a rule for that
     positive,  // from 0.2 to 1.5
     index,     // 0, 1 or 2
+    some_nan,  // every seventh of what is otherwise positive
     pixels,
     step_state,
   };
@@ -29,6 +30,9 @@ struct OpCase {
 };
 
 const std::vector<OpCase>& op_cases();
+
+/// The CPU has its images and results at hand, and has no kernels to keep them elsewhere.
+bool is_only_for_gpus(const Op& op);
 
 /// A case, planned and loaded with numbers that depend on nothing else. With a gradient, the loss
 /// is the dot product of the first output with the first values in Region::statistics.
@@ -50,6 +54,6 @@ class OpTrial {
 };
 
 /// Where a device's kernel number `rank` differs from the reference. Empty if nowhere.
-std::string op_disagreement(const OpCase& row, Device& device, std::size_t rank);
+std::string op_disagreement(const OpCase& row, Device& device, std::size_t rank, float slack = 1);
 
 }  // namespace convlet

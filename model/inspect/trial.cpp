@@ -46,6 +46,13 @@ std::vector<float> uniform(std::size_t count, std::uint32_t stream, double low, 
   return values;
 }
 
+/// A tensor of nearly nothing is not held to its own rounding.
+float scale_of(std::span<const float> values) {
+  float largest = 0;
+  for (const float value : values) largest = std::max(largest, std::abs(value));
+  return 0.02F + largest;
+}
+
 }  // namespace
 
 Architecture TrialCase::architecture() const {
@@ -77,6 +84,7 @@ void Trial::dry_run() {
 }
 
 void Trial::load() {
+  memory.poison_arena();
   std::vector<float> parameters = uniform(network.parameter_size, 0, -1, 1);
   for (const Weight& weight : network.weights)
     if (weight.location.region == Region::parameters)
@@ -135,23 +143,34 @@ Trial::Outcome Trial::outcome() {
   return tensors;
 }
 
+float relative_error(std::span<const float> actual, std::span<const float> expected) {
+  float largest = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    largest =
+        std::isnan(actual[i]) ? INFINITY : std::max(largest, std::abs(actual[i] - expected[i]));
+  return largest / scale_of(expected);
+}
+
 std::string difference(std::span<const float> actual, std::span<const float> expected, bool on_host,
                        float slack) {
   // cuDNN's FFT and Winograd round more than a plain sum does.
   const float tolerance = slack * (on_host ? 5e-5F : 5e-4F);
-  float largest = 0;
-  for (const float value : expected) largest = std::max(largest, std::abs(value));
+  const float scale = scale_of(expected);
   for (std::size_t i = 0; i < expected.size(); ++i)
-    if (!(std::abs(actual[i] - expected[i]) <= tolerance * (0.02F + largest)))
+    if (std::isnan(expected[i]) ? !std::isnan(actual[i])
+                                : !(std::abs(actual[i] - expected[i]) <= tolerance * scale))
       return fmt::format("element {} is {}, not {}", i, actual[i], expected[i]);
   return {};
 }
 
 std::string disagreement(Trial& trial, const Trial::Outcome& expected, float slack) {
-  const Trial::Outcome actual = trial.outcome();
+  return disagreement(trial.outcome(), expected, trial.on_host_, slack);
+}
+
+std::string disagreement(const Trial::Outcome& actual, const Trial::Outcome& expected, bool on_host,
+                         float slack) {
   for (std::size_t t = 0; t < expected.size(); ++t)
-    if (const std::string fault =
-            difference(actual[t].second, expected[t].second, trial.on_host_, slack);
+    if (const std::string fault = difference(actual[t].second, expected[t].second, on_host, slack);
         !fault.empty())
       return fmt::format("in {}, {}", expected[t].first, fault);
   return {};

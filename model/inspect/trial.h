@@ -53,6 +53,9 @@ class Trial {
   friend std::string disagreement(Trial& trial, const Outcome& expected, float slack);
 };
 
+/// The largest difference, relative to the largest value. NaN counts as infinite.
+float relative_error(std::span<const float> actual, std::span<const float> expected);
+
 /// The first element that differs by more than rounding. Empty if none does.
 std::string difference(std::span<const float> actual, std::span<const float> expected, bool on_host,
                        float slack = 1);
@@ -60,5 +63,7 @@ std::string difference(std::span<const float> actual, std::span<const float> exp
 /// Says where an outcome differs from the reference's by more than rounding. Empty if nowhere.
 /// `slack` multiplies what counts as rounding.
 std::string disagreement(Trial& trial, const Trial::Outcome& expected, float slack = 1);
+std::string disagreement(const Trial::Outcome& actual, const Trial::Outcome& expected, bool on_host,
+                         float slack = 1);
 
 }  // namespace convlet

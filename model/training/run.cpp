@@ -86,8 +86,7 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& optio
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
       epochs_(options.epochs.value_or(default_epochs(steps_per_epoch_))),
       engine_(Engine::start(workload_, open)),
-      // The loss is summed on the device. Fetching it makes the host wait for a GPU's whole queue.
-      steps_between_checks_(open.device->is_host() ? 4 : 64) {
+      on_host_(open.device->is_host()) {
   if (const int ranks = ranks_in(options.device.team); epochs_ > 0 && batch_size_ < ranks)
     fail(ErrorKind::option,
          "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger {}",
@@ -108,7 +107,11 @@ bool Run::step() {
   const int size = std::min(batch_size_, order_.size() - partial.images);
   train_on_batch(partial.images, size);
   partial.images += size;
-  if (steps % steps_between_checks_ == 0 || partial.images == order_.size()) fetch_totals();
+  // The loss is summed on the device. Fetching it would make the host wait for a GPU's whole queue.
+  if ((on_host_ && steps % 4 == 0) || partial.images == order_.size())
+    fetch_totals();
+  else if (!on_host_ && steps % 64 == 0)
+    peek_at_totals();
   partial.seconds += watch.seconds();
   return partial.images < order_.size();
 }
@@ -123,6 +126,7 @@ void Run::order_images() {
     fail("{} is damaged: it stops at no step of this run; leave out {}",
          options_.checkpoint.string(), option("resume", true));
   ordered_for_ = epoch();
+  images_at_peek_ = 0;
   order_.indices = split_.training.indices;
   if (options_.shuffle)
     RandomStream(options_.seed, RandomStream::Purpose::shuffle, epoch()).shuffle(order_.indices);
@@ -150,7 +154,6 @@ void Run::train_on_batch(int first, int size) {
     memory.write_bytes(
         Region::indices,
         std::as_bytes(std::span(order_.indices).subspan(first + start, micro_batch)));
-    engine_.run({PlanKey::gather, micro_batch});
   };
   train_step(engine_, state, size, targets_->of(order_, first, size), write_images,
              exchange_ ? &*exchange_ : nullptr);
@@ -165,6 +168,17 @@ void Run::fetch_totals() {
   partial.loss_sum += totals[0];
   partial.right += totals[1];
   mean_loss_ = partial.loss_sum / partial.images;
+}
+
+void Run::peek_at_totals() {
+  const Position::Partial& partial = position.partial;
+  std::array<float, 2> totals{};
+  engine_.memory.peek(Region::results, totals);
+  // Those are from the last peek, if this epoch has had one.
+  if (const int images = std::exchange(images_at_peek_, partial.images); images > 0) {
+    if (!std::isfinite(totals[0])) diverged(epoch());
+    mean_loss_ = (partial.loss_sum + totals[0]) / images;
+  }
 }
 
 EpochResult Run::end_epoch() {

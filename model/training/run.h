@@ -50,6 +50,7 @@ class Run {
   /// Its images are those of order_ from `first` on.
   void train_on_batch(int first, int size);
   void fetch_totals();
+  void peek_at_totals();
   std::optional<Metrics> score(const Selection& images,
                                const std::function<bool()>& should_stop = {},
                                ClassTally* tally = nullptr);
@@ -74,7 +75,8 @@ class Run {
   int epochs_;
   Engine engine_;
   std::optional<Exchange> exchange_;
-  int steps_between_checks_;
+  bool on_host_;
+  int images_at_peek_ = 0;
   double mean_loss_ = 0;
 };
 

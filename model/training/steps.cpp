@@ -111,6 +111,7 @@ void train_step(Engine& engine, StepState state, int size, const BatchTargets& t
                 const std::function<void(int, int)>& write_images, Exchange* exchange) {
   const std::size_t width = targets.rows.size() / size;
   const bool accumulates = engine.fit.plans.contains({PlanKey::keep_gradients});
+  const bool updates_at_once = !accumulates && exchange == nullptr;
   const Share share(exchange != nullptr ? &exchange->team : nullptr, size);
   if (exchange != nullptr) exchange->begin(engine.memory);
   if (share.count == 0) engine.memory.write(state);
@@ -125,13 +126,19 @@ void train_step(Engine& engine, StepState state, int size, const BatchTargets& t
     engine.memory.write(Region::targets,
                         std::span(targets.rows).subspan(first * width, micro_batch * width));
     write_images(first, micro_batch);
-    engine.run({PlanKey::gradients, micro_batch, size});
-    if (accumulates) engine.run({done == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});
+    std::array<const Plan*, 3> plans{};
+    std::size_t count = 0;
+    const auto then = [&](const PlanKey& key) { plans.at(count++) = &engine.fit.plans.at(key); };
+    if (engine.fit.resident) then({PlanKey::gather, micro_batch});
+    then({PlanKey::gradients, micro_batch, size});
+    if (accumulates) then({done == 0 ? PlanKey::keep_gradients : PlanKey::add_gradients});
+    if (updates_at_once) then({PlanKey::update});
+    engine.memory.run_as_one(std::span(plans).first(count));
   }
   if (exchange != nullptr)
     exchange->finish(engine.memory, accumulates ? Region::gradient_sum : Region::gradients,
                      1.0 * share.count / size);
-  engine.run({PlanKey::update});
+  if (!updates_at_once) engine.run({PlanKey::update});
 }
 
 }  // namespace convlet

@@ -46,6 +46,7 @@ nb::object diagnose_machine(nb::handle given) {
   Keywords keywords(given);
   DoctorOptions options{device_options(keywords)};
   keywords.take("self_test", options.self_test);
+  keywords.take("report", options.report);
   keywords.finish();
   return to_python(Call(nb::none()).result_of([&] { return diagnose(options); }));
 }

@@ -317,7 +317,8 @@ nb::object to_python(const Diagnosis& diagnosis) {
   };
   return record("Diagnosis", {{"device", to_python(diagnosis.device)},
                               {"checks", list_of(diagnosis.checks, check)},
-                              CONVLET_FIELD(diagnosis, self_test_failed)});
+                              CONVLET_FIELD(diagnosis, self_test_failed),
+                              CONVLET_TEXT(diagnosis, report)});
 }
 
 }  // namespace convlet::python

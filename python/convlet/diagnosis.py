@@ -10,9 +10,12 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def doctor(*, self_test: bool = False, **options: Unpack[DeviceOptions]) -> Diagnosis:
+def doctor(
+    *, self_test: bool = False, report: bool = False, **options: Unpack[DeviceOptions]
+) -> Diagnosis:
     """Checks the GPU and its libraries, and says how to fix them. Print the result.
 
-    With `self_test`, it also checks every kernel against the reference.
+    With `self_test`, it also checks every kernel against the reference. With `report`, it times
+    each rung, and the result has the text for a bug report.
     """
-    return _core.diagnose(given(options) | {"self_test": self_test})
+    return _core.diagnose(given(options) | {"self_test": self_test, "report": report})

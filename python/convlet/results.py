@@ -478,6 +478,7 @@ class Diagnosis:
     device: Device  #: what "auto" takes
     checks: list[Check]
     self_test_failed: bool
+    report: str  #: if it was asked for: what a bug report needs, as Markdown
 
     def __repr__(self) -> str:
         lines = []

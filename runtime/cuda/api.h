@@ -38,6 +38,7 @@ using DevicePointer = unsigned long long;
   X(cuEventCreate, Handle*, unsigned)                                                             \
   X(cuEventDestroy_v2, Handle)                                                                    \
   X(cuEventRecord, Handle, Handle)                                                                \
+  X(cuEventElapsedTime, float*, Handle, Handle)                                                   \
   X(cuEventSynchronize, Handle)                                                                   \
   X(cuModuleLoadData, Handle*, const void*)                                                       \
   X(cuModuleUnload, Handle)                                                                       \
@@ -121,6 +122,7 @@ struct CudnnAlgorithm {
   X(cublas_default_math, CUBLAS_DEFAULT_MATH, 0)                        \
   X(cublas_tf32_math, CUBLAS_TF32_TENSOR_OP_MATH, 3)                    \
   X(cudnn_float, CUDNN_DATA_FLOAT, 0)                                   \
+  X(cudnn_channels_first, CUDNN_TENSOR_NCHW, 0)                         \
   X(cudnn_channels_last, CUDNN_TENSOR_NHWC, 1)                          \
   X(cudnn_cross_correlation, CUDNN_CROSS_CORRELATION, 1)                \
   X(cudnn_deterministic, CUDNN_DETERMINISTIC, 1)                        \

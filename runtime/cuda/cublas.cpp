@@ -106,12 +106,8 @@ class CublasKernels {
 
 }  // namespace
 
-Provider cublas_provider(Gpu& gpu, const Cublas& api, bool tf32) {
-  return [cublas = std::make_shared<CublasKernels>(gpu, api, tf32)](const Problem& problem,
-                                                                    std::vector<Kernel>& kernels) {
-    if (const std::optional<ConvProblem> conv = ConvProblem::of(problem))
-      cublas->offer(*conv, kernels);
-  };
+ConvProvider cublas_provider(Gpu& gpu, const Cublas& api, bool tf32) {
+  return std::bind_front(&CublasKernels::offer, std::make_shared<CublasKernels>(gpu, api, tf32));
 }
 
 }  // namespace convlet::cuda

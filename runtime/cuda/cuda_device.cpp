@@ -12,13 +12,11 @@ namespace {
 class CudaDevice final : public Device {
  public:
   CudaDevice(const Setup& setup, bool tf32)
-      : ordinal_(setup.ordinal),
-        gpu_(Driver::load(setup.driver), setup.ordinal),
-        providers_{own_conv_provider(gpu_), own_provider(gpu_)} {
+      : ordinal_(setup.ordinal), gpu_(Driver::load(setup.driver), setup.ordinal) {
     if (setup.cublas.empty()) return;
     const Cublas cublas = Cublas::load(setup.cublas);
     providers_.insert(providers_.begin(), cublas_provider(gpu_, cublas, tf32));
-    own_bytes_ = cublas_workspace_bytes;
+    own_bytes_ += cublas_workspace_bytes;
     libraries_ = fmt::format("cuBLAS {}{}", cublas.version, tf32 ? ", TF32" : "");
     if (setup.cudnn.empty()) return;
     const Cudnn cudnn = Cudnn::load(setup.cudnn);
@@ -37,7 +35,11 @@ class CudaDevice final : public Device {
   std::vector<Kernel> candidates(const Problem& problem) override {
     gpu_.make_current();
     std::vector<Kernel> kernels;
-    for (const Provider& provider : providers_) provider(problem, kernels);
+    const std::optional<ConvProblem> conv = ConvProblem::of(problem);
+    if (!conv) return offer_own(gpu_, problem, kernels), kernels;
+    for (const ConvProvider& library : providers_)
+      if (!is_thin_dense(*conv)) offer_with_pool_apart(gpu_, library, *conv, kernels);
+    offer_own_conv(gpu_, *conv, kernels);
     return kernels;
   }
 
@@ -56,11 +58,16 @@ class CudaDevice final : public Device {
   void download(void* to, const void* from, std::size_t bytes) override {
     gpu().download(to, from, bytes);
   }
+  void peek(void* to, const void* from, std::size_t bytes) override { gpu().peek(to, from, bytes); }
+  double time(const std::function<void()>& work) override { return gpu().time(work); }
+  void launch_together(int samples, const std::function<void()>& kernels) override {
+    gpu().launch_together(samples, kernels);
+  }
   void synchronize() override { gpu().synchronize(); }
-  std::function<void()> record(std::function<void()> kernels) override {
+  std::function<void()> record(const std::function<void()>& kernels) override {
     if (std::function<void()> graph = gpu().record(kernels)) return graph;
     shortfall_ = "CUDA graphs were given up, so each kernel is launched by itself";
-    return kernels;
+    return {};
   }
   std::string shortfall() const override { return shortfall_; }
 
@@ -73,10 +80,10 @@ class CudaDevice final : public Device {
 
   int ordinal_;
   Gpu gpu_;
-  std::vector<Provider> providers_;
+  std::vector<ConvProvider> providers_;
   std::string libraries_ = "Convlet's own kernels";
   std::string shortfall_;
-  std::size_t own_bytes_ = 0;
+  std::size_t own_bytes_ = Gpu::arrival_bytes;
 };
 
 }  // namespace

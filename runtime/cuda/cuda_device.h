@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "runtime/plan/device.h"
 
@@ -13,6 +14,12 @@ struct Setup {
   std::string driver{};
   std::string cublas{};
   std::string cudnn{};
+
+  /// Gives up the highest library. False if there was none left.
+  bool step_down() {
+    std::string& highest = !cudnn.empty() ? cudnn : cublas;
+    return !std::exchange(highest, {}).empty();
+  }
 };
 
 bool has_kernels();

@@ -1,5 +1,6 @@
 // Convolution on cuDNN, through the legacy API that versions 8 and 9 share. Every algorithm that is
-// deterministic is offered, in the order of cuDNN's own estimate, which allocates nothing.
+// deterministic is offered, for the tuner to time. In float32 most of cuDNN's best need their
+// tensors with channels first, so each is also offered between transposes.
 #include "runtime/cuda/cudnn.h"
 
 #include <fmt/core.h>
@@ -7,6 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <set>
+
+#include "runtime/plan/arena.h"
 
 namespace convlet::cuda {
 namespace {
@@ -50,15 +53,48 @@ Direction direction_of(const Cudnn& api, ConvProblem::Direction direction) {
           {"filter 0", "filter 1", "fft", "filter 3", "winograd", "unfused winograd", "tiled fft"}};
 }
 
-void offer(const Gpu& gpu, const Cudnn& api, Handle handle, bool tf32, const ConvProblem& p,
-           std::vector<Kernel>& kernels) {
+void put_between_transposes(const Gpu& gpu, const ConvProblem& p, Kernel& kernel) {
+  using Tensors = std::array<TensorType, 3>;  // the two inputs, and the result
+  const Tensors tensors = p.direction == ConvProblem::forward      ? Tensors{p.x, p.w, p.y}
+                          : p.direction == ConvProblem::grad_input ? Tensors{p.y, p.w, p.x}
+                                                                   : Tensors{p.y, p.x, p.w};
+  // With one channel or one pixel, the two orders are the same.
+  const auto turned_bytes = [](const TensorType& type) {
+    return type.c == 1 || type.h * type.w == 1
+               ? 0
+               : round_up(sizeof(float) * type.size(), arena_alignment);
+  };
+  kernel.name += ", channels first";
+  for (const TensorType& type : tensors) kernel.workspace_bytes += turned_bytes(type);
+  kernel.run = [=, &gpu, convolve = std::move(kernel.run)](const Buffers& buffers) {
+    Buffers turned = buffers;
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      const TensorType& type = tensors[i];
+      if (turned_bytes(type) == 0) continue;
+      auto* const room = static_cast<float*>(turned.workspace);
+      turned.workspace = room + turned_bytes(type) / sizeof(float);
+      if (i == 2) {
+        turned.outputs[0] = room;
+      } else {
+        turned.inputs[i] = room;
+        transpose_in_tiles(gpu, input(buffers, i), room, type.n, type.h * type.w, type.c);
+      }
+    }
+    convolve(turned);
+    if (const TensorType& type = tensors[2]; turned_bytes(type) > 0)
+      transpose_in_tiles(gpu, output(turned), output(buffers), type.n, type.c, type.h * type.w);
+  };
+}
+
+void offer(const Gpu& gpu, const Cudnn& api, Handle handle, bool tf32, int layout,
+           const ConvProblem& p, std::vector<Kernel>& kernels) {
   const Direction direction = direction_of(api, p.direction);
   const auto ask = [&](const auto& function, const CudnnDescriptors& d, auto... rest) {
     return function.unchecked(handle, (d.*direction.first).get(), (d.*direction.second).get(),
                               d.conv.get(), (d.*direction.result).get(), rest...);
   };
   // cuDNN's default would use TF32 wherever the card has it.
-  const CudnnDescriptors asked(api, p, tf32 ? cudnn_default_math : cudnn_fma_math);
+  const CudnnDescriptors asked(api, p, layout, tf32 ? cudnn_default_math : cudnn_fma_math);
   std::array<CudnnAlgorithm, 24> listed{};
   int count = 0;
   if (ask(direction.list, asked, static_cast<int>(listed.size()), &count, listed.data()) != 0)
@@ -71,7 +107,7 @@ void offer(const Gpu& gpu, const Cudnn& api, Handle handle, bool tf32, const Con
         entry.math_type == cudnn_half_math)
       continue;
     // The workspace depends on the math type, so the list's own figure cannot be trusted.
-    const CudnnDescriptors d = tf32 ? CudnnDescriptors(api, p, entry.math_type) : asked;
+    const CudnnDescriptors d = tf32 ? CudnnDescriptors(api, p, layout, entry.math_type) : asked;
     std::size_t bytes = 0;
     const int algorithm = entry.algorithm;
     if (ask(direction.workspace_size, d, algorithm, &bytes) != 0 ||
@@ -79,36 +115,39 @@ void offer(const Gpu& gpu, const Cudnn& api, Handle handle, bool tf32, const Con
       continue;
 
     const bool named = algorithm >= 0 && algorithm < std::ssize(direction.algorithm_names);
-    kernels.push_back({fmt::format("cudnn {}", named ? direction.algorithm_names[algorithm]
-                                                     : std::to_string(algorithm)),
-                       bytes, [=, &gpu](const Buffers& buffers) {
-                         const float one = 1;
-                         const float zero = 0;
-                         const int first = p.direction == ConvProblem::forward
-                                               ? 0
-                                               : 1;  // gradients take dy second
-                         direction.run(handle, &one, (d.*direction.first).get(),
-                                       buffers.inputs[first], (d.*direction.second).get(),
-                                       buffers.inputs[1 - first], d.conv.get(), algorithm,
-                                       bytes > 0 ? buffers.workspace : nullptr, bytes, &zero,
-                                       (d.*direction.result).get(), output(buffers));
-                         p.finish(gpu, buffers);
-                       }});
+    const auto convolve = [=](const Buffers& buffers) {
+      const float one = 1;
+      const float zero = 0;
+      const int first = p.direction == ConvProblem::forward ? 0 : 1;  // gradients take dy second
+      direction.run(handle, &one, (d.*direction.first).get(), buffers.inputs[first],
+                    (d.*direction.second).get(), buffers.inputs[1 - first], d.conv.get(), algorithm,
+                    bytes > 0 ? buffers.workspace : nullptr, bytes, &zero,
+                    (d.*direction.result).get(), output(buffers));
+    };
+    Kernel kernel{fmt::format("cudnn {}", named ? direction.algorithm_names[algorithm]
+                                                : std::to_string(algorithm)),
+                  bytes, convolve};
+    if (layout == cudnn_channels_first) put_between_transposes(gpu, p, kernel);
+    kernel.run = [&gpu, p, bare = std::move(kernel.run)](const Buffers& buffers) {
+      bare(buffers);
+      p.finish(gpu, buffers);
+    };
+    kernels.push_back(std::move(kernel));
   }
 }
 
 }  // namespace
 
-CudnnDescriptors::CudnnDescriptors(const Cudnn& api, const ConvProblem& problem, int math_type)
+CudnnDescriptors::CudnnDescriptors(const Cudnn& api, const ConvProblem& problem, int layout,
+                                   int math_type)
     : x(create(api.cudnnCreateTensorDescriptor, api.cudnnDestroyTensorDescriptor)),
       w(create(api.cudnnCreateFilterDescriptor, api.cudnnDestroyFilterDescriptor)),
       y(create(api.cudnnCreateTensorDescriptor, api.cudnnDestroyTensorDescriptor)),
       conv(create(api.cudnnCreateConvolutionDescriptor, api.cudnnDestroyConvolutionDescriptor)) {
   for (const auto& [descriptor, type] : {std::pair{x.get(), problem.x}, {y.get(), problem.y}})
-    api.cudnnSetTensor4dDescriptor(descriptor, cudnn_channels_last, cudnn_float, type.n, type.c,
-                                   type.h, type.w);
-  api.cudnnSetFilter4dDescriptor(w.get(), cudnn_float, cudnn_channels_last, problem.w.n,
-                                 problem.w.c, problem.w.h, problem.w.w);
+    api.cudnnSetTensor4dDescriptor(descriptor, layout, cudnn_float, type.n, type.c, type.h, type.w);
+  api.cudnnSetFilter4dDescriptor(w.get(), cudnn_float, layout, problem.w.n, problem.w.c,
+                                 problem.w.h, problem.w.w);
   const auto& [down, across] = problem.conv.window;
   api.cudnnSetConvolution2dDescriptor(conv.get(), down.pad_before, across.pad_before, down.stride,
                                       across.stride, down.dilation, across.dilation,
@@ -117,15 +156,15 @@ CudnnDescriptors::CudnnDescriptors(const Cudnn& api, const ConvProblem& problem,
   api.cudnnSetConvolutionMathType(conv.get(), math_type);
 }
 
-Provider cudnn_provider(const Gpu& gpu, const Cudnn& api, bool tf32) {
+ConvProvider cudnn_provider(const Gpu& gpu, const Cudnn& api, bool tf32) {
   const Owned handle = create(api.cudnnCreate, api.cudnnDestroy);
   api.cudnnSetStream(handle.get(), gpu.stream());
-  return [&gpu, api, handle, tf32](const Problem& problem, std::vector<Kernel>& kernels) {
-    const std::optional<ConvProblem> p = ConvProblem::of(problem);
+  return [&gpu, api, handle, tf32](const ConvProblem& p, std::vector<Kernel>& kernels) {
     // cuDNN can only pad both sides alike.
     const auto even = [](const WindowAxis& axis) { return axis.pad_before == axis.pad_after; };
-    if (p && !p->dense && even(p->conv.window.y) && even(p->conv.window.x))
-      offer(gpu, api, handle.get(), tf32, *p, kernels);
+    if (p.dense || !even(p.conv.window.y) || !even(p.conv.window.x)) return;
+    for (const int layout : {cudnn_channels_last, cudnn_channels_first})
+      offer(gpu, api, handle.get(), tf32, layout, p, kernels);
   };
 }
 

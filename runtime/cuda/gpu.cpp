@@ -57,9 +57,14 @@ Gpu::Gpu(const Driver& driver, int ordinal) : driver_(driver), card_(query_card(
   driver.cuModuleGetFunction(&functions_.emplace_back(), module_.get(), "convlet_" #name);
   CONVLET_KERNELS(CONVLET_FIND)
 
-  for (Staging& staging : staging_)
-    staging = {create(driver.cuMemAllocHost_v2, driver.cuMemFreeHost, staging_bytes),
-               create(driver.cuEventCreate, driver.cuEventDestroy_v2, event_disable_timing)};
+  const auto pinned = [&](std::size_t bytes) {
+    return Staging{create(driver.cuMemAllocHost_v2, driver.cuMemFreeHost, bytes),
+                   create(driver.cuEventCreate, driver.cuEventDestroy_v2, event_disable_timing)};
+  };
+  for (Staging& staging : staging_) staging = pinned(staging_bytes);
+  peeked_ = pinned(Device::most_peeked_bytes);
+  std::memset(peeked_.bytes.get(), 0, Device::most_peeked_bytes);
+  arrivals_ = allocate(arrival_bytes);
 }
 
 Gpu::~Gpu() { driver_.cuStreamSynchronize.unchecked(stream()); }
@@ -94,8 +99,8 @@ void Gpu::clear(void* to, std::size_t bytes) const {
 void Gpu::upload(void* to, const void* from, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {
     if (staged_ == staging_bytes) {
-      driver_.cuEventRecord(staging_[0].emptied.get(), stream());
-      driver_.cuEventSynchronize(staging_[1].emptied.get());
+      driver_.cuEventRecord(staging_[0].copied.get(), stream());
+      driver_.cuEventSynchronize(staging_[1].copied.get());
       std::swap(staging_[0], staging_[1]);
       staged_ = 0;
     }
@@ -138,6 +143,46 @@ std::function<void()> Gpu::record(const std::function<void()>& kernels) const {
   };
   return
       [this, owned = Owned(executable, destroy)] { driver_.cuGraphLaunch(owned.get(), stream()); };
+}
+
+double Gpu::time(const std::function<void()>& work) const {
+  const Owned start = create(driver_.cuEventCreate, driver_.cuEventDestroy_v2, 0U);
+  const Owned end = create(driver_.cuEventCreate, driver_.cuEventDestroy_v2, 0U);
+  driver_.cuEventRecord(start.get(), stream());
+  work();
+  driver_.cuEventRecord(end.get(), stream());
+  driver_.cuEventSynchronize(end.get());
+  float milliseconds = 0;
+  driver_.cuEventElapsedTime(&milliseconds, start.get(), end.get());
+  return milliseconds / 1000;
+}
+
+void Gpu::peek(void* to, const void* from, std::size_t bytes) {
+  driver_.cuEventSynchronize(peeked_.copied.get());
+  std::memcpy(to, peeked_.bytes.get(), bytes);
+  driver_.cuMemcpyDtoHAsync_v2(peeked_.bytes.get(), address(from), bytes, stream());
+  driver_.cuEventRecord(peeked_.copied.get(), stream());
+}
+
+void Gpu::launch_together(int samples, const std::function<void()>& kernels) const {
+  static_assert(most_joined <= Jobs::most);
+  Joint joint{samples};
+  joint_ = &joint;
+  kernels();  // which only fill it in, and so cannot throw
+  joint_ = nullptr;
+  launch(joint.jobs, joint.blocks);
+}
+
+void Gpu::add_job(Job::Kind kind, int blocks, const void* kernel, std::size_t bytes) const {
+  Job& job = joint_->jobs.jobs[joint_->jobs.count++];
+  job = {kind, joint_->samples > 0 ? 0 : joint_->blocks, blocks, {}};
+  std::memcpy(job.kernel, kernel, bytes);
+  joint_->blocks = job.first_block + blocks;
+}
+
+unsigned* Gpu::arrivals() const {
+  return reinterpret_cast<unsigned*>(arrivals_.get()) +
+         (joint_ != nullptr ? joint_->jobs.count * arrivals_per_job : 0);
 }
 
 void Gpu::launch(Handle function, int blocks, void* kernel) const {

@@ -54,14 +54,36 @@ class Gpu {
   /// As a CUDA graph. Empty if the driver or a library does not allow it.
   std::function<void()> record(const std::function<void()>& kernels) const;
 
+  /// The card's own time for some work.
+  double time(const std::function<void()>& work) const;
+  /// See Device::peek.
+  void peek(void* to, const void* from, std::size_t bytes);
+
+#define CONVLET_IS_JOB(name, Type) || std::is_same_v<Kernel, Type>
+  template <class Kernel>
+  static constexpr bool is_job = false CONVLET_JOBS(CONVLET_IS_JOB);
+
   template <class Kernel>
   void launch(Kernel kernel, int blocks) const {
+    if constexpr (is_job<Kernel>) {
+      static_assert(sizeof kernel <= sizeof Job::kernel);
+      if (joint_ != nullptr) return add_job(kind_of(&kernel), blocks, &kernel, sizeof kernel);
+    }
     launch(functions_[index_of(&kernel)], blocks, &kernel);
   }
   template <class Element>
   void for_each(int count, const Element& element) const {
-    launch(EachElement<Element>{count, element}, divide_up(count, block_threads));
+    const int per_block =
+        joint_ != nullptr && joint_->samples > 0 ? count / joint_->samples : block_threads;
+    launch(EachElement<Element>{count, per_block, element}, divide_up(count, per_block));
   }
+  /// See Device::launch_together.
+  void launch_together(int samples, const std::function<void()>& kernels) const;
+
+  /// Counters for arrives_last(), for the next kernel. It leaves them 0, as it finds them.
+  unsigned* arrivals() const;
+  static constexpr int arrivals_per_job = 256;
+  static constexpr std::size_t arrival_bytes = sizeof(unsigned) * arrivals_per_job * Jobs::most;
 
  private:
 #define CONVLET_ENUMERATOR(name, Type) name,
@@ -69,14 +91,25 @@ class Gpu {
 #define CONVLET_INDEX(name, Type) \
   static KernelIndex index_of(const Type* /*kernel*/) { return name; }
   CONVLET_KERNELS(CONVLET_INDEX)
+#define CONVLET_KIND(name, Type) \
+  static Job::Kind kind_of(const Type* /*kernel*/) { return Job::name; }
+  CONVLET_JOBS(CONVLET_KIND)
 
   void launch(Handle function, int blocks, void* kernel) const;
+  void add_job(Job::Kind kind, int blocks, const void* kernel, std::size_t bytes) const;
+
+  /// A launch that is being put together.
+  struct Joint {
+    int samples;
+    int blocks = 0;
+    Jobs jobs{};
+  };
 
   /// Uploads pass through pinned memory, so the host can prepare batches ahead of the card. While
   /// the card empties one buffer, the host fills the other.
   struct Staging {
     Owned bytes;
-    Owned emptied;
+    Owned copied;
   };
 
   Driver driver_;
@@ -87,6 +120,9 @@ class Gpu {
   std::vector<Handle> functions_;
   std::array<Staging, 2> staging_;
   std::size_t staged_ = 0;  // bytes used of staging_[0]
+  Staging peeked_;
+  Device::Block arrivals_;
+  mutable Joint* joint_ = nullptr;
 };
 
 }  // namespace convlet::cuda

@@ -2,10 +2,16 @@
 // these.
 #include <algorithm>
 
+#include "runtime/cuda/own_sums.h"
 #include "runtime/cuda/provider.h"
 
 namespace convlet::cuda {
 namespace {
+
+AnyActivation any_activation(const op::Activate* op) {
+  return op != nullptr ? AnyActivation{true, op->kind, static_cast<float>(op->alpha)}
+                       : AnyActivation{};
+}
 
 class OwnOffers {
  public:
@@ -45,11 +51,7 @@ class OwnOffers {
            return Multiply{input(b, 0), input(b, 1), output(b), c, spread};
          });
   }
-  void operator()(const op::DotPixels& /*op*/) {
-    each(out_.size(), [x = in_](const Buffers& b) {
-      return DotPixels{input(b, 0), input(b, 1), output(b), x.c, x.h * x.w};
-    });
-  }
+  void operator()(const op::DotPixels& /*op*/) { sum_pixels(1); }
   void operator()(const op::Scale& /*op*/) {
     each(out_.size(), [c = in_.c](const Buffers& b) {
       return Scale{input(b, 0), input(b, 1), input(b, 2), output(b), c};
@@ -71,19 +73,24 @@ class OwnOffers {
     });
   }
   void operator()(const op::Transpose& op) {
+    const int columns = in_.sample_size() / op.rows;
+    if (problem_.fused.empty() && !suits_a_block() && std::min(op.rows, columns) >= 16)
+      return kernels_.push_back({"own tiled", 0, [=, &gpu = gpu_, n = in_.n](const Buffers& b) {
+                                   transpose_in_tiles(gpu, input(b, 0), output(b), n, op.rows,
+                                                      columns);
+                                 }});
     each(out_.size(), [op, size = in_.sample_size()](const Buffers& b) {
       return Transpose{input(b, 0), output(b), op.rows, size / op.rows};
     });
   }
   void operator()(const op::Activate& op) {
     each(out_.size(), [op](const Buffers& b) {
-      return Activate{input(b, 0), output(b), op.kind, static_cast<float>(op.alpha)};
+      return Activate{input(b, 0), output(b), any_activation(&op)};
     });
   }
   void operator()(const op::ActivateGrad& grad) {
     each(out_.size(), [op = grad.activation](const Buffers& b) {
-      return ActivateGrad{input(b, 0), input(b, 1), output(b), op.kind,
-                          static_cast<float>(op.alpha)};
+      return ActivateGrad{input(b, 0), input(b, 1), output(b), any_activation(&op)};
     });
   }
   void operator()(const op::Dropout& op) {
@@ -107,6 +114,10 @@ class OwnOffers {
         });
   }
   void operator()(const op::AvgPool& op) {
+    const Window& window = op.window;
+    if (window.y.size == in_.h && window.x.size == in_.w && window.area() > 64 &&
+        window.y.padded(0) + window.x.padded(0) == 0)
+      return sum_pixels(1 / static_cast<float>(window.area()));
     each(out_.size(), [op, windows = sliding(op.window, in_, out_), c = in_.c](const Buffers& b) {
       return AvgPool{input(b, 0), output(b), windows, c, op.count_padding};
     });
@@ -117,53 +128,63 @@ class OwnOffers {
   void operator()(const op::SumRows& /*op*/) {
     // Unpooling only moves a channel's values about, so the pooled gradient has the same sums.
     if (!problem_.fuses_at_most<op::MaxPoolGrad>()) return;
-    column_sums([](const Buffers& b, const auto& sum) {
-      sum(Term::value, input(b, 0), nullptr, {}, 1, output(b));
-    });
+    offer_sums(
+        gpu_, "own", in_.rows(), in_.c,
+        [c = in_.c](const Buffers& b) { return Values{input(b, 0), nullptr, output(b), c, 0, 1}; },
+        kernels_);
   }
   void operator()(const op::BatchStats& /*op*/) {
     if (!problem_.fused.empty()) return;
-    column_sums([share = 1 / static_cast<float>(in_.rows())](const Buffers& b, const auto& sum) {
-      sum(Term::value, input(b, 0), nullptr, {}, share, output(b, 0));
-      sum(Term::squared_deviation, input(b, 0), nullptr, {output(b, 0), nullptr, 0}, share,
-          output(b, 1));
-    });
-  }
-  void operator()(const op::BatchNormGradWeights& op) {
-    if (!problem_.fused.empty()) return;
-    column_sums([epsilon = static_cast<float>(op.epsilon)](const Buffers& b, const auto& sum) {
-      sum(Term::times_normalized, input(b, 0), input(b, 1), {input(b, 2), input(b, 3), epsilon}, 1,
-          output(b, 0));
-      sum(Term::value, input(b, 0), nullptr, {}, 1, output(b, 1));
-    });
+    offer_sums(
+        gpu_, "own", in_.rows(), in_.c,
+        [x = in_](const Buffers& b) {
+          return Moments{input(b, 0), output(b, 0), output(b, 1), x.rows(), x.c};
+        },
+        kernels_);
   }
   void operator()(const op::BatchNorm& op) {
-    each_clamped([c = in_.c, epsilon = static_cast<float>(op.epsilon)](const Buffers& b,
-                                                                       Clamp clamp) {
-      return BatchNorm{
-          input(b, 0), {input(b, 1), input(b, 2), epsilon}, input(b, 3), input(b, 4), output(b), c,
-          clamp};
-    });
+    if (!problem_.fuses_at_most<op::Activate>()) return;
+    add(out_.size(),
+        [c = in_.c, epsilon = static_cast<float>(op.epsilon),
+         activation = any_activation(problem_.find<op::Activate>())](const Buffers& b) {
+          return BatchNorm{input(b, 0),
+                           {input(b, 1), input(b, 2), input(b, 3), input(b, 4), epsilon},
+                           output(b),
+                           c,
+                           activation};
+        });
+  }
+  void operator()(const op::BatchNormGradWeights& op) {
+    const TensorType& x = problem_.inputs[1];
+    const std::optional<Incoming> incoming = incoming_gradient(x);
+    if (!incoming) return;
+    offer_sums(
+        gpu_, "own", x.rows(), x.c,
+        [incoming = *incoming, epsilon = static_cast<float>(op.epsilon)](const Buffers& all) {
+          const auto [gradient, b] = incoming.in(all);
+          return NormWeightGradients{gradient,
+                                     input(b, 1),
+                                     {input(b, 2), input(b, 3), input(b, 4), input(b, 5), epsilon},
+                                     output(b, 0),
+                                     output(b, 1)};
+        },
+        kernels_);
   }
   void operator()(const op::BatchNormGradInput& op) {
-    each(out_.size(), [epsilon = static_cast<float>(op.epsilon),
-                       share = 1 / static_cast<float>(in_.rows()), c = in_.c](const Buffers& b) {
-      return BatchNormGradInput{input(b, 0), input(b, 3), {input(b, 4), input(b, 1), epsilon},
-                                input(b, 2), input(b, 5), input(b, 6),
-                                output(b),   c,           share};
+    const std::optional<Incoming> incoming = incoming_gradient(out_);
+    if (!incoming) return;
+    add(out_.size(), [incoming = *incoming, epsilon = static_cast<float>(op.epsilon),
+                      share = 1 / static_cast<float>(out_.rows())](const Buffers& all) {
+      const auto [gradient, b] = incoming.in(all);
+      return BatchNormGradInput{
+          gradient,    input(b, 3), {input(b, 4), input(b, 1), input(b, 2), input(b, 7), epsilon},
+          input(b, 5), input(b, 6), output(b),
+          share};
     });
   }
 
-  void operator()(const op::LayerNorm& op) {
-    each(in_.rows(), [op, c = in_.c](const Buffers& b) {
-      return LayerNorm{input(b, 0), output(b), c, static_cast<float>(op.epsilon)};
-    });
-  }
-  void operator()(const op::LayerNormGrad& op) {
-    each(in_.rows(), [op, c = in_.c](const Buffers& b) {
-      return LayerNormGrad{input(b, 0), input(b, 1), output(b), c, static_cast<float>(op.epsilon)};
-    });
-  }
+  void operator()(const op::LayerNorm& op) { layer_norm(op.epsilon, false); }
+  void operator()(const op::LayerNormGrad& op) { layer_norm(op.epsilon, true); }
 
   void operator()(const op::Softmax& /*op*/) {
     each(in_.n, [c = in_.c](const Buffers& b) { return Softmax{input(b, 0), output(b), c}; });
@@ -177,6 +198,10 @@ class OwnOffers {
     each(in_.n, [op, c = in_.c](const Buffers& b) {
       return CrossEntropyGrad{input(b, 0), input(b, 1), output(b), c, static_cast<float>(op.scale)};
     });
+  }
+
+  void operator()(const op::Tally& /*op*/) {
+    each(in_.n, [c = in_.c](const Buffers& b) { return Tally{input(b, 0), output(b), c}; });
   }
 
   void operator()(const op::Sgd& op) {
@@ -213,12 +238,20 @@ class OwnOffers {
   void operator()(const op::LinearGradWeight& /*op*/) {}
 
  private:
-  using Term = ColumnSums::Term;
+  /// Whether one block should take a whole sample: it is small, or the samples fill the card.
+  bool suits_a_block() const {
+    const int size = std::max(in_.sample_size(), out_.sample_size());
+    return size <= (2 * out_.n >= gpu_.card().processors ? 8192 : 1024);
+  }
 
   void add(int threads, const auto& element) {
-    kernels_.push_back({"own", 0, [&gpu = gpu_, threads, element](const Buffers& b) {
-                          gpu.for_each(threads, element(b));
-                        }});
+    const bool is_job = Gpu::is_job<EachElement<decltype(element(Buffers{}))>> && suits_a_block();
+    kernels_.push_back({.name = "own",
+                        .run = [&gpu = gpu_, threads,
+                                element](const Buffers& b) { gpu.for_each(threads, element(b)); },
+                        .joins = !is_job                        ? Joins::never
+                                 : in_.layout == Layout::vector ? Joins::beside
+                                                                : Joins::by_sample});
   }
   void each(int threads, const auto& element) {
     if (problem_.fused.empty()) add(threads, element);
@@ -236,32 +269,54 @@ class OwnOffers {
          });
   }
 
-  /// `body` is given a function that sums down the rows of input 0's shape.
-  void column_sums(const auto& body) {
-    const int rows = in_.rows();
-    const int columns = in_.c;
-    const int across = divide_up(columns, ColumnSums::block_columns);
-    const auto offer = [&](const char* name, int band_rows) {
-      const int bands = divide_up(rows, band_rows);
-      const auto run = [=, &gpu = gpu_](const Buffers& b) {
-        body(b, [&](Term term, const float* values, const float* x, Normalizer normalize,
-                    float scale, float* sums) {
-          float* by_band = bands > 1 ? static_cast<float*>(b.workspace) : sums;
-          gpu.launch(ColumnSums{term, values, x, normalize, rows, columns, scale, by_band,
-                                band_rows, across},
-                     bands * across);
-          if (bands > 1)
-            gpu.launch(
-                ColumnSums{
-                    Term::value, by_band, nullptr, {}, bands, columns, 1, sums, bands, across},
-                across);
-        });
-      };
-      kernels_.push_back({name, bands > 1 ? sizeof(float) * bands * columns : 0, run});
-    };
-    const int bands = std::min(rows / 128, 4 * gpu_.card().processors / across);
-    if (bands > 1) offer("own, in bands", divide_up(rows, bands));
-    offer("own", rows);
+  /// Of input 0, times any input 1, for each sample and channel.
+  void sum_pixels(float scale) {
+    if (!problem_.fused.empty()) return;
+    kernels_.push_back(sums_kernel(gpu_, "own", bands_of(in_.rows(), in_.c, in_.h * in_.w), false,
+                                   [scale, c = in_.c](const Buffers& b) {
+                                     return Values{input(b, 0), input(b, 1), output(b),
+                                                   c,           c,           scale};
+                                   }));
+  }
+
+  void layer_norm(double epsilon, bool backward) {
+    if (!problem_.fused.empty()) return;
+    kernels_.push_back({"own", 0, [=, &gpu = gpu_, x = in_](const Buffers& b) {
+                          gpu.launch(LayerNorm{input(b, backward ? 1 : 0),
+                                               backward ? input(b, 0) : nullptr, output(b),
+                                               x.rows(), x.c, static_cast<float>(epsilon)},
+                                     divide_up(x.rows(), rows_per_block));
+                        }});
+  }
+
+  /// How one of batch norm's gradients reads its dy.
+  struct Incoming {
+    NormGradient gradient;
+    std::size_t argmax_input;  // 0 for none
+
+    /// With the buffers that are left when the argmax is taken out.
+    std::pair<NormGradient, Buffers> in(Buffers b) const {
+      NormGradient bound = gradient;
+      bound.dy = input(b, 0);
+      if (argmax_input > 0)
+        bound.argmax = static_cast<const float*>(std::exchange(b.inputs[argmax_input], nullptr));
+      return {bound, b};
+    }
+  };
+  std::optional<Incoming> incoming_gradient(const TensorType& x) const {
+    Incoming incoming{{nullptr, nullptr, {}, x.h, x.w, x.c}, 0};
+    if (const auto* unpool = problem_.find<op::MaxPoolGrad>()) {
+      if (!can_fuse(unpool->window)) return {};
+      incoming.argmax_input = problem_.fused[0].first_input;
+    } else if (const auto* grad = problem_.find<op::ActivateGrad>()) {
+      // These two find their slopes only from their outputs.
+      if (grad->activation.kind == Activation::tanh || grad->activation.kind == Activation::sigmoid)
+        return {};
+      incoming.gradient.activation = any_activation(&grad->activation);
+    }
+    if (problem_.fused.size() > 1 || !problem_.fuses_at_most<op::MaxPoolGrad, op::ActivateGrad>())
+      return {};
+    return incoming;
   }
 
   const Gpu& gpu_;
@@ -273,10 +328,8 @@ class OwnOffers {
 
 }  // namespace
 
-Provider own_provider(const Gpu& gpu) {
-  return [&gpu](const Problem& problem, std::vector<Kernel>& kernels) {
-    std::visit(OwnOffers(gpu, problem, kernels), problem.op);
-  };
+void offer_own(const Gpu& gpu, const Problem& problem, std::vector<Kernel>& kernels) {
+  std::visit(OwnOffers(gpu, problem, kernels), problem.op);
 }
 
 }  // namespace convlet::cuda

@@ -1,4 +1,4 @@
-// The sources of kernels on a GPU. A device asks them in turn: cuDNN, cuBLAS, Convlet's own.
+// The sources of kernels on a GPU: cuDNN, cuBLAS and Convlet's own.
 #pragma once
 
 #include <functional>
@@ -8,17 +8,6 @@
 #include "runtime/cuda/gpu.h"
 
 namespace convlet::cuda {
-
-/// Appends its kernels for a problem, best first. Their names begin with the provider's.
-using Provider = std::function<void(const Problem&, std::vector<Kernel>&)>;
-
-Provider cudnn_provider(const Gpu& gpu, const Cudnn& api, bool tf32);
-Provider cublas_provider(Gpu& gpu, const Cublas& api, bool tf32);
-Provider own_conv_provider(const Gpu& gpu);
-Provider own_provider(const Gpu& gpu);
-
-/// cuBLAS keeps this much for itself, so that it never allocates inside a CUDA graph.
-constexpr std::size_t cublas_workspace_bytes = 4 << 20;
 
 template <class T = float>
 const T* input(const Buffers& buffers, std::size_t index) {
@@ -31,29 +20,59 @@ inline float* output(const Buffers& buffers, std::size_t index = 0) {
 /// Nothing, if the problem's activation is more than a Clamp can do.
 std::optional<Clamp> fused_clamp(const Problem& problem);
 
+/// The one pool that is fused with other kernels: 2x2, with no overlap and no padding.
+constexpr Window fused_window{{2, 2}, {2, 2}};
+bool can_fuse(const Window& pool);
+
 Sliding sliding(const Window& window, const TensorType& x, const TensorType& y);
 
 /// Any of the three ops of a convolution, or of a dense layer, which is a 1x1 one.
 struct ConvProblem {
   enum Direction : std::uint8_t { forward, grad_input, grad_weight };
 
-  /// Nothing, for any other op, or one that is fused with more than a batch norm and a clamp.
+  /// Nothing, for any other op, or one with more fused than a batch norm, that pool and a clamp.
   static std::optional<ConvProblem> of(const Problem& problem);
 
   Direction direction;
   bool dense;
   op::Conv conv;
-  TensorType x, w, y;
+  TensorType x, w, y;  // y is after the pool
+  bool pooled = false;
   Clamp clamp{};
   bool biased = false;
   bool normalized = false;
   std::size_t first_norm_input = 0;
   float epsilon = 0;
 
-  /// For a result that lies in `parts` at `sums`, without its bias and what is fused.
-  Finish finisher(const Buffers& buffers, const float* sums, int parts, int size) const;
+  ConvProblem without_pool() const;
+  Epilogue epilogue(const Buffers& buffers) const;
+  /// Of a gradient behind a pool. Otherwise null.
+  const float* argmax(const Buffers& buffers) const { return pooled ? input(buffers, 2) : nullptr; }
   /// For a forward pass that has left the bare sums in its output.
   void finish(const Gpu& gpu, const Buffers& buffers) const;
 };
+
+/// Appends its kernels for a problem, best first. Their names begin with the provider's.
+using ConvProvider = std::function<void(const ConvProblem&, std::vector<Kernel>&)>;
+
+/// These two take no pool.
+ConvProvider cudnn_provider(const Gpu& gpu, const Cudnn& api, bool tf32);
+ConvProvider cublas_provider(Gpu& gpu, const Cublas& api, bool tf32);
+/// Lets such a provider compete for a problem with a pool, which then runs by itself.
+void offer_with_pool_apart(const Gpu& gpu, const ConvProvider& provider, const ConvProblem& problem,
+                           std::vector<Kernel>& kernels);
+
+/// Whether it is so small that the launch counts most, and only own kernels can share one.
+bool is_thin_dense(const ConvProblem& problem);
+void offer_own_conv(const Gpu& gpu, const ConvProblem& problem, std::vector<Kernel>& kernels);
+/// For every op but those of a ConvProblem.
+void offer_own(const Gpu& gpu, const Problem& problem, std::vector<Kernel>& kernels);
+
+/// Each sample is a matrix.
+void transpose_in_tiles(const Gpu& gpu, const float* from, float* to, int samples, int rows,
+                        int columns);
+
+/// cuBLAS keeps this much for itself, so that it never allocates inside a CUDA graph.
+constexpr std::size_t cublas_workspace_bytes = 4 << 20;
 
 }  // namespace convlet::cuda

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "runtime/engine/race.h"
 #include "runtime/plan/chain.h"
 #include "runtime/plan/tuner.h"
 #include "runtime/system/fail.h"
@@ -38,7 +39,7 @@ class Fitter {
 
   Fit run() {
     Fit fit = largest_micro_batch_that_fits();
-    if (open_.options.tune) {
+    if (open_.options.tune || !open_.device->is_host()) {
       tuning_ = true;
       if (std::optional<Fit> tuned = fit_micro_batch(fit.micro_batch_size, 0))
         fit = std::move(*tuned);
@@ -50,8 +51,10 @@ class Fitter {
     if (fit.micro_batch_size < workload_.batch_size)
       note = fmt::format("each batch runs in micro-batches of {}, as {}", fit.micro_batch_size,
                          past_index_limit_ ? describe_index_limit() : describe_limit());
+    if (workload_.tally_graphs && !open_.device->is_host())
+      add_if_room(fit, workload_.tally_graphs(fit.micro_batch_size));
     if (workload_.resident_graphs && !open_.device->is_host()) {
-      keep_images_if_room(fit);
+      fit.resident = add_if_room(fit, workload_.resident_graphs(fit.micro_batch_size));
       note += fmt::format(
           "{}{}", note.empty() ? "" : "; ",
           fit.resident ? "the images stay on the card"
@@ -127,12 +130,15 @@ class Fitter {
       if (fit && workload_.may_split) return std::move(*fit);
       if (fit)
         fail(ErrorKind::memory,
-             "{}; in micro-batches, batch norm would give other results, so use {}, or accept that "
+             "{}; in micro-batches, batch norm would give other results, so use {}, or {}, or "
+             "accept that "
              "with {}",
              past_index_limit_ ? describe_index_limit()
                                : fmt::format("a batch of {} needs {}, and {}", whole,
                                              format_bytes(whole_needs), describe_limit()),
-             option("batch_size", micro_batch), option("split_batchnorm", true));
+             // A whole batch needs no sum of gradients, and one image has no statistics.
+             option("batch_size", std::max(micro_batch, std::min(2, whole - 1))),
+             option("freeze", "batchnorm"), option("split_batchnorm", true));
     }
     const std::string cause = fmt::format("even one image at a time needs {}, and {}",
                                           format_bytes(needed_), describe_limit());
@@ -150,13 +156,13 @@ class Fitter {
                        workload_.batch_size, max_tensor_elements);
   }
 
-  void keep_images_if_room(Fit& fit) const {
+  bool add_if_room(Fit& fit, const Graphs& graphs) const {
     Fit extra{.bytes = fit.bytes};
-    add_plans(extra, workload_.resident_graphs(fit.micro_batch_size), 0);
-    if (extra.plans.empty() || total(extra.bytes) > budget_) return;
+    add_plans(extra, graphs, 0);
+    if (extra.plans.empty() || total(extra.bytes) > budget_) return false;
     fit.plans.merge(extra.plans);
     fit.bytes = extra.bytes;
-    fit.resident = true;
+    return true;
   }
 
   const Workload& workload_;
@@ -188,12 +194,22 @@ Engine Engine::start(const Workload& workload, OpenDevice& open) {
       Fit fit = Fitter(workload, open, cap).run();
       asked = total(fit.bytes);
       Memory memory(*open.device, fit.bytes);
-      if (!open.device->is_host())
-        for (const auto& [key, plan] : fit.plans) memory.dry_run(plan);
+      std::optional engine = Engine{std::move(fit), std::move(memory)};
+      if (!open.device->is_host()) {
+        for (const auto& [key, plan] : engine->fit.plans) engine->memory.dry_run(plan);
+        if (const std::string why =
+                open.may_prefer_cpu() ? why_cpu_is_better(workload, *engine, open) : "";
+            !why.empty()) {
+          engine.reset();
+          open.prefer_cpu(why);
+          cap = unlimited;
+          continue;
+        }
+      }
       std::string& reason = open.info.reason;
       if (const std::string shortfall = open.device->shortfall(); !contains(reason, shortfall))
         reason += (reason.empty() ? "" : "; ") + shortfall;
-      return {std::move(fit), std::move(memory)};
+      return std::move(*engine);
     } catch (const OutOfMemory&) {
       // What is free is asked anew. If that was not enough, it is in fragments, so ask for less.
       if (++refusals > 1 || open.device->is_host()) cap = asked - asked / 4;

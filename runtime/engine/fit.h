@@ -21,7 +21,8 @@ struct PlanKey {
     add_gradients,
     update,
     inference,
-    features
+    features,
+    tally
   };
 
   Role role;
@@ -44,6 +45,8 @@ struct Workload {
   std::function<Graphs(int micro_batch_size)> resident_graphs{};
   /// Lets kernels pack the weights once, if there is room for that.
   bool constant_weights = false;
+  /// What to add if a GPU has room to sum the passes of MC dropout.
+  std::function<Graphs(int micro_batch_size)> tally_graphs{};
 };
 
 struct Fit {

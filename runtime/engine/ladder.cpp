@@ -77,12 +77,14 @@ void OpenDevice::step_down(const std::string& cause) {
                          : !setup.cublas.empty() ? "cuBLAS"
                                                  : "the GPU";
   info.reason = fmt::format("{} was given up: {}", given_up, cause);
-  if (!setup.cudnn.empty())
-    setup.cudnn.clear();
-  else if (!setup.cublas.empty())
-    setup.cublas.clear();
-  else
-    setup_.reset();
+  if (!setup.step_down()) setup_.reset();
+}
+
+void OpenDevice::prefer_cpu(const std::string& why) {
+  info.reason = fmt::format("{}; {} takes the card anyway", why, option("device", "cuda"));
+  failed_kernels.clear();
+  setup_.reset();
+  open();
 }
 
 void OpenDevice::recover_from(const DeviceError& error) {

@@ -21,6 +21,11 @@ class OpenDevice {
   /// with the old device may be used. Throws if there is nowhere to go.
   void recover_from(const DeviceError& error);
 
+  /// Ranks would have to agree, and so keep their cards.
+  bool may_prefer_cpu() const { return options.name == "auto" && options.team == nullptr; }
+  /// Leaves the card, as recover_from() may.
+  void prefer_cpu(const std::string& why);
+
   DeviceOptions options;
   std::unique_ptr<Device> device;
   DeviceInfo info;

@@ -26,6 +26,7 @@ enum class Region : std::uint8_t {
   labels,
   targets,
   features,  // of an earlier layer, beside the results
+  tallies,   // of the passes of MC dropout
   step,      // one StepState
   results,   // probabilities, or the running sums of loss and right answers
 };

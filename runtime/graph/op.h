@@ -188,6 +188,14 @@ struct CrossEntropyGrad {  // probabilities, targets → dlogits
   double scale = 1;  // 1 / the batch size, for the mean
 };
 
+// A sample's tally has the number of passes and their mean entropy. Then for each class it has the
+// mean probability, the sum of the squared deviations from that, and the passes that it won.
+struct Tally {  // probabilities, tallies → tallies with one more pass of MC dropout
+  static constexpr std::string_view name = "tally";
+  static constexpr int width(int classes) { return 2 + 3 * classes; }
+  static Types infer(const Types& in) { return {in[1]}; }
+};
+
 struct Sgd {  // weights, gradients, step state, [velocity] → weights, [velocity]
   static constexpr std::string_view name = "sgd";
   double momentum = 0;
@@ -213,7 +221,7 @@ using Op =
                  op::Activate, op::ActivateGrad, op::MaxPool, op::MaxPoolGrad, op::AvgPool,
                  op::AvgPoolGrad, op::Dropout, op::BatchStats, op::BatchNorm,
                  op::BatchNormGradWeights, op::BatchNormGradInput, op::LayerNorm, op::LayerNormGrad,
-                 op::Softmax, op::CrossEntropy, op::CrossEntropyGrad, op::Sgd, op::Adam>;
+                 op::Softmax, op::CrossEntropy, op::CrossEntropyGrad, op::Tally, op::Sgd, op::Adam>;
 
 Types output_types(const Op& op, const Types& inputs);
 

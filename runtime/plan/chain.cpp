@@ -61,8 +61,7 @@ class Linker {
     const Step& step = run_.steps[i];
     Problem problem = step.problem;
     problem.constant_weights = true;  // from strip to strip
-    if (!narrow(problem, samples_, lines_[i]))
-      return {};
+    if (!narrow(problem, samples_, lines_[i])) return {};
     std::vector<Kernel> kernels = device_.cores()->candidates_for_one(problem);
     const auto same = std::ranges::find(kernels, step.kernel.name, &Kernel::name);
     if (same == kernels.end()) return {};
@@ -141,7 +140,7 @@ std::vector<Interval> StepRun::lines(const Strips& strips, int strip) const {
 }
 
 std::shared_ptr<Chain> make_chain(const StepRun& run, const Strips& strips, Device& device) {
-  auto chain = std::make_shared<Chain>(Chain{run.which.first, strips});
+  auto chain = std::make_shared<Chain>(Chain{strips});
   const int fewest = strips.batch / strips.groups;
   const int variants = strips.bands > 1 ? strips.bands : strips.batch % strips.groups > 0 ? 2 : 1;
   for (int variant = 0; variant < variants; ++variant) {

@@ -41,7 +41,6 @@ struct Chain {
     std::vector<Copy> copies{};
   };
 
-  int first_step = 0;
   Strips strips;
   /// The links for each band, or else for the smaller and the larger groups of samples.
   std::vector<std::vector<Link>> variants{};

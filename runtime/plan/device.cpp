@@ -4,9 +4,17 @@
 #include <new>
 
 #include "runtime/system/machine.h"
+#include "runtime/system/stopwatch.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
+
+double Device::time(const std::function<void()>& work) {
+  const Stopwatch watch;
+  work();
+  synchronize();
+  return watch.seconds();
+}
 
 Device::Block HostDevice::allocate(std::size_t bytes) {
   constexpr std::align_val_t cache_line{64};

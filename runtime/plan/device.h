@@ -24,6 +24,14 @@ struct Buffers {
   Lookahead* lookahead = nullptr;  // only in a chain
 };
 
+/// How a kernel can share a GPU's launch with others. Each way allows the one before it too.
+enum class Joins : std::uint8_t {
+  never,
+  beside,     // kernels that need nothing of each other
+  by_sample,  // kernels that each need only the same sample of what those before them wrote
+};
+constexpr std::size_t most_joined = 16;
+
 /// One way to solve a problem. `run` never allocates: all it needs is in the workspace.
 struct Kernel {
   std::string name;
@@ -34,6 +42,7 @@ struct Kernel {
   std::function<void(const Buffers&)> pack{};
   /// It works in tiles of so many lines, so an image may be cut only between those.
   int line_unit = 1;
+  Joins joins = Joins::never;
 };
 
 struct Step;
@@ -96,9 +105,17 @@ class Device {
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 
+  /// Like download(), but a GPU does not wait: it gives what was there at the last peek.
+  virtual void peek(void* to, const void* from, std::size_t bytes) { download(to, from, bytes); }
+  static constexpr std::size_t most_peeked_bytes = 64;
+
   virtual void synchronize() {}
-  /// Something that does what `kernels` does, as often as it is called, and may be quicker.
-  virtual std::function<void()> record(std::function<void()> kernels) { return kernels; }
+  /// In seconds, by the device's own clock.
+  virtual double time(const std::function<void()>& work);
+  /// Makes one launch of kernels that join. `samples` is 0 unless they join by sample.
+  virtual void launch_together(int /*samples*/, const std::function<void()>& kernels) { kernels(); }
+  /// A quicker way to do what `kernels` does, as often as it is called. Empty if there is none.
+  virtual std::function<void()> record(const std::function<void()>& /*kernels*/) { return {}; }
 
   /// What has been slower than it should be so far, if anything.
   virtual std::string shortfall() const { return {}; }

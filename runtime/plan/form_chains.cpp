@@ -147,10 +147,15 @@ bool depends_on_strips(const Step& step) {
 
 class ChainFormer {
  public:
-  ChainFormer(Plan& plan, std::span<const int> needed_until, Device& device, const PlanOptions& options)
-      : plan_(plan), needed_until_(needed_until), device_(device), options_(options),
+  ChainFormer(Plan& plan, std::span<const int> needed_until, Device& device,
+              const PlanOptions& options)
+      : plan_(plan),
+        needed_until_(needed_until),
+        device_(device),
+        options_(options),
         threads_(device.cores()->count()),
-        fewest_strips_(std::ranges::any_of(plan.steps, depends_on_strips) ? Chain::sum_parts : threads_) {}
+        fewest_strips_(std::ranges::any_of(plan.steps, depends_on_strips) ? Chain::sum_parts
+                                                                          : threads_) {}
 
   void form(Interval steps, int most_steps) {
     const std::vector<Best> best = search(steps, most_steps);
@@ -159,7 +164,7 @@ class ChainFormer {
       if (run.which.size() == 1) continue;
       const auto chain = make_chain(run, best[end].strips, device_);
       if (chain && chain->workspace_bytes(threads_) <= options_.workspace_limit)
-        adopt(chain);
+        adopt(chain, run.which);
       else
         form(run.which, divide_up(run.which.size(), 2));
     }
@@ -191,9 +196,9 @@ class ChainFormer {
   }
 
   /// Of its own kernel, a step keeps only the packing of weights, which all the threads share.
-  void adopt(const std::shared_ptr<const Chain>& chain) {
+  void adopt(const std::shared_ptr<const Chain>& chain, Interval steps) {
     for (int i = 0; i < chain->size(); ++i) {
-      Step& step = plan_.steps[chain->first_step + i];
+      Step& step = plan_.steps[steps.first + i];
       Problem packing = step.problem;
       packing.constant_weights = true;
       for (Kernel& kernel : device_.candidates(packing))
@@ -201,6 +206,7 @@ class ChainFormer {
       step.kernel.run = nullptr;
       step.kernel.workspace_bytes = i == 0 ? chain->workspace_bytes(threads_) : 0;
       step.chain = chain;
+      step.together = steps;
     }
   }
 

@@ -38,20 +38,24 @@ void Memory::dry_run(const Plan& plan) {
   if (device_.cores() != nullptr) return;  // a CPU's kernels cannot fail
   for (const std::span<const Step> steps : {plan.once(), plan.repeated()}) {
     if (steps.empty()) continue;
-    std::vector<Buffers> buffers;
     for (const Step& step : steps) try {
-        step.kernel.run(buffers.emplace_back(buffers_of(plan, step)));
+        step.kernel.run(buffers_of(plan, step));
         device_.synchronize();
       } catch (DeviceError& error) {
         error.kernel = step.kernel.name;
         throw;
       }
-    const auto& replay = recordings_[steps.data()] = device_.record([steps, buffers] {
-      for (std::size_t i = 0; i < steps.size(); ++i) steps[i].kernel.run(buffers[i]);
-    });
-    replay();
+    replay({steps.data()}, [&] { launch(plan, steps); });
     device_.synchronize();
   }
+  clear();
+}
+
+void Memory::poison_arena() {
+  write_bytes(Region::arena, std::vector(bytes_[static_cast<int>(Region::arena)], std::byte{0xFF}));
+}
+
+void Memory::clear() const {
   for (int i = 0; i < region_count; ++i) device_.clear(blocks_[i].get(), bytes_[i]);
 }
 
@@ -61,11 +65,33 @@ void Memory::run(const Plan& plan, std::span<const Step> steps) const {
     for (const Step& step : plan.steps)
       if (step.problem.constant_weights) pack(plan, step);
   packed_for_ = &plan;
-  if (const auto recording = recordings_.find(steps.data());
-      recording != recordings_.end() && profile == nullptr)
-    return recording->second();
+  if (recordings_.contains({steps.data()}) && profile == nullptr)
+    replay({steps.data()}, [&] { launch(plan, steps); });
+  else
+    launch(plan, steps);
+}
+
+void Memory::run_as_one(std::span<const Plan* const> plans) const {
+  if (recordings_.empty() || profile != nullptr) {
+    for (const Plan* plan : plans) run(*plan);
+    return;
+  }
+  FirstSteps key{};
+  for (std::size_t i = 0; i < plans.size(); ++i) key.at(i) = plans[i]->steps.data();
+  replay(key, [&] {
+    for (const Plan* plan : plans) launch(*plan, plan->steps);
+  });
+}
+
+void Memory::replay(const FirstSteps& key, const std::function<void()>& kernels) const {
+  if (!recordings_.contains(key)) recordings_[key] = device_.record(kernels);
+  const std::function<void()>& recording = recordings_.at(key);
+  recording ? recording() : kernels();
+}
+
+void Memory::launch(const Plan& plan, std::span<const Step> steps) const {
   for (std::size_t i = 0; i < steps.size();) {
-    const auto together = steps.subspan(i, steps[i].chain ? steps[i].chain->size() : 1);
+    const auto together = steps.subspan(i, steps[i].together.size());
     if (profile != nullptr)
       run_profiled(plan, together);
     else
@@ -80,7 +106,12 @@ void Memory::pack(const Plan& plan, const Step& step) const {
 
 void Memory::run_together(const Plan& plan, std::span<const Step> steps,
                           std::span<double> seconds) const {
-  if (!steps[0].chain) return steps[0].kernel.run(buffers_of(plan, steps[0]));
+  if (steps.size() == 1) return steps[0].kernel.run(buffers_of(plan, steps[0]));
+  if (!steps[0].chain)
+    return device_.launch_together(
+        steps[0].kernel.joins == Joins::by_sample ? steps[0].problem.outputs[0].n : 0, [&] {
+          for (const Step& step : steps) step.kernel.run(buffers_of(plan, step));
+        });
   for (const Step& step : steps)
     if (!step.problem.constant_weights) pack(plan, step);  // once for all the strips
   std::array<Buffers, Chain::most_steps> buffers;
@@ -126,6 +157,10 @@ void Memory::read(Region region, std::span<float> values, std::size_t first) con
   std::vector<double> wide(values.size());
   device_.download(wide.data(), at(from), bytes);
   std::ranges::transform(wide, values.begin(), [](double x) { return static_cast<float>(x); });
+}
+
+void Memory::peek(Region region, std::span<float> values) const {
+  device_.peek(values.data(), at({region}), values.size_bytes());
 }
 
 void Memory::check_fits(Region region, std::size_t bytes) const {

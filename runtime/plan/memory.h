@@ -25,6 +25,13 @@ class Memory {
   /// plan for replay. Leaves all regions zero. The plan must then live as long as this does.
   void dry_run(const Plan& plan);
 
+  /// Fills it with NaN, which shows a kernel that reads what nothing wrote.
+  void poison_arena();
+  void clear() const;
+  void clear(Region region) const { device_.clear(at({region}), bytes_[static_cast<int>(region)]); }
+
+  /// Up to three plans in turn, which a GPU replays as one graph.
+  void run_as_one(std::span<const Plan* const> plans) const;
   void run(const Plan& plan, std::span<const Step> steps) const;
   void run(const Plan& plan) const {
     run(plan, plan.once());
@@ -37,6 +44,8 @@ class Memory {
   void write(Region region, std::span<const float> values, std::size_t first = 0);
   void read(Region region, std::span<float> values, std::size_t first = 0) const;
   void write(const StepState& state);
+  /// See Device::peek. The device's reals must be floats.
+  void peek(Region region, std::span<float> values) const;
 
   /// In reals.
   std::size_t size(Region region) const {
@@ -52,7 +61,12 @@ class Memory {
 
  private:
   Buffers buffers_of(const Plan& plan, const Step& step) const;
-  /// These two take one step, or one chain.
+  using FirstSteps = std::array<const Step*, 3>;
+
+  /// Records the kernels the first time, if the device can.
+  void replay(const FirstSteps& key, const std::function<void()>& kernels) const;
+  void launch(const Plan& plan, std::span<const Step> steps) const;
+  /// These two take the steps of one Step::together.
   void run_together(const Plan& plan, std::span<const Step> steps, std::span<double> seconds) const;
   void run_profiled(const Plan& plan, std::span<const Step> steps) const;
   void pack(const Plan& plan, const Step& step) const;
@@ -61,8 +75,8 @@ class Memory {
   Device& device_;
   RegionBytes bytes_;
   std::array<Device::Block, region_count> blocks_;
-  std::map<const Step*, std::function<void()>> recordings_;  // by first step
-  mutable const Plan* packed_for_ = nullptr;                 // whose weights Region::packed holds
+  mutable std::map<FirstSteps, std::function<void()>> recordings_;
+  mutable const Plan* packed_for_ = nullptr;  // whose weights Region::packed holds
 };
 
 }  // namespace convlet

@@ -7,6 +7,7 @@
 #include "runtime/plan/arena.h"
 #include "runtime/plan/chain.h"
 #include "runtime/plan/fuse.h"
+#include "runtime/plan/join_launches.h"
 #include "runtime/plan/recompute.h"
 
 namespace convlet {
@@ -109,17 +110,14 @@ void assign_addresses(Plan& plan, std::span<const Location> locations, const Dev
   };
   for (int i = 0; i < step_count; ++i) {
     const Step& step = plan.steps[i];
-    // The steps of a chain run by turns, so all that they use is in use throughout.
-    const Chain* chain = step.chain.get();
-    const Interval when = chain != nullptr
-                              ? Interval{chain->first_step, chain->first_step + chain->size()}
-                              : Interval{i, i + 1};
+    // All that such steps use is in use throughout.
+    const Interval when = step.together;
     for (std::size_t k = 0; k < step.inputs.size(); ++k)
       use(step.inputs[k], step.problem.inputs[k], when);
     for (std::size_t k = 0; k < step.outputs.size(); ++k)
       use(step.outputs[k], step.problem.outputs[k], when);
-    if (chain != nullptr)
-      for (const int id : chain->inner_values) ranges[id].bytes = 0;
+    if (step.chain)
+      for (const int id : step.chain->inner_values) ranges[id].bytes = 0;
     ranges.push_back({step.kernel.workspace_bytes, when.first, when.end - 1});
     std::size_t& packed = plan.region_bytes[static_cast<int>(Region::packed)];
     plan.steps[i].packed_offset = packed;
@@ -156,7 +154,9 @@ Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
   plan.addresses.resize(locations.size());
   for (Step& step : plan.steps) choose_kernel(step, device, options);
   separate_repeated(plan);
+  for (int i = 0; i < std::ssize(plan.steps); ++i) plan.steps[i].together = {i, i + 1};
   if (chains) form_chains(plan, last_readers(plan, locations), device, options);
+  if (options.fuse && !device.is_host()) join_launches(plan);
   assign_addresses(plan, locations, device);
   return plan;
 }

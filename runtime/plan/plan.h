@@ -12,6 +12,7 @@
 
 #include "runtime/graph/graph.h"
 #include "runtime/plan/device.h"
+#include "runtime/plan/interval.h"
 
 namespace convlet {
 
@@ -27,6 +28,8 @@ struct Step {
   std::vector<Kernel> passed_over{};  // better ones, whose workspace was too large
   std::size_t workspace_offset = 0;   // in the arena
   std::size_t packed_offset = 0;
+  /// The steps that run as one with it, itself included: a CPU's chain, or a GPU's launch.
+  Interval together{};
   /// If it is in one, the chain has the kernels that run, and its first step has its workspace.
   std::shared_ptr<const Chain> chain{};
 };

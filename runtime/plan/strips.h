@@ -2,29 +2,10 @@
 // own, since a sample's lines lie one after another, so a strip needs no special kernel.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-
+#include "runtime/plan/interval.h"
 #include "runtime/plan/problem.h"
 
 namespace convlet {
-
-struct Interval {
-  int first = 0;
-  int end = 0;
-
-  int size() const { return end - first; }
-  bool operator==(const Interval&) const = default;
-  /// The least that holds both.
-  Interval with(const Interval& other) const {
-    return size() == 0 ? other : Interval{std::min(first, other.first), std::max(end, other.end)};
-  }
-  /// One of `parts` near-equal parts of 0..count.
-  static Interval part(int count, int part, int parts) {
-    return {static_cast<int>(std::int64_t{count} * part / parts),
-            static_cast<int>(std::int64_t{count} * (part + 1) / parts)};
-  }
-};
 
 /// A batch in groups of samples. If there are several bands of lines, each group is one sample.
 struct Strips {

@@ -8,7 +8,6 @@
 #include <map>
 
 #include "runtime/system/cache.h"
-#include "runtime/system/stopwatch.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -43,21 +42,21 @@ double measure(const Problem& problem, const Kernel& kernel, Device& device) {
   for (std::size_t i = 0; i < problem.outputs.size(); ++i)
     buffers.outputs[i] = zeros(device.bytes(problem.outputs[i]));
 
-  kernel.run(buffers);  // loads it
+  const std::function<void()> run = [&] { kernel.run(buffers); };
+  device.time(run);  // loads it
   // Timed as it will run. Launched one by one, small kernels would all seem equally slow.
-  const std::function<void()> replay = device.record([&] { kernel.run(buffers); });
+  const std::function<void()> recording = device.record(run);
   const auto seconds_each = [&](int runs) {
-    const Stopwatch watch;
-    for (int i = 0; i < runs; ++i) replay();
-    device.synchronize();
-    return watch.seconds() / runs;
+    return device.time([&] {
+      for (int i = 0; i < runs; ++i) (recording ? recording : run)();
+    }) / runs;
   };
   seconds_each(1);
   const double once = seconds_each(1);
-  constexpr double enough = 0.02;
+  constexpr double enough = 0.005;
   return once > enough
              ? once
-             : std::min(once, seconds_each(static_cast<int>(std::min(20.0, enough / once))));
+             : std::min(once, seconds_each(static_cast<int>(std::min(10.0, enough / once))));
 }
 
 double time_of(const Problem& problem, const Kernel& kernel, Device& device) {
@@ -67,8 +66,11 @@ double time_of(const Problem& problem, const Kernel& kernel, Device& device) {
     const double seconds = measure(problem, kernel, device);
     remember(key, fmt::format("{}", seconds));
     return seconds;
-  } catch (const DeviceError&) {
+  } catch (const OutOfMemory&) {
     return never;
+  } catch (DeviceError& error) {
+    error.kernel = kernel.name;
+    throw;
   }
 }
 
@@ -81,8 +83,10 @@ void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& 
   };
   const std::span fitting(std::stable_partition(kernels.begin(), kernels.end(), too_large),
                           kernels.end());
-  // A gradient behind a pool takes as long as it has nonzeros, so zeros would say nothing.
-  if (fitting.size() < 2 || problem.find<op::MaxPoolGrad>() != nullptr) return;
+  // On the CPU a gradient behind a pool takes as long as it has nonzeros, so zeros would say
+  // nothing.
+  if (fitting.size() < 2 || (device.is_host() && problem.find<op::MaxPoolGrad>() != nullptr))
+    return;
   std::map<std::string, double> seconds;
   for (const Kernel& kernel : fitting) seconds[kernel.name] = time_of(problem, kernel, device);
   std::ranges::stable_sort(fitting, {}, [&](const Kernel& kernel) { return seconds[kernel.name]; });

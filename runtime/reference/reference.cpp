@@ -103,7 +103,8 @@ void run(const op::MaxPool& op, const Tensors& t) {
   if (t.has_output(1)) t.filled_out(0, 1);
   for_each_tap(op.window, x, y, [&](int y_pixel, int x_pixel, int tap) {
     for (int c = 0; c < y.c; ++c) {
-      if (x(x_pixel, c) <= y(y_pixel, c)) continue;  // the first of equals wins
+      // The first of equals wins, and NaN wins over all.
+      if (x(x_pixel, c) <= y(y_pixel, c) || std::isnan(y(y_pixel, c))) continue;
       y(y_pixel, c) = x(x_pixel, c);
       if (t.has_output(1)) t.out(1)(y_pixel, c) = tap;
     }
@@ -408,6 +409,27 @@ void run(const op::CrossEntropyGrad& op, const Tensors& t) {
   for (int n = 0; n < p.n; ++n) {
     const double weight = std::accumulate(&targets(n, 0), &targets(n, 0) + p.c, 0.0);
     for (int c = 0; c < p.c; ++c) t.out()(n, c) = (weight * p(n, c) - targets(n, c)) * op.scale;
+  }
+}
+
+void run(const op::Tally& /*op*/, const Tensors& t) {
+  const auto p = t.in(0), before = t.in(1);
+  const auto after = t.out();
+  for (int n = 0; n < p.n; ++n) {
+    const double passes = after(n, 0) = before(n, 0) + 1;
+    double entropy = 0;
+    int best = 0;
+    for (int c = 0; c < p.c; ++c) {
+      if (p(n, c) > 0) entropy -= p(n, c) * std::log(p(n, c));
+      if (p(n, c) > p(n, best)) best = c;
+    }
+    after(n, 1) = before(n, 1) + (entropy - before(n, 1)) / passes;
+    for (int c = 0, i = 2; c < p.c; ++c, i += 3) {
+      const double apart = p(n, c) - before(n, i);  // Welford's update
+      after(n, i) = before(n, i) + apart / passes;
+      after(n, i + 1) = before(n, i + 1) + apart * (p(n, c) - after(n, i));
+      after(n, i + 2) = before(n, i + 2) + (c == best ? 1 : 0);
+    }
   }
 }
 

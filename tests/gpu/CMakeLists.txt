@@ -35,12 +35,19 @@ add_executable(convlet_gpu_tests ${sources})
 convlet_test_program(convlet_gpu_tests)
 convlet_with_nvidia_headers(convlet_gpu_tests)
 
+add_library(ptx_interpreter STATIC doubles/ptx_parse.cpp doubles/ptx_run.cpp)
+convlet_target(ptx_interpreter)
+target_compile_options(ptx_interpreter PRIVATE -O2)
+set_target_properties(ptx_interpreter PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(convlet_gpu_tests PRIVATE ptx_interpreter)
+
 foreach(double driver cublas cudnn part)
   convlet_double(${double} ${double})
 endforeach()
 # Under the real driver's name, as the other two find it by that.
 set_target_properties(double_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 set_target_properties(double_part PROPERTIES NO_SONAME ON)
+target_link_libraries(double_driver PRIVATE ptx_interpreter)
 target_link_libraries(double_cublas PRIVATE double_driver)
 target_link_libraries(double_cudnn PRIVATE double_driver)
 

@@ -11,6 +11,7 @@
 #include "model/inspect/layer_cases.h"
 #include "runtime/cuda/cudnn.h"
 #include "runtime/reference/reference.h"
+#include "runtime/system/environment.h"
 #include "runtime/system/shared_library.h"
 #include "tests/gpu/on_doubles.h"
 
@@ -98,7 +99,8 @@ TEST_F(RealLibraries, HaveEverySymbolAndAcceptEveryDescriptor) {
       const auto& [down, across] = conv->conv.window;
       // cuDNN is offered only what is padded alike on both sides.
       if (down.pad_before != down.pad_after || across.pad_before != across.pad_after) continue;
-      const cuda::CudnnDescriptors d(api, *conv, cuda::cudnn_fma_math);
+      const int layout = checked % 2 == 0 ? cuda::cudnn_channels_last : cuda::cudnn_channels_first;
+      const cuda::CudnnDescriptors d(api, *conv, layout, cuda::cudnn_fma_math);
       TensorType y;
       ASSERT_EQ(output_size(d.conv.get(), d.x.get(), d.w.get(), &y.n, &y.c, &y.h, &y.w), 0)
           << layers.name;
@@ -152,17 +154,18 @@ TEST_F(Ptx, PassesPtxasForOldAndNewCards) {
   if (on_windows || !std::filesystem::exists(CONVLET_PTXAS))
     GTEST_SKIP() << "ptxas is not installed";
   ASSERT_EQ(std::system("'" CONVLET_PTXAS "' --help >help.txt"), 0);
-  int targets = 0;
   for (const std::string target : {"sm_50", "sm_61", "sm_75", "sm_90", "sm_120"}) {
-    if (read("help.txt").find("'" + target + "'") == std::string::npos) continue;
+    if (read("help.txt").find("'" + target + "'") == std::string::npos) {
+      EXPECT_NE(environment("CI"), "true") << "this ptxas does not know " << target;
+      continue;
+    }
     // A kernel that needs a stack has lost its registers to memory.
-    const std::string command =
-        fmt::format("'{}' -arch {} --warn-on-local-memory-usage --warning-as-error '{}' -o cubin",
-                    CONVLET_PTXAS, target, CONVLET_PTX);
+    const std::string command = fmt::format(
+        "'{}' -arch {} --warn-on-local-memory-usage --warn-on-spills --warning-as-error '{}' -o "
+        "cubin",
+        CONVLET_PTXAS, target, CONVLET_PTX);
     EXPECT_EQ(std::system(command.c_str()), 0) << target;
-    ++targets;
   }
-  EXPECT_GE(targets, 2);
 }
 
 TEST(Divisor, DividesExactly) {

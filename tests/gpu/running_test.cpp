@@ -39,6 +39,68 @@ TEST_F(OnACard, TheFastestAlgorithmThatFitsIsTaken) {
   EXPECT_EQ(first_conv(""), "cudnn implicit precomputed gemm");
 }
 
+TEST_F(OnACard, AnyLayoutOrProviderWinsIfItIsFastest) {
+  const auto kernel_with = [&](const std::string& settings, int channels) {
+    card = settings;
+    return run(fmt::format("explain 'conv(4,3) flatten dense' --input-shape {}x9x9 --json",
+                           channels))
+        .json()
+        .at("steps")
+        .at(1)
+        .at("kernel")
+        .get<std::string>();
+  };
+  EXPECT_EQ(kernel_with("nhwc=5", 2), "cudnn unfused winograd, channels first");
+  EXPECT_EQ(kernel_with("own=1", 3), "own first layer");
+  EXPECT_EQ(kernel_with("", 3), "own first layer");  // as it was remembered
+  card = "nhwc=5";
+  expect_cpus_result_on("cudnn");
+}
+
+TEST_F(OnACard, ACardThatIsClearlySlowerGivesWayToTheCpu) {
+  card = "tick=10000000";
+  EXPECT_THAT(expect_cpus_result_on("cpu"), mentions("as fast on the CPU", "--device cuda"));
+  card = "";  // the answer is remembered, so that a run goes on where it began
+  expect_cpus_result_on("cpu");
+  expect_cpus_result_on("cudnn", "--device cuda");
+}
+
+TEST_F(OnACard, AStepIsAFewLaunches) {
+  variables = "CONVLET_CUDA_DISABLE=cublas";
+  card = "processors=132,idle=1";
+  for (const auto& [name, shape, most] :
+       {std::tuple{"small-cnn", "1x28x28", 12}, {"vgg-bn", "3x32x32", 50}}) {
+    const Outcome outcome =
+        run(fmt::format("bench {} --task train --input-shape {} --seconds 0.001", name, shape));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_LE(counts().at("largest_graph"), most) << name;
+  }
+}
+
+TEST_F(OnACard, MorePassesOfMcDropoutMeanNoMoreWaiting) {
+  ASSERT_EQ(train("--device cpu").status, 0);
+  const auto waits = [&](int passes) {
+    EXPECT_EQ(run(fmt::format("predict trained d --mc-samples {}", passes)).status, 0);
+    return counts().at("cuStreamSynchronize");
+  };
+  waits(2);  // which tunes
+  EXPECT_EQ(waits(30), waits(3));
+}
+
+TEST_F(OnACard, TheReportHasErrorsAndSpeedsButNoFolders) {
+  const std::string folder = "John Doe/lib";
+  install_driver(folder);
+  install_library("cublas", 13, folder);
+  install(folder + "/" + cuda::library_file("cudnn", 7), DOUBLE_cudnn);
+  variables = fmt::format("CONVLET_CUDA_PATH='{}/{}'", here(), folder);
+  ASSERT_EQ(run("doctor --self-test --report r.md").status, 0);
+  const std::string report = read("r.md");
+  EXPECT_THAT(report,
+              mentions("a test double (sm_86)", "13.1.1", "| cublas |", "| driver |", "| cpu |",
+                       "conv+maxpool+relu: own first layer |", "needs a version from 8 to 9"));
+  EXPECT_THAT(report, testing::Not(matches("John|Doe|тест")));
+}
+
 TEST_F(OnACard, ABatchThatDoesNotFitIsSplit) {
   model = wide_model;
   EXPECT_THAT(expect_cpus_result_on("cudnn", "--memory-limit 5MiB"),
@@ -59,6 +121,7 @@ TEST_F(OnACard, AFrozenBaseTrainsFromFeaturesOnTheCard) {
 TEST_F(OnACard, ExplainKnowsThePeak) {
   std::filesystem::remove_all("d");
   write_stripes("d", "train", 16);
+  count_in("--validation-split 0", "peak_bytes");  // which tunes
   const long peak = count_in("--validation-split 0", "peak_bytes");
   const long data = 16 * (64 + 4);
   EXPECT_EQ(run("explain trained --batch-size 16 --optimizer sgd --momentum 0.5 --json")
@@ -99,13 +162,15 @@ TEST_F(OnACard, ImagesStayOnTheCardIfTheyFitAndAreSentAheadIfNot) {
 TEST_F(OnACard, MoreStepsMeanMoreGraphLaunchesAndNothingElse) {
   const auto counts_with = [&](int images) {
     write_stripes("d", "train", images);
+    EXPECT_EQ(train("--validation-split 0").status, 0);  // which tunes
     EXPECT_EQ(train("--validation-split 0").status, 0);
     return counts();
   };
   // The features of the same number of images are summarized after both runs.
   const nlohmann::json few = counts_with(512);
   const nlohmann::json many = counts_with(640);
-  EXPECT_GT(many.at("cuGraphLaunch"), few.at("cuGraphLaunch"));
+  constexpr int more_steps = 2 * (640 - 512) / 16;
+  EXPECT_EQ(many.at("cuGraphLaunch"), few.at("cuGraphLaunch").get<int>() + more_steps);
   for (const char* call : {"cuLaunchKernel", "cudnnConvolutionForward", "cuStreamSynchronize",
                            "cuMemcpyDtoHAsync_v2", "cuMemAlloc_v2"})
     EXPECT_EQ(many.at(call), few.at(call)) << call;
@@ -127,11 +192,11 @@ TEST_F(OnACard, Tf32IsUsedOnlyWhenAskedFor) {
 
 TEST_F(OnACard, TuningMeasuresOnceAndStaysWithinTheLimit) {
   card = "workspace=120";
-  expect_cpus_result_on("cudnn", "--tune --memory-limit 30MiB");
+  expect_cpus_result_on("cudnn", "--memory-limit 30MiB");
   const nlohmann::json measuring = counts();
   EXPECT_LE(measuring.at("peak_bytes"), 30 << 20);
   const std::string first = read("trained");
-  EXPECT_LT(count_in("--tune --memory-limit 30MiB", "cuMemAlloc_v2"), 20);
+  EXPECT_LT(count_in("--memory-limit 30MiB", "cuMemAlloc_v2"), 20);
   EXPECT_GT(measuring.at("cuMemAlloc_v2"), 100);
   EXPECT_EQ(read("trained"), first);
 }
@@ -149,6 +214,7 @@ TEST_P(InjectedFailures, EndInTheRightWeightsOrAClearError) {
   write_stripes("d", "train", 16);
   const std::string flags = "--quiet --validation-split 0 --epochs 1 --batch-size 8 ";
   ASSERT_EQ(train(flags + "--device cpu -o on_cpu").status, 0);
+  ASSERT_EQ(train(flags).status, 0);  // which tunes
   ASSERT_EQ(train(flags).status, 0);
 
   const nlohmann::json clean = counts();

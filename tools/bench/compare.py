@@ -5,7 +5,7 @@ Prints a Markdown table, and can draw it. The programs take turns, and a ratio i
 rounds' ratios to the fastest peer; after the first round, only the two leading peers go on. Convlet
 trains on real images, since its sparse gradients depend on them. It is timed in its loop, and as a
 whole command that also reads the data, tests and saves. The peers are timed in their loops only. On
-a GPU both it and PyTorch time cuDNN's algorithms and may use TF32.
+a GPU Convlet and eager PyTorch have their defaults; PyTorch's other modes tune and may use TF32.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).parent
 CONVLET = HERE.parents[1] / "build/release/convlet"
-TORCH_MODES = ["eager", "channels-last", "compile"]
+TORCH_MODES = ["eager", "channels-last", "compile", "cuda-graphs"]
 KERAS_BACKENDS = ["tensorflow", "jax"]
 AVX2 = {
     "CONVLET_CPU": "avx2",
@@ -82,15 +82,16 @@ def output_of(*command: object, **variables: str) -> str:
 def convlet_flags(args: argparse.Namespace, model: str) -> list[str]:
     return (
         f"--input-shape {SHAPES.get(model, '1x28x28')} --batch-size {args.batch_size} "
-        f"--threads {args.threads} --device {args.device} --json "
-        + ("--tune --precision tf32" if args.device == "cuda" else "")
+        f"--threads {args.threads} --device {args.device} --json"
     ).split()
 
 
 def time_loop(args: argparse.Namespace, model: str) -> tuple[float, float]:
     """Images a second, and the plain algorithm's FLOPs as a share of the machine's limit."""
     flags = [*convlet_flags(args, model), "--task", "train", "--seconds", args.seconds]
-    result = json.loads(output_of(args.convlet, "bench", TEXTS.get(model, model), args.data, *flags))
+    result = json.loads(
+        output_of(args.convlet, "bench", TEXTS.get(model, model), args.data, *flags)
+    )
     speed = result["train"]["images_per_second"]
     flops = sum(step["flops"] for step in result["train"]["steps"]) * speed / args.batch_size
     return speed, flops / (result["peak_flops"] or float("inf"))
@@ -169,7 +170,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1)
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
-    parser.set_defaults(models=BUILT_IN[:-1], peers=TORCH_MODES + KERAS_BACKENDS)
+    parser.set_defaults(models=BUILT_IN[:-1], peers=TORCH_MODES[:-1] + KERAS_BACKENDS)
     args = parser.parse_args()
     os.environ.update(AVX2 if args.avx2 else {})
     # Keras takes every core that it may.

@@ -165,7 +165,11 @@ def keep_freed_memory() -> None:
 
 
 def rate(
-    work: Callable[[], object], images: int, seconds: float, sync: Callable[[], None], warm_ups: int = 3
+    work: Callable[[], object],
+    images: int,
+    seconds: float,
+    sync: Callable[[], None],
+    warm_ups: int = 3,
 ) -> float:
     """Images per second over `seconds`, after a warm-up."""
     for _ in range(warm_ups):
@@ -179,6 +183,18 @@ def rate(
     return calls * images / (time.perf_counter() - start)
 
 
+def as_cuda_graph(work: Callable[[], None]) -> Callable[[], None]:
+    with torch.cuda.stream(torch.cuda.Stream()):  # a capture must be warmed up on a side stream
+        torch.cuda.synchronize()
+        for _ in range(3):
+            work()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work()
+    return graph.replay
+
+
 def measure(args: argparse.Namespace, mode: str) -> float:
     build, shape = MODELS[args.model]
     layout = torch.contiguous_format if mode == "eager" else torch.channels_last
@@ -190,7 +206,11 @@ def measure(args: argparse.Namespace, mode: str) -> float:
     net = model[len(once) :]
     if mode == "compile":
         net = torch.compile(net, mode="reduce-overhead" if args.device == "cuda" else None)
-    optimizer = torch.optim.Adam(model.parameters(), lr=1e-5, fused=True)
+    graphed = mode == "cuda-graphs"
+    optimizer = torch.optim.Adam(model.parameters(), lr=1e-5, fused=True, capturable=graphed)
+    if args.device == "cuda":  # eager is PyTorch as it comes, and the others are it at its best
+        torch.backends.cudnn.benchmark = mode != "eager"
+        torch.set_float32_matmul_precision("highest" if mode == "eager" else "high")
 
     def train_step() -> None:
         optimizer.zero_grad()
@@ -208,13 +228,14 @@ def measure(args: argparse.Namespace, mode: str) -> float:
         for module in model.modules():
             module.train(isinstance(module, nn.Dropout))
     sync = torch.cuda.synchronize if args.device == "cuda" else lambda: None
-    return rate(mc_dropout if args.mc_samples else train_step, args.batch_size, args.seconds, sync)
+    work = mc_dropout if args.mc_samples else train_step
+    return rate(as_cuda_graph(work) if graphed else work, args.batch_size, args.seconds, sync)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=MODELS)
-    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
+    parser.add_argument("--modes", nargs="+", choices=[*MODES, "cuda-graphs"], default=MODES)
     parser.add_argument("--batch-size", type=int, default=128)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=3)
@@ -229,9 +250,6 @@ def main() -> None:
     args = parser.parse_args()
     keep_freed_memory()
     torch.set_num_threads(args.threads)
-    torch.backends.cudnn.benchmark = True
-    if args.device == "cuda":
-        torch.set_float32_matmul_precision("high")  # TF32 in dense layers too
     for mode in args.modes:
         result = {
             "model": args.model,

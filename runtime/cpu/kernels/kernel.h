@@ -167,15 +167,22 @@ struct Largest {
   Packet place;
 };
 
+/// A maximum drops NaN, which would hide divergence, but a sum of the same values keeps it.
+inline Packet or_nan(Packet largest, Packet sum) {
+  return sum >= -std::numeric_limits<float>::infinity() ? largest : sum;
+}
+
 /// Of value_at(i) for i below `count`, in each lane. The first of equals wins.
 [[gnu::always_inline]] inline Largest largest_of(int count, const auto& value_at) {
   Largest largest{value_at(0), broadcast(0)};
+  Packet sum = largest.value;
   for (int i = 1; i < count; ++i) {
     const Packet value = value_at(i);
+    sum += value;
     largest.place = largest.value < value ? broadcast(static_cast<float>(i)) : largest.place;
     largest.value = pmax(largest.value, value);
   }
-  return largest;
+  return {or_nan(largest.value, sum), largest.place};
 }
 
 inline Packet inverse_deviation(const float* variance, double epsilon) {

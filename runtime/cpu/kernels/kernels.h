@@ -47,6 +47,8 @@ void offer(const op::Softmax& op, Offers& offers);
 void offer(const op::CrossEntropy& op, Offers& offers);
 void offer(const op::CrossEntropyGrad& op, Offers& offers);
 
+void offer(const op::Tally& op, Offers& offers);
+
 void offer(const op::Sgd& op, Offers& offers);
 void offer(const op::Adam& op, Offers& offers);
 

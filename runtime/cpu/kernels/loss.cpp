@@ -66,6 +66,8 @@ void cross_entropy_grad(const Call& call) {
 
 }  // namespace
 
+// The CPU's probabilities are at hand, and PassStatistics sums them in double precision.
+void offer(const op::Tally& /*op*/, Offers& /*offers*/) {}
 void offer(const op::Softmax& /*op*/, Offers& offers) {
   if (offers.problem.fused.empty()) offers.add("vector", softmax);
 }

@@ -42,6 +42,7 @@ template <bool KeepsArgmax>
   float* argmax = output(call, 1);
   const auto pool = [=](int pixel, int c, const auto& for_taps) {
     Largest best[pooled_packets];
+    Packet sums[pooled_packets]{};
     for_pooled_packets([&](int i) {
       best[i] = {broadcast(-std::numeric_limits<float>::infinity()), broadcast(0)};
     });
@@ -51,12 +52,13 @@ template <bool KeepsArgmax>
         if constexpr (KeepsArgmax)
           best[i].place =
               best[i].value < value ? broadcast(static_cast<float>(tap)) : best[i].place;
-        best[i].value = pmax(value, best[i].value);  // in this order, a NaN image gives NaN
+        best[i].value = pmax(value, best[i].value);
+        sums[i] += value;
       });
     });
     for_pooled_packets([&](int i) {
       const int left = channels - c - i * lanes, at = pixel * channels + c + i * lanes;
-      if (left > 0) store(y + at, bounds(best[i].value), left);
+      if (left > 0) store(y + at, bounds(or_nan(best[i].value, sums[i])), left);
       if (left > 0 && KeepsArgmax) store(argmax + at, best[i].place, left);
     });
   };

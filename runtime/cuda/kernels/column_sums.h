@@ -1,56 +1,109 @@
-// Sums down the columns of a matrix, always in the same order. A block takes 32 columns of one band
-// of rows. With more than one band, a second launch adds up the bands' sums.
+// Sums down the columns of a matrix, always in the same order. A block takes up to 32 columns of
+// one band of rows, and the last block to finish adds up the bands.
+//
+// `Terms` says what is summed: `count` sums for each column, by add(column(c), row, sums), which
+// finish(band, c, sums) then stores.
 #pragma once
 
-#include "runtime/cuda/kernels/elementwise.h"
+#include "runtime/cuda/kernels/tree.h"
 
 namespace convlet::cuda {
 
-struct ColumnSums {
-  enum class Term : std::uint8_t { value, squared_deviation, times_normalized };
-  static constexpr int block_columns = 32;
-  static constexpr int block_rows = block_threads / block_columns;
-
-  Term term;
-  const float* values;
-  const float* x;  // for times_normalized
-  Normalizer normalize;
+struct Bands {
   int rows, columns;
-  float scale;
-  float* sums;  // a row for each band
-  int band_rows;
+  int band_rows, count;
+  int width_bits;  // a block has 2 to this power of columns
   Divisor column_blocks;
+  float* partial_sums = nullptr;  // null if each band is a result of its own
+  unsigned* arrivals = nullptr;   // one for each block of columns
+};
 
-  CONVLET_DEVICE float term_at(int i, int c) const {
-    if (term == Term::value) return values[i];
-    if (term == Term::times_normalized) return values[i] * normalize(x[i], c);
-    return (values[i] - normalize.mean[c]) * (values[i] - normalize.mean[c]);
-  }
+template <class Terms>
+struct ColumnSums {
+  using Total = Sums<Terms::count>;
+
+  Bands bands;
+  Terms terms;
 
   CONVLET_DEVICE void run(int block) const {
-    CONVLET_SHARED float partial[block_threads];
-    const int band = column_blocks.divide(block).quotient;
-    const int first_column = column_blocks.divide(block).remainder * block_columns;
-    const int end = (band + 1) * band_rows < rows ? (band + 1) * band_rows : rows;
+    CONVLET_SHARED Total slots[block_threads];
+    const Divisor::Parts place = bands.column_blocks.divide(block);
+    const int band = place.quotient;
+    const int width = 1 << bands.width_bits;
+    const int stride = block_threads >> bands.width_bits;
+    const auto column_of = [&](int thread) {
+      return place.remainder * width + (thread & (width - 1));
+    };
+    const auto has_total = [&](int thread) {
+      return thread < width && column_of(thread) < bands.columns;
+    };
+    const auto partial = [&](int of_band, int i, int thread) {
+      return bands.partial_sums + (of_band * Terms::count + i) * bands.columns + column_of(thread);
+    };
+
     each_thread([&](int thread) {
-      const int c = first_column + thread % block_columns;
-      float sum = 0;
-      float lost = 0;  // Kahan's correction: with no workspace, one band is the whole batch
-      for (int row = band * band_rows + thread / block_columns; row < end && c < columns;
-           row += block_rows) {
-        const float addend = term_at(row * columns + c, c) - lost;
-        const float next = sum + addend;
-        lost = (next - sum) - addend;
-        sum = next;
-      }
-      partial[thread] = sum;
+      slots[thread] = column_of(thread) < bands.columns
+                          ? sum_rows(column_of(thread), band, thread >> bands.width_bits, stride)
+                          : Total{};
     });
+    add_by_halves(slots, width);
+    if (bands.partial_sums != nullptr) {
+      each_thread([&](int thread) {
+        for (int i = 0; i < Terms::count && has_total(thread); ++i)
+          *partial(band, i, thread) = slots[thread].at[i];
+      });
+      if (!arrives_last(bands.arrivals + place.remainder, bands.count)) return;
+      each_thread([&](int thread) {
+        Total total{};
+        for (int other = thread >> bands.width_bits;
+             other < bands.count && column_of(thread) < bands.columns; other += stride) {
+          CONVLET_UNROLL
+          for (int i = 0; i < Terms::count; ++i)
+            total.at[i] += from_other_block(partial(other, i, thread));
+        }
+        slots[thread] = total;
+      });
+      add_by_halves(slots, width);
+    }
     each_thread([&](int thread) {
-      if (thread >= block_columns || first_column + thread >= columns) return;
-      float sum = 0;
-      for (int row = 0; row < block_rows; ++row) sum += partial[row * block_columns + thread];
-      sums[band * columns + first_column + thread] = sum * scale;
+      if (has_total(thread)) terms.finish(band, column_of(thread), slots[thread]);
     });
+  }
+
+ private:
+  /// In runs, which keeps it accurate when there is no workspace and one band is the whole batch.
+  CONVLET_DEVICE Total sum_rows(int c, int band, int lane, int stride) const {
+    constexpr int run_rows = 128;
+    const auto column = terms.column(c);
+    const int end = smaller((band + 1) * bands.band_rows, bands.rows);
+    Total total{};
+    for (int first = band * bands.band_rows + lane; first < end; first += run_rows * stride) {
+      Total run{};
+      for (int row = first; row < smaller(first + run_rows * stride, end); row += stride)
+        terms.add(column, row, run);
+      total += run;
+    }
+    return total;
+  }
+};
+
+/// Of a, or of a · b. With a row of results for each band, that is a sum over each sample's pixels.
+struct Values {
+  static constexpr int count = 1;
+
+  const float* a;
+  const float* b;  // or null
+  float* results;
+  int columns;
+  int results_stride;  // from band to band
+  float scale;
+
+  static constexpr int column(int c) { return c; }
+  CONVLET_DEVICE void add(int c, int row, Sums<1>& sums) const {
+    sums.at[0] += a[row * columns + c] * (b != nullptr ? b[row * columns + c] : 1);
+  }
+  CONVLET_DEVICE void finish(int band, int c, const Sums<1>& sums) const {
+    results[band * results_stride + c] = sums.at[0] * scale;
   }
 };
 

@@ -1,160 +1,218 @@
-// Convolution with no library and no workspace: a tiled matrix product whose operands are read
-// straight from the images and filters. A dense layer is a 1x1 convolution of 1x1 images.
+// Convolution with no library: a tiled matrix product, for any of conv_operands.h's directions.
 //
-// A block computes 64×64 of the result, and each of its threads 4×4 of that in registers, from
-// slices of both operands that the block has brought into shared memory. A long sum with a small
-// result, as a weight gradient is, can be split into parts for Finish to add up.
+// A block computes a tile of the result, and each of its threads 8×8 or 4×4 of that in registers,
+// from slices of both operands in shared memory. The next slice is fetched meanwhile. A long sum
+// with few tiles, as a weight gradient has, can be split into parts.
 #pragma once
 
-#include "runtime/cuda/kernels/windows.h"
+#include <type_traits>
+
+#include "runtime/cuda/kernels/conv_operands.h"
 
 namespace convlet::cuda {
 
-struct ConvShape {
-  Sliding sliding;
-  Divisor group_inputs, group_outputs;
-  int groups;
+constexpr int tile_depth = 8;
 
-  constexpr int filter_size() const { return sliding.window.area() * group_inputs.value(); }
-  constexpr int x_index(int pixel, int group, int c) const {
-    return (pixel * groups + group) * group_inputs.value() + c;
-  }
-  constexpr int y_index(int pixel, int group, int o) const {
-    return (pixel * groups + group) * group_outputs.value() + o;
-  }
-  constexpr int w_index(int group, int o, int element) const {
-    return (group * group_outputs.value() + o) * filter_size() + element;
-  }
-  /// The input under one element of the filter.
-  constexpr float patch(const float* x, int group, int y_pixel, int element) const {
-    const auto [tap, c] = group_inputs.divide(element);
-    const int source = sliding.source(y_pixel, tap);
-    return source >= 0 ? x[x_index(source, group, c)] : 0;
-  }
-};
-
-// Each direction says what A(i, k) and B(k, j) are, where C(i, j) goes, and whether an operand's
-// neighbours in memory lie along k, so that neighbouring threads can load them.
-
-/// i: pixel of y.   j: output channel.   k: element of the filter.
-struct Forward : ConvShape {
-  static constexpr bool a_along_k = true, b_along_k = true;
-  constexpr float a(const float* x, int group, int i, int k) const { return patch(x, group, i, k); }
-  constexpr float b(const float* w, int group, int j, int k) const {
-    return w[w_index(group, j, k)];
-  }
-  constexpr int c(int group, int i, int j) const { return y_index(i, group, j); }
-};
-
-/// i: pixel of x.   j: input channel.   k: tap and output channel.
-struct GradInput : ConvShape {
-  static constexpr bool a_along_k = true, b_along_k = false;
-  constexpr float a(const float* dy, int group, int i, int k) const {
-    const auto [tap, o] = group_outputs.divide(k);
-    const int target = sliding.target(i, tap);
-    return target >= 0 ? dy[y_index(target, group, o)] : 0;
-  }
-  constexpr float b(const float* w, int group, int j, int k) const {
-    const auto [tap, o] = group_outputs.divide(k);
-    return w[w_index(group, o, tap * group_inputs.value() + j)];
-  }
-  constexpr int c(int group, int i, int j) const { return x_index(i, group, j); }
-};
-
-/// i: output channel.   j: element of the filter.   k: pixel of y.
-struct GradWeight : ConvShape {
-  static constexpr bool a_along_k = false, b_along_k = false;
-  constexpr float a(const float* dy, int group, int i, int k) const {
-    return dy[y_index(k, group, i)];
-  }
-  constexpr float b(const float* x, int group, int j, int k) const { return patch(x, group, k, j); }
-  constexpr int c(int group, int i, int j) const { return w_index(group, i, j); }
-};
-
-constexpr int tile_side = 64;
-constexpr int tile_depth = 16;
-
+/// The same for every shape of tile.
 template <class Direction>
-struct TiledConv {
-  static constexpr int per_thread = 4;
-  static constexpr int threads_across = tile_side / per_thread;
-  using Slice = float[tile_depth][tile_side + 1];  // the odd length keeps a column out of one bank
-  struct Sums {
-    float at[per_thread][per_thread];
-  };
-
+struct TiledProduct {
   Direction direction;
   int m, n, k;
-  int part_depth, part_size;
+  int part_depth, parts;
   Divisor column_tiles, row_tiles, groups;  // a block's number counts through these, then the parts
   const float* a = nullptr;
   const float* b = nullptr;
   float* c = nullptr;
-  const float* bias = nullptr;
-  Clamp clamp{};
+  Epilogue epilogue{};
+  float* partial_sums = nullptr;
+  /// One for each tile, whose last block then adds up the parts. Without them, Finish has to.
+  unsigned* arrivals = nullptr;
+};
 
-  template <bool AlongK, class Read>
-  CONVLET_DEVICE static void load(Slice& slice, int thread, int lines, int depth,
-                                  const Read& read) {
-    CONVLET_UNROLL
-    for (int e = thread; e < thread + tile_depth * tile_side; e += block_threads) {
-      const int line = AlongK ? e / tile_depth : e % tile_side;
-      const int step = AlongK ? e % tile_depth : e / tile_side;
-      slice[step][line] = line < lines && step < depth ? read(line, step) : 0;
+template <class Direction, int Rows, int Columns>
+struct TiledConv : TiledProduct<Direction> {
+  static constexpr int rows = Rows, columns = Columns;
+  static constexpr int side = Rows * Columns == 64 * block_threads ? 8 : 4;
+  static constexpr int quads = side / 4;
+  static constexpr int threads_down = Rows / side, threads_across = Columns / side;
+  static_assert(threads_down * threads_across == block_threads);
+
+  /// A thread's share of bringing one operand into shared memory: one k, on every 32nd line.
+  template <int Lines, bool AlongK>
+  struct Loader {
+    // The extra quad keeps the threads that store one line out of one bank.
+    using Slice = Quad[tile_depth][Lines / 4 + 1];
+    static constexpr int count = Lines / 32;
+    Spot lines[count];
+    float values[count];
+
+    static constexpr int step(int thread) { return AlongK ? thread % tile_depth : thread / 32; }
+    static constexpr int line(int thread) { return AlongK ? thread / tile_depth : thread % 32; }
+    CONVLET_DEVICE void store(Slice& slice, int thread) const {
+      CONVLET_UNROLL
+      for (int r = 0; r < count; ++r)
+        slice[step(thread)][line(thread) / 4 + 8 * r].at[line(thread) % 4] = values[r];
     }
-  }
+  };
+  using ALoader = Loader<Rows, Direction::a_along_k>;
+  using BLoader = Loader<Columns, Direction::b_along_k>;
+
+  struct Registers {
+    ALoader a;
+    BLoader b;
+    Quad sums[quads][side];  // each for four rows of a column
+  };
+  struct Tile {
+    int group, first_i, first_j;
+  };
 
   CONVLET_DEVICE void run(int block) const {
-    CONVLET_SHARED Slice a_slice;
-    CONVLET_SHARED Slice b_slice;
-    const Divisor::Parts by_column = column_tiles.divide(block);
-    const Divisor::Parts by_row = row_tiles.divide(by_column.quotient);
-    const int first_i = by_row.remainder * tile_side;
-    const int first_j = by_column.remainder * tile_side;
-    const int group = groups.divide(by_row.quotient).remainder;
-    const int part = groups.divide(by_row.quotient).quotient;
-    const int end = (part + 1) * part_depth < k ? (part + 1) * part_depth : k;
+    CONVLET_SHARED typename ALoader::Slice a_slice;
+    CONVLET_SHARED typename BLoader::Slice b_slice;
+    const Divisor::Parts by_column = this->column_tiles.divide(block);
+    const Divisor::Parts by_row = this->row_tiles.divide(by_column.quotient);
+    const Divisor::Parts by_group = this->groups.divide(by_row.quotient);
+    const Tile tile{by_group.remainder, by_row.remainder * Rows, by_column.remainder * Columns};
+    const int part = by_group.quotient;
+    const int start = part * this->part_depth;
+    const int end = smaller(start + this->part_depth, this->k);
 
-    PerThread<Sums> sums;
-    for (int first_k = part * part_depth; first_k < end; first_k += tile_depth) {
+    PerThread<Registers> own;
+    each_thread([&](int thread) {
+      find_lines(tile, thread, own[thread]);
+      fetch(tile, thread, start, end, own[thread]);
+    });
+    CONVLET_ROLLED
+    for (int first_k = start; first_k < end; first_k += tile_depth) {
       each_thread([&](int thread) {
-        load<Direction::a_along_k>(
-            a_slice, thread, m - first_i, end - first_k,
-            [&](int i, int step) { return direction.a(a, group, first_i + i, first_k + step); });
-        load<Direction::b_along_k>(
-            b_slice, thread, n - first_j, end - first_k,
-            [&](int j, int step) { return direction.b(b, group, first_j + j, first_k + step); });
+        own[thread].a.store(a_slice, thread);
+        own[thread].b.store(b_slice, thread);
       });
       each_thread([&](int thread) {
-        if (first_i + thread / threads_across >= m || first_j + thread % threads_across >= n)
-          return;
-        CONVLET_UNROLL
-        for (int step = 0; step < tile_depth; ++step)
-          for_own_elements(thread, sums[thread], [&](int i, int j, float& sum) {
-            sum += a_slice[step][i] * b_slice[step][j];
-          });
+        fetch(tile, thread, first_k + tile_depth, end, own[thread]);
+        if (row_of(tile, thread, 0) < this->m && column_of(tile, thread, 0) < this->n)
+          multiply(a_slice, b_slice, thread, own[thread]);
       });
     }
-    each_thread([&](int thread) {
-      for_own_elements(thread, sums[thread], [&](int i, int j, const float& sum) {
-        if (first_i + i >= m || first_j + j >= n) return;
-        c[part * part_size + direction.c(group, first_i + i, first_j + j)] =
-            clamp(bias != nullptr ? sum + bias[group * n + first_j + j] : sum);
-      });
-    });
+    if (this->parts > 1 && !merge_parts(tile, block, part, own)) return;
+    each_thread([&](int thread) { write(tile, thread, own[thread]); });
   }
 
-  /// A thread's elements are spread over the tile, so that its neighbours' lie next to them.
-  template <class Visit>
-  CONVLET_DEVICE static void for_own_elements(int thread, Sums& sums, const Visit& visit) {
+ private:
+  // A thread's quads are spread over the tile, so that its neighbours' lie next to them.
+  static constexpr int row_of(Tile tile, int thread, int quad) {
+    return tile.first_i + 4 * (quad * threads_down + thread / threads_across);
+  }
+  static constexpr int column_of(Tile tile, int thread, int s) {
+    return tile.first_j + 4 * (s / 4 * threads_across + thread % threads_across) + s % 4;
+  }
+
+  /// Lines past the end repeat the last one. Their sums are never written.
+  CONVLET_DEVICE void find_lines(Tile tile, int thread, Registers& own) const {
     CONVLET_UNROLL
-    for (int r = 0; r < per_thread; ++r) {
+    for (int r = 0; r < ALoader::count; ++r)
+      own.a.lines[r] = this->direction.a_line(
+          tile.group, smaller(tile.first_i + ALoader::line(thread) + 32 * r, this->m - 1));
+    CONVLET_UNROLL
+    for (int r = 0; r < BLoader::count; ++r)
+      own.b.lines[r] = this->direction.b_line(
+          tile.group, smaller(tile.first_j + BLoader::line(thread) + 32 * r, this->n - 1));
+  }
+
+  CONVLET_DEVICE void fetch(Tile tile, int thread, int first_k, int end, Registers& own) const {
+    const Direction& direction = this->direction;
+    const int a_k = first_k + ALoader::step(thread), b_k = first_k + BLoader::step(thread);
+    const Spot a_depth = direction.a_depth(a_k), b_depth = direction.b_depth(tile.group, b_k);
+    CONVLET_UNROLL
+    for (int r = 0; r < ALoader::count; ++r)
+      own.a.values[r] = a_k < end ? direction.a(this->a, own.a.lines[r], a_depth) : 0;
+    CONVLET_UNROLL
+    for (int r = 0; r < BLoader::count; ++r)
+      own.b.values[r] = b_k < end ? direction.b(this->b, own.b.lines[r], b_depth) : 0;
+  }
+
+  CONVLET_DEVICE static void multiply(const typename ALoader::Slice& a_slice,
+                                      const typename BLoader::Slice& b_slice, int thread,
+                                      Registers& own) {
+    CONVLET_UNROLL
+    for (int step = 0; step < tile_depth; ++step) {
+      Quad a[quads], b[quads];
       CONVLET_UNROLL
-      for (int s = 0; s < per_thread; ++s)
-        visit(thread / threads_across + r * threads_across,
-              thread % threads_across + s * threads_across, sums.at[r][s]);
+      for (int q = 0; q < quads; ++q) {
+        a[q] = a_slice[step][q * threads_down + thread / threads_across];
+        b[q] = b_slice[step][q * threads_across + thread % threads_across];
+      }
+      CONVLET_UNROLL
+      for (int r = 0; r < side; ++r) {
+        CONVLET_UNROLL
+        for (int s = 0; s < side; ++s)
+          own.sums[r / 4][s].at[r % 4] += a[r / 4].at[r % 4] * b[s / 4].at[s % 4];
+      }
+    }
+  }
+
+  /// Calls visit(index in C, sum) for those of a thread's sums that are in C.
+  template <class Visit>
+  CONVLET_DEVICE void for_sums(Tile tile, int thread, Registers& own, const Visit& visit) const {
+    CONVLET_UNROLL
+    for (int r = 0; r < side; ++r) {
+      const int i = row_of(tile, thread, r / 4) + r % 4;
+      CONVLET_UNROLL
+      for (int s = 0; s < side; ++s)
+        if (const int j = column_of(tile, thread, s); i < this->m && j < this->n)
+          visit(this->direction.c_row(tile.group, i) + j, own.sums[r / 4][s].at[r % 4]);
+    }
+  }
+
+  /// Whether this block now has the whole sums.
+  CONVLET_DEVICE bool merge_parts(Tile tile, int block, int part, PerThread<Registers>& own) const {
+    const int size = this->groups.value() * this->m * this->n;
+    const int tiles = this->groups.value() * this->row_tiles.value() * this->column_tiles.value();
+    each_thread([&](int thread) {
+      for_sums(tile, thread, own[thread], [&](int index, float& sum) {
+        this->partial_sums[part * size + index] = sum;
+        sum = 0;
+      });
+    });
+    if (this->arrivals == nullptr ||
+        !arrives_last(this->arrivals + block - part * tiles, this->parts))
+      return false;
+    each_thread([&](int thread) {
+      CONVLET_ROLLED
+      for (int from = 0; from < this->parts * size; from += size)
+        for_sums(tile, thread, own[thread], [&](int index, float& sum) {
+          sum += from_other_block(this->partial_sums + from + index);
+        });
+    });
+    return true;
+  }
+
+  CONVLET_DEVICE void write(Tile tile, int thread, Registers& own) const {
+    if constexpr (std::is_same_v<Direction, Forward>) {
+      CONVLET_UNROLL
+      for (int s = 0; s < side; ++s) {
+        if (column_of(tile, thread, s) >= this->n) continue;
+        const int channel = tile.group * this->n + column_of(tile, thread, s);
+        const Affine affine = this->epilogue.of(channel);
+        CONVLET_UNROLL
+        for (int q = 0; q < quads; ++q)
+          if (const int i = row_of(tile, thread, q); i < this->m)
+            this->epilogue.write(this->direction, own.sums[q][s], affine, i, this->m, channel,
+                                 this->c);
+      }
+    } else {
+      for_sums(tile, thread, own, [&](int index, const float& sum) { this->c[index] = sum; });
     }
   }
 };
+
+// The narrow tile is 64 along the side that has the channels.
+template <class Direction>
+using SmallTiles = TiledConv<Direction, 64, 64>;
+template <class Direction>
+using SquareTiles = TiledConv<Direction, 128, 128>;
+template <class Direction>
+using NarrowTiles = std::conditional_t<Direction::a_along_k, TiledConv<Direction, 256, 64>,
+                                       TiledConv<Direction, 64, 256>>;
 
 }  // namespace convlet::cuda

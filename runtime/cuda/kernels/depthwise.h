@@ -2,11 +2,11 @@
 // Neighbouring threads take neighbouring channels, so their loads of the images coalesce.
 #pragma once
 
-#include "runtime/cuda/kernels/windows.h"
+#include "runtime/cuda/kernels/conv_operands.h"
 
 namespace convlet::cuda {
 
-/// y from x, or `backward`, dx from dy.
+/// y from x, or `backward`, dx from dy. PatchGradient has the weights' gradient.
 struct Depthwise {
   const float* from;
   const float* w;
@@ -14,6 +14,7 @@ struct Depthwise {
   Sliding sliding;
   Divisor channels;
   bool backward;
+  Epilogue epilogue;
 
   CONVLET_DEVICE void at(int i) const {
     const auto [pixel, c] = channels.divide(i);
@@ -23,28 +24,7 @@ struct Depthwise {
       const int other = backward ? sliding.target(pixel, tap) : sliding.source(pixel, tap);
       if (other >= 0) sum += from[other * channels.value() + c] * w[c * area + tap];
     }
-    to[i] = sum;
-  }
-};
-
-/// A thread sums one weight's gradient over one band of pixels. Finish adds up the bands.
-struct DepthwiseGradWeight {
-  const float* dy;
-  const float* x;
-  float* sums;
-  Sliding sliding;
-  Divisor channels, area;
-  int band_pixels, pixels;
-
-  CONVLET_DEVICE void at(int i) const {
-    const auto [line, c] = channels.divide(i);
-    const auto [band, tap] = area.divide(line);
-    float sum = 0;
-    for (int pixel = band * band_pixels; pixel < (band + 1) * band_pixels && pixel < pixels;
-         ++pixel)
-      if (const int source = sliding.source(pixel, tap); source >= 0)
-        sum += dy[pixel * channels.value() + c] * x[source * channels.value() + c];
-    sums[(band * channels.value() + c) * area.value() + tap] = sum;
+    to[i] = epilogue.clamp(epilogue.of(c)(sum));
   }
 };
 

@@ -17,22 +17,6 @@ struct Multiply {
   }
 };
 
-struct DotPixels {
-  const float* a;
-  const float* b;
-  float* y;
-  Divisor channels;
-  int pixels;  // of a sample
-
-  CONVLET_DEVICE void at(int i) const {
-    const auto [sample, c] = channels.divide(i);
-    float sum = 0;
-    for (int pixel = sample * pixels; pixel < (sample + 1) * pixels; ++pixel)
-      sum += a[pixel * channels.value() + c] * b[pixel * channels.value() + c];
-    y[i] = sum;
-  }
-};
-
 /// `count` channels of each pixel, between tensors that may have more.
 struct CopyChannels {
   const float* from;

@@ -1,55 +1,47 @@
-// Layer norm and its gradient, with one thread for each row of channels.
+// Layer norm and its gradient, with 32 threads for each row of channels.
 #pragma once
 
-#include "runtime/cuda/kernels/portable.h"
+#include "runtime/cuda/kernels/tree.h"
 
 namespace convlet::cuda {
 
-struct NormalizedRow {
-  const float* x;
-  float mean = 0;
-  float scale = 0;
-
-  CONVLET_DEVICE NormalizedRow(const float* row, int channels, float epsilon) : x(row) {
-    float squares = 0;
-    for (int c = 0; c < channels; ++c) mean += x[c];
-    mean /= static_cast<float>(channels);
-    for (int c = 0; c < channels; ++c) squares += (x[c] - mean) * (x[c] - mean);
-    scale = 1 / square_root(squares / static_cast<float>(channels) + epsilon);
-  }
-  CONVLET_DEVICE float operator[](int c) const { return (x[c] - mean) * scale; }
-};
-
+/// Without dy it writes y, and with it dx.
 struct LayerNorm {
   const float* x;
-  float* y;
-  int channels;
-  float epsilon;
-
-  CONVLET_DEVICE void at(int row) const {
-    const NormalizedRow normalized(x + row * channels, channels, epsilon);
-    for (int c = 0; c < channels; ++c) y[row * channels + c] = normalized[c];
-  }
-};
-
-struct LayerNormGrad {
   const float* dy;
-  const float* x;
-  float* dx;
-  int channels;
+  float* result;
+  int rows, channels;
   float epsilon;
 
-  CONVLET_DEVICE void at(int row) const {
-    const int first = row * channels;
-    const NormalizedRow y(x + first, channels, epsilon);
-    float sum = 0, weighted = 0;
-    for (int c = 0; c < channels; ++c) {
-      sum += dy[first + c];
-      weighted += dy[first + c] * y[c];
-    }
-    for (int c = 0; c < channels; ++c)
-      dx[first + c] =
-          (dy[first + c] - (sum + y[c] * weighted) / static_cast<float>(channels)) * y.scale;
+  CONVLET_DEVICE void run(int block) const {
+    CONVLET_SHARED float means[rows_per_block];
+    const int rows_left = rows - block * rows_per_block;
+    const auto index = [&](int row, int c) {
+      return (block * rows_per_block + row) * channels + c;
+    };
+    const float share = 1 / static_cast<float>(channels);
+    sum_along_rows<1>(
+        channels, rows_left, [&](int row, int c, Sums<1>& sum) { sum.at[0] += x[index(row, c)]; },
+        [&](int row, int lane, const Sums<1>& sum) {
+          if (lane == 0) means[row] = sum.at[0] * share;
+        });
+    sum_along_rows<3>(
+        channels, rows_left,
+        [&](int row, int c, Sums<3>& sums) {
+          const float centred = x[index(row, c)] - means[row];
+          const float gradient = dy != nullptr ? dy[index(row, c)] : 0;
+          sums += {centred * centred, gradient, gradient * centred};
+        },
+        [&](int row, int lane, const Sums<3>& sums) {
+          const auto [squares, gradients, weighted] = sums.at;
+          const float scale = 1 / square_root(squares * share + epsilon);
+          for (int c = lane; c < channels; c += row_threads) {
+            const int i = index(row, c);
+            const float y = (x[i] - means[row]) * scale;
+            result[i] =
+                dy == nullptr ? y : (dy[i] - (gradients + y * weighted * scale) * share) * scale;
+          }
+        });
   }
 };
 

@@ -13,11 +13,13 @@
 #define CONVLET_DEVICE __attribute__((device)) __attribute__((always_inline)) inline
 #define CONVLET_SHARED __attribute__((shared))
 #define CONVLET_UNROLL _Pragma("unroll")
+#define CONVLET_ROLLED _Pragma("unroll 1")
 #else
 #include <cmath>
 #define CONVLET_DEVICE inline
 #define CONVLET_SHARED
 #define CONVLET_UNROLL
+#define CONVLET_ROLLED
 #endif
 
 namespace convlet::cuda {
@@ -28,9 +30,9 @@ constexpr int block_threads = 256;
 
 template <class Phase>
 CONVLET_DEVICE void each_thread(const Phase& phase) {
-  int thread = 0;
+  unsigned thread = 0;
   asm("mov.u32 %0, %%tid.x;" : "=r"(thread));
-  phase(thread);
+  phase(static_cast<int>(thread % block_threads));  // which tells the compiler its range
   __syncthreads();
 }
 
@@ -50,6 +52,16 @@ CONVLET_INSTRUCTION(power_of_2, "ex2.approx.f32")
 CONVLET_INSTRUCTION(log_base_2, "lg2.approx.f32")
 CONVLET_INSTRUCTION(square_root, "sqrt.rn.f32")
 
+/// Makes this thread's writes visible to other blocks before its later ones.
+CONVLET_DEVICE void fence() { asm volatile("membar.gl;" ::: "memory"); }
+
+/// Returns the counter, and adds 1 to it. After `last` it is 0 again.
+CONVLET_DEVICE unsigned count_up(unsigned* counter, unsigned last) {
+  unsigned before = 0;
+  asm volatile("atom.inc.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(last) : "memory");
+  return before;
+}
+
 #else
 
 template <class Phase>
@@ -68,7 +80,46 @@ inline float power_of_2(float x) { return std::exp2(x); }
 inline float log_base_2(float x) { return std::log2(x); }
 inline float square_root(float x) { return std::sqrt(x); }
 
+inline void fence() {}
+inline unsigned count_up(unsigned* counter, unsigned last) {
+  const unsigned before = *counter;
+  *counter = before < last ? before + 1 : 0;
+  return before;
+}
+
 #endif
+
+/// Whether this block is the last of `blocks` to get here. It can then read what the others wrote,
+/// by from_other_block(). No block waits, and the order of arrival changes no sum.
+CONVLET_DEVICE bool arrives_last(unsigned* arrivals, int blocks) {
+  CONVLET_SHARED int is_last;
+  each_thread([](int /*thread*/) { fence(); });
+  each_thread([&](int thread) {
+    if (thread > 0) return;
+    is_last = static_cast<int>(count_up(arrivals, blocks - 1)) == blocks - 1 ? 1 : 0;
+    fence();
+  });
+  return is_last != 0;
+}
+
+/// Passes by this processor's cache, which other processors do not keep up to date.
+CONVLET_DEVICE float from_other_block(const volatile float* value) { return *value; }
+
+/// Loaded from shared memory by one instruction.
+struct alignas(16) Quad {
+  float at[4];
+};
+
+constexpr int smaller(int a, int b) { return a < b ? a : b; }
+/// Whether it is from 0 up to, but not including, `end`.
+constexpr bool is_below(int value, int end) {
+  return static_cast<unsigned>(value) < static_cast<unsigned>(end);
+}
+
+template <class T>
+CONVLET_DEVICE T copy_of(const void* bytes) {
+  return *static_cast<const T*>(bytes);
+}
 
 CONVLET_DEVICE float exponential(float x) { return power_of_2(x * 1.44269504F); }
 CONVLET_DEVICE float logarithm(float x) { return log_base_2(x) * 0.693147181F; }
@@ -116,12 +167,14 @@ struct Clamp {
 template <class Element>
 struct EachElement {
   int count;
+  int per_block;
   Element element;
 
   CONVLET_DEVICE void run(int block) const {
     each_thread([&](int thread) {
-      const int i = block * block_threads + thread;
-      if (i < count) element.at(i);
+      const int end = smaller((block + 1) * per_block, count);
+      CONVLET_ROLLED
+      for (int i = block * per_block + thread; i < end; i += block_threads) element.at(i);
     });
   }
 };

@@ -63,6 +63,22 @@ struct Sliding {
   }
 };
 
+/// The first of equals wins, and NaN wins over all.
+struct Largest {
+  float value = 0;
+  int tap = -1;
+
+  constexpr void meet(float other, int its_tap) {
+    if (tap < 0 || (!__builtin_isnan(value) && !(other <= value))) value = other, tap = its_tap;
+  }
+};
+
+/// The gradient of one tap of a max-pool's window, or with no argmax, simply dy's.
+constexpr float through_pool(const float* dy, const float* argmax, int index, int tap) {
+  const float gradient = dy[index];
+  return argmax == nullptr || argmax[index] == static_cast<float>(tap) ? gradient : 0;
+}
+
 struct MaxPool {
   const float* x;
   float* y;
@@ -73,18 +89,12 @@ struct MaxPool {
 
   CONVLET_DEVICE void at(int i) const {
     const auto [pixel, c] = channels.divide(i);
-    float best = 0;
-    int best_tap = -1;
-    for (int tap = 0; tap < sliding.window.area(); ++tap) {
-      const int source = sliding.source(pixel, tap);
-      if (source < 0) continue;
-      const float value = x[source * channels.value() + c];
-      if (best_tap >= 0 && value <= best) continue;
-      best = value;
-      best_tap = tap;
-    }
-    y[i] = clamp(best);
-    if (argmax != nullptr) argmax[i] = static_cast<float>(best_tap);
+    Largest largest;
+    for (int tap = 0; tap < sliding.window.area(); ++tap)
+      if (const int source = sliding.source(pixel, tap); source >= 0)
+        largest.meet(x[source * channels.value() + c], tap);
+    y[i] = clamp(largest.value);
+    if (argmax != nullptr) argmax[i] = static_cast<float>(largest.tap);
   }
 };
 

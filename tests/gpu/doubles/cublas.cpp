@@ -75,7 +75,7 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_op, cublas
         c[i + j * ldc] = static_cast<float>(alpha * sum) + (beta != 0 ? beta * c[i + j * ldc] : 0);
       }
   };
-  return call(__func__, [&] { enqueue(handle->stream, product); });
+  return call(__func__, [&] { enqueue(handle->stream, product, 20); });
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-identifier-naming)

@@ -17,9 +17,13 @@ struct cudnnContext {
 };
 struct cudnnTensorStruct {
   int n = 0, c = 0, h = 0, w = 0;
+  bool channels_last = true;
 
   int size() const { return n * c * h * w; }
-  int at(int in, int ic, int ih, int iw) const { return ((in * h + ih) * w + iw) * c + ic; }
+  int at(int in, int ic, int ih, int iw) const {
+    return channels_last ? ((in * h + ih) * w + iw) * c + ic : ((in * c + ic) * h + ih) * w + iw;
+  }
+  int channel_stride() const { return at(0, 1, 0, 0); }
 };
 struct cudnnFilterStruct : cudnnTensorStruct {};
 struct cudnnConvolutionStruct {
@@ -41,6 +45,7 @@ struct Algorithm {
   int number;
   bool deterministic;
   std::size_t workspace;
+  int ticks;
 };
 
 cudnnStatus_t call(const char* function, const std::function<void()>& body) {
@@ -70,14 +75,16 @@ std::vector<Algorithm> algorithms(const Convolution& c) {
   const auto positions = [](int size, int pad, int filter, int dilation, int stride) {
     return (size + 2 * pad - (filter - 1) * dilation - 1) / stride + 1;
   };
-  require(c.x.n == c.y.n && c.w.n == c.y.c && c.w.c * c.conv.groups == c.x.c &&
+  require(c.x.channels_last == c.w.channels_last && c.x.channels_last == c.y.channels_last &&
+              c.x.n == c.y.n && c.w.n == c.y.c && c.w.c * c.conv.groups == c.x.c &&
               c.y.h == positions(c.x.h, c.conv.pad_h, c.w.h, c.conv.dilation_h, c.conv.stride_h) &&
               c.y.w == positions(c.x.w, c.conv.pad_w, c.w.w, c.conv.dilation_w, c.conv.stride_w),
           "descriptors that do not belong together");
   const std::size_t large =
       (in_probe() ? 0 : setting("workspace", 0) << 20) + 48L * c.x.size() + c.conv.math;
-  if (c.direction == forward) return {{7, true, large}, {1, true, large / 12}, {0, true, 0}};
-  return {{0, false, 0}, {5, true, large}, {1, true, large / 12}};
+  if (c.direction == forward)
+    return {{7, true, large, 2}, {1, true, large / 12, 6}, {0, true, 0, 10}};
+  return {{0, false, 0, 1}, {5, true, large, 2}, {1, true, large / 12, 6}};
 }
 
 Algorithm find(const Convolution& c, int number) {
@@ -115,6 +122,7 @@ void convolve(const Convolution& c, const float* x, const float* w, const float*
                             : c.direction == backward_data ? c.x
                                                            : c.w)
                                .size());
+  const int x_stride = c.x.channel_stride(), w_stride = c.w.channel_stride();
   for (int pixel = 0; pixel < c.y.n * c.y.h * c.y.w; ++pixel)
     for (int tap = 0; tap < c.w.h * c.w.w; ++tap) {
       const int ih =
@@ -124,15 +132,15 @@ void convolve(const Convolution& c, const float* x, const float* w, const float*
       if (ih < 0 || ih >= c.x.h || iw < 0 || iw >= c.x.w) continue;
       for (int o = 0; o < c.y.c; ++o) {
         const int ix = c.x.at(pixel / c.y.w / c.y.h, o / (c.y.c / c.conv.groups) * c.w.c, ih, iw);
-        const int iy = pixel * c.y.c + o;
+        const int iy = c.y.at(pixel / (c.y.h * c.y.w), o, 0, pixel % (c.y.h * c.y.w));
         const int iweight = c.w.at(o, 0, 0, tap);
-        for (int i = 0; i < c.w.c; ++i)
+        for (int i = 0, xi = ix, wi = iweight; i < c.w.c; ++i, xi += x_stride, wi += w_stride)
           if (c.direction == forward)
-            sums[iy] += product(x[ix + i], w[iweight + i]);
+            sums[iy] += product(x[xi], w[wi]);
           else if (c.direction == backward_data)
-            sums[ix + i] += product(y[iy], w[iweight + i]);
+            sums[xi] += product(y[iy], w[wi]);
           else
-            sums[iweight + i] += product(y[iy], x[ix + i]);
+            sums[wi] += product(y[iy], x[xi]);
       }
     }
   std::ranges::copy(sums, result);
@@ -159,12 +167,15 @@ cudnnStatus_t run(const char* function, cudnnHandle_t handle, const Convolution&
   if (!in_probe() && c.direction == forward && number == setting("bad_algorithm", -1))
     return CUDNN_STATUS_EXECUTION_FAILED;
   return call(function, [&] {
-    enqueue(handle->stream, [=] {
-      if (workspace_bytes > 0)
-        std::memset(workspace, 0xFF, std::min<std::size_t>(workspace_bytes, 1 << 20));
-      convolve(c, static_cast<const float*>(x), static_cast<const float*>(w),
-               static_cast<const float*>(y), static_cast<float*>(result));
-    });
+    enqueue(
+        handle->stream,
+        [=] {
+          if (workspace_bytes > 0)
+            std::memset(workspace, 0xFF, std::min<std::size_t>(workspace_bytes, 1 << 20));
+          convolve(c, static_cast<const float*>(x), static_cast<const float*>(w),
+                   static_cast<const float*>(y), static_cast<float*>(result));
+        },
+        algorithm.ticks + (c.x.channels_last ? setting("nhwc", 0) : 0));
   });
 }
 
@@ -207,15 +218,15 @@ cudnnStatus_t cudnnDestroyConvolutionDescriptor(Conv conv) { return destroy(conv
 
 cudnnStatus_t cudnnSetTensor4dDescriptor(Tensor tensor, cudnnTensorFormat_t format,
                                          cudnnDataType_t type, int n, int c, int h, int w) {
-  require(format == CUDNN_TENSOR_NHWC && type == CUDNN_DATA_FLOAT,
+  require(format != CUDNN_TENSOR_NCHW_VECT_C && type == CUDNN_DATA_FLOAT,
           "a format that this double lacks");
-  return call(__func__, [&] { *tensor = {n, c, h, w}; });
+  return call(__func__, [&] { *tensor = {n, c, h, w, format == CUDNN_TENSOR_NHWC}; });
 }
 cudnnStatus_t cudnnSetFilter4dDescriptor(Filter filter, cudnnDataType_t type,
                                          cudnnTensorFormat_t format, int k, int c, int h, int w) {
-  require(format == CUDNN_TENSOR_NHWC && type == CUDNN_DATA_FLOAT,
+  require(format != CUDNN_TENSOR_NCHW_VECT_C && type == CUDNN_DATA_FLOAT,
           "a format that this double lacks");
-  return call(__func__, [&] { *filter = {{k, c, h, w}}; });
+  return call(__func__, [&] { *filter = {{k, c, h, w, format == CUDNN_TENSOR_NHWC}}; });
 }
 cudnnStatus_t cudnnSetConvolution2dDescriptor(Conv conv, int pad_h, int pad_w, int u, int v,
                                               int dilation_h, int dilation_w,

@@ -5,16 +5,21 @@
 // memory, which starts as NaN and ends at a guard page, and work runs only when it is waited for.
 // A misuse aborts. CONVLET_DOUBLE="key=value,..." sets the card and its faults:
 //
+//   processors       of the card
 //   sm, cuda, free   compute capability, the driver's CUDA, and free MiB
 //   cublas           its major version
 //   cudnn, built_for its version as 91900, and its CUDA
 //   workspace        the MiB that cuDNN's fastest algorithm wants; the second wants a twelfth
 //   cudnn_fault      1 aborts, 2 hangs, 3 gives wrong numbers, 4 cannot load a part
-//   driver_fault     1 aborts, 2 sees no card, 3 refuses to capture graphs
+//   tick             its nanoseconds. A small kernel takes one, cuDNN 2 to 10, and cuBLAS 20
+//   own, nhwc        the ticks of Convlet's own convolutions, and what channels-last adds to
+//   cuDNN's ptx              1 interprets the PTX in place of the kernels' host build, and 2
+//   planted.ptx driver_fault     1 aborts, 2 sees no card, 3 refuses to capture graphs
 //
 // These spare the probe, so that they strike after it has passed:
 //
 //   fail, sticky     the call of this number fails, and with sticky=1 so do all later ones
+//   idle             no kernel is run, for tests that only count
 //   steal            the MiB that another program takes as soon as the free memory has been asked
 //   bad_algorithm    this forward algorithm of cuDNN's fails when it is run
 //
@@ -39,7 +44,8 @@ void require(bool condition, const char* message);
 /// The bytes must lie inside one allocation.
 void require_on_device(const void* pointer, std::size_t bytes);
 
-void enqueue(void* stream, std::function<void()> work);
+/// Between two timing events the work is not done. Only its ticks go on the stream's clock.
+void enqueue(void* stream, std::function<void()> work, double ticks = 1);
 
 /// As the tensor cores round their inputs.
 float to_tf32(float value);

@@ -7,33 +7,44 @@
 #include <deque>
 #include <fstream>
 #include <map>
+#include <memory>
+#include <sstream>
 #include <utility>
 #include <vector>
 
 #include "runtime/cuda/kernels/all.h"
 #include "tests/gpu/doubles/double.h"
+#include "tests/gpu/doubles/ptx.h"
 #include "tests/gpu/doubles/system.h"
 
 using Work = std::function<void()>;
 
 struct CUgraph_st {
-  std::vector<Work> work;
+  std::vector<std::pair<Work, double>> work;  // with what each takes
 };
 struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
   std::deque<Work> queue;
   std::size_t done = 0;
   CUgraph capture = nullptr;
+  double clock = 0;
+  bool timing = false;
 };
 struct CUevent_st {
   CUstream stream = nullptr;
   std::size_t place = 0;
+  bool times = false;
+  double clock = 0;
 };
 struct CUmod_st {
   std::string ptx;
+  std::shared_ptr<const gpu_double::ptx::Module> parsed{};  // if it is to be interpreted
 };
 struct CUfunc_st {
   Work (*bind)(const void* argument, int blocks);
+  std::size_t argument_bytes;
+  std::string name{};
+  std::shared_ptr<const gpu_double::ptx::Module> module{};
 };
 
 namespace gpu_double {
@@ -85,6 +96,35 @@ template <class Kernel>
 Work bind(const void* argument, int blocks) {
   return [kernel = *static_cast<const Kernel*>(argument), blocks] {
     for (int block = blocks; block-- > 0;) kernel.run(block);
+  };
+}
+
+bool is_on_device(const void* pointer, std::size_t bytes) {
+  const auto* start = static_cast<const char*>(pointer);
+  auto after = state.device.upper_bound(start);
+  return after != state.device.begin() &&
+         (--after, start + bytes <= after->first + after->second.bytes);
+}
+
+bool is_pinned(const void* pointer, std::size_t bytes) {
+  const auto* start = static_cast<const char*>(pointer);
+  return std::ranges::any_of(state.pinned, [&](const auto& block) {
+    return start >= block.first && start + bytes <= block.first + block.second;
+  });
+}
+
+void without_ptx_fault(const Work& work) try { work(); } catch (const ptx::Fault& fault) {
+  require(false, fault.what());
+}
+
+Work interpret(const CUfunc_st& function, const void* argument, int blocks) {
+  const auto* first = static_cast<const std::byte*>(argument);
+  return [function, bytes = std::vector(first, first + function.argument_bytes), blocks] {
+    count("interpreted " + function.name);
+    without_ptx_fault([&] {
+      ptx::run(*function.module, function.name, blocks, convlet::cuda::block_threads, bytes,
+               is_on_device);
+    });
   };
 }
 
@@ -144,18 +184,17 @@ void require(bool condition, const char* message) {
 }
 
 void require_on_device(const void* pointer, std::size_t bytes) {
-  const auto* start = static_cast<const char*>(pointer);
-  auto after = state.device.upper_bound(start);
-  require(after != state.device.begin(), "not a device pointer");
-  --after;
-  require(start + bytes <= after->first + after->second.bytes, "past the end of an allocation");
+  require(is_on_device(pointer, bytes), "bytes that are not all in one allocation");
 }
 
-void enqueue(void* stream, Work work) {
+void enqueue(void* stream, Work work, double ticks) {
   require(stream != nullptr, "work on the default stream");
+  static const bool is_idle = !in_probe() && setting("idle", 0) != 0;
   auto* own = static_cast<CUstream>(stream);
   if (own->capture != nullptr)
-    own->capture->work.push_back(std::move(work));
+    own->capture->work.emplace_back(std::move(work), ticks);
+  else if (own->timing || (is_idle && ticks > 0))
+    own->clock += ticks;
   else
     own->queue.push_back(std::move(work));
 }
@@ -199,7 +238,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   const std::map<CUdevice_attribute, long> known{
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, setting("sm", 86) / 10},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, setting("sm", 86) % 10},
-      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 3}};
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, setting("processors", 3)}};
   return call(__func__, [&] { *value = known.at(attribute); });
 }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
@@ -253,27 +292,27 @@ CUresult cuMemFreeHost(void* pointer) {
 }
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream) {
   require_on_device(host_address(to), bytes);
-  return call(__func__,
-              [&] { enqueue(stream, [=] { std::memset(host_address(to), value, bytes); }); });
+  return call(__func__, [&] {
+    enqueue(
+        stream, [=] { std::memset(host_address(to), value, bytes); }, 0);
+  });
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, std::size_t bytes, CUstream stream) {
   require_on_device(host_address(to), bytes);
-  const auto* source = static_cast<const char*>(from);
-  require(std::ranges::any_of(state.pinned,
-                              [&](const auto& block) {
-                                return source >= block.first &&
-                                       source + bytes <= block.first + block.second;
-                              }),
+  require(is_pinned(from, bytes),
           "an upload from memory that is not pinned, which would make the host wait");
   count("uploaded_bytes", static_cast<long>(bytes));
-  return call(__func__,
-              [&] { enqueue(stream, [=] { std::memcpy(host_address(to), from, bytes); }); });
+  return call(__func__, [&] {
+    enqueue(
+        stream, [=] { std::memcpy(host_address(to), from, bytes); }, 0);
+  });
 }
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   require_on_device(host_address(from), bytes);
   return call(__func__, [&] {
-    enqueue(stream, [=] { std::memcpy(to, host_address(from), bytes); });
-    run_until(stream, SIZE_MAX);  // as the real one does for memory that is not pinned
+    enqueue(
+        stream, [=] { std::memcpy(to, host_address(from), bytes); }, 0);
+    if (!is_pinned(to, bytes)) run_until(stream, SIZE_MAX);  // as the real one does
   });
 }
 
@@ -285,12 +324,25 @@ CUresult cuStreamSynchronize(CUstream stream) {
   run_until(stream, SIZE_MAX);
   return call(__func__, [] {});
 }
-CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
-  return call(__func__, [&] { *event = made(new CUevent_st); });
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  return call(__func__, [&] { *event = made(new CUevent_st{.times = flags == CU_EVENT_DEFAULT}); });
 }
-CUresult cuEventDestroy(CUevent event) { return destroy(event); }
+CUresult cuEventDestroy(CUevent event) {
+  if (event->times && event->stream != nullptr) event->stream->timing = false;
+  return destroy(event);
+}
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-  return call(__func__, [&] { *event = {stream, stream->done + stream->queue.size()}; });
+  return call(__func__, [&] {
+    *event = {stream, stream->done + stream->queue.size(), event->times, stream->clock};
+    if (event->times) stream->timing = !stream->timing;
+  });
+}
+#undef cuEventElapsedTime  // which newer headers send to a symbol that old drivers lack
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  require(start->times && end->times, "a time from events that keep none");
+  return call(__func__, [&] {
+    *milliseconds = static_cast<float>((end->clock - start->clock) * setting("tick", 1) * 1e-6);
+  });
 }
 CUresult cuEventSynchronize(CUevent event) {
   return call(__func__, [&] {
@@ -299,19 +351,29 @@ CUresult cuEventSynchronize(CUevent event) {
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  const std::string ptx = static_cast<const char*>(image);
-  const std::size_t target = ptx.find(".target sm_");
-  if (target == std::string::npos || std::stol(ptx.substr(target + 11, 4)) > setting("sm", 86))
+  const std::string text = static_cast<const char*>(image);
+  const std::size_t target = text.find(".target sm_");
+  if (target == std::string::npos || std::stol(text.substr(target + 11, 4)) > setting("sm", 86))
     return CUDA_ERROR_INVALID_PTX;
-  return call(__func__, [&] { *module = made(new CUmod_st{ptx}); });
+  return call(__func__, [&] {
+    *module = made(new CUmod_st{text});
+    std::ostringstream planted;
+    if (setting("ptx", 0) == 2) planted << std::ifstream("planted.ptx").rdbuf();
+    if (setting("ptx", 0) > 0)
+      without_ptx_fault([&] {
+        (*module)->parsed = std::make_shared<ptx::Module>(
+            ptx::Module::parse(planted.view().empty() ? text : planted.str()));
+      });
+  });
 }
 CUresult cuModuleUnload(CUmodule module) { return destroy(module); }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-#define DOUBLE_ENTRY(name, Type) {"convlet_" #name, {{bind<Type>}, sizeof(Type)}},
-  static std::map<std::string, std::pair<CUfunc_st, std::size_t>> kernels{
-      CONVLET_KERNELS(DOUBLE_ENTRY)};
-  auto& [found, size] = kernels.at(name);
-  const std::string parameter = std::string(name) + "_param_0[" + std::to_string(size) + "]";
+#define DOUBLE_ENTRY(name, Type) {"convlet_" #name, {bind<Type>, sizeof(Type), "convlet_" #name}},
+  static std::map<std::string, CUfunc_st> kernels{CONVLET_KERNELS(DOUBLE_ENTRY)};
+  CUfunc_st& found = kernels.at(name);
+  found.module = module->parsed;
+  const std::string parameter =
+      std::string(name) + "_param_0[" + std::to_string(found.argument_bytes) + "]";
   require(module->ptx.find(parameter) != std::string::npos,
           "the PTX and the host disagree on a kernel's arguments");
   *function = &found;
@@ -323,8 +385,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
   require(has_context, "a launch from a thread with no context");
   require(blocks > 0 && threads == block_threads && grid_y * grid_z * block_y * block_z == 1,
           "a launch of the wrong shape");
-  return call(__func__,
-              [&] { enqueue(stream, function->bind(arguments[0], static_cast<int>(blocks))); });
+  const auto is = [&](const char* kind) { return function->name.find(kind) != std::string::npos; };
+  const bool convolves = is("_conv_") || is("first_layer") || is("patch") || is("depthwise");
+  const int grid = static_cast<int>(blocks);
+  return call(__func__, [&] {
+    enqueue(stream,
+            function->module ? interpret(*function, arguments[0], grid)
+                             : function->bind(arguments[0], grid),
+            convolves ? setting("own", 100) : 1);
+  });
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
@@ -343,7 +412,10 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
 }
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return call(__func__, [&] {
-    for (const Work& work : executable->work) enqueue(stream, work);
+    for (const auto& [work, ticks] : executable->work) enqueue(stream, work, ticks);
+    if (!stream->timing)
+      state.counts["largest_graph"] =
+          std::max<long>(state.counts["largest_graph"], std::ssize(executable->work));
   });
 }
 CUresult cuGraphDestroy(CUgraph graph) { return destroy(graph); }

@@ -1,0 +1,68 @@
+#include "runtime/plan/join_launches.h"
+
+#include <algorithm>
+#include <set>
+
+namespace convlet {
+namespace {
+
+/// The steps that can share a launch with the first, which include it. It never looks past a step
+/// that joins nothing, so no large value is kept waiting.
+std::vector<std::size_t> companions(std::span<const Step> waiting, std::size_t first, Joins how) {
+  std::vector<std::size_t> found;
+  std::set<int> missing;  // the values that a step of this launch could not yet read
+  const int samples = waiting[first].problem.outputs[0].n;
+  for (std::size_t i = 0; i < waiting.size() && found.size() < most_joined; ++i) {
+    const Step& step = waiting[i];
+    if (step.kernel.joins == Joins::never) break;
+    const bool joins =
+        step.kernel.joins >= how &&
+        (how == Joins::beside || step.problem.outputs[0].n == samples) &&
+        std::ranges::none_of(step.inputs, [&](int id) { return missing.contains(id); });
+    if (joins) found.push_back(i);
+    if (!joins || how == Joins::beside) missing.insert(step.outputs.begin(), step.outputs.end());
+  }
+  return found;
+}
+
+void join_range(Plan& plan, Interval range) {
+  std::set<int> read;
+  for (const Step& step : plan.steps) read.insert(step.inputs.begin(), step.inputs.end());
+  // Such as a running mean, which can wait for any later launch to take it along.
+  const auto can_wait = [&](const Step& step) {
+    return step.kernel.joins != Joins::never && step.problem.inputs[0].layout == Layout::vector &&
+           !read.contains(step.outputs[0]);
+  };
+
+  std::vector waiting(std::make_move_iterator(plan.steps.begin() + range.first),
+                      std::make_move_iterator(plan.steps.begin() + range.end));
+  for (int done = range.first; !waiting.empty();) {
+    const std::size_t first =
+        (std::ranges::find_if_not(waiting, can_wait) - waiting.begin()) % waiting.size();
+    std::vector<std::size_t> chosen{first};
+    Joins chosen_how = Joins::never;
+    for (const Joins how : {Joins::by_sample, Joins::beside})
+      if (const auto found = companions(waiting, first, how);
+          waiting[first].kernel.joins >= how && found.size() > chosen.size())
+        chosen = found, chosen_how = how;
+
+    const Interval together{done, done + static_cast<int>(chosen.size())};
+    for (const std::size_t i : chosen) {
+      Step& step = plan.steps[done++] = std::move(waiting[i]);
+      step.together = together;
+      step.kernel.joins = chosen_how;
+    }
+    for (auto i = chosen.rbegin(); i != chosen.rend(); ++i)
+      waiting.erase(waiting.begin() + static_cast<std::ptrdiff_t>(*i));
+  }
+}
+
+}  // namespace
+
+void join_launches(Plan& plan) {
+  const int repeated = static_cast<int>(plan.first_repeated);
+  join_range(plan, {0, repeated});
+  join_range(plan, {repeated, static_cast<int>(plan.steps.size())});
+}
+
+}  // namespace convlet
