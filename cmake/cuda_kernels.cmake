@@ -29,7 +29,7 @@ else()
   else()
     # With no toolkit in sight, clang writes the oldest version of PTX, which every driver reads.
     set(flags -x cuda --cuda-device-only --cuda-gpu-arch=sm_30 -nocudainc -nocudalib
-      --cuda-path=${PROJECT_BINARY_DIR}/no-toolkit -mllvm -inline-threshold=100000  # a call would put the register tiles in memory
+      --cuda-path=${PROJECT_BINARY_DIR}/no-toolkit -mllvm -inline-threshold=100000  # a tile passed to a real call could not stay in registers
       -Wall -Wextra $<$<BOOL:${CONVLET_WERROR}>:-Werror> -S)
   endif()
   file(GLOB headers CONFIGURE_DEPENDS runtime/cuda/kernels/*.h runtime/graph/op_parts.h runtime/graph/random.h)

@@ -219,14 +219,14 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
 
   std::vector<Prediction>& done = result.predictions;
   std::deque<PassStatistics> waiting;  // the images after those that are done
-  const auto add = [&](std::size_t image, std::span<const float> row) {
+  const auto add = [&](std::size_t image, std::span<const float> row, auto add_to) {
     if (image - done.size() == waiting.size()) waiting.emplace_back(classes);
     PassStatistics& statistics = waiting[image - done.size()];
     if (keeps_samples_)
       std::ranges::copy(
           row, &result.samples
                     .values()[(std::int64_t{statistics.passes()} * block.count + image) * classes]);
-    std::ssize(row) == classes ? statistics.add(row) : statistics.add_tally(row);
+    (statistics.*add_to)(row);
     if (statistics.passes() < passes) return;
     done.push_back(statistics.summary());
     waiting.pop_front();
@@ -236,19 +236,20 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
           "large",
           first_image + image);
   };
-  const auto rows_of = [&](std::size_t width) -> PassVisitor {
-    return [&add, width](int image, int /*pass*/, std::span<const float> rows) {
-      for (; !rows.empty(); rows = rows.subspan(width)) add(image++, rows.first(width));
+  const auto rows_of = [&](std::size_t width, auto add_to) -> PassVisitor {
+    return [&add, width, add_to](int image, int /*pass*/, std::span<const float> rows) {
+      for (; !rows.empty(); rows = rows.subspan(width)) add(image++, rows.first(width), add_to);
     };
   };
-  const PassVisitor add_rows = rows_of(classes);
+  const PassVisitor add_rows = rows_of(classes, &PassStatistics::add);
   constexpr int most_tallied = 1 << 20;  // well within what a float counts
   // One rank of a team cannot stop alone.
-  const Passes each{std::max(mc_samples, 1), options.seed,
-                    options.device.team == nullptr ? options.should_stop : nullptr,
-                    keeps_samples_ || mc_samples > most_tallied
-                        ? nullptr
-                        : rows_of(op::Tally::width(static_cast<int>(classes)))};
+  const Passes each{
+      std::max(mc_samples, 1), options.seed,
+      options.device.team == nullptr ? options.should_stop : nullptr,
+      keeps_samples_ || mc_samples > most_tallied
+          ? nullptr
+          : rows_of(op::Tally::width(static_cast<int>(classes)), &PassStatistics::add_tally)};
   // Features are taken with dropout off, and after the predictions that they belong to.
   const ModelState& model = sampler_.model();
   const PassVisitor add_features = [&](int image, int /*pass*/, std::span<const float> rows) {

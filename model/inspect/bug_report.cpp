@@ -8,21 +8,28 @@
 #include "runtime/engine/ladder.h"
 #include "runtime/plan/tuner.h"
 #include "runtime/system/platform.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
 
-/// Folders can hold a user's name, and spaces, so all from a path's first word to its last slash
-/// goes. A message may then lose words that stood between two paths.
-std::string without_folders(std::string text) {
-  const std::size_t first = text.find_first_of("/\\"), last = text.find_last_of("/\\");
-  if (first == std::string::npos) return text;
-  const std::size_t start = text.find_last_of(' ', first) + 1;
-  const std::string_view rest = std::string_view(text).substr(last + 1);
-  const std::string_view name = rest.substr(0, rest.find(' '));
-  const bool is_library =
-      name.find(".so") != std::string::npos || name.find(".dll") != std::string::npos;
-  return text.substr(0, start) + "..." + (is_library ? "/" + std::string(rest) : "");
+bool is_library(std::string_view name) {
+  return name.ends_with(".dll") ||
+         (name.starts_with("lib") && (name.ends_with(".so") || contains(name, ".so.")));
+}
+
+/// Folders can hold a user's name, and spaces. So in each clause, all from a path's first word on
+/// goes, unless the path ends in a library's name.
+std::string without_folders(std::string_view text) {
+  if (const std::size_t end = text.find(": "); end != std::string_view::npos)
+    return without_folders(text.substr(0, end)) + ": " + without_folders(text.substr(end + 2));
+  if (const std::size_t value = text.find("_PATH ("); value != std::string_view::npos)
+    return std::string(text.substr(0, value)) + "_PATH";
+  const std::size_t first = text.find_first_of("/\\");
+  if (first == std::string_view::npos) return std::string(text);
+  const std::string_view rest = text.substr(text.find_last_of("/\\") + 1);
+  return fmt::format("{}{}", text.substr(0, text.find_last_of(' ', first) + 1),
+                     is_library(rest.substr(0, rest.find(' '))) ? rest : "a folder");
 }
 
 std::string speed_on(OpenDevice& open) try {

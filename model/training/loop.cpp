@@ -44,13 +44,20 @@ bool is_interrupted(const auto& work) try {
   return true;
 }
 
+OpenDevice open_for_training(const DeviceOptions& options) {
+  OpenDevice open = open_device(options);
+  // Ranks would have to agree, and so keep their cards.
+  open.may_prefer_cpu = options.name == "auto" && options.team == nullptr;
+  return open;
+}
+
 class Loop {
  public:
   Loop(ModelState& model, const Dataset::Impl& data, const TrainOptions& options)
       : model_(model),
         data_(data),
         options_(options),
-        open_(open_device(options.device)),
+        open_(open_for_training(options.device)),
         run_(model, data, options, recipe_for(model, options), open_) {
     if (options.early_stopping > 0 && run_.split().validation.size() == 0)
       fail(ErrorKind::option,

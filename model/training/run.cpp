@@ -76,8 +76,6 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& optio
       test_(labelled((features_ ? *features_ : data.splits).back())),
       summarized_(to_summarize(model, split_, options, features_.has_value())),
       order_(split_.training),
-      loader_(order_, options, loading_threads(open)),
-
       workload_(training_workload(
           model, recipe_,
           sizes_of(split_, test_, summarized_, options, features_.has_value(), data.dtype()),
@@ -86,6 +84,7 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& optio
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
       epochs_(options.epochs.value_or(default_epochs(steps_per_epoch_))),
       engine_(Engine::start(workload_, open)),
+      loader_(order_, options, loading_threads(open)),
       on_host_(open.device->is_host()) {
   if (const int ranks = ranks_in(options.device.team); epochs_ > 0 && batch_size_ < ranks)
     fail(ErrorKind::option,

@@ -67,13 +67,13 @@ class Run {
   TrainingSplit summarized_;
   Selection order_;
   int ordered_for_ = 0;  // the epoch
-  Loader loader_;
 
   Workload workload_;
   int batch_size_;  // of all ranks together
   int steps_per_epoch_;
   int epochs_;
   Engine engine_;
+  Loader loader_;
   std::optional<Exchange> exchange_;
   bool on_host_;
   int images_at_peek_ = 0;

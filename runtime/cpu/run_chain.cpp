@@ -118,7 +118,8 @@ class ChainRunner {
         return static_cast<float>(chain_.strips.lines_before(strip, problem.inputs[0].h) -
                                   chain_.strips.lines_before(done.first, problem.inputs[0].h));
       };
-      const float old_share = lines_until(done.end) / lines_until(added.end), new_share = 1 - old_share;
+      const float old_share = lines_until(done.end) / lines_until(added.end),
+                  new_share = 1 - old_share;
       float *mean = floats(to[0]), *variance = floats(to[1]);
       for (int c = 0; c < some.size(); ++c) {
         const float apart = floats(more[0])[c] - mean[c];

@@ -65,11 +65,8 @@ class CudaDevice final : public Device {
   }
   void synchronize() override { gpu().synchronize(); }
   std::function<void()> record(const std::function<void()>& kernels) override {
-    if (std::function<void()> graph = gpu().record(kernels)) return graph;
-    shortfall_ = "CUDA graphs were given up, so each kernel is launched by itself";
-    return {};
+    return gpu().record(kernels);
   }
-  std::string shortfall() const override { return shortfall_; }
 
  private:
   /// Any thread may call, and every run of kernels begins with an upload or a clear.
@@ -82,7 +79,6 @@ class CudaDevice final : public Device {
   Gpu gpu_;
   std::vector<ConvProvider> providers_;
   std::string libraries_ = "Convlet's own kernels";
-  std::string shortfall_;
   std::size_t own_bytes_ = Gpu::arrival_bytes;
 };
 

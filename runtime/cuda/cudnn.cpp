@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "runtime/plan/arena.h"
@@ -51,6 +52,15 @@ Direction direction_of(const Cudnn& api, ConvProblem::Direction direction) {
           &D::y,
           &D::w,
           {"filter 0", "filter 1", "fft", "filter 3", "winograd", "unfused winograd", "tiled fft"}};
+}
+
+/// All that cuDNN is told.
+std::string describe(const ConvProblem& p) {
+  std::string text = fmt::format("{} {} {}", static_cast<int>(p.direction),
+                                 to_string(p.x.dimensions()), to_string(p.w.dimensions()));
+  for (const WindowAxis& axis : {p.conv.window.y, p.conv.window.x})
+    text += fmt::format(" {},{},{}", axis.stride, axis.dilation, axis.pad_before);
+  return text;
 }
 
 void put_between_transposes(const Gpu& gpu, const ConvProblem& p, Kernel& kernel) {
@@ -128,10 +138,6 @@ void offer(const Gpu& gpu, const Cudnn& api, Handle handle, bool tf32, int layou
                                                 : std::to_string(algorithm)),
                   bytes, convolve};
     if (layout == cudnn_channels_first) put_between_transposes(gpu, p, kernel);
-    kernel.run = [&gpu, p, bare = std::move(kernel.run)](const Buffers& buffers) {
-      bare(buffers);
-      p.finish(gpu, buffers);
-    };
     kernels.push_back(std::move(kernel));
   }
 }
@@ -159,12 +165,25 @@ CudnnDescriptors::CudnnDescriptors(const Cudnn& api, const ConvProblem& problem,
 ConvProvider cudnn_provider(const Gpu& gpu, const Cudnn& api, bool tf32) {
   const Owned handle = create(api.cudnnCreate, api.cudnnDestroy);
   api.cudnnSetStream(handle.get(), gpu.stream());
-  return [&gpu, api, handle, tf32](const ConvProblem& p, std::vector<Kernel>& kernels) {
+  // The planner asks about each convolution many times, and cuDNN is slow to answer.
+  return [&gpu, api, handle, tf32, answers = std::map<std::string, std::vector<Kernel>>()](
+             const ConvProblem& p, std::vector<Kernel>& kernels) mutable {
     // cuDNN can only pad both sides alike.
     const auto even = [](const WindowAxis& axis) { return axis.pad_before == axis.pad_after; };
     if (p.dense || !even(p.conv.window.y) || !even(p.conv.window.x)) return;
-    for (const int layout : {cudnn_channels_last, cudnn_channels_first})
-      offer(gpu, api, handle.get(), tf32, layout, p, kernels);
+    const std::string question = describe(p);
+    if (!answers.contains(question)) {
+      std::vector<Kernel> bare;
+      for (const int layout : {cudnn_channels_last, cudnn_channels_first})
+        offer(gpu, api, handle.get(), tf32, layout, p, bare);
+      answers[question] = std::move(bare);
+    }
+    for (const Kernel& bare : answers.at(question))
+      kernels.push_back(
+          {bare.name, bare.workspace_bytes, [&gpu, p, run = bare.run](const Buffers& buffers) {
+             run(buffers);
+             p.finish(gpu, buffers);
+           }});
   };
 }
 

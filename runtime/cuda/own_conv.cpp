@@ -60,6 +60,7 @@ void offer_tiles(const Gpu& gpu, const ConvProblem& p, ProductSize size, const s
   if (filling > 1 && !(p.pooled && p.direction == ConvProblem::forward))
     add(", split sum in two launches", filling, false);
   add("", 1, true);
+  kernels.back().last_resort = filling >= 4;
 }
 
 template <class Direction>
@@ -141,14 +142,18 @@ void offer_own_conv(const Gpu& gpu, const ConvProblem& p, std::vector<Kernel>& k
   if (is_thin_dense(p)) return kernels.push_back(thin_dense(gpu, p));
   const int outputs = p.y.c / p.conv.groups;
   const int filter_size = p.w.sample_size();
-  if (p.conv.groups > 1 && outputs == 1 && p.w.c == 1 && p.direction != ConvProblem::grad_weight)
+  const bool depthwise = p.conv.groups > 1 && outputs == 1 && p.w.c == 1;
+  if (p.direction == ConvProblem::grad_weight)
+    offer_patch_sums(gpu, p, kernels);
+  else if (depthwise)
     offer_with_pool_apart(gpu, std::bind_front(offer_depthwise, std::cref(gpu)), p, kernels);
+  else if (p.direction == ConvProblem::forward)
+    offer_first_layer(gpu, p, kernels);
+  const std::size_t first_tiled = kernels.size();
 
   if (p.direction == ConvProblem::forward) {
-    offer_first_layer(gpu, p, kernels);
     offer_tiled<Forward>(gpu, p, {pixels_of(p), outputs, filter_size}, kernels);
   } else if (p.direction == ConvProblem::grad_weight) {
-    offer_patch_sums(gpu, p, kernels);
     offer_tiled<GradWeight>(gpu, p, {outputs, filter_size, pixels_of(p)}, kernels);
   } else {
     const Window& window = p.conv.window;
@@ -158,6 +163,7 @@ void offer_own_conv(const Gpu& gpu, const ConvProblem& p, std::vector<Kernel>& k
     else
       offer_tiled<GradInput<false>>(gpu, p, size, kernels);
   }
+  for (Kernel& tiled : std::span(kernels).subspan(first_tiled)) tiled.last_resort |= depthwise;
 }
 
 }  // namespace convlet::cuda

@@ -46,6 +46,7 @@ void offer_sums(const Gpu& gpu, const std::string& name, int rows, int columns, 
     kernels.push_back(sums_kernel(gpu, name + ", in bands",
                                   bands_of(rows, columns, divide_up(rows, bands)), true, terms));
   kernels.push_back(sums_kernel(gpu, name, whole, false, terms));
+  kernels.back().last_resort = bands > 1;
 }
 
 }  // namespace convlet::cuda

@@ -96,8 +96,10 @@ class Fitter {
       if (error.kind() != ErrorKind::memory || micro_batch_size == 1) throw;
       return std::nullopt;  // a tensor is too large for the kernels to index
     }
+    // An algorithm that wants more of a card gains too little to be worth the images' room.
+    const std::size_t usual_limit = open_.device->is_host() ? unlimited : std::size_t{1} << 30;
     std::size_t workspace_limit =
-        std::min(budget_, open_.options.workspace_limit.value_or(unlimited));
+        std::min(budget_, open_.options.workspace_limit.value_or(usual_limit));
     for (bool pack = workload_.constant_weights;; pack = false) {
       Fit fit{micro_batch_size};
       add_plans(fit, graphs, workspace_limit, pack);
@@ -198,7 +200,7 @@ Engine Engine::start(const Workload& workload, OpenDevice& open) {
       if (!open.device->is_host()) {
         for (const auto& [key, plan] : engine->fit.plans) engine->memory.dry_run(plan);
         if (const std::string why =
-                open.may_prefer_cpu() ? why_cpu_is_better(workload, *engine, open) : "";
+                open.may_prefer_cpu ? why_cpu_is_better(workload, *engine, open) : "";
             !why.empty()) {
           engine.reset();
           open.prefer_cpu(why);
@@ -207,7 +209,9 @@ Engine Engine::start(const Workload& workload, OpenDevice& open) {
         }
       }
       std::string& reason = open.info.reason;
-      if (const std::string shortfall = open.device->shortfall(); !contains(reason, shortfall))
+      if (const std::string shortfall =
+              "CUDA graphs were given up, so each kernel is launched by itself";
+          !engine->memory.has_recorded_all() && !contains(reason, shortfall))
         reason += (reason.empty() ? "" : "; ") + shortfall;
       return std::move(*engine);
     } catch (const OutOfMemory&) {

@@ -21,8 +21,6 @@ class OpenDevice {
   /// with the old device may be used. Throws if there is nowhere to go.
   void recover_from(const DeviceError& error);
 
-  /// Ranks would have to agree, and so keep their cards.
-  bool may_prefer_cpu() const { return options.name == "auto" && options.team == nullptr; }
   /// Leaves the card, as recover_from() may.
   void prefer_cpu(const std::string& why);
 
@@ -30,6 +28,7 @@ class OpenDevice {
   std::unique_ptr<Device> device;
   DeviceInfo info;
   std::set<std::string> failed_kernels;
+  bool may_prefer_cpu = false;  // if a training step is clearly faster there
 
  private:
   void open();

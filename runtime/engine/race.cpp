@@ -7,6 +7,7 @@
 #include "runtime/engine/sharing.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/machine.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -16,11 +17,18 @@ constexpr double clear_lead = 1.5;
 // More than any core does, counted as the plain algorithm would.
 constexpr double most_flops_of_a_core = 1e12;
 
-/// The least of a few runs. It leaves the memory as it found it, all zeros.
-double seconds_for(const Engine& engine, const PlanKey& key, Device& device, double enough) {
-  double least = device.time([&] { engine.run(key); });
-  for (int run = 0; run < 3 && least < enough; ++run)
-    least = std::min(least, device.time([&] { engine.run(key); }));
+/// For one image. It leaves the memory as it found it, all zeros.
+double seconds_for(const Engine& engine, const PlanKey& key, Device& device) {
+  const auto seconds_each = [&](int runs) {
+    return device.time([&] {
+      for (int run = 0; run < runs; ++run) engine.run(key);
+    }) / runs;
+  };
+  // An idle card takes a while to reach its clock rate, and other programs come and go.
+  double least = seconds_each(1);
+  const int runs = static_cast<int>(std::clamp(0.03 / least, 1.0, 300.0));
+  for (int attempt = 0; attempt < (least < 0.3 ? 3 : 1); ++attempt)
+    least = std::min(least, seconds_each(runs));
   engine.memory.clear();
   return least / key.size;
 }
@@ -32,23 +40,20 @@ const PlanKey* largest_step(const Fit& fit) {
   return largest;
 }
 
-std::string race(const Workload& workload, const Engine& on_card, const PlanKey& key, Device& card,
-                 OpenDevice& cpu) {
+/// How many times as fast the CPU is. 0 if it need not or cannot be tried.
+double lead_of_cpu(const Workload& workload, const Engine& on_card, const PlanKey& key,
+                   Device& card, OpenDevice& cpu) {
   double step_flops = 0;
   for (const Step& step : on_card.fit.plans.at(key).steps) step_flops += flops(step.problem);
-  const double card_seconds = seconds_for(on_card, key, card, 1);
+  const double card_seconds = seconds_for(on_card, key, card);
   if (card_seconds * key.size < clear_lead * step_flops / (most_flops_of_a_core * usable_cores()))
-    return {};
+    return 0;
   try {
     const Engine on_cpu = Engine::start(workload, cpu);
-    const double cpu_seconds =
-        seconds_for(on_cpu, *largest_step(on_cpu.fit), *cpu.device, 4 * card_seconds * key.size);
-    if (card_seconds < clear_lead * cpu_seconds) return {};
-    return fmt::format("this model trains about {:.1f} times as fast on the CPU as on the card",
-                       card_seconds / cpu_seconds);
+    return card_seconds / seconds_for(on_cpu, *largest_step(on_cpu.fit), *cpu.device);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::memory) throw;
-    return {};
+    return 0;
   }
 }
 
@@ -66,12 +71,11 @@ std::string why_cpu_is_better(const Workload& workload, const Engine& on_card, O
     steps += name(step.problem) + to_string(step.problem.outputs[0].dimensions());
   const std::string question =
       fmt::format("{} against {} on {:08x}", cpu.info.detail, open.info.detail, checksum_of(steps));
-  std::string answer = recall(question).value_or("");
-  if (answer.empty()) {
-    answer = race(workload, on_card, *key, *open.device, cpu);
-    remember(question, answer.empty() ? "no" : answer);
-  }
-  return answer == "no" ? "" : answer;
+  const std::string answer = settle(question, [&] {
+    return fmt::format("{:.1f}", lead_of_cpu(workload, on_card, *key, *open.device, cpu));
+  });
+  if (parse_number<double>(answer).value_or(0) < clear_lead) return {};
+  return fmt::format("this model trains about {} times as fast on the CPU as on the card", answer);
 }
 
 }  // namespace convlet

@@ -43,6 +43,8 @@ struct Kernel {
   /// It works in tiles of so many lines, so an image may be cut only between those.
   int line_unit = 1;
   Joins joins = Joins::never;
+  /// So slow that it is not even timed, unless nothing else fits.
+  bool last_resort = false;
 };
 
 struct Step;
@@ -116,9 +118,6 @@ class Device {
   virtual void launch_together(int /*samples*/, const std::function<void()>& kernels) { kernels(); }
   /// A quicker way to do what `kernels` does, as often as it is called. Empty if there is none.
   virtual std::function<void()> record(const std::function<void()>& /*kernels*/) { return {}; }
-
-  /// What has been slower than it should be so far, if anything.
-  virtual std::string shortfall() const { return {}; }
 
   /// Measures what it can do a second in multiply-adds alone. 0 if it cannot tell.
   virtual double peak_flops() { return 0; }

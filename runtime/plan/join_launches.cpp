@@ -6,8 +6,8 @@
 namespace convlet {
 namespace {
 
-/// The steps that can share a launch with the first, which include it. It never looks past a step
-/// that joins nothing, so no large value is kept waiting.
+/// The steps that can share a launch in this way, with the samples of step `first`. It never looks
+/// past a step that joins nothing, so no large value is kept waiting.
 std::vector<std::size_t> companions(std::span<const Step> waiting, std::size_t first, Joins how) {
   std::vector<std::size_t> found;
   std::set<int> missing;  // the values that a step of this launch could not yet read
@@ -37,8 +37,8 @@ void join_range(Plan& plan, Interval range) {
   std::vector waiting(std::make_move_iterator(plan.steps.begin() + range.first),
                       std::make_move_iterator(plan.steps.begin() + range.end));
   for (int done = range.first; !waiting.empty();) {
-    const std::size_t first =
-        (std::ranges::find_if_not(waiting, can_wait) - waiting.begin()) % waiting.size();
+    const auto urgent = std::ranges::find_if_not(waiting, can_wait);
+    const std::size_t first = urgent != waiting.end() ? urgent - waiting.begin() : 0;
     std::vector<std::size_t> chosen{first};
     Joins chosen_how = Joins::never;
     for (const Joins how : {Joins::by_sample, Joins::beside})
@@ -50,7 +50,7 @@ void join_range(Plan& plan, Interval range) {
     for (const std::size_t i : chosen) {
       Step& step = plan.steps[done++] = std::move(waiting[i]);
       step.together = together;
-      step.kernel.joins = chosen_how;
+      step.joined = chosen_how;
     }
     for (auto i = chosen.rbegin(); i != chosen.rend(); ++i)
       waiting.erase(waiting.begin() + static_cast<std::ptrdiff_t>(*i));

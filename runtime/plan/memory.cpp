@@ -109,7 +109,7 @@ void Memory::run_together(const Plan& plan, std::span<const Step> steps,
   if (steps.size() == 1) return steps[0].kernel.run(buffers_of(plan, steps[0]));
   if (!steps[0].chain)
     return device_.launch_together(
-        steps[0].kernel.joins == Joins::by_sample ? steps[0].problem.outputs[0].n : 0, [&] {
+        steps[0].joined == Joins::by_sample ? steps[0].problem.outputs[0].n : 0, [&] {
           for (const Step& step : steps) step.kernel.run(buffers_of(plan, step));
         });
   for (const Step& step : steps)

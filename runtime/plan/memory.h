@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <map>
@@ -24,6 +25,12 @@ class Memory {
   /// Runs each kernel once, so that one which cannot run fails now, and has the device record the
   /// plan for replay. Leaves all regions zero. The plan must then live as long as this does.
   void dry_run(const Plan& plan);
+
+  /// Whether the device could record all that dry_run() has tried.
+  bool has_recorded_all() const {
+    return std::ranges::all_of(recordings_,
+                               [](const auto& entry) { return entry.second != nullptr; });
+  }
 
   /// Fills it with NaN, which shows a kernel that reads what nothing wrote.
   void poison_arena();

@@ -30,6 +30,7 @@ struct Step {
   std::size_t packed_offset = 0;
   /// The steps that run as one with it, itself included: a CPU's chain, or a GPU's launch.
   Interval together{};
+  Joins joined = Joins::never;  // how those share a launch
   /// If it is in one, the chain has the kernels that run, and its first step has its workspace.
   std::shared_ptr<const Chain> chain{};
 };

@@ -31,7 +31,8 @@ std::string cache_key(const Problem& problem, const Kernel& kernel, const Device
   return key;
 }
 
-double measure(const Problem& problem, const Kernel& kernel, Device& device) {
+/// It gives up early on a kernel that is far slower than `best`.
+double measure(const Problem& problem, const Kernel& kernel, Device& device, double best) {
   std::vector<Device::Block> blocks;
   const auto zeros = [&](std::size_t bytes) {
     return blocks.emplace_back(device.allocate(bytes)).get();
@@ -42,36 +43,36 @@ double measure(const Problem& problem, const Kernel& kernel, Device& device) {
   for (std::size_t i = 0; i < problem.outputs.size(); ++i)
     buffers.outputs[i] = zeros(device.bytes(problem.outputs[i]));
 
-  const std::function<void()> run = [&] { kernel.run(buffers); };
-  device.time(run);  // loads it
-  // Timed as it will run. Launched one by one, small kernels would all seem equally slow.
-  const std::function<void()> recording = device.record(run);
-  const auto seconds_each = [&](int runs) {
-    return device.time([&] {
-      for (int i = 0; i < runs; ++i) (recording ? recording : run)();
-    }) / runs;
+  const auto run_once = [&] { kernel.run(buffers); };
+  device.time(run_once);  // loads it
+  const double once = device.time(run_once);
+  constexpr double long_enough = 0.002;
+  if (once > std::max(3 * best, long_enough)) return once;
+
+  // Launched one by one, small kernels would all seem equally slow.
+  const int runs = static_cast<int>(std::clamp(long_enough / once, 1.0, 10.0));
+  const std::function<void()> run_all = [&] {
+    for (int i = 0; i < runs; ++i) run_once();
   };
-  seconds_each(1);
-  const double once = seconds_each(1);
-  constexpr double enough = 0.005;
-  return once > enough
-             ? once
-             : std::min(once, seconds_each(static_cast<int>(std::min(10.0, enough / once))));
+  const std::function<void()> recording = device.record(run_all);
+  double least = never;
+  for (int attempt = 0; attempt < 3; ++attempt)
+    least = std::min(least, device.time(recording ? recording : run_all) / runs);
+  // One that cannot be recorded would cost a GPU's whole step its graph.
+  constexpr double graph_seconds = 1e-4;
+  return least + (recording || device.is_host() ? 0 : graph_seconds);
 }
 
-double time_of(const Problem& problem, const Kernel& kernel, Device& device) {
-  const std::string key = cache_key(problem, kernel, device);
-  if (const auto known = parse_number<double>(recall(key).value_or(""))) return *known;
-  try {
-    const double seconds = measure(problem, kernel, device);
-    remember(key, fmt::format("{}", seconds));
-    return seconds;
-  } catch (const OutOfMemory&) {
-    return never;
-  } catch (DeviceError& error) {
-    error.kernel = kernel.name;
-    throw;
-  }
+double time_of(const Problem& problem, const Kernel& kernel, Device& device, double best) {
+  const std::string seconds = settle(cache_key(problem, kernel, device), [&] {
+    try {
+      return fmt::format("{}", measure(problem, kernel, device, best));
+    } catch (const DeviceError&) {
+      device.synchronize();  // which throws too, if the fault is more than this kernel's
+      return std::string();
+    }
+  });
+  return parse_number<double>(seconds).value_or(never);
 }
 
 }  // namespace
@@ -81,15 +82,17 @@ void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& 
   const auto too_large = [&](const Kernel& kernel) {
     return kernel.workspace_bytes > workspace_limit;
   };
-  const std::span fitting(std::stable_partition(kernels.begin(), kernels.end(), too_large),
-                          kernels.end());
+  const auto first = std::stable_partition(kernels.begin(), kernels.end(), too_large);
+  const std::span timed(
+      first, std::stable_partition(first, kernels.end(), std::not_fn(&Kernel::last_resort)));
   // On the CPU a gradient behind a pool takes as long as it has nonzeros, so zeros would say
   // nothing.
-  if (fitting.size() < 2 || (device.is_host() && problem.find<op::MaxPoolGrad>() != nullptr))
-    return;
+  if (timed.size() < 2 || (device.is_host() && problem.find<op::MaxPoolGrad>() != nullptr)) return;
   std::map<std::string, double> seconds;
-  for (const Kernel& kernel : fitting) seconds[kernel.name] = time_of(problem, kernel, device);
-  std::ranges::stable_sort(fitting, {}, [&](const Kernel& kernel) { return seconds[kernel.name]; });
+  double best = never;
+  for (const Kernel& kernel : timed)
+    best = std::min(best, seconds[kernel.name] = time_of(problem, kernel, device, best));
+  std::ranges::stable_sort(timed, {}, [&](const Kernel& kernel) { return seconds[kernel.name]; });
 }
 
 }  // namespace convlet

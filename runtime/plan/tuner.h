@@ -8,7 +8,7 @@
 namespace convlet {
 
 /// Puts the kernels whose workspace fits in the order of their measured times, fastest first. Times
-/// are remembered from run to run. It allocates only what the step itself would need.
+/// are remembered from run to run. It allocates only what the step would need with that kernel.
 void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& device,
                   std::size_t workspace_limit);
 

@@ -3,6 +3,9 @@
 #include <filesystem>
 #include <functional>
 
+#include <map>
+#include <mutex>
+
 #include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
@@ -52,6 +55,21 @@ void remember(const std::string& key, const std::string& value) {
   } catch (const Error&) {
     // the work is done again next time
   }
+}
+
+std::string settle(const std::string& key, const std::function<std::string()>& find) {
+  static std::mutex mutex;
+  static std::map<std::string, std::string> unwritten;
+  const std::string versioned = key + ", by Convlet " CONVLET_VERSION;
+  if (std::optional<std::string> known = recall(versioned)) return std::move(*known);
+  if (const std::scoped_lock lock(mutex); unwritten.contains(key)) return unwritten.at(key);
+
+  std::string answer = find();
+  if (answer.empty()) return answer;
+  if (!recall(versioned)) remember(versioned, answer);
+  if (std::optional<std::string> kept = recall(versioned)) return std::move(*kept);
+  const std::scoped_lock lock(mutex);
+  return unwritten.try_emplace(key, std::move(answer)).first->second;
 }
 
 std::string file_stamp(const std::string& path) {

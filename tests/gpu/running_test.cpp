@@ -88,7 +88,7 @@ TEST_F(OnACard, MorePassesOfMcDropoutMeanNoMoreWaiting) {
 }
 
 TEST_F(OnACard, TheReportHasErrorsAndSpeedsButNoFolders) {
-  const std::string folder = "John Doe/lib";
+  const std::string folder = "John Doe.sol";
   install_driver(folder);
   install_library("cublas", 13, folder);
   install(folder + "/" + cuda::library_file("cudnn", 7), DOUBLE_cudnn);
@@ -178,7 +178,7 @@ TEST_F(OnACard, MoreStepsMeanMoreGraphLaunchesAndNothingElse) {
 
 TEST_F(OnACard, WithoutGraphsKernelsAreLaunchedOneByOne) {
   card = "driver_fault=3";
-  expect_cpus_result_on("cudnn");
+  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("CUDA graphs were given up"));
   EXPECT_FALSE(counts().contains("cuGraphLaunch"));
 }
 
@@ -202,6 +202,10 @@ TEST_F(OnACard, TuningMeasuresOnceAndStaysWithinTheLimit) {
 }
 
 TEST_F(OnACard, AnAlgorithmThatFailsGivesWayToTheNext) {
+  card = "bad_algorithm=7";
+  EXPECT_EQ(first_conv(""), "cudnn implicit precomputed gemm");
+  card = "";
+  expect_cpus_result_on("cudnn");  // so that it is remembered as the fastest
   card = "bad_algorithm=7";
   EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cudnn unfused winograd was given up"));
 }

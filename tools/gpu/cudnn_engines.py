@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Ask the real cuDNN, with no card, which engines the built-in models' convolutions would get.
+"""Usage: cudnn_engines.py DRIVER_STUB, which is a toolkit's stubs/libcuda.so.
 
+Asks the real cuDNN, with no card, which engines the built-in models' convolutions would get.
 It describes some cards to cuDNN's heuristics, in float32 with no TF32 and only deterministic
 engines, as Convlet runs by default. The table gives the place of the first such engine in cuDNN's
 own ranking, in each layout that Convlet times. It fails if a convolution gets none in either.
@@ -16,6 +17,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import onnx
 
@@ -77,6 +79,14 @@ class Cudnn:
         root = Path(spec.submodule_search_locations[0])
         header = (root / "include/cudnn_graph.h").read_text()
         self.constants = {k: int(v) for k, v in re.findall(r"CUDNN_(\w+)[^=\n,]*= *(\d+)", header)}
+        ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+        for pattern in (
+            "../*/lib/libnvrtc.so.*",
+            "../*/lib/libcublasLt.so.*",
+            "lib/libcudnn_*.so.9",
+        ):
+            for part in sorted(root.glob(pattern)):
+                ctypes.CDLL(str(part), ctypes.RTLD_GLOBAL)
         self.library = ctypes.CDLL(str(root / "lib/libcudnn.so.9"))
 
     def blank(self, kind: str) -> Handle:
@@ -85,11 +95,11 @@ class Cudnn:
         self.check(self.library.cudnnBackendCreateDescriptor(number, ctypes.byref(handle)), kind)
         return handle
 
-    def make(self, kind: str, prefix: str, **attributes: object) -> Handle:
-        """Each value is a handle, bytes, a float, whole numbers, or a type and a constant's name."""
+    def make(self, kind: str, prefix: str, **attributes: Any) -> Handle:
+        """A value is a handle, bytes, a float, whole numbers, or a type and a constant."""
         handle = self.blank(kind)
         for name, value in attributes.items():
-            items: ctypes.Array[ctypes._CData]
+            items: ctypes.Array[Any]
             if isinstance(value, Handle):
                 of, items = "BACKEND_DESCRIPTOR", (Handle * 1)(value)
             elif isinstance(value, bytes):
@@ -108,7 +118,7 @@ class Cudnn:
         self.check(self.library.cudnnBackendFinalize(handle), kind)
         return handle
 
-    def get(self, handle: Handle, name: str, of: str, room: "ctypes.Array[ctypes._CData]") -> int:
+    def get(self, handle: Handle, name: str, of: str, room: "ctypes.Array[Any]") -> int:
         count = ctypes.c_int64()
         key, kind = self.constants[f"ATTR_{name}"], self.constants[f"TYPE_{of}"]
         get_it = self.library.cudnnBackendGetAttribute
@@ -181,23 +191,27 @@ class Cudnn:
             CONV_DESC=settings, ALPHA=1.0, BETA=0.0, **tensors,
         )  # fmt: skip
         graph = self.make("OPERATIONGRAPH", "OPERATIONGRAPH", OPS=operation)
-        heuristics = self.make(
-            "ENGINEHEUR", "ENGINEHEUR", OPERATION_GRAPH=graph, DEVICEPROP=card,
-            MODE="HEUR_MODE HEUR_MODE_A",
-        )  # fmt: skip
-        ranked = (Handle * 64)(*(self.blank("ENGINECFG") for _ in range(64)))
         barred = ("TENSOR_CORE", "NONDETERMINISTIC", "DOWN_CONVERT_INPUTS")
-        for place in range(
-            self.get(heuristics, "ENGINEHEUR_RESULTS", "BACKEND_DESCRIPTOR", ranked)
-        ):
-            engine, notes = (Handle * 1)(self.blank("ENGINE")), (ctypes.c_int * 16)()
-            self.get(Handle(ranked[place]), "ENGINECFG_ENGINE", "BACKEND_DESCRIPTOR", engine)
-            count = self.get(Handle(engine[0]), "ENGINE_NUMERICAL_NOTE", "NUMERICAL_NOTE", notes)
-            if not any(
-                self.constants[f"NUMERICAL_NOTE_{note}"] in notes[:count] for note in barred
+        numbers = {self.constants[f"NUMERICAL_NOTE_{note}"] for note in barred}
+        ranking = enumerate(self.notes_of_ranked_engines(card, graph), 1)
+        return next((place for place, notes in ranking if not numbers & notes), None)
+
+    def notes_of_ranked_engines(self, card: Handle, graph: Handle) -> Iterator[set[int]]:
+        for mode in ("A", "FALLBACK"):
+            heuristics = self.make(
+                "ENGINEHEUR", "ENGINEHEUR", OPERATION_GRAPH=graph, DEVICEPROP=card,
+                MODE=f"HEUR_MODE HEUR_MODE_{mode}",
+            )  # fmt: skip
+            ranked = (Handle * 100)(*(self.blank("ENGINECFG") for _ in range(100)))
+            for place in range(
+                self.get(heuristics, "ENGINEHEUR_RESULTS", "BACKEND_DESCRIPTOR", ranked)
             ):
-                return place + 1
-        return None
+                engine, notes = (Handle * 1)(self.blank("ENGINE")), (ctypes.c_int * 16)()
+                self.get(Handle(ranked[place]), "ENGINECFG_ENGINE", "BACKEND_DESCRIPTOR", engine)
+                count = self.get(
+                    Handle(engine[0]), "ENGINE_NUMERICAL_NOTE", "NUMERICAL_NOTE", notes
+                )
+                yield set(notes[:count])
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Usage: inner_loops.py PTX [TARGET...]. Count the instructions in the tiled convolutions' main loops.
+"""Usage: inner_loops.py PTX [TARGET...]
 
+Counts the instructions in the tiled convolutions' main loops.
 It compiles the PTX with ptxas and reads the result with nvdisasm, both from the PATH. It fails if
 multiply-adds are under 70% of the loop in a kernel with large tiles, for a plain convolution.
 Cards before sm_70 multiply integers in three instructions, and are held to 65%.

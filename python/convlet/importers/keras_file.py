@@ -175,8 +175,8 @@ def _attach_by_name(layer: Json, weights: dict[str, Array]) -> None:
             if inner["class_name"] in NESTED:
                 waiting.append((inner, enclosing | {inner["config"]["name"]}))
                 continue
-            owner = _owner_of(inner, enclosing, list(by_owner), taken)
-            found = [] if owner is None else by_owner.pop(owner)
+            holder = _owner_of(inner, enclosing, list(by_owner), taken)
+            found = [] if holder is None else by_owner.pop(holder)
             found.sort(key=lambda item: (*_ROLES, item[0]).index(item[0]))
             inner["weights"] = [values for _, values in found]
 

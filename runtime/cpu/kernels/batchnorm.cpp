@@ -68,7 +68,8 @@ void batch_norm(const Call& call) {
     map_columns(
         call,
         [&](int c) {
-          return normalizer_of(call, {.mean = 1, .variance = 2, .weight = 3, .bias = 4}, epsilon, c);
+          return normalizer_of(call, {.mean = 1, .variance = 2, .weight = 3, .bias = 4}, epsilon,
+                               c);
         },
         [=](const Normalizer& normalize, int i) { return activation(normalize(load(x + i))); });
   });
@@ -82,7 +83,8 @@ void batch_norm_grad_weights(const Call& call) {
     sum_columns(
         call,
         [&](int c) {
-          return normalizer_of(call, {.mean = 2, .variance = 3, .weight = 4, .bias = 5}, epsilon, c);
+          return normalizer_of(call, {.mean = 2, .variance = 3, .weight = 4, .bias = 5}, epsilon,
+                               c);
         },
         [=](const Normalizer& normalize, int i) {
           const Packet gradient = activation.backward(load(dy + i), normalize(load(x + i)));
@@ -105,7 +107,9 @@ void batch_norm_grad_input(const Call& call) {
   const float* dy = input(call, 0);
   const float* x = input(call, 3);
   const auto& op = op_of<op::BatchNormGradInput>(call.problem);
-  const auto normalizer = [&](int c) { return normalizer_of(call, {.mean = 4, .variance = 1, .weight = 2, .bias = 7}, op.epsilon, c); };
+  const auto normalizer = [&](int c) {
+    return normalizer_of(call, {.mean = 4, .variance = 1, .weight = 2, .bias = 7}, op.epsilon, c);
+  };
   if (x == nullptr)
     return map_columns(call, normalizer, [=](const Normalizer& normalize, int i) {
       return load(dy + i) * normalize.scale;

@@ -177,11 +177,12 @@ class DepthwiseGradWeight : ConvShape {
         with_slide_for(conv.window.x,
                        [&](auto slide) { add_line<decltype(slide)>(call, line, sums[part]); });
     });
-    for_ranges(call.pool, parts > 1 ? divide_up(size, lanes) : 0, lanes * parts, [&](Range packets) {
-      for (int part = 1; part < parts; ++part)
-        for (int i = packets.first * lanes; i < packets.end * lanes; i += lanes)
-          store(sums[0] + i, load(sums[0] + i) + load(sums[part] + i), size - i);
-    });
+    for_ranges(call.pool, parts > 1 ? divide_up(size, lanes) : 0, lanes * parts,
+               [&](Range packets) {
+                 for (int part = 1; part < parts; ++part)
+                   for (int i = packets.first * lanes; i < packets.end * lanes; i += lanes)
+                     store(sums[0] + i, load(sums[0] + i) + load(sums[part] + i), size - i);
+               });
     transpose(sums[0], y.c, conv.window.area(), y.c, output(call), conv.window.area());
   }
 

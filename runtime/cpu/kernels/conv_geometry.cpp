@@ -12,7 +12,8 @@ const Window* fused_pool(const Problem& problem) {
 /// Large filters are shared out by their channels, since a buffer for each part would not stay in
 /// cache.
 int most_batch_parts(const ConvGeometry& g) {
-  return g.filter_size * g.y.c < 1 << 15 ? most_shares : divide_up(most_shares, panel_count(g.group_outputs));
+  return g.filter_size * g.y.c < 1 << 15 ? most_shares
+                                         : divide_up(most_shares, panel_count(g.group_outputs));
 }
 
 }  // namespace
@@ -96,7 +97,8 @@ void ConvGeometry::fill_tables() const {
   for (int column = 0; column < y.w; ++column)
     for (int py = 0; py < pool.y.size; ++py)
       for (int px = 0; px < pool.x.size; ++px)
-        *pixel++ = padded.index(0, py * window.y.stride, pool.x.source(column, px) * window.x.stride, 0);
+        *pixel++ =
+            padded.index(0, py * window.y.stride, pool.x.source(column, px) * window.x.stride, 0);
   // The other lines are like the first.
   const int line_pixels = y.w * pool.area(), lines = chunk_windows / y.w;
   for (int line = 1, image = 0, row = 0; line < lines; ++line) {
@@ -165,7 +167,8 @@ void Affine::prepare(const Call& call) const {
   }
 }
 
-WeightGradientShares::WeightGradientShares(const Problem& problem, const ConvGeometry& g, int threads, Workspace& workspace)
+WeightGradientShares::WeightGradientShares(const Problem& problem, const ConvGeometry& g,
+                                           int threads, Workspace& workspace)
     : batch_parts(parts_of_sum(problem, g.y.rows() / 384, std::min(g.chunks, most_batch_parts(g)))),
       channel_parts(column_parts_for(g.group_outputs, batch_parts, threads)),
       sums(workspace.take_slots(batch_parts, static_cast<std::size_t>(g.filter_size) * g.y.c)) {}

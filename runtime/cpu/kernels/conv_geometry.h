@@ -40,7 +40,7 @@ struct ConvGeometry : ConvShape {
   int filter_size = 0;  // the taps of one filter: its area × group_inputs
   int run_length = 0;   // so many taps in a row lie side by side in the image too
   int chunks = 0;
-  int bands = 1;          // of each image
+  int bands = 1;           // of each image
   int chunk_windows = 0;   // at most
   bool pointwise = false;  // each pixel is then taken for an image
 
@@ -101,7 +101,8 @@ inline int parts_of_sum(const Problem& problem, int worthwhile, int most) {
 /// How a weight gradient, a sum over the batch, is shared out. Each part of the batch sums into a
 /// buffer of its own. Any further threads take some of the output channels.
 struct WeightGradientShares {
-  WeightGradientShares(const Problem& problem, const ConvGeometry& g, int threads, Workspace& workspace);
+  WeightGradientShares(const Problem& problem, const ConvGeometry& g, int threads,
+                       Workspace& workspace);
 
   int batch_parts;
   int channel_parts;

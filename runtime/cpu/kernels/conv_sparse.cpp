@@ -129,7 +129,8 @@ class SparseGradInput {
   SparseGradInput(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         adder(g, workspace),
-        lists(workspace.take_slots<Term>(threads, std::size_t{round_pixels} * (g.y.c + list_gap))) {}
+        lists(workspace.take_slots<Term>(threads, std::size_t{round_pixels} * (g.y.c + list_gap))) {
+  }
 
   void run(const Call& call) const {
     g.fill_tables();
@@ -177,8 +178,8 @@ class SparseGradInput {
         long_lists ? std::max(1, cached_floats / (channels * adder.segment_floats())) : segments;
     for (int s = 0; s < segments; s += together)
       for (int i = 0; i < pixels; ++i)
-        adder.add(list(i), ends[i], {s, std::min(s + together, segments)},
-                  input(call, 1), dx + g.pixels[windows.first * area + i]);
+        adder.add(list(i), ends[i], {s, std::min(s + together, segments)}, input(call, 1),
+                  dx + g.pixels[windows.first * area + i]);
   }
 
   ConvGeometry g;
@@ -216,7 +217,8 @@ class SparseGradWeight {
       const float* x = g.read_chunk(input(call, 1), chunk, thread);
       const int windows = g.windows(chunk).size();
       const int window_floats = divide_up(g.padded.size(), g.y.h * g.y.w);
-const int rounds = divide_up(windows, std::clamp(cached_floats / window_floats, 32, list_size));
+      const int rounds =
+          divide_up(windows, std::clamp(cached_floats / window_floats, 32, list_size));
       for (int round = 0; round < rounds; ++round)
         for (int c = channels.first; c < channels.end; c += channels_per_scan)
           add_round(call, chunk, part_of(windows, round, rounds),
@@ -240,7 +242,8 @@ const int rounds = divide_up(windows, std::clamp(cached_floats / window_floats, 
       });
     }
     for (int i = 0; i < channels.size(); ++i)
-      adder.add(terms + i * list_size, ends[i], adder.all_segments(), x, dw + (channels.first + i) * g.filter_size);
+      adder.add(terms + i * list_size, ends[i], adder.all_segments(), x,
+                dw + (channels.first + i) * g.filter_size);
   }
 
   ConvGeometry g;

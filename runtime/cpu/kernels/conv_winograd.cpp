@@ -174,7 +174,8 @@ class WinogradGradWeight {
         tiles(shape.y.n * tiling.down * tiling.across),
         in_parts(divide_up(shape.x.c, most_inputs)),
         out_parts(divide_up(shape.y.c, most_outputs)),
-        batch_parts(parts_of_sum(problem, tiles / block_tiles, most_shares / (in_parts * out_parts))),
+        batch_parts(
+            parts_of_sum(problem, tiles / block_tiles, most_shares / (in_parts * out_parts))),
         inputs(points, block_rows, std::min(shape.x.c, most_inputs), threads, workspace),
         gradients(points, block_rows, std::min(shape.y.c, most_outputs), threads, workspace),
         sums(points, std::min(shape.y.c, most_outputs), std::min(shape.x.c, most_inputs), threads,
@@ -271,8 +272,9 @@ void offer_tiles(Offers& offers, const ConvShape& shape) {
       return divide_up(shape.y.h, side) * divide_up(shape.y.w, side);
     };
     if (!Bf16 && !shape.pooled &&
-        (offers.problem.in_training ? cost_with_tiles(4, shape.y) < 0.85 * cost_with_tiles(2, shape.y)
-                                    : tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2)))
+        (offers.problem.in_training
+             ? cost_with_tiles(4, shape.y) < 0.85 * cost_with_tiles(2, shape.y)
+             : tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2)))
       offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name, 4);
     if (shape.pooled ? is_tile(shape.pool.y) && is_tile(shape.pool.x)
                      : std::min(shape.y.h, shape.y.w) > 1)

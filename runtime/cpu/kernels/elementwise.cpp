@@ -59,8 +59,8 @@ void scale_pixels(const Call& call) {
         const Pixel* pixels = input<Pixel>(call, 0) + first;
         const int count = std::min(run, size - first);
         for (int i = 0; i < count; i += lanes)
-          store(output(call) + first + i, (load_pixels(pixels + i) / white - load(mean + i)) * load(scale + i),
-                count - i);
+          store(output(call) + first + i,
+                (load_pixels(pixels + i) / white - load(mean + i)) * load(scale + i), count - i);
       }
     }
   });

@@ -56,7 +56,8 @@ inline void store(float* to, Packet value, int count) {
 /// Of finite numbers other than 0, to about a unit in the last place.
 inline Packet reciprocal(Packet x) {
 #ifdef __AVX512F__
-  const Packet rough = _mm512_rcp14_ps(x);  // and a step of Newton's, in a third of a division's time
+  const Packet rough =
+      _mm512_rcp14_ps(x);  // and a step of Newton's, in a third of a division's time
   return rough + rough * (1.0F - x * rough);
 #else
   return 1.0F / x;

@@ -1,8 +1,8 @@
 // Convolution with no library: a tiled matrix product, for any of conv_operands.h's directions.
 //
 // A block computes a tile of the result, and each of its threads 8×8 or 4×4 of that in registers,
-// from slices of both operands in shared memory. The next slice is fetched meanwhile. A long sum
-// with few tiles, as a weight gradient has, can be split into parts.
+// from slices of both operands in shared memory. The next slice is fetched meanwhile, into a second
+// buffer. A long sum with few tiles, as a weight gradient has, can be split into parts.
 #pragma once
 
 #include <type_traits>
@@ -67,8 +67,8 @@ struct TiledConv : TiledProduct<Direction> {
   };
 
   CONVLET_DEVICE void run(int block) const {
-    CONVLET_SHARED typename ALoader::Slice a_slice;
-    CONVLET_SHARED typename BLoader::Slice b_slice;
+    CONVLET_SHARED typename ALoader::Slice a_slices[2];
+    CONVLET_SHARED typename BLoader::Slice b_slices[2];
     const Divisor::Parts by_column = this->column_tiles.divide(block);
     const Divisor::Parts by_row = this->row_tiles.divide(by_column.quotient);
     const Divisor::Parts by_group = this->groups.divide(by_row.quotient);
@@ -78,22 +78,23 @@ struct TiledConv : TiledProduct<Direction> {
     const int end = smaller(start + this->part_depth, this->k);
 
     PerThread<Registers> own;
+    const auto store = [&](int thread, int buffer) {
+      own[thread].a.store(a_slices[buffer], thread);
+      own[thread].b.store(b_slices[buffer], thread);
+    };
     each_thread([&](int thread) {
       find_lines(tile, thread, own[thread]);
       fetch(tile, thread, start, end, own[thread]);
+      store(thread, 0);
     });
     CONVLET_ROLLED
-    for (int first_k = start; first_k < end; first_k += tile_depth) {
-      each_thread([&](int thread) {
-        own[thread].a.store(a_slice, thread);
-        own[thread].b.store(b_slice, thread);
-      });
+    for (int first_k = start, buffer = 0; first_k < end; first_k += tile_depth, buffer ^= 1)
       each_thread([&](int thread) {
         fetch(tile, thread, first_k + tile_depth, end, own[thread]);
         if (row_of(tile, thread, 0) < this->m && column_of(tile, thread, 0) < this->n)
-          multiply(a_slice, b_slice, thread, own[thread]);
+          multiply(a_slices[buffer], b_slices[buffer], thread, own[thread]);
+        store(thread, buffer ^ 1);
       });
-    }
     if (this->parts > 1 && !merge_parts(tile, block, part, own)) return;
     each_thread([&](int thread) { write(tile, thread, own[thread]); });
   }

@@ -18,7 +18,7 @@ struct Spot {
 };
 
 struct ConvShape {
-  Sliding sliding;  // whose y is the pooled one
+  Sliding sliding;  // with y's height and width after any pool
   Divisor group_inputs, group_outputs;
   int groups;
   /// 1 if a 2x2 max-pool is fused, and else 0. Pixels of y are then listed window by window.
@@ -132,7 +132,7 @@ struct GradWeight : ConvShape {
   const float* argmax = nullptr;
 
   constexpr Spot a_line(int group, int i) const { return {group * group_outputs.value() + i}; }
-  /// Its y is the pixel's place in its window.
+  /// Spot::y holds which of the four pixels of a window this is.
   constexpr Spot a_depth(int k) const { return {(k >> 2 * pooled) * y_channels(), k & 3}; }
   constexpr float a(const float* dy, Spot line, Spot depth) const {
     return through_pool(dy, argmax, line.offset + depth.offset, depth.y);
