@@ -54,7 +54,7 @@ std::vector<InstructionSet> instruction_sets() {
   return sets;
 }
 
-class CpuDevice final : public HostDevice, Cores {
+class CpuDevice final : public HostDevice, public Cores {
  public:
   CpuDevice(int threads, InstructionSet set, bool bf16)
       : pool_(threads),

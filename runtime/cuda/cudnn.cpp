@@ -82,7 +82,7 @@ void put_between_transposes(const Gpu& gpu, const ConvProblem& p, Kernel& kernel
       const TensorType& type = tensors[i];
       if (turned_bytes(type) == 0) continue;
       auto* const room = static_cast<float*>(turned.workspace);
-      turned.workspace = room + turned_bytes(type) / sizeof(float);
+      turned.workspace = static_cast<std::byte*>(turned.workspace) + turned_bytes(type);
       if (i == 2) {
         turned.outputs[0] = room;
       } else {

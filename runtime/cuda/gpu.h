@@ -59,9 +59,9 @@ class Gpu {
   /// See Device::peek.
   void peek(void* to, const void* from, std::size_t bytes);
 
-#define CONVLET_IS_JOB(name, Type) || std::is_same_v<Kernel, Type>
+#define CONVLET_IS_JOB(name, Type) , std::is_same<Kernel, Type>
   template <class Kernel>
-  static constexpr bool is_job = false CONVLET_JOBS(CONVLET_IS_JOB);
+  static constexpr bool is_job = std::disjunction_v<std::false_type CONVLET_JOBS(CONVLET_IS_JOB)>;
 
   template <class Kernel>
   void launch(Kernel kernel, int blocks) const {

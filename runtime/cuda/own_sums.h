@@ -17,7 +17,8 @@ inline Bands bands_of(int rows, int columns, int band_rows) {
 
 /// `terms` makes the kernel's terms from the buffers.
 template <class MakeTerms>
-Kernel sums_kernel(const Gpu& gpu, std::string name, Bands bands, bool merges, MakeTerms terms) {
+Kernel sums_kernel(const Gpu& gpu, const std::string& name, Bands bands, bool merges,
+                   MakeTerms terms) {
   using Sums = ColumnSums<decltype(terms(Buffers{}))>;
   const int across = bands.column_blocks.value();
   const auto run = [=, &gpu](const Buffers& buffers) {
@@ -29,7 +30,7 @@ Kernel sums_kernel(const Gpu& gpu, std::string name, Bands bands, bool merges, M
     gpu.launch(kernel, bands.count * across);
   };
   const std::size_t bytes = merges ? sizeof(typename Sums::Total) * bands.count * bands.columns : 0;
-  return {.name = std::move(name),
+  return {.name = name,
           .workspace_bytes = bytes,
           .run = run,
           .joins = Gpu::is_job<Sums> ? Joins::beside : Joins::never};

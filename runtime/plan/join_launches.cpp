@@ -52,8 +52,8 @@ void join_range(Plan& plan, Interval range) {
       step.together = together;
       step.joined = chosen_how;
     }
-    for (auto i = chosen.rbegin(); i != chosen.rend(); ++i)
-      waiting.erase(waiting.begin() + static_cast<std::ptrdiff_t>(*i));
+    for (; !chosen.empty(); chosen.pop_back())
+      waiting.erase(waiting.begin() + static_cast<std::ptrdiff_t>(chosen.back()));
   }
 }
 

@@ -12,8 +12,9 @@ from compare import CONVLET, output_of
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="as `convlet` takes it, with a test split")
-    parser.add_argument("--model", default="vgg-bn")
-    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument(
+        "--flags", default="", help="for `convlet train`, as in --flags='--epochs 3'"
+    )
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
 
@@ -22,8 +23,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(args.seeds):
             for precision in speeds:
-                flags = f"--epochs {args.epochs} --seed {seed} --precision {precision} --device cpu"
-                command = [CONVLET, "train", args.data, "--model", args.model, "-o", f"{folder}/m"]
+                flags = f"{args.flags} --seed {seed} --precision {precision} --device cpu"
+                command = [CONVLET, "train", args.data, "-o", f"{folder}/m"]
                 run = json.loads(output_of(*command, "--json", *flags.split()))
                 speeds[precision] += [epoch["images_per_second"] for epoch in run["epochs"]]
                 accuracies[precision].append(run["test"]["accuracy"])
@@ -34,7 +35,7 @@ def main() -> None:
         speed = statistics.median(speeds[precision])
         print(
             f"| {precision} | {speed:,.0f} | {speed / statistics.median(speeds['fp32']):.2f}× "
-            f"| {statistics.mean(scores):.1%} | {min(scores):.1%} | {max(scores):.1%} |"
+            f"| {statistics.mean(scores):.2%} | {min(scores):.2%} | {max(scores):.2%} |"
         )
 
 

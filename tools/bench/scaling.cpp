@@ -28,6 +28,7 @@ namespace convlet::cpu {
 ThreadPool::ThreadPool(int threads) : shares_(threads) {}
 ThreadPool::~ThreadPool() = default;
 
+// NOLINTNEXTLINE(readability-make-member-function-const): the real one is not
 void ThreadPool::run(int count, const void* context, Function function) {
   if (count <= 1 || threads() == 1) {
     for (int task = 0; task < count; ++task) function(context, task, 0);

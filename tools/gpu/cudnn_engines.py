@@ -14,7 +14,7 @@ import re
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,7 @@ DIRECTIONS = {
 }
 Shape = tuple[int, ...]
 Handle = ctypes.c_void_p
+Attribute = Handle | bytes | float | str | Shape
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Cudnn:
         self.check(self.library.cudnnBackendCreateDescriptor(number, ctypes.byref(handle)), kind)
         return handle
 
-    def make(self, kind: str, prefix: str, **attributes: Any) -> Handle:
+    def make(self, kind: str, prefix: str, **attributes: Attribute) -> Handle:
         """A value is a handle, bytes, a float, whole numbers, or a type and a constant."""
         handle = self.blank(kind)
         for name, value in attributes.items():
@@ -110,7 +111,7 @@ class Cudnn:
                 of, constant = value.split()
                 items = (ctypes.c_int * 1)(self.constants[constant])
             else:
-                numbers = value if isinstance(value, Sequence) else [value]
+                numbers = value if isinstance(value, tuple) else (value,)
                 of, items = "INT64", (ctypes.c_int64 * len(numbers))(*numbers)
             key, count = self.constants[f"ATTR_{prefix}_{name}"], ctypes.c_int64(len(items))
             set_it = self.library.cudnnBackendSetAttribute

@@ -40,14 +40,13 @@ struct TiledConv : TiledProduct<Direction> {
   /// A thread's share of bringing one operand into shared memory: one k, on every 32nd line.
   template <int Lines, bool AlongK>
   struct Loader {
-    // The extra quad keeps the threads that store one line out of one bank.
-    using Slice = Quad[tile_depth][Lines / 4 + 1];
     static constexpr int count = Lines / 32;
     Spot lines[count];
     float values[count];
 
     static constexpr int step(int thread) { return AlongK ? thread % tile_depth : thread / 32; }
     static constexpr int line(int thread) { return AlongK ? thread / tile_depth : thread % 32; }
+    template <class Slice>
     CONVLET_DEVICE void store(Slice& slice, int thread) const {
       CONVLET_UNROLL
       for (int r = 0; r < count; ++r)
@@ -56,6 +55,9 @@ struct TiledConv : TiledProduct<Direction> {
   };
   using ALoader = Loader<Rows, Direction::a_along_k>;
   using BLoader = Loader<Columns, Direction::b_along_k>;
+  // The extra quad keeps the threads that store one line out of one bank.
+  using ASlice = Quad[tile_depth][Rows / 4 + 1];
+  using BSlice = Quad[tile_depth][Columns / 4 + 1];
 
   struct Registers {
     ALoader a;
@@ -67,8 +69,8 @@ struct TiledConv : TiledProduct<Direction> {
   };
 
   CONVLET_DEVICE void run(int block) const {
-    CONVLET_SHARED typename ALoader::Slice a_slices[2];
-    CONVLET_SHARED typename BLoader::Slice b_slices[2];
+    CONVLET_SHARED ASlice a_slices[2];
+    CONVLET_SHARED BSlice b_slices[2];
     const Divisor::Parts by_column = this->column_tiles.divide(block);
     const Divisor::Parts by_row = this->row_tiles.divide(by_column.quotient);
     const Divisor::Parts by_group = this->groups.divide(by_row.quotient);
@@ -120,20 +122,23 @@ struct TiledConv : TiledProduct<Direction> {
           tile.group, smaller(tile.first_j + BLoader::line(thread) + 32 * r, this->n - 1));
   }
 
+  /// Past the end of the sum, both repeat their last k, and the one with fewer lines is zeroed.
   CONVLET_DEVICE void fetch(Tile tile, int thread, int first_k, int end, Registers& own) const {
     const Direction& direction = this->direction;
     const int a_k = first_k + ALoader::step(thread), b_k = first_k + BLoader::step(thread);
-    const Spot a_depth = direction.a_depth(a_k), b_depth = direction.b_depth(tile.group, b_k);
+    const Spot a_depth = direction.a_depth(smaller(a_k, end - 1));
+    const Spot b_depth = direction.b_depth(tile.group, smaller(b_k, end - 1));
     CONVLET_UNROLL
     for (int r = 0; r < ALoader::count; ++r)
-      own.a.values[r] = a_k < end ? direction.a(this->a, own.a.lines[r], a_depth) : 0;
+      own.a.values[r] =
+          Rows >= Columns || a_k < end ? direction.a(this->a, own.a.lines[r], a_depth) : 0;
     CONVLET_UNROLL
     for (int r = 0; r < BLoader::count; ++r)
-      own.b.values[r] = b_k < end ? direction.b(this->b, own.b.lines[r], b_depth) : 0;
+      own.b.values[r] =
+          Rows < Columns || b_k < end ? direction.b(this->b, own.b.lines[r], b_depth) : 0;
   }
 
-  CONVLET_DEVICE static void multiply(const typename ALoader::Slice& a_slice,
-                                      const typename BLoader::Slice& b_slice, int thread,
+  CONVLET_DEVICE static void multiply(const ASlice& a_slice, const BSlice& b_slice, int thread,
                                       Registers& own) {
     CONVLET_UNROLL
     for (int step = 0; step < tile_depth; ++step) {

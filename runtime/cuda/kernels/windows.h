@@ -69,7 +69,7 @@ struct Largest {
   int tap = -1;
 
   constexpr void meet(float other, int its_tap) {
-    if (tap < 0 || (!__builtin_isnan(value) && !(other <= value))) value = other, tap = its_tap;
+    if (tap < 0 || (__builtin_isnan(value) == 0 && !(other <= value))) value = other, tap = its_tap;
   }
 };
 

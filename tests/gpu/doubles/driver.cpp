@@ -102,8 +102,9 @@ Work bind(const void* argument, int blocks) {
 bool is_on_device(const void* pointer, std::size_t bytes) {
   const auto* start = static_cast<const char*>(pointer);
   auto after = state.device.upper_bound(start);
-  return after != state.device.begin() &&
-         (--after, start + bytes <= after->first + after->second.bytes);
+  if (after == state.device.begin()) return false;
+  --after;
+  return start + bytes <= after->first + after->second.bytes;
 }
 
 bool is_pinned(const void* pointer, std::size_t bytes) {
@@ -338,6 +339,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   });
 }
 #undef cuEventElapsedTime  // which newer headers send to a symbol that old drivers lack
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   require(start->times && end->times, "a time from events that keep none");
   return call(__func__, [&] {
