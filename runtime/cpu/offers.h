@@ -33,6 +33,11 @@ class Offers {
   void add(const char* name, Function run, std::size_t workspace_bytes = 0, Function pack = nullptr,
            std::size_t packed_bytes = 0, int line_unit = 1);
 
+  /// For weights with so short a side, rounding the factors takes longer than it saves.
+  [[gnu::always_inline]] void use_fp32_if_thin(int inputs, int outputs) {
+    if (inputs < 16 || outputs < 16) arithmetic = Arithmetic::fp32;
+  }
+
   const Problem& problem;
   ThreadPool& pool;
   Arithmetic arithmetic;

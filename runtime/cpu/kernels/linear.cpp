@@ -104,16 +104,19 @@ const char* product_name(const Offers& offers) {
 
 void offer(const op::Linear& /*op*/, Offers& offers) {
   if (!Bounds::cover(offers.problem)) return;
+  offers.use_fp32_if_thin(offers.problem.inputs[1].c, offers.problem.inputs[1].n);
   if (offers.problem.constant_weights)
     offer_with_workspace<PackedLinear>(offers, product_name(offers));
   else
     offers.add(product_name(offers), linear);
 }
 void offer(const op::LinearGradInput& /*op*/, Offers& offers) {
+  offers.use_fp32_if_thin(offers.problem.inputs[1].c, offers.problem.inputs[1].n);
   if (offers.problem.fused.empty()) offers.add(product_name(offers), linear_grad_input);
 }
 void offer(const op::LinearGradWeight& /*op*/, Offers& offers) {
   if (!offers.problem.fused.empty()) return;
+  offers.use_fp32_if_thin(offers.problem.outputs[0].c, offers.problem.outputs[0].n);
   if (const TensorType& dy = offers.problem.inputs[0];
       dy.c >= 128 && offers.arithmetic == Arithmetic::fp32)
     offers.add("transposed product", linear_grad_weight_transposed, sizeof(float) * dy.size());
