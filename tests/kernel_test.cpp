@@ -127,7 +127,7 @@ TEST_P(Bf16Kernels, MatchTheReferenceToTheirPrecision) {
   for (const char* layers :
        {"conv(18,1) conv(70,3,padding=1) conv(22,3)", "conv(17,1) conv(34,3,padding=2) conv(19,3)",
         "conv(130,1) conv(16,3)", "conv(15,5,stride=2) conv(57,3x2,groups=3,dilation=2)",
-        "conv(531,4,stride=4) tanh conv(67,1) tanh", "flatten dense(35) tanh"})
+        "conv(531,4,stride=4) tanh conv(67,1) tanh", "flatten dense(35) tanh dense(19) tanh"})
     check({"smooth", {2, 17, 19}, 7, layers}, Mode::train);
   check({"fused", {2, 9, 12}, 3, "conv(20,1) conv(37,3) batchnorm relu maxpool(2) conv(5,1) relu6"},
         Mode::evaluate);

@@ -59,7 +59,9 @@ if(WIN32)
   set_target_properties(double_zlibwapi PROPERTIES PREFIX "" OUTPUT_NAME zlibwapi)
 endif()
 
-find_program(CONVLET_PTXAS ptxas HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${pip_packages} PATH_SUFFIXES bin)
+# pip's comes first, as it is of CUDA 12 and knows the oldest cards. It may have been installed since the last search.
+unset(CONVLET_PTXAS CACHE)
+find_program(CONVLET_PTXAS ptxas HINTS ${pip_packages} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
 find_file(CONVLET_DRIVER_STUB libcuda.so HINTS ${CONVLET_FOLDER_OF_cuda_h}/.. PATH_SUFFIXES lib/stubs lib64/stubs NO_DEFAULT_PATH)
 
 target_compile_definitions(convlet_gpu_tests PRIVATE
