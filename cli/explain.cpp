@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <memory>
+#include <set>
 
 #include "cli/model_flags.h"
 #include "cli/output.h"
@@ -29,13 +30,13 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
   std::vector<std::vector<std::string>> steps{
       {"layer", "op", "kernel", "shape", "bytes", "workspace", "FLOPs", "strips"}};
   double flops = 0;
-  std::string phase = "forward";
+  std::set<std::string> phases{"forward"};  // a GPU's joint launches mix them where they meet
   int chain = 0;
   for (const ExplainedStep& step : plan.steps) {
-    if (std::exchange(phase, step.phase) != step.phase)
-      steps.push_back({"",
-                       phase == "backward" ? "-- backward, as derived --" : "-- " + phase + " --",
-                       "", "", "", "", "", ""});
+    if (phases.insert(step.phase).second)
+      steps.push_back(
+          {"", step.phase == "backward" ? "-- backward, as derived --" : "-- " + step.phase + " --",
+           "", "", "", "", "", ""});
     steps.push_back({step.layer + (step.repeated ? " *" : ""), step.op, step.kernel,
                      fmt::format("{}", fmt::join(step.shape, "x")), format_bytes(step.bytes),
                      step.workspace_bytes > 0 ? format_bytes(step.workspace_bytes) : "-",

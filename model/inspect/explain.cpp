@@ -20,7 +20,10 @@ std::vector<MemoryUse> memory_uses(const Fit& fit, const Device& device) {
       {"optimizer state", of(Region::optimizer)},
       {"batch", of(Region::images) + of(Region::labels) + of(Region::targets) + of(Region::step) +
                     of(Region::results) + of(Region::tallies)},
-      {device.is_host() ? "program, model and copies" : "cuBLAS's own workspace", fit.held_bytes}};
+      {device.is_host()           ? "program, model and copies"
+       : fit.held_bytes < 1 << 20 ? "the kernels' counters"
+                                  : "cuBLAS's own workspace",
+       fit.held_bytes}};
   std::erase_if(uses, [](const MemoryUse& use) { return use.bytes == 0; });
   return uses;
 }
