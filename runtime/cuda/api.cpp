@@ -27,7 +27,8 @@ SharedLibrary open_with_parts(const std::string& path) {
 template <class Pointer>
 Pointer require(const SharedLibrary& library, const char* name) {
   void* symbol = library.symbol(name);
-  if (symbol == nullptr) throw DeviceError(fmt::format("it is too old: it has no {}", name));
+  if (symbol == nullptr)
+    throw DeviceError(fmt::format("it is too old or the wrong file: it has no {}", name));
   return reinterpret_cast<Pointer>(symbol);
 }
 
