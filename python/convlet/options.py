@@ -106,7 +106,9 @@ class ImportOptions(TypedDict, total=False):
     std: float | Sequence[float] | None  #: and divided by
     #: In place of those three, a mode of Keras's preprocess_input.
     preprocess: Literal["tf", "caffe", "torch"] | None
-    class_names: Names | None
+    #: What the outputs are: scores for classes, scores for labels, or numbers.
+    objective: Literal["classification", "multi-label", "regression"] | None
+    class_names: Names | None  #: of the classes, the labels or the targets
     resize: Literal["stretch", "crop"] | None
     dropout: float | None  #: adds dropout to the head of a model that has none
 
