@@ -10,7 +10,7 @@ from convlet import _core
 from convlet.dataset import Dataset
 from convlet.errors import OptionError
 from convlet.model import Model
-from convlet.options import ImportOptions, Names, PathLike, Shape, given
+from convlet.options import ImportOptions, Names, Objective, PathLike, Shape, given
 
 if TYPE_CHECKING:
     import torch
@@ -33,8 +33,9 @@ def load(
         input_shape: (channels, height, width), where the file leaves the size open.
         model: What a state dict is for: a torchvision name, a built-in's name, or model text.
         options: `pixel_range`, which is what the network expects for black and white, such as
-            (0, 1), (0, 255) or (-1, 1). Also `mean`, `std`, `preprocess`, `class_names`, `resize`
-            and `dropout`; see `convlet.options.ImportOptions`.
+            (0, 1), (0, 255) or (-1, 1). `objective`, where the file does not tell. Also `mean`,
+            `std`, `preprocess`, `class_names`, `resize` and `dropout`; see
+            `convlet.options.ImportOptions`.
     """
     from convlet import importers
 
@@ -60,7 +61,8 @@ def from_torch(
     Args:
         input_shape: Of one image, as (channels, height, width).
         options: As for `load`. torchvision's weights need `mean=(0.485, 0.456, 0.406)` and
-            `std=(0.229, 0.224, 0.225)`, or `preprocess="torch"`.
+            `std=(0.229, 0.224, 0.225)`, or `preprocess="torch"`. Outputs with no sigmoid are taken
+            for classes' logits, unless `objective` is "multi-label" or "regression".
     """
     from convlet import importers
 
@@ -76,19 +78,22 @@ def import_data(
     input_shape: Shape | None = None,
     label_column: str | None = None,
     image_column: str | None = None,
+    objective: Objective | None = None,
 ) -> Dataset:
     """Converts CIFAR's pickles, .mat, HDF5, Hugging Face Parquet or DICOM to an .npz.
 
     `Dataset.open` and the command line read that, with its class names. It is also returned.
 
     Args:
-        input_shape: What encoded images are resized to, if not their own size.
-        label_column: The column or array with the labels, where names do not tell.
+        input_shape: What encoded images are resized to, or what flat rows stand for.
+        label_column: The column or array with the labels, where names do not tell. Several
+            columns have commas between them.
         image_column: Likewise, with the images.
+        objective: Where the labels do not tell, as for whole numbers that are to be predicted.
     """
     from convlet.importers import containers
 
-    wanted = containers.Wanted(class_names, input_shape, label_column, image_column)
+    wanted = containers.Wanted(class_names, input_shape, label_column, image_column, objective)
     return containers.convert(path, output, wanted)
 
 

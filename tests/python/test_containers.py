@@ -23,6 +23,8 @@ RAMP = np.linspace(0, 200, 16)[:, None, None]
 X = (np.random.default_rng(0).random((12, 1, 16, 3)) * 50 + RAMP).astype(np.uint8)
 Y = np.arange(12) % 3
 NAMES = ["plane", "bird", "cat"]
+NUMBERS = np.random.default_rng(1).normal(size=(12, 3))
+HOT = (NUMBERS > 0).astype(int)
 
 
 def imported(path, **options):
@@ -33,6 +35,11 @@ def imported(path, **options):
 def assert_holds(data, split, x, y):
     assert np.array_equal((data.images(split) * 255).round().reshape(x.shape), x)
     assert np.array_equal(data.labels(split), y)
+
+
+def assert_predicts(data, objective, names, y):
+    assert (data.objective, data.target_names) == (objective, names)
+    np.testing.assert_allclose(data.targets().reshape(y.shape), y, rtol=1e-6)
 
 
 @pytest.mark.parametrize("protocol", [2, 4, 5])
@@ -103,11 +110,62 @@ def test_hdf5_with_class_names_or_with_labels_in_doubt(import_command, program):
     assert_holds(imported("e.h5", label_column="kind"), "train", X, Y)
 
 
-def test_hugging_faces_parquet_keeps_its_class_names():
-    def png(image):
-        Image.fromarray(image).save(buffer := io.BytesIO(), "PNG")
-        return buffer.getvalue()
+def test_fractions_are_targets_and_rows_of_several_ones_are_labels(import_command):
+    rows = np.random.default_rng(0).normal(size=(12, 3))
+    rows[2, 1] = np.nan
+    content = {"data": rows, "target": NUMBERS, "feature_names": ["u", "v", "w"]}
+    Path("d.pkl").write_bytes(pickle.dumps(content | {"target_names": NAMES}))
+    assert_predicts(imported("d.pkl"), "regression", NAMES, NUMBERS)
 
+    # The test split alone would be one-hot.
+    content = {"Xtrain": X[:9], "ytrain": HOT[:9], "Xtest": X[9:], "ytest": np.eye(3)}
+    scipy.io.savemat("d.mat", content)
+    assert_predicts(imported("d.mat", class_names=NAMES), "multi-label", NAMES, HOT[:9])
+
+    scipy.io.savemat("d.mat", {"x": rows.T, "y": NUMBERS[:, :2].T})
+    assert_predicts(imported("d.mat"), "regression", ["0", "1"], NUMBERS[:, :2])
+
+    with h5py.File("d.h5", "w") as file:
+        file.update(images=X, age=Y * 7, box=HOT * 5)
+    assert_predicts(
+        imported("d.h5", label_column="age", objective="regression"), "regression", ["y"], Y * 7
+    )
+    printed = import_command("d.h5 -o d.npz --label-column box")[1]
+    assert "--objective regression" in printed["error"]
+    printed = import_command("d.h5 -o d.npz --label-column box --objective regression")[1]
+    assert printed["objective"] == "regression" and len(printed["target_names"]) == 3
+
+    np.testing.assert_array_equal(imported("d.pkl").images()[3:, 0, 0], np.float32(rows[3:]))
+    Path("d.pkl").write_bytes(pickle.dumps((X[..., 0].reshape(12, -1), NUMBERS)))
+    assert imported("d.pkl", input_shape="1x16x16").shape == (1, 16, 16)
+
+
+def png(image):
+    Image.fromarray(image).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
+def test_parquet_with_numbers_or_lists_of_labels():
+    places = [np.flatnonzero(row).tolist() for row in HOT]
+    columns = {"image": list(map(png, X)), "split": NUMBERS[:, 0], "age": Y - 1, "ids": places}
+    columns |= {"hot": HOT.tolist(), "tags": [[NAMES[n] for n in row] for row in places]}
+    columns |= {"old": HOT[:, 0] == 1, "big": HOT[:, 1] == 1, "point": NUMBERS.tolist()}
+    info = {"info": {"features": {"ids": {"feature": {"names": NAMES}, "_type": "List"}}}}
+    table = pyarrow.table(columns, metadata={"huggingface": json.dumps(info)})
+    pyarrow.parquet.write_table(table, "d.parquet")
+    for column, given, *expected in (
+        (None, None, "multi-label", NAMES, HOT),
+        ("tags", None, "multi-label", sorted(NAMES), HOT[:, np.argsort(NAMES)]),
+        ("hot", None, "multi-label", ["0", "1", "2"], HOT),
+        ("old,big", None, "multi-label", ["old", "big"], HOT[:, :2]),
+        ("split", None, "regression", ["split"], NUMBERS[:, 0]),
+        ("point", None, "regression", ["0", "1", "2"], NUMBERS),
+        ("age", "regression", "regression", ["age"], Y - 1),
+    ):
+        assert_predicts(imported("d.parquet", label_column=column, objective=given), *expected)
+
+
+def test_hugging_faces_parquet_keeps_its_class_names():
     info = {"info": {"features": {"label": {"names": NAMES, "_type": "ClassLabel"}}}}
     Path("set/data").mkdir(parents=True)
     for split, labels in ("train", Y), ("validation", Y[::-1]), ("test", [-1] * 12):
@@ -148,6 +206,10 @@ def test_dicom_in_class_folders_or_with_a_table():
     )
     data = imported("ct")
     assert data.classes == sorted(NAMES) and data.images().min() == grey.min() - 1024.0
+
+    Path("ct/labels.csv").write_text("file,age\n" + "".join(f"{n}.dcm,{n}\n" for n in range(12)))
+    data = imported("ct", label_column="age", objective="regression")
+    assert_predicts(data, "regression", ["age"], np.arange(12))
 
 
 def test_a_failed_import_leaves_the_old_output(import_command):

@@ -95,19 +95,66 @@ def test_all_that_is_unsupported_is_listed_and_a_lambda_is_never_run():
 
 
 @pytest.mark.parametrize(
-    ("units", "activation", "loss", "cause"),
+    ("units", "activation", "loss", "given", "objective"),
     [
-        (1, None, "mse", "predicts numbers"),
-        (3, "sigmoid", "binary_crossentropy", "several labels"),
-        (3, None, "binary_crossentropy", "several labels"),
-        (1, "hard_sigmoid", "binary_crossentropy", "neither a sigmoid"),
-        (1, "softmax", None, "always gives 1"),
+        (1, None, "mse", None, "regression"),
+        (1, "sigmoid", "mae", None, "regression"),
+        (2, "tanh", keras.losses.Huber(), None, "regression"),
+        (3, "relu", "log_cosh", None, "regression"),
+        (2, None, None, "regression", "regression"),
+        (3, "sigmoid", "binary_crossentropy", None, "multi-label"),
+        (3, "sigmoid", None, None, "multi-label"),
+        (3, None, keras.losses.BinaryCrossentropy(from_logits=True), None, "multi-label"),
+        (1, "sigmoid", "mse", "multi-label", "multi-label"),
+        (3, "softmax", "mse", None, "classification"),
     ],
 )
-def test_other_outputs_than_classes_are_refused(units, activation, loss, cause):
+def test_the_loss_tells_the_objective(units, activation, loss, given, objective):
+    original = small(L.Dense(units, activation=activation, use_bias=units != 2), loss=loss)
+    model = convlet.load("m.keras", objective=given)
+    assert model.objective == objective and len(model.classes or model.target_names) == units
+    x = np.random.default_rng(0).random((8, 8, 8, 1), np.float32)
+    result, expected = model.predict(x), original.predict(x, verbose=0)
+    if objective == "multi-label" and activation is None:
+        expected = 1 / (1 + np.exp(-expected))
+    found = result.mean if objective == "regression" else result.probabilities
+    np.testing.assert_allclose(found.reshape(8, -1), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("units", "activation", "loss", "objective", "cause"),
+    [
+        (2, None, "cosine_similarity", None, "give objective="),
+        (1, "hard_sigmoid", "binary_crossentropy", None, "neither a sigmoid"),
+        (3, "relu", None, "multi-label", "neither a sigmoid"),
+        (1, "softmax", None, None, "always gives 1"),
+        (3, "softmax", None, "regression", "chooses one class"),
+    ],
+)
+def test_outputs_in_doubt_or_of_another_kind_are_refused(units, activation, loss, objective, cause):
     small(L.Dense(units, activation=activation), loss=loss)
     with pytest.raises(convlet.UnsupportedError, match=cause):
-        convlet.load("m.keras")
+        convlet.load("m.keras", objective=objective)
+
+
+@pytest.mark.parametrize("restores_units", [False, True])
+def test_a_regression_on_a_table_agrees_and_learns_its_noise(restores_units):
+    rng = np.random.default_rng(0)
+    x = rng.normal([0, 50, 3000], [1, 10, 500], (400, 3)).astype(np.float32)
+    (first := L.Normalization()).adapt(x)
+    last = [L.Normalization(mean=[9, -3], variance=[4, 0.5], invert=True)] * restores_units
+    original = keras.Sequential([first, L.Dense(8, activation="relu"), L.Dense(2), *last])
+    original.compile(loss="mae")
+    y = original.predict(x, verbose=0)
+    original.save("m.keras")
+    model = convlet.load("m.keras", class_names="a,b")
+    assert model.target_names == ["a", "b"]
+    np.testing.assert_allclose(model.predict(x).mean, y, atol=1e-4)
+
+    noisy = y + rng.normal(0, 0.2, y.shape)
+    convlet.train(model, (x, noisy), epochs=30, keep_last=True, quiet=True)
+    result = model.predict(x)
+    assert np.abs(result.mean - y).mean() < 0.1 and 0.1 < result.std.mean() < 0.4
 
 
 def test_weights_are_joined_to_the_json_beside_them():
@@ -155,6 +202,18 @@ def test_the_command_writes_what_the_program_runs(import_command, program):
     assert status == 1 and "--class-names" in printed["error"]
     assert import_command("m.keras -o m.keras")[0] == 1
     assert import_command("m.keras")[0] == 2
+
+
+def test_the_command_names_the_objective_where_it_guesses(import_command, program):
+    small(L.Dense(1))
+    printed = import_command("m.keras -o m.safetensors")[1]
+    assert printed["classes"] == ["0", "1"] and "--objective regression" in printed["warnings"][0]
+    Path("labels.txt").write_text("age\n")
+    printed = import_command("m.keras -o m.safetensors --objective regression")[1]
+    assert (printed["objective"], printed["target_names"]) == ("regression", ["age"])
+    np.save("x.npy", np.zeros((3, 8, 8), np.uint8))
+    assert "error" not in program("predict m.safetensors x.npy")
+    assert "multi-label" in import_command("m.keras -o m.safetensors --objective tags")[1]["error"]
 
 
 def test_a_model_that_ends_with_a_convolution_can_learn_other_classes(digits):

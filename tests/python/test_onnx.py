@@ -129,3 +129,19 @@ def test_convlets_own_export_comes_back(digits, keep_dropout):
     np.testing.assert_allclose(
         back.predict(x).probabilities, model.predict(x).probabilities, atol=1e-5
     )
+
+
+@pytest.mark.parametrize("objective", ["multi-label", "regression"])
+@pytest.mark.parametrize("shape", [(6, 6), (64,)])
+def test_exports_of_the_other_objectives_come_back(objective, shape):
+    x = np.random.default_rng(0).random((40, *shape), np.float32)
+    y = x.reshape(40, -1)[:, :2]
+    y = 50 * y + 7 if objective == "regression" else y > 0.5
+    options = dict(epochs=1, class_names="a,b", quiet=True)
+    model = convlet.train("flatten dense(4) relu dense", (x, y), **options).model
+    model.export_onnx("m.onnx")
+    back = convlet.load("m.onnx")
+    assert (back.objective, back.target_names, back.shape) == (objective, ["a", "b"], model.shape)
+    field = "mean" if objective == "regression" else "probabilities"
+    found, expected = (getattr(m.predict(x), field) for m in (back, model))
+    np.testing.assert_allclose(found, expected, rtol=1e-5)

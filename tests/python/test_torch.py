@@ -1,6 +1,7 @@
 """Live modules, both of PyTorch's ONNX exporters, and state dicts."""
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 import torchvision
@@ -82,6 +83,37 @@ def test_an_awkward_module_agrees(way):
     assert_agrees(model, x, expected)
 
 
+class Squeezed(nn.Module):
+    def forward(self, x):
+        return x.squeeze()
+
+
+@pytest.mark.parametrize(
+    ("units", "last", "given", "objective"),
+    [
+        (1, Squeezed(), "regression", "regression"),
+        (3, nn.Sigmoid(), "regression", "regression"),
+        (3, nn.Sigmoid(), None, "multi-label"),
+        (3, nn.Identity(), "multi-label", "multi-label"),
+    ],
+)
+def test_other_objectives_agree_from_the_module_and_from_onnx(units, last, given, objective):
+    module = nn.Sequential(nn.Conv2d(1, units, 3), nn.AdaptiveAvgPool2d(1), nn.Flatten(), last)
+    x = torch.rand(4, 1, 6, 6)
+    torch.onnx.export(module, (x,), "m.onnx", input_names=["x"], dynamo=False)
+    (expected,) = onnxruntime.InferenceSession("m.onnx").run(None, {"x": x.numpy()})
+    if isinstance(last, nn.Identity):
+        expected = 1 / (1 + np.exp(-expected))
+    for model in (
+        convlet.from_torch(module, (1, 6, 6), objective=given),
+        convlet.load("m.onnx", objective=given),
+    ):
+        result = model.predict(x, channels_first=True)
+        found = result.mean if objective == "regression" else result.probabilities
+        assert model.objective == objective
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
 def test_the_module_is_left_as_it_was_and_unsupported_parts_are_listed():
     parts = dict(up=nn.Upsample(scale_factor=2), conv=nn.Conv2d(1, 4, 3), norm=nn.GroupNorm(2, 4))
     module = nn.Sequential()
@@ -92,7 +124,8 @@ def test_the_module_is_left_as_it_was_and_unsupported_parts_are_listed():
     assert module.training
 
 
-def test_what_tracing_cannot_see_is_caught():
+@pytest.mark.parametrize("objective", ["classification", "multi-label", "regression"])
+def test_what_tracing_cannot_see_is_caught(objective):
     class ThroughAView(nn.Linear):
         def forward(self, x):
             y = super().forward(x.flatten(1))
@@ -100,7 +133,7 @@ def test_what_tracing_cannot_see_is_caught():
             return y
 
     with pytest.raises(convlet.UnsupportedError, match="tracing cannot follow"):
-        convlet.from_torch(ThroughAView(16, 3), (1, 4, 4))
+        convlet.from_torch(ThroughAView(16, 3), (1, 4, 4), objective=objective)
 
 
 def test_a_state_dict_takes_torchvisions_layers_or_model_text():
@@ -120,6 +153,12 @@ def test_a_state_dict_takes_torchvisions_layers_or_model_text():
     assert_agrees(
         convlet.load("m.pt", model=text, input_shape="1x8x8", class_names="a,b"), x, expected
     )
+    options = dict(model=text, input_shape="1x8x8", class_names="a,b", mean=0.5, std=0.25)
+    outputs = module((x - 0.5) / 0.25).detach()
+    result = convlet.load("m.pt", objective="regression", **options).predict(x[:, 0])
+    np.testing.assert_allclose(result.mean, outputs, atol=1e-5)
+    result = convlet.load("m.pt", objective="multi-label", **options).predict(x[:, 0])
+    np.testing.assert_allclose(result.probabilities, outputs.sigmoid(), atol=1e-5)
 
     torch.save(module, "whole.pt")
     with pytest.raises(convlet.InputError, match="would run code"):

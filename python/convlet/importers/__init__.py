@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from convlet import _core
 from convlet.errors import InputError, OptionError
-from convlet.importers import assembly, reading
+from convlet.importers import assembly, objectives, reading
 from convlet.options import ImportOptions, PathLike, refuse_unknown
 
 Format = Literal["keras", "onnx", "state dict", "bare weights"]
@@ -60,6 +60,7 @@ def _check(options: Mapping[str, Any], *more: str) -> None:
     known = [*ImportOptions.__annotations__, "input_shape", *more]
     if unknown := {name: value for name, value in options.items() if name not in known}:
         refuse_unknown(unknown, known)
+    objectives.check(options.get("objective"))
 
 
 def import_model(file: PathLike, options: Mapping[str, Any]) -> _core.Model:

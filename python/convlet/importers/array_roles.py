@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from convlet import _arrays
 from convlet._arrays import Array
 from convlet.errors import InputError, warn
 from convlet.importers import array_files
@@ -50,8 +49,8 @@ def _is_list_of_names(key: str, values: Array) -> bool:
 
 def _class_names(lists: dict[str, Array], label_key: str | None) -> list[str]:
     """CIFAR-100 has fine_label_names and coarse_label_names."""
-    wanted = {word.rstrip("s") for word in words_of(label_key or "fine label class")}
-    found = [k for k in lists if not {"file", "image", "img"} & set(words_of(k))]
+    wanted = {word.rstrip("s") for word in words_of(label_key or "fine label class target")}
+    found = [k for k in lists if not {"file", "image", "img", "feature"} & set(words_of(k))]
     found.sort(key=lambda k: -len(wanted & set(words_of(k))))
     return [name.strip() for name in lists[found[0]].flat] if found else []
 
@@ -107,6 +106,10 @@ def _images_and_labels(
         raise InputError(
             f"{root} has no array of images among {listing}; name it with image_column"
         )
+    label_names = [label_key] if label_key else _LABEL_WORDS
+    named = {key for key in arrays if any(is_called(key, name) for name in label_names)}
+    # A table's rows may be no longer than those of its targets.
+    pictures = [key for key in pictures if key not in named] or pictures
     key = max(pictures, key=lambda key: arrays[key].size)
     x = arrays[key]
     if not image_key and sum(arrays[k].shape[1:] == x.shape[1:] for k in pictures) > 1:
@@ -114,9 +117,10 @@ def _images_and_labels(
             f"{root} has several arrays of images: {listing}; name one with image_column"
         )
     fitting = {k: v.squeeze() for k, v in arrays.items() if k != key}
-    fitting = {
-        k: v for k, v in fitting.items() if v.ndim <= 2 and len(v) in (x.shape[0], x.shape[-1])
-    }
+    counts = x.shape[0], x.shape[-1]
+    # MATLAB may have a column of targets for each image.
+    fitting = {k: v.T if k in named and len(v) not in counts else v for k, v in fitting.items()}
+    fitting = {k: v for k, v in fitting.items() if v.ndim <= 2 and len(v) in counts}
     if label_key:
         found = [k for k in fitting if is_called(k, label_key)]
     else:
@@ -135,10 +139,7 @@ def _images_and_labels(
         and not _LABEL_WORDS & set(words_of(found[0]))
     ):
         warn(f"{root}: {found[0]} is taken for the labels; label_column names another array")
-    try:
-        y = _arrays.as_labels(fitting[found[0]] if found else [])
-    except InputError as error:
-        raise InputError(f"{root}, in {found[0]}: {error}") from error
+    y = fitting[found[0]] if found else np.empty(0, int)
     # MATLAB's habit is to count the images along the last axis.
     counts_last = (
         len(y) != len(x) if found else x.ndim == 4 and x.shape[2] in (1, 3) and x.shape[3] > 4

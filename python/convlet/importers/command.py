@@ -13,14 +13,19 @@ from typing import Any, NoReturn
 
 from convlet import _core, errors, importers, loading
 from convlet._display import printable
+from convlet.dataset import Dataset
+from convlet.importers import objectives
+from convlet.model import Model
 from convlet.options import given
 
 _EXAMPLES = """examples:
   convlet import keras_model.h5 -o model.safetensors
   convlet import resnet.onnx -o model.safetensors --preprocess torch
+  convlet import age.onnx -o model.safetensors --objective regression
   convlet import cifar-10-batches-py -o cifar.npz"""
 _FLAGS = {
-    "--class-names A,B,...": "the classes, in order",
+    "--objective KIND": "classification, multi-label or regression, where the file does not tell",
+    "--class-names A,B,...": "the classes, labels or targets, in order",
     "--input-shape CxHxW": "where a model leaves it open; for data, what encoded images become",
     "--pixel-range LOW,HIGH": "what the network expects for black and white: 0,1 or 0,255 or -1,1",
     "--mean M,M,M": "what is then subtracted from each channel",
@@ -32,7 +37,7 @@ _FLAGS = {
     "--label-column NAME": "for data: the column or array with the labels",
     "--image-column NAME": "for data: the column or array with the images",
 }
-_FOR_DATA = {"class_names", "input_shape", "label_column", "image_column"}
+_FOR_DATA = {"objective", "class_names", "input_shape", "label_column", "image_column"}
 
 
 class _UsageError(Exception):
@@ -69,15 +74,22 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
 
 def _as_flags(message: str) -> str:
     """The importers' messages name Python's keywords."""
-    names = (
-        "pixel_range|class_names|input_shape|label_column|image_column|(?:preprocess|model)(?==)"
-    )
+    names = "pixel_range|class_names|input_shape|label_column|image_column"
+    names += "|(?:preprocess|model|objective)(?==)"
 
     def flag(match: re.Match[str]) -> str:
         value = " " + re.sub(r"[() ']", "", match[2]) if match[2] else ""
         return f"--{match[1].replace('_', '-')}{value}"
 
-    return re.sub(rf"(?<= )({names})(?:=(\([^)]*\)|'[^']*'))?(?![\w/]|\.\w)", flag, message)
+    return re.sub(rf"(?<= )({names})(?:=(\([^)]*\)|'[^']*')?)?(?![\w/]|\.\w)", flag, message)
+
+
+def _outputs(source: Model | Dataset) -> tuple[dict[str, Any], str]:
+    """What is predicted, for the JSON and as a line."""
+    facts = {key: getattr(source, key) for key in ("objective", "classes", "target_names")}
+    names = source.classes or source.target_names
+    noun = objectives.NOUNS[source.objective][1]
+    return facts, f"{noun:8}{', '.join(names[:12]) or 'none'}{', ...' * (len(names) > 12)}"
 
 
 def _import_model(
@@ -96,18 +108,23 @@ def _import_model(
             ) from None
     model = loading.load(path, **options)
     model.save(output)
-    shape, count = "x".join(map(str, model.shape)), len(model.classes)
+    shape = "x".join(map(str, model.shape))
+    outputs = objectives.counted(len(model.classes or model.target_names), model.objective)
     has_dropout = re.search(r"(^| )dropout(2d)?\(", model.text) is not None
-    facts = {"model": model.text, "input_shape": model.shape, "classes": model.classes}
-    facts |= {"parameters": model.parameter_count, "has_dropout": has_dropout}  # type: ignore[dict-item]
+    facts, names = _outputs(model)
+    facts |= {"model": model.text, "input_shape": model.shape}
+    facts |= {"parameters": model.parameter_count, "has_dropout": has_dropout}
+    is_regression = model.objective == "regression"
+    example = "ROWS" if model.shape[1:] == (1, 1) else "IMAGE"
     saved = shlex.quote(output)
     freezing = " --freeze backbone" if model.text.count("conv(") > 1 else ""
     return facts, [
-        f"model   {shape} to {count} classes, {model.parameter_count:,} parameters",
-        f"classes {', '.join(model.classes[:12])}{', ...' * (count > 12)}",
+        f"model   {shape} to {outputs}, {model.parameter_count:,} parameters",
+        names,
+        *[f"noise   unknown; for error bars, run convlet calibrate {saved} DATA"] * is_regression,
         *["dropout none; MC dropout needs --dropout 0.2, and then fine-tuning"] * (not has_dropout),
         f"saved   {output}",
-        f"next    convlet predict {saved} IMAGE" + " --mc-samples 50" * has_dropout,
+        f"next    convlet predict {saved} {example}" + " --mc-samples 50" * has_dropout,
         f"        convlet train DATA --weights {saved}{freezing} -o tuned.safetensors",
     ]
 
@@ -121,9 +138,11 @@ def _import_data(
         )
     data = loading.import_data(path, output, **options)
     sizes = ", ".join(f"{size:,} {split}" for split, size in data.splits.items())
-    return {"shape": data.shape, "classes": data.classes, "splits": data.splits}, [
-        f"data    {sizes} images of {'x'.join(map(str, data.shape))}",
-        f"classes {', '.join(data.classes[:12]) or 'none'}{', ...' * (len(data.classes) > 12)}",
+    facts, names = _outputs(data)
+    shape = f"images of {'x'.join(map(str, data.shape))}"
+    return facts | {"shape": data.shape, "splits": data.splits}, [
+        f"data    {sizes} {f'rows of {data.shape[0]}' if data.shape[1:] == (1, 1) else shape}",
+        names,
         f"saved   {output}",
         f"next    convlet train {shlex.quote(output)} -o model.safetensors",
     ]

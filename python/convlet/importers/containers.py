@@ -16,7 +16,7 @@ from convlet._arrays import Array
 from convlet._progress import Listener
 from convlet.dataset import Dataset
 from convlet.errors import Error, FileError, InputError, OptionError
-from convlet.importers import array_roles, image_files
+from convlet.importers import array_roles, image_files, objectives
 from convlet.options import Names, PathLike, Shape, given
 
 _SUFFIXES = {
@@ -32,6 +32,7 @@ class Wanted(NamedTuple):
     input_shape: Shape | None
     label_column: str | None
     image_column: str | None
+    objective: str | None
 
 
 def _kind(file: Path) -> str | None:
@@ -71,6 +72,7 @@ def convert(source: PathLike, output: PathLike, wanted: Wanted) -> Dataset:
     path, output = Path(source), Path(output)
     if output.suffix.lower() != ".npz":
         raise OptionError(f"data is imported to an .npz; give a name such as {output.stem}.npz")
+    objectives.check(wanted.objective)
     _core.check_output(output, [path])
     try:
         files = _files_by_kind(path)
@@ -103,15 +105,23 @@ def convert(source: PathLike, output: PathLike, wanted: Wanted) -> Dataset:
 
 def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) -> None:
     splits, names = array_roles.read(files, path, wanted.label_column, wanted.image_column)
+    labels = [y for _, y in splits.values()]
+    given_names = _arrays.names_of(wanted.class_names)
     try:
-        labels = [y for _, y in splits.values()]
-        names, places = _arrays.number_classes(
-            labels, _arrays.names_of(wanted.class_names) or names
-        )
+        objective = objectives.of_labels(labels, wanted.objective)
+        if objective == "classification":
+            labels = [_arrays.as_labels(y) for y in labels]
+            names, labels = _arrays.number_classes(labels, given_names or names)
+        else:
+            count = max(y[:1].size for y in labels)
+            names = given_names or (names if len(names) == count else [])
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    arrays: dict[str, Any] = {"convlet_classes": np.array(names)} if names else {}
-    for (split, (x, _)), y in zip(splits.items(), places, strict=True):
+    arrays: dict[str, Any] = _description(objective, names)
+    c, h, w = _arrays.shape_of(wanted.input_shape) if wanted.input_shape else (0, 0, 0)
+    for (split, (x, _)), y in zip(splits.items(), labels, strict=True):
+        if x.shape[1:] == (c * h * w,) and h * w > 1:  # as rows, they would open as a table
+            x = x.reshape(-1, h, w, c)
         arrays |= {f"x_{split}": np.ascontiguousarray(x)} | ({f"y_{split}": y} if len(y) else {})
     np.savez(result, **arrays)
 
@@ -124,21 +134,25 @@ def _from_images(
     if "DICOM" in files:
         root = path if path.is_dir() else path.parent
         image_files.unpack_dicom(files["DICOM"], files.get("table", []), root, folder)
+        if wanted.label_column and wanted.objective not in (None, "classification"):
+            options["target"] = _arrays.names_of(options.pop("label_column"))
     else:
-        names = image_files.unpack_parquet(
-            files["Parquet"], path, folder, wanted.label_column, wanted.image_column
-        )
-        options |= {"label_column": "label", "image_column": "image"}
-        options["class_names"] = wanted.class_names or names or None
+        options |= image_files.unpack_parquet(files["Parquet"], path, folder, options)
     data = _open(folder, path, options)
     data._native.save_npz(result)
-    if data.classes:
-        _add_array(result, "convlet_classes", np.array(data.classes))
+    with zipfile.ZipFile(result, "a") as archive:
+        for name, values in _description(data.objective, data.target_names or data.classes).items():
+            if f"{name}.npy" not in archive.namelist():
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, values)
 
 
-def _add_array(npz: Path, name: str, values: Array) -> None:
-    with zipfile.ZipFile(npz, "a") as archive, archive.open(f"{name}.npy", "w") as member:
-        np.save(member, values)
+def _description(objective: str, names: list[str]) -> dict[str, Array]:
+    """What an .npz needs beside the images and labels."""
+    arrays = {"convlet_classes": np.array(names)} if names else {}
+    if objective != "classification":
+        arrays["convlet_objective"] = np.array([objective])
+    return arrays
 
 
 def _open(scratch: Path, path: Path, options: dict[str, Any]) -> Dataset:

@@ -149,8 +149,10 @@ class Network:
     problems: list[tuple[str, str]] = field(default_factory=list)  #: layers, and what is wrong
     skipped: list[str] = field(default_factory=list)  #: layers that act only in training
     loss: str = ""  #: in lower case without underscores, if the file has one
+    objective: str = ""  #: empty until the caller, the file or the output has told
     is_table: bool = False
     class_names: list[str] = field(default_factory=list)
+    names_file: str = ""  #: that they came from, which may belong to another model
     pixel_range: tuple[float, float] | None = None
     resize: str | None = None
 

@@ -1,6 +1,8 @@
-"""The end of a foreign graph: finding its logits, and adding dropout."""
+"""The end of a foreign graph: what it predicts, the outputs that Convlet wants, and dropout."""
 
 from __future__ import annotations
+
+import re
 
 import numpy as np
 
@@ -8,43 +10,78 @@ from convlet.errors import OptionError, warn
 from convlet.importers import folding, layout
 from convlet.importers.graph import Network, Node, Tensor, Unsupported, by_place, steps_to
 
-_CLASSIFYING_LOSSES = "crossentropy", "focal", "hinge", "kl"
+_CLASSIFYING_LOSS = "crossentropy|focal|hinge|kl"
+_REGRESSION_LOSS = "^(r?mse|mae|mape|msle)$|mean(squared|absolute)|huber|logcosh|poisson"
 _PROBABILITIES = "softmax", "sigmoid"
 
 
-def logits(network: Network, x: Tensor) -> Node:
-    """Of the network's output: a flat row with one for each class."""
-    count, last, loss = x.index.size, x.node, network.loss
-    if last.kind == "flatten" and last.inputs[0].kind in _PROBABILITIES:
-        last = last.inputs[0]
-    if max(x.shape) != count:
-        raise Unsupported(f"an output of the shape {x.shape[1:]}, and not a score for each class")
+def last_layer(x: Tensor) -> Node:
+    """But for a flatten after the probabilities."""
+    is_flattened = x.node.kind == "flatten" and x.node.inputs[0].kind in _PROBABILITIES
+    return x.node.inputs[0] if is_flattened else x.node
+
+
+def outputs(network: Network, x: Tensor) -> Node:
+    """A flat row: a logit for each class or label, or each target. Settles the objective."""
+    count, last = x.index.size, last_layer(x)
+    if max(x.shape, default=1) != count:
+        raise Unsupported(f"an output of the shape {x.shape[1:]}, and not one row of numbers")
+    network.objective = network.objective or _objective(network, last, count)
+    if last.kind == "softmax" and network.objective != "classification":
+        raise Unsupported(f"a softmax, which chooses one class, with {network.objective}")
     if last.kind == "softmax" and count != last.size:
         raise Unsupported("a part of a softmax's result")
     if last.kind == "softmax" and count == 1:
         raise Unsupported("a softmax over one unit, which always gives 1")
-    is_classifier = not loss or any(word in loss for word in _CLASSIFYING_LOSSES)
-    if last.kind not in _PROBABILITIES and not is_classifier:
-        raise Unsupported(f"an output that predicts numbers (its loss is {loss}), and not classes")
-    is_binary = "categorical" not in loss if last.kind == "sigmoid" else "binary" in loss
-    if count > 1 and last.kind != "softmax" and is_binary:
-        raise Unsupported("a score for each of several labels, and not one class for an image")
-    if count > 1 and last.kind == "sigmoid":
-        warn(
-            f"{network.origin} ends with a sigmoid for each class, but its loss is for one class "
-            "an image; a softmax takes its place, which ranks the classes the same"
-        )
 
-    source = last.inputs[0] if last.kind in _PROBABILITIES else last
+    is_dropped = last.kind in _PROBABILITIES and network.objective != "regression"
+    source = last.inputs[0] if is_dropped else last
     node = layout.image(Tensor(source, x.index.reshape(1, -1)), 1).flatten()
     _mark_convolutional_head(node)
-    if count > 1:
+    if network.objective == "regression":
+        return node
+    if network.objective == "classification" and count > 1:
+        if last.kind == "sigmoid":
+            warn(
+                f"{network.origin} ends with a sigmoid for each class; a softmax takes its place, "
+                "which ranks the classes the same. To keep the sigmoids, give "
+                "objective='multi-label'"
+            )
         return node
     if last.kind != "sigmoid" and not _is_linear(node):
-        raise Unsupported("one output, which is neither a sigmoid's nor a logit")
-    if last.kind != "sigmoid" and not loss:
-        warn(f"{network.origin} has one output, which is taken for the logit of the second class")
-    return _two_classes(node)
+        raise Unsupported(
+            "an output that is neither a sigmoid's nor a logit (for numbers, give "
+            "objective='regression')"
+        )
+    return _two_classes(node) if network.objective == "classification" else node
+
+
+def _objective(network: Network, last: Node, count: int) -> str:
+    """By the loss and the kind of the last layer. Logits with no loss are of classes."""
+    loss, is_sigmoid = network.loss, last.kind == "sigmoid"
+    if last.kind == "softmax":
+        return "classification"
+    if re.search(_REGRESSION_LOSS, loss):
+        if is_sigmoid:
+            other = "classification" if count == 1 else "multi-label"
+            warn(
+                f"{network.origin} is taken to predict numbers, as its loss is {loss}; if its "
+                f"sigmoid gives probabilities, add objective={other!r}"
+            )
+        return "regression"
+    is_binary = "categorical" not in loss if is_sigmoid else "binary" in loss
+    if loss and not re.search(_CLASSIFYING_LOSS, loss):
+        if not is_sigmoid or (count > 1 and is_binary):
+            raise Unsupported(
+                f"an output whose loss, {loss}, does not tell what it predicts (give "
+                "objective='regression', 'multi-label' or 'classification')"
+            )
+    if count == 1 and not loss and _is_linear(last):
+        warn(
+            f"{network.origin} has one output, which is taken for the logit of the second class; "
+            "if it predicts a number, add objective='regression'"
+        )
+    return "multi-label" if count > 1 and is_binary else "classification"
 
 
 def _mark_convolutional_head(logits: Node) -> None:
@@ -59,6 +96,8 @@ def _mark_convolutional_head(logits: Node) -> None:
 def _is_linear(node: Node) -> bool:
     while node.kind in ("flatten", "scale", "batchnorm", "dropout") or "pool" in node.kind:
         node = node.inputs[0]
+    if node.kind in ("add", "concat", "gather"):
+        return all(map(_is_linear, node.inputs))
     return node.kind in ("dense", "conv")
 
 
@@ -74,6 +113,22 @@ def _two_classes(logit: Node) -> Node:
     logit.shape, logit.arguments = (2, 1, 1), by_place(2)
     logit.weights = {k: (v.T * halves).T for k, v in logit.weights.items()}
     return logit
+
+
+def with_noise(means: Node) -> Node:
+    """Adds an output for each target's noise. Zeros tell the library that it is not known."""
+    count = means.size
+    shape = (2 * count, 1, 1)
+    if means.kind == "dense":
+        weights = {"bias": np.zeros(count)} | means.weights
+        means.weights = {k: np.concatenate([v, np.zeros_like(v)]) for k, v in weights.items()}
+        means.shape, means.arguments = shape, by_place(2 * count)
+        return means
+    # Fine-tuning then learns the noise from the features that give the means.
+    features = next((n.inputs[0] for n in steps_to(means)[::-1] if n.kind == "dense"), means)
+    zeros = {"weight": np.zeros((count, features.size)), "bias": np.zeros(count)}
+    noise = Node("dense", [features], means.shape, True, by_place(count), zeros, name="noise")
+    return Node("concat", [means, noise], shape, True)
 
 
 def add_dropout(origin: str, output: Node, p: float) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from convlet.errors import InputError, warn
+from convlet.errors import InputError
 from convlet.importers import keras_file, keras_layers, pixels
 from convlet.importers.graph import (
     LAYER_ERRORS,
@@ -47,14 +47,8 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
         network.problems.append((file.model["config"]["name"], "more than one output"))
     network.output = None if outputs[0] is Unknown else outputs[0]
     if file.labels and network.output is not None and "class_names" not in options:
-        found, count = keras_file.class_names_in(*file.labels), max(network.output.index.size, 2)
-        if len(found) == count:
-            network.class_names = found
-        else:
-            warn(
-                f"{file.labels[0]} has {len(found)} lines, but {path} has {count} classes, so they "
-                "are numbered; give class_names to name them"
-            )
+        network.class_names = keras_file.class_names_in(*file.labels)
+        network.names_file = file.labels[0]
     return network
 
 

@@ -42,6 +42,11 @@ _ON_CONSTANTS = MOVING | {
 def convert(path: Path, options: Mapping[str, Any]) -> Network:
     model = onnx.load(path, format="protobuf")
     graph, network = model.graph, Network(str(path))
+    if model.producer_name == "convlet":
+        metadata = {entry.key: entry.value for entry in model.metadata_props}
+        options = {**_take_metadata(network, metadata), **options}
+    if network.objective == "regression":
+        _keep_first_output(graph)  # the mean, and not the deviation
     values: dict[str, Any] = {t.name: numpy_helper.to_array(t) for t in graph.initializer}
     inputs = [value for value in graph.input if value.name not in values]
     if len(inputs) != 1 or not graph.output:
@@ -75,10 +80,17 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
         network.problems.append(
             (graph.output[0].name, "an output that does not come from the image")
         )
-    _take_metadata(
-        network, {entry.key: entry.value for entry in model.metadata_props}, model.producer_name
-    )
     return network
+
+
+def _keep_first_output(graph: onnx.GraphProto) -> None:
+    del graph.output[1:]
+    needed = {value.name for value in graph.output}
+    for place in reversed(range(len(graph.node))):
+        if needed.isdisjoint(graph.node[place].output):
+            del graph.node[place]
+        else:
+            needed.update(graph.node[place].input)
 
 
 def _channel_axis(model: onnx.ModelProto, dims: list[int | None]) -> int:
@@ -147,9 +159,13 @@ def _reference(node: onnx.NodeProto, inputs: list[Any], opsets: dict[str, int]) 
         raise ValueError(str(error).partition("\n")[0][:200]) from error
 
 
-def _take_metadata(network: Network, metadata: dict[str, str], producer: str) -> None:
-    if producer == "convlet" and "preprocessing" in metadata:
-        preprocessing = json.loads(metadata["preprocessing"])
-        network.class_names = json.loads(metadata["classes"])
-        network.pixel_range, network.resize = (0, 1), preprocessing["resize"]
-        network.is_table = preprocessing.get("number_scale") == "unscaled"
+def _take_metadata(network: Network, metadata: dict[str, str]) -> dict[str, str]:
+    """Of Convlet's own export. Returns the options that it stands for."""
+    if "preprocessing" not in metadata:
+        return {}
+    preprocessing = json.loads(metadata["preprocessing"])
+    network.class_names = json.loads(metadata["classes"])
+    network.objective = json.loads(metadata.get("objective", "{}")).get("kind", "")
+    network.pixel_range, network.resize = (0, 1), preprocessing["resize"]
+    network.is_table = preprocessing.get("number_scale") == "unscaled"
+    return {"input_shape": metadata["input_shape"]}

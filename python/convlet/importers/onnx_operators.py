@@ -185,6 +185,7 @@ OPERATORS: dict[str, Operator] = {
     "CastLike": _cast,
     "Add": _folded(elementwise.add),
     "Sum": _folded(elementwise.add),
+    "Mean": lambda a, *parts: elementwise.affine(OPERATORS["Sum"](a, *parts), 1 / len(parts), 0),
     "Sub": _folded(elementwise.subtract),
     "Max": _folded(elementwise.maximum),
     "Min": _folded(elementwise.minimum),

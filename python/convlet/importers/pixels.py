@@ -57,7 +57,7 @@ def input_tensor(
         )
     shape = shape_of(known if wanted is None else wanted)  # type: ignore[arg-type]
     node = Node("input", [], shape, False, name="input")
-    network.is_table = node.pixels == 1 or (rank == 3 and channel_axis != 0)
+    network.is_table |= node.pixels == 1 or (rank == 3 and channel_axis != 0)
     if rank == 2:
         if dims[0] not in (None, node.size):
             raise OptionError(

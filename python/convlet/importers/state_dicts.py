@@ -8,7 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from convlet import _core
+from convlet._arrays import names_of
 from convlet._progress import Listener
 from convlet.errors import InputError, OptionError
 from convlet.importers import model_format
@@ -75,7 +78,19 @@ def _with_own_layers(path: Path, options: Mapping[str, Any]) -> _core.Model:
             f"{path} does not say what it takes and gives; add input_shape and class_names"
         )
     chosen = {**options, "weights": weights_in(path)}
-    return _core.create_without_data(chosen.pop("model"), chosen, Listener(quiet=True))
+    text, listener = chosen.pop("model"), Listener(quiet=True)
+    if options.get("objective") != "regression":
+        return _core.create_without_data(text, chosen, listener)
+    # The file has one output for each target, as a model of labels has. A copy adds the noise's.
+    means = _core.create_without_data(text, chosen | {"objective": "multi-label"}, listener)
+    count = len(names_of(options["class_names"]))
+    weights = means.weights()
+    weights["with_noise.weight"] = np.eye(2 * count, count, dtype=np.float32)
+    weights["with_noise.bias"] = np.zeros(2 * count, np.float32)
+    parts = {**options, "name": str(path), "is_table": means.shape()[1:] == (1, 1)}
+    parts["text"] = f"{means.text()} dense({2 * count},name=with_noise)"
+    del parts["model"]
+    return _core.Model.assemble(weights, parts)
 
 
 def _with_torchvision_layers(path: Path, name: str, options: Mapping[str, Any]) -> _core.Model:

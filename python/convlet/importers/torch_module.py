@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,8 +14,8 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from convlet import _core
 from convlet._arrays import shape_of
-from convlet.errors import InputError, UnsupportedError
-from convlet.importers import assembly, pixels
+from convlet.errors import ConvletWarning, InputError, UnsupportedError
+from convlet.importers import assembly, head, pixels
 from convlet.importers.graph import (
     LAYER_ERRORS,
     Network,
@@ -89,7 +90,7 @@ def _only_output(result: object, origin: str) -> torch.Tensor:
     tensors = [leaf for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor)]
     if len(tensors) != 1:
         raise UnsupportedError(
-            f"{origin} gives {len(tensors)} tensors; wrap it in a module that gives only the logits"
+            f"{origin} gives {len(tensors)} tensors; wrap it in a module that gives only one"
         )
     return tensors[0]
 
@@ -109,23 +110,32 @@ def _verify(
     )
     with torch.no_grad():
         result = module(torch.from_numpy(given).float().reshape(1, *dims))
-    scores = _only_output(result, network.origin).flatten()
-    if len(scores) == 1:
-        p = scores if network.output.node.kind == "sigmoid" else scores.sigmoid()
-        scores = torch.cat([1 - p, p])
-    elif not (scores.min() >= 0 and abs(scores.sum() - 1) < 1e-4):
-        scores = scores.softmax(0)
-    found = (
-        Model._of(native)
-        .predict(image, channels_first=True, device="cpu", quiet=True)
-        .probabilities
-    )
-    if not (difference := np.abs(found[0] - scores.numpy()).max()) < 1e-3:
+    outputs = _only_output(result, network.origin).flatten()
+    wanted = _as_predicted(outputs, head.last_layer(network.output).kind, network.objective)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvletWarning)  # that the noise is not known
+        predicted = Model._of(native).predict(image, channels_first=True, device="cpu", quiet=True)
+    found = predicted.mean if network.objective == "regression" else predicted.probabilities
+    difference = np.abs(np.asarray(found).ravel() - wanted.numpy()).max()
+    if not difference < 1e-3 * max(float(wanted.abs().max()), 1):
         raise UnsupportedError(
             f"{network.origin} does something that tracing cannot follow: on a random image its "
-            f"probabilities differ from Convlet's by {difference:.2g}; export it to ONNX, and "
-            "load that"
+            f"results differ from Convlet's by {difference:.2g}; export it to ONNX, and load that"
         )
+
+
+def _as_predicted(outputs: torch.Tensor, last: str, objective: str) -> torch.Tensor:
+    """The means or the probabilities that a module's outputs stand for."""
+    if objective == "regression":
+        return outputs
+    p = outputs if last == "sigmoid" else outputs.sigmoid()
+    if objective == "multi-label":
+        return p
+    if len(outputs) == 1:
+        return torch.cat([1 - p, p])
+    if last == "sigmoid":
+        return outputs.double().logit(1e-12).softmax(0)
+    return outputs if outputs.min() >= 0 and abs(outputs.sum() - 1) < 1e-4 else outputs.softmax(0)
 
 
 class _Tracer(TorchFunctionMode):
