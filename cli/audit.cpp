@@ -21,16 +21,19 @@ struct AuditCommand {
   std::string report;
 };
 
-std::string suspects_csv(const Audit& audit, const std::vector<std::string>& classes) {
+std::string suspects_csv(const Audit& audit) {
   std::string csv = "input,split,index,label,likely,score\n";
   for (const Suspect& one : audit.suspects)
     csv += fmt::format("{},{},{},{},{},{}\n", csv_text(one.input), word_for(one.split, splits),
-                       one.index, csv_text(classes[one.label]), csv_text(classes[one.likely]),
-                       one.score);
+                       one.index, csv_text(one.answer), csv_text(one.likely_answer), one.score);
   return csv;
 }
 
-Json audit_json(const Audit& audit, const std::vector<std::string>& classes) {
+Json audit_json(const Audit& audit, ObjectiveKind objective) {
+  const auto answer = [&](const std::string& text, const std::vector<float>& targets) {
+    if (objective != ObjectiveKind::regression) return Json(text);
+    return targets.size() == 1 ? Json(targets[0]) : Json(targets);
+  };
   Json json = device_json(audit.device);
   json.update({{"images", audit.images},
                {"doubted", audit.doubted},
@@ -40,8 +43,8 @@ Json audit_json(const Audit& audit, const std::vector<std::string>& classes) {
     json["suspects"].push_back({{"input", one.input},
                                 {"split", word_for(one.split, splits)},
                                 {"index", one.index},
-                                {"label", classes[one.label]},
-                                {"likely", classes[one.likely]},
+                                {"label", answer(one.answer, one.targets)},
+                                {"likely", answer(one.likely_answer, one.likely_targets)},
                                 {"score", one.score}});
   for (const std::vector<AuditedImage>& group : audit.duplicates) {
     Json entry;
@@ -54,13 +57,16 @@ Json audit_json(const Audit& audit, const std::vector<std::string>& classes) {
   return json;
 }
 
-std::string audit_text(const Audit& audit, const std::vector<std::string>& classes) {
+std::string audit_text(const Audit& audit) {
+  const auto shown = [](const std::string& answer) {
+    return answer.empty() ? "nothing" : printable(answer);
+  };
   std::string text = fmt::format("{} of {} labels are doubted\n", with_commas(audit.doubted),
                                  with_commas(audit.images));
   for (const Suspect& one : std::span(audit.suspects).first(std::min(audit.doubted, most_listed)))
     text += fmt::format("  {:5.1f}%  {} ({}) is labelled {}, and looks like {}\n", 100 * one.score,
-                        printable(one.input, 500), word_for(one.split, splits),
-                        printable(classes[one.label]), printable(classes[one.likely]));
+                        printable(one.input, 500), word_for(one.split, splits), shown(one.answer),
+                        shown(one.likely_answer));
   if (audit.doubted > most_listed) text += "  and more, which -o and --report list\n";
 
   const auto across = std::ranges::count_if(audit.duplicates, [](const auto& group) {
@@ -88,12 +94,10 @@ void run(AuditCommand command) {
   const Audit result = audit(setup, command.options);
   print_device(command.common, result.device);
 
-  const std::vector<std::string>& classes = setup.data.classes();
-  if (!command.output.empty())
-    save_text(command.common, command.output, suspects_csv(result, classes));
+  if (!command.output.empty()) save_text(command.common, command.output, suspects_csv(result));
   if (command.options.report) save_text(command.common, command.report, result.report);
-  print_result(command.common.json ? to_text(audit_json(result, classes))
-                                   : audit_text(result, classes));
+  print_result(command.common.json ? to_text(audit_json(result, setup.data.objective()))
+                                   : audit_text(result));
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include <memory>
 
+#include "cli/figures.h"
 #include "cli/predict_flags.h"
 #include "cli/team.h"
+#include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
@@ -17,6 +19,7 @@ struct CalibrateCommand {
 
 Json result_json(const CalibrateResult& result, const std::string& output) {
   const auto figures = [](const Assessment& assessment) {
+    if (assessment.classes.empty()) return figures_json(assessment);
     return Json{{"nll", assessment.nll}, {"brier", assessment.brier}, {"ece", assessment.ece}};
   };
   Json json = device_json(result.device);
@@ -31,7 +34,27 @@ Json result_json(const CalibrateResult& result, const std::string& output) {
                {"threshold", result.calibration.threshold},
                {"before", figures(result.before)},
                {"after", figures(result.after)}});
+  if (!result.calibration.thresholds.empty()) json["thresholds"] = result.calibration.thresholds;
+  if (!result.calibration.widths.empty()) json["widths"] = result.calibration.widths;
+  if (result.before.classes.empty())
+    for (const char* key : {"temperature", "temperature_images", "threshold"}) json.erase(key);
   return json;
+}
+
+std::string targets_text(const CalibrateResult& result, const Model& model) {
+  const Calibration& calibration = result.calibration;
+  std::string text = fmt::format(
+      "fitted to {} {} {}\nbefore  {}\nafter   {}\n", with_commas(result.threshold_images),
+      word_for(result.split, splits), samples_in(model.data_options().table),
+      figures_line(result.before), figures_line(result.after));
+  auto name = model.target_names().begin();
+  for (const double threshold : calibration.thresholds)
+    text +=
+        fmt::format("{} applies above a probability of {:.3g}\n", printable(*name++), threshold);
+  for (const double width : calibration.widths)
+    text += fmt::format("for {:g}% coverage, the interval of {} is its mean ± {:.3g} std\n",
+                        100 * calibration.coverage, printable(*name++), width);
+  return text;
 }
 
 void run(const CalibrateCommand& command) {
@@ -48,6 +71,8 @@ void run(const CalibrateCommand& command) {
   model.save(output);
 
   if (flags.common.json) return print_result(to_text(result_json(result, output)));
+  if (model.objective() != ObjectiveKind::classification)
+    return print_result(fmt::format("{}saved {}\n", targets_text(result, model), output));
   const Calibration& calibration = result.calibration;
   print_result(fmt::format(
       "temperature {:.3f}, from {} {} images\n"
@@ -65,13 +90,13 @@ void run(const CalibrateCommand& command) {
 void declare_calibrate(Command program) {
   const auto calibrate = std::make_shared<CalibrateCommand>();
   Command command = program.subcommand(
-      "calibrate", "Fit a model's confidence, and prediction sets, to held-out images",
+      "calibrate", "Fit a model's confidence, thresholds or intervals to held-out samples",
       "convlet calibrate model.safetensors digits --mc-samples 50 --coverage 0.99");
   calibrate->flags.declare(command, "validation");
   command.positional("DATA", calibrate->data,
                      "The data that the model was trained on, or other labelled images");
   command.number(
-      {"--coverage", "F", "Share of prediction sets to hold the right class (default: 0.9)"},
+      {"--coverage", "F", "Share of sets or intervals to hold the truth (default: 0.9)"},
       [&options = calibrate->options](double coverage) {
         if (coverage == 0) throw UsageError("it must be above 0, as in 0.9");
         options.coverage = coverage;

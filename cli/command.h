@@ -119,6 +119,11 @@ inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
 inline const std::vector<std::pair<std::string, Split>> splits{
     {"train", Split::train}, {"validation", Split::validation}, {"test", Split::test}};
 
+inline const std::vector<std::pair<std::string, ObjectiveKind>> objectives{
+    {"classification", ObjectiveKind::classification},
+    {"multi-label", ObjectiveKind::multi_label},
+    {"regression", ObjectiveKind::regression}};
+
 inline const std::vector<std::pair<std::string, Task>> tasks{
     {"train", Task::train}, {"predict", Task::predict}, {"mc-dropout", Task::mc_dropout}};
 
@@ -130,7 +135,8 @@ std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Cho
 }
 
 inline constexpr const char* data_help =
-    "Class folders, a CSV, .npz, CIFAR or IDX files, or a zip or tar archive of them; or digits, "
+    "Class folders, a CSV (a table, or a list of images), .npz, CIFAR or IDX files, or a zip or "
+    "tar archive of them; or digits, "
     "mnist or fashion-mnist";
 
 inline constexpr const char* no_centring_flag = "--no-centring,--no-centering";

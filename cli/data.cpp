@@ -20,6 +20,9 @@ struct DataCommand {
 std::vector<std::size_t> class_counts(const Dataset& data, Split split) {
   std::vector<std::size_t> counts(data.classes().size());
   for (const int label : data.labels(split)) ++counts[label];
+  const Tensor marks = data.targets(split);
+  for (std::size_t i = 0; i < marks.values().size() && !counts.empty(); ++i)
+    counts[i % counts.size()] += marks.values()[i] > 0 ? 1 : 0;
   return counts;
 }
 
@@ -36,6 +39,10 @@ Json data_json(const Dataset& data) {
             {"splits", Json::object()},     {"per_class", Json::object()},
             {"imbalance", imbalance(data)}, {"skipped", Json::array()}};
   json["description"] = data.description();
+  json["objective"] = to_string(data.objective());
+  json["targets"] = data.target_names();
+  for (const TableColumn& column : data.table().inputs)
+    json["columns"].push_back({{"name", column.name}, {"categories", column.categories}});
   for (const auto& [name, split] : splits) {
     if (data.size(split) == 0) continue;
     json["splits"][name] = data.size(split);
@@ -60,12 +67,41 @@ std::string count_table(const Dataset& data) {
   return format_table(rows, 1);
 }
 
+std::string range_table(const Dataset& data) {
+  const Tensor values = data.targets(Split::train);
+  const std::vector<std::string>& names = data.target_names();
+  if (data.objective() != ObjectiveKind::regression || values.values().empty()) return {};
+  std::vector<std::vector<std::string>> rows{{"target", "least", "median", "most"}};
+  for (std::size_t c = 0; c < names.size(); ++c) {
+    std::vector<float> sorted;
+    for (std::size_t i = c; i < values.values().size(); i += names.size())
+      sorted.push_back(values.values()[i]);
+    std::ranges::sort(sorted);
+    rows.push_back({printable(names[c]), format_figure(sorted.front()),
+                    format_figure(sorted[sorted.size() / 2]), format_figure(sorted.back())});
+  }
+  return "\n" + format_table(rows, 1);
+}
+
+std::string column_table(const Dataset& data) {
+  const std::vector<TableColumn>& columns = data.table().inputs;
+  if (columns.empty() || columns[0].name.empty()) return {};
+  std::vector<std::vector<std::string>> rows{{"column", "is read as"}};
+  for (const TableColumn& column : columns)
+    rows.push_back({printable(column.name),
+                    !column.categories.empty()
+                        ? fmt::format("{} categories", column.categories.size())
+                        : fmt::format("a {}{}", column.is_date ? "date" : "number",
+                                      column.marks_missing ? ", which may be missing" : "")});
+  return "\n" + format_table(rows, 2);
+}
+
 std::string data_text(const Dataset& data) {
-  std::string text = fmt::format(
-      "read as {}\nimages of {}, {}\n\n{}", data.description(), data.shape().to_string(),
-      data.classes().empty() ? "with no labels" : fmt::format("{} classes", data.classes().size()),
-      count_table(data));
-  if (const double ratio = imbalance(data); data.classes().size() > 1)
+  const std::size_t targets = data.target_names().size();
+  std::string text =
+      fmt::format("read as {}\n{}\n\n{}{}{}", data.description(), samples_and_answers(data),
+                  count_table(data), range_table(data), column_table(data));
+  if (const double ratio = imbalance(data); data.classes().size() > 1 && targets == 0)
     text +=
         fmt::format("\nbalance: the largest class has {:.1f} times the images of the smallest{}\n",
                     ratio, ratio >= 3 ? "; consider --class-weights balanced" : "");

@@ -11,6 +11,7 @@ namespace {
 DatasetOptions with_flags(DatasetOptions options, const DataFlags& flags) {
   options.class_names = flags.class_names;
   flags.columns.apply(options);
+  if (flags.objective) options.objective = flags.objective;
   if (flags.shape) options.shape = flags.shape;
   options.skip_bad_files = flags.skip_bad_files;
   return options;
@@ -28,6 +29,9 @@ DatasetOptions with_limits(DatasetOptions options, const CommonFlags& common) {
 }  // namespace
 
 void ColumnFlags::declare(Command& command) {
+  command.list(
+      {"--target", "COLUMN,...", "A table's columns to predict: classes, labels or numbers"},
+      target);
   command.text({"--label-column", "NAME", "A table's column of classes, by name or number from 1"},
                label);
   command.text({"--image-column", "NAME", "A table's column of image files, or of pixels"}, image);
@@ -36,6 +40,7 @@ void ColumnFlags::declare(Command& command) {
 void ColumnFlags::apply(DatasetOptions& options) const {
   options.label_column = label;
   options.image_column = image;
+  options.target = target;
 }
 
 void DataFlags::declare(Command& command) {
@@ -47,6 +52,8 @@ void DataFlags::declare(Command& command) {
                      throw UsageError("give at least two names, with commas between them");
                  });
   columns.declare(command);
+  command.choice("--objective", objective, objectives,
+                 "What to predict (default: as the labels tell)");
   command.shape("Convert the images to this (default: as they are, or 64x64 if large or mixed)",
                 shape);
   command.choice("--resize", resize,

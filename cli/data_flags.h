@@ -12,6 +12,7 @@ namespace convlet::cli {
 struct ColumnFlags {
   std::string label;
   std::string image;
+  std::vector<std::string> target;
 
   void declare(Command& command);
   void apply(DatasetOptions& options) const;
@@ -26,6 +27,7 @@ struct DataFlags {
   bool skip_bad_files = false;
   std::optional<Augmentation> augmentation;
   ColumnFlags columns;
+  std::optional<ObjectiveKind> objective;
 
   void declare(Command& command);
   /// The flags that were given win over `options`.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "cli/figures.h"
 #include "cli/predict_flags.h"
 #include "cli/team.h"
 #include "runtime/system/text.h"
@@ -25,16 +26,21 @@ struct EvaluateCommand {
 };
 
 Json assessment_json(const Assessment& assessment, const std::vector<std::string>& classes) {
-  Json json = to_json(assessment);
-  json.update({{"brier", assessment.brier}, {"ece", assessment.ece}, {"aurc", assessment.aurc}});
+  const bool has_classes = !assessment.classes.empty();
+  Json json = has_classes ? to_json(assessment) : figures_json(assessment);
+  if (has_classes)
+    json.update({{"brier", assessment.brier}, {"ece", assessment.ece}, {"aurc", assessment.aurc}});
   if (const auto& sets = assessment.sets)
     json.update({{"coverage", sets->coverage}, {"mean_set_size", sets->mean_size}});
   if (!assessment.ood.empty())
     for (const auto& [name, measure] : measures) {
       const bool known = assessment.ood.contains(measure);
+      if (measure == Measure::epistemic_std && !assessment.regression) continue;
       json["ood"]["auroc"][name] = known ? Json(assessment.ood.at(measure).auroc) : Json();
       json["ood"]["fpr95"][name] = known ? Json(assessment.ood.at(measure).fpr95) : Json();
     }
+  add_target_rows(assessment, classes, json);
+  if (!has_classes) return json;
   for (std::size_t c = 0; c < classes.size(); ++c) {
     const ClassMetrics& row = assessment.classes[c];
     json["per_class"].push_back({{"class", classes[c]},
@@ -58,6 +64,10 @@ Json result_json(const Evaluation& result, const std::vector<std::string>& class
   json.update(assessment_json(result.metrics, classes));
   if (result.ood_images > 0) json["ood"]["images"] = result.ood_images;
   json["single_pass"] = assessment_json(result.single_pass, classes);
+  for (auto [name, metrics] : result.methods) {
+    std::ranges::replace(name, ' ', '_');
+    json["methods"][lower_case(name)] = figures_json(metrics);
+  }
   return json;
 }
 
@@ -72,7 +82,8 @@ std::vector<std::size_t> confusion_row(const Assessment& assessment, std::size_t
 /// The confusion matrices go out a row at a time, as they grow with the square of the classes.
 void print_json(const Evaluation& result, const std::vector<std::string>& classes) {
   const std::string text = to_text(result_json(result, classes));
-  if (classes.size() > most_json_columns) return print_result(text);
+  if (classes.size() > most_json_columns || result.metrics.classes.empty())
+    return print_result(text);
   constexpr std::string_view key = "\"confusion\": ", blank = "null";
   std::size_t done = 0;
   for (const Assessment* assessment : {&result.metrics, &result.single_pass}) {
@@ -87,23 +98,27 @@ void print_json(const Evaluation& result, const std::vector<std::string>& classe
   print_result(text.substr(done));
 }
 
-std::string main_table(const Evaluation& result) {
-  const auto row = [](const std::string& title, const Assessment& a) {
+std::string main_table(const Evaluation& result, const Model& model) {
+  const std::string title =
+      fmt::format("{} {}{}", with_commas(result.images),
+                  result.has_splits ? word_for(result.split, splits) + " " : "",
+                  samples_in(model.data_options().table));
+  if (result.metrics.classes.empty()) return method_table(result, title);
+  const auto row = [](const std::string& name, const Assessment& a) {
     return fmt::format(
-        "{:<32}{:>7.2f}%{:>8.4f}{:>8.4f}{:>8.4f}{:>9.5f}{}\n", title, 100 * a.accuracy, a.nll,
+        "{:<32}{:>7.2f}%{:>8.4f}{:>8.4f}{:>8.4f}{:>9.5f}{}\n", name, 100 * a.accuracy, a.nll,
         a.brier, a.ece, a.aurc,
         a.sets ? fmt::format("{:>9.2f}%{:>10.2f}", 100 * a.sets->coverage, a.sets->mean_size) : "");
   };
-  std::string table =
-      fmt::format("{:<32}accuracy     NLL   Brier     ECE     AURC{}\n",
-                  fmt::format("{} {}images", with_commas(result.images),
-                              result.has_splits ? word_for(result.split, splits) + " " : ""),
-                  result.metrics.sets ? "  coverage  set size" : "");
-  table += row("single pass", result.single_pass);
-  if (const int passes = result.sampling.mc_samples; passes > 0) {
-    table += row(fmt::format("MC dropout, T = {}", passes), result.metrics);
-    if (result.needs_mc_dropout) table += "This model needs MC dropout to be accurate.\n";
-  }
+  std::string table = fmt::format("{:<32}accuracy     NLL   Brier     ECE     AURC{}\n", title,
+                                  result.metrics.sets ? "  coverage  set size" : "");
+  const int passes = result.sampling.mc_samples;
+  for (const auto& [name, metrics] : result.methods)
+    table +=
+        row(name == "MC dropout" && passes > 0 ? fmt::format("{}, T = {}", name, passes) : name,
+            metrics);
+  if (passes > 0 && result.needs_mc_dropout)
+    table += "This model needs MC dropout to be accurate.\n";
   return table;
 }
 
@@ -163,11 +178,13 @@ void run(const EvaluateCommand& command) {
   flags.save(result.samples);
   if (!command.report.empty()) save_text(flags.common, command.report, result.report);
 
+  const bool has_classes = model.objective() == ObjectiveKind::classification;
   if (flags.common.json)
-    print_json(result, model.classes());
+    print_json(result, has_classes ? model.classes() : model.target_names());
   else
-    print_result(main_table(result) + ood_table(result) +
-                 class_table(result.metrics, model.classes()));
+    print_result(main_table(result, model) + ood_table(result) +
+                 (has_classes ? class_table(result.metrics, model.classes())
+                              : target_table(result.metrics, model.target_names())));
 }
 
 }  // namespace

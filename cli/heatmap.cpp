@@ -35,26 +35,31 @@ void run(const HeatmapCommand& command) {
         fmt::format("{} shows only the first {} of the {} images; --save-maps has them all", output,
                     result.pictured, with_commas(result.predictions.size())));
 
-  const std::vector<std::string>& classes = models.front().classes();
+  const Model& model = models.front();
+  const std::vector<std::string>& classes =
+      model.classes().empty() ? model.target_names() : model.classes();
   Json json = device_json(result.device);
   json.update({{"output", output}, {"layer", result.layer}, {"maps", Json::array()}});
   std::string text;
   for (std::size_t i = 0; i < result.predictions.size(); ++i) {
     const Prediction& prediction = result.predictions[i];
-    const float probability = prediction.probabilities[result.classes[i]];
+    const int c = result.classes[i];
+    const bool is_number = !prediction.estimates.empty();
+    const double value = is_number ? prediction.estimates[c].mean : prediction.probabilities[c];
     json["maps"].push_back({{"input", prediction.input},
-                            {"class", classes[result.classes[i]]},
-                            {"probability", probability}});
+                            {is_number ? "target" : "class", classes[c]},
+                            {is_number ? "mean" : "probability", value}});
     if (i < result.pictured)
-      text += fmt::format("row {:<3}{}: {} ({:.1f}%)\n", i + 1, printable(prediction.input, 500),
-                          printable(classes[result.classes[i]]), 100 * probability);
+      text += fmt::format("row {:<3}{}: {} ({})\n", i + 1, printable(prediction.input, 500),
+                          printable(classes[c]),
+                          is_number ? format_figure(value) : fmt::format("{:.1f}%", 100 * value));
   }
   print_result(
       flags.common.json
           ? to_text(json)
           : fmt::format(
-                "{}saved {}: each image, what speaks for that class in layer {}{}\n", text, output,
-                result.layer,
+                "{}saved {}: each image, what speaks for that {} in layer {}{}\n", text, output,
+                model.classes().empty() ? "number" : "class", result.layer,
                 result.disagreement.values().empty() ? "" : ", and where the passes disagree"));
 }
 
@@ -68,7 +73,8 @@ void declare_heatmap(Command program) {
   heatmap->flags.declare(command);
   command.positionals("INPUT", heatmap->inputs, "Image files, folders of them, or data sets");
   command.text({"-o,--output", "FILE.png", "(default: heatmap.png)"}, heatmap->output);
-  command.text({"--class", "NAME", "Show what speaks for this class (default: the predicted one)"},
+  command.text({"--class", "NAME",
+                "Show what speaks for this class, label or target (default: the predicted one)"},
                heatmap->wanted.class_name);
   command.text(
       {"--layer", "NAME", "Whose result to weigh (default: the last with a height and width)"},

@@ -29,13 +29,15 @@ Model open_model(const ModelFlags& flags) {
                          numbered(flags.classes > 0 ? flags.classes : 10), {.head = flags.head});
   Model model = Model::load(flags.model);
   check_input_shape(flags.shape, model.shape(), flags.model);
+  const std::vector<std::string>& names =
+      model.classes().empty() ? model.target_names() : model.classes();
   if (!flags.head.empty())
     return Model::create(model.text(), model.shape(),
-                         flags.classes > 0 ? numbered(flags.classes) : model.classes(),
-                         {.head = flags.head});
-  if (flags.classes > 0 && flags.classes != std::ssize(model.classes()))
+                         flags.classes > 0 ? numbered(flags.classes) : names,
+                         {.head = flags.head, .objective = model.objective()});
+  if (flags.classes > 0 && flags.classes != std::ssize(names))
     throw Error(fmt::format("--classes is {}, but {} has {}; leave the flag out", flags.classes,
-                            flags.model, model.classes().size()));
+                            flags.model, names.size()));
   return model;
 }
 

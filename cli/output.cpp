@@ -66,8 +66,30 @@ Json device_json(const DeviceInfo& device) {
           {"memory_note", device.memory}};
 }
 
-Json to_json(const Metrics& metrics) {
-  return {{"accuracy", metrics.accuracy}, {"loss", metrics.nll}, {"nll", metrics.nll}};
+const char* score_key(ObjectiveKind objective) {
+  return objective == ObjectiveKind::regression ? "r2" : "accuracy";
+}
+
+const char* samples_in(const TableLayout& table) {
+  return table.inputs.empty() ? "images" : "rows";
+}
+
+std::string samples_and_answers(const Dataset& data) {
+  const auto counted = [](std::size_t count, const char* one, const char* many) {
+    return fmt::format("{} {}", count, count == 1 ? one : many);
+  };
+  const std::size_t columns = data.table().inputs.size(), targets = data.target_names().size();
+  return fmt::format("{} of {}, {}", samples_in(data.table()),
+                     columns > 0 ? counted(columns, "column", "columns") : data.shape().to_string(),
+                     data.objective() == ObjectiveKind::regression
+                         ? counted(targets, "number to predict", "numbers to predict")
+                     : targets > 0            ? counted(targets, "label", "labels")
+                     : data.classes().empty() ? "with no labels"
+                                              : counted(data.classes().size(), "class", "classes"));
+}
+
+Json to_json(const Metrics& metrics, ObjectiveKind objective) {
+  return {{score_key(objective), metrics.accuracy}, {"loss", metrics.nll}, {"nll", metrics.nll}};
 }
 
 void save_text(const CommonFlags& flags, const std::string& path, std::string_view text) {
@@ -82,15 +104,20 @@ std::string with_commas(std::size_t number) {
 
 std::string format_table(const std::vector<std::vector<std::string>>& rows,
                          std::size_t text_columns) {
+  const auto width_of = [](const std::string& text) -> std::size_t {
+    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
+  };
   std::vector<std::size_t> widths(rows[0].size());
   for (const auto& row : rows)
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
   std::string table;
   for (const auto& row : rows)
     for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string gap(widths[i] - row[i].size(), ' ');
-      table +=
-          (i < text_columns ? row[i] + gap : gap + row[i]) + (i + 1 < row.size() ? "  " : "\n");
+      const std::string gap(widths[i] - width_of(row[i]), ' ');
+      table += (i >= text_columns    ? gap + row[i]
+                : i + 1 < row.size() ? row[i] + gap
+                                     : row[i]) +
+               (i + 1 < row.size() ? "  " : "\n");
     }
   return table;
 }

@@ -34,7 +34,14 @@ void save_text(const CommonFlags& flags, const std::string& path, std::string_vi
 std::string describe(const DeviceInfo& device);
 /// The keys that every command's JSON begins with.
 Json device_json(const DeviceInfo& device);
-Json to_json(const Metrics& metrics);
+/// What Metrics::accuracy is called in JSON and CSV: "accuracy", or "r2".
+const char* score_key(ObjectiveKind objective);
+Json to_json(const Metrics& metrics, ObjectiveKind objective = ObjectiveKind::classification);
+/// "images", or "rows".
+const char* samples_in(const TableLayout& table);
+
+/// "images of 1x28x28, 10 classes"
+std::string samples_and_answers(const Dataset& data);
 
 /// "34,826"
 std::string with_commas(std::size_t number);

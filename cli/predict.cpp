@@ -7,9 +7,9 @@
 #include <ranges>
 #include <sstream>
 
-#include "cli/csv.h"
 #include "cli/output.h"
 #include "cli/predict_flags.h"
+#include "cli/prediction_table.h"
 #include "cli/rows.h"
 #include "cli/team.h"
 #include "runtime/system/output_lock.h"
@@ -38,78 +38,16 @@ struct PredictCommand {
   std::string report;
   std::string sort_into;
   std::string features_file;
+  std::optional<Strategy> strategy;
 };
 
-struct Column {
-  const char* name;
-  double Prediction::*value;
-};
-
-std::vector<Column> number_columns(bool sampled, std::optional<Measure> sort, bool tells_unknown) {
-  std::vector<Column> columns{{"confidence", &Prediction::confidence}};
-  if (sampled) columns.push_back({"std", &Prediction::standard_deviation});
-  if (sampled || sort == Measure::entropy) columns.push_back({"entropy", &Prediction::entropy});
-  if (sampled)
-    columns.insert(columns.end(), {{"mutual_information", &Prediction::mutual_information},
-                                   {"variation_ratio", &Prediction::variation_ratio}});
-  if (tells_unknown) columns.push_back({"distance", &Prediction::distance});
-  return columns;
-}
-
-std::vector<std::string> set_names(const Prediction& prediction,
-                                   const std::vector<std::string>& classes) {
-  std::vector<std::string> names;
-  names.reserve(prediction.prediction_set.size());
-  for (const int c : prediction.prediction_set) names.push_back(classes[c]);
-  return names;
-}
-
-/// How a prediction is written.
-struct Table {
-  const std::vector<std::string>& classes;
-  std::vector<Column> columns;
-  bool calibrated;
-  bool tells_unknown;
-
-  std::string csv_header() const {
-    std::string csv = "input,class";
-    for (const Column& column : columns) csv += fmt::format(",{}", column.name);
-    if (tells_unknown) csv += ",unknown";
-    if (calibrated) csv += ",prediction_set";
-    for (const std::string& name : classes) csv += "," + csv_text("p_" + name);
-    return csv + '\n';
-  }
-
-  std::string csv_row(const Prediction& row) const {
-    std::string csv = csv_text(row.input) + "," + csv_text(classes[row.class_index]);
-    const auto out = std::back_inserter(csv);
-    for (const Column& column : columns)
-      fmt::format_to(out, ",{}", static_cast<float>(row.*column.value));
-    if (tells_unknown) csv += row.unknown ? ",true" : ",false";
-    if (calibrated)
-      csv += "," + csv_text(fmt::format("{}", fmt::join(set_names(row, classes), "|")));
-    for (const float probability : row.probabilities) fmt::format_to(out, ",{}", probability);
-    return csv + '\n';
-  }
-
-  /// After a comma, and indented for its place in the result.
-  std::string json_row(const Prediction& prediction) const {
-    Json row{{"input", prediction.input}, {"class", classes[prediction.class_index]}};
-    for (const Column& column : columns) row[column.name] = prediction.*column.value;
-    if (tells_unknown) row["unknown"] = prediction.unknown;
-    if (calibrated) row["prediction_set"] = set_names(prediction, classes);
-    row["probabilities"] = prediction.probabilities;
-    std::string text = ",";
-    for (const char c : "\n" + std::string(trimmed(to_text(row))))
-      text += c == '\n' ? "\n    " : std::string(1, c);
-    return text;
-  }
-};
-
-void print_json(const PredictResult& result, const Table& table, Rows& rows) {
+void print_json(const PredictResult& result, const Model& model, Rows& rows) {
   Json json = device_json(result.device);
   json.update(sampling_json(result.sampling));
-  json["classes"] = table.classes;
+  json["objective"] = to_string(model.objective());
+  json[model.classes().empty() ? "targets" : "classes"] =
+      model.classes().empty() ? model.target_names() : model.classes();
+  if (!result.selected.empty()) json["selected"] = result.selected;
   json["predictions"] = Json::array();
   const std::string text = to_text(json);
   print_result(text.substr(0, text.rfind(']')));
@@ -126,9 +64,14 @@ class FolderSorter {
   FolderSorter(const PredictCommand& command, Rows::Order kept)
       : command_(command), waiting_(kept) {}
 
-  void add(const std::string& input, const std::string& class_name, double key) {
-    if (command_.top) return waiting_.add(input + '\0' + class_name + '\0', key);
-    copy_into_class_folder(input, command_.sort_into, class_name);
+  void add(const std::string& input, const std::vector<std::string>& folders, double key) {
+    std::string copies;
+    for (const std::string& folder : folders)
+      if (command_.top)
+        copies.append(input).append(1, '\0').append(folder).append(1, '\0');
+      else
+        copy_into_class_folder(input, command_.sort_into, folder);
+    if (command_.top) waiting_.add(copies, key);
   }
 
   void finish() {
@@ -166,15 +109,28 @@ void save_features(const PredictCommand& command, Rows& rows, std::size_t width)
   print_note(command.flags.common, "saved " + command.features_file);
 }
 
-void run(const PredictCommand& command) {
-  const PredictFlags& flags = command.flags;
-  const bool sampled = flags.given.mc_samples > 0 || !flags.ensemble.empty();
+/// What --sort and --top go by.
+Measure order_of(const PredictCommand& command, const Predictor& predictor) {
+  const bool sampled = predictor.sampling().mc_samples > 0 || predictor.sampling().passes > 1;
+  const bool has_numbers = predictor.model().objective() == ObjectiveKind::regression;
+  if (!command.sort && has_numbers) return Measure::standard_deviation;
   const Measure order =
       command.sort.value_or(sampled ? Measure::mutual_information : Measure::entropy);
-  if (!sampled && order != Measure::entropy && order != Measure::confidence &&
-      order != Measure::distance)
-    throw UsageError(
-        fmt::format("--sort {} compares passes; add --mc-samples 50", word_for(order, measures)));
+  const std::string name = word_for(order, measures);
+  if (has_numbers ? is_one_of(name, {"confidence", "variation_ratio"}) : name == "epistemic_std")
+    throw UsageError(fmt::format("a model for {} has no {}; use --sort std",
+                                 to_string(predictor.model().objective()), name));
+  if (!sampled && !is_one_of(name, {"entropy", "distance", has_numbers ? "std" : "confidence"}))
+    throw UsageError(fmt::format("--sort {} compares passes; add --mc-samples 50", name));
+  return order;
+}
+
+void run(const PredictCommand& command) {
+  const PredictFlags& flags = command.flags;
+  if (flags.given.select > 0 && (command.sort || command.top))
+    throw UsageError("--select chooses the rows and their order; leave out --sort and --top");
+  if (flags.given.select == 0 && command.strategy)
+    throw UsageError("--strategy is for choosing what to label; add --select 10");
   const std::vector outputs{command.output, command.report, command.features_file};
   flags.claim(outputs, command.inputs);
   check_lies_outside(command.sort_into, command.inputs);
@@ -183,21 +139,27 @@ void run(const PredictCommand& command) {
   options.on_files_read = [&](const std::vector<std::string>& files) {
     flags.claim(outputs, files);
   };
-  options.unknown = command.unknown || order == Measure::distance;
+  options.unknown = command.unknown || command.sort == Measure::distance;
+  options.strategy = command.strategy.value_or(options.strategy);
   options.keep_features = !command.features_file.empty();
   options.report = !command.report.empty();
   Predictor predictor(std::move(models.front()), options);
   models.clear();
 
-  const Table table{predictor.model().classes(),
-                    number_columns(sampled, command.sort, options.unknown),
-                    predictor.sampling().calibrated, options.unknown};
+  const bool has_numbers = predictor.model().objective() == ObjectiveKind::regression;
+  if (has_numbers && !command.sort_into.empty())
+    throw UsageError(
+        "--sort-into needs classes or labels, and the model predicts numbers; leave it out");
+  const Measure order = order_of(command, predictor);
+  const PredictionTable table(
+      predictor.model(), predictor.sampling(),
+      command.sort == Measure::entropy || command.strategy == Strategy::entropy, options.unknown);
   const Rows::Order kept{command.sort || command.top, command.top.value_or(SIZE_MAX),
                          flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
   Rows csv(kept), json(kept), features(kept);
   FolderSorter sorter(command, kept);
   const std::string unknown_folder =
-      std::ranges::count(table.classes, "unknown") > 0 ? "none of these" : "unknown";
+      std::ranges::count(predictor.model().classes(), "unknown") > 0 ? "none of these" : "unknown";
   std::size_t feature_count = 0;
   const PredictResult result = predictor.predict_files(command.inputs, [&](Prediction&& row) {
     if (rank() > 0) return;
@@ -207,10 +169,13 @@ void run(const PredictCommand& command) {
     if (options.keep_features) features.add(as_text(row.features), key);
     feature_count = row.features.size();
     if (!command.sort_into.empty())
-      sorter.add(row.input, row.unknown ? unknown_folder : table.classes[row.class_index], key);
+      sorter.add(row.input, row.unknown ? std::vector{unknown_folder} : table.answers(row), key);
   });
   print_device(flags.common, result.device);
   if (rank() > 0) return;
+  if (has_numbers && result.sampling.passes == 1)
+    print_note(flags.common,
+               "note    one pass cannot tell epistemic_std, so it is 0; add --mc-samples 50");
   flags.save(result.samples);
   if (options.keep_features) save_features(command, features, feature_count);
   if (!command.sort_into.empty()) sorter.finish();
@@ -222,9 +187,10 @@ void run(const PredictCommand& command) {
     csv.read([&](std::string_view part) { file.append(part); });
     file.commit();
     print_note(flags.common,
-               fmt::format("saved {} ({} images)", command.output, with_commas(csv.size())));
+               fmt::format("saved {} ({} {})", command.output, with_commas(csv.size()),
+                           samples_in(predictor.model().data_options().table)));
   }
-  if (flags.common.json) return print_json(result, table, json);
+  if (flags.common.json) return print_json(result, predictor.model(), json);
   if (!command.output.empty()) return;
   print_result(table.csv_header());
   csv.read(print_result);
@@ -235,17 +201,25 @@ void run(const PredictCommand& command) {
 void declare_predict(Command program) {
   const auto predict = std::make_shared<PredictCommand>();
   Command command =
-      program.subcommand("predict", "Classify images and say how sure the model is, as CSV",
+      program.subcommand("predict", "Predict, and say how sure the model is, as CSV",
                          "convlet predict model.safetensors seven.png --mc-samples 50");
   predict->flags.declare(command);
-  command.positionals("INPUT", predict->inputs, "Image files, folders of them, or data sets");
+  command.positionals("INPUT", predict->inputs,
+                      "Image files, folders of them, tables or data sets");
   command.text({"-o,--output", "FILE", "Write the CSV here, not to standard output"},
                predict->output);
   command.option({"--sort", fmt::format("{}", fmt::join(measures | std::views::keys, "|")),
                   "Put the least sure images first"},
                  [predict](const std::string& name) { predict->sort = measure_named(name); });
-  command.integer({"--top", "N", "Keep only the N least sure: what to label or check next"},
-                  predict->top, 1);
+  command.integer({"--top", "N", "Keep only the N least sure: what to check next"}, predict->top,
+                  1);
+  command.integer({"--select", "N", "Keep only the N to label next, the first choice first"},
+                  predict->flags.given.select, 1);
+  command.choice("--strategy", predict->strategy,
+                 std::vector<std::pair<std::string, Strategy>>{{"bald", Strategy::bald},
+                                                               {"batchbald", Strategy::batchbald},
+                                                               {"entropy", Strategy::entropy}},
+                 "For --select (default: batchbald, which passes over near-copies)");
   command.toggle("--unknown", predict->unknown,
                  "Say which images are unlike all the training images");
   command.text({"--report", "FILE.html", "Write a gallery of the images, by class and doubt"},

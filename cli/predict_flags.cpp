@@ -24,7 +24,7 @@ void PredictFlags::declare(Command& command, const std::string& default_split) {
 void PredictFlags::declare_extras(Command& command) {
   command.repeated({"--ensemble", "FILE", "Average with this model too; may be given again"},
                    ensemble);
-  command.text({"--save-samples", "FILE.npy", "Save every pass's probabilities, for NumPy"},
+  command.text({"--save-samples", "FILE.npy", "Save every pass's results, for NumPy"},
                samples_file);
   command.toggle("--no-calibration", no_calibration, "Ignore the model's calibration");
 }

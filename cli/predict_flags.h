@@ -16,7 +16,8 @@ inline const std::vector<std::pair<std::string, Measure>> measures{
     {"mutual_information", Measure::mutual_information},
     {"variation_ratio", Measure::variation_ratio},
     {"std", Measure::standard_deviation},
-    {"distance", Measure::distance}};
+    {"distance", Measure::distance},
+    {"epistemic_std", Measure::epistemic_std}};
 
 struct PredictFlags {
   CommonFlags common;

@@ -46,18 +46,19 @@ TrainFlags completed(TrainFlags flags) {
 TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Model& model) {
   std::optional<TrainingBar> bar;
   int epochs = 0;
+  int member = 1;
   std::vector<EpochResult> done;
   // The file holds every epoch, so writing it after each would take time in their square.
   Stopwatch since_logged;
   double seconds_to_log = 0;
   const auto write_log = [&](bool is_last) {
-    if (flags.log.empty() || rank() > 0) return;
+    if (flags.log.empty() || rank() > 0 || member > 1) return;
     if (!is_last && (os::is_stream(flags.log) ||
                      (done.size() > 100 && since_logged.seconds() < 20 * seconds_to_log)))
       return;
     try {
       since_logged = {};
-      replace_file(flags.log, log_csv(done));
+      replace_file(flags.log, log_csv(done, model.objective()));
       seconds_to_log = since_logged.seconds();
     } catch (const Error& error) {
       print_warning(error.what());  // looking at it in Excel must not end the run
@@ -68,6 +69,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     catch_interrupts();
     print_start(flags, data, model, start);
     epochs = start.epochs;
+    member = start.member;
     done = start.epochs_done;
     write_log(false);
     if (!flags.common.quiet) bar.emplace(start);
@@ -77,8 +79,11 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   };
   options.on_epoch = [&](const EpochResult& epoch) {
     done.push_back(epoch);
-    write_log(false);
-    print_note(flags.common, epoch_line(epoch, epochs));
+    write_log(epoch.epoch == epochs && options.members > 1);
+    // A table may have a thousand short epochs.
+    const int every = data.table().inputs.empty() ? 1 : (epochs + 9) / 10;
+    if (epoch.epoch % every == 0 || epoch.epoch == epochs)
+      print_note(flags.common, epoch_line(epoch, epochs, data));
     if (const double left = epoch.seconds * (epochs - 1);
         epoch.epoch == 1 && left > 60 && !options.head_first)
       print_note(flags.common,
@@ -138,7 +143,7 @@ void run(TrainFlags flags) {
   if (rank() > 0) return;
   if (result.interrupted) {
     note_stopped();
-  } else if (!result.epochs.empty() && !flags.setup.pretrained &&
+  } else if (!result.epochs.empty() && !flags.setup.pretrained && data.table().inputs.empty() &&
              !flags.setup.training.head_first) {
     warn_if_reading_took_longer(reading_seconds, watch.seconds() - reading_seconds);
   }
@@ -147,11 +152,11 @@ void run(TrainFlags flags) {
 
 void declare_model_flags(Command& command, TrainFlags& flags) {
   ModelOptions& options = flags.setup.creating;
-  command.text({"--model", "MODEL",
-                fmt::format("Layers, a file of them, or one of {} (default: small-cnn, or for "
-                            "photos a pretrained base)",
-                            fmt::join(Model::built_ins(), ", "))},
-               flags.setup.model);
+  command.text(
+      {"--model", "MODEL",
+       fmt::format("Layers, a file of them, or one of {} (default: one that suits the data)",
+                   fmt::join(Model::built_ins(), ", "))},
+      flags.setup.model);
   command.option({"--weights", "FILE", "Start from these weights, Convlet's or PyTorch's"},
                  [&options](const std::string& path) {
                    if (path.empty()) throw UsageError("the value is empty");
@@ -182,7 +187,8 @@ void declare_model_flags(Command& command, TrainFlags& flags) {
 void declare_recipe_flags(Command& command, TrainFlags& flags) {
   TrainOptions& options = flags.setup.training;
   command.integer(
-      {"--epochs", "N", "Rounds through the data (default: 10, or up to 30 if it is small)"},
+      {"--epochs", "N",
+       "Rounds through the data (default: 10, up to 30 if it is small, more for a table)"},
       options.epochs, 0);
   command.integer(
       {"--batch-size", "N",
@@ -216,6 +222,8 @@ void declare_recipe_flags(Command& command, TrainFlags& flags) {
                  "Save the last epoch, even if the starting weights did better");
   command.integer({"--folds", "K", "Cross-validate on K folds, and then train on every image"},
                   options.folds, 2, 1000);
+  command.integer({"--members", "N", "Train a deep ensemble of N, which is then used as one model"},
+                  options.members, 1, 100);
 }
 
 }  // namespace

@@ -25,13 +25,14 @@ inline const std::vector<std::pair<std::string, Schedule>> schedules{
 
 void print_start(const TrainFlags& flags, const Dataset& data, const Model& model,
                  const TrainStart& start);
-std::string epoch_line(const EpochResult& epoch, int epochs);
-std::string log_csv(const std::vector<EpochResult>& epochs);
+std::string epoch_line(const EpochResult& epoch, int epochs, const Dataset& data);
+std::string log_csv(const std::vector<EpochResult>& epochs, ObjectiveKind objective);
 void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
                const TrainResult& result);
 
 // In train_summary.cpp.
 void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary);
+void print_next_for_targets(const TrainFlags& flags, const Model& model, Split split);
 Json summary_json(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary);
 
 }  // namespace convlet::cli

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "cli/figures.h"
 #include "cli/train.h"
+#include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
@@ -21,47 +23,68 @@ Json result_json(const TrainFlags& flags, const Dataset& data, const Model& mode
   json["output"] = result.finished ? flags.output : checkpoint_left(flags);
   json["interrupted"] = result.interrupted;
   json["kept_epoch"] = result.kept_epoch;
+  const ObjectiveKind objective = model.objective();
+  const bool has_classes = objective == ObjectiveKind::classification;
+  json["objective"] = to_string(objective);
   json["classes"] = model.classes();
+  if (!has_classes) json["targets"] = model.target_names();
+  json["members"] = model.members();
   json["parameters"] = model.parameter_count();
   json["frozen_parameters"] = model.frozen_parameter_count();
   json["epochs"] = Json::array();
   for (const EpochResult& epoch : result.epochs) {
     json["epochs"].push_back({{"epoch", epoch.epoch},
                               {"loss", epoch.loss},
-                              {"accuracy", epoch.accuracy},
+                              {score_key(objective), epoch.accuracy},
                               {"seconds", epoch.seconds},
                               {"loading_seconds", epoch.loading_seconds},
                               {"images_per_second", epoch.images_per_second}});
-    if (epoch.validation) json["epochs"].back()["validation"] = to_json(*epoch.validation);
+    if (epoch.validation)
+      json["epochs"].back()["validation"] = to_json(*epoch.validation, objective);
   }
   if (result.test) json["test"] = to_json(*result.test);
+  if (const auto& found = result.evaluation; found && !has_classes)
+    json[word_for(found->split, splits)] = figures_json(found->metrics);
   if (const auto& sampled = result.mc_dropout) {
     json["mc_dropout"] = {{"split", word_for(sampled->split, splits)},
                           {"mc_samples", sampled->sampling.mc_samples}};
-    json["mc_dropout"].update(to_json(sampled->metrics));
+    json["mc_dropout"].update(has_classes ? to_json(sampled->metrics)
+                                          : figures_json(sampled->metrics));
   }
-  if (result.starting_point) json["starting_point"] = to_json(*result.starting_point);
+  if (result.starting_point) json["starting_point"] = to_json(*result.starting_point, objective);
   if (result.summary) json["summary"] = summary_json(flags, data, *result.summary);
   if (const auto& folds = result.folds) {
-    json["folds"] = {{"count", folds->accuracy.values.size()}};
-    for (const auto& [name, spread] : {std::pair{"accuracy", folds->accuracy},
-                                       {"nll", folds->nll},
-                                       {"brier", folds->brier},
-                                       {"ece", folds->ece}})
-      json["folds"][name] = {
+    json["folds"] = {{"count", folds->figures[0].second.values.size()}};
+    for (const auto& [figure, spread] : folds->figures)
+      json["folds"][figure.key] = {
           {"mean", spread.mean}, {"std", spread.standard_deviation}, {"values", spread.values}};
   }
   return json;
 }
 
-void warn_if_start_was_better(const TrainFlags& flags, const TrainResult& result) {
+std::string score_text(double score, const Dataset& data) {
+  return data.objective() == ObjectiveKind::regression ? fmt::format("{:7.4f}", score)
+                                                       : fmt::format("{:6.2f}%", 100 * score);
+}
+
+std::string folds_line(const FoldMetrics& folds) {
+  std::string line;
+  for (const auto& [figure, spread] : folds.figures)
+    line += fmt::format("{}{} {} ± {}", line.empty() ? "" : ", ", figure.title,
+                        format_figure(spread.mean, figure.is_share),
+                        format_figure(spread.standard_deviation, figure.is_share));
+  return fmt::format("{} folds: {}\n", folds.figures[0].second.values.size(), line);
+}
+
+void warn_if_start_was_better(const TrainFlags& flags, const Dataset& data,
+                              const TrainResult& result) {
   const bool stopped_early = flags.setup.training.early_stopping > 0 && result.kept_epoch > 0;
   if (!result.starting_point || stopped_early || result.kept_epoch == std::ssize(result.epochs))
     return;
   print_warning(
-      fmt::format("the last epoch did worse on the validation images than the start ({:.2f}%), so "
+      fmt::format("the last epoch did worse on the validation images than the start ({}), so "
                   "{} saved; --keep-last saves it all the same",
-                  100 * result.starting_point->accuracy,
+                  trimmed(score_text(result.starting_point->accuracy, data)),
                   result.kept_epoch == 0 ? "the starting weights are"
                                          : fmt::format("epoch {} is", result.kept_epoch)));
 }
@@ -71,12 +94,13 @@ void warn_if_start_was_better(const TrainFlags& flags, const TrainResult& result
 void print_start(const TrainFlags& flags, const Dataset& data, const Model& model,
                  const TrainStart& start) {
   const auto note = [&](const std::string& line) { print_note(flags.common, line); };
+  if (start.member > 1 && !start.fine_tunes)
+    return note(fmt::format("member  {} of {}", start.member, start.members));
   if (!start.fine_tunes || flags.setup.training.resume) {
     print_device(flags.common, start.device);
-    note(fmt::format("data    {}: {} training, {} validation and {} test images of {}, {} classes",
-                     flags.data.source, with_commas(start.training_images),
-                     with_commas(start.validation_images), with_commas(data.size(Split::test)),
-                     data.shape().to_string(), data.classes().size()));
+    note(fmt::format("data    {}: {} training, {} validation and {} test {}", flags.data.source,
+                     with_commas(start.training_images), with_commas(start.validation_images),
+                     with_commas(data.size(Split::test)), samples_and_answers(data)));
     if (!data.description().empty()) note("        " + data.description());
     if (data.streams())
       note("        too large to keep in memory, so they stream from a scratch file");
@@ -90,25 +114,29 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                      word_for(flags.setup.training.schedule, schedules), start.learning_rate,
                      start.batch_size));
   if (start.starting_point)
-    note(fmt::format("start   validation {:.2f}%, loss {:.4f}",
-                     100 * start.starting_point->accuracy, start.starting_point->nll));
+    note(fmt::format("start   validation {}, loss {:.4f}",
+                     trimmed(score_text(start.starting_point->accuracy, data)),
+                     start.starting_point->nll));
+  if (start.members > 1 && !start.fine_tunes) note(fmt::format("member  1 of {}", start.members));
   if (!start.epochs_done.empty() || start.images_done > 0)
     note(fmt::format("resume  after {} epochs and {} images", start.epochs_done.size(),
                      with_commas(start.images_done)));
 }
 
-std::string epoch_line(const EpochResult& epoch, int epochs) {
+std::string epoch_line(const EpochResult& epoch, int epochs, const Dataset& data) {
   const std::string validation =
-      epoch.validation ? fmt::format("  validation {:6.2f}%", 100 * epoch.validation->accuracy)
-                       : "";
-  return fmt::format("epoch {:>{}}/{}  loss {:.4f}  accuracy {:6.2f}%{}  {} images/s", epoch.epoch,
-                     std::to_string(epochs).size(), epochs, epoch.loss, 100 * epoch.accuracy,
-                     validation, with_commas(std::llround(epoch.images_per_second)));
+      epoch.validation ? "  validation " + score_text(epoch.validation->accuracy, data) : "";
+  return fmt::format("epoch {:>{}}/{}  loss {:.4f}  {} {}{}  {} {}/s", epoch.epoch,
+                     std::to_string(epochs).size(), epochs, epoch.loss,
+                     data.objective() == ObjectiveKind::regression ? "R²" : "accuracy",
+                     score_text(epoch.accuracy, data), validation,
+                     with_commas(std::llround(epoch.images_per_second)), samples_in(data.table()));
 }
 
-std::string log_csv(const std::vector<EpochResult>& epochs) {
+std::string log_csv(const std::vector<EpochResult>& epochs, ObjectiveKind objective) {
   std::string csv =
-      "epoch,loss,accuracy,validation_loss,validation_accuracy,seconds,images_per_second\n";
+      fmt::format("epoch,loss,{0},validation_loss,validation_{0},seconds,images_per_second\n",
+                  score_key(objective));
   for (const EpochResult& epoch : epochs)
     csv += fmt::format("{},{},{},{},{:.3f},{:.1f}\n", epoch.epoch, epoch.loss, epoch.accuracy,
                        epoch.validation
@@ -129,33 +157,37 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
             ? "stopped, with no checkpoint"
             : fmt::format("stopped, and saved in {}; run the same command with --resume to go on",
                           flags.setup.training.checkpoint.string()));
-  if (result.finished) warn_if_start_was_better(flags, result);
+  if (result.finished) warn_if_start_was_better(flags, data, result);
   if (flags.common.json) return print_result(to_text(result_json(flags, data, model, result)));
   if (result.interrupted) return;
-  if (const auto& folds = result.folds)
-    print_result(fmt::format(
-        "{} folds: accuracy {:.2f}% ± {:.2f}, loss {:.4f} ± {:.4f}, ECE {:.4f} ± {:.4f}\n",
-        folds->accuracy.values.size(), 100 * folds->accuracy.mean,
-        100 * folds->accuracy.standard_deviation, folds->nll.mean, folds->nll.standard_deviation,
-        folds->ece.mean, folds->ece.standard_deviation));
+  if (result.folds) print_result(folds_line(*result.folds));
   if (flags.setup.training.early_stopping > 0 && result.kept_epoch > 0)
     print_result(
         fmt::format("kept epoch {}, which had the lowest validation loss\n", result.kept_epoch));
-  if (result.test)
+  const bool has_classes = model.objective() == ObjectiveKind::classification;
+  if (const auto& found = result.evaluation; found && !has_classes)
+    print_result(
+        fmt::format("{} {}\n", word_for(found->split, splits), figures_line(found->metrics)));
+  else if (result.test)
     print_result(fmt::format("test accuracy {:.2f}%, loss {:.4f}\n", 100 * result.test->accuracy,
                              result.test->nll));
   if (const auto& sampled = result.mc_dropout)
-    print_result(fmt::format(
-        "{} accuracy {:.2f}%, loss {:.4f} with MC dropout, which this model needs: use it with "
-        "--mc-samples {}\n",
-        word_for(sampled->split, splits), 100 * sampled->metrics.accuracy, sampled->metrics.nll,
-        sampled->sampling.mc_samples));
+    print_result(
+        fmt::format("{} {} with MC dropout, which this model needs: use it with "
+                    "--mc-samples {}\n",
+                    word_for(sampled->split, splits),
+                    has_classes ? fmt::format("accuracy {:.2f}%, loss {:.4f}",
+                                              100 * sampled->metrics.accuracy, sampled->metrics.nll)
+                                : figures_line(sampled->metrics),
+                    sampled->sampling.mc_samples));
   print_result(fmt::format("saved {}\n", flags.output));
   if (result.summary)
     print_summary(flags, data, *result.summary);
+  else if (result.evaluation)
+    print_next_for_targets(flags, model, result.evaluation->split);
   else if (!result.epochs.empty() && !result.folds)
     print_note(flags.common,
-               "result  no images were held out, so nothing was measured; add more, or --folds 5");
+               "result  nothing was held out, so nothing was measured; add more, or --folds 5");
 }
 
 }  // namespace convlet::cli

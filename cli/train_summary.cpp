@@ -27,14 +27,21 @@ struct Advice {
   const char* reason;
 };
 
-Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
+void add(std::string& command, const char* flag, const std::string& value) {
+  if (!value.empty()) command += fmt::format(" {} {}", flag, shell_word(value));
+}
+
+std::string data_words(const TrainFlags& flags) {
   std::string source = shell_word(flags.data.source);
-  const auto add = [](std::string& to, const char* flag, const std::string& value) {
-    if (!value.empty()) to += fmt::format(" {} {}", flag, shell_word(value));
-  };
   add(source, "--label-column", flags.data.columns.label);
   add(source, "--image-column", flags.data.columns.image);
   if (flags.data.skip_bad_files) source += " --skip-bad-files";
+  return source;
+}
+
+Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
+  std::string source = data_words(flags);
+  add(source, "--target", fmt::format("{}", fmt::join(flags.data.columns.target, ",")));
   std::string again = "convlet train " + source;
   add(again, "--model", flags.setup.model);
   add(again, "--weights", flags.setup.creating.weights.string());
@@ -49,6 +56,12 @@ Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSumma
   if (flags.setup.creating.normalize) again += " --normalize";
   if (flags.setup.pretrained) again += " --pretrained";
   if (flags.setup.offline) again += " --offline";
+  const TrainOptions& recipe = flags.setup.training;
+  if (flags.data.objective) add(again, "--objective", to_string(*flags.data.objective));
+  if (recipe.learning_rate) add(again, "--lr", fmt::format("{}", *recipe.learning_rate));
+  if (flags.setup.batch_size) add(again, "--batch-size", std::to_string(*flags.setup.batch_size));
+  if (recipe.seed != 0) add(again, "--seed", std::to_string(recipe.seed));
+  if (recipe.members > 1) add(again, "--members", std::to_string(recipe.members));
   add(again, "-o",
       std::filesystem::path(flags.output).replace_extension("next.safetensors").string());
   const int epochs = std::max(3 * flags.setup.training.epochs.value_or(20), 10);
@@ -78,19 +91,31 @@ Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSumma
 
 void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
   const auto note = [&](const std::string& line) { print_note(flags.common, line); };
-  note(fmt::format("result  {:.1f}% of {} {} images are right (95% interval: {:.1f} to {:.1f}%)",
+  note(fmt::format("result  {:.1f}% of {} {} {} are right (95% interval: {:.1f} to {:.1f}%)",
                    100 * summary.accuracy, with_commas(summary.images),
-                   word_for(summary.split, splits), 100 * summary.low, 100 * summary.high));
+                   word_for(summary.split, splits), samples_in(data.table()), 100 * summary.low,
+                   100 * summary.high));
   if (summary.weakest_right < summary.weakest_images)
     note(fmt::format("        the weakest class is {}, with {} of {} right",
                      printable(data.classes().at(summary.weakest_class)),
                      with_commas(summary.weakest_right), with_commas(summary.weakest_images)));
   if (summary.overfits)
-    note(fmt::format("        it overfits: {:.1f}% of the training images are right",
-                     100 * summary.training_accuracy));
+    note(fmt::format("        it overfits: {:.1f}% of the training {} are right",
+                     100 * summary.training_accuracy, samples_in(data.table())));
   const Advice advice = advice_for(flags, data, summary);
   note(fmt::format("next    {}:", advice.reason));
   note("        " + advice.command);
+}
+
+void print_next_for_targets(const TrainFlags& flags, const Model& model, Split split) {
+  const auto note = [&](const std::string& line) { print_note(flags.common, line); };
+  const std::string both = shell_word(flags.output) + " " + data_words(flags);
+  const bool has_numbers = model.objective() == ObjectiveKind::regression;
+  note(fmt::format("next    to see its errors, and then to fit {}:",
+                   has_numbers ? "intervals that hold" : "a threshold for each label"));
+  note(fmt::format("        convlet evaluate {}{} --report report.html", both,
+                   split == Split::test ? "" : " --split validation"));
+  note("        convlet calibrate " + both);
 }
 
 Json summary_json(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {

@@ -119,8 +119,14 @@ std::vector<int> Classes::match(const std::vector<std::string>& found, const std
 
 bool is_utf8(const std::string& text) { return normal_form(text, nullptr).has_value(); }
 
-void check_class_names(const std::vector<std::string>& names) {
-  if (names.size() < 2)
+std::vector<std::string> numbered_targets(std::size_t count) {
+  std::vector<std::string> names(count, "y");
+  for (std::size_t i = 0; i < count && count > 1; ++i) names[i] = std::to_string(i);
+  return names;
+}
+
+void check_class_names(const std::vector<std::string>& names, std::size_t fewest) {
+  if (names.size() < fewest)
     fail("there is only {} class; a model needs at least two to choose from", names.size());
   std::set<std::string_view> seen;
   for (const std::string& name : names) {

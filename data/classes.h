@@ -13,6 +13,11 @@ struct Classes {
   std::vector<std::string> numbers{};
   bool ordered_by_user = false;
 
+  const std::vector<std::string>& names_unless(bool hidden) const {
+    static const std::vector<std::string> none;
+    return hidden ? none : names;
+  }
+
   /// Sorted by name, or by value if all are numbers.
   static Classes sorted(std::vector<std::string> found);
   /// As --class-names gives them for the labels `found`, which are sorted.
@@ -35,7 +40,9 @@ std::string without_case(const std::string& name);
 
 bool is_utf8(const std::string& text);
 
-/// Fails unless there are at least two, all different, in UTF-8 and none empty.
-void check_class_names(const std::vector<std::string>& names);
+/// Fails unless there are at least so many, all different, in UTF-8 and none empty.
+void check_class_names(const std::vector<std::string>& names, std::size_t fewest = 2);
+/// For targets that have no names: "y", or "0", "1" and so on.
+std::vector<std::string> numbered_targets(std::size_t count);
 
 }  // namespace convlet

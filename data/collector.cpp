@@ -5,6 +5,7 @@
 #include "data/decoding.h"
 #include "data/drawing.h"
 #include "data/glyphs.h"
+#include "data/table_layout.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
@@ -25,7 +26,10 @@ void name_letters(Labels& labels) {
 }  // namespace
 
 Collector::Collector(DatasetOptions options)
-    : options_(std::move(options)), shape_(options_.shape) {
+    : objective(options.objective),
+      table(options.table),
+      options_(std::move(options)),
+      shape_(options_.shape) {
   if (!options_.max_memory)
     options_.max_memory =
         std::min(obtainable_memory() / 8, options_.memory_limit.value_or(SIZE_MAX) / 64);
@@ -197,6 +201,9 @@ PixelScale Collector::scale_for(const std::string& name, const PixelRange& range
 }
 
 void Collector::check_channels(const std::string& name, int channels) const {
+  if (!table.inputs.empty() && channels != shape().channels)
+    fail("{} does not fit a model of a table with {} columns; give a table with those", name,
+         table.inputs.size());
   if (!can_convert(channels, shape().channels))
     fail("{} has {} channel{}, not {}; give images with the same bands as the {}", name, channels,
          channels == 1 ? "" : "s", shape().channels,
@@ -216,6 +223,16 @@ void Collector::expect(const std::string& name, ImageShape stored, std::size_t c
                      shape().to_string()));
   expected_ = images().count() + count;
   images().reserve(count);
+}
+
+void Collector::expect_rows(const std::string& name, std::size_t count) {
+  dtype_ = DType::f32;
+  number_scale_ = NumberScale::unscaled;
+  expect(name, shape_of_rows(table), count);
+}
+
+void Collector::add_rows(std::span<const float> inputs) {
+  images().append({reinterpret_cast<const std::uint8_t*>(inputs.data()), inputs.size_bytes()});
 }
 
 void Collector::add(Picture picture) {

@@ -29,6 +29,9 @@ class Collector {
   std::vector<SkippedFile> skipped;
   /// What was done to the data, in a few words each, for its description.
   std::vector<std::string> notes;
+  /// These are the options', or else what the first split makes them.
+  std::optional<ObjectiveKind> objective;
+  TableLayout table;
   /// Says so, if any drawings have been put into the frame of DatasetOptions::glyphs.
   void tell_of_drawings();
 
@@ -42,6 +45,9 @@ class Collector {
   void add(Picture picture);
   /// One of another size than is wanted may be a drawing, as an image file may.
   void add_from_memory(Picture picture);
+  /// The same for the rows of `table`, any number at a time.
+  void expect_rows(const std::string& name, std::size_t count);
+  void add_rows(std::span<const float> inputs);
   void check_channels(const std::string& name, int channels) const;
   /// Each is said once.
   void note(const std::string& words);

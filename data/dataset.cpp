@@ -2,12 +2,20 @@
 
 #include "data/dataset_impl.h"
 #include "data/pixel_types.h"
+#include "data/selection.h"
 #include "data/statistics.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
 
-const std::vector<std::string>& Dataset::classes() const { return impl_->classes.names; }
+ObjectiveKind Dataset::objective() const { return impl_->objective; }
+const std::vector<std::string>& Dataset::classes() const {
+  return impl_->classes.names_unless(objective() == ObjectiveKind::regression);
+}
+const std::vector<std::string>& Dataset::target_names() const {
+  return impl_->classes.names_unless(objective() == ObjectiveKind::classification);
+}
+const TableLayout& Dataset::table() const { return impl_->table; }
 ImageShape Dataset::shape() const { return impl_->shape; }
 std::size_t Dataset::size(Split split) const { return impl()[split].images.count(); }
 std::vector<int> Dataset::labels(Split split) const { return impl()[split].labels; }
@@ -15,6 +23,12 @@ const std::vector<SkippedFile>& Dataset::skipped() const { return impl_->skipped
 const std::string& Dataset::description() const { return impl_->description; }
 const std::vector<std::string>& Dataset::files() const { return impl_->files; }
 PixelType Dataset::pixel_type() const { return pixel_type_of(impl_->dtype()); }
+
+Dataset::Impl Dataset::Impl::empty_like() const {
+  Impl empty{name, shape, classes, resize, inverted, {}, {}, objective, table, description};
+  empty.number_scale = number_scale;
+  return empty;
+}
 
 DType Dataset::Impl::dtype() const {
   for (const LabelledImages& split : splits)
@@ -24,6 +38,7 @@ DType Dataset::Impl::dtype() const {
 
 bool Dataset::Impl::needs_normalizing() const {
   if (dtype() == DType::u8) return false;
+  if (is_table()) return true;
   // The training images, unless there are none.
   const LabelledImages& first = *std::ranges::find_if(
       splits, [](const LabelledImages& split) { return split.images.count() > 0; });
@@ -35,7 +50,7 @@ bool Dataset::Impl::needs_normalizing() const {
 Tensor Dataset::targets(Split split) const {
   const std::vector<float>& values = impl()[split].values;
   if (values.empty()) return {};
-  return {{impl()[split].images.count(), impl_->target_width}, values};
+  return {{impl()[split].images.count(), impl_->target_width()}, values};
 }
 
 bool Dataset::streams() const {
@@ -64,25 +79,21 @@ Tensor Dataset::images(Split split, std::size_t first, std::size_t count) const 
 
 Dataset Dataset::subset(Split split, std::span<const std::size_t> indices) const {
   if (indices.empty()) fail("a subset of {} cannot be empty; give at least one index", impl_->name);
-  auto data = std::make_shared<Impl>(
-      Impl{"a subset of " + impl_->name, shape(), impl_->classes, impl_->resize, impl_->inverted});
+  auto data = std::make_shared<Impl>(impl_->empty_like());
+  data->name = data->description = "a subset of " + impl_->name;
+  data->files = impl_->files;
   const LabelledImages& from = impl()[split];
   LabelledImages& to = (*data)[Split::train];
-  to.images = Images(shape(), SIZE_MAX, impl_->dtype());
-  data->number_scale = impl_->number_scale;
-  data->description = data->name;
-  data->files = impl_->files;
-  const int width = data->target_width = from.values.empty() ? 0 : impl_->target_width;
+  Selection chosen{&from};
   for (const std::size_t index : indices) {
     if (index >= size(split))
       fail("{} has {} images in that split, so there is no number {}", impl_->name, size(split),
            index);
-    to.images.append(from.images[index]);
-    if (!from.labels.empty()) to.labels.push_back(from.labels[index]);
-    std::ranges::copy(std::span(from.values).subspan(index * width, width),
-                      std::back_inserter(to.values));
+    chosen.indices.push_back(static_cast<int>(index));
     if (!from.names.empty()) to.names.push_back(from.names[index]);
   }
+  to.images = Images(shape(), SIZE_MAX, impl_->dtype());
+  append_copies(chosen, to);
   return Dataset(std::move(data));
 }
 

@@ -15,10 +15,19 @@ namespace convlet {
 struct LabelledImages {
   Images images;
   std::vector<std::int32_t> labels;  // indices into the data set's classes; none if it has none
-  /// Targets that are numbers and not classes: a row of Dataset::Impl::target_width for each image.
+  /// Targets that are numbers and not classes: a row of Dataset::Impl::target_width() for each
+  /// image.
   std::vector<float> values{};
   /// The name of each image's file. Empty if they have none.
   std::vector<std::string> names{};
+  /// In rows from memory, the places that were NaN.
+  std::vector<std::size_t> filled{};
+
+  bool has_answers() const { return !labels.empty() || !values.empty(); }
+  std::span<const float> values_of(std::size_t index) const {
+    const std::size_t width = values.size() / images.count();
+    return std::span(values).subspan(index * width, width);
+  }
 };
 
 /// By Split.
@@ -27,17 +36,27 @@ using Splits = std::array<LabelledImages, 3>;
 struct Dataset::Impl {
   std::string name;
   ImageShape shape;
-  Classes classes;
+  Classes classes;  // or the names of the labels or targets
   Resize resize = Resize::stretch;
   bool inverted = false;
   Splits splits{};
   std::vector<SkippedFile> skipped{};
-  int target_width = 0;
+  ObjectiveKind objective = ObjectiveKind::classification;
+  TableLayout table{};
   std::string description{};
   std::vector<std::string> files{};
   NumberScale number_scale = NumberScale::pixels;
   bool can_reopen = false;      // `name` is a source for Dataset::open
   bool in_glyph_frame = false;  // it was opened with DatasetOptions::glyphs
+
+  /// With all that describes this data, but no samples.
+  Impl empty_like() const;
+  int target_width() const {
+    return objective == ObjectiveKind::classification ? 0 : static_cast<int>(classes.names.size());
+  }
+  bool is_table() const { return !table.inputs.empty(); }
+  /// For messages.
+  const char* samples_are() const { return is_table() ? "rows" : "images"; }
 
   /// That of every split.
   DType dtype() const;

@@ -103,21 +103,22 @@ void Dataset::save_npz(const std::filesystem::path& path) const {
     const Images& images = impl()[split].images;
     const std::vector<std::int32_t>& labels = impl()[split].labels;
     if (images.count() == 0) continue;
-    const std::string suffix =
-        classes().empty() && impl_->target_width == 0 && split == Split::train
-            ? ""
-            : std::string("_") + name_of(split);
+    const std::string suffix = impl_->classes.names.empty() && split == Split::train
+                                   ? ""
+                                   : std::string("_") + name_of(split);
     const DType dtype = images.dtype();
     file.begin("x" + suffix,
                dtype == DType::u8    ? "|u1"
                : dtype == DType::u16 ? "<u2"
                                      : "<f4",
-               {images.count(), shape().height, shape().width, shape().channels});
+               impl_->is_table() ? std::vector<std::int64_t>{images.count(), shape().channels}
+                                 : std::vector<std::int64_t>{images.count(), shape().height,
+                                                             shape().width, shape().channels});
     images.in_blocks([&](std::size_t /*offset*/, std::span<const std::uint8_t> pixels) {
       file.write(as_text(pixels));
     });
     if (const std::vector<float>& targets = impl()[split].values; !targets.empty()) {
-      file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width});
+      file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width()});
       file.write(as_text(targets));
     }
     if (labels.empty()) continue;

@@ -4,6 +4,7 @@
 
 #include "data/dataset_impl.h"
 #include "data/image_view.h"
+#include "data/table_layout.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -52,23 +53,68 @@ int target_width_of(const Samples& samples, const char* split) {
   return width;
 }
 
+bool is_flat(const ImageView& view) {
+  return view.type == PixelType::float32 && view.shape.height == 1 && view.shape.width == 1 &&
+         view.shape.channels > 0 && view.pixels != nullptr;
+}
+
+std::span<const float> rows_in(const ImageView& view) {
+  return {static_cast<const float*>(view.pixels), view.count * view.shape.channels};
+}
+
+/// `layout` is that of the first split, if the samples are flat.
+LabelledImages stored(const Samples& samples, const MemoryData& data, const TableLayout& layout) {
+  LabelledImages split{{},
+                       {samples.labels.begin(), samples.labels.end()},
+                       {samples.targets.begin(), samples.targets.end()}};
+  ImageView view = samples.images;
+  std::vector<float> copy;
+  if (is_flat(view) && std::ranges::any_of(rows_in(view), [](float x) { return std::isnan(x); })) {
+    copy.assign(rows_in(view).begin(), rows_in(view).end());
+    split.filled = fill_missing(copy, layout);
+    view.pixels = copy.data();
+  }
+  check_view(view);
+  split.images = images_from(view, copy.empty() ? data.keep_alive : nullptr);
+  return split;
+}
+
+void name_targets(const MemoryData& data, std::size_t width, Dataset::Impl& impl) {
+  const bool are_marks = std::ranges::all_of(impl.splits, [](const LabelledImages& split) {
+    return std::ranges::all_of(split.values, [](float x) { return x == 0 || x == 1; });
+  });
+  impl.objective = data.objective.value_or(are_marks && width > 1 ? ObjectiveKind::multi_label
+                                                                  : ObjectiveKind::regression);
+  if (impl.objective == ObjectiveKind::classification ||
+      (impl.objective == ObjectiveKind::multi_label && !are_marks))
+    fail(ErrorKind::option, "the targets of {} are not {}; give those, or choose {}", impl.name,
+         are_marks ? "classes" : "classes or rows of 0 and 1", option("objective", "regression"));
+  impl.classes = {data.class_names.empty() ? numbered_targets(width) : data.class_names};
+  if (impl.classes.names.size() != width)
+    fail("{} has {} targets, but {} names for them; give each one", impl.name, width,
+         impl.classes.names.size());
+}
+
 }  // namespace
 
 Dataset Dataset::from_memory(const MemoryData& data) {
-  if (!data.class_names.empty()) check_class_names(data.class_names);
+  if (!data.class_names.empty()) check_class_names(data.class_names, 1);
   auto impl = std::make_shared<Impl>();
   impl->name = "the data in memory";
   impl->description = "arrays in memory";
   const std::array all{&data.train, &data.validation, &data.test};
   const ImageView* first = nullptr;
   int largest_label = -1;
+  int target_width = 0;
+  TableLayout layout;
   for (const Split split : all_splits) {
     const Samples& samples = *all.at(static_cast<std::size_t>(split));
     const ImageView& view = samples.images;
     check_labels_of(samples, name_of(split), data.class_names.size());
     const int width = target_width_of(samples, name_of(split));
     if (view.count == 0) continue;
-    check_view(view);
+    if (first == nullptr && is_flat(view))
+      layout = layout_of_numbers(rows_in(view), view.shape.channels);
     if (first == nullptr) first = &view;
     if (view.shape != first->shape)
       fail("the {} split has images of {}, but the others are {}; give them one shape",
@@ -76,26 +122,32 @@ Dataset Dataset::from_memory(const MemoryData& data) {
     if (view.type != first->type)
       fail("the {} split has another type of pixels than the others; give them one type",
            name_of(split));
-    if (width > 0 && impl->target_width > 0 && width != impl->target_width)
+    if (width > 0 && target_width > 0 && width != target_width)
       fail("the {} split has {} targets for each image, but the others have {}; give them as many",
-           name_of(split), width, impl->target_width);
-    impl->target_width = std::max(impl->target_width, width);
+           name_of(split), width, target_width);
+    target_width = std::max(target_width, width);
     for (const int label : samples.labels) largest_label = std::max(largest_label, label);
-    (*impl)[split] = {images_from(view, data.keep_alive),
-                      {samples.labels.begin(), samples.labels.end()},
-                      {samples.targets.begin(), samples.targets.end()}};
+    (*impl)[split] = stored(samples, data, layout);
   }
   if (first == nullptr) fail("{} has no images; give at least one split some", impl->name);
-  if (impl->target_width > 0 && (largest_label >= 0 || !data.class_names.empty()))
+  if (target_width > 0 && largest_label >= 0)
     fail("{} has both classes and targets; give one or the other", impl->name);
 
   impl->shape = first->shape;
   impl->classes = {data.class_names, {}, !data.class_names.empty()};
   for (int label = 0; data.class_names.empty() && label <= largest_label; ++label)
     impl->classes.names.push_back(std::to_string(label));
+  if (target_width > 0) name_targets(data, target_width, *impl);
+
+  std::size_t missing = 0;
+  for (const LabelledImages& split : impl->splits) missing += split.filled.size();
+  if (missing > 0) impl->description += fmt::format("; {} missing numbers", missing);
   // Floats were taken as they are, so those of later inputs must be too.
-  if (first->type == PixelType::float32 && impl->needs_normalizing())
+  if (first->type == PixelType::float32 &&
+      (missing > 0 || (target_width > 0 && is_flat(*first)) || impl->needs_normalizing())) {
     impl->number_scale = NumberScale::unscaled;
+    impl->table = std::move(layout);
+  }
   return Dataset(std::move(impl));
 }
 

@@ -10,6 +10,7 @@
 #include "data/readers/csv.h"
 #include "data/readers/data_file.h"
 #include "data/survey.h"
+#include "data/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -38,30 +39,30 @@ void check_are_classes(const Source& source, const Labels& labels, const Collect
   });
   const std::size_t classes = labels.names.size();
   const bool many = classes >= 5 && 2 * classes > labels.of_image.size();
+  if (collector.options().objective) return;
   const std::string fix = source.typed_labels ? fmt::format("choose the column of classes with {}",
                                                             option("label_column"))
                                               : "give each image a class that others share";
-  if (fraction != labels.names.end() && many && source.typed_labels &&
-      collector.options().need_labels)
-    fail("{} has {} different labels such as {}, which are measurements and not classes; {}",
-         source.name, classes, printable(*fraction), fix);
   if (fraction != labels.names.end())
     collector.warn(fmt::format(
         "labels such as {} in {} are fractions, and each is taken for a class; if they are "
-        "measurements, {}",
-        printable(*fraction), source.name, fix));
+        "measurements, add {}",
+        printable(*fraction), source.name, option("objective", "regression")));
   else if (many)
-    collector.warn(fmt::format("{} has {} classes for only {} images; if those are ids, {}",
-                               source.name, classes, labels.of_image.size(), fix));
+    collector.warn(fmt::format(
+        "{} has {} classes for only {} images; if those are ids, {}, and if they are a quantity, "
+        "add {}",
+        source.name, classes, labels.of_image.size(), fix, option("objective", "regression")));
 
   const std::set<std::string_view> names(labels.names.begin(), labels.names.end());
   for (const std::string_view name : names)
     if (const std::size_t gap = name.find_first_of(" ;|,");
         source.typed_labels && gap != std::string::npos && names.contains(name.substr(0, gap)) &&
         names.contains(trimmed(name.substr(gap + 1))))
-      return collector.warn(fmt::format(
-          "'{}' in {} is taken for one class, though it names two; give each image one label",
-          printable(name), source.name));
+      return collector.warn(
+          fmt::format("'{}' in {} is taken for one class, though it names two; give each image one "
+                      "label, or add {}",
+                      printable(name), source.name, option("objective", "multi-label")));
 }
 
 /// What the user may not have meant to be a class.
@@ -168,9 +169,13 @@ std::string describe(const Sources& sources, const Dataset::Impl& data,
   // What has no splits is only kept as one for training.
   if (sizes.size() == 1 && data[Split::train].images.count() > 0)
     sizes[0] = std::to_string(data[Split::train].images.count());
-  notes.insert(notes.begin(),
-               {fmt::format("{}", fmt::join(layouts, ", and ")),
-                fmt::format("{} images of {}", fmt::join(sizes, " + "), data.shape.to_string())});
+  notes.insert(
+      notes.begin(),
+      {fmt::format("{}", fmt::join(layouts, ", and ")),
+       data.is_table()
+           ? fmt::format("{} rows of {} columns", fmt::join(sizes, " + "), data.table.inputs.size())
+           : fmt::format("{} images of {}", fmt::join(sizes, " + "), data.shape.to_string())});
+  if (data.objective != ObjectiveKind::classification) notes.push_back(to_string(data.objective));
   return printable(fmt::format("{}", fmt::join(notes, "; ")), 1000);
 }
 
@@ -212,10 +217,44 @@ void tidy(Sources& sources, const Collector& collector) {
   }
 }
 
+/// The first split that has labels decides which classes or targets exist.
+void add_answers(const Sources& sources, const Source& source, Labels labels, Split split,
+                 Collector& collector, Dataset::Impl& data) {
+  if (std::ranges::count(labels.of_image, Labels::none) > 0)
+    fail("{} has an empty label; give each image a class", source.name);
+  const std::vector<std::string>& given = collector.options().class_names;
+  const bool is_first = data.classes.names.empty();
+  data.objective = settle_objective(source, labels, collector);
+  if (is_first && (data.is_table() || data.objective != ObjectiveKind::classification))
+    data.table.targets = source.target_columns;
+
+  if (data.objective != ObjectiveKind::classification) {
+    if (is_first)
+      data.classes = {!given.empty()                ? given
+                      : sources.class_names.empty() ? target_names(source, labels, data.objective)
+                                                    : sources.class_names};
+    check_class_names(data.classes.names, 1);
+    data[split].values = target_values(source, labels, data.classes.names, collector);
+    return;
+  }
+  from_one_hot(source, labels);
+  if (is_first)
+    data.classes = sources.class_names.empty() || !given.empty()
+                       ? classes_of(source, labels, collector)
+                       : Classes{sources.class_names};
+  name_numbers(labels, sources.class_names, data.classes);
+  const std::vector<int> indices =
+      data.classes.match(labels.names, fmt::format("the {} split of {}", name_of(split), data.name),
+                         given.empty() ? fmt::format("the training {}", data.samples_are())
+                                       : option("class_names").text());
+  for (std::int32_t& label : labels.of_image) label = indices[label];
+  data[split].labels = std::move(labels.of_image);
+}
+
 }  // namespace
 
 Dataset Dataset::open(const std::string& source, const DatasetOptions& options) {
-  if (!options.class_names.empty()) check_class_names(options.class_names);
+  if (!options.class_names.empty()) check_class_names(options.class_names, 1);
   const Collector as_asked(options);
   Sources sources = find_sources(source, options);
   std::vector<std::string> files = files_on_disk(sources);
@@ -226,6 +265,7 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
   tidy(sources, as_asked);
   Collector collector(after_survey(sources, options, as_asked.room()));
   collector.choose_shape(sources);
+  if (!collector.objective) collector.objective = sources.objective;
 
   auto data =
       std::make_shared<Impl>(Impl{source, {}, {}, collector.options().resize, options.invert});
@@ -235,27 +275,16 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
     Labels labels = collector.collect(*found);
     Images images = collector.take();
     const bool is_first = std::exchange(data->shape, images.shape()).channels == 0;
-    if (labels.names.empty()) {
-      if (!found->read || keep_unlabelled(*found, is_first, collector))
-        (*data)[split] = {std::move(images), {}, {}, std::move(found->files)};
+    data->table.inputs = collector.table.inputs;
+    if (labels.names.empty() && found->read && !keep_unlabelled(*found, is_first, collector))
       continue;
-    }
-    if (std::ranges::count(labels.of_image, Labels::none) > 0)
-      fail("{} has an empty label; give each image a class", found->name);
-    // The first split that there is decides which classes exist.
-    if (data->classes.names.empty())
-      data->classes = sources.class_names.empty() || !options.class_names.empty()
-                          ? classes_of(*found, labels, collector)
-                          : Classes{sources.class_names};
-    name_numbers(labels, sources.class_names, data->classes);
-    const std::vector<int> indices = data->classes.match(
-        labels.names, fmt::format("the {} split of {}", name_of(split), source),
-        options.class_names.empty() ? "the training images" : option("class_names").text());
-    for (std::int32_t& label : labels.of_image) label = indices[label];
-    (*data)[split] = {std::move(images), std::move(labels.of_image), {}, std::move(found->files)};
+    (*data)[split] = {std::move(images), {}, {}, std::move(found->files)};
+    if (!labels.names.empty())
+      add_answers(sources, *found, std::move(labels), split, collector, *data);
   }
+
   // Arrays and tables tell what they hold only once they are read.
-  if (options.on_photos && (*data)[Split::train].names.empty())
+  if (options.on_photos && (*data)[Split::train].names.empty() && !data->is_table())
     if (const auto photos = find_photos(*data)) {
       DatasetOptions changed = options;
       std::exchange(changed.on_photos, {})(*photos, changed);

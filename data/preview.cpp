@@ -3,6 +3,7 @@
 #include "data/augment.h"
 #include "data/dataset_impl.h"
 #include "data/picture.h"
+#include "runtime/system/fail.h"
 
 namespace convlet {
 namespace {
@@ -30,12 +31,14 @@ std::vector<std::vector<int>> rows_of(const LabelledImages& split, int classes) 
 void Dataset::save_preview(const std::filesystem::path& path, const Augmentation& augmentation,
                            std::uint64_t seed) const {
   check(augmentation);
+  if (impl_->is_table()) fail("{} is a table, which has no images to show", impl_->name);
   const LabelledImages& split =
       impl()[*std::ranges::find_if(all_splits, [&](Split one) { return size(one) > 0; })];
 
   const int shrink = divide_up(std::max(shape().height, shape().width), longest_side);
   std::vector<std::vector<Picture>> sheet;
-  for (const std::vector<int>& row : rows_of(split, static_cast<int>(classes().size()))) {
+  for (const std::vector<int>& row :
+       rows_of(split, split.labels.empty() ? 0 : static_cast<int>(classes().size()))) {
     sheet.emplace_back();
     for (const int image : row) {
       Picture whole{shape(), split.images[image], split.images.dtype()};

@@ -3,7 +3,10 @@
 
 #include "data/collector.h"
 #include "data/dataset_impl.h"
+#include "data/pixel_types.h"
 #include "data/survey.h"
+#include "data/table_layout.h"
+#include "data/targets.h"
 
 namespace convlet {
 namespace {
@@ -17,16 +20,59 @@ LabelledImages converted(const LabelledImages& from, const std::string& name,
   return {collector.take(), from.labels, from.values, from.names};
 }
 
+/// Missing numbers get those of the model's training rows.
+LabelledImages refilled(const LabelledImages& from, const TableLayout& layout) {
+  Pixels bytes(from.images.count() * from.images.image_bytes());
+  from.images.read(0, bytes);
+  const std::span rows = values_in<float>(bytes);
+  for (const std::size_t place : from.filled) rows[place] = NAN;
+  LabelledImages to{
+      from.images.empty_like(), from.labels, from.values, {}, fill_missing(rows, layout)};
+  to.images.append(bytes);
+  return to;
+}
+
+/// Whole numbers that were taken for classes may be a quantity after all, and classes may be
+/// labels.
+void change_objective(Dataset::Impl& data, Collector& collector) {
+  const Source source{data.name};
+  const bool had_classes = data.objective == ObjectiveKind::classification;
+  data.objective = collector.objective.value_or(data.objective);
+  if (!had_classes) return;
+  Labels labels;
+  labels.names = data.classes.names;
+  if (data.objective == ObjectiveKind::regression) data.classes = {numbered_targets(1)};
+  for (LabelledImages& split : data.splits) {
+    labels.of_image = std::exchange(split.labels, {});
+    split.values = target_values(source, labels, data.classes.names, collector);
+  }
+}
+
+/// In memory, classes can become targets and labels can become numbers, but not the other way.
+bool wants_other_objective(const Dataset::Impl& data, const DatasetOptions& options) {
+  return !data.classes.names.empty() && options.objective &&
+         (data.can_reopen ? *options.objective != data.objective
+                          : *options.objective > data.objective);
+}
+
+bool wants_other_table(const Dataset::Impl& data, const DatasetOptions& options) {
+  const auto has_gaps = [](const LabelledImages& split) { return !split.filled.empty(); };
+  return !options.table.inputs.empty() && options.table.inputs != data.table.inputs &&
+         (data.can_reopen || std::ranges::any_of(data.splits, has_gaps));
+}
+
 }  // namespace
 
 bool Dataset::is_read_as(const DatasetOptions& options) const {
   const Impl& data = impl();
-  if (options.on_photos || options.shape.value_or(data.shape) != data.shape ||
-      options.invert != data.inverted)
+  if ((options.on_photos && !data.is_table()) || options.shape.value_or(data.shape) != data.shape ||
+      options.invert != data.inverted || wants_other_objective(data, options) ||
+      wants_other_table(data, options))
     return false;
   if (!data.can_reopen) return true;
+  if (!options.target.empty() && options.target != data.table.targets) return false;
   const auto is_unlabelled = [](const LabelledImages& split) {
-    return split.images.count() > 0 && split.labels.empty();
+    return split.images.count() > 0 && !split.has_answers();
   };
   if (options.need_labels && std::ranges::any_of(data.splits, is_unlabelled)) return false;
   // Only image files are taken for drawings.
@@ -47,18 +93,24 @@ Dataset Dataset::read_as(const DatasetOptions& options) const {
   if (const auto on_photos = std::exchange(wanted.on_photos, {}))
     if (const auto photos = find_photos(data)) on_photos(*photos, wanted);
   if (is_read_as(wanted)) return *this;
-  auto result = std::make_shared<Impl>(Impl{data.name, wanted.shape.value_or(data.shape),
-                                            data.classes, wanted.resize, wanted.invert});
-  wanted.shape = result->shape;
+  auto result = std::make_shared<Impl>(data.empty_like());
+  wanted.shape = result->shape = wanted.shape.value_or(data.shape);
+  result->resize = wanted.resize;
+  result->inverted = wanted.invert;
   wanted.invert = wanted.invert != data.inverted;
   wanted.pixel_type.reset();
+  if (data.is_table() && !wanted.table.inputs.empty()) {
+    check_takes_numbers(wanted.table, data.shape.channels, data.name);
+    result->table.inputs = wanted.table.inputs;
+  }
   Collector collector(wanted);
   for (const Split split : all_splits)
     if (data[split].images.count() > 0)
-      (*result)[split] = converted(data[split], data.name, collector);
-  result->target_width = data.target_width;
-  result->description = data.description;
-  result->number_scale = data.number_scale;
+      (*result)[split] = data.is_table() && result->shape == data.shape
+                             ? refilled(data[split], result->table)
+                             : converted(data[split], data.name, collector);
+  if (result->shape != data.shape) result->table = {};
+  if (wants_other_objective(data, options)) change_objective(*result, collector);
   return Dataset(std::move(result));
 }
 

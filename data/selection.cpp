@@ -16,7 +16,7 @@ Selection Selection::all(const LabelledImages& split) {
 }
 
 TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed) {
-  if (split.labels.empty() && split.values.empty()) return {{&split}, {&split}};
+  if (!split.has_answers()) return {{&split}, {&split}};
   const auto class_of = [&](int index) { return split.labels.empty() ? 0 : split.labels[index]; };
   std::map<std::int32_t, long> to_hold;
   for (int index = 0; index < split.images.count(); ++index) ++to_hold[class_of(index)];
@@ -34,7 +34,7 @@ TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t 
 }
 
 Selection labelled(const LabelledImages& split) {
-  return split.labels.empty() && split.values.empty() ? Selection{&split} : Selection::all(split);
+  return split.has_answers() ? Selection::all(split) : Selection{&split};
 }
 
 TrainingSplit training_split(const Splits& splits, double share, std::uint64_t seed) {
@@ -46,7 +46,8 @@ TrainingSplit training_split(const Splits& splits, double share, std::uint64_t s
 TrainingSplit fold_of(const Selection& images, int fold, int folds, std::uint64_t seed) {
   std::vector<int> order = images.indices;
   RandomStream(seed, RandomStream::Purpose::hold_out, 3).shuffle(order);
-  std::ranges::stable_sort(order, {}, [&](int index) { return images.from->labels[index]; });
+  if (!images.from->labels.empty())
+    std::ranges::stable_sort(order, {}, [&](int index) { return images.from->labels[index]; });
   TrainingSplit parts{{images.from}, {images.from}};
   for (int i = 0; i < images.size(); ++i)
     (i % folds == fold ? parts.validation : parts.training).indices.push_back(order[i]);
@@ -59,7 +60,8 @@ void append_copies(const Selection& images, LabelledImages& to) {
   to.images.reserve(images.size());
   for (int i = 0; i < images.size(); ++i) {
     to.images.append(images.from->images[images.indices[i]]);
-    to.labels.push_back(images.label(i));
+    if (!images.from->labels.empty()) to.labels.push_back(images.label(i));
+    std::ranges::copy(images.values(i), std::back_inserter(to.values));
   }
 }
 

@@ -15,6 +15,7 @@ struct Selection {
   static Selection all(const LabelledImages& split);
   int size() const { return static_cast<int>(indices.size()); }
   int label(int position) const { return from->labels[indices[position]]; }
+  std::span<const float> values(int position) const { return from->values_of(indices[position]); }
 };
 
 /// Which training images were kept back for validation: all that is needed to find them again.

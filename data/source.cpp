@@ -174,18 +174,22 @@ void Sources::add(Split split, Source source, const std::string& owner) {
 }
 
 Sources find_sources(const std::string& source, const DatasetOptions& options, bool wants_labels) {
+  if (!options.target.empty() && !options.label_column.empty())
+    fail(ErrorKind::option, "{} and {} both name what to predict; leave one out", option("target"),
+         option("label_column"));
   Search search{options, wants_labels};
   Sources sources = find_anywhere(source, search);
   if (sources.empty()) refuse_containers(source, search);
   if (sources.empty())
     fail(
         "{} has no images; give a folder with a subfolder of images for each class, or with IDX "
-        "files",
+        "files, or the path of a table",
         source);
   const bool from_table = std::ranges::any_of(
       sources.splits, [](const auto& split) { return split && split->typed_labels; });
-  for (const auto& [name, column] :
-       {std::pair{"label_column", options.label_column}, {"image_column", options.image_column}})
+  for (const auto& [name, column] : {std::pair{"label_column", options.label_column},
+                                     {"image_column", options.image_column},
+                                     {"target", options.target.empty() ? "" : options.target[0]}})
     if (!column.empty() && !from_table && wants_labels)
       fail(ErrorKind::option,
            "{} has no table with the column '{}'; give the table's path, or leave out {}", source,

@@ -23,6 +23,10 @@ class Collector;
 class Labels {
  public:
   static constexpr std::int32_t none = -1;
+  /// Stands between the cells of a label that has several.
+  static constexpr char between = '\x1F';
+  /// The label of a sample to which no tag applies.
+  static constexpr std::string_view no_tags = "\x1E";
 
   /// An empty name stands for no label. Names that differ only in Unicode normal form are one.
   void add(std::string_view name);
@@ -37,21 +41,23 @@ class Labels {
 /// One split: either image files, or a function that reads many images from a file.
 struct Source {
   std::string name;
-  std::string how_to_label;  // the fix, should it have no labels
+  std::string how_to_label{};  // the fix, should it have no labels
 
   std::vector<std::string> files{};  // for the Collector: all of `listed`, or a block of them
   Labels labels{};
   std::function<Labels(Collector&)> read{};
 
   std::vector<SkippedFile> skipped{};
-  bool typed_labels = false;  // by hand, so that "Cat" may mean "cat"
-  bool emnist = false;        // stored transposed, and its letters count from 1
+  bool typed_labels = false;   // by hand, so that "Cat" may mean "cat"
+  bool stored_labels = false;  // in an array. Labels that are neither are the names of folders
+  bool emnist = false;         // stored transposed, and its letters count from 1
 
   NameList listed{};                                // the image files
   std::string layout{};                             // in a few words, for Dataset::description
   std::vector<std::string> notes{};                 // likewise
   std::vector<std::string> warnings{};              // to be given if the source is used
   std::vector<std::filesystem::path> data_files{};  // tables and arrays
+  std::vector<std::string> target_columns{};        // the headers of those that the labels are from
 
   void add(std::string_view file, std::string_view label) {
     listed.push_back(file);
@@ -63,7 +69,8 @@ struct Source {
 struct Sources {
   std::array<std::optional<Source>, 3> splits;
   std::vector<std::shared_ptr<const void>> archives{};  // open for as long as they are read
-  std::vector<std::string> class_names{};  // if the labels are places in a list that the data has
+  std::vector<std::string> class_names{};    // if the labels are places in a list that the data has
+  std::optional<ObjectiveKind> objective{};  // if the data says
 
   std::optional<Source>& operator[](Split split) {
     return splits.at(static_cast<std::size_t>(split));

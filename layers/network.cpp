@@ -64,8 +64,8 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
   if (x.type.h * x.type.w != 1 || x.type.c != architecture.outputs)
     text.fail_at(text.layers().back().place,
                  fmt::format("the model ends with {} values for each image, but there are {} "
-                             "classes; end it with {}",
-                             sample_shape(x.type), architecture.outputs,
+                             "{}; end it with {}",
+                             sample_shape(x.type), architecture.outputs, architecture.outputs_are,
                              x.type.layout == Layout::matrix ? "a dense that has no size"
                                                              : "flatten dense"));
   if (network.weights.empty())

@@ -26,6 +26,7 @@ struct Architecture {
   std::vector<std::string> frozen{};
   /// Region::images then holds Network::features, and the layers before those do not run.
   bool starts_at_features = false;
+  const char* outputs_are = "classes";  // for messages
 };
 
 /// A weight starts uniform within `spread` of `centre`.

@@ -6,6 +6,7 @@
 
 #include "data/image_view.h"
 #include "model/objectives/classification.h"
+#include "model/objectives/multi_label.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
@@ -20,6 +21,13 @@ TensorType checked_image_type(ImageShape shape) {
     fail("a model cannot take images of {}; they need 1 to {} values", shape.to_string(),
          max_image_values);
   return image_type(shape);
+}
+
+std::shared_ptr<const Objective> objective_for(ObjectiveKind kind, const Classes& classes) {
+  check_class_names(classes.names, kind == ObjectiveKind::classification ? 2 : 1);
+  if (kind == ObjectiveKind::classification) return std::make_shared<Classification>(classes);
+  if (kind == ObjectiveKind::multi_label) return std::make_shared<MultiLabel>(classes.names);
+  return std::make_shared<Regression>(classes.names, TargetScale::of({}, classes.names.size()));
 }
 
 }  // namespace
@@ -57,11 +65,15 @@ void WeightValues::read_from(const Memory& memory) {
     memory.read(region, values.first(std::min(values.size(), memory.size(region))));
 }
 
-ModelState::ModelState(ModelText text, ImageShape shape, Classes classes)
+ModelState::ModelState(ModelText text, ImageShape shape, Classes classes, ObjectiveKind kind)
     : classes(std::move(classes)),
-      objective(std::make_shared<Classification>(this->classes)),
+      objective(objective_for(kind, this->classes)),
       architecture{std::move(text), checked_image_type(shape), objective->outputs()} {
-  check_class_names(this->classes.names);
+  if (kind == ObjectiveKind::multi_label) architecture.outputs_are = "labels";
+  if (kind == ObjectiveKind::regression) {
+    architecture.outputs_are = "to predict, a mean and a noise for each target";
+    target_scale = TargetScale::of({}, this->classes.names.size());
+  }
   outline = build_network(architecture, Mode::evaluate, 1);
 }
 
@@ -71,7 +83,37 @@ DatasetOptions ModelState::data_options() const {
   options.pixel_type = preparation.pixel_type;
   options.number_scale = preparation.number_scale;
   options.glyphs = preparation.glyphs;
+  options.objective = kind();
+  options.table = preparation.table;
+  // A model that never saw a table's header may still know its targets by name.
+  if (options.table.targets.empty() && kind() != ObjectiveKind::classification &&
+      classes.names != numbered_targets(classes.names.size()))
+    options.table.targets = classes.names;
   return options;
+}
+
+bool ModelState::has_learnt(std::span<const Weight> weights) const {
+  return std::ranges::any_of(weights, [&](const Weight& weight) {
+    return std::ranges::any_of(values.of(weight), [&](float value) {
+      return std::abs(value - weight.init.centre) > 1.0001F * weight.init.spread;
+    });
+  });
+}
+
+void ModelState::set_target_scale(TargetScale scale) {
+  target_scale = std::move(scale);
+  objective = std::make_shared<Regression>(classes.names, target_scale);
+}
+
+void ModelState::set_noise_fits(const std::vector<NoiseFit>& fits) {
+  noise_fits = fits;
+  for (ModelState& member : members) member.noise_fits = fits;
+}
+
+std::vector<const ModelState*> ModelState::with_members() const {
+  std::vector all{this};
+  for (const ModelState& member : members) all.push_back(&member);
+  return all;
 }
 
 std::size_t ModelState::parameter_count(bool only_frozen) const {
@@ -107,12 +149,16 @@ bool ModelState::has_dropout_before_max_pool() const {
   return false;
 }
 
-WeightValues ModelState::blank_values() const {
-  const std::size_t bytes = sizeof(float) * outline.parameter_size;
+void ModelState::check_room_for_weights(std::size_t count) {
+  const std::size_t bytes = sizeof(float) * count;
   if (bytes > usable_memory() / 2)
     fail(ErrorKind::memory,
          "the model's weights alone take {} of the {} of memory; use smaller layers",
          format_bytes(bytes), format_bytes(usable_memory()));
+}
+
+WeightValues ModelState::blank_values() const {
+  check_room_for_weights(outline.parameter_size);
   return {std::vector<float>(outline.parameter_size), std::vector<float>(outline.statistics_size)};
 }
 
@@ -125,6 +171,12 @@ void ModelState::require_dropout() const {
 }
 
 void ModelState::check_shape(const Dataset::Impl& data) const {
+  if (is_table() && data.is_table() && !data.table.inputs[0].name.empty() &&
+      !preparation.table.inputs[0].name.empty() && data.table.inputs != preparation.table.inputs)
+    fail(
+        "{} was read with other columns or categories than the model's; open it with "
+        "Model::data_options",
+        data.name);
   if (data.shape != shape())
     fail("{} has images of {}, but the model takes {}; open it with Model::data_options", data.name,
          data.shape.to_string(), shape().to_string());
@@ -147,7 +199,7 @@ ImageView ModelState::view_of(const Tensor& images) const {
 }
 
 void ModelState::note_hold_out(const Dataset::Impl& data, double share, std::uint64_t seed) {
-  hold_out = {data[Split::validation].labels.empty() ? share : 0, seed,
+  hold_out = {data[Split::validation].has_answers() ? 0 : share, seed,
               data[Split::train].images.checksum()};
 }
 
@@ -157,6 +209,8 @@ void ModelState::note_training(const Dataset::Impl& data, const std::vector<int>
   trained_on.add({&data[Split::train], training});
   calibration.reset();
   feature_summary.reset();
+  noise_fits.clear();
+  knows_noise = true;
 }
 
 void ModelState::freeze(const std::vector<std::string>& layers) {
@@ -182,6 +236,7 @@ void ModelState::freeze(const std::vector<std::string>& layers) {
   architecture = std::move(changed);
   outline = std::move(after);
   values = std::move(moved);
+  for (ModelState& member : members) member.freeze(layers);
 }
 
 }  // namespace convlet

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,7 +14,7 @@
 #include "layers/network.h"
 #include "model/feature_summary.h"
 #include "model/fingerprints.h"
-#include "model/objectives/objective.h"
+#include "model/objectives/regression.h"
 #include "runtime/plan/memory.h"
 
 namespace convlet {
@@ -44,18 +45,27 @@ struct Preparation {
   PixelType pixel_type = PixelType::uint8;
   NumberScale number_scale = NumberScale::pixels;
   std::optional<GlyphFrame> glyphs{};
+  TableLayout table{};
 
   bool reads_like(const Preparation& other) const {
     return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type &&
-           number_scale == other.number_scale;
+           number_scale == other.number_scale &&
+           std::ranges::equal(table.inputs, other.table.inputs, [](const auto& a, const auto& b) {
+             return a.name == b.name && a.categories == b.categories;
+           });
   }
 };
+
+constexpr int max_members = 100;
 
 /// A model as a plain value. What can be done with one stands in the folders beside this file.
 struct ModelState {
   /// Checks the model text against the shape and the classes. `values` is left empty.
-  ModelState(ModelText text, ImageShape shape, Classes classes);
+  ModelState(ModelText text, ImageShape shape, Classes classes,
+             ObjectiveKind kind = ObjectiveKind::classification);
 
+  ObjectiveKind kind() const { return objective->kind(); }
+  bool is_table() const { return !preparation.table.inputs.empty(); }
   ImageShape shape() const {
     return {architecture.image.c, architecture.image.h, architecture.image.w};
   }
@@ -70,6 +80,16 @@ struct ModelState {
     return outline.last_features ? outline.last_features->type.size() : 0;
   }
 
+  /// A file need not say whether its weights were trained, but training soon takes some of them out
+  /// of the range that they start in.
+  bool has_learnt(std::span<const Weight> weights) const;
+  void set_target_scale(TargetScale scale);
+  /// For all the members.
+  void set_noise_fits(const std::vector<NoiseFit>& fits);
+  /// Itself, and then its members.
+  std::vector<const ModelState*> with_members() const;
+
+  static void check_room_for_weights(std::size_t count);
   /// Zeros of the right sizes.
   WeightValues blank_values() const;
   /// Gives a device the weights and the normalization.
@@ -90,11 +110,12 @@ struct ModelState {
   ImageView view_of(const Tensor& images) const;
 
   std::string name = "the model";  // for messages: its file, if it came from one
-  Classes classes;
+  Classes classes;                 // or the names of its labels or targets
   std::shared_ptr<const Objective> objective;
   Architecture architecture;
   Preparation preparation;
   Normalization normalization;
+  TargetScale target_scale;
   Network outline;  // for one image; it tells the weights' names, shapes and places
   WeightValues values;
   std::string origin;  // the checksum of the file that the weights came from, if any
@@ -104,6 +125,11 @@ struct ModelState {
   std::optional<Calibration> calibration;
   Fingerprints calibrated_on;
   std::optional<FeatureSummary> feature_summary;
+  std::vector<NoiseFit> noise_fits;  // for each target, if any were fitted to held-out samples
+  bool knows_noise = true;           // an imported network has only means
+
+  /// The others of a deep ensemble. Only their weights differ from these.
+  std::vector<ModelState> members;
 };
 
 }  // namespace convlet

@@ -93,7 +93,7 @@ TEST_F(Tables, WhatIsNotOneClassIsNamed) {
   table("file,label\na,11\nb,12\nc,13\nd,14\ne,15\n");
   EXPECT_THAT(warnings, mentions("5 classes for only 5 images"));
   write("d/t.csv", "file,label\na,1.1\nb,1.2\nc,1.3\nd,1.4\ne,1.5\n");
-  EXPECT_THAT(error_of([] { Dataset::open("d/t.csv"); }), mentions("measurements"));
+  EXPECT_EQ(Dataset::open("d/t.csv").objective(), ObjectiveKind::regression);
 }
 
 TEST_F(Tables, NormalFormsOfUnicodeAreOneName) {

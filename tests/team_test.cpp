@@ -109,6 +109,27 @@ TEST_F(Teams, TrainToTheWeightsOfOneProcess) {
     });
 }
 
+TEST_F(Teams, TrainAndJudgeTheOtherObjectivesAsOneProcessDoes) {
+  for (const ObjectiveKind objective : {ObjectiveKind::multi_label, ObjectiveKind::regression}) {
+    data = Dataset::open("d", {.objective = objective});
+    const auto loss_with = [&](Team* team) {
+      Model model = fresh();
+      train(model, *data,
+            {.epochs = 2,
+             .batch_size = 16,
+             .optimizer = Optimizer::sgd,
+             .validation_split = 0.2,
+             .device = device(team),
+             .members = 2});
+      const Assessment found =
+          model.evaluate(*data, {.mc_samples = 3, .device = device(team)}).metrics;
+      return found.nll + found.accuracy;
+    };
+    const double expected = loss_with(nullptr);
+    in_team(3, [&](Team& team) { EXPECT_NEAR(loss_with(&team), expected, 1e-4); });
+  }
+}
+
 TEST_F(Teams, MakeOneAllReduceAStep) {
   in_team(2, [&](ThreadTeam& team) {
     Model model = fresh("batchnorm");

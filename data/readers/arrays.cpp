@@ -7,6 +7,8 @@
 
 #include "data/collector.h"
 #include "data/readers/pixel_values.h"
+#include "data/table_layout.h"
+#include "data/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/half.h"
 #include "runtime/system/units.h"
@@ -88,21 +90,18 @@ std::string label_of_row(const Pixels& row, ValueType type, const std::string& n
                          std::size_t number) {
   const std::size_t columns = row.size() / type.bytes;
   if (type.kind == 'U' || type.kind == 'S') return text_at(row, type, name);
-  if (columns == 1) {
-    const double label = number_at(row.data(), type);
-    if (!(std::abs(label) < 0x1p53 && label == std::floor(label)))
-      fail("{}: label {} is {}, not a whole number; Convlet classifies, so give each image a class",
-           name, number, label);
-    return std::to_string(static_cast<std::int64_t>(label));
+  std::string label;
+  for (std::size_t c = 0; c < columns; ++c) {
+    const double value = number_at(&row[c * type.bytes], type);
+    if (!is_usable_pixel(value))
+      fail("{}: label {} is {}; give each sample a finite one, or remove it", name, number, value);
+    if (c > 0) label += Labels::between;
+    label += value == std::floor(value) && std::abs(value) < 0x1p53
+                 ? std::to_string(static_cast<std::int64_t>(value))
+             : type.bytes == 8 ? fmt::format("{}", value)
+                               : fmt::format("{}", static_cast<float>(value));
   }
-  std::vector<double> marks(columns);
-  for (std::size_t c = 0; c < columns; ++c) marks[c] = number_at(&row[c * type.bytes], type);
-  if (std::ranges::count(marks, 1) != 1 || std::ranges::count(marks, 0) + 1 != std::ssize(marks))
-    fail(
-        "{}: row {} is not one-hot, and multi-label data is not supported; give each image one "
-        "class",
-        name, number);
-  return std::to_string(std::ranges::find(marks, 1) - marks.begin());
+  return label;
 }
 
 Labels read_labels(const Array& array, const Collector& collector) {
@@ -257,6 +256,41 @@ std::vector<std::size_t> read_images(const std::string& source, std::span<const 
   return counts;
 }
 
+/// Flat rows are images only if they have classes, and could be squares that show something.
+bool is_table(const Array& array, const Collector& collector) {
+  if (array.shape.size() != 2 || array.type.kind == 'U' || array.type.kind == 'S') return false;
+  if (!collector.table.inputs.empty()) return true;
+  if (collector.options().shape) return false;
+  if (collector.objective.value_or(ObjectiveKind::classification) != ObjectiveKind::classification)
+    return true;
+  const std::optional<ImageShape> square = shape_with(static_cast<int>(array.shape[1]), {});
+  return square ? array.type.kind == 'f' && square->height < 8 : array.type.bytes > 1;
+}
+
+void read_table_rows(const Array& array, Collector& collector) {
+  const std::string& name = array.values.name;
+  const std::size_t columns = array.shape[1];
+  if (1.0 * sizeof(float) * array.shape[0] * columns > static_cast<double>(collector.room()))
+    fail(ErrorKind::memory, "{} is too large a table for the memory that is left; use fewer rows",
+         name);
+  std::vector<float> rows;
+  rows.reserve(array.shape[0] * columns);
+  for_each_row(array, [&](const Pixels& row) {
+    for (std::size_t c = 0; c < columns; ++c) {
+      const double number = number_at(&row[c * array.type.bytes], array.type);
+      rows.push_back(is_usable_pixel(number) ? static_cast<float>(number) : NAN);
+    }
+  });
+  if (collector.table.inputs.empty()) collector.table = layout_of_numbers(rows, columns);
+  check_takes_numbers(collector.table, columns, name);
+  if (const std::size_t missing = fill_missing(rows, collector.table).size(); missing > 0)
+    collector.warn(fmt::format(
+        "{} has {} missing or infinite numbers; the training rows' mean stands in for each", name,
+        missing));
+  collector.expect_rows(name, array.shape[0]);
+  collector.add_rows(rows);
+}
+
 }  // namespace
 
 double number_at(const std::uint8_t* bytes, ValueType type) {
@@ -303,6 +337,7 @@ std::vector<std::string> read_names(const Array& array) {
 Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
                     std::string how_to_label) {
   Source source{std::move(name), std::move(how_to_label)};
+  source.stored_labels = true;
   source.read = [images = std::move(images), labels = std::move(labels)](Collector& collector) {
     const auto is_one_image = [wanted = collector.options().shape](const auto& shape) {
       return is_one_input(shape, wanted);
@@ -317,8 +352,12 @@ Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
       if (stored.shape[0] != array.shape[0])
         fail("{} has {} labels, but {} has {} images; use files from the same data set",
              stored.values.name, stored.shape[0], array.values.name, array.shape[0]);
+      settle_objective({.name = stored.values.name, .stored_labels = true}, found, collector);
     }
-    read_images(array.values.name, {&open, 1}, collector);
+    if (is_table(array, collector))
+      read_table_rows(array, collector);
+    else
+      read_images(array.values.name, {&open, 1}, collector);
     return found;
   };
   return source;

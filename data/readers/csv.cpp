@@ -136,6 +136,15 @@ void Csv::fail_here(std::string_view cause) const {
 
 bool names_an_image(const std::string& cell) { return contains(cell, ".") && has_image_name(cell); }
 
+std::optional<bool> truth_in(const std::string& cell) {
+  if (const auto number = number_in(cell))
+    return *number == 0 || *number == 1 ? std::optional(*number == 1) : std::nullopt;
+  const std::string word = lower_case(cell);
+  if (is_one_of(word, {"true", "yes"})) return true;
+  if (is_one_of(word, {"false", "no", ""})) return false;
+  return std::nullopt;
+}
+
 std::optional<double> number_in(std::string_view cell) {
   if (const auto whole = parse_number<int>(cell)) return *whole;
   std::string text(cell.substr(cell.starts_with('+') ? 1 : 0));

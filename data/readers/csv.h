@@ -52,6 +52,8 @@ class Csv {
 
 /// By its suffix.
 bool names_an_image(const std::string& cell);
+/// Of 0 and 1, true and false, or yes and no. An empty cell is false.
+std::optional<bool> truth_in(const std::string& cell);
 /// With a decimal point or a decimal comma.
 std::optional<double> number_in(std::string_view cell);
 

@@ -106,6 +106,7 @@ void remove_files(const FileSet& files, std::optional<Source>& source) {
 
 TableReading read_table(const Table& table, ImageFinder& finder, const Search& search,
                         TablePlace place) {
+  if (table.kind == Table::Kind::features) return read_feature_table(table, search, place.split);
   return table.kind == Table::Kind::manifest ? read_manifest(table, finder, search, place)
                                              : read_pixel_table(table, search, place.split);
 }
@@ -117,7 +118,7 @@ class TableChoice {
       : folders_(folders), search_(search), in_split_(in_split), owner_(listing.folder.string()) {
     const Source* first = folders.sources.first();
     has_classes_ = first != nullptr && first->labels.names.size() > 1 && !folders.doubtful &&
-                   search.options.label_column.empty();
+                   search.options.label_column.empty() && search.options.target.empty();
     for (const TableName& name : table_names(listing)) consider(name);
     for (const Split split : all_splits) {
       const std::string& rival = rivals_.at(static_cast<std::size_t>(split));
@@ -142,11 +143,14 @@ class TableChoice {
 
  private:
   bool is_data(const Table& table, const TableName& name) const {
-    const std::string& wanted = search_.options.label_column;
+    const DatasetOptions& options = search_.options;
+    const std::string& wanted = options.target.empty() ? options.label_column : options.target[0];
     if (!wanted.empty() && !table.column_called(wanted) && name.rank < 2) return false;
     // What `predict` wrote is no truth.
     if (name.rank == 0 && table.column(std::array<std::string_view, 2>{"confidence", "entropy"}))
       return false;
+    if (table.kind == Table::Kind::features)
+      return !name.is_text && (name.rank >= 2 || !wanted.empty() || !options.table.inputs.empty());
     if (table.kind == Table::Kind::manifest)
       return table.share_found > (name.rank > 0 && !name.is_text ? 0 : 0.5) || must_read(name);
     const bool is_large = table.kind == Table::Kind::pixel_cell || table.width >= 64;
@@ -169,7 +173,8 @@ class TableChoice {
     ImageFinder& finder = finders_.try_emplace(folder, folder, search_).first->second;
     bool is_wanted = false;
     try {
-      const std::optional<Table> table = Table::open(name.path, finder, search_);
+      const std::optional<Table> table =
+          Table::open(name.path, finder, search_, !folders_.sources.empty());
       if (!table && must_read(name) && name.rank == 3) no_rows(name.path);
       is_wanted = table && is_data(*table, name);
       if (!is_wanted) return;
@@ -179,7 +184,8 @@ class TableChoice {
                 {in_split_ ? Split::train : name.split.value_or(Split::train), splits_by_folder}),
             name);
     } catch (const Error& error) {
-      const bool is_needed = is_wanted && name.rank > 0 && !has_classes_ && search_.wants_labels;
+      const bool is_needed = is_wanted && (name.rank > 0 || !search_.options.target.empty()) &&
+                             !has_classes_ && search_.wants_labels;
       if (error.kind() == ErrorKind::interrupted || must_read(name) || is_needed) throw;
       if (is_wanted && search_.wants_labels)
         warnings.push_back(fmt::format("a table is passed over: {}", error.what()));
@@ -233,7 +239,9 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
   if (!table || !folder || table->read) return true;
   if (!search.wants_labels) return adds_a_split || tables.sources[Split::test].has_value();
   if (!has_labels(table)) return !has_labels(folder) && adds_a_split;
-  if (folder->labels.names.size() < 2 || !search.options.label_column.empty()) return true;
+  if (folder->labels.names.size() < 2 || !search.options.label_column.empty() ||
+      !search.options.target.empty())
+    return true;
 
   const bool is_meant = adds_a_split || (tables.is_named_for_training && !folders.has_splits);
   if (folder->read || agree(*folder, *table)) return is_meant;

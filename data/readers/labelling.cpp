@@ -5,20 +5,12 @@
 #include <unordered_map>
 
 #include "data/readers/table.h"
+#include "data/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
-
-std::optional<bool> truth_in(const std::string& cell) {
-  if (const auto number = number_in(cell))
-    return *number == 0 || *number == 1 ? std::optional(*number == 1) : std::nullopt;
-  const std::string word = lower_case(cell);
-  if (is_one_of(word, {"true", "yes"})) return true;
-  if (is_one_of(word, {"false", "no", ""})) return false;
-  return std::nullopt;
-}
 
 /// For a column such as is_valid, the split of the rows where it is true.
 std::optional<Split> split_if_true(std::string key) {
@@ -39,6 +31,28 @@ bool is_never_a_label(const std::string& key) {
                     "bbox",      "size",      "fold",    "kfold",     "date",      "timestamp",
                     "annotator", "notes",     "comment", "createdat", "updatedat", "annotationid",
                     "leadtime",  "confidence"});
+}
+
+/// Those that the options name, or else the model's, if the table has them. A competition's test
+/// table has none.
+std::vector<std::size_t> named_targets(const Table& table, const Search& search) {
+  const DatasetOptions& options = search.options;
+  const bool must_have = !options.target.empty() && search.wants_labels &&
+                         split_named(table.path.stem().string()) != Split::test;
+  std::vector<std::size_t> columns;
+  if (!options.label_column.empty()) return columns;
+  // A model's target goes by its number only in a table that is as wide as the training one.
+  if (options.target.empty() && table.header.empty() && table.width == options.table.inputs.size())
+    return columns;
+  for (const std::string& name : options.target.empty() ? options.table.targets : options.target) {
+    const auto column = must_have ? table.chosen_column(name, "target") : table.column_called(name);
+    if (!column) return {};
+    if (std::ranges::count(columns, *column) > 0)
+      fail(ErrorKind::option, "{} names the column '{}' twice; name it once", option("target"),
+           printable(name));
+    columns.push_back(*column);
+  }
+  return columns;
 }
 
 }  // namespace
@@ -72,6 +86,14 @@ std::optional<std::size_t> Labelling::named_label(const Table& table, const Sear
   if (!search.options.label_column.empty())
     return search.wants_labels ? table.chosen_column(search.options.label_column, "label_column")
                                : table.column_called(search.options.label_column);
+  if (const std::vector targets = named_targets(table, search); !targets.empty()) return targets[0];
+  if (!search.options.target.empty()) return std::nullopt;
+  if (table.kind == Table::Kind::features) {
+    if (!search.options.table.targets.empty()) return std::nullopt;
+    // Such names as category are as likely an input's.
+    return table.column(
+        std::array<std::string_view, 6>{"target", "label", "labels", "class", "y", "species"});
+  }
   if (const auto named = table.column(label_column_names)) return named;
   // Unless it is where something lies.
   constexpr std::array<std::string_view, 5> of_boxes{"x", "w", "h", "width", "height"};
@@ -82,6 +104,8 @@ std::optional<std::size_t> Labelling::named_split(const Table& table) {
   for (std::size_t c = 0; c < table.keys.size(); ++c) {
     const std::string& key = table.keys[c];
     const std::string& first = cell_of(table.sample[0], c);
+    // Among features, such a name may mean anything.
+    if (table.kind == Table::Kind::features && !split_named(first)) continue;
     if (is_one_of(key, {"split", "subset", "partition", "usage"}) ||
         (key == "set" && !truth_in(first)) || (split_if_true(key) && truth_in(first)))
       return c;
@@ -89,16 +113,26 @@ std::optional<std::size_t> Labelling::named_split(const Table& table) {
   return std::nullopt;
 }
 
+std::vector<std::size_t> Labelling::named_columns(const Table& table, const Search& search) {
+  std::vector<std::size_t> columns = named_targets(table, search);
+  for (const auto column : {named_label(table, search), named_split(table)})
+    if (column && std::ranges::count(columns, *column) == 0) columns.push_back(*column);
+  return columns;
+}
+
 Labelling::Labelling(const Table& table, std::vector<std::size_t> columns, const Search& search)
     : label(named_label(table, search)), split(named_split(table)) {
-  const bool is_given = !search.options.label_column.empty();
+  const DatasetOptions& options = search.options;
+  const std::vector<std::size_t> targets = named_targets(table, search);
+  const bool is_given = !options.label_column.empty() || !options.target.empty() ||
+                        !targets.empty() || table.kind == Table::Kind::features;
   if (label && std::ranges::count(columns, *label) == 0) label.reset();
   if (split == label) split.reset();
   is_sure = label.has_value();
   std::erase_if(columns, [&](std::size_t c) { return c != label && table.is_index(c); });
 
   if (columns.size() == 1 && !split) {  // which needs no pass over the rows
-    if (!is_never_a_label(cell_of(table.keys, columns[0]))) label = columns[0];
+    if (!is_never_a_label(cell_of(table.keys, columns[0])) && !is_given) label = columns[0];
   } else if (!columns.empty()) {
     std::map<std::size_t, Profile> profiles;
     for (const std::size_t c : columns) profiles[c];
@@ -107,13 +141,27 @@ Labelling::Labelling(const Table& table, std::vector<std::size_t> columns, const
         at->second.add(csv.row()[at->first]);
     });
     choose_split(table, profiles);
-    if (search.wants_labels && !is_given) choose_label(table, profiles);
+    if (search.wants_labels && !is_given) choose_label(table, profiles, options.objective);
   }
-  if (!search.wants_labels) label.reset();
-  if (!label && one_hot.empty()) return;
+  if (targets.size() > 1) several = targets;
+  if (!several.empty() || !search.wants_labels) label.reset();
+  if (!search.wants_labels) several.clear();
+  const std::vector<std::size_t> of_labels = answer_columns();
+  if (of_labels.empty()) return;
+  lists_tags_ = label && options.objective.value_or(is_named_for_tags(cell_of(table.header, *label))
+                                                        ? ObjectiveKind::multi_label
+                                                        : ObjectiveKind::classification) ==
+                             ObjectiveKind::multi_label;
+  if (label && !options.objective)
+    lists_tags_ =
+        lists_tags_ || std::ranges::count_if(table.sample, [&](const Csv::Row& row) {
+                         return cell_of(row, *label).find_first_of("|;") != std::string::npos;
+                       }) > 2;
+  if (!lists_tags_ && (options.objective == ObjectiveKind::regression || !targets.empty() ||
+                       table.kind == Table::Kind::features))
+    thousands_ = table.thousands;
 
   // A competition's table may leave the labels of its test rows empty.
-  const std::vector<std::size_t> of_labels = label ? std::vector{*label} : one_hot;
   const auto has_label = [&](const Csv::Row& row) {
     return std::ranges::any_of(of_labels, [&](std::size_t c) { return !cell_of(row, c).empty(); });
   };
@@ -153,7 +201,8 @@ void Labelling::choose_split(const Table& table, std::map<std::size_t, Profile>&
   profiles.erase(*split);
 }
 
-void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>& profiles) {
+void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>& profiles,
+                             std::optional<ObjectiveKind> objective) {
   std::vector<std::size_t> binary;
   std::vector<std::size_t> possible;
   for (const auto& [column, profile] : profiles) {
@@ -161,10 +210,22 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
     if (profile.binary) binary.push_back(column);
     if (!is_never_a_label(cell_of(table.keys, column))) possible.push_back(column);
   }
-  const auto has_one_mark = [&](const Csv::Row& row) {
-    return std::ranges::count_if(
-               binary, [&](std::size_t c) { return truth_in(cell_of(row, c)) == true; }) == 1;
+  const auto marks_in = [&](const Csv::Row& row) {
+    return std::ranges::count_if(binary,
+                                 [&](std::size_t c) { return truth_in(cell_of(row, c)) == true; });
   };
+  const auto has_one_mark = [&](const Csv::Row& row) { return marks_in(row) == 1; };
+  if (!label && binary.size() > 1 &&
+      (objective == ObjectiveKind::multi_label ||
+       (!objective && std::ranges::includes(binary, possible)))) {
+    std::size_t with_several = 0;
+    table.for_each_row([&](const Csv& csv) { with_several += marks_in(csv.row()) > 1 ? 1 : 0; });
+    if (objective || with_several > 1) {  // one such row may be a slip
+      several = binary;
+      is_sure = true;
+      return;
+    }
+  }
   // A class among them may be called "target" or "y", but two columns are as likely a label and its
   // opposite.
   const bool has_named = label && (!profiles[*label].binary || binary.size() < 3);
@@ -202,7 +263,10 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
 
   std::vector<std::size_t> likely = possible;
   if (possible.size() > 1)
-    std::erase_if(likely, [&](std::size_t c) { return !profiles[c].could_be_classes(); });
+    std::erase_if(likely, [&](std::size_t c) {
+      return objective == ObjectiveKind::regression ? !profiles[c].numeric
+                                                    : !profiles[c].could_be_classes();
+    });
   // With no header, a name and the four numbers of a box, as in Tiny ImageNet.
   const auto is_text = [&](std::size_t c) { return !profiles[c].numeric; };
   if (table.header.empty() && possible.size() == 5 && std::ranges::count_if(possible, is_text) == 1)
@@ -210,28 +274,57 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
   if (likely.size() == 1) label = likely[0];
   if (label || possible.empty()) return;
   if (likely.empty()) likely = possible;
-  fail("{} has {} columns that could hold the class, {}; choose one with {}", table.path.string(),
-       likely.size(), table.titles(likely), option("label_column"));
+  fail("{} has {} columns that could hold the class, {}; choose one with {}, or any number with {}",
+       table.path.string(), likely.size(), table.titles(likely), option("label_column"),
+       option("target"));
+}
+
+std::vector<std::size_t> Labelling::answer_columns() const {
+  return label ? std::vector{*label} : several.empty() ? one_hot : several;
+}
+
+bool Labelling::has_no_labels(const Csv& csv) const {
+  return (!label && one_hot.empty() && several.empty()) ||
+         unlabelled_.at(static_cast<std::size_t>(split_of(csv).value_or(Split::train)));
+}
+
+bool Labelling::lacks_target(const Csv& csv) const {
+  if (has_no_labels(csv) || lists_tags_) return false;
+  return std::ranges::any_of(answer_columns(), [&](std::size_t c) {
+    const std::string& cell = cell_of(csv.row(), c);
+    return is_missing(cell) && lower_case(cell) != "none";  // which is a usual class
+  });
 }
 
 std::string Labelling::label_of(const Csv& csv) const {
-  if ((!label && one_hot.empty()) ||
-      unlabelled_.at(static_cast<std::size_t>(split_of(csv).value_or(Split::train))))
-    return "";
+  if (has_no_labels(csv)) return "";
+  if (!several.empty()) {
+    std::string cells;
+    for (const std::size_t c : several) cells += Labels::between + answer_in(csv, c);
+    return cells.substr(1);
+  }
   if (!label) {
     std::vector<std::string_view> marked;
     for (std::size_t i = 0; i < one_hot.size(); ++i)
       if (truth_in(cell_of(csv.row(), one_hot[i])) == true) marked.emplace_back(class_names_[i]);
-    if (marked.empty()) csv.fail_here("no class is marked with 1; mark one, or remove the row");
+    if (marked.empty())
+      csv.fail_here(fmt::format("no class is marked with 1; mark one, remove the row, or add {}",
+                                option("objective", "multi-label")));
     if (marked.size() > 1)
       csv.fail_here(fmt::format(
-          "both '{}' and '{}' are marked, as in multi-label data; mark one class in each row, or "
-          "choose one column with {}",
-          printable(marked[0]), printable(marked[1]), option("label_column")));
+          "both '{}' and '{}' are marked; mark one class in each row, or add {}",
+          printable(marked[0]), printable(marked[1]), option("objective", "multi-label")));
     return std::string(marked[0]);
   }
-  const std::string& cell = cell_of(csv.row(), *label);
-  if (cell.empty()) csv.fail_here("the label is empty; give it one, or remove the row");
+  return answer_in(csv, *label);
+}
+
+std::string Labelling::answer_in(const Csv& csv, std::size_t column) const {
+  const std::string& cell = cell_of(csv.row(), column);
+  if (lists_tags_) return cell.empty() ? std::string(Labels::no_tags) : cell;
+  if (cell.empty() && label) csv.fail_here("the label is empty; give it one, or remove the row");
+  if (thousands_ && !parse_number<std::int64_t>(cell))
+    if (const auto quantity = quantity_in(cell, *thousands_)) return fmt::format("{}", *quantity);
   const std::optional<double> number = number_in(cell);
   // A name such as 007 keeps its zeros.
   if (!number || cell.find_first_of(".,") == std::string::npos || *number != std::floor(*number) ||
@@ -250,6 +343,13 @@ std::optional<Split> Labelling::split_of(const Csv& csv) const {
   return found->second;
 }
 
+std::set<Split> Labelling::splits_in(const Table& table, Split otherwise) const {
+  if (!split) return {otherwise};
+  std::set<Split> splits;
+  table.for_each_row([&](const Csv& csv) { splits.insert(split_of(csv).value_or(otherwise)); });
+  return splits;
+}
+
 Source Labelling::source(const Table& table, std::string_view layout) const {
   Source source{table.path.string(), fmt::format("add a column headed 'label', or name one with {}",
                                                  option("label_column"))};
@@ -257,6 +357,10 @@ Source Labelling::source(const Table& table, std::string_view layout) const {
   source.layout = fmt::format("{} {}", layout, table.path.filename().string());
   if (label) source.layout += " with labels in column " + table.title(*label);
   if (!one_hot.empty()) source.layout += fmt::format(" with {} one-hot columns", one_hot.size());
+  if (!several.empty()) source.layout += " with targets in columns " + table.titles(several);
+  for (const std::size_t c : one_hot.empty() ? answer_columns() : std::vector<std::size_t>())
+    source.target_columns.push_back(cell_of(table.header, c).empty() ? std::to_string(c + 1)
+                                                                     : table.header[c]);
   if (split) source.notes.push_back("splits from column " + table.title(*split));
   source.warnings = table.warnings;
   source.warnings.insert(source.warnings.end(), warnings_.begin(), warnings_.end());

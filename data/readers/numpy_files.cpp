@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t max_arrays = 1000;
 
-enum class Role : std::uint8_t { unknown, images, labels, class_names };
+enum class Role : std::uint8_t { unknown, images, labels, class_names, objective };
 
 struct NamedArray {
   std::string name;  // for messages
@@ -25,6 +25,7 @@ struct NamedArray {
 
 Role role_named(std::string_view name) {
   if (name == "convlet_classes") return Role::class_names;
+  if (name == "convlet_objective") return Role::objective;
   Role role = Role::unknown;
   for (std::string word : words_of(name)) {
     if (split_named(word))
@@ -75,7 +76,10 @@ Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner)
   Sources sources;
   for (const NamedArray& images : arrays) {
     if (images.role == Role::class_names)
-      check_class_names(sources.class_names = read_names(images.open()));
+      check_class_names(sources.class_names = read_names(images.open()), 1);
+    if (images.role == Role::objective)
+      for (const ObjectiveKind kind : all_objectives)
+        if (read_names(images.open()) == std::vector{to_string(kind)}) sources.objective = kind;
     if (images.role != Role::images) continue;
     const NamedArray* labels = nullptr;
     for (const NamedArray& other : arrays) {
@@ -242,7 +246,7 @@ Sources numpy_file(const fs::path& path) {
     const std::optional<Split> only =
         std::ranges::find(arrays, Role::images, &NamedArray::role)->split;
     std::erase_if(arrays, [&](const NamedArray& array) {
-      return array.split != only && array.role != Role::class_names;
+      return array.split != only && array.role < Role::class_names;
     });
     for (NamedArray& array : arrays) array.split.reset();
   }

@@ -1,7 +1,6 @@
 // A table with an image in each row, as on Kaggle.
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "data/readers/pixel_values.h"
 #include "data/readers/table.h"
@@ -88,9 +87,9 @@ Columns columns_of(const Table& table, const Search& search) {
     return shape_with(static_cast<int>(count), search.options.shape).has_value();
   };
   const std::optional<std::size_t> label = Labelling::named_label(table, search);
-  const std::optional<std::size_t> split = Labelling::named_split(table);
+  const std::vector<std::size_t> named = Labelling::named_columns(table, search);
   for (std::size_t c = 0; c < table.width && table.kind == Table::Kind::pixel_columns; ++c)
-    if (c != label && c != split && !table.is_index(c)) pixels.push_back(c);
+    if (std::ranges::count(named, c) == 0 && !table.is_index(c)) pixels.push_back(c);
 
   std::vector<std::size_t> numbered;
   std::ranges::set_intersection(pixels, numbered_columns(table), std::back_inserter(numbered));
@@ -191,13 +190,8 @@ Labels read_rows(const Table& table, const Columns& columns, const Labelling& la
 TableReading read_pixel_table(const Table& table, const Search& search, Split split) {
   const Columns columns = columns_of(table, search);
   const Labelling labelling(table, columns.others, search);
-  std::set<Split> splits{split};
-  if (labelling.split) {
-    splits.clear();
-    table.for_each_row([&](const Csv& csv) { splits.insert(*labelling.split_of(csv)); });
-  }
   TableReading reading{{}, labelling.is_sure};
-  for (const Split one : splits) {
+  for (const Split one : labelling.splits_in(table, split)) {
     Source source = labelling.source(table, "pixels in the rows of");
     source.read = [=](Collector& collector) {
       return read_rows(table, columns, labelling, one, collector);

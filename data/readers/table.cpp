@@ -1,4 +1,4 @@
-// Finds a table's header and first row of data, and tells a manifest from a table of pixels.
+// Finds a table's header and first row of data, and tells what kind of table it is.
 #include "data/readers/table.h"
 
 #include <algorithm>
@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::size_t max_sampled_rows = 130;
 constexpr std::size_t max_sampled_cells = 20'000;
-/// A narrower table of numbers is more likely to be about images than to hold them.
-constexpr std::size_t usual_pixel_columns = 64;
 
 std::string key_of(const std::string& cell) {
   std::string key = lower_case(cell);
@@ -59,22 +57,6 @@ bool is_mostly_numbers(const Csv::Row& row) {
 
 bool holds_pixels(const std::string& cell) { return numbers_in(cell).size() >= 16; }
 
-/// Whether each row has one 1 among its columns of 0 and 1, and those are most of its columns.
-bool looks_one_hot(const Table& table) {
-  std::vector<int> ones(table.sample.size());
-  std::size_t binary = 0;
-  for (std::size_t c = 0; c < table.width; ++c) {
-    const auto value = [&](const Csv::Row& row) { return number_in(cell_of(row, c)).value_or(-1); };
-    if (table.is_index(c) || !std::ranges::all_of(table.sample, [&](const Csv::Row& row) {
-          return value(row) == 0 || value(row) == 1;
-        }))
-      continue;
-    ++binary;
-    for (std::size_t r = 0; r < ones.size(); ++r) ones[r] += value(table.sample[r]) == 1 ? 1 : 0;
-  }
-  return 2 * binary > table.width && 2 * std::ranges::count(ones, 1) > std::ssize(ones);
-}
-
 /// The index of the first row that is clearly data, or else the number of rows.
 std::size_t find_data(const std::vector<Csv::Row>& rows, ImageFinder& finder) {
   const auto is_data = [](const Csv::Row& row) {
@@ -82,12 +64,13 @@ std::size_t find_data(const std::vector<Csv::Row>& rows, ImageFinder& finder) {
            is_mostly_numbers(row);
   };
   const auto plain = std::ranges::find_if(rows, is_data);
-  if (plain != rows.end() && (plain - rows.begin() < 2 || plain->size() >= usual_pixel_columns))
+  if (plain != rows.end() &&
+      (plain - rows.begin() < 2 || plain->size() >= Table::usual_pixel_columns))
     return plain - rows.begin();
   // Files may be named without their suffix.
   return std::find_if(rows.begin(), plain,
                       [&](const Csv::Row& row) {
-                        return row.size() < usual_pixel_columns &&
+                        return row.size() < Table::usual_pixel_columns &&
                                !has_key({row[0]}, image_column_names) &&
                                std::ranges::any_of(
                                    row, [&](const auto& cell) { return finder.knows(cell); });
@@ -100,7 +83,8 @@ std::size_t find_data(const std::vector<Csv::Row>& rows, ImageFinder& finder) {
 std::optional<std::size_t> find_header(const std::vector<Csv::Row>& rows, std::size_t data,
                                        char separator, const DatasetOptions& options) {
   const std::size_t width = rows[std::min(data, rows.size() - 1)].size();
-  const std::string label_key = key_of(options.label_column);
+  const std::string label_key =
+      key_of(options.target.empty() ? options.label_column : options.target[0]);
   const std::string image_key = key_of(options.image_column);
   std::vector<std::string_view> names(image_column_names.begin(), image_column_names.end());
   names.insert(names.end(), label_column_names.begin(), label_column_names.end());
@@ -125,7 +109,7 @@ std::optional<std::size_t> find_header(const std::vector<Csv::Row>& rows, std::s
 
 /// The column that names the most different images. False if none seems to name any.
 bool find_image_column(Table& table, ImageFinder& finder, const Search& search, bool of_numbers) {
-  const std::optional<std::size_t> label = Labelling::named_label(table, search);
+  const std::optional<std::size_t> label = Labelling::named_label(table, {search.options, false});
   const std::optional<std::size_t> named = table.column(image_column_names);
   const auto count = [&](std::size_t column, const auto& is_image) {
     std::set<std::string> images;
@@ -171,8 +155,8 @@ void find_kind(Table& table, ImageFinder& finder, const Search& search) {
   } else if (!is_mostly_numbers(first)) {
     find_image_column(table, finder, search, false);
   } else {
-    const bool one_hot = looks_one_hot(table);
-    const bool may_list = one_hot || table.width < usual_pixel_columns;
+    const bool one_hot = table.looks_one_hot();
+    const bool may_list = one_hot || table.width < Table::usual_pixel_columns;
     const std::optional<std::size_t> ids = table.column(image_column_names);
     // Its images may be missing, which is then the fault to report.
     const bool is_headed_so = ids && (one_hot || !number_in(cell_of(first, *ids)));
@@ -196,23 +180,9 @@ char separator_of(const fs::path& path, ImageFinder& finder) {
   return separator;
 }
 
-}  // namespace
-
-std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder,
-                                 const Search& search) try {
-  Table table{path, separator_of(path, finder), search.options.should_stop};
-  std::vector<Csv::Row> rows;
-  std::vector<std::size_t> lines;
-  std::size_t cells = 0;
-  for (Csv csv(path, table.separator); rows.size() < max_sampled_rows &&
-                                       (cells < max_sampled_cells || rows.size() < 4) &&
-                                       csv.next();) {
-    rows.push_back(csv.row());
-    lines.push_back(csv.line());
-    for (const std::string& cell : csv.row()) cells += 1 + cell.size() / 32;
-  }
-  if (rows.empty()) return std::nullopt;
-
+std::optional<Table> as_images(Table table, const std::vector<Csv::Row>& rows,
+                               const std::vector<std::size_t>& lines, ImageFinder& finder,
+                               const Search& search) {
   std::size_t data = find_data(rows, finder);
   const std::optional<std::size_t> header =
       find_header(rows, data, table.separator, search.options);
@@ -227,6 +197,64 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder,
   if (!header && table.width == 1) table.width = table.sample.back().size();  // a label is missing
   find_kind(table, finder, search);
   return table;
+}
+
+std::optional<Table> as_features(Table table, std::span<const Csv::Row> rows,
+                                 std::span<const std::size_t> lines) {
+  table.kind = Table::Kind::features;
+  std::vector<std::size_t> widths;
+  for (const Csv::Row& row : rows) widths.push_back(row.size());
+  std::ranges::sort(widths);
+  // Titles and comments may stand above it.
+  while (rows.size() > 1 &&
+         (2 * rows[0].size() <= widths[widths.size() / 2] ||
+          (cell_of(rows[0], 0).starts_with('#') && rows[0].size() != rows[1].size())))
+    rows = rows.subspan(1), lines = lines.subspan(1);
+  if (heads_features(rows, table.thousands)) {
+    table.header = rows[0];
+    table.keys = keys_of(table.header);
+    rows = rows.subspan(1), lines = lines.subspan(1);
+  }
+  if (rows.empty()) return std::nullopt;
+  table.first_line = lines[0];
+  table.sample.assign(rows.begin(), rows.end());
+  table.width = table.header.empty() ? widths[widths.size() * 3 / 4] : table.header.size();
+  // R writes no header over the names of its rows.
+  if (!table.header.empty() && widths[1] == table.width + 1 && widths.back() == widths[1]) {
+    table.header.insert(table.header.begin(), "");
+    table.keys = keys_of(table.header);
+    ++table.width;
+  }
+  return table;
+}
+
+}  // namespace
+
+std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder, const Search& search,
+                                 bool beside_images) try {
+  Table table{path, separator_of(path, finder), search.options.should_stop};
+  std::vector<Csv::Row> rows;
+  std::vector<std::size_t> lines;
+  std::size_t cells = 0;
+  for (Csv csv(path, table.separator); rows.size() < max_sampled_rows &&
+                                       (cells < max_sampled_cells || rows.size() < 4) &&
+                                       csv.next();) {
+    rows.push_back(csv.row());
+    lines.push_back(csv.line());
+    for (const std::string& cell : csv.row()) cells += 1 + cell.size() / 32;
+  }
+  if (rows.empty()) return std::nullopt;
+
+  table.thousands = thousands_in(rows, table.separator);
+
+  const DatasetOptions& options = search.options;
+  if (!options.table.inputs.empty()) return as_features(table, rows, lines);
+  std::optional<Table> found = as_images(table, rows, lines, finder, search);
+  if (beside_images || options.shape || !options.image_column.empty() ||
+      (found && is_about_images(*found, options)))
+    return found;
+  std::optional<Table> features = as_features(table, rows, lines);
+  return features && features->width > 1 ? features : found;
 } catch (const fs::filesystem_error& error) {
   // On Windows, a path cannot even be made of other bytes.
   if (error.code() == std::errc::illegal_byte_sequence) not_utf8(path);
@@ -276,6 +304,21 @@ bool Table::is_index(std::size_t column) const {
                                   is_one_of(keys[column], {"index", "id", "imageid"}));
 }
 
+bool Table::looks_one_hot() const {
+  std::vector<int> ones(sample.size());
+  std::size_t binary = 0;
+  for (std::size_t c = 0; c < width; ++c) {
+    const auto value = [&](const Csv::Row& row) { return number_in(cell_of(row, c)).value_or(-1); };
+    if (is_index(c) || !std::ranges::all_of(sample, [&](const Csv::Row& row) {
+          return value(row) == 0 || value(row) == 1;
+        }))
+      continue;
+    ++binary;
+    for (std::size_t r = 0; r < ones.size(); ++r) ones[r] += value(sample[r]) == 1 ? 1 : 0;
+  }
+  return 2 * binary > width && 2 * std::ranges::count(ones, 1) > std::ssize(ones);
+}
+
 void Table::for_each_row(const std::function<void(const Csv&)>& visit) const {
   std::size_t rows = 0;
   for (Csv csv(path, separator); csv.next();) {
@@ -313,8 +356,8 @@ void not_utf8(const fs::path& table) {
 
 void no_rows(const fs::path& table) {
   fail(
-      "{} has no rows of data; each row needs a label and its pixels, or an image's path and its "
-      "label",
+      "{} has no rows of data; each row needs a label, and its features, its pixels or an image's "
+      "path",
       table.string());
 }
 

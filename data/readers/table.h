@@ -1,22 +1,26 @@
-// Tables that list image files, which are called manifests, and tables that hold pixels.
+// Tables that list image files, which are called manifests, and tables of pixels or of features.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "data/readers/csv.h"
+#include "data/readers/cells.h"
 #include "data/readers/image_finder.h"
 
 namespace convlet {
 
 /// What a table's first rows tell.
 struct Table {
-  enum class Kind : std::uint8_t { manifest, pixel_columns, pixel_cell };
+  enum class Kind : std::uint8_t { manifest, pixel_columns, pixel_cell, features };
+  /// A narrower table of numbers is more likely to be about images than to hold them.
+  static constexpr std::size_t usual_pixel_columns = 64;
 
-  /// Empty if it has no rows of data.
-  static std::optional<Table> open(const fs::path& path, ImageFinder& finder, const Search& search);
+  /// Empty if it has no rows of data. Beside images, a table is about those or is of no use.
+  static std::optional<Table> open(const fs::path& path, ImageFinder& finder, const Search& search,
+                                   bool beside_images = false);
 
   fs::path path;
   char separator;
@@ -30,6 +34,7 @@ struct Table {
   std::size_t image_column = 0;
   double share_found = 0;  // of the images that the sample lists
   std::vector<std::string> warnings{};
+  Thousands thousands = Thousands::neither;
 
   /// The first column that the header calls by one of the names, trying them in their order.
   std::optional<std::size_t> column(std::span<const std::string_view> names) const;
@@ -42,6 +47,8 @@ struct Table {
   std::string titles(const std::vector<std::size_t>& columns) const;
   /// Whether it only numbers the rows, as pandas's first does.
   bool is_index(std::size_t column) const;
+  /// Whether each row has one 1 among its columns of 0 and 1, and those are most of its columns.
+  bool looks_one_hot() const;
   /// Calls visit(csv) for each row of data.
   void for_each_row(const std::function<void(const Csv&)>& visit) const;
 };
@@ -63,7 +70,7 @@ const std::string& cell_of(const Csv::Row& row, std::size_t column);
 /// The numbers of a cell such as "0 51 255" or "[0, 51, 255]". None if it holds anything else.
 std::vector<double> numbers_in(std::string_view cell);
 
-/// Which of a table's columns give each row's class and split.
+/// Which of a table's columns give each row's class or targets, and its split.
 class Labelling {
  public:
   /// `columns` are those that hold no images.
@@ -72,15 +79,22 @@ class Labelling {
   /// The column that the options or the header name as the label.
   static std::optional<std::size_t> named_label(const Table& table, const Search& search);
   static std::optional<std::size_t> named_split(const Table& table);
+  /// Those, and all the targets that the options name.
+  static std::vector<std::size_t> named_columns(const Table& table, const Search& search);
 
   /// Empty if the table has no labels, or none for that row's split. 1.0 is the class 1.
   std::string label_of(const Csv& csv) const;
+  /// Whether a cell that label_of needs is missing.
+  bool lacks_target(const Csv& csv) const;
   std::optional<Split> split_of(const Csv& csv) const;
+  /// Those that its rows name, or else the one given.
+  std::set<Split> splits_in(const Table& table, Split otherwise) const;
   /// A source of that layout with no images yet.
   Source source(const Table& table, std::string_view layout) const;
 
   std::optional<std::size_t> label;
   std::vector<std::size_t> one_hot;
+  std::vector<std::size_t> several;  // labels or numbers, whose cells are passed on together
   std::optional<std::size_t> split;
   std::map<std::string, Split> split_by_cell;
   bool is_sure = false;  // of the label, and did not just take what was left
@@ -88,10 +102,17 @@ class Labelling {
  private:
   struct Profile;
   void choose_split(const Table& table, std::map<std::size_t, Profile>& profiles);
-  void choose_label(const Table& table, std::map<std::size_t, Profile>& profiles);
+  void choose_label(const Table& table, std::map<std::size_t, Profile>& profiles,
+                    std::optional<ObjectiveKind> objective);
 
-  Csv::Row class_names_;              // of `one_hot`
-  std::array<bool, 3> unlabelled_{};  // by Split
+  std::vector<std::size_t> answer_columns() const;
+  bool has_no_labels(const Csv& csv) const;
+  std::string answer_in(const Csv& csv, std::size_t column) const;
+
+  bool lists_tags_ = false;
+  std::optional<Thousands> thousands_;  // if the labels may be written as prices are
+  Csv::Row class_names_;                // of `one_hot`
+  std::array<bool, 3> unlabelled_{};    // by Split
   std::vector<std::string> warnings_;
 };
 
@@ -109,6 +130,21 @@ struct TablePlace {
 TableReading read_manifest(const Table& table, ImageFinder& finder, const Search& search,
                            TablePlace place);
 TableReading read_pixel_table(const Table& table, const Search& search, Split split);
+TableReading read_feature_table(const Table& table, const Search& search, Split split);
+
+// In table_purpose.cpp.
+bool is_about_images(const Table& table, const DatasetOptions& options);
+/// Whether the first of these rows of features is their header.
+bool heads_features(std::span<const Csv::Row> rows, Thousands thousands);
+
+// In feature_columns.cpp.
+using RowFilter = std::function<bool(const Csv&)>;
+/// Equal for cells that stand for one category.
+std::string key_of_category(const std::string& cell);
+/// Removes from `columns` those that are left out, and warns of them.
+std::vector<TableColumn> survey_columns(const Table& table, std::vector<std::size_t>& columns,
+                                        const RowFilter& is_wanted, const Collector& collector);
+
 [[noreturn]] void not_utf8(const fs::path& table);
 [[noreturn]] void no_rows(const fs::path& table);
 

@@ -16,12 +16,16 @@ struct AuditedImage {
   Split split = Split::train;
   std::size_t index = 0;  ///< within the split
   int label = 0;
+  std::vector<float> targets{};  ///< in place of `label`, for several labels or for numbers
+  std::string answer{};          ///< either one, as text
 };
 
 /// Judged by a model that never saw this image.
 struct Suspect : AuditedImage {
   int likely = 0;    ///< the most probable class but the label
-  double score = 0;  ///< 1 − the probability of the label
+  double score = 0;  ///< 1 − the probability of the label; for a number, a half at 4 std
+  std::vector<float> likely_targets{};
+  std::string likely_answer{};
 };
 
 struct AuditOptions {

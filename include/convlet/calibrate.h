@@ -8,7 +8,7 @@
 namespace convlet {
 
 struct CalibrateOptions {
-  double coverage = 0.9;         ///< the share of prediction sets that should hold the right class
+  double coverage = 0.9;  ///< the share of prediction sets or intervals that should hold the truth
   bool confusion_matrix = true;  ///< as in EvaluateOptions
 };
 
@@ -18,13 +18,17 @@ struct Calibration {
   double coverage = 0;
   double threshold = 1;  ///< a prediction set has the classes whose 1 − probability is at most this
   int mc_samples = 0;    ///< that both were fitted for
+  std::vector<double>
+      thresholds{};              ///< multi-label: the probability above which each label applies
+  std::vector<double> widths{};  ///< regression: each interval is the mean ± this many std
 };
 
 struct CalibrateResult {
   DeviceInfo device;
   Split split = Split::validation;
   Calibration calibration{};
-  /// Half of the images set the temperature, and the other half the threshold.
+  /// Half of the images set the temperature, and the other half the threshold. The other objectives
+  /// have no temperature, and take them all.
   std::size_t temperature_images = 0;
   std::size_t threshold_images = 0;
   /// Both on the second half, which the temperature never saw.

@@ -1,6 +1,7 @@
 /// docs/data.md lists what can be read, and how.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -16,6 +17,37 @@
 namespace convlet {
 
 enum class Split { train, validation, test };
+
+/// What a model predicts for each sample.
+enum class ObjectiveKind {
+  classification,  ///< one of several classes
+  multi_label,     ///< for each of several labels, whether it applies
+  regression,      ///< one or several numbers, each with its noise
+};
+
+inline constexpr std::array all_objectives{ObjectiveKind::classification,
+                                           ObjectiveKind::multi_label, ObjectiveKind::regression};
+
+/// "classification", "multi-label" or "regression"
+std::string to_string(ObjectiveKind objective);
+
+/// A column of a table, as a model takes it.
+struct TableColumn {
+  std::string name{};  ///< empty for an array's, which go by their order
+  /// Of text: each has an input of 0 or 1. An empty one stands for missing cells.
+  std::vector<std::string> categories{};
+  bool is_date = false;        ///< which counts as its number of days
+  double fill = 0;             ///< what stands in for a missing number; NaN if nothing can
+  bool marks_missing = false;  ///< a second input is 1 where it does
+
+  bool operator==(const TableColumn&) const = default;
+};
+
+/// A row of a table is a sample like an image, of the shape Nx1x1 for N inputs.
+struct TableLayout {
+  std::vector<TableColumn> inputs{};   ///< empty for images
+  std::vector<std::string> targets{};  ///< the columns that held what is predicted, if any did
+};
 
 /// How an image gets other proportions.
 enum class Resize {
@@ -90,6 +122,13 @@ struct DatasetOptions {
   /// Called before the data is read, if it is photos. It may change how they are read.
   std::function<void(const Photos&, DatasetOptions&)> on_photos{};
   bool warn_if_unlabelled = true;  ///< of images that are kept though they have no labels
+
+  /// If unset, it is told from the labels. Whole numbers are classes.
+  std::optional<ObjectiveKind> objective{};
+  /// The columns to predict, by name or by number from 1.
+  std::vector<std::string> target{};
+  /// That of the training rows, whose columns are then found by name. If empty, one is made.
+  TableLayout table{};
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.
@@ -121,16 +160,20 @@ struct Samples {
   std::span<const float> targets{};
 };
 
-/// A split of no images is left out. The others have one shape and pixel type.
+/// A split of no images is left out. The others have one shape and pixel type. In flat rows of
+/// floats, NaN is a missing number.
 struct MemoryData {
   Samples train{};
   Samples validation{};
   Samples test{};
-  /// If empty, the classes are named "0", "1" and so on, up to the largest label.
+  /// If empty, the classes are named "0", "1" and so on, up to the largest label. With targets,
+  /// these are their names.
   std::vector<std::string> class_names{};
   /// If set, images whose channels come last are borrowed and not copied. The Dataset holds this
   /// for as long as it reads them, and they must not change until then.
   std::shared_ptr<const void> keep_alive{};
+  /// For targets. If unset, rows of several 0s and 1s are labels, and all others are numbers.
+  std::optional<ObjectiveKind> objective{};
 };
 
 /// What a model is to be run on. Each image is given the model's shape, as its training images
@@ -142,7 +185,8 @@ struct Inputs {
   std::vector<ImageView> images{};
 };
 
-/// Labelled images, in up to three splits. It never changes, and copies share the images.
+/// Labelled images or rows of a table, in up to three splits. It never changes, and copies share
+/// the images.
 class Dataset {
  public:
   /// `source` is a path, or one of the names "digits", "mnist" and "fashion-mnist".
@@ -160,8 +204,12 @@ class Dataset {
   /// The paths on disk that were read.
   const std::vector<std::string>& files() const;
 
-  /// Empty if the images have no labels.
+  ObjectiveKind objective() const;
+  /// Or the labels of multi-label data. Empty for regression, and if the images have no labels.
   const std::vector<std::string>& classes() const;
+  /// Of the columns of targets(): the labels, or the numbers to predict. Empty for classes.
+  const std::vector<std::string>& target_names() const;
+  const TableLayout& table() const;
   ImageShape shape() const;
   PixelType pixel_type() const;
   /// 0 if the data has no such split.

@@ -45,7 +45,32 @@ struct Separation {
   double fpr95 = 0;  ///< the unfamiliar share that passes a limit which 95% of the familiar pass
 };
 
-/// All that can be said of some predictions, given their labels.
+struct LabelMetrics : ClassMetrics {
+  double average_precision = 0;
+};
+
+struct MultiLabelMetrics {
+  double mean_average_precision = 0;
+  double f1_micro = 0;
+  double f1_macro = 0;
+  std::vector<LabelMetrics> labels{};
+};
+
+struct TargetMetrics {
+  double rmse = 0;
+  double mae = 0;
+  double r2 = 0;
+  double coverage = 0;    ///< the share of the intervals that hold the true number
+  double mean_width = 0;  ///< of the intervals
+};
+
+/// The means over the targets, and then each one's own.
+struct RegressionMetrics : TargetMetrics {
+  double log_likelihood = 0;  ///< of all the targets together
+  std::vector<TargetMetrics> targets{};
+};
+
+/// All that can be said of some predictions, given their labels. The lists are for classes.
 struct Assessment : Metrics {
   double brier = 0;
   double ece = 0;   ///< the expected calibration error
@@ -56,6 +81,22 @@ struct Assessment : Metrics {
   std::optional<SetMetrics> sets;              ///< if calibrated
   std::map<Measure, Separation> ood;           ///< if there were unfamiliar images
   std::vector<ConfusionCell> confusion_cells;  ///< by label, and then by predicted class
+  std::optional<MultiLabelMetrics> multi_label{};
+  std::optional<RegressionMetrics> regression{};
+};
+
+/// One of an Assessment's headline figures.
+struct Figure {
+  std::string key;    ///< as in JSON: "log_likelihood"
+  std::string title;  ///< for people
+  double value = 0;
+  bool is_share = false;
+};
+
+/// One way to predict with a model: "single pass", "MC dropout", "ensemble" and so on.
+struct Method {
+  std::string name;
+  Assessment metrics;
 };
 
 struct EvaluateOptions {
@@ -81,11 +122,19 @@ struct Evaluation {
   Tensor samples{};        ///< as in PredictResult, and not of the unfamiliar images
   std::string report{};    ///< if asked for, a page of HTML that needs no other file
   bool has_splits = true;  ///< without any, all the images were taken, and `split` is train
+  /// To set side by side. Of an ensemble, the first two are its first member's.
+  std::vector<Method> methods{};
 };
 
 /// For predictions from anywhere. Labels are indices into the probabilities.
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels);
 
+/// The same for several labels or for numbers, with a row of `targets` for each prediction.
+Assessment assess_targets(std::span<const Prediction> predictions, std::span<const float> targets);
+/// Those that suit its objective, the most telling first.
+std::vector<Figure> figures_of(const Assessment& assessment);
+/// With about four digits, or as a percentage.
+std::string format_figure(double value, bool is_share = false);
 Separation separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
                       Measure measure);
 

@@ -9,7 +9,7 @@
 namespace convlet {
 
 struct HeatmapOptions {
-  std::string class_name{};  ///< if empty, each image's predicted class
+  std::string class_name{};  ///< if empty, each image's predicted class, or the first target
   std::string layer{};       ///< if empty, the last whose result has a height and a width
 };
 

@@ -52,7 +52,7 @@ class Model {
   std::string to_bytes() const;
 
   /// For other runtimes: from pixels of 0 to 1, as (count, channels, height, width), to
-  /// probabilities.
+  /// probabilities, or to a mean and a standard deviation.
   void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) const;
 
   /// Sets which layers training leaves as they are: "backbone", a kind such as "batchnorm", a name,
@@ -62,7 +62,12 @@ class Model {
   /// The model text, with every default written out.
   const std::string& text() const;
   ImageShape shape() const;
+  ObjectiveKind objective() const;
+  /// These two are as in Dataset.
   const std::vector<std::string>& classes() const;
+  const std::vector<std::string>& target_names() const;
+  /// More than 1 for a deep ensemble. Its text, weights and parameter count are one member's.
+  int members() const;
   /// How to open data so that its images are prepared as the training images were.
   DatasetOptions data_options() const;
   /// A copy of every tensor, under PyTorch's names and in its layouts.
@@ -91,8 +96,9 @@ class Model {
   Evaluation evaluate(const Dataset& data, const PredictOptions& options = {},
                       const EvaluateOptions& extras = {}) const;
 
-  /// Fits a temperature and prediction sets, which predict and evaluate use until the model is
-  /// trained again. Unless a split is named, it takes the validation images, if there are any.
+  /// Fits a temperature and prediction sets, or thresholds for labels, or intervals for numbers,
+  /// which predict and evaluate use until the model is trained again. Unless a split is named, it
+  /// takes the validation images, if there are any.
   CalibrateResult calibrate(const Dataset& data, const PredictOptions& options = {},
                             const CalibrateOptions& wanted = {});
   const std::optional<Calibration>& calibration() const;

@@ -28,6 +28,8 @@ struct ModelOptions {
   std::string head{};
   /// The bytes of such a file of weights, which `weights` then only names in messages.
   std::shared_ptr<const std::string> weights_bytes{};
+  /// For a model that is made without data. Its `classes` then name the labels or the targets.
+  ObjectiveKind objective = ObjectiveKind::classification;
 };
 
 /// A trained network, as an importer finds it in another framework's file.
@@ -43,6 +45,9 @@ struct ModelParts {
   Resize resize = Resize::stretch;
   bool invert = false;
   NumberScale number_scale = NumberScale::pixels;
+  /// For regression, the network ends with the targets' means, and then as many zeros for their
+  /// noise, which calibrating or training finds.
+  ObjectiveKind objective = ObjectiveKind::classification;
 };
 
 struct ExportOptions {

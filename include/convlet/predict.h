@@ -18,6 +18,13 @@ namespace convlet {
 
 class Model;
 
+/// How to choose what to label next.
+enum class Strategy {
+  batchbald,  ///< the most mutual information as a batch, which passes over near-copies
+  bald,       ///< the most mutual information, each by itself
+  entropy,    ///< the least sure
+};
+
 struct PredictOptions {
   /// The number of passes of MC dropout. With 0 there is one pass, with dropout off.
   int mc_samples = 0;
@@ -52,6 +59,28 @@ struct PredictOptions {
   bool unknown = false;
   bool keep_features = false;  ///< fills each prediction's `features`
   bool report = false;         ///< has predict_files fill the result's `report`
+
+  /// Keeps only so many predictions: those of the samples to label next, the first choice first.
+  /// If the strategy compares passes and there is only one, it makes 100.
+  int select = 0;
+  Strategy strategy = Strategy::batchbald;
+};
+
+/// Of one number, in its own units.
+struct Estimate {
+  double mean = 0;
+  double standard_deviation = 0;  ///< the root of the sum of the next two's squares
+  double epistemic_std = 0;       ///< of the mean over the passes, which more data would lower
+  double aleatoric_std = 0;       ///< the noise, which it would not
+  double lower = 0;  ///< with `upper`, the calibrated interval, or else a Gaussian's for 90%
+  double upper = 0;
+};
+
+/// Of one of several labels, as Prediction has them for a class.
+struct LabelDoubt {
+  double standard_deviation = 0;
+  double entropy = 0;
+  double mutual_information = 0;
 };
 
 /// What the model makes of one image. Entropies are in nats. A calibration's temperature changes
@@ -70,6 +99,12 @@ struct Prediction {
   double distance = 0;            ///< from the training images, in the space of the last features
   bool unknown = false;           ///< that is more than 95% of held-out images have
   std::vector<float> features{};  ///< what the last layer reads, with dropout off
+
+  // With these objectives, the figures above sum up all the labels or numbers.
+  std::vector<int> labels{};               ///< multi-label: those above their threshold
+  std::vector<LabelDoubt> label_doubts{};  ///< multi-label: for each of `probabilities`
+  std::vector<Estimate> estimates{};       ///< regression: for each target
+  std::optional<double> log_likelihood{};  ///< of the true numbers, where those were known
 };
 
 /// Takes predictions one at a time, in the order of their images.
@@ -89,13 +124,15 @@ struct PredictResult {
   DeviceInfo device;
   std::vector<Prediction> predictions;
   Sampling sampling{};
-  /// With keep_samples, the uncalibrated probabilities as (passes, images, classes).
+  /// With keep_samples, the uncalibrated probabilities as (passes, images, classes). For
+  /// regression, means and noises as (passes, images, targets, 2).
   Tensor samples{};
   std::string
       report{};  ///< a gallery by class and doubt, as a page of HTML that needs no other file
+  std::vector<std::size_t> selected{};  ///< with `select`, each prediction's place among the inputs
 };
 
-/// The ways to tell how unsure a Prediction is. Three need more than one pass, and `distance`
+/// The ways to tell how unsure a Prediction is. Four need more than one pass, and `distance`
 /// needs PredictOptions::unknown.
 enum class Measure {
   confidence,
@@ -103,7 +140,8 @@ enum class Measure {
   standard_deviation,
   mutual_information,
   variation_ratio,
-  distance
+  distance,
+  epistemic_std  ///< for regression
 };
 
 /// The measure's value, turned so that higher is less sure: for confidence it is 1 − confidence.
@@ -119,8 +157,9 @@ void copy_into_class_folder(const std::string& input, const std::filesystem::pat
                             const std::string& class_name);
 
 struct Metrics {
-  double accuracy = 0;  ///< from 0 to 1
-  double nll = 0;       ///< the mean of −log probability of the label: the cross-entropy loss
+  /// From 0 to 1. For several labels it is the share of all their answers, and for regression R².
+  double accuracy = 0;
+  double nll = 0;  ///< the mean of −log probability of the label: the cross-entropy loss
 };
 
 }  // namespace convlet

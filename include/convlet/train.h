@@ -49,6 +49,8 @@ struct TrainStart {
   bool fine_tunes = false;
   /// Of weights that were trained before, on the validation images.
   std::optional<Metrics> starting_point{};
+  int member = 1;  ///< of an ensemble, from 1: each has a start and epochs of its own
+  int members = 1;
 };
 
 struct TrainProgress {
@@ -59,7 +61,8 @@ struct TrainProgress {
 
 /// The defaults are a recipe that may improve between releases.
 struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields in this order
-  std::optional<int> epochs{};  ///< if unset, 10, or up to 30 for a small data set
+  std::optional<int>
+      epochs{};  ///< if unset, 10, or up to 30 for a small data set; for a table, more
   int batch_size = 128;
   Optimizer optimizer = Optimizer::adamw;
   /// The schedule's peak. If unset, one to suit the optimizer.
@@ -112,6 +115,10 @@ struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields i
   bool summarize_features = true;
   /// Is told what was chosen, and how long it will take.
   std::function<void(const std::string&)> on_note{};
+
+  /// Trains a deep ensemble of so many, which is then one Model. An ensemble keeps its members.
+  int members = 1;
+  std::optional<std::uint64_t> hold_out_seed{};  ///< if unset, `seed`
 };
 
 /// What would most likely help after a run.
@@ -139,11 +146,13 @@ struct Spread {
   std::vector<double> values{};
 };
 
+/// The named ones are for classes.
 struct FoldMetrics {
   Spread accuracy;
   Spread nll;
   Spread brier;
   Spread ece;
+  std::vector<std::pair<Figure, Spread>> figures{};  ///< those of figures_of, for any objective
 };
 
 struct TrainResult {
@@ -158,6 +167,9 @@ struct TrainResult {
   std::optional<Metrics> starting_point{};  ///< as in TrainStart. If kept_epoch is 0, it was kept
   std::optional<TrainSummary> summary{};
   std::optional<FoldMetrics> folds{};
+  /// For several labels, numbers or an ensemble: with dropout off, on the test images or else on
+  /// the validation images. Only classes have a `summary`.
+  std::optional<Evaluation> evaluation{};
 };
 
 /// The loss stopped being finite.

@@ -38,6 +38,10 @@ class Trainer {
   Metrics step(const Tensor& images, std::span<const int> labels,
                std::optional<double> learning_rate = {});
 
+  /// The same for several labels or for numbers, with a row of `targets` for each image.
+  Metrics step_on_targets(const Tensor& images, std::span<const float> targets,
+                          std::optional<double> learning_rate = {});
+
   /// With the weights as they are now. Call it again after further steps.
   const Model& model();
   const DeviceInfo& device() const;

@@ -7,7 +7,7 @@
 namespace convlet {
 
 struct Loss {
-  /// Two figures for each sample: its loss, and from 0 to 1 how right it is.
+  /// Two figures for each sample: its loss, and how right it is, which is at best 1.
   Value (*forward)(Graph& graph, const Value& outputs);
   /// The gradient of `scale` times the sum of the losses.
   Value (*backward)(Graph& graph, const Value& outputs, double scale);
@@ -15,6 +15,9 @@ struct Loss {
 
 // Each in a file of this folder.
 extern const Loss cross_entropy;
+extern const Loss binary_cross_entropy;
+extern const Loss gaussian_nll;
+extern const Loss beta_nll;
 
 /// A row for each sample.
 inline Value target_rows(Graph& graph, const Value& outputs) {

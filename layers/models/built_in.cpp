@@ -24,6 +24,8 @@ struct BuiltIn {
 
 constexpr std::array built_ins{
     BuiltIn{"mlp", "flatten dense(512) relu dropout(0.2) dense(512) relu dropout(0.2) dense"},
+    BuiltIn{"table-mlp",
+            "flatten dense(128) relu dropout(0.15) dense(128) relu dropout(0.15) dense"},
     BuiltIn{"lenet",
             "conv(20,5) maxpool(2) conv(50,5) maxpool(2) "
             "flatten dense(500) relu dropout(0.5) dense"},
@@ -53,6 +55,17 @@ conv(64,3,padding=1,bias=false) batchnorm relu maxpool(2)
 conv(96,3,padding=1,bias=false) batchnorm relu maxpool(2)
 conv(160,3,padding=1,bias=false) batchnorm relu
 global_avgpool flatten dropout(0.3) dense)"},
+    BuiltIn{"multi-label-cnn", R"(
+      conv(16,3,padding=1,bias=false) batchnorm relu maxpool(2)
+      conv(32,3,padding=1,bias=false) batchnorm relu maxpool(2)
+      conv(48,3,padding=1,bias=false) batchnorm relu
+      conv(96,3,padding=1,bias=false) batchnorm relu
+      global_maxpool flatten dropout(0.2) dense)"},
+    BuiltIn{"regression-cnn", R"(
+      conv(16,3,padding=1,bias=false) batchnorm relu maxpool(2)
+      conv(48,3,padding=1,bias=false) batchnorm relu maxpool(2)
+      conv(64,3,padding=1,bias=false) batchnorm relu maxpool(2)
+      flatten dense(128) relu dropout(0.15) dense)"},
     BuiltIn{"resnet18", "", resnet18_text},
     BuiltIn{"resnet50", "", resnet50_text},
     BuiltIn{"mobilenet-v2", "", mobilenet_v2_text},

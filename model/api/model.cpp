@@ -58,7 +58,14 @@ void Model::export_onnx(const std::filesystem::path& path, const ExportOptions& 
 void Model::freeze(const std::vector<std::string>& layers) { state_->freeze(layers); }
 const std::string& Model::text() const { return state_->outline.full_text; }
 ImageShape Model::shape() const { return state_->shape(); }
-const std::vector<std::string>& Model::classes() const { return state_->classes.names; }
+ObjectiveKind Model::objective() const { return state_->kind(); }
+const std::vector<std::string>& Model::classes() const {
+  return state_->classes.names_unless(objective() == ObjectiveKind::regression);
+}
+const std::vector<std::string>& Model::target_names() const {
+  return state_->classes.names_unless(objective() == ObjectiveKind::classification);
+}
+int Model::members() const { return static_cast<int>(state_->members.size()) + 1; }
 DatasetOptions Model::data_options() const { return state_->data_options(); }
 std::map<std::string, Tensor> Model::weights() const { return state_->tensors(); }
 std::size_t Model::parameter_count() const { return state_->parameter_count(); }
@@ -102,6 +109,10 @@ Explanation Model::explain(const ExplainOptions& options) const {
   return convlet::explain(*state_, options);
 }
 std::vector<GradientCheck> Model::check_gradients() const {
+  // β-NLL's weights are held constant on purpose, so it is the gradient of no loss.
+  if (objective() == ObjectiveKind::regression)
+    return convlet::check_gradients(
+        state_->architecture, Regression(target_names(), state_->target_scale, gaussian_nll), 3);
   return convlet::check_gradients(state_->architecture, *state_->objective, 3);
 }
 void Model::save_filters(const std::filesystem::path& path, const std::string& layer) const {

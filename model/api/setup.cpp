@@ -34,8 +34,7 @@ class Chooser {
     if (base_ != nullptr)
       return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
               training()};
-    if (from_scratch_ && !training().epochs)
-      training().epochs = epochs_from_scratch(data.size(Split::train));
+    if (from_scratch_) finish_scratch_recipe(data);
     Model model = Model::create(given_.model, data, given_.creating);
     if (!given_.freeze.empty()) model.freeze(given_.freeze);
     return {data, std::move(model), training()};
@@ -55,6 +54,8 @@ class Chooser {
     if (!options.shape) options.shape = expected.shape;
     options.resize = given_.resize.value_or(expected.resize);
     options.invert = given_.invert.value_or(expected.invert);
+    if (!options.objective) options.objective = expected.objective;
+    if (options.table.inputs.empty()) options.table = expected.table;
     const bool suits_a_base =
         !options.shape || (options.shape->channels == 3 &&
                            std::min(options.shape->height, options.shape->width) >= 32);
@@ -111,14 +112,23 @@ class Chooser {
     from_scratch_ = true;
     given_.model = scratch_model;
     if (!reading.shape) reading.shape = shape_from_scratch(photos);
-    training().augmentation = given_.augmentation.value_or(scratch_augmentation);
-    training().label_smoothing = given_.label_smoothing.value_or(scratch_label_smoothing);
+  }
+
+  void finish_scratch_recipe(const Dataset& data) {
+    if (!training().epochs) training().epochs = epochs_from_scratch(data.size(Split::train));
+    // A turn or a crop would change an angle or a size, and could cut one of several things off.
+    if (data.objective() == ObjectiveKind::classification) {
+      training().augmentation = given_.augmentation.value_or(scratch_augmentation);
+      training().label_smoothing = given_.label_smoothing.value_or(scratch_label_smoothing);
+    }
+    const std::string augmentation = training().augmentation.to_string();
     if (training().optimizer == Optimizer::adamw && !training().weight_decay)
       training().weight_decay = scratch_weight_decay;
-    note(
-        fmt::format("these are photos, but there is no pretrained base, so {} trains from scratch, "
-                    "with the augmentation {}",
-                    scratch_model, training().augmentation.to_string()));
+    note(fmt::format(
+        "these are photos, but there is no pretrained base, so {} trains from scratch{}",
+        scratch_model,
+        training().augmentation == Augmentation{} ? ""
+                                                  : ", with the augmentation " + augmentation));
     note(fmt::format(
         "on a small set that can cost a quarter of the accuracy; a base is one download "
         "of {}, or of {} for mobilenet-v3",

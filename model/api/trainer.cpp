@@ -32,6 +32,11 @@ Metrics Trainer::step(const Tensor& images, std::span<const int> labels,
   return impl_->stepper.step(images, labels, learning_rate);
 }
 
+Metrics Trainer::step_on_targets(const Tensor& images, std::span<const float> targets,
+                                 std::optional<double> learning_rate) {
+  return impl_->stepper.step_on_targets(images, targets, learning_rate);
+}
+
 const Model& Trainer::model() {
   impl_->stepper.fetch_weights();
   return impl_->model;

@@ -7,6 +7,8 @@
 #include "model/inference/pass_statistics.h"
 #include "model/inference/sampler.h"
 #include "model/inference/splits.h"
+#include "model/inference/target_calibration.h"
+#include "model/inference/target_statistics.h"
 #include "model/objectives/classification.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
@@ -47,6 +49,66 @@ void warn_of_unfit_images(const ModelState& model, const Dataset::Impl& data, Sp
                               describe(data, split)));
 }
 
+void calibrate_classes(std::span<Prediction> predictions, std::span<const int> labels,
+                       const PredictOptions& options, const CalibrateOptions& wanted,
+                       CalibrateResult& result) {
+  const std::size_t half = labels.size() / 2;
+  result.temperature_images = half;
+  result.threshold_images = labels.size() - half;
+  Calibration& calibration = result.calibration;
+
+  const auto first = predictions.first(half);
+  const auto first_labels = labels.first(half);
+  if (assess(first, first_labels, false).accuracy < 1)
+    calibration.temperature = fit_temperature(first, first_labels);
+  else  // the best fit would be to be certain of everything
+    warn(options, fmt::format("the temperature stays 1, since the model gets all {} images for it "
+                              "right; calibrate on more images",
+                              half));
+
+  const auto second = predictions.subspan(half);
+  const auto second_labels = labels.subspan(half);
+  result.before = assess(second, second_labels, wanted.confusion_matrix);
+  for (Prediction& prediction : second) apply(calibration, prediction);
+  calibration.threshold = fit_threshold(second, second_labels, wanted.coverage);
+  result.after = assess(second, second_labels, wanted.confusion_matrix);
+  if (result.after.nll > 1.1 * result.before.nll)
+    warn(options, fmt::format("the temperature rests on {} images, and raises the loss on the "
+                              "others; calibrate on more images, or predict with {}",
+                              half, option("use_calibration", false)));
+  if (conformal_rank(second.size(), wanted.coverage) > second.size())
+    warn(options,
+         fmt::format("{} images are too few for a coverage of {}, so every prediction set will "
+                     "hold every class; calibrate on at least {:.0f}",
+                     labels.size(), wanted.coverage,
+                     2 * std::ceil(wanted.coverage / (1 - wanted.coverage) - 1e-9)));
+}
+
+void calibrate_targets(ModelState& model, std::span<Prediction> predictions,
+                       std::span<const float> truth, const PredictOptions& options,
+                       CalibrateResult& result) {
+  Calibration& calibration = result.calibration;
+  result.threshold_images = predictions.size();
+  result.before = assess_targets(predictions, truth);
+  if (!std::exchange(model.knows_noise, true)) {
+    model.set_noise_fits(fit_noise(predictions, truth));
+    for (Prediction& prediction : predictions) apply_noise(model.noise_fits, prediction);
+  }
+  if (model.kind() == ObjectiveKind::multi_label)
+    calibration.thresholds = fit_thresholds(predictions, truth);
+  else
+    calibration.widths = fit_widths(predictions, truth, calibration.coverage);
+  for (Prediction& prediction : predictions) apply(calibration, prediction);
+  result.after = assess_targets(predictions, truth);
+  if (!calibration.widths.empty() &&
+      conformal_rank(predictions.size(), calibration.coverage) > predictions.size())
+    warn(options, fmt::format("{} samples are too few for a coverage of {}, so the intervals will "
+                              "cover only about {:.2f}; calibrate on at least {:.0f}",
+                              predictions.size(), calibration.coverage,
+                              predictions.size() / (predictions.size() + 1.0),
+                              std::ceil(calibration.coverage / (1 - calibration.coverage) - 1e-9)));
+}
+
 }  // namespace
 
 // NLL is convex in 1 / temperature, so bisection finds where its slope, Σ (q − one-hot)·log p, is
@@ -80,6 +142,8 @@ double fit_threshold(std::span<const Prediction> predictions, std::span<const in
 }
 
 void apply(const Calibration& calibration, Prediction& prediction) {
+  if (!prediction.estimates.empty()) return apply_widths(calibration.widths, prediction);
+  if (!prediction.label_doubts.empty()) return apply_thresholds(calibration.thresholds, prediction);
   const std::vector<double> p = tempered(prediction.probabilities, calibration.temperature);
   prediction.probabilities.assign(p.begin(), p.end());
   prediction.confidence = prediction.probabilities[prediction.class_index];
@@ -106,56 +170,40 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
   warn_of_unfit_images(model, data, split, images, options);
 
   constexpr int enough_images = 200;
-  if (images.size() < enough_images)
+  if (images.size() < enough_images && model.kind() == ObjectiveKind::multi_label)
     warn(options,
-         fmt::format("{} images are too few for a calibration to be trusted: the coverage may be "
+         fmt::format("{} {} are too few for the thresholds to be trusted; calibrate on at least {}",
+                     images.size(), data.samples_are(), enough_images));
+  else if (images.size() < enough_images)
+    warn(options,
+         fmt::format("{} {} are too few for a calibration to be trusted: the coverage may be "
                      "off by {:.0f} points; calibrate on at least {}",
-                     images.size(),
-                     200 * std::sqrt(2 * wanted.coverage * (1 - wanted.coverage) / images.size()),
+                     images.size(), data.samples_are(),
+                     200 * std::sqrt((model.kind() == ObjectiveKind::classification ? 2 : 1) *
+                                     wanted.coverage * (1 - wanted.coverage) / images.size()),
                      enough_images));
 
   // Files are often sorted by class, and the two halves must be alike.
   RandomStream(options.seed, RandomStream::Purpose::hold_out, 1).shuffle(images.indices);
-  const std::vector<int> labels = labels_for(model, data, images);
+  const Answers answers = answers_for(model, data, images);
   PredictOptions raw = options;
   raw.use_calibration = raw.keep_samples = false;
+  raw.select = 0;
+  if (!model.knows_noise) raw.on_warning = {};
   Sampler sampler({&model}, raw);
   sampler.runner().leave_room(
-      labels.size() * (3 * sizeof(Prediction) + sizeof(float) * model.architecture.outputs));
-  PredictResult predicted = sampler.predict(Feed::of(images));
+      images.size() * (3 * sizeof(Prediction) + sizeof(float) * model.architecture.outputs));
+  Feed feed = Feed::of(images);
+  feed.truth = answers.values;
+  PredictResult predicted = sampler.predict(feed);
 
-  const std::size_t half = labels.size() / 2;
-  CalibrateResult result{predicted.device, split, {}, half, labels.size() - half};
-  Calibration& calibration = result.calibration;
-  calibration = {.coverage = wanted.coverage, .mc_samples = options.mc_samples};
-
-  const auto first = std::span(predicted.predictions).first(half);
-  const auto first_labels = std::span(labels).first(half);
-  if (assess(first, first_labels, false).accuracy < 1)
-    calibration.temperature = fit_temperature(first, first_labels);
-  else  // the best fit would be to be certain of everything
-    warn(options, fmt::format("the temperature stays 1, since the model gets all {} images for it "
-                              "right; calibrate on more images",
-                              half));
-
-  const auto second = std::span(predicted.predictions).subspan(half);
-  const auto second_labels = std::span(labels).subspan(half);
-  result.before = assess(second, second_labels, wanted.confusion_matrix);
-  for (Prediction& prediction : second) apply(calibration, prediction);
-  calibration.threshold = fit_threshold(second, second_labels, wanted.coverage);
-  result.after = assess(second, second_labels, wanted.confusion_matrix);
-  if (result.after.nll > 1.1 * result.before.nll)
-    warn(options, fmt::format("the temperature rests on {} images, and raises the loss on the "
-                              "others; calibrate on more images, or predict with {}",
-                              half, option("use_calibration", false)));
-  if (conformal_rank(second.size(), wanted.coverage) > second.size())
-    warn(options,
-         fmt::format("{} images are too few for a coverage of {}, so every prediction set will "
-                     "hold every class; calibrate on at least {:.0f}",
-                     labels.size(), wanted.coverage,
-                     2 * std::ceil(wanted.coverage / (1 - wanted.coverage) - 1e-9)));
-
-  model.calibration = calibration;
+  CalibrateResult result{
+      predicted.device, split, {.coverage = wanted.coverage, .mc_samples = options.mc_samples}};
+  if (model.kind() == ObjectiveKind::classification)
+    calibrate_classes(predicted.predictions, answers.labels, options, wanted, result);
+  else
+    calibrate_targets(model, predicted.predictions, answers.values, options, result);
+  model.calibration = result.calibration;
   model.calibrated_on = {};
   model.calibrated_on.add(images);
   return result;

@@ -18,7 +18,8 @@ double fit_temperature(std::span<const Prediction> predictions, std::span<const 
 double fit_threshold(std::span<const Prediction> predictions, std::span<const int> labels,
                      double coverage);
 
-/// Tempers the probabilities and fills the prediction set. The class stays.
+/// Tempers the probabilities and fills the prediction set. The class stays. For the other
+/// objectives, it sets the labels or the intervals.
 void apply(const Calibration& calibration, Prediction& prediction);
 
 }  // namespace convlet

@@ -7,19 +7,21 @@
 #include "model/inference/metrics.h"
 #include "model/inference/report/report.h"
 #include "model/inference/splits.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
 
 /// One way of predicting, on the labelled images and on the unfamiliar ones.
 struct Round {
-  Round(Sampler& sampler, const Selection& images, std::span<const int> labels, const Images& ood,
+  Round(Sampler& sampler, const Selection& images, const Answers& answers, const Images& ood,
         bool single_pass)
-      : assessor(labels), has_distances(sampler.options().unknown) {
+      : assessor(answers.labels, answers.values), has_distances(sampler.options().unknown) {
     const int mc_samples = single_pass ? 0 : sampler.options().mc_samples;
     const PredictionSink assess = [&](Prediction&& one) { assessor.add(std::move(one)); };
-    result = single_pass ? sampler.run(Feed::of(images), 0, false, assess)
-                         : sampler.predict(Feed::of(images), assess);
+    Feed feed = Feed::of(images);
+    feed.truth = answers.values;
+    result = single_pass ? sampler.run(feed, 0, false, assess) : sampler.predict(feed, assess);
     unfamiliar.reserve(ood.count());
     sampler.run(Feed::of(ood), mc_samples, false,
                 [&](Prediction&& one) { unfamiliar.push_back(without_lists(std::move(one))); });
@@ -27,12 +29,17 @@ struct Round {
 
   Assessment assessment(const EvaluateOptions& extras) const {
     Assessment found = assessor.finish(extras.confusion_matrix);
-    if (result.sampling.calibrated) found.sets = assessor.set_metrics();
+    if (result.sampling.calibrated && !found.classes.empty()) found.sets = assessor.set_metrics();
     if (unfamiliar.empty()) return found;
     std::vector measures{Measure::confidence, Measure::entropy};
     if (result.sampling.passes > 1)
       measures.insert(measures.end(), {Measure::standard_deviation, Measure::mutual_information,
                                        Measure::variation_ratio});
+    if (found.regression) {
+      measures = {Measure::standard_deviation};
+      if (result.sampling.passes > 1)
+        measures.insert(measures.end(), {Measure::epistemic_std, Measure::mutual_information});
+    }
     if (has_distances) measures.push_back(Measure::distance);
     for (const Measure measure : measures)
       found.ood[measure] = separation(assessor.predictions(), unfamiliar, measure);
@@ -45,10 +52,40 @@ struct Round {
   std::vector<Prediction> unfamiliar;
 };
 
-std::size_t bytes_to_keep(std::size_t images, std::size_t classes, int rounds,
+/// What an ensemble's first member achieves alone. A report always has MC dropout, if it can.
+std::vector<Method> methods_of_first(Sampler& whole, const Selection& images,
+                                     const Answers& answers, bool for_report) {
+  whole.runner().lend_device();
+  PredictOptions options = whole.options();
+  options.unknown = false;
+  if (options.mc_samples == 0 && for_report && whole.has_dropout()) options.mc_samples = 50;
+  Sampler first = Sampler::of_first(whole.model(), options);
+  const auto assessed = [&](bool single_pass) {
+    return Round(first, images, answers, Images(whole.model().shape()), single_pass)
+        .assessment({.confusion_matrix = false});
+  };
+  std::vector<Method> methods{{"single pass", assessed(true)}};
+  if (options.mc_samples > 0) methods.push_back({"MC dropout", assessed(false)});
+  return methods;
+}
+
+void warn_of_absent_labels(const ModelState& model, const Assessment& found,
+                           const PredictOptions& options) {
+  if (!found.multi_label) return;
+  const auto& labels = found.multi_label->labels;
+  if (const auto absent = std::ranges::find(labels, 0, &LabelMetrics::images);
+      absent != labels.end())
+    warn(options, fmt::format("no sample here has the label '{}'; each such label counts as 0 in "
+                              "the means over labels",
+                              printable(model.classes.names[absent - labels.begin()])));
+}
+
+std::size_t bytes_to_keep(std::size_t images, const ModelState& model, int rounds,
                           const EvaluateOptions& extras) {
   constexpr std::size_t for_sorting = 32, for_each_class = 256, for_the_report = 4 << 20;
-  return images * (rounds * sizeof(Prediction) + for_sorting) + classes * for_each_class +
+  const std::size_t classes = model.architecture.outputs;
+  const std::size_t lists = model.kind() == ObjectiveKind::classification ? 0 : 32 * classes;
+  return images * (rounds * (sizeof(Prediction) + lists) + for_sorting) + classes * for_each_class +
          (extras.confusion_matrix ? 2 * classes * classes * sizeof(std::size_t) : 0) +
          (extras.report ? for_the_report : 0);
 }
@@ -68,9 +105,11 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
   const bool has_ood = !extras.ood.empty() || !extras.ood_images.empty();
   noting.unknown = has_ood && model.feature_summary;
   noting.keep_features = false;
+  noting.select = 0;
   const Split split = options.split.value_or(split_to_judge_on(data));
   const Selection images = select(model, data, options.split);
-  const std::vector<int> labels = labels_for(model, data, images);
+  const Answers answers = answers_for(model, data, images);
+  const std::vector<int>& labels = answers.labels;
   DatasetOptions unfamiliar = input_options(model, options);
   unfamiliar.glyphs.reset();  // they are not to be made to look familiar
   const NamedImages ood =
@@ -82,12 +121,11 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
       found != usual && found != Background::mixed && usual != Background::mixed)
     warn(noting, polarity_warning(model, describe(data, split) + " is", options));
   Sampler sampler(models, noting);
-  sampler.runner().leave_room(bytes_to_keep(labels.size() + ood.images.count(),
-                                            model.architecture.outputs,
+  sampler.runner().leave_room(bytes_to_keep(images.size() + ood.images.count(), model,
                                             options.mc_samples > 0 ? 2 : 1, extras));
 
-  Round asked(sampler, images, labels, ood.images, false);
-  Evaluation result{asked.result.device, split, labels.size()};
+  Round asked(sampler, images, answers, ood.images, false);
+  Evaluation result{asked.result.device, split, images.indices.size()};
   result.metrics = asked.assessment(extras);
   result.sampling = asked.result.sampling;
   result.ood_images = asked.unfamiliar.size();
@@ -96,16 +134,25 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
   result.has_splits = has_splits(data) || options.split;
 
   std::optional<Round> single;
-  if (options.mc_samples > 0) single.emplace(sampler, images, labels, ood.images, true);
+  if (options.mc_samples > 0) single.emplace(sampler, images, answers, ood.images, true);
   result.single_pass = single ? single->assessment(extras) : result.metrics;
   if (single &&
       clearly_more_accurate(asked.assessor.predictions(), single->assessor.predictions(), labels))
     result.needs_mc_dropout = true;
 
+  const bool is_ensemble = sampler.members() > 1;
+  if (is_ensemble) result.methods = methods_of_first(sampler, images, answers, extras.report);
+  const auto add_method = [&](const char* name, const Round& round) {
+    result.methods.push_back({name, round.assessment({.confusion_matrix = false})});
+  };
+  add_method(is_ensemble ? "ensemble" : "single pass", single ? *single : asked);
+  if (single) add_method(is_ensemble ? "ensemble with MC dropout" : "MC dropout", asked);
+
+  warn_of_absent_labels(model, result.metrics, noting);
   const auto warn_if_seen = [&](const Fingerprints& seen, const char* how) {
     if (seen.match_any(images))
-      warn(noting, fmt::format("{} was {} on images in {}, so these figures flatter it", model.name,
-                               how, describe(data, split)));
+      warn(noting, fmt::format("{} was {} on {} in {}, so these figures flatter it", model.name,
+                               how, data.samples_are(), describe(data, split)));
   };
   if (options.split != Split::train) warn_if_seen(model.trained_on, "trained");
   if (result.sampling.calibrated) warn_if_seen(model.calibrated_on, "calibrated");
@@ -122,7 +169,8 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
          .ood_name = has_ood && extras.ood.empty() ? "images in memory"
                                                    : fmt::format("{}", fmt::join(extras.ood, ", ")),
          .unfamiliar = asked.unfamiliar,
-         .warnings = warnings},
+         .warnings = warnings,
+         .truth = answers.values},
         sampler);
   return result;
 }

@@ -104,32 +104,45 @@ void grad_cam(const ModelState& model, const Feed& images, const PredictOptions&
         return graphs;
       }};
   Engine engine = Engine::start(workload, open);
-  model.load_into(engine.memory);
+
+  const auto direction = [&](std::size_t image) -> float {
+    if (model.kind() != ObjectiveKind::regression) return 1;
+    const int target = result.classes[image];
+    return result.predictions[image].estimates[target].mean < model.target_scale.mean[target] ? -1
+                                                                                              : 1;
+  };
 
   const Feed with_classes{images.pixels, images.count, [&](Memory& memory, int first, int count) {
                             images.write(memory, first, count);
                             std::vector<float> one_hot(count * classes);
                             for (int i = 0; i < count; ++i)
-                              one_hot[i * classes + result.classes[first + i]] = 1;
+                              one_hot[i * classes + result.classes[first + i]] =
+                                  direction(first + i);
                             memory.write(Region::targets, one_hot);
                           }};
   const Passes passes{std::max(options.mc_samples, 1), options.seed, options.should_stop};
   result.maps = {{images.count, type.h, type.w}, std::vector<float>(images.count * pixels)};
   Tensor squares = result.maps;
   std::vector<float> activations;
-  infer(engine, with_classes, type.size(), passes,
-        [&](int first, int pass, std::span<const float> gradients) {
-          activations.resize(gradients.size());
-          engine.memory.read(Region::features, activations);
-          for (std::size_t i = 0; i * size < gradients.size(); ++i) {
-            const std::span sums = result.maps.values().subspan((first + i) * pixels, pixels);
-            const std::span its_squares = squares.values().subspan((first + i) * pixels, pixels);
-            add_map(std::span(activations).subspan(i * size, size),
-                    gradients.subspan(i * size, size), sums, its_squares);
-            if (pass + 1 == passes.count) finish_map(sums, its_squares, passes.count);
-          }
-        });
-  if (passes.count > 1) result.disagreement = std::move(squares);
+  for (const ModelState* member : model.with_members()) {
+    member->load_into(engine.memory);
+    infer(engine, with_classes, type.size(), passes,
+          [&](int first, int /*pass*/, std::span<const float> gradients) {
+            activations.resize(gradients.size());
+            engine.memory.read(Region::features, activations);
+            for (std::size_t i = 0; i * size < gradients.size(); ++i) {
+              const std::span sums = result.maps.values().subspan((first + i) * pixels, pixels);
+              const std::span its_squares = squares.values().subspan((first + i) * pixels, pixels);
+              add_map(std::span(activations).subspan(i * size, size),
+                      gradients.subspan(i * size, size), sums, its_squares);
+            }
+          });
+  }
+  const int all_passes = passes.count * static_cast<int>(model.members.size() + 1);
+  for (std::size_t first = 0; first < squares.values().size(); first += pixels)
+    finish_map(result.maps.values().subspan(first, pixels), squares.values().subspan(first, pixels),
+               all_passes);
+  if (all_passes > 1) result.disagreement = std::move(squares);
 } catch (const DeviceError& error) {
   fail_while_running(error);
 }

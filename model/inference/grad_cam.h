@@ -17,7 +17,8 @@ namespace convlet {
 /// none.
 std::string last_spatial_layer(const ModelState& model);
 
-/// Fills the maps of `result`, which names the layer and has a class for each image.
+/// Fills the maps of `result`, which names the layer and has a class for each image. For a number,
+/// the map shows what moves it from the training mean to its prediction in `result`.
 void grad_cam(const ModelState& model, const Feed& images, const PredictOptions& options,
               OpenDevice& open, Heatmaps& result);
 

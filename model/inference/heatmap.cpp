@@ -39,6 +39,8 @@ std::vector<Picture> heat_row(const Images& images, std::size_t index, const Hea
 Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
                   const HeatmapOptions& wanted) {
   Heatmaps all{{}, wanted.layer.empty() ? last_spatial_layer(model) : wanted.layer};
+  if (model.is_table())
+    fail("{} was trained on a table, so there is no image to draw a map on", model.name);
   if (all.layer.empty())
     fail(
         "{} has no convolution whose result has a height and width, so there is no map to draw; "
@@ -64,12 +66,13 @@ Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOp
       found.classes.push_back(asked == names.end() ? prediction.class_index
                                                    : static_cast<int>(asked - names.begin()));
       prediction.input = block.names[image++];
-      all.predictions.push_back(std::move(prediction));
+      found.predictions.push_back(std::move(prediction));
     });
     grad_cam(model, feed, options, sampler.runner().lend_device(), found);
     for (int i = 0; i < feed.count && rows.size() < most_pictured; ++i)
       rows.push_back(heat_row(block.images, i, found));
     shape = found.maps.shape();
+    std::ranges::move(found.predictions, std::back_inserter(all.predictions));
     all.classes.insert(all.classes.end(), found.classes.begin(), found.classes.end());
     append_rows(std::move(found.maps), maps);
     append_rows(std::move(found.disagreement), deviations);

@@ -116,11 +116,13 @@ Prediction without_lists(Prediction&& prediction) {
   return std::move(prediction);
 }
 
-Assessor::Assessor(std::span<const int> labels) : labels_(labels) {
+Assessor::Assessor(std::span<const int> labels, std::span<const float> values)
+    : labels_(labels), values_(values) {
   predictions_.reserve(labels.size());
 }
 
 void Assessor::add(Prediction&& prediction) {
+  if (!values_.empty()) return predictions_.push_back(std::move(prediction));
   const int label = labels_[predictions_.size()];
   classes_ = prediction.probabilities.size();
   nll_ -= log_probability(prediction.probabilities[label]);
@@ -135,6 +137,7 @@ SetMetrics Assessor::set_metrics() const {
 }
 
 Assessment Assessor::finish(bool confusion_matrix) const {
+  if (!values_.empty()) return assess_targets(predictions_, values_);
   const std::size_t images = labels_.size();
   std::map<std::pair<int, int>, std::size_t> counts;
   for (std::size_t i = 0; i < images; ++i) ++counts[{labels_[i], predictions_[i].class_index}];

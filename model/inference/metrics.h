@@ -13,16 +13,18 @@ Prediction without_lists(Prediction&& prediction);
 /// Makes an Assessment of predictions that come one at a time, in the order of the labels.
 class Assessor {
  public:
-  explicit Assessor(std::span<const int> labels);
+  /// For several labels or for numbers, there are `values` in place of `labels`.
+  explicit Assessor(std::span<const int> labels, std::span<const float> values = {});
 
   void add(Prediction&& prediction);
   Assessment finish(bool confusion_matrix) const;
   SetMetrics set_metrics() const;
-  /// Without their lists.
+  /// For classes, without their lists.
   std::span<const Prediction> predictions() const { return predictions_; }
 
  private:
   std::span<const int> labels_;
+  std::span<const float> values_;
   std::vector<Prediction> predictions_;
   std::size_t classes_ = 0;
   double nll_ = 0;

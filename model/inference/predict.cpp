@@ -6,6 +6,7 @@
 
 #include "data/image_view.h"
 #include "data/inputs.h"
+#include "data/table_layout.h"
 #include "model/inference/report/class_gallery.h"
 #include "model/inference/splits.h"
 #include "runtime/system/fail.h"
@@ -78,9 +79,27 @@ void leave_room_for(std::size_t predictions, Sampler& sampler, const PredictionS
 }  // namespace
 
 PredictResult predict(Sampler& sampler, const ImageView& images, const PredictionSink& sink) {
-  sampler.model().check_images(images);
-  leave_room_for(images.count, sampler, sink);
-  return sampler.predict(Feed::of(images), sink);
+  const ModelState& model = sampler.model();
+  ImageView view = images;
+  std::vector<float> rows;
+  if (model.is_table() && view.type == PixelType::float32 && view.pixels != nullptr &&
+      view.shape.height * view.shape.width == 1) {
+    // With categories, the caller may have spelt them out as the model takes them.
+    const std::span given(static_cast<const float*>(view.pixels), view.count * view.shape.channels);
+    if (view.shape != model.shape() ||
+        std::ranges::any_of(given, [](float x) { return std::isnan(x); })) {
+      check_takes_numbers(model.preparation.table, view.shape.channels, "the array");
+      rows.assign(given.begin(), given.end());
+      warn(sampler.options(),
+           fmt::format(
+               "the array has {} missing numbers; the training rows' mean stands in for each",
+               fill_missing(rows, model.preparation.table).size()));
+      view.pixels = rows.data();
+    }
+  }
+  model.check_images(view);
+  leave_room_for(view.count, sampler, sink);
+  return sampler.predict(Feed::of(view), sink);
 }
 
 PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const PredictionSink& sink) {
@@ -111,7 +130,7 @@ PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const Predi
   const PredictOptions& options = sampler.options();
   const ModelState& model = sampler.model();
   if (inputs.paths.empty() && inputs.images.size() == 1 &&
-      inputs.images[0].shape == model.shape() &&
+      (inputs.images[0].shape == model.shape() || model.is_table()) &&
       !options.invert.value_or(model.preparation.invert) && !options.report) {
     PredictResult result = predict(sampler, inputs.images[0], sink);
     BackgroundCheck backgrounds(model);
@@ -141,6 +160,12 @@ double doubt(const Prediction& prediction, Measure measure) {
     case Measure::mutual_information: return prediction.mutual_information;
     case Measure::variation_ratio: return prediction.variation_ratio;
     case Measure::distance: return prediction.distance;
+    case Measure::epistemic_std: {
+      double product = 1;  // so that the targets' units change no order
+      for (const Estimate& estimate : prediction.estimates)
+        product *= std::pow(estimate.epistemic_std, 1.0 / prediction.estimates.size());
+      return prediction.estimates.empty() ? prediction.standard_deviation : product;
+    }
   }
   fail("there is no measure number {}", static_cast<int>(measure));
 }

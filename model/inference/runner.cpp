@@ -22,10 +22,10 @@ Workload inference_workload(const ModelState& model, Mode mode, DType pixels,
               },
           .constant_weights = true,
           .tally_graphs =
-              [=, classes = model.architecture.outputs](int micro_batch_size) {
+              [=, classes = model.architecture.outputs, kind = model.kind()](int micro_batch_size) {
                 Graphs graphs;
                 for (const int count : counts)
-                  if (mode == Mode::sample)
+                  if (mode == Mode::sample && kind == ObjectiveKind::classification)
                     add_tally_graphs(graphs, classes, count, micro_batch_size);
                 return graphs;
               }};

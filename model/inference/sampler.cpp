@@ -8,7 +8,7 @@
 
 #include "model/inference/calibration.h"
 #include "model/inference/gather.h"
-#include "model/inference/pass_statistics.h"
+#include "model/inference/target_statistics.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/machine.h"
@@ -18,6 +18,29 @@ namespace convlet {
 namespace {
 
 constexpr double tolerable_standard_error = 0.05;
+
+Ensemble with_their_members(const Ensemble& models) {
+  Ensemble all;
+  for (const ModelState* model : models)
+    std::ranges::copy(model->with_members(), std::back_inserter(all));
+  return all;
+}
+
+PredictOptions with_passes_to_select(const Ensemble& models, PredictOptions options) {
+  if (options.select < 0)
+    fail_option("select", "the number to select cannot be {}", options.select);
+  if (options.select == 0 || options.strategy == Strategy::entropy || options.mc_samples != 0)
+    return options;
+  const Ensemble members = with_their_members(models);
+  if (std::ranges::all_of(members,
+                          [](const ModelState* one) { return one->outline.dropout_layers > 0; }))
+    options.mc_samples = divide_up(100, static_cast<int>(members.size()));
+  else if (members.size() == 1)
+    fail(ErrorKind::option,
+         "{} has no dropout, so it has no passes to compare; use {}, or train with dropout or {}",
+         members[0]->name, option("strategy", "entropy"), option("members", 5));
+  return options;
+}
 
 Ensemble checked(Ensemble members, const PredictOptions& options) {
   const ModelState& model = *members[0];
@@ -30,6 +53,9 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
           "{} reads images in another way than {}; train an ensemble's models with the same {} and "
           "{}",
           member->name, model.name, option("resize"), option("invert"));
+    if (member->kind() != model.kind())
+      fail("{} is for {}, but {} is for {}; train an ensemble's models on the same data",
+           member->name, to_string(member->kind()), model.name, to_string(model.kind()));
     if (member->classes.names != model.classes.names)
       fail(
           "{} has other classes than {}, or has them in another order; train an ensemble's models "
@@ -65,10 +91,11 @@ std::optional<Calibration> calibration_to_use(const Ensemble& members,
     return std::nullopt;
   }
   if (model.calibration->mc_samples != options.mc_samples)
-    warn(options, fmt::format("{} was calibrated with {}, and this run has {}, so its confidence "
-                              "and prediction sets may be off; use that number, or calibrate again",
-                              model.name, option("mc_samples", model.calibration->mc_samples),
-                              options.mc_samples));
+    warn(options,
+         fmt::format(
+             "{} was calibrated with {}, and this run has {}, so its confidence "
+             "and prediction sets or intervals may be off; use that number, or calibrate again",
+             model.name, option("mc_samples", model.calibration->mc_samples), options.mc_samples));
   return model.calibration;
 }
 
@@ -86,13 +113,18 @@ void warn(const PredictOptions& options, const std::string& message) {
   if (options.on_warning) options.on_warning(message);
 }
 
-Sampler::Sampler(Ensemble members, PredictOptions options)
-    : options_(std::move(options)),
-      members_(checked(std::move(members), options_)),
-      calibration_(calibration_to_use(members_, options_)),
+Sampler::Sampler(const Ensemble& models, PredictOptions options)
+    : options_(with_passes_to_select(models, std::move(options))),
+      members_(checked(with_their_members(models), options_)),
+      calibration_(calibration_to_use(models, options_)),
       runner_(options_.device, options_.batch_size) {
-  for (const ModelState* member : members_) {
+  for (const ModelState* member : members_)
     require_same(options_.device.team, as_text(member->values.parameters), "the model");
+  for (const ModelState* member : models) {
+    if (!member->knows_noise)
+      warn(options_, fmt::format("{} was imported with only its means, so its std and intervals "
+                                 "mean nothing yet; calibrate or fine-tune it",
+                                 member->name));
     if (options_.mc_samples == 0 && member->has_dropout_before_max_pool())
       warn(options_,
            fmt::format(
@@ -102,6 +134,14 @@ Sampler::Sampler(Ensemble members, PredictOptions options)
   if (options_.mc_samples == 1)
     warn(options_, fmt::format("one pass of MC dropout is too few to show any spread; use {}",
                                option("mc_samples", 50)));
+}
+
+Sampler Sampler::of_first(const ModelState& model, PredictOptions options) {
+  options.use_calibration = options.keep_samples = false;
+  options.on_warning = {};
+  Sampler sampler({&model}, std::move(options));
+  sampler.members_.resize(1);
+  return sampler;
 }
 
 bool Sampler::has_dropout() const {
@@ -115,7 +155,7 @@ Sampling Sampler::sampling(int mc_samples) const {
 }
 
 Sampler::Job Sampler::start(PredictionSink sink) {
-  return {*this, options_.mc_samples, options_.keep_samples, std::move(sink)};
+  return {*this, options_.mc_samples, options_.keep_samples, std::move(sink), options_.select > 0};
 }
 
 PredictResult Sampler::finish(Job& job) const {
@@ -144,11 +184,16 @@ PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples,
   return job.finish();
 }
 
-Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink)
+Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink,
+                  bool selects)
     : sampler_(sampler),
       keeps_samples_(keep_samples),
       sink_(std::move(sink)),
-      result_{{}, {}, sampler.sampling(mc_samples)} {}
+      result_{{}, {}, sampler.sampling(mc_samples)} {
+  if (selects)
+    choice_.emplace(sampler.model().kind(), sampler.options_, result_.sampling.passes,
+                    sampler.model().architecture.outputs);
+}
 
 void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
                        const std::function<void(const Prediction&, int)>& look) {
@@ -166,6 +211,7 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
   const int batch = usable_batch_size(options.batch_size, feed.count);
   const int features = options.keep_features ? sampler_.model().feature_count() : 0;
   const int block = batch * std::max(1, (1 << 20) / (32 * classes + 4 * features + 160) / batch);
+  if (needs_samples()) check_room_for_samples(std::min(block, feed.count));
   for (int first = 0; first < feed.count;) {
     const int size = static_cast<int>(
         std::min<std::int64_t>(std::int64_t{block} * ranks_in(team), feed.count - first));
@@ -173,25 +219,27 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
     PredictResult done =
         run_block(feed.part(first + share.first, share.count), count_ + share.first);
     if (team != nullptr) {
-      gather(*team, size, classes, features, done);
+      gather(*team, size, sampler_.model(), features, done);
       stop_if_asked(std::function(
           [&] { return any_rank(team, options.should_stop && options.should_stop()); }));
     }
-    if (keeps_samples_) samples_.push_back(std::move(done.samples));
     for (Prediction& prediction : done.predictions) {
       if (sampler_.calibration_) apply(*sampler_.calibration_, prediction);
       if (const auto& summary = sampler_.model().feature_summary; summary && options.unknown)
         prediction.unknown = prediction.distance > summary->limit;
-      if (result_.sampling.mc_samples > 1)
+      if (result_.sampling.mc_samples > 1 && prediction.estimates.empty())
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
       if (!names.empty()) prediction.input = std::move(names[first]);
       if (look) look(prediction, first);
       ++first, ++count_;
-      if (sink_)
+      if (choice_)
+        choice_->add(std::move(prediction), done.samples, &prediction - done.predictions.data());
+      else if (sink_)
         sink_(std::move(prediction));
       else
         result_.predictions.push_back(std::move(prediction));
     }
+    if (keeps_samples_) samples_.push_back(std::move(done.samples));
   }
 }
 
@@ -213,45 +261,46 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
   const int mc_samples = result_.sampling.mc_samples;
   const int passes = result_.sampling.passes;
   PredictResult result;
-  if (keeps_samples_)
+  if (needs_samples())
     result.samples = {{passes, block.count, classes},
                       std::vector<float>(classes * passes * block.count)};
 
   std::vector<Prediction>& done = result.predictions;
-  std::deque<PassStatistics> waiting;  // the images after those that are done
-  const auto add = [&](std::size_t image, std::span<const float> row, auto add_to) {
-    if (image - done.size() == waiting.size()) waiting.emplace_back(classes);
-    PassStatistics& statistics = waiting[image - done.size()];
-    if (keeps_samples_)
-      std::ranges::copy(
-          row, &result.samples
-                    .values()[(std::int64_t{statistics.passes()} * block.count + image) * classes]);
-    (statistics.*add_to)(row);
+  const ModelState& model = sampler_.model();
+  std::deque<SampleStatistics> waiting;  // the images after those that are done
+  std::vector<float> scratch;
+  // A row of no member is a tally.
+  const auto add = [&](std::size_t image, std::span<const float> row, const ModelState* member) {
+    if (image - done.size() == waiting.size())
+      waiting.emplace_back(model, block.part(static_cast<int>(image), 1).truth);
+    SampleStatistics& statistics = waiting[image - done.size()];
+    const std::int64_t pass = statistics.passes();
+    if (member == nullptr)
+      statistics.add_tally(row);
+    else if (row = statistics.add(*member, row, scratch); needs_samples())
+      std::ranges::copy(row, &result.samples.values()[(pass * block.count + image) * classes]);
     if (statistics.passes() < passes) return;
     done.push_back(statistics.summary());
     waiting.pop_front();
-    if (!std::isfinite(done.back().confidence))
+    if (!std::isfinite(done.back().confidence + done.back().standard_deviation))
       fail(
           "the model's output for image {} is not finite; its weights, or the pixels, are too "
           "large",
           first_image + image);
   };
-  const auto rows_of = [&](std::size_t width, auto add_to) -> PassVisitor {
-    return [&add, width, add_to](int image, int /*pass*/, std::span<const float> rows) {
-      for (; !rows.empty(); rows = rows.subspan(width)) add(image++, rows.first(width), add_to);
+  const auto rows_of = [&](std::size_t width, const ModelState* member) -> PassVisitor {
+    return [&add, width, member](int image, int /*pass*/, std::span<const float> rows) {
+      for (; !rows.empty(); rows = rows.subspan(width)) add(image++, rows.first(width), member);
     };
   };
-  const PassVisitor add_rows = rows_of(classes, &PassStatistics::add);
   constexpr int most_tallied = 1 << 20;  // well within what a float counts
   // One rank of a team cannot stop alone.
-  const Passes each{
-      std::max(mc_samples, 1), options.seed,
-      options.device.team == nullptr ? options.should_stop : nullptr,
-      keeps_samples_ || mc_samples > most_tallied
-          ? nullptr
-          : rows_of(op::Tally::width(static_cast<int>(classes)), &PassStatistics::add_tally)};
+  const Passes each{std::max(mc_samples, 1), options.seed,
+                    options.device.team == nullptr ? options.should_stop : nullptr,
+                    needs_samples() || mc_samples > most_tallied
+                        ? nullptr
+                        : rows_of(op::Tally::width(static_cast<int>(classes)), nullptr)};
   // Features are taken with dropout off, and after the predictions that they belong to.
-  const ModelState& model = sampler_.model();
   const PassVisitor add_features = [&](int image, int /*pass*/, std::span<const float> rows) {
     for (const int width = model.feature_count(); !rows.empty();
          rows = rows.subspan(width), ++image) {
@@ -264,7 +313,7 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
   const bool in_one_run = wants_features && mc_samples == 0 && passes == 1;
   for (const ModelState* member : sampler_.members_)
     sampler_.runner_.run(*member, mc_samples > 0 ? Mode::sample : Mode::evaluate, block, each,
-                         add_rows, in_one_run ? add_features : PassVisitor());
+                         rows_of(classes, member), in_one_run ? add_features : PassVisitor());
   if (wants_features && !in_one_run)
     sampler_.runner_.run(
         model, Mode::evaluate, block, {.should_stop = each.should_stop}, [](auto...) {},
@@ -285,8 +334,14 @@ PredictResult Sampler::Job::finish() {
         const std::size_t size = block.values().size() / passes;
         std::ranges::copy(block.values().subspan(pass * size, size), std::back_inserter(all));
       }
-    result_.samples = {{passes, static_cast<std::int64_t>(count_), classes}, std::move(all)};
+    std::vector<std::int64_t> shape{passes, static_cast<std::int64_t>(count_), classes};
+    if (sampler_.model().kind() == ObjectiveKind::regression)
+      shape = {passes, shape[1], classes / 2, 2};
+    result_.samples = {std::move(shape), std::move(all)};
   }
+  if (choice_) choice_->finish(result_);
+  if (sink_)
+    for (Prediction& chosen : std::exchange(result_.predictions, {})) sink_(std::move(chosen));
   return std::move(result_);
 }
 

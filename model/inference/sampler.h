@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "convlet/predict.h"
+#include "model/inference/batch_choice.h"
 #include "model/inference/runner.h"
 
 namespace convlet {
@@ -17,13 +18,16 @@ void warn(const PredictOptions& options, const std::string& message);
 class Sampler {
  public:
   /// Checks the options, and warns of what will make the results less than they seem.
-  Sampler(Ensemble members, PredictOptions options);
+  Sampler(const Ensemble& models, PredictOptions options);
+  /// Of an ensemble's first member alone.
+  static Sampler of_first(const ModelState& model, PredictOptions options);
 
   /// One result in the making, from any number of feeds.
   class Job {
    public:
     /// Without a sink, the predictions are kept in the result.
-    Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink);
+    Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink,
+        bool selects = false);
 
     /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
     /// with its place in the feed.
@@ -32,6 +36,7 @@ class Sampler {
     PredictResult finish();
 
    private:
+    bool needs_samples() const { return keeps_samples_ || (choice_ && choice_->needs_samples()); }
     void check_room_for_samples(std::size_t images) const;
     PredictResult run_block(const Feed& block, std::size_t first_image);
 
@@ -39,6 +44,7 @@ class Sampler {
     bool keeps_samples_;
     PredictionSink sink_;
     PredictResult result_;
+    std::optional<BatchChoice> choice_;
     std::size_t count_ = 0;
     std::vector<float> deviations_;  // of each image, with several passes of MC dropout
     std::vector<Tensor> samples_;    // of each block
@@ -54,6 +60,7 @@ class Sampler {
                     PredictionSink sink = {});
 
   const ModelState& model() const { return *members_[0]; }
+  std::size_t members() const { return members_.size(); }
   const PredictOptions& options() const { return options_; }
   Runner& runner() { return runner_; }
   const DeviceInfo& device() const { return runner_.device(); }

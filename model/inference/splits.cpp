@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/objectives/classification.h"
+#include "model/objectives/target_columns.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -45,14 +46,15 @@ Selection select(const ModelState& model, const Dataset::Impl& data, std::option
   return selection;
 }
 
-std::vector<int> labels_for(const ModelState& model, const Dataset::Impl& data,
-                            const Selection& images) {
-  const std::vector<int> class_of = class_indices(model.classes, data);
-  if (images.from->labels.empty())
+Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images) {
+  if (!data.classes.names.empty() && !images.from->has_answers())
     fail("that split of {} has no labels; choose another", data.name);
+  if (model.kind() != ObjectiveKind::classification)
+    return {.values = TargetColumns(model.kind(), model.classes.names, data).rows(images)};
+  const std::vector<int> class_of = class_indices(model.classes, data);
   std::vector<int> labels(images.size());
   for (int i = 0; i < images.size(); ++i) labels[i] = class_of[images.label(i)];
-  return labels;
+  return {std::move(labels)};
 }
 
 DatasetOptions input_options(const ModelState& model, const PredictOptions& options) {

@@ -16,9 +16,12 @@ Split split_to_calibrate_on(const ModelState& model, const Dataset::Impl& data);
 /// If a split is named and the model was trained on this very data, it is as that training saw it.
 Selection select(const ModelState& model, const Dataset::Impl& data, std::optional<Split> named);
 
-/// As indices into the model's classes.
-std::vector<int> labels_for(const ModelState& model, const Dataset::Impl& data,
-                            const Selection& images);
+/// What some samples should be predicted as, in the model's order. One of the two is empty.
+struct Answers {
+  std::vector<int> labels{};
+  std::vector<float> values{};  // a row for each sample
+};
+Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images);
 
 /// How to read files for the model, and within the options' limits.
 DatasetOptions input_options(const ModelState& model, const PredictOptions& options);

@@ -1,11 +1,15 @@
 #include "model/inspect/audit.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include "data/duplicates.h"
 #include "data/survey.h"
 #include "model/inference/calibration.h"
 #include "model/inference/splits.h"
+#include "model/inference/target_metrics.h"
+#include "model/inference/target_statistics.h"
 #include "model/training/folds.h"
 #include "model/training/head.h"
 #include "runtime/system/fail.h"
@@ -15,7 +19,7 @@ namespace {
 
 /// All the labelled splits as one.
 Dataset::Impl pooled(const Dataset::Impl& data) {
-  Dataset::Impl all{data.name, data.shape, data.classes};
+  Dataset::Impl all = data.empty_like();
   all[Split::train].images = data[split_to_judge_on(data)].images.empty_like();
   for (const LabelledImages& split : data.splits) append_copies(labelled(split), all[Split::train]);
   return all;
@@ -25,11 +29,63 @@ std::vector<Suspect> listed(const Dataset::Impl& data) {
   std::vector<Suspect> images;
   for (const Split split : all_splits) {
     const LabelledImages& from = data[split];
-    for (std::size_t i = 0; i < from.labels.size(); ++i)
+    for (const std::size_t i : labelled(from).indices)
       images.push_back({{from.names.empty() ? fmt::format("{}[{}]", data.name, i) : from.names[i],
-                         split, i, from.labels[i]}});
+                         split,
+                         i,
+                         from.labels.empty() ? 0 : from.labels[i],
+                         {from.values_of(i).begin(), from.values_of(i).end()}}});
   }
   return images;
+}
+
+/// Sets what the image more likely is, and returns how doubtful that makes its label.
+double doubt_class(Prediction prediction, double temperature, Suspect& image) {
+  apply({.temperature = temperature}, prediction);
+  std::vector<float>& probabilities = prediction.probabilities;
+  const double own = std::exchange(probabilities[image.label], -1.0F);
+  image.likely = static_cast<int>(std::ranges::max_element(probabilities) - probabilities.begin());
+  return 1 - own;
+}
+
+/// Each target's scale of error / std, from the median, which wrong numbers hardly move.
+std::vector<double> usual_z_scores(const JudgedFold& fold) {
+  constexpr double gaussian_median = 0.6745;
+  std::vector<double> usual(fold.predictions[0].estimates.size());
+  for (std::size_t c = 0; c < usual.size(); ++c) {
+    const std::vector<double> scores = sorted_z_scores(fold.predictions, fold.answers.values, c);
+    usual[c] = std::max(scores[scores.size() / 2] / gaussian_median, 1.0);
+  }
+  return usual;
+}
+
+/// The same as doubt_class, for the most doubtful of its labels or numbers.
+double doubt_targets(const Prediction& prediction, std::span<const double> usual_z,
+                     Suspect& image) {
+  double doubt = 0;
+  image.likely_targets.clear();
+  for (std::size_t c = 0; c < prediction.probabilities.size(); ++c) {
+    doubt = std::max<double>(doubt, std::abs(image.targets[c] - prediction.probabilities[c]));
+    image.likely_targets.push_back(prediction.probabilities[c] > 0.5F ? 1 : 0);
+  }
+  for (std::size_t c = 0; c < prediction.estimates.size(); ++c) {
+    constexpr double doubted_z = 4;
+    const Estimate& estimate = prediction.estimates[c];
+    const double z = (image.targets[c] - estimate.mean) / estimate.standard_deviation / usual_z[c];
+    doubt = std::max(doubt, z * z / (z * z + doubted_z * doubted_z));
+    image.likely_targets.push_back(static_cast<float>(estimate.mean));
+  }
+  return doubt;
+}
+
+std::vector<std::vector<int>> equal_rows(const Images& rows) {
+  std::map<Pixels, std::vector<int>> copies;
+  for (int i = 0; i < rows.count(); ++i) copies[rows[i]].push_back(i);
+  std::vector<std::vector<int>> groups;
+  for (auto& [row, group] : copies)
+    if (group.size() > 1) groups.push_back(std::move(group));
+  std::ranges::sort(groups);
+  return groups;
 }
 
 /// Averages over `repeats` ways to cut the folds.
@@ -38,21 +94,20 @@ DeviceInfo judge(const ModelState& model, const Dataset::Impl& all, TrainOptions
   DeviceInfo device;
   LoadProgress progress{"cross-validating", 0, images.size() * repeats};
   for (int repeat = 0; repeat < repeats; ++repeat, ++recipe.seed)
-    device = cross_validate(
-        model, all, Selection::all(all[Split::train]), recipe, recipe.folds,
-        [&](const JudgedFold& fold) {
-          for (int i = 0; i < fold.images.size(); ++i) {
-            Suspect& image = images[fold.images.indices[i]];
-            Prediction prediction = fold.predictions[i];
-            apply({.temperature = temperature}, prediction);
-            std::vector<float>& probabilities = prediction.probabilities;
-            image.score += (1 - double{std::exchange(probabilities[image.label], -1.0F)}) / repeats;
-            image.likely =
-                static_cast<int>(std::ranges::max_element(probabilities) - probabilities.begin());
-          }
-          progress.done += fold.images.size();
-          if (recipe.on_progress) recipe.on_progress(progress);
-        });
+    device = cross_validate(model, all, Selection::all(all[Split::train]), recipe, recipe.folds,
+                            [&](const JudgedFold& fold) {
+                              const std::vector<double> usual_z = usual_z_scores(fold);
+                              for (std::size_t i = 0; i < fold.images.size(); ++i) {
+                                Suspect& image = images[fold.images[i]];
+                                image.score +=
+                                    (image.targets.empty()
+                                         ? doubt_class(fold.predictions[i], temperature, image)
+                                         : doubt_targets(fold.predictions[i], usual_z, image)) /
+                                    repeats;
+                              }
+                              progress.done += fold.images.size();
+                              if (recipe.on_progress) recipe.on_progress(progress);
+                            });
   return device;
 }
 
@@ -64,6 +119,9 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
     fail_option("folds", "cross-validation takes at least 2 folds, not {}", options.folds);
   std::vector<Suspect> images = listed(data);
   const Dataset::Impl all = pooled(data);
+  if (data.target_width() > 0 && model.classes.names != data.classes.names)
+    fail("{} has other targets than {}; audit with a model that is made for it", data.name,
+         model.name);
   Audit result{{}, images.size()};
   TrainOptions folding = recipe;
   folding.folds = options.folds;
@@ -78,8 +136,18 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
     result.device = judge(model, all, folding, 1, 1, images);
   }
 
+  const std::vector<std::string>& names = data.classes.names;
+  for (Suspect& image : images) {
+    const bool has_class = image.targets.empty();
+    image.answer = has_class ? names[image.label] : targets_text(model, image.targets);
+    image.likely_answer =
+        has_class ? names[image.likely] : targets_text(model, image.likely_targets);
+  }
+
   for (const std::vector<int>& group :
-       find_duplicates(all[Split::train].images, recipe.head_first || find_photos(all))) {
+       data.is_table()
+           ? equal_rows(all[Split::train].images)
+           : find_duplicates(all[Split::train].images, recipe.head_first || find_photos(all))) {
     std::vector<AuditedImage>& copies = result.duplicates.emplace_back();
     for (const int index : group) copies.push_back(images[index]);
   }

@@ -16,9 +16,8 @@ std::string audited_cell(const AuditedImage& image, const Dataset::Impl& data,
   return fmt::format(
       "<li>{0}<span class='right' title='{1}'>labelled "
       "<b>{1}</b></span>{2}<span>{3}</span>{4}</li>\n",
-      html::image(data[image.split].images, image.index, image.input),
-      html::escape(data.classes.names[image.label]), verdict, name_of(image.split),
-      html::file_name(image.input));
+      html::image(data[image.split].images, image.index, image.input), html::escape(image.answer),
+      verdict, name_of(image.split), html::file_name(image.input));
 }
 
 std::string how_many_shown(std::size_t count, std::size_t most) {
@@ -35,7 +34,7 @@ std::string audit_page(const Audit& audit, const Dataset::Impl& data) {
     suspects += audited_cell(
         one, data,
         fmt::format("<span class='{0}' title='{1}'>{2} <b>{1}</b></span><span>doubt {3}</span>",
-                    one.score > 0.5 ? "wrong" : "", escape(data.classes.names[one.likely]),
+                    one.score > 0.5 ? "wrong" : "", escape(one.likely_answer),
                     one.score > 0.5 ? "looks like" : "or else", percent(one.score, 0)));
 
   std::string groups;

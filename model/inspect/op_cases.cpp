@@ -25,6 +25,7 @@ std::vector<OpCase> make_op_cases() {
   const OpInput rows{TensorType::matrix(5, 19)}, weights{TensorType::matrix(33, 19)},
       units{TensorType::matrix(5, 33)};
   const OpInput shares{rows.type, positive}, state{{}, step_state};
+  const OpInput means_and_noises{TensorType::matrix(5, 38)};
   const auto as = [](TensorType type, DType dtype) { return type.dtype = dtype, type; };
 
   std::vector<OpCase> cases{
@@ -61,6 +62,10 @@ std::vector<OpCase> make_op_cases() {
       {op::Softmax{}, {rows}},
       {op::CrossEntropy{}, {rows, shares, {TensorType::vector(5, DType::i32), index}}},
       {op::CrossEntropyGrad{0.2}, {shares, shares}},
+      {op::BinaryCrossEntropy{}, {rows, shares}},
+      {op::GaussianNll{}, {means_and_noises, shares}},
+      {op::GaussianNllGrad{0.2, false}, {means_and_noises, shares}},
+      {op::GaussianNllGrad{0.2, true}, {means_and_noises, shares}},
       {op::Tally{}, {shares, {TensorType::matrix(5, op::Tally::width(19)), positive}}},
       {op::Sgd{0.8, 0.1}, {channels, channels, state, channels}},
       {op::Adam{0.1, 0.2}, {channels, channels, state, channels, sizes}},

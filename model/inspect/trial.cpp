@@ -110,8 +110,9 @@ void Trial::load() {
   if (network.mode != Mode::train) return;
   const std::vector<float> draws = uniform(batch_size, 3, 0, classes - 0.01);
   const std::vector<std::int32_t> labels(draws.begin(), draws.end());
-  memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
-  memory.write(Region::targets, uniform(labels.size() * classes, 99, 0, 0.7));
+  if (plans[0].region_bytes[static_cast<int>(Region::labels)] > 0)
+    memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
+  memory.write(Region::targets, uniform(memory.size(Region::targets), 99, 0, 0.7));
 }
 
 Trial::Outcome Trial::outcome() {

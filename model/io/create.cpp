@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "data/glyphs.h"
+#include "data/table_layout.h"
 #include "layers/models/built_in.h"
 #include "model/io/bases.h"
 #include "model/io/pretrained.h"
+#include "model/objectives/target_columns.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -14,18 +16,12 @@
 namespace convlet {
 namespace {
 
-constexpr const char* default_model = "small-cnn";
-
-WeightValues starting_values(const ModelState& model, std::uint64_t seed) {
-  WeightValues values = model.blank_values();
-  std::uint32_t index = 0;
-  for (const Weight& weight : model.outline.weights) {
-    RandomStream random(seed, RandomStream::Purpose::weights, index++);
-    for (float& value : values.of(weight))
-      value =
-          weight.init.centre + weight.init.spread * static_cast<float>(2 * random.uniform() - 1);
-  }
-  return values;
+/// A label may be anywhere in an image, and a number needs more than a linear head.
+const char* default_model(ImageShape shape, ObjectiveKind objective) {
+  if (shape.height * shape.width == 1) return "table-mlp";
+  if (objective == ObjectiveKind::classification) return "small-cnn";
+  if (std::min(shape.height, shape.width) < 8) return "mlp";
+  return objective == ObjectiveKind::multi_label ? "multi-label-cnn" : "regression-cnn";
 }
 
 Normalization with_given_numbers(Normalization result, const ModelOptions& options, int channels) {
@@ -47,12 +43,54 @@ Normalization with_given_numbers(Normalization result, const ModelOptions& optio
 
 Preparation preparation_for(const Dataset::Impl& data) {
   const Images& images = data[Split::train].images;
-  return {data.resize,
-          data.inverted,
-          usual_background(images),
-          pixel_type_of(data.dtype()),
-          data.number_scale,
-          glyph_frame_of(images)};
+  return {data.resize, data.inverted,
+          data.is_table() ? Background::mixed : usual_background(images),
+          pixel_type_of(data.dtype()), data.number_scale,
+          // Centring would wipe out the place, size or stroke that may be the thing to predict.
+          data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table};
+}
+
+Normalization measured_normalization(const Dataset::Impl& data) {
+  Normalization normalization = normalization_of(data[Split::train].images);
+  leave_marks_unscaled(data.table, normalization);
+  return normalization;
+}
+
+TargetScale measured_scale(const ModelState& model, const Dataset::Impl& data) {
+  const std::vector<std::string>& names = model.classes.names;
+  return TargetScale::of(
+      TargetColumns(model.kind(), names, data).rows(labelled(data[Split::train])), names.size());
+}
+
+/// An imported network gives its means in the targets' own units, in which it would train badly.
+/// Its last dense layer takes the change of units, if it ends with one.
+void move_to_standard_units(const TargetScale& scale, ModelState& model) {
+  const Node& last = model.outline.graph.nodes.back();
+  if (!std::holds_alternative<op::Linear>(last.op) || last.inputs.size() < 3) return;
+  const auto weights = std::span(model.outline.weights).last(2);
+  const std::size_t inputs = weights[0].type.c;
+  for (std::size_t c = 0; c < scale.mean.size(); ++c) {
+    const double factor = model.target_scale.deviation[c] / scale.deviation[c];
+    for (float& weight : model.values.of(weights[0]).subspan(c * inputs, inputs))
+      weight = static_cast<float>(weight * factor);
+    float& bias = model.values.of(weights[1])[c];
+    bias = static_cast<float>(bias * factor +
+                              (model.target_scale.mean[c] - scale.mean[c]) / scale.deviation[c]);
+  }
+  model.set_target_scale(scale);
+}
+
+/// Weights that predict these very targets keep the scale that they learnt them on.
+void choose_target_scale(const ModelFile* file, const Dataset::Impl* data, ModelState& model) {
+  if (model.kind() != ObjectiveKind::regression) return;
+  const bool goes_on = file != nullptr && file->objective() == model.kind() &&
+                       file->classes().names.size() == model.classes.names.size();
+  if (goes_on) file->read_scale(model);
+  if (data == nullptr || !(*data)[Split::train].has_answers()) return;
+  if (!model.knows_noise)
+    move_to_standard_units(measured_scale(model, *data), model);
+  else if (!goes_on || file->classes().names != model.classes.names)
+    model.set_target_scale(measured_scale(model, *data));
 }
 
 File weights_file(const ModelOptions& options) {
@@ -68,18 +106,24 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
   if (file && !inherits && model.empty() && file->shape_of("0.weight").empty())
     fail("{} holds weights but no model; name theirs, as with {}", options.weights.string(),
          option("model", "resnet18"));
-  if (inherits) classes = classes.in_places_of(file->classes());
+  const ObjectiveKind kind = data != nullptr ? data->objective : options.objective;
+  if (inherits && file->objective() == kind) classes = classes.in_places_of(file->classes());
 
   const ModelText base = model.empty() && inherits
                              ? file->text()
-                             : resolve_model(model.empty() ? default_model : model);
+                             : resolve_model(model.empty() ? default_model(shape, kind) : model);
+  if (inherits && model.empty() && options.head.empty() &&
+      file->objective() == ObjectiveKind::regression && base.layers().back().word != "dense" &&
+      (classes.names.size() != file->classes().names.size() || kind != ObjectiveKind::regression))
+    fail(ErrorKind::option, "{} does not end with a dense layer, so it cannot be resized; add {}",
+         options.weights.string(), option("head", "flatten dense"));
   // A model that ends with a convolution has no dense layer to resize for other classes.
   if (inherits && model.empty() && options.head.empty() &&
-      classes.names.size() != file->classes().names.size() &&
+      (classes.names.size() != file->classes().names.size() || file->objective() != kind) &&
       std::ranges::count(base.layers(), "dense", &Term::word) == 0)
     options.head = "global_avgpool flatten dropout(0.2) dense";
   ModelState state(options.head.empty() ? base : base.with_head(options.head), shape,
-                   std::move(classes));
+                   std::move(classes), kind);
   state.values = starting_values(state, options.seed);
   Normalization& normalization = state.normalization;
   if (file) {
@@ -100,8 +144,13 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
     // Pixels far from the range of black to white would not train as they are.
     const bool is_given = inherits || !options.mean.empty() || !options.standard_deviation.empty();
     if (images.count() > 0 && (options.normalize || (!is_given && data->needs_normalizing())))
-      normalization = normalization_of(images);
+      normalization = measured_normalization(*data);
   }
+  choose_target_scale(inherits ? &*file : nullptr, data, state);
+  if (inherits && file->members() > 1 && options.on_warning)
+    options.on_warning(
+        fmt::format("{} is an ensemble, of which only the first member's weights are taken",
+                    options.weights.string()));
 
   if (inherits && file->describes(state)) file->read_records(state);
   return state;
@@ -109,9 +158,9 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
 
 void check_can_create(const Dataset::Impl& data, const ModelOptions& options) {
   const std::vector<std::string>& classes = data.classes.names;
-  if (data.target_width > 0)
-    fail("{} has numbers for targets, and a model predicts classes; give it labels", data.name);
-  if (classes.size() < 2)
+  if (classes.empty() && data.is_table())
+    fail("{} has nothing to predict; name a column with {}", data.name, option("target"));
+  if (classes.size() < 2 && data.target_width() == 0)
     fail(
         "{} has {}; a model needs at least two classes to choose from, such as a subfolder for "
         "each",
@@ -124,6 +173,18 @@ void check_can_create(const Dataset::Impl& data, const ModelOptions& options) {
 }
 
 }  // namespace
+
+WeightValues starting_values(const ModelState& model, std::uint64_t seed) {
+  WeightValues values = model.blank_values();
+  std::uint32_t index = 0;
+  for (const Weight& weight : model.outline.weights) {
+    RandomStream random(seed, RandomStream::Purpose::weights, index++);
+    for (float& value : values.of(weight))
+      value =
+          weight.init.centre + weight.init.spread * static_cast<float>(2 * random.uniform() - 1);
+  }
+  return values;
+}
 
 ModelState create_model(const std::string& model, const Dataset::Impl& data,
                         const ModelOptions& options) {
@@ -141,7 +202,9 @@ ModelState create_model(const std::string& model, ImageShape shape,
 }
 
 ModelState model_from_parts(const ModelParts& parts) {
-  ModelState state(ModelText(parts.text, parts.name), parts.shape, {parts.classes, {}, true});
+  ModelState state(ModelText(parts.text, parts.name), parts.shape, {parts.classes, {}, true},
+                   parts.objective);
+  state.knows_noise = parts.objective != ObjectiveKind::regression;
   const auto suits = [&](const std::vector<float>& numbers, float least) {
     return (numbers.size() == 1 || std::ssize(numbers) == parts.shape.channels) &&
            std::ranges::all_of(numbers, [&](float x) { return std::isfinite(x) && x > least; });
@@ -157,6 +220,10 @@ ModelState model_from_parts(const ModelParts& parts) {
       .resize = parts.resize, .invert = parts.invert, .number_scale = parts.number_scale};
   if (parts.number_scale == NumberScale::unscaled)
     state.preparation.pixel_type = PixelType::float32;
+  // A wide classifier of flat rows is more likely to take pixels.
+  if (parts.number_scale == NumberScale::unscaled && parts.shape.height * parts.shape.width == 1 &&
+      (parts.shape.channels < 256 || parts.objective != ObjectiveKind::classification))
+    state.preparation.table.inputs.assign(parts.shape.channels, {.fill = NAN});
 
   // By way of a file's bytes, the tensors get a file's checks and its checksum.
   TensorsToWrite tensors;
@@ -180,7 +247,8 @@ ModelState create_on_base(const Base& base, const Dataset::Impl& data,
   const ModelText whole = resolve_model(std::string(base.name));
   const std::size_t kept = whole.layers().size() - 2;  // all but its dropout and dense
   ModelState state(whole.with_head(fmt::format("scale(bias=true) {}", linear_head), kept),
-                   data.shape, data.classes);
+                   data.shape, data.classes, data.objective);
+  choose_target_scale(nullptr, &data, state);
   state.architecture.frozen = {"backbone"};
   state.outline = build_network(state.architecture, Mode::evaluate, 1);
   state.values = state.blank_values();
@@ -198,9 +266,12 @@ DatasetOptions data_options_for(const std::string& model, const ModelOptions& op
   const ModelFile file(weights_file(options));
   if (file.is_convlet()) {
     const ModelState earlier = file.model();
-    return {.shape = earlier.shape(),
-            .resize = earlier.preparation.resize,
-            .invert = earlier.preparation.invert};
+    DatasetOptions reading{.shape = earlier.shape(),
+                           .resize = earlier.preparation.resize,
+                           .invert = earlier.preparation.invert};
+    reading.table = earlier.data_options().table;
+    if (earlier.is_table()) reading.objective = earlier.kind();
+    return reading;
   }
   const Base* base = model.empty() ? nullptr : find_base(resolve_model(model));
   return base != nullptr ? DatasetOptions{.shape = base->shape, .resize = Resize::crop}

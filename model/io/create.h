@@ -15,6 +15,8 @@ ModelState create_model(const std::string& model, const Dataset::Impl& data,
 ModelState create_model(const std::string& model, ImageShape shape,
                         std::vector<std::string> classes, const ModelOptions& options);
 
+WeightValues starting_values(const ModelState& model, std::uint64_t seed);
+
 ModelState model_from_parts(const ModelParts& parts);
 
 /// What follows the standardized features of a base.

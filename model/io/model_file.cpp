@@ -10,6 +10,8 @@
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
+#include "data/table_layout.h"
+#include "model/io/target_metadata.h"
 #include "runtime/system/base64.h"
 #include "runtime/system/text.h"
 
@@ -18,12 +20,18 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int newest_format = 2;
+constexpr int newest_format = 3;
+constexpr std::string_view member_prefix = "member/";
 constexpr const char* version_key = "convlet_format";
 constexpr std::array resize_names{"stretch", "crop"};
 constexpr std::array pixel_type_names{"uint8", "uint16", "float32"};
 constexpr std::array number_scale_names{"pixels", "signed_pixels", "unscaled"};
 constexpr std::array background_names{"mixed", "dark", "light"};
+
+/// Members count from 1, and the first one's tensors have their plain names.
+std::string name_in_member(std::size_t number, const Weight& weight) {
+  return fmt::format("{}{}/{}", member_prefix, number, weight.name);
+}
 
 json to_json(const Metrics& metrics) {
   return {{"loss", metrics.nll}, {"accuracy", metrics.accuracy}};
@@ -50,13 +58,17 @@ void write_records(const ModelState& model, Metadata& metadata) {
                                        {"limit", summary->limit},
                                        {"sketches", to_base64(as_text(summary->sketches))}}
                                       .dump();
-  if (const auto& calibration = model.calibration)
-    metadata["calibration"] = json{{"temperature", calibration->temperature},
-                                   {"coverage", calibration->coverage},
-                                   {"threshold", calibration->threshold},
-                                   {"mc_samples", calibration->mc_samples},
-                                   {"calibrated_on", model.calibrated_on.hashes}}
-                                  .dump();
+  if (model.kind() == ObjectiveKind::regression) metadata["noise"] = noise_json(model).dump();
+  if (const auto& calibration = model.calibration) {
+    json stored{{"temperature", calibration->temperature},
+                {"coverage", calibration->coverage},
+                {"threshold", calibration->threshold},
+                {"mc_samples", calibration->mc_samples},
+                {"calibrated_on", model.calibrated_on.hashes}};
+    if (!calibration->thresholds.empty()) stored["thresholds"] = calibration->thresholds;
+    if (!calibration->widths.empty()) stored["widths"] = calibration->widths;
+    metadata["calibration"] = stored.dump();
+  }
 }
 
 /// With a number for each channel, unless one serves for all, as it must in format 1 for any number
@@ -72,6 +84,8 @@ Normalization stored_normalization(const ModelState& model) {
 
 /// The oldest that holds the model, so that older releases open all that they can.
 int format_of(const ModelState& model) {
+  if (model.kind() != ObjectiveKind::classification || model.is_table() || !model.members.empty())
+    return 3;
   const std::size_t numbers = stored_normalization(model).mean.size();
   const bool new_pixels = model.preparation.pixel_type != PixelType::uint8 ||
                           model.preparation.number_scale != NumberScale::pixels ||
@@ -113,6 +127,12 @@ Metadata metadata_of(const ModelState& model) {
         json{{"size", frame->size},       {"x", frame->x},           {"y", frame->y},
              {"by_mass", frame->by_mass}, {"stroke", frame->stroke}, {"dark_ink", frame->dark_ink}}
             .dump();
+  if (model.kind() != ObjectiveKind::classification)
+    metadata["objective"] = objective_json(model).dump();
+  if (const TableLayout& table = model.preparation.table;
+      model.is_table() || !table.targets.empty())
+    metadata["table"] = table_json(table).dump();
+  if (!model.members.empty()) metadata["members"] = std::to_string(model.members.size() + 1);
   write_records(model, metadata);
   return metadata;
 }
@@ -131,10 +151,23 @@ TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>
 namespace {
 
 TensorsToWrite with_weights(const ModelState& model, TensorsToWrite tensors) {
-  for (const Weight& weight : model.outline.weights)
-    tensors[weight.name] = to_write(weight, [&](std::span<float> to) {
-      std::ranges::copy(model.values.of(weight), to.begin());
+  const auto of = [](const ModelState& member, const Weight& weight) {
+    return to_write(weight, [values = member.values.of(weight)](std::span<float> to) {
+      std::ranges::copy(values, to.begin());
     });
+  };
+  for (std::size_t i = 0; const Weight& weight : model.outline.weights) {
+    tensors[weight.name] = of(model, weight);
+    // What the members share, such as a frozen base, is stored once.
+    for (std::size_t number = 2; const ModelState& member : model.members) {
+      const Weight& own =
+          member.outline.weights[i];  // which lies elsewhere if it is frozen otherwise
+      if (!std::ranges::equal(member.values.of(own), model.values.of(weight)))
+        tensors[name_in_member(number, weight)] = of(member, own);
+      ++number;
+    }
+    ++i;
+  }
   return tensors;
 }
 
@@ -180,7 +213,7 @@ void ModelFile::damaged(std::string_view cause) const {
 
 ModelText ModelFile::text() const {
   ModelText text(entry("model"), name_);
-  text.open_last_layer(classes().names.size());
+  text.open_last_layer(classes().names.size() * (objective() == ObjectiveKind::regression ? 2 : 1));
   return text;
 }
 
@@ -206,10 +239,53 @@ Classes ModelFile::classes() const {
   return classes;
 }
 
+ObjectiveKind ModelFile::objective() const {
+  ObjectiveKind kind = ObjectiveKind::classification;
+  read_optional("objective", [&](const json& stored) {
+    if (!read_objective_kind(stored, kind)) damaged("its objective is unknown");
+  });
+  return kind;
+}
+
+int ModelFile::members() const {
+  int count = 1;
+  read_optional("members", [&](const json& stored) { stored.get_to(count); });
+  if (count < 1 || count > max_members) damaged("its number of members is out of range");
+  return count;
+}
+
+void ModelFile::read_scale(ModelState& model) const {
+  read_optional("objective", [&](const json& stored) {
+    TargetScale scale;
+    if (!read_target_scale(stored, model.classes.names.size(), scale))
+      damaged("its objective does not fit its targets");
+    model.set_target_scale(std::move(scale));
+  });
+  read_optional("noise", [&](const json& stored) { model.knows_noise = stored.at("is_known"); });
+}
+
+void ModelFile::read_members(ModelState& model) const {
+  if (members() == 1) return;
+  ModelState::check_room_for_weights(members() * model.values.parameters.size());
+  std::vector others(members() - 1, model);
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    for (const Weight& weight : model.outline.weights)
+      if (const std::string name = name_in_member(i + 2, weight); file_.tensors.contains(name))
+        read(name, weight, others[i].values.of(weight));
+    if (!others[i].values.all_finite()) damaged("a member has weights that are not finite");
+  }
+  model.members = std::move(others);
+}
+
 bool ModelFile::describes(const ModelState& model) const {
   const Metadata theirs = metadata_of(model);
-  return std::ranges::all_of(std::array{"model", "input_shape", "classes", "preprocessing"},
-                             [&](const char* key) { return entry(key) == theirs.at(key); });
+  const auto text_in = [](const Metadata& all, const char* key) {
+    return all.contains(key) ? all.at(key) : "";
+  };
+  return members() == 1 &&
+         std::ranges::all_of(
+             std::array{"model", "input_shape", "classes", "preprocessing", "objective"},
+             [&](const char* key) { return text_in(file_.metadata, key) == text_in(theirs, key); });
 }
 
 Fingerprints ModelFile::trained_on() const {
@@ -236,6 +312,12 @@ void ModelFile::read_preprocessing(ModelState& model) const {
         !(std::ranges::min(deviation) > 0))
       damaged("its preprocessing is unknown");
     model.normalization = {mean, deviation};
+  });
+  read_optional("table", [&](const json& stored) {
+    model.preparation.table = table_from(stored);
+    if (model.is_table() &&
+        shape_of_rows(model.preparation.table).to_string() != entry("input_shape"))
+      damaged("its table does not fit its input_shape");
   });
   read_optional("glyphs", [&](const json& stored) {
     const GlyphFrame frame{stored.at("size"),    stored.at("x"),      stored.at("y"),
@@ -270,11 +352,24 @@ void ModelFile::read_records(ModelState& model) const {
       if (epoch.contains("validation")) record.validation = metrics_from(epoch["validation"]);
     }
   });
+  const auto fits = [&](const std::vector<double>& numbers, ObjectiveKind kind) {
+    return numbers.size() == (model.kind() == kind ? model.classes.names.size() : 0) &&
+           std::ranges::all_of(numbers, [](double x) { return x >= 0; });
+  };
+  read_optional("noise", [&](const json& stored) {
+    if (!read_noise(stored, model)) damaged("its noise is out of range");
+  });
   read_optional("calibration", [&](const json& stored) {
-    const Calibration read{stored.at("temperature"), stored.at("coverage"), stored.at("threshold"),
-                           stored.at("mc_samples")};
+    const Calibration read{stored.at("temperature"),
+                           stored.at("coverage"),
+                           stored.at("threshold"),
+                           stored.at("mc_samples"),
+                           stored.value("thresholds", std::vector<double>()),
+                           stored.value("widths", std::vector<double>())};
     if (!(read.temperature > 0 && read.coverage > 0 && read.coverage < 1 && read.threshold >= 0 &&
-          read.threshold <= 1 && read.mc_samples >= 0))
+          read.threshold <= 1 && read.mc_samples >= 0 &&
+          fits(read.thresholds, ObjectiveKind::multi_label) &&
+          fits(read.widths, ObjectiveKind::regression)))
       damaged("its calibration is out of range");
     model.calibration = read;
     stored.at("calibrated_on").get_to(model.calibrated_on.hashes);
@@ -289,10 +384,11 @@ ModelState ModelFile::model() const {
   const std::string& shape = entry("input_shape");
   const std::string& model_text = entry("model");
   const Classes stored = classes();
+  const ObjectiveKind kind = objective();
 
   ModelState model = [&] {
     try {
-      return ModelState(ModelText(model_text, "model"), ImageShape::parse(shape), stored);
+      return ModelState(ModelText(model_text, "model"), ImageShape::parse(shape), stored, kind);
     } catch (const Error& error) {
       damaged(fmt::format("its metadata is wrong ({})", printable(error.cause(), 200)));
     }
@@ -300,10 +396,12 @@ ModelState ModelFile::model() const {
   model.name = name_;
   model.origin = entry("checksum");
   read_preprocessing(model);
+  if (kind == ObjectiveKind::regression) read_scale(model);
   read_records(model);
   check_tensors_match(model.outline.weights, {});  // before any memory is taken for them
   model.values = model.blank_values();
   read_weights(model.outline.weights, model.values);
+  read_members(model);
   return model;
 }
 
@@ -340,7 +438,8 @@ void ModelFile::check_tensors_match(std::span<const Weight> weights,
   }
   for (const auto& [name, tensor] : spare)
     // PyTorch's batch norm counts its steps.
-    if (!name.ends_with(".num_batches_tracked") && !name.starts_with(checkpoint_prefix))
+    if (!name.ends_with(".num_batches_tracked") && !name.starts_with(checkpoint_prefix) &&
+        !name.starts_with(member_prefix))
       faults.push_back(printable(name) + " has no layer");
   if (faults.empty()) return;
 

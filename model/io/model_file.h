@@ -37,6 +37,11 @@ class ModelFile {
   ModelText text() const;
   ModelState model() const;
   Classes classes() const;
+  ObjectiveKind objective() const;
+  /// How many a deep ensemble has, or else 1.
+  int members() const;
+  /// Of the targets of regression.
+  void read_scale(ModelState& model) const;
   /// Whether the model has the same layers, shape, classes and preprocessing.
   bool describes(const ModelState& model) const;
   Fingerprints trained_on() const;
@@ -63,6 +68,7 @@ class ModelFile {
   std::string class_warning(const std::vector<std::string>& wanted) const;
 
  private:
+  void read_members(ModelState& model) const;
   /// Passes the entry's JSON to `read`, if there is such an entry.
   void read_optional(const std::string& key, const auto& read) const;
   void check_tensors_match(std::span<const Weight> weights,

@@ -98,8 +98,6 @@ class Translation {
     return emit("Mul", {in_[0], emit("Div", {mask, onnx_.scalar(1 - op.chance)})});
   }
 
-  std::string operator()(const op::Softmax& /*op*/) { return emit("Softmax", in_); }
-
   std::string operator()(const auto& op) {
     fail(ErrorKind::internal, "ONNX export does not know the op {}", op.name);
   }
@@ -122,17 +120,100 @@ class Translation {
 
 /// The names of the constants, by region and offset.
 std::map<std::pair<Region, int>, std::string> write_constants(OnnxWriter& onnx,
-                                                              const ModelState& model) {
+                                                              const ModelState& model,
+                                                              const std::string& prefix) {
   std::map<std::pair<Region, int>, std::string> names;
   const std::map<std::string, Tensor> tensors = model.tensors();
   for (const Weight& weight : model.outline.weights)
-    names[{weight.location.region, weight.location.offset}] =
-        onnx.constant(tensors.at(weight.name).values(), weight.type.dimensions(), weight.name);
+    names[{weight.location.region, weight.location.offset}] = onnx.constant(
+        tensors.at(weight.name).values(), weight.type.dimensions(), prefix + weight.name);
   const int channels = model.shape().channels;
   const auto [mean, deviation] = model.normalization.for_channels(channels);
-  names[{Region::normalization, 0}] = onnx.constant(mean, {channels, 1, 1}, "mean");
-  names[{Region::normalization, channels}] = onnx.constant(deviation, {channels, 1, 1}, "std");
+  names[{Region::normalization, 0}] = onnx.constant(mean, {channels, 1, 1}, prefix + "input_mean");
+  names[{Region::normalization, channels}] =
+      onnx.constant(deviation, {channels, 1, 1}, prefix + "input_std");
   return names;
+}
+
+/// Returns the name of the last layer's result, as flat rows.
+std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::string& input,
+                          const std::string& prefix, Mode mode) {
+  auto name_at = write_constants(onnx, model, prefix);
+  name_at[{Region::images, 0}] = input;
+  const Network network = build_network(model.architecture, mode, 1);
+  std::map<int, std::string> name_of;
+  for (const Node& node : network.graph.nodes) {
+    OnnxWriter::Names inputs;
+    for (const Value& value : node.inputs) {
+      const Location location = network.graph.location(value);
+      inputs.push_back(name_of.contains(value.id) ? name_of[value.id]
+                                                  : name_at[{location.region, location.offset}]);
+    }
+    name_of[node.outputs[0].id] = std::visit(Translation(onnx, node, inputs), node.op);
+  }
+  return onnx.node("Flatten", {name_of[network.outputs.id]});
+}
+
+void write_probabilities(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names logits,
+                         double temperature) {
+  const char* link = model.kind() == ObjectiveKind::multi_label ? "Sigmoid" : "Softmax";
+  if (logits.size() > 1) {
+    for (std::string& member : logits) member = onnx.node(link, {member});
+    logits = {onnx.node("Mean", logits)};
+    link = temperature == 1 ? "Identity" : link;
+    if (temperature != 1) logits = {onnx.node("Log", logits)};
+  }
+  if (temperature != 1) logits = {onnx.node("Div", {logits[0], onnx.scalar(temperature)})};
+  onnx.output(onnx.node(link, logits, {}, "probabilities"), {model.architecture.outputs});
+}
+
+/// As NumberStatistics sums up the members.
+void write_gaussians(OnnxWriter& onnx, const ModelState& model, const OnnxWriter::Names& outputs) {
+  const std::int64_t count = std::ssize(model.target_scale.mean);
+  const auto times = [&](const std::string& x, const std::vector<double>& by,
+                         const char* op = "Mul") {
+    return by.empty()
+               ? x
+               : onnx.node(op,
+                           {x, onnx.constant(std::vector<float>(by.begin(), by.end()), {count})});
+  };
+  const auto half = [&](const std::string& x, std::int64_t first) {
+    return onnx.node(
+        "Slice", {x, onnx.integers({first}), onnx.integers({first + count}), onnx.integers({1})});
+  };
+  const auto square = [&](const std::string& x) { return onnx.node("Mul", {x, x}); };
+  const auto& [centre, deviation] = model.target_scale;
+  std::vector<double> factors, floors;  // the latter squared, and in standard units
+  for (const NoiseFit& fit : model.noise_fits) {
+    floors.push_back(std::pow(fit.floor / deviation[factors.size()], 2));
+    factors.push_back(fit.factor);
+  }
+  OnnxWriter::Names means, variances;
+  for (const std::string& member : outputs) means.push_back(half(member, 0));
+  const std::string mean = onnx.node("Mean", means);
+  for (std::size_t m = 0; m < outputs.size(); ++m) {
+    const std::string noise = onnx.node("Add", {onnx.node("Softplus", {half(outputs[m], count)}),
+                                                onnx.scalar(op::GaussianNll::least_noise)});
+    variances.push_back(onnx.node("Add", {times(square(times(noise, factors)), floors, "Add"),
+                                          square(onnx.node("Sub", {means[m], mean}))}));
+  }
+  const std::string spread = onnx.node("Sqrt", {onnx.node("Mean", variances)});
+  onnx.output(onnx.node("Identity", {times(times(mean, deviation), centre, "Add")}, {}, "mean"),
+              {count});
+  onnx.output(onnx.node("Identity", {times(spread, deviation)}, {}, "std"), {count});
+}
+
+/// A table's rows are flat, and get the height and width of 1 inside.
+std::string write_input(OnnxWriter& onnx, const ModelState& model) {
+  const ImageShape shape = model.shape();
+  // Flat classifiers whose columns have no names keep the input that they have always had.
+  if (model.is_table() && (model.kind() != ObjectiveKind::classification ||
+                           !model.preparation.table.inputs[0].name.empty())) {
+    onnx.input("rows", {shape.channels});
+    return onnx.node("Unsqueeze", {"rows", onnx.integers({2, 3})});
+  }
+  onnx.input("images", {shape.channels, shape.height, shape.width});
+  return model.preparation.invert ? onnx.node("Sub", {onnx.scalar(1), "images"}) : "images";
 }
 
 }  // namespace
@@ -142,46 +223,28 @@ void export_onnx(const ModelState& model, const std::filesystem::path& path,
   if (options.keep_dropout && model.outline.dropout_layers == 0)
     fail(ErrorKind::option, "{} has no dropout to keep; leave out {}", model.name,
          option("keep_dropout", true));
-  if (model.parameter_count() > (1U << 29) - (1U << 20))
+  if (model.parameter_count() * (model.members.size() + 1) > (1U << 29) - (1U << 20))
     fail("{} is past ONNX's limit of 2 GiB", model.name);
 
   OnnxWriter onnx;
-  auto name_at = write_constants(onnx, model);
-  name_at[{Region::images, 0}] =
-      model.preparation.invert ? onnx.node("Sub", {onnx.scalar(1), "images"}) : "images";
-  Network network =
-      build_network(model.architecture, options.keep_dropout ? Mode::sample : Mode::evaluate, 1);
-  std::map<int, std::string> name_of;
-  std::size_t written = 0;
-  const auto write_new_nodes = [&] {
-    for (; written < network.graph.nodes.size(); ++written) {
-      const Node& node = network.graph.nodes[written];
-      OnnxWriter::Names inputs;
-      for (const Value& input : node.inputs) {
-        const Location location = network.graph.location(input);
-        inputs.push_back(name_of.contains(input.id) ? name_of[input.id]
-                                                    : name_at[{location.region, location.offset}]);
-      }
-      name_of[node.outputs[0].id] = std::visit(Translation(onnx, node, inputs), node.op);
-    }
-  };
-  write_new_nodes();
-  std::string& outputs = name_of[network.outputs.id];
-  outputs = onnx.node("Flatten", {outputs});
+  const std::string input = write_input(onnx, model);
+  OnnxWriter::Names outputs;
+  for (const ModelState* member : model.with_members())
+    outputs.push_back(write_network(
+        onnx, *member, input, outputs.empty() ? "" : fmt::format("member/{}/", outputs.size() + 1),
+        options.keep_dropout ? Mode::sample : Mode::evaluate));
   // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
-  if (model.calibration && !options.keep_dropout)
-    outputs = onnx.node("Div", {outputs, onnx.scalar(model.calibration->temperature)});
-  const Value predictions = model.objective->link(network.graph, network.outputs);
-  write_new_nodes();
+  const double temperature =
+      model.calibration && !options.keep_dropout ? model.calibration->temperature : 1;
+  if (model.kind() == ObjectiveKind::regression)
+    write_gaussians(onnx, model, outputs);
+  else
+    write_probabilities(onnx, model, outputs, temperature);
 
-  const ImageShape shape = model.shape();
-  onnx.input("images", {shape.channels, shape.height, shape.width});
-  onnx.output(onnx.node("Identity", {name_of[predictions.id]}, {}, "probabilities"),
-              {model.architecture.outputs});
   Metadata metadata = metadata_of(model);
   std::erase_if(metadata, [](const auto& entry) {
-    return !is_one_of(entry.first,
-                      {"classes", "input_shape", "model", "preprocessing", "calibration"});
+    return !is_one_of(entry.first, {"classes", "input_shape", "model", "preprocessing",
+                                    "calibration", "objective", "table"});
   });
   replace_file(path, onnx.finish(metadata));
 }

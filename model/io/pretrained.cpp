@@ -52,12 +52,16 @@ void take_weights(const ModelFile& file, const ModelText& base, const ModelOptio
     warn(fmt::format("the last layer ({}) of {} has {} outputs, so a new one with {} replaces it",
                      last, options.weights.filename().string(), *size,
                      weights.back().type.dimensions()[0]));
+  } else if (file.is_convlet() && file.objective() != model.kind()) {
+    warn(fmt::format("{} was trained for {}, so a new last layer ({}) replaces its own",
+                     options.weights.filename().string(), to_string(file.objective()), last));
   } else {
     kept = weights.size();
     replaced.erase(replaced.begin());
   }
   file.read_weights(weights.first(kept), model.values, replaced);
-  if (kept == weights.size()) warn(file.class_warning(model.classes.names));
+  if (kept == weights.size() && model.kind() != ObjectiveKind::regression)
+    warn(file.class_warning(model.classes.names));
 }
 
 }  // namespace convlet

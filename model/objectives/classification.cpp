@@ -63,7 +63,7 @@ std::unique_ptr<Targets> Classification::targets(const Dataset::Impl& data,
 }
 
 std::vector<int> class_indices(const Classes& classes, const Dataset::Impl& data) {
-  if (data.target_width > 0)
+  if (data.target_width() > 0)
     fail("{} has numbers for targets, and the model predicts classes; give it labels", data.name);
   if (data.classes.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
   return classes.match(data.classes.names, data.name, "the model");

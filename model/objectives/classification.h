@@ -11,6 +11,7 @@ class Classification final : public Objective {
  public:
   explicit Classification(Classes classes) : classes_(std::move(classes)) {}
 
+  ObjectiveKind kind() const override { return ObjectiveKind::classification; }
   int outputs() const override { return static_cast<int>(classes_.names.size()); }
   const Loss& loss() const override { return cross_entropy; }
   Value link(Graph& graph, const Value& logits) const override;

@@ -46,6 +46,7 @@ class Objective {
  public:
   virtual ~Objective() = default;
 
+  virtual ObjectiveKind kind() const = 0;
   /// How many values the network ends with for each sample, and a prediction has.
   virtual int outputs() const = 0;
   virtual const Loss& loss() const = 0;

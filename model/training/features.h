@@ -14,6 +14,9 @@ namespace convlet {
 std::optional<Splits> compute_features(const ModelState& model, const Dataset::Impl& data,
                                        const TrainOptions& options, OpenDevice& open);
 
+/// The first run that is given one fills it, and the others of an ensemble read it.
+using SharedFeatures = std::shared_ptr<std::optional<Splits>>;
+
 /// The same, whatever their size, for a model that has some. Fails if there is no room for them.
 Splits features_of(const ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
                    OpenDevice& open);

@@ -118,6 +118,7 @@ BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
     if (options.on_progress) options.on_progress(progress);
   };
   Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.classes};
+  features.objective = data.objective;
   features.splits = features_of(model, data, timed, open);
   return {std::move(features), open.info, seconds_per_image};
 } catch (const DeviceError& error) {
@@ -137,27 +138,29 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Selection& images, T
   if (options.optimizer != Optimizer::sgd)
     options.learning_rate = options.learning_rate.value_or(0.002);
 
-  if (!decay_is_given) options.weight_decay = 4.0 / images.size();
+  // The loss is a mean over the labels or targets, and the penalty a sum.
+  const double terms = 1.0 * images.size() * std::max(features.target_width(), 1);
+  if (!decay_is_given) options.weight_decay = 4 / terms;
   if (images.size() < 20) return;  // too few to compare anything on
 
   TrainOptions trial = options;
   trial.folds = 5;
   const int used = std::clamp(5000 / std::max(images.size(), 1), 1, trial.folds);
   double least_loss = INFINITY;
-  for (const double penalty : {100.0, 20.0, 4.0}) {
-    if (!decay_is_given) trial.weight_decay = penalty / images.size();
-
-    std::vector<Prediction> predictions;
-    std::vector<int> labels;
-    cross_validate(model, features, images, trial, used, [&](const JudgedFold& fold) {
-      predictions.insert(predictions.end(), fold.predictions.begin(), fold.predictions.end());
-      labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
-    });
+  const bool has_numbers = features.objective == ObjectiveKind::regression;
+  for (const double penalty :
+       has_numbers ? std::array{2000.0, 200.0, 20.0} : std::array{100.0, 20.0, 4.0}) {
+    if (!decay_is_given) trial.weight_decay = penalty / terms;
+    JudgedFold all;
+    cross_validate(model, features, images, trial, used,
+                   [&](const JudgedFold& fold) { all.append(fold); });
     // With few mistakes to learn from, the best fit would be to be certain of everything.
-    const double fitted =
-        std::clamp(fit_temperature(predictions, labels), labels.size() < 200 ? 1.0 : 0.5, 2.0);
-    for (Prediction& prediction : predictions) apply({.temperature = fitted}, prediction);
-    if (const double loss = assess(predictions, labels, false).nll; loss < least_loss) {
+    const std::vector<int>& labels = all.answers.labels;
+    const double fitted = labels.empty() ? 1
+                                         : std::clamp(fit_temperature(all.predictions, labels),
+                                                      labels.size() < 200 ? 1.0 : 0.5, 2.0);
+    for (Prediction& prediction : all.predictions) apply({.temperature = fitted}, prediction);
+    if (const double loss = all.loss(); loss < least_loss) {
       least_loss = loss;
       options.weight_decay = trial.weight_decay;
       temperature = fitted;
@@ -167,7 +170,7 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Selection& images, T
 }
 
 TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
-                             const TrainOptions& options) {
+                             const TrainOptions& options, std::optional<BaseFeatures>& shared) {
   // Only fine-tuning writes a checkpoint, and that holds the head.
   if (std::error_code ignored;
       options.resume && std::filesystem::exists(options.checkpoint, ignored))
@@ -178,11 +181,11 @@ TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
           if (options.on_warning) options.on_warning(message);
         });
 
-  const BaseFeatures features = base_features(model, data, options);
-  const TrainingSplit split =
-      training_split(features.data.splits, options.validation_split, options.seed);
+  const BaseFeatures& features =
+      shared ? *shared : shared.emplace(base_features(model, data, options));
+  const TrainingSplit split = choose_split(features.data.splits, options);
   LinearHead head(features.data, split.training, head_recipe(options));
-  const std::optional<FoldMetrics> folds =
+  const MeasuredFolds folds =
       measure_folds(head.model, features.data, head.options, head.temperature);
 
   head.options.on_start = [&](TrainStart start) {
@@ -194,20 +197,22 @@ TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
       weight /= static_cast<float>(head.temperature);
     head.model.origin = model.origin;
     put_on_base(head.model, model);
-    model.note_training(data, split.training.indices, options.validation_split, options.seed);
+    model.note_training(data, split.training.indices, options.validation_split,
+                        hold_out_seed(options));
+    model.noise_fits = head.model.noise_fits;
     if (options.summarize_features) model.feature_summary = summary_of_cached(model, split);
     if (options.on_trained) options.on_trained();
   };
-  TrainResult result = run_epochs(head.model, features.data, head.options);
+  TrainResult result = run_epochs(head.model, features.data, head.options, {{}, folds.noise_fits});
   result.device = features.device;
-  result.folds = folds;
+  result.folds = folds.metrics;
   if (result.interrupted || !fine_tuning_pays(model, data, options)) return result;
 
   announce_fine_tuning(fine_tuning_recipe(model, data, options).epochs.value_or(0),
                        features.seconds_per_image, split, options);
   try {
     result = fine_tune(model, data, options);
-    result.folds = folds;
+    result.folds = folds.metrics;
   } catch (const Error& error) {
     const bool can_do_without =
         error.kind() == ErrorKind::memory || error.kind() == ErrorKind::diverged;

@@ -7,10 +7,6 @@
 
 namespace convlet {
 
-/// The model is one from create_on_base.
-TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
-                             const TrainOptions& options);
-
 /// What the base makes of the images, as data of its own, and where that was computed.
 struct BaseFeatures {
   Dataset::Impl data;
@@ -20,7 +16,11 @@ struct BaseFeatures {
 BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
                            const TrainOptions& options);
 
-/// A logistic regression with dropout on standardized features, before it is trained.
+/// The model is one from create_on_base. The features are computed unless they are there already.
+TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
+                             const TrainOptions& options, std::optional<BaseFeatures>& shared);
+
+/// A logistic or linear regression with dropout on standardized features, before it is trained.
 struct LinearHead {
   /// Chooses the weight decay and the temperature by cross-validation on `images`.
   LinearHead(const Dataset::Impl& features, const Selection& images, TrainOptions asked);

@@ -13,17 +13,6 @@
 namespace convlet {
 namespace {
 
-/// A file need not say whether its weights were trained, but training soon takes some of them out
-/// of the range that they start in.
-bool has_learnt(const ModelState& model, std::span<const Weight> weights) {
-  return !model.trained_on.hashes.empty() ||
-         std::ranges::any_of(weights, [&](const Weight& weight) {
-           return std::ranges::any_of(model.values.of(weight), [&](float value) {
-             return std::abs(value - weight.init.centre) > 1.0001F * weight.init.spread;
-           });
-         });
-}
-
 Recipe recipe_for(const ModelState& model, const TrainOptions& options) {
   const auto backbone = std::span(model.outline.weights)
                             .first(std::max<std::size_t>(model.outline.backbone_weights, 1));
@@ -33,7 +22,9 @@ Recipe recipe_for(const ModelState& model, const TrainOptions& options) {
   const Recipe gentle(options, true);
   const bool began_so = options.resume && Checkpoint::stored_setting(options.checkpoint, "--lr") ==
                                               fmt::format("{}", gentle.peak_rate);
-  return began_so || has_learnt(model, backbone) ? gentle : Recipe(options);
+  return began_so || !model.trained_on.hashes.empty() || model.has_learnt(backbone)
+             ? gentle
+             : Recipe(options);
 }
 
 bool is_interrupted(const auto& work) try {
@@ -53,18 +44,20 @@ OpenDevice open_for_training(const DeviceOptions& options) {
 
 class Loop {
  public:
-  Loop(ModelState& model, const Dataset::Impl& data, const TrainOptions& options)
+  Loop(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+       const RunExtras& extras)
       : model_(model),
         data_(data),
         options_(options),
         open_(open_for_training(options.device)),
-        run_(model, data, options, recipe_for(model, options), open_) {
+        run_(model, data, options, recipe_for(model, options), open_, extras.features),
+        noise_fits_(extras.noise_fits) {
     if (options.early_stopping > 0 && run_.split().validation.size() == 0)
       fail(ErrorKind::option,
            "early stopping needs validation images, and there are none; raise {}",
            option("validation_split"));
     position().finished = run_.epochs() == 0;
-    const bool own_split = !data[Split::validation].labels.empty();
+    const bool own_split = data[Split::validation].has_answers();
     if (!position().finished &&
         model.trained_on.match_any(
             {&data[own_split ? Split::validation : Split::train], run_.split().validation.indices}))
@@ -106,11 +99,13 @@ class Loop {
     if (interrupted) return result;
     // Even if the start was kept, `evaluate` is to find the images that it was judged on.
     if (position().kept_epoch == 0 && !position().epochs.empty())
-      model_.note_hold_out(data_, options_.validation_split, options_.seed);
+      model_.note_hold_out(data_, options_.validation_split, hold_out_seed(options_));
+    if (!noise_fits_.empty()) model_.noise_fits = noise_fits_;
+    run_.correct_noise();
     run_.summarize_features();
     if (options_.on_trained) options_.on_trained();
     warn_if_at_chance();
-    if (model_.trained_on.match_any(Selection::all(data_[Split::test])))
+    if (!model_.is_table() && model_.trained_on.match_any(Selection::all(data_[Split::test])))
       warn("the model was trained on some of the test images, so the test figures flatter it");
     result.interrupted = is_interrupted([&] { run_.test(result); });
     return result;
@@ -156,13 +151,15 @@ class Loop {
       run_.keep_weights();
       if (kept < 1)
         model_.note_training(data_, run_.split().training.indices, options_.validation_split,
-                             options_.seed);
+                             hold_out_seed(options_));
     }
     model_.history.push_back({{done.accuracy, done.loss}, done.validation});
     position().finished = done.epoch >= run_.epochs() ||
                           (patience > 0 && done.epoch - position().kept_epoch >= patience);
     // The file holds every epoch's record, so writing it each time would take time in their square.
-    if (done.epoch <= 100 || position().finished || since_saved_.seconds() >= 20 * seconds_to_save_)
+    // A table's epoch takes less time than one write does.
+    if ((done.epoch <= 100 && !model_.is_table()) || position().finished ||
+        since_saved_.seconds() >= 20 * seconds_to_save_)
       save();
     if (options_.on_epoch) options_.on_epoch(done);
     warn_if_loading_bounds(done);
@@ -210,7 +207,16 @@ class Loop {
     const double accuracy =
         validated ? kept.validation.value_or(Metrics{}).accuracy : kept.accuracy;
     const double chance = run_.targets().chance(images);
-    if (chance <= 0 || accuracy > chance + std::sqrt(chance * (1 - chance) / images.size())) return;
+    if (model_.kind() == ObjectiveKind::regression && accuracy < 0.01)
+      warn(
+          fmt::format("the model does no better on the {} {} than the targets' mean does; check "
+                      "that the inputs bear on them, then try more {} or another {}",
+                      validated ? "validation" : "training", data_.samples_are(), option("epochs"),
+                      option("learning_rate")));
+    // Rare labels may be ranked well, and yet never pass a half.
+    if (model_.kind() != ObjectiveKind::classification ||
+        accuracy > chance + std::sqrt(chance * (1 - chance) / images.size()))
+      return;
     warn(
         fmt::format("the model is no better than chance: it gets {:.1f}% of the {} images right, "
                     "and always giving the commonest answer gets {:.1f}%; check the labels with "
@@ -222,7 +228,7 @@ class Loop {
   void warn_if_loading_bounds(const EpochResult& epoch) {
     loading_seconds_ += epoch.loading_seconds;
     seconds_ += epoch.seconds;
-    if (warned_ || seconds_ < 1 || loading_seconds_ < seconds_ / 3) return;
+    if (warned_ || model_.is_table() || seconds_ < 1 || loading_seconds_ < seconds_ / 3) return;
     warned_ = true;
     warn(fmt::format(
         "loading, not compute, bounds this run: {:.0f}% of its time goes on waiting for images; {}",
@@ -243,6 +249,7 @@ class Loop {
   const TrainOptions& options_;
   OpenDevice open_;
   Run run_;
+  std::vector<NoiseFit> noise_fits_;
   std::optional<Checkpoint> checkpoint_;
   Stopwatch since_saved_;
   std::pair<std::size_t, int> saved_at_;  // epochs, and images of the next
@@ -254,11 +261,11 @@ class Loop {
 
 }  // namespace
 
-TrainResult run_epochs(ModelState& model, const Dataset::Impl& data,
-                       const TrainOptions& options) try {
+TrainResult run_epochs(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+                       const RunExtras& extras) try {
   TrainResult result;
   const bool stopped = is_interrupted([&] {
-    result = Loop(model, data, options).run();
+    result = Loop(model, data, options, extras).run();
     const bool validated = !result.epochs.empty() && result.epochs.back().validation;
     if (result.interrupted || !(result.test || validated) || !model.has_dropout_before_max_pool())
       return;

@@ -59,7 +59,9 @@ TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& da
   if (!asked.epochs)
     asked.epochs = static_cast<int>(std::clamp(affordable_epochs(model, data), 1.0, 2.0));
   if (asked.augmentation == Augmentation{}) {
-    asked.augmentation.shift = data.shape.height / 16;  // a mirror image may be of another class
+    // A mirror image may be of another class, and a number may be where something lies.
+    if (model.kind() != ObjectiveKind::regression)
+      asked.augmentation.shift = data.shape.height / 16;
     asked.learning_rate.reset();
   }
   return asked;

@@ -5,6 +5,10 @@
 #include <cmath>
 #include <utility>
 
+#include "model/inference/gather.h"
+#include "model/inference/splits.h"
+#include "model/inference/target_calibration.h"
+#include "model/inference/target_statistics.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -13,8 +17,15 @@
 namespace convlet {
 namespace {
 
-TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
-  return training_split(splits, options.validation_split, options.seed);
+SharedFeatures filled(SharedFeatures features, const ModelState& model, const Dataset::Impl& data,
+                      const TrainOptions& options, OpenDevice& open) {
+  if (!features) features = std::make_shared<std::optional<Splits>>();
+  if (!*features) *features = compute_features(model, data, options, open);
+  return features;
+}
+
+const Splits& inputs_of(const std::optional<Splits>& features, const Dataset::Impl& data) {
+  return features ? *features : data.splits;
 }
 
 TrainingSplit to_summarize(const ModelState& model, const TrainingSplit& split,
@@ -64,21 +75,22 @@ int loading_threads(const OpenDevice& open) {
 }  // namespace
 
 Run::Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-         const Recipe& recipe, OpenDevice& open)
+         const Recipe& recipe, OpenDevice& open, SharedFeatures features)
     : model_(model),
+      data_(data),
       options_(options),
       recipe_(recipe),
       targets_(model.objective->targets(
           data, choose_split(data.splits, options).training,
           {options.class_weights == ClassWeights::balanced, options.label_smoothing})),
-      features_(compute_features(model, data, options, open)),
-      split_(choose_split(features_ ? *features_ : data.splits, options)),
-      test_(labelled((features_ ? *features_ : data.splits).back())),
-      summarized_(to_summarize(model, split_, options, features_.has_value())),
+      features_(filled(std::move(features), model, data, options, open)),
+      split_(choose_split(inputs_of(*features_, data), options)),
+      test_(labelled(inputs_of(*features_, data).back())),
+      summarized_(to_summarize(model, split_, options, features_->has_value())),
       order_(split_.training),
       workload_(training_workload(
           model, recipe_,
-          sizes_of(split_, test_, summarized_, options, features_.has_value(), data.dtype()),
+          sizes_of(split_, test_, summarized_, options, features_->has_value(), data.dtype()),
           open.options.split_batchnorm)),
       batch_size_(usable_batch_size(options.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
@@ -216,10 +228,47 @@ void Run::summarize_features() {
       });
 }
 
+void Run::correct_noise() {
+  const Selection& images = split_.validation;
+  if (model_.kind() != ObjectiveKind::regression || position.kept_epoch < 1 ||
+      images.size() < fewest_to_fit_noise)
+    return;
+  model_.load_into(engine_.memory);
+  model_.noise_fits.clear();
+  model_.noise_fits = fit_noise(predict(images), answers_for(model_, data_, images).values);
+}
+
+std::vector<Prediction> Run::predict(const Selection& images) {
+  const int width = model_.architecture.outputs;
+  const Share share(options_.device.team, images.size());
+  PredictResult result;
+  std::vector<float> scratch;
+  infer(engine_, Feed::of(images).part(share.first, share.count), width, {},
+        [&](int /*first*/, int /*pass*/, std::span<const float> rows) {
+          for (; !rows.empty(); rows = rows.subspan(width)) {
+            SampleStatistics one(model_, {});
+            one.add(model_, rows.first(width), scratch);
+            result.predictions.push_back(one.summary());
+          }
+        });
+  if (options_.device.team != nullptr)
+    gather(*options_.device.team, images.size(), model_, 0, result);
+  return std::move(result.predictions);
+}
+
 void Run::test(TrainResult& result) {
   model_.load_into(engine_.memory);
   const bool has_test = test_.size() > 0;
   const Selection& images = has_test ? test_ : split_.validation;
+  if (model_.kind() != ObjectiveKind::classification) {
+    if (!has_test && (images.size() == 0 || result.epochs.empty())) return;
+    const Assessment found =
+        assess_targets(predict(images), answers_for(model_, data_, images).values);
+    result.evaluation = {result.device, has_test ? Split::test : Split::validation,
+                         images.indices.size(), found, found};
+    if (has_test) result.test = Metrics{found.accuracy, found.nll};
+    return;
+  }
   const bool summarizes =
       !images.from->labels.empty() && images.size() > 0 && !result.epochs.empty();
   if (!has_test && !summarizes) return;

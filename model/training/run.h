@@ -16,7 +16,7 @@ namespace convlet {
 class Run {
  public:
   Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-      const Recipe& recipe, OpenDevice& open);
+      const Recipe& recipe, OpenDevice& open, SharedFeatures features = {});
 
   int epochs() const { return epochs_; }
   const Recipe& recipe() const { return recipe_; }
@@ -39,7 +39,9 @@ class Run {
 
   // These are of the model's weights. No step may follow.
   void summarize_features();
-  /// Fills the result's `test` and `summary`.
+  /// For regression, on the validation samples.
+  void correct_noise();
+  /// Fills the result's `test`, and its `summary` or `evaluation`.
   void test(TrainResult& result);
 
   Position position;
@@ -54,14 +56,16 @@ class Run {
   std::optional<Metrics> score(const Selection& images,
                                const std::function<bool()>& should_stop = {},
                                ClassTally* tally = nullptr);
+  std::vector<Prediction> predict(const Selection& images);
   [[noreturn]] void diverged(int epoch) const;
 
   ModelState& model_;
+  const Dataset::Impl& data_;
   const TrainOptions& options_;
   Recipe recipe_;
   std::unique_ptr<Targets> targets_;
 
-  std::optional<Splits> features_;
+  SharedFeatures features_;
   TrainingSplit split_;
   Selection test_;
   TrainingSplit summarized_;

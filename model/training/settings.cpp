@@ -26,7 +26,9 @@ Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
   add("--momentum", recipe.momentum);
   add("--weight-decay", recipe.weight_decay);
   add("--seed", options.seed);
-  add("--validation-split", options.validation_split, data[Split::validation].labels.empty());
+  add("--validation-split", options.validation_split, !data[Split::validation].has_answers());
+  add("--hold-out-seed", hold_out_seed(options), hold_out_seed(options) != options.seed);
+  add("--objective", to_string(model.kind()), model.kind() != ObjectiveKind::classification);
   add("--no-shuffle", "on", !options.shuffle);
   add("--augment", options.augmentation.to_string());
   add("--class-weights", "balanced", options.class_weights == ClassWeights::balanced);
@@ -43,6 +45,9 @@ Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
   for (const Split split : {Split::train, Split::validation})
     settings["the data"] += fmt::format("{:08x}{:08x}", data[split].images.checksum(),
                                         checksum_of(as_text(data[split].labels)));
+  for (const Split split : {Split::train, Split::validation})
+    if (!data[split].values.empty())
+      settings["the targets"] += fmt::format("{:08x}", checksum_of(as_text(data[split].values)));
   return settings;
 }
 

@@ -47,16 +47,40 @@ Engine& Stepper::engine_for(int batch_size) {
 }
 
 Metrics Stepper::step(const Tensor& images, std::span<const int> labels,
-                      std::optional<double> learning_rate) try {
+                      std::optional<double> learning_rate) {
   const ImageView view = model_.view_of(images);
-  model_.check_images(view);
-  const Feed feed = Feed::of(view);
   const int classes = model_.architecture.outputs;
-  if (feed.count == 0 || feed.count != std::ssize(labels))
-    fail("a step needs images, and a label for each, not {} and {}", feed.count, labels.size());
+  if (model_.kind() != ObjectiveKind::classification)
+    fail("the model is for {}, and takes no classes; call step_on_targets",
+         to_string(model_.kind()));
+  if (view.count == 0 || view.count != labels.size())
+    fail("a step needs images, and a label for each, not {} and {}", view.count, labels.size());
   for (const int label : labels)
     if (label < 0 || label >= classes)
       fail("a label is {}, but must be from 0 to {}", label, classes - 1);
+  return step(view, class_targets(labels, std::vector(classes, 1.0)), learning_rate);
+}
+
+Metrics Stepper::step_on_targets(const Tensor& images, std::span<const float> targets,
+                                 std::optional<double> learning_rate) {
+  const ImageView view = model_.view_of(images);
+  const std::size_t width = model_.classes.names.size();
+  if (model_.kind() == ObjectiveKind::classification) fail("the model takes classes; call step");
+  if (view.count == 0 || view.count * width != targets.size())
+    fail("a step needs images, and {} targets for each, not {} and {}", width, view.count,
+         targets.size());
+  BatchTargets batch{{targets.begin(), targets.end()}};
+  if (model_.kind() == ObjectiveKind::regression)
+    batch.rows = model_.target_scale.standardized(std::move(batch.rows));
+  return step(view, batch, learning_rate);
+}
+
+Metrics Stepper::step(const ImageView& images, const BatchTargets& targets,
+                      std::optional<double> learning_rate) try {
+  if (!model_.members.empty())
+    fail("{} is an ensemble, and a Trainer takes one network; use train", model_.name);
+  model_.check_images(images);
+  const Feed feed = Feed::of(images);
   StepState state = recipe_.state_at(steps_, 1);
   state.learning_rate = learning_rate.value_or(state.learning_rate);
   if (!(state.learning_rate >= 0 && std::isfinite(state.learning_rate)))
@@ -66,11 +90,13 @@ Metrics Stepper::step(const Tensor& images, std::span<const int> labels,
   Engine& engine = engine_for(feed.count);
   std::array<float, 2> totals{};
   engine.memory.write(Region::results, totals);
-  train_step(engine, state, feed.count, class_targets(labels, std::vector(classes, 1.0)),
+  train_step(engine, state, feed.count, targets,
              [&](int first, int count) { feed.write(engine.memory, first, count); });
   engine.memory.read(Region::results, totals);
   ++steps_;
   model_.calibration.reset();
+  model_.noise_fits.clear();
+  model_.knows_noise = true;
   if (!std::isfinite(totals[0])) fail_diverged("the loss is");
   return {1.0 * totals[1] / feed.count, 1.0 * totals[0] / feed.count};
 } catch (const DeviceError& error) {

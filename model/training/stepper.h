@@ -18,11 +18,15 @@ class Stepper {
 
   Metrics step(const Tensor& images, std::span<const int> labels,
                std::optional<double> learning_rate);
+  Metrics step_on_targets(const Tensor& images, std::span<const float> targets,
+                          std::optional<double> learning_rate);
   /// Gives the model the weights as they are now.
   void fetch_weights();
   const DeviceInfo& device() const { return open_.info; }
 
  private:
+  Metrics step(const ImageView& images, const BatchTargets& targets,
+               std::optional<double> learning_rate);
   Engine& engine_for(int batch_size);
 
   ModelState& model_;

@@ -10,6 +10,7 @@ NextStep next_step(const TrainSummary& summary, const ModelState& model,
   const bool from_scratch = model.origin.empty();
   if (summary.high - summary.low > 0.15 && summary.images < 100 && options.folds == 0)
     return NextStep::folds;
+  if (model.is_table()) return NextStep::report;
   if (from_scratch && summary.overfits && options.augmentation == Augmentation{})
     return NextStep::augment;
   if (from_scratch && !summary.overfits && summary.training_accuracy < 0.9)

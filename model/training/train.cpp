@@ -4,6 +4,8 @@
 #include "model/training/folds.h"
 #include "model/training/head.h"
 #include "model/training/loop.h"
+#include "model/training/members.h"
+#include "model/training/table_recipe.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
 
@@ -25,12 +27,17 @@ void check_can_train(const ModelState& model, const Dataset::Impl& data,
   if (options.folds > 0 && (options.early_stopping > 0 || options.epochs == 0))
     fail(ErrorKind::option, "{} trains on every image for all the epochs; leave out {}",
          option("folds"), options.epochs == 0 ? option("epochs", 0) : option("early_stopping"));
+  if (options.members < 1 || options.members > max_members)
+    fail_option("members", "an ensemble has 1 to {} members, not {}", max_members, options.members);
   check(options.augmentation);
+  if (data.is_table() && options.augmentation != Augmentation{})
+    fail(ErrorKind::option, "{} is a table, and {} is for images; leave it out", data.name,
+         option("augmentation"));
   if (options.resume && options.checkpoint.empty())
     fail_option("checkpoint", "resuming needs the path of a checkpoint");
   model.check_shape(data);
   if (options.epochs == 0) return;
-  if (data[Split::train].labels.empty() && data[Split::train].values.empty())
+  if (!data[Split::train].has_answers())
     fail("{} has no labelled training images; add those whose file or folder is named 'train'",
          data.name);
   const int ranks = ranks_in(options.device.team);
@@ -50,11 +57,19 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   TrainOptions whole = options;
   if (options.folds > 0) whole.validation_split = 0;
   try {
-    if (options.head_first && options.epochs != 0) return train_head_first(model, data, whole);
-    const std::optional<FoldMetrics> folds = measure_folds(model, data, whole);
-    TrainResult result = run_epochs(model, data, whole);
-    result.folds = folds;
-    return result;
+    if (model.is_table()) whole = table_recipe(model, data, whole);
+    const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
+    std::optional<BaseFeatures> of_base;
+    const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
+      if (recipe.head_first && recipe.epochs != 0)
+        return train_head_first(one, data, recipe, of_base);
+      const MeasuredFolds folds = measure_folds(one, data, recipe);
+      TrainResult result = run_epochs(one, data, recipe, {frozen, folds.noise_fits});
+      result.folds = folds.metrics;
+      return result;
+    };
+    if (options.members == 1 && model.members.empty()) return train_one(model, whole);
+    return train_members(model, data, whole, train_one);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
     TrainResult stopped;

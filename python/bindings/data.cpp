@@ -28,13 +28,19 @@ std::unique_ptr<Data> open_data(nb::handle source, nb::handle given, nb::object 
   return std::make_unique<Data>(call.result_of([&] { return Dataset::open(path, options); }));
 }
 
-/// Each split is None, or a pair of images and labels.
-std::unique_ptr<Data> data_from_arrays(const nb::tuple& splits, nb::handle class_names) {
+/// Each split is None, or a pair of images and either labels or, as floats, targets.
+std::unique_ptr<Data> data_from_arrays(const nb::tuple& splits, nb::handle class_names,
+                                       nb::handle objective) {
   MemoryData memory;
   convert(class_names, memory.class_names);
+  if (!objective.is_none()) convert(objective, memory.objective);
   for (std::size_t i = 0; Samples * samples : {&memory.train, &memory.validation, &memory.test}) {
     const nb::object split = splits[i++];
     if (split.is_none()) continue;
+    if (nb::ndarray<const float, nb::c_contig> targets; nb::try_cast(split[1], targets, false)) {
+      *samples = {view_of(split[0]), {}, {targets.data(), targets.size()}};
+      continue;
+    }
     const auto labels = nb::cast<nb::ndarray<const int, nb::c_contig>>(split[1], false);
     *samples = {view_of(split[0]), {labels.data(), labels.size()}};
   }
@@ -99,9 +105,16 @@ Setup DataSource::set_up(const SetupOptions& options) const {
 void bind_data(nb::module_& module) {
   nb::class_<Data>(module, "Data")
       .def_static("open", open_data)
-      .def_static("from_arrays", data_from_arrays)
+      .def_static("from_arrays", data_from_arrays, nb::arg(), nb::arg(), nb::arg().none())
       .def("description", [](const Data& data) { return to_str(data.opened.description()); })
       .def("classes", [](const Data& data) { return to_list(data.opened.classes()); })
+      .def("objective", [](const Data& data) { return to_str(to_string(data.opened.objective())); })
+      .def("target_names", [](const Data& data) { return to_list(data.opened.target_names()); })
+      .def("columns", [](const Data& data) { return column_names(data.opened.table()); })
+      .def("targets",
+           [](const Data& data, nb::handle split) {
+             return to_array(data.opened.targets(split_named(split)));
+           })
       .def("shape", [](const Data& data) { return to_tuple(data.opened.shape()); })
       .def("skipped", skipped_files)
       .def("size",

@@ -13,6 +13,7 @@ struct Job {
         options(predict_options(keywords)),
         reading(model.data_options()) {
     keywords.take("class_names", reading.class_names);
+    keywords.take("target", reading.target);
     reading.invert = options.invert.value_or(reading.invert);
     if (!options.centre_drawings) reading.glyphs.reset();
     reading.skip_bad_files = options.skip_bad_files;
@@ -35,6 +36,8 @@ class PredictorBinding {
     keywords_.take("unknown", job_.options.unknown);
     keywords_.take("keep_features", job_.options.keep_features);
     keywords_.take("report", job_.options.report);
+    keywords_.take("select", job_.options.select);
+    keywords_.take("strategy", job_.options.strategy);
     keywords_.finish();
     job_.reading.need_labels = job_.reading.warn_if_unlabelled = false;
     job_.call.run([&] { predictor_ = std::make_unique<Predictor>(model, job_.options); });
@@ -50,8 +53,7 @@ class PredictorBinding {
       return data != nullptr ? predictor_->predict(data->read_as(job_.reading), sink)
                              : predictor_->predict_inputs(inputs, sink);
     });
-    return std::move(columns).finish(std::move(result), predictor_->model().classes(),
-                                     job_.options.unknown);
+    return std::move(columns).finish(std::move(result), predictor_->model(), job_.options.unknown);
   }
 
   nb::object device() const { return to_python(predictor_->device()); }
@@ -77,7 +79,7 @@ nb::object evaluate_model(const Model& model, nb::handle source, nb::handle ood,
   const DataSource data(source);
   return to_python(job.call.result_of(
                        [&] { return model.evaluate(data.read(job.reading), job.options, extras); }),
-                   model.classes());
+                   model);
 }
 
 nb::tuple calibrate_model(Model model, nb::handle source, nb::handle given, nb::object listener) {
@@ -90,7 +92,7 @@ nb::tuple calibrate_model(Model model, nb::handle source, nb::handle given, nb::
   const nb::object result = to_python(job.call.result_of([&] {
     return model.calibrate(data.read(job.reading), job.options, wanted);
   }),
-                                      model.classes());
+                                      model);
   return nb::make_tuple(std::move(model), result);
 }
 
@@ -104,8 +106,7 @@ nb::object heatmaps_of(const Model& model, nb::handle images, nb::handle given,
   keywords.finish();
   const Inputs inputs = inputs_of(images);
   return to_python(
-      job.call.result_of([&] { return model.heatmaps_of(inputs, job.options, wanted); }),
-      model.classes());
+      job.call.result_of([&] { return model.heatmaps_of(inputs, job.options, wanted); }), model);
 }
 
 }  // namespace

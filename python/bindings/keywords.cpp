@@ -70,6 +70,7 @@ void take_train_options(Keywords& keywords, SetupOptions& setup) {
   keywords.take("early_stopping", options.early_stopping);
   keywords.take("keep_last", options.keep_last);
   keywords.take("folds", options.folds);
+  keywords.take("members", options.members);
   keywords.take("checkpoint", options.checkpoint);
   keywords.take("resume", options.resume);
 }
@@ -107,6 +108,7 @@ void convert(nb::handle value, std::filesystem::path& to) {
 }
 
 void convert(nb::handle value, std::vector<std::string>& to) {
+  if (is_number(value, "Integral")) return to.push_back(from_str(nb::str(value)));
   if (is_text(value)) {
     to = split_list(from_str(value));
     return;
@@ -150,6 +152,13 @@ void convert(nb::handle value, Task& to) {
   choose(value, to, std::array{"train", "predict", "mc-dropout"});
 }
 
+void convert(nb::handle value, ObjectiveKind& to) {
+  choose(value, to, std::array{"classification", "multi-label", "regression"});
+}
+void convert(nb::handle value, Strategy& to) {
+  choose(value, to, std::array{"batchbald", "bald", "entropy"});
+}
+
 void Keywords::take_with(const char* name, const std::function<void(nb::handle)>& read) {
   known_.append(name);
   const nb::object value = rest_.attr("pop")(name, nb::none());
@@ -191,6 +200,8 @@ DatasetOptions reading_options(Keywords& keywords) {
   keywords.take("class_names", options.class_names);
   keywords.take("label_column", options.label_column);
   keywords.take("image_column", options.image_column);
+  keywords.take("objective", options.objective);
+  keywords.take("target", options.target);
   keywords.take("input_shape", options.shape);
   keywords.take("skip_bad_files", options.skip_bad_files);
   return options;

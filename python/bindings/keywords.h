@@ -25,6 +25,8 @@ void convert(nb::handle value, Optimizer& to);
 void convert(nb::handle value, Schedule& to);
 void convert(nb::handle value, ClassWeights& to);
 void convert(nb::handle value, Task& to);
+void convert(nb::handle value, ObjectiveKind& to);
+void convert(nb::handle value, Strategy& to);
 template <class Value>
 void convert(nb::handle value, std::optional<Value>& to) {
   convert(value, to.emplace());

@@ -34,6 +34,7 @@ Model assemble_model(const nb::dict& weights, nb::handle given) {
   keywords.take("std", deviation);
   keywords.take("resize", parts.resize);
   keywords.take("invert", parts.invert);
+  keywords.take("objective", parts.objective);
   keywords.take("is_table", is_table);
   keywords.finish();
   parts.mean.assign(mean.begin(), mean.end());
@@ -80,7 +81,8 @@ nb::object bench_model(const Model& model, nb::handle source, nb::handle given,
   keywords.take("batch_size", options.batch_size);
   keywords.take("mc_samples", options.mc_samples);
   keywords.finish();
-  DatasetOptions reading{.shape = model.shape()};
+  DatasetOptions reading{
+      .shape = model.shape(), .objective = model.objective(), .table = model.data_options().table};
   Call call(std::move(listener));
   call.connect(reading, options.device);
   const DataSource data(source);
@@ -130,6 +132,10 @@ void bind_model(nb::module_& module) {
       .def("text", [](const Model& model) { return to_str(model.text()); })
       .def("shape", [](const Model& model) { return to_tuple(model.shape()); })
       .def("classes", [](const Model& model) { return to_list(model.classes()); })
+      .def("objective", [](const Model& model) { return to_str(to_string(model.objective())); })
+      .def("target_names", [](const Model& model) { return to_list(model.target_names()); })
+      .def("columns", [](const Model& model) { return column_names(model.data_options().table); })
+      .def("members", &Model::members)
       .def("takes_measurements",
            [](const Model& model) {
              return model.data_options().number_scale == NumberScale::unscaled;

@@ -8,9 +8,14 @@ namespace {
 
 /// By Measure.
 constexpr std::array measure_words{"confidence",         "entropy",         "std",
-                                   "mutual_information", "variation_ratio", "distance"};
+                                   "mutual_information", "variation_ratio", "distance",
+                                   "epistemic_std"};
 
 using Fields = std::initializer_list<std::pair<const char*, nb::object>>;
+
+const std::vector<std::string>& names_of(const Model& model) {
+  return model.classes().empty() ? model.target_names() : model.classes();
+}
 
 nb::object record(const char* type, Fields fields, const nb::dict& more = {}) {
   for (const auto& [name, value] : fields) more[name] = value;
@@ -50,15 +55,28 @@ nb::dict fields_of(const Sampling& sampling) {
   return fields;
 }
 
-nb::object assessment_of(const char* type, const Assessment& found, Names classes,
+nb::object assessment_of(const char* type, const Assessment& found, const Model& model,
                          const nb::dict& more = {}) {
-  const nb::dict per_class;
-  for (std::size_t c = 0; c < classes.size(); ++c) {
-    const ClassMetrics& row = found.classes[c];
-    per_class[to_str(classes[c])] =
-        record("ClassMetrics", {CONVLET_FIELD(row, images), CONVLET_FIELD(row, precision),
-                                CONVLET_FIELD(row, recall), CONVLET_FIELD(row, f1)});
-  }
+  const nb::dict per_class, per_target, figures;
+  auto name = names_of(model).begin();
+  const auto add_class = [&](const ClassMetrics& row, std::optional<double> average_precision) {
+    per_class[to_str(*name++)] =
+        record("ClassMetrics", {CONVLET_FIELD(row, images),
+                                CONVLET_FIELD(row, precision),
+                                CONVLET_FIELD(row, recall),
+                                CONVLET_FIELD(row, f1),
+                                {"average_precision", nb::cast(average_precision)}});
+  };
+  for (const ClassMetrics& row : found.classes) add_class(row, {});
+  if (found.multi_label)
+    for (const LabelMetrics& row : found.multi_label->labels) add_class(row, row.average_precision);
+  if (found.regression)
+    for (const TargetMetrics& row : found.regression->targets)
+      per_target[to_str(*name++)] =
+          record("TargetMetrics",
+                 {CONVLET_FIELD(row, rmse), CONVLET_FIELD(row, mae), CONVLET_FIELD(row, r2),
+                  CONVLET_FIELD(row, coverage), CONVLET_FIELD(row, mean_width)});
+  for (const Figure& one : figures_of(found)) figures[to_str(one.key)] = one.value;
   const nb::dict ood;
   for (const auto& [measure, apart] : found.ood)
     ood[measure_words.at(static_cast<std::size_t>(measure))] =
@@ -73,7 +91,9 @@ nb::object assessment_of(const char* type, const Assessment& found, Names classe
        CONVLET_FIELD(found, brier),
        CONVLET_FIELD(found, ece),
        CONVLET_FIELD(found, aurc),
-       {"coverage", found.sets ? nb::cast(found.sets->coverage) : nb::none()},
+       {"coverage", found.sets ? nb::cast(found.sets->coverage) : figures.attr("get")("coverage")},
+       {"figures", figures},
+       {"per_target", per_target},
        {"mean_set_size", found.sets ? nb::cast(found.sets->mean_size) : nb::none()},
        {"per_class", per_class},
        {"ood", ood},
@@ -96,13 +116,10 @@ nb::object summary_of(const std::optional<TrainSummary>& summary, const Dataset&
 nb::object folds_of(const std::optional<FoldMetrics>& folds) {
   if (!folds) return nb::none();
   const nb::dict all;
-  for (const auto& [name, spread] : {std::pair{"accuracy", folds->accuracy},
-                                     {"nll", folds->nll},
-                                     {"brier", folds->brier},
-                                     {"ece", folds->ece}})
-    all[name] = record("Spread", {CONVLET_FIELD(spread, mean),
-                                  {"std", nb::cast(spread.standard_deviation)},
-                                  CONVLET_FIELD(spread, values)});
+  for (const auto& [figure, spread] : folds->figures)
+    all[to_str(figure.key)] = record("Spread", {CONVLET_FIELD(spread, mean),
+                                                {"std", nb::cast(spread.standard_deviation)},
+                                                CONVLET_FIELD(spread, values)});
   return all;
 }
 
@@ -124,20 +141,28 @@ nb::object step_of(const ExplainedStep& step, std::optional<double> seconds) {
 }  // namespace
 
 void PredictionColumns::add(Prediction&& row) {
-  for (const int member : row.prediction_set)
+  const auto append = [](auto& columns, std::initializer_list<double> values) {
+    for (std::size_t i = 0; const double value : values)
+      columns.at(i++).push_back(static_cast<float>(value));
+  };
+  for (const int member : row.labels.empty() ? row.prediction_set : row.labels)
     set_members_.push_back(probabilities_.size() + member);
   if (!row.input.empty()) inputs_.push_back(std::move(row.input));
   class_index_.push_back(row.class_index);
   probabilities_.insert(probabilities_.end(), row.probabilities.begin(), row.probabilities.end());
   features_.insert(features_.end(), row.features.begin(), row.features.end());
-  for (std::size_t i = 0;
-       const double value : {row.confidence, row.entropy, row.standard_deviation,
-                             row.mutual_information, row.variation_ratio, row.distance})
-    measures_.at(i++).push_back(static_cast<float>(value));
+  append(measures_, {row.confidence, row.entropy, row.standard_deviation, row.mutual_information,
+                     row.variation_ratio, row.distance});
+  for (const auto& [deviation, entropy, information] : row.label_doubts)
+    append(label_doubts_, {deviation, entropy, information});
+  for (const auto& [mean, deviation, epistemic, aleatoric, lower, upper] : row.estimates)
+    append(estimates_, {mean, deviation, epistemic, aleatoric, lower, upper});
   unknown_.push_back(row.unknown ? 1 : 0);
 }
 
-nb::object PredictionColumns::finish(PredictResult result, Names classes, bool with_distance) && {
+nb::object PredictionColumns::finish(PredictResult result, const Model& model,
+                                     bool with_distance) && {
+  const std::vector<std::string>& classes = model.classes();
   const std::size_t count = class_index_.size();
   const auto as_truth = [](const nb::object& bytes) { return bytes.attr("view")("bool"); };
   const nb::dict fields = fields_of(result.sampling);
@@ -147,10 +172,26 @@ nb::object PredictionColumns::finish(PredictResult result, Names classes, bool w
     fields["unknown"] = as_truth(to_array(std::move(unknown_)));
   else
     fields["distance"] = nb::none();
-  if (result.sampling.calibrated) {
+  const bool has_labels = model.objective() == ObjectiveKind::multi_label;
+  const std::size_t targets = model.target_names().size();
+  for (std::size_t i = 0;
+       const char* key : {"std_per_label", "entropy_per_label", "mutual_information_per_label"})
+    if (has_labels) fields[key] = to_array(std::move(label_doubts_.at(i++)), {count, targets});
+  for (std::size_t i = 0;
+       const char* key : {"mean", "std", "epistemic_std", "aleatoric_std", "lower", "upper"})
+    if (classes.empty())
+      fields[key] = to_array(std::move(estimates_.at(i++)),
+                             targets == 1 ? std::vector{count} : std::vector{count, targets});
+  fields["objective"] = to_str(to_string(model.objective()));
+  fields["target_names"] = to_list(model.target_names());
+  if (!result.selected.empty())
+    fields["selected"] =
+        to_array(std::vector<std::int64_t>(result.selected.begin(), result.selected.end()));
+  if (has_labels || (result.sampling.calibrated && targets == 0)) {
     std::vector<std::uint8_t> in_set(probabilities_.size());
     for (const std::size_t place : set_members_) in_set[place] = 1;
-    fields["in_set"] = as_truth(to_array(std::move(in_set), {count, classes.size()}));
+    fields[has_labels ? "applies" : "in_set"] =
+        as_truth(to_array(std::move(in_set), {count, classes.size()}));
   }
   if (const std::size_t size = features_.size(); size > 0)
     fields["features"] = to_array(std::move(features_), {count, size / count});
@@ -185,6 +226,10 @@ nb::object to_python(const TrainStart& start, const Dataset& data, const Model& 
                 {{"device", to_python(start.device)},
                  {"shape", to_tuple(data.shape())},
                  {"classes", nb::cast(data.classes().size())},
+                 {"objective", to_str(to_string(model.objective()))},
+                 {"is_table", nb::cast(!data.table().inputs.empty())},
+                 CONVLET_FIELD(start, member),
+                 CONVLET_FIELD(start, members),
                  CONVLET_FIELD(start, training_images),
                  CONVLET_FIELD(start, validation_images),
                  {"parameters", nb::cast(model.parameter_count())},
@@ -208,64 +253,71 @@ nb::object to_python(const TrainResult& result, const Dataset& data, const Model
        {"mc_dropout", result.mc_dropout ? score_of(result.mc_dropout->metrics) : nb::none()},
        {"summary", summary_of(result.summary, data)},
        {"folds", folds_of(result.folds)},
+       {"evaluation", result.evaluation ? to_python(*result.evaluation, model) : nb::none()},
        {"curves", to_str(model.training_curves())}});
 }
 
-nb::object to_python(Evaluation result, Names classes) {
+nb::object to_python(Evaluation result, const Model& model) {
   const nb::dict fields = fields_of(result.sampling);
   fields["device"] = to_python(result.device);
   fields["split"] = word_of(result.split);
   fields["images"] = result.images;
   fields["needs_mc_dropout"] = result.needs_mc_dropout;
-  fields["single_pass"] = assessment_of("Assessment", result.single_pass, classes);
+  fields["single_pass"] = assessment_of("Assessment", result.single_pass, model);
+  const nb::dict methods;
+  for (const auto& [name, metrics] : result.methods)
+    methods[to_str(name)] = assessment_of("Assessment", metrics, model);
+  fields["methods"] = methods;
   fields["samples"] = to_array(std::move(result.samples));
   fields["report"] = text_or_none(result.report);
-  return assessment_of("Evaluation", result.metrics, classes, fields);
+  return assessment_of("Evaluation", result.metrics, model, fields);
 }
 
 nb::object to_python(const Calibration& calibration) {
   return record("Calibration",
                 {CONVLET_FIELD(calibration, temperature), CONVLET_FIELD(calibration, coverage),
-                 CONVLET_FIELD(calibration, threshold), CONVLET_FIELD(calibration, mc_samples)});
+                 CONVLET_FIELD(calibration, threshold), CONVLET_FIELD(calibration, mc_samples),
+                 CONVLET_FIELD(calibration, thresholds), CONVLET_FIELD(calibration, widths)});
 }
 
-nb::object to_python(const CalibrateResult& result, Names classes) {
+nb::object to_python(const CalibrateResult& result, const Model& model) {
   return record(
       "CalibrationResult",
       {{"device", to_python(result.device)},
        {"split", word_of(result.split)},
        CONVLET_FIELD(result, temperature_images),
        CONVLET_FIELD(result, threshold_images),
-       {"before", assessment_of("Assessment", result.before, classes)},
-       {"after", assessment_of("Assessment", result.after, classes)}},
+       {"before", assessment_of("Assessment", result.before, model)},
+       {"after", assessment_of("Assessment", result.after, model)}},
       nb::cast<nb::dict>(
           nb::module_::import_("dataclasses").attr("asdict")(to_python(result.calibration))));
 }
 
-nb::object to_python(Heatmaps result, Names classes) {
+nb::object to_python(Heatmaps result, const Model& model) {
   PredictionColumns columns;
   for (Prediction& row : result.predictions) columns.add(std::move(row));
-  return record("Heatmaps",
-                {CONVLET_TEXT(result, layer),
-                 {"predictions", std::move(columns).finish({result.device, {}}, classes, false)},
-                 {"labels", list_of(result.classes, [&](int c) { return to_str(classes[c]); })},
-                 {"maps", to_array(std::move(result.maps))},
-                 {"disagreement", to_array(std::move(result.disagreement))},
-                 {"png", to_bytes(result.png)}});
+  return record(
+      "Heatmaps",
+      {CONVLET_TEXT(result, layer),
+       {"predictions", std::move(columns).finish({result.device, {}}, model, false)},
+       {"labels", list_of(result.classes, [&](int c) { return to_str(names_of(model)[c]); })},
+       {"maps", to_array(std::move(result.maps))},
+       {"disagreement", to_array(std::move(result.disagreement))},
+       {"png", to_bytes(result.png)}});
 }
 
-nb::object to_python(const Audit& audit, Names classes) {
+nb::object to_python(const Audit& audit) {
   const auto image = [&](const char* type, const AuditedImage& one, const nb::dict& more) {
     return record(type,
                   {CONVLET_TEXT(one, input),
                    {"split", word_of(one.split)},
                    CONVLET_FIELD(one, index),
-                   {"label", to_str(classes[one.label])}},
+                   {"label", to_str(one.answer)}},
                   more);
   };
   const auto suspect = [&](const Suspect& one) {
     const nb::dict more;
-    more["likely"] = to_str(classes[one.likely]);
+    more["likely"] = to_str(one.likely_answer);
     more["score"] = one.score;
     return image("Suspect", one, more);
   };

@@ -27,6 +27,7 @@ Model create_without_data(nb::handle text, nb::handle given, nb::object listener
   const SetupOptions options = connected_options(text, given, call);
   return call.result_of([&] {
     ModelOptions creating = options.creating;
+    creating.objective = options.reading.objective.value_or(creating.objective);
     if (options.pretrained)
       creating.weights = Model::pretrained_weights(options.model, options.reading.on_progress);
     const ImageShape usual =
@@ -44,6 +45,8 @@ Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions&
   const DatasetOptions wanted = model.data_options();
   reading.shape = wanted.shape;
   reading.resize = wanted.resize;
+  reading.objective = wanted.objective;
+  reading.table = wanted.table;
   reading.invert = options.invert.value_or(wanted.invert);
   Setup setup{data.read(reading), model, options.training};
   if (!options.freeze.empty()) setup.model.freeze(options.freeze);
@@ -108,7 +111,7 @@ nb::object audit_data(nb::handle text, nb::handle source, nb::handle given, bool
   if (const int folds = std::exchange(options.training.folds, 0); folds > 0) wanted.folds = folds;
   const DataSource data(source);
   const Setup setup = call.result_of([&] { return data.set_up(options); });
-  return to_python(call.result_of([&] { return audit(setup, wanted); }), setup.data.classes());
+  return to_python(call.result_of([&] { return audit(setup, wanted); }));
 }
 
 }  // namespace

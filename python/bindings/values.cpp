@@ -27,6 +27,12 @@ nb::tuple to_tuple(ImageShape shape) {
   return nb::make_tuple(shape.channels, shape.height, shape.width);
 }
 
+nb::list column_names(const TableLayout& table) {
+  nb::list names;
+  for (const TableColumn& column : table.inputs) names.append(to_str(column.name));
+  return names;
+}
+
 nb::object to_array(Tensor tensor) {
   if (tensor.values().empty()) return nb::none();
   const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());

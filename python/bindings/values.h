@@ -29,6 +29,8 @@ std::string from_str(nb::handle text_or_path);
 nb::list to_list(std::span<const std::string> texts);
 nb::bytes to_bytes(std::string_view bytes);
 nb::tuple to_tuple(ImageShape shape);
+/// Of its inputs. Those of an array are empty.
+nb::list column_names(const TableLayout& table);
 
 /// The array takes the values over.
 template <class Value>

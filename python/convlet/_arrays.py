@@ -91,6 +91,8 @@ def as_images(
     elif x.dtype.kind in "ui" and x.dtype not in (np.uint8, np.uint16):
         are_bytes = not is_table and x.size > 0 and x.min() >= 0 and x.max() <= 255
         x = x.astype(np.uint8 if are_bytes else np.float32)
+    if are_measurements and given.ndim == 2 and h * w == 1:
+        x = x.astype(np.float32, copy=False)  # a table's bytes are numbers like any other
     dtype = x.dtype if x.dtype in (np.uint8, np.uint16) else np.dtype(np.float32)
     # A transposed view is often contiguous the other way round.
     other = x.transpose((0, 2, 3, 1) if channels_first else (0, 3, 1, 2))
@@ -216,3 +218,24 @@ def number_classes(
         )
     table = np.array(places, np.int32)
     return names, [table[np.searchsorted(found, y)] for y in splits]
+
+
+def are_targets(values: ArrayLike) -> bool:
+    """Whether they cannot be classes: they have fractions, or are rows that are not one-hot."""
+    y = as_array(values)
+    if y.dtype.kind not in "uifb" or y.size == 0:
+        return False
+    if y.ndim == 2 and y.shape[1] > 1:
+        return not (((y == 0) | (y == 1)).all() and (y.sum(axis=1) == 1).all())
+    return y.dtype.kind == "f" and bool((np.isfinite(y) & (y != np.floor(y))).any())
+
+
+def as_targets(values: ArrayLike) -> NDArray[np.float32]:
+    """A number or a row of them for each sample."""
+    y = as_array(values)
+    try:
+        if y.ndim in (1, 2):
+            return np.ascontiguousarray(y, np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the targets are not all numbers ({error})") from None
+    raise InputError(f"targets cannot have the shape {y.shape}; give (N) or (N, targets)")

@@ -42,3 +42,19 @@ def data_frame(columns: Mapping[str, Any]) -> Any:  # noqa: ANN401 (pandas is op
     except ImportError as error:
         raise MissingPackageError("to_pandas needs pandas; run `pip install pandas`") from error
     return pandas.DataFrame(columns)
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return "x".join(map(str, shape))
+
+
+def answers_text(native: Any) -> str:  # noqa: ANN401 (a model or a data set)
+    """Such as "10 classes"."""
+    count = len(native.classes() or native.target_names())
+    if native.objective() == "classification":
+        return f"{count} classes"
+    return f"{count} {'label' if native.classes() else 'number'}{'s' * (count > 1)}"
+
+
+def figures_text(figures: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in figures.items())

@@ -2,18 +2,19 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from convlet import _arrays, _core
+from convlet import _arrays, _core, _frames
 from convlet._arrays import ArrayLike, Images
+from convlet._display import answers_text, shape_text
 from convlet._files import png_written_by
 from convlet._progress import Listener
 from convlet.errors import InputError, OptionError
-from convlet.options import DeviceOptions, Names, PathLike, ReadingOptions, Shape, Split, given
+from convlet.options import DeviceOptions, Names, Objective, PathLike, ReadingOptions, Shape, Split, given
 from convlet.results import Floats, Picture
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
 
 class Dataset:
-    """Labelled images, in up to three splits. `open` and `from_arrays` make one.
+    """Labelled images or rows of a table, in up to three splits. `open` and `from_arrays` make one.
 
     It never changes. A model that wants the images in another size gets them so, from the files or
     arrays that they came from.
@@ -41,16 +42,18 @@ class Dataset:
 
     @classmethod
     def open(
-        cls, source: PathLike, *, quiet: bool = False, **options: Unpack[ReadingOptions]
+        cls, source: PathLike | ArrayLike, *, quiet: bool = False, **options: Unpack[ReadingOptions]
     ) -> Dataset:
         """Reads data as `convlet data` does.
 
         Args:
             source: Class folders, a CSV, .npz, CIFAR or IDX files, or an archive of them. Or
                 "digits", which is built in, or "mnist" or "fashion-mnist", which are fetched once.
-            options: `class_names`, `label_column`, `image_column`, `input_shape`, `resize`,
-                `invert`, `skip_bad_files`, `threads` and `memory_limit`.
+                Or a pandas DataFrame, which is read as its CSV would be.
+            options: `target`, `objective`, `class_names`, `label_column`, `image_column`,
+                `input_shape`, `resize`, `invert`, `skip_bad_files`, `threads` and `memory_limit`.
         """
+        source = _frames.as_table(source) if _frames.is_frame(source) else source
         with Listener(quiet) as listener:
             native = _core.Data.open(source, given(options), listener)
         reading = {key: value for key, value in given(options).items() if key in _KEPT_OPTIONS}
@@ -67,6 +70,7 @@ class Dataset:
         class_names: Names | None = None,
         channels_first: bool = False,
         input_shape: Shape | None = None,
+        objective: Objective | None = None,
     ) -> Dataset:
         """Takes NumPy arrays, or anything with DLPack.
 
@@ -76,33 +80,57 @@ class Dataset:
         Args:
             x: (N, H, W) or (N, H, W, C), or rows (N, F). uint8 runs from 0 to 255, and floats from
                 0 to 1. Floats far outside that are taken for measurements, and are standardized.
-            y: Whole numbers, names or one-hot rows.
+                In rows, NaN is a missing number. A DataFrame may have text too.
+            y: Classes, as whole numbers, names or one-hot rows. Or rows of 0 and 1 for several
+                labels, or the numbers to predict, as (N) or (N, targets).
             validation: Images and labels. Without them, training holds out a tenth of `x`.
-            class_names: The classes in order, or names for numbered ones.
+            class_names: The classes in order, or names for numbered ones, labels or targets.
             channels_first: The images are (N, C, H, W).
             input_shape: The (channels, height, width) that rows stand for, or that images get.
+            objective: Says what `y` is, as whole numbers need for "regression".
         """
         wanted = None if input_shape is None else _arrays.shape_of(input_shape)
-        pairs = {"train": (x, y), "validation": validation, "test": test}
-        images: dict[Split, Images] = {}
-        labels = []
-        for split in SPLITS:
-            if (pair := pairs[split]) is None:
-                continue
+        pairs: dict[Split, Any] = {"train": (x, y), "validation": validation, "test": test}
+        pairs = {split: pair for split, pair in pairs.items() if pair is not None}
+        for split, pair in pairs.items():
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise InputError(f"{split} takes a pair, as in {split}=(images, labels)")
+        has_targets = objective != "classification" and y is not None and (objective is not None or _arrays.are_targets(y))
+        if _frames.is_frame(x) and wanted is None and (has_targets or _frames.has_text(x)):
+            return _from_frames(pairs, class_names, objective)
+
+        images: dict[Split, Images] = {}
+        for split, pair in pairs.items():
             pixels = _arrays.as_array(pair[0])
+            if has_targets and wanted is None and pixels.ndim == 2 and pixels.dtype.kind in "uib":
+                pixels = pixels.astype(np.float32)  # a table's bytes are numbers like any other
             images[split] = _arrays.as_images(pixels, channels_first, wanted or _square(pixels))
-            labels.append(_arrays.as_labels([] if pair[1] is None else pair[1]))
-        names, places = _arrays.number_classes(labels, _arrays.names_of(class_names))
-        labelled = dict(zip(images, zip(images.values(), places, strict=True), strict=True))
-        native = _core.Data.from_arrays(tuple(labelled.get(split) for split in SPLITS), names)
+        given_answers = [[] if pair[1] is None else pair[1] for pair in pairs.values()]
+        names = _arrays.names_of(class_names)
+        answers: list[Any]
+        if has_targets:
+            names = names or _frames.column_names(y)
+            answers = [_arrays.as_targets(one) for one in given_answers]
+        else:
+            labels = [_arrays.as_labels(one) for one in given_answers]
+            names, answers = _arrays.number_classes(labels, names)
+        labelled = dict(zip(images, zip(images.values(), answers, strict=True), strict=True))
+        native = _core.Data.from_arrays(tuple(labelled.get(s) for s in SPLITS), names, objective)
         return cls(native, images, {"input_shape": wanted} if wanted else {})
 
     @property
     def classes(self) -> list[str]:
-        """Empty if the images have no labels."""
+        """Or the labels of multi-label data. Empty for regression, and with no labels."""
         return self._native.classes()
+
+    @property
+    def objective(self) -> Objective:
+        return self._native.objective()
+
+    @property
+    def target_names(self) -> list[str]:
+        """Of the labels or the numbers to predict. Empty for classes."""
+        return self._native.target_names()
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -140,6 +168,11 @@ class Dataset:
         """Each image's place in `classes`."""
         return self._native.labels(split)
 
+    def targets(self, split: Split = "train") -> Floats:
+        """A row for each sample, with a value for each of `target_names`."""
+        values = self._native.targets(split)
+        return np.zeros((0, len(self.target_names)), np.float32) if values is None else values
+
     def subset(self, indices: Sequence[int], split: Split = "train") -> Dataset:
         """A copy of some images, as the training split of data with the same classes."""
         places = np.arange(self._native.size(split))[np.asarray(indices)].tolist()
@@ -157,17 +190,19 @@ class Dataset:
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{size:,} {split}" for split, size in self.splits.items())
-        shape = "x".join(map(str, self.shape))
-        return f"<Dataset: {sizes} images of {shape}, {len(self.classes)} classes>"
+        columns = len(self._native.columns())
+        samples = f"rows of {columns} columns" if columns else f"images of {shape_text(self.shape)}"
+        return f"<Dataset: {sizes} {samples}, {answers_text(self._native)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Files are read again, and arrays are stored."""
         if isinstance(self._source, str):
             return _reopen, (self._source, self._reading)
+        answers = self.targets if self.target_names else self.labels
         splits = tuple(
-            (self._images_of(s), self.labels(s)) if s in self.splits else None for s in SPLITS
+            (self._images_of(s), answers(s)) if s in self.splits else None for s in SPLITS
         )
-        return _restore, (splits, self.classes, self._reading)
+        return _restore, (splits, self.target_names or self.classes, self._reading, self.objective)
 
     def _images_of(self, split: Split) -> Images:
         if isinstance(self._source, dict) and split in self._source:
@@ -190,6 +225,13 @@ class Dataset:
 _KEPT_OPTIONS = ReadingOptions.__annotations__.keys() - DeviceOptions.__annotations__.keys()
 
 
+def _from_frames(
+    pairs: Mapping[Any, tuple[ArrayLike, ArrayLike]], class_names: Names | None, objective: Objective | None
+) -> Dataset:
+    path, target = _frames.as_tables(pairs)
+    return Dataset.open(path, quiet=True, target=target or None, objective=objective, class_names=class_names)
+
+
 def _square(x: NDArray[Any]) -> tuple[int, int, int] | None:
     """Rows of 784 bytes are images of 28x28."""
     if x.ndim != 2 or x.dtype != np.uint8:
@@ -202,17 +244,18 @@ def _reopen(source: str, reading: ReadingOptions) -> Dataset:
     return Dataset.open(source, quiet=True, **reading)
 
 
-def _restore(splits: tuple[Any, ...], classes: list[str], reading: dict[str, Any]) -> Dataset:
+def _restore(splits: tuple[Any, ...], classes: list[str], reading: dict[str, Any], objective: Objective | None = None) -> Dataset:
     images = {name: split[0] for name, split in zip(SPLITS, splits, strict=True) if split}
-    return Dataset(_core.Data.from_arrays(splits, classes), images, reading)
+    return Dataset(_core.Data.from_arrays(splits, classes, objective), images, reading)
 
 
 def as_source(
-    data: Dataset | PathLike | tuple[ArrayLike, ArrayLike], class_names: Names | None = None
+    data: Dataset | PathLike | tuple[ArrayLike, ArrayLike], options: Mapping[str, Any] | None = None, model: _core.Model | None = None
 ) -> Dataset | str:
-    """Any call that takes data takes a path too, or a pair of images and labels."""
+    """Any call that takes data takes a path too, a DataFrame, or a pair of inputs and labels."""
+    class_names = (options or {}).get("class_names")
     if isinstance(data, Dataset):
-        if class_names is not None and _arrays.names_of(class_names) != data.classes:
+        if class_names is not None and _arrays.names_of(class_names) != (data.classes or data.target_names):
             raise OptionError(
                 "the Dataset has its classes already; give class_names when you make it"
             )
@@ -220,10 +263,17 @@ def as_source(
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
     if isinstance(data, tuple) and len(data) == 2:
-        return Dataset.from_arrays(*data, class_names=class_names)
+        objective = (options or {}).get("objective")
+        if model is not None and objective is None and model.target_names():
+            objective = model.objective()
+        if model is not None and any(model.columns()) and _frames.is_frame(data[0]):
+            return _from_frames({"train": data}, class_names, objective or model.objective())
+        return Dataset.from_arrays(*data, class_names=class_names, objective=objective)
+    if _frames.is_frame(data):
+        return _frames.as_table(data)
     raise TypeError(
-        f"the data cannot be of the type {type(data).__name__}; give a Dataset, a path, or a pair "
-        "(images, labels)"
+        f"the data cannot be of the type {type(data).__name__}; give a Dataset, a path, a DataFrame, "
+        "or a pair (images, labels)"
     )
 
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from convlet import _core
 from convlet._arrays import ArrayLike, names_of
+from convlet._display import answers_text, shape_text
 from convlet._files import png_written_by, save_report, wants_report
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
 from convlet.errors import OptionError, warn
-from convlet.options import DeviceOptions, ModelOptions, Names, PathLike, PredictOptions, given
-from convlet.predictor import Predictor, inputs_for, run_options
+from convlet.options import DeviceOptions, ModelOptions, Names, Objective, PathLike, PredictOptions, Strategy, given
+from convlet.predictor import OF_THE_MODEL, Predictor, inputs_for, run_options
 from convlet.results import (
     Activations,
     Benchmark,
@@ -29,7 +30,7 @@ from convlet.results import (
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Data = Dataset | PathLike | tuple[ArrayLike, ArrayLike]
+Data = Dataset | PathLike | tuple[ArrayLike, ArrayLike]  # or a DataFrame
 Task = Literal["train", "predict", "mc-dropout"]
 
 
@@ -56,17 +57,13 @@ class Model:
             options: `pretrained`, `weights`, `head`, `freeze`, `normalize`, `mean`, `std`, `seed`.
         """
         chosen = model_options(options)
+        source = None if data is None else as_source(data, options)
         if text is None:
-            text = (
-                ""
-                if "weights" in chosen
-                else "resnet18"
-                if chosen.get("pretrained")
-                else "small-cnn"
-            )
+            text = "resnet18" if chosen.get("pretrained") and "weights" not in chosen else ""
+            # Only `train` can see the recipe for photos through, and with no epochs none is chosen.
+            chosen["epochs"] = 0
         with Listener(quiet) as listener:
-            if data is not None:
-                source = as_source(data, options.get("class_names"))
+            if source is not None:
                 native = _core.create_for_data(
                     text, native_of(source), reading_of(source) | chosen, listener
                 )
@@ -104,6 +101,25 @@ class Model:
     @property
     def classes(self) -> list[str]:
         return self._native.classes()
+
+    @property
+    def objective(self) -> Objective:
+        return self._native.objective()
+
+    @property
+    def target_names(self) -> list[str]:
+        """Of the labels or the numbers that it predicts. Empty for classes."""
+        return self._native.target_names()
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a table must have, if it was trained on one with a header."""
+        return [name for name in self._native.columns() if name]
+
+    @property
+    def members(self) -> int:
+        """More than 1 for a deep ensemble, whose text and weights are its first member's."""
+        return self._native.members()
 
     @property
     def parameter_count(self) -> int:
@@ -158,23 +174,28 @@ class Model:
         unknown: bool = False,
         keep_features: bool = False,
         report: bool | PathLike = False,
+        select: int | None = None,
+        strategy: Strategy | None = None,
         quiet: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Predictions:
-        """Classifies images, and says how sure it is. For many small calls, make a `Predictor`.
+        """Predicts, and says how sure it is. For many small calls, make a `Predictor`.
 
         Args:
             inputs: An array (N, H, W) or (N, H, W, C), one image, a Pillow image, the path of an
                 image or a folder, a list of any of those, or a Dataset. uint8 runs from 0 to 255,
-                and floats from 0 to 1. Images of another size are resized.
+                and floats from 0 to 1. Images of another size are resized. For a table, a CSV, a
+                DataFrame or rows (N, F).
             mc_samples: Averages so many passes with dropout on (MC dropout).
             channels_first: Arrays are (N, C, H, W).
             unknown: Says which images are unlike all the training images.
             report: Makes a gallery by class and doubt. A path saves it too.
+            select: Keeps only the so many samples to label next. `selected` has their places.
+            strategy: For `select`: "batchbald" by default, which passes over near-copies.
             options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `device`...
         """
         opened_with: Any = (
-            reading_of(inputs, ("input_shape", "resize")) if isinstance(inputs, Dataset) else {}
+            reading_of(inputs, OF_THE_MODEL) if isinstance(inputs, Dataset) else {}
         )
         predictor = Predictor(
             self,
@@ -182,6 +203,8 @@ class Model:
             unknown=unknown,
             keep_features=keep_features,
             report=wants_report(report, paths_of(inputs, self._path)),
+            select=select,
+            strategy=strategy,
             quiet=quiet,
             **(opened_with | given(options)),
         )
@@ -206,7 +229,7 @@ class Model:
             ood: Unfamiliar images, as `predict` takes them, to see if the model doubts them.
             report: Makes a page of plots, as it does by default in a notebook. A path saves it too.
         """
-        source = as_source(data)
+        source = as_source(data, model=self._native)
         if isinstance(source, Dataset):
             source._check_range(self._native)
         unfamiliar = [] if ood is None else inputs_for(self._native, ood, False)
@@ -226,13 +249,15 @@ class Model:
         quiet: bool = False,
         **options: Unpack[PredictOptions],
     ) -> CalibrationResult:
-        """Fits a temperature and prediction sets, which hold until the model is trained again.
+        """Fits a temperature and prediction sets, or thresholds for labels, or intervals.
+
+        They hold until the model is trained again.
 
         Args:
             data: What the model was trained on, whose held-out images are taken, or other data.
-            coverage: The share of prediction sets to hold the right class. The default is 0.9.
+            coverage: The share of sets or intervals to hold the truth. The default is 0.9.
         """
-        source = as_source(data)
+        source = as_source(data, model=self._native)
         chosen = run_options(options, source) | {"mc_samples": mc_samples, "coverage": coverage}
         with Listener(quiet) as listener:
             self._native, result = _core.calibrate(
@@ -309,9 +334,9 @@ class Model:
 
     def __repr__(self) -> str:
         text = self.text if len(self.text) <= 60 else self.text[:57] + "..."
-        shape = "x".join(map(str, self.shape))
-        sizes = f"{len(self.classes)} classes, {self.parameter_count:,} parameters"
-        return f"<Model: {shape} to {sizes}: {text}>"
+        members = f"{self.members} members of " * (self.members > 1)
+        sizes = f"{answers_text(self._native)}, {members}{self.parameter_count:,} parameters"
+        return f"<Model: {shape_text(self.shape)} to {sizes}: {text}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {"file": self._native.to_bytes(), "path": self._path, "frozen": self._frozen}

@@ -18,6 +18,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Shape: TypeAlias = str | Sequence[int]
 #: A list, or text with commas.
 Names: TypeAlias = str | Sequence[str]
+Objective: TypeAlias = Literal["classification", "multi-label", "regression"]
+Strategy: TypeAlias = Literal["batchbald", "bald", "entropy"]
 Split: TypeAlias = Literal["train", "validation", "test"]
 
 
@@ -38,6 +40,8 @@ class ReadingOptions(DeviceOptions, total=False):
     """How files become images and labels."""
 
     class_names: Names | None  #: the classes in order, or names for numbered ones
+    objective: Objective | None  #: what to predict, where the labels leave doubt
+    target: Names | None  #: a table's columns to predict
     label_column: str | int | None
     image_column: str | int | None
     input_shape: Shape | None
@@ -78,6 +82,7 @@ class TrainOptions(ModelOptions, total=False):
     early_stopping: int | None
     keep_last: bool
     folds: int | None
+    members: int | None  #: of a deep ensemble
     checkpoint: PathLike | Literal[False] | None  #: by default beside `output`, if there is one
     resume: bool
 
@@ -90,10 +95,11 @@ class PredictOptions(DeviceOptions, total=False):
     split: Split | None
     ensemble: Sequence[Model | PathLike] | None  #: further models to average with
     calibration: bool
-    keep_samples: bool  #: keeps every pass's probabilities
+    keep_samples: bool  #: keeps every pass's results
     invert: bool | None
     centring: bool  #: of drawings, for a model of centred glyphs
     skip_bad_files: bool
+    target: Names | None  #: if a table has the true values under other names than in training
     label_column: str | int | None
     image_column: str | int | None
 

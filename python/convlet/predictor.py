@@ -4,17 +4,20 @@ import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from convlet import _core
+from convlet import _core, _frames
 from convlet._arrays import ArrayLike, as_inputs
 from convlet._progress import Listener
 from convlet.dataset import Dataset, reading_of
-from convlet.options import PredictOptions, Split, given
+from convlet.options import PredictOptions, Split, Strategy, given
 from convlet.results import Device, Predictions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from convlet.model import Model
+
+#: What a Dataset was opened with, but a model that exists decides.
+OF_THE_MODEL = "input_shape", "resize", "objective"
 
 
 class Predictor:
@@ -32,6 +35,8 @@ class Predictor:
         unknown: bool = False,
         keep_features: bool = False,
         report: bool = False,
+        select: int | None = None,
+        strategy: Strategy | None = None,
         quiet: bool = False,
         **options: Unpack[PredictOptions],
     ) -> None:
@@ -41,9 +46,8 @@ class Predictor:
         self._lock = threading.Lock()
         self._report = report
         self._split = options.get("split")
-        self._native = _core.Predictor(
-            self._model, run_options(options) | own | {"report": report}, self._listener
-        )
+        chosen = run_options(options) | own | {"select": select, "strategy": strategy}
+        self._native = _core.Predictor(self._model, chosen | {"report": report}, self._listener)
 
     @property
     def device(self) -> Device:
@@ -62,7 +66,10 @@ class Predictor:
         else:
             images = inputs_for(self._model, inputs, channels_first, self._split)
         with self._lock, self._listener:
-            return self._native.predict(images)
+            result = self._native.predict(images)
+        if isinstance(images, list) and isinstance(images[0], _frames.ScratchTables):
+            result.inputs = None
+        return result
 
     __call__ = predict
 
@@ -72,6 +79,8 @@ def inputs_for(
 ) -> list[Any]:
     if isinstance(inputs, Dataset):
         return inputs._as_inputs(split)
+    if _frames.is_frame(inputs) and any(model.columns()):
+        return [_frames.as_table(inputs)]
     return as_inputs(inputs, channels_first, model.shape(), model.takes_measurements())
 
 
@@ -85,5 +94,5 @@ def run_options(options: Mapping[str, Any], data: object = None) -> dict[str, An
         members = result["ensemble"]
         members = members if isinstance(members, list | tuple) else [members]
         result["ensemble"] = [(m if isinstance(m, Model) else load(m))._native for m in members]
-    opened_with = reading_of(data, ("input_shape", "resize")) if isinstance(data, Dataset) else {}
+    opened_with = reading_of(data, OF_THE_MODEL) if isinstance(data, Dataset) else {}
     return opened_with | result

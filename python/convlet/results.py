@@ -7,14 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from convlet import _core
-from convlet._display import data_frame, framed, printable, text_table
-from convlet.errors import InputError, OptionError
+from convlet._display import data_frame, figures_text, framed, printable, text_table
+from convlet._predictions import Floats as Floats
+from convlet._predictions import Predictions as Predictions
 from convlet.options import PathLike
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
     from convlet.model import Model
 
-Floats: TypeAlias = NDArray[np.float32]
 
 
 def _columns(rows: list[Any], kind: type) -> dict[str, list[Any]]:
@@ -45,7 +45,7 @@ class Device:
 
 @dataclass
 class Score:
-    accuracy: float
+    accuracy: float  #: for several labels the share of all their answers, and for regression R²
     loss: float
 
 
@@ -64,6 +64,10 @@ class Start:
     learning_rate: float
     batch_size: int
     images_done: int  #: by the run that this one resumes
+    objective: str = "classification"
+    is_table: bool = False
+    member: int = 1  #: of an ensemble, from 1
+    members: int = 1
 
 
 @dataclass
@@ -121,6 +125,8 @@ class History:
     summary: Summary | None
     folds: dict[str, Spread] | None
     curves: str  #: a page of HTML
+    #: For several labels, numbers or an ensemble: on the test or else the validation samples.
+    evaluation: Evaluation | None = None
     model: Model = field(init=False)  #: the one that was trained
 
     def __len__(self) -> int:
@@ -142,102 +148,11 @@ class History:
         return data_frame({name: columns[name] for name in names.split()})
 
     def __repr__(self) -> str:
-        return f"<History of {len(self)} epochs{f': {self.summary}' if self.summary else ''}>"
+        result = self.summary or (self.evaluation and figures_text(self.evaluation.figures))
+        return f"<History of {len(self)} epochs{f': {result}' if result else ''}>"
 
     def _repr_html_(self) -> str:
         return framed(self.curves, 520)
-
-
-@dataclass(repr=False, eq=False)
-class Predictions:
-    """What a model makes of some images. Each array has a row for each image."""
-
-    device: Device
-    classes: list[str]
-    probabilities: Floats  #: (images, classes): the mean over the passes
-    class_index: NDArray[np.int64]  #: of the most probable class
-    confidence: Floats  #: its probability
-    std: Floats  #: of that probability over the passes
-    entropy: Floats  #: of the mean probabilities: all the doubt
-    mutual_information: Floats  #: the part of it that more data would remove
-    variation_ratio: Floats  #: the share of passes that differ from the most common vote
-    mc_samples: int
-    passes: int  #: of all the models together
-    calibrated: bool
-    mc_standard_error: float | None  #: how far another seed would move the confidence
-    samples: Floats | None  #: with `keep_samples`, (passes, images, classes)
-    report: str | None  #: with `report`, a gallery as a page of HTML
-    distance: Floats | None  #: with `unknown`, from the training images
-    unknown: NDArray[np.bool_] | None = None  #: whether that is more than 95% of them have
-    in_set: NDArray[np.bool_] | None = None  #: if calibrated, the classes not ruled out
-    features: Floats | None = None  #: with `keep_features`, what the last layer reads
-    inputs: list[str] | None = None  #: the files, if the images came from files
-
-    def __len__(self) -> int:
-        return len(self.class_index)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:  # noqa: ANN401
-        """The probabilities, so that `numpy.argmax(result, axis=1)` works as it does in Keras."""
-        return np.array(self.probabilities, dtype)
-
-    @property
-    def labels(self) -> list[str]:
-        """The name of each image's most probable class."""
-        return [self.classes[index] for index in self.class_index]
-
-    @property
-    def prediction_sets(self) -> list[list[str]] | None:
-        """If calibrated, the classes that cannot be ruled out, most probable first."""
-        if self.in_set is None:
-            return None
-        orders = np.argsort(-self.probabilities, axis=1, kind="stable")
-        rows = zip(orders, self.in_set, strict=True)
-        return [[self.classes[c] for c in order[kept[order]]] for order, kept in rows]
-
-    def most_uncertain(self, count: int | None = None, by: str | None = None) -> NDArray[np.intp]:
-        """The places of the least sure images, the least sure first: what to label or check next.
-
-        `by` is one of the columns. The default is mutual_information, or for one pass entropy.
-        """
-        by = by or ("mutual_information" if self.passes > 1 else "entropy")
-        measures = {"entropy": self.entropy} | self._measures()
-        if by not in measures:
-            raise OptionError(f"there is no {by!r} to sort by; use one of {', '.join(measures)}")
-        return np.argsort(measures[by] * (1 if by == "confidence" else -1), kind="stable")[:count]
-
-    def sort_into(self, folder: PathLike) -> None:
-        """Copies each image file into a subfolder for its class. Nothing is replaced."""
-        if self.inputs is None:
-            raise InputError("these images came from no files, so there are none to copy")
-        other = "none of these" if "unknown" in self.classes else "unknown"
-        for i, (path, label) in enumerate(zip(self.inputs, self.labels, strict=True)):
-            is_unknown = self.unknown is not None and self.unknown[i]
-            _core.copy_into_class_folder(path, folder, other if is_unknown else label)
-
-    def to_pandas(self) -> pandas.DataFrame:
-        """With the columns of `convlet predict`."""
-        each = {f"p_{name}": self.probabilities[:, c] for c, name in enumerate(self.classes)}
-        return data_frame(self._columns() | each)
-
-    def _measures(self) -> dict[str, Floats]:
-        sampled = ["std", "entropy", "mutual_information", "variation_ratio"]
-        names = ["confidence", *(sampled if self.mc_samples or self.passes > 1 else []), "distance"]
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-
-    def _columns(self) -> dict[str, Any]:
-        inputs = self.inputs or [f"images[{i}]" for i in range(len(self))]
-        columns: dict[str, Any] = {"input": inputs, "class": self.labels, **self._measures()}
-        if self.unknown is not None:
-            columns["unknown"] = self.unknown
-        if (sets := self.prediction_sets) is not None:
-            columns["prediction_set"] = ["|".join(names) for names in sets]
-        return columns
-
-    def __repr__(self) -> str:
-        return text_table(self._columns())
-
-    def _repr_html_(self) -> str | None:
-        return self.report and framed(self.report, 700)
 
 
 @dataclass
@@ -246,6 +161,16 @@ class ClassMetrics:
     precision: float
     recall: float
     f1: float
+    average_precision: float | None = None  #: of one of several labels
+
+
+@dataclass
+class TargetMetrics:
+    rmse: float
+    mae: float
+    r2: float
+    coverage: float  #: the share of the intervals that hold the true number
+    mean_width: float
 
 
 @dataclass
@@ -258,18 +183,29 @@ class Separation:
 
 @dataclass(repr=False, eq=False)
 class Assessment:
-    """All that can be said of some predictions, given their labels."""
+    """All that can be said of some predictions, given their labels.
+
+    Each of `figures` is an attribute too: `rmse`, `mae`, `r2` and `log_likelihood` for regression,
+    and `mean_average_precision`, `f1_micro` and `f1_macro` for several labels.
+    """
 
     accuracy: float
     nll: float
     brier: float
     ece: float
     aurc: float
-    coverage: float | None  #: if calibrated, the share of prediction sets that hold the label
+    coverage: float | None  #: the share of calibrated sets, or of intervals, that hold the truth
     mean_set_size: float | None
     per_class: dict[str, ClassMetrics]
     ood: dict[str, Separation]  #: by measure, if there were unfamiliar images
     confusion_cells: NDArray[np.int64]  #: rows of label, predicted class and a count above 0
+    figures: dict[str, float] = field(default_factory=dict, kw_only=True)  #: the headline ones
+    per_target: dict[str, TargetMetrics] = field(default_factory=dict, kw_only=True)
+
+    def __getattr__(self, name: str) -> float:
+        if name in (figures := self.__dict__.get("figures", {})):
+            return float(figures[name])
+        raise AttributeError(f"there is no {name!r}; the figures are {', '.join(figures)}")
 
     @property
     def loss(self) -> float:
@@ -285,11 +221,18 @@ class Assessment:
         return matrix
 
     def to_pandas(self) -> pandas.DataFrame:
-        """A row for each class."""
+        """A row for each class, label or target."""
+        if self.per_target:
+            rows = _columns(list(self.per_target.values()), TargetMetrics)
+            return data_frame({"target": list(self.per_target), **rows})
         rows = _columns(list(self.per_class.values()), ClassMetrics)
+        if "accuracy" in self.figures:
+            del rows["average_precision"]
         return data_frame({"class": list(self.per_class), **rows})
 
     def __repr__(self) -> str:
+        if self.figures and "accuracy" not in self.figures:
+            return f"<{type(self).__name__}: {figures_text(self.figures)}>"
         return (
             f"<{type(self).__name__}: accuracy {self.accuracy:.2%}, NLL {self.nll:.4f}, "
             f"Brier {self.brier:.4f}, ECE {self.ece:.4f}>"
@@ -311,6 +254,8 @@ class Evaluation(Assessment):
     mc_standard_error: float | None
     samples: Floats | None
     report: str | None  #: a page of HTML that needs no other file
+    #: "single pass", "MC dropout", "ensemble" and so on, to set side by side.
+    methods: dict[str, Assessment] = field(default_factory=dict)
 
     def _repr_html_(self) -> str | None:
         return self.report and framed(self.report, 900)
@@ -324,6 +269,8 @@ class Calibration:
     coverage: float
     threshold: float  #: a prediction set has the classes whose 1 - probability is at most this
     mc_samples: int
+    thresholds: list[float] = field(default_factory=list, kw_only=True)  #: for each of the labels
+    widths: list[float] = field(default_factory=list, kw_only=True)  #: of the intervals, in std
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Convlet as a scikit-learn estimator, for pipelines, `cross_val_score` and `GridSearchCV`."""
+"""Convlet as scikit-learn estimators, for pipelines, `cross_val_score` and `GridSearchCV`."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from convlet._arrays import ArrayLike
 from convlet.dataset import Dataset
 from convlet.errors import InputError, MissingPackageError
 from convlet.model import Model
-from convlet.options import Names, PathLike, Shape
+from convlet.options import Names, Objective, PathLike, Shape
 from convlet.results import Predictions
 from convlet.training import train
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.utils import Tags, check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -28,17 +28,18 @@ except ImportError as error:
     ) from error
 
 _MODEL_FILES = ".safetensors", ".h5", ".hdf5", ".keras", ".onnx"
+_CHECKS = {"allow_nd": True, "ensure_all_finite": "allow-nan"}
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _Estimator(BaseEstimator):  # type: ignore[misc]
     """Trains a network on images (N, H, W) or (N, H, W, C), or on a table (N, features).
 
-    A table's columns are standardized inside the model. The parameters are `convlet.train`'s, and
-    None takes its default, but all the rows are trained on unless `early_stopping` is set.
+    A table's columns are standardized inside the model, and may hold NaN. The parameters are
+    `convlet.train`'s, and None takes its default.
 
     Args:
         model: Model text, or a trained model or its file to start from. The default is
-            "small-cnn", or "mlp" for a table or images under 10 pixels a side.
+            "small-cnn", "mlp" for images under 10 pixels a side, and "table-mlp" for a table.
         input_shape: The (channels, height, width) of the images that rows stand for.
         mc_samples: Passes of MC dropout for each prediction. With 0 there is one, with dropout off.
         random_state: The seed, or a RandomState to draw one from. None is the seed 0.
@@ -47,7 +48,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         model_: The trained `convlet.Model`.
         history_: What `convlet.train` returned.
-        classes_: The labels, in the order of `predict_proba`'s columns.
     """
 
     def __init__(
@@ -64,6 +64,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         augment: Names | None = None,
         early_stopping: int | None = None,
         validation_split: float | None = None,
+        members: int | None = None,
         pretrained: bool = False,
         weights: PathLike | None = None,
         freeze: Names | None = None,
@@ -87,6 +88,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.augment = augment
         self.early_stopping = early_stopping
         self.validation_split = validation_split
+        self.members = members
         self.pretrained = pretrained
         self.weights = weights
         self.freeze = freeze
@@ -99,42 +101,36 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.quiet = quiet
         self.options = options
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Classifier:
-        """Trains a new model."""
-        X, y = validate_data(self, X, y, allow_nd=True)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError("y has only one class; a classifier needs at least two")
-        names = [str(name) for name in self.classes_]
+    def _train(self, X: NDArray[Any], y: NDArray[Any], objective: Objective, names: list[str] | None = None) -> None:
         data = Dataset.from_arrays(
             self._pixels(X),
-            np.array(names)[labels],
+            y,
             class_names=names,
             channels_first=self.channels_first,
             input_shape=self.input_shape,
+            objective=objective,
         )
         options = self.get_params(deep=False)
         for name in "model", "input_shape", "channels_first", "mc_samples", "random_state":
             del options[name]
         options |= {"seed": self._seed(), **(options.pop("options") or {})}
-        if self.validation_split is None and not self.early_stopping:
+        if options["validation_split"] is None and not self.early_stopping and objective != "regression":
             options["validation_split"] = 0
         model = self.model
         if isinstance(model, Model) or str(model).endswith(_MODEL_FILES):
             model, options["weights"] = None, model  # so that each fit starts from it anew
         if options["weights"] is None and not self.pretrained:
-            is_table = data.shape[1:] == (1, 1)
-            model = model or ("mlp" if min(data.shape[1:]) < 10 else "small-cnn")
-            options.setdefault("normalize", is_table)
+            if data.shape[1:] == (1, 1):
+                options.setdefault("normalize", True)
+            else:
+                model = model or ("mlp" if min(data.shape[1:]) < 10 else "small-cnn")
         self.history_ = train(model, data, **options)
         self.model_ = self.history_.model
-        return self
 
     def predict_uncertainty(self, X: ArrayLike) -> Predictions:
-        """All that `Model.predict` tells, such as `entropy` and `mutual_information`."""
+        """All that `Model.predict` tells, such as `mutual_information` or `epistemic_std`."""
         check_is_fitted(self)
-        X = self._pixels(validate_data(self, X, allow_nd=True, reset=False))
+        X = self._pixels(validate_data(self, X, reset=False, **_CHECKS))
         if X.ndim == 2 and self.input_shape is not None:
             shape = _arrays.shape_of(self.input_shape)
             X = X.reshape(len(X), *(shape if self.channels_first else (*shape[1:], shape[0])))
@@ -146,6 +142,39 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             threads=self.threads,
             quiet=self.quiet,
         )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _pixels(self, X: NDArray[Any]) -> NDArray[Any]:
+        """A table's bytes are numbers like any other."""
+        return X.astype(np.float32, copy=False) if X.ndim == 2 and self.input_shape is None else X
+
+    def _seed(self) -> int:
+        if self.random_state is None or isinstance(self.random_state, numbers.Integral):
+            return int(self.random_state or 0)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    __doc__ = f"""One class for each sample. It trains on all of them, unless `early_stopping` is set.
+
+    {_Estimator.__doc__}    classes_: The labels, in the order of `predict_proba`'s columns.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Classifier:
+        """Trains a new model."""
+        X, y = validate_data(self, X, y, **_CHECKS)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class; a classifier needs at least two")
+        names = [str(name) for name in self.classes_]
+        self._train(X, np.array(names)[labels], "classification", names)
+        return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """(N, classes)"""
@@ -159,16 +188,29 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels: NDArray[Any] = self.classes_[places]
         return labels
 
+
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    __doc__ = f"""One or several numbers for each sample. A tenth are held out, to fit the error bars.
+
+    {_Estimator.__doc__}"""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Regressor:
+        """Trains a new model. `y` is (N) or (N, targets)."""
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **_CHECKS)
+        self._target_shape = y.shape[1:]
+        self._train(X, y, "regression")
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:  # noqa: ANN401
+        """The means. With `return_std`, a pair of those and the standard deviations."""
+        result = self.predict_uncertainty(X)
+        mean, std = (
+            np.asarray(values, np.float64).reshape(-1, *self._target_shape)
+            for values in (result.mean, result.std)
+        )
+        return (mean, std) if return_std else mean
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.target_tags.multi_output = True
         return tags
-
-    def _pixels(self, X: NDArray[Any]) -> NDArray[Any]:
-        """A table's bytes are numbers like any other."""
-        return X.astype(np.float32, copy=False) if X.ndim == 2 and self.input_shape is None else X
-
-    def _seed(self) -> int:
-        if self.random_state is None or isinstance(self.random_state, numbers.Integral):
-            return int(self.random_state or 0)
-        return int(check_random_state(self.random_state).randint(2**31))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from convlet import _core
 from convlet._arrays import names_of
+from convlet._display import figures_text, shape_text
 from convlet._files import save_report, wants_report
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
@@ -41,17 +42,17 @@ def train(
         model: A Model, which is trained in place. If the data has other classes, it gets a new last
             layer. Or model text. Or None, to choose by the data: for photos, a pretrained base.
             The result's `model` is the one that was trained.
-        data: A Dataset, a path, or a pair (images, labels).
+        data: A Dataset, a path, a DataFrame, or a pair (images, labels).
         output: Where to save the model. Its checkpoint goes beside it, for `resume=True`.
         on_epoch: Is called with each `Epoch`. If it returns True, training stops.
         quiet: Prints no progress.
         options: `epochs`, `batch_size`, `lr`, `optimizer`, `schedule`, `augment`, `freeze`, `head`,
-            `early_stopping`, `validation_split`, `folds`, `seed`, `device`, and the rest of
-            `convlet.options.TrainOptions`.
+            `early_stopping`, `validation_split`, `folds`, `members`, `target`, `objective`, `seed`,
+            `device`, and the rest of `convlet.options.TrainOptions`.
     """
     if data is None:
         raise TypeError("train needs data, as in train(model, data) or train(data='photos')")
-    source = as_source(data, options.get("class_names"))
+    source = as_source(data, options, model._native if isinstance(model, Model) else None)
     chosen = model_options(options)
     if output is not None:
         _core.check_output(output, paths_of(source, model))
@@ -70,7 +71,9 @@ def train(
         if model._frozen:
             chosen.setdefault("freeze", model._frozen)
         reading = reading_of(source, but=("input_shape", "resize"))
-        if _suits(model, source) and not chosen.keys() & _REMAKING:
+        if model.target_names and "objective" not in reading and _could_be_targets(source):
+            chosen.setdefault("objective", model.objective)
+        if _suits(model, source, (reading | chosen).get("objective")) and not chosen.keys() & _REMAKING:
             start = model._native
         else:
             chosen |= model_options({"weights": model})
@@ -84,10 +87,21 @@ def train(
     return run.finish(history)
 
 
-def _suits(model: Model, source: Dataset | str) -> bool:
+def _could_be_targets(source: Dataset | str) -> bool:
+    """Whole numbers are taken for classes until a model says otherwise."""
+    if not isinstance(source, Dataset):
+        return True
+    return not source.target_names and all(name.lstrip("-").isdigit() for name in source.classes)
+
+
+def _suits(model: Model, source: Dataset | str, objective: str | None) -> bool:
     """Whether training can go on as the model is. If not, it starts as from `--weights`."""
     if not isinstance(source, Dataset) or (model._path and isinstance(source._source, str)):
         return False
+    if (objective or source.objective).replace("_", "-") != model.objective:
+        return False
+    if model.target_names:
+        return len(source.target_names) in (0, len(model.target_names))
     numbers = [str(number) for number in range(len(model.classes))]
     return set(source.classes) <= set(model.classes) or source.classes == numbers
 
@@ -115,15 +129,20 @@ class _Run(Listener):
             self.note(f"device  {start.device}")
             if start.device.memory:
                 self.note(f"memory  {start.device.memory}")
+            samples = "rows" if start.is_table else f"images of {shape_text(start.shape)}"
+            answers = f"{start.classes} classes" if start.objective == "classification" else start.objective
             self.note(
                 f"data    {start.training_images:,} training and {start.validation_images:,} "
-                f"validation images of {'x'.join(map(str, start.shape))}, {start.classes} classes"
+                f"validation {samples}, {answers}"
             )
         frozen = f", of which {start.frozen_parameters:,} are frozen" * (
             start.frozen_parameters > 0
         )
-        self.note(f"model   {start.parameters:,} parameters{frozen}")
-        self.note(f"recipe  learning rate {start.learning_rate:g}, batches of {start.batch_size}")
+        if start.member == 1:
+            self.note(f"model   {start.parameters:,} parameters{frozen}")
+            self.note(f"recipe  learning rate {start.learning_rate:g}, batches of {start.batch_size}")
+        if start.members > 1:
+            self.note(f"member  {start.member} of {start.members}")
         super().start(start)
 
     def keep(self, native: _core.Model) -> None:
@@ -131,16 +150,25 @@ class _Run(Listener):
 
     def epoch(self, epoch: Epoch) -> bool:
         """Returns whether to stop."""
-        epochs = self._start.epochs if self._start else 0
-        validation = f"  validation {epoch.validation.accuracy:7.2%}" if epoch.validation else ""
-        self.note(
-            f"epoch {epoch.epoch:{len(str(epochs))}}/{epochs}  loss {epoch.loss:.4f}  "
-            f"accuracy {epoch.accuracy:7.2%}{validation}  {epoch.images_per_second:,.0f} images/s"
-        )
+        if self._start is not None:
+            self._note_epoch(epoch, self._start)
         told = dataclasses.replace(epoch, model=self._model)
         answers = [callback(told) for callback in self._callbacks]
         # NumPy's comparisons give a truth of their own type.
         return any(type(answer).__name__.startswith("bool") and answer for answer in answers)
+
+    def _note_epoch(self, epoch: Epoch, start: Start) -> None:
+        epochs = start.epochs
+        # A table may have a thousand short epochs.
+        if start.is_table and epoch.epoch % ((epochs + 9) // 10) and epoch.epoch < epochs:
+            return
+        score, form = ("R²", "7.4f") if start.objective == "regression" else ("accuracy", "7.2%")
+        validation = f"  validation {epoch.validation.accuracy:{form}}" if epoch.validation else ""
+        self.note(
+            f"epoch {epoch.epoch:{len(str(epochs))}}/{epochs}  loss {epoch.loss:.4f}  "
+            f"{score} {epoch.accuracy:{form}}{validation}  "
+            f"{epoch.images_per_second:,.0f} {'rows' if start.is_table else 'images'}/s"
+        )
 
     def trained(self) -> None:
         if self._output is not None:
@@ -162,10 +190,13 @@ class _Run(Listener):
                 "the last all the same"
             )
         if history.folds:
-            accuracy = history.folds["accuracy"]
-            self.note(f"folds   accuracy {accuracy.mean:.2%} ± {accuracy.std:.2%}")
+            name, spread = next(iter(history.folds.items()))
+            form = ".2%" if name == "accuracy" else ".4g"
+            self.note(f"folds   {name} {spread.mean:{form}} ± {spread.std:{form}}")
         if history.summary:
             self.note(f"result  {history.summary}")
+        elif found := history.evaluation:
+            self.note(f"result  {found.split} {figures_text(found.figures)}")
         if history.mc_dropout:
             self.note(
                 f"        {history.mc_dropout.accuracy:.1%} with mc_samples=50, which it needs"
@@ -187,7 +218,7 @@ def audit(
         model: The text of what to train for each of the `folds`, of which there are 5 by default.
         report: Makes a page that shows them, as it does by default in a notebook. A path saves it.
     """
-    source = as_source(data, options.get("class_names"))
+    source = as_source(data, options)
     with_report = wants_report(report, paths_of(source))
     chosen = reading_of(source) | model_options(options)
     with Listener(quiet) as listener:

@@ -200,6 +200,32 @@ class OwnOffers {
     });
   }
 
+  void operator()(const op::BinaryCrossEntropy& /*op*/) {
+    each(in_.n, [c = in_.c](const Buffers& b) {
+      return BinaryCrossEntropy{input(b, 0), input(b, 1), output(b), c};
+    });
+  }
+  void operator()(const op::GaussianNll& /*op*/) {
+    each(in_.n, [c = in_.c](const Buffers& b) {
+      return GaussianNll{input(b, 0),
+                         input(b, 1),
+                         output(b),
+                         c / 2,
+                         op::GaussianNll::least_noise,
+                         op::GaussianNll::half_log_two_pi};
+    });
+  }
+  void operator()(const op::GaussianNllGrad& op) {
+    each(in_.n, [op, c = in_.c](const Buffers& b) {
+      return GaussianNllGrad{input(b, 0),
+                             input(b, 1),
+                             output(b),
+                             c / 2,
+                             op::GaussianNll::least_noise,
+                             static_cast<float>(op.scale),
+                             op.weighted};
+    });
+  }
   void operator()(const op::Tally& /*op*/) {
     each(in_.n, [c = in_.c](const Buffers& b) { return Tally{input(b, 0), output(b), c}; });
   }

@@ -188,6 +188,27 @@ struct CrossEntropyGrad {  // probabilities, targets → dlogits
   double scale = 1;  // 1 / the batch size, for the mean
 };
 
+struct BinaryCrossEntropy {  // logits, targets → each sample's mean loss, and its share of right
+                             // answers
+  static constexpr std::string_view name = "binary_cross_entropy";
+  static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, 2)}; }
+};
+
+// A row of outputs has each target's mean, and then each one's s, where σ = softplus(s) +
+// least_noise.
+struct GaussianNll {  // outputs, targets → each sample's mean loss, and 1 − its mean squared error
+  static constexpr std::string_view name = "gaussian_nll";
+  static constexpr float least_noise = 1e-3F;
+  static constexpr float half_log_two_pi = 0.918938533F;
+  static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, 2)}; }
+};
+
+struct GaussianNllGrad {  // outputs, targets → doutputs
+  static constexpr std::string_view name = "gaussian_nll_grad";
+  double scale = 1;
+  bool weighted = false;  // by σ
+};
+
 // A sample's tally has the number of passes and their mean entropy. Then for each class it has the
 // mean probability, the sum of the squared deviations from that, and the passes that it won.
 struct Tally {  // probabilities, tallies → tallies with one more pass of MC dropout
@@ -221,7 +242,8 @@ using Op =
                  op::Activate, op::ActivateGrad, op::MaxPool, op::MaxPoolGrad, op::AvgPool,
                  op::AvgPoolGrad, op::Dropout, op::BatchStats, op::BatchNorm,
                  op::BatchNormGradWeights, op::BatchNormGradInput, op::LayerNorm, op::LayerNormGrad,
-                 op::Softmax, op::CrossEntropy, op::CrossEntropyGrad, op::Tally, op::Sgd, op::Adam>;
+                 op::Softmax, op::CrossEntropy, op::CrossEntropyGrad, op::BinaryCrossEntropy,
+                 op::GaussianNll, op::GaussianNllGrad, op::Tally, op::Sgd, op::Adam>;
 
 Types output_types(const Op& op, const Types& inputs);
 

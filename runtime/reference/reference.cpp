@@ -412,6 +412,44 @@ void run(const op::CrossEntropyGrad& op, const Tensors& t) {
   }
 }
 
+/// log(1 + exp(x))
+double softplus(double x) { return log_sum_exp(std::array{0.0, x}.data(), 2); }
+
+void run(const op::BinaryCrossEntropy& /*op*/, const Tensors& t) {
+  const auto logits = t.in(0), targets = t.in(1);
+  const auto results = t.filled_out(0);
+  for (int n = 0; n < logits.n; ++n)
+    for (int c = 0; c < logits.c; ++c) {
+      results(n, 0) += (softplus(logits(n, c)) - targets(n, c) * logits(n, c)) / logits.c;
+      results(n, 1) += (logits(n, c) > 0) == (targets(n, c) > 0.5) ? 1.0 / logits.c : 0;
+    }
+}
+
+void run(const op::GaussianNll& /*op*/, const Tensors& t) {
+  const auto outputs = t.in(0), targets = t.in(1);
+  const auto results = t.filled_out(0);
+  for (int n = 0; n < targets.n; ++n)
+    for (int c = 0; c < targets.c; ++c) {
+      const double noise = softplus(outputs(n, targets.c + c)) + op::GaussianNll::least_noise;
+      const double error = targets(n, c) - outputs(n, c), z = error / noise;
+      results(n, 0) += (std::log(noise) + z * z / 2 + op::GaussianNll::half_log_two_pi) / targets.c;
+      results(n, 1) += (1 - error * error) / targets.c;
+    }
+}
+
+void run(const op::GaussianNllGrad& op, const Tensors& t) {
+  const auto outputs = t.in(0), targets = t.in(1);
+  for (int n = 0; n < targets.n; ++n)
+    for (int c = 0; c < targets.c; ++c) {
+      const double s = outputs(n, targets.c + c);
+      const double noise = softplus(s) + op::GaussianNll::least_noise;
+      const double z = (targets(n, c) - outputs(n, c)) / noise;
+      const double weight = op.scale * (op.weighted ? noise : 1);
+      t.out()(n, c) = weight * -z / noise;
+      t.out()(n, targets.c + c) = weight * (1 - z * z) / noise / (1 + std::exp(-s));
+    }
+}
+
 void run(const op::Tally& /*op*/, const Tensors& t) {
   const auto p = t.in(0), before = t.in(1);
   const auto after = t.out();

@@ -29,6 +29,22 @@ class OnACard : public OnDoubles {
   const std::string wide_model = "conv(8,1,padding=20) relu dropout(0.3) avgpool(16) flatten dense";
 };
 
+TEST_F(OnACard, TheOtherObjectivesTrainAndPredictAsOnTheCpu) {
+  model = "conv(4,3) tanh flatten dropout(0.3) dense";
+  for (const std::string objective : {"multi-label", "regression"}) {
+    EXPECT_EQ(train("--device cpu -o on_cpu --objective " + objective).status, 0);
+    EXPECT_EQ(train("--device cuda --objective " + objective).status, 0);
+    expect_same_weights("trained", "on_cpu");
+    const auto figure_on = [&](const std::string& device) {
+      return run("evaluate trained d --mc-samples 3 --json --device " + device)
+          .json()
+          .at(objective == "regression" ? "log_likelihood" : "nll")
+          .get<double>();
+    };
+    EXPECT_NEAR(figure_on("cuda"), figure_on("cpu"), 1e-4);
+  }
+}
+
 TEST_F(OnACard, TheFastestAlgorithmThatFitsIsTaken) {
   card = "workspace=120";
   EXPECT_EQ(first_conv(""), "cudnn unfused winograd");

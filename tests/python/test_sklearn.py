@@ -1,20 +1,29 @@
 import numpy as np
-from sklearn.datasets import load_wine
+import pytest
+from sklearn.datasets import load_diabetes, load_wine
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import convlet
-from convlet.sklearn import Classifier
+from convlet.sklearn import Classifier, Regressor
 
 
-def test_it_passes_every_check_of_an_estimator():
-    results = check_estimator(Classifier(), on_fail=None)
+@pytest.mark.parametrize("estimator", [Classifier, Regressor])
+def test_it_passes_every_check_of_an_estimator(estimator):
+    results = check_estimator(estimator(epochs=60), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert not failed and len(results) > 40
 
 
 def test_cross_validation_on_a_table_of_measurements():
     assert cross_val_score(Classifier(), *load_wine(return_X_y=True), cv=3).mean() > 0.9
+
+
+def test_a_regressor_does_not_learn_noise_by_heart_and_knows_its_error():
+    x, y = load_diabetes(return_X_y=True)
+    mean, std = Regressor().fit(x[:300], y[:300]).predict(x[300:], return_std=True)
+    assert np.sqrt(np.mean((mean - y[300:]) ** 2)) < 60  # ridge regression gets 53
+    assert 0.8 < np.mean(abs(mean - y[300:]) < 1.645 * std) < 0.98
 
 
 def test_a_grid_search_on_images_with_named_labels(digits):

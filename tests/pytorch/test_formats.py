@@ -193,14 +193,14 @@ BAD_ARRAYS = {
     "pickled": (np.array([X[0], X[1, 1:]], dtype=object), Y[:2]),
     "not finite": (X * np.nan, Y),
     "5 labels": (X, Y[:5]),
-    "multi-label": (X, np.ones((6, 3))),
+    "not one-hot": (X, np.full((6, 4), 0.25)),
     "whole number": (X, Y / 3),
     "3-D volumes": (X.repeat(5, 3), Y),
 }
 
 
 @pytest.mark.parametrize("cause", BAD_ARRAYS)
-def test_arrays_for_another_task_are_refused(refusal, cause):
+def test_arrays_that_leave_doubt_or_are_broken_are_refused(refusal, cause):
     np.savez("a.npz", x_train=BAD_ARRAYS[cause][0], y_train=BAD_ARRAYS[cause][1])
     message = refusal("data a.npz")
     assert cause in message and "a.npz" in message

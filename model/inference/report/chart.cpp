@@ -19,47 +19,61 @@ constexpr double bottom = 198;
 
 // The smallest of 1, 2 and 5 times a power of ten that needs at most five steps.
 double Axis::step() const {
-  const double least = std::clamp(reach / 5, unit == Unit::whole ? 1 : 1e-4, 1e30);
+  const double least = std::clamp(
+      (reach - low) / 5, unit == Unit::whole ? 1 : std::max(1e-12, 1e-6 * std::abs(low)), 1e30);
   const double power = std::pow(10, std::floor(std::log10(least)));
   for (const double factor : {1, 2, 5})
     if (factor * power >= least) return factor * power;
   return 10 * power;
 }
 
-double Axis::end() const { return step() * std::clamp(std::ceil(reach / step() - 1e-9), 1.0, 5.0); }
+double Axis::start() const { return step() * std::floor(low / step() + 1e-9); }
+
+double Axis::end() const {
+  return start() + step() * std::clamp(std::ceil((reach - start()) / step() - 1e-9), 1.0, 6.0);
+}
 
 std::string Axis::label(double value) const {
-  return unit == Unit::percent ? fmt::format("{:g}%", 100 * value) : fmt::format("{:g}", value);
+  if (std::abs(value) < step() / 2) value = 0;  // and not what rounding leaves of it
+  if (unit == Unit::percent) return fmt::format("{:g}%", 100 * value);
+  if (step() >= 1e6) return fmt::format("{:g}M", value / 1e6);
+  return step() >= 5000 ? fmt::format("{:g}k", value / 1e3) : fmt::format("{:g}", value);
 }
 
 Chart::Chart(Axis x, Axis y) : x_(std::move(x)), y_(std::move(y)) {
-  for (int i = 0; i <= std::lround(y_.end() / y_.step()); ++i)
+  for (int i = 0; i <= std::lround((y_.end() - y_.start()) / y_.step()); ++i)
     marks_ += fmt::format(
         "<path class='grid' d='M{0} {1:.1f}H{2}'/><text class='y' x='{3}' y='{1:.1f}'>{4}</text>",
-        left, on_page({0, i * y_.step()}).y, right, left - 6, y_.label(i * y_.step()));
-  for (int i = 0; i <= std::lround(x_.end() / x_.step()); ++i)
-    marks_ += fmt::format("<text x='{:.1f}' y='{}'>{}</text>", on_page({i * x_.step(), 0}).x,
-                          bottom + 16, x_.label(i * x_.step()));
+        left, on_page({0, y_.start() + i * y_.step()}).y, right, left - 6,
+        y_.label(y_.start() + i * y_.step()));
+  for (int i = 0; i <= std::lround((x_.end() - x_.start()) / x_.step()); ++i)
+    marks_ +=
+        fmt::format("<text x='{:.1f}' y='{}'>{}</text>", on_page({x_.start() + i * x_.step(), 0}).x,
+                    bottom + 16, x_.label(x_.start() + i * x_.step()));
   marks_ += fmt::format(
       "<text x='{}' y='{}'>{}</text><text transform='translate(10 {}) rotate(-90)'>{}</text>\n",
       (left + right) / 2, bottom + 33, x_.title, (top + bottom) / 2, y_.title);
 }
 
 Point Chart::on_page(Point point) const {
-  return {std::lerp(left, right, point.x / x_.end()), std::lerp(bottom, top, point.y / y_.end()),
-          point.radius};
+  return {std::lerp(left, right, (point.x - x_.start()) / (x_.end() - x_.start())),
+          std::lerp(bottom, top, (point.y - y_.start()) / (y_.end() - y_.start())), point.radius};
 }
 
 void Chart::line(std::span<const Point> points, std::string_view style, std::string_view name) {
   std::string corners;
-  std::string dots;
-  for (const Point& point : points) {
-    const auto [x, y, radius] = on_page(point);
-    corners += fmt::format("{:.1f},{:.1f} ", x, y);
-    if (radius > 0)
-      dots += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='{:.1f}'/>", x, y, radius);
-  }
-  marks_ += fmt::format("<g class='{}'><polyline points='{}'/>{}</g>\n", style, corners, dots);
+  for (const Point& point : points)
+    corners += fmt::format("{:.1f},{:.1f} ", on_page(point).x, on_page(point).y);
+  marks_ += fmt::format("<g class='{}'><polyline points='{}'/></g>", style, corners);
+  dots(points, style, name);
+}
+
+void Chart::dots(std::span<const Point> points, std::string_view style, std::string_view name) {
+  marks_ += fmt::format("<g class='{}'>", style);
+  for (const Point& point : points)
+    if (const auto [x, y, radius] = on_page(point); radius > 0)
+      marks_ += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='{:.1f}'/>", x, y, radius);
+  marks_ += "</g>\n";
   legend_ += legend_entry(style, name);
 }
 

@@ -13,13 +13,15 @@ struct Point {
   double radius = 0;  // of its dot, if it has one
 };
 
-/// It starts at 0, and ends at the first round number from `reach` on.
+/// It runs from the last round number up to `low` to the first from `reach` on.
 struct Axis {
   std::string title;
   double reach = 1;
   enum class Unit { plain, whole, percent } unit = Unit::plain;
+  double low = 0;
 
   double step() const;
+  double start() const;
   double end() const;
   std::string label(double value) const;
 };
@@ -30,6 +32,7 @@ class Chart {
 
   /// `name` is HTML, for the legend.
   void line(std::span<const Point> points, std::string_view style, std::string_view name);
+  void dots(std::span<const Point> points, std::string_view style, std::string_view name);
   /// Side by side, from 0 to `x_end`.
   void bars(std::span<const double> heights, double x_end, std::string_view style,
             std::string_view name);

@@ -4,6 +4,7 @@
 
 #include "model/inference/report/figures.h"
 #include "model/inference/report/html.h"
+#include "model/inference/target_statistics.h"
 
 namespace convlet {
 
@@ -16,10 +17,12 @@ ClassGallery::ClassGallery(const ModelState& model, const Sampling& sampling, bo
 void ClassGallery::add(const Prediction& prediction, const Images& images, std::size_t index) {
   Shelf& shelf = shelves_[prediction.unknown ? unknown : prediction.class_index];
   ++images_, ++shelf.images;
-  const bool unsure = prediction.confidence < 0.9;
+  const bool has_numbers = !prediction.estimates.empty();
+  const bool unsure = !has_numbers && prediction.confidence < 0.9;
   unsure_ += unsure ? 1 : 0;
-  const double key =
-      doubt(prediction, prediction.unknown ? Measure::distance : Measure::confidence);
+  const double key = doubt(prediction, prediction.unknown ? Measure::distance
+                                       : has_numbers      ? Measure::standard_deviation
+                                                          : Measure::confidence);
   if (shelf.cells.size() == shelf_size_) {
     if (key <= shelf.cells.rbegin()->first) return;
     shelf.cells.erase(std::prev(shelf.cells.end()));
@@ -27,15 +30,18 @@ void ClassGallery::add(const Prediction& prediction, const Images& images, std::
   shelf.cells.emplace(
       key, fmt::format("<li>{}<span class='{}'><b>{}</b> {}</span>{}</li>\n",
                        html::image(images, index, prediction.input), unsure ? "wrong" : "right",
-                       html::percent(prediction.confidence, 0),
-                       html::escape(model_.classes.names[prediction.class_index]),
+                       has_numbers ? "" : html::percent(prediction.confidence, 0),
+                       html::escape(model_.kind() == ObjectiveKind::classification
+                                        ? model_.classes.names[prediction.class_index]
+                                        : prediction_text(model_, prediction)),
                        html::file_name(prediction.input)));
 }
 
 std::string ClassGallery::page() const {
   using namespace html;
-  std::string tiles =
-      tile("Images", std::to_string(images_)) + tile("Less than 90% sure", std::to_string(unsure_));
+  std::string tiles = tile(model_.is_table() ? "Rows" : "Images", std::to_string(images_));
+  if (model_.kind() != ObjectiveKind::regression)
+    tiles += tile("Less than 90% sure", std::to_string(unsure_));
   if (tells_unknown_)
     tiles += tile("None of these",
                   std::to_string(shelves_.contains(unknown) ? shelves_.at(unknown).images : 0));

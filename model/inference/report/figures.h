@@ -13,12 +13,16 @@ std::string method_name(const Sampling& sampling);
 std::string measure_name(Measure measure);
 
 // In plots.cpp.
-std::string training_curves(std::span<const EpochRecord> history);
+std::string training_curves(const ModelState& model);
 std::string reliability_diagram(const Findings& findings);
 std::string risk_coverage_curve(const Findings& findings);
 std::string doubt_histogram(const Findings& findings, Measure measure);
 
+// In target_plots.cpp.
+std::string target_figures(const Findings& findings);
+
 // In galleries.cpp.
+std::string largest_errors_gallery(const Findings& findings);
 std::string most_uncertain_gallery(const Findings& findings);
 std::string confidently_wrong_gallery(const Findings& findings);
 std::string heat_gallery(const Findings& findings, Sampler& sampler);

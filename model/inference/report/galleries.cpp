@@ -10,6 +10,7 @@
 #include "model/inference/report/chart.h"
 #include "model/inference/report/figures.h"
 #include "model/inference/report/html.h"
+#include "model/inference/target_statistics.h"
 
 namespace convlet::html {
 namespace {
@@ -19,26 +20,60 @@ constexpr std::array class_styles{"first", "second", "third"};
 
 std::string name_of_image(const Selection& images, std::size_t place) {
   const int index = images.indices[place];
-  return images.from->names.empty() ? fmt::format("image {}", index) : images.from->names[index];
+  if (!images.from->names.empty()) return images.from->names[index];
+  const ImageShape shape = images.from->images.shape();
+  return fmt::format("{} {}", shape.height * shape.width == 1 ? "row" : "image", index);
+}
+
+std::span<const float> truth_of(const Findings& findings, std::size_t i) {
+  const std::size_t width = findings.truth.size() / findings.predictions.size();
+  return findings.truth.subspan(i * width, width);
+}
+
+/// In the units that the network learns in, or for labels as a probability.
+double largest_error(const Findings& findings, std::size_t i) {
+  const Prediction& prediction = findings.predictions[i];
+  double largest = 0;
+  for (std::size_t c = 0; const float value : truth_of(findings, i)) {
+    largest = std::max(largest, prediction.estimates.empty()
+                                    ? std::abs(value - prediction.probabilities[c])
+                                    : std::abs(value - prediction.estimates[c].mean) /
+                                          findings.model.target_scale.deviation[c]);
+    ++c;
+  }
+  return largest;
+}
+
+/// What the model says, and what is true.
+std::string captions(const Findings& findings, std::size_t i) {
+  const Prediction& prediction = findings.predictions[i];
+  if (!findings.truth.empty()) {
+    const std::string truth = targets_text(findings.model, truth_of(findings, i));
+    return fmt::format(
+        "<span class='right' title='{0}'><b>{0}</b></span><span title='{1}'>is {1}</span>",
+        escape(prediction_text(findings.model, prediction)),
+        truth.empty() ? "none" : escape(truth));
+  }
+  const std::vector<std::string>& classes = findings.model.classes.names;
+  return fmt::format(
+      "<span class='{0}' title='{1}'><b>{1}</b> {2}</span><span title='{3}'>is {3}</span>",
+      prediction.class_index == findings.labels[i] ? "right" : "wrong",
+      escape(classes[prediction.class_index]), percent(prediction.confidence, 0),
+      escape(classes[findings.labels[i]]));
 }
 
 /// With `maps`, one for each place, those lie over the images.
 std::string gallery(const Findings& findings, std::span<const std::size_t> places,
                     const Tensor* maps = nullptr) {
-  const std::vector<std::string>& classes = findings.model.classes.names;
   std::string cells;
   for (std::size_t number = 0;
        const std::size_t i : places.first(std::min(places.size(), gallery_size))) {
-    const Prediction& prediction = findings.predictions[i];
     const std::string name = name_of_image(findings.images, i);
     const Picture picture = thumbnail(findings.images.from->images, findings.images.indices[i]);
-    cells += fmt::format(
-        "<li>{0}<span class='{1}' title='{2}'><b>{2}</b> {3}</span>"
-        "<span title='{4}'>is {4}</span>{5}</li>\n",
-        image(maps != nullptr ? with_heat(picture, *maps, number++) : picture, name),
-        prediction.class_index == findings.labels[i] ? "right" : "wrong",
-        escape(classes[prediction.class_index]), percent(prediction.confidence, 0),
-        escape(classes[findings.labels[i]]), file_name(name));
+    cells +=
+        fmt::format("<li>{}{}{}</li>\n",
+                    image(maps != nullptr ? with_heat(picture, *maps, number++) : picture, name),
+                    captions(findings, i), file_name(name));
   }
   return fmt::format("<ol class='gallery'>{}</ol>", cells);
 }
@@ -91,13 +126,23 @@ std::string scatter(const Rotation& rotation, int angle, std::span<const int> sh
 }  // namespace
 
 std::string most_uncertain_gallery(const Findings& findings) {
-  const Measure measure =
-      findings.evaluation.sampling.passes > 1 ? Measure::mutual_information : Measure::entropy;
+  const Measure measure = findings.evaluation.sampling.passes > 1  ? Measure::mutual_information
+                          : findings.evaluation.metrics.regression ? Measure::standard_deviation
+                                                                   : Measure::entropy;
   return figure("Most uncertain", gallery(findings, most_uncertain(findings.predictions, measure)),
-                fmt::format("The images with the most {}, each with the model's answer and then "
-                            "its label. More training images like these would teach it the most.",
+                fmt::format("The samples with the most {}, each with the model's answer and then "
+                            "the true one. More like these would teach it the most.",
                             measure_name(measure)),
-                "half");
+                findings.truth.empty() ? "half" : "whole");
+}
+
+std::string largest_errors_gallery(const Findings& findings) {
+  std::vector<std::size_t> places(findings.predictions.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, std::greater{},
+                           [&](std::size_t i) { return largest_error(findings, i); });
+  return figure("Largest errors", gallery(findings, places),
+                "Check whether what is given as true is right.", "whole");
 }
 
 std::string confidently_wrong_gallery(const Findings& findings) {

@@ -35,6 +35,7 @@ Picture thumbnail(const Images& images, std::size_t index) {
 }
 
 std::string image(const Picture& thumbnail, std::string_view description) {
+  if (thumbnail.shape.height * thumbnail.shape.width == 1) return {};
   const bool is_photo =
       thumbnail.pixels.size() > 10'000;  // which a PNG would make ten times the size
   return fmt::format(
@@ -49,6 +50,18 @@ std::string image(const Images& images, std::size_t index, std::string_view desc
 std::string file_name(std::string_view path) {
   return fmt::format("<span class='file' title='{}'>{}</span>", escape(path),
                      escape(path.substr(path.find_last_of("/\\") + 1)));
+}
+
+std::string table(const std::vector<std::vector<std::string>>& rows) {
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    text += "<tr>";
+    for (const std::string& cell : row)
+      text += fmt::format("<{0}>{1}</{0}>",
+                          &row == rows.data() || &cell == row.data() ? "th" : "td", escape(cell));
+    text += "</tr>\n";
+  }
+  return fmt::format("<div class='scroll'><table>{}</table></div>", text);
 }
 
 std::string tile(std::string_view name, std::string_view value, std::string_view beside) {

@@ -14,7 +14,7 @@ std::string escape(std::string_view text);
 /// Displayable, and made smaller if it is large.
 Picture thumbnail(const Images& images, std::size_t index);
 
-/// An <img> that holds its own pixels.
+/// An <img> that holds its own pixels. The row of a table has none to show.
 std::string image(const Picture& thumbnail, std::string_view description);
 std::string image(const Images& images, std::size_t index, std::string_view description);
 
@@ -24,6 +24,9 @@ std::string figure(std::string_view title, std::string_view plot, std::string_vi
 
 /// A gallery's line with the end of a file's path, which tells the most.
 std::string file_name(std::string_view path);
+
+/// The first row and the first column are its headings. The cells are text.
+std::string table(const std::vector<std::vector<std::string>>& rows);
 
 /// A figure among the page's headline ones. Both are HTML.
 std::string tile(std::string_view name, std::string_view value, std::string_view beside = "");

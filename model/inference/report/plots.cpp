@@ -21,16 +21,23 @@ double highest(std::span<const Point> points) {
   return points.empty() ? 0 : std::ranges::max(points, {}, &Point::y).y;
 }
 
+/// A Gaussian's loss may be below 0.
+double lowest(std::span<const Point> points) {
+  return points.empty() ? 0 : std::min(std::ranges::min(points, {}, &Point::y).y, 0.0);
+}
+
 std::string by_epoch(std::span<const EpochRecord> history, Axis y, double (*value)(Metrics)) {
   const double radius = history.size() > 40 ? 0 : 2;
   std::vector<Point> training;
   std::vector<Point> validation;
-  for (const EpochRecord& record : history) {
-    const double epoch = training.size() + 1.0;
+  for (std::size_t i = 0; i < history.size(); i += history.size() / most_curve_points + 1) {
+    const EpochRecord& record = history[i];
+    const double epoch = i + 1.0;
     training.push_back({epoch, value(record.training), radius});
     if (record.validation) validation.push_back({epoch, value(*record.validation), radius});
   }
   y.reach = std::max(highest(training), highest(validation));
+  y.low = std::min(lowest(training), lowest(validation));
   Chart chart({"epoch", training.back().x, Unit::whole}, y);
   chart.line(training, "muted", "training, dropout on");
   if (!validation.empty()) chart.line(validation, "first", "validation, dropout off");
@@ -73,14 +80,17 @@ std::vector<double> histogram(std::span<const Prediction> predictions, Measure m
 
 }  // namespace
 
-std::string training_curves(std::span<const EpochRecord> history) {
+std::string training_curves(const ModelState& model) {
+  const std::span<const EpochRecord> history = model.history;
   if (history.empty())
     return figure("Training", "", "There are no curves, since the model file records no training.");
   return figure("Training loss", by_epoch(history, {"loss"}, [](Metrics m) { return m.nll; }),
                 "Both lines should fall. If the validation line turns upwards, the model has begun "
                 "to learn its training images by heart.") +
          figure("Training error",
-                by_epoch(history, {"error", 0, Unit::percent},
+                by_epoch(history,
+                         {model.kind() == ObjectiveKind::regression ? "variance left" : "error", 0,
+                          Unit::percent},
                          [](Metrics m) { return 1 - m.accuracy; }),
                 "If the lines are still falling at the right, more epochs will help. Dropout makes "
                 "the training images look harder than they are.");

@@ -26,6 +26,7 @@ std::string measure_name(Measure measure) {
     case Measure::mutual_information: return "mutual information";
     case Measure::variation_ratio: return "variation ratio";
     case Measure::distance: return "distance from the training images";
+    case Measure::epistemic_std: return "epistemic standard deviation";
   }
   return {};
 }
@@ -37,12 +38,15 @@ constexpr std::size_t most_classes_shown = 16;
 std::string heading(const Findings& findings) {
   const Evaluation& evaluation = findings.evaluation;
   const Sampling& sampling = evaluation.sampling;
-  std::string text = fmt::format("{} images from {} · {}", evaluation.images,
+  std::string text = fmt::format("{} {} from {} · {}", evaluation.images,
+                                 findings.model.is_table() ? "rows" : "images",
                                  escape(findings.data_name), method_name(sampling));
   if (sampling.mc_samples > 0) text += fmt::format(", T = {}", sampling.mc_samples);
   if (const int models = sampling.passes / std::max(sampling.mc_samples, 1); models > 1)
     text += fmt::format(" · {} models", models);
-  if (sampling.calibrated)
+  if (sampling.calibrated && !findings.truth.empty())
+    text += " · calibrated";
+  else if (sampling.calibrated)
     text += fmt::format(" · temperature {:.2f}",
                         findings.model.calibration.value_or(Calibration{}).temperature);
 
@@ -63,6 +67,13 @@ std::string headline_figures(const Findings& findings) {
         findings.single_pass.empty() ? "" : text_of(evaluation.single_pass) + " dropout off";
     tiles += html::tile(name, text_of(evaluation.metrics), beside);
   };
+  const std::vector<Figure> figures = figures_of(evaluation.metrics);
+  for (std::size_t i = 0; i < figures.size() && !findings.truth.empty(); ++i)
+    tile(figures[i].title.c_str(), [&](const Assessment& a) {
+      return format_figure(figures_of(a)[i].value, figures[i].is_share);
+    });
+  if (!findings.truth.empty()) return fmt::format("<ul class='tiles'>{}</ul>\n", tiles);
+
   const auto number = [](double value) { return fmt::format("{:.4f}", value); };
   tile("Accuracy", [](const Assessment& a) { return percent(a.accuracy); });
   tile("Loss (NLL)", [&](const Assessment& a) { return number(a.nll); });
@@ -77,6 +88,25 @@ std::string headline_figures(const Findings& findings) {
     });
   }
   return fmt::format("<ul class='tiles'>{}</ul>\n", tiles);
+}
+
+std::string method_table(const Evaluation& evaluation) {
+  if (evaluation.methods.size() < 2) return {};
+  std::vector<std::vector<std::string>> rows{{""}};
+  for (const Figure& one : figures_of(evaluation.metrics)) rows[0].push_back(one.title);
+  for (const auto& [name, metrics] : evaluation.methods) {
+    rows.push_back({name});
+    for (const Figure& one : figures_of(metrics))
+      rows.back().push_back(format_figure(one.value, one.is_share));
+  }
+  const bool is_ensemble = evaluation.methods.back().name.starts_with("ensemble");
+  return figure(
+      "Side by side", table(rows),
+      fmt::format("More passes do not always help, so compare them with the cheapest way.{}",
+                  is_ensemble
+                      ? " The rows above the ensemble's are its first member's, uncalibrated."
+                      : ""),
+      "whole");
 }
 
 /// All of them, or if there are too many to read, those with the most mistakes.
@@ -132,15 +162,13 @@ std::string confusion_matrix(const Findings& findings) {
 
 std::string class_table(const Findings& findings) {
   const Assessment& assessment = findings.evaluation.metrics;
-  std::string rows =
-      "<tr><th>class</th><th>images</th><th>precision</th><th>recall</th><th>F1</th></tr>\n";
+  std::vector<std::vector<std::string>> rows{{"class", "images", "precision", "recall", "F1"}};
   for (const std::size_t c : classes_to_show(assessment)) {
     const ClassMetrics& row = assessment.classes[c];
-    rows += fmt::format("<tr>{}<td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
-                        name_cell(findings.model.classes.names[c]), row.images,
-                        percent(row.precision, 1), percent(row.recall, 1), percent(row.f1, 1));
+    rows.push_back({findings.model.classes.names[c], std::to_string(row.images),
+                    percent(row.precision, 1), percent(row.recall, 1), percent(row.f1, 1)});
   }
-  return figure("Classes", fmt::format("<div class='scroll'><table>{}</table></div>", rows),
+  return figure("Classes", table(rows),
                 "Precision is how often this answer is right, and recall how much of the class the "
                 "model finds. F1 is their harmonic mean.",
                 "half");
@@ -162,22 +190,43 @@ std::string ood_table(const Evaluation& evaluation) {
                 "images that pass a limit which lets 95% of the familiar ones through.");
 }
 
-std::string page(const Findings& findings, const Rotation& rotation, const std::string& heat) {
-  const bool several_passes = findings.evaluation.sampling.passes > 1;
+/// The sampler is for the images that are made up: turned ones, and scrambled ones.
+std::string class_figures(Findings findings, Sampler& sampler) {
+  const int mc_samples = findings.evaluation.sampling.mc_samples;
+  const bool has_images = !findings.model.is_table();
+  std::vector<Prediction> stand_ins;
+  if (findings.unfamiliar.empty() && has_images) {
+    sampler.run(Feed::of(scramble_some(findings.images)), mc_samples, false,
+                [&](Prediction&& one) { stand_ins.push_back(without_lists(std::move(one))); });
+    findings.unfamiliar = stand_ins;
+  }
+  const auto histogram_of = [&](Measure measure) {
+    return findings.unfamiliar.empty() ? "" : doubt_histogram(findings, measure);
+  };
+
   std::string figures = reliability_diagram(findings);
   figures += risk_coverage_curve(findings);
-  figures += doubt_histogram(findings, Measure::entropy);
-  figures += rotation_scatter(findings, rotation);
+  figures += histogram_of(Measure::entropy);
+  if (has_images)
+    figures += rotation_scatter(findings, rotate_one(sampler, mc_samples, findings.images,
+                                                     findings.labels, findings.predictions));
   figures += most_uncertain_gallery(findings);
   figures += confidently_wrong_gallery(findings);
-  figures += heat;
+  figures += heat_gallery(findings, sampler);
   figures += confusion_matrix(findings);
   figures += class_table(findings);
-  figures += training_curves(findings.model.history);
-  if (several_passes) figures += doubt_histogram(findings, Measure::mutual_information);
-  figures += ood_table(findings.evaluation);
+  figures += training_curves(findings.model);
+  if (findings.evaluation.sampling.passes > 1) figures += histogram_of(Measure::mutual_information);
+  return figures;
+}
 
+std::string page(const Findings& findings, Sampler& sampler) {
   const ModelState& model = findings.model;
+  std::string figures = method_table(findings.evaluation);
+  figures += findings.truth.empty() ? class_figures(findings, sampler)
+                                    : target_figures(findings) + most_uncertain_gallery(findings) +
+                                          largest_errors_gallery(findings) + training_curves(model);
+  figures += ood_table(findings.evaluation);
   return document(model.name,
                   fmt::format("{}{}<main>\n{}</main>\n<footer>Made by Convlet, for a model of {} "
                               "parameters: <code>{}</code></footer>\n",
@@ -190,20 +239,11 @@ std::string page(const Findings& findings, const Rotation& rotation, const std::
 
 std::string training_page(const ModelState& model) {
   return html::document(model.name,
-                        fmt::format("<main>\n{}</main>\n", html::training_curves(model.history)));
+                        fmt::format("<main>\n{}</main>\n", html::training_curves(model)));
 }
 
-std::string write_report(Findings findings, Sampler& sampler) {
-  const int mc_samples = findings.evaluation.sampling.mc_samples;
-  std::vector<Prediction> stand_ins;
-  if (findings.unfamiliar.empty()) {
-    sampler.run(Feed::of(scramble_some(findings.images)), mc_samples, false,
-                [&](Prediction&& one) { stand_ins.push_back(without_lists(std::move(one))); });
-    findings.unfamiliar = stand_ins;
-  }
-  const Rotation rotation =
-      rotate_one(sampler, mc_samples, findings.images, findings.labels, findings.predictions);
-  return html::page(findings, rotation, html::heat_gallery(findings, sampler));
+std::string write_report(const Findings& findings, Sampler& sampler) {
+  return html::page(findings, sampler);
 }
 
 }  // namespace convlet

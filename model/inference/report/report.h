@@ -22,10 +22,12 @@ struct Findings {
   std::string ood_name;
   std::span<const Prediction> unfamiliar;
   std::span<const std::string> warnings;
+  std::span<const float>
+      truth;  // in place of `labels`, for the other objectives, whose predictions keep their lists
 };
 
 /// The sampler is for the images that the report makes up: turned ones, and scrambled ones.
-std::string write_report(Findings findings, Sampler& sampler);
+std::string write_report(const Findings& findings, Sampler& sampler);
 
 /// A page with only the training curves.
 std::string training_page(const ModelState& model);

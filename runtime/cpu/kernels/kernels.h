@@ -46,6 +46,9 @@ void offer(const op::BatchNormGradInput& op, Offers& offers);
 void offer(const op::Softmax& op, Offers& offers);
 void offer(const op::CrossEntropy& op, Offers& offers);
 void offer(const op::CrossEntropyGrad& op, Offers& offers);
+void offer(const op::BinaryCrossEntropy& op, Offers& offers);
+void offer(const op::GaussianNll& op, Offers& offers);
+void offer(const op::GaussianNllGrad& op, Offers& offers);
 
 void offer(const op::Tally& op, Offers& offers);
 

@@ -1,4 +1,4 @@
-// Softmax and cross-entropy, a sample at a time.
+// Softmax and the losses, a sample at a time.
 #include <cmath>
 
 #include "runtime/cpu/kernels/kernel.h"
@@ -64,6 +64,52 @@ void cross_entropy_grad(const Call& call) {
   });
 }
 
+/// log(1 + exp(x)), which cannot overflow.
+double softplus(double x) { return (x > 0 ? x : 0) + std::log1p(std::exp(x > 0 ? -x : x)); }
+
+void binary_cross_entropy(const Call& call) {
+  for_each_sample(call, [&](int n, const float* logits, int labels) {
+    const float* targets = input(call, 1) + n * labels;
+    double loss = 0, right = 0;
+    for (int c = 0; c < labels; ++c) {
+      loss += softplus(logits[c]) - targets[c] * logits[c];
+      right += (logits[c] > 0) == (targets[c] > 0.5F) ? 1 : 0;
+    }
+    output(call)[2 * n] = static_cast<float>(loss / labels);
+    output(call)[2 * n + 1] = static_cast<float>(right / labels);
+  });
+}
+
+void gaussian_nll(const Call& call) {
+  for_each_sample(call, [&](int n, const float* outputs, int width) {
+    const int count = width / 2;
+    double loss = 0, squares = 0;
+    for (int c = 0; c < count; ++c) {
+      const double noise = softplus(outputs[count + c]) + op::GaussianNll::least_noise;
+      const double error = input(call, 1)[n * count + c] - outputs[c], z = error / noise;
+      loss += std::log(noise) + z * z / 2 + op::GaussianNll::half_log_two_pi;
+      squares += error * error;
+    }
+    output(call)[2 * n] = static_cast<float>(loss / count);
+    output(call)[2 * n + 1] = static_cast<float>(1 - squares / count);
+  });
+}
+
+void gaussian_nll_grad(const Call& call) {
+  const auto& op = op_of<op::GaussianNllGrad>(call.problem);
+  for_each_sample(call, [&](int n, const float* outputs, int width) {
+    const int count = width / 2;
+    float* gradient = output(call) + n * width;
+    for (int c = 0; c < count; ++c) {
+      const double s = outputs[count + c], noise = softplus(s) + op::GaussianNll::least_noise;
+      const double z = (input(call, 1)[n * count + c] - outputs[c]) / noise;
+      const double weight = op.weighted ? op.scale : op.scale / noise;
+      gradient[c] = static_cast<float>(weight * -z);
+      gradient[count + c] = static_cast<float>(weight * (1 - z * z) / (1 + std::exp(-s)));
+    }
+  });
+}
+
 }  // namespace
 
 // The CPU's probabilities are at hand, and PassStatistics sums them in double precision.
@@ -76,6 +122,15 @@ void offer(const op::CrossEntropy& /*op*/, Offers& offers) {
 }
 void offer(const op::CrossEntropyGrad& /*op*/, Offers& offers) {
   if (offers.problem.fused.empty()) offers.add("vector", cross_entropy_grad);
+}
+void offer(const op::BinaryCrossEntropy& /*op*/, Offers& offers) {
+  if (offers.problem.fused.empty()) offers.add("plain", binary_cross_entropy);
+}
+void offer(const op::GaussianNll& /*op*/, Offers& offers) {
+  if (offers.problem.fused.empty()) offers.add("plain", gaussian_nll);
+}
+void offer(const op::GaussianNllGrad& /*op*/, Offers& offers) {
+  if (offers.problem.fused.empty()) offers.add("plain", gaussian_nll_grad);
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

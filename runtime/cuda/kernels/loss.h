@@ -1,4 +1,4 @@
-// Probabilities, the loss and the tally of MC dropout, with one thread for each sample.
+// Probabilities, the losses and the tally of MC dropout, with one thread for each sample.
 #pragma once
 
 #include "runtime/cuda/kernels/portable.h"
@@ -58,6 +58,71 @@ struct CrossEntropyGrad {
     float weight = 0;
     for (int i = first; i < first + classes; ++i) weight += targets[i];
     for (int i = first; i < first + classes; ++i) dlogits[i] = (weight * p[i] - targets[i]) * scale;
+  }
+};
+
+/// log(1 + exp(x)), which cannot overflow. The series keeps the digits that adding 1 would lose.
+CONVLET_DEVICE float softplus(float x) {
+  const float small = exponential(x > 0 ? -x : x);
+  return (x > 0 ? x : 0) +
+         (small < 0.01F ? small * (1 - small * (0.5F - small / 3)) : logarithm(1 + small));
+}
+
+struct BinaryCrossEntropy {
+  const float* logits;
+  const float* targets;
+  float* results;
+  int labels;
+
+  CONVLET_DEVICE void at(int sample) const {
+    float loss = 0, right = 0;
+    for (int i = sample * labels; i < (sample + 1) * labels; ++i) {
+      loss += softplus(logits[i]) - targets[i] * logits[i];
+      right += (logits[i] > 0) == (targets[i] > 0.5F) ? 1 : 0;
+    }
+    results[2 * sample] = loss / static_cast<float>(labels);
+    results[2 * sample + 1] = right / static_cast<float>(labels);
+  }
+};
+
+struct GaussianNll {
+  const float* outputs;
+  const float* targets;
+  float* results;
+  int count;
+  float least_noise, half_log_two_pi;
+
+  CONVLET_DEVICE void at(int sample) const {
+    const float* const row = outputs + 2 * sample * count;
+    float loss = 0, squares = 0;
+    for (int c = 0; c < count; ++c) {
+      const float noise = softplus(row[count + c]) + least_noise;
+      const float error = targets[sample * count + c] - row[c], z = error / noise;
+      loss += logarithm(noise) + z * z / 2 + half_log_two_pi;
+      squares += error * error;
+    }
+    results[2 * sample] = loss / static_cast<float>(count);
+    results[2 * sample + 1] = 1 - squares / static_cast<float>(count);
+  }
+};
+
+struct GaussianNllGrad {
+  const float* outputs;
+  const float* targets;
+  float* doutputs;
+  int count;
+  float least_noise, scale;
+  bool weighted;
+
+  CONVLET_DEVICE void at(int sample) const {
+    for (int c = 0; c < count; ++c) {
+      const int mean = 2 * sample * count + c;
+      const float s = outputs[mean + count], noise = softplus(s) + least_noise;
+      const float z = (targets[sample * count + c] - outputs[mean]) / noise;
+      const float weight = weighted ? scale : scale / noise;
+      doutputs[mean] = weight * -z;
+      doutputs[mean + count] = weight * (1 - z * z) / (1 + exponential(-s));
+    }
   }
 };
 

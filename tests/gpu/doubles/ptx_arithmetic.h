@@ -67,6 +67,7 @@ inline Bits compute_real(Code code, Type type, Bits first, Bits second, Bits thi
     case Code::lg2: return bits_of(std::log2(a), type);
     case Code::neg: return bits_of(-a, type);
     case Code::abs: return bits_of(std::abs(a), type);
+    case Code::max: return bits_of(std::fmax(a, b), type);
     default: throw Fault("an instruction that floats lack");
   }
 }

@@ -1,0 +1,26 @@
+// What the cells of a table mean, as people and spreadsheets write them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "data/readers/csv.h"
+
+namespace convlet {
+
+/// Empty, or such as NA, null or ?.
+bool is_missing(const std::string& cell);
+
+/// Which of 1,234 and 1.234 is more than a thousand.
+enum class Thousands : std::uint8_t { comma, point, neither };
+Thousands thousands_in(std::span<const Csv::Row> rows, char separator);
+
+/// A finite number, perhaps with a currency or a percent sign, and its thousands set apart.
+std::optional<double> quantity_in(const std::string& cell, Thousands thousands);
+
+/// The days since 1970 of a cell that begins as 2024-03-31 does.
+std::optional<double> date_in(const std::string& cell);
+
+}  // namespace convlet

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "convlet/predict.h"
+
+namespace convlet {
+
+/// Chooses what to label next, as PredictOptions::select asks. Of the predictions that it is shown
+/// it keeps only the most promising, so its memory does not grow with their number.
+class BatchChoice {
+ public:
+  BatchChoice(ObjectiveKind objective, const PredictOptions& options, int passes, int width);
+
+  bool needs_samples() const { return strategy_ == Strategy::batchbald; }
+  /// The prediction is for `image` of `samples`, which are (passes, images, width).
+  void add(Prediction&& prediction, const Tensor& samples, std::size_t image);
+  /// Gives the result its `predictions` and `selected`, in the order of their choice.
+  void finish(PredictResult& result);
+
+ private:
+  struct Candidate {
+    std::size_t place;  // among all that were shown
+    Prediction prediction;
+    std::vector<float> passes{};
+  };
+
+  std::vector<Candidate*> by_joint_information(std::vector<Candidate*> pool) const;
+
+  ObjectiveKind objective_;
+  Strategy strategy_;
+  std::uint64_t seed_;
+  std::size_t count_;
+  std::size_t passes_;
+  std::size_t most_candidates_;
+  std::size_t shown_ = 0;
+  std::multimap<double, Candidate, std::greater<>> candidates_;  // by their own score
+};
+
+}  // namespace convlet

@@ -1,0 +1,21 @@
+// The entries of a model file for what is not a classifier of images: its objective and its table.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "model/model_state.h"
+
+namespace convlet {
+
+// The readers throw nlohmann::json::exception, or return false, if an entry is damaged.
+nlohmann::json objective_json(const ModelState& model);
+bool read_objective_kind(const nlohmann::json& stored, ObjectiveKind& kind);
+bool read_target_scale(const nlohmann::json& stored, std::size_t targets, TargetScale& scale);
+
+nlohmann::json noise_json(const ModelState& model);
+bool read_noise(const nlohmann::json& stored, ModelState& model);
+
+nlohmann::json table_json(const TableLayout& table);
+TableLayout table_from(const nlohmann::json& stored);
+
+}  // namespace convlet

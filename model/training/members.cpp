@@ -1,0 +1,138 @@
+#include "model/training/members.h"
+
+#include <algorithm>
+
+#include "model/inference/evaluate.h"
+#include "model/inference/splits.h"
+#include "model/inference/target_calibration.h"
+#include "model/io/create.h"
+#include "model/objectives/classification.h"
+#include "model/training/checkpoint.h"
+#include "model/training/summary.h"
+#include "runtime/engine/sharing.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+/// Far from the seeds of other runs, which tend to be 1, 2 and 3.
+std::uint64_t seed_of(std::uint64_t seed, std::size_t member) {
+  return seed + member * 0x9E3779B97F4A7C15;
+}
+
+/// What has been learnt or is frozen stays, and all else starts anew.
+ModelState with_other_start(ModelState model, std::uint64_t seed) {
+  const WeightValues fresh = starting_values(model, seed);
+  const std::span<const Weight> weights = model.outline.weights;
+  const std::size_t kept = model.origin.empty() ? 0 : model.outline.backbone_weights;
+  for (const Weight& weight : weights.subspan(kept))
+    if (!weight.frozen && !model.has_learnt({&weight, 1}))
+      std::ranges::copy(fresh.of(weight), model.values.of(weight).begin());
+  return model;
+}
+
+TrainOptions options_of(std::size_t member, std::size_t count, const TrainOptions& all) {
+  TrainOptions options = all;
+  options.hold_out_seed = hold_out_seed(all);
+  options.seed = seed_of(all.seed, member);
+  options.on_trained = {};
+  options.on_start = [=, &all](TrainStart start) {
+    start.member = static_cast<int>(member) + 1;
+    start.members = static_cast<int>(count);
+    if (all.on_start) all.on_start(start);
+  };
+  if (member == 0) return options;
+  options.summarize_features = false;
+  options.folds = 0;
+  options.on_warning = {};  // the first has given them
+  if (!options.checkpoint.empty()) options.checkpoint += fmt::format(".{}", member + 1);
+  return options;
+}
+
+PredictOptions for_testing(const TrainOptions& options, Split split) {
+  return {.batch_size = options.batch_size,
+          .device = options.device,
+          .split = split,
+          .should_stop = options.should_stop};
+}
+
+/// The members' disagreement explains a part of the error that each alone took for noise.
+void fit_shared_noise(ModelState& model, const Dataset::Impl& data, const TrainOptions& options) {
+  const Selection held = choose_split(data.splits, options).validation;
+  std::vector<NoiseFit> fits = model.noise_fits;
+  if (model.kind() == ObjectiveKind::regression && held.size() >= fewest_to_fit_noise) {
+    model.set_noise_fits({});
+    Sampler sampler({&model}, for_testing(options, Split::validation));
+    fits = fit_noise(sampler.predict(Feed::of(held)).predictions,
+                     answers_for(model, data, held).values);
+  }
+  model.set_noise_fits(fits);
+}
+
+void test_together(const ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+                   TrainResult& result) {
+  if (!result.summary && !result.evaluation) return;
+  const Split split = result.test ? Split::test : Split::validation;
+  PredictOptions testing = for_testing(options, split);
+  result.evaluation = evaluate({&model}, data, testing, {.confusion_matrix = false});
+  const Assessment& found = result.evaluation->metrics;
+  if (result.test) result.test = Metrics{found.accuracy, found.nll};
+  if (result.mc_dropout) {
+    testing.mc_samples = result.mc_dropout->sampling.mc_samples;
+    result.mc_dropout = evaluate({&model}, data, testing, {});
+  }
+  if (!result.summary) return;
+  ClassTally tally(0);
+  for (const int c : class_indices(model.classes, data)) {
+    const auto images = static_cast<double>(found.classes[c].images);
+    tally.counts.insert(tally.counts.end(), {images, std::round(images * found.classes[c].recall)});
+  }
+  result.summary = summary_of(tally, split, result, model, options);
+}
+
+}  // namespace
+
+TrainResult train_members(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
+                          const TrainOne& train_one) {
+  const std::size_t count = std::max<std::size_t>(options.members, model.members.size() + 1);
+  const std::size_t weights = model.values.parameters.size() + model.values.statistics.size();
+  model.check_room_for_weights(count * weights);
+  const std::size_t trained_before = model.members.size();
+  std::vector<ModelState> others = std::exchange(model.members, {});
+  while (others.size() + 1 < count) {
+    others.push_back(with_other_start(model, seed_of(options.seed, others.size() + 1)));
+    // An earlier run's checkpoint must not be there for this run to resume from.
+    if (const auto path = options_of(others.size(), count, options).checkpoint;
+        !path.empty() && !options.resume && leads(options.device.team))
+      Checkpoint(path, {}, {}, Recipe(options)).make_way([](const std::string&) {});
+  }
+
+  std::size_t done = 0;  // of the others
+  const auto rejoin = [&] {
+    others.erase(others.begin() + static_cast<std::ptrdiff_t>(std::max(done, trained_before)),
+                 others.end());
+    model.members = std::move(others);
+  };
+  TrainResult result;
+  try {
+    result = train_one(model, options_of(0, count, options));
+    while (!result.interrupted && done < others.size()) {
+      result.interrupted =
+          train_one(others[done], options_of(done + 1, count, options)).interrupted;
+      done += result.interrupted ? 0 : 1;
+    }
+  } catch (...) {
+    rejoin();
+    throw;
+  }
+  rejoin();
+  result.finished = !result.interrupted;
+  if (result.interrupted) return result;
+
+  if (options.epochs != 0) fit_shared_noise(model, data, options);
+  if (options.on_trained) options.on_trained();
+  test_together(model, data, options, result);
+  return result;
+}
+
+}  // namespace convlet

@@ -1,0 +1,12 @@
+// How to train on a table, where the options leave it open.
+#pragma once
+
+#include "convlet/train.h"
+#include "model/model_state.h"
+
+namespace convlet {
+
+/// Sets the epochs and the rate, and chooses the weight decay on folds of the training rows.
+TrainOptions table_recipe(const ModelState& model, const Dataset::Impl& data, TrainOptions asked);
+
+}  // namespace convlet

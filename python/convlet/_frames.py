@@ -1,0 +1,80 @@
+"""Data frames reach the library as CSV files, so that one reader serves both."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from convlet._arrays import ArrayLike, as_array
+from convlet.errors import InputError
+
+
+class ScratchTables(str):
+    """The path of some tables, which last for as long as this does."""
+
+    folder: Path
+
+    def __new__(cls, files: Mapping[str, str]) -> ScratchTables:
+        folder = Path(tempfile.mkdtemp(prefix="convlet-"))
+        path = super().__new__(cls, folder if len(files) > 1 else folder / next(iter(files)))
+        path.folder = folder
+        weakref.finalize(path, shutil.rmtree, folder, ignore_errors=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8", newline="")
+        return path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        files = {file.name: file.read_bytes().decode() for file in self.folder.iterdir()}
+        return ScratchTables, (files,)
+
+
+def is_frame(values: object) -> bool:
+    return hasattr(values, "columns") and hasattr(values, "to_csv")
+
+
+def has_text(frame: ArrayLike) -> bool:
+    return any(getattr(kind, "kind", "O") not in "uifb" for kind in frame.dtypes)
+
+
+def as_table(frame: ArrayLike) -> ScratchTables:
+    return ScratchTables({"DataFrame.csv": _csv(frame)})
+
+
+def as_tables(splits: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> tuple[ScratchTables, list[str]]:
+    """Of frames and what to predict for their rows. Also gives the names of those columns."""
+    files = {}
+    names: list[str] = []
+    for split, (frame, y) in splits.items():
+        if not is_frame(frame):
+            raise InputError(f"the {split} rows are no DataFrame, as the training rows are")
+        if y is not None:
+            values = as_array(y).reshape(len(y), -1)
+            if len(values) != len(frame):
+                raise InputError(f"the {split} split has {len(frame)} rows but {len(y)} labels")
+            names = names or _target_names(y, values.shape[1], frame)
+            frame = frame.assign(**dict(zip(names, values.T, strict=False)))
+        files["DataFrame.csv" if len(splits) == 1 else f"{split}.csv"] = _csv(frame)
+    return ScratchTables(files), names
+
+
+def column_names(y: ArrayLike) -> list[str]:
+    """Of a DataFrame or a Series, if it has any."""
+    names = list(y.columns) if is_frame(y) else [getattr(y, "name", None)]
+    return [name for name in names if isinstance(name, str)]
+
+
+def _target_names(y: ArrayLike, count: int, frame: ArrayLike) -> list[str]:
+    names = column_names(y) or (["y"] if count == 1 else [f"y{i}" for i in range(count)])
+    if column_names(y) and (shared := set(names) & set(frame.columns)):
+        raise InputError(f"the column {min(shared)!r} is both an input and a target; drop it from x")
+    return [f"target_{name}" if name in frame.columns else name for name in names]
+
+
+def _csv(frame: ArrayLike) -> str:
+    # A row whose cells are all missing must not pass for a blank line.
+    only_gaps = frame.isna().all(axis=1).any()
+    return str(frame.to_csv(index=False, na_rep="NA" if only_gaps else ""))

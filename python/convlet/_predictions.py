@@ -1,0 +1,174 @@
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convlet import _core
+from convlet._display import data_frame, framed, text_table
+from convlet.errors import InputError, OptionError
+from convlet.options import Objective, PathLike
+
+if TYPE_CHECKING:
+    import pandas
+
+    from convlet.results import Device
+
+Floats: TypeAlias = NDArray[np.float32]
+
+_OF_A_NUMBER = "mean", "std", "epistemic_std", "aleatoric_std", "lower", "upper"
+
+
+@dataclass(repr=False, eq=False)
+class Predictions:
+    """What a model makes of some images. Each array has a row for each image.
+
+    For several labels, `confidence` to `variation_ratio` sum them all up. For regression, `mean`,
+    `std` and their kin are (N) for one target, and (N, targets) for several.
+    """
+
+    device: Device
+    classes: list[str]
+    probabilities: Floats  #: (images, classes): the mean over the passes
+    class_index: NDArray[np.int64]  #: of the most probable class
+    confidence: Floats  #: its probability
+    std: Floats  #: of that probability over the passes
+    entropy: Floats  #: of the mean probabilities: all the doubt
+    mutual_information: Floats  #: the part of it that more data would remove
+    variation_ratio: Floats  #: the share of passes that differ from the most common vote
+    mc_samples: int
+    passes: int  #: of all the models together
+    calibrated: bool
+    mc_standard_error: float | None  #: how far another seed would move the confidence
+    samples: Floats | None  #: with `keep_samples`, (passes, images, classes)
+    report: str | None  #: with `report`, a gallery as a page of HTML
+    distance: Floats | None  #: with `unknown`, from the training images
+    unknown: NDArray[np.bool_] | None = None  #: whether that is more than 95% of them have
+    in_set: NDArray[np.bool_] | None = None  #: if calibrated, the classes not ruled out
+    features: Floats | None = None  #: with `keep_features`, what the last layer reads
+    inputs: list[str] | None = None  #: the files, if the images came from files
+    objective: Objective = "classification"
+    target_names: list[str] = field(default_factory=list)
+    selected: NDArray[np.int64] | None = None  #: with `select`, each row's place among the inputs
+
+    applies: NDArray[np.bool_] | None = None  #: (images, labels): those above their threshold
+    std_per_label: Floats | None = None
+    entropy_per_label: Floats | None = None
+    mutual_information_per_label: Floats | None = None
+
+    mean: Floats | None = None
+    epistemic_std: Floats | None = None  #: the part of `std` that more data would remove
+    aleatoric_std: Floats | None = None  #: the noise, which it would not
+    lower: Floats | None = None  #: with `upper`, the calibrated interval, or else a Gaussian's 90%
+    upper: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.class_index)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:  # noqa: ANN401
+        """The probabilities, so that `numpy.argmax(result, axis=1)` works as it does in Keras.
+
+        For regression, the means.
+        """
+        return np.array(self.probabilities if self.mean is None else self.mean, dtype)
+
+    @property
+    def labels(self) -> list[Any]:
+        """The name of each image's most probable class, or a list of the labels that apply."""
+        if self.mean is not None:
+            raise InputError("a model for regression gives no labels; use mean")
+        if self.applies is not None:
+            return [[self.classes[c] for c in np.flatnonzero(row)] for row in self.applies]
+        return [self.classes[index] for index in self.class_index]
+
+    @property
+    def prediction_sets(self) -> list[list[str]] | None:
+        """If calibrated, the classes that cannot be ruled out, most probable first."""
+        if self.in_set is None:
+            return None
+        orders = np.argsort(-self.probabilities, axis=1, kind="stable")
+        rows = zip(orders, self.in_set, strict=True)
+        return [[self.classes[c] for c in order[kept[order]]] for order, kept in rows]
+
+    def most_uncertain(self, count: int | None = None, by: str | None = None) -> NDArray[np.intp]:
+        """The places of the least sure images, the least sure first: what to label or check next.
+
+        `by` is one of the columns. The default is mutual_information, or for one pass entropy, and
+        for regression std.
+        """
+        measures = {"entropy": self.entropy} | self._measures()
+        if self.mean is not None:
+            by = by or "std"
+            for name in "std", "epistemic_std", "aleatoric_std":
+                # The geometric mean, in which the targets' units change no order.
+                each = getattr(self, name).reshape(len(self), -1)
+                measures[name] = (each ** (1 / each.shape[1])).prod(axis=1)
+        by = by or ("mutual_information" if self.passes > 1 else "entropy")
+        if by not in measures:
+            raise OptionError(f"there is no {by!r} to sort by; use one of {', '.join(measures)}")
+        return np.argsort(measures[by] * (1 if by == "confidence" else -1), kind="stable")[:count]
+
+    def sort_into(self, folder: PathLike) -> None:
+        """Copies each image file into a subfolder for its class. Nothing is replaced."""
+        if self.inputs is None:
+            raise InputError("these images came from no files, so there are none to copy")
+        other = "none of these" if "unknown" in self.classes else "unknown"
+        for i, (path, label) in enumerate(zip(self.inputs, self.labels, strict=True)):
+            is_unknown = self.unknown is not None and self.unknown[i]
+            for name in [other] if is_unknown else [label] if self.applies is None else label:
+                _core.copy_into_class_folder(path, folder, name)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """With the columns of `convlet predict`."""
+        lists = {"p": self.probabilities}
+        if self.applies is not None and self._is_sampled:
+            for key in "std", "entropy", "mutual_information":
+                lists[key] = getattr(self, f"{key}_per_label")
+        each = {
+            f"{key}_{name}": values[:, c]
+            for key, values in lists.items()
+            for c, name in enumerate(self.classes)
+        }
+        return data_frame(self._columns() | each)
+
+    @property
+    def _is_sampled(self) -> bool:
+        return self.mc_samples > 0 or self.passes > 1
+
+    def _measures(self) -> dict[str, Floats]:
+        sampled = ["std", "entropy", "mutual_information", "variation_ratio"]
+        names = ["confidence", *(sampled if self._is_sampled else []), "distance"]
+        if self.mean is not None:
+            names = [name for name in names if name not in ("confidence", "variation_ratio")]
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def _columns(self) -> dict[str, Any]:
+        places = range(len(self)) if self.selected is None else self.selected
+        columns: dict[str, Any] = {"input": self.inputs or [f"images[{i}]" for i in places]}
+        measures = self._measures()
+        if self.mean is not None:
+            for c, target in enumerate(self.target_names):
+                suffix = f"_{target}" * (len(self.target_names) > 1)
+                for key in _OF_A_NUMBER:
+                    columns[key + suffix] = getattr(self, key).reshape(len(self), -1)[:, c]
+            measures = {name: measures[name] for name in measures.keys() & {"distance"}}
+        elif self.applies is not None:
+            columns["labels"] = ["|".join(names) for names in self.labels]
+            for name in "confidence", "std", "variation_ratio":
+                measures.pop(name, None)
+        else:
+            columns["class"] = self.labels
+        columns |= measures
+        if self.unknown is not None:
+            columns["unknown"] = self.unknown
+        if (sets := self.prediction_sets) is not None:
+            columns["prediction_set"] = ["|".join(names) for names in sets]
+        return columns
+
+    def __repr__(self) -> str:
+        return text_table(self._columns())
+
+    def _repr_html_(self) -> str | None:
+        return self.report and framed(self.report, 700)
