@@ -30,5 +30,7 @@ def test_a_pages_python_runs(page, digits, fresh_python):
         Path(f"photos/{label % 2}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(f"photos/{label % 2}/{n}.png")
     shutil.copy("photos/1/" + next(Path("photos/1").iterdir()).name, "seven.png")
+    rows = (f"{30 + i * 37 % 170},{'AB'[i % 2]},{i * 37 % 170 * 2.5}\n" for i in range(200))
+    Path("houses.csv").write_text("area,town,price\n" + "".join(rows))
     blocks = re.findall(r"```python\n(import convlet\n.*?)```", (ROOT / page).read_text(), re.S)
     assert fresh_python("\n".join(blocks))

@@ -37,7 +37,7 @@ const std::map<std::string, Form>& forms() {
       {"neg", {Code::neg, "s32 s64 f32", 2}},
       {"abs", {Code::abs, "f32", 2}},
       {"min", {Code::min, whole, 3}},
-      {"max", {Code::max, whole, 3}},
+      {"max", {Code::max, numbers, 3}},
       {"and", {Code::and_, bits, 3}},
       {"or", {Code::or_, bits, 3}},
       {"xor", {Code::xor_, bits, 3}},
