@@ -43,10 +43,11 @@ Json result_json(const CalibrateResult& result, const std::string& output) {
 
 std::string targets_text(const CalibrateResult& result, const Model& model) {
   const Calibration& calibration = result.calibration;
-  std::string text = fmt::format(
-      "fitted to {} {} {}\nbefore  {}\nafter   {}\n", with_commas(result.threshold_images),
-      word_for(result.split, splits), samples_in(model.data_options().table),
-      figures_line(result.before), figures_line(result.after));
+  std::string text =
+      fmt::format("fitted to {} {} {}, and measured on the same\nbefore  {}\nafter   {}\n",
+                  with_commas(result.threshold_images), word_for(result.split, splits),
+                  samples_in(model.data_options().table), figures_line(result.before),
+                  figures_line(result.after));
   auto name = model.target_names().begin();
   for (const double threshold : calibration.thresholds)
     text +=

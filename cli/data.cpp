@@ -54,7 +54,7 @@ Json data_json(const Dataset& data) {
 }
 
 std::string count_table(const Dataset& data) {
-  std::vector<std::vector<std::string>> rows{{"class"}};
+  std::vector<std::vector<std::string>> rows{{data.classes().empty() ? "" : "class"}};
   for (const std::string& name : data.classes()) rows.push_back({printable(name)});
   rows.push_back({"all"});
   for (const auto& [name, split] : splits) {

@@ -103,7 +103,13 @@ std::string main_table(const Evaluation& result, const Model& model) {
       fmt::format("{} {}{}", with_commas(result.images),
                   result.has_splits ? word_for(result.split, splits) + " " : "",
                   samples_in(model.data_options().table));
-  if (result.metrics.classes.empty()) return method_table(result, title);
+  const double level =
+      result.sampling.calibrated ? model.calibration().value_or(Calibration{}).coverage : 0.9;
+  if (result.metrics.classes.empty())
+    return method_table(result, title) +
+           (result.metrics.regression
+                ? fmt::format("The intervals are for {:g}% coverage.\n", 100 * level)
+                : "");
   const auto row = [](const std::string& name, const Assessment& a) {
     return fmt::format(
         "{:<32}{:>7.2f}%{:>8.4f}{:>8.4f}{:>8.4f}{:>9.5f}{}\n", name, 100 * a.accuracy, a.nll,

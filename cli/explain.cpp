@@ -61,9 +61,13 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
   memory.push_back({"peak memory, without the data set", format_bytes(plan.peak_bytes)});
 
   return fmt::format(
-      "device  {}\nmodel   {} parameters, batches of {}x{}, {} classes\n\n{}{}{}\n{}",
+      "device  {}\nmodel   {} parameters, batches of {}x{}, {} {}\n\n{}{}{}\n{}",
       describe(plan.device), with_commas(model.parameter_count()), flags.options.batch_size,
-      model.shape().to_string(), model.classes().size(), format_table(steps, 4),
+      model.shape().to_string(), std::max(model.classes().size(), model.target_names().size()),
+      model.target_names().empty() ? "classes"
+      : model.classes().empty()    ? "targets"
+                                   : "labels",
+      format_table(steps, 4),
       flags.options.task == Task::mc_dropout ? "* runs in every pass; the rest runs once\n" : "",
       chain > 0 ? "a number under `strips` cuts the batch into so many, and each goes on through "
                   "the steps marked | while it is in the cache\n"

@@ -28,6 +28,9 @@ PredictionTable::PredictionTable(const Model& model, const Sampling& sampling, b
                           return Json(named(one.prediction_set));
                         }});
   if (has_classes) add_probabilities();
+  const std::string id = model.data_options().table.id;
+  if (!id.empty() && std::ranges::count(columns_, id, &Column::name) == 0)
+    columns_.push_back({id, {}, [](const Prediction& one) { return Json(one.id); }});
 }
 
 void PredictionTable::add_class_columns(bool sampled, bool with_entropy) {

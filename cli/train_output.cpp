@@ -119,8 +119,8 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                      start.starting_point->nll));
   if (start.members > 1 && !start.fine_tunes) note(fmt::format("member  1 of {}", start.members));
   if (!start.epochs_done.empty() || start.images_done > 0)
-    note(fmt::format("resume  after {} epochs and {} images", start.epochs_done.size(),
-                     with_commas(start.images_done)));
+    note(fmt::format("resume  after {} epochs and {} {}", start.epochs_done.size(),
+                     with_commas(start.images_done), samples_in(data.table())));
 }
 
 std::string epoch_line(const EpochResult& epoch, int epochs, const Dataset& data) {
@@ -160,14 +160,17 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
   if (result.finished) warn_if_start_was_better(flags, data, result);
   if (flags.common.json) return print_result(to_text(result_json(flags, data, model, result)));
   if (result.interrupted) return;
-  if (result.folds) print_result(folds_line(*result.folds));
+  if (result.folds)
+    print_result((model.members() > 1 ? "one member, " : "") + folds_line(*result.folds));
   if (flags.setup.training.early_stopping > 0 && result.kept_epoch > 0)
     print_result(
         fmt::format("kept epoch {}, which had the lowest validation loss\n", result.kept_epoch));
   const bool has_classes = model.objective() == ObjectiveKind::classification;
   if (const auto& found = result.evaluation; found && !has_classes)
-    print_result(
-        fmt::format("{} {}\n", word_for(found->split, splits), figures_line(found->metrics)));
+    print_result(fmt::format("{} {}{}, on {} {}\n", word_for(found->split, splits),
+                             figures_line(found->metrics),
+                             found->metrics.regression ? " for 90%" : "",
+                             with_commas(found->images), samples_in(data.table())));
   else if (result.test)
     print_result(fmt::format("test accuracy {:.2f}%, loss {:.4f}\n", 100 * result.test->accuracy,
                              result.test->nll));

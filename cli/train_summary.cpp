@@ -70,7 +70,7 @@ Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSumma
     case NextStep::folds:
       if (const auto& given = flags.setup.training.epochs)
         add(again, "--epochs", std::to_string(*given));
-      return {again + " --folds 5", "to measure on every image, as these are too few"};
+      return {again + " --folds 5", "to measure on every sample, as these are too few"};
     case NextStep::augment:
       return {fmt::format("{} --augment {} --epochs {}", again,
                           data.shape().channels == 3 ? "crop,flip" : "shift", epochs),

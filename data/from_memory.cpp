@@ -139,12 +139,18 @@ Dataset Dataset::from_memory(const MemoryData& data) {
     impl->classes.names.push_back(std::to_string(label));
   if (target_width > 0) name_targets(data, target_width, *impl);
 
+  if (!data.column_names.empty() && data.column_names.size() != layout.inputs.size())
+    fail("{} has {} flat columns of floats, but {} names for them; give each one", impl->name,
+         layout.inputs.size(), data.column_names.size());
+  for (std::size_t c = 0; c < data.column_names.size(); ++c)
+    layout.inputs[c].name = data.column_names[c];
   std::size_t missing = 0;
   for (const LabelledImages& split : impl->splits) missing += split.filled.size();
   if (missing > 0) impl->description += fmt::format("; {} missing numbers", missing);
   // Floats were taken as they are, so those of later inputs must be too.
   if (first->type == PixelType::float32 &&
-      (missing > 0 || (target_width > 0 && is_flat(*first)) || impl->needs_normalizing())) {
+      (missing > 0 || !data.column_names.empty() || (target_width > 0 && is_flat(*first)) ||
+       impl->needs_normalizing())) {
     impl->number_scale = NumberScale::unscaled;
     impl->table = std::move(layout);
   }

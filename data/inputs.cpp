@@ -43,7 +43,8 @@ class InputReader {
     for (const std::string& file : source.listed) add_file(file);
     if (!source.read) return;
     decode_files();
-    collector_.collect(source);
+    const Labels ids = collector_.collect(source);
+    const bool has_ids = !collector_.table.id.empty() && source.typed_labels;
     const Images all = collector_.take();
     const std::size_t count = all.count();
     for (std::size_t first = 0; first < count; first += block_size_) {
@@ -53,6 +54,8 @@ class InputReader {
       for (std::size_t i = first; i < std::min(first + block_size_, count); ++i) {
         block.images.append(all[i]);
         block.names.push_back(fmt::format("{}[{}]", input, i));
+        if (has_ids)
+          block.ids.push_back(ids.of_image[i] == Labels::none ? "" : ids.names[ids.of_image[i]]);
       }
       hand_over(block);
     }

@@ -169,12 +169,11 @@ std::string describe(const Sources& sources, const Dataset::Impl& data,
   // What has no splits is only kept as one for training.
   if (sizes.size() == 1 && data[Split::train].images.count() > 0)
     sizes[0] = std::to_string(data[Split::train].images.count());
-  notes.insert(
-      notes.begin(),
-      {fmt::format("{}", fmt::join(layouts, ", and ")),
-       data.is_table()
-           ? fmt::format("{} rows of {} columns", fmt::join(sizes, " + "), data.table.inputs.size())
-           : fmt::format("{} images of {}", fmt::join(sizes, " + "), data.shape.to_string())});
+  notes.insert(notes.begin(),
+               {fmt::format("{}", fmt::join(layouts, ", and ")),
+                data.is_table() ? fmt::format("{} rows", fmt::join(sizes, " + "))
+                                : fmt::format("{} images of {}", fmt::join(sizes, " + "),
+                                              data.shape.to_string())});
   if (data.objective != ObjectiveKind::classification) notes.push_back(to_string(data.objective));
   return printable(fmt::format("{}", fmt::join(notes, "; ")), 1000);
 }
@@ -225,8 +224,11 @@ void add_answers(const Sources& sources, const Source& source, Labels labels, Sp
   const std::vector<std::string>& given = collector.options().class_names;
   const bool is_first = data.classes.names.empty();
   data.objective = settle_objective(source, labels, collector);
-  if (is_first && (data.is_table() || data.objective != ObjectiveKind::classification))
-    data.table.targets = source.target_columns;
+  if (is_first) {
+    const bool remembers = data.is_table() || data.objective != ObjectiveKind::classification;
+    data.table.targets = remembers ? source.target_columns : std::vector<std::string>();
+    collector.table.targets = data.table.targets;
+  }
 
   if (data.objective != ObjectiveKind::classification) {
     if (is_first)
@@ -275,7 +277,7 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
     Labels labels = collector.collect(*found);
     Images images = collector.take();
     const bool is_first = std::exchange(data->shape, images.shape()).channels == 0;
-    data->table.inputs = collector.table.inputs;
+    if (is_first) data->table = collector.table;
     if (labels.names.empty() && found->read && !keep_unlabelled(*found, is_first, collector))
       continue;
     (*data)[split] = {std::move(images), {}, {}, std::move(found->files)};

@@ -50,15 +50,17 @@ void change_objective(Dataset::Impl& data, Collector& collector) {
 
 /// In memory, classes can become targets and labels can become numbers, but not the other way.
 bool wants_other_objective(const Dataset::Impl& data, const DatasetOptions& options) {
-  return !data.classes.names.empty() && options.objective &&
-         (data.can_reopen ? *options.objective != data.objective
-                          : *options.objective > data.objective);
+  const ObjectiveKind wanted = options.objective.value_or(data.objective);
+  const bool can_change = data.can_reopen || data.objective == ObjectiveKind::classification ||
+                          wanted == ObjectiveKind::regression;
+  return !data.classes.names.empty() && wanted != data.objective && can_change;
 }
 
 bool wants_other_table(const Dataset::Impl& data, const DatasetOptions& options) {
   const auto has_gaps = [](const LabelledImages& split) { return !split.filled.empty(); };
   return !options.table.inputs.empty() && options.table.inputs != data.table.inputs &&
-         (data.can_reopen || std::ranges::any_of(data.splits, has_gaps));
+         (data.can_reopen || (std::ranges::any_of(data.splits, has_gaps) &&
+                              have_same_inputs(data.table, options.table)));
 }
 
 }  // namespace
@@ -99,10 +101,7 @@ Dataset Dataset::read_as(const DatasetOptions& options) const {
   result->inverted = wanted.invert;
   wanted.invert = wanted.invert != data.inverted;
   wanted.pixel_type.reset();
-  if (data.is_table() && !wanted.table.inputs.empty()) {
-    check_takes_numbers(wanted.table, data.shape.channels, data.name);
-    result->table.inputs = wanted.table.inputs;
-  }
+  if (have_same_inputs(data.table, wanted.table)) result->table.inputs = wanted.table.inputs;
   Collector collector(wanted);
   for (const Split split : all_splits)
     if (data[split].images.count() > 0)

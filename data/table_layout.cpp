@@ -1,5 +1,6 @@
 #include "data/table_layout.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtime/system/fail.h"
@@ -8,13 +9,29 @@ namespace convlet {
 
 int input_count(const TableColumn& column) {
   if (!column.categories.empty()) return static_cast<int>(column.categories.size());
-  return column.marks_missing ? 2 : 1;
+  return 1 + (column.is_date ? 2 * static_cast<int>(days_in_cycles.size()) : 0) +
+         (column.marks_missing ? 1 : 0);
 }
 
 ImageShape shape_of_rows(const TableLayout& layout) {
   ImageShape shape{0, 1, 1};
   for (const TableColumn& column : layout.inputs) shape.channels += input_count(column);
   return shape;
+}
+
+bool have_same_inputs(const TableLayout& a, const TableLayout& b) {
+  return std::ranges::equal(a.inputs, b.inputs, [](const TableColumn& x, const TableColumn& y) {
+    return (x.name == y.name || x.name.empty() || y.name.empty()) && x.categories == y.categories &&
+           input_count(x) == input_count(y);
+  });
+}
+
+std::pair<double, double> plausible_range(std::vector<double> numbers) {
+  std::ranges::sort(numbers);
+  const std::size_t odd = numbers.size() < 20 ? 0 : numbers.size() / 100 + 1;  // at either end
+  double low = numbers[odd], high = numbers[numbers.size() - 1 - odd];
+  if (low == high) low = numbers.front(), high = numbers.back();  // as in a column of rare marks
+  return {low - 3 * (high - low), high + 3 * (high - low)};
 }
 
 TableLayout layout_of_numbers(std::span<const float> rows, std::size_t columns) {
@@ -28,9 +45,10 @@ TableLayout layout_of_numbers(std::span<const float> rows, std::size_t columns) 
 
 void check_takes_numbers(const TableLayout& layout, std::size_t columns, const std::string& name) {
   for (const TableColumn& column : layout.inputs)
-    if (!column.categories.empty() || column.marks_missing)
+    if (!column.categories.empty() || input_count(column) > 1)
       fail(
-          "{} has only numbers, but the model was trained on a table with text or missing cells; "
+          "{} has only numbers, but the model was trained on a table with text, dates or missing "
+          "cells; "
           "give a table with the same columns",
           name);
   if (columns != layout.inputs.size())

@@ -36,11 +36,6 @@ bool has_several_cells(const Labels& labels) {
   });
 }
 
-/// CelebA writes −1 for no.
-std::optional<bool> mark_in(const std::string& cell) {
-  return cell == "-1" ? std::optional(false) : truth_in(cell);
-}
-
 bool is_listed(const std::string& cell) { return cell.starts_with('[') && cell.ends_with(']'); }
 
 /// Blanks divide tags only if nothing else does, as a tag may have several words.
@@ -100,9 +95,9 @@ ObjectiveKind objective_of_rows(const Source& source, const Labels& labels) {
     marks.push_back(0);
     for (const std::string& cell : cells_in(name)) {
       const double number = number_in(cell).value_or(-1);
-      are_marks = are_marks && mark_in(cell);
+      are_marks = are_marks && truth_in(cell);
       are_shares = are_shares && number >= 0;
-      marks.back() += mark_in(cell) == true ? 1 : 0;
+      marks.back() += truth_in(cell) == true ? 1 : 0;
       sum += number;
     }
     are_shares = are_shares && std::abs(sum - 1) < 1e-3;
@@ -133,16 +128,21 @@ ObjectiveKind objective_of_numbers(const Source& source, const Labels& labels,
                               *fraction, values),
                   "regression", "classification");
   }
-  // Classes are numbered closely, and prices are not.
+  // Classes are numbered without gaps, and prices are not.
   const auto [low, high] = std::ranges::minmax(numbers);
-  if (is_chosen && (mostly_differ || values > 50) && high - low > 10.0 * values) {
+  if (is_chosen && (mostly_differ || values > 50) && high - low > 1.3 * values) {
     collector.warn(fmt::format(
         "the {} different whole numbers in {}, from {} to {}, are taken for a quantity; {} takes "
         "them for classes",
         values, source.name, low, high, option("objective", "classification")));
     return ObjectiveKind::regression;
   }
-  if (!mostly_differ && ((is_chosen && values > 10) || (values > 20 && low > 1)))
+  const std::string header =
+      source.target_columns.empty() ? "" : lower_case(source.target_columns[0]);
+  const bool may_be_quantity =
+      is_chosen || low < -1 || (values > 20 && low > 1) ||
+      is_one_of(header, {"age", "angle", "count", "price", "score", "weight", "year"});
+  if (!mostly_differ && values > 10 && may_be_quantity)
     collector.warn(
         fmt::format("the {} different whole numbers in {} are taken for classes; if they are a "
                     "quantity, add {}",
@@ -176,7 +176,7 @@ std::string place_of(const Source& source, const Labels& labels, std::size_t lab
 bool lists_tags(const Labels& labels, ObjectiveKind objective) {
   return objective == ObjectiveKind::multi_label && !has_several_cells(labels) &&
          !std::ranges::all_of(labels.names,
-                              [](const std::string& name) { return mark_in(name).has_value(); });
+                              [](const std::string& name) { return truth_in(name).has_value(); });
 }
 
 std::vector<std::vector<float>> rows_of_tags(const Source& source, const Labels& labels,
@@ -218,7 +218,7 @@ std::vector<std::vector<float>> rows_of_cells(const Source& source, const Labels
       const std::string& cell =
           cells[by_name ? std::ranges::find(columns, names[c]) - columns.begin() : c];
       const double value = objective == ObjectiveKind::regression ? number_in(cell).value_or(NAN)
-                           : mark_in(cell)                        ? mark_in(cell) == true
+                           : truth_in(cell)                       ? truth_in(cell) == true
                                                                   : NAN;
       if (!is_usable_pixel(value))
         fail("{} has '{}' for '{}', where {} needs {}; correct it, or choose another {}",
@@ -257,11 +257,11 @@ void from_one_hot(const Source& source, Labels& labels) {
   Cells classes;
   for (const std::string& name : labels.names) {
     const Cells cells = cells_in(name);
-    const auto count = [&](bool mark) { return std::ranges::count(cells, mark, mark_in); };
+    const auto count = [&](bool mark) { return std::ranges::count(cells, mark, truth_in); };
     if (count(true) != 1 || count(false) + 1 != std::ssize(cells))
       fail("{} is not one-hot; give each sample one class, or add {}",
            place_of(source, labels, classes.size()), option("objective", "multi-label"));
-    const auto place = std::ranges::find(cells, true, mark_in) - cells.begin();
+    const auto place = std::ranges::find(cells, true, truth_in) - cells.begin();
     classes.push_back(source.target_columns.empty() ? std::to_string(place)
                                                     : source.target_columns[place]);
   }

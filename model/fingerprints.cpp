@@ -24,10 +24,13 @@ void Fingerprints::add(const Selection& images) {
   }
 }
 
-bool Fingerprints::match_any(const Selection& images) const {
-  return !hashes.empty() && std::ranges::any_of(images.indices, [&](int index) {
-    return hashes.contains(hash(images.from->images[index]));
-  });
+double Fingerprints::share_among(const Selection& images) const {
+  if (hashes.empty()) return 0;
+  std::set<std::uint64_t> found;
+  for (const int index : images.indices)
+    if (const std::uint64_t one = hash(images.from->images[index]); hashes.contains(one))
+      found.insert(one);
+  return 1.0 * found.size() / hashes.size();
 }
 
 }  // namespace convlet

@@ -13,7 +13,8 @@ struct Fingerprints {
   std::set<std::uint64_t> hashes;
 
   void add(const Selection& images);
-  bool match_any(const Selection& images) const;
+  /// How much of the sample is among these images, from 0 to 1.
+  double share_among(const Selection& images) const;
 };
 
 }  // namespace convlet

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/image_view.h"
+#include "data/table_layout.h"
 #include "model/objectives/classification.h"
 #include "model/objectives/multi_label.h"
 #include "runtime/system/fail.h"
@@ -105,11 +106,6 @@ void ModelState::set_target_scale(TargetScale scale) {
   objective = std::make_shared<Regression>(classes.names, target_scale);
 }
 
-void ModelState::set_noise_fits(const std::vector<NoiseFit>& fits) {
-  noise_fits = fits;
-  for (ModelState& member : members) member.noise_fits = fits;
-}
-
 std::vector<const ModelState*> ModelState::with_members() const {
   std::vector all{this};
   for (const ModelState& member : members) all.push_back(&member);
@@ -171,8 +167,7 @@ void ModelState::require_dropout() const {
 }
 
 void ModelState::check_shape(const Dataset::Impl& data) const {
-  if (is_table() && data.is_table() && !data.table.inputs[0].name.empty() &&
-      !preparation.table.inputs[0].name.empty() && data.table.inputs != preparation.table.inputs)
+  if (is_table() && data.is_table() && !have_same_inputs(data.table, preparation.table))
     fail(
         "{} was read with other columns or categories than the model's; open it with "
         "Model::data_options",
@@ -210,6 +205,7 @@ void ModelState::note_training(const Dataset::Impl& data, const std::vector<int>
   calibration.reset();
   feature_summary.reset();
   noise_fits.clear();
+  interval_widths = {};
   knows_noise = true;
 }
 

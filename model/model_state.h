@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -49,10 +49,7 @@ struct Preparation {
 
   bool reads_like(const Preparation& other) const {
     return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type &&
-           number_scale == other.number_scale &&
-           std::ranges::equal(table.inputs, other.table.inputs, [](const auto& a, const auto& b) {
-             return a.name == b.name && a.categories == b.categories;
-           });
+           number_scale == other.number_scale;
   }
 };
 
@@ -84,8 +81,13 @@ struct ModelState {
   /// of the range that they start in.
   bool has_learnt(std::span<const Weight> weights) const;
   void set_target_scale(TargetScale scale);
-  /// For all the members.
-  void set_noise_fits(const std::vector<NoiseFit>& fits);
+  const std::vector<double>& widths_for(int mc_samples) const {
+    return interval_widths.at(mc_samples > 1 ? 1 : 0);
+  }
+  /// Whether some of the samples are among these. Rows of a table are often equal by chance.
+  bool has_seen(const Fingerprints& seen, const Selection& samples) const {
+    return is_table() ? seen.share_among(samples) > 0.5 : seen.share_among(samples) > 0;
+  }
   /// Itself, and then its members.
   std::vector<const ModelState*> with_members() const;
 
@@ -126,9 +128,11 @@ struct ModelState {
   Fingerprints calibrated_on;
   std::optional<FeatureSummary> feature_summary;
   std::vector<NoiseFit> noise_fits;  // for each target, if any were fitted to held-out samples
-  bool knows_noise = true;           // an imported network has only means
+  /// Until it is calibrated, those for 90% with dropout off and on. Empty ones are a Gaussian's.
+  std::array<std::vector<double>, 2> interval_widths;
+  bool knows_noise = true;  // an imported network has only means
 
-  /// The others of a deep ensemble. Only their weights differ from these.
+  /// The others of a deep ensemble. Only their weights and noise fits differ from these.
   std::vector<ModelState> members;
 };
 

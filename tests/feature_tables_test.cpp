@@ -64,10 +64,49 @@ TEST_F(FeatureTables, WhatCannotHelpIsLeftOutAndNamed) {
   for (int i = 0; i < 30; ++i)
     text += fmt::format("{0},person {0},DE,1970-01-{1:02} 12:00,{0}.5\n", i, i + 1);
   const Dataset data = open(text + "30,x,DE,1970-01-01,\n");
-  EXPECT_EQ(inputs(data)[2], 2.5);
+  EXPECT_EQ(inputs(data)[14], 2.5);  // a date has seven inputs
   EXPECT_THAT(warnings,
               mentions("'Id' is left out for being an id", "'name' is left out for being text",
                        "'land' is left out", "1 row of"));
+}
+
+TEST_F(FeatureTables, DatesAreReadAsPeopleWriteThem) {
+  for (const char* dates :
+       {"1970-02-01T18:00;1970/01/13", "2/1/1970 6:00 PM;1/13/70", "01/02/1970 18:00;13/01/1970",
+        "1.2.1970 18:00;13.01.1970", "Feb 1, 1970 18:00;13-Jan-1970"}) {
+    const std::string both = dates;
+    const std::size_t cut = both.find(';');
+    const std::vector<float> found = inputs(
+        open(fmt::format("sold;price\n{};1.5\n{};2\n", both.substr(0, cut), both.substr(cut + 1))));
+    EXPECT_EQ(found.at(0), 31.75) << dates;
+    EXPECT_NEAR(found.at(5), -1, 1e-6) << dates;  // the sine of the time of day
+    EXPECT_EQ(found.at(7), 12) << dates;
+  }
+}
+
+TEST_F(FeatureTables, ASlipIsPulledInAndARowOfSumsIsLeftOut) {
+  std::string text = "area,price\n";
+  for (int i = 0; i < 30; ++i) text += fmt::format("{},{}.5\n", i == 7 ? 99999 : i % 11, i);
+  const std::vector<float> found = inputs(open(text + "Total,450\n"));
+  EXPECT_EQ(found.size(), 30);
+  EXPECT_EQ(found[7], 40);
+  EXPECT_THAT(warnings, mentions("line 9: '99999'", "line 32 is taken for the sums"));
+}
+
+TEST_F(FeatureTables, WithNoHeaderTheColumnsGoByTheirPlaces) {
+  const Model model =
+      Model::create("", open("1.5,7,0.1,5\n2.5,7,0.2,9\n3.5,7,0.4,2\n", {.target = {"1"}}));
+  write("whole.csv", "0,7,0.2,9\n");
+  write("inputs.csv", "7,0.2,9\n");
+  const auto both = model.predict_files({"whole.csv", "inputs.csv"}).predictions;
+  EXPECT_EQ(both.at(0).estimates[0].mean, both.at(1).estimates[0].mean);
+  write("few.csv", "0.2,9\n");
+  EXPECT_THAT(error_of([&] { model.predict_files({"few.csv"}); }), mentions("2 columns", "had 4"));
+}
+
+TEST_F(FeatureTables, NumberedRowsAreNotAboutNumberedImages) {
+  write_dots("d", {"pictures/1.png", "pictures/2.png"});
+  EXPECT_EQ(open("Id,area,rooms,price\n1,50,2,1.5\n2,70,3,2.5\n").table().inputs.size(), 2);
 }
 
 TEST_F(FeatureTables, AModelFindsItsColumnsByName) {
@@ -97,10 +136,17 @@ TEST_F(FeatureTables, ACompetitionsTestTableHasNoTarget) {
   write("k/sample_submission.csv", "id,y\n0,0\n");
   const Dataset data = Dataset::open("k", {.target = {"y"}});
   EXPECT_EQ(data.size(Split::train), 40);
-  EXPECT_EQ(Model::create("", data).predict_files({"k"}).predictions.size(), 7);
+  const Model model = Model::create("", data);
+  EXPECT_EQ(model.predict_files({"k"}).predictions.at(6).id, "6");
+  DatasetOptions reading = model.data_options();
+  reading.target = {"b"};
+  EXPECT_THAT(error_of([&] { Dataset::open("k", reading); }),
+              mentions("'b'", "one of the model's inputs"));
 }
 
 TEST_F(FeatureTables, FaultsNameTheirPlaceAndTheFix) {
+  EXPECT_THAT(targets("a,a,y\n1,2,0.5\n2,1,1.5\n", {.target = {"y"}}),
+              mentions("two columns headed 'a'"));
   EXPECT_THAT(targets("area,price\n1,2.5\n2,3.5\n"), mentions("target", "'area' and 'price'"));
   EXPECT_THAT(targets("area,price\n1,2.5\n2,3.5\n", {.target = {"cost"}}),
               mentions("no column 'cost'", "'price'"));

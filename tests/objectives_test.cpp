@@ -58,6 +58,39 @@ TEST_F(Objectives, IntervalsHoldTheLevelThatWasAskedFor) {
   }
 }
 
+TEST_F(Objectives, IntervalsHoldWithoutCalibratingInEveryWayToPredict) {
+  const Dataset data =
+      table({"z"}, 5, 5, 1000);  // it has no noise, so dropout's spread is too wide
+  Model model = Model::create("", data);
+  TrainOptions options = recipe(10);
+  options.members = 2;
+  train(model, data, options);
+  model = Model::from_bytes(model.to_bytes());
+  for (const int passes : {0, 30})
+    EXPECT_NEAR(model.evaluate(unseen(model), {.mc_samples = passes}).metrics.regression->coverage,
+                0.9, 0.06);
+}
+
+TEST_F(Objectives, FewRowsGetTheirNoiseFromFolds) {
+  const Dataset data = table({"y"}, 4, 4, 40);
+  Model model = Model::create("flatten dense(32) relu dense", data);
+  train(model, data, {.epochs = 300, .learning_rate = 0.02});
+  EXPECT_GT(model.evaluate(unseen(model)).metrics.regression->coverage, 0.8);
+}
+
+TEST_F(Objectives, MembersWithBasesOfTheirOwnShareNoFeatures) {
+  write_stripes("d", "train", 60);
+  const Dataset data = Dataset::open("d");
+  Model model = Model::create("conv(4,3) relu flatten dense", data);
+  train(model, data, {.epochs = 1, .members = 2});
+  model.freeze({"backbone"});
+  int computed = 0;
+  train(model, data, {.epochs = 1, .on_progress = [&](const LoadProgress& at) {
+                        computed += at.done == 0 ? 1 : 0;
+                      }});
+  EXPECT_EQ(computed, 2);
+}
+
 Prediction estimate_of(double noise) {
   Prediction one;
   one.estimates = {{0, noise, 0, noise}};
@@ -162,6 +195,7 @@ TEST_F(Objectives, FoldsGiveEachObjectivesFiguresAndTheNoise) {
   EXPECT_EQ(result.folds->figures[0].first.key, "rmse");
   EXPECT_EQ(result.folds->figures[0].second.values.size(), 3);
   EXPECT_EQ(state_of(model).noise_fits.size(), 1);
+  EXPECT_THAT(error_of([&] { model.calibrate(data); }), mentions("trained on all of t.csv"));
 }
 
 TEST_F(Objectives, AnAuditFindsAWrongNumberAndACopiedRow) {

@@ -256,15 +256,25 @@ std::vector<std::size_t> read_images(const std::string& source, std::span<const 
   return counts;
 }
 
-/// Flat rows are images only if they have classes, and could be squares that show something.
-bool is_table(const Array& array, const Collector& collector) {
+/// Flat rows are images only if they have classes and could be squares of pixels.
+bool is_table(const ArrayOpener& open, const Collector& collector) {
+  const Array array = open();
   if (array.shape.size() != 2 || array.type.kind == 'U' || array.type.kind == 'S') return false;
   if (!collector.table.inputs.empty()) return true;
   if (collector.options().shape) return false;
   if (collector.objective.value_or(ObjectiveKind::classification) != ObjectiveKind::classification)
     return true;
   const std::optional<ImageShape> square = shape_with(static_cast<int>(array.shape[1]), {});
-  return square ? array.type.kind == 'f' && square->height < 8 : array.type.bytes > 1;
+  if (!square) return array.type.bytes > 1;
+  if (array.type.kind != 'f' || square->height >= 8) return false;
+  bool are_pixels = true;
+  for_each_row(array, [&](const Pixels& row) {
+    for (std::size_t i = 0; i < row.size(); i += array.type.bytes) {
+      const double number = number_at(&row[i], array.type);
+      are_pixels = are_pixels && number >= 0 && (number <= 1 || number == std::floor(number));
+    }
+  });
+  return !are_pixels;
 }
 
 void read_table_rows(const Array& array, Collector& collector) {
@@ -354,7 +364,7 @@ Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
              stored.values.name, stored.shape[0], array.values.name, array.shape[0]);
       settle_objective({.name = stored.values.name, .stored_labels = true}, found, collector);
     }
-    if (is_table(array, collector))
+    if (is_table(open, collector))
       read_table_rows(array, collector);
     else
       read_images(array.values.name, {&open, 1}, collector);

@@ -1,6 +1,7 @@
 #include "data/readers/csv.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "data/readers/image_file.h"
@@ -138,9 +139,9 @@ bool names_an_image(const std::string& cell) { return contains(cell, ".") && has
 
 std::optional<bool> truth_in(const std::string& cell) {
   if (const auto number = number_in(cell))
-    return *number == 0 || *number == 1 ? std::optional(*number == 1) : std::nullopt;
+    return *number == 0 || std::abs(*number) == 1 ? std::optional(*number == 1) : std::nullopt;
   const std::string word = lower_case(cell);
-  if (is_one_of(word, {"true", "yes"})) return true;
+  if (is_one_of(word, {"true", "yes", "x"})) return true;
   if (is_one_of(word, {"false", "no", ""})) return false;
   return std::nullopt;
 }

@@ -52,7 +52,7 @@ class Csv {
 
 /// By its suffix.
 bool names_an_image(const std::string& cell);
-/// Of 0 and 1, true and false, or yes and no. An empty cell is false.
+/// Of 1 and 0 or −1, true and false, yes and no, or x and an empty cell.
 std::optional<bool> truth_in(const std::string& cell);
 /// With a decimal point or a decimal comma.
 std::optional<double> number_in(std::string_view cell);

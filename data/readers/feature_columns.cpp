@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "data/classes.h"
 #include "data/collector.h"
 #include "data/readers/table.h"
+#include "data/table_layout.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -23,23 +25,19 @@ struct ColumnSurvey {
   };
 
   std::map<std::string, Value> values;  // by key_of_category, up to `most_values`
-  std::size_t rows = 0, missing = 0, numbers = 0, dates = 0;
-  double sum = 0, last = 0;
-  bool counts_rows = true;
+  std::size_t rows = 0, missing = 0;
+  std::vector<double> numbers;
+  std::array<std::vector<double>, 2> dates;  // by whether they are read with the day first
 
   void add(const std::string& cell, Thousands thousands) {
     ++rows;
     if (values.size() < most_values)
       ++values.try_emplace(key_of_category(cell), Value{is_missing(cell) ? "" : cell})
             .first->second.rows;
-    const std::optional<double> number = quantity_in(cell, thousands);
-    const std::optional<double> date = number ? std::nullopt : date_in(cell);
     missing += is_missing(cell) ? 1 : 0;
-    numbers += number ? 1 : 0;
-    dates += date ? 1 : 0;
-    sum += number.value_or(date.value_or(0));
-    counts_rows = counts_rows && (rows == 1 ? number == 0 || number == 1 : number == last + 1);
-    last = number.value_or(0);
+    if (const auto number = quantity_in(cell, thousands)) return numbers.push_back(*number);
+    for (const bool day_first : {false, true})
+      if (const auto date = date_in(cell, day_first)) dates.at(day_first ? 1 : 0).push_back(*date);
   }
 
   bool mostly_differ() const {
@@ -47,9 +45,10 @@ struct ColumnSurvey {
   }
 
   /// A few words among many numbers are slips, but beside 0, 1 and 2 the cell 3+ is a category.
-  bool is_mostly(std::size_t count) const {
+  bool is_mostly(const std::vector<double>& read) const {
     const std::size_t filled = rows - missing;
-    return count == filled || (10 * count >= 9 * filled && values.size() > 12);
+    return !read.empty() &&
+           (read.size() == filled || (10 * read.size() >= 9 * filled && values.size() > 12));
   }
 
   std::vector<std::string> categories() const {
@@ -63,17 +62,32 @@ struct ColumnSurvey {
     std::ranges::sort(names);
     return names;
   }
+
+  TableColumn column(bool is_id) const {
+    TableColumn found;
+    found.day_first = dates[1].size() > dates[0].size();
+    const std::vector<double>& days = dates.at(found.day_first ? 1 : 0);
+    found.is_date = is_mostly(days);
+    if (is_id || !(found.is_date || is_mostly(numbers))) return {.categories = categories()};
+    const std::vector<double>& known = found.is_date ? days : numbers;
+    std::tie(found.least, found.most) = plausible_range(known);
+    for (const double number : known) found.fill += std::clamp(number, found.least, found.most);
+    found.fill /= static_cast<double>(known.size());
+    found.marks_missing = known.size() < rows;
+    return found;
+  }
 };
 
 bool is_named_as_id(const Table& table, std::size_t column) {
   if (table.header.empty()) return false;
   const std::string& name = cell_of(table.header, column);
   const std::vector<std::string> words = words_of(name);
-  return table.is_index(column) || name.ends_with("Id") ||
+  return table.is_index(column) || name.ends_with("Id") || name == "#" ||
          (name.ends_with("ID") && name.size() > 2 && name[name.size() - 3] >= 'a') ||
          (!words.empty() && (words.front() == "id" || words.back() == "id")) ||
          is_one_of(cell_of(table.keys, column),
-                   {"idx", "uid", "uuid", "no", "row", "rownumber", "serialno"});
+                   {"idx", "uid", "uuid", "no", "nr", "sno", "srno", "serialno", "obs", "row",
+                    "rownames", "rownumber"});
 }
 
 }  // namespace
@@ -85,8 +99,8 @@ std::string key_of_category(const std::string& cell) {
   return number ? fmt::format("{}", *number) : without_case(cell);
 }
 
-std::vector<TableColumn> survey_columns(const Table& table, std::vector<std::size_t>& columns,
-                                        const RowFilter& is_wanted, const Collector& collector) {
+void survey_columns(const Table& table, std::vector<std::size_t>& columns,
+                    const RowFilter& is_wanted, Collector& collector) {
   std::vector<ColumnSurvey> surveys(columns.size());
   table.for_each_row([&](const Csv& csv) {
     if (!is_wanted(csv)) return;
@@ -94,49 +108,40 @@ std::vector<TableColumn> survey_columns(const Table& table, std::vector<std::siz
       surveys[i].add(cell_of(csv.row(), columns[i]), table.thousands);
   });
 
-  std::vector<TableColumn> inputs;
+  TableLayout& layout = collector.table;
+  layout.has_decimal_commas = table.thousands == Thousands::point;
+  layout.width_without_header = table.header.empty() ? static_cast<int>(table.width) : 0;
   std::map<std::string, std::vector<std::size_t>> left_out;  // by the reason
-  const bool is_alone = columns.size() == 1;
   for (std::size_t i = 0; const std::size_t c : std::exchange(columns, {})) {
     const ColumnSurvey& survey = surveys[i++];
+    const std::string& header = cell_of(table.header, c);
+    if (!is_utf8(header)) not_utf8(table.path);
     const bool is_id = is_named_as_id(table, c);
-    TableColumn column{cell_of(table.header, c)};
-    column.is_date = survey.dates > 0 && survey.is_mostly(survey.dates);
-    const bool is_text = is_id || !(column.is_date || survey.is_mostly(survey.numbers));
-    if (is_text) column.categories = survey.categories();
-
-    const bool counts_rows = survey.counts_rows && survey.rows >= 20 && !is_alone;
-    const char* reason = nullptr;
-    if (survey.values.size() < 2 && !table.header.empty())
-      reason = "being the same in every row";
-    else if ((is_id && survey.mostly_differ()) || (counts_rows && c == 0 && !table.header.empty()))
-      reason = "being an id";
-    else if (is_text &&
-             (column.categories.empty() || (survey.mostly_differ() && survey.values.size() > 20)))
-      reason = "being text that few rows share";
-    if (reason != nullptr) {
-      left_out[reason].push_back(c);
-      continue;
+    TableColumn column = survey.column(is_id);
+    const bool is_text = !column.categories.empty() || column.least == -HUGE_VAL;
+    if (survey.values.size() < 2) {
+      left_out["being the same in every row"].push_back(c);
+    } else if (is_id && survey.mostly_differ()) {
+      left_out["being an id; rename it if it is none"].push_back(c);
+      if (layout.id.empty()) layout.id = header;
+    } else if (is_text && (column.categories.empty() ||
+                           (survey.mostly_differ() && survey.values.size() > 20))) {
+      left_out["being text that few rows share"].push_back(c);
+    } else {
+      if (!header.empty() && std::ranges::count(table.header, header) > 1)
+        fail("{} has two columns headed '{}'; rename one", table.path.string(), printable(header));
+      column.name = header.empty() ? std::to_string(c + 1) : header;
+      layout.inputs.push_back(std::move(column));
+      columns.push_back(c);
     }
-    if (!is_utf8(column.name)) not_utf8(table.path);
-    if (!is_text) {
-      const std::size_t known = survey.numbers + survey.dates;
-      column.fill = survey.sum / static_cast<double>(std::max<std::size_t>(known, 1));
-      column.marks_missing = known < survey.rows;
-    }
-    // Without a header, a column is known again by its number.
-    if (table.header.empty()) column.name = std::to_string(c + 1);
-    inputs.push_back(std::move(column));
-    columns.push_back(c);
   }
   for (const auto& [reason, which] : left_out)
     collector.warn(fmt::format("in {}, the column{} {} {} left out for {}", table.path.string(),
                                which.size() > 1 ? "s" : "", table.titles(which),
                                which.size() > 1 ? "are" : "is", reason));
-  if (inputs.empty())
+  if (columns.empty())
     fail("{} has no column to learn from; add some with numbers or categories",
          table.path.string());
-  return inputs;
 }
 
 }  // namespace convlet

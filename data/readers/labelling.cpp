@@ -42,7 +42,8 @@ std::vector<std::size_t> named_targets(const Table& table, const Search& search)
   std::vector<std::size_t> columns;
   if (!options.label_column.empty()) return columns;
   // A model's target goes by its number only in a table that is as wide as the training one.
-  if (options.target.empty() && table.header.empty() && table.width == options.table.inputs.size())
+  if (const std::size_t whole = options.table.width_without_header;
+      whole > 0 && table.width != whole)
     return columns;
   for (const std::string& name : options.target.empty() ? options.table.targets : options.target) {
     const auto column = must_have ? table.chosen_column(name, "target") : table.column_called(name);
@@ -148,6 +149,10 @@ Labelling::Labelling(const Table& table, std::vector<std::size_t> columns, const
   if (!search.wants_labels) several.clear();
   const std::vector<std::size_t> of_labels = answer_columns();
   if (of_labels.empty()) return;
+  named_classes_ = options.class_names;
+  targets_are_numbers_ = std::ranges::any_of(table.sample, [&](const Csv::Row& row) {
+    return quantity_in(cell_of(row, of_labels[0]), table.thousands).has_value();
+  });
   lists_tags_ = label && options.objective.value_or(is_named_for_tags(cell_of(table.header, *label))
                                                         ? ObjectiveKind::multi_label
                                                         : ObjectiveKind::classification) ==
@@ -292,7 +297,9 @@ bool Labelling::lacks_target(const Csv& csv) const {
   if (has_no_labels(csv) || lists_tags_) return false;
   return std::ranges::any_of(answer_columns(), [&](std::size_t c) {
     const std::string& cell = cell_of(csv.row(), c);
-    return is_missing(cell) && lower_case(cell) != "none";  // which is a usual class
+    const bool may_be_class =
+        !targets_are_numbers_ && is_one_of(lower_case(cell), {"-", "--", ".", "none", "missing"});
+    return is_missing(cell) && !may_be_class && std::ranges::count(named_classes_, cell) == 0;
   });
 }
 

@@ -200,7 +200,8 @@ std::optional<Table> as_images(Table table, const std::vector<Csv::Row>& rows,
 }
 
 std::optional<Table> as_features(Table table, std::span<const Csv::Row> rows,
-                                 std::span<const std::size_t> lines) {
+                                 std::span<const std::size_t> lines,
+                                 const DatasetOptions& options) {
   table.kind = Table::Kind::features;
   std::vector<std::size_t> widths;
   for (const Csv::Row& row : rows) widths.push_back(row.size());
@@ -210,7 +211,7 @@ std::optional<Table> as_features(Table table, std::span<const Csv::Row> rows,
          (2 * rows[0].size() <= widths[widths.size() / 2] ||
           (cell_of(rows[0], 0).starts_with('#') && rows[0].size() != rows[1].size())))
     rows = rows.subspan(1), lines = lines.subspan(1);
-  if (heads_features(rows, table.thousands)) {
+  if (heads_features(rows, table.thousands, options)) {
     table.header = rows[0];
     table.keys = keys_of(table.header);
     rows = rows.subspan(1), lines = lines.subspan(1);
@@ -245,15 +246,15 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder, cons
   }
   if (rows.empty()) return std::nullopt;
 
-  table.thousands = thousands_in(rows, table.separator);
+  table.thousands = thousands_in(rows, table.separator, search.options.table.has_decimal_commas);
 
   const DatasetOptions& options = search.options;
-  if (!options.table.inputs.empty()) return as_features(table, rows, lines);
+  if (!options.table.inputs.empty()) return as_features(table, rows, lines, options);
   std::optional<Table> found = as_images(table, rows, lines, finder, search);
   if (beside_images || options.shape || !options.image_column.empty() ||
       (found && is_about_images(*found, options)))
     return found;
-  std::optional<Table> features = as_features(table, rows, lines);
+  std::optional<Table> features = as_features(table, rows, lines, options);
   return features && features->width > 1 ? features : found;
 } catch (const fs::filesystem_error& error) {
   // On Windows, a path cannot even be made of other bytes.

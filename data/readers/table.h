@@ -110,9 +110,11 @@ class Labelling {
   std::string answer_in(const Csv& csv, std::size_t column) const;
 
   bool lists_tags_ = false;
-  std::optional<Thousands> thousands_;  // if the labels may be written as prices are
-  Csv::Row class_names_;                // of `one_hot`
-  std::array<bool, 3> unlabelled_{};    // by Split
+  bool targets_are_numbers_ = false;
+  std::vector<std::string> named_classes_;  // by the options, and so no marks of a missing label
+  std::optional<Thousands> thousands_;      // if the labels may be written as prices are
+  Csv::Row class_names_;                    // of `one_hot`
+  std::array<bool, 3> unlabelled_{};        // by Split
   std::vector<std::string> warnings_;
 };
 
@@ -135,15 +137,16 @@ TableReading read_feature_table(const Table& table, const Search& search, Split 
 // In table_purpose.cpp.
 bool is_about_images(const Table& table, const DatasetOptions& options);
 /// Whether the first of these rows of features is their header.
-bool heads_features(std::span<const Csv::Row> rows, Thousands thousands);
+bool heads_features(std::span<const Csv::Row> rows, Thousands thousands,
+                    const DatasetOptions& options);
 
 // In feature_columns.cpp.
 using RowFilter = std::function<bool(const Csv&)>;
 /// Equal for cells that stand for one category.
 std::string key_of_category(const std::string& cell);
-/// Removes from `columns` those that are left out, and warns of them.
-std::vector<TableColumn> survey_columns(const Table& table, std::vector<std::size_t>& columns,
-                                        const RowFilter& is_wanted, const Collector& collector);
+/// Makes the collector's layout. Removes from `columns` those that are left out, and warns of them.
+void survey_columns(const Table& table, std::vector<std::size_t>& columns,
+                    const RowFilter& is_wanted, Collector& collector);
 
 [[noreturn]] void not_utf8(const fs::path& table);
 [[noreturn]] void no_rows(const fs::path& table);

@@ -10,7 +10,19 @@
 namespace convlet {
 namespace {
 
-bool lists_images(const Table& table) {
+/// Rows that count 1, 2, 3 beside columns to learn from are not about 1.png, 2.png and 3.png.
+bool has_numbered_rows_of_features(const Table& table, const DatasetOptions& options) {
+  const auto number = [&](std::size_t row) {
+    return parse_number<int>(cell_of(table.sample[row], table.image_column));
+  };
+  for (std::size_t row = 1; row < table.sample.size(); ++row)
+    if (!number(row) || number(row - 1) != *number(row) - 1) return false;
+  return table.sample.size() > 1 && !options.target.empty() &&
+         table.width > options.target.size() + 2;
+}
+
+bool lists_images(const Table& table, const DatasetOptions& options) {
+  if (has_numbered_rows_of_features(table, options)) return false;
   std::set<std::string> cells;
   for (const Csv::Row& row : table.sample) cells.insert(cell_of(row, table.image_column));
   const bool is_narrow = table.width <= (Labelling::named_split(table) ? 3 : 2);
@@ -37,42 +49,59 @@ bool holds_pixel_columns(const Table& table, const DatasetOptions& options) {
     return (key.size() == 1 && key != "y") || key.find_first_of("0123456789") != std::string::npos;
   });
   if (!table.header.empty() && 2 * unnamed <= table.width) return table.width > 256;
-  if (table.width >= Table::usual_pixel_columns) return true;
+  if (table.width > 256) return true;
   const auto fits = [](std::size_t count) {
     return count > 1 && shape_with(static_cast<int>(count), {});
   };
-  const auto could_be_byte = [](const std::string& cell) {
+  // Very few columns pass for pixels only if they are whole numbers.
+  const auto could_be_pixel = [&](const std::string& cell) {
     const double number = number_in(cell).value_or(0);
-    return std::isnan(number) || (number == std::floor(number) && number >= 0 && number <= 255);
+    return std::isnan(number) ||
+           (number == std::floor(number) ? number >= -1
+                                         : table.width >= 16 && number >= -1 && number <= 255);
   };
-  return (fits(table.width) || fits(table.width - 1) || fits(unnamed)) &&
-         (table.width >= 16 || std::ranges::all_of(table.sample, [&](const Csv::Row& row) {
-            return std::ranges::all_of(row, could_be_byte);
-          }));
+  return (table.width >= Table::usual_pixel_columns || fits(table.width) || fits(table.width - 1) ||
+          fits(unnamed)) &&
+         std::ranges::all_of(table.sample, [&](const Csv::Row& row) {
+           return std::ranges::all_of(row, could_be_pixel);
+         });
 }
 
 }  // namespace
 
 bool is_about_images(const Table& table, const DatasetOptions& options) {
-  if (table.kind == Table::Kind::manifest) return lists_images(table);
+  if (table.kind == Table::Kind::manifest) return lists_images(table, options);
   return table.kind == Table::Kind::pixel_cell || holds_pixel_columns(table, options);
 }
 
-bool heads_features(std::span<const Csv::Row> rows, Thousands thousands) {
-  std::size_t numeric = 0, numbers_above = 0;
-  bool counts_columns = rows[0].size() > 2;
-  for (std::size_t c = 0; c < rows[0].size(); ++c) {
+bool heads_features(std::span<const Csv::Row> rows, Thousands thousands,
+                    const DatasetOptions& options) {
+  const Csv::Row& first = rows[0];
+  const auto is_there = [&](const std::string& name) {
+    return std::ranges::count(first, name) > 0;
+  };
+  const TableLayout& layout = options.table;
+  if (std::ranges::any_of(options.target,
+                          [&](const auto& name) { return !number_in(name) && is_there(name); }) ||
+      (!layout.inputs.empty() && layout.width_without_header == 0 &&
+       std::ranges::all_of(layout.inputs, is_there, &TableColumn::name)))
+    return true;
+
+  std::size_t numeric = 0, numbers_above = 0, counting = 0;
+  for (std::size_t c = 0; c < first.size(); ++c) {
     const auto has_number = [&](const Csv::Row& row) {
       return quantity_in(cell_of(row, c), thousands).has_value();
     };
-    counts_columns =
-        counts_columns && (rows[0][c] == std::to_string(c) || !has_number(rows[0]) ||
-                           (rows[0][0].empty() && rows[0][c] == std::to_string(c - 1)));
     if (rows.size() > 1 && std::ranges::none_of(rows.subspan(1), has_number)) continue;
+    if (rows.size() > 2 && std::ranges::all_of(rows.subspan(1), has_number) && !has_number(first) &&
+        !is_missing(first[c]))
+      return true;
     ++numeric;
-    numbers_above += has_number(rows[0]) ? 1 : 0;
+    numbers_above += has_number(first) ? 1 : 0;
+    counting +=
+        first[c] == std::to_string(counting) ? 1 : 0;  // as pandas heads columns that have no names
   }
-  return counts_columns || 2 * numbers_above <= numeric;
+  return 2 * numbers_above <= numeric || (counting > 2 && counting == numbers_above);
 }
 
 }  // namespace convlet

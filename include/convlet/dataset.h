@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -36,9 +37,14 @@ struct TableColumn {
   std::string name{};  ///< empty for an array's, which go by their order
   /// Of text: each has an input of 0 or 1. An empty one stands for missing cells.
   std::vector<std::string> categories{};
-  bool is_date = false;        ///< which counts as its number of days
+  /// A date is its number of days, and a sine and a cosine each for the year, the week and the day.
+  bool is_date = false;
   double fill = 0;             ///< what stands in for a missing number; NaN if nothing can
-  bool marks_missing = false;  ///< a second input is 1 where it does
+  bool marks_missing = false;  ///< a last input is 1 where it does
+  double least =
+      -std::numeric_limits<double>::infinity();  ///< with `most`, what numbers are clamped to
+  double most = std::numeric_limits<double>::infinity();
+  bool day_first = false;  ///< in a date such as 1/2/2024
 
   bool operator==(const TableColumn&) const = default;
 };
@@ -47,6 +53,9 @@ struct TableColumn {
 struct TableLayout {
   std::vector<TableColumn> inputs{};   ///< empty for images
   std::vector<std::string> targets{};  ///< the columns that held what is predicted, if any did
+  std::string id{};                    ///< the column that tells the rows apart, if any does
+  int width_without_header = 0;  ///< if it had none. The columns' names are then their numbers
+  bool has_decimal_commas = false;
 };
 
 /// How an image gets other proportions.
@@ -174,6 +183,8 @@ struct MemoryData {
   std::shared_ptr<const void> keep_alive{};
   /// For targets. If unset, rows of several 0s and 1s are labels, and all others are numbers.
   std::optional<ObjectiveKind> objective{};
+  /// For flat rows of floats, so that a model finds its columns in a table by name.
+  std::vector<std::string> column_names{};
 };
 
 /// What a model is to be run on. Each image is given the model's shape, as its training images

@@ -105,6 +105,7 @@ struct Prediction {
   std::vector<LabelDoubt> label_doubts{};  ///< multi-label: for each of `probabilities`
   std::vector<Estimate> estimates{};       ///< regression: for each target
   std::optional<double> log_likelihood{};  ///< of the true numbers, where those were known
+  std::string id{};  ///< from predict_files, a row's cell in the column TableLayout::id
 };
 
 /// Takes predictions one at a time, in the order of their images.

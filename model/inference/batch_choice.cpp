@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/inference/pass_belief.h"
+#include "runtime/system/fail.h"
 
 namespace convlet {
 
@@ -20,8 +21,9 @@ BatchChoice::BatchChoice(ObjectiveKind objective, const PredictOptions& options,
   // A sample tells no more in a batch than alone, so those that tell little alone are passed over.
   constexpr std::size_t values_to_keep = 2'000'000;
   if (needs_samples())
-    most_candidates_ =
-        std::max(5 * count_, std::min<std::size_t>(values_to_keep / passes / width, 5000));
+    most_candidates_ = std::max(
+        5 * count_, std::min<std::size_t>(values_to_keep / passes / width,
+                                          objective == ObjectiveKind::regression ? 1000 : 5000));
 }
 
 void BatchChoice::add(Prediction&& prediction, const Tensor& samples, std::size_t image) {
@@ -43,7 +45,7 @@ void BatchChoice::add(Prediction&& prediction, const Tensor& samples, std::size_
 // Greedy, and lazy: what a sample adds only falls as the batch grows, so its last figure is a
 // bound.
 std::vector<BatchChoice::Candidate*> BatchChoice::by_joint_information(
-    std::vector<Candidate*> pool) const {
+    std::vector<Candidate*> pool, const std::function<bool()>& should_stop) const {
   struct Bound {
     double information;
     std::size_t candidate;
@@ -74,6 +76,7 @@ std::vector<BatchChoice::Candidate*> BatchChoice::by_joint_information(
     for (std::size_t i = 0; i < pool.size(); ++i)
       if (pool[i] != nullptr) queue.push({ceilings[i], i, first});
     while (picks.size() < wanted && (picks.size() == first || belief.entropy() > used_up)) {
+      stop_if_asked(should_stop);
       while (queue.top().picks != picks.size()) {
         const Bound stale = queue.top();
         queue.pop();
@@ -95,11 +98,11 @@ std::vector<BatchChoice::Candidate*> BatchChoice::by_joint_information(
   return picks;
 }
 
-void BatchChoice::finish(PredictResult& result) {
+void BatchChoice::finish(PredictResult& result, const std::function<bool()>& should_stop) {
   std::vector<Candidate*> chosen;
   chosen.reserve(candidates_.size());
   for (auto& [score, candidate] : candidates_) chosen.push_back(&candidate);
-  if (needs_samples()) chosen = by_joint_information(std::move(chosen));
+  if (needs_samples()) chosen = by_joint_information(std::move(chosen), should_stop);
   for (Candidate* one : chosen) {
     result.selected.push_back(one->place);
     result.predictions.push_back(std::move(one->prediction));

@@ -17,7 +17,7 @@ class BatchChoice {
   /// The prediction is for `image` of `samples`, which are (passes, images, width).
   void add(Prediction&& prediction, const Tensor& samples, std::size_t image);
   /// Gives the result its `predictions` and `selected`, in the order of their choice.
-  void finish(PredictResult& result);
+  void finish(PredictResult& result, const std::function<bool()>& should_stop = {});
 
  private:
   struct Candidate {
@@ -26,7 +26,8 @@ class BatchChoice {
     std::vector<float> passes{};
   };
 
-  std::vector<Candidate*> by_joint_information(std::vector<Candidate*> pool) const;
+  std::vector<Candidate*> by_joint_information(std::vector<Candidate*> pool,
+                                               const std::function<bool()>& should_stop) const;
 
   ObjectiveKind objective_;
   Strategy strategy_;

@@ -38,7 +38,14 @@ std::size_t conformal_rank(std::size_t images, double coverage) {
 
 void warn_of_unfit_images(const ModelState& model, const Dataset::Impl& data, Split split,
                           const Selection& images, const PredictOptions& options) {
-  if (model.trained_on.match_any(images))
+  const bool is_seen = model.has_seen(model.trained_on, images);
+  if (is_seen && split == Split::train && !options.split &&
+      model.kind() == ObjectiveKind::regression)
+    fail(
+        "{} was trained on all of {}, which would make its intervals far too short; calibrate on "
+        "other data, or use it as it is",
+        model.name, describe(data, split));
+  if (is_seen)
     warn(options,
          fmt::format("{} was trained on images in {}, so it will be too sure and its prediction "
                      "sets too small; calibrate on images that it has never seen",
@@ -91,7 +98,8 @@ void calibrate_targets(ModelState& model, std::span<Prediction> predictions,
   result.threshold_images = predictions.size();
   result.before = assess_targets(predictions, truth);
   if (!std::exchange(model.knows_noise, true)) {
-    model.set_noise_fits(fit_noise(predictions, truth));
+    model.noise_fits = fit_noise(predictions, truth);
+    for (ModelState& member : model.members) member.noise_fits = model.noise_fits;
     for (Prediction& prediction : predictions) apply_noise(model.noise_fits, prediction);
   }
   if (model.kind() == ObjectiveKind::multi_label)

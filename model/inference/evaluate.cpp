@@ -150,7 +150,7 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
 
   warn_of_absent_labels(model, result.metrics, noting);
   const auto warn_if_seen = [&](const Fingerprints& seen, const char* how) {
-    if (seen.match_any(images))
+    if (model.has_seen(seen, images))
       warn(noting, fmt::format("{} was {} on {} in {}, so these figures flatter it", model.name,
                                how, data.samples_are(), describe(data, split)));
   };

@@ -14,6 +14,8 @@ namespace {
 /// Smaller weights count as none, since denormal numbers are slow.
 constexpr float least_weight = 1e-15F;
 
+constexpr std::size_t drawn_numbers = 200;
+
 float surprise(float p) { return p > 0 ? -p * std::log(p) : 0; }
 
 }  // namespace
@@ -118,7 +120,7 @@ void PassBelief::draw_number(std::span<const float> sample, std::size_t target) 
     return sample.subspan(t * (sample.size() / passes_) + 2 * target, 2);
   };
   const auto parent = [&](std::size_t m) { return m % chances_.size(); };
-  std::vector<double> numbers(most_outcomes);
+  std::vector<double> numbers(drawn_numbers);
   for (std::size_t m = 0; m < numbers.size(); ++m) {
     std::size_t t = 0;
     for (double left = random_.uniform(); t + 1 < passes_ && (left -= weight(parent(m), t)) > 0;)
@@ -127,7 +129,7 @@ void PassBelief::draw_number(std::span<const float> sample, std::size_t target) 
     numbers[m] = gaussian(t)[0] +
                  gaussian(t)[1] * radius * std::cos(2 * std::numbers::pi * random_.uniform());
   }
-  replace(std::vector(most_outcomes, 1.0 / most_outcomes), [&](std::size_t m, std::size_t t) {
+  replace(std::vector(drawn_numbers, 1.0 / drawn_numbers), [&](std::size_t m, std::size_t t) {
     return weight(parent(m), t) * std::exp(log_density(numbers[m], gaussian(t)[0], gaussian(t)[1]));
   });
 }

@@ -143,7 +143,8 @@ PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const Predi
   // Decoding goes on while the plan is in memory.
   sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
   read_for_model(model, inputs, options, [&](NamedImages& block) {
-    job.add(Feed::of(block.images), block.names, [&](const Prediction& prediction, int image) {
+    job.add(Feed::of(block.images), block.names, [&](Prediction& prediction, int image) {
+      if (!block.ids.empty()) prediction.id = block.ids[image];
       if (options.report) gallery.add(prediction, block.images, image);
     });
   });

@@ -6,6 +6,7 @@
 #include <deque>
 #include <numeric>
 
+#include "data/table_layout.h"
 #include "model/inference/calibration.h"
 #include "model/inference/gather.h"
 #include "model/inference/target_statistics.h"
@@ -48,6 +49,11 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
     if (member->shape() != model.shape())
       fail("{} takes images of {}, but {} takes {}; train an ensemble's models on the same data",
            member->name, member->shape().to_string(), model.name, model.shape().to_string());
+    if (!have_same_inputs(member->preparation.table, model.preparation.table))
+      fail(
+          "{} has other columns or categories than {}; train an ensemble's models on the same "
+          "table",
+          member->name, model.name);
     if (!member->preparation.reads_like(model.preparation))
       fail(
           "{} reads images in another way than {}; train an ensemble's models with the same {} and "
@@ -196,7 +202,7 @@ Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, Predictio
 }
 
 void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
-                       const std::function<void(const Prediction&, int)>& look) {
+                       const std::function<void(Prediction&, int)>& look) {
   const PredictOptions& options = sampler_.options_;
   Team* team = options.device.team;
   const int classes = sampler_.model().architecture.outputs;
@@ -224,7 +230,10 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
           [&] { return any_rank(team, options.should_stop && options.should_stop()); }));
     }
     for (Prediction& prediction : done.predictions) {
-      if (sampler_.calibration_) apply(*sampler_.calibration_, prediction);
+      if (sampler_.calibration_)
+        apply(*sampler_.calibration_, prediction);
+      else if (options.use_calibration && options.ensemble.empty())
+        apply_widths(sampler_.model().widths_for(result_.sampling.mc_samples), prediction);
       if (const auto& summary = sampler_.model().feature_summary; summary && options.unknown)
         prediction.unknown = prediction.distance > summary->limit;
       if (result_.sampling.mc_samples > 1 && prediction.estimates.empty())
@@ -339,7 +348,10 @@ PredictResult Sampler::Job::finish() {
       shape = {passes, shape[1], classes / 2, 2};
     result_.samples = {std::move(shape), std::move(all)};
   }
-  if (choice_) choice_->finish(result_);
+  if (choice_)
+    choice_->finish(result_, sampler_.options_.device.team == nullptr
+                                 ? sampler_.options_.should_stop
+                                 : nullptr);
   if (sink_)
     for (Prediction& chosen : std::exchange(result_.predictions, {})) sink_(std::move(chosen));
   return std::move(result_);

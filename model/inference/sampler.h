@@ -32,7 +32,7 @@ class Sampler {
     /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
     /// with its place in the feed.
     void add(const Feed& feed, std::span<std::string> names = {},
-             const std::function<void(const Prediction&, int)>& look = {});
+             const std::function<void(Prediction&, int)>& look = {});
     PredictResult finish();
 
    private:

@@ -11,24 +11,8 @@ namespace {
 
 struct Squares {
   double error;
-  double epistemic;
   double noise;
 };
-
-/// The factor on noise² + floor that makes the mean of error² / variance one.
-double variance_factor(std::span<const Squares> samples, double floor) {
-  // Members that disagree may explain all the error, and yet the noise must stay above 0.
-  double low = samples[0].epistemic > 0 ? 0.05 : 1e-12;
-  double high = 1e24;
-  while (high / low > 1 + 1e-6) {
-    const double middle = std::sqrt(low * high);
-    double sum = 0;
-    for (const Squares& one : samples)
-      sum += one.error / (one.epistemic + middle * (one.noise + floor));
-    (sum > static_cast<double>(samples.size()) ? low : high) = middle;
-  }
-  return high;
-}
 
 /// Tries floors from a small share of the median noise to so much that all samples get the same.
 NoiseFit most_likely_fit(std::vector<Squares> samples) {
@@ -37,12 +21,10 @@ NoiseFit most_likely_fit(std::vector<Squares> samples) {
   NoiseFit best;
   double least_loss = INFINITY;
   for (int power = -4; power <= 6; ++power) {
-    const double floor = std::ldexp(median, power), factor = variance_factor(samples, floor);
-    double loss = 0;
-    for (const Squares& one : samples) {
-      const double variance = one.epistemic + factor * (one.noise + floor);
-      loss += std::log(variance) + one.error / variance;
-    }
+    const double floor = std::ldexp(median, power);
+    double factor = 1e-12, loss = 0;  // the best factor makes the mean of error² / variance one
+    for (const Squares& one : samples) factor += one.error / (one.noise + floor) / samples.size();
+    for (const Squares& one : samples) loss += std::log(factor * (one.noise + floor));
     if (loss >= least_loss) continue;
     least_loss = loss;
     best = {std::sqrt(factor), std::sqrt(factor * floor)};
@@ -94,7 +76,7 @@ std::vector<NoiseFit> fit_noise(std::span<const Prediction> predictions,
     for (const Prediction& prediction : predictions) {
       const Estimate& estimate = prediction.estimates[c];
       samples.push_back({std::pow(truth[samples.size() * fits.size() + c] - estimate.mean, 2),
-                         std::pow(estimate.epistemic_std, 2), std::pow(estimate.aleatoric_std, 2)});
+                         std::pow(estimate.aleatoric_std, 2)});
     }
     fits[c] = most_likely_fit(std::move(samples));
   }

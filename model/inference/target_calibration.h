@@ -17,7 +17,8 @@ std::vector<double> fit_thresholds(std::span<const Prediction> predictions,
 std::vector<double> fit_widths(std::span<const Prediction> predictions,
                                std::span<const float> truth, double coverage);
 
-constexpr int fewest_to_fit_noise = 10;
+/// With fewer held-out samples, folds tell the noise better.
+constexpr int fewest_to_fit_noise = 20;
 /// For each target, the correction that makes the truth most likely.
 std::vector<NoiseFit> fit_noise(std::span<const Prediction> predictions,
                                 std::span<const float> truth);

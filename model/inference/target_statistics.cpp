@@ -120,7 +120,7 @@ std::string prediction_text(const ModelState& model, const Prediction& predictio
   for (const int c : prediction.labels) parts.push_back(model.classes.names[c]);
   for (const Estimate& one : prediction.estimates)
     parts.push_back(format_figure(one.mean) + " ± " + format_figure(one.standard_deviation));
-  return parts.empty() ? "no label" : fmt::format("{}", fmt::join(parts, ", "));
+  return parts.empty() ? "no label" : fmt::format("{}", fmt::join(parts, "|"));
 }
 
 void apply_thresholds(std::span<const double> thresholds, Prediction& prediction) {

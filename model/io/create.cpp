@@ -19,8 +19,9 @@ namespace {
 /// A label may be anywhere in an image, and a number needs more than a linear head.
 const char* default_model(ImageShape shape, ObjectiveKind objective) {
   if (shape.height * shape.width == 1) return "table-mlp";
-  if (objective == ObjectiveKind::classification) return "small-cnn";
-  if (std::min(shape.height, shape.width) < 8) return "mlp";
+  const bool has_classes = objective == ObjectiveKind::classification;
+  if (std::min(shape.height, shape.width) < (has_classes ? 10 : 8)) return "mlp";
+  if (has_classes) return "small-cnn";
   return objective == ObjectiveKind::multi_label ? "multi-label-cnn" : "regression-cnn";
 }
 
@@ -93,6 +94,22 @@ void choose_target_scale(const ModelFile* file, const Dataset::Impl* data, Model
     model.set_target_scale(measured_scale(model, *data));
 }
 
+void warn_of_flat_targets(const Dataset::Impl& data, const ModelOptions& options) {
+  const std::vector<float>& values = data[Split::train].values;
+  const std::size_t count = data.target_width();
+  for (std::size_t c = 0;
+       c < count && !values.empty() && data.objective == ObjectiveKind::regression; ++c) {
+    float low = values[c], high = low;
+    for (std::size_t i = c; i < values.size(); i += count)
+      low = std::min(low, values[i]), high = std::max(high, values[i]);
+    if (high - low <= 1e-5F * std::abs(high) && options.on_warning)
+      options.on_warning(fmt::format(
+          "'{}' in {} is about {:g} in every sample, and only seven digits are kept; if it varies "
+          "beyond those, subtract an offset from it",
+          printable(data.classes.names[c]), data.name, high));
+  }
+}
+
 File weights_file(const ModelOptions& options) {
   return options.weights_bytes ? File::in_memory(options.weights.string(), options.weights_bytes)
                                : File::open(options.weights);
@@ -147,6 +164,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
       normalization = measured_normalization(*data);
   }
   choose_target_scale(inherits ? &*file : nullptr, data, state);
+  if (data != nullptr) warn_of_flat_targets(*data, options);
   if (inherits && file->members() > 1 && options.on_warning)
     options.on_warning(
         fmt::format("{} is an ensemble, of which only the first member's weights are taken",

@@ -272,6 +272,9 @@ void ModelFile::read_members(ModelState& model) const {
     for (const Weight& weight : model.outline.weights)
       if (const std::string name = name_in_member(i + 2, weight); file_.tensors.contains(name))
         read(name, weight, others[i].values.of(weight));
+    read_optional("noise", [&](const json& stored) {
+      if (!read_noise(stored, i + 1, others[i])) damaged("its noise is out of range");
+    });
     if (!others[i].values.all_finite()) damaged("a member has weights that are not finite");
   }
   model.members = std::move(others);
@@ -314,9 +317,9 @@ void ModelFile::read_preprocessing(ModelState& model) const {
     model.normalization = {mean, deviation};
   });
   read_optional("table", [&](const json& stored) {
-    model.preparation.table = table_from(stored);
-    if (model.is_table() &&
-        shape_of_rows(model.preparation.table).to_string() != entry("input_shape"))
+    if (!read_table(stored, model.preparation.table) ||
+        (model.is_table() &&
+         shape_of_rows(model.preparation.table).to_string() != entry("input_shape")))
       damaged("its table does not fit its input_shape");
   });
   read_optional("glyphs", [&](const json& stored) {
@@ -357,7 +360,7 @@ void ModelFile::read_records(ModelState& model) const {
            std::ranges::all_of(numbers, [](double x) { return x >= 0; });
   };
   read_optional("noise", [&](const json& stored) {
-    if (!read_noise(stored, model)) damaged("its noise is out of range");
+    if (!read_noise(stored, 0, model)) damaged("its noise is out of range");
   });
   read_optional("calibration", [&](const json& stored) {
     const Calibration read{stored.at("temperature"),

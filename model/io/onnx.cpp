@@ -183,15 +183,15 @@ void write_gaussians(OnnxWriter& onnx, const ModelState& model, const OnnxWriter
   };
   const auto square = [&](const std::string& x) { return onnx.node("Mul", {x, x}); };
   const auto& [centre, deviation] = model.target_scale;
-  std::vector<double> factors, floors;  // the latter squared, and in standard units
-  for (const NoiseFit& fit : model.noise_fits) {
-    floors.push_back(std::pow(fit.floor / deviation[factors.size()], 2));
-    factors.push_back(fit.factor);
-  }
   OnnxWriter::Names means, variances;
   for (const std::string& member : outputs) means.push_back(half(member, 0));
   const std::string mean = onnx.node("Mean", means);
   for (std::size_t m = 0; m < outputs.size(); ++m) {
+    std::vector<double> factors, floors;  // the latter squared, and in standard units
+    for (const NoiseFit& fit : model.with_members()[m]->noise_fits) {
+      floors.push_back(std::pow(fit.floor / deviation[factors.size()], 2));
+      factors.push_back(fit.factor);
+    }
     const std::string noise = onnx.node("Add", {onnx.node("Softplus", {half(outputs[m], count)}),
                                                 onnx.scalar(op::GaussianNll::least_noise)});
     variances.push_back(onnx.node("Add", {times(square(times(noise, factors)), floors, "Add"),

@@ -13,9 +13,10 @@ bool read_objective_kind(const nlohmann::json& stored, ObjectiveKind& kind);
 bool read_target_scale(const nlohmann::json& stored, std::size_t targets, TargetScale& scale);
 
 nlohmann::json noise_json(const ModelState& model);
-bool read_noise(const nlohmann::json& stored, ModelState& model);
+/// Of the member with that place, from 0.
+bool read_noise(const nlohmann::json& stored, std::size_t member, ModelState& model);
 
 nlohmann::json table_json(const TableLayout& table);
-TableLayout table_from(const nlohmann::json& stored);
+bool read_table(const nlohmann::json& stored, TableLayout& table);
 
 }  // namespace convlet

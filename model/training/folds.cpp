@@ -78,10 +78,31 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
   return device;
 }
 
+namespace {
+
+/// A handful of held-out samples cannot tell the noise, and folds are cheap where the inputs are
+/// flat.
+std::vector<NoiseFit> noise_of_few_samples(const ModelState& model, const Dataset::Impl& data,
+                                           TrainOptions options) {
+  const Selection samples = labelled(data[Split::train]);
+  options.folds = 5;
+  if (model.kind() != ObjectiveKind::regression || data.shape.height * data.shape.width > 1 ||
+      options.epochs == 0 || options.validation_split == 0 || samples.size() < options.folds ||
+      samples.size() > 1000 ||
+      choose_split(data.splits, options).validation.size() >= fewest_to_fit_noise)
+    return {};
+  JudgedFold all;
+  cross_validate(model, data, samples, options, options.folds,
+                 [&](const JudgedFold& fold) { all.append(fold); });
+  return fit_noise(all.predictions, all.answers.values);
+}
+
+}  // namespace
+
 MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
                             const TrainOptions& options, double temperature) {
-  if (options.folds == 0) return {};
-  if (options.on_warning && model.trained_on.match_any(Selection::all(data[Split::train])))
+  if (options.folds == 0) return {{}, noise_of_few_samples(model, data, options)};
+  if (options.on_warning && model.has_seen(model.trained_on, Selection::all(data[Split::train])))
     options.on_warning(
         "these weights were trained on some of the images, so the folds' figures flatter them");
   const bool has_classes = model.kind() == ObjectiveKind::classification;

@@ -32,11 +32,11 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
 
 struct MeasuredFolds {
   std::optional<FoldMetrics> metrics{};
-  /// For regression: with no samples held out, only the folds' errors can tell them.
+  /// For regression: with few or no samples held out, only the folds' errors can tell them.
   std::vector<NoiseFit> noise_fits{};
 };
 
-/// Of the training split. Empty unless options.folds asks for it.
+/// Of the training split. There are no metrics unless options.folds asks for them.
 MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
                             const TrainOptions& options, double temperature = 1);
 

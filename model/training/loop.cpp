@@ -59,8 +59,8 @@ class Loop {
     position().finished = run_.epochs() == 0;
     const bool own_split = data[Split::validation].has_answers();
     if (!position().finished &&
-        model.trained_on.match_any(
-            {&data[own_split ? Split::validation : Split::train], run_.split().validation.indices}))
+        model.has_seen(model.trained_on, {&data[own_split ? Split::validation : Split::train],
+                                          run_.split().validation.indices}))
       warn(
           fmt::format("these weights were trained on some of the validation images, which flatters "
                       "them; use the data, {} and {} of that run",
@@ -100,12 +100,20 @@ class Loop {
     // Even if the start was kept, `evaluate` is to find the images that it was judged on.
     if (position().kept_epoch == 0 && !position().epochs.empty())
       model_.note_hold_out(data_, options_.validation_split, hold_out_seed(options_));
-    if (!noise_fits_.empty()) model_.noise_fits = noise_fits_;
-    run_.correct_noise();
+    if (noise_fits_.empty())
+      run_.correct_noise();
+    else
+      model_.noise_fits = noise_fits_;
+    if (model_.kind() == ObjectiveKind::regression && model_.noise_fits.empty() &&
+        position().kept_epoch > 0)
+      warn(fmt::format(
+          "too little was held out to fit the noise on, so the error bars may be far too short; "
+          "add {}, or calibrate on other data",
+          option("folds", 5)));
     run_.summarize_features();
     if (options_.on_trained) options_.on_trained();
     warn_if_at_chance();
-    if (!model_.is_table() && model_.trained_on.match_any(Selection::all(data_[Split::test])))
+    if (model_.has_seen(model_.trained_on, Selection::all(data_[Split::test])))
       warn("the model was trained on some of the test images, so the test figures flatter it");
     result.interrupted = is_interrupted([&] { run_.test(result); });
     return result;

@@ -8,7 +8,7 @@ namespace convlet {
 /// What a run takes over from other runs.
 struct RunExtras {
   SharedFeatures features{};
-  std::vector<NoiseFit> noise_fits{};  // unless it can fit its own
+  std::vector<NoiseFit> noise_fits{};  // in place of those that it would fit
 };
 
 /// One run of epochs, with its checkpoints and its test. It knows nothing of folds or head_first.

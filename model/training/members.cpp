@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "model/inference/evaluate.h"
-#include "model/inference/splits.h"
-#include "model/inference/target_calibration.h"
 #include "model/io/create.h"
 #include "model/objectives/classification.h"
 #include "model/training/checkpoint.h"
+#include "model/training/intervals.h"
 #include "model/training/summary.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
@@ -47,26 +46,6 @@ TrainOptions options_of(std::size_t member, std::size_t count, const TrainOption
   options.on_warning = {};  // the first has given them
   if (!options.checkpoint.empty()) options.checkpoint += fmt::format(".{}", member + 1);
   return options;
-}
-
-PredictOptions for_testing(const TrainOptions& options, Split split) {
-  return {.batch_size = options.batch_size,
-          .device = options.device,
-          .split = split,
-          .should_stop = options.should_stop};
-}
-
-/// The members' disagreement explains a part of the error that each alone took for noise.
-void fit_shared_noise(ModelState& model, const Dataset::Impl& data, const TrainOptions& options) {
-  const Selection held = choose_split(data.splits, options).validation;
-  std::vector<NoiseFit> fits = model.noise_fits;
-  if (model.kind() == ObjectiveKind::regression && held.size() >= fewest_to_fit_noise) {
-    model.set_noise_fits({});
-    Sampler sampler({&model}, for_testing(options, Split::validation));
-    fits = fit_noise(sampler.predict(Feed::of(held)).predictions,
-                     answers_for(model, data, held).values);
-  }
-  model.set_noise_fits(fits);
 }
 
 void test_together(const ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
@@ -129,7 +108,9 @@ TrainResult train_members(ModelState& model, const Dataset::Impl& data, const Tr
   result.finished = !result.interrupted;
   if (result.interrupted) return result;
 
-  if (options.epochs != 0) fit_shared_noise(model, data, options);
+  for (ModelState& member : model.members)  // only the first has folds
+    if (member.noise_fits.empty()) member.noise_fits = model.noise_fits;
+  fit_intervals(model, data, options);
   if (options.on_trained) options.on_trained();
   test_together(model, data, options, result);
   return result;

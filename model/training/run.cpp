@@ -231,7 +231,7 @@ void Run::summarize_features() {
 void Run::correct_noise() {
   const Selection& images = split_.validation;
   if (model_.kind() != ObjectiveKind::regression || position.kept_epoch < 1 ||
-      images.size() < fewest_to_fit_noise)
+      images.size() < fewest_to_fit_noise / 2)
     return;
   model_.load_into(engine_.memory);
   model_.noise_fits.clear();

@@ -96,6 +96,7 @@ Metrics Stepper::step(const ImageView& images, const BatchTargets& targets,
   ++steps_;
   model_.calibration.reset();
   model_.noise_fits.clear();
+  model_.interval_widths = {};
   model_.knows_noise = true;
   if (!std::isfinite(totals[0])) fail_diverged("the loss is");
   return {1.0 * totals[1] / feed.count, 1.0 * totals[0] / feed.count};

@@ -3,6 +3,7 @@
 #include "data/augment.h"
 #include "model/training/folds.h"
 #include "model/training/head.h"
+#include "model/training/intervals.h"
 #include "model/training/loop.h"
 #include "model/training/members.h"
 #include "model/training/table_recipe.h"
@@ -58,9 +59,12 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   if (options.folds > 0) whole.validation_split = 0;
   try {
     if (model.is_table()) whole = table_recipe(model, data, whole);
+    // Members that were trained apart have bases of their own.
+    const bool shares_base = model.members.empty();
     const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
     std::optional<BaseFeatures> of_base;
     const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
+      if (!shares_base) frozen->reset(), of_base.reset();
       if (recipe.head_first && recipe.epochs != 0)
         return train_head_first(one, data, recipe, of_base);
       const MeasuredFolds folds = measure_folds(one, data, recipe);
@@ -68,8 +72,16 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
       result.folds = folds.metrics;
       return result;
     };
-    if (options.members == 1 && model.members.empty()) return train_one(model, whole);
-    return train_members(model, data, whole, train_one);
+    if (options.members > 1 || !model.members.empty())
+      return train_members(model, data, whole, train_one);
+    if (model.kind() != ObjectiveKind::regression) return train_one(model, whole);
+
+    if (!options.head_first) whole.on_trained = {};  // it is not ready without its intervals
+    TrainResult result = train_one(model, whole);
+    if (!result.finished) return result;
+    fit_intervals(model, data, whole);
+    if (options.on_trained) options.on_trained();
+    return result;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
     TrainResult stopped;

@@ -30,9 +30,10 @@ std::unique_ptr<Data> open_data(nb::handle source, nb::handle given, nb::object 
 
 /// Each split is None, or a pair of images and either labels or, as floats, targets.
 std::unique_ptr<Data> data_from_arrays(const nb::tuple& splits, nb::handle class_names,
-                                       nb::handle objective) {
+                                       nb::handle objective, nb::handle column_names) {
   MemoryData memory;
   convert(class_names, memory.class_names);
+  convert(column_names, memory.column_names);
   if (!objective.is_none()) convert(objective, memory.objective);
   for (std::size_t i = 0; Samples * samples : {&memory.train, &memory.validation, &memory.test}) {
     const nb::object split = splits[i++];
@@ -105,7 +106,8 @@ Setup DataSource::set_up(const SetupOptions& options) const {
 void bind_data(nb::module_& module) {
   nb::class_<Data>(module, "Data")
       .def_static("open", open_data)
-      .def_static("from_arrays", data_from_arrays, nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("from_arrays", data_from_arrays, nb::arg(), nb::arg(), nb::arg().none(),
+                  nb::arg())
       .def("description", [](const Data& data) { return to_str(data.opened.description()); })
       .def("classes", [](const Data& data) { return to_list(data.opened.classes()); })
       .def("objective", [](const Data& data) { return to_str(to_string(data.opened.objective())); })

@@ -75,7 +75,7 @@ def as_images(
     c, h, w = wanted or (0, 0, 0)
     if math.prod(x.shape[1:]) == c * h * w and (x.ndim == 2 or (x.ndim == 3 and h == 1)):
         x = x.reshape(len(x), *((c, h, w) if channels_first else (h, w, c)))
-    elif x.ndim == 2 and wanted:
+    elif x.ndim == 2 and wanted and not (are_measurements and h * w == 1):
         raise InputError(f"the rows have {x.shape[1]} values, but {c}x{h}x{w} takes {c * h * w}")
     elif x.ndim < 4:
         x, channels_first = (x[:, None, None] if x.ndim == 2 else x[..., None]), False

@@ -9,7 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from convlet._arrays import ArrayLike, as_array
+from convlet._display import data_frame
 from convlet.errors import InputError
 
 
@@ -65,6 +68,24 @@ def column_names(y: ArrayLike) -> list[str]:
     """Of a DataFrame or a Series, if it has any."""
     names = list(y.columns) if is_frame(y) else [getattr(y, "name", None)]
     return [name for name in names if isinstance(name, str)]
+
+
+def input_names(x: ArrayLike) -> list[str]:
+    """Those of a DataFrame, if each column has one of its own."""
+    names = column_names(x) if is_frame(x) else []
+    return names if names and all(names) and len(set(names)) == x.shape[1] else []
+
+
+def in_order_of(first: ArrayLike, other: ArrayLike) -> ArrayLike:
+    names = input_names(first)
+    return other[names] if other is not first and names and set(input_names(other)) == set(names) else other
+
+
+def as_frame(row: ArrayLike) -> ArrayLike:
+    """One row may come as a Series or a dict. Anything else stays as it is."""
+    if isinstance(row, Mapping):
+        return data_frame({name: np.atleast_1d(value) for name, value in row.items()})
+    return row.to_frame().T if hasattr(row, "to_frame") else row
 
 
 def _target_names(y: ArrayLike, count: int, frame: ArrayLike) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sys
 import time
@@ -28,7 +29,7 @@ class Listener:
 
     def warn(self, message: str) -> None:
         self._clear()
-        warn(printable(message))
+        warn(printable(re.sub(r"\S*[/\\]convlet-\w+[/\\]DataFrame.csv", "the DataFrame", message)))
 
     def plan(self, message: str) -> None:
         self.note(f"plan    {message}")

@@ -13,7 +13,7 @@ from convlet._arrays import ArrayLike, Images
 from convlet._display import answers_text, shape_text
 from convlet._files import png_written_by
 from convlet._progress import Listener
-from convlet.errors import InputError, OptionError
+from convlet.errors import InputError, OptionError, warn
 from convlet.options import DeviceOptions, Names, Objective, PathLike, ReadingOptions, Shape, Split, given
 from convlet.results import Floats, Picture
 
@@ -101,7 +101,7 @@ class Dataset:
 
         images: dict[Split, Images] = {}
         for split, pair in pairs.items():
-            pixels = _arrays.as_array(pair[0])
+            pixels = _arrays.as_array(_frames.in_order_of(x, pair[0]))
             if has_targets and wanted is None and pixels.ndim == 2 and pixels.dtype.kind in "uib":
                 pixels = pixels.astype(np.float32)  # a table's bytes are numbers like any other
             images[split] = _arrays.as_images(pixels, channels_first, wanted or _square(pixels))
@@ -115,7 +115,12 @@ class Dataset:
             labels = [_arrays.as_labels(one) for one in given_answers]
             names, answers = _arrays.number_classes(labels, names)
         labelled = dict(zip(images, zip(images.values(), answers, strict=True), strict=True))
-        native = _core.Data.from_arrays(tuple(labelled.get(s) for s in SPLITS), names, objective)
+        if objective is None and not has_targets and len(names) > max(20, len(answers[0]) / 3) and names[0].lstrip("-").isdigit():
+            warn(f"{len(names)} different whole numbers are taken for classes; if they are a quantity, add objective='regression'")
+        pixels = images["train"].pixels
+        is_flat = pixels.dtype == np.float32 and pixels.shape[1:3] == (1, 1)
+        columns = _frames.input_names(x) if is_flat else []
+        native = _core.Data.from_arrays(tuple(labelled.get(s) for s in SPLITS), names, objective, columns)
         return cls(native, images, {"input_shape": wanted} if wanted else {})
 
     @property
@@ -202,7 +207,7 @@ class Dataset:
         splits = tuple(
             (self._images_of(s), answers(s)) if s in self.splits else None for s in SPLITS
         )
-        return _restore, (splits, self.target_names or self.classes, self._reading, self.objective)
+        return _restore, (splits, self.target_names or self.classes, self._reading, self.objective, [name for name in self._native.columns() if name])
 
     def _images_of(self, split: Split) -> Images:
         if isinstance(self._source, dict) and split in self._source:
@@ -244,9 +249,9 @@ def _reopen(source: str, reading: ReadingOptions) -> Dataset:
     return Dataset.open(source, quiet=True, **reading)
 
 
-def _restore(splits: tuple[Any, ...], classes: list[str], reading: dict[str, Any], objective: Objective | None = None) -> Dataset:
+def _restore(splits: tuple[Any, ...], classes: list[str], reading: dict[str, Any], objective: Objective | None = None, columns: Sequence[str] = ()) -> Dataset:
     images = {name: split[0] for name, split in zip(SPLITS, splits, strict=True) if split}
-    return Dataset(_core.Data.from_arrays(splits, classes, objective), images, reading)
+    return Dataset(_core.Data.from_arrays(splits, classes, objective, list(columns)), images, reading)
 
 
 def as_source(

@@ -56,6 +56,7 @@ class Predictor:
 
     def predict(self, inputs: ArrayLike, *, channels_first: bool = False) -> Predictions:
         """Takes what `Model.predict` takes."""
+        inputs = _frames.as_frame(inputs) if any(self._model.columns()) else inputs
         # Only the library's own choice of a split knows which images training held out.
         if (
             isinstance(inputs, Dataset)
@@ -67,8 +68,9 @@ class Predictor:
             images = inputs_for(self._model, inputs, channels_first, self._split)
         with self._lock, self._listener:
             result = self._native.predict(images)
-        if isinstance(images, list) and isinstance(images[0], _frames.ScratchTables):
-            result.inputs = None
+        if _frames.is_frame(inputs):
+            rows = inputs.index if result.selected is None else inputs.index[result.selected]
+            result.inputs = [str(label) for label in rows] if len(rows) == len(result) else None
         return result
 
     __call__ = predict

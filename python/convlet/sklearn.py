@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convlet import _arrays
+from convlet import _arrays, _frames
 from convlet._arrays import ArrayLike
 from convlet.dataset import Dataset
 from convlet.errors import InputError, MissingPackageError
@@ -38,8 +38,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     `convlet.train`'s, and None takes its default.
 
     Args:
-        model: Model text, or a trained model or its file to start from. The default is
-            "small-cnn", "mlp" for images under 10 pixels a side, and "table-mlp" for a table.
+        model: Model text, or a trained model or its file to start from. The default is that of
+            `convlet.train`, but a Classifier never takes a pretrained base unasked.
         input_shape: The (channels, height, width) of the images that rows stand for.
         mc_samples: Passes of MC dropout for each prediction. With 0 there is one, with dropout off.
         random_state: The seed, or a RandomState to draw one from. None is the seed 0.
@@ -122,7 +122,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if options["weights"] is None and not self.pretrained:
             if data.shape[1:] == (1, 1):
                 options.setdefault("normalize", True)
-            else:
+            elif objective == "classification":
                 model = model or ("mlp" if min(data.shape[1:]) < 10 else "small-cnn")
         self.history_ = train(model, data, **options)
         self.model_ = self.history_.model
@@ -130,7 +130,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def predict_uncertainty(self, X: ArrayLike) -> Predictions:
         """All that `Model.predict` tells, such as `mutual_information` or `epistemic_std`."""
         check_is_fitted(self)
-        X = self._pixels(validate_data(self, X, reset=False, **_CHECKS))
+        X = self._pixels(validate_data(self, X, reset=False, skip_check_array=bool(self.model_.columns), **_CHECKS))
         if X.ndim == 2 and self.input_shape is not None:
             shape = _arrays.shape_of(self.input_shape)
             X = X.reshape(len(X), *(shape if self.channels_first else (*shape[1:], shape[0])))
@@ -149,8 +149,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
+    def _checked(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Any, NDArray[Any]]:
+        """A DataFrame with text stays one."""
+        as_it_is = _frames.is_frame(X) and _frames.has_text(X)
+        X, y = validate_data(self, X, y, skip_check_array=as_it_is, **_CHECKS, **checks)
+        return X, np.asarray(y)
+
     def _pixels(self, X: NDArray[Any]) -> NDArray[Any]:
         """A table's bytes are numbers like any other."""
+        if _frames.is_frame(X):
+            return X
         return X.astype(np.float32, copy=False) if X.ndim == 2 and self.input_shape is None else X
 
     def _seed(self) -> int:
@@ -167,7 +175,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Classifier:
         """Trains a new model."""
-        X, y = validate_data(self, X, y, **_CHECKS)
+        X, y = self._checked(X, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
@@ -196,7 +204,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Regressor:
         """Trains a new model. `y` is (N) or (N, targets)."""
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **_CHECKS)
+        X, y = self._checked(X, y, multi_output=True, y_numeric=True)
         self._target_shape = y.shape[1:]
         self._train(X, y, "regression")
         return self

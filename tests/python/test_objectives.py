@@ -55,6 +55,21 @@ def test_whole_numbers_are_a_quantity_once_something_says_so():
     assert result.mean == pytest.approx([0, 3], abs=1) and (result.epistemic_std > 0).all()
 
 
+def test_a_frame_of_numbers_and_classes_goes_by_name_too(houses):
+    x = houses[["area", "price"]].fillna(100)
+    model = convlet.train(data=(x, houses.town), **QUICK).model
+    expected = model.predict(x[5:8].to_numpy()).probabilities
+    found = model.predict(x[5:8][["price", "area"]])
+    assert np.array_equal(found.probabilities, expected) and found.inputs == ["5", "6", "7"]
+    assert np.allclose(model.predict(x.iloc[5]).probabilities, expected[:1])
+
+
+def test_columns_may_have_numbers_for_names():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), columns=[400, 450])
+    model = convlet.train(data=(frame, frame[450].to_numpy()), **QUICK).model
+    assert model.predict(frame[:3]).mean == pytest.approx(frame[450][:3], abs=0.5)
+
+
 def test_rows_of_marks_are_labels(digits):
     x, digit = digits
     marks = np.stack([digit % 2 == 0, digit > 4], 1)

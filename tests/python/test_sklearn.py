@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -24,6 +25,13 @@ def test_a_regressor_does_not_learn_noise_by_heart_and_knows_its_error():
     mean, std = Regressor().fit(x[:300], y[:300]).predict(x[300:], return_std=True)
     assert np.sqrt(np.mean((mean - y[300:]) ** 2)) < 60  # ridge regression gets 53
     assert 0.8 < np.mean(abs(mean - y[300:]) < 1.645 * std) < 0.98
+
+
+def test_a_frame_with_text_is_taken_as_it_is():
+    frame = pd.DataFrame({"town": ["Ulm", "Bonn"] * 50, "area": np.arange(100.0)})
+    price = frame.area + 50 * (frame.town == "Ulm")
+    assert Regressor(epochs=200).fit(frame, price).score(frame, price) > 0.95
+    assert Classifier(epochs=200).fit(frame, price > 80).score(frame, price > 80) > 0.9
 
 
 def test_a_grid_search_on_images_with_named_labels(digits):

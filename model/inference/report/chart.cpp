@@ -34,7 +34,7 @@ double Axis::end() const {
 }
 
 std::string Axis::label(double value) const {
-  if (std::abs(value) < step() / 2) value = 0;  // and not what rounding leaves of it
+  if (std::abs(value) < step() / 2) return unit == Unit::percent ? "0%" : "0";
   if (unit == Unit::percent) return fmt::format("{:g}%", 100 * value);
   if (step() >= 1e6) return fmt::format("{:g}M", value / 1e6);
   return step() >= 5000 ? fmt::format("{:g}k", value / 1e3) : fmt::format("{:g}", value);

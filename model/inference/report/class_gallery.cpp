@@ -59,11 +59,11 @@ std::string ClassGallery::page() const {
             : fmt::format("The {} come first.", order),
         "whole");
   }
-  return document(
-      model_.name,
-      fmt::format("<header><h1>What does {} see?</h1><p>{} images · {}</p></header>\n<ul "
-                  "class='tiles'>{}</ul>\n<main>\n{}</main>\n",
-                  escape(model_.name), images_, method_name(sampling_), tiles, figures));
+  return document(model_.name,
+                  fmt::format("<header><h1>What does {} see?</h1><p>{} {} · {}</p></header>\n<ul "
+                              "class='tiles'>{}</ul>\n<main>\n{}</main>\n",
+                              escape(model_.name), images_, model_.is_table() ? "rows" : "images",
+                              method_name(sampling_), tiles, figures));
 }
 
 }  // namespace convlet

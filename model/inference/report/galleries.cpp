@@ -50,7 +50,7 @@ std::string captions(const Findings& findings, std::size_t i) {
   if (!findings.truth.empty()) {
     const std::string truth = targets_text(findings.model, truth_of(findings, i));
     return fmt::format(
-        "<span class='right' title='{0}'><b>{0}</b></span><span title='{1}'>is {1}</span>",
+        "<span class='right long' title='{0}'><b>{0}</b></span><span title='{1}'>is {1}</span>",
         escape(prediction_text(findings.model, prediction)),
         truth.empty() ? "none" : escape(truth));
   }
@@ -62,9 +62,26 @@ std::string captions(const Findings& findings, std::size_t i) {
       escape(classes[findings.labels[i]]));
 }
 
+std::string row_table(const Findings& findings, std::span<const std::size_t> places) {
+  const ModelState& model = findings.model;
+  std::vector<std::vector<std::string>> rows{{"counted from 0", "predicted", "true"}};
+  for (const std::size_t i : places.first(std::min(places.size(), gallery_size))) {
+    const Prediction& one = findings.predictions[i];
+    const bool has_class = findings.truth.empty();
+    rows.push_back({name_of_image(findings.images, i),
+                    has_class
+                        ? model.classes.names[one.class_index] + " " + percent(one.confidence, 0)
+                        : prediction_text(model, one),
+                    has_class ? model.classes.names[findings.labels[i]]
+                              : targets_text(model, truth_of(findings, i))});
+  }
+  return table(rows);
+}
+
 /// With `maps`, one for each place, those lie over the images.
 std::string gallery(const Findings& findings, std::span<const std::size_t> places,
                     const Tensor* maps = nullptr) {
+  if (findings.model.is_table()) return row_table(findings, places);
   std::string cells;
   for (std::size_t number = 0;
        const std::size_t i : places.first(std::min(places.size(), gallery_size))) {
@@ -126,14 +143,14 @@ std::string scatter(const Rotation& rotation, int angle, std::span<const int> sh
 }  // namespace
 
 std::string most_uncertain_gallery(const Findings& findings) {
-  const Measure measure = findings.evaluation.sampling.passes > 1  ? Measure::mutual_information
-                          : findings.evaluation.metrics.regression ? Measure::standard_deviation
-                                                                   : Measure::entropy;
+  const Measure measure = findings.evaluation.metrics.regression    ? Measure::standard_deviation
+                          : findings.evaluation.sampling.passes > 1 ? Measure::mutual_information
+                                                                    : Measure::entropy;
   return figure("Most uncertain", gallery(findings, most_uncertain(findings.predictions, measure)),
                 fmt::format("The samples with the most {}, each with the model's answer and then "
                             "the true one. More like these would teach it the most.",
                             measure_name(measure)),
-                findings.truth.empty() ? "half" : "whole");
+                "half");
 }
 
 std::string largest_errors_gallery(const Findings& findings) {
@@ -142,7 +159,7 @@ std::string largest_errors_gallery(const Findings& findings) {
   std::ranges::stable_sort(places, std::greater{},
                            [&](std::size_t i) { return largest_error(findings, i); });
   return figure("Largest errors", gallery(findings, places),
-                "Check whether what is given as true is right.", "whole");
+                "Check whether what is given as true is right.", "half");
 }
 
 std::string confidently_wrong_gallery(const Findings& findings) {

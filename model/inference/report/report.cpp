@@ -91,7 +91,7 @@ std::string headline_figures(const Findings& findings) {
 }
 
 std::string method_table(const Evaluation& evaluation) {
-  if (evaluation.methods.size() < 2) return {};
+  if (evaluation.methods.size() < 2 || evaluation.methods.back().name == "MC dropout") return {};
   std::vector<std::vector<std::string>> rows{{""}};
   for (const Figure& one : figures_of(evaluation.metrics)) rows[0].push_back(one.title);
   for (const auto& [name, metrics] : evaluation.methods) {
@@ -99,14 +99,10 @@ std::string method_table(const Evaluation& evaluation) {
     for (const Figure& one : figures_of(metrics))
       rows.back().push_back(format_figure(one.value, one.is_share));
   }
-  const bool is_ensemble = evaluation.methods.back().name.starts_with("ensemble");
-  return figure(
-      "Side by side", table(rows),
-      fmt::format("More passes do not always help, so compare them with the cheapest way.{}",
-                  is_ensemble
-                      ? " The rows above the ensemble's are its first member's, uncalibrated."
-                      : ""),
-      "whole");
+  return figure("Side by side", table(rows),
+                "The rows above the ensemble's are its first member's, uncalibrated. More passes "
+                "do not always help.",
+                "whole");
 }
 
 /// All of them, or if there are too many to read, those with the most mistakes.

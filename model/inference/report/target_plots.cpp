@@ -66,10 +66,10 @@ class TargetPlots {
     if (!findings_.single_pass.empty())
       chart.line(coverage_points(findings_.single_pass), "muted", "dropout off");
     chart.line(coverage_points(findings_.predictions), "first", method_name(sampling()));
-    if (sampling().calibrated)
-      chart.dots(std::vector<Point>{{findings_.model.calibration.value_or(Calibration{}).coverage,
-                                     metrics().coverage, 4}},
-                 "second", "calibrated intervals");
+    const double level =
+        sampling().calibrated ? findings_.model.calibration.value_or(Calibration{}).coverage : 0.9;
+    chart.dots(std::vector<Point>{{level, metrics().coverage, 4}}, "second",
+               fmt::format("the model's {} intervals", percent(level, 0)));
     return titled("Coverage", chart,
                   "How often a Gaussian's interval of each level holds the true number. Below the "
                   "diagonal the error bars are too short, and above it too long.");
