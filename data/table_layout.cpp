@@ -48,8 +48,7 @@ void check_takes_numbers(const TableLayout& layout, std::size_t columns, const s
     if (!column.categories.empty() || input_count(column) > 1)
       fail(
           "{} has only numbers, but the model was trained on a table with text, dates or missing "
-          "cells; "
-          "give a table with the same columns",
+          "cells; give a table with the same columns",
           name);
   if (columns != layout.inputs.size())
     fail("{} has {} columns, not {}; give those of the training rows, in their order", name,
