@@ -78,7 +78,11 @@ def input_names(x: ArrayLike) -> list[str]:
 
 def in_order_of(first: ArrayLike, other: ArrayLike) -> ArrayLike:
     names = input_names(first)
-    return other[names] if other is not first and names and set(input_names(other)) == set(names) else other
+    return (
+        other[names]
+        if other is not first and names and set(input_names(other)) == set(names)
+        else other
+    )
 
 
 def as_frame(row: ArrayLike) -> ArrayLike:
@@ -91,7 +95,9 @@ def as_frame(row: ArrayLike) -> ArrayLike:
 def _target_names(y: ArrayLike, count: int, frame: ArrayLike) -> list[str]:
     names = column_names(y) or (["y"] if count == 1 else [f"y{i}" for i in range(count)])
     if column_names(y) and (shared := set(names) & set(frame.columns)):
-        raise InputError(f"the column {min(shared)!r} is both an input and a target; drop it from x")
+        raise InputError(
+            f"the column {min(shared)!r} is both an input and a target; drop it from x"
+        )
     return [f"target_{name}" if name in frame.columns else name for name in names]
 
 

@@ -14,7 +14,16 @@ from convlet._display import answers_text, shape_text
 from convlet._files import png_written_by
 from convlet._progress import Listener
 from convlet.errors import InputError, OptionError, warn
-from convlet.options import DeviceOptions, Names, Objective, PathLike, ReadingOptions, Shape, Split, given
+from convlet.options import (
+    DeviceOptions,
+    Names,
+    Objective,
+    PathLike,
+    ReadingOptions,
+    Shape,
+    Split,
+    given,
+)
 from convlet.results import Floats, Picture
 
 if TYPE_CHECKING:
@@ -95,7 +104,11 @@ class Dataset:
         for split, pair in pairs.items():
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise InputError(f"{split} takes a pair, as in {split}=(images, labels)")
-        has_targets = objective != "classification" and y is not None and (objective is not None or _arrays.are_targets(y))
+        has_targets = (
+            objective != "classification"
+            and y is not None
+            and (objective is not None or _arrays.are_targets(y))
+        )
         if _frames.is_frame(x) and wanted is None and (has_targets or _frames.has_text(x)):
             return _from_frames(pairs, class_names, objective)
 
@@ -105,7 +118,9 @@ class Dataset:
             if has_targets and wanted is None and pixels.ndim == 2 and pixels.dtype.kind in "uib":
                 pixels = pixels.astype(np.float32)  # a table's bytes are numbers like any other
             images[split] = _arrays.as_images(pixels, channels_first, wanted or _square(pixels))
-        given_answers = [[] if pair[1] is None else pair[1] for pair in pairs.values()]
+        given_answers: list[ArrayLike] = [
+            [] if pair[1] is None else pair[1] for pair in pairs.values()
+        ]
         names = _arrays.names_of(class_names)
         answers: list[Any]
         if has_targets:
@@ -115,12 +130,22 @@ class Dataset:
             labels = [_arrays.as_labels(one) for one in given_answers]
             names, answers = _arrays.number_classes(labels, names)
         labelled = dict(zip(images, zip(images.values(), answers, strict=True), strict=True))
-        if objective is None and not has_targets and len(names) > max(20, len(answers[0]) / 3) and names[0].lstrip("-").isdigit():
-            warn(f"{len(names)} different whole numbers are taken for classes; if they are a quantity, add objective='regression'")
+        if (
+            objective is None
+            and not has_targets
+            and len(names) > max(20, len(answers[0]) / 3)
+            and names[0].lstrip("-").isdigit()
+        ):
+            warn(
+                f"{len(names)} different whole numbers are taken for classes; "
+                "if they are a quantity, add objective='regression'"
+            )
         pixels = images["train"].pixels
         is_flat = pixels.dtype == np.float32 and pixels.shape[1:3] == (1, 1)
         columns = _frames.input_names(x) if is_flat else []
-        native = _core.Data.from_arrays(tuple(labelled.get(s) for s in SPLITS), names, objective, columns)
+        native = _core.Data.from_arrays(
+            tuple(labelled.get(s) for s in SPLITS), names, objective, columns
+        )
         return cls(native, images, {"input_shape": wanted} if wanted else {})
 
     @property
@@ -207,7 +232,13 @@ class Dataset:
         splits = tuple(
             (self._images_of(s), answers(s)) if s in self.splits else None for s in SPLITS
         )
-        return _restore, (splits, self.target_names or self.classes, self._reading, self.objective, [name for name in self._native.columns() if name])
+        return _restore, (
+            splits,
+            self.target_names or self.classes,
+            self._reading,
+            self.objective,
+            [name for name in self._native.columns() if name],
+        )
 
     def _images_of(self, split: Split) -> Images:
         if isinstance(self._source, dict) and split in self._source:
@@ -231,10 +262,14 @@ _KEPT_OPTIONS = ReadingOptions.__annotations__.keys() - DeviceOptions.__annotati
 
 
 def _from_frames(
-    pairs: Mapping[Any, tuple[ArrayLike, ArrayLike]], class_names: Names | None, objective: Objective | None
+    pairs: Mapping[Any, tuple[ArrayLike, ArrayLike]],
+    class_names: Names | None,
+    objective: Objective | None,
 ) -> Dataset:
     path, target = _frames.as_tables(pairs)
-    return Dataset.open(path, quiet=True, target=target or None, objective=objective, class_names=class_names)
+    return Dataset.open(
+        path, quiet=True, target=target or None, objective=objective, class_names=class_names
+    )
 
 
 def _square(x: NDArray[Any]) -> tuple[int, int, int] | None:
@@ -249,18 +284,30 @@ def _reopen(source: str, reading: ReadingOptions) -> Dataset:
     return Dataset.open(source, quiet=True, **reading)
 
 
-def _restore(splits: tuple[Any, ...], classes: list[str], reading: dict[str, Any], objective: Objective | None = None, columns: Sequence[str] = ()) -> Dataset:
+def _restore(
+    splits: tuple[Any, ...],
+    classes: list[str],
+    reading: dict[str, Any],
+    objective: Objective | None = None,
+    columns: Sequence[str] = (),
+) -> Dataset:
     images = {name: split[0] for name, split in zip(SPLITS, splits, strict=True) if split}
-    return Dataset(_core.Data.from_arrays(splits, classes, objective, list(columns)), images, reading)
+    return Dataset(
+        _core.Data.from_arrays(splits, classes, objective, list(columns)), images, reading
+    )
 
 
 def as_source(
-    data: Dataset | PathLike | tuple[ArrayLike, ArrayLike], options: Mapping[str, Any] | None = None, model: _core.Model | None = None
+    data: Dataset | PathLike | tuple[ArrayLike, ArrayLike],
+    options: Mapping[str, Any] | None = None,
+    model: _core.Model | None = None,
 ) -> Dataset | str:
     """Any call that takes data takes a path too, a DataFrame, or a pair of inputs and labels."""
     class_names = (options or {}).get("class_names")
     if isinstance(data, Dataset):
-        if class_names is not None and _arrays.names_of(class_names) != (data.classes or data.target_names):
+        if class_names is not None and _arrays.names_of(class_names) != (
+            data.classes or data.target_names
+        ):
             raise OptionError(
                 "the Dataset has its classes already; give class_names when you make it"
             )
@@ -277,8 +324,8 @@ def as_source(
     if _frames.is_frame(data):
         return _frames.as_table(data)
     raise TypeError(
-        f"the data cannot be of the type {type(data).__name__}; give a Dataset, a path, a DataFrame, "
-        "or a pair (images, labels)"
+        f"the data cannot be of the type {type(data).__name__}; give a Dataset, a path, "
+        "a DataFrame or a pair (images, labels)"
     )
 
 

@@ -11,7 +11,16 @@ from convlet._files import png_written_by, save_report, wants_report
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
 from convlet.errors import OptionError, warn
-from convlet.options import DeviceOptions, ModelOptions, Names, Objective, PathLike, PredictOptions, Strategy, given
+from convlet.options import (
+    DeviceOptions,
+    ModelOptions,
+    Names,
+    Objective,
+    PathLike,
+    PredictOptions,
+    Strategy,
+    given,
+)
 from convlet.predictor import OF_THE_MODEL, Predictor, inputs_for, run_options
 from convlet.results import (
     Activations,
@@ -194,9 +203,7 @@ class Model:
             strategy: For `select`: "batchbald" by default, which passes over near-copies.
             options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `device`...
         """
-        opened_with: Any = (
-            reading_of(inputs, OF_THE_MODEL) if isinstance(inputs, Dataset) else {}
-        )
+        opened_with: Any = reading_of(inputs, OF_THE_MODEL) if isinstance(inputs, Dataset) else {}
         predictor = Predictor(
             self,
             mc_samples=mc_samples,

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from convlet.model import Model
 
 
-
 def _columns(rows: list[Any], kind: type) -> dict[str, list[Any]]:
     return {one.name: [getattr(row, one.name) for row in rows] for one in fields(kind)}
 

@@ -101,7 +101,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.quiet = quiet
         self.options = options
 
-    def _train(self, X: NDArray[Any], y: NDArray[Any], objective: Objective, names: list[str] | None = None) -> None:
+    def _train(
+        self, X: NDArray[Any], y: NDArray[Any], objective: Objective, names: list[str] | None = None
+    ) -> None:
         data = Dataset.from_arrays(
             self._pixels(X),
             y,
@@ -114,7 +116,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         for name in "model", "input_shape", "channels_first", "mc_samples", "random_state":
             del options[name]
         options |= {"seed": self._seed(), **(options.pop("options") or {})}
-        if options["validation_split"] is None and not self.early_stopping and objective != "regression":
+        if (
+            options["validation_split"] is None
+            and not self.early_stopping
+            and objective != "regression"
+        ):
             options["validation_split"] = 0
         model = self.model
         if isinstance(model, Model) or str(model).endswith(_MODEL_FILES):
@@ -130,7 +136,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def predict_uncertainty(self, X: ArrayLike) -> Predictions:
         """All that `Model.predict` tells, such as `mutual_information` or `epistemic_std`."""
         check_is_fitted(self)
-        X = self._pixels(validate_data(self, X, reset=False, skip_check_array=bool(self.model_.columns), **_CHECKS))
+        X = self._pixels(
+            validate_data(
+                self, X, reset=False, skip_check_array=bool(self.model_.columns), **_CHECKS
+            )
+        )
         if X.ndim == 2 and self.input_shape is not None:
             shape = _arrays.shape_of(self.input_shape)
             X = X.reshape(len(X), *(shape if self.channels_first else (*shape[1:], shape[0])))
@@ -168,7 +178,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    __doc__ = f"""One class for each sample. It trains on all of them, unless `early_stopping` is set.
+    __doc__ = f"""One class for each sample. It holds none out, unless `early_stopping` is set.
 
     {_Estimator.__doc__}    classes_: The labels, in the order of `predict_proba`'s columns.
     """
@@ -198,7 +208,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    __doc__ = f"""One or several numbers for each sample. A tenth are held out, to fit the error bars.
+    __doc__ = f"""One or several numbers for each sample. A tenth are held out to fit the noise.
 
     {_Estimator.__doc__}"""
 

@@ -73,7 +73,10 @@ def train(
         reading = reading_of(source, but=("input_shape", "resize"))
         if model.target_names and "objective" not in reading and _could_be_targets(source):
             chosen.setdefault("objective", model.objective)
-        if _suits(model, source, (reading | chosen).get("objective")) and not chosen.keys() & _REMAKING:
+        if (
+            _suits(model, source, (reading | chosen).get("objective"))
+            and not chosen.keys() & _REMAKING
+        ):
             start = model._native
         else:
             chosen |= model_options({"weights": model})
@@ -130,7 +133,11 @@ class _Run(Listener):
             if start.device.memory:
                 self.note(f"memory  {start.device.memory}")
             samples = "rows" if start.is_table else f"images of {shape_text(start.shape)}"
-            answers = f"{start.classes} classes" if start.objective == "classification" else start.objective
+            answers = (
+                f"{start.classes} classes"
+                if start.objective == "classification"
+                else start.objective
+            )
             self.note(
                 f"data    {start.training_images:,} training and {start.validation_images:,} "
                 f"validation {samples}, {answers}"
@@ -140,7 +147,9 @@ class _Run(Listener):
         )
         if start.member == 1:
             self.note(f"model   {start.parameters:,} parameters{frozen}")
-            self.note(f"recipe  learning rate {start.learning_rate:g}, batches of {start.batch_size}")
+            self.note(
+                f"recipe  learning rate {start.learning_rate:g}, batches of {start.batch_size}"
+            )
         if start.members > 1:
             self.note(f"member  {start.member} of {start.members}")
         super().start(start)

@@ -15,7 +15,9 @@ QUICK = {"epochs": 40, "batch_size": 32, "quiet": True}
 @pytest.fixture
 def houses():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"area": random.uniform(30, 200, 300), "town": random.choice(["Ulm", "Köln"], 300)})
+    frame = pd.DataFrame(
+        {"area": random.uniform(30, 200, 300), "town": random.choice(["Ulm", "Köln"], 300)}
+    )
     frame["price"] = frame.area * np.where(frame.town == "Ulm", 2.5, 4) + random.normal(0, 5, 300)
     frame.loc[::50, "area"] = np.nan
     return frame

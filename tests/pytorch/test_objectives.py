@@ -54,7 +54,9 @@ def test_losses_and_gradients_are_pytorchs(convlet, objective):
         if objective == "regression":
             noise = nn.functional.softplus(outputs[:, 2:]) + 1e-3
             standard = (y - y.mean(0)) / y.std(0, correction=0)
-            each = nn.GaussianNLLLoss(full=True, reduction="none")(outputs[:, :2], standard, noise**2)
+            each = nn.GaussianNLLLoss(full=True, reduction="none")(
+                outputs[:, :2], standard, noise**2
+            )
             loss, weighted = each.mean(), (each * noise.detach()).mean()
         else:
             loss = weighted = nn.BCEWithLogitsLoss()(outputs, y)
@@ -62,7 +64,9 @@ def test_losses_and_gradients_are_pytorchs(convlet, objective):
         optimizer.zero_grad()
         weighted.backward()
         optimizer.step()
-    torch.testing.assert_close(load_file("end"), net.state_dict(), atol=1e-5, rtol=1e-4, check_stride=False)
+    torch.testing.assert_close(
+        load_file("end"), net.state_dict(), atol=1e-5, rtol=1e-4, check_stride=False
+    )
 
 
 def test_regression_follows_its_definitions(convlet):
@@ -108,7 +112,9 @@ def test_multi_label_follows_its_definitions(convlet):
     applies = p > thresholds
     assert [row["labels"] for row in rows] == [[str(c) for c in np.flatnonzero(a)] for a in applies]
     doubt = stats.bernoulli.entropy(p) - stats.bernoulli.entropy(samples).mean(0)
-    np.testing.assert_allclose([row["mutual_information_per_label"] for row in rows], doubt, atol=1e-7)
+    np.testing.assert_allclose(
+        [row["mutual_information_per_label"] for row in rows], doubt, atol=1e-7
+    )
     expected = {
         "mean_average_precision": metrics.average_precision_score(y, p),
         "f1_micro": metrics.f1_score(y, applies, average="micro"),
@@ -118,7 +124,9 @@ def test_multi_label_follows_its_definitions(convlet):
     assert {key: found[key] for key in expected} == pytest.approx(expected, rel=1e-5)
     for c, row in enumerate(found["per_label"]):
         precision, recall, _ = metrics.precision_recall_curve(y[:, c], p[:, c])
-        assert row["f1"] == pytest.approx(max(2 * precision * recall / (precision + recall + 1e-12)))
+        assert row["f1"] == pytest.approx(
+            max(2 * precision * recall / (precision + recall + 1e-12))
+        )
 
 
 @pytest.mark.parametrize("members", [1, 3])
@@ -134,7 +142,9 @@ def test_an_export_gives_what_predict_does(convlet, objective, members):
     found = session.run(None, {"images": X[:, None] / np.float32(255)})
     patterns = ["^mean_", "^std_"] if objective == "regression" else ["^p_"]
     for values, pattern in zip(found, patterns, strict=True):
-        np.testing.assert_allclose(values, pd.read_csv("p.csv").filter(regex=pattern), rtol=2e-4, atol=1e-6)
+        np.testing.assert_allclose(
+            values, pd.read_csv("p.csv").filter(regex=pattern), rtol=2e-4, atol=1e-6
+        )
 
 
 @EACH
@@ -158,7 +168,10 @@ def test_a_network_finds_the_angle_of_a_digit_and_that_a_zero_hides_it(convlet):
     for split in "train", "test":
         images = digits[f"x_{split}"][..., 0]
         angles = np.random.default_rng(len(images)).uniform(-45, 45, len(images))
-        turned = [Image.fromarray(x).rotate(a, Image.BILINEAR) for x, a in zip(images, angles, strict=True)]
+        turned = [
+            Image.fromarray(x).rotate(a, Image.BILINEAR)
+            for x, a in zip(images, angles, strict=True)
+        ]
         arrays |= {f"x_{split}": np.stack(turned), f"y_{split}": angles}
     np.savez("d.npz", **arrays)
     assert convlet("train d.npz -o m")["test"]["rmse"] < 11
@@ -172,7 +185,11 @@ def test_select_gives_the_rows_that_it_names(convlet, run_convlet):
     convlet("train d.npz --epochs 30 -o m --model", LAYERS.format(0.5))
     batch = convlet("predict m pool.npz --select 6")
     assert len({place // 3 for place in batch["selected"]}) == 6
-    assert [row["input"] for row in batch["predictions"]] == [f"pool.npz[{i}]" for i in batch["selected"]]
+    assert [row["input"] for row in batch["predictions"]] == [
+        f"pool.npz[{i}]" for i in batch["selected"]
+    ]
     top = convlet("predict m pool.npz --top 6 --mc-samples 100")["predictions"]
     assert convlet("predict m pool.npz --select 6 --strategy bald")["predictions"] == top
-    assert "--select" in json.loads(run_convlet("predict m pool.npz --strategy bald").stdout)["error"]
+    assert (
+        "--select" in json.loads(run_convlet("predict m pool.npz --strategy bald").stdout)["error"]
+    )

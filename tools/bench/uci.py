@@ -61,7 +61,9 @@ def main() -> None:
     args = parser.parse_args()
     start = time.perf_counter()
     print("RMSE, log-likelihood and the coverage of 90% intervals\n")
-    print(f"| Set | Published | One pass, as trained | T = {PASSES}, calibrated |\n|---|---|---|---|")
+    print(
+        f"| Set | Published | One pass, as trained | T = {PASSES}, calibrated |\n|---|---|---|---|"
+    )
     with TemporaryDirectory() as scratch:
         file = Path(scratch) / "split.npz"
         for name, (_, rmse, log_likelihood) in PUBLISHED.items():
