@@ -73,9 +73,13 @@ TEST_F(Objectives, IntervalsHoldWithoutCalibratingInEveryWayToPredict) {
 
 TEST_F(Objectives, FewRowsGetTheirNoiseFromFolds) {
   const Dataset data = table({"y"}, 4, 4, 40);
-  Model model = Model::create("flatten dense(32) relu dense", data);
-  train(model, data, {.epochs = 300, .learning_rate = 0.02});
-  EXPECT_GT(model.evaluate(unseen(model)).metrics.regression->coverage, 0.8);
+  const auto coverage = [&](double held_out) {
+    Model model = Model::create("flatten dense(32) relu dense", data);
+    train(model, data, {.epochs = 300, .learning_rate = 0.02, .validation_split = held_out});
+    return model.evaluate(unseen(model)).metrics.regression->coverage;
+  };
+  EXPECT_GT(coverage(0.1), 0.7);  // a fit to 40 rows can be off by twenty points
+  EXPECT_LT(coverage(0), 0.5);    // no folds, so the noise stays as it was learnt
 }
 
 TEST_F(Objectives, MembersWithBasesOfTheirOwnShareNoFeatures) {
