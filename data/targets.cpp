@@ -217,9 +217,11 @@ std::vector<std::vector<float>> rows_of_cells(const Source& source, const Labels
     for (std::size_t c = 0; c < names.size(); ++c) {
       const std::string& cell =
           cells[by_name ? std::ranges::find(columns, names[c]) - columns.begin() : c];
-      const double value = objective == ObjectiveKind::regression ? number_in(cell).value_or(NAN)
-                           : truth_in(cell)                       ? truth_in(cell) == true
-                                                                  : NAN;
+      double value = NAN;
+      if (objective == ObjectiveKind::regression)
+        value = number_in(cell).value_or(NAN);
+      else if (const auto applies = truth_in(cell))
+        value = *applies ? 1 : 0;
       if (!is_usable_pixel(value))
         fail("{} has '{}' for '{}', where {} needs {}; correct it, or choose another {}",
              place_of(source, labels, i), printable(cell), printable(names[c]),

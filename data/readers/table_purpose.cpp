@@ -16,7 +16,7 @@ bool has_numbered_rows_of_features(const Table& table, const DatasetOptions& opt
     return parse_number<int>(cell_of(table.sample[row], table.image_column));
   };
   for (std::size_t row = 1; row < table.sample.size(); ++row)
-    if (!number(row) || number(row - 1) != *number(row) - 1) return false;
+    if (const auto before = number(row - 1); !before || number(row) != *before + 1LL) return false;
   return table.sample.size() > 1 && !options.target.empty() &&
          table.width > options.target.size() + 2;
 }

@@ -148,22 +148,22 @@ Assessment assess_targets(std::span<const Prediction> predictions, std::span<con
                                           : assess_numbers(predictions, targets);
 }
 
-std::vector<Figure> figures_of(const Assessment& found) {
-  if (const auto& numbers = found.regression)
+std::vector<Figure> figures_of(const Assessment& assessment) {
+  if (const auto& numbers = assessment.regression)
     return {{"rmse", "RMSE", numbers->rmse},
             {"mae", "MAE", numbers->mae},
             {"r2", "R²", numbers->r2},
             {"log_likelihood", "log-likelihood", numbers->log_likelihood},
             {"coverage", "coverage", numbers->coverage, true}};
-  if (const auto& labels = found.multi_label)
+  if (const auto& labels = assessment.multi_label)
     return {{"mean_average_precision", "mAP", labels->mean_average_precision},
             {"f1_micro", "micro F1", labels->f1_micro},
             {"f1_macro", "macro F1", labels->f1_macro},
-            {"nll", "NLL", found.nll}};
-  return {{"accuracy", "accuracy", found.accuracy, true},
-          {"nll", "NLL", found.nll},
-          {"brier", "Brier", found.brier},
-          {"ece", "ECE", found.ece}};
+            {"nll", "NLL", assessment.nll}};
+  return {{"accuracy", "accuracy", assessment.accuracy, true},
+          {"nll", "NLL", assessment.nll},
+          {"brier", "Brier", assessment.brier},
+          {"ece", "ECE", assessment.ece}};
 }
 
 std::string format_figure(double value, bool is_share) {

@@ -117,6 +117,7 @@ std::string targets_text(const ModelState& model, std::span<const float> targets
 
 std::string prediction_text(const ModelState& model, const Prediction& prediction) {
   std::vector<std::string> parts;
+  parts.reserve(prediction.labels.size() + prediction.estimates.size());
   for (const int c : prediction.labels) parts.push_back(model.classes.names[c]);
   for (const Estimate& one : prediction.estimates)
     parts.push_back(format_figure(one.mean) + " ± " + format_figure(one.standard_deviation));

@@ -75,7 +75,7 @@ TrainResult train_members(ModelState& model, const Dataset::Impl& data, const Tr
                           const TrainOne& train_one) {
   const std::size_t count = std::max<std::size_t>(options.members, model.members.size() + 1);
   const std::size_t weights = model.values.parameters.size() + model.values.statistics.size();
-  model.check_room_for_weights(count * weights);
+  ModelState::check_room_for_weights(count * weights);
   const std::size_t trained_before = model.members.size();
   std::vector<ModelState> others = std::exchange(model.members, {});
   while (others.size() + 1 < count) {

@@ -64,7 +64,10 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
     std::optional<BaseFeatures> of_base;
     const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
-      if (!shares_base) frozen->reset(), of_base.reset();
+      if (!shares_base) {
+        *frozen = std::nullopt;
+        of_base.reset();
+      }
       if (recipe.head_first && recipe.epochs != 0)
         return train_head_first(one, data, recipe, of_base);
       const MeasuredFolds folds = measure_folds(one, data, recipe);

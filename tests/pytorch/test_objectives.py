@@ -179,6 +179,18 @@ def test_a_network_finds_the_angle_of_a_digit_and_that_a_zero_hides_it(convlet):
     assert noise[digits["y_test"] == 0].mean() > noise[digits["y_test"] == 7].mean()
 
 
+def test_a_network_finds_both_digits_of_a_picture(convlet):
+    convlet("data digits --export digits.npz")
+    digits, arrays = np.load("digits.npz"), {}
+    for split, count in ("train", 3000), ("test", 1000):
+        images, labels = digits[f"x_{split}"][..., 0], digits[f"y_{split}"]
+        left, right = np.random.default_rng(count).integers(len(images), size=(2, count))
+        arrays[f"x_{split}"] = np.concatenate([images[left], images[right]], 2)
+        arrays[f"y_{split}"] = np.maximum(np.eye(10)[labels[left]], np.eye(10)[labels[right]])
+    np.savez("d.npz", **arrays)
+    assert convlet("train d.npz -o m")["test"]["mean_average_precision"] > 0.98
+
+
 def test_select_gives_the_rows_that_it_names(convlet, run_convlet):
     np.savez("d.npz", x=X, y=SIGNS.argmax(1))
     np.savez("pool.npz", x=X.repeat(3, 0))
