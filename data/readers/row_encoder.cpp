@@ -72,7 +72,7 @@ void RowEncoder::tell(const Collector& collector, bool made_layout) const {
         faults.first.empty() ? "" : ": '" + printable(faults.first, 40) + "'", treatment));
   };
   warn(missing_, "missing",
-       "a number gets the training rows' mean, and text no category or its own");
+       "a missing number gets the training rows' mean, and missing text is a category");
   warn(unreadable_, "unreadable",
        "what is not a number or a date as in the training rows counts as missing");
   warn(outlying_, "outlying",
