@@ -84,6 +84,18 @@ TEST_F(FeatureTables, DatesAreReadAsPeopleWriteThem) {
   }
 }
 
+TEST_F(FeatureTables, ALaterTableMayHaveItsDatesInAnotherOrder) {
+  const auto first_day = [&](const char* trained, const char* later) {
+    const Model model =
+        Model::create("", open(fmt::format("sold,price\n{},1.5\n1970-03-01,2\n", trained)));
+    write("later.csv", fmt::format("sold,price\n01/02/1970,1.5\n{},2\n", later));
+    return inputs(Dataset::open("later.csv", model.data_options())).at(0);
+  };
+  EXPECT_EQ(first_day("1970-01-01", "13/02/1970"), 31);
+  EXPECT_EQ(first_day("13/01/1970", "02/13/1970"), 1);
+  EXPECT_EQ(first_day("13/01/1970", "02/02/1970"), 31);
+}
+
 TEST_F(FeatureTables, ASlipIsPulledInAndARowOfSumsIsLeftOut) {
   std::string text = "area,price\n";
   for (int i = 0; i < 30; ++i) text += fmt::format("{},{}.5\n", i == 7 ? 99999 : i % 11, i);

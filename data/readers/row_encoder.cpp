@@ -10,13 +10,29 @@
 #include "runtime/system/text.h"
 
 namespace convlet {
+namespace {
+
+/// A spreadsheet rewrites dates in its own order, so this table may differ from the training table.
+bool has_day_first(const Table& table, std::size_t column, bool in_training) {
+  std::int64_t lead = 0;
+  table.for_each_row([&](const Csv& csv) {
+    const std::string& cell = cell_of(csv.row(), column);
+    lead += (date_in(cell, true) ? 1 : 0) - (date_in(cell, false) ? 1 : 0);
+  });
+  return lead == 0 ? in_training : lead > 0;
+}
+
+}  // namespace
 
 RowEncoder::RowEncoder(const Table& table, const TableLayout& layout,
                        std::vector<std::size_t> columns)
     : table_(table), layout_(layout), columns_(std::move(columns)), places_(columns_.size()) {
-  for (std::size_t i = 0; i < places_.size(); ++i)
-    for (const std::string& category : layout.inputs[i].categories)
+  for (std::size_t i = 0; i < places_.size(); ++i) {
+    const TableColumn& column = layout.inputs[i];
+    for (const std::string& category : column.categories)
       places_[i].emplace(key_of_category(category), places_[i].size());
+    day_first_.push_back(column.is_date && has_day_first(table, columns_[i], column.day_first));
+  }
 }
 
 void RowEncoder::Faults::add(const Csv& csv, std::size_t column) {
@@ -46,7 +62,7 @@ void RowEncoder::encode_number(const Csv& csv, std::size_t index, std::span<floa
   const TableColumn& column = layout_.inputs[index];
   const std::string& cell = cell_of(csv.row(), columns_[index]);
   const std::optional<double> number =
-      column.is_date ? date_in(cell, column.day_first) : quantity_in(cell, table_.thousands);
+      column.is_date ? date_in(cell, day_first_[index]) : quantity_in(cell, table_.thousands);
   if (!number) {
     inputs[0] = stand_in(column, rows_);
     if (column.marks_missing) inputs.back() = 1;

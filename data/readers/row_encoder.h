@@ -35,6 +35,7 @@ class RowEncoder {
   const TableLayout& layout_;
   std::vector<std::size_t> columns_;
   std::vector<std::map<std::string, std::size_t>> places_;  // of each column's categories
+  std::vector<bool> day_first_;
   std::size_t rows_ = 0;
   Faults missing_, unreadable_, outlying_, unknown_;
 };
