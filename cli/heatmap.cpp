@@ -68,7 +68,7 @@ void run(const HeatmapCommand& command) {
 void declare_heatmap(Command program) {
   const auto heatmap = std::make_shared<HeatmapCommand>();
   Command command =
-      program.subcommand("heatmap", "Show where in an image the model sees its class (Grad-CAM)",
+      program.subcommand("heatmap", "Show where in an image the model sees its class (HiResCAM)",
                          "convlet heatmap model.safetensors seven.png --mc-samples 50");
   heatmap->flags.declare(command);
   command.positionals("INPUT", heatmap->inputs, "Image files, folders of them, or data sets");

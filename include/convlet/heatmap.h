@@ -1,4 +1,4 @@
-/// The options and result of Model::heatmaps: Grad-CAM (Selvaraju et al., 2017).
+/// The options and result of Model::heatmaps: HiResCAM (Draelos and Carin, 2020).
 #pragma once
 
 #include <string>

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "model/inference/grad_cam.h"
+#include "model/inference/activation_maps.h"
 #include "model/inference/predict.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -68,7 +68,7 @@ Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOp
       prediction.input = block.names[image++];
       found.predictions.push_back(std::move(prediction));
     });
-    grad_cam(model, feed, options, sampler.runner().lend_device(), found);
+    activation_maps(model, feed, options, sampler.runner().lend_device(), found);
     for (int i = 0; i < feed.count && rows.size() < most_pictured; ++i)
       rows.push_back(heat_row(block.images, i, found));
     shape = found.maps.shape();

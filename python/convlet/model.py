@@ -283,7 +283,7 @@ class Model:
         quiet: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Heatmaps:
-        """Where in each image the model sees its class, or `class_name` (Grad-CAM)."""
+        """Where in each image the model sees its class, or `class_name` (HiResCAM)."""
         images = inputs_for(self._native, inputs, channels_first, options.get("split"))
         own = {"mc_samples": mc_samples, "class_name": class_name, "layer": layer}
         with Listener(quiet) as listener:

@@ -302,7 +302,7 @@ class Activations(Picture):
 
 @dataclass(eq=False)
 class Heatmaps(Picture):
-    """Grad-CAM. The picture has a row for each of the first 50 images."""
+    """HiResCAM. The picture has a row for each of the first 50 images."""
 
     layer: str
     labels: list[str]  #: the class that each map is for

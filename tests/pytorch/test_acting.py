@@ -42,10 +42,16 @@ def test_heat_maps_are_pytorchs(convlet, twin, flags, layers, wanted):
     logits = model[layers:](activations)
     picked = logits.max(1).values if wanted is None else logits[:, wanted]
     (gradients,) = torch.autograd.grad(picked.sum(), activations)
-    maps = (gradients.mean((2, 3), keepdim=True) * activations).sum(1).relu().detach()
+    maps = (gradients * activations).sum(1).relu().detach()
     assert maps.max() > 0
     maps /= maps.amax((1, 2), keepdim=True).clamp(min=1e-30)
     np.testing.assert_allclose(np.load("maps.npy"), maps, rtol=0, atol=1e-3)
+
+
+def test_heat_maps_behind_a_flatten_are_not_blank(convlet):
+    convlet("train digits --epochs 1 -o m")
+    convlet("heatmap m digits --save-maps maps.npy")
+    assert (np.load("maps.npy").max((1, 2)) == 1).all()
 
 
 def test_mc_dropout_adds_a_picture_of_the_disagreement(convlet, twin):

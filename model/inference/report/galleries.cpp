@@ -6,7 +6,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "model/inference/grad_cam.h"
+#include "model/inference/activation_maps.h"
 #include "model/inference/report/chart.h"
 #include "model/inference/report/figures.h"
 #include "model/inference/report/html.h"
@@ -180,9 +180,9 @@ std::string heat_gallery(const Findings& findings, Sampler& sampler) {
     mistakes.indices.push_back(findings.images.indices[i]);
     found.classes.push_back(findings.predictions[i].class_index);
   }
-  grad_cam(findings.model, Feed::of(mistakes), {}, sampler.runner().lend_device(), found);
+  activation_maps(findings.model, Feed::of(mistakes), {}, sampler.runner().lend_device(), found);
   return figure("Where it looked", gallery(findings, places, &found.maps),
-                "Grad-CAM heat maps of the same mistakes: yellow is what spoke most for the wrong "
+                "HiResCAM heat maps of the same mistakes: yellow is what spoke most for the wrong "
                 "answer. If that is the background, the model has learnt a shortcut.",
                 "whole");
 }

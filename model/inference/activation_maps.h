@@ -1,6 +1,9 @@
-// Grad-CAM (Selvaraju et al., 2017). With A a layer's result and y a class's logit:
+// HiResCAM (Draelos and Carin, 2020). With A a layer's result and y a class's logit:
 //
-//   map = relu(Σ over channels c of A[c] · mean over pixels of ∂y/∂A[c])
+//   map[pixel] = relu(Σ over channels c of A[pixel, c] · ∂y/∂A[pixel, c])
+//
+// Behind global average pooling the gradient is the same at every pixel, and this equals Grad-CAM.
+// Behind a flatten it is not, and Grad-CAM's mean over the pixels would cancel it.
 #pragma once
 
 #include <span>
@@ -19,8 +22,8 @@ std::string last_spatial_layer(const ModelState& model);
 
 /// Fills the maps of `result`, which names the layer and has a class for each image. For a number,
 /// the map shows what moves it from the training mean to its prediction in `result`.
-void grad_cam(const ModelState& model, const Feed& images, const PredictOptions& options,
-              OpenDevice& open, Heatmaps& result);
+void activation_maps(const ModelState& model, const Feed& images, const PredictOptions& options,
+                     OpenDevice& open, Heatmaps& result);
 
 /// Map number `index` in colour, over a displayable picture.
 Picture with_heat(Picture picture, const Tensor& maps, std::size_t index);

@@ -1,4 +1,4 @@
-#include "model/inference/grad_cam.h"
+#include "model/inference/activation_maps.h"
 
 #include <cmath>
 
@@ -51,11 +51,10 @@ void add_map(std::span<const float> activations, std::span<const float> gradient
              std::span<float> sums, std::span<float> squares) {
   const std::size_t pixels = sums.size();
   const std::size_t channels = activations.size() / pixels;
-  std::vector<double> weights(channels);
-  for (std::size_t i = 0; i < gradients.size(); ++i) weights[i % channels] += gradients[i];
   for (std::size_t p = 0; p < pixels; ++p) {
     double heat = 0;
-    for (std::size_t c = 0; c < channels; ++c) heat += weights[c] * activations[p * channels + c];
+    for (std::size_t i = p * channels; i < (p + 1) * channels; ++i)
+      heat += double{gradients[i]} * activations[i];
     sums[p] += static_cast<float>(std::max(heat, 0.0));
     squares[p] += static_cast<float>(heat > 0 ? heat * heat : 0);
   }
@@ -85,8 +84,8 @@ std::string last_spatial_layer(const ModelState& model) {
   return layer;
 }
 
-void grad_cam(const ModelState& model, const Feed& images, const PredictOptions& options,
-              OpenDevice& open, Heatmaps& result) try {
+void activation_maps(const ModelState& model, const Feed& images, const PredictOptions& options,
+                     OpenDevice& open, Heatmaps& result) try {
   const TensorType type = result_of(model.outline, result.layer).type;
   const std::size_t size = type.size();
   const std::size_t pixels = type.rows();
