@@ -35,12 +35,20 @@ void ColumnFlags::declare(Command& command) {
   command.text({"--label-column", "NAME", "A table's column of classes, by name or number from 1"},
                label);
   command.text({"--image-column", "NAME", "A table's column of image files, or of pixels"}, image);
+  command.text({"--group", "COLUMN|none",
+                "Keep samples with the same value on one side of every split (default: a column "
+                "such as patient_id)"},
+               group);
+  command.text({"--group-pattern", "REGEX", "The same, by the first capture in each file's name"},
+               group_pattern);
 }
 
 void ColumnFlags::apply(DatasetOptions& options) const {
   options.label_column = label;
   options.image_column = image;
   options.target = target;
+  options.group = group;
+  options.group_pattern = group_pattern;
 }
 
 void DataFlags::declare(Command& command) {

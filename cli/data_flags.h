@@ -13,6 +13,8 @@ struct ColumnFlags {
   std::string label;
   std::string image;
   std::vector<std::string> target;
+  std::string group;
+  std::string group_pattern;
 
   void declare(Command& command);
   void apply(DatasetOptions& options) const;

@@ -88,6 +88,7 @@ void Collector::choose_shape(const Sources& sources) {
 Labels Collector::collect(Source& source) {
   skipped.insert(skipped.end(), source.skipped.begin(), source.skipped.end());
   transposed_ = source.emnist;
+  details = {};
   if (!source.read) {
     decode_files(source);
     return std::move(source.labels);

@@ -32,6 +32,7 @@ class Collector {
   /// These are the options', or else what the first split makes them.
   std::optional<ObjectiveKind> objective;
   TableLayout table;
+  SampleDetails details;  // of the table that was read last
   /// Says so, if any drawings have been put into the frame of DatasetOptions::glyphs.
   void tell_of_drawings();
 

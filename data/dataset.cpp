@@ -27,7 +27,21 @@ PixelType Dataset::pixel_type() const { return pixel_type_of(impl_->dtype()); }
 Dataset::Impl Dataset::Impl::empty_like() const {
   Impl empty{name, shape, classes, resize, inverted, {}, {}, objective, table, description};
   empty.number_scale = number_scale;
+  empty.grouping = grouping;
   return empty;
+}
+
+std::string Dataset::Impl::sample_name(Split split, int index) const {
+  const LabelledImages& from = (*this)[split];
+  if (!from.names.empty()) return from.names[index];
+  return fmt::format("{}[{}]", name, from.details.rows.empty() ? index : from.details.rows[index]);
+}
+
+std::vector<std::string> Dataset::groups(Split split) const {
+  const Labels& groups = impl()[split].details.groups;
+  std::vector<std::string> names(groups.of_image.size());
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = groups.name_of(i);
+  return names;
 }
 
 DType Dataset::Impl::dtype() const {

@@ -22,6 +22,7 @@ struct LabelledImages {
   std::vector<std::string> names{};
   /// In rows from memory, the places that were NaN.
   std::vector<std::size_t> filled{};
+  SampleDetails details{};
 
   bool has_answers() const { return !labels.empty() || !values.empty(); }
   std::span<const float> values_of(std::size_t index) const {
@@ -48,6 +49,8 @@ struct Dataset::Impl {
   NumberScale number_scale = NumberScale::pixels;
   bool can_reopen = false;      // `name` is a source for Dataset::open
   bool in_glyph_frame = false;  // it was opened with DatasetOptions::glyphs
+  Grouping grouping{};          // that the samples' groups came from
+  Grouping asked_grouping{};    // that it was opened with
 
   /// With all that describes this data, but no samples.
   Impl empty_like() const;
@@ -57,6 +60,8 @@ struct Dataset::Impl {
   bool is_table() const { return !table.inputs.empty(); }
   /// For messages.
   const char* samples_are() const { return is_table() ? "rows" : "images"; }
+  /// Its file, or else as in "data.csv[12]".
+  std::string sample_name(Split split, int index) const;
 
   /// That of every split.
   DType dtype() const;

@@ -29,6 +29,9 @@ void check_labels_of(const Samples& samples, const char* split, std::size_t name
   if (!labels.empty() && labels.size() != samples.images.count)
     fail("the {} split has {} images but {} labels; give each image one", split,
          samples.images.count, labels.size());
+  if (!samples.groups.empty() && samples.groups.size() != samples.images.count)
+    fail("the {} split has {} samples but {} groups; give each sample one", split,
+         samples.images.count, samples.groups.size());
   const int classes = named_classes > 0 ? static_cast<int>(named_classes) : max_numbered_classes;
   const auto bad =
       std::ranges::find_if(labels, [&](int label) { return label < 0 || label >= classes; });
@@ -67,6 +70,7 @@ LabelledImages stored(const Samples& samples, const MemoryData& data, const Tabl
   LabelledImages split{{},
                        {samples.labels.begin(), samples.labels.end()},
                        {samples.targets.begin(), samples.targets.end()}};
+  for (const std::string& group : samples.groups) split.details.groups.add(group);
   ImageView view = samples.images;
   std::vector<float> copy;
   if (is_flat(view) && std::ranges::any_of(rows_in(view), [](float x) { return std::isnan(x); })) {

@@ -43,8 +43,8 @@ class InputReader {
     for (const std::string& file : source.listed) add_file(file);
     if (!source.read) return;
     decode_files();
-    const Labels ids = collector_.collect(source);
-    const bool has_ids = !collector_.table.id.empty() && source.typed_labels;
+    collector_.collect(source);
+    const Labels& ids = collector_.details.ids;
     const Images all = collector_.take();
     const std::size_t count = all.count();
     for (std::size_t first = 0; first < count; first += block_size_) {
@@ -54,8 +54,7 @@ class InputReader {
       for (std::size_t i = first; i < std::min(first + block_size_, count); ++i) {
         block.images.append(all[i]);
         block.names.push_back(fmt::format("{}[{}]", input, i));
-        if (has_ids)
-          block.ids.push_back(ids.of_image[i] == Labels::none ? "" : ids.names[ids.of_image[i]]);
+        if (!ids.of_image.empty()) block.ids.push_back(ids.name_of(i));
       }
       hand_over(block);
     }

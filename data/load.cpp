@@ -7,6 +7,7 @@
 
 #include "data/collector.h"
 #include "data/dataset_impl.h"
+#include "data/groups.h"
 #include "data/readers/csv.h"
 #include "data/readers/data_file.h"
 #include "data/survey.h"
@@ -164,6 +165,7 @@ std::string describe(const Sources& sources, const Dataset::Impl& data,
     if (source->emnist) add_once(notes, "transposed");
   }
   for (const std::string& note : collector.notes) add_once(notes, note);
+  add_once(notes, describe_groups(data));
   if (!sources.archives.empty()) add_once(notes, "read from an archive");
   if (!data.skipped.empty()) notes.push_back(fmt::format("{} skipped", data.skipped.size()));
   // What has no splits is only kept as one for training.
@@ -280,7 +282,8 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
     if (is_first) data->table = collector.table;
     if (labels.names.empty() && found->read && !keep_unlabelled(*found, is_first, collector))
       continue;
-    (*data)[split] = {std::move(images), {}, {}, std::move(found->files)};
+    (*data)[split] = {std::move(images),       {}, {},
+                      std::move(found->files), {}, std::move(collector.details)};
     if (!labels.names.empty())
       add_answers(sources, *found, std::move(labels), split, collector, *data);
   }
@@ -294,6 +297,7 @@ Dataset Dataset::open(const std::string& source, const DatasetOptions& options) 
       if (changed.shape.value_or(data->shape) != data->shape)
         return data.reset(), open(source, changed);
     }
+  assign_groups(sources, options, *data);
   collector.tell_of_drawings();
   data->can_reopen = true;
   data->in_glyph_frame = options.glyphs.has_value();

@@ -3,10 +3,12 @@
 
 #include "data/collector.h"
 #include "data/dataset_impl.h"
+#include "data/groups.h"
 #include "data/pixel_types.h"
 #include "data/survey.h"
 #include "data/table_layout.h"
 #include "data/targets.h"
+#include "runtime/system/fail.h"
 
 namespace convlet {
 namespace {
@@ -17,7 +19,7 @@ LabelledImages converted(const LabelledImages& from, const std::string& name,
   collector.expect(name, images.shape(), images.count());
   for (int i = 0; i < images.count(); ++i)
     collector.add({images.shape(), images[i], images.dtype()});
-  return {collector.take(), from.labels, from.values, from.names};
+  return {collector.take(), from.labels, from.values, from.names, {}, from.details};
 }
 
 /// Missing numbers get those of the model's training rows.
@@ -26,8 +28,8 @@ LabelledImages refilled(const LabelledImages& from, const TableLayout& layout) {
   from.images.read(0, bytes);
   const std::span rows = values_in<float>(bytes);
   for (const std::size_t place : from.filled) rows[place] = NAN;
-  LabelledImages to{
-      from.images.empty_like(), from.labels, from.values, {}, fill_missing(rows, layout)};
+  LabelledImages to{from.images.empty_like(),   from.labels, from.values, {},
+                    fill_missing(rows, layout), from.details};
   to.images.append(bytes);
   return to;
 }
@@ -71,6 +73,7 @@ bool Dataset::is_read_as(const DatasetOptions& options) const {
       options.invert != data.inverted || wants_other_objective(data, options) ||
       wants_other_table(data, options))
     return false;
+  if (!has_groups_as_asked(data, options)) return false;
   if (!data.can_reopen) return true;
   if (!options.target.empty() && options.target != data.table.targets) return false;
   const auto is_unlabelled = [](const LabelledImages& split) {
@@ -90,6 +93,10 @@ Dataset Dataset::read_as(const DatasetOptions& options) const {
   if (is_read_as(options)) return *this;
   const Impl& data = impl();
   if (data.can_reopen) return open(data.name, options);
+  if (!has_groups_as_asked(data, options))
+    fail(ErrorKind::option,
+         "{} has no columns or file names for {}; give its groups with its arrays", data.name,
+         option(options.group.empty() ? "group_pattern" : "group"));
 
   DatasetOptions wanted = options;
   if (const auto on_photos = std::exchange(wanted.on_photos, {}))

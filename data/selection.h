@@ -42,7 +42,8 @@ TrainingSplit training_split(const Splits& splits, double share, std::uint64_t s
 /// Fold number `fold` of `folds` is the validation part. Each has its share of every class.
 TrainingSplit fold_of(const Selection& images, int fold, int folds, std::uint64_t seed);
 
-/// Adds copies of the images, with their labels. Those of `to` must have the same shape and type.
+/// Adds copies of the images, with their labels and groups. Those of `to` must have the same shape
+/// and type.
 void append_copies(const Selection& images, LabelledImages& to);
 
 }  // namespace convlet

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "convlet/dataset.h"
@@ -31,11 +32,23 @@ class Labels {
   /// An empty name stands for no label. Names that differ only in Unicode normal form are one.
   void add(std::string_view name);
 
+  /// Empty if the image has none.
+  std::string name_of(std::size_t image) const {
+    return of_image.empty() || of_image[image] == none ? "" : names[of_image[image]];
+  }
+
   std::vector<std::string> names;
   std::vector<std::int32_t> of_image;  // indices into `names`
 
  private:
   std::map<std::string, std::int32_t, std::less<>> index_of_;
+};
+
+/// What is known of a split's samples besides their inputs and labels. Each list may be empty.
+struct SampleDetails {
+  Labels groups{};
+  Labels ids{};             // the cells of TableLayout::id
+  std::vector<int> rows{};  // each sample's place in its table, counting rows that were left out
 };
 
 /// One split: either image files, or a function that reads many images from a file.
@@ -58,6 +71,8 @@ struct Source {
   std::vector<std::string> warnings{};              // to be given if the source is used
   std::vector<std::filesystem::path> data_files{};  // tables and arrays
   std::vector<std::string> target_columns{};        // the headers of those that the labels are from
+  std::string group_column{};                       // its header, if the table has one
+  std::unordered_map<std::string, std::string> group_by_file{};  // from a manifest, by normal_path
 
   void add(std::string_view file, std::string_view label) {
     listed.push_back(file);
@@ -85,6 +100,11 @@ struct Sources {
   }
   bool empty() const { return !splits[0] && !splits[1] && !splits[2]; }
 };
+
+/// One spelling for "a/b.png" and "./a/b.png".
+inline std::string normal_path(const std::string& file) {
+  return std::filesystem::path(file).lexically_normal().generic_string();
+}
 
 /// `source` is a path or a data set's name. Fails if there are no images.
 Sources find_sources(const std::string& source, const DatasetOptions& options,

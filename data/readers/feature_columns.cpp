@@ -100,7 +100,7 @@ std::string key_of_category(const std::string& cell) {
 }
 
 void survey_columns(const Table& table, std::vector<std::size_t>& columns,
-                    const RowFilter& is_wanted, Collector& collector) {
+                    const GroupColumns& groups, const RowFilter& is_wanted, Collector& collector) {
   std::vector<ColumnSurvey> surveys(columns.size());
   table.for_each_row([&](const Csv& csv) {
     if (!is_wanted(csv)) return;
@@ -119,11 +119,15 @@ void survey_columns(const Table& table, std::vector<std::size_t>& columns,
     const bool is_id = is_named_as_id(table, c);
     TableColumn column = survey.column(is_id);
     const bool is_text = !column.categories.empty() || column.least == -HUGE_VAL;
+    // The data's description names such a column, so it needs no warning.
+    const bool gives_groups = c == groups.group && survey.values.size() < survey.rows;
     if (survey.values.size() < 2) {
       left_out["being the same in every row"].push_back(c);
     } else if (is_id && survey.mostly_differ()) {
-      left_out["being an id; rename it if it is none"].push_back(c);
+      if (!gives_groups) left_out["being an id; rename it if it is none"].push_back(c);
       if (layout.id.empty()) layout.id = header;
+    } else if (groups.has(c)) {
+      if (!gives_groups) left_out["naming a person or a recording"].push_back(c);
     } else if (is_text && (column.categories.empty() ||
                            (survey.mostly_differ() && survey.values.size() > 20))) {
       left_out["being text that few rows share"].push_back(c);

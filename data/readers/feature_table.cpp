@@ -90,10 +90,8 @@ void warn_of_outlying_targets(const Table& table, const Labelling& labelling, co
         std::ranges::count_if(numbers, is_outlying), *first));
 }
 
-/// For rows that are only to be predicted, the labels are their ids.
 Labels read_features(const Table& table, std::vector<std::size_t> columns,
-                     const Labelling& labelling, Split split, bool wants_labels,
-                     Collector& collector) {
+                     const Labelling& labelling, Split split, Collector& collector) {
   const std::string name = table.path.string();
   TableLayout& layout = collector.table;
   const std::size_t totals = line_of_totals(table);
@@ -108,16 +106,16 @@ Labels read_features(const Table& table, std::vector<std::size_t> columns,
 
   Labels labels;
   std::size_t without_target = 0;
-  const auto ids =
-      wants_labels || layout.id.empty() ? std::nullopt : table.column_called(layout.id);
+  SampleDetails& details = collector.details;
   table.for_each_row([&](const Csv& csv) {
     if (csv.row().size() > table.width)
       csv.fail_here(fmt::format("there are {} cells, not {}; put text with '{}' in quotes",
                                 csv.row().size(), table.width, table.separator));
-    if (is_wanted(csv))
-      labels.add(ids ? cell_of(csv.row(), *ids) : labelling.label_of(csv));
-    else if (is_in_split(csv))
-      ++without_target;
+    if (!is_in_split(csv)) return;
+    if (labelling.lacks_target(csv)) return void(++without_target);
+    details.rows.push_back(static_cast<int>(labels.of_image.size() + without_target));
+    labels.add(labelling.label_of(csv));
+    if (labelling.groups.group) details.groups.add(labelling.group_of(csv));
   });
   if (labels.of_image.empty()) no_rows(table.path);
   if (without_target > 0)
@@ -127,7 +125,7 @@ Labels read_features(const Table& table, std::vector<std::size_t> columns,
 
   const bool makes_layout = layout.inputs.empty();
   if (makes_layout) {
-    survey_columns(table, columns, is_wanted, collector);
+    survey_columns(table, columns, labelling.groups, is_wanted, collector);
     warn_of_outlying_targets(table, labelling, labels, collector);
   } else {
     const std::vector<std::size_t> others =
@@ -142,8 +140,10 @@ Labels read_features(const Table& table, std::vector<std::size_t> columns,
   collector.expect_rows(name, labels.of_image.size());
   RowEncoder encoder(table, layout, std::move(columns));
   std::vector<float> inputs(shape_of_rows(layout).channels);
+  const auto ids = layout.id.empty() ? std::nullopt : table.column_called(layout.id);
   table.for_each_row([&](const Csv& csv) {
     if (!is_wanted(csv)) return;
+    if (ids) details.ids.add(cell_of(csv.row(), *ids));
     std::ranges::fill(inputs, 0);
     encoder.encode(csv, inputs);
     collector.add_rows(inputs);
@@ -156,7 +156,7 @@ Labels read_features(const Table& table, std::vector<std::size_t> columns,
 
 TableReading read_feature_table(const Table& table, const Search& search, Split split) {
   const std::vector<std::size_t> answers = Labelling::named_columns(table, search);
-  const Labelling labelling(table, answers, search);
+  const Labelling labelling(table, answers, find_group_columns(table, search), search);
   std::vector<std::size_t> others(table.width);
   std::iota(others.begin(), others.end(), 0);
   std::erase_if(others, [&](std::size_t c) { return std::ranges::count(answers, c) > 0; });
@@ -172,11 +172,10 @@ TableReading read_feature_table(const Table& table, const Search& search, Split 
                           table.titles(others))
             : fmt::format("that takes the column '{}'{}", printable(known[0]),
                           one == Split::test ? ", or " + option("split", "validation").text() : "");
-    source.read = [=, fix = source.how_to_label,
-                   wants_labels = search.wants_labels](Collector& collector) {
+    source.read = [=, fix = source.how_to_label](Collector& collector) {
       if (!labelling.is_sure && collector.options().need_labels && collector.table.inputs.empty())
         fail(ErrorKind::option, "{} does not say what to predict; {}", table.path.string(), fix);
-      return read_features(table, others, labelling, one, wants_labels, collector);
+      return read_features(table, others, labelling, one, collector);
     };
     reading.sources[one] = std::move(source);
   }

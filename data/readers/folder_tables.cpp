@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "data/groups.h"
 #include "data/readers/table.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -63,10 +64,6 @@ std::vector<TableName> table_names(const Listing& listing) {
 
 bool has_labels(const std::optional<Source>& source) {
   return source && (source->read || !source->labels.names.empty());
-}
-
-std::string normal_path(const std::string& file) {
-  return fs::path(file).lexically_normal().generic_string();
 }
 
 /// Whether the images that both label fall into the same groups.
@@ -167,7 +164,10 @@ class TableChoice {
   }
 
   void consider(const TableName& name) {
-    if (name.rank == 0 && (has_classes_ || (!search_.wants_labels && !folders_.sources.empty())))
+    const bool may_hold_groups =
+        !search_.options.group.empty() && search_.options.group != no_groups;
+    if (name.rank == 0 && ((has_classes_ && !may_hold_groups) ||
+                           (!search_.wants_labels && !folders_.sources.empty())))
       return;
     const fs::path folder = name.path.parent_path();
     ImageFinder& finder = finders_.try_emplace(folder, folder, search_).first->second;
@@ -257,11 +257,22 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
   return wins;
 }
 
+/// A table may give the images' groups even where their folders give the labels.
+void copy_groups(const Sources& tables, Sources& folders) {
+  for (const std::optional<Source>& table : tables.splits)
+    for (std::optional<Source>& folder : folders.splits)
+      if (table && folder && !table->group_by_file.empty()) {
+        folder->group_column = table->group_column;
+        folder->group_by_file.insert(table->group_by_file.begin(), table->group_by_file.end());
+      }
+}
+
 }  // namespace
 
 Sources with_tables(const Listing& listing, FolderReading folders, const Search& search,
                     bool in_split) {
   TableChoice tables(listing, folders, search, in_split);
+  copy_groups(tables.sources, folders.sources);
   if (tables.sources.empty() || !tables_win(tables, folders, search)) {
     if (Source* first = folders.sources.first())
       std::ranges::move(tables.warnings, std::back_inserter(first->warnings));

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "data/classes.h"
 #include "data/readers/table.h"
 #include "data/targets.h"
 #include "runtime/system/fail.h"
@@ -121,8 +122,11 @@ std::vector<std::size_t> Labelling::named_columns(const Table& table, const Sear
   return columns;
 }
 
-Labelling::Labelling(const Table& table, std::vector<std::size_t> columns, const Search& search)
-    : label(named_label(table, search)), split(named_split(table)) {
+Labelling::Labelling(const Table& table, std::vector<std::size_t> columns,
+                     GroupColumns group_columns, const Search& search)
+    : label(named_label(table, search)),
+      split(named_split(table)),
+      groups(std::move(group_columns)) {
   const DatasetOptions& options = search.options;
   const std::vector<std::size_t> targets = named_targets(table, search);
   const bool is_given = !options.label_column.empty() || !options.target.empty() ||
@@ -130,7 +134,9 @@ Labelling::Labelling(const Table& table, std::vector<std::size_t> columns, const
   if (label && std::ranges::count(columns, *label) == 0) label.reset();
   if (split == label) split.reset();
   is_sure = label.has_value();
-  std::erase_if(columns, [&](std::size_t c) { return c != label && table.is_index(c); });
+  std::erase_if(columns, [&](std::size_t c) {
+    return c != label && (table.is_index(c) || (groups.is_named && c == groups.group));
+  });
 
   if (columns.size() == 1 && !split) {  // which needs no pass over the rows
     if (!is_never_a_label(cell_of(table.keys, columns[0])) && !is_given) label = columns[0];
@@ -215,6 +221,8 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
     if (profile.binary) binary.push_back(column);
     if (!is_never_a_label(cell_of(table.keys, column))) possible.push_back(column);
   }
+  const auto names_a_group = [&](std::size_t c) { return groups.has(c); };
+  if (binary.size() > 1) std::erase_if(possible, names_a_group);
   const auto marks_in = [&](const Csv::Row& row) {
     return std::ranges::count_if(binary,
                                  [&](std::size_t c) { return truth_in(cell_of(row, c)) == true; });
@@ -272,6 +280,8 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
       return objective == ObjectiveKind::regression ? !profiles[c].numeric
                                                     : !profiles[c].could_be_classes();
     });
+  // Who is in the picture is the class only if nothing else can be.
+  if (!std::ranges::all_of(likely, names_a_group)) std::erase_if(likely, names_a_group);
   // With no header, a name and the four numbers of a box, as in Tiny ImageNet.
   const auto is_text = [&](std::size_t c) { return !profiles[c].numeric; };
   if (table.header.empty() && possible.size() == 5 && std::ranges::count_if(possible, is_text) == 1)
@@ -350,6 +360,12 @@ std::optional<Split> Labelling::split_of(const Csv& csv) const {
   return found->second;
 }
 
+std::string Labelling::group_of(const Csv& csv) const {
+  if (!groups.group) return {};
+  const std::string& cell = cell_of(csv.row(), *groups.group);
+  return is_missing(cell) ? "" : cell;
+}
+
 std::set<Split> Labelling::splits_in(const Table& table, Split otherwise) const {
   if (!split) return {otherwise};
   std::set<Split> splits;
@@ -365,9 +381,13 @@ Source Labelling::source(const Table& table, std::string_view layout) const {
   if (label) source.layout += " with labels in column " + table.title(*label);
   if (!one_hot.empty()) source.layout += fmt::format(" with {} one-hot columns", one_hot.size());
   if (!several.empty()) source.layout += " with targets in columns " + table.titles(several);
+  const auto name_of = [&](std::size_t c) {
+    return cell_of(table.header, c).empty() ? std::to_string(c + 1) : table.header[c];
+  };
   for (const std::size_t c : one_hot.empty() ? answer_columns() : std::vector<std::size_t>())
-    source.target_columns.push_back(cell_of(table.header, c).empty() ? std::to_string(c + 1)
-                                                                     : table.header[c]);
+    source.target_columns.push_back(name_of(c));
+  if (groups.group) source.group_column = name_of(*groups.group);
+  if (!is_utf8(source.group_column)) not_utf8(table.path);
   if (split) source.notes.push_back("splits from column " + table.title(*split));
   source.warnings = table.warnings;
   source.warnings.insert(source.warnings.end(), warnings_.begin(), warnings_.end());

@@ -40,7 +40,7 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
   std::vector<std::size_t> others;
   for (std::size_t c = 0; c < table.width; ++c)
     if (c != table.image_column) others.push_back(c);
-  const Labelling labelling(table, others, search);
+  const Labelling labelling(table, others, find_group_columns(table, search), search);
   const fs::path folder = table.path.parent_path();
   const std::string stem = lower_case(table.path.stem().string());
 
@@ -68,6 +68,8 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
 
     if (!sources[split]) sources[split] = labelling.source(table, "the manifest");
     sources[split]->add(*file, label);
+    if (labelling.groups.group)
+      sources[split]->group_by_file.emplace(normal_path(*file), labelling.group_of(csv));
     if (label.empty()) return;
     const std::hash<std::string> hash;
     const auto [earlier, is_new] = label_by_file.emplace(hash(*file), hash(label));
@@ -84,8 +86,9 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
   check_header(table, labelling, *first);
   if (!conflict.empty()) first->warnings.push_back(conflict);
   if (repeats > 0) first->notes.push_back(fmt::format("{} rows repeat an image", repeats));
+  const std::size_t other_columns = (labelling.split ? 1 : 0) + (labelling.groups.is_named ? 1 : 0);
   for (std::optional<Source>& source : sources.splits)
-    if (source && search.wants_labels && table.width == (labelling.split ? 2 : 1))
+    if (source && search.wants_labels && table.width == 1 + other_columns)
       label_by_folders(*source, table.path);
   return {std::move(sources), labelling.is_sure};
 } catch (const fs::filesystem_error& error) {

@@ -80,7 +80,7 @@ void order_by_number(const Table& table, Columns& columns) {
   columns.notes.emplace_back("pixel columns put in the order of their numbers");
 }
 
-Columns columns_of(const Table& table, const Search& search) {
+Columns columns_of(const Table& table, const GroupColumns& groups, const Search& search) {
   Columns columns;
   std::vector<std::size_t>& pixels = columns.pixels;
   const auto fits = [&](std::size_t count) {
@@ -89,7 +89,8 @@ Columns columns_of(const Table& table, const Search& search) {
   const std::optional<std::size_t> label = Labelling::named_label(table, search);
   const std::vector<std::size_t> named = Labelling::named_columns(table, search);
   for (std::size_t c = 0; c < table.width && table.kind == Table::Kind::pixel_columns; ++c)
-    if (std::ranges::count(named, c) == 0 && !table.is_index(c)) pixels.push_back(c);
+    if (std::ranges::count(named, c) == 0 && !table.is_index(c) && !groups.has(c))
+      pixels.push_back(c);
 
   std::vector<std::size_t> numbered;
   std::ranges::set_intersection(pixels, numbered_columns(table), std::back_inserter(numbered));
@@ -173,6 +174,7 @@ Labels read_rows(const Table& table, const Columns& columns, const Labelling& la
   PixelRange range;
   for_each_image([&](const Csv& csv, const std::vector<double>& pixels) {
     labels.add(labelling.label_of(csv));
+    if (labelling.groups.group) collector.details.groups.add(labelling.group_of(csv));
     for (const double value : pixels) range.add(value);
   });
   if (labels.of_image.empty()) no_rows(table.path);
@@ -188,8 +190,9 @@ Labels read_rows(const Table& table, const Columns& columns, const Labelling& la
 }  // namespace
 
 TableReading read_pixel_table(const Table& table, const Search& search, Split split) {
-  const Columns columns = columns_of(table, search);
-  const Labelling labelling(table, columns.others, search);
+  const GroupColumns groups = find_group_columns(table, search);
+  const Columns columns = columns_of(table, groups, search);
+  const Labelling labelling(table, columns.others, groups, search);
   TableReading reading{{}, labelling.is_sure};
   for (const Split one : labelling.splits_in(table, split)) {
     Source source = labelling.source(table, "pixels in the rows of");

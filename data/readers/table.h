@@ -70,11 +70,23 @@ const std::string& cell_of(const Csv::Row& row, std::size_t column);
 /// The numbers of a cell such as "0 51 255" or "[0, 51, 255]". None if it holds anything else.
 std::vector<double> numbers_in(std::string_view cell);
 
-/// Which of a table's columns give each row's class or targets, and its split.
+struct GroupColumns {
+  std::optional<std::size_t> group{};
+  bool is_named = false;  // by the options or the model, and not just found
+  /// That column, and any others that name a person or a recording.
+  std::vector<std::size_t> never_inputs{};
+
+  bool has(std::size_t column) const { return std::ranges::count(never_inputs, column) > 0; }
+};
+/// In group_columns.cpp.
+GroupColumns find_group_columns(const Table& table, const Search& search);
+
+/// Which of a table's columns give each row's class or targets, its split and its group.
 class Labelling {
  public:
   /// `columns` are those that hold no images.
-  Labelling(const Table& table, std::vector<std::size_t> columns, const Search& search);
+  Labelling(const Table& table, std::vector<std::size_t> columns, GroupColumns group_columns,
+            const Search& search);
 
   /// The column that the options or the header name as the label.
   static std::optional<std::size_t> named_label(const Table& table, const Search& search);
@@ -87,6 +99,8 @@ class Labelling {
   /// Whether a cell that label_of needs is missing.
   bool lacks_target(const Csv& csv) const;
   std::optional<Split> split_of(const Csv& csv) const;
+  /// Empty if the row has none.
+  std::string group_of(const Csv& csv) const;
   /// Those that its rows name, or else the one given.
   std::set<Split> splits_in(const Table& table, Split otherwise) const;
   /// A source of that layout with no images yet.
@@ -97,6 +111,7 @@ class Labelling {
   std::vector<std::size_t> several;  // labels or numbers, whose cells are passed on together
   std::optional<std::size_t> split;
   std::map<std::string, Split> split_by_cell;
+  GroupColumns groups;
   bool is_sure = false;  // of the label, and did not just take what was left
 
  private:
@@ -146,7 +161,7 @@ using RowFilter = std::function<bool(const Csv&)>;
 std::string key_of_category(const std::string& cell);
 /// Makes the collector's layout. Removes from `columns` those that are left out, and warns of them.
 void survey_columns(const Table& table, std::vector<std::size_t>& columns,
-                    const RowFilter& is_wanted, Collector& collector);
+                    const GroupColumns& groups, const RowFilter& is_wanted, Collector& collector);
 
 [[noreturn]] void not_utf8(const fs::path& table);
 [[noreturn]] void no_rows(const fs::path& table);

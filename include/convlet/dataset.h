@@ -58,6 +58,20 @@ struct TableLayout {
   bool has_decimal_commas = false;
 };
 
+/// Where the samples' groups come from. A group, such as one patient's scans, stays on one side of
+/// every split.
+struct Grouping {
+  std::string column{};  ///< of a table, or "none" if groups were turned off
+  std::string
+      pattern{};  ///< a regular expression, whose first capture in a file's name is the group
+
+  bool empty() const { return column.empty() && pattern.empty(); }
+  bool operator==(const Grouping&) const = default;
+};
+
+/// Whether a column with this header, such as "patient_id", may name a person or a recording.
+bool is_group_header(std::string_view header);
+
 /// How an image gets other proportions.
 enum class Resize {
   stretch,  ///< all of it is kept
@@ -138,6 +152,13 @@ struct DatasetOptions {
   std::vector<std::string> target{};
   /// That of the training rows, whose columns are then found by name. If empty, one is made.
   TableLayout table{};
+
+  /// The column of groups, by name or by number from 1, or "none". If empty, a repeating column
+  /// that names a person or a recording is taken.
+  std::string group{};
+  std::string group_pattern{};  ///< see Grouping::pattern
+  /// That of the training data. It applies where the data has it, unless one of those two is set.
+  Grouping training_grouping{};
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.
@@ -167,6 +188,8 @@ struct Samples {
   std::span<const int> labels{};
   /// A row of numbers for each image. All rows of all splits have one length.
   std::span<const float> targets{};
+  /// The name of each image's group, or none. An empty name is a group of its own.
+  std::span<const std::string> groups{};
 };
 
 /// A split of no images is left out. The others have one shape and pixel type. In flat rows of
@@ -231,6 +254,8 @@ class Dataset {
   std::vector<int> labels(Split split) const;
   /// (count, numbers for each image), for data with targets and not classes. Else it is empty.
   Tensor targets(Split split) const;
+  /// The name of each sample's group. Empty if the split has no groups.
+  std::vector<std::string> groups(Split split) const;
   /// A copy of some of a split's images, as the training split of data with the same classes.
   Dataset subset(Split split, std::span<const std::size_t> indices) const;
 

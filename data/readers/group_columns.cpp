@@ -1,0 +1,145 @@
+// Finds the columns of a table that name a person or a recording.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "data/groups.h"
+#include "data/readers/table.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+/// A patient has several lesions or videos, so people come first.
+constexpr std::array<std::string_view, 12> group_nouns{
+    "patient", "subject", "subj",  "participant", "person",    "speaker",
+    "mrn",     "usubjid", "email", "lesion",      "recording", "video"};
+/// These need a word such as "id" beside them.
+constexpr std::array<std::string_view, 14> nouns_with_id{
+    "user",   "customer", "client", "student", "employee", "donor",   "individual",
+    "animal", "driver",   "writer", "pt",      "clip",     "session", "slide"};
+
+struct GroupHeader {
+  std::size_t rank;  // the lowest is preferred
+  bool has_id;       // as "patient_id" has, and "patient" has not
+};
+
+std::optional<GroupHeader> parse_group_header(std::string_view header) {
+  std::string letters;
+  for (const std::string& word : words_of(header)) letters += word;
+  const auto has_id_beside = [&](std::string_view noun) {
+    return letters == "id" + std::string(noun) ||
+           (letters.starts_with(noun) &&
+            is_one_of(std::string_view(letters).substr(noun.size()),
+                      {"id", "uid", "uuid", "identifier", "no", "nr", "nbr", "num", "number",
+                       "code", "key", "name", "address"}));
+  };
+  std::size_t rank = 0;
+  for (const std::string_view noun : group_nouns) {
+    if (letters == noun || has_id_beside(noun)) return GroupHeader{rank, letters != noun};
+    ++rank;
+  }
+  for (const std::string_view noun : nouns_with_id) {
+    if (has_id_beside(noun)) return GroupHeader{rank, true};
+    ++rank;
+  }
+  return std::nullopt;
+}
+
+bool is_email_address(const std::string& cell) {
+  const std::size_t at = cell.find('@');
+  return at != std::string::npos && at > 0 && cell.find('.', at + 2) != std::string::npos &&
+         !names_an_image(cell);  // such as icon@2x.png
+}
+
+bool holds_email_addresses(const Table& table, std::size_t column) {
+  std::size_t filled = 0, addresses = 0;
+  for (const Csv::Row& row : table.sample) {
+    filled += is_missing(cell_of(row, column)) ? 0 : 1;
+    addresses += is_email_address(cell_of(row, column)) ? 1 : 0;
+  }
+  return 2 * addresses > filled;
+}
+
+struct GroupCandidate {
+  std::size_t column;
+  GroupHeader header;
+  bool holds_addresses;
+  std::set<std::string> values{};
+  bool repeats = false;
+  bool has_fractions = false;
+
+  void add(const std::string& cell) {
+    if (is_missing(cell)) return;
+    repeats = !values.insert(cell).second || repeats;
+    const double number = number_in(cell).value_or(0);
+    has_fractions = has_fractions || number != std::floor(number);
+  }
+
+  /// A column headed only "patient" or "lesion" may hold yes and no, a type, or a measurement.
+  bool names_individuals(bool is_held_out_table) const {
+    constexpr std::size_t fewest_values = 5;
+    if (holds_addresses || header.has_id) return true;
+    return !has_fractions && (values.size() >= fewest_values || is_held_out_table);
+  }
+};
+
+std::vector<GroupCandidate> group_candidates(const Table& table,
+                                             const std::vector<std::size_t>& taken) {
+  std::vector<GroupCandidate> all;
+  for (std::size_t c = 0; c < table.width; ++c) {
+    const bool holds_images = c == table.image_column && (table.kind == Table::Kind::manifest ||
+                                                          table.kind == Table::Kind::pixel_cell);
+    if (holds_images || std::ranges::count(taken, c) > 0) continue;
+    const bool holds_addresses = holds_email_addresses(table, c);
+    if (const auto header =
+            parse_group_header(holds_addresses ? "email" : cell_of(table.header, c)))
+      all.push_back({c, *header, holds_addresses});
+  }
+  if (all.empty()) return all;
+  table.for_each_row([&](const Csv& csv) {
+    for (GroupCandidate& one : all) one.add(cell_of(csv.row(), one.column));
+  });
+  const bool is_held_out =
+      split_named(table.path.stem().string()).value_or(Split::train) != Split::train;
+  std::erase_if(all,
+                [&](const GroupCandidate& one) { return !one.names_individuals(is_held_out); });
+  std::ranges::stable_sort(
+      all, {}, [](const GroupCandidate& one) { return std::pair(!one.repeats, one.header.rank); });
+  return all;
+}
+
+}  // namespace
+
+bool is_group_header(std::string_view header) { return parse_group_header(header).has_value(); }
+
+GroupColumns find_group_columns(const Table& table, const Search& search) {
+  if (!search.wants_labels) return {};
+  const Grouping asked = asked_grouping(search.options);
+  const std::vector<std::size_t> answers = Labelling::named_columns(table, search);
+  GroupColumns found;
+  for (const GroupCandidate& one : group_candidates(table, answers))
+    if (asked.column != no_groups || one.holds_addresses) found.never_inputs.push_back(one.column);
+  if (asked.column == no_groups || !search.options.group_pattern.empty()) return found;
+
+  const bool is_given = !search.options.group.empty();
+  const bool is_held_out =
+      split_named(table.path.stem().string()).value_or(Split::train) != Split::train;
+  if (is_given && !is_held_out)
+    found.group = table.chosen_column(asked.column, "group");
+  else if (!asked.column.empty())
+    found.group = table.column_called(asked.column);
+
+  if (found.group && std::ranges::count(answers, *found.group) > 0)
+    fail(ErrorKind::option, "the column {} of {} holds the labels or splits; set {} to another",
+         table.title(*found.group), table.path.string(), option("group"));
+  found.is_named = found.group.has_value();
+  if (found.group)
+    found.never_inputs.push_back(*found.group);
+  else if (!is_given && !found.never_inputs.empty())
+    found.group = found.never_inputs[0];
+  return found;
+}
+
+}  // namespace convlet
