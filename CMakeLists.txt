@@ -70,14 +70,14 @@ endif()
 
 # Every folder with sources is part of the library. The CPU kernels are compiled apart.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  model/*.cpp data/*.cpp layers/*.cpp runtime/*.cpp)
+  app/*.cpp model/*.cpp data/*.cpp layers/*.cpp runtime/*.cpp)
 list(TRANSFORM folders REPLACE "/[^/]*$" "")
 list(REMOVE_DUPLICATES folders)
 list(FILTER folders EXCLUDE REGEX "^runtime/(cpu/kernels|system/)")
 list(APPEND folders runtime/system/${platform})
 
 # Next to none of a run's time is spent in these, and -O1 compiles them 40% faster than -O3.
-set(cold "^(layers|model/(inspect|inference/report)|runtime/(cuda|engine|graph|plan|system))")
+set(cold "^(app/files|layers|model/(inspect|inference/report)|runtime/(cuda|engine|graph|plan|system))")
 set(cold_folders ${folders})
 list(FILTER cold_folders INCLUDE REGEX ${cold})
 list(FILTER folders EXCLUDE REGEX ${cold})

@@ -85,17 +85,19 @@ std::string audit_text(const Audit& audit) {
 }
 
 void run(AuditCommand command) {
-  claim_outputs({command.output, command.report}, {command.data.source, command.setup.model});
+  const Output suspects{command.output, OutputKind::suspects};
+  const Output report{command.report, OutputKind::audit_report};
+  claim_outputs(command.common, {suspects, report}, {command.data.source, command.setup.model});
   command.data.apply(command.setup, command.common);
   const Setup setup = set_up(command.data.source, command.setup);
-  claim_outputs({command.output, command.report}, setup.data.files());
+  claim_outputs(command.common, {suspects, report}, setup.data.files());
   print_note(command.common, "data    " + setup.data.description());
   command.options.report = !command.report.empty();
   const Audit result = audit(setup, command.options);
   print_device(command.common, result.device);
 
-  if (!command.output.empty()) save_text(command.common, command.output, suspects_csv(result));
-  if (command.options.report) save_text(command.common, command.report, result.report);
+  if (!command.output.empty()) suspects.save(command.common, suspects_csv(result));
+  if (command.options.report) report.save(command.common, result.report);
   print_result(command.common.json ? to_text(audit_json(result, setup.data.objective()))
                                    : audit_text(result));
 }
@@ -119,6 +121,7 @@ void declare_audit(Command program) {
   command.toggle("--offline", flags->setup.offline,
                  "Download nothing, and train on photos from scratch");
   command.common(flags->common);
+  command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });
 }
 

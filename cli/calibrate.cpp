@@ -5,6 +5,7 @@
 #include "cli/figures.h"
 #include "cli/predict_flags.h"
 #include "cli/team.h"
+#include "runtime/system/output_lock.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
@@ -62,14 +63,17 @@ void run(const CalibrateCommand& command) {
   const PredictFlags& flags = command.flags;
   const std::string& output = command.output.empty() ? flags.file : command.output;
   std::vector<Model> models = flags.load_models();
-  claim_outputs({output}, {command.data});
+  claim_outputs(flags.common, {{output, OutputKind::model}}, {command.data});
   Model& model = models.front();
-  const CalibrateResult result =
-      model.calibrate(flags.open(command.data, model, Split::validation, output),
-                      flags.options(models), command.options);
+  const CalibrateResult result = model.calibrate(
+      flags.open(command.data, model, Split::validation, {output, OutputKind::model}),
+      flags.options(models), command.options);
   print_device(flags.common, result.device);
   if (rank() > 0) return;
-  model.save(output);
+  if (flags.common.overwrite || real_path(output) == real_path(flags.file))
+    model.save(output);
+  else
+    model.save_keeping_earlier(output, print_warning);
 
   if (flags.common.json) return print_result(to_text(result_json(result, output)));
   if (model.objective() != ObjectiveKind::classification)

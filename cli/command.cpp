@@ -16,18 +16,11 @@
 namespace convlet::cli {
 namespace {
 
-/// If the name is left out, as in `--report *.jpg`, the flag takes the next argument for it.
-void check_output_name(const std::string& name, const std::string& kind) {
+/// If the name is left out, the flag takes the next argument for it.
+void check_output_name(const std::string& name) {
   if (name.starts_with("--"))
     throw UsageError(
         fmt::format("it needs a name, and {0} is a flag; for a file so named, write ./{0}", name));
-  const std::string ending = lower_case(std::filesystem::path(name).extension().string());
-  std::error_code ignored;
-  if (is_one_of(ending, {".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic",
-                         ".avif"}) &&
-      !kind.ends_with(ending) && std::filesystem::exists(name, ignored))
-    throw UsageError(fmt::format(
-        "{} is an image and would be overwritten; give this flag a name of its own", name));
 }
 
 Help help_of(const CLI::App& app) {
@@ -99,7 +92,7 @@ void Command::option(const Flag& flag, const std::function<void(const std::strin
 void Command::text(const Flag& flag, std::string& to) {
   option(flag, [&to, kind = flag.value](const std::string& text) {
     if (text.empty()) throw UsageError("the value is empty");
-    if (kind.starts_with("FILE") || kind == "DIR") check_output_name(text, kind);
+    if (kind.starts_with("FILE") || kind == "DIR") check_output_name(text);
     to = text;
   });
 }
@@ -182,6 +175,11 @@ void Command::common(CommonFlags& flags) {
       "Run every op by itself, to see what fusion buys");
   flags.device.probe_program = this_program();
   reporting(flags);
+}
+
+void Command::overwriting(CommonFlags& flags) {
+  toggle("--overwrite", flags.overwrite,
+         "Let an output replace a file that Convlet did not write as that kind of output");
 }
 
 void Command::reporting(CommonFlags& flags) {

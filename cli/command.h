@@ -31,10 +31,11 @@ struct Flag {
 
 /// What every command takes.
 struct CommonFlags {
-  DeviceOptions device;
+  DeviceOptions device{};
   std::uint64_t seed = 0;
   bool json = false;
   bool quiet = false;
+  bool overwrite = false;
 };
 
 /// The variables that are bound must outlive the parsing.
@@ -71,6 +72,8 @@ class Command {
   void shape(const std::string& help, std::optional<ImageShape>& to);
   void list(const Flag& flag, std::vector<std::string>& to);
   void common(CommonFlags& flags);
+  /// --overwrite, for a command that writes files.
+  void overwriting(CommonFlags& flags);
   /// Only --json and --quiet.
   void reporting(CommonFlags& flags);
 

@@ -119,16 +119,20 @@ std::string data_text(const Dataset& data) {
 }
 
 void run(const DataCommand& command) {
-  claim_outputs({command.arrays, command.preview}, {command.data.source});
+  const std::vector<Output> outputs{{command.arrays, OutputKind::data_arrays},
+                                    {command.preview, OutputKind::picture}};
+  claim_outputs(command.common, outputs, {command.data.source});
   const Dataset data = command.data.open({.need_labels = false}, command.common);
-  claim_outputs({command.arrays, command.preview}, data.files());
+  claim_outputs(command.common, outputs, data.files());
   if (!command.arrays.empty()) data.save_npz(command.arrays);
   if (!command.preview.empty())
     data.save_preview(command.preview, command.data.augmentation.value_or(Augmentation{}),
                       command.common.seed);
+  for (const Output& output : outputs)
+    if (!output.path.empty()) output.record();
   print_result(command.common.json ? to_text(data_json(data)) : data_text(data));
-  for (const std::string& path : {command.arrays, command.preview})
-    if (!path.empty()) print_note(command.common, "saved " + path);
+  for (const Output& output : outputs)
+    if (!output.path.empty()) print_note(command.common, "saved " + output.path);
 }
 
 }  // namespace
@@ -143,6 +147,7 @@ void declare_data(Command program) {
   command.text({"--preview", "FILE.png", "Save a sheet with a row of images for each class"},
                flags->preview);
   command.common(flags->common);
+  command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });
 }
 

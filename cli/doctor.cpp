@@ -36,10 +36,10 @@ Json result_json(const Diagnosis& diagnosis) {
 }
 
 void run(const DoctorFlags& flags) {
-  claim_outputs({flags.report}, {});
+  claim_outputs(flags.common, {{flags.report, OutputKind::bug_report}}, {});
   const Diagnosis diagnosis =
       diagnose({flags.common.device, flags.self_test, !flags.report.empty()});
-  if (!flags.report.empty()) replace_file(flags.report, diagnosis.report);
+  if (!flags.report.empty()) write_output(flags.report, OutputKind::bug_report, diagnosis.report);
   print_result(flags.common.json ? to_text(result_json(diagnosis)) : result_text(diagnosis));
   if (diagnosis.self_test_failed) throw Error("a kernel disagrees with the reference");
 }
@@ -55,6 +55,7 @@ void declare_doctor(Command program) {
   command.text({"--report", "FILE", "Also time each rung, and write what a bug report needs"},
                flags->report);
   command.common(flags->common);
+  command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });
 }
 

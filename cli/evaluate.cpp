@@ -169,20 +169,21 @@ void run(const EvaluateCommand& command) {
   const PredictFlags& flags = command.flags;
   std::vector<std::string> inputs = command.ood;
   inputs.push_back(command.data);
-  flags.claim({command.report}, inputs);
+  const Output report{command.report, OutputKind::evaluation_report};
+  flags.claim({report}, inputs);
   const std::vector<Model> models = flags.load_models();
   const Model& model = models.front();
   PredictOptions options = flags.options(models);
   options.on_files_read = [&](const std::vector<std::string>& files) {
-    flags.claim({command.report}, files);
+    flags.claim({report}, files);
   };
   const Evaluation result = model.evaluate(
-      flags.open(command.data, model, Split::test, command.report), options,
+      flags.open(command.data, model, Split::test, report), options,
       {.ood = command.ood, .report = !command.report.empty(), .confusion_matrix = false});
   print_device(flags.common, result.device);
   if (rank() > 0) return;
   flags.save(result.samples);
-  if (!command.report.empty()) save_text(flags.common, command.report, result.report);
+  if (!command.report.empty()) report.save(flags.common, result.report);
 
   const bool has_classes = model.objective() == ObjectiveKind::classification;
   if (flags.common.json)

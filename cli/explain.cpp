@@ -108,9 +108,9 @@ void run(const ExplainFlags& flags) {
   ExplainOptions options = flags.options;
   options.device = flags.common.device;
   options.draw = !flags.svg.empty();
-  claim_outputs({flags.svg}, {flags.model.model});
+  claim_outputs(flags.common, {{flags.svg, OutputKind::plan}}, {flags.model.model});
   const Explanation plan = model.explain(options);
-  if (options.draw) replace_file(flags.svg, plan.svg);
+  if (options.draw) write_output(flags.svg, OutputKind::plan, plan.svg);
   print_result(flags.common.json ? to_text(result_json(model, plan))
                                  : result_text(flags, model, plan));
 }
@@ -131,6 +131,7 @@ void declare_explain(Command program) {
       [&options](double momentum) { options.momentum = momentum; }, 1);
   command.text({"--svg", "FILE.svg", "Draw the graph, and its memory over time"}, flags->svg);
   command.common(flags->common);
+  command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });
 }
 

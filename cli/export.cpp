@@ -18,11 +18,12 @@ void run(const ExportCommand& command) {
           ? std::filesystem::path(command.file).replace_extension(".onnx").string()
           : command.output;
   const Model model = Model::load(command.file);
-  claim_outputs({output}, {command.file});
+  claim_outputs(command.common, {{output, OutputKind::onnx}}, {command.file});
   if (model.needs_mc_dropout() && !command.options.keep_dropout)
     print_warning(command.file +
                   " needs MC dropout to be accurate; add --keep-dropout, and average many runs");
   model.export_onnx(output, command.options);
+  record_output(output, OutputKind::onnx);
   print_result(command.common.json ? to_text({{"output", output}, {"classes", model.classes()}})
                                    : "saved " + output + "\n");
 }
@@ -39,6 +40,7 @@ void declare_export(Command program) {
   command.toggle("--keep-dropout", flags->options.keep_dropout,
                  "Make each run of the file a pass of MC dropout");
   command.reporting(flags->common);
+  command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });
 }
 

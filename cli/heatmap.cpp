@@ -19,17 +19,22 @@ struct HeatmapCommand {
 void run(const HeatmapCommand& command) {
   const PredictFlags& flags = command.flags;
   const std::string output = command.output.empty() ? "heatmap.png" : command.output;
-  flags.claim({output, command.maps_file}, command.inputs);
+  const std::vector<Output> outputs{{output, OutputKind::heat_maps},
+                                    {command.maps_file, OutputKind::map_array}};
+  flags.claim(outputs, command.inputs);
   const std::vector<Model> models = flags.load_models();
   PredictOptions options = flags.options(models);
   options.device.team = nullptr;
   options.on_files_read = [&](const std::vector<std::string>& files) {
-    flags.claim({output, command.maps_file}, files);
+    flags.claim(outputs, files);
   };
   const Heatmaps result = models.front().heatmaps(command.inputs, options, command.wanted);
   print_device(flags.common, result.device);
-  replace_file(output, result.png);
-  if (!command.maps_file.empty()) result.maps.save_npy(command.maps_file);
+  write_output(output, OutputKind::heat_maps, result.png);
+  if (!command.maps_file.empty()) {
+    result.maps.save_npy(command.maps_file);
+    record_output(command.maps_file, OutputKind::map_array);
+  }
   if (result.pictured < result.predictions.size())
     print_warning(
         fmt::format("{} shows only the first {} of the {} images; --save-maps has them all", output,

@@ -92,11 +92,6 @@ Json to_json(const Metrics& metrics, ObjectiveKind objective) {
   return {{score_key(objective), metrics.accuracy}, {"loss", metrics.nll}, {"nll", metrics.nll}};
 }
 
-void save_text(const CommonFlags& flags, const std::string& path, std::string_view text) {
-  replace_file(path, text);
-  print_note(flags, "saved " + path);
-}
-
 std::string with_commas(std::size_t number) {
   return number < 1000 ? std::to_string(number)
                        : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);

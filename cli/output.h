@@ -27,8 +27,6 @@ void print_note(const CommonFlags& flags, std::string_view line);
 /// Unless --quiet. Every rank says where it runs, and nothing else.
 void print_device(const CommonFlags& flags, const DeviceInfo& device);
 void print_warning(std::string_view line);
-/// Writes the file, and says so.
-void save_text(const CommonFlags& flags, const std::string& path, std::string_view text);
 
 /// "cpu (Eigen with AVX2, 8 threads), because ..."
 std::string describe(const DeviceInfo& device);

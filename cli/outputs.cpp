@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "cli/command.h"
+#include "cli/output.h"
 #include "cli/team.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
@@ -12,12 +12,17 @@
 
 namespace convlet::cli {
 
-void claim_outputs(const std::vector<std::string>& outputs,
+void Output::save(const CommonFlags& flags, std::string_view content) const {
+  write_output(path, kind, content);
+  print_note(flags, "saved " + path);
+}
+
+void claim_outputs(const CommonFlags& flags, const std::vector<Output>& outputs,
                    const std::vector<std::string>& inputs) {
   if (rank() > 0) return;
   static std::map<std::filesystem::path, OutputLock> claimed;
   std::set<std::filesystem::path> named;
-  for (const std::string& output : outputs) {
+  for (const auto& [output, kind] : outputs) {
     if (output.empty()) continue;
     check_not_an_input(output, inputs);
     if (os::is_stream(output)) continue;
@@ -25,9 +30,11 @@ void claim_outputs(const std::vector<std::string>& outputs,
     const std::filesystem::path path = real_path(output);
     if (!named.insert(path).second)
       throw UsageError(output + " is named for two outputs; give each a path of its own");
-    if (claimed.try_emplace(path, path).first->second.refused())
+    const auto [lock, is_new] = claimed.try_emplace(path, path);
+    if (lock->second.refused())
       fail(ErrorKind::io, "another run is writing {}; wait for it to end, or choose another path",
            output);
+    if (is_new && !flags.overwrite) check_may_replace(output, kind);
   }
 }
 

@@ -2,13 +2,28 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "cli/command.h"
 
 namespace convlet::cli {
 
-/// Fails, before any work, if an output cannot be written, is one of the input files, is named
-/// twice, or is being written by another run. Otherwise this run has them until it ends, and may
-/// claim them again once it knows more inputs. Empty names are passed over.
-void claim_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
+/// One whose path is empty was not asked for.
+struct Output {
+  std::string path;
+  OutputKind kind;
+
+  /// Writes the file, and says so.
+  void save(const CommonFlags& flags, std::string_view content) const;
+  /// For a file that the library has written.
+  void record() const { record_output(path, kind); }
+};
+
+/// Fails, before any work, if an output cannot be written, is one of the input files, would replace
+/// a file of another kind, is named twice, or is being written by another run. Otherwise this run
+/// has them until it ends, and may claim them again once it knows more inputs.
+void claim_outputs(const CommonFlags& flags, const std::vector<Output>& outputs,
+                   const std::vector<std::string>& inputs);
 
 }  // namespace convlet::cli

@@ -61,30 +61,37 @@ void print_json(const PredictResult& result, const Model& model, Rows& rows) {
 /// Copies an image at once, while its archive is still open, unless --top may yet leave it out.
 class FolderSorter {
  public:
-  FolderSorter(const PredictCommand& command, Rows::Order kept)
-      : command_(command), waiting_(kept) {}
+  FolderSorter(const PredictCommand& command, const Model& model, Rows::Order kept)
+      : command_(command),
+        has_labels_(model.objective() == ObjectiveKind::multi_label),
+        folders_(command.sort_into, model.classes()),
+        waiting_(kept) {}
 
-  void add(const std::string& input, const std::vector<std::string>& folders, double key) {
+  void add(const Prediction& row, double key) {
     std::string copies;
-    for (const std::string& folder : folders)
+    for (const int folder : row.unknown   ? std::vector{folders_.unknown()}
+                            : has_labels_ ? row.labels
+                                          : std::vector{row.class_index})
       if (command_.top)
-        copies.append(input).append(1, '\0').append(folder).append(1, '\0');
+        copies += fmt::format("{}:{}{}", folder, row.input, '\0');
       else
-        copy_into_class_folder(input, command_.sort_into, folder);
+        folders_.copy(row.input, folder);
     if (command_.top) waiting_.add(copies, key);
   }
 
   void finish() {
     std::stringstream rows;
     waiting_.read([&](std::string_view part) { rows << part; });
-    for (std::string input, name;
-         std::getline(rows, input, '\0') && std::getline(rows, name, '\0');)
-      copy_into_class_folder(input, command_.sort_into, name);
+    for (std::string folder, input;
+         std::getline(rows, folder, ':') && std::getline(rows, input, '\0');)
+      folders_.copy(input, std::stoi(folder));
     print_note(command_.flags.common, "copied the images into " + command_.sort_into);
   }
 
  private:
   const PredictCommand& command_;
+  bool has_labels_;
+  ClassFolders folders_;
   Rows waiting_;
 };
 
@@ -106,6 +113,7 @@ void save_features(const PredictCommand& command, Rows& rows, std::size_t width)
       {static_cast<std::int64_t>(rows.size()), static_cast<std::int64_t>(width)}));
   rows.read([&](std::string_view part) { file.append(part); });
   file.commit();
+  record_output(command.features_file, OutputKind::feature_array);
   print_note(command.flags.common, "saved " + command.features_file);
 }
 
@@ -131,7 +139,10 @@ void run(const PredictCommand& command) {
     throw UsageError("--select chooses the rows and their order; leave out --sort and --top");
   if (flags.given.select == 0 && command.strategy)
     throw UsageError("--strategy is for choosing what to label; add --select 10");
-  const std::vector outputs{command.output, command.report, command.features_file};
+  const Output report{command.report, OutputKind::gallery};
+  const std::vector<Output> outputs{{command.output, OutputKind::predictions},
+                                    report,
+                                    {command.features_file, OutputKind::feature_array}};
   flags.claim(outputs, command.inputs);
   check_lies_outside(command.sort_into, command.inputs);
   std::vector<Model> models = flags.load_models();
@@ -157,9 +168,7 @@ void run(const PredictCommand& command) {
   const Rows::Order kept{command.sort || command.top, command.top.value_or(SIZE_MAX),
                          flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
   Rows csv(kept), json(kept), features(kept);
-  FolderSorter sorter(command, kept);
-  const std::string unknown_folder =
-      std::ranges::count(predictor.model().classes(), "unknown") > 0 ? "none of these" : "unknown";
+  FolderSorter sorter(command, predictor.model(), kept);
   std::size_t feature_count = 0;
   const PredictResult result = predictor.predict_files(command.inputs, [&](Prediction&& row) {
     if (rank() > 0) return;
@@ -168,8 +177,7 @@ void run(const PredictCommand& command) {
     if (!flags.common.json || !command.output.empty()) csv.add(table.csv_row(row), key);
     if (options.keep_features) features.add(as_text(row.features), key);
     feature_count = row.features.size();
-    if (!command.sort_into.empty())
-      sorter.add(row.input, row.unknown ? std::vector{unknown_folder} : table.answers(row), key);
+    if (!command.sort_into.empty()) sorter.add(row, key);
   });
   print_device(flags.common, result.device);
   if (rank() > 0) return;
@@ -179,13 +187,14 @@ void run(const PredictCommand& command) {
   flags.save(result.samples);
   if (options.keep_features) save_features(command, features, feature_count);
   if (!command.sort_into.empty()) sorter.finish();
-  if (options.report) save_text(flags.common, command.report, result.report);
+  if (options.report) report.save(flags.common, result.report);
 
   if (!command.output.empty()) {
     Replacement file(command.output);
     file.append(table.csv_header());
     csv.read([&](std::string_view part) { file.append(part); });
     file.commit();
+    record_output(command.output, OutputKind::predictions);
     print_note(flags.common,
                fmt::format("saved {} ({} {})", command.output, with_commas(csv.size()),
                            samples_in(predictor.model().data_options().table)));

@@ -18,6 +18,7 @@ void PredictFlags::declare(Command& command, const std::string& default_split) {
   command.inversion(given.invert);
   command.toggle(no_centring_flag, no_centring, no_centring_help);
   command.toggle("--skip-bad-files", given.skip_bad_files, "Leave out images that cannot be read");
+  command.overwriting(common);
   command.common(common);
 }
 
@@ -29,11 +30,11 @@ void PredictFlags::declare_extras(Command& command) {
   command.toggle("--no-calibration", no_calibration, "Ignore the model's calibration");
 }
 
-void PredictFlags::claim(std::vector<std::string> outputs, std::vector<std::string> inputs) const {
+void PredictFlags::claim(std::vector<Output> outputs, std::vector<std::string> inputs) const {
   inputs.push_back(file);
   inputs.insert(inputs.end(), ensemble.begin(), ensemble.end());
-  outputs.push_back(samples_file);
-  claim_outputs(outputs, inputs);
+  outputs.push_back({samples_file, OutputKind::sample_array});
+  claim_outputs(common, outputs, inputs);
 }
 
 std::vector<Model> PredictFlags::load_models() const {
@@ -60,7 +61,7 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
 }
 
 Dataset PredictFlags::open(const std::string& source, const Model& model, Split default_split,
-                           const std::string& output) const {
+                           const Output& output) const {
   DatasetOptions reading = model.data_options();
   reading.invert = given.invert.value_or(reading.invert);
   if (no_centring) reading.glyphs.reset();
@@ -68,13 +69,14 @@ Dataset PredictFlags::open(const std::string& source, const Model& model, Split 
   columns.apply(reading);
   reading.test_only = given.split.value_or(default_split) == Split::test;
   const Dataset data = open_data(source, reading, common);
-  claim_outputs({output, samples_file}, data.files());
+  claim_outputs(common, {output, {samples_file, OutputKind::sample_array}}, data.files());
   return data;
 }
 
 void PredictFlags::save(const Tensor& samples) const {
   if (samples_file.empty()) return;
   samples.save_npy(samples_file);
+  record_output(samples_file, OutputKind::sample_array);
   print_note(common, "saved " + samples_file);
 }
 

@@ -36,14 +36,14 @@ struct PredictFlags {
 
   /// Fails, before any work, if the outputs or the samples would overwrite something that is
   /// needed.
-  void claim(std::vector<std::string> outputs, std::vector<std::string> inputs) const;
+  void claim(std::vector<Output> outputs, std::vector<std::string> inputs) const;
   /// The model, and then its ensemble.
   std::vector<Model> load_models() const;
   PredictOptions options(const std::vector<Model>& models) const;
   /// With its images prepared as the model's training images were. Fails if it has `output` among
   /// its files.
   Dataset open(const std::string& source, const Model& model, Split default_split,
-               const std::string& output) const;
+               const Output& output) const;
   /// If --save-samples asks for it.
   void save(const Tensor& samples) const;
 };

@@ -90,11 +90,6 @@ std::vector<std::string> PredictionTable::named(const std::vector<int>& places) 
   return names;
 }
 
-std::vector<std::string> PredictionTable::answers(const Prediction& prediction) const {
-  return named(objective_ == ObjectiveKind::multi_label ? prediction.labels
-                                                        : std::vector{prediction.class_index});
-}
-
 std::string PredictionTable::csv_header() const {
   std::string csv;
   for (const Column& column : columns_) csv += csv_text(column.name) + ',';

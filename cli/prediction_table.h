@@ -17,8 +17,6 @@ class PredictionTable {
   std::string csv_row(const Prediction& prediction) const;
   /// After a comma, and indented for its place in the result.
   std::string json_row(const Prediction& prediction) const;
-  /// Its class, or the labels that apply.
-  std::vector<std::string> answers(const Prediction& prediction) const;
 
  private:
   struct Column {

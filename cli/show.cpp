@@ -27,7 +27,7 @@ std::vector<std::string> save_activations(const ShowCommand& command, const Mode
   reading.need_labels = reading.warn_if_unlabelled = false;
   reading.test_only = true;
   const Dataset data = open_data(command.input, reading, command.common);
-  claim_outputs({output}, data.files());
+  claim_outputs(command.common, {{output, OutputKind::picture}}, data.files());
   return model.save_activations(
       output,
       data.images(data.size(Split::test) > 0 ? Split::test : Split::train, command.index, 1));
@@ -40,13 +40,14 @@ void run(const ShowCommand& command) {
   const std::string output = !command.output.empty() ? command.output
                              : filters               ? "filters.png"
                                                      : "activations.png";
-  claim_outputs({output}, {command.file, command.input});
+  claim_outputs(command.common, {{output, OutputKind::picture}}, {command.file, command.input});
   const Model model = Model::load(command.file);
   std::vector<std::string> rows;
   if (filters)
     model.save_filters(output, command.layer);
   else
     rows = save_activations(command, model, output);
+  record_output(output, OutputKind::picture);
 
   std::string text;
   for (std::size_t i = 0; i < rows.size(); ++i)
@@ -74,6 +75,7 @@ void declare_show(Command program) {
   command.text({"-o,--output", "FILE.png", "(default: filters.png or activations.png)"},
                flags->output);
   command.reporting(flags->common);
+  command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });
 }
 

@@ -8,11 +8,22 @@
 #include "cli/interrupt.h"
 #include "cli/progress_bar.h"
 #include "cli/team.h"
+#include "runtime/system/output_lock.h"
 #include "runtime/system/stopwatch.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
+
+void claim(const TrainFlags& flags, const std::vector<std::string>& inputs) {
+  claim_outputs(flags.common,
+                {{flags.output, OutputKind::model}, {flags.log, OutputKind::training_log}}, inputs);
+  // Training itself moves a file that is in the checkpoint's way.
+  claim_outputs({.overwrite = true},
+                {{flags.setup.training.checkpoint.string(), OutputKind::model},
+                 {flags.log, OutputKind::training_log}},
+                inputs);
+}
 
 /// Checks the flags against each other and fills in what follows from them.
 TrainFlags completed(TrainFlags flags) {
@@ -27,15 +38,18 @@ TrainFlags completed(TrainFlags flags) {
 
   const std::string weights = flags.setup.creating.weights.string();
   std::vector inputs{flags.data.source, flags.setup.model};
+  options.keep_earlier = !flags.common.overwrite && (flags.output.empty() || !weights.empty());
   if (flags.output.empty()) {
     flags.output = "model.safetensors";
     inputs.push_back(weights);  // only -o may replace them
   }
-  claim_outputs({flags.output}, inputs);
+  options.output = flags.output;
   if (!flags.no_checkpoint && options.epochs != 0 && !os::is_stream(flags.output))
     options.checkpoint = flags.output + ".checkpoint";
-  claim_outputs({flags.log, options.checkpoint.string()}, {weights});
-  claim_outputs({flags.output, options.checkpoint.string(), flags.log}, inputs);
+  if (!weights.empty())
+    for (const auto& written : {std::filesystem::path(flags.log), options.checkpoint})
+      check_not_an_input(written, std::array{weights});
+  claim(flags, inputs);
 
   flags.data.apply(flags.setup, flags.common);
   options.shuffle = !flags.no_shuffle;
@@ -58,7 +72,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
       return;
     try {
       since_logged = {};
-      replace_file(flags.log, log_csv(done, model.objective()));
+      write_output(flags.log, OutputKind::training_log, log_csv(done, model.objective()));
       seconds_to_log = since_logged.seconds();
     } catch (const Error& error) {
       print_warning(error.what());  // looking at it in Excel must not end the run
@@ -98,14 +112,8 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     if (!flags.common.quiet) show_loading(progress);
   };
   options.should_stop = stop_requested;
-  const bool saves_at_end =
-      options.head_first && os::is_stream(flags.output);  // a pipe takes one model
-  options.on_trained = [&] {
-    if (rank() == 0 && !saves_at_end) model.save(flags.output);
-  };
   try {
     TrainResult result = train(model, data, options);
-    if (rank() == 0 && saves_at_end && result.finished) model.save(flags.output);
     write_log(true);
     return result;
   } catch (const Diverged& error) {
@@ -115,7 +123,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
     std::error_code ignored;
     const std::string path =
         flags.output + (std::filesystem::is_regular_file(flags.output, ignored) ? ".diverged" : "");
-    if (!done.empty()) model.save(path);
+    if (!done.empty()) model.save_keeping_earlier(path, print_warning);
     if (!options.checkpoint.empty())
       std::filesystem::remove(options.checkpoint, ignored);  // it would only diverge again
     if (done.empty()) throw;
@@ -137,7 +145,7 @@ void run(TrainFlags flags) {
   auto [data, model, training] = set_up(flags.data.source, flags.setup);
   flags.setup.training = std::move(training);
   const double reading_seconds = watch.seconds();
-  claim_outputs({flags.output, flags.setup.training.checkpoint.string(), flags.log}, data.files());
+  claim(flags, data.files());
 
   const TrainResult result = train_with_progress(flags, data, model);
   if (rank() > 0) return;
@@ -242,6 +250,7 @@ void declare_train(Command program) {
   command.toggle("--no-checkpoint", flags->no_checkpoint, "Write no checkpoint");
   command.text({"--log", "FILE.csv", "Write a row for each epoch"}, flags->log);
   command.common(flags->common);
+  command.overwriting(flags->common);
   command.on_run_in_every_rank([flags] { run(completed(*flags)); });
 }
 

@@ -106,8 +106,14 @@ TEST_F(Acting, ForeignImagesAreUnknownAndFewFamiliarOnes) {
 TEST_F(Acting, SortingCopiesAndNeverReplaces) {
   write_image("a/1.png", 0);
   write_image("b/1.png", 3);
-  for (int run = 0; run < 2; ++run)
-    for (const char* file : {"a/1.png", "b/1.png"}) copy_into_class_folder(file, "sorted", "../up");
+  for (int run = 0; run < 2; ++run) {
+    ClassFolders folders("sorted", {"../up", "x/y", "x_y"});
+    for (const char* file : {"a/1.png", "b/1.png", "b/1.png"}) folders.copy(file, 0);
+    folders.copy("a/1.png", 1);
+    folders.copy("b/1.png", 2);
+  }
+  EXPECT_EQ(read("sorted/x_y (2)/1.png"), read("a/1.png"));
+  EXPECT_EQ(read("sorted/x_y/1.png"), read("b/1.png"));
   EXPECT_EQ(read("sorted/_._up/1.png"), read("a/1.png"));
   EXPECT_EQ(read("sorted/_._up/1 (2).png"), read("b/1.png"));
   EXPECT_FALSE(std::filesystem::exists("sorted/_._up/1 (3).png"));
@@ -121,7 +127,8 @@ TEST_F(Acting, SortingCopiesAndNeverReplaces) {
   EXPECT_THAT(convlet_run("predict m d --sort-into rows").err, mentions("not a file of its own"));
   EXPECT_EQ(convlet_run("predict m a --mc-samples 9 --sort mutual_information").status, 0);
   EXPECT_THAT(convlet_run("predict m a --sort-into a/sorted").err, mentions("lies in the input"));
-  EXPECT_THAT(convlet_run("predict m --report a/1.png b/1.png").err, mentions("is an image"));
+  EXPECT_THAT(convlet_run("predict m --report a/1.png b/1.png").err,
+              mentions("would be overwritten"));
   EXPECT_EQ(convlet_run("predict m a --report --unknown").status, 2);
   EXPECT_EQ(convlet_run("show m --activations a/1.png -q").err, "");
 }

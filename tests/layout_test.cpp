@@ -21,11 +21,13 @@ const std::vector<std::vector<std::string>> layout{
     {"model/training/"},
     {"include/convlet/train.h"},
     {"model/inference/"},
+    {"app/files/"},
     {"model/io/"},
     {"model/"},
     {"model/objectives/"},
     {"include/convlet/calibrate.h", "include/convlet/model_options.h"},
     {"include/convlet/evaluate.h", "include/convlet/heatmap.h"},
+    {"include/convlet/class_folders.h", "include/convlet/outputs.h"},
     {"include/convlet/predict.h"},
     {"layers/"},
     {"layers/language/"},
@@ -73,7 +75,7 @@ TEST(Layout, IncludesPointDown) {
   const fs::path root = fs::path(CONVLET_FIXTURES).parent_path().parent_path();
   int includes = 0;
   for (const char* top :
-       {"cli", "data", "examples", "include", "layers", "model", "python", "runtime"})
+       {"app", "cli", "data", "examples", "include", "layers", "model", "python", "runtime"})
     for (const fs::path& path : fs::recursive_directory_iterator(root / top)) {
       if (path.extension() != ".h" && path.extension() != ".cpp" && path.extension() != ".cu")
         continue;

@@ -47,7 +47,11 @@ class Model {
   static Model load(const std::filesystem::path& path);
   /// Replaces the file atomically: whatever happens, it is either the old one or the new one.
   void save(const std::filesystem::path& path) const;
-  /// The same, with the file's bytes in memory.
+  /// The same, but another file at that path is kept under a numbered name, such as
+  /// model.1.safetensors. `on_warning` is told of that.
+  void save_keeping_earlier(const std::filesystem::path& path,
+                            const std::function<void(const std::string&)>& on_warning = {}) const;
+  /// As load and save, with the file's bytes in memory.
   static Model from_bytes(std::string bytes);
   std::string to_bytes() const;
 

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
@@ -151,11 +150,6 @@ double doubt(const Prediction& prediction, Measure measure);
 /// The places of the `count` least sure predictions, the least sure first. Ties keep their order.
 std::vector<std::size_t> most_uncertain(std::span<const Prediction> predictions, Measure measure,
                                         std::size_t count = SIZE_MAX);
-
-/// Copies an image file into the subfolder of that name. Nothing is replaced: a copy that is there
-/// already is left at that, and another file of its name makes it "name (2).jpg".
-void copy_into_class_folder(const std::string& input, const std::filesystem::path& folder,
-                            const std::string& class_name);
 
 struct Metrics {
   /// From 0 to 1. For several labels it is the share of all their answers, and for regression R².

@@ -99,8 +99,8 @@ struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields i
   std::function<bool()> should_stop{};
   /// While the features of a frozen base are computed, which comes before on_start.
   std::function<void(const LoadProgress&)> on_progress{};
-  /// When the model has its final weights, before they are tested: the time to save it. With
-  /// head_first, also when the head is fitted and fine-tuning is still to come.
+  /// When the model has its final weights. For one network of classes or labels, that is before
+  /// they are tested.
   std::function<void()> on_trained{};
 
   /// Weights that were trained before are only ever replaced by ones that do as well on the
@@ -119,6 +119,11 @@ struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields i
   /// Trains a deep ensemble of so many, which is then one Model. An ensemble keeps its members.
   int members = 1;
   std::optional<std::uint64_t> hold_out_seed{};  ///< if unset, `seed`
+
+  /// If set, the model is saved here once it is trained. A run that stops before then leaves an
+  /// earlier file as it was.
+  std::filesystem::path output{};
+  bool keep_earlier = false;  ///< saves as Model::save_keeping_earlier does
 };
 
 /// What would most likely help after a run.

@@ -7,6 +7,7 @@
 #include "model/io/create.h"
 #include "model/io/onnx.h"
 
+#include "app/files/earlier_model.h"
 #include "convlet/setup.h"
 #include "model/inference/heatmap.h"
 #include "model/inference/report/report.h"
@@ -45,6 +46,10 @@ Model Model::assemble(const ModelParts& parts) { return Model(model_from_parts(p
 
 Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }
 void Model::save(const std::filesystem::path& path) const { write_model(path, *state_); }
+void Model::save_keeping_earlier(const std::filesystem::path& path,
+                                 const std::function<void(const std::string&)>& on_warning) const {
+  convlet::save_keeping_earlier(*state_, path, on_warning);
+}
 Model Model::from_bytes(std::string bytes) {
   return Model(
       ModelFile(File::in_memory("the model", std::make_shared<std::string>(std::move(bytes))))

@@ -180,6 +180,21 @@ void write_model(const std::filesystem::path& path, const ModelState& model, Met
   write_safetensors(path, std::move(metadata), with_weights(model, std::move(more_tensors)));
 }
 
+SavedAs saved_as(const std::filesystem::path& path) try {
+  const Metadata metadata = Safetensors(path).metadata;
+  if (!metadata.contains(version_key)) return SavedAs::other;
+  return metadata.contains(run_key) ? SavedAs::checkpoint : SavedAs::model;
+} catch (const Error&) {
+  return SavedAs::other;
+}
+
+// The header has the checksum of the tensors.
+bool holds_model(const std::filesystem::path& path, const ModelState& model) {
+  const std::string header =
+      safetensors_header(path.string(), metadata_of(model), with_weights(model, {}));
+  return File::open(path).text(0, header.size()) == header;
+}
+
 std::string model_bytes(const ModelState& model) {
   return safetensors_bytes(metadata_of(model), with_weights(model, {}));
 }

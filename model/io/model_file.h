@@ -13,6 +13,14 @@ namespace convlet {
 
 /// A checkpoint is a model file with more tensors, whose names begin with this.
 constexpr std::string_view checkpoint_prefix = "checkpoint/";
+/// And with this entry in its metadata.
+constexpr const char* run_key = "run";
+
+enum class SavedAs { model, checkpoint, other };
+/// What the file's header says that it is.
+SavedAs saved_as(const std::filesystem::path& path);
+/// Whether the file is what write_model would write.
+bool holds_model(const std::filesystem::path& path, const ModelState& model);
 
 void write_model(const std::filesystem::path& path, const ModelState& model,
                  Metadata more_metadata = {}, TensorsToWrite more_tensors = {});

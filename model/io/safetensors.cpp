@@ -143,11 +143,8 @@ bool Safetensors::metadata_is_intact() const {
   return stored == metadata.end() || stored->second == metadata_checksum(metadata);
 }
 
-namespace {
-
-/// All that precedes the tensors' bytes.
-std::string start_of_file(const std::string& name, Metadata metadata,
-                          const TensorsToWrite& tensors) {
+std::string safetensors_header(const std::string& name, Metadata metadata,
+                               const TensorsToWrite& tensors) {
   json header;
   uLong crc = 0;
   std::size_t size = 0;
@@ -170,17 +167,15 @@ std::string start_of_file(const std::string& name, Metadata metadata,
   return std::string(as_text(std::array{std::uint64_t{text.size()}})) + text;
 }
 
-}  // namespace
-
 std::string safetensors_bytes(Metadata metadata, const TensorsToWrite& tensors) {
-  std::string bytes = start_of_file("the model", std::move(metadata), tensors);
+  std::string bytes = safetensors_header("the model", std::move(metadata), tensors);
   for (const auto& [name, tensor] : tensors) bytes += as_text(tensor.values());
   return bytes;
 }
 
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const TensorsToWrite& tensors) {
-  const std::string start = start_of_file(path.string(), std::move(metadata), tensors);
+  const std::string start = safetensors_header(path.string(), std::move(metadata), tensors);
   Replacement file(path);
   file.append(start);
   for (const auto& [name, tensor] : tensors) file.append(as_text(tensor.values()));

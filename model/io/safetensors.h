@@ -52,6 +52,9 @@ using TensorsToWrite = std::map<std::string, TensorToWrite>;
 /// Replaces the file atomically. The metadata gains a "checksum" and a "metadata_checksum".
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const TensorsToWrite& tensors);
+/// All that would precede the tensors' bytes. `name` is for messages.
+std::string safetensors_header(const std::string& name, Metadata metadata,
+                               const TensorsToWrite& tensors);
 /// What that file would hold.
 std::string safetensors_bytes(Metadata metadata, const TensorsToWrite& tensors);
 

@@ -16,8 +16,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* run_key = "run";
-
 json position_json(const Position& position) {
   json epochs = json::array();
   for (const EpochResult& epoch : position.epochs)
@@ -102,6 +100,7 @@ void Checkpoint::save(const ModelState& model, const Position& position,
   json run = position_json(position);
   run["settings"] = settings_;
   run["plan"] = plan_;
+  if (members_ > 1) run["members"] = members_;
   write_model(path_, model, {{run_key, run.dump()}}, std::move(tensors));
 }
 
@@ -146,27 +145,45 @@ std::string Checkpoint::stored_setting(const std::filesystem::path& path,
   return {};  // resume() says what is wrong with it
 }
 
-void Checkpoint::make_way(const Warn& warn) const {
+std::filesystem::path Checkpoint::of_member(std::filesystem::path first, std::size_t member) {
+  return member == 1 || first.empty() ? first : first += fmt::format(".{}", member);
+}
+
+void Checkpoint::make_way(const std::filesystem::path& path, const Warn& warn) {
   std::error_code error;
-  if (!std::filesystem::exists(path_, error)) return;
-  bool finished = false;
-  try {
-    finished = json::parse(Safetensors(path_).metadata.at(run_key)).at("finished");
-  } catch (const std::exception&) {
-    // whatever it is, it is not Convlet's to delete
+  const auto members_at = [&](const std::filesystem::path& first) {
+    std::vector<std::size_t> members;
+    for (std::size_t member = 1; member <= max_members; ++member)
+      if (std::filesystem::exists(of_member(first, member), error)) members.push_back(member);
+    return members;
+  };
+  const std::vector<std::size_t> members = members_at(path);
+  const auto is_finished = [&](std::size_t member) {
+    try {
+      const json run = json::parse(Safetensors(of_member(path, member)).metadata.at(run_key));
+      return run.at("finished") && run.value("members", 1U) <= members.size();
+    } catch (const std::exception&) {
+      return false;  // whatever it is, it is not Convlet's to delete
+    }
+  };
+  if (std::ranges::all_of(members, is_finished)) {
+    for (const std::size_t member : members)
+      std::filesystem::remove(of_member(path, member), error);
+    return;
   }
-  if (finished) return void(std::filesystem::remove(path_, error));
-  std::string aside = path_.string() + ".old";
-  for (int number = 2; std::filesystem::exists(aside, error); ++number)
-    aside = fmt::format("{}.old{}", path_.string(), number);
-  std::filesystem::rename(path_, aside, error);
-  if (error)
-    fail(ErrorKind::io, "cannot rename {}: {}; choose another path", path_.string(),
-         error.message());
-  warn(
-      fmt::format("an unfinished run's checkpoint is now {}; to go on with that run, rename it "
-                  "back and add {}",
-                  aside, option("resume", true)));
+
+  std::string aside = path.string() + ".old";
+  for (int number = 2; !members_at(aside).empty(); ++number)
+    aside = fmt::format("{}.old{}", path.string(), number);
+  for (const std::size_t member : members)
+    if (std::filesystem::rename(of_member(path, member), of_member(aside, member), error); error)
+      fail(ErrorKind::io, "cannot rename {}: {}; choose another path",
+           of_member(path, member).string(), error.message());
+  if (warn)
+    warn(fmt::format(
+        "an unfinished run's checkpoint is now {}{}; to go on with that run, rename it "
+        "back and add {}",
+        aside, members.size() > 1 ? ", with its members' beside it" : "", option("resume", true)));
 }
 
 }  // namespace convlet

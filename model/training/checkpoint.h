@@ -35,11 +35,13 @@ struct Position {
 class Checkpoint {
  public:
   /// `settings` are all that decides the result but for `plan`, under the names that users know.
-  Checkpoint(std::filesystem::path path, Metadata settings, std::string plan, const Recipe& recipe)
+  Checkpoint(std::filesystem::path path, Metadata settings, std::string plan, const Recipe& recipe,
+             int members)
       : path_(std::move(path)),
         settings_(std::move(settings)),
         plan_(std::move(plan)),
-        buffers_(recipe.buffers()) {}
+        buffers_(recipe.buffers()),
+        members_(members) {}
 
   void save(const ModelState& model, const Position& position, const Memory& memory) const;
 
@@ -49,8 +51,11 @@ class Checkpoint {
   using Warn = std::function<void(const std::string&)>;
   /// Fails if the settings differ. With no file, it warns and gives the start.
   Position resume(ModelState& model, Memory& memory, const Warn& warn) const;
-  /// For a run that starts anew. An unfinished run's file is kept under another name.
-  void make_way(const Warn& warn) const;
+  /// For a run that starts anew. An unfinished run's files, those of its members too, are kept
+  /// under other names.
+  static void make_way(const std::filesystem::path& path, const Warn& warn);
+  /// That of an ensemble's member, from 1, where `first` is the first member's.
+  static std::filesystem::path of_member(std::filesystem::path first, std::size_t member);
 
  private:
   /// Calls visit(name, weight, location) for each tensor of a run's memory that its model lacks.
@@ -60,6 +65,7 @@ class Checkpoint {
   Metadata settings_;
   std::string plan_;
   int buffers_;
+  int members_;
 };
 
 }  // namespace convlet

@@ -176,10 +176,7 @@ TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
       options.resume && std::filesystem::exists(options.checkpoint, ignored))
     return fine_tune(model, data, options);
   if (!options.checkpoint.empty() && leads(options.device.team))
-    Checkpoint(options.checkpoint, {}, {}, Recipe(options))
-        .make_way([&](const std::string& message) {
-          if (options.on_warning) options.on_warning(message);
-        });
+    Checkpoint::make_way(options.checkpoint, options.on_warning);
 
   const BaseFeatures& features =
       shared ? *shared : shared.emplace(base_features(model, data, options));

@@ -124,16 +124,16 @@ class Loop {
   Team* team() const { return options_.device.team; }
 
   void open_checkpoint() {
-    Checkpoint& checkpoint =
-        checkpoint_.emplace(options_.checkpoint, settings_of(model_, data_, options_, run_),
-                            plan_signature(run_.engine().fit, open_.info), run_.recipe());
+    Checkpoint& checkpoint = checkpoint_.emplace(
+        options_.checkpoint, settings_of(model_, data_, options_, run_),
+        plan_signature(run_.engine().fit, open_.info), run_.recipe(), options_.members);
     const auto warn_of = [this](const std::string& message) {
       if (leads(team())) warn(message);  // the checkpoint knows only that rank's plan
     };
     if (options_.resume)
       position() = checkpoint.resume(model_, run_.engine().memory, warn_of);
     else if (leads(team()))
-      checkpoint.make_way(warn_of);
+      Checkpoint::make_way(options_.checkpoint, warn_of);
   }
 
   /// No weights are ever sent: the ranks start alike, and make the same updates.

@@ -8,7 +8,6 @@
 #include "model/training/checkpoint.h"
 #include "model/training/intervals.h"
 #include "model/training/summary.h"
-#include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -34,6 +33,8 @@ TrainOptions options_of(std::size_t member, std::size_t count, const TrainOption
   TrainOptions options = all;
   options.hold_out_seed = hold_out_seed(all);
   options.seed = seed_of(all.seed, member);
+  options.members = static_cast<int>(count);
+  options.checkpoint = Checkpoint::of_member(all.checkpoint, member + 1);
   options.on_trained = {};
   options.on_start = [=, &all](TrainStart start) {
     start.member = static_cast<int>(member) + 1;
@@ -44,7 +45,6 @@ TrainOptions options_of(std::size_t member, std::size_t count, const TrainOption
   options.summarize_features = false;
   options.folds = 0;
   options.on_warning = {};  // the first has given them
-  if (!options.checkpoint.empty()) options.checkpoint += fmt::format(".{}", member + 1);
   return options;
 }
 
@@ -78,13 +78,8 @@ TrainResult train_members(ModelState& model, const Dataset::Impl& data, const Tr
   ModelState::check_room_for_weights(count * weights);
   const std::size_t trained_before = model.members.size();
   std::vector<ModelState> others = std::exchange(model.members, {});
-  while (others.size() + 1 < count) {
+  while (others.size() + 1 < count)
     others.push_back(with_other_start(model, seed_of(options.seed, others.size() + 1)));
-    // An earlier run's checkpoint must not be there for this run to resume from.
-    if (const auto path = options_of(others.size(), count, options).checkpoint;
-        !path.empty() && !options.resume && leads(options.device.team))
-      Checkpoint(path, {}, {}, Recipe(options)).make_way([](const std::string&) {});
-  }
 
   std::size_t done = 0;  // of the others
   const auto rejoin = [&] {

@@ -1,6 +1,8 @@
 #include "model/training/train.h"
 
+#include "app/files/earlier_model.h"
 #include "data/augment.h"
+#include "model/io/model_file.h"
 #include "model/training/folds.h"
 #include "model/training/head.h"
 #include "model/training/intervals.h"
@@ -51,12 +53,43 @@ void check_can_train(const ModelState& model, const Dataset::Impl& data,
   if (!options.checkpoint.empty() && leads(options.device.team)) check_writable(options.checkpoint);
 }
 
+/// Writes TrainOptions::output.
+class Saver {
+ public:
+  Saver(const ModelState& model, const TrainOptions& options) : model_(model), options_(options) {}
+
+  /// A head is worth having before fine-tuning ends, but never in place of an earlier model.
+  void save_unfinished() {
+    std::error_code ignored;
+    if (!is_writer() || std::filesystem::exists(options_.output, ignored)) return;
+    write_model(options_.output, model_);
+    has_written_ = true;
+  }
+
+  void save() const {
+    if (is_writer() && options_.keep_earlier && !has_written_)
+      save_keeping_earlier(model_, options_.output, options_.on_warning);
+    else if (is_writer())
+      write_model(options_.output, model_);
+    if (options_.on_trained) options_.on_trained();
+  }
+
+ private:
+  bool is_writer() const { return !options_.output.empty() && leads(options_.device.team); }
+
+  const ModelState& model_;
+  const TrainOptions& options_;
+  bool has_written_ = false;
+};
+
 }  // namespace
 
 TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options) {
   check_can_train(model, data, options);
   TrainOptions whole = options;
   if (options.folds > 0) whole.validation_split = 0;
+  Saver saver(model, options);
+  whole.on_trained = [&] { saver.save(); };
   try {
     if (model.is_table()) whole = table_recipe(model, data, whole);
     // Members that were trained apart have bases of their own.
@@ -77,13 +110,16 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     };
     if (options.members > 1 || !model.members.empty())
       return train_members(model, data, whole, train_one);
-    if (model.kind() != ObjectiveKind::regression) return train_one(model, whole);
+    if (model.kind() != ObjectiveKind::regression && !options.head_first)
+      return train_one(model, whole);
 
-    if (!options.head_first) whole.on_trained = {};  // it is not ready without its intervals
+    whole.on_trained = [&] {
+      if (options.head_first) saver.save_unfinished();
+    };
     TrainResult result = train_one(model, whole);
     if (!result.finished) return result;
     fit_intervals(model, data, whole);
-    if (options.on_trained) options.on_trained();
+    saver.save();
     return result;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;

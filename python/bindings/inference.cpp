@@ -119,9 +119,17 @@ void bind_inference(nb::module_& module) {
   module.def("evaluate", evaluate_model);
   module.def("calibrate", calibrate_model);
   module.def("heatmaps", heatmaps_of);
-  module.def("copy_into_class_folder", [](nb::handle input, nb::handle folder, nb::handle name) {
-    copy_into_class_folder(from_str(input), from_str(folder), from_str(name));
-  });
+  nb::class_<ClassFolders>(module, "ClassFolders")
+      .def("__init__",
+           [](ClassFolders* self, nb::handle folder, nb::handle classes) {
+             std::vector<std::string> names;
+             convert(classes, names);
+             new (self) ClassFolders(from_str(folder), names);
+           })
+      .def("unknown", &ClassFolders::unknown)
+      .def("copy", [](ClassFolders& folders, nb::handle input, int class_index) {
+        folders.copy(from_str(input), class_index);
+      });
 }
 
 }  // namespace convlet::python

@@ -73,6 +73,8 @@ void take_train_options(Keywords& keywords, SetupOptions& setup) {
   keywords.take("members", options.members);
   keywords.take("checkpoint", options.checkpoint);
   keywords.take("resume", options.resume);
+  keywords.take("output", options.output);
+  keywords.take("keep_earlier", options.keep_earlier);
 }
 
 }  // namespace

@@ -124,6 +124,11 @@ void bind_model(nb::module_& module) {
                   })
       .def_static("built_ins", [] { return to_list(Model::built_ins()); })
       .def("save", save_model)
+      .def("save_keeping_earlier",
+           [](const Model& model, nb::handle path, nb::handle warn) {
+             model.save_keeping_earlier(from_str(path),
+                                        [&](const std::string& text) { warn(to_str(text)); });
+           })
       .def("to_bytes", [](const Model& model) { return to_bytes(model.to_bytes()); })
       .def("export_onnx",
            [](const Model& model, nb::handle path, bool keep_dropout) {

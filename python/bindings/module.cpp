@@ -51,10 +51,14 @@ nb::object diagnose_machine(nb::handle given) {
   return to_python(Call(nb::none()).result_of([&] { return diagnose(options); }));
 }
 
-/// Fails before long work if the output cannot be written, or would replace an input.
-void check_output(nb::handle path, nb::handle inputs) {
+OutputKind kind_of(nb::handle name) { return output_kind_named(from_str(name)); }
+
+/// Fails before long work if the output cannot be written, or would replace an input or a file of
+/// another kind.
+void check_output(nb::handle path, nb::handle kind, nb::handle inputs, bool overwrite) {
   check_not_an_input(from_str(path), inputs_of(inputs).paths);
   check_writable(from_str(path));
+  if (!overwrite) check_may_replace(from_str(path), kind_of(kind));
 }
 
 void bind(nb::module_& module) {
@@ -68,9 +72,13 @@ void bind(nb::module_& module) {
   bind_training(module);
   module.def("diagnose", diagnose_machine);
   module.def("check_output", check_output);
-  module.def("replace_file", [](nb::handle path, const nb::bytes& content) {
-    replace_file(from_str(path), {content.c_str(), content.size()});
+  module.def("record_output", [](nb::handle path, nb::handle kind) {
+    record_output(from_str(path), kind_of(kind));
   });
+  module.def("write_output", [](nb::handle path, nb::handle kind, const nb::bytes& content) {
+    write_output(from_str(path), kind_of(kind), {content.c_str(), content.size()});
+  });
+  module.def("is_group_header", [](nb::handle name) { return is_group_header(from_str(name)); });
 }
 
 }  // namespace

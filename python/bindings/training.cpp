@@ -57,7 +57,7 @@ Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions&
   return setup;
 }
 
-/// Tells the listener of the start, of each epoch and of the end, with a copy of the model.
+/// Tells the listener of the start and of each epoch, with a copy of the model.
 void follow(Setup& setup, Call& call) {
   const auto share_model = [&](nb::handle listener) { listener.attr("keep")(Model(setup.model)); };
   const bool has_callbacks = nb::cast<bool>(call.listener().attr("has_callbacks"));
@@ -70,12 +70,6 @@ void follow(Setup& setup, Call& call) {
     call.notify([&](nb::handle listener) {
       if (has_callbacks) share_model(listener);
       if (nb::cast<bool>(listener.attr("epoch")(to_python(epoch)))) call.stop();
-    });
-  };
-  setup.training.on_trained = [&call, share_model] {
-    call.notify([&](nb::handle listener) {
-      share_model(listener);
-      listener.attr("trained")();
     });
   };
 }

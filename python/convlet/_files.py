@@ -11,16 +11,22 @@ from convlet.options import PathLike
 Result = TypeVar("Result")
 
 
-def wants_report(report: bool | PathLike | None, inputs: list[Any]) -> bool:
-    """None means yes in a notebook. A path is checked now, before the work."""
-    if isinstance(report, str | os.PathLike):
-        _core.check_output(report, inputs)
-    return in_notebook() if report is None else bool(report)
+class Report:
+    """A call's `report`: True, False or a path. None means True in a notebook."""
 
+    def __init__(
+        self, report: bool | PathLike | None, kind: str, inputs: list[Any], overwrite: bool
+    ) -> None:
+        """A path is checked now, before the work."""
+        self.is_wanted = in_notebook() if report is None else bool(report)
+        self._path = report if isinstance(report, str | os.PathLike) else None
+        self._kind = kind
+        if self._path is not None:
+            _core.check_output(self._path, kind, inputs, overwrite)
 
-def save_report(report: bool | PathLike | None, page: str | None) -> None:
-    if isinstance(report, str | os.PathLike) and page is not None:
-        _core.replace_file(report, page.encode(errors="surrogateescape"))
+    def save(self, page: str | None) -> None:
+        if self._path is not None and page is not None:
+            _core.write_output(self._path, self._kind, page.encode(errors="surrogateescape"))
 
 
 def png_written_by(write: Callable[[str], Result]) -> tuple[bytes, Result]:

@@ -114,11 +114,17 @@ class Predictions:
         """Copies each image file into a subfolder for its class. Nothing is replaced."""
         if self.inputs is None:
             raise InputError("these images came from no files, so there are none to copy")
-        other = "none of these" if "unknown" in self.classes else "unknown"
-        for i, (path, label) in enumerate(zip(self.inputs, self.labels, strict=True)):
-            is_unknown = self.unknown is not None and self.unknown[i]
-            for name in [other] if is_unknown else [label] if self.applies is None else label:
-                _core.copy_into_class_folder(path, folder, name)
+        if self.mean is not None:
+            raise InputError("a model for regression has no classes to sort by")
+        folders = _core.ClassFolders(folder, self.classes)
+        for i, path in enumerate(self.inputs):
+            if self.unknown is not None and self.unknown[i]:
+                folders.copy(path, folders.unknown())
+            elif self.applies is None:
+                folders.copy(path, int(self.class_index[i]))
+            else:
+                for label in np.flatnonzero(self.applies[i]):
+                    folders.copy(path, int(label))
 
     def to_pandas(self) -> pandas.DataFrame:
         """With the columns of `convlet predict`."""

@@ -208,10 +208,11 @@ class Dataset:
         places = np.arange(self._native.size(split))[np.asarray(indices)].tolist()
         return Dataset(self._native.subset(split, places), {})
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """As `convlet data --export` does: x_train, y_train and so on, for `numpy.load`."""
-        _core.check_output(path, [self._source] if isinstance(self._source, str) else [])
+        _core.check_output(path, "data_arrays", paths_of(self), overwrite)
         self._native.save_npz(path)
+        _core.record_output(path, "data_arrays")
 
     def preview(self, augment: Names | None = None, seed: int = 0) -> Picture:
         """A sheet with a row of images for each class, as training would see them."""

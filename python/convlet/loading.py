@@ -79,6 +79,7 @@ def import_data(
     label_column: str | None = None,
     image_column: str | None = None,
     objective: Objective | None = None,
+    overwrite: bool = False,
 ) -> Dataset:
     """Converts CIFAR's pickles, .mat, HDF5, Hugging Face Parquet or DICOM to an .npz.
 
@@ -94,7 +95,7 @@ def import_data(
     from convlet.importers import containers
 
     wanted = containers.Wanted(class_names, input_shape, label_column, image_column, objective)
-    return containers.convert(path, output, wanted)
+    return containers.convert(path, output, wanted, overwrite)
 
 
 def weights_in(path: PathLike) -> PathLike | tuple[str, bytes]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from convlet import _core
 from convlet._arrays import ArrayLike, names_of
 from convlet._display import answers_text, shape_text
-from convlet._files import png_written_by, save_report, wants_report
+from convlet._files import Report, png_written_by
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
 from convlet.errors import OptionError, warn
@@ -159,20 +159,23 @@ class Model:
         self._native = self._native.with_frozen(layers)
         self._frozen = names_of(layers) if layers else []
 
-    def save(self, path: PathLike) -> None:
-        """Writes a model file, which the command line opens too. An old file is replaced whole."""
-        if (suffix := os.path.splitext(path)[1].lower()) in (".h5", ".hdf5", ".keras", ".onnx"):
-            raise OptionError(
-                f"{os.fspath(path)} would not be a {suffix} file; end the name with .safetensors, "
-                "or use export_onnx"
-            )
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Writes a model file, which the command line opens too.
+
+        An earlier model is replaced whole. Any other file is replaced only with `overwrite`.
+        """
+        check_model_output(path, [], overwrite)
         self._native.save(path)
 
-    def export_onnx(self, path: PathLike, *, keep_dropout: bool = False) -> None:
+    def export_onnx(
+        self, path: PathLike, *, keep_dropout: bool = False, overwrite: bool = False
+    ) -> None:
         """For other runtimes. With `keep_dropout`, each run of it is a pass of MC dropout."""
         if self.needs_mc_dropout and not keep_dropout:
             warn("the model needs MC dropout; add keep_dropout=True, and average many runs")
+        _core.check_output(path, "onnx", paths_of(self._path), overwrite)
         self._native.export_onnx(path, keep_dropout)
+        _core.record_output(path, "onnx")
 
     def predict(
         self,
@@ -185,6 +188,7 @@ class Model:
         report: bool | PathLike = False,
         select: int | None = None,
         strategy: Strategy | None = None,
+        overwrite: bool = False,
         quiet: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Predictions:
@@ -204,19 +208,20 @@ class Model:
             options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `device`...
         """
         opened_with: Any = reading_of(inputs, OF_THE_MODEL) if isinstance(inputs, Dataset) else {}
+        page = Report(report, "gallery", paths_of(inputs, self._path), overwrite)
         predictor = Predictor(
             self,
             mc_samples=mc_samples,
             unknown=unknown,
             keep_features=keep_features,
-            report=wants_report(report, paths_of(inputs, self._path)),
+            report=page.is_wanted,
             select=select,
             strategy=strategy,
             quiet=quiet,
             **(opened_with | given(options)),
         )
         result = predictor.predict(inputs, channels_first=channels_first)
-        save_report(report, result.report)
+        page.save(result.report)
         return result
 
     def evaluate(
@@ -226,6 +231,7 @@ class Model:
         mc_samples: int = 0,
         ood: ArrayLike | None = None,
         report: bool | PathLike | None = None,
+        overwrite: bool = False,
         quiet: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Evaluation:
@@ -240,11 +246,12 @@ class Model:
         if isinstance(source, Dataset):
             source._check_range(self._native)
         unfamiliar = [] if ood is None else inputs_for(self._native, ood, False)
-        with_report = wants_report(report, paths_of(source, self._path, *unfamiliar))
-        chosen = run_options(options, source) | {"mc_samples": mc_samples, "report": with_report}
+        inputs = paths_of(source, self._path, *unfamiliar)
+        page = Report(report, "evaluation_report", inputs, overwrite)
+        chosen = run_options(options, source) | {"mc_samples": mc_samples, "report": page.is_wanted}
         with Listener(quiet) as listener:
             result = _core.evaluate(self._native, native_of(source), unfamiliar, chosen, listener)
-        save_report(report, result.report)
+        page.save(result.report)
         return result
 
     def calibrate(
@@ -352,6 +359,15 @@ class Model:
         self._take(_core.Model.from_bytes(state["file"]), state["path"])
         if state["frozen"]:
             self.freeze(state["frozen"])
+
+
+def check_model_output(path: PathLike, inputs: list[Any], overwrite: bool) -> None:
+    if (suffix := os.path.splitext(path)[1].lower()) in (".h5", ".hdf5", ".keras", ".onnx"):
+        raise OptionError(
+            f"{os.fspath(path)} would not be a {suffix} file; end the name with .safetensors, "
+            "or use export_onnx"
+        )
+    _core.check_output(path, "model", inputs, overwrite)
 
 
 def model_options(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -288,8 +288,10 @@ class Picture:
 
     png: bytes = field(repr=False)
 
-    def save(self, path: PathLike) -> None:
-        _core.replace_file(path, self.png)
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        kind = "heat_maps" if isinstance(self, Heatmaps) else "picture"
+        _core.check_output(path, kind, [], overwrite)
+        _core.write_output(path, kind, self.png)
 
     def _repr_png_(self) -> bytes:
         return self.png

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from convlet import _core
 from convlet._arrays import names_of
 from convlet._display import figures_text, shape_text
-from convlet._files import save_report, wants_report
+from convlet._files import Report
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
 from convlet.errors import OptionError, warn
-from convlet.model import Data, Model, model_options
+from convlet.model import Data, Model, check_model_output, model_options
 from convlet.options import PathLike, TrainOptions
 from convlet.results import Audit, Epoch, History, Start
 
@@ -30,6 +30,7 @@ def train(
     data: Data | None = None,
     *,
     output: PathLike | None = None,
+    overwrite: bool = False,
     on_epoch: Callback | Sequence[Callback] = (),
     quiet: bool = False,
     **options: Unpack[TrainOptions],
@@ -43,7 +44,10 @@ def train(
             layer. Or model text. Or None, to choose by the data: for photos, a pretrained base.
             The result's `model` is the one that was trained.
         data: A Dataset, a path, a DataFrame, or a pair (images, labels).
-        output: Where to save the model. Its checkpoint goes beside it, for `resume=True`.
+        output: Where to save the model. Its checkpoint goes beside it, for `resume=True`. A run
+            that starts from a file's weights, or that a callback stops, keeps an earlier model
+            there under a numbered name.
+        overwrite: Lets `output` replace any file, and keeps nothing.
         on_epoch: Is called with each `Epoch`. If it returns True, training stops.
         quiet: Prints no progress.
         options: `epochs`, `batch_size`, `lr`, `optimizer`, `schedule`, `augment`, `freeze`, `head`,
@@ -55,7 +59,9 @@ def train(
     source = as_source(data, options, model._native if isinstance(model, Model) else None)
     chosen = model_options(options)
     if output is not None:
-        _core.check_output(output, paths_of(source, model))
+        check_model_output(output, paths_of(source, model), overwrite)
+        goes_on = "weights" in chosen or (isinstance(model, Model) and bool(model._path))
+        chosen |= {"output": output, "keep_earlier": goes_on and not overwrite}
         if chosen.get("epochs") != 0:
             chosen.setdefault("checkpoint", os.fspath(output) + ".checkpoint")
     if chosen.get("checkpoint") is False:
@@ -84,10 +90,16 @@ def train(
             source._check_range(model._native, is_new=not model._path)
 
     callbacks = [on_epoch] if callable(on_epoch) else list(on_epoch)
-    run = _Run(model if isinstance(model, Model) else None, chosen, callbacks, output, quiet)
+    run = _Run(model if isinstance(model, Model) else None, chosen, callbacks, quiet)
     with run:
         history = _core.train(start, native_of(source), reading | chosen, run)
-    return run.finish(history)
+    run.finish(history)
+    if history.interrupted and output is not None:
+        if overwrite:
+            history.model.save(output, overwrite=True)
+        else:
+            history.model._native.save_keeping_earlier(output, warn)
+    return history
 
 
 def _could_be_targets(source: Dataset | str) -> bool:
@@ -117,7 +129,6 @@ class _Run(Listener):
         model: Model | None,
         options: dict[str, Any],
         callbacks: list[Callback],
-        output: PathLike | None,
         quiet: bool,
     ) -> None:
         super().__init__(quiet)
@@ -125,7 +136,6 @@ class _Run(Listener):
         self._model = model or Model.__new__(Model)
         self._options = options
         self._callbacks = callbacks
-        self._output = output
 
     def start(self, start: Start) -> None:
         if self._start is None:
@@ -179,16 +189,11 @@ class _Run(Listener):
             f"{epoch.images_per_second:,.0f} {'rows' if start.is_table else 'images'}/s"
         )
 
-    def trained(self) -> None:
-        if self._output is not None:
-            self._model.save(self._output)
-
-    def finish(self, history: History) -> History:
+    def finish(self, history: History) -> None:
         history.model = self._model
-        if history.interrupted:
-            self.trained()
-        elif (
-            history.starting_point
+        if (
+            not history.interrupted
+            and history.starting_point
             and history.kept_epoch < len(history)
             and not (history.kept_epoch and self._options.get("early_stopping"))
         ):
@@ -210,7 +215,6 @@ class _Run(Listener):
             self.note(
                 f"        {history.mc_dropout.accuracy:.1%} with mc_samples=50, which it needs"
             )
-        return history
 
 
 def audit(
@@ -218,6 +222,7 @@ def audit(
     *,
     model: PathLike = "",
     report: bool | PathLike | None = None,
+    overwrite: bool = False,
     quiet: bool = False,
     **options: Unpack[TrainOptions],
 ) -> Audit:
@@ -228,9 +233,9 @@ def audit(
         report: Makes a page that shows them, as it does by default in a notebook. A path saves it.
     """
     source = as_source(data, options)
-    with_report = wants_report(report, paths_of(source))
+    page = Report(report, "audit_report", paths_of(source), overwrite)
     chosen = reading_of(source) | model_options(options)
     with Listener(quiet) as listener:
-        result = _core.audit(model, native_of(source), chosen, with_report, listener)
-    save_report(report, result.report)
+        result = _core.audit(model, native_of(source), chosen, page.is_wanted, listener)
+    page.save(result.report)
     return result

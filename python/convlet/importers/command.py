@@ -64,6 +64,9 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
     for usage, meaning in _FLAGS.items():
         flag, value = usage.split()
         parser.add_argument(flag, metavar=value, help=meaning, type=float if value == "P" else str)
+    parser.add_argument(
+        "--overwrite", action="store_true", help="let OUT replace a file of another kind"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
     # argparse would take -1,1 for a flag.
@@ -76,6 +79,7 @@ def _as_flags(message: str) -> str:
     """The importers' messages name Python's keywords."""
     names = "pixel_range|class_names|input_shape|label_column|image_column"
     names += "|(?:preprocess|model|objective)(?==)"
+    message = message.replace(" overwrite=True", " --overwrite")
 
     def flag(match: re.Match[str]) -> str:
         value = " " + re.sub(r"[() ']", "", match[2]) if match[2] else ""
@@ -93,9 +97,9 @@ def _outputs(source: Model | Dataset) -> tuple[dict[str, Any], str]:
 
 
 def _import_model(
-    path: str, output: str, options: dict[str, Any]
+    path: str, output: str, overwrite: bool, options: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
-    _core.check_output(output, [path])
+    _core.check_output(output, "model", [path], overwrite)
     if unused := options.keys() & {"label_column", "image_column"}:
         raise _UsageError(f"the flag {min(unused)} is for data, which is imported to an .npz")
     if importers.model_format(path) is None:
@@ -107,7 +111,7 @@ def _import_model(
                 "with .npz"
             ) from None
     model = loading.load(path, **options)
-    model.save(output)
+    model.save(output, overwrite=overwrite)
     shape = "x".join(map(str, model.shape))
     outputs = objectives.counted(len(model.classes or model.target_names), model.objective)
     has_dropout = re.search(r"(^| )dropout(2d)?\(", model.text) is not None
@@ -130,13 +134,13 @@ def _import_model(
 
 
 def _import_data(
-    path: str, output: str, options: dict[str, Any]
+    path: str, output: str, overwrite: bool, options: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
     if unused := options.keys() - _FOR_DATA:
         raise _UsageError(
             f"--{min(unused).replace('_', '-')} is for models, and an .npz holds data"
         )
-    data = loading.import_data(path, output, **options)
+    data = loading.import_data(path, output, overwrite=overwrite, **options)
     sizes = ", ".join(f"{size:,} {split}" for split, size in data.splits.items())
     facts, names = _outputs(data)
     shape = f"images of {'x'.join(map(str, data.shape))}"
@@ -164,7 +168,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             options = given(_parse(arguments))
             path, output, is_json, is_quiet = map(options.pop, ("path", "output", "json", "quiet"))
             convert = _import_data if output.lower().endswith(".npz") else _import_model
-            facts, lines = convert(path, output, options)
+            facts, lines = convert(path, output, options.pop("overwrite"), options)
         except (errors.Error, _UsageError) as error:
             print(f"error: {printable(message := _as_flags(str(error)))}", file=sys.stderr)
             if "--json" in arguments:

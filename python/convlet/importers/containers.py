@@ -68,12 +68,12 @@ def _files_by_kind(path: Path) -> dict[str | None, list[Path]]:
     return kinds
 
 
-def convert(source: PathLike, output: PathLike, wanted: Wanted) -> Dataset:
+def convert(source: PathLike, output: PathLike, wanted: Wanted, overwrite: bool) -> Dataset:
     path, output = Path(source), Path(output)
     if output.suffix.lower() != ".npz":
         raise OptionError(f"data is imported to an .npz; give a name such as {output.stem}.npz")
     objectives.check(wanted.objective)
-    _core.check_output(output, [path])
+    _core.check_output(output, "data_arrays", [path], overwrite)
     try:
         files = _files_by_kind(path)
         kinds = [kind for kind in ("arrays", "Parquet", "DICOM") if kind in files]
@@ -96,6 +96,7 @@ def convert(source: PathLike, output: PathLike, wanted: Wanted) -> Dataset:
                 _from_images(files, path, result, wanted)
             data = _open(result, path, {"input_shape": wanted.input_shape})
             os.replace(result, output)
+            _core.record_output(output, "data_arrays")
     except OSError as error:
         if isinstance(error, Error):
             raise

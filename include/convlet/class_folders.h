@@ -1,0 +1,35 @@
+/// Sorting image files into a subfolder for each class.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace convlet {
+
+/// No file is ever replaced. A copy that is there already is left at that, and another file of the
+/// same name makes it "name (2).jpg".
+class ClassFolders {
+ public:
+  /// Each class gets a subfolder of its own, even where two names differ only in characters that a
+  /// folder's name cannot have.
+  ClassFolders(const std::filesystem::path& folder, const std::vector<std::string>& classes);
+
+  /// The index that stands for images which are unlike all the classes.
+  int unknown() const { return static_cast<int>(subfolders_.size()) - 1; }
+  void copy(const std::string& input, int class_index);
+
+ private:
+  /// The files that have one name in one subfolder, with their numbers.
+  struct Namesakes {
+    int count = 0;
+    std::multimap<std::size_t, int> number_by_hash{};
+  };
+
+  std::vector<std::filesystem::path> subfolders_;
+  std::map<std::filesystem::path, Namesakes> namesakes_;
+};
+
+}  // namespace convlet
