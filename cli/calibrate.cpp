@@ -27,6 +27,8 @@ Json result_json(const CalibrateResult& result, const std::string& output) {
   json.update({{"output", output},
                {"split", word_for(result.split, splits)},
                {"images", result.temperature_images + result.threshold_images},
+               {"left_out", result.left_out},
+               {"out_of_fold", result.out_of_fold},
                {"temperature_images", result.temperature_images},
                {"threshold_images", result.threshold_images},
                {"mc_samples", result.calibration.mc_samples},
@@ -42,13 +44,41 @@ Json result_json(const CalibrateResult& result, const std::string& output) {
   return json;
 }
 
+/// "validation rows"
+std::string samples_text(const CalibrateResult& result, const Model& model) {
+  const std::string kind = result.out_of_fold             ? "out-of-fold"
+                           : result.split == Split::train ? "unseen"
+                                                          : word_for(result.split, splits);
+  return kind + " " + samples_in(model.data_options().table);
+}
+
+std::string classes_text(const CalibrateResult& result, const Model& model) {
+  const Calibration& calibration = result.calibration;
+  const std::string temperature =
+      calibration.temperature == 1
+          ? fmt::format(
+                "the temperature stays 1, since no other lowers the cross-validated loss of {} "
+                "{}\n",
+                with_commas(result.temperature_images + result.threshold_images),
+                samples_text(result, model))
+          : fmt::format(
+                "temperature {:.3f}, from {} {}\n"
+                "on {} others, loss goes from {:.4f} to {:.4f} and ECE from {:.4f} to {:.4f}\n",
+                calibration.temperature, with_commas(result.temperature_images),
+                samples_text(result, model), with_commas(result.threshold_images),
+                result.before.nll, result.after.nll, result.before.ece, result.after.ece);
+  return fmt::format(
+      "{}for {:g}% coverage, a prediction set takes the most probable class, and any with a "
+      "probability from {:.4g} up\n",
+      temperature, 100 * calibration.coverage, 1 - calibration.threshold);
+}
+
 std::string targets_text(const CalibrateResult& result, const Model& model) {
   const Calibration& calibration = result.calibration;
   std::string text =
-      fmt::format("fitted to {} {} {}, and measured on the same\nbefore  {}\nafter   {}\n",
-                  with_commas(result.threshold_images), word_for(result.split, splits),
-                  samples_in(model.data_options().table), figures_line(result.before),
-                  figures_line(result.after));
+      fmt::format("fitted to {} {}, and measured on the same\nbefore  {}\nafter   {}\n",
+                  with_commas(result.threshold_images), samples_text(result, model),
+                  figures_line(result.before), figures_line(result.after));
   auto name = model.target_names().begin();
   for (const double threshold : calibration.thresholds)
     text +=
@@ -76,18 +106,18 @@ void run(const CalibrateCommand& command) {
     model.save_keeping_earlier(output, print_warning);
 
   if (flags.common.json) return print_result(to_text(result_json(result, output)));
-  if (model.objective() != ObjectiveKind::classification)
-    return print_result(fmt::format("{}saved {}\n", targets_text(result, model), output));
-  const Calibration& calibration = result.calibration;
-  print_result(fmt::format(
-      "temperature {:.3f}, from {} {} images\n"
-      "on {} others, loss goes from {:.4f} to {:.4f} and ECE from {:.4f} to {:.4f}\n"
-      "for {:g}% coverage, a prediction set takes the classes with a probability from {:.4g} up\n"
-      "saved {}\n",
-      calibration.temperature, with_commas(result.temperature_images),
-      word_for(result.split, splits), with_commas(result.threshold_images), result.before.nll,
-      result.after.nll, result.before.ece, result.after.ece, 100 * calibration.coverage,
-      1 - calibration.threshold, output));
+  std::string text = model.objective() == ObjectiveKind::classification
+                         ? classes_text(result, model)
+                         : targets_text(result, model);
+  if (result.left_out > 0)
+    text += fmt::format(
+        "{} {} are left out, since the model was trained on them or on their duplicates or "
+        "groups\n",
+        with_commas(result.left_out), samples_in(model.data_options().table));
+  if (const int passes = result.calibration.mc_samples; passes > 0)
+    text += fmt::format("the calibration is for {} passes, which are now the model's default\n",
+                        passes);
+  print_result(fmt::format("{}saved {}\n", text, output));
 }
 
 }  // namespace

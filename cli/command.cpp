@@ -50,6 +50,20 @@ void Command::on_run(std::function<void()> run) {
 
 void Command::on_run_in_every_rank(std::function<void()> run) { app_->callback(std::move(run)); }
 
+std::vector<GivenFlag> Command::given_flags() const {
+  std::vector<GivenFlag> given;
+  for (const CLI::Option* option : app_->parse_order()) {
+    const std::string name = option->get_name();
+    if (!option->nonpositional() || std::ranges::count(given, name, &GivenFlag::name) > 0) continue;
+    GivenFlag& flag = given.emplace_back(GivenFlag{name});
+    if (option->get_items_expected_max() > 0) flag.value = option->results().back();
+    for (const CLI::App* command : app_->get_parent()->get_subcommands({}))
+      if (command->get_option_no_throw(name) != nullptr)
+        flag.commands.push_back(command->get_name());
+  }
+  return given;
+}
+
 void Command::positional(const std::string& name, std::string& to, const std::string& help) {
   app_->add_option(name, to, help)->required(to.empty())->type_name("");
 }

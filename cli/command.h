@@ -38,6 +38,13 @@ struct CommonFlags {
   bool overwrite = false;
 };
 
+/// A flag as the user gave it.
+struct GivenFlag {
+  std::string name;                     // "--output"
+  std::optional<std::string> value{};   // none for a switch
+  std::vector<std::string> commands{};  // all those that take it
+};
+
 /// The variables that are bound must outlive the parsing.
 class Command {
  public:
@@ -48,6 +55,9 @@ class Command {
   /// Under mpirun, only rank 0 runs it.
   void on_run(std::function<void()> run);
   void on_run_in_every_rank(std::function<void()> run);
+
+  /// Once the arguments are parsed.
+  std::vector<GivenFlag> given_flags() const;
 
   /// It is optional if `to` has a default.
   void positional(const std::string& name, std::string& to, const std::string& help);
@@ -119,8 +129,10 @@ void declare_doctor(Command program);
 
 inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
     {"sgd", Optimizer::sgd}, {"adam", Optimizer::adam}, {"adamw", Optimizer::adamw}};
-inline const std::vector<std::pair<std::string, Split>> splits{
-    {"train", Split::train}, {"validation", Split::validation}, {"test", Split::test}};
+inline const std::vector<std::pair<std::string, Split>> splits{{"train", Split::train},
+                                                               {"validation", Split::validation},
+                                                               {"test", Split::test},
+                                                               {"all", Split::all}};
 
 inline const std::vector<std::pair<std::string, ObjectiveKind>> objectives{
     {"classification", ObjectiveKind::classification},

@@ -44,7 +44,7 @@ Json data_json(const Dataset& data) {
   for (const TableColumn& column : data.table().inputs)
     json["columns"].push_back({{"name", column.name}, {"categories", column.categories}});
   for (const auto& [name, split] : splits) {
-    if (data.size(split) == 0) continue;
+    if (split == Split::all || data.size(split) == 0) continue;
     json["splits"][name] = data.size(split);
     json["per_class"][name] = class_counts(data, split);
   }
@@ -58,7 +58,7 @@ std::string count_table(const Dataset& data) {
   for (const std::string& name : data.classes()) rows.push_back({printable(name)});
   rows.push_back({"all"});
   for (const auto& [name, split] : splits) {
-    if (data.size(split) == 0) continue;
+    if (split == Split::all || data.size(split) == 0) continue;
     auto row = rows.begin();
     row++->push_back(name);
     for (const std::size_t count : class_counts(data, split)) row++->push_back(with_commas(count));

@@ -32,6 +32,7 @@ Json assessment_json(const Assessment& assessment, const std::vector<std::string
     json.update({{"brier", assessment.brier}, {"ece", assessment.ece}, {"aurc", assessment.aurc}});
   if (const auto& sets = assessment.sets)
     json.update({{"coverage", sets->coverage}, {"mean_set_size", sets->mean_size}});
+  if (assessment.target_coverage) json["target_coverage"] = *assessment.target_coverage;
   if (!assessment.ood.empty())
     for (const auto& [name, measure] : measures) {
       const bool known = assessment.ood.contains(measure);
@@ -58,7 +59,11 @@ Json assessment_json(const Assessment& assessment, const std::vector<std::string
 
 Json result_json(const Evaluation& result, const std::vector<std::string>& classes) {
   Json json = device_json(result.device);
-  json.update({{"split", word_for(result.split, splits)}, {"images", result.images}});
+  json.update({{"split", word_for(result.split, splits)},
+               {"images", result.images},
+               {"trained_on", result.trained_on},
+               {"left_out", result.left_out}});
+  if (result.leakage) json["leakage"] = leakage_json(*result.leakage);
   json.update(sampling_json(result.sampling));
   json["needs_mc_dropout"] = result.needs_mc_dropout;
   json.update(assessment_json(result.metrics, classes));
@@ -98,26 +103,44 @@ void print_json(const Evaluation& result, const std::vector<std::string>& classe
   print_result(text.substr(done));
 }
 
+/// Which samples the figures are of, and what coverage was asked for.
+std::string notes_on(const Evaluation& result, const Model& model) {
+  const char* samples = samples_in(model.data_options().table);
+  std::string notes;
+  if (result.left_out > 0)
+    notes += fmt::format(
+        "{} {} are left out, since the model was trained on them or on their duplicates "
+        "or groups; --split all scores them too.\n",
+        with_commas(result.left_out), samples);
+  if (result.trained_on > 0)
+    notes += fmt::format(
+        "The model was trained on {} of these {}, so the figures are better than on new data.\n",
+        with_commas(result.trained_on), samples);
+  const char* things = result.metrics.regression ? "intervals" : "prediction sets";
+  const std::optional<double> asked = result.metrics.target_coverage,
+                              single = result.single_pass.target_coverage;
+  if (asked) notes += fmt::format("The {} are for {:g}% coverage.\n", things, 100 * *asked);
+  if (single && single != asked)
+    notes +=
+        fmt::format("With dropout off, the {} are for {:g}% coverage.\n", things, 100 * *single);
+  return notes;
+}
+
 std::string main_table(const Evaluation& result, const Model& model) {
   const std::string title =
       fmt::format("{} {}{}", with_commas(result.images),
                   result.has_splits ? word_for(result.split, splits) + " " : "",
                   samples_in(model.data_options().table));
-  const double level =
-      result.sampling.calibrated ? model.calibration().value_or(Calibration{}).coverage : 0.9;
-  if (result.metrics.classes.empty())
-    return method_table(result, title) +
-           (result.metrics.regression
-                ? fmt::format("The intervals are for {:g}% coverage.\n", 100 * level)
-                : "");
+  if (result.metrics.classes.empty()) return method_table(result, title);
   const auto row = [](const std::string& name, const Assessment& a) {
     return fmt::format(
         "{:<32}{:>7.2f}%{:>8.4f}{:>8.4f}{:>8.4f}{:>9.5f}{}\n", name, 100 * a.accuracy, a.nll,
         a.brier, a.ece, a.aurc,
         a.sets ? fmt::format("{:>9.2f}%{:>10.2f}", 100 * a.sets->coverage, a.sets->mean_size) : "");
   };
-  std::string table = fmt::format("{:<32}accuracy     NLL   Brier     ECE     AURC{}\n", title,
-                                  result.metrics.sets ? "  coverage  set size" : "");
+  std::string table =
+      fmt::format("{:<32}accuracy     NLL   Brier     ECE     AURC{}\n", title,
+                  result.metrics.sets || result.single_pass.sets ? "  coverage  set size" : "");
   const int passes = result.sampling.mc_samples;
   for (const auto& [name, metrics] : result.methods)
     table +=
@@ -189,7 +212,7 @@ void run(const EvaluateCommand& command) {
   if (flags.common.json)
     print_json(result, has_classes ? model.classes() : model.target_names());
   else
-    print_result(main_table(result, model) + ood_table(result) +
+    print_result(main_table(result, model) + notes_on(result, model) + ood_table(result) +
                  (has_classes ? class_table(result.metrics, model.classes())
                               : target_table(result.metrics, model.target_names())));
 }

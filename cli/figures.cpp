@@ -20,6 +20,13 @@ Json figures_json(const Assessment& assessment) {
   return json;
 }
 
+Json leakage_json(const Leakage& leakage) {
+  Json without{{"images", leakage.images}};
+  for (const Figure& one : leakage.figures) without[one.key] = one.value;
+  if (leakage.interval) without["interval"] = *leakage.interval;
+  return {{"shared", leakage.shared}, {"examples", leakage.examples}, {"without", without}};
+}
+
 std::string method_table(const Evaluation& evaluation, const std::string& title) {
   std::vector<std::vector<std::string>> rows{{title}};
   for (const Figure& one : figures_of(evaluation.metrics)) rows[0].push_back(one.title);

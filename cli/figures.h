@@ -10,6 +10,7 @@ namespace convlet::cli {
 
 /// "RMSE 4.820, MAE 3.511, ..."
 std::string figures_line(const Assessment& assessment);
+Json leakage_json(const Leakage& leakage);
 Json figures_json(const Assessment& assessment);
 
 /// A row for each of the evaluation's methods, under `title`.

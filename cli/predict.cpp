@@ -162,16 +162,18 @@ void run(const PredictCommand& command) {
     throw UsageError(
         "--sort-into needs classes or labels, and the model predicts numbers; leave it out");
   const Measure order = order_of(command, predictor);
-  const PredictionTable table(
-      predictor.model(), predictor.sampling(),
-      command.sort == Measure::entropy || command.strategy == Strategy::entropy, options.unknown);
+  PredictionTable table(predictor.model(), predictor.sampling(),
+                        command.sort == Measure::entropy || command.strategy == Strategy::entropy,
+                        options.unknown);
   const Rows::Order kept{command.sort || command.top, command.top.value_or(SIZE_MAX),
                          flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
   Rows csv(kept), json(kept), features(kept);
   FolderSorter sorter(command, predictor.model(), kept);
   std::size_t feature_count = 0;
+  bool is_first = true;
   const PredictResult result = predictor.predict_files(command.inputs, [&](Prediction&& row) {
     if (rank() > 0) return;
+    if (std::exchange(is_first, false)) table.add_answers_of(row);
     const double key = doubt(row, order);
     if (flags.common.json) json.add(table.json_row(row), key);
     if (!flags.common.json || !command.output.empty()) csv.add(table.csv_row(row), key);

@@ -8,7 +8,9 @@ namespace convlet::cli {
 
 void PredictFlags::declare(Command& command, const std::string& default_split) {
   command.positional("FILE", file, "A trained model");
-  command.integer({"--mc-samples", "T", "Average T passes with dropout on (MC dropout)"},
+  command.integer({"--mc-samples", "T",
+                   "Average T passes of MC dropout (default: as calibrated, 50 if the model needs "
+                   "them, or else 0)"},
                   given.mc_samples, 0);
   command.choice("--split", given.split, splits,
                  "Of a data set (default: " + default_split + ", if it has one)");
@@ -53,6 +55,9 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   options.keep_samples = !samples_file.empty();
   options.label_column = columns.label;
   options.image_column = columns.image;
+  options.target = columns.target;
+  options.group = columns.group;
+  options.group_pattern = columns.group_pattern;
   options.centre_drawings = !no_centring;
   options.use_calibration = !no_calibration;
   options.on_warning = print_warning;

@@ -33,6 +33,20 @@ PredictionTable::PredictionTable(const Model& model, const Sampling& sampling, b
     columns_.push_back({id, {}, [](const Prediction& one) { return Json(one.id); }});
 }
 
+void PredictionTable::add_answers_of(const Prediction& first) {
+  const bool is_number = objective_ == ObjectiveKind::regression && names_.size() == 1;
+  if (first.label)
+    columns_.push_back({"label", {}, [is_number](const Prediction& one) {
+                          const std::string label = one.label.value_or("");
+                          const auto number =
+                              is_number ? parse_number<double>(label) : std::nullopt;
+                          return number ? Json(*number) : Json(label);
+                        }});
+  if (first.group)
+    columns_.push_back(
+        {"group", {}, [](const Prediction& one) { return Json(one.group.value_or("")); }});
+}
+
 void PredictionTable::add_class_columns(bool sampled, bool with_entropy) {
   columns_.push_back(
       {"class", {}, [this](const Prediction& one) { return Json(names_[one.class_index]); }});

@@ -13,6 +13,9 @@ class PredictionTable {
   PredictionTable(const Model& model, const Sampling& sampling, bool with_entropy,
                   bool tells_unknown);
 
+  /// Adds the columns `label` and `group`, if the first prediction has them.
+  void add_answers_of(const Prediction& first);
+
   std::string csv_header() const;
   std::string csv_row(const Prediction& prediction) const;
   /// After a comma, and indented for its place in the result.

@@ -251,7 +251,10 @@ void declare_train(Command program) {
   command.text({"--log", "FILE.csv", "Write a row for each epoch"}, flags->log);
   command.common(flags->common);
   command.overwriting(flags->common);
-  command.on_run_in_every_rank([flags] { run(completed(*flags)); });
+  command.on_run_in_every_rank([flags, command] {
+    flags->given = command.given_flags();
+    run(completed(*flags));
+  });
 }
 
 }  // namespace convlet::cli

@@ -16,6 +16,7 @@ struct TrainFlags {
   std::string log;
   bool no_shuffle = false;
   bool no_checkpoint = false;
+  std::vector<GivenFlag> given;  // for the command that is suggested next
 };
 
 inline const std::vector<std::pair<std::string, Schedule>> schedules{

@@ -53,6 +53,8 @@ Json result_json(const TrainFlags& flags, const Dataset& data, const Model& mode
   }
   if (result.starting_point) json["starting_point"] = to_json(*result.starting_point, objective);
   if (result.summary) json["summary"] = summary_json(flags, data, *result.summary);
+  for (const Leakage& leakage : result.leakage)
+    json["leakage"][word_for(leakage.split, splits)] = leakage_json(leakage);
   if (const auto& folds = result.folds) {
     json["folds"] = {{"count", folds->figures[0].second.values.size()}};
     for (const auto& [figure, spread] : folds->figures)
@@ -76,15 +78,13 @@ std::string folds_line(const FoldMetrics& folds) {
   return fmt::format("{} folds: {}\n", folds.figures[0].second.values.size(), line);
 }
 
-void warn_if_start_was_better(const TrainFlags& flags, const Dataset& data,
-                              const TrainResult& result) {
+void warn_if_start_was_better(const TrainFlags& flags, const TrainResult& result) {
   const bool stopped_early = flags.setup.training.early_stopping > 0 && result.kept_epoch > 0;
   if (!result.starting_point || stopped_early || result.kept_epoch == std::ssize(result.epochs))
     return;
   print_warning(
-      fmt::format("the last epoch did worse on the validation images than the start ({}), so "
+      fmt::format("the last epoch had a higher validation loss than the start, so "
                   "{} saved; --keep-last saves it all the same",
-                  trimmed(score_text(result.starting_point->accuracy, data)),
                   result.kept_epoch == 0 ? "the starting weights are"
                                          : fmt::format("epoch {} is", result.kept_epoch)));
 }
@@ -157,7 +157,7 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
             ? "stopped, with no checkpoint"
             : fmt::format("stopped, and saved in {}; run the same command with --resume to go on",
                           flags.setup.training.checkpoint.string()));
-  if (result.finished) warn_if_start_was_better(flags, data, result);
+  if (result.finished) warn_if_start_was_better(flags, result);
   if (flags.common.json) return print_result(to_text(result_json(flags, data, model, result)));
   if (result.interrupted) return;
   if (result.folds)
@@ -167,17 +167,16 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
         fmt::format("kept epoch {}, which had the lowest validation loss\n", result.kept_epoch));
   const bool has_classes = model.objective() == ObjectiveKind::classification;
   if (const auto& found = result.evaluation; found && !has_classes)
-    print_result(fmt::format("{} {}{}, on {} {}\n", word_for(found->split, splits),
-                             figures_line(found->metrics),
-                             found->metrics.regression ? " for 90%" : "",
-                             with_commas(found->images), samples_in(data.table())));
+    print_result(fmt::format(
+        "{} {}{}, on {} {}\n", word_for(found->split, splits), figures_line(found->metrics),
+        found->metrics.regression && found->split == Split::test ? " for 90%" : "",
+        with_commas(found->images), samples_in(data.table())));
   else if (result.test)
     print_result(fmt::format("test accuracy {:.2f}%, loss {:.4f}\n", 100 * result.test->accuracy,
                              result.test->nll));
   if (const auto& sampled = result.mc_dropout)
     print_result(
-        fmt::format("{} {} with MC dropout, which this model needs: use it with "
-                    "--mc-samples {}\n",
+        fmt::format("{} {} with MC dropout (T = {}), which this model needs and gets by default\n",
                     word_for(sampled->split, splits),
                     has_classes ? fmt::format("accuracy {:.2f}%, loss {:.4f}",
                                               100 * sampled->metrics.accuracy, sampled->metrics.nll)

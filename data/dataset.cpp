@@ -31,6 +31,12 @@ Dataset::Impl Dataset::Impl::empty_like() const {
   return empty;
 }
 
+std::size_t Dataset::Impl::place_of(Split split) {
+  if (split == Split::all)
+    fail_option("split", "this takes one split at a time; choose train, validation or test");
+  return static_cast<std::size_t>(split);
+}
+
 std::string Dataset::Impl::sample_name(Split split, int index) const {
   const LabelledImages& from = (*this)[split];
   if (!from.names.empty()) return from.names[index];
@@ -44,19 +50,18 @@ std::vector<std::string> Dataset::groups(Split split) const {
   return names;
 }
 
-DType Dataset::Impl::dtype() const {
+const LabelledImages& Dataset::Impl::first_split() const {
   for (const LabelledImages& split : splits)
-    if (split.images.count() > 0) return split.images.dtype();
-  return DType::u8;
+    if (split.images.count() > 0) return split;
+  return splits[0];
 }
+
+DType Dataset::Impl::dtype() const { return first_split().images.dtype(); }
 
 bool Dataset::Impl::needs_normalizing() const {
   if (dtype() == DType::u8) return false;
   if (is_table()) return true;
-  // The training images, unless there are none.
-  const LabelledImages& first = *std::ranges::find_if(
-      splits, [](const LabelledImages& split) { return split.images.count() > 0; });
-  const auto [means, deviations] = normalization_of(first.images);
+  const auto [means, deviations] = normalization_of(first_split().images);
   return std::ranges::any_of(means, [](float mean) { return mean < 0 || mean > 1; }) ||
          std::ranges::any_of(deviations, [](float spread) { return spread < 0.1 || spread > 1; });
 }

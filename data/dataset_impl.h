@@ -63,16 +63,18 @@ struct Dataset::Impl {
   /// Its file, or else as in "data.csv[12]".
   std::string sample_name(Split split, int index) const;
 
+  /// The training split, unless it has no samples.
+  const LabelledImages& first_split() const;
   /// That of every split.
   DType dtype() const;
   /// Whether the values lie far from the range of black to white, as 12 bits in 16 or Hounsfield
   /// units do. A model must then standardize them. It reads the training images.
   bool needs_normalizing() const;
 
-  LabelledImages& operator[](Split split) { return splits.at(static_cast<std::size_t>(split)); }
-  const LabelledImages& operator[](Split split) const {
-    return splits.at(static_cast<std::size_t>(split));
-  }
+  LabelledImages& operator[](Split split) { return splits.at(place_of(split)); }
+  const LabelledImages& operator[](Split split) const { return splits.at(place_of(split)); }
+  /// Fails for Split::all.
+  static std::size_t place_of(Split split);
 };
 
 }  // namespace convlet

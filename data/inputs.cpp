@@ -159,9 +159,12 @@ void for_each_input_block(const Inputs& inputs, const DatasetOptions& options,
     }
     Sources sources = find_sources(input, options, false);
     std::ranges::move(sources.archives, std::back_inserter(archives));
-    const Split chosen = split.value_or(*std::ranges::find_if(
-        splits_to_judge_on, [&](Split one) { return sources[one].has_value(); }));
-    reader.add(sources, chosen, input);
+    const auto is_there = [&](Split one) { return sources[one].has_value(); };
+    if (split != Split::all)
+      reader.add(sources, split.value_or(*std::ranges::find_if(splits_to_judge_on, is_there)),
+                 input);
+    for (const Split one : all_splits)
+      if (split == Split::all && is_there(one)) reader.add(sources, one, input);
   }
   for (std::size_t first = 0; const ImageView& view : inputs.images)
     reader.add(view, std::exchange(first, first + view.count));

@@ -15,7 +15,9 @@ struct NamedImages {
   std::vector<std::string> names;
   /// The paths on disk that were read for them: images, tables, arrays and archives.
   std::vector<std::string> files{};
-  std::vector<std::string> ids{};  // of a table's rows, if it has some
+  std::vector<std::string> ids{};     // of a table's rows, if it has some
+  std::vector<std::string> labels{};  // these two only of a validation split
+  std::vector<std::string> groups{};
 };
 
 /// Reads what `predict` is given: image files, folders of them, one split of data sets, and images

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "data/dataset_impl.h"
@@ -11,39 +11,36 @@ namespace convlet {
 struct Selection {
   const LabelledImages* from = nullptr;
   std::vector<int> indices{};
+  /// For each image of the split, the first index in its group or among its duplicates. Null if
+  /// each stands alone.
+  std::shared_ptr<const std::vector<int>> clusters{};
 
   static Selection all(const LabelledImages& split);
   int size() const { return static_cast<int>(indices.size()); }
   int label(int position) const { return from->labels[indices[position]]; }
   std::span<const float> values(int position) const { return from->values_of(indices[position]); }
-};
+  int cluster_of(int index) const { return clusters ? (*clusters)[index] : index; }
 
-/// Which training images were kept back for validation: all that is needed to find them again.
-struct HoldOut {
-  double share = 0;
-  std::uint64_t seed = 0;
-  std::uint32_t data_checksum = 0;
+  /// Other images of the same split.
+  Selection with(std::vector<int> others) const { return {from, std::move(others), clusters}; }
+  /// Those whose index passes the test.
+  Selection where(const auto& is_kept) const {
+    Selection kept = *this;
+    std::erase_if(kept.indices, [&](int index) { return !is_kept(index); });
+    return kept;
+  }
+  /// The place here of each image of `part`. Both are in the order of their indices.
+  std::vector<int> positions_of(const Selection& part) const;
 };
-
-struct TrainingSplit {
-  Selection training;
-  Selection validation;
-};
-
-/// Keeps back a share of each class, chosen by the seed alone. Every class keeps a training image.
-/// Model files rely on this choice staying the same in every release.
-TrainingSplit hold_out(const LabelledImages& split, double share, std::uint64_t seed);
 
 /// The images of a split that have a label or targets: all, or none.
 Selection labelled(const LabelledImages& split);
-/// The data's own validation split, or else what is held out.
-TrainingSplit training_split(const Splits& splits, double share, std::uint64_t seed);
-
-/// Fold number `fold` of `folds` is the validation part. Each has its share of every class.
-TrainingSplit fold_of(const Selection& images, int fold, int folds, std::uint64_t seed);
 
 /// Adds copies of the images, with their labels and groups. Those of `to` must have the same shape
 /// and type.
 void append_copies(const Selection& images, LabelledImages& to);
+
+/// A copy of all the labelled splits, as one training split.
+Dataset::Impl pooled(const Dataset::Impl& data);
 
 }  // namespace convlet

@@ -114,7 +114,7 @@ inline constexpr std::array all_splits{Split::train, Split::validation, Split::t
 /// What to predict or evaluate when no split is named: the first of these that the data has.
 inline constexpr std::array splits_to_judge_on{Split::test, Split::validation, Split::train};
 inline const char* name_of(Split split) {
-  return std::array{"train", "validation", "test"}.at(static_cast<std::size_t>(split));
+  return std::array{"train", "validation", "test", "all"}.at(static_cast<std::size_t>(split));
 }
 
 }  // namespace convlet

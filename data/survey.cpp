@@ -88,7 +88,7 @@ std::optional<Photos> find_photos(const Sources& sources, const DatasetOptions& 
 
 std::optional<Photos> find_photos(const Dataset::Impl& data) {
   PhotoVote vote;
-  const Images& images = data[Split::train].images;
+  const Images& images = data.first_split().images;
   for (int i = 0; i < images.count(); i += divide_up(images.count(), surveyed_images))
     vote.add({images.shape(), images[i], images.dtype()});
   std::size_t count = 0;

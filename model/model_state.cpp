@@ -86,6 +86,7 @@ DatasetOptions ModelState::data_options() const {
   options.glyphs = preparation.glyphs;
   options.objective = kind();
   options.table = preparation.table;
+  options.training_grouping = record.grouping;
   // A model that never saw a table's header may still know its targets by name.
   if (options.table.targets.empty() && kind() != ObjectiveKind::classification &&
       classes.names != numbered_targets(classes.names.size()))
@@ -191,22 +192,6 @@ ImageView ModelState::view_of(const Tensor& images) const {
          to_string(images.shape()));
   return {images.values().data(), PixelType::float32, static_cast<std::size_t>(wanted.n), shape(),
           true};
-}
-
-void ModelState::note_hold_out(const Dataset::Impl& data, double share, std::uint64_t seed) {
-  hold_out = {data[Split::validation].has_answers() ? 0 : share, seed,
-              data[Split::train].images.checksum()};
-}
-
-void ModelState::note_training(const Dataset::Impl& data, const std::vector<int>& training,
-                               double held_share, std::uint64_t seed) {
-  note_hold_out(data, held_share, seed);
-  trained_on.add({&data[Split::train], training});
-  calibration.reset();
-  feature_summary.reset();
-  noise_fits.clear();
-  interval_widths = {};
-  knows_noise = true;
 }
 
 void ModelState::freeze(const std::vector<std::string>& layers) {

@@ -8,13 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "convlet/calibrate.h"
-#include "data/selection.h"
+#include "app/datasets/split_record.h"
 #include "data/statistics.h"
 #include "layers/network.h"
-#include "model/feature_summary.h"
-#include "model/fingerprints.h"
-#include "model/objectives/regression.h"
+#include "model/fitted.h"
 #include "runtime/plan/memory.h"
 
 namespace convlet {
@@ -81,13 +78,6 @@ struct ModelState {
   /// of the range that they start in.
   bool has_learnt(std::span<const Weight> weights) const;
   void set_target_scale(TargetScale scale);
-  const std::vector<double>& widths_for(int mc_samples) const {
-    return interval_widths.at(mc_samples > 1 ? 1 : 0);
-  }
-  /// Whether some of the samples are among these. Rows of a table are often equal by chance.
-  bool has_seen(const Fingerprints& seen, const Selection& samples) const {
-    return is_table() ? seen.share_among(samples) > 0.5 : seen.share_among(samples) > 0;
-  }
   /// Itself, and then its members.
   std::vector<const ModelState*> with_members() const;
 
@@ -96,11 +86,11 @@ struct ModelState {
   WeightValues blank_values() const;
   /// Gives a device the weights and the normalization.
   void load_into(Memory& memory) const;
-  /// Once the weights have changed, these images are no longer unseen, and what was fitted to the
-  /// old weights is void. `training` is some of the data's training split.
-  void note_training(const Dataset::Impl& data, const std::vector<int>& training, double held_share,
-                     std::uint64_t seed);
-  void note_hold_out(const Dataset::Impl& data, double share, std::uint64_t seed);
+  /// To be called whenever training changes the weights.
+  void forget_fits() {
+    fitted = {};
+    knows_noise = true;
+  }
   void freeze(const std::vector<std::string>& layers);
 
   /// Fails if MC dropout would give the same answer in every pass.
@@ -121,15 +111,9 @@ struct ModelState {
   Network outline;  // for one image; it tells the weights' names, shapes and places
   WeightValues values;
   std::string origin;  // the checksum of the file that the weights came from, if any
-  std::optional<HoldOut> hold_out;
   std::vector<EpochRecord> history;
-  Fingerprints trained_on;
-  std::optional<Calibration> calibration;
-  Fingerprints calibrated_on;
-  std::optional<FeatureSummary> feature_summary;
-  std::vector<NoiseFit> noise_fits;  // for each target, if any were fitted to held-out samples
-  /// Until it is calibrated, those for 90% with dropout off and on. Empty ones are a Gaussian's.
-  std::array<std::vector<double>, 2> interval_widths;
+  SplitRecord record;
+  Fitted fitted;
   bool knows_noise = true;  // an imported network has only means
 
   /// The others of a deep ensemble. Only their weights and noise fits differ from these.

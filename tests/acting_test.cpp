@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "app/datasets/split.h"
 #include "convlet/convlet.h"
 #include "data/picture.h"
 #include "model/api/access.h"
@@ -65,10 +66,9 @@ TEST_F(Acting, FoldsJudgeEveryImageOnceAndThenAllAreTrainedOn) {
   const Dataset data = Dataset::open("d");
   const Selection all = Selection::all(data.impl()[Split::train]);
   std::multiset<int> judged;
-  for (int fold = 0; fold < 7; ++fold) {
-    const TrainingSplit parts = fold_of(all, fold, 7, 1);
-    EXPECT_EQ(parts.training.size() + parts.validation.size(), 300);
-    judged.insert(parts.validation.indices.begin(), parts.validation.indices.end());
+  for (const Selection& fold : cut_into_folds(all, 7, 1)) {
+    EXPECT_THAT(fold.size(), testing::AnyOf(42, 43));
+    judged.insert(fold.indices.begin(), fold.indices.end());
   }
   EXPECT_THAT(judged, testing::ElementsAreArray(all.indices));
 
@@ -176,14 +176,16 @@ TEST_F(Acting, FineTuningAfterAHeadResumesToTheSameFile) {
                          .resume = resume};
     bool fine_tunes = false;
     options.head_first = true;
+    options.output = name;
     options.on_start = [&](const TrainStart& start) { fine_tunes = start.fine_tunes; };
     options.should_stop = [&] { return stop && fine_tunes; };
     EXPECT_EQ(train(model, data, options).interrupted, stop);
     EXPECT_TRUE(fine_tunes);
-    model.save(name);
   };
   run("whole", false, false);
+  write("parts", read("base"));
   run("parts", true, false);
+  EXPECT_TRUE(read("parts") == read("base")) << "an unfinished run replaces no model";
   run("parts", false, true);
   EXPECT_TRUE(read("whole") == read("parts"));
 }

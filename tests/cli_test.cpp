@@ -193,21 +193,15 @@ TEST_F(CommandLine, DataCountsAndPreviews) {
   EXPECT_EQ(convlet_run("data p.png --json").json().at("shape"), (std::vector{1, 32, 122}));
 }
 
-TEST_F(CommandLine, ContinuingKeepsTheClassesAndSaysWhenFiguresFlatter) {
+TEST_F(CommandLine, ContinuingKeepsTheClasses) {
   for (const std::string names : {"2,0,1", "ant,bee,cat"}) {
     const nlohmann::json first = train_small("--json --class-names " + names).json();
     const Outcome again =
-        convlet_run("train d --weights model.safetensors --epochs 1 -o m -q --json");
+        convlet_run("train d --weights model.safetensors --epochs 1 -o m -q --json --overwrite");
     EXPECT_EQ(again.json().at("classes"), first.at("classes"));
     EXPECT_EQ(again.json().at("test").at("accuracy"), 1);
     EXPECT_EQ(again.err, "");
   }
-  EXPECT_THAT(convlet_run("train d --weights m --epochs 1 --seed 1").err,
-              mentions("some of the validation images"));
-  write_stripes("d", "train", 9);
-  for (const char* kind : {"images-idx3-ubyte", "labels-idx1-ubyte"})
-    write(std::string("d/t10k-") + kind, read(std::string("d/train-") + kind));
-  EXPECT_THAT(train_small().err, mentions("some of the test images"));
 }
 
 TEST_F(CommandLine, PathsMayHaveBlanksAndAnyScript) {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "app/datasets/split.h"
 #include "convlet/convlet.h"
 #include "data/augment.h"
 #include "data/inputs.h"
 #include "data/picture.h"
-#include "data/selection.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -124,15 +124,15 @@ TEST_F(Data, TheHoldOutIsStratifiedAndSeeded) {
   split.images.append(Pixels(121));
   split.labels.resize(120, 1);
   split.labels.push_back(2);
-  const TrainingSplit parts = hold_out(split, 0.1, 1);
+  const TrainingSplit parts = hold_out(Selection::all(split), 0.1, 1);
   std::vector<int> held(3);
   for (int i = 0; i < parts.validation.size(); ++i) ++held[parts.validation.label(i)];
   EXPECT_THAT(held, ElementsAre(9, 3, 0));
   EXPECT_THAT(parts.training.indices,
               testing::Each(testing::Not(testing::AnyOfArray(parts.validation.indices))));
   EXPECT_EQ(parts.training.size(), 109);
-  EXPECT_NE(hold_out(split, 0.1, 2).validation.indices, parts.validation.indices);
-  EXPECT_EQ(hold_out(split, 0.99, 1).training.size(), 3);
+  EXPECT_NE(hold_out(Selection::all(split), 0.1, 2).validation.indices, parts.validation.indices);
+  EXPECT_EQ(hold_out(Selection::all(split), 0.99, 1).training.size(), 3);
 }
 
 TEST_F(Data, ImagesAreConvertedToTheModelsChannels) {

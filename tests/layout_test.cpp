@@ -31,6 +31,7 @@ const std::vector<std::vector<std::string>> layout{
     {"include/convlet/predict.h"},
     {"layers/"},
     {"layers/language/"},
+    {"app/datasets/"},
     {"data/"},
     {"include/convlet/dataset.h"},
     {"include/convlet/tensor.h"},

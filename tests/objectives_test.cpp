@@ -126,7 +126,7 @@ TEST_F(Objectives, TagsAreLearntAndGetThresholds) {
   EXPECT_GE(fitted.after.multi_label->f1_macro, fitted.before.multi_label->f1_macro);
   EXPECT_GT(model.evaluate(unseen(model)).metrics.multi_label->mean_average_precision, 0.99);
 
-  state_of(model).calibration->thresholds = {0, 1};
+  state_of(model).fitted.calibration->thresholds = {0, 1};
   for (const Prediction& one : Model::from_bytes(model.to_bytes()).predict(data).predictions)
     ASSERT_THAT(one.labels, ElementsAre(0));
 }
@@ -198,8 +198,8 @@ TEST_F(Objectives, FoldsGiveEachObjectivesFiguresAndTheNoise) {
   const TrainResult result = train(model, data, {.epochs = 30, .batch_size = 32, .folds = 3});
   EXPECT_EQ(result.folds->figures[0].first.key, "rmse");
   EXPECT_EQ(result.folds->figures[0].second.values.size(), 3);
-  EXPECT_EQ(state_of(model).noise_fits.size(), 1);
-  EXPECT_THAT(error_of([&] { model.calibrate(data); }), mentions("trained on all of t.csv"));
+  EXPECT_EQ(state_of(model).fitted.noise_fits.size(), 1);
+  EXPECT_TRUE(model.calibrate(data).out_of_fold);
 }
 
 TEST_F(Objectives, AnAuditFindsAWrongNumberAndACopiedRow) {

@@ -146,7 +146,7 @@ bool expect_the_same_with_features(const std::string& text, const std::vector<st
   const TrainResult expected = train_on("reference", plain), actual = train_on("cpu", fast);
   SCOPED_TRACE(fmt::format("{} frozen: {}", text, frozen));
   EXPECT_NEAR(actual.epochs[0].loss, expected.epochs[0].loss, 1e-4);
-  EXPECT_NEAR(actual.test.value().nll, fast.evaluate(data).metrics.nll, 1e-5);
+  EXPECT_NEAR(actual.test.value().nll, fast.evaluate(data, {.mc_samples = 0}).metrics.nll, 1e-5);
   EXPECT_THAT(state_of(fast).values.parameters,
               testing::Pointwise(testing::FloatNear(1e-4F), state_of(plain).values.parameters));
   return cached;

@@ -31,8 +31,12 @@ void expect_kept(const nlohmann::json& old, const nlohmann::json& now, const std
 
 TEST_F(Release1, CommandsGiveTheSameKeysAndValues) {
   write("model.safetensors", read(CONVLET_FIXTURES "/release1/model.safetensors"));
-  for (const auto& row : nlohmann::json::parse(read(CONVLET_FIXTURES "/release1/commands.json"))) {
-    const std::string command = row.at("command");
+  for (auto row : nlohmann::json::parse(read(CONVLET_FIXTURES "/release1/commands.json"))) {
+    std::string command = row.at("command");
+    // Two changes from CHANGELOG.md. The single pass no longer takes the calibration of MC dropout,
+    // and an epoch whose own loss is higher than the starting weights' is no longer kept.
+    if (command.starts_with("evaluate")) row.at("result").erase("single_pass");
+    if (command.starts_with("train")) command += " --keep-last";
     const Outcome now = convlet_run(command + " --json");
     ASSERT_EQ(now.status, 0) << now.err;
     expect_kept(row.at("result"), now.json(), command);

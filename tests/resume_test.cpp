@@ -134,7 +134,7 @@ TEST_F(Resuming, ASetThatStreamsGivesTheSameBytes) {
 }
 
 TEST_F(Resuming, EarlyStoppingKeepsTheBestEpoch) {
-  write("d/val-images-idx3-ubyte", read("d/train-images-idx3-ubyte"));
+  write_stripes("d", "val", 101, {2, 0, 1});
   write("d/val-labels-idx1-ubyte", idx({101}, std::string(101, 1)));  // which learning makes worse
   const Dataset data = Dataset::open("d");
   Model model = Model::create("flatten dense", data);
@@ -151,7 +151,8 @@ TEST_F(Resuming, SurvivesCtrlCAKillAndAFullDisk) {
   if (on_windows)
     GTEST_SKIP() << "it takes a shell; tools/packaging/check sends Ctrl-C from outside";
   convlet_run(std::string(long_run) + "-o unbroken");
-  write("m", "an earlier model");
+  convlet_run("train d --model 'flatten dense' --epochs 0 -o m");
+  const std::string earlier = read("m");
   const Outcome stopped = signalled("INT", "-o m");
   EXPECT_EQ(stopped.status, 130);
   EXPECT_THAT(stopped.err, mentions("saved in m.checkpoint", "--resume"));
@@ -161,7 +162,7 @@ TEST_F(Resuming, SurvivesCtrlCAKillAndAFullDisk) {
   EXPECT_THAT(convlet_run(std::string(long_run) + "-o m --resume", "ulimit -f 4;").err,
               mentions("cannot write m.checkpoint"));
   EXPECT_TRUE(read("m.checkpoint") == checkpoint);
-  EXPECT_EQ(read("m"), "an earlier model");
+  EXPECT_TRUE(read("m") == earlier);
 
   EXPECT_EQ(convlet_run(std::string(long_run) + "-o m --resume --log log.csv").status, 0);
   EXPECT_TRUE(read("m") == read("unbroken"));

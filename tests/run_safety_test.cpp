@@ -78,7 +78,7 @@ TEST_F(Runs, NeverReplaceAFileOfTheirData) {
         "train t --model 'flatten dense' -o t/train.csv", "predict m t -o t/train.csv",
         "evaluate m t --report t/train.csv", "evaluate m d --ood t --report t/train.csv",
         "calibrate m t -o t/train.csv", "show m --activations t -o t/train.csv"}) {
-    const Outcome outcome = convlet_run(command);
+    const Outcome outcome = convlet_run(command + std::string(" --overwrite"));
     EXPECT_NE(outcome.status, 0) << command;
     EXPECT_THAT(outcome.err, mentions("train.csv", "input")) << command;
     ASSERT_EQ(read("t/train.csv"), table) << command;

@@ -143,10 +143,10 @@ TEST_F(Uncertainty, CalibrationFindsTheHeldOutImagesAndSurvivesInTheFile) {
   loaded.save("again");
   EXPECT_EQ(read("again"), read("m"));
 
-  loaded.predict(*data, noting({}));
-  EXPECT_THAT(warnings, mentions("m was calibrated with mc_samples=40, and this run has 0"));
+  EXPECT_FALSE(loaded.predict(*data, noting({.mc_samples = 0})).sampling.calibrated);
+  EXPECT_THAT(warnings, mentions("m was calibrated with mc_samples=40", "not used for 0"));
   loaded.evaluate(*data, noting({.mc_samples = 40, .split = Split::validation}));
-  EXPECT_THAT(warnings, mentions("was calibrated on images"));
+  EXPECT_THAT(warnings, mentions("was fitted to 60 of these images"));
   EXPECT_FALSE(loaded.predict(*data, {.ensemble = {loaded}}).sampling.calibrated);
   train(*model, *data, {.epochs = 1});
   EXPECT_FALSE(model->calibration()) << "it was for other weights";
@@ -157,10 +157,14 @@ TEST_F(Uncertainty, CalibrationKnowsTrainingImagesInAnyOrderAndAfterFineTuning) 
   std::iota(some.rbegin(), some.rend(), 100);
   model->save("m");
   Model tuned = Model::create("", *data, {.weights = "m"});
-  tuned.calibrate(data->subset(Split::train, some), noting({}));
-  EXPECT_THAT(warnings, mentions("was trained on images in"));
-  tuned.calibrate(*data, noting({.split = Split::test}));
-  EXPECT_THAT(warnings, testing::Not(mentions("was trained on")));
+  const CalibrateResult result = tuned.calibrate(data->subset(Split::train, some));
+  const auto held_out = model->predict(*data, {.split = Split::validation}).predictions;
+  const auto is_among_them = [](const Prediction& one) {
+    return has_match(one.input, R"(\[1[012]\d\])");
+  };
+  EXPECT_EQ(result.left_out, 30 - std::ranges::count_if(held_out, is_among_them));
+  EXPECT_EQ(result.temperature_images + result.threshold_images, 30 - result.left_out);
+  EXPECT_EQ(tuned.calibrate(*data, {.split = Split::test}).left_out, 0);
   EXPECT_THAT(error_of([&] { data->subset(Split::test, some); }), mentions("no number 129"));
 }
 
@@ -170,21 +174,6 @@ TEST_F(Uncertainty, TooFewImagesForTheCoveragePutEveryClassInTheSet) {
   const SetMetrics sets = model->evaluate(*data).metrics.sets.value();
   EXPECT_EQ(sets.coverage, 1);
   EXPECT_EQ(sets.mean_size, 4);
-}
-
-TEST_F(Uncertainty, SaysWhenATemperatureFromAFewImagesDoesHarm) {
-  write_stripes("d", "t10k", 8, {0, 1, 2, 8});
-  write("d/t10k-labels-idx1-ubyte", idx({8}, {0, 1, 2, 8, 0, 1, 1, 8}));  // one is wrong
-  const Dataset few = Dataset::open("d");
-  int warned = 0;
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
-    const CalibrateResult result =
-        model->calibrate(few, noting({.seed = seed, .split = Split::test}));
-    if (warnings.find("rests on 4 images") == std::string::npos) continue;
-    ++warned;
-    EXPECT_GT(result.after.nll, result.before.nll);
-  }
-  EXPECT_GT(warned, 0);
 }
 
 TEST_F(Uncertainty, SaysWhenThePassesAreTooFew) {
@@ -256,9 +245,13 @@ TEST_F(Uncertainty, TrainGivesTheMcDropoutFigureOfAModelThatNeedsIt) {
   const std::string command = "train d --epochs 1 --json --model ";
   EXPECT_FALSE(convlet_run(command + "'flatten dropout(0.3) dense'").json().contains("mc_dropout"));
   const auto trained = convlet_run(command + "'dropout(0.3) maxpool(2) flatten dense'").json();
-  const auto evaluated = convlet_run("evaluate model.safetensors d --mc-samples 50 --json").json();
+  const auto evaluated = convlet_run("evaluate model.safetensors d --json").json();
+  EXPECT_EQ(evaluated.at("mc_samples"), 50);
   EXPECT_EQ(trained.at("mc_dropout").at("nll"), evaluated.at("nll"));
-  EXPECT_THAT(convlet_run("predict model.safetensors d").err, mentions("needs MC dropout"));
+  EXPECT_EQ(trained.at("summary").at("accuracy"), evaluated.at("accuracy"));
+  EXPECT_EQ(convlet_run("predict model.safetensors d --json").json().at("mc_samples"), 50);
+  EXPECT_THAT(convlet_run("predict model.safetensors d --mc-samples 0").err,
+              mentions("needs MC dropout"));
 }
 
 TEST_F(Uncertainty, CommandsRefuseBeforeTheyLoseAnything) {

@@ -16,10 +16,11 @@ struct CalibrateOptions {
 struct Calibration {
   double temperature = 1;  ///< above 1 it makes the model less sure, below 1 more
   double coverage = 0;
-  double threshold = 1;  ///< a prediction set has the classes whose 1 − probability is at most this
-  int mc_samples = 0;    ///< that both were fitted for
-  std::vector<double>
-      thresholds{};              ///< multi-label: the probability above which each label applies
+  /// A prediction set has the most probable class, and every class with 1 − p at most this.
+  double threshold = 1;
+  int mc_samples = 0;  ///< the number of passes that it was fitted for
+  /// Multi-label: the probability above which each label applies.
+  std::vector<double> thresholds{};
   std::vector<double> widths{};  ///< regression: each interval is the mean ± this many std
 };
 
@@ -34,6 +35,10 @@ struct CalibrateResult {
   /// Both on the second half, which the temperature never saw.
   Assessment before{};
   Assessment after{};
+  /// Whether the predictions were those of TrainOptions::folds, each by a model that had not seen
+  /// the sample.
+  bool out_of_fold = false;
+  std::size_t left_out = 0;  ///< as in Evaluation
 };
 
 }  // namespace convlet

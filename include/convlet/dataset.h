@@ -17,7 +17,8 @@
 
 namespace convlet {
 
-enum class Split { train, validation, test };
+/// `all` is only for PredictOptions::split, and stands for the other three together.
+enum class Split { train, validation, test, all };
 
 /// What a model predicts for each sample.
 enum class ObjectiveKind {
@@ -62,8 +63,8 @@ struct TableLayout {
 /// every split.
 struct Grouping {
   std::string column{};  ///< of a table, or "none" if groups were turned off
-  std::string
-      pattern{};  ///< a regular expression, whose first capture in a file's name is the group
+  /// A regular expression, whose first capture in a file's name is the group.
+  std::string pattern{};
 
   bool empty() const { return column.empty() && pattern.empty(); }
   bool operator==(const Grouping&) const = default;

@@ -60,7 +60,9 @@ struct TargetMetrics {
   double rmse = 0;
   double mae = 0;
   double r2 = 0;
-  double coverage = 0;    ///< the share of the intervals that hold the true number
+  /// The share of the intervals that hold the true number. In a TrainResult, it is NaN for the
+  /// validation samples, to which the intervals were fitted.
+  double coverage = 0;
   double mean_width = 0;  ///< of the intervals
 };
 
@@ -83,6 +85,7 @@ struct Assessment : Metrics {
   std::vector<ConfusionCell> confusion_cells;  ///< by label, and then by predicted class
   std::optional<MultiLabelMetrics> multi_label{};
   std::optional<RegressionMetrics> regression{};
+  std::optional<double> target_coverage{};  ///< what the sets or intervals were made for
 };
 
 /// One of an Assessment's headline figures.
@@ -97,6 +100,17 @@ struct Figure {
 struct Method {
   std::string name;
   Assessment metrics;
+};
+
+/// Samples of a validation or test split that are duplicates of training samples, or share a group
+/// with them, and the figures without those.
+struct Leakage {
+  Split split = Split::test;
+  std::size_t shared = 0;
+  std::vector<std::string> examples{};
+  std::size_t images = 0;         ///< that are left
+  std::vector<Figure> figures{};  ///< of those. For classes, only the accuracy
+  std::optional<std::pair<double, double>> interval{};  ///< of the accuracy, for 95%
 };
 
 struct EvaluateOptions {
@@ -124,6 +138,10 @@ struct Evaluation {
   bool has_splits = true;  ///< without any, all the images were taken, and `split` is train
   /// To set side by side. Of an ensemble, the first two are its first member's.
   std::vector<Method> methods{};
+  std::size_t trained_on = 0;  ///< of `images`, as Split::train and Split::all ask for
+  /// Samples that were not scored, because they, a duplicate or their group was trained on.
+  std::size_t left_out = 0;
+  std::optional<Leakage> leakage{};
 };
 
 /// For predictions from anywhere. Labels are indices into the probabilities.

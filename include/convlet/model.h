@@ -96,13 +96,15 @@ class Model {
   Heatmaps heatmaps_of(const Inputs& inputs, const PredictOptions& options = {},
                        const HeatmapOptions& wanted = {}) const;
 
-  /// Split::validation, for data that has none, is the images that training held out.
+  /// Scores only samples that the model was not trained on, unless Split::train or Split::all is
+  /// named. Split::validation, for data that has none, is the samples that training held out.
   Evaluation evaluate(const Dataset& data, const PredictOptions& options = {},
                       const EvaluateOptions& extras = {}) const;
 
   /// Fits a temperature and prediction sets, or thresholds for labels, or intervals for numbers,
-  /// which predict and evaluate use until the model is trained again. Unless a split is named, it
-  /// takes the validation images, if there are any.
+  /// which predict and evaluate use until the model is trained again. It takes only samples that
+  /// the model was not trained on, or else the predictions of its folds, and fails if it has
+  /// neither.
   CalibrateResult calibrate(const Dataset& data, const PredictOptions& options = {},
                             const CalibrateOptions& wanted = {});
   const std::optional<Calibration>& calibration() const;

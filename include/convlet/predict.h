@@ -25,8 +25,9 @@ enum class Strategy {
 };
 
 struct PredictOptions {
-  /// The number of passes of MC dropout. With 0 there is one pass, with dropout off.
-  int mc_samples = 0;
+  /// The number of passes of MC dropout. With 0 there is one pass, with dropout off. If unset, that
+  /// of the model's calibration, or else 50 if Model::needs_mc_dropout, or else 0.
+  std::optional<int> mc_samples{};
   std::uint64_t seed = 0;
   int batch_size = 128;
   DeviceOptions device{};
@@ -36,7 +37,8 @@ struct PredictOptions {
   std::vector<std::reference_wrapper<const Model>> ensemble{};
   /// Fills the result's `samples`. Nothing else takes memory that grows with the passes.
   bool keep_samples = false;
-  /// Applies the model's calibration, if it has one. An ensemble has none.
+  /// Applies the model's calibration, if it has one for this number of passes and there is no
+  /// `ensemble`.
   bool use_calibration = true;
   std::function<void(const std::string&)> on_warning{};
 
@@ -63,6 +65,11 @@ struct PredictOptions {
   /// If the strategy compares passes and there is only one, it makes 100.
   int select = 0;
   Strategy strategy = Strategy::batchbald;
+
+  // For predict_files with Split::validation, as in DatasetOptions.
+  std::vector<std::string> target{};
+  std::string group{};
+  std::string group_pattern{};
 };
 
 /// Of one number, in its own units.
@@ -93,7 +100,7 @@ struct Prediction {
   double entropy = 0;                ///< of the mean probabilities
   double mutual_information = 0;     ///< that entropy less the mean entropy of a pass (BALD)
   double variation_ratio = 0;        ///< the share of passes that differ from the most common vote
-  /// If calibrated, the classes that cannot be ruled out, most probable first. It may be empty.
+  /// If calibrated, the classes that cannot be ruled out, most probable first. Never empty.
   std::vector<int> prediction_set;
   double distance = 0;            ///< from the training images, in the space of the last features
   bool unknown = false;           ///< that is more than 95% of held-out images have
@@ -105,6 +112,10 @@ struct Prediction {
   std::vector<Estimate> estimates{};       ///< regression: for each target
   std::optional<double> log_likelihood{};  ///< of the true numbers, where those were known
   std::string id{};  ///< from predict_files, a row's cell in the column TableLayout::id
+
+  // With Split::validation, where the data has them.
+  std::optional<std::string> label{};  ///< the true class, or labels or numbers with | between them
+  std::optional<std::string> group{};
 };
 
 /// Takes predictions one at a time, in the order of their images.

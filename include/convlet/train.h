@@ -70,7 +70,8 @@ struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields i
   double momentum = 0;                   ///< for SGD
   std::optional<double> weight_decay{};  ///< if unset, 0.01 for AdamW and otherwise 0
   Schedule schedule = Schedule::one_cycle;
-  /// The share of each class to hold out, if the data has no validation split of its own.
+  /// The share of each class to hold out, if the data has no validation split of its own. Groups
+  /// and duplicates stay together, and samples that the model has met keep their side.
   double validation_split = 0.1;
   bool shuffle = true;
   std::uint64_t seed = 0;  ///< for the hold-out, the order of the images, augmentation and dropout
@@ -103,8 +104,8 @@ struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields i
   /// they are tested.
   std::function<void()> on_trained{};
 
-  /// Weights that were trained before are only ever replaced by ones that do as well on the
-  /// validation images, unless this is set.
+  /// Weights that were trained before are only ever replaced by ones whose loss on the
+  /// validation images is no higher, unless this is set.
   bool keep_last = false;
   /// Cross-validates on so many folds of the training images, and then holds none of them out.
   int folds = 0;
@@ -127,14 +128,16 @@ struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields i
 };
 
 /// What would most likely help after a run.
-enum class NextStep { report, folds, augment, more_epochs, audit };
+enum class NextStep { report, folds, augment, more_epochs, audit, calibrate };
 
-/// How a model does on the test images, or else on the validation images.
+/// How a model does with its default passes: on the test images, or else on the validation images,
+/// or else in its folds.
 struct TrainSummary {
   Split split = Split::test;
   std::size_t images = 0;
   double accuracy = 0;
-  double low = 0;  ///< with `high`, Wilson's 95% interval
+  /// With `high`, Wilson's 95% interval, which counts groups and not their samples.
+  double low = 0;
   double high = 0;
   int weakest_class = 0;  ///< the one with the lowest recall, as an index into the data's classes
   std::size_t weakest_images = 0;
@@ -142,6 +145,8 @@ struct TrainSummary {
   double training_accuracy = 0;
   bool overfits = false;  ///< that lies well above the interval
   NextStep next = NextStep::report;
+  std::size_t groups = 0;    ///< among the images, with duplicates as one
+  bool out_of_fold = false;  ///< each image was predicted by a fold that was not trained on it
 };
 
 /// Of a figure over the folds.
@@ -175,6 +180,7 @@ struct TrainResult {
   /// For several labels, numbers or an ensemble: with dropout off, on the test images or else on
   /// the validation images. Only classes have a `summary`.
   std::optional<Evaluation> evaluation{};
+  std::vector<Leakage> leakage{};  ///< for each of the data's own splits that has any
 };
 
 /// The loss stopped being finite.

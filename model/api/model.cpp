@@ -76,7 +76,7 @@ std::map<std::string, Tensor> Model::weights() const { return state_->tensors();
 std::size_t Model::parameter_count() const { return state_->parameter_count(); }
 std::size_t Model::frozen_parameter_count() const { return state_->parameter_count(true); }
 bool Model::needs_mc_dropout() const { return state_->has_dropout_before_max_pool(); }
-const std::optional<Calibration>& Model::calibration() const { return state_->calibration; }
+const std::optional<Calibration>& Model::calibration() const { return state_->fitted.calibration; }
 
 PredictResult Model::predict(const Tensor& images, const PredictOptions& options) const {
   const ImageView view = state_->view_of(images);

@@ -45,7 +45,7 @@ PredictResult Predictor::predict_inputs(const Inputs& inputs, const PredictionSi
 const Model& Predictor::model() const { return impl_->model; }
 const DeviceInfo& Predictor::device() const { return impl_->sampler.device(); }
 Sampling Predictor::sampling() const {
-  return impl_->sampler.sampling(impl_->sampler.options().mc_samples);
+  return impl_->sampler.sampling(impl_->sampler.mc_samples());
 }
 
 }  // namespace convlet

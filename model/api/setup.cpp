@@ -30,12 +30,17 @@ class Chooser {
     if (!given_.freeze.empty() && given_.creating.weights.empty() && training().on_warning)
       training().on_warning(fmt::format("the frozen layers keep their random weights; add {} or {}",
                                         option("pretrained", true), option("weights")));
+    expected_ = data_options_for(given_.model, given_.creating);
+    // The columns of groups were inputs then.
+    if (training().resume && Checkpoint::predates_clusters(training().checkpoint))
+      expected_.table = data_options_for("", {.weights = training().checkpoint}).table;
     const Dataset data = open(reading());
     if (base_ != nullptr)
       return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
               training()};
     if (from_scratch_) finish_scratch_recipe(data);
     Model model = Model::create(given_.model, data, given_.creating);
+    carry_record_over(state_of(model).record, data, open);
     if (!given_.freeze.empty()) model.freeze(given_.freeze);
     return {data, std::move(model), training()};
   }
@@ -48,14 +53,30 @@ class Chooser {
             given_.reading.should_stop};
   }
 
+  /// Images that are prepared in another way have other keys, so the samples that the weights have
+  /// met are found as those weights' training read them.
+  void carry_record_over(SplitRecord& record, const Dataset& data,
+                         const std::function<Dataset(const DatasetOptions&)>& open) {
+    if (record.empty() || data.impl().is_table() ||
+        (expected_.shape == data.shape() && expected_.resize == data.impl().resize &&
+         expected_.invert == data.impl().inverted))
+      return;
+    DatasetOptions earlier = reading();
+    earlier.shape = expected_.shape;
+    earlier.resize = expected_.resize;
+    earlier.invert = expected_.invert;
+    earlier.on_warning = {};
+    record.add_other_form(open(earlier).impl(), data.impl());
+  }
+
   DatasetOptions reading() {
-    const DatasetOptions expected = data_options_for(given_.model, given_.creating);
     DatasetOptions options = given_.reading;
-    if (!options.shape) options.shape = expected.shape;
-    options.resize = given_.resize.value_or(expected.resize);
-    options.invert = given_.invert.value_or(expected.invert);
-    if (!options.objective) options.objective = expected.objective;
-    if (options.table.inputs.empty()) options.table = expected.table;
+    if (!options.shape) options.shape = expected_.shape;
+    options.resize = given_.resize.value_or(expected_.resize);
+    options.invert = given_.invert.value_or(expected_.invert);
+    if (!options.objective) options.objective = expected_.objective;
+    if (options.table.inputs.empty()) options.table = expected_.table;
+    options.training_grouping = expected_.training_grouping;
     const bool suits_a_base =
         !options.shape || (options.shape->channels == 3 &&
                            std::min(options.shape->height, options.shape->width) >= 32);
@@ -141,6 +162,7 @@ class Chooser {
   }
 
   SetupOptions given_;
+  DatasetOptions expected_;  // by the starting weights
   const Base* base_ = nullptr;
   bool from_scratch_ = false;
 };

@@ -90,7 +90,8 @@ void activation_maps(const ModelState& model, const Feed& images, const PredictO
   const std::size_t size = type.size();
   const std::size_t pixels = type.rows();
   const std::size_t classes = model.architecture.outputs;
-  const Mode mode = options.mc_samples > 0 ? Mode::sample : Mode::evaluate;
+  const int mc_samples = options.mc_samples.value_or(0);
+  const Mode mode = mc_samples > 0 ? Mode::sample : Mode::evaluate;
   const int batch_size = usable_batch_size(std::min(options.batch_size, 16), images.count);
   const Workload workload{
       .batch_size = batch_size,
@@ -119,7 +120,7 @@ void activation_maps(const ModelState& model, const Feed& images, const PredictO
                                   direction(first + i);
                             memory.write(Region::targets, one_hot);
                           }};
-  const Passes passes{std::max(options.mc_samples, 1), options.seed, options.should_stop};
+  const Passes passes{std::max(mc_samples, 1), options.seed, options.should_stop};
   result.maps = {{images.count, type.h, type.w}, std::vector<float>(images.count * pixels)};
   Tensor squares = result.maps;
   std::vector<float> activations;

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/inference/calibration_samples.h"
 #include "model/inference/metrics.h"
+#include "model/inference/outcomes.h"
 #include "model/inference/pass_statistics.h"
 #include "model/inference/sampler.h"
-#include "model/inference/splits.h"
 #include "model/inference/target_calibration.h"
 #include "model/inference/target_statistics.h"
 #include "model/objectives/classification.h"
-#include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -32,95 +32,142 @@ double nonconformity(const Prediction& prediction, int c) {
 }
 
 /// The margin keeps rounding from making 100 · 0.07 more than 7.
-std::size_t conformal_rank(std::size_t images, double coverage) {
-  return static_cast<std::size_t>(std::max(1.0, std::ceil((images + 1) * coverage - 1e-9)));
+std::size_t conformal_rank(std::size_t samples, double coverage, double cluster_size) {
+  return static_cast<std::size_t>(
+      std::max(1.0, std::ceil((samples + cluster_size) * coverage - 1e-9)));
 }
 
-void warn_of_unfit_images(const ModelState& model, const Dataset::Impl& data, Split split,
-                          const Selection& images, const PredictOptions& options) {
-  const bool is_seen = model.has_seen(model.trained_on, images);
-  if (is_seen && split == Split::train && !options.split &&
-      model.kind() == ObjectiveKind::regression)
-    fail(
-        "{} was trained on all of {}, which would make its intervals far too short; calibrate on "
-        "other data, or use it as it is",
-        model.name, describe(data, split));
-  if (is_seen)
-    warn(options,
-         fmt::format("{} was trained on images in {}, so it will be too sure and its prediction "
-                     "sets too small; calibrate on images that it has never seen",
-                     model.name, describe(data, split)));
-  else if (split == Split::test && !options.split)
-    warn(options, fmt::format("there are no validation images, so {} is used; measure the "
-                              "calibrated model on other images",
-                              describe(data, split)));
+/// The fewest clusters with which a threshold reaches the coverage.
+double clusters_for(double coverage) { return std::ceil(coverage / (1 - coverage) - 1e-9); }
+
+/// "200 rows", or "25 groups" if some of them belong together.
+std::string counted(const Dataset::Impl& data, const Selection& samples) {
+  const int clusters = ClusterSizes(samples).count;
+  return fmt::format("{} {}", clusters, clusters < samples.size() ? "groups" : data.samples_are());
 }
 
-void calibrate_classes(std::span<Prediction> predictions, std::span<const int> labels,
-                       const PredictOptions& options, const CalibrateOptions& wanted,
-                       CalibrateResult& result) {
-  const std::size_t half = labels.size() / 2;
-  result.temperature_images = half;
-  result.threshold_images = labels.size() - half;
+struct Half {
+  std::span<Prediction> predictions;
+  std::span<const int> labels;
+
+  /// With no mistakes, the best fit would be to be certain of everything.
+  double best_temperature() const {
+    return assess(predictions, labels, false).accuracy < 1 ? fit_temperature(predictions, labels)
+                                                           : 1;
+  }
+
+  /// By how much it lowers the sum of the losses.
+  double gain_from(double temperature) const {
+    double gain = 0;
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      const auto log_p = [&](double t) {
+        return log_probability(
+            static_cast<float>(tempered(predictions[i].probabilities, t)[labels[i]]));
+      };
+      gain += log_p(temperature) - log_p(1);
+    }
+    return gain;
+  }
+};
+
+/// That of the first half, if it lowers the second half's loss and the loss of a cross-validation
+/// over both halves. Otherwise 1.
+double cross_validated_temperature(const Half& first, const Half& second) {
+  const double temperature = first.best_temperature();
+  const double gain = second.gain_from(temperature);
+  return gain > 0 && gain + first.gain_from(second.best_temperature()) > 0 ? temperature : 1;
+}
+
+/// The samples, in the order of `predictions` and `answers`, of which the first `half` are a half.
+struct Fitting {
+  const Dataset::Impl& data;
+  const Selection& samples;
+  std::size_t half;
+  std::span<Prediction> predictions;
+  const Answers& answers;
+};
+
+void calibrate_classes(const Fitting& all, const PredictOptions& options,
+                       const CalibrateOptions& wanted, CalibrateResult& result) {
+  const std::span<const int> labels = all.answers.labels;
+  const Half first{all.predictions.first(all.half), labels.first(all.half)};
+  const Half second{all.predictions.subspan(all.half), labels.subspan(all.half)};
+  result.temperature_images = first.labels.size();
+  result.threshold_images = second.labels.size();
   Calibration& calibration = result.calibration;
+  calibration.temperature = cross_validated_temperature(first, second);
 
-  const auto first = predictions.first(half);
-  const auto first_labels = labels.first(half);
-  if (assess(first, first_labels, false).accuracy < 1)
-    calibration.temperature = fit_temperature(first, first_labels);
-  else  // the best fit would be to be certain of everything
-    warn(options, fmt::format("the temperature stays 1, since the model gets all {} images for it "
-                              "right; calibrate on more images",
-                              half));
-
-  const auto second = predictions.subspan(half);
-  const auto second_labels = labels.subspan(half);
-  result.before = assess(second, second_labels, wanted.confusion_matrix);
-  for (Prediction& prediction : second) apply(calibration, prediction);
-  calibration.threshold = fit_threshold(second, second_labels, wanted.coverage);
-  result.after = assess(second, second_labels, wanted.confusion_matrix);
-  if (result.after.nll > 1.1 * result.before.nll)
-    warn(options, fmt::format("the temperature rests on {} images, and raises the loss on the "
-                              "others; calibrate on more images, or predict with {}",
-                              half, option("use_calibration", false)));
-  if (conformal_rank(second.size(), wanted.coverage) > second.size())
-    warn(options,
-         fmt::format("{} images are too few for a coverage of {}, so every prediction set will "
-                     "hold every class; calibrate on at least {:.0f}",
-                     labels.size(), wanted.coverage,
-                     2 * std::ceil(wanted.coverage / (1 - wanted.coverage) - 1e-9)));
+  const std::span second_indices = std::span(all.samples.indices).subspan(all.half);
+  const double cluster_size =
+      ClusterSizes(all.samples.with({second_indices.begin(), second_indices.end()})).mean_size;
+  result.before = assess(second.predictions, second.labels, wanted.confusion_matrix);
+  for (Prediction& prediction : second.predictions) apply(calibration, prediction);
+  calibration.threshold =
+      fit_threshold(second.predictions, second.labels, wanted.coverage, cluster_size);
+  result.after = assess(second.predictions, second.labels, wanted.confusion_matrix);
+  if (conformal_rank(second.labels.size(), wanted.coverage, cluster_size) > second.labels.size())
+    warn(options, fmt::format("{} are too few for a coverage of {}, so every prediction set will "
+                              "hold every class; calibrate on at least {:.0f}",
+                              counted(all.data, all.samples), wanted.coverage,
+                              2 * clusters_for(wanted.coverage)));
 }
 
-void calibrate_targets(ModelState& model, std::span<Prediction> predictions,
-                       std::span<const float> truth, const PredictOptions& options,
+void calibrate_targets(ModelState& model, const Fitting& all, const PredictOptions& options,
                        CalibrateResult& result) {
+  const std::span<Prediction> predictions = all.predictions;
+  const std::span<const float> truth = all.answers.values;
+  const ClusterSizes clusters(all.samples);
   Calibration& calibration = result.calibration;
   result.threshold_images = predictions.size();
   result.before = assess_targets(predictions, truth);
   if (!std::exchange(model.knows_noise, true)) {
-    model.noise_fits = fit_noise(predictions, truth);
-    for (ModelState& member : model.members) member.noise_fits = model.noise_fits;
-    for (Prediction& prediction : predictions) apply_noise(model.noise_fits, prediction);
+    model.fitted.noise_fits = fit_noise(predictions, truth);
+    for (ModelState& member : model.members) member.fitted.noise_fits = model.fitted.noise_fits;
+    for (Prediction& prediction : predictions) apply_noise(model.fitted.noise_fits, prediction);
   }
   if (model.kind() == ObjectiveKind::multi_label)
     calibration.thresholds = fit_thresholds(predictions, truth);
   else
-    calibration.widths = fit_widths(predictions, truth, calibration.coverage);
+    calibration.widths = fit_widths(predictions, truth, calibration.coverage, clusters.mean_size);
   for (Prediction& prediction : predictions) apply(calibration, prediction);
   result.after = assess_targets(predictions, truth);
-  if (!calibration.widths.empty() &&
-      conformal_rank(predictions.size(), calibration.coverage) > predictions.size())
-    warn(options, fmt::format("{} samples are too few for a coverage of {}, so the intervals will "
-                              "cover only about {:.2f}; calibrate on at least {:.0f}",
-                              predictions.size(), calibration.coverage,
-                              predictions.size() / (predictions.size() + 1.0),
-                              std::ceil(calibration.coverage / (1 - calibration.coverage) - 1e-9)));
+  if (!calibration.widths.empty() && conformal_rank(predictions.size(), calibration.coverage,
+                                                    clusters.mean_size) > predictions.size())
+    warn(options,
+         fmt::format(
+             "{} are too few for a coverage of {}, so the intervals will cover only "
+             "about {:g}; calibrate on at least {:.0f}",
+             counted(all.data, all.samples), calibration.coverage,
+             std::floor(1000 * clusters.effective_count / (clusters.effective_count + 1)) / 1000,
+             clusters_for(calibration.coverage)));
+  if (const std::string text = mean_warning(result.before, model.classes.names, predictions.size(),
+                                            all.data.samples_are());
+      !text.empty())
+    warn(options, text);
+}
+
+void warn_if_few(const ModelState& model, const Dataset::Impl& data, const Selection& samples,
+                 double coverage, const PredictOptions& options) {
+  constexpr int enough = 200;
+  const ClusterSizes clusters(samples);
+  if (clusters.count >= enough) return;
+  const double used =
+      clusters.effective_count / (model.kind() == ObjectiveKind::classification ? 2 : 1);
+  warn(
+      options,
+      fmt::format(
+          "{} are too few for {}; calibrate on at least {}", counted(data, samples),
+          model.kind() == ObjectiveKind::multi_label
+              ? "the thresholds to be trusted"
+              : fmt::format("a calibration to be trusted: the coverage may be off by {:.0f} points",
+                            std::max(1.0, 200 * std::sqrt(coverage * (1 - coverage) / used))),
+          enough));
 }
 
 }  // namespace
 
-// NLL is convex in 1 / temperature, so bisection finds where its slope, Σ (q − one-hot)·log p, is
-// 0.
+// NLL is convex in 1 / temperature, so bisection finds the zero of its slope:
+// Σ (q − one-hot)·log p.
 double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels) {
   double low = 0.01;
   double high = 100;
@@ -139,8 +186,8 @@ double fit_temperature(std::span<const Prediction> predictions, std::span<const 
 }
 
 double fit_threshold(std::span<const Prediction> predictions, std::span<const int> labels,
-                     double coverage) {
-  const std::size_t rank = conformal_rank(labels.size(), coverage);
+                     double coverage, double cluster_size) {
+  const std::size_t rank = conformal_rank(labels.size(), coverage, cluster_size);
   if (rank > labels.size()) return 1;
   std::vector<double> scores(labels.size());
   for (std::size_t i = 0; i < scores.size(); ++i)
@@ -159,7 +206,7 @@ void apply(const Calibration& calibration, Prediction& prediction) {
 
   prediction.prediction_set.clear();
   for (int c = 0; c < std::ssize(p); ++c)
-    if (nonconformity(prediction, c) <= calibration.threshold)
+    if (c == prediction.class_index || nonconformity(prediction, c) <= calibration.threshold)
       prediction.prediction_set.push_back(c);
   std::ranges::stable_sort(prediction.prediction_set, std::greater{}, [&](int c) { return p[c]; });
 }
@@ -171,49 +218,43 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
                 wanted.coverage);
   if (!options.ensemble.empty())
     fail_option("ensemble", "a calibration belongs to one model; leave out the ensemble");
-  const Split split = options.split.value_or(split_to_calibrate_on(model, data));
-  Selection images = select(model, data, split);
-  if (images.size() < 2)
-    fail("{} has only one image; calibrate on some hundreds", describe(data, split));
-  warn_of_unfit_images(model, data, split, images, options);
-
-  constexpr int enough_images = 200;
-  if (images.size() < enough_images && model.kind() == ObjectiveKind::multi_label)
-    warn(options,
-         fmt::format("{} {} are too few for the thresholds to be trusted; calibrate on at least {}",
-                     images.size(), data.samples_are(), enough_images));
-  else if (images.size() < enough_images)
-    warn(options,
-         fmt::format("{} {} are too few for a calibration to be trusted: the coverage may be "
-                     "off by {:.0f} points; calibrate on at least {}",
-                     images.size(), data.samples_are(),
-                     200 * std::sqrt((model.kind() == ObjectiveKind::classification ? 2 : 1) *
-                                     wanted.coverage * (1 - wanted.coverage) / images.size()),
-                     enough_images));
-
+  model.check_shape(data);
+  SampleHistory history(model.record, data);
+  auto [split, source, out_of_fold, samples, left_out] =
+      samples_to_calibrate_on(model, history, options);
+  if (ClusterSizes(samples).count < 2)
+    fail("{} has only one {} that the model was not trained on; calibrate on some hundreds",
+         describe(data, split), samples.size() > 1 ? "group" : "sample");
   // Files are often sorted by class, and the two halves must be alike.
-  RandomStream(options.seed, RandomStream::Purpose::hold_out, 1).shuffle(images.indices);
-  const Answers answers = answers_for(model, data, images);
+  const std::size_t half = shuffle_into_halves(samples, options.seed);
+  const Answers answers = answers_for(model, data, samples);
+  warn_if_few(model, data, samples, wanted.coverage, options);
+
   PredictOptions raw = options;
   raw.use_calibration = raw.keep_samples = false;
   raw.select = 0;
   if (!model.knows_noise) raw.on_warning = {};
   Sampler sampler({&model}, raw);
   sampler.runner().leave_room(
-      images.size() * (3 * sizeof(Prediction) + sizeof(float) * model.architecture.outputs));
-  Feed feed = Feed::of(images);
+      samples.size() * (3 * sizeof(Prediction) + sizeof(float) * model.architecture.outputs));
+  Feed feed = Feed::of(samples);
   feed.truth = answers.values;
-  PredictResult predicted = sampler.predict(feed);
+  std::vector<Prediction> predictions =
+      out_of_fold ? out_of_fold_predictions(model, history, samples, sampler.mc_samples())
+                  : sampler.predict(feed).predictions;
 
   CalibrateResult result{
-      predicted.device, split, {.coverage = wanted.coverage, .mc_samples = options.mc_samples}};
+      sampler.device(), split, {.coverage = wanted.coverage, .mc_samples = sampler.mc_samples()}};
+  result.out_of_fold = out_of_fold;
+  result.left_out = left_out;
+  const Fitting fitting{data, samples, half, predictions, answers};
   if (model.kind() == ObjectiveKind::classification)
-    calibrate_classes(predicted.predictions, answers.labels, options, wanted, result);
+    calibrate_classes(fitting, options, wanted, result);
   else
-    calibrate_targets(model, predicted.predictions, answers.values, options, result);
-  model.calibration = result.calibration;
-  model.calibrated_on = {};
-  model.calibrated_on.add(images);
+    calibrate_targets(model, fitting, options, result);
+  model.fitted.calibration = result.calibration;
+  model.fitted.samples = history.keys_of(source, samples);
+  model.fitted.old_samples = {};
   return result;
 }
 

@@ -16,8 +16,10 @@ namespace {
 struct Round {
   Round(Sampler& sampler, const Selection& images, const Answers& answers, const Images& ood,
         bool single_pass)
-      : assessor(answers.labels, answers.values), has_distances(sampler.options().unknown) {
-    const int mc_samples = single_pass ? 0 : sampler.options().mc_samples;
+      : assessor(answers.labels, answers.values),
+        has_distances(sampler.options().unknown),
+        calibration(sampler.model().fitted.calibration) {
+    const int mc_samples = single_pass ? 0 : sampler.mc_samples();
     const PredictionSink assess = [&](Prediction&& one) { assessor.add(std::move(one)); };
     Feed feed = Feed::of(images);
     feed.truth = answers.values;
@@ -30,6 +32,9 @@ struct Round {
   Assessment assessment(const EvaluateOptions& extras) const {
     Assessment found = assessor.finish(extras.confusion_matrix);
     if (result.sampling.calibrated && !found.classes.empty()) found.sets = assessor.set_metrics();
+    if (found.regression) found.target_coverage = default_coverage;
+    if (result.sampling.calibrated && calibration && !found.multi_label)
+      found.target_coverage = calibration->coverage;
     if (unfamiliar.empty()) return found;
     std::vector measures{Measure::confidence, Measure::entropy};
     if (result.sampling.passes > 1)
@@ -46,8 +51,19 @@ struct Round {
     return found;
   }
 
+  Outcomes outcomes(const Answers& answers) const {
+    const std::span<const Prediction> all = assessor.predictions();
+    if (answers.labels.empty())
+      return {.predictions = {all.begin(), all.end()}, .truth = answers.values};
+    Outcomes found;
+    for (std::size_t i = 0; i < all.size(); ++i)
+      found.right.push_back(all[i].class_index == answers.labels[i] ? 1 : 0);
+    return found;
+  }
+
   Assessor assessor;
   bool has_distances;
+  std::optional<Calibration> calibration;
   PredictResult result;
   std::vector<Prediction> unfamiliar;
 };
@@ -58,7 +74,8 @@ std::vector<Method> methods_of_first(Sampler& whole, const Selection& images,
   whole.runner().lend_device();
   PredictOptions options = whole.options();
   options.unknown = false;
-  if (options.mc_samples == 0 && for_report && whole.has_dropout()) options.mc_samples = 50;
+  if (options.mc_samples == 0 && for_report && whole.has_dropout())
+    options.mc_samples = usual_mc_samples;
   Sampler first = Sampler::of_first(whole.model(), options);
   const auto assessed = [&](bool single_pass) {
     return Round(first, images, answers, Images(whole.model().shape()), single_pass)
@@ -90,10 +107,30 @@ std::size_t bytes_to_keep(std::size_t images, const ModelState& model, int round
          (extras.report ? for_the_report : 0);
 }
 
-}  // namespace
+/// What keeps the figures from holding for new data.
+void warn_of_figures(const ModelState& model, const Dataset::Impl& data,
+                     const SamplesToScore& chosen, const Evaluation& result,
+                     const PredictOptions& options) {
+  if (result.leakage) warn(options, leakage_warning(data, *result.leakage));
+  const bool is_calibrated = model.fitted.calibration.has_value();
+  if (chosen.fitted_on > 0 &&
+      (is_calibrated ? result.sampling.calibrated : !model.fitted.noise_fits.empty()))
+    warn(options,
+         fmt::format(
+             "the {} of {} fitted to {} of these {}, so {} may look better here than on new data",
+             is_calibrated ? "calibration" : "intervals",
+             model.name + (is_calibrated ? " was" : " were"), chosen.fitted_on, data.samples_are(),
+             result.metrics.multi_label ? "the F1" : "the coverage"));
+  if (const std::string text =
+          mean_warning(result.metrics, model.classes.names, result.images, data.samples_are());
+      !text.empty())
+    warn(options, text);
+  warn_of_absent_labels(model, result.metrics, options);
+}
 
-Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
-                    const PredictOptions& options, const EvaluateOptions& extras) {
+Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
+                            const SamplesToScore& chosen, const PredictOptions& options,
+                            const EvaluateOptions& extras, Outcomes* outcomes = nullptr) {
   const ModelState& model = *models[0];
   // All that is noted goes into the report too, whose reader may never see a terminal.
   std::vector<std::string> warnings;
@@ -103,11 +140,11 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
     warn(options, warning);
   };
   const bool has_ood = !extras.ood.empty() || !extras.ood_images.empty();
-  noting.unknown = has_ood && model.feature_summary;
+  noting.unknown = has_ood && model.fitted.feature_summary;
   noting.keep_features = false;
   noting.select = 0;
-  const Split split = options.split.value_or(split_to_judge_on(data));
-  const Selection images = select(model, data, options.split);
+  const Split split = chosen.split;
+  const Selection& images = chosen.samples;
   const Answers answers = answers_for(model, data, images);
   const std::vector<int>& labels = answers.labels;
   DatasetOptions unfamiliar = input_options(model, options);
@@ -122,7 +159,7 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
     warn(noting, polarity_warning(model, describe(data, split) + " is", options));
   Sampler sampler(models, noting);
   sampler.runner().leave_room(bytes_to_keep(images.size() + ood.images.count(), model,
-                                            options.mc_samples > 0 ? 2 : 1, extras));
+                                            sampler.mc_samples() > 0 ? 2 : 1, extras));
 
   Round asked(sampler, images, answers, ood.images, false);
   Evaluation result{asked.result.device, split, images.indices.size()};
@@ -131,10 +168,16 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
   result.ood_images = asked.unfamiliar.size();
   result.needs_mc_dropout = model.has_dropout_before_max_pool();
   result.samples = std::move(asked.result.samples);
-  result.has_splits = has_splits(data) || options.split;
+  result.has_splits = has_splits(data) || options.split || split != Split::train;
+  result.trained_on = chosen.trained_on;
+  result.left_out = chosen.left_out;
+  if (outcomes != nullptr) *outcomes = asked.outcomes(answers);
+  if (chosen.unseen.size() < images.size())
+    result.leakage = leakage_in(data, images.from == &data[Split::train] ? Split::train : split,
+                                images, chosen.unseen, asked.outcomes(answers));
 
   std::optional<Round> single;
-  if (options.mc_samples > 0) single.emplace(sampler, images, answers, ood.images, true);
+  if (sampler.mc_samples() > 0) single.emplace(sampler, images, answers, ood.images, true);
   result.single_pass = single ? single->assessment(extras) : result.metrics;
   if (single &&
       clearly_more_accurate(asked.assessor.predictions(), single->assessor.predictions(), labels))
@@ -148,14 +191,7 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
   add_method(is_ensemble ? "ensemble" : "single pass", single ? *single : asked);
   if (single) add_method(is_ensemble ? "ensemble with MC dropout" : "MC dropout", asked);
 
-  warn_of_absent_labels(model, result.metrics, noting);
-  const auto warn_if_seen = [&](const Fingerprints& seen, const char* how) {
-    if (model.has_seen(seen, images))
-      warn(noting, fmt::format("{} was {} on {} in {}, so these figures flatter it", model.name,
-                               how, data.samples_are(), describe(data, split)));
-  };
-  if (options.split != Split::train) warn_if_seen(model.trained_on, "trained");
-  if (result.sampling.calibrated) warn_if_seen(model.calibrated_on, "calibrated");
+  warn_of_figures(model, data, chosen, result, noting);
 
   if (extras.report)
     result.report = write_report(
@@ -173,6 +209,24 @@ Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
          .truth = answers.values},
         sampler);
   return result;
+}
+
+}  // namespace
+
+Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
+                    const PredictOptions& options, const EvaluateOptions& extras) {
+  return evaluate_samples(models, data, samples_to_score(models, data, options.split), options,
+                          extras);
+}
+
+Outcomes outcomes_of(const ModelState& model, const Dataset::Impl& data, Split split,
+                     const Selection& samples, const PredictOptions& options) {
+  Outcomes outcomes;
+  const Evaluation evaluation = evaluate_samples({&model}, data, {split, samples, samples}, options,
+                                                 {.confusion_matrix = false}, &outcomes);
+  outcomes.metrics = {evaluation.metrics.accuracy, evaluation.metrics.nll};
+  outcomes.evaluation = evaluation;
+  return outcomes;
 }
 
 }  // namespace convlet

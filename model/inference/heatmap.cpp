@@ -62,13 +62,13 @@ Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOp
     const Feed feed = Feed::of(block.images);
     Heatmaps found{{}, all.layer};
     std::size_t image = 0;
-    sampler.run(feed, options.mc_samples, false, [&](Prediction&& prediction) {
+    sampler.run(feed, sampler.mc_samples(), false, [&](Prediction&& prediction) {
       found.classes.push_back(asked == names.end() ? prediction.class_index
                                                    : static_cast<int>(asked - names.begin()));
       prediction.input = block.names[image++];
       found.predictions.push_back(std::move(prediction));
     });
-    activation_maps(model, feed, options, sampler.runner().lend_device(), found);
+    activation_maps(model, feed, sampler.options(), sampler.runner().lend_device(), found);
     for (int i = 0; i < feed.count && rows.size() < most_pictured; ++i)
       rows.push_back(heat_row(block.images, i, found));
     shape = found.maps.shape();

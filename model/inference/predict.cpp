@@ -8,6 +8,7 @@
 #include "data/inputs.h"
 #include "data/table_layout.h"
 #include "model/inference/report/class_gallery.h"
+#include "model/inference/split_inputs.h"
 #include "model/inference/splits.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -103,9 +104,27 @@ PredictResult predict(Sampler& sampler, const ImageView& images, const Predictio
 }
 
 PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const PredictionSink& sink) {
-  const Selection images = select(sampler.model(), data, sampler.options().split);
-  leave_room_for(images.size(), sampler, sink);
-  return sampler.predict(Feed::of(images), sink);
+  const ModelState& model = sampler.model();
+  const std::optional<Split> named = sampler.options().split;
+  model.check_shape(data);
+  Sampler::Job job = sampler.start(sink);
+  if (named == Split::train || named == Split::validation) {
+    const SplitSamples chosen(model, data, *named);
+    leave_room_for(chosen.samples.size(), sampler, sink);
+    job.add(Feed::of(chosen.samples), {}, [&](Prediction& prediction, int position) {
+      if (named == Split::validation) chosen.describe(position, prediction);
+    });
+    return sampler.finish(job);
+  }
+  if (named == Split::test && data[Split::test].images.count() == 0)
+    fail("{} has no test split; choose another", data.name);
+  for (const Split split : all_splits)
+    if (const Images& images = data[split].images;
+        images.count() > 0 && (named == Split::all || split == split_to_judge_on(data))) {
+      leave_room_for(images.count(), sampler, sink);
+      job.add(Feed::of(images));
+    }
+  return sampler.finish(job);
 }
 
 void read_for_model(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
@@ -117,12 +136,17 @@ void read_for_model(const ModelState& model, const Inputs& inputs, const Predict
   const bool blackens = reading.invert && !model.preparation.invert &&
                         model.preparation.background == Background::dark;
   BackgroundCheck backgrounds(model);
-  for_each_input_block(inputs, reading, options.split, [&](NamedImages& block) {
+  const auto prepare = [&](NamedImages& block) {
     if (options.on_files_read) options.on_files_read(block.files);
     backgrounds.add(block);
     if (blackens) block.images = with_black_paper(block.images);
     visit(block);
-  });
+  };
+  if (options.split == Split::validation ||
+      (options.split == Split::train && model.record.has_hold_out()))
+    for_each_block_of_split(model, inputs, reading, options, prepare);
+  else
+    for_each_input_block(inputs, reading, options.split, prepare);
   backgrounds.warn_if_many(options);
 }
 
@@ -138,13 +162,15 @@ PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const Predi
     backgrounds.warn_if_many(options);
     return result;
   }
-  ClassGallery gallery(model, sampler.sampling(options.mc_samples), options.unknown);
+  ClassGallery gallery(model, sampler.sampling(sampler.mc_samples()), options.unknown);
   Sampler::Job job = sampler.start(sink);
   // Decoding goes on while the plan is in memory.
   sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
   read_for_model(model, inputs, options, [&](NamedImages& block) {
     job.add(Feed::of(block.images), block.names, [&](Prediction& prediction, int image) {
       if (!block.ids.empty()) prediction.id = block.ids[image];
+      if (!block.labels.empty()) prediction.label = block.labels[image];
+      if (!block.groups.empty()) prediction.group = block.groups[image];
       if (options.report) gallery.add(prediction, block.images, image);
     });
   });

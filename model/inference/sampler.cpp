@@ -27,14 +27,28 @@ Ensemble with_their_members(const Ensemble& models) {
   return all;
 }
 
-PredictOptions with_passes_to_select(const Ensemble& models, PredictOptions options) {
+bool all_have_dropout(const Ensemble& members) {
+  return std::ranges::all_of(members,
+                             [](const ModelState* one) { return one->outline.dropout_layers > 0; });
+}
+
+int default_mc_samples(const Ensemble& models, const PredictOptions& options) {
+  const std::optional<Calibration>& calibration = models[0]->fitted.calibration;
+  if (calibration && options.use_calibration && models.size() == 1) return calibration->mc_samples;
+  return all_have_dropout(models) &&
+                 std::ranges::any_of(models, &ModelState::has_dropout_before_max_pool)
+             ? usual_mc_samples
+             : 0;
+}
+
+PredictOptions with_passes_chosen(const Ensemble& models, PredictOptions options) {
   if (options.select < 0)
     fail_option("select", "the number to select cannot be {}", options.select);
+  if (!options.mc_samples) options.mc_samples = default_mc_samples(models, options);
   if (options.select == 0 || options.strategy == Strategy::entropy || options.mc_samples != 0)
     return options;
   const Ensemble members = with_their_members(models);
-  if (std::ranges::all_of(members,
-                          [](const ModelState* one) { return one->outline.dropout_layers > 0; }))
+  if (all_have_dropout(members))
     options.mc_samples = divide_up(100, static_cast<int>(members.size()));
   else if (members.size() == 1)
     fail(ErrorKind::option,
@@ -68,18 +82,19 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
           "with the same {}",
           member->name, model.name, option("class_names"));
   }
+  const int mc_samples = options.mc_samples.value_or(0);
   if (const int most = INT_MAX / static_cast<int>(members.size());
-      options.mc_samples < 0 || options.mc_samples > most)
+      mc_samples < 0 || mc_samples > most)
     fail_option("mc_samples", "the number of MC samples must be from 0 to {}, not {}", most,
-                options.mc_samples);
-  if (options.mc_samples > 0)
+                mc_samples);
+  if (mc_samples > 0)
     for (const ModelState* member : members) member->require_dropout();
   if ((options.unknown || options.keep_features) && model.feature_count() == 0)
     fail(ErrorKind::option,
          "{} has only one layer with weights, and so no features; train a deeper model, or leave "
          "out {}",
          model.name, option(options.unknown ? "unknown" : "keep_features", true));
-  if (options.unknown && !model.feature_summary)
+  if (options.unknown && !model.fitted.feature_summary)
     fail(ErrorKind::option,
          "{} needs a summary of the training images, which {} lacks; train it for one more epoch, "
          "with {} and {}",
@@ -90,19 +105,20 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
 std::optional<Calibration> calibration_to_use(const Ensemble& members,
                                               const PredictOptions& options) {
   const ModelState& model = *members[0];
-  if (!model.calibration || !options.use_calibration) return std::nullopt;
+  if (!model.fitted.calibration || !options.use_calibration) return std::nullopt;
   if (members.size() > 1) {
     warn(options, fmt::format("the calibration of {} does not hold for an ensemble and is not used",
                               model.name));
     return std::nullopt;
   }
-  if (model.calibration->mc_samples != options.mc_samples)
+  if (const int own = model.fitted.calibration->mc_samples;
+      own != options.mc_samples && options.select == 0)
     warn(options,
-         fmt::format(
-             "{} was calibrated with {}, and this run has {}, so its confidence "
-             "and prediction sets or intervals may be off; use that number, or calibrate again",
-             model.name, option("mc_samples", model.calibration->mc_samples), options.mc_samples));
-  return model.calibration;
+         fmt::format("{} was calibrated with {}, so its calibration is not used for {}; leave out "
+                     "{}, or calibrate again",
+                     model.name, option("mc_samples", own), options.mc_samples.value_or(0),
+                     option("mc_samples")));
+  return model.fitted.calibration;
 }
 
 /// Most images are easy and would hide the noise in the rest, so only the noisiest count.
@@ -120,7 +136,7 @@ void warn(const PredictOptions& options, const std::string& message) {
 }
 
 Sampler::Sampler(const Ensemble& models, PredictOptions options)
-    : options_(with_passes_to_select(models, std::move(options))),
+    : options_(with_passes_chosen(models, std::move(options))),
       members_(checked(with_their_members(models), options_)),
       calibration_(calibration_to_use(models, options_)),
       runner_(options_.device, options_.batch_size) {
@@ -131,15 +147,15 @@ Sampler::Sampler(const Ensemble& models, PredictOptions options)
       warn(options_, fmt::format("{} was imported with only its means, so its std and intervals "
                                  "mean nothing yet; calibrate or fine-tune it",
                                  member->name));
-    if (options_.mc_samples == 0 && member->has_dropout_before_max_pool())
+    if (mc_samples() == 0 && member->has_dropout_before_max_pool())
       warn(options_,
            fmt::format(
-               "{} has dropout before max pooling, so it needs MC dropout to be accurate; add {}",
-               member->name, option("mc_samples", 50)));
+               "{} has dropout before max pooling, so it needs MC dropout to be accurate; use {}",
+               member->name, option("mc_samples", usual_mc_samples)));
   }
-  if (options_.mc_samples == 1)
+  if (mc_samples() == 1)
     warn(options_, fmt::format("one pass of MC dropout is too few to show any spread; use {}",
-                               option("mc_samples", 50)));
+                               option("mc_samples", usual_mc_samples)));
 }
 
 Sampler Sampler::of_first(const ModelState& model, PredictOptions options) {
@@ -150,28 +166,25 @@ Sampler Sampler::of_first(const ModelState& model, PredictOptions options) {
   return sampler;
 }
 
-bool Sampler::has_dropout() const {
-  return std::ranges::all_of(
-      members_, [](const ModelState* member) { return member->outline.dropout_layers > 0; });
-}
+bool Sampler::has_dropout() const { return all_have_dropout(members_); }
 
 Sampling Sampler::sampling(int mc_samples) const {
   return {mc_samples, std::max(mc_samples, 1) * static_cast<int>(members_.size()),
-          calibration_.has_value()};
+          calibration_ && calibration_->mc_samples == mc_samples};
 }
 
 Sampler::Job Sampler::start(PredictionSink sink) {
-  return {*this, options_.mc_samples, options_.keep_samples, std::move(sink), options_.select > 0};
+  return {*this, mc_samples(), options_.keep_samples, std::move(sink), options_.select > 0};
 }
 
 PredictResult Sampler::finish(Job& job) const {
   PredictResult result = job.finish();
   if (const double error = result.sampling.standard_error.value_or(0);
       error > tolerable_standard_error) {
-    const double enough = options_.mc_samples * std::pow(error / tolerable_standard_error, 2);
+    const double enough = mc_samples() * std::pow(error / tolerable_standard_error, 2);
     warn(options_, fmt::format("T = {} is too small: where the passes differ most, the confidence "
                                "has a Monte Carlo standard error of {:.3f}; use {} or more",
-                               options_.mc_samples, error,
+                               mc_samples(), error,
                                option("mc_samples", 10 * std::llround(std::ceil(enough / 10)))));
   }
   return result;
@@ -230,11 +243,11 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
           [&] { return any_rank(team, options.should_stop && options.should_stop()); }));
     }
     for (Prediction& prediction : done.predictions) {
-      if (sampler_.calibration_)
+      if (sampler_.calibration_ && result_.sampling.calibrated)
         apply(*sampler_.calibration_, prediction);
       else if (options.use_calibration && options.ensemble.empty())
-        apply_widths(sampler_.model().widths_for(result_.sampling.mc_samples), prediction);
-      if (const auto& summary = sampler_.model().feature_summary; summary && options.unknown)
+        apply_widths(sampler_.model().fitted.widths_for(result_.sampling.mc_samples), prediction);
+      if (const auto& summary = sampler_.model().fitted.feature_summary; summary && options.unknown)
         prediction.unknown = prediction.distance > summary->limit;
       if (result_.sampling.mc_samples > 1 && prediction.estimates.empty())
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
@@ -314,8 +327,8 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
     for (const int width = model.feature_count(); !rows.empty();
          rows = rows.subspan(width), ++image) {
       if (options.keep_features) done[image].features.assign(rows.begin(), rows.begin() + width);
-      if (options.unknown && model.feature_summary)
-        done[image].distance = model.feature_summary->distance(rows.first(width));
+      if (options.unknown && model.fitted.feature_summary)
+        done[image].distance = model.fitted.feature_summary->distance(rows.first(width));
     }
   };
   const bool wants_features = options.unknown || options.keep_features;

@@ -62,6 +62,8 @@ class Sampler {
   const ModelState& model() const { return *members_[0]; }
   std::size_t members() const { return members_.size(); }
   const PredictOptions& options() const { return options_; }
+  /// That of the options, or else the model's default.
+  int mc_samples() const { return options_.mc_samples.value_or(0); }
   Runner& runner() { return runner_; }
   const DeviceInfo& device() const { return runner_.device(); }
   Sampling sampling(int mc_samples) const;

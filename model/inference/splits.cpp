@@ -9,10 +9,31 @@
 namespace convlet {
 namespace {
 
-bool held_out_of(const ModelState& model, const Dataset::Impl& data) {
-  const HoldOut held = model.hold_out.value_or(HoldOut{});
-  return held.share > 0 && data[Split::validation].images.count() == 0 &&
-         held.data_checksum == data[Split::train].images.checksum();
+std::size_t count_fitted_on(const ModelState& model, const SampleHistory& history, Split split,
+                            const Selection& samples) {
+  const std::vector<bool> in_old =
+      model.fitted.old_samples.find_in(history.index.samples, history.index.keys, split);
+  return std::ranges::count_if(samples.indices, [&](int i) {
+    return in_old[i] || history.place_in(model.fitted.samples, split, i);
+  });
+}
+
+std::size_t count_trained_on(const SampleHistory& history, Split split, const Selection& samples) {
+  return std::ranges::count_if(samples.indices,
+                               [&](int i) { return history.was_trained_on(split, i); });
+}
+
+SamplesToScore all_samples_to_score(const ModelState& model, const SampleHistory& history) {
+  const Dataset::Impl& data = history.index.samples.data();
+  SamplesToScore chosen{Split::all};
+  for (const Split split : all_splits) {
+    chosen.trained_on += count_trained_on(history, split, labelled(data[split]));
+    chosen.fitted_on += count_fitted_on(model, history, split, labelled(data[split]));
+  }
+  if (has_splits(data)) chosen.all_splits = std::make_shared<const Dataset::Impl>(pooled(data));
+  chosen.samples = chosen.unseen =
+      Selection::all((chosen.all_splits ? *chosen.all_splits : data)[Split::train]);
+  return chosen;
 }
 
 }  // namespace
@@ -22,28 +43,59 @@ Split split_to_judge_on(const Dataset::Impl& data) {
                                [&](Split split) { return data[split].images.count() > 0; });
 }
 
-Split split_to_calibrate_on(const ModelState& model, const Dataset::Impl& data) {
-  return data[Split::validation].images.count() > 0 || held_out_of(model, data)
-             ? Split::validation
-             : split_to_judge_on(data);
-}
-
-Selection select(const ModelState& model, const Dataset::Impl& data, std::optional<Split> named) {
-  model.check_shape(data);
-  const Split split = named.value_or(split_to_judge_on(data));
-
-  Selection selection = Selection::all(data[split]);
-  if (named && split != Split::test && held_out_of(model, data)) {
-    const HoldOut held = model.hold_out.value_or(HoldOut{});
-    TrainingSplit parts = hold_out(data[Split::train], held.share, held.seed);
-    selection = std::move(split == Split::train ? parts.training : parts.validation);
-  }
-  if (selection.size() == 0)
+Selection samples_of(Split split, const SampleHistory& history) {
+  const Dataset::Impl& data = history.index.samples.data();
+  Selection samples = Selection::all(data[split]);
+  if (split != Split::test && data[Split::validation].images.count() == 0)
+    samples = Selection::all(data[Split::train]).where([&](int i) {
+      return history.was_held_out(Split::train, i) == (split == Split::validation);
+    });
+  if (samples.size() == 0)
     fail("{} has no {} split{}; choose another", data.name, name_of(split),
          split == Split::validation
-             ? ", and this model's training held none out of exactly these images"
+             ? ", and none of the samples that this model's training held out"
              : "");
-  return selection;
+  return samples;
+}
+
+SamplesToScore samples_to_score(std::span<const ModelState* const> models,
+                                const Dataset::Impl& data, std::optional<Split> named) {
+  const ModelState& model = *models[0];
+  model.check_shape(data);
+  SampleHistory history(model.record, data);
+  for (const ModelState* other : models.subspan(1)) history.add_training_of(other->record);
+  if (named == Split::all) return all_samples_to_score(model, history);
+
+  SamplesToScore chosen{named.value_or(split_to_judge_on(data))};
+  Selection asked = named ? samples_of(*named, history) : Selection::all(data[chosen.split]);
+  const Split source = asked.from == &data[Split::train] ? Split::train : chosen.split;
+  const std::size_t trained_on = count_trained_on(history, source, asked);
+  if (named == Split::train) {
+    chosen.samples = chosen.unseen = asked;
+    chosen.trained_on = trained_on;
+  } else {
+    chosen.unseen = asked.where([&](int i) { return history.is_unseen(source, i); });
+    // A split that a user made stays as given, but for the very samples that were trained on.
+    const bool is_training_data = source == Split::train && trained_on > 0;
+    chosen.samples = is_training_data
+                         ? chosen.unseen
+                         : asked.where([&](int i) { return !history.was_trained_on(source, i); });
+    chosen.left_out = asked.size() - chosen.samples.size();
+    if (chosen.unseen.size() < chosen.samples.size())
+      chosen.unseen.clusters = history.index.labelled(source).clusters;
+  }
+  if (chosen.samples.size() == 0)
+    fail(
+        "{} was trained on all {} {} of {}, or on their duplicates or groups, so its figures there "
+        "would not hold for new data; evaluate on other data, or add {}",
+        model.name, asked.size(), data.samples_are(), describe(data, chosen.split),
+        option("split", "all"));
+  if (std::ranges::all_of(chosen.samples.indices,
+                          [&](int i) { return history.was_held_out(source, i); }) &&
+      source == Split::train)
+    chosen.split = Split::validation;
+  chosen.fitted_on = count_fitted_on(model, history, source, chosen.samples);
+  return chosen;
 }
 
 Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images) {
@@ -88,6 +140,7 @@ bool has_splits(const Dataset::Impl& data) {
 
 std::string describe(const Dataset::Impl& data, Split split) {
   if (split == Split::train && !has_splits(data)) return data.name;
+  if (split == Split::all) return "all of " + data.name;
   return fmt::format("the {} split of {}", name_of(split), data.name);
 }
 

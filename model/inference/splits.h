@@ -10,11 +10,23 @@ namespace convlet {
 
 /// The test split, or else the validation split, or else all there is.
 Split split_to_judge_on(const Dataset::Impl& data);
-/// The validation split, be it the data's own or held out, or else split_to_judge_on.
-Split split_to_calibrate_on(const ModelState& model, const Dataset::Impl& data);
 
-/// If a split is named and the model was trained on this very data, it is as that training saw it.
-Selection select(const ModelState& model, const Dataset::Impl& data, std::optional<Split> named);
+/// A named split is as training saw it: without a validation split of the data's own, that is the
+/// samples which were held out, and `train` is the rest. Fails if there are none.
+Selection samples_of(Split split, const SampleHistory& history);
+
+struct SamplesToScore {
+  Split split = Split::test;
+  Selection samples{};
+  Selection unseen{};  // fewer than `samples` if a split that stays as given leaks
+  std::size_t trained_on = 0;
+  std::size_t left_out = 0;
+  std::size_t fitted_on = 0;                          // those that Fitted::samples has
+  std::shared_ptr<const Dataset::Impl> all_splits{};  // a copy, for Split::all
+};
+/// Only samples that none of the models was trained on, unless Split::train or Split::all is named.
+SamplesToScore samples_to_score(std::span<const ModelState* const> models,
+                                const Dataset::Impl& data, std::optional<Split> named);
 
 /// What some samples should be predicted as, in the model's order. One of the two is empty.
 struct Answers {
@@ -31,7 +43,7 @@ std::string polarity_warning(const ModelState& model, const std::string& subject
                              const PredictOptions& options);
 
 bool has_splits(const Dataset::Impl& data);
-/// "the test split of digits", or the name alone of data that has no splits
+/// "all of digits", "the test split of digits", or the name alone of data that has no splits
 std::string describe(const Dataset::Impl& data, Split split);
 
 }  // namespace convlet

@@ -52,11 +52,11 @@ std::vector<double> fit_thresholds(std::span<const Prediction> predictions,
 }
 
 std::vector<double> fit_widths(std::span<const Prediction> predictions,
-                               std::span<const float> truth, double coverage) {
+                               std::span<const float> truth, double coverage, double cluster_size) {
   std::vector<double> widths;
   const auto count = static_cast<double>(predictions.size());
   // Between two ranks it interpolates: rounding up would make 90% of 28 samples cover 93%.
-  const double place = std::clamp((count + 1) * coverage, 1.0, count) - 1;
+  const double place = std::clamp((count + cluster_size) * coverage, 1.0, count) - 1;
   for (std::size_t c = 0; c < predictions[0].estimates.size(); ++c) {
     const std::vector<double> scores = sorted_z_scores(predictions, truth, c);
     const double width =
@@ -81,6 +81,12 @@ std::vector<NoiseFit> fit_noise(std::span<const Prediction> predictions,
     fits[c] = most_likely_fit(std::move(samples));
   }
   return fits;
+}
+
+// The Cornish–Fisher series (Abramowitz and Stegun, 26.7.5), at z = 1.645.
+double width_for_noise_from(double clusters) {
+  const double v = std::max(clusters - 1, 1.0);
+  return 1.6448536 + (1.52377 + (1.42020 + (0.98300 + 0.43388 / v) / v) / v) / v;
 }
 
 void apply_noise(std::span<const NoiseFit> fits, Prediction& prediction) {

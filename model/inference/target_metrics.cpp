@@ -149,12 +149,15 @@ Assessment assess_targets(std::span<const Prediction> predictions, std::span<con
 }
 
 std::vector<Figure> figures_of(const Assessment& assessment) {
-  if (const auto& numbers = assessment.regression)
-    return {{"rmse", "RMSE", numbers->rmse},
-            {"mae", "MAE", numbers->mae},
-            {"r2", "R²", numbers->r2},
-            {"log_likelihood", "log-likelihood", numbers->log_likelihood},
-            {"coverage", "coverage", numbers->coverage, true}};
+  if (const auto& numbers = assessment.regression) {
+    std::vector<Figure> figures{{"rmse", "RMSE", numbers->rmse},
+                                {"mae", "MAE", numbers->mae},
+                                {"r2", "R²", numbers->r2},
+                                {"log_likelihood", "log-likelihood", numbers->log_likelihood}};
+    if (!std::isnan(numbers->coverage))
+      figures.push_back({"coverage", "coverage", numbers->coverage, true});
+    return figures;
+  }
   if (const auto& labels = assessment.multi_label)
     return {{"mean_average_precision", "mAP", labels->mean_average_precision},
             {"f1_micro", "micro F1", labels->f1_micro},

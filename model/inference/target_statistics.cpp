@@ -88,13 +88,18 @@ std::span<const float> SampleStatistics::add(const ModelState& member, std::span
   const auto& [mean, deviation] = member.target_scale;
   scratch.clear();
   for (std::size_t c = 0; c < mean.size(); ++c) {
-    const NoiseFit corrected = member.noise_fits.empty() ? NoiseFit{} : member.noise_fits[c];
+    const NoiseFit corrected =
+        member.fitted.noise_fits.empty() ? NoiseFit{} : member.fitted.noise_fits[c];
     scratch.push_back(static_cast<float>(mean[c] + deviation[c] * row[c]));
     scratch.push_back(static_cast<float>(corrected(deviation[c] * noise_of(row[mean.size() + c]))));
   }
   if (!scratch.empty()) row = scratch;
-  std::visit([&](auto& sums) { sums.add(row); }, sums_);
+  add(row);
   return row;
+}
+
+void SampleStatistics::add(std::span<const float> row) {
+  std::visit([&](auto& sums) { sums.add(row); }, sums_);
 }
 
 int SampleStatistics::passes() const {

@@ -76,6 +76,8 @@ class SampleStatistics {
   /// be.
   std::span<const float> add(const ModelState& member, std::span<const float> row,
                              std::vector<float>& scratch);
+  /// A row as the other `add` returns it.
+  void add(std::span<const float> row);
   void add_tally(std::span<const float> tally) { std::get<PassStatistics>(sums_).add_tally(tally); }
   int passes() const;
   Prediction summary() const;

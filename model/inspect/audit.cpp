@@ -1,11 +1,11 @@
 #include "model/inspect/audit.h"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
-#include "data/duplicates.h"
-#include "data/survey.h"
 #include "model/inference/calibration.h"
 #include "model/inference/splits.h"
 #include "model/inference/target_metrics.h"
@@ -13,24 +13,17 @@
 #include "model/training/folds.h"
 #include "model/training/head.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
-
-/// All the labelled splits as one.
-Dataset::Impl pooled(const Dataset::Impl& data) {
-  Dataset::Impl all = data.empty_like();
-  all[Split::train].images = data[split_to_judge_on(data)].images.empty_like();
-  for (const LabelledImages& split : data.splits) append_copies(labelled(split), all[Split::train]);
-  return all;
-}
 
 std::vector<Suspect> listed(const Dataset::Impl& data) {
   std::vector<Suspect> images;
   for (const Split split : all_splits) {
     const LabelledImages& from = data[split];
     for (const std::size_t i : labelled(from).indices)
-      images.push_back({{from.names.empty() ? fmt::format("{}[{}]", data.name, i) : from.names[i],
+      images.push_back({{data.sample_name(split, static_cast<int>(i)),
                          split,
                          i,
                          from.labels.empty() ? 0 : from.labels[i],
@@ -78,36 +71,60 @@ double doubt_targets(const Prediction& prediction, std::span<const double> usual
   return doubt;
 }
 
-std::vector<std::vector<int>> equal_rows(const Images& rows) {
-  std::map<Pixels, std::vector<int>> copies;
-  for (int i = 0; i < rows.count(); ++i) copies[rows[i]].push_back(i);
-  std::vector<std::vector<int>> groups;
-  for (auto& [row, group] : copies)
-    if (group.size() > 1) groups.push_back(std::move(group));
-  std::ranges::sort(groups);
-  return groups;
+std::vector<std::vector<AuditedImage>> duplicates_among(const std::vector<Suspect>& images,
+                                                        const SampleIndex& index) {
+  Duplicates found = find_duplicates(index.samples, index.keys);
+  std::map<int, std::vector<AuditedImage>> by_first;
+  for (int i = 0; i < index.samples.count(); ++i)
+    if (const int first = found.sets.root(i); first != i)
+      by_first.try_emplace(first, 1, images[first]).first->second.push_back(images[i]);
+  std::vector<std::vector<AuditedImage>> sets;
+  sets.reserve(by_first.size());
+  for (auto& [first, copies] : by_first) sets.push_back(std::move(copies));
+  std::ranges::stable_partition(
+      sets, [](const auto& copies) { return copies.front().split != copies.back().split; });
+  return sets;
+}
+
+/// A class that lies in one cluster is unknown to the fold that tests it, so its labels cannot be
+/// judged.
+void remove_lone_classes(std::vector<Suspect>& images, const Selection& samples,
+                         const Dataset::Impl& data, const TrainOptions& options) {
+  if (samples.from->labels.empty()) return;
+  std::map<int, std::set<int>> clusters;  // up to two of each class
+  for (const int i : samples.indices)
+    if (std::set<int>& found = clusters[images[i].label]; found.size() < 2)
+      found.insert(samples.cluster_of(i));
+  std::erase_if(images, [&](const Suspect& image) { return clusters[image.label].size() < 2; });
+  std::vector<std::string> names;
+  for (const auto& [label, found] : clusters)
+    if (found.size() < 2) names.push_back(data.classes.names[label]);
+  if (!names.empty() && options.on_warning)
+    options.on_warning(fmt::format(
+        "these classes have only one sample or group, so their labels cannot be judged: {}",
+        printable(fmt::format("{}", fmt::join(names, ", ")), 300)));
 }
 
 /// Averages over `repeats` ways to cut the folds.
-DeviceInfo judge(const ModelState& model, const Dataset::Impl& all, TrainOptions recipe,
-                 int repeats, double temperature, std::vector<Suspect>& images) {
+DeviceInfo judge(const ModelState& model, const Dataset::Impl& all, const Partition& partition,
+                 TrainOptions recipe, int repeats, double temperature,
+                 std::vector<Suspect>& images) {
   DeviceInfo device;
   LoadProgress progress{"cross-validating", 0, images.size() * repeats};
   for (int repeat = 0; repeat < repeats; ++repeat, ++recipe.seed)
-    device = cross_validate(model, all, Selection::all(all[Split::train]), recipe, recipe.folds,
-                            [&](const JudgedFold& fold) {
-                              const std::vector<double> usual_z = usual_z_scores(fold);
-                              for (std::size_t i = 0; i < fold.images.size(); ++i) {
-                                Suspect& image = images[fold.images[i]];
-                                image.score +=
-                                    (image.targets.empty()
-                                         ? doubt_class(fold.predictions[i], temperature, image)
-                                         : doubt_targets(fold.predictions[i], usual_z, image)) /
-                                    repeats;
-                              }
-                              progress.done += fold.images.size();
-                              if (recipe.on_progress) recipe.on_progress(progress);
-                            });
+    device = cross_validate(
+        model, all, partition, recipe, recipe.folds, [&](const JudgedFold& fold, Sampler&) {
+          const std::vector<double> usual_z = usual_z_scores(fold);
+          for (std::size_t i = 0; i < fold.images.size(); ++i) {
+            Suspect& image = images[fold.images[i]];
+            image.score +=
+                (image.targets.empty() ? doubt_class(fold.predictions[i], temperature, image)
+                                       : doubt_targets(fold.predictions[i], usual_z, image)) /
+                repeats;
+          }
+          progress.done += fold.images.size();
+          if (recipe.on_progress) recipe.on_progress(progress);
+        });
   return device;
 }
 
@@ -125,15 +142,18 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
   Audit result{{}, images.size()};
   TrainOptions folding = recipe;
   folding.folds = options.folds;
+  SampleIndex index(all);
+  const Partition partition = Partition::training_only(all, index.labelled(Split::train));
 
   if (recipe.head_first) {
     const BaseFeatures features = base_features(model, all, recipe);
-    const LinearHead head(features.data, Selection::all(features.data[Split::train]), folding);
-    judge(head.model, features.data, head.options, images.size() < 5000 ? 3 : 1, head.temperature,
-          images);
+    const Partition of_features = partition.on(features.data.splits);
+    const LinearHead head(features.data, of_features, folding);
+    judge(head.model, features.data, of_features, head.options, images.size() < 5000 ? 3 : 1,
+          head.temperature, images);
     result.device = features.device;
   } else {
-    result.device = judge(model, all, folding, 1, 1, images);
+    result.device = judge(model, all, partition, folding, 1, 1, images);
   }
 
   const std::vector<std::string>& names = data.classes.names;
@@ -144,17 +164,8 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
         has_class ? names[image.likely] : targets_text(model, image.likely_targets);
   }
 
-  for (const std::vector<int>& group :
-       data.is_table()
-           ? equal_rows(all[Split::train].images)
-           : find_duplicates(all[Split::train].images, recipe.head_first || find_photos(all))) {
-    std::vector<AuditedImage>& copies = result.duplicates.emplace_back();
-    for (const int index : group) copies.push_back(images[index]);
-  }
-  std::ranges::stable_partition(result.duplicates, [](const auto& group) {
-    return group.front().split != group.back().split;
-  });
-
+  result.duplicates = duplicates_among(images, index);
+  remove_lone_classes(images, partition.training, data, recipe);
   std::ranges::stable_sort(images, std::greater{}, &Suspect::score);
   result.doubted =
       std::ranges::count_if(images, [](const Suspect& image) { return image.score > 0.5; });

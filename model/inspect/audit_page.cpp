@@ -66,7 +66,7 @@ std::string audit_page(const Audit& audit, const Dataset::Impl& data) {
                  "whole"),
           figure("Duplicates", fmt::format("<div class='groups'>{}</div>", groups),
                  groups.empty() ? "No two images are nearly the same."
-                                : "A copy in another split flatters the accuracy that is measured "
+                                : "A copy in another split makes the accuracy too high "
                                   "there, so those come first." +
                                       how_many_shown(audit.duplicates.size(), most_groups_shown),
                  "whole")));

@@ -48,11 +48,11 @@ TimedTask time_training(ModelState& model, const Dataset& data, const BenchOptio
                             .batch_size = options.batch_size,
                             .optimizer = Optimizer::adam,
                             .learning_rate = 1e-3,
-                            .schedule = Schedule::constant,
-                            .validation_split = 0};
-  Run run(model, data.impl(), recipe, Recipe(recipe), open);
+                            .schedule = Schedule::constant};
+  const Partition all = Partition::training_only(data.impl(), labelled(data.impl()[Split::train]));
+  Run run(model, data.impl(), all, recipe, Recipe(recipe), open);
   return time_task(Task::train, options, run.engine(), *open.device, [&] {
-    if (!run.step()) run.end_epoch();
+    if (!run.step()) run.end_epoch({});
   });
 }
 

@@ -149,7 +149,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
       normalization = pretrained->normalization;
     }
     take_weights(*file, base, options, state);
-    state.trained_on = file->trained_on();
+    state.record = file->split_record();
     state.origin = file->checksum();
 
     file->read_preprocessing(state);
@@ -165,12 +165,16 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
   }
   choose_target_scale(inherits ? &*file : nullptr, data, state);
   if (data != nullptr) warn_of_flat_targets(*data, options);
-  if (inherits && file->members() > 1 && options.on_warning)
+  if (inherits && file->describes(state)) {
+    file->read_records(state);
+    file->read_members(state);
+  } else if (inherits && file->members() > 1 && options.on_warning) {
     options.on_warning(
-        fmt::format("{} is an ensemble, of which only the first member's weights are taken",
-                    options.weights.string()));
-
-  if (inherits && file->describes(state)) file->read_records(state);
+        fmt::format("{} is an ensemble with other layers, inputs or classes, so only its first "
+                    "member's weights "
+                    "are taken; {} trains a new one from them",
+                    options.weights.string(), option("members", file->members())));
+  }
   return state;
 }
 
@@ -288,6 +292,7 @@ DatasetOptions data_options_for(const std::string& model, const ModelOptions& op
                            .resize = earlier.preparation.resize,
                            .invert = earlier.preparation.invert};
     reading.table = earlier.data_options().table;
+    reading.training_grouping = earlier.record.grouping;
     if (earlier.is_table()) reading.objective = earlier.kind();
     return reading;
   }

@@ -11,6 +11,7 @@
 #include "runtime/system/file.h"
 
 #include "data/table_layout.h"
+#include "model/io/record_metadata.h"
 #include "model/io/target_metadata.h"
 #include "runtime/system/base64.h"
 #include "runtime/system/text.h"
@@ -41,30 +42,25 @@ Metrics metrics_from(const json& entry) { return {entry.at("accuracy"), entry.at
 
 /// What the model remembers of being trained and calibrated.
 void write_records(const ModelState& model, Metadata& metadata) {
-  if (const auto& held = model.hold_out)
-    metadata["hold_out"] =
-        json{{"share", held->share}, {"seed", held->seed}, {"data_crc32", held->data_checksum}}
-            .dump();
+  write_sample_records(model, metadata);
   json history;
   for (const EpochRecord& epoch : model.history) {
     history.push_back(to_json(epoch.training));
     if (epoch.validation) history.back()["validation"] = to_json(*epoch.validation);
   }
   if (!history.empty()) metadata["history"] = history.dump();
-  if (!model.trained_on.hashes.empty())
-    metadata["trained_on"] = json(model.trained_on.hashes).dump();
-  if (const auto& summary = model.feature_summary)
+  if (const auto& summary = model.fitted.feature_summary)
     metadata["feature_summary"] = json{{"width", summary->width},
                                        {"limit", summary->limit},
                                        {"sketches", to_base64(as_text(summary->sketches))}}
                                       .dump();
   if (model.kind() == ObjectiveKind::regression) metadata["noise"] = noise_json(model).dump();
-  if (const auto& calibration = model.calibration) {
+  if (const auto& calibration = model.fitted.calibration) {
     json stored{{"temperature", calibration->temperature},
                 {"coverage", calibration->coverage},
                 {"threshold", calibration->threshold},
                 {"mc_samples", calibration->mc_samples},
-                {"calibrated_on", model.calibrated_on.hashes}};
+                {"calibrated_on", model.fitted.old_samples.hashes}};
     if (!calibration->thresholds.empty()) stored["thresholds"] = calibration->thresholds;
     if (!calibration->widths.empty()) stored["widths"] = calibration->widths;
     metadata["calibration"] = stored.dump();
@@ -113,7 +109,7 @@ std::string preprocessing_text(const ModelState& model) {
   return stored.dump();
 }
 
-Metadata metadata_of(const ModelState& model) {
+Metadata description_of(const ModelState& model) {
   Metadata metadata{{"format", "pt"},
                     {version_key, std::to_string(format_of(model))},
                     {"model", model.outline.full_text},
@@ -133,6 +129,11 @@ Metadata metadata_of(const ModelState& model) {
       model.is_table() || !table.targets.empty())
     metadata["table"] = table_json(table).dump();
   if (!model.members.empty()) metadata["members"] = std::to_string(model.members.size() + 1);
+  return metadata;
+}
+
+Metadata metadata_of(const ModelState& model) {
+  Metadata metadata = description_of(model);
   write_records(model, metadata);
   return metadata;
 }
@@ -296,20 +297,28 @@ void ModelFile::read_members(ModelState& model) const {
 }
 
 bool ModelFile::describes(const ModelState& model) const {
-  const Metadata theirs = metadata_of(model);
+  const Metadata theirs = description_of(model);
   const auto text_in = [](const Metadata& all, const char* key) {
     return all.contains(key) ? all.at(key) : "";
   };
-  return members() == 1 &&
-         std::ranges::all_of(
-             std::array{"model", "input_shape", "classes", "preprocessing", "objective"},
-             [&](const char* key) { return text_in(file_.metadata, key) == text_in(theirs, key); });
+  return std::ranges::all_of(
+      std::array{"model", "input_shape", "classes", "preprocessing", "objective"},
+      [&](const char* key) { return text_in(file_.metadata, key) == text_in(theirs, key); });
 }
 
-Fingerprints ModelFile::trained_on() const {
-  Fingerprints images;
-  read_optional("trained_on", [&](const json& hashes) { hashes.get_to(images.hashes); });
-  return images;
+SplitRecord ModelFile::split_record() const {
+  SplitRecord record;
+  read_optional("split", [&](const json& stored) {
+    if (!read_split(stored, record)) damaged("its split cannot be read");
+  });
+  read_optional("trained_on",
+                [&](const json& hashes) { hashes.get_to(record.old.trained.hashes); });
+  read_optional("hold_out", [&](const json& held) {
+    const OldHoldOut read{held.at("share"), held.at("seed"), held.at("data_crc32")};
+    if (!(read.share >= 0 && read.share < 1)) damaged("its hold_out is out of range");
+    record.old.hold_out = read;
+  });
+  return record;
 }
 
 void ModelFile::read_preprocessing(ModelState& model) const {
@@ -348,20 +357,20 @@ void ModelFile::read_preprocessing(ModelState& model) const {
 
 void ModelFile::read_records(ModelState& model) const {
   model.history.clear();
-  model.calibration.reset();
-  model.feature_summary.reset();
+  model.fitted = {};
   read_optional("feature_summary", [&](const json& stored) {
     const std::string bytes = from_base64(stored.at("sketches").get<std::string>());
     const int width = stored.at("width");
     if (width < 1 || width > 1 << 16 || bytes.empty() || bytes.size() % width != 0)
       damaged("its feature_summary has the wrong length");
-    model.feature_summary = {width, {bytes.begin(), bytes.end()}, stored.at("limit")};
+    model.fitted.feature_summary = {width, {bytes.begin(), bytes.end()}, stored.at("limit")};
   });
-  model.trained_on = trained_on();
-  read_optional("hold_out", [&](const json& held) {
-    const HoldOut read{held.at("share"), held.at("seed"), held.at("data_crc32")};
-    if (!(read.share >= 0 && read.share < 1)) damaged("its hold_out is out of range");
-    model.hold_out = read;
+  model.record = split_record();
+  read_optional("fitted_on", [&](const json& stored) {
+    if (!read_keys(stored, model.fitted.samples)) damaged("its fitted_on cannot be read");
+  });
+  read_optional("out_of_fold", [&](const json& stored) {
+    if (!read_out_of_fold(stored, model)) damaged("its out_of_fold cannot be read");
   });
   read_optional("history", [&](const json& epochs) {
     for (const json& epoch : epochs) {
@@ -389,8 +398,8 @@ void ModelFile::read_records(ModelState& model) const {
           fits(read.thresholds, ObjectiveKind::multi_label) &&
           fits(read.widths, ObjectiveKind::regression)))
       damaged("its calibration is out of range");
-    model.calibration = read;
-    stored.at("calibrated_on").get_to(model.calibrated_on.hashes);
+    model.fitted.calibration = read;
+    stored.at("calibrated_on").get_to(model.fitted.old_samples.hashes);
   });
 }
 

@@ -31,6 +31,8 @@ std::string model_bytes(const ModelState& model);
 TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read);
 /// As the metadata has it.
 std::string preprocessing_text(const ModelState& model);
+/// Its layers, inputs and outputs, but nothing of its training.
+Metadata description_of(const ModelState& model);
 /// All that a model file says of its model, but for its tensors.
 Metadata metadata_of(const ModelState& model);
 
@@ -52,11 +54,13 @@ class ModelFile {
   void read_scale(ModelState& model) const;
   /// Whether the model has the same layers, shape, classes and preprocessing.
   bool describes(const ModelState& model) const;
-  Fingerprints trained_on() const;
+  SplitRecord split_record() const;
   std::string checksum() const { return file_.checksum(); }
   void read_preprocessing(ModelState& model) const;
   /// What it remembers of being trained and calibrated.
   void read_records(ModelState& model) const;
+  /// Adds an ensemble's other members to its first.
+  void read_members(ModelState& model) const;
 
   const std::string& entry(const std::string& key) const;
   /// The tensor of this name, which must have the weight's shape, in the runtime's order.
@@ -76,7 +80,6 @@ class ModelFile {
   std::string class_warning(const std::vector<std::string>& wanted) const;
 
  private:
-  void read_members(ModelState& model) const;
   /// Passes the entry's JSON to `read`, if there is such an entry.
   void read_optional(const std::string& key, const auto& read) const;
   void check_tensors_match(std::span<const Weight> weights,

@@ -188,7 +188,7 @@ void write_gaussians(OnnxWriter& onnx, const ModelState& model, const OnnxWriter
   const std::string mean = onnx.node("Mean", means);
   for (std::size_t m = 0; m < outputs.size(); ++m) {
     std::vector<double> factors, floors;  // the latter squared, and in standard units
-    for (const NoiseFit& fit : model.with_members()[m]->noise_fits) {
+    for (const NoiseFit& fit : model.with_members()[m]->fitted.noise_fits) {
       floors.push_back(std::pow(fit.floor / deviation[factors.size()], 2));
       factors.push_back(fit.factor);
     }
@@ -233,9 +233,11 @@ void export_onnx(const ModelState& model, const std::filesystem::path& path,
     outputs.push_back(write_network(
         onnx, *member, input, outputs.empty() ? "" : fmt::format("member/{}/", outputs.size() + 1),
         options.keep_dropout ? Mode::sample : Mode::evaluate));
-  // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
-  const double temperature =
-      model.calibration && !options.keep_dropout ? model.calibration->temperature : 1;
+  // A calibration holds only for its own passes. Under MC dropout the temperature is for their
+  // mean, which the file never sees.
+  const std::optional<Calibration>& calibration = model.fitted.calibration;
+  const bool is_calibrated = calibration && (calibration->mc_samples > 0) == options.keep_dropout;
+  const double temperature = is_calibrated && !options.keep_dropout ? calibration->temperature : 1;
   if (model.kind() == ObjectiveKind::regression)
     write_gaussians(onnx, model, outputs);
   else
@@ -246,6 +248,7 @@ void export_onnx(const ModelState& model, const std::filesystem::path& path,
     return !is_one_of(entry.first, {"classes", "input_shape", "model", "preprocessing",
                                     "calibration", "objective", "table"});
   });
+  if (!is_calibrated) metadata.erase("calibration");
   replace_file(path, onnx.finish(metadata));
 }
 

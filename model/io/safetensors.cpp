@@ -21,7 +21,8 @@ using nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little, "tensors are copied byte for byte");
 
-constexpr std::uint64_t max_header_bytes = 16 << 20;
+/// Enough for the record of a split of 50 million samples.
+constexpr std::uint64_t max_header_bytes = 256 << 20;
 constexpr std::size_t length_bytes = sizeof(std::uint64_t);
 
 [[noreturn]] void damaged(const std::string& name, std::string_view cause) {
@@ -46,7 +47,7 @@ std::string header_text(const File& file, const std::string& name) {
           "with "
           "`convlet import {0} -o imported.safetensors`",
           name);
-    if (start[length_bytes] == '{') damaged(name, "its header is past the limit of 16 MiB");
+    if (start[length_bytes] == '{') damaged(name, "its header is past the limit of 256 MiB");
     fail("{} is damaged, or is not a model; give a .safetensors file that `convlet train` wrote",
          name);
   }
@@ -161,7 +162,7 @@ std::string safetensors_header(const std::string& name, Metadata metadata,
   text.resize(round_up(text.size(), length_bytes), ' ');  // aligns the tensors
   if (text.size() > max_header_bytes)
     fail(
-        "cannot write {}: its header would be past the limit of 16 MiB; use fewer classes or "
+        "cannot write {}: its header would be past the limit of 256 MiB; use fewer classes or "
         "epochs",
         name);
   return std::string(as_text(std::array{std::uint64_t{text.size()}})) + text;

@@ -26,10 +26,10 @@ bool read_target_scale(const nlohmann::json& stored, std::size_t targets, Target
 }
 
 nlohmann::json noise_json(const ModelState& model) {
-  nlohmann::json stored{{"is_known", model.knows_noise}, {"widths", model.interval_widths}};
+  nlohmann::json stored{{"is_known", model.knows_noise}, {"widths", model.fitted.interval_widths}};
   for (const ModelState* member : model.with_members()) {
     nlohmann::json fits = nlohmann::json::array();
-    for (const auto& [factor, floor] : member->noise_fits)
+    for (const auto& [factor, floor] : member->fitted.noise_fits)
       fits.push_back({{"factor", factor}, {"floor", floor}});
     stored["fits"].push_back(std::move(fits));
   }
@@ -37,15 +37,15 @@ nlohmann::json noise_json(const ModelState& model) {
 }
 
 bool read_noise(const nlohmann::json& stored, std::size_t member, ModelState& model) {
-  std::vector<NoiseFit>& fits = model.noise_fits;
+  std::vector<NoiseFit>& fits = model.fitted.noise_fits;
   fits.clear();
   for (const nlohmann::json& fit : stored.at("fits").at(member))
     fits.push_back({fit.at("factor"), fit.at("floor")});
-  stored.at("widths").get_to(model.interval_widths);
+  stored.at("widths").get_to(model.fitted.interval_widths);
   const auto suits = [&](const auto& list) {
     return list.empty() || list.size() == model.target_scale.mean.size();
   };
-  return suits(fits) && std::ranges::all_of(model.interval_widths, suits) &&
+  return suits(fits) && std::ranges::all_of(model.fitted.interval_widths, suits) &&
          std::ranges::all_of(fits,
                              [](const NoiseFit& fit) { return fit.factor > 0 && fit.floor >= 0; });
 }

@@ -29,7 +29,11 @@ class ClassTargets final : public Targets {
                     int position) const override {
     const int label = class_of_[samples.label(position)];
     const bool right = std::ranges::max_element(probabilities) - probabilities.begin() == label;
-    return {-log_probability(probabilities[label]), right ? 1.0 : 0.0};
+    const double loss = -log_probability(probabilities[label]);
+    double own_loss = (1 - smoothing_) * weights_[label] * loss;
+    for (std::size_t c = 0; c < weights_.size() && smoothing_ > 0; ++c)
+      own_loss -= smoothing_ / weights_.size() * weights_[c] * log_probability(probabilities[c]);
+    return {loss, right ? 1.0 : 0.0, own_loss, weights_[label]};
   }
 
   double chance(const Selection& samples) const override {

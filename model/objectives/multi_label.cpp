@@ -27,6 +27,9 @@ class LabelTargets final : public Targets {
     SampleScore mean;
     for (std::size_t c = 0; c < marks.size(); ++c) {
       mean.loss += log_loss(probabilities[c], marks[c]) / marks.size();
+      mean.own_loss += std::lerp(log_loss(probabilities[c], marks[c]),
+                                 log_loss(probabilities[c], 1 - marks[c]), smoothing_ / 2) /
+                       marks.size();
       mean.right += (probabilities[c] > 0.5F) == (marks[c] > 0.5F) ? 1.0 / marks.size() : 0;
     }
     return mean;

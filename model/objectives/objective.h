@@ -28,6 +28,9 @@ struct BatchTargets {
 struct SampleScore {
   double loss = 0;
   double right = 0;
+  /// With the run's class weights and label smoothing, the loss is Σ own_loss / Σ weight.
+  double own_loss = 0;
+  double weight = 1;
 };
 
 /// One data set's targets, as an objective reads them.

@@ -28,6 +28,7 @@ class NumberTargets final : public Targets {
       mean.loss -= log_density(truth[c], outputs[c], noise_of(outputs[count + c])) / count;
       mean.right += (1 - std::pow(truth[c] - outputs[c], 2)) / count;
     }
+    mean.own_loss = mean.loss;
     return mean;
   }
 

@@ -28,7 +28,9 @@ json position_json(const Position& position) {
   json run{{"epochs", epochs},
            {"kept_epoch", position.kept_epoch},
            {"finished", position.finished},
-           {"partial", position.partial}};
+           {"partial", position.partial},
+           {"starting_loss", position.starting_loss},
+           {"kept_loss", position.kept_loss}};
   if (position.starting_point) run["starting_point"] = *position.starting_point;
   return run;
 }
@@ -44,6 +46,12 @@ Position position_from(const json& run) {
          epoch.at("loading_seconds")});
   if (run.contains("starting_point"))
     position.starting_point = run["starting_point"].get<Metrics>();
+  // Earlier files compared the plain loss.
+  const auto kept = std::ranges::find(position.epochs, position.kept_epoch, &EpochResult::epoch);
+  position.starting_loss =
+      run.value("starting_loss", position.starting_point.value_or(Metrics{}).nll);
+  position.kept_loss = run.value(
+      "kept_loss", kept == position.epochs.end() ? 0 : kept->validation.value_or(Metrics{}).nll);
   return position;
 }
 

@@ -30,6 +30,9 @@ struct Position {
 
   /// Of weights that were trained before, on the validation images.
   std::optional<Metrics> starting_point{};
+  // The run's own loss on the validation images, with its class weights and label smoothing.
+  double starting_loss = 0;
+  double kept_loss = 0;
 };
 
 class Checkpoint {
@@ -47,6 +50,10 @@ class Checkpoint {
 
   /// Of the run that wrote the file. Empty if there is no such file or setting.
   static std::string stored_setting(const std::filesystem::path& path, const std::string& name);
+  /// Whether there is such a file, from before groups and duplicates were kept together.
+  static bool predates_clusters(const std::filesystem::path& path) {
+    return !stored_setting(path, "the data").empty() && stored_setting(path, "the split").empty();
+  }
 
   using Warn = std::function<void(const std::string&)>;
   /// Fails if the settings differ. With no file, it warns and gives the start.

@@ -4,10 +4,13 @@
 #include <functional>
 #include <optional>
 
-#include "convlet/train.h"
+#include "model/inference/sampler.h"
 #include "model/inference/splits.h"
+#include "model/training/partition.h"
 
 namespace convlet {
+
+constexpr int usual_folds = 5;
 
 /// The images of one fold or of several, with what they are and what they were taken for.
 struct JudgedFold {
@@ -21,23 +24,30 @@ struct JudgedFold {
   double loss() const;
 };
 
-/// The same recipe, with nothing written or told.
-TrainOptions silent(TrainOptions options);
+/// Is given a fold's results, and its model for any further predictions.
+using FoldVisitor = std::function<void(const JudgedFold&, Sampler&)>;
 
-/// Trains a copy of the model for each of the first `used` of options.folds. `images` are some of
-/// the data's. Returns where that ran.
+/// Cuts the partition's unseen training samples into options.folds, and for each of the first
+/// `used` trains a copy of the model on all other training samples. Returns where that ran.
 DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
-                          const Selection& images, const TrainOptions& options, int used,
-                          const std::function<void(const JudgedFold&)>& visit);
+                          const Partition& partition, const TrainOptions& options, int used,
+                          const FoldVisitor& visit);
+/// The results of those folds, together.
+JudgedFold judge_folds(const ModelState& model, const Dataset::Impl& data,
+                       const Partition& partition, const TrainOptions& options, int used);
 
 struct MeasuredFolds {
-  std::optional<FoldMetrics> metrics{};
-  /// For regression: with few or no samples held out, only the folds' errors can tell them.
-  std::vector<NoiseFit> noise_fits{};
+  std::optional<FoldMetrics> metrics{};  // only if options.folds asks for them
+  /// The predictions for `calibrate`. For regression also the noise, which few held-out samples
+  /// cannot tell.
+  Fitted fitted{};
+  Assessment pooled{};         // for regression
+  std::vector<int> images{};   // all that were judged
+  std::vector<float> right{};  // for classes: 1 or 0 for each of those
 };
 
-/// Of the training split. There are no metrics unless options.folds asks for them.
 MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
-                            const TrainOptions& options, double temperature = 1);
+                            const Partition& partition, const TrainOptions& options,
+                            double temperature = 1);
 
 }  // namespace convlet

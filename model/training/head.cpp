@@ -54,11 +54,11 @@ void put_on_base(const ModelState& head, ModelState& model) {
   model.history = head.history;
 }
 
-FeatureSummary summary_of_cached(const ModelState& model, const TrainingSplit& split) {
+FeatureSummary summary_of_cached(const ModelState& model, const Partition& split) {
   return summary_of_features(
       model,
       {FeatureSummary::sample_of(split.training, model.architecture.outputs),
-       FeatureSummary::sample_of(split.validation, 1)},
+       FeatureSummary::sample_of(split.unseen_validation, 1)},
       [&](const Selection& images, const RowVisitor& visit) {
         std::vector<float> row(model.feature_count());
         for (const int index : images.indices) {
@@ -69,7 +69,7 @@ FeatureSummary summary_of_cached(const ModelState& model, const TrainingSplit& s
       });
 }
 
-void announce_fine_tuning(int epochs, double seconds_per_image, const TrainingSplit& split,
+void announce_fine_tuning(int epochs, double seconds_per_image, const Partition& split,
                           const TrainOptions& options) {
   if (!options.on_note) return;
   options.on_note(fmt::format(
@@ -84,7 +84,8 @@ void announce_fine_tuning(int epochs, double seconds_per_image, const TrainingSp
         "and any folds measure only the head");
 }
 
-TrainResult fine_tune(ModelState& model, const Dataset::Impl& data, const TrainOptions& asked) {
+TrainResult fine_tune(ModelState& model, const Partition& partition, const TrainOptions& asked) {
+  const Dataset::Impl& data = *partition.data;
   model.freeze({});
   if (model.outline.has_batchnorm) model.freeze({"batchnorm"});
   TrainOptions options = fine_tuning_recipe(model, data, asked);
@@ -92,7 +93,7 @@ TrainResult fine_tune(ModelState& model, const Dataset::Impl& data, const TrainO
     start.fine_tunes = true;
     if (asked.on_start) asked.on_start(start);
   };
-  return run_epochs(model, data, options);
+  return run_epochs(model, data, partition, options);
 }
 
 }  // namespace
@@ -125,8 +126,10 @@ BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
   fail_while_running(error);
 }
 
-LinearHead::LinearHead(const Dataset::Impl& features, const Selection& images, TrainOptions asked)
+LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition,
+                       TrainOptions asked)
     : model(untrained_head(features)), options(std::move(asked)) {
+  const Selection& images = partition.training;
   options.checkpoint.clear();
   options.resume = options.summarize_features = false;
   options.augmentation = {};
@@ -141,19 +144,18 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Selection& images, T
   // The loss is a mean over the labels or targets, and the penalty a sum.
   const double terms = 1.0 * images.size() * std::max(features.target_width(), 1);
   if (!decay_is_given) options.weight_decay = 4 / terms;
-  if (images.size() < 20) return;  // too few to compare anything on
+  if (images.size() < 20 || ClusterSizes(images).count < usual_folds)
+    return;  // too few to compare anything on
 
   TrainOptions trial = options;
-  trial.folds = 5;
+  trial.folds = usual_folds;
   const int used = std::clamp(5000 / std::max(images.size(), 1), 1, trial.folds);
   double least_loss = INFINITY;
   const bool has_numbers = features.objective == ObjectiveKind::regression;
   for (const double penalty :
        has_numbers ? std::array{2000.0, 200.0, 20.0} : std::array{100.0, 20.0, 4.0}) {
     if (!decay_is_given) trial.weight_decay = penalty / terms;
-    JudgedFold all;
-    cross_validate(model, features, images, trial, used,
-                   [&](const JudgedFold& fold) { all.append(fold); });
+    JudgedFold all = judge_folds(model, features, partition, trial, used);
     // With few mistakes to learn from, the best fit would be to be certain of everything.
     const std::vector<int>& labels = all.answers.labels;
     const double fitted = labels.empty() ? 1
@@ -169,21 +171,22 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Selection& images, T
   }
 }
 
-TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
-                             const TrainOptions& options, std::optional<BaseFeatures>& shared) {
+TrainResult train_head_first(ModelState& model, const Partition& partition,
+                             const TrainOptions& options, std::optional<BaseFeatures>& shared,
+                             MeasuredFolds& folds) {
+  const Dataset::Impl& data = *partition.data;
   // Only fine-tuning writes a checkpoint, and that holds the head.
   if (std::error_code ignored;
       options.resume && std::filesystem::exists(options.checkpoint, ignored))
-    return fine_tune(model, data, options);
+    return fine_tune(model, partition, options);
   if (!options.checkpoint.empty() && leads(options.device.team))
     Checkpoint::make_way(options.checkpoint, options.on_warning);
 
   const BaseFeatures& features =
       shared ? *shared : shared.emplace(base_features(model, data, options));
-  const TrainingSplit split = choose_split(features.data.splits, options);
-  LinearHead head(features.data, split.training, head_recipe(options));
-  const MeasuredFolds folds =
-      measure_folds(head.model, features.data, head.options, head.temperature);
+  const Partition split = partition.on(features.data.splits);
+  LinearHead head(features.data, split, head_recipe(options));
+  folds = measure_folds(head.model, features.data, split, head.options, head.temperature);
 
   head.options.on_start = [&](TrainStart start) {
     start.device = features.device;
@@ -194,22 +197,20 @@ TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
       weight /= static_cast<float>(head.temperature);
     head.model.origin = model.origin;
     put_on_base(head.model, model);
-    model.note_training(data, split.training.indices, options.validation_split,
-                        hold_out_seed(options));
-    model.noise_fits = head.model.noise_fits;
-    if (options.summarize_features) model.feature_summary = summary_of_cached(model, split);
+    model.record.add(partition.record);
+    model.fitted = head.model.fitted;
+    if (options.summarize_features) model.fitted.feature_summary = summary_of_cached(model, split);
     if (options.on_trained) options.on_trained();
   };
-  TrainResult result = run_epochs(head.model, features.data, head.options, {{}, folds.noise_fits});
+  TrainResult result =
+      run_epochs(head.model, features.data, split, head.options, {{}, folds.fitted});
   result.device = features.device;
-  result.folds = folds.metrics;
   if (result.interrupted || !fine_tuning_pays(model, data, options)) return result;
 
   announce_fine_tuning(fine_tuning_recipe(model, data, options).epochs.value_or(0),
                        features.seconds_per_image, split, options);
   try {
-    result = fine_tune(model, data, options);
-    result.folds = folds.metrics;
+    result = fine_tune(model, partition, options);
   } catch (const Error& error) {
     const bool can_do_without =
         error.kind() == ErrorKind::memory || error.kind() == ErrorKind::diverged;

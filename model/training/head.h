@@ -2,8 +2,7 @@
 // and then all of it where that pays.
 #pragma once
 
-#include "convlet/train.h"
-#include "model/model_state.h"
+#include "model/training/folds.h"
 
 namespace convlet {
 
@@ -17,13 +16,15 @@ BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
                            const TrainOptions& options);
 
 /// The model is one from create_on_base. The features are computed unless they are there already.
-TrainResult train_head_first(ModelState& model, const Dataset::Impl& data,
-                             const TrainOptions& options, std::optional<BaseFeatures>& shared);
+/// Any folds are the head's.
+TrainResult train_head_first(ModelState& model, const Partition& partition,
+                             const TrainOptions& options, std::optional<BaseFeatures>& shared,
+                             MeasuredFolds& folds);
 
 /// A logistic or linear regression with dropout on standardized features, before it is trained.
 struct LinearHead {
-  /// Chooses the weight decay and the temperature by cross-validation on `images`.
-  LinearHead(const Dataset::Impl& features, const Selection& images, TrainOptions asked);
+  /// Chooses the weight decay and the temperature by cross-validation on the training samples.
+  LinearHead(const Dataset::Impl& features, const Partition& partition, TrainOptions asked);
 
   ModelState model;
   TrainOptions options;

@@ -1,16 +1,17 @@
+// For regression: fitting the error bars to samples that the weights never saw.
 #pragma once
 
-#include "convlet/train.h"
-#include "model/model_state.h"
+#include "model/inference/outcomes.h"
+#include "model/training/partition.h"
 
 namespace convlet {
 
-/// To predict a split as a run with these options does.
-PredictOptions for_testing(const TrainOptions& options, Split split);
+/// Sets the noise and the widths. `clusters` is the effective number among the predictions.
+void fit_noise_into(Fitted& fitted, std::span<const Prediction> predictions,
+                    std::span<const float> truth, double clusters);
 
-/// For regression. The noise is fitted to one network's errors with dropout off, so the spread of
-/// passes or members makes a Gaussian's intervals too wide. This fits theirs to the held-out
-/// samples.
-void fit_intervals(ModelState& model, const Dataset::Impl& data, const TrainOptions& options);
+/// The noise is fitted to one network's errors with dropout off, so the spread of passes or members
+/// makes its intervals too wide. This fits theirs to the validation samples.
+void fit_intervals(ModelState& model, const Partition& partition, const TrainOptions& options);
 
 }  // namespace convlet

@@ -4,7 +4,9 @@
 
 #include <cmath>
 
-#include "model/inference/evaluate.h"
+#include "model/inference/target_calibration.h"
+#include "model/training/intervals.h"
+#include "model/training/measure.h"
 #include "model/training/run.h"
 #include "model/training/settings.h"
 #include "runtime/system/fail.h"
@@ -22,7 +24,8 @@ Recipe recipe_for(const ModelState& model, const TrainOptions& options) {
   const Recipe gentle(options, true);
   const bool began_so = options.resume && Checkpoint::stored_setting(options.checkpoint, "--lr") ==
                                               fmt::format("{}", gentle.peak_rate);
-  return began_so || !model.trained_on.hashes.empty() || model.has_learnt(backbone)
+  return began_so || !model.record.trained.empty() || !model.record.old.trained.hashes.empty() ||
+                 model.has_learnt(backbone)
              ? gentle
              : Recipe(options);
 }
@@ -44,27 +47,19 @@ OpenDevice open_for_training(const DeviceOptions& options) {
 
 class Loop {
  public:
-  Loop(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-       const RunExtras& extras)
+  Loop(ModelState& model, const Dataset::Impl& data, const Partition& partition,
+       const TrainOptions& options, const RunExtras& extras)
       : model_(model),
         data_(data),
         options_(options),
         open_(open_for_training(options.device)),
-        run_(model, data, options, recipe_for(model, options), open_, extras.features),
-        noise_fits_(extras.noise_fits) {
-    if (options.early_stopping > 0 && run_.split().validation.size() == 0)
+        run_(model, data, partition, options, recipe_for(model, options), open_, extras.features),
+        from_folds_(extras.from_folds) {
+    if (options.early_stopping > 0 && run_.partition().validation.size() == 0)
       fail(ErrorKind::option,
            "early stopping needs validation images, and there are none; raise {}",
            option("validation_split"));
     position().finished = run_.epochs() == 0;
-    const bool own_split = data[Split::validation].has_answers();
-    if (!position().finished &&
-        model.has_seen(model.trained_on, {&data[own_split ? Split::validation : Split::train],
-                                          run_.split().validation.indices}))
-      warn(
-          fmt::format("these weights were trained on some of the validation images, which flatters "
-                      "them; use the data, {} and {} of that run",
-                      option("seed"), option("validation_split")));
     if (ranks_in(team()) > 1 && model.outline.has_batchnorm && !position().finished &&
         !options.device.split_batchnorm)
       warn(
@@ -79,8 +74,8 @@ class Loop {
 
   TrainResult run() {
     if (options_.on_start)
-      options_.on_start({open_.info, run_.split().training.indices.size(),
-                         run_.split().validation.indices.size(), run_.recipe().peak_rate,
+      options_.on_start({open_.info, run_.partition().training.indices.size(),
+                         run_.partition().validation.indices.size(), run_.recipe().peak_rate,
                          run_.epochs(), position().epochs,
                          static_cast<std::size_t>(position().partial.images), options_.batch_size,
                          options_.optimizer, false, position().starting_point});
@@ -97,25 +92,19 @@ class Loop {
                        interrupted, !interrupted};
     result.starting_point = position().starting_point;
     if (interrupted) return result;
-    // Even if the start was kept, `evaluate` is to find the images that it was judged on.
-    if (position().kept_epoch == 0 && !position().epochs.empty())
-      model_.note_hold_out(data_, options_.validation_split, hold_out_seed(options_));
-    if (noise_fits_.empty())
-      run_.correct_noise();
-    else
-      model_.noise_fits = noise_fits_;
-    if (model_.kind() == ObjectiveKind::regression && model_.noise_fits.empty() &&
-        position().kept_epoch > 0)
-      warn(fmt::format(
-          "too little was held out to fit the noise on, so the error bars may be far too short; "
-          "add {}, or calibrate on other data",
-          option("folds", 5)));
+    if (position().kept_epoch > 0)
+      fit_to_new_weights();
+    else if (!position().epochs.empty())
+      record_only_the_hold_out();
     run_.summarize_features();
     if (options_.on_trained) options_.on_trained();
     warn_if_at_chance();
-    if (model_.has_seen(model_.trained_on, Selection::all(data_[Split::test])))
-      warn("the model was trained on some of the test images, so the test figures flatter it");
-    result.interrupted = is_interrupted([&] { run_.test(result); });
+    const auto outcomes_of = [&](Split split, const Selection& samples) {
+      return run_.outcomes_of(samples, split == Split::test ? options_.should_stop : nullptr);
+    };
+    if (options_.members == 1)
+      result.interrupted =
+          is_interrupted([&] { measure(model_, run_.partition(), options_, outcomes_of, result); });
     return result;
   }
 
@@ -148,18 +137,17 @@ class Loop {
   }
 
   void end_epoch() {
-    const EpochResult done = run_.end_epoch();
+    const std::optional<Validation> validation = run_.validate();
+    const EpochResult done = run_.end_epoch(validation);
     const int patience = options_.early_stopping;
-    const int kept = position().kept_epoch;
-    const auto loss = [](const EpochResult& epoch) {
-      return epoch.validation.value_or(Metrics{}).nll;
-    };
-    if (!is_below_start(done) &&
-        (patience <= 0 || kept < 1 || loss(done) < loss(position().epochs.at(kept - 1)))) {
+    const double loss = validation ? loss_to_compare(*validation) : 0;
+    const bool loses_to_start =
+        position().starting_point && !options_.keep_last && loss > position().starting_loss;
+    if (!loses_to_start &&
+        (patience <= 0 || position().kept_epoch < 1 || loss < position().kept_loss)) {
       run_.keep_weights();
-      if (kept < 1)
-        model_.note_training(data_, run_.split().training.indices, options_.validation_split,
-                             hold_out_seed(options_));
+      position().kept_loss = loss;
+      if (!std::exchange(has_recorded_, true)) model_.record.add(run_.partition().record);
     }
     model_.history.push_back({{done.accuracy, done.loss}, done.validation});
     position().finished = done.epoch >= run_.epochs() ||
@@ -173,22 +161,44 @@ class Loop {
     warn_if_loading_bounds(done);
   }
 
-  /// Weights that know nothing yet leave nothing to lose.
-  void measure_starting_point() {
-    const Selection& images = run_.split().validation;
-    if (model_.origin.empty() || images.size() == 0) return;
-    const Metrics start = run_.validate().value_or(Metrics{});
-    const double chance = run_.targets().chance(images);
-    const double luck = std::sqrt(chance * (1 - chance) / images.size());
-    if (start.accuracy > chance + 3 * luck || (start.accuracy > chance && !model_.history.empty()))
-      position().starting_point = start;
+  double loss_to_compare(const Validation& validation) const {
+    return run_.partition().has_old_hold_out ? validation.metrics.nll : validation.own_loss;
   }
 
-  bool is_below_start(const EpochResult& epoch) {
-    const std::optional<Metrics>& start = position().starting_point;
-    return start && epoch.validation && !options_.keep_last &&
-           std::pair(epoch.validation->accuracy, -epoch.validation->nll) <
-               std::pair(start->accuracy, -start->nll);
+  /// Skips the baseline if the starting weights were never trained for this, and are at chance.
+  void measure_starting_point() {
+    const std::optional<Validation> start = model_.origin.empty() ? std::nullopt : run_.validate();
+    if (!start || !std::isfinite(start->own_loss)) return;
+    const Selection& images = run_.partition().validation;
+    const double chance = run_.targets().chance(images);
+    const double luck = std::sqrt(chance * (1 - chance) / images.size());
+    if (model_.history.empty() && start->metrics.accuracy <= chance + 3 * luck) return;
+    position().starting_point = start->metrics;
+    position().starting_loss = loss_to_compare(*start);
+  }
+
+  /// The starting weights were kept, so the training samples are still new to them.
+  void record_only_the_hold_out() {
+    SplitRecord run = run_.partition().record;
+    run.trained = run.related = {};
+    run.old = model_.record.old;
+    model_.record.add(run);
+  }
+
+  void fit_to_new_weights() {
+    model_.fitted = from_folds_;
+    if (model_.kind() != ObjectiveKind::regression || !model_.fitted.noise_fits.empty()) return;
+    const Partition& partition = run_.partition();
+    const ClusterSizes clusters(partition.unseen_validation);
+    if (clusters.count < 2 || partition.unseen_validation.size() < fewest_to_fit_noise / 2)
+      return warn(fmt::format(
+          "too little was held out to fit the noise on, so the error bars may be far too short; "
+          "add {}, or calibrate on other data",
+          option("folds", 5)));
+    const Outcomes unseen = run_.outcomes_of(partition.validation)
+                                .at(partition.validation.positions_of(partition.unseen_validation));
+    fit_noise_into(model_.fitted, unseen.predictions, unseen.truth, clusters.effective_count);
+    model_.fitted.samples = partition.unseen_validation_keys;
   }
 
   void save() {
@@ -210,17 +220,11 @@ class Loop {
   void warn_if_at_chance() {
     if (position().kept_epoch < 1) return;
     const EpochResult& kept = position().epochs.at(position().kept_epoch - 1);
-    const bool validated = kept.validation && run_.split().validation.size() >= 30;
-    const Selection& images = validated ? run_.split().validation : run_.split().training;
+    const bool validated = kept.validation && run_.partition().validation.size() >= 30;
+    const Selection& images = validated ? run_.partition().validation : run_.partition().training;
     const double accuracy =
         validated ? kept.validation.value_or(Metrics{}).accuracy : kept.accuracy;
     const double chance = run_.targets().chance(images);
-    if (model_.kind() == ObjectiveKind::regression && accuracy < 0.01)
-      warn(
-          fmt::format("the model does no better on the {} {} than the targets' mean does; check "
-                      "that the inputs bear on them, then try more {} or another {}",
-                      validated ? "validation" : "training", data_.samples_are(), option("epochs"),
-                      option("learning_rate")));
     // Rare labels may be ranked well, and yet never pass a half.
     if (model_.kind() != ObjectiveKind::classification ||
         accuracy > chance + std::sqrt(chance * (1 - chance) / images.size()))
@@ -257,7 +261,7 @@ class Loop {
   const TrainOptions& options_;
   OpenDevice open_;
   Run run_;
-  std::vector<NoiseFit> noise_fits_;
+  const Fitted& from_folds_;
   std::optional<Checkpoint> checkpoint_;
   Stopwatch since_saved_;
   std::pair<std::size_t, int> saved_at_;  // epochs, and images of the next
@@ -265,28 +269,16 @@ class Loop {
   double seconds_ = 0;
   double loading_seconds_ = 0;
   bool warned_ = false;
+  bool has_recorded_ = false;
 };
 
 }  // namespace
 
-TrainResult run_epochs(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-                       const RunExtras& extras) try {
+TrainResult run_epochs(ModelState& model, const Dataset::Impl& data, const Partition& partition,
+                       const TrainOptions& options, const RunExtras& extras) try {
   TrainResult result;
-  const bool stopped = is_interrupted([&] {
-    result = Loop(model, data, options, extras).run();
-    const bool validated = !result.epochs.empty() && result.epochs.back().validation;
-    if (result.interrupted || !(result.test || validated) || !model.has_dropout_before_max_pool())
-      return;
-    result.mc_dropout = evaluate({&model}, data,
-                                 {.mc_samples = 50,
-                                  .seed = options.seed,
-                                  .batch_size = options.batch_size,
-                                  .device = options.device,
-                                  .split = result.test ? Split::test : Split::validation,
-                                  .should_stop = options.should_stop},
-                                 {});
-  });
-  result.interrupted = result.interrupted || stopped;
+  if (is_interrupted([&] { result = Loop(model, data, partition, options, extras).run(); }))
+    result.interrupted = true;
   return result;
 } catch (const DeviceError& error) {
   fail_while_running(error);

@@ -2,13 +2,8 @@
 
 #include <algorithm>
 
-#include "model/inference/evaluate.h"
 #include "model/io/create.h"
-#include "model/objectives/classification.h"
 #include "model/training/checkpoint.h"
-#include "model/training/intervals.h"
-#include "model/training/summary.h"
-#include "runtime/system/fail.h"
 
 namespace convlet {
 namespace {
@@ -31,7 +26,7 @@ ModelState with_other_start(ModelState model, std::uint64_t seed) {
 
 TrainOptions options_of(std::size_t member, std::size_t count, const TrainOptions& all) {
   TrainOptions options = all;
-  options.hold_out_seed = hold_out_seed(all);
+  options.hold_out_seed = all.hold_out_seed.value_or(all.seed);
   options.seed = seed_of(all.seed, member);
   options.members = static_cast<int>(count);
   options.checkpoint = Checkpoint::of_member(all.checkpoint, member + 1);
@@ -48,31 +43,10 @@ TrainOptions options_of(std::size_t member, std::size_t count, const TrainOption
   return options;
 }
 
-void test_together(const ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-                   TrainResult& result) {
-  if (!result.summary && !result.evaluation) return;
-  const Split split = result.test ? Split::test : Split::validation;
-  PredictOptions testing = for_testing(options, split);
-  result.evaluation = evaluate({&model}, data, testing, {.confusion_matrix = false});
-  const Assessment& found = result.evaluation->metrics;
-  if (result.test) result.test = Metrics{found.accuracy, found.nll};
-  if (result.mc_dropout) {
-    testing.mc_samples = result.mc_dropout->sampling.mc_samples;
-    result.mc_dropout = evaluate({&model}, data, testing, {});
-  }
-  if (!result.summary) return;
-  ClassTally tally(0);
-  for (const int c : class_indices(model.classes, data)) {
-    const auto images = static_cast<double>(found.classes[c].images);
-    tally.counts.insert(tally.counts.end(), {images, std::round(images * found.classes[c].recall)});
-  }
-  result.summary = summary_of(tally, split, result, model, options);
-}
-
 }  // namespace
 
-TrainResult train_members(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-                          const TrainOne& train_one) {
+TrainResult train_members(ModelState& model, const Partition& partition,
+                          const TrainOptions& options, const TrainOne& train_one) {
   const std::size_t count = std::max<std::size_t>(options.members, model.members.size() + 1);
   const std::size_t weights = model.values.parameters.size() + model.values.statistics.size();
   ModelState::check_room_for_weights(count * weights);
@@ -86,6 +60,11 @@ TrainResult train_members(ModelState& model, const Dataset::Impl& data, const Tr
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(std::max(done, trained_before)),
                  others.end());
     model.members = std::move(others);
+    if (options.epochs == 0 && done <= trained_before) return;
+    // The first member holds what is about them all, even if it has kept its own weights.
+    model.fitted.calibration.reset();
+    model.fitted.out_of_fold = {};
+    if (options.epochs != 0 && !model.members.empty()) model.record.add(partition.record);
   };
   TrainResult result;
   try {
@@ -104,10 +83,7 @@ TrainResult train_members(ModelState& model, const Dataset::Impl& data, const Tr
   if (result.interrupted) return result;
 
   for (ModelState& member : model.members)  // only the first has folds
-    if (member.noise_fits.empty()) member.noise_fits = model.noise_fits;
-  fit_intervals(model, data, options);
-  if (options.on_trained) options.on_trained();
-  test_together(model, data, options, result);
+    if (member.fitted.noise_fits.empty()) member.fitted.noise_fits = model.fitted.noise_fits;
   return result;
 }
 

@@ -4,17 +4,9 @@
 #include <cstdint>
 
 #include "convlet/train.h"
-#include "data/selection.h"
 #include "runtime/graph/graph.h"
 
 namespace convlet {
-
-inline std::uint64_t hold_out_seed(const TrainOptions& options) {
-  return options.hold_out_seed.value_or(options.seed);
-}
-inline TrainingSplit choose_split(const Splits& splits, const TrainOptions& options) {
-  return training_split(splits, options.validation_split, hold_out_seed(options));
-}
 
 /// TrainOptions, checked and with the defaults filled in.
 struct Recipe {

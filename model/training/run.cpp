@@ -7,8 +7,8 @@
 
 #include "model/inference/gather.h"
 #include "model/inference/splits.h"
-#include "model/inference/target_calibration.h"
 #include "model/inference/target_statistics.h"
+#include "model/training/summary.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -24,11 +24,7 @@ SharedFeatures filled(SharedFeatures features, const ModelState& model, const Da
   return features;
 }
 
-const Splits& inputs_of(const std::optional<Splits>& features, const Dataset::Impl& data) {
-  return features ? *features : data.splits;
-}
-
-TrainingSplit to_summarize(const ModelState& model, const TrainingSplit& split,
+TrainingSplit to_summarize(const ModelState& model, const Partition& split,
                            const TrainOptions& options, bool from_features) {
   const Network& outline = model.outline;
   if (!options.summarize_features || options.epochs == 0 || !outline.last_features ||
@@ -36,16 +32,15 @@ TrainingSplit to_summarize(const ModelState& model, const TrainingSplit& split,
        outline.features->result.id > outline.last_features->id))
     return {};
   return {FeatureSummary::sample_of(split.training, model.architecture.outputs),
-          FeatureSummary::sample_of(split.validation, 1)};
+          FeatureSummary::sample_of(split.unseen_validation, 1)};
 }
 
-TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
-                       const TrainingSplit& summarized, const TrainOptions& options,
-                       bool from_features, DType pixels) {
+TrainingSizes sizes_of(const Partition& split, const TrainingSplit& summarized,
+                       const TrainOptions& options, bool from_features, DType pixels) {
   if (options.epochs == 0)
     return {.batch_size = options.batch_size,
             .validation = ranks_in(options.device.team),
-            .test = test.size(),
+            .test = split.test.size(),
             .pixels = pixels,
             .team = options.device.team};
   const bool same_every_epoch = options.augmentation == Augmentation{};
@@ -53,7 +48,7 @@ TrainingSizes sizes_of(const TrainingSplit& split, const Selection& test,
   return {options.batch_size,
           part_sizes(count, usable_batch_size(options.batch_size, count)),
           split.validation.size(),
-          test.size(),
+          split.test.size(),
           same_every_epoch ? split.training.from->images.count() : 0,
           from_features,
           pixels,
@@ -74,23 +69,23 @@ int loading_threads(const OpenDevice& open) {
 
 }  // namespace
 
-Run::Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-         const Recipe& recipe, OpenDevice& open, SharedFeatures features)
+Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partition,
+         const TrainOptions& options, const Recipe& recipe, OpenDevice& open,
+         SharedFeatures features)
     : model_(model),
       data_(data),
       options_(options),
       recipe_(recipe),
       targets_(model.objective->targets(
-          data, choose_split(data.splits, options).training,
+          data, partition.training,
           {options.class_weights == ClassWeights::balanced, options.label_smoothing})),
       features_(filled(std::move(features), model, data, options, open)),
-      split_(choose_split(inputs_of(*features_, data), options)),
-      test_(labelled(inputs_of(*features_, data).back())),
-      summarized_(to_summarize(model, split_, options, features_->has_value())),
-      order_(split_.training),
+      partition_(*features_ ? partition.on(features_->value()) : partition),
+      summarized_(to_summarize(model, partition_, options, features_->has_value())),
+      order_(partition_.training),
       workload_(training_workload(
           model, recipe_,
-          sizes_of(split_, test_, summarized_, options, features_->has_value(), data.dtype()),
+          sizes_of(partition_, summarized_, options, features_->has_value(), data.dtype()),
           open.options.split_batchnorm)),
       batch_size_(usable_batch_size(options.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
@@ -138,7 +133,7 @@ void Run::order_images() {
          options_.checkpoint.string(), option("resume", true));
   ordered_for_ = epoch();
   images_at_peek_ = 0;
-  order_.indices = split_.training.indices;
+  order_.indices = partition_.training.indices;
   if (options_.shuffle)
     RandomStream(options_.seed, RandomStream::Purpose::shuffle, epoch()).shuffle(order_.indices);
   engine_.memory.write(Region::results, partial.on_device);
@@ -192,14 +187,19 @@ void Run::peek_at_totals() {
   }
 }
 
-EpochResult Run::end_epoch() {
+std::optional<Validation> Run::validate() {
+  if (partition_.validation.size() == 0) return std::nullopt;
+  return score(partition_.validation);
+}
+
+EpochResult Run::end_epoch(const std::optional<Validation>& validation) {
   const Position::Partial partial = std::exchange(position.partial, {});
   const EpochResult result{epoch(),
                            mean_loss_,
                            partial.right / order_.size(),
                            partial.seconds,
                            order_.size() / partial.seconds,
-                           score(split_.validation),
+                           validation ? std::optional(validation->metrics) : std::nullopt,
                            partial.loading_seconds};
   if (result.validation && !std::isfinite(result.validation->nll)) diverged(epoch());
   return position.epochs.emplace_back(result);
@@ -210,13 +210,14 @@ void Run::keep_weights() {
   values.read_from(engine_.memory);
   if (!values.all_finite()) diverged(epoch() - 1);
   model_.values = std::move(values);
+  model_.forget_fits();
   position.kept_epoch = epoch() - 1;
 }
 
 void Run::summarize_features() {
   if (summarized_.training.size() == 0) return;
   model_.load_into(engine_.memory);
-  model_.feature_summary = summary_of_features(
+  model_.fitted.feature_summary = summary_of_features(
       model_, summarized_, [&](const Selection& images, const RowVisitor& visit) {
         const int width = model_.feature_count();
         infer(
@@ -226,16 +227,6 @@ void Run::summarize_features() {
             },
             PlanKey::features);
       });
-}
-
-void Run::correct_noise() {
-  const Selection& images = split_.validation;
-  if (model_.kind() != ObjectiveKind::regression || position.kept_epoch < 1 ||
-      images.size() < fewest_to_fit_noise / 2)
-    return;
-  model_.load_into(engine_.memory);
-  model_.noise_fits.clear();
-  model_.noise_fits = fit_noise(predict(images), answers_for(model_, data_, images).values);
 }
 
 std::vector<Prediction> Run::predict(const Selection& images) {
@@ -256,51 +247,41 @@ std::vector<Prediction> Run::predict(const Selection& images) {
   return std::move(result.predictions);
 }
 
-void Run::test(TrainResult& result) {
+Outcomes Run::outcomes_of(const Selection& samples, const std::function<bool()>& should_stop) {
   model_.load_into(engine_.memory);
-  const bool has_test = test_.size() > 0;
-  const Selection& images = has_test ? test_ : split_.validation;
-  if (model_.kind() != ObjectiveKind::classification) {
-    if (!has_test && (images.size() == 0 || result.epochs.empty())) return;
-    const Assessment found =
-        assess_targets(predict(images), answers_for(model_, data_, images).values);
-    result.evaluation = {result.device, has_test ? Split::test : Split::validation,
-                         images.indices.size(), found, found};
-    if (has_test) result.test = Metrics{found.accuracy, found.nll};
-    return;
+  Outcomes found;
+  if (model_.kind() == ObjectiveKind::classification) {
+    found.metrics = score(samples, should_stop, &found.right).metrics;
+    return found;
   }
-  const bool summarizes =
-      !images.from->labels.empty() && images.size() > 0 && !result.epochs.empty();
-  if (!has_test && !summarizes) return;
-  ClassTally tally(summarizes ? std::ranges::max(images.from->labels) + 1 : 0);
-  const std::optional<Metrics> metrics =
-      score(images, has_test ? options_.should_stop : nullptr, summarizes ? &tally : nullptr);
-  if (has_test) result.test = metrics;
-  if (summarizes)
-    result.summary =
-        summary_of(tally, has_test ? Split::test : Split::validation, result, model_, options_);
+  found.predictions = predict(samples);
+  for (Prediction& prediction : found.predictions)
+    apply_widths(model_.fitted.widths_for(0), prediction);
+  found.truth = answers_for(model_, data_, samples).values;
+  return found;
 }
 
-std::optional<Metrics> Run::score(const Selection& images, const std::function<bool()>& should_stop,
-                                  ClassTally* tally) {
-  if (images.size() == 0) return std::nullopt;
+Validation Run::score(const Selection& images, const std::function<bool()>& should_stop,
+                      std::vector<float>* right) {
   const int width = model_.architecture.outputs;
   Team* team = options_.device.team;
   const Share share(team, images.size());
-  std::array<double, 2> sums{};
+  std::array<double, 4> sums{};
+  if (right != nullptr) right->assign(images.size(), 0);
   infer(engine_, Feed::of(images).part(share.first, share.count), width,
         {.should_stop = team == nullptr ? should_stop : nullptr},
         [&](int image, int /*pass*/, std::span<const float> rows) {
           for (; !rows.empty(); rows = rows.subspan(width)) {
             const int position = share.first + image++;
             const SampleScore one = targets_->score(rows.first(width), images, position);
-            if (tally != nullptr) tally->add(images.label(position), one.right);
-            sums = {sums[0] + one.right, sums[1] + one.loss};
+            if (right != nullptr) (*right)[position] = static_cast<float>(one.right);
+            sums = {sums[0] + one.right, sums[1] + one.loss, sums[2] + one.own_loss,
+                    sums[3] + one.weight};
           }
         });
   if (team != nullptr) team->sum(sums);
-  if (team != nullptr && tally != nullptr) team->sum(tally->counts);
-  return Metrics{sums[0] / images.size(), sums[1] / images.size()};
+  if (team != nullptr && right != nullptr) team->sum(*right);
+  return {{sums[0] / images.size(), sums[1] / images.size()}, sums[3] > 0 ? sums[2] / sums[3] : 0};
 }
 
 void Run::diverged(int epoch) const {

@@ -4,24 +4,31 @@
 #include <optional>
 #include <vector>
 
+#include "model/inference/outcomes.h"
 #include "model/training/checkpoint.h"
 #include "model/training/features.h"
 #include "model/training/loader.h"
+#include "model/training/partition.h"
 #include "model/training/steps.h"
-#include "model/training/summary.h"
 
 namespace convlet {
+
+struct Validation {
+  Metrics metrics;
+  double own_loss = 0;  // with the run's class weights and label smoothing
+};
 
 /// The steps of one call of train(): its plans, its memory and its place in the schedule.
 class Run {
  public:
-  Run(ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
-      const Recipe& recipe, OpenDevice& open, SharedFeatures features = {});
+  Run(ModelState& model, const Dataset::Impl& data, const Partition& partition,
+      const TrainOptions& options, const Recipe& recipe, OpenDevice& open,
+      SharedFeatures features = {});
 
   int epochs() const { return epochs_; }
   const Recipe& recipe() const { return recipe_; }
   /// Of the images, or of their features.
-  const TrainingSplit& split() const { return split_; }
+  const Partition& partition() const { return partition_; }
   Engine& engine() { return engine_; }
   const Targets& targets() const { return *targets_; }
 
@@ -30,19 +37,17 @@ class Run {
   TrainProgress progress() const;
   /// Alone, that is `wished`. A team stops a step after any of its ranks has wished to.
   bool agree_to_stop(bool wished) { return exchange_ ? exchange_->agree_to_stop(wished) : wished; }
-  /// Validates, and moves on to the next epoch.
-  EpochResult end_epoch();
+  /// Of the weights as they are now. None if there are no validation images.
+  std::optional<Validation> validate();
+  /// Moves on to the next epoch.
+  EpochResult end_epoch(const std::optional<Validation>& validation);
   /// Gives the model the weights as they are now, if they are finite.
   void keep_weights();
-  /// Of the weights as they are now.
-  std::optional<Metrics> validate() { return score(split_.validation); }
 
   // These are of the model's weights. No step may follow.
   void summarize_features();
-  /// For regression, on the validation samples.
-  void correct_noise();
-  /// Fills the result's `test`, and its `summary` or `evaluation`.
-  void test(TrainResult& result);
+  /// Of the partition's validation or test samples.
+  Outcomes outcomes_of(const Selection& samples, const std::function<bool()>& should_stop = {});
 
   Position position;
 
@@ -53,9 +58,9 @@ class Run {
   void train_on_batch(int first, int size);
   void fetch_totals();
   void peek_at_totals();
-  std::optional<Metrics> score(const Selection& images,
-                               const std::function<bool()>& should_stop = {},
-                               ClassTally* tally = nullptr);
+  /// Fills `right` for each image, if it is given.
+  Validation score(const Selection& images, const std::function<bool()>& should_stop = {},
+                   std::vector<float>* right = nullptr);
   std::vector<Prediction> predict(const Selection& images);
   [[noreturn]] void diverged(int epoch) const;
 
@@ -66,8 +71,7 @@ class Run {
   std::unique_ptr<Targets> targets_;
 
   SharedFeatures features_;
-  TrainingSplit split_;
-  Selection test_;
+  Partition partition_;
   TrainingSplit summarized_;
   Selection order_;
   int ordered_for_ = 0;  // the epoch

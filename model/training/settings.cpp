@@ -27,7 +27,10 @@ Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
   add("--weight-decay", recipe.weight_decay);
   add("--seed", options.seed);
   add("--validation-split", options.validation_split, !data[Split::validation].has_answers());
-  add("--hold-out-seed", hold_out_seed(options), hold_out_seed(options) != options.seed);
+  const std::uint64_t hold_out_seed = options.hold_out_seed.value_or(options.seed);
+  add("--hold-out-seed", hold_out_seed, hold_out_seed != options.seed);
+  add("the split", checksum_of(as_text(run.partition().validation.indices)),
+      !run.partition().has_old_hold_out);
   add("--objective", to_string(model.kind()), model.kind() != ObjectiveKind::classification);
   add("--no-shuffle", "on", !options.shuffle);
   add("--augment", options.augmentation.to_string());

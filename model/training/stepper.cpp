@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "data/image_view.h"
 #include "model/objectives/classification.h"
 #include "runtime/system/fail.h"
 
@@ -15,8 +16,25 @@ namespace {
 
 }  // namespace
 
+// Equal rows may be chance, and augmentation makes images without end. But a held-out sample that
+// is trained on must always be noted.
+void Stepper::note_samples(const ImageView& images) {
+  constexpr std::size_t most_noted = 1'000'000;
+  const bool are_rows = images.shape.height * images.shape.width == 1;
+  Pixels scratch;
+  for (std::size_t i = 0; i < images.count; ++i) {
+    const std::uint64_t key =
+        hash_of_inputs(pixels_of(images, i, 1, scratch), dtype_of(images.type));
+    if (model_.record.held_out.contains(key) || (!are_rows && trained_on_.size() < most_noted))
+      trained_on_.insert(key);
+  }
+}
+
 void Stepper::fetch_weights() try {
   if (!engine_) return;
+  SplitRecord& record = model_.record;
+  record.trained = record.trained.with(KeySet({trained_on_.begin(), trained_on_.end()}));
+  record.held_out = record.held_out.without(record.trained);
   WeightValues values = model_.values;
   values.read_from(engine_->memory);
   if (!values.all_finite()) fail_diverged("the weights are");
@@ -94,10 +112,8 @@ Metrics Stepper::step(const ImageView& images, const BatchTargets& targets,
              [&](int first, int count) { feed.write(engine.memory, first, count); });
   engine.memory.read(Region::results, totals);
   ++steps_;
-  model_.calibration.reset();
-  model_.noise_fits.clear();
-  model_.interval_widths = {};
-  model_.knows_noise = true;
+  model_.forget_fits();
+  note_samples(images);
   if (!std::isfinite(totals[0])) fail_diverged("the loss is");
   return {1.0 * totals[1] / feed.count, 1.0 * totals[0] / feed.count};
 } catch (const DeviceError& error) {

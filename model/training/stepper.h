@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "model/training/steps.h"
@@ -28,6 +29,7 @@ class Stepper {
   Metrics step(const ImageView& images, const BatchTargets& targets,
                std::optional<double> learning_rate);
   Engine& engine_for(int batch_size);
+  void note_samples(const ImageView& images);
 
   ModelState& model_;
   Recipe recipe_;
@@ -36,6 +38,7 @@ class Stepper {
   std::optional<Engine> engine_;
   std::vector<float> optimizer_state_;  // while there is no engine
   std::int64_t steps_ = 0;
+  std::unordered_set<std::uint64_t> trained_on_;  // keys
 };
 
 }  // namespace convlet

@@ -1,6 +1,9 @@
 #include "model/training/summary.h"
 
-#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "model/inference/outcomes.h"
 
 namespace convlet {
 namespace {
@@ -8,41 +11,39 @@ namespace {
 NextStep next_step(const TrainSummary& summary, const ModelState& model,
                    const TrainOptions& options) {
   const bool from_scratch = model.origin.empty();
-  if (summary.high - summary.low > 0.15 && summary.images < 100 && options.folds == 0)
+  if (summary.high - summary.low > 0.15 && summary.groups < 100 && options.folds == 0 &&
+      options.early_stopping == 0)
     return NextStep::folds;
-  if (model.is_table()) return NextStep::report;
+  // A report needs samples that the model was not trained on.
+  const NextStep otherwise = summary.out_of_fold ? NextStep::calibrate : NextStep::report;
+  if (model.is_table()) return otherwise;
   if (from_scratch && summary.overfits && options.augmentation == Augmentation{})
     return NextStep::augment;
   if (from_scratch && !summary.overfits && summary.training_accuracy < 0.9)
     return NextStep::more_epochs;
-  return summary.high < 0.93 && !from_scratch ? NextStep::audit : NextStep::report;
+  return summary.high < 0.93 && !from_scratch ? NextStep::audit : otherwise;
 }
 
 }  // namespace
 
-TrainSummary summary_of(const ClassTally& tally, Split split, const TrainResult& result,
-                        const ModelState& model, const TrainOptions& options) {
-  TrainSummary summary{split};
-  double right = 0;
-  double lowest_recall = 2;
-  for (std::size_t c = 0; 2 * c < tally.counts.size(); ++c) {
-    const double images = tally.counts[2 * c];
-    const double found = tally.counts[2 * c + 1];
-    summary.images += std::llround(images);
-    right += found;
-    if (images == 0 || found / images >= lowest_recall) continue;
-    lowest_recall = found / images;
-    summary.weakest_class = static_cast<int>(c);
-    summary.weakest_images = std::llround(images);
-    summary.weakest_right = std::llround(found);
+TrainSummary summary_of(const Selection& samples, std::span<const float> right, Split split,
+                        const TrainResult& result, const ModelState& model,
+                        const TrainOptions& options) {
+  TrainSummary summary{split, right.size(),
+                       std::accumulate(right.begin(), right.end(), 0.0) / right.size()};
+  summary.out_of_fold = split == Split::train;
+  summary.groups = ClusterSizes(samples).count;
+  std::tie(summary.low, summary.high) = accuracy_interval(summary.accuracy, samples);
+
+  std::map<int, std::pair<std::size_t, std::size_t>> classes;  // the images, and the right ones
+  for (int i = 0; i < samples.size(); ++i) {
+    auto& [images, found] = classes[samples.label(i)];
+    ++images, found += right[i] > 0 ? 1 : 0;
   }
-  constexpr double z = 1.959964;
-  const auto n = static_cast<double>(summary.images);
-  summary.accuracy = right / n;
-  const double middle = (right + z * z / 2) / (n + z * z);
-  const double reach = z / (n + z * z) * std::sqrt(right * (n - right) / n + z * z / 4);
-  summary.low = std::max(middle - reach, 0.0);
-  summary.high = std::min(middle + reach, 1.0);
+  const auto weakest = std::ranges::min_element(
+      classes, {}, [](const auto& one) { return 1.0 * one.second.second / one.second.first; });
+  summary.weakest_class = weakest->first;
+  std::tie(summary.weakest_images, summary.weakest_right) = weakest->second;
   summary.training_accuracy = result.epochs.at(std::max(result.kept_epoch, 1) - 1).accuracy;
   summary.overfits = summary.training_accuracy > summary.high + 0.05;
   summary.next = next_step(summary, model, options);

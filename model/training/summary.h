@@ -9,18 +9,10 @@
 
 namespace convlet {
 
-struct ClassTally {
-  explicit ClassTally(std::size_t classes) : counts(2 * classes) {}
-
-  void add(std::size_t label, double right) {
-    counts[2 * label] += 1, counts[2 * label + 1] += right;
-  }
-
-  std::vector<double> counts;  // for each class, its images and then the right ones
-};
-
-TrainSummary summary_of(const ClassTally& tally, Split split, const TrainResult& result,
-                        const ModelState& model, const TrainOptions& options);
+/// `right` has a 1 or a 0 for each sample. Those of the training split are the folds' results.
+TrainSummary summary_of(const Selection& samples, std::span<const float> right, Split split,
+                        const TrainResult& result, const ModelState& model,
+                        const TrainOptions& options);
 
 using RowVisitor = std::function<void(std::span<const float>)>;
 

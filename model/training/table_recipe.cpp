@@ -22,9 +22,10 @@ int epochs_for(int steps, int rows, int batch_size) {
 }
 
 /// Clean data needs next to none, and a few hundred noisy rows are learnt by heart without much.
-double choose_weight_decay(const ModelState& model, const Dataset::Impl& data,
-                           const Selection& rows, TrainOptions trial) {
-  trial.folds = 5;
+double choose_weight_decay(const ModelState& model, const Partition& partition,
+                           TrainOptions trial) {
+  const Selection& rows = partition.training;
+  trial.folds = usual_folds;
   trial.epochs = std::max(epochs_for(steps_of_a_trial, rows.size() * 4 / 5, trial.batch_size), 1);
   // A step takes less time than a GPU does to start one.
   if (trial.device.name != "reference") trial.device.name = "cpu";
@@ -33,9 +34,8 @@ double choose_weight_decay(const ModelState& model, const Dataset::Impl& data,
   double least_loss = INFINITY;
   for (const double decay : {0.01, 1.0, 3.0, 8.0}) {
     trial.weight_decay = decay;
-    JudgedFold all;
-    cross_validate(model, data, rows, trial, rows.size() < 2000 ? 2 : 1,
-                   [&](const JudgedFold& fold) { all.append(fold); });
+    const JudgedFold all =
+        judge_folds(model, *partition.data, partition, trial, rows.size() < 2000 ? 2 : 1);
     // A smaller gain may be luck, and the whole run has more to lose by decay than a trial has.
     if (all.loss() > least_loss - 0.005) break;
     least_loss = all.loss();
@@ -46,9 +46,9 @@ double choose_weight_decay(const ModelState& model, const Dataset::Impl& data,
 
 }  // namespace
 
-TrainOptions table_recipe(const ModelState& model, const Dataset::Impl& data, TrainOptions asked) {
+TrainOptions table_recipe(const ModelState& model, const Partition& partition, TrainOptions asked) {
   if (asked.epochs) return asked;
-  const Selection rows = choose_split(data.splits, asked).training;
+  const Selection& rows = partition.training;
   asked.epochs = std::clamp(epochs_for(steps_of_training, rows.size(), asked.batch_size), 10, 2000);
   if (asked.optimizer != Optimizer::adamw || asked.schedule != Schedule::one_cycle ||
       model.has_learnt(model.outline.weights))
@@ -59,8 +59,10 @@ TrainOptions table_recipe(const ModelState& model, const Dataset::Impl& data, Tr
   if (!asked.weight_decay && asked.resume)
     asked.weight_decay =
         parse_number<double>(Checkpoint::stored_setting(asked.checkpoint, "--weight-decay"));
-  if (asked.weight_decay || rows.size() < 20 || rows.size() > most_rows_for_trials) return asked;
-  asked.weight_decay = choose_weight_decay(model, data, rows, asked);
+  if (asked.weight_decay || rows.size() < 20 || rows.size() > most_rows_for_trials ||
+      ClusterSizes(partition.unseen_training).count < usual_folds)
+    return asked;
+  asked.weight_decay = choose_weight_decay(model, partition, asked);
   if (asked.on_note)
     asked.on_note(fmt::format("in short trials on the training rows, {} did best",
                               option("weight_decay", *asked.weight_decay)));

@@ -1,12 +1,11 @@
 // How to train on a table, where the options leave it open.
 #pragma once
 
-#include "convlet/train.h"
-#include "model/model_state.h"
+#include "model/training/partition.h"
 
 namespace convlet {
 
 /// Sets the epochs and the rate, and chooses the weight decay on folds of the training rows.
-TrainOptions table_recipe(const ModelState& model, const Dataset::Impl& data, TrainOptions asked);
+TrainOptions table_recipe(const ModelState& model, const Partition& partition, TrainOptions asked);
 
 }  // namespace convlet

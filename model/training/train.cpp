@@ -7,7 +7,9 @@
 #include "model/training/head.h"
 #include "model/training/intervals.h"
 #include "model/training/loop.h"
+#include "model/training/measure.h"
 #include "model/training/members.h"
+#include "model/training/summary.h"
 #include "model/training/table_recipe.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
@@ -82,51 +84,89 @@ class Saver {
   bool has_written_ = false;
 };
 
+/// By the figure that rests on the most unseen samples, or else by the training samples.
+std::string warning_if_at_mean(const ModelState& model, const Partition& partition,
+                               const MeasuredFolds& folds, const TrainResult& result) {
+  const std::vector<std::string>& targets = model.classes.names;
+  const std::string samples = partition.data->samples_are();
+  if (const auto& found = result.evaluation;
+      found && found->images >= std::max<std::size_t>(folds.images.size(), 2))
+    return mean_warning(found->metrics, targets, found->images,
+                        name_of(found->split) + (" " + samples));
+  if (!folds.images.empty())
+    return mean_warning(folds.pooled, targets, folds.images.size(), samples + " of the folds");
+  if (model.kind() != ObjectiveKind::regression || result.kept_epoch < 1) return {};
+  Assessment fit;
+  fit.regression.emplace().targets = {{.r2 = result.epochs.at(result.kept_epoch - 1).accuracy}};
+  return mean_warning(fit, targets, partition.training.size(), "training " + samples);
+}
+
+/// One network or an ensemble, with any folds.
+TrainResult train_networks(ModelState& model, const Partition& partition,
+                           const TrainOptions& options, MeasuredFolds& first_folds) {
+  // Members that were trained apart have bases of their own.
+  const bool shares_base = model.members.empty();
+  const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
+  std::optional<BaseFeatures> of_base;
+  const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
+    if (!shares_base) {
+      *frozen = std::nullopt;
+      of_base.reset();
+    }
+    MeasuredFolds own_folds;
+    MeasuredFolds& folds = &one == &model ? first_folds : own_folds;
+    if (recipe.head_first && recipe.epochs != 0)
+      return train_head_first(one, partition, recipe, of_base, folds);
+    folds = measure_folds(one, *partition.data, partition, recipe);
+    return run_epochs(one, *partition.data, partition, recipe, {frozen, folds.fitted});
+  };
+  return options.members > 1 || !model.members.empty()
+             ? train_members(model, partition, options, train_one)
+             : train_one(model, options);
+}
+
 }  // namespace
 
-TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options) {
-  check_can_train(model, data, options);
-  TrainOptions whole = options;
-  if (options.folds > 0) whole.validation_split = 0;
-  Saver saver(model, options);
-  whole.on_trained = [&] { saver.save(); };
-  try {
-    if (model.is_table()) whole = table_recipe(model, data, whole);
-    // Members that were trained apart have bases of their own.
-    const bool shares_base = model.members.empty();
-    const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
-    std::optional<BaseFeatures> of_base;
-    const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
-      if (!shares_base) {
-        *frozen = std::nullopt;
-        of_base.reset();
-      }
-      if (recipe.head_first && recipe.epochs != 0)
-        return train_head_first(one, data, recipe, of_base);
-      const MeasuredFolds folds = measure_folds(one, data, recipe);
-      TrainResult result = run_epochs(one, data, recipe, {frozen, folds.noise_fits});
-      result.folds = folds.metrics;
-      return result;
-    };
-    if (options.members > 1 || !model.members.empty())
-      return train_members(model, data, whole, train_one);
-    if (model.kind() != ObjectiveKind::regression && !options.head_first)
-      return train_one(model, whole);
+TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& asked) {
+  check_can_train(model, data, asked);
+  TrainOptions options = asked;
+  if (asked.folds > 0) options.validation_split = 0;
+  // A model is saved before its test, unless its run is not the last thing to change it.
+  const bool is_saved_by_its_run = asked.members == 1 && model.members.empty() &&
+                                   !asked.head_first && model.kind() != ObjectiveKind::regression;
+  Saver saver(model, asked);
+  options.on_trained = [&] {
+    if (is_saved_by_its_run) saver.save();
+    if (asked.head_first) saver.save_unfinished();
+  };
 
-    whole.on_trained = [&] {
-      if (options.head_first) saver.save_unfinished();
-    };
-    TrainResult result = train_one(model, whole);
-    if (!result.finished) return result;
-    fit_intervals(model, data, whole);
-    saver.save();
-    return result;
+  TrainResult result;
+  try {
+    const Partition partition = partition_for(model, data, options);
+    if (model.is_table()) options = table_recipe(model, partition, options);
+    MeasuredFolds folds;
+    result = train_networks(model, partition, options, folds);
+    result.folds = folds.metrics;
+    if (result.finished && !is_saved_by_its_run) {
+      fit_intervals(model, partition, options);
+      saver.save();
+    }
+    if (result.interrupted) return result;
+
+    measure_with_passes(model, partition, options, result);
+    // The folds do not speak for an ensemble, or for a head that was fine-tuned afterwards.
+    if (!result.summary && !folds.right.empty() && !model.fitted.out_of_fold.samples.empty())
+      result.summary = summary_of(partition.training.with(folds.images), folds.right, Split::train,
+                                  result, model, options);
+    if (!asked.on_warning) return result;
+    for (const Leakage& leakage : result.leakage) asked.on_warning(leakage_warning(data, leakage));
+    if (const std::string text = warning_if_at_mean(model, partition, folds, result); !text.empty())
+      asked.on_warning(text);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
-    TrainResult stopped;
-    stopped.interrupted = true;
-    return stopped;
+    result.interrupted = true;
   }
+  return result;
 }
 
 }  // namespace convlet

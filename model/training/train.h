@@ -5,6 +5,6 @@
 
 namespace convlet {
 
-TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& options);
+TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& asked);
 
 }  // namespace convlet

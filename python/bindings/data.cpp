@@ -28,22 +28,25 @@ std::unique_ptr<Data> open_data(nb::handle source, nb::handle given, nb::object 
   return std::make_unique<Data>(call.result_of([&] { return Dataset::open(path, options); }));
 }
 
-/// Each split is None, or a pair of images and either labels or, as floats, targets.
+/// Each split is None, or has images, either labels or, as floats, targets, and the groups' names.
 std::unique_ptr<Data> data_from_arrays(const nb::tuple& splits, nb::handle class_names,
                                        nb::handle objective, nb::handle column_names) {
   MemoryData memory;
   convert(class_names, memory.class_names);
   convert(column_names, memory.column_names);
   if (!objective.is_none()) convert(objective, memory.objective);
+  std::array<std::vector<std::string>, 3> groups;
   for (std::size_t i = 0; Samples * samples : {&memory.train, &memory.validation, &memory.test}) {
+    std::vector<std::string>& names = groups.at(i);
     const nb::object split = splits[i++];
     if (split.is_none()) continue;
+    if (nb::len(split) > 2) convert(split[2], names);
     if (nb::ndarray<const float, nb::c_contig> targets; nb::try_cast(split[1], targets, false)) {
-      *samples = {view_of(split[0]), {}, {targets.data(), targets.size()}};
+      *samples = {view_of(split[0]), {}, {targets.data(), targets.size()}, names};
       continue;
     }
     const auto labels = nb::cast<nb::ndarray<const int, nb::c_contig>>(split[1], false);
-    *samples = {view_of(split[0]), {labels.data(), labels.size()}};
+    *samples = {view_of(split[0]), {labels.data(), labels.size()}, {}, names};
   }
   // The last copy of a Dataset may go in any thread.
   memory.keep_alive = {splits.inc_ref().ptr(), [](PyObject* arrays) {
@@ -124,6 +127,10 @@ void bind_data(nb::module_& module) {
       .def("labels",
            [](const Data& data, nb::handle split) {
              return to_array(data.opened.labels(split_named(split)));
+           })
+      .def("groups",
+           [](const Data& data, nb::handle split) {
+             return to_list(data.opened.groups(split_named(split)));
            })
       .def("images",
            [](const Data& data, nb::handle split, std::size_t first, std::size_t count) {

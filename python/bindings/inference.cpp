@@ -13,7 +13,9 @@ struct Job {
         options(predict_options(keywords)),
         reading(model.data_options()) {
     keywords.take("class_names", reading.class_names);
-    keywords.take("target", reading.target);
+    reading.target = options.target;
+    reading.group = options.group;
+    reading.group_pattern = options.group_pattern;
     reading.invert = options.invert.value_or(reading.invert);
     if (!options.centre_drawings) reading.glyphs.reset();
     reading.skip_bad_files = options.skip_bad_files;

@@ -204,6 +204,8 @@ DatasetOptions reading_options(Keywords& keywords) {
   keywords.take("image_column", options.image_column);
   keywords.take("objective", options.objective);
   keywords.take("target", options.target);
+  keywords.take("group", options.group);
+  keywords.take("group_pattern", options.group_pattern);
   keywords.take("input_shape", options.shape);
   keywords.take("skip_bad_files", options.skip_bad_files);
   return options;
@@ -222,6 +224,9 @@ PredictOptions predict_options(Keywords& keywords) {
   keywords.take("skip_bad_files", options.skip_bad_files);
   keywords.take("label_column", options.label_column);
   keywords.take("image_column", options.image_column);
+  keywords.take("target", options.target);
+  keywords.take("group", options.group);
+  keywords.take("group_pattern", options.group_pattern);
   keywords.take_with("ensemble", [&](nb::handle members) {
     for (const nb::handle member : members)
       options.ensemble.emplace_back(nb::cast<const Model&>(member));

@@ -93,12 +93,27 @@ nb::object assessment_of(const char* type, const Assessment& found, const Model&
        CONVLET_FIELD(found, aurc),
        {"coverage", found.sets ? nb::cast(found.sets->coverage) : figures.attr("get")("coverage")},
        {"figures", figures},
+       CONVLET_FIELD(found, target_coverage),
        {"per_target", per_target},
        {"mean_set_size", found.sets ? nb::cast(found.sets->mean_size) : nb::none()},
        {"per_class", per_class},
        {"ood", ood},
        {"confusion_cells", to_array(std::move(cells), {found.confusion_cells.size(), 3})}},
       more);
+}
+
+nb::object leakage_of(const Leakage& leakage) {
+  const nb::dict figures;
+  for (const Figure& one : leakage.figures) figures[to_str(one.key)] = one.value;
+  nb::object interval = nb::none();
+  if (leakage.interval)
+    interval = nb::make_tuple(leakage.interval->first, leakage.interval->second);
+  return record("Leakage", {{"split", word_of(leakage.split)},
+                            CONVLET_FIELD(leakage, shared),
+                            {"examples", to_list(leakage.examples)},
+                            CONVLET_FIELD(leakage, images),
+                            {"figures", figures},
+                            {"interval", interval}});
 }
 
 nb::object summary_of(const std::optional<TrainSummary>& summary, const Dataset& data) {
@@ -110,7 +125,9 @@ nb::object summary_of(const std::optional<TrainSummary>& summary, const Dataset&
                             {"weakest_class", to_str(data.classes().at(summary->weakest_class))},
                             {"weakest_recall",
                              nb::cast(1.0 * summary->weakest_right / summary->weakest_images)},
-                            CONVLET_FIELD(*summary, overfits)});
+                            CONVLET_FIELD(*summary, overfits),
+                            CONVLET_FIELD(*summary, groups),
+                            CONVLET_FIELD(*summary, out_of_fold)});
 }
 
 nb::object folds_of(const std::optional<FoldMetrics>& folds) {
@@ -148,6 +165,8 @@ void PredictionColumns::add(Prediction&& row) {
   for (const int member : row.labels.empty() ? row.prediction_set : row.labels)
     set_members_.push_back(probabilities_.size() + member);
   if (!row.input.empty()) inputs_.push_back(std::move(row.input));
+  if (row.label) true_labels_.push_back(std::move(*row.label));
+  if (row.group) groups_.push_back(std::move(*row.group));
   class_index_.push_back(row.class_index);
   probabilities_.insert(probabilities_.end(), row.probabilities.begin(), row.probabilities.end());
   features_.insert(features_.end(), row.features.begin(), row.features.end());
@@ -196,6 +215,8 @@ nb::object PredictionColumns::finish(PredictResult result, const Model& model,
   if (const std::size_t size = features_.size(); size > 0)
     fields["features"] = to_array(std::move(features_), {count, size / count});
   if (!inputs_.empty()) fields["inputs"] = to_list(inputs_);
+  if (true_labels_.size() == count) fields["true_labels"] = to_list(true_labels_);
+  if (groups_.size() == count) fields["groups"] = to_list(groups_);
   return record("Predictions",
                 {{"device", to_python(result.device)},
                  {"classes", to_list(classes)},
@@ -254,6 +275,7 @@ nb::object to_python(const TrainResult& result, const Dataset& data, const Model
        {"summary", summary_of(result.summary, data)},
        {"folds", folds_of(result.folds)},
        {"evaluation", result.evaluation ? to_python(*result.evaluation, model) : nb::none()},
+       {"leakage", list_of(result.leakage, leakage_of)},
        {"curves", to_str(model.training_curves())}});
 }
 
@@ -262,6 +284,9 @@ nb::object to_python(Evaluation result, const Model& model) {
   fields["device"] = to_python(result.device);
   fields["split"] = word_of(result.split);
   fields["images"] = result.images;
+  fields["trained_on"] = result.trained_on;
+  fields["left_out"] = result.left_out;
+  if (result.leakage) fields["leakage"] = leakage_of(*result.leakage);
   fields["needs_mc_dropout"] = result.needs_mc_dropout;
   fields["single_pass"] = assessment_of("Assessment", result.single_pass, model);
   const nb::dict methods;
@@ -287,6 +312,8 @@ nb::object to_python(const CalibrateResult& result, const Model& model) {
        {"split", word_of(result.split)},
        CONVLET_FIELD(result, temperature_images),
        CONVLET_FIELD(result, threshold_images),
+       CONVLET_FIELD(result, out_of_fold),
+       CONVLET_FIELD(result, left_out),
        {"before", assessment_of("Assessment", result.before, model)},
        {"after", assessment_of("Assessment", result.after, model)}},
       nb::cast<nb::dict>(

@@ -14,6 +14,8 @@ class PredictionColumns {
 
  private:
   std::vector<std::string> inputs_;
+  std::vector<std::string> true_labels_;
+  std::vector<std::string> groups_;
   std::vector<std::int64_t> class_index_;
   std::vector<float> probabilities_;
   std::vector<float> features_;

@@ -20,7 +20,7 @@ namespace nb = nanobind;
 using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 
 /// By Split.
-inline constexpr std::array split_words{"train", "validation", "test"};
+inline constexpr std::array split_words{"train", "validation", "test", "all"};
 
 /// A path need not be UTF-8, so these two do as os.fsdecode and os.fsencode do.
 nb::str to_str(std::string_view text);

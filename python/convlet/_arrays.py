@@ -239,3 +239,13 @@ def as_targets(values: ArrayLike) -> NDArray[np.float32]:
     except (TypeError, ValueError) as error:
         raise InputError(f"the targets are not all numbers ({error})") from None
     raise InputError(f"targets cannot have the shape {y.shape}; give (N) or (N, targets)")
+
+
+def group_names(groups: ArrayLike | None) -> list[str]:
+    """A name for each sample. None and NaN give an empty one, which is a group of its own."""
+    if groups is None:
+        return []
+    values = np.asarray(groups)
+    if values.ndim != 1:
+        raise InputError(f"groups has the shape {values.shape}; give one value for each sample")
+    return ["" if name in ("None", "nan", "<NA>") else name for name in map(str, values.tolist())]

@@ -11,15 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from convlet._arrays import ArrayLike, as_array
+from convlet import _core
+from convlet._arrays import ArrayLike, as_array, group_names
 from convlet._display import data_frame
 from convlet.errors import InputError
+
+GROUPS = "groups="
 
 
 class ScratchTables(str):
     """The path of some tables, which last for as long as this does."""
 
     folder: Path
+    group: str | None = None  #: the column that with_groups added
 
     def __new__(cls, files: Mapping[str, str]) -> ScratchTables:
         folder = Path(tempfile.mkdtemp(prefix="convlet-"))
@@ -39,8 +43,17 @@ def is_frame(values: object) -> bool:
     return hasattr(values, "columns") and hasattr(values, "to_csv")
 
 
-def has_text(frame: ArrayLike) -> bool:
-    return any(getattr(kind, "kind", "O") not in "uifb" for kind in frame.dtypes)
+def is_more_than_numbers(frame: ArrayLike) -> bool:
+    """Whether it has text, or a column such as patient_id, which an array would lose."""
+    has_text = any(getattr(kind, "kind", "O") not in "uifb" for kind in frame.dtypes)
+    return has_text or any(_core.is_group_header(name) for name in column_names(frame))
+
+
+def with_groups(frame: ArrayLike, groups: ArrayLike) -> ArrayLike:
+    """The frame with one more column, which is called GROUPS."""
+    if len(groups) != len(frame):
+        raise InputError(f"there are {len(frame)} rows but {len(groups)} groups; give each row one")
+    return frame.assign(**{GROUPS: group_names(groups)})
 
 
 def as_table(frame: ArrayLike) -> ScratchTables:

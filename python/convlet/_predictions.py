@@ -52,6 +52,8 @@ class Predictions:
     objective: Objective = "classification"
     target_names: list[str] = field(default_factory=list)
     selected: NDArray[np.int64] | None = None  #: with `select`, each row's place among the inputs
+    true_labels: list[str] | None = None  #: with split="validation", as text
+    groups: list[str] | None = None  #: likewise, if the data has groups
 
     applies: NDArray[np.bool_] | None = None  #: (images, labels): those above their threshold
     std_per_label: Floats | None = None
@@ -137,7 +139,9 @@ class Predictions:
             for key, values in lists.items()
             for c, name in enumerate(self.classes)
         }
-        return data_frame(self._columns() | each)
+        known = {"label": self.true_labels, "group": self.groups}
+        known = {name: values for name, values in known.items() if values is not None}
+        return data_frame(self._columns() | each | known)
 
     @property
     def _is_sampled(self) -> bool:

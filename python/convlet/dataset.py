@@ -60,7 +60,8 @@ class Dataset:
                 "digits", which is built in, or "mnist" or "fashion-mnist", which are fetched once.
                 Or a pandas DataFrame, which is read as its CSV would be.
             options: `target`, `objective`, `class_names`, `label_column`, `image_column`,
-                `input_shape`, `resize`, `invert`, `skip_bad_files`, `threads` and `memory_limit`.
+                `group`, `group_pattern`, `input_shape`, `resize`, `invert`, `skip_bad_files`,
+                `threads` and `memory_limit`.
         """
         source = _frames.as_table(source) if _frames.is_frame(source) else source
         with Listener(quiet) as listener:
@@ -74,8 +75,9 @@ class Dataset:
         x: ArrayLike,
         y: ArrayLike | None = None,
         *,
-        validation: tuple[ArrayLike, ArrayLike] | None = None,
-        test: tuple[ArrayLike, ArrayLike] | None = None,
+        groups: ArrayLike | None = None,
+        validation: tuple[ArrayLike, ...] | None = None,
+        test: tuple[ArrayLike, ...] | None = None,
         class_names: Names | None = None,
         channels_first: bool = False,
         input_shape: Shape | None = None,
@@ -92,24 +94,28 @@ class Dataset:
                 In rows, NaN is a missing number. A DataFrame may have text too.
             y: Classes, as whole numbers, names or one-hot rows. Or rows of 0 and 1 for several
                 labels, or the numbers to predict, as (N) or (N, targets).
-            validation: Images and labels. Without them, training holds out a tenth of `x`.
+            groups: A value for each sample, such as its patient. Samples with the same value stay
+                on one side of every split and fold.
+            validation: Images, labels and perhaps groups. Without them, training holds out a tenth of `x`.
             class_names: The classes in order, or names for numbered ones, labels or targets.
             channels_first: The images are (N, C, H, W).
             input_shape: The (channels, height, width) that rows stand for, or that images get.
             objective: Says what `y` is, as whole numbers need for "regression".
         """
         wanted = None if input_shape is None else _arrays.shape_of(input_shape)
-        pairs: dict[Split, Any] = {"train": (x, y), "validation": validation, "test": test}
+        pairs: dict[Split, Any] = {"train": (x, y, groups), "validation": validation, "test": test}
         pairs = {split: pair for split, pair in pairs.items() if pair is not None}
         for split, pair in pairs.items():
-            if not isinstance(pair, tuple | list) or len(pair) != 2:
+            if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
                 raise InputError(f"{split} takes a pair, as in {split}=(images, labels)")
+        groups_of = {split: pair[2] if len(pair) > 2 else None for split, pair in pairs.items()}
         has_targets = (
             objective != "classification"
             and y is not None
             and (objective is not None or _arrays.are_targets(y))
         )
-        if _frames.is_frame(x) and wanted is None and (has_targets or _frames.has_text(x)):
+        is_table = _frames.is_frame(x) and wanted is None
+        if is_table and (has_targets or _frames.is_more_than_numbers(x)):
             return _from_frames(pairs, class_names, objective)
 
         images: dict[Split, Images] = {}
@@ -129,7 +135,10 @@ class Dataset:
         else:
             labels = [_arrays.as_labels(one) for one in given_answers]
             names, answers = _arrays.number_classes(labels, names)
-        labelled = dict(zip(images, zip(images.values(), answers, strict=True), strict=True))
+        labelled = {
+            split: (images[split], one, _arrays.group_names(groups_of[split]))
+            for split, one in zip(images, answers, strict=True)
+        }
         if (
             objective is None
             and not has_targets
@@ -203,6 +212,10 @@ class Dataset:
         values = self._native.targets(split)
         return np.zeros((0, len(self.target_names)), np.float32) if values is None else values
 
+    def groups(self, split: Split = "train") -> list[str]:
+        """The name of each sample's group. Empty if the split has no groups."""
+        return self._native.groups(split)
+
     def subset(self, indices: Sequence[int], split: Split = "train") -> Dataset:
         """A copy of some images, as the training split of data with the same classes."""
         places = np.arange(self._native.size(split))[np.asarray(indices)].tolist()
@@ -231,7 +244,8 @@ class Dataset:
             return _reopen, (self._source, self._reading)
         answers = self.targets if self.target_names else self.labels
         splits = tuple(
-            (self._images_of(s), answers(s)) if s in self.splits else None for s in SPLITS
+            (self._images_of(s), answers(s), self.groups(s)) if s in self.splits else None
+            for s in SPLITS
         )
         return _restore, (
             splits,
@@ -263,13 +277,25 @@ _KEPT_OPTIONS = ReadingOptions.__annotations__.keys() - DeviceOptions.__annotati
 
 
 def _from_frames(
-    pairs: Mapping[Any, tuple[ArrayLike, ArrayLike]],
+    splits: Mapping[Any, tuple[ArrayLike, ...]],
     class_names: Names | None,
     objective: Objective | None,
+    group: str | int | None = None,
 ) -> Dataset:
+    """Each split has a frame, what to predict and perhaps groups."""
+    pairs = {}
+    for split, (frame, y, *rest) in splits.items():
+        if rest and rest[0] is not None and _frames.is_frame(frame):
+            frame, group = _frames.with_groups(frame, rest[0]), _frames.GROUPS
+        pairs[split] = frame, y
     path, target = _frames.as_tables(pairs)
     return Dataset.open(
-        path, quiet=True, target=target or None, objective=objective, class_names=class_names
+        path,
+        quiet=True,
+        target=target or None,
+        objective=objective,
+        class_names=class_names,
+        group=group,
     )
 
 
@@ -302,8 +328,15 @@ def as_source(
     data: Dataset | PathLike | tuple[ArrayLike, ArrayLike],
     options: Mapping[str, Any] | None = None,
     model: _core.Model | None = None,
+    groups: ArrayLike | None = None,
 ) -> Dataset | str:
     """Any call that takes data takes a path too, a DataFrame, or a pair of inputs and labels."""
+    group = (options or {}).get("group")
+    if groups is not None and (isinstance(data, Dataset | str | os.PathLike) or group is not None):
+        raise OptionError(
+            "groups= is for arrays or a DataFrame, and in place of group=; for files, name a "
+            "column with group= or a part of their names with group_pattern="
+        )
     class_names = (options or {}).get("class_names")
     if isinstance(data, Dataset):
         if class_names is not None and _arrays.names_of(class_names) != (
@@ -319,9 +352,18 @@ def as_source(
         objective = (options or {}).get("objective")
         if model is not None and objective is None and model.target_names():
             objective = model.objective()
-        if model is not None and any(model.columns()) and _frames.is_frame(data[0]):
-            return _from_frames({"train": data}, class_names, objective or model.objective())
-        return Dataset.from_arrays(*data, class_names=class_names, objective=objective)
+        has_columns = model is not None and any(model.columns())
+        if model is not None and has_columns and _frames.is_frame(data[0]):
+            objective = objective or model.objective()
+        if (has_columns or group is not None) and _frames.is_frame(data[0]):
+            return _from_frames({"train": (*data, groups)}, class_names, objective, group)
+        return Dataset.from_arrays(
+            *data, groups=groups, class_names=class_names, objective=objective
+        )
+    if _frames.is_frame(data) and groups is not None:
+        table = _frames.as_table(_frames.with_groups(data, groups))
+        table.group = _frames.GROUPS
+        return table
     if _frames.is_frame(data):
         return _frames.as_table(data)
     raise TypeError(
@@ -336,6 +378,8 @@ def native_of(source: Dataset | str) -> _core.Data | str:
 
 def reading_of(source: Dataset | str, but: Sequence[str] = ()) -> dict[str, Any]:
     """The options that it was opened with."""
+    if isinstance(source, _frames.ScratchTables) and source.group:
+        return {"group": source.group}
     reading = source._reading if isinstance(source, Dataset) else {}
     return {name: value for name, value in reading.items() if name not in but}
 

@@ -181,7 +181,7 @@ class Model:
         self,
         inputs: ArrayLike,
         *,
-        mc_samples: int = 0,
+        mc_samples: int | None = None,
         channels_first: bool = False,
         unknown: bool = False,
         keep_features: bool = False,
@@ -199,7 +199,8 @@ class Model:
                 image or a folder, a list of any of those, or a Dataset. uint8 runs from 0 to 255,
                 and floats from 0 to 1. Images of another size are resized. For a table, a CSV, a
                 DataFrame or rows (N, F).
-            mc_samples: Averages so many passes with dropout on (MC dropout).
+            mc_samples: Averages so many passes with dropout on (MC dropout). The default is that of
+                the calibration, or else 50 if the model needs MC dropout, or else 0.
             channels_first: Arrays are (N, C, H, W).
             unknown: Says which images are unlike all the training images.
             report: Makes a gallery by class and doubt. A path saves it too.
@@ -228,8 +229,9 @@ class Model:
         self,
         data: Data,
         *,
-        mc_samples: int = 0,
+        mc_samples: int | None = None,
         ood: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         report: bool | PathLike | None = None,
         overwrite: bool = False,
         quiet: bool = False,
@@ -237,12 +239,14 @@ class Model:
     ) -> Evaluation:
         """Measures accuracy and uncertainty, on the test split if there is one.
 
+        Samples that the model was trained on are left out, unless `split` is "train" or "all".
+
         Args:
             data: A Dataset, a path, or a pair (images, labels).
             ood: Unfamiliar images, as `predict` takes them, to see if the model doubts them.
             report: Makes a page of plots, as it does by default in a notebook. A path saves it too.
         """
-        source = as_source(data, model=self._native)
+        source = as_source(data, {"group": options.get("group")}, self._native, groups)
         if isinstance(source, Dataset):
             source._check_range(self._native)
         unfamiliar = [] if ood is None else inputs_for(self._native, ood, False)
@@ -258,8 +262,9 @@ class Model:
         self,
         data: Data,
         *,
-        mc_samples: int = 0,
+        mc_samples: int | None = None,
         coverage: float | None = None,
+        groups: ArrayLike | None = None,
         quiet: bool = False,
         **options: Unpack[PredictOptions],
     ) -> CalibrationResult:
@@ -271,7 +276,7 @@ class Model:
             data: What the model was trained on, whose held-out images are taken, or other data.
             coverage: The share of sets or intervals to hold the truth. The default is 0.9.
         """
-        source = as_source(data, model=self._native)
+        source = as_source(data, {"group": options.get("group")}, self._native, groups)
         chosen = run_options(options, source) | {"mc_samples": mc_samples, "coverage": coverage}
         with Listener(quiet) as listener:
             self._native, result = _core.calibrate(
@@ -285,7 +290,7 @@ class Model:
         *,
         class_name: str | None = None,
         layer: str | None = None,
-        mc_samples: int = 0,
+        mc_samples: int | None = None,
         channels_first: bool = False,
         quiet: bool = False,
         **options: Unpack[PredictOptions],

@@ -20,7 +20,7 @@ Shape: TypeAlias = str | Sequence[int]
 Names: TypeAlias = str | Sequence[str]
 Objective: TypeAlias = Literal["classification", "multi-label", "regression"]
 Strategy: TypeAlias = Literal["batchbald", "bald", "entropy"]
-Split: TypeAlias = Literal["train", "validation", "test"]
+Split: TypeAlias = Literal["train", "validation", "test", "all"]
 
 
 class DeviceOptions(TypedDict, total=False):
@@ -44,6 +44,8 @@ class ReadingOptions(DeviceOptions, total=False):
     target: Names | None  #: a table's columns to predict
     label_column: str | int | None
     image_column: str | int | None
+    group: str | int | None  #: the column whose samples stay together in every split, or "none"
+    group_pattern: str | None  #: the same, by the first capture in each file's name
     input_shape: Shape | None
     resize: Literal["stretch", "crop"] | None
     invert: bool | None
@@ -102,6 +104,8 @@ class PredictOptions(DeviceOptions, total=False):
     target: Names | None  #: if a table has the true values under other names than in training
     label_column: str | int | None
     image_column: str | int | None
+    group: str | int | None
+    group_pattern: str | None
 
 
 class ImportOptions(TypedDict, total=False):

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from convlet import _core, _frames
 from convlet._arrays import ArrayLike, as_inputs
 from convlet._progress import Listener
@@ -31,7 +33,7 @@ class Predictor:
         self,
         model: Model,
         *,
-        mc_samples: int = 0,
+        mc_samples: int | None = None,
         unknown: bool = False,
         keep_features: bool = False,
         report: bool = False,
@@ -57,6 +59,8 @@ class Predictor:
     def predict(self, inputs: ArrayLike, *, channels_first: bool = False) -> Predictions:
         """Takes what `Model.predict` takes."""
         inputs = _frames.as_frame(inputs) if any(self._model.columns()) else inputs
+        if isinstance(inputs, np.ndarray) and self._split in ("train", "validation"):
+            inputs = Dataset.from_arrays(inputs, channels_first=channels_first)
         # Only the library's own choice of a split knows which images training held out.
         if (
             isinstance(inputs, Dataset)
@@ -68,7 +72,10 @@ class Predictor:
             images = inputs_for(self._model, inputs, channels_first, self._split)
         with self._lock, self._listener:
             result = self._native.predict(images)
-        if _frames.is_frame(inputs):
+        if _frames.is_frame(inputs) and self._split and result.inputs:
+            places = [int(name[name.rindex("[") + 1 : -1]) for name in result.inputs]
+            result.inputs = [str(label) for label in inputs.index[places]]
+        elif _frames.is_frame(inputs):
             rows = inputs.index if result.selected is None else inputs.index[result.selected]
             result.inputs = [str(label) for label in rows] if len(rows) == len(result) else None
         return result
@@ -96,5 +103,5 @@ def run_options(options: Mapping[str, Any], data: object = None) -> dict[str, An
         members = result["ensemble"]
         members = members if isinstance(members, list | tuple) else [members]
         result["ensemble"] = [(m if isinstance(m, Model) else load(m))._native for m in members]
-    opened_with = reading_of(data, OF_THE_MODEL) if isinstance(data, Dataset) else {}
+    opened_with = reading_of(data, OF_THE_MODEL) if isinstance(data, Dataset | str) else {}
     return opened_with | result

@@ -83,22 +83,38 @@ class Epoch:
 
 @dataclass
 class Summary:
-    """How a model does on the test images, or else on the validation images."""
+    """How a model does on the test images, or else the validation images, or else in its folds."""
 
     split: str
     images: int
     accuracy: float
-    interval: tuple[float, float]  #: Wilson's, for 95%
+    interval: tuple[float, float]  #: Wilson's, for 95%, which counts groups
     weakest_class: str
     weakest_recall: float
     overfits: bool
+    groups: int  #: among the images, with duplicates as one
+    out_of_fold: bool  #: each image was predicted by a fold that was not trained on it
 
     def __str__(self) -> str:
         low, high = self.interval
+        groups = f" in {self.groups:,} groups" * (self.groups < self.images)
+        kind = "out-of-fold" if self.out_of_fold else self.split
         return (
-            f"{self.accuracy:.1%} of {self.images:,} {self.split} images are right "
+            f"{self.accuracy:.1%} of {self.images:,} {kind} images{groups} are right "
             f"(95% interval: {low:.1%} to {high:.1%})" + ("; it overfits" if self.overfits else "")
         )
+
+
+@dataclass
+class Leakage:
+    """Samples of a split that are duplicates of training samples, or share a group with them."""
+
+    split: str
+    shared: int
+    examples: list[str]
+    images: int  #: that are left
+    figures: dict[str, float]  #: of those
+    interval: tuple[float, float] | None  #: of their accuracy, for 95%
 
 
 @dataclass
@@ -126,6 +142,7 @@ class History:
     curves: str  #: a page of HTML
     #: For several labels, numbers or an ensemble: on the test or else the validation samples.
     evaluation: Evaluation | None = None
+    leakage: list[Leakage] = field(default_factory=list)  #: in the data's own splits
     model: Model = field(init=False)  #: the one that was trained
 
     def __len__(self) -> int:
@@ -200,6 +217,7 @@ class Assessment:
     confusion_cells: NDArray[np.int64]  #: rows of label, predicted class and a count above 0
     figures: dict[str, float] = field(default_factory=dict, kw_only=True)  #: the headline ones
     per_target: dict[str, TargetMetrics] = field(default_factory=dict, kw_only=True)
+    target_coverage: float | None = field(default=None, kw_only=True)  #: that was asked for
 
     def __getattr__(self, name: str) -> float:
         if name in (figures := self.__dict__.get("figures", {})):
@@ -255,6 +273,9 @@ class Evaluation(Assessment):
     report: str | None  #: a page of HTML that needs no other file
     #: "single pass", "MC dropout", "ensemble" and so on, to set side by side.
     methods: dict[str, Assessment] = field(default_factory=dict)
+    trained_on: int = 0  #: of `images`, as split="train" and split="all" ask for
+    left_out: int = 0  #: since they, their duplicates or their groups were trained on
+    leakage: Leakage | None = None
 
     def _repr_html_(self) -> str | None:
         return self.report and framed(self.report, 900)
@@ -266,7 +287,7 @@ class Calibration:
 
     temperature: float  #: above 1 it makes the model less sure
     coverage: float
-    threshold: float  #: a prediction set has the classes whose 1 - probability is at most this
+    threshold: float  #: a set has the most probable class, and all with 1 - p at most this
     mc_samples: int
     thresholds: list[float] = field(default_factory=list, kw_only=True)  #: for each of the labels
     widths: list[float] = field(default_factory=list, kw_only=True)  #: of the intervals, in std
@@ -278,6 +299,8 @@ class CalibrationResult(Calibration):
     split: str
     temperature_images: int
     threshold_images: int
+    out_of_fold: bool  #: the predictions were those of training's folds
+    left_out: int  #: since they, their duplicates or their groups were trained on
     before: Assessment  #: on the images that set the threshold, which the temperature never saw
     after: Assessment
 

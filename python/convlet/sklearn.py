@@ -70,7 +70,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         freeze: Names | None = None,
         input_shape: Shape | None = None,
         channels_first: bool = False,
-        mc_samples: int = 0,
+        mc_samples: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         device: str | None = None,
         threads: int | None = None,
@@ -102,11 +102,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.options = options
 
     def _train(
-        self, X: NDArray[Any], y: NDArray[Any], objective: Objective, names: list[str] | None = None
+        self,
+        X: NDArray[Any],
+        y: NDArray[Any],
+        groups: ArrayLike | None,
+        objective: Objective,
+        names: list[str] | None = None,
     ) -> None:
         data = Dataset.from_arrays(
             self._pixels(X),
             y,
+            groups=groups,
             class_names=names,
             channels_first=self.channels_first,
             input_shape=self.input_shape,
@@ -160,8 +166,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Any, NDArray[Any]]:
-        """A DataFrame with text stays one."""
-        as_it_is = _frames.is_frame(X) and _frames.has_text(X)
+        """A DataFrame with text or groups stays one."""
+        as_it_is = _frames.is_frame(X) and _frames.is_more_than_numbers(X)
         X, y = validate_data(self, X, y, skip_check_array=as_it_is, **_CHECKS, **checks)
         return X, np.asarray(y)
 
@@ -183,15 +189,15 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     {_Estimator.__doc__}    classes_: The labels, in the order of `predict_proba`'s columns.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Classifier:
-        """Trains a new model."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Classifier:
+        """Trains a new model. Samples of one group are held out together."""
         X, y = self._checked(X, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y has only one class; a classifier needs at least two")
         names = [str(name) for name in self.classes_]
-        self._train(X, np.array(names)[labels], "classification", names)
+        self._train(X, np.array(names)[labels], groups, "classification", names)
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -212,11 +218,11 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     {_Estimator.__doc__}"""
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Regressor:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Regressor:
         """Trains a new model. `y` is (N) or (N, targets)."""
         X, y = self._checked(X, y, multi_output=True, y_numeric=True)
         self._target_shape = y.shape[1:]
-        self._train(X, y, "regression")
+        self._train(X, y, groups, "regression")
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:  # noqa: ANN401

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from convlet import _core
-from convlet._arrays import names_of
+from convlet._arrays import ArrayLike, names_of
 from convlet._display import figures_text, shape_text
 from convlet._files import Report
 from convlet._progress import Listener
@@ -29,6 +29,7 @@ def train(
     model: Model | PathLike | None = None,
     data: Data | None = None,
     *,
+    groups: ArrayLike | None = None,
     output: PathLike | None = None,
     overwrite: bool = False,
     on_epoch: Callback | Sequence[Callback] = (),
@@ -44,6 +45,8 @@ def train(
             layer. Or model text. Or None, to choose by the data: for photos, a pretrained base.
             The result's `model` is the one that was trained.
         data: A Dataset, a path, a DataFrame, or a pair (images, labels).
+        groups: For arrays or a DataFrame, a value for each sample, such as its patient. Samples
+            with the same value stay on one side of every split and fold.
         output: Where to save the model. Its checkpoint goes beside it, for `resume=True`. A run
             that starts from a file's weights, or that a callback stops, keeps an earlier model
             there under a numbered name.
@@ -56,7 +59,7 @@ def train(
     """
     if data is None:
         raise TypeError("train needs data, as in train(model, data) or train(data='photos')")
-    source = as_source(data, options, model._native if isinstance(model, Model) else None)
+    source = as_source(data, options, model._native if isinstance(model, Model) else None, groups)
     chosen = model_options(options)
     if output is not None:
         check_model_output(output, paths_of(source, model), overwrite)
@@ -199,9 +202,8 @@ class _Run(Listener):
         ):
             kept = f"epoch {history.kept_epoch} is" if history.kept_epoch else "the start is"
             warn(
-                "the last epoch did worse on the validation images than the start "
-                f"({history.starting_point.accuracy:.2%}), so {kept} kept; keep_last=True keeps "
-                "the last all the same"
+                f"the last epoch had a higher validation loss than the start, so {kept} kept; "
+                "keep_last=True keeps the last all the same"
             )
         if history.folds:
             name, spread = next(iter(history.folds.items()))
@@ -212,15 +214,14 @@ class _Run(Listener):
         elif found := history.evaluation:
             self.note(f"result  {found.split} {figures_text(found.figures)}")
         if history.mc_dropout:
-            self.note(
-                f"        {history.mc_dropout.accuracy:.1%} with mc_samples=50, which it needs"
-            )
+            self.note("        it needs MC dropout, and gets mc_samples=50 by default")
 
 
 def audit(
     data: Data,
     *,
     model: PathLike = "",
+    groups: ArrayLike | None = None,
     report: bool | PathLike | None = None,
     overwrite: bool = False,
     quiet: bool = False,
@@ -232,7 +233,7 @@ def audit(
         model: The text of what to train for each of the `folds`, of which there are 5 by default.
         report: Makes a page that shows them, as it does by default in a notebook. A path saves it.
     """
-    source = as_source(data, options)
+    source = as_source(data, options, groups=groups)
     page = Report(report, "audit_report", paths_of(source), overwrite)
     chosen = reading_of(source) | model_options(options)
     with Listener(quiet) as listener:

@@ -216,7 +216,7 @@ def test_a_failed_import_leaves_the_old_output(import_command):
     Path("out.npz").write_text("old")
     for name in "cut.mat", "cut.h5", "cut.parquet", "cut.dcm", "cut.pkl":
         Path(name).write_bytes(b"\x80\x04" + bytes(9))
-        status, printed = import_command(f"{name} -o out.npz")
+        status, printed = import_command(f"{name} -o out.npz --overwrite")
         assert status == 1 and name in printed["error"]
     assert Path("out.npz").read_text() == "old" and len(os.listdir()) == 6
 

@@ -90,7 +90,7 @@ def prepare(text, shape, images=IMAGES):
 
 
 def assert_same_probabilities(convlet, model, x):
-    ours = [row["probabilities"] for row in convlet("predict m data")["predictions"]]
+    ours = [row["probabilities"] for row in convlet("predict m data --mc-samples 0")["predictions"]]
     with torch.no_grad():
         np.testing.assert_allclose(ours, model.eval()(x).softmax(1), rtol=0, atol=1e-5)
 

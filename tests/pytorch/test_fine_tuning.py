@@ -51,7 +51,7 @@ def onnx_run(pixels, file="m.onnx"):
 
 
 def assert_onnx_agrees(convlet, pixels):
-    ours = [row["probabilities"] for row in convlet("predict m data")["predictions"]]
+    ours = [row["probabilities"] for row in convlet("predict m data --mc-samples 0")["predictions"]]
     convlet("export m")
     np.testing.assert_allclose(onnx_run(pixels), ours, rtol=0, atol=2e-5)
 

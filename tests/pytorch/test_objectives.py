@@ -148,7 +148,7 @@ def test_an_export_gives_what_predict_does(convlet, objective, members):
 
 
 @EACH
-def test_a_heat_map_is_grad_cam_of_the_target(convlet, objective):
+def test_a_heat_map_is_hirescam_of_the_target(convlet, objective):
     save(objective)
     convlet("train d.npz --epochs 5 -o m --model", LAYERS.format(0))
     convlet("heatmap m d.npz --class 1 --save-maps maps.npy")
@@ -156,8 +156,8 @@ def test_a_heat_map_is_grad_cam_of_the_target(convlet, objective):
     features = net[:2](torch.tensor(X[100:, None]) / 255)
     output = net[2:](features)[:, 1]
     away = output.abs() if objective == "regression" else output  # from the training mean
-    weights = torch.autograd.grad(away.sum(), features)[0].mean((2, 3), keepdim=True)
-    maps = (weights * features).sum(1).relu().detach().numpy()
+    (gradients,) = torch.autograd.grad(away.sum(), features)
+    maps = (gradients * features).sum(1).relu().detach().numpy()
     peaks = np.maximum(maps.max((1, 2), keepdims=True), 1e-30)
     np.testing.assert_allclose(np.load("maps.npy"), maps / peaks, atol=2e-3)
 

@@ -48,11 +48,18 @@ std::string heading(const Findings& findings) {
     text += " · calibrated";
   else if (sampling.calibrated)
     text += fmt::format(" · temperature {:.2f}",
-                        findings.model.calibration.value_or(Calibration{}).temperature);
+                        findings.model.fitted.calibration.value_or(Calibration{}).temperature);
 
   std::string notes;
+  if (evaluation.left_out > 0)
+    text += fmt::format(" · {} left out as trained on", evaluation.left_out);
+  if (evaluation.trained_on > 0)
+    notes += fmt::format(
+        "<p class='note'>The model was trained on {} of these, so the figures are "
+        "better than on new data.</p>\n",
+        evaluation.trained_on);
   if (evaluation.needs_mc_dropout && sampling.mc_samples > 0)
-    notes = "<p class='note'>This model needs MC dropout to be accurate.</p>\n";
+    notes += "<p class='note'>This model needs MC dropout to be accurate.</p>\n";
   for (const std::string& warning : findings.warnings)
     notes += fmt::format("<p class='note'><b>Warning:</b> {}.</p>\n", escape(warning));
   return fmt::format("<header><h1>How sure is {}?</h1><p>{}</p></header>\n{}",
@@ -80,12 +87,11 @@ std::string headline_figures(const Findings& findings) {
   tile("Brier score", [&](const Assessment& a) { return number(a.brier); });
   tile("Calibration error", [](const Assessment& a) { return percent(a.ece); });
   tile("Area under risk", [](const Assessment& a) { return percent(a.aurc, 3); });
-  if (evaluation.metrics.sets) {
-    tile("Sets with the label",
-         [](const Assessment& a) { return percent(a.sets.value_or(SetMetrics{}).coverage); });
-    tile("Mean set size", [](const Assessment& a) {
-      return fmt::format("{:.2f}", a.sets.value_or(SetMetrics{}).mean_size);
-    });
+  if (const auto& sets = evaluation.metrics.sets) {
+    tiles += html::tile(
+        "Sets with the label", percent(sets->coverage),
+        fmt::format("{:g}% asked for", 100 * evaluation.metrics.target_coverage.value_or(0)));
+    tiles += html::tile("Mean set size", fmt::format("{:.2f}", sets->mean_size), "");
   }
   return fmt::format("<ul class='tiles'>{}</ul>\n", tiles);
 }

@@ -66,8 +66,7 @@ class TargetPlots {
     if (!findings_.single_pass.empty())
       chart.line(coverage_points(findings_.single_pass), "muted", "dropout off");
     chart.line(coverage_points(findings_.predictions), "first", method_name(sampling()));
-    const double level =
-        sampling().calibrated ? findings_.model.calibration.value_or(Calibration{}).coverage : 0.9;
+    const double level = findings_.evaluation.metrics.target_coverage.value_or(default_coverage);
     chart.dots(std::vector<Point>{{level, metrics().coverage, 4}}, "second",
                fmt::format("the model's {} intervals", percent(level, 0)));
     return titled("Coverage", chart,
@@ -177,7 +176,7 @@ std::string target_table(const Findings& findings, const RegressionMetrics& all)
 std::string label_table(const Findings& findings, const MultiLabelMetrics& all) {
   const std::vector<double> thresholds =
       findings.evaluation.sampling.calibrated
-          ? findings.model.calibration.value_or(Calibration{}).thresholds
+          ? findings.model.fitted.calibration.value_or(Calibration{}).thresholds
           : std::vector(all.labels.size(), 0.5);
   std::vector<std::vector<std::string>> rows{
       {"label", "samples", "AP", "threshold", "precision", "recall", "F1"}};

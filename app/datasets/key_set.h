@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace convlet {
+
+/// A set of samples, as the first 40 bits of their keys. It never changes, and copies share it.
+/// Of a set of n, an unrelated key is taken for a member with a chance of n / 2⁴⁰.
+class KeySet {
+ public:
+  static constexpr int bits = 40;
+  static constexpr std::uint64_t shortened(std::uint64_t key) {
+    return key >> (64 - bits) << (64 - bits);
+  }
+
+  KeySet() : KeySet(std::vector<std::uint64_t>()) {}
+  explicit KeySet(std::vector<std::uint64_t> keys);
+
+  std::size_t size() const { return keys_->size(); }
+  bool empty() const { return keys_->empty(); }
+  bool contains(std::uint64_t key) const { return place_of(key).has_value(); }
+  /// Among the keys, in their order.
+  std::optional<std::size_t> place_of(std::uint64_t key) const;
+
+  KeySet with(const KeySet& more) const;
+  KeySet without(const KeySet& others) const;
+
+  /// The gaps between the sorted keys as LEB128, in Base64: five or six characters for a sample.
+  std::string to_text() const;
+  /// Empty if the text is damaged.
+  static std::optional<KeySet> from_text(const std::string& text);
+
+ private:
+  std::shared_ptr<const std::vector<std::uint64_t>> keys_;  // sorted
+};
+
+}  // namespace convlet

@@ -1,0 +1,37 @@
+// A cluster is a set of samples that are not independent: those of one group, and duplicates. No
+// hold-out, fold or calibration divides one.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "app/datasets/duplicates.h"
+#include "data/selection.h"
+
+namespace convlet {
+
+/// The keys and the clusters of a data set's samples. It keeps a reference to the data.
+class SampleIndex {
+ public:
+  explicit SampleIndex(const Dataset::Impl& data) : samples(data), keys(samples) {}
+  SampleIndex(const SampleIndex&) = delete;
+  SampleIndex& operator=(const SampleIndex&) = delete;
+
+  // The first call of one of these finds the clusters.
+  /// The lowest number in the sample's cluster, which may span splits.
+  int cluster_of(int sample) { return clusters().sets.root(sample); }
+  /// The samples of a split that have answers, with their clusters.
+  Selection labelled(Split split);
+  /// See Duplicates::all_alike.
+  int all_alike() { return clusters().all_alike; }
+
+  const AllSamples samples;
+  const SampleKeys keys;
+
+ private:
+  Duplicates& clusters();
+
+  std::optional<Duplicates> clusters_;  // with the groups joined too
+};
+
+}  // namespace convlet

@@ -1,0 +1,115 @@
+#include "app/datasets/sample_keys.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <unordered_map>
+
+namespace convlet {
+namespace {
+
+constexpr std::uint64_t odd_constant = 0x9E3779B97F4A7C15;  // 2⁶⁴ / the golden ratio
+
+std::uint64_t absorb(std::uint64_t hash, std::uint64_t word) {
+  hash = (hash ^ word) * odd_constant;
+  return hash ^ (hash >> 32);
+}
+
+/// Every bit of the result depends on every bit of both.
+std::uint64_t combined(std::uint64_t hash, std::uint64_t word) {
+  return absorb(absorb(absorb(hash, word), 1), 2);
+}
+
+std::uint64_t hash_of_bytes(std::string_view bytes) {
+  std::uint64_t hash = bytes.size();
+  std::uint64_t word = 0;
+  for (; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    hash = absorb(hash, word);
+  }
+  word = 0;
+  bytes.copy(reinterpret_cast<char*>(&word), bytes.size());
+  return combined(hash, word);
+}
+
+/// Empty unless each value is one of the 256 levels of a byte.
+template <class Value>
+Pixels as_exact_bytes(std::span<const Value> values) {
+  Pixels bytes(values.size());
+  int inexact = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const float level = static_cast<float>(values[i]) * (255.0F / white_pixel<Value>);
+    bytes[i] = static_cast<std::uint8_t>(std::min(std::max(level, 0.0F), 255.0F) + 0.25F);
+    inexact += std::abs(level - bytes[i]) < 1e-4F ? 0 : 1;
+  }
+  return inexact == 0 ? bytes : Pixels();
+}
+
+/// By the names of classes and labels, since their indices depend on which others there are.
+std::uint64_t hash_of_answers(const Dataset::Impl& data, AllSamples::Place place) {
+  const LabelledImages& from = data[place.split];
+  const std::vector<std::string>& names =
+      data.classes.numbers.empty() ? data.classes.names : data.classes.numbers;
+  if (!from.labels.empty()) return hash_of_bytes(names[from.labels[place.index]]);
+  const std::span<const float> values = from.values_of(place.index);
+  if (data.objective == ObjectiveKind::regression) return hash_of_bytes(as_text(values));
+  std::uint64_t sum = 0;
+  for (std::size_t c = 0; c < values.size(); ++c)
+    sum += values[c] > 0 ? hash_of_bytes(names[c]) : 0;
+  return sum;
+}
+
+}  // namespace
+
+std::uint64_t hash_of_inputs(std::span<const std::uint8_t> pixels, DType dtype) {
+  if (dtype == DType::u8) return hash_of_bytes(as_text(pixels));
+  Pixels bytes;
+  with_values(dtype, pixels, [&](auto values) { bytes = as_exact_bytes(values); });
+  if (!bytes.empty()) return hash_of_bytes(as_text(bytes));
+  if (dtype == DType::u16) return hash_of_bytes(as_text(pixels));
+  bytes.assign(pixels.begin(), pixels.end());
+  for (float& value : values_in<float>(bytes)) value += 0.0F;  // −0 becomes 0
+  return hash_of_bytes(as_text(bytes));
+}
+
+SampleKeys::SampleKeys(const AllSamples& samples) : inputs_(samples.count()) {
+  const DType dtype = samples.data().dtype();
+  Pixels pixels;
+  for (int i = 0; i < samples.count(); ++i) {
+    samples.read(i, pixels);
+    inputs_[i] = hash_of_inputs(pixels, dtype);
+  }
+  if (samples.are_rows()) add_rows(samples);
+}
+
+void SampleKeys::add_rows(const AllSamples& samples) {
+  const RowChance& chance = chance_.emplace(samples);
+  rows_.resize(samples.count());
+  std::unordered_map<std::uint64_t, int> counts;
+  for (int i = 0; i < samples.count(); ++i) {
+    const AllSamples::Place place = samples.place(i);
+    if (place.index == 0) counts.clear();
+    rows_[i].hash = combined(inputs_[i], hash_of_answers(samples.data(), place));
+    rows_[i].equal_before = counts[rows_[i].hash]++;
+  }
+
+  // Columns that depend on each other make a row seem rarer than it is. Inputs that fill a
+  // twentieth of the table are a category, whatever their columns suggest.
+  counts.clear();
+  for (const std::uint64_t hash : inputs_) ++counts[hash];
+  const int most_copies = std::max(samples.count() / 20, 20);
+  for (int i = 0; i < samples.count(); ++i) {
+    if (counts[inputs_[i]] > most_copies) continue;
+    if (chance.inputs_are_rare(samples.numbers(i)))
+      rows_[i].known_by = KnownBy::inputs;
+    else if (chance.row_is_rare(i))
+      rows_[i].known_by = KnownBy::row;
+  }
+}
+
+std::uint64_t SampleKeys::of_numbered_row(int sample) const {
+  const Row& row = rows_[sample];
+  return row.equal_before == 0 ? row.hash : combined(row.hash, row.equal_before);
+}
+
+}  // namespace convlet

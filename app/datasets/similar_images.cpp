@@ -1,0 +1,123 @@
+#include "app/datasets/similar_images.h"
+
+#include <cmath>
+
+#include "app/datasets/similar_pairs.h"
+#include "data/picture.h"
+#include "data/survey.h"
+
+namespace convlet {
+namespace {
+
+/// Grey, and at most 32 pixels on a side.
+class Thumbnails {
+ public:
+  explicit Thumbnails(const AllSamples& images)
+      : images_(images),
+        shape_{1, std::min(images.data().shape.height, 32),
+               std::min(images.data().shape.width, 32)} {
+    const Dataset::Impl& data = images.data();
+    if (data.shape == shape_ && data.dtype() == DType::u8) return;
+    const auto on_disk = [](const LabelledImages& split) { return split.images.on_disk(); };
+    copies_ = Images(shape_, std::ranges::any_of(data.splits, on_disk) ? 0 : SIZE_MAX);
+    copies_.reserve(images.count());
+    for (const LabelledImages& split : data.splits)
+      for (int i = 0; i < split.images.count(); ++i) {
+        Picture picture = displayable(split.images, i);
+        convert(picture, shape_, Resize::stretch);
+        copies_.append(picture.pixels);
+      }
+  }
+
+  int width() const { return shape_.width; }
+  Pixels operator[](int sample) const {
+    if (copies_.count() > 0) return copies_[sample];
+    Pixels pixels;
+    images_.read(sample, pixels);
+    return pixels;
+  }
+
+ private:
+  const AllSamples& images_;
+  ImageShape shape_;
+  Images copies_;
+};
+
+/// Pearson's, in integers so that it is vectorized and exact. It is 0 for a flat image.
+template <class Value>
+double correlation(const std::vector<Value>& a, const std::vector<Value>& b) {
+  int sum_a = 0, sum_b = 0, aa = 0, bb = 0, ab = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const std::int16_t x = a[i], y = b[i];
+    sum_a += x, sum_b += y, aa += x * x, bb += y * y, ab += x * y;
+  }
+  const auto n = static_cast<double>(a.size());
+  const double spread = (n * aa - 1.0 * sum_a * sum_a) * (n * bb - 1.0 * sum_b * sum_b);
+  return spread > 0 ? (n * ab - 1.0 * sum_a * sum_b) / std::sqrt(spread) : 0;
+}
+
+Pixels mirrored(Pixels pixels, int width) {
+  for (auto row = pixels.begin(); row != pixels.end(); row += width) std::reverse(row, row + width);
+  return pixels;
+}
+
+/// The steps between diagonal neighbours, in which two photos of one kind of scene differ.
+std::vector<std::int16_t> edges_of(const Pixels& pixels, int width) {
+  std::vector<std::int16_t> steps(pixels.size() - width - 1);
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    steps[i] = static_cast<std::int16_t>(pixels[i] - pixels[i + width + 1]);
+  return steps;
+}
+
+/// The mean of two images, less its own mean.
+void centre(const Pixels& a, const Pixels& b, std::vector<float>& to) {
+  int sum = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) sum += a[i] + b[i];
+  const float mean = static_cast<float>(sum) / static_cast<float>(a.size());
+  to.resize(a.size());
+  for (std::size_t i = 0; i < a.size(); ++i) to[i] = static_cast<float>(a[i] + b[i]) - mean;
+}
+
+// Two people's strokes can be far more alike than two photos are: MNIST's closest pair has 0.992.
+Similarity similarity_of_drawings(const Thumbnails& thumbnails) {
+  constexpr double least = 0.995;
+  return {[&](int sample, std::vector<float>& vector) {
+            const Pixels pixels = thumbnails[sample];
+            centre(pixels, pixels, vector);
+          },
+          least, [&](int i, int j) { return correlation(thumbnails[i], thumbnails[j]) >= least; }};
+}
+
+Similarity similarity_of_photos(const Thumbnails& thumbnails) {
+  constexpr double least = 0.96, least_of_edges = 0.85;
+  const int width = thumbnails.width();
+  const auto are_alike = [width](const Pixels& a, const Pixels& b) {
+    return correlation(a, b) >= least &&
+           correlation(edges_of(a, width), edges_of(b, width)) >= least_of_edges;
+  };
+  return {[&, width](int sample, std::vector<float>& vector) {
+            const Pixels pixels = thumbnails[sample];
+            centre(pixels, mirrored(pixels, width), vector);
+          },
+          least,
+          [&, width, are_alike](int i, int j) {
+            const Pixels a = thumbnails[i], b = thumbnails[j];
+            return are_alike(a, b) || are_alike(a, mirrored(b, width));
+          }};
+}
+
+}  // namespace
+
+void join_similar_images(const AllSamples& images, std::span<const int> candidates,
+                         DisjointSets& sets) {
+  // Smaller images, and signals, correlate by chance.
+  constexpr int shortest_side = 8;
+  if (std::min(images.data().shape.height, images.data().shape.width) < shortest_side) return;
+  const Thumbnails thumbnails(images);
+  join_similar(candidates,
+               find_photos(images.data()) ? similarity_of_photos(thumbnails)
+                                          : similarity_of_drawings(thumbnails),
+               sets);
+}
+
+}  // namespace convlet

@@ -1,0 +1,69 @@
+#include "model/inference/split_inputs.h"
+
+#include "model/inference/target_statistics.h"
+
+namespace convlet {
+namespace {
+
+void visit_in_blocks(const Dataset::Impl& data, const SplitSamples& chosen, bool with_answers,
+                     const std::function<void(NamedImages&)>& visit) {
+  const Images& images = chosen.samples.from->images;
+  const int block_size =
+      static_cast<int>(std::clamp<std::size_t>((4 << 20) / images.image_bytes(), 1, 4096));
+  for (int first = 0; first < chosen.samples.size(); first += block_size) {
+    NamedImages block{Images(images.shape(), SIZE_MAX, images.dtype()), {}};
+    if (first == 0) block.files = data.files;
+    for (int i = first; i < std::min(first + block_size, chosen.samples.size()); ++i) {
+      Prediction described;
+      chosen.describe(i, described);
+      block.images.append(images[chosen.samples.indices[i]]);
+      block.names.push_back(described.input);
+      block.ids.push_back(described.id);
+      if (with_answers && described.label) block.labels.push_back(*described.label);
+      if (with_answers && described.group) block.groups.push_back(*described.group);
+    }
+    visit(block);
+  }
+}
+
+}  // namespace
+
+SplitSamples::SplitSamples(const ModelState& model, const Dataset::Impl& data, Split split)
+    : samples(samples_of(split, SampleHistory(model.record, data))),
+      model_(model),
+      data_(data),
+      source_(samples.from == &data[Split::train] ? Split::train : split) {
+  if (split == Split::validation && samples.from->has_answers())
+    answers_ = answers_for(model, data, samples);
+}
+
+void SplitSamples::describe(int position, Prediction& prediction) const {
+  const int index = samples.indices[position];
+  const SampleDetails& details = samples.from->details;
+  prediction.input = data_.sample_name(source_, index);
+  prediction.id = details.ids.name_of(index);
+  if (!details.groups.of_image.empty()) prediction.group = details.groups.name_of(index);
+  if (!answers_.labels.empty()) prediction.label = model_.classes.names[answers_.labels[position]];
+  if (const std::size_t width = model_.classes.names.size(); !answers_.values.empty())
+    prediction.label =
+        targets_text(model_, std::span(answers_.values).subspan(position * width, width));
+}
+
+void for_each_block_of_split(const ModelState& model, const Inputs& inputs, DatasetOptions reading,
+                             const PredictOptions& options,
+                             const std::function<void(NamedImages&)>& visit) {
+  const Split split = options.split.value_or(Split::validation);
+  reading.need_labels = reading.warn_if_unlabelled = false;
+  reading.target = options.target;
+  reading.group = options.group;
+  reading.group_pattern = options.group_pattern;
+  for (const std::string& path : inputs.paths) {
+    const Dataset data = Dataset::open(path, reading);
+    model.check_shape(data.impl());
+    visit_in_blocks(data.impl(), SplitSamples(model, data.impl(), split),
+                    split == Split::validation, visit);
+  }
+  if (!inputs.images.empty()) for_each_input_block({{}, inputs.images}, reading, split, visit);
+}
+
+}  // namespace convlet
