@@ -1,6 +1,7 @@
 // The `train` command: its flags, and what it prints.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "cli/data_flags.h"
@@ -32,7 +33,8 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
                const TrainResult& result);
 
 // In train_summary.cpp.
-void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary);
+void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary,
+                   std::span<const Leakage> leakage);
 void print_next_for_targets(const TrainFlags& flags, const Model& model, Split split);
 Json summary_json(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary);
 

@@ -184,12 +184,13 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
                     sampled->sampling.mc_samples));
   print_result(fmt::format("saved {}\n", flags.output));
   if (result.summary)
-    print_summary(flags, data, *result.summary);
+    print_summary(flags, data, *result.summary, result.leakage);
   else if (result.evaluation)
     print_next_for_targets(flags, model, result.evaluation->split);
   else if (!result.epochs.empty() && !result.folds)
     print_note(flags.common,
-               "result  nothing was held out, so nothing was measured; add more, or --folds 5");
+               std::string("result  nothing was held out, so nothing was measured; add more") +
+                   (flags.setup.creating.weights.empty() ? ", or --folds 5" : " data"));
 }
 
 }  // namespace convlet::cli

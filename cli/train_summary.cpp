@@ -56,13 +56,22 @@ std::string report_command(const TrainFlags& flags, Split split) {
                      split == Split::test ? "" : " --split validation");
 }
 
+/// A free name. With no -o, `train` keeps the earlier model by itself.
+std::string next_output_flag(const TrainFlags& flags) {
+  if (std::ranges::count(flags.given, "--output", &GivenFlag::name) == 0) return {};
+  for (int number = 1;; ++number) {
+    const auto path = std::filesystem::path(flags.output)
+                          .replace_extension(fmt::format("next{}.safetensors",
+                                                         number > 1 ? std::to_string(number) : ""));
+    if (std::error_code ignored; !exists(path, ignored)) return " -o " + path_word(path.string());
+  }
+}
+
 Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
   const std::string source = path_word(flags.data.source);
   const auto again = [&](std::initializer_list<std::string_view> replaced) {
-    return fmt::format(
-        "convlet train {}{} -o {}", source, flags_for("train", flags, replaced),
-        path_word(
-            std::filesystem::path(flags.output).replace_extension("next.safetensors").string()));
+    return fmt::format("convlet train {}{}{}", source, flags_for("train", flags, replaced),
+                       next_output_flag(flags));
   };
   const int epochs = std::max(3 * flags.setup.training.epochs.value_or(20), 10);
 
@@ -90,7 +99,8 @@ Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSumma
 
 }  // namespace
 
-void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
+void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary,
+                   std::span<const Leakage> leakage) {
   const auto note = [&](const std::string& line) { print_note(flags.common, line); };
   note(fmt::format("result  {:.1f}% of {} {} {}{} are right (95% interval: {:.1f} to {:.1f}%)",
                    100 * summary.accuracy, with_commas(summary.images),
@@ -100,6 +110,14 @@ void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSumm
                        ? fmt::format(" in {} groups", with_commas(summary.groups))
                        : "",
                    100 * summary.low, 100 * summary.high));
+  for (const Leakage& one : leakage)
+    if (one.split == summary.split && one.interval)
+      note(fmt::format(
+          "        without the {} that leak from training, {:.1f}% are ({:.1f} to {:.1f}%)",
+          with_commas(one.shared), 100 * one.figures.at(0).value, 100 * one.interval->first,
+          100 * one.interval->second));
+    else if (one.split == summary.split)
+      note("        but all of them leak from training, so that does not hold for new data");
   if (summary.weakest_right < summary.weakest_images)
     note(fmt::format("        the weakest class is {}, with {} of {} right",
                      printable(data.classes().at(summary.weakest_class)),

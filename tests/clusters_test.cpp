@@ -132,6 +132,9 @@ TEST_F(Clusters, FollowAColumnThatNamesAPersonOrARecordingWhichIsThenNoInput) {
   for (const auto& [header, cell] : {std::pair{"patient_id", "P{}"},
                                      {"PatientID", "{}"},
                                      {"Subject", "{}"},
+                                     {"anon_patient_id", "P{}"},
+                                     {"Patient ref.", "P{}"},
+                                     {"video_file", "{}.mp4"},
                                      {"lesion_id", "HAM_000{}"},
                                      {"video", "clip {}"},
                                      {"contact", "person{}@clinic.example"}}) {
@@ -140,8 +143,17 @@ TEST_F(Clusters, FollowAColumnThatNamesAPersonOrARecordingWhichIsThenNoInput) {
     EXPECT_EQ(data.shape().channels, 6) << header;
     EXPECT_THAT(data.description(), mentions(header));
   }
-  for (const char* header : {"town", "patient_age", "video_length"})
+  for (const char* header :
+       {"town", "patient_age", "video_length", "patient_zip_code", "patient_code_status"})
     EXPECT_EQ(count_clusters(with_column(header, "{}")), 40) << header;
+}
+
+TEST_F(Clusters, FollowThePersonOrElseTheRecording) {
+  std::vector<std::string> rows = houses(40);
+  for (int i = 0; i < 40; ++i)
+    rows[i] += fmt::format(",V{},{}", i / 2, i < 32 ? fmt::format("S{}", i / 8) : "");
+  write_table("t.csv", rows, house_columns + std::string(",video_id,student_id"));
+  EXPECT_EQ(count_clusters(Dataset::open("t.csv", {.target = {"price"}})), 4 + 4);
 }
 
 TEST_F(Clusters, FollowTheColumnThatIsNamedOrNone) {

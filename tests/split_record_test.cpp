@@ -172,6 +172,60 @@ TEST_F(Record, LeavesOutANewImageOfAPatientWhoWasTrainedOn) {
   EXPECT_EQ(found["left_out"], 216 + 1);
 }
 
+TEST_F(Record, KnowsItsPatientsInAnotherFile) {
+  const auto write_visits = [](const std::string& path, int first_patient, std::uint64_t seed) {
+    std::vector<std::string> rows = houses(200, seed);
+    for (int i = 0; i < 200; ++i) rows[i] += fmt::format(",P{}", first_patient + i / 2);
+    write_table(path, rows, house_columns + std::string(",patient_id"));
+  };
+  write_visits("first.csv", 0, 0);
+  write_visits("later.csv", 50, 1);
+  write_visits("others.csv", 100, 2);
+  train("first.csv --target price -o m");
+  Names held_out = column_of("m first.csv --split validation", "group");
+  std::erase_if(held_out, [](const std::string& name) { return std::stoi(name.substr(1)) < 50; });
+  const std::size_t shared = 2 * (50 - held_out.size());
+
+  EXPECT_EQ(json_of("evaluate m later.csv")["leakage"]["shared"], shared);
+  EXPECT_FALSE(json_of("evaluate m others.csv").contains("leakage"));
+  EXPECT_EQ(json_of("calibrate m later.csv -o calibrated")["left_out"], shared);
+  train("later.csv --weights m --keep-last -o further");
+  Names still_held_out = column_of("further later.csv --split validation", "group");
+  std::erase_if(still_held_out,
+                [](const std::string& name) { return std::stoi(name.substr(1)) >= 100; });
+  EXPECT_EQ(still_held_out, held_out);
+}
+
+TEST_F(Record, KnowsATableThatWasSavedAgainWithFewerDigits) {
+  RandomStream random(0, RandomStream::Purpose::weights, 0);
+  std::vector<std::string> full, rounded;
+  for (int i = 0; i < 500; ++i) {
+    std::vector<double> values(13);
+    for (double& value : values) value = random.uniform();
+    full.push_back(fmt::format("{}", fmt::join(values, ",")));
+    rounded.push_back(fmt::format("{:.4f}", fmt::join(values, ",")));
+  }
+  write_table("full.csv", full, "a,b,c,d,e,f,g,h,i,j,k,l,price");
+  write_table("rounded.csv", rounded, "a,b,c,d,e,f,g,h,i,j,k,l,price");
+  train("full.csv --target price -o m");
+  EXPECT_EQ(json_of("evaluate m rounded.csv")["left_out"], 450);
+  EXPECT_EQ(json_of("evaluate m rounded.csv --split validation")["images"], 50);
+}
+
+TEST_F(Record, HasWhatATrainerWasGiven) {
+  write_table("t.csv", houses(30));
+  write_noise_images("d", 0, 30);
+  for (const Dataset& data : {Dataset::open("t.csv", {.target = {"price"}}), Dataset::open("d")}) {
+    Trainer trainer(Model::create("flatten dense", data));
+    const Tensor first = data.images(Split::train, 0, 2);
+    if (data.classes().empty())
+      trainer.step_on_targets(first, std::array{0.0F, 1.0F});
+    else
+      trainer.step(first, std::array{0, 1});
+    EXPECT_EQ(trainer.model().evaluate(data).left_out, 2);
+  }
+}
+
 TEST_F(Record, KeepsAUsersSplitAndAddsTheFigureWithoutItsLeaks) {
   // The test split has 20 patients of its own, and an image of each of 10 training patients.
   write_scans([](int i) { return i >= 160 || (i < 40 && i % 4 == 0) ? "test" : "train"; });

@@ -27,10 +27,9 @@ std::vector<int> join_exact_copies(int count, const SampleKeys& keys, DisjointSe
   return firsts;
 }
 
-/// Rows are near if each input is within 0.05 standard deviations, and chance cannot explain that.
+/// Those that are near, where chance cannot explain that.
 void join_similar_rows(const AllSamples& rows, const RowChance& chance,
                        std::span<const int> candidates, DisjointSets& sets) {
-  constexpr double farthest = 0.05;
   const auto vector_of = [&](int row, std::vector<float>& vector) {
     vector = chance.standardized(rows.numbers(row));
     // With a constant coordinate, rows of one direction and different lengths are at an angle.
@@ -43,7 +42,7 @@ void join_similar_rows(const AllSamples& rows, const RowChance& chance,
     double distance = 0;
     for (std::size_t c = 0; c < a.size(); ++c)
       distance = std::max<double>(distance, std::abs(a[c] - b[c]));
-    return distance <= farthest && chance.inputs_are_rare(inputs, distance);
+    return distance <= RowChance::near_distance && chance.inputs_are_rare(inputs, distance);
   };
   join_similar(candidates, {vector_of, 0.9999, match}, sets);
 }

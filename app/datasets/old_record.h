@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "app/datasets/sample_keys.h"
@@ -31,6 +32,14 @@ struct OldHoldOut {
 struct OldRecord {
   std::optional<OldHoldOut> hold_out{};
   OldHashes trained{};
+
+  /// To add to a message that all of some data was trained on. Empty if there are no old hashes.
+  std::string caveat() const {
+    return trained.hashes.empty()
+               ? ""
+               : " (it is from an earlier release and knows only some of its samples, so all of "
+                 "this data counts as trained on; give only the new samples, or train a new model)";
+  }
 
   /// By index in the split. What they tell of these samples is removed from `rest`.
   std::vector<Side> sides_in(const AllSamples& samples, const SampleKeys& keys, Split split,

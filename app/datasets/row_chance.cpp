@@ -85,6 +85,23 @@ bool RowChance::row_is_rare(int row) const {
   return chance_is_below(0.1 / rows_.count(), with_answers(row), 0);
 }
 
+std::vector<double> RowChance::deviations() const {
+  std::vector<double> all(rows_.data().shape.channels);
+  for (std::size_t c = 0; c < all.size(); ++c) all[c] = columns_[c].deviation;
+  return all;
+}
+
+int RowChance::continuous_inputs() const {
+  int count = 0;
+  for (const Column& column : std::span(columns_).first(rows_.data().shape.channels)) {
+    int values = 1;
+    for (std::size_t i = 1; i < column.sorted.size(); ++i)
+      values += column.sorted[i] != column.sorted[i - 1] ? 1 : 0;
+    count += values > 20 ? 1 : 0;
+  }
+  return count;
+}
+
 std::vector<float> RowChance::standardized(std::vector<float> inputs) const {
   for (std::size_t c = 0; c < inputs.size(); ++c)
     inputs[c] = static_cast<float>((inputs[c] - columns_[c].mean) / columns_[c].deviation);

@@ -13,6 +13,9 @@ namespace convlet {
 
 class RowChance {
  public:
+  /// Rows are near if each input is within so many standard deviations.
+  static constexpr double near_distance = 0.05;
+
   explicit RowChance(const AllSamples& rows);
 
   /// Whether fewer than 0.01 pairs in the whole table would be so close by chance. `distance` is in
@@ -23,6 +26,11 @@ class RowChance {
 
   /// (x − mean) / standard deviation
   std::vector<float> standardized(std::vector<float> inputs) const;
+
+  /// Of each input.
+  std::vector<double> deviations() const;
+  /// The number of inputs that take more than 20 values.
+  int continuous_inputs() const;
 
  private:
   struct Column {

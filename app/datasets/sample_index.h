@@ -13,7 +13,8 @@ namespace convlet {
 /// The keys and the clusters of a data set's samples. It keeps a reference to the data.
 class SampleIndex {
  public:
-  explicit SampleIndex(const Dataset::Impl& data) : samples(data), keys(samples) {}
+  explicit SampleIndex(const Dataset::Impl& data, const RowGrid& grid = {})
+      : samples(data), keys(samples, grid) {}
   SampleIndex(const SampleIndex&) = delete;
   SampleIndex& operator=(const SampleIndex&) = delete;
 

@@ -2,35 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <unordered_map>
+
+#include "app/datasets/hashing.h"
 
 namespace convlet {
 namespace {
-
-constexpr std::uint64_t odd_constant = 0x9E3779B97F4A7C15;  // 2⁶⁴ / the golden ratio
-
-std::uint64_t absorb(std::uint64_t hash, std::uint64_t word) {
-  hash = (hash ^ word) * odd_constant;
-  return hash ^ (hash >> 32);
-}
-
-/// Every bit of the result depends on every bit of both.
-std::uint64_t combined(std::uint64_t hash, std::uint64_t word) {
-  return absorb(absorb(absorb(hash, word), 1), 2);
-}
-
-std::uint64_t hash_of_bytes(std::string_view bytes) {
-  std::uint64_t hash = bytes.size();
-  std::uint64_t word = 0;
-  for (; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
-    std::memcpy(&word, bytes.data(), sizeof word);
-    hash = absorb(hash, word);
-  }
-  word = 0;
-  bytes.copy(reinterpret_cast<char*>(&word), bytes.size());
-  return combined(hash, word);
-}
 
 /// Empty unless each value is one of the 256 levels of a byte.
 template <class Value>
@@ -72,7 +49,8 @@ std::uint64_t hash_of_inputs(std::span<const std::uint8_t> pixels, DType dtype) 
   return hash_of_bytes(as_text(bytes));
 }
 
-SampleKeys::SampleKeys(const AllSamples& samples) : inputs_(samples.count()) {
+SampleKeys::SampleKeys(const AllSamples& samples, RowGrid grid)
+    : inputs_(samples.count()), grid_(std::move(grid)) {
   const DType dtype = samples.data().dtype();
   Pixels pixels;
   for (int i = 0; i < samples.count(); ++i) {
@@ -84,12 +62,15 @@ SampleKeys::SampleKeys(const AllSamples& samples) : inputs_(samples.count()) {
 
 void SampleKeys::add_rows(const AllSamples& samples) {
   const RowChance& chance = chance_.emplace(samples);
+  if (std::ssize(grid_.exponents) != samples.data().shape.channels)
+    grid_ = RowGrid::for_table(chance);
+  const double spacing = grid_.spacing_in(chance);
   rows_.resize(samples.count());
   std::unordered_map<std::uint64_t, int> counts;
   for (int i = 0; i < samples.count(); ++i) {
     const AllSamples::Place place = samples.place(i);
     if (place.index == 0) counts.clear();
-    rows_[i].hash = combined(inputs_[i], hash_of_answers(samples.data(), place));
+    rows_[i].hash = combined_hash(inputs_[i], hash_of_answers(samples.data(), place));
     rows_[i].equal_before = counts[rows_[i].hash]++;
   }
 
@@ -100,16 +81,25 @@ void SampleKeys::add_rows(const AllSamples& samples) {
   const int most_copies = std::max(samples.count() / 20, 20);
   for (int i = 0; i < samples.count(); ++i) {
     if (counts[inputs_[i]] > most_copies) continue;
-    if (chance.inputs_are_rare(samples.numbers(i)))
+    const std::vector<float> inputs = samples.numbers(i);
+    if (spacing <= RowChance::near_distance && chance.inputs_are_rare(inputs, spacing))
+      rows_[i].cell = grid_.key_of(inputs);
+    if (chance.inputs_are_rare(inputs))
       rows_[i].known_by = KnownBy::inputs;
     else if (chance.row_is_rare(i))
       rows_[i].known_by = KnownBy::row;
   }
 }
 
+std::uint64_t SampleKeys::stored(int sample) const {
+  if (rows_.empty()) return of_inputs(sample);
+  return rows_[sample].cell.value_or(known_by(sample) == KnownBy::inputs ? of_inputs(sample)
+                                                                         : of_numbered_row(sample));
+}
+
 std::uint64_t SampleKeys::of_numbered_row(int sample) const {
   const Row& row = rows_[sample];
-  return row.equal_before == 0 ? row.hash : combined(row.hash, row.equal_before);
+  return row.equal_before == 0 ? row.hash : combined_hash(row.hash, row.equal_before);
 }
 
 }  // namespace convlet

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "app/datasets/row_chance.h"
+#include "app/datasets/row_grid.h"
 
 namespace convlet {
 
@@ -24,7 +24,8 @@ enum class KnownBy : std::uint8_t {
 /// By the numbers of AllSamples.
 class SampleKeys {
  public:
-  explicit SampleKeys(const AllSamples& samples);
+  /// Rows get a grid of their own unless this one fits them.
+  explicit SampleKeys(const AllSamples& samples, RowGrid grid = {});
 
   KnownBy known_by(int sample) const {
     return rows_.empty() ? KnownBy::inputs : rows_[sample].known_by;
@@ -38,22 +39,23 @@ class SampleKeys {
   std::uint64_t of_numbered_row(int sample) const;
   const RowChance& chance() const { return chance_.value(); }
 
-  /// The one that a model stores.
-  std::uint64_t stored(int sample) const {
-    return known_by(sample) == KnownBy::inputs ? of_inputs(sample) : of_numbered_row(sample);
-  }
+  const RowGrid& grid() const { return grid_; }
+  /// The one that a model stores. For a row with rare values, that is its cell in the grid.
+  std::uint64_t stored(int sample) const;
 
  private:
   struct Row {
     std::uint64_t hash = 0;
     int equal_before = 0;
     KnownBy known_by = KnownBy::nothing;
+    std::optional<std::uint64_t> cell{};
   };
 
   void add_rows(const AllSamples& samples);
 
   std::vector<std::uint64_t> inputs_;
   std::vector<Row> rows_;
+  RowGrid grid_;
   std::optional<RowChance> chance_;
 };
 

@@ -34,7 +34,9 @@ void SplitRecord::add(const SplitRecord& run) {
   held_out = held_out.with(run.held_out).without(trained);
   related = related.with(run.related).without(trained);
   repeats = run.repeats;
+  grid = run.grid;
   grouping = run.grouping;
+  groups = run.groups;
   old = run.old;
 }
 
@@ -53,9 +55,10 @@ void SplitRecord::add_other_form(const Dataset::Impl& known, const Dataset::Impl
 }
 
 SampleHistory::SampleHistory(const SplitRecord& record, const Dataset::Impl& data)
-    : index(data), record_(record), rest_of_old_(record.old) {
+    : index(data, record.grid), record_(record), rest_of_old_(record.old) {
   for (const Split split : all_splits) {
     counts_row_matches_.at(static_cast<std::size_t>(split)) = row_matches_count(split);
+    const std::vector<Side> of_groups = record.groups.sides_in(data[split]);
     for (int i = 0;
          Side side : record.old.sides_in(index.samples, index.keys, split, rest_of_old_)) {
       if (place_in(record.trained, split, i))
@@ -63,7 +66,8 @@ SampleHistory::SampleHistory(const SplitRecord& record, const Dataset::Impl& dat
       else if (place_in(record.held_out, split, i))
         side = Side::validation;
       sides_.push_back(side);
-      is_seen_.push_back(side == Side::training || place_in(record.related, split, i));
+      is_seen_.push_back(side == Side::training || of_groups[i] == Side::training ||
+                         place_in(record.related, split, i));
       ++i;
     }
   }
@@ -80,8 +84,10 @@ bool SampleHistory::row_matches_count(Split split) const {
   };
   double matches = 0;
   for (int row = number(split, 0); row < number(split, rows); ++row)
-    matches +=
-        is_recorded(index.keys.of_inputs(row)) || is_recorded(index.keys.of_row(row)) ? 1 : 0;
+    matches += is_recorded(index.keys.stored(row)) || is_recorded(index.keys.of_inputs(row)) ||
+                       is_recorded(index.keys.of_row(row))
+                   ? 1
+                   : 0;
   const double standard_error =
       std::sqrt(rate * (1 - rate) * (1.0 / rows + 2.0 / std::max(recorded_rows, 1)));
   return matches / rows > rate + 3 * standard_error;
@@ -96,8 +102,12 @@ void SampleHistory::spread_over_clusters() {
 std::optional<std::size_t> SampleHistory::place_in(const KeySet& set, Split split,
                                                    int place) const {
   const int sample = number(split, place);
-  const std::optional<std::size_t> found = set.place_of(index.keys.of_inputs(sample));
-  if (found || !counts_row_matches_.at(static_cast<std::size_t>(split))) return found;
+  if (const auto found = set.place_of(index.keys.of_inputs(sample));
+      found || set.empty() || !index.samples.are_rows())
+    return found;
+  for (const std::uint64_t key : index.keys.grid().keys_near(index.samples.numbers(sample)))
+    if (const auto found = set.place_of(key)) return found;
+  if (!counts_row_matches_.at(static_cast<std::size_t>(split))) return std::nullopt;
   return set.place_of(index.keys.of_numbered_row(sample));
 }
 
@@ -109,9 +119,9 @@ KeySet SampleHistory::keys_of(Split split, const Selection& samples) const {
 }
 
 std::vector<Side> SampleHistory::sides_to_keep() const {
-  std::vector<Side> sides(index.samples.data()[Split::train].images.count());
+  std::vector<Side> sides = record_.groups.sides_in(index.samples.data()[Split::train]);
   for (std::size_t i = 0; i < sides.size(); ++i)
-    sides[i] = is_seen_[i] ? Side::training : sides_[i];
+    sides[i] = is_seen_[i] ? Side::training : std::max(sides[i], sides_[i]);
   return sides;
 }
 
@@ -135,7 +145,9 @@ SplitRecord SampleHistory::record_of_run(const Selection& training,
                   keys_of(Split::train, held_out),
                   KeySet(),
                   repeats_in(index, Split::train),
+                  index.keys.grid(),
                   data.grouping,
+                  record_.groups.with(training, held_out),
                   rest_of_old_};
   if (run.grouping.empty()) run.grouping = record_.grouping;
   for (const Split split : {Split::validation, Split::test}) {

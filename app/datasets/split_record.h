@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "app/datasets/key_set.h"
+#include "app/datasets/group_record.h"
 #include "app/datasets/old_record.h"
 #include "app/datasets/sample_index.h"
 
@@ -26,7 +26,9 @@ struct SplitRecord {
   /// `evaluate` knows them without reading the training split.
   KeySet related{};
   ChanceRepeats repeats{};
-  Grouping grouping{};  // the column or the pattern, but never a group's name
+  RowGrid grid{};
+  Grouping grouping{};  // the column or the pattern
+  GroupRecord groups{};
   OldRecord old{};
 
   bool empty() const {
@@ -49,7 +51,7 @@ class SampleHistory {
 
   bool was_trained_on(Split split, int place) const { return side(split, place) == Side::training; }
   bool was_held_out(Split split, int place) const { return side(split, place) == Side::validation; }
-  /// Neither trained on, nor in a cluster with a sample that was.
+  /// Neither trained on, nor in a group or a cluster with a sample that was.
   bool is_unseen(Split split, int place) const { return !is_seen_[number(split, place)]; }
   /// For hold_out, by index in the training split.
   std::vector<Side> sides_to_keep() const;

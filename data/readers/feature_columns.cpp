@@ -127,7 +127,12 @@ void survey_columns(const Table& table, std::vector<std::size_t>& columns,
       if (!gives_groups) left_out["being an id; rename it if it is none"].push_back(c);
       if (layout.id.empty()) layout.id = header;
     } else if (groups.has(c)) {
-      if (!gives_groups) left_out["naming a person or a recording"].push_back(c);
+      if (!gives_groups)
+        left_out[groups.is_named && c != groups.group
+                     ? "naming a person or a recording; those are not the groups, so they may lie "
+                       "on both sides of a split"
+                     : "naming a person or a recording"]
+            .push_back(c);
     } else if (is_text && (column.categories.empty() ||
                            (survey.mostly_differ() && survey.values.size() > 20))) {
       left_out["being text that few rows share"].push_back(c);

@@ -259,12 +259,15 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
 
 /// A table may give the images' groups even where their folders give the labels.
 void copy_groups(const Sources& tables, Sources& folders) {
-  for (const std::optional<Source>& table : tables.splits)
+  for (const std::optional<Source>& table : tables.splits) {
+    if (!table) continue;
+    const Source& from = *table;
     for (std::optional<Source>& folder : folders.splits)
-      if (table && folder && !table->group_by_file.empty()) {
-        folder->group_column = table->group_column;
-        folder->group_by_file.insert(table->group_by_file.begin(), table->group_by_file.end());
+      if (folder && !from.group_by_file.empty()) {
+        folder->group_column = from.group_column;
+        folder->group_by_file.insert(from.group_by_file.begin(), from.group_by_file.end());
       }
+  }
 }
 
 }  // namespace

@@ -11,40 +11,57 @@
 namespace convlet {
 namespace {
 
-/// A patient has several lesions or videos, so people come first.
-constexpr std::array<std::string_view, 12> group_nouns{
-    "patient", "subject", "subj",  "participant", "person",    "speaker",
-    "mrn",     "usubjid", "email", "lesion",      "recording", "video"};
-/// These need a word such as "id" beside them.
-constexpr std::array<std::string_view, 14> nouns_with_id{
-    "user",   "customer", "client", "student", "employee", "donor",   "individual",
-    "animal", "driver",   "writer", "pt",      "clip",     "session", "slide"};
+struct GroupNoun {
+  std::string_view word;
+  bool needs_id;  // it is a group only beside a word such as "id"
+};
+
+/// A person has several lesions or recordings, so people come first.
+constexpr auto group_nouns = std::to_array<GroupNoun>(
+    {{"patient", false}, {"subject", false},      {"subj", false},         {"participant", false},
+     {"person", false},  {"speaker", false},      {"mrn", false},          {"usubjid", false},
+     {"email", false},   {"user", true},          {"customer", true},      {"client", true},
+     {"student", true},  {"employee", true},      {"donor", true},         {"individual", true},
+     {"animal", true},   {"driver", true},        {"writer", true},        {"pt", true},
+     {"case", true},     {"lesion", false},       {"recording", false},    {"video", false},
+     {"clip", true},     {"session", true},       {"slide", true},         {"exam", true},
+     {"scan", true},     {"studyinstance", true}, {"seriesinstance", true}});
 
 struct GroupHeader {
   std::size_t rank;  // the lowest is preferred
   bool has_id;       // as "patient_id" has, and "patient" has not
 };
 
+/// Whether the letters are the noun and a word for an id. A weaker word, such as "code", counts
+/// only at the end of a header: "patient_code" is an id, and "patient_code_status" is not.
+bool spells_id_of(std::string_view noun, std::string_view letters, bool ends_header) {
+  if (letters.starts_with("id") && letters.substr(2) == noun) return true;
+  if (!letters.starts_with(noun)) return false;
+  const std::string_view rest = letters.substr(noun.size());
+  return is_one_of(rest, {"id", "uid", "uuid", "identifier"}) ||
+         (ends_header && is_one_of(rest, {"no", "nr", "nbr", "num", "number", "code", "key", "name",
+                                          "address", "ref", "hash", "file", "filename", "path"}));
+}
+
 std::optional<GroupHeader> parse_group_header(std::string_view header) {
-  std::string letters;
-  for (const std::string& word : words_of(header)) letters += word;
-  const auto has_id_beside = [&](std::string_view noun) {
-    return letters == "id" + std::string(noun) ||
-           (letters.starts_with(noun) &&
-            is_one_of(std::string_view(letters).substr(noun.size()),
-                      {"id", "uid", "uuid", "identifier", "no", "nr", "nbr", "num", "number",
-                       "code", "key", "name", "address"}));
-  };
-  std::size_t rank = 0;
-  for (const std::string_view noun : group_nouns) {
-    if (letters == noun || has_id_beside(noun)) return GroupHeader{rank, letters != noun};
-    ++rank;
+  constexpr std::size_t longest = 100;
+  const std::vector<std::string> words = words_of(header.substr(0, longest));
+  std::optional<GroupHeader> best;
+  for (std::size_t first = 0; first < words.size(); ++first) {
+    std::string letters;
+    for (std::size_t last = first; last < words.size(); ++last) {
+      letters += words[last];
+      const bool ends_header = last + 1 == words.size();
+      for (std::size_t rank = 0; rank < (best ? best->rank : group_nouns.size()); ++rank) {
+        const auto [noun, needs_id] = group_nouns.at(rank);
+        if (spells_id_of(noun, letters, ends_header))
+          best = GroupHeader{rank, true};
+        else if (!needs_id && first == 0 && ends_header && letters == noun)
+          best = GroupHeader{rank, false};
+      }
+    }
   }
-  for (const std::string_view noun : nouns_with_id) {
-    if (has_id_beside(noun)) return GroupHeader{rank, true};
-    ++rank;
-  }
-  return std::nullopt;
+  return best;
 }
 
 bool is_email_address(const std::string& cell) {

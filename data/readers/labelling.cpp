@@ -363,7 +363,12 @@ std::optional<Split> Labelling::split_of(const Csv& csv) const {
 std::string Labelling::group_of(const Csv& csv) const {
   if (!groups.group) return {};
   const std::string& cell = cell_of(csv.row(), *groups.group);
-  return is_missing(cell) ? "" : cell;
+  if (!is_missing(cell)) return cell;
+  // A row with no patient may still name its lesion.
+  for (const std::size_t column : groups.never_inputs)
+    if (const std::string& other = cell_of(csv.row(), column); !is_missing(other))
+      return fmt::format("column {}: {}", column + 1, other);
+  return {};
 }
 
 std::set<Split> Labelling::splits_in(const Table& table, Split otherwise) const {

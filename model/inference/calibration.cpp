@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/groups.h"
 #include "model/inference/calibration_samples.h"
 #include "model/inference/metrics.h"
 #include "model/inference/outcomes.h"
@@ -119,6 +120,9 @@ void calibrate_targets(ModelState& model, const Fitting& all, const PredictOptio
   const ClusterSizes clusters(all.samples);
   Calibration& calibration = result.calibration;
   result.threshold_images = predictions.size();
+  if (model.kind() == ObjectiveKind::regression)
+    for (Prediction& prediction : predictions)
+      apply_widths(model.fitted.widths_for(calibration.mc_samples), prediction);
   result.before = assess_targets(predictions, truth);
   if (!std::exchange(model.knows_noise, true)) {
     model.fitted.noise_fits = fit_noise(predictions, truth);
@@ -135,7 +139,7 @@ void calibrate_targets(ModelState& model, const Fitting& all, const PredictOptio
                                                     clusters.mean_size) > predictions.size())
     warn(options,
          fmt::format(
-             "{} are too few for a coverage of {}, so the intervals will cover only "
+             "{} are too few for a coverage of {}, so the intervals may cover only "
              "about {:g}; calibrate on at least {:.0f}",
              counted(all.data, all.samples), calibration.coverage,
              std::floor(1000 * clusters.effective_count / (clusters.effective_count + 1)) / 1000,
@@ -229,6 +233,11 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
   const std::size_t half = shuffle_into_halves(samples, options.seed);
   const Answers answers = answers_for(model, data, samples);
   warn_if_few(model, data, samples, wanted.coverage, options);
+  if (model.record.groups.bits > 0 && samples.from->details.groups.names.empty() &&
+      data.grouping.column != no_groups)
+    warn(options, fmt::format("{} was trained with groups, but {} has none, so its {} count as "
+                              "independent; if they are not, give their groups",
+                              model.name, data.name, data.samples_are()));
 
   PredictOptions raw = options;
   raw.use_calibration = raw.keep_samples = false;

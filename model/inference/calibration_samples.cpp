@@ -60,8 +60,12 @@ CalibrationSamples samples_to_calibrate_on(const ModelState& model, SampleHistor
   if (found.samples.size() == 0)
     fail(
         "{} was trained on all of {}, or on their duplicates or groups, so a calibration there "
-        "would be far too sure; calibrate on other data, or train with a {} above 0",
-        model.name, describe(data, found.split), option("validation_split"));
+        "would be far too sure; calibrate on other data, or train with a {} above 0{}{}",
+        model.name, describe(data, found.split), option("validation_split"),
+        model.members.empty()
+            ? ""
+            : fmt::format(" and without {}, which measures only one member", option("folds")),
+        model.record.old.caveat());
   if (found.split == Split::test && !options.split)
     warn(options, fmt::format("there are no validation {0}, so {1} is used; measure the calibrated "
                               "model on other {0}",

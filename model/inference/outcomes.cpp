@@ -23,9 +23,10 @@ Outcomes Outcomes::at(const std::vector<int>& positions) const {
   return part;
 }
 
-std::pair<double, double> accuracy_interval(double accuracy, const Selection& samples) {
+std::pair<double, double> accuracy_interval(double accuracy, const Selection& samples,
+                                            double variance_factor) {
   constexpr double z = 1.959964;
-  const double n = ClusterSizes(samples).effective_count;
+  const double n = ClusterSizes(samples).effective_count / variance_factor;
   const double middle = (accuracy * n + z * z / 2) / (n + z * z);
   const double reach = z / (n + z * z) * std::sqrt(n * accuracy * (1 - accuracy) + z * z / 4);
   return {std::max(middle - reach, 0.0), std::min(middle + reach, 1.0)};

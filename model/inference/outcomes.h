@@ -24,8 +24,9 @@ struct Outcomes {
   Outcomes at(const std::vector<int>& positions) const;
 };
 
-/// Wilson's 95% interval, with the effective number of clusters for the number of samples.
-std::pair<double, double> accuracy_interval(double accuracy, const Selection& samples);
+/// Wilson's 95% interval, with n = the effective number of clusters / variance_factor.
+std::pair<double, double> accuracy_interval(double accuracy, const Selection& samples,
+                                            double variance_factor = 1);
 
 /// None if all the samples are `unseen`. `split` is the one that they are stored in.
 std::optional<Leakage> leakage_in(const Dataset::Impl& data, Split split, const Selection& samples,

@@ -87,9 +87,9 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
   if (chosen.samples.size() == 0)
     fail(
         "{} was trained on all {} {} of {}, or on their duplicates or groups, so its figures there "
-        "would not hold for new data; evaluate on other data, or add {}",
+        "would not hold for new data; evaluate on other data, or add {}{}",
         model.name, asked.size(), data.samples_are(), describe(data, chosen.split),
-        option("split", "all"));
+        option("split", "all"), model.record.old.caveat());
   if (std::ranges::all_of(chosen.samples.indices,
                           [&](int i) { return history.was_held_out(source, i); }) &&
       source == Split::train)

@@ -19,6 +19,10 @@ nlohmann::json split_json(const SplitRecord& record) {
     stored["repeats"] = {{"rate", rate}, {"rows", rows}, {"checksum", checksum}};
   if (!record.grouping.column.empty()) stored["group"] = record.grouping.column;
   if (!record.grouping.pattern.empty()) stored["group_pattern"] = record.grouping.pattern;
+  if (!record.grid.exponents.empty()) stored["grid"] = record.grid.exponents;
+  if (const auto& [bits, trained, held_out] = record.groups; bits > 0)
+    stored["groups"] = {
+        {"bits", bits}, {"trained", trained.to_text()}, {"held_out", held_out.to_text()}};
   return stored;
 }
 
@@ -56,7 +60,17 @@ bool read_split(const nlohmann::json& stored, SplitRecord& record) {
   if (const auto found = stored.find("repeats"); found != stored.end())
     record.repeats = {found->at("rate"), found->at("rows"), found->at("checksum")};
   record.grouping = {stored.value("group", ""), stored.value("group_pattern", "")};
-  return read_keys(stored.at("trained"), record.trained) &&
+  record.grid.exponents = stored.value("grid", std::vector<int>());
+  if (const auto found = stored.find("groups"); found != stored.end()) {
+    auto& [bits, trained, held_out] = record.groups;
+    bits = found->at("bits");
+    if (bits < 1 || bits > KeySet::bits || !read_keys(found->at("trained"), trained) ||
+        !read_keys(found->at("held_out"), held_out))
+      return false;
+  }
+  return std::ranges::all_of(record.grid.exponents,
+                             [](int one) { return one > -200 && one < 200; }) &&
+         read_keys(stored.at("trained"), record.trained) &&
          read_keys(stored.at("held_out"), record.held_out) &&
          read_keys(stored.value("related", ""), record.related) && record.repeats.rate >= 0 &&
          record.repeats.rate <= 1;

@@ -187,7 +187,9 @@ void Checkpoint::make_way(const std::filesystem::path& path, const Warn& warn) {
     if (std::filesystem::rename(of_member(path, member), of_member(aside, member), error); error)
       fail(ErrorKind::io, "cannot rename {}: {}; choose another path",
            of_member(path, member).string(), error.message());
-  if (warn)
+  if (warn && saved_as(of_member(aside, members[0])) != SavedAs::checkpoint)
+    warn(fmt::format("{} was not a checkpoint, and is now {}", path.string(), aside));
+  else if (warn)
     warn(fmt::format(
         "an unfinished run's checkpoint is now {}{}; to go on with that run, rename it "
         "back and add {}",

@@ -105,6 +105,11 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
                           const Partition& partition, const TrainOptions& options, int used,
                           const FoldVisitor& visit) {
   const Selection& unseen = partition.unseen_training;
+  if (unseen.size() == 0 && partition.training.size() > 0)
+    fail(ErrorKind::option,
+         "the starting model was trained on all of {}, so no fold would be unseen; leave out {} or "
+         "{}",
+         data.name, option("folds"), option("weights"));
   if (const int clusters = ClusterSizes(unseen).count; clusters < options.folds)
     fail_option(
         "folds", "{} has {} {}{}, too few for {} folds; lower {}", data.name, clusters,

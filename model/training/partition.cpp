@@ -7,7 +7,8 @@
 namespace convlet {
 namespace {
 
-void tell_of_clusters(const Partition& partition, SampleIndex& index, const TrainOptions& options) {
+void tell_of_clusters(const Partition& partition, SampleIndex& index, const SplitRecord& record,
+                      const TrainOptions& options) {
   const Dataset::Impl& data = *partition.data;
   const Selection all = index.labelled(Split::train);
   const int clusters = ClusterSizes(all).count;
@@ -31,9 +32,9 @@ void tell_of_clusters(const Partition& partition, SampleIndex& index, const Trai
   if (options.validation_split == 0 || partition.validation.size() > 0) return;
   if (partition.unseen_training.size() < partition.training.size())
     options.on_warning(
-        fmt::format("the starting weights were trained on these {}, so none can be held "
-                    "out; measure the result on other data",
-                    data.samples_are()));
+        fmt::format("the starting model was trained on these {} or on their groups, so none can be "
+                    "held out; measure the result on other data{}",
+                    data.samples_are(), record.old.caveat()));
   else if (clusters < all.size())
     options.on_warning(
         fmt::format("the {} {} form only {} groups, too few to hold one out; add data "
@@ -91,7 +92,7 @@ Partition partition_for(const ModelState& model, const Dataset::Impl& data,
       history.keys_of(partition.validation_source, partition.unseen_validation);
   for (int i = 0; options.folds > 0 && i < all.size(); ++i)
     partition.keys.push_back(history.index.keys.stored(i));
-  tell_of_clusters(partition, history.index, options);
+  tell_of_clusters(partition, history.index, model.record, options);
   return partition;
 }
 

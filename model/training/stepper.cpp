@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "data/image_view.h"
+#include "data/pixel_types.h"
 #include "model/objectives/classification.h"
 #include "runtime/system/fail.h"
 
@@ -14,18 +15,29 @@ namespace {
                             what, option("learning_rate")));
 }
 
+/// Whether a row has at least three values other than 0 and 1.
+bool has_measurements(std::span<const std::uint8_t> row, DType dtype) {
+  std::ptrdiff_t count = 0;
+  with_values(dtype, row, [&](auto values) {
+    count = std::ranges::count_if(values, [](auto value) { return value != 0 && value != 1; });
+  });
+  return count >= 3;
+}
+
 }  // namespace
 
-// Equal rows may be chance, and augmentation makes images without end. But a held-out sample that
-// is trained on must always be noted.
+// Augmentation makes images without end, and rows of a few values repeat by chance. But a held-out
+// sample that is trained on must always be noted.
 void Stepper::note_samples(const ImageView& images) {
   constexpr std::size_t most_noted = 1'000'000;
   const bool are_rows = images.shape.height * images.shape.width == 1;
   Pixels scratch;
   for (std::size_t i = 0; i < images.count; ++i) {
-    const std::uint64_t key =
-        hash_of_inputs(pixels_of(images, i, 1, scratch), dtype_of(images.type));
-    if (model_.record.held_out.contains(key) || (!are_rows && trained_on_.size() < most_noted))
+    const std::span<const std::uint8_t> pixels = pixels_of(images, i, 1, scratch);
+    const std::uint64_t key = hash_of_inputs(pixels, dtype_of(images.type));
+    if (model_.record.held_out.contains(key) ||
+        (trained_on_.size() < most_noted &&
+         (!are_rows || has_measurements(pixels, dtype_of(images.type)))))
       trained_on_.insert(key);
   }
 }

@@ -33,7 +33,11 @@ TrainSummary summary_of(const Selection& samples, std::span<const float> right, 
                        std::accumulate(right.begin(), right.end(), 0.0) / right.size()};
   summary.out_of_fold = split == Split::train;
   summary.groups = ClusterSizes(samples).count;
-  std::tie(summary.low, summary.high) = accuracy_interval(summary.accuracy, samples);
+  // Folds share training samples, so their errors are correlated (Nadeau and Bengio, 2003).
+  const double variance_factor =
+      summary.out_of_fold ? 1 + options.folds / (options.folds - 1.0) : 1;
+  std::tie(summary.low, summary.high) =
+      accuracy_interval(summary.accuracy, samples, variance_factor);
 
   std::map<int, std::pair<std::size_t, std::size_t>> classes;  // the images, and the right ones
   for (int i = 0; i < samples.size(); ++i) {

@@ -50,10 +50,20 @@ def is_more_than_numbers(frame: ArrayLike) -> bool:
 
 
 def with_groups(frame: ArrayLike, groups: ArrayLike) -> ArrayLike:
-    """The frame with one more column, which is called GROUPS."""
+    """The frame with a column called GROUPS, in place of the one that the groups were taken from."""
     if len(groups) != len(frame):
         raise InputError(f"there are {len(frame)} rows but {len(groups)} groups; give each row one")
-    return frame.assign(**{GROUPS: group_names(groups)})
+    own = [name for name in column_names(groups) if name in frame and frame[name].equals(groups)]
+    return frame.drop(columns=own).assign(**{GROUPS: group_names(groups)})
+
+
+def with_index_of_groups(frame: ArrayLike) -> ArrayLike:
+    """A repeating index such as patient_id becomes a column. Anything else stays as it is."""
+    for name in frame.index.names if is_frame(frame) else []:
+        if isinstance(name, str) and name not in frame and _core.is_group_header(name):
+            values = frame.index.get_level_values(name)
+            frame = frame.assign(**{name: values}) if values.has_duplicates else frame
+    return frame
 
 
 def as_table(frame: ArrayLike) -> ScratchTables:

@@ -96,7 +96,8 @@ class Dataset:
                 labels, or the numbers to predict, as (N) or (N, targets).
             groups: A value for each sample, such as its patient. Samples with the same value stay
                 on one side of every split and fold.
-            validation: Images, labels and perhaps groups. Without them, training holds out a tenth of `x`.
+            validation: Images, labels and perhaps groups. Without them, training holds out a tenth
+                of `x`.
             class_names: The classes in order, or names for numbered ones, labels or targets.
             channels_first: The images are (N, C, H, W).
             input_shape: The (channels, height, width) that rows stand for, or that images get.
@@ -332,10 +333,11 @@ def as_source(
 ) -> Dataset | str:
     """Any call that takes data takes a path too, a DataFrame, or a pair of inputs and labels."""
     group = (options or {}).get("group")
-    if groups is not None and (isinstance(data, Dataset | str | os.PathLike) or group is not None):
+    is_stored = isinstance(data, Dataset | str | os.PathLike)
+    if groups is not None and (is_stored or isinstance(groups, str) or group is not None):
         raise OptionError(
-            "groups= is for arrays or a DataFrame, and in place of group=; for files, name a "
-            "column with group= or a part of their names with group_pattern="
+            "groups= takes a value for each sample of arrays or a DataFrame, in place of group=; "
+            "name a column with group=, or a part of the files' names with group_pattern="
         )
     class_names = (options or {}).get("class_names")
     if isinstance(data, Dataset):
@@ -348,7 +350,9 @@ def as_source(
         return data
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
+    data = _frames.with_index_of_groups(data)
     if isinstance(data, tuple) and len(data) == 2:
+        data = _frames.with_index_of_groups(data[0]), data[1]
         objective = (options or {}).get("objective")
         if model is not None and objective is None and model.target_names():
             objective = model.objective()

@@ -48,7 +48,7 @@ def train(
         groups: For arrays or a DataFrame, a value for each sample, such as its patient. Samples
             with the same value stay on one side of every split and fold.
         output: Where to save the model. Its checkpoint goes beside it, for `resume=True`. A run
-            that starts from a file's weights, or that a callback stops, keeps an earlier model
+            that goes on from a `Model` or from `weights`, or that a callback stops, keeps an earlier model
             there under a numbered name.
         overwrite: Lets `output` replace any file, and keeps nothing.
         on_epoch: Is called with each `Epoch`. If it returns True, training stops.
@@ -63,7 +63,7 @@ def train(
     chosen = model_options(options)
     if output is not None:
         check_model_output(output, paths_of(source, model), overwrite)
-        goes_on = "weights" in chosen or (isinstance(model, Model) and bool(model._path))
+        goes_on = "weights" in chosen or isinstance(model, Model)
         chosen |= {"output": output, "keep_earlier": goes_on and not overwrite}
         if chosen.get("epochs") != 0:
             chosen.setdefault("checkpoint", os.fspath(output) + ".checkpoint")

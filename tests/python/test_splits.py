@@ -42,7 +42,9 @@ def test_every_way_to_name_a_frames_groups_gives_the_command_lines_split(visits,
     for data, options in (
         (frame, {"groups": people}),
         (frame.assign(patient_id=people), {}),
+        (frame.assign(patient_id=people).set_index("patient_id"), {}),
         (frame.assign(ward=people), {"group": "ward"}),
+        (frame.assign(ward=people), {"groups": pandas.Series(people, name="ward")}),
     ):
         model = convlet.train(data=data, target="y", **options, **QUICK).model
         places = model.predict(frame, split="validation").inputs
@@ -91,4 +93,11 @@ def test_a_stopped_run_keeps_the_earlier_model(digits):
     convlet.train("flatten dense", digits, output="m.safetensors", **QUICK)
     earlier = Path("m.safetensors").read_bytes()
     convlet.train("mlp", digits, output="m.safetensors", on_epoch=lambda _: True, **QUICK)
+    assert Path("m.1.safetensors").read_bytes() == earlier
+
+
+def test_more_training_of_a_model_in_memory_keeps_its_earlier_file(digits):
+    model = convlet.train("flatten dense", digits, output="m.safetensors", **QUICK).model
+    earlier = Path("m.safetensors").read_bytes()
+    convlet.train(model, digits, output="m.safetensors", keep_last=True, **QUICK)
     assert Path("m.1.safetensors").read_bytes() == earlier

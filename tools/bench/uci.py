@@ -45,11 +45,13 @@ def measure(program: Path, data: Path, seed: int) -> list[float]:
     def run(*words: object) -> dict[str, Any]:
         return dict(json.loads(output_of(program, *words, "--json", "--quiet", "--seed", seed)))
 
-    model = data.with_suffix(".safetensors")
+    arrays, model = np.load(data), data.with_suffix(".safetensors")
     # Wine's scores are whole numbers, which would be classes.
     single = run("train", data, "--objective", "regression", "-o", model)["test"]
     run("calibrate", model, data, "--mc-samples", PASSES)
-    sampled = run("evaluate", model, data, "--mc-samples", PASSES)
+    # The published figures count the test rows that repeat a training row, so these do too.
+    np.savez(test_only := data.with_name("test.npz"), x=arrays["x_test"], y=arrays["y_test"])
+    sampled = run("evaluate", model, test_only, "--split", "all")
     return [one[key] for one in (single, sampled) for key in ("rmse", "log_likelihood", "coverage")]
 
 

@@ -1,0 +1,24 @@
+// Which groups a model was trained on, so that a patient's later samples are known in any file.
+// Names are often short enough to guess, so their hashes are short on purpose: about one unrelated
+// name in 4,096 matches too, and the names cannot be listed by trying all that are possible.
+#pragma once
+
+#include <vector>
+
+#include "app/datasets/key_set.h"
+#include "app/datasets/split.h"
+
+namespace convlet {
+
+struct GroupRecord {
+  int bits = 0;  // of each hash; 0 until there are groups
+  KeySet trained{};
+  KeySet held_out{};
+
+  /// This record, with the groups of another run.
+  GroupRecord with(const Selection& training, const Selection& validation) const;
+  /// By index. All are undecided unless more of the split's groups match than chance explains.
+  std::vector<Side> sides_in(const LabelledImages& split) const;
+};
+
+}  // namespace convlet
