@@ -69,6 +69,10 @@ struct ModelState {
   /// Under PyTorch's names and in its layouts.
   std::map<std::string, Tensor> tensors() const;
   bool has_dropout_before_max_pool() const;
+  /// Foreign weights keep the single pass that their framework makes, until they are trained here.
+  bool samples_by_default() const {
+    return has_dropout_before_max_pool() && !(history.empty() && record.empty());
+  }
   /// How many last features an image has, if any.
   int feature_count() const {
     return outline.last_features ? outline.last_features->type.size() : 0;

@@ -26,7 +26,8 @@ enum class Strategy {
 
 struct PredictOptions {
   /// The number of passes of MC dropout. With 0 there is one pass, with dropout off. If unset, that
-  /// of the model's calibration, or else 50 if Model::needs_mc_dropout, or else 0.
+  /// of the model's calibration, or else 50 if Convlet trained it and Model::needs_mc_dropout, or
+  /// else 0.
   std::optional<int> mc_samples{};
   std::uint64_t seed = 0;
   int batch_size = 128;

@@ -104,7 +104,10 @@ def test_onnx_has_the_preprocessing_the_temperature_and_the_classes(convlet):
         "train data -o m --epochs 1 --invert --normalize --class-names a,b,c,猫 --model",
         "flatten dense",
     )
-    assert convlet("calibrate m data --split train")["temperature"] != 1
+    # Labels that it cannot know call for a high temperature.
+    unseen = np.random.default_rng(1).integers(0, 256, (400, 5, 5, 3), np.uint8)
+    np.savez("unseen.npz", x=unseen, y=np.arange(400) % CLASSES)
+    assert convlet("calibrate m unseen.npz")["temperature"] > 1
     assert_onnx_agrees(convlet, pixels)
     metadata = {entry.key: entry.value for entry in onnx.load("m.onnx").metadata_props}
     assert json.loads(metadata["classes"]) == ["a", "b", "c", "猫"]
