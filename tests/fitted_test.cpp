@@ -81,6 +81,15 @@ TEST_F(Fitting, FoldsGiveTheSummaryWhereNothingIsHeldOut) {
   EXPECT_NEAR(result.summary->accuracy, result.folds.value().accuracy.mean, 1e-9);
 }
 
+TEST_F(Fitting, OnlyWeightsThatWereTrainedHereGetMcDropoutByDefault) {
+  write_noise_images("d", 0, 20);
+  const Dataset data = Dataset::open("d");
+  Model model = Model::create("dropout(0.3) maxpool(2) flatten dense", data);
+  EXPECT_EQ(model.predict(data).sampling.mc_samples, 0);
+  train(model, data, {.epochs = 1});
+  EXPECT_EQ(model.predict(data).sampling.mc_samples, 50);
+}
+
 TEST_F(Fitting, ATemperatureThatDoesNotHelpIsNotSaved) {
   Model model = trained_on(overlapping(1000, 0), {.epochs = 30, .learning_rate = 0.02});
   int kept_at_one = 0;

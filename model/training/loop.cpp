@@ -181,6 +181,7 @@ class Loop {
   void record_only_the_hold_out() {
     SplitRecord run = run_.partition().record;
     run.trained = run.related = {};
+    run.groups.trained = model_.record.groups.trained;
     run.old = model_.record.old;
     model_.record.add(run);
   }
