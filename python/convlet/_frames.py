@@ -50,7 +50,7 @@ def is_more_than_numbers(frame: ArrayLike) -> bool:
 
 
 def with_groups(frame: ArrayLike, groups: ArrayLike) -> ArrayLike:
-    """The frame with a column called GROUPS, in place of the one that the groups were taken from."""
+    """The frame with a column called GROUPS, in place of any that the groups came from."""
     if len(groups) != len(frame):
         raise InputError(f"there are {len(frame)} rows but {len(groups)} groups; give each row one")
     own = [name for name in column_names(groups) if name in frame and frame[name].equals(groups)]

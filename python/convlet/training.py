@@ -48,8 +48,8 @@ def train(
         groups: For arrays or a DataFrame, a value for each sample, such as its patient. Samples
             with the same value stay on one side of every split and fold.
         output: Where to save the model. Its checkpoint goes beside it, for `resume=True`. A run
-            that goes on from a `Model` or from `weights`, or that a callback stops, keeps an earlier model
-            there under a numbered name.
+            that goes on from a `Model` or from `weights`, or that a callback stops, keeps an
+            earlier model there under a numbered name.
         overwrite: Lets `output` replace any file, and keeps nothing.
         on_epoch: Is called with each `Epoch`. If it returns True, training stops.
         quiet: Prints no progress.
