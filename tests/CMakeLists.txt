@@ -11,12 +11,13 @@ target_compile_definitions(convlet_test_support PUBLIC CONVLET_EMULATOR="${emula
   CONVLET_PROGRAM="$<TARGET_FILE:convlet_cli>" CONVLET_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(convlet_test_support PUBLIC -O0)
 
+# Further arguments are properties of its tests.
 function(convlet_test_program target)
   convlet_target(${target})
   target_link_libraries(${target} PRIVATE convlet_test_support)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_BATCH_SIZE 6)
   add_dependencies(${target} convlet_cli)
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600 ${ARGN})
 endfunction()
 
 file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)

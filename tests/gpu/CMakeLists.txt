@@ -32,7 +32,7 @@ endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${platform}/*.cpp)
 add_executable(convlet_gpu_tests ${sources})
-convlet_test_program(convlet_gpu_tests)
+convlet_test_program(convlet_gpu_tests COST 50) # some take minutes, so they start early
 convlet_with_nvidia_headers(convlet_gpu_tests)
 
 add_library(ptx_interpreter STATIC doubles/ptx_parse.cpp doubles/ptx_run.cpp)
