@@ -70,7 +70,7 @@ struct ModelState {
   std::map<std::string, Tensor> tensors() const;
   bool has_dropout_before_max_pool() const;
   /// Foreign weights keep the single pass that their framework makes, until they are trained here.
-  bool samples_by_default() const {
+  bool gets_mc_dropout_by_default() const {
     return has_dropout_before_max_pool() && !(history.empty() && record.empty());
   }
   /// How many last features an image has, if any.

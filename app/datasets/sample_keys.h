@@ -14,7 +14,7 @@ namespace convlet {
 /// Equal for an image of bytes and for the same image as 16 bits or as floats from 0 to 1.
 std::uint64_t hash_of_inputs(std::span<const std::uint8_t> pixels, DType dtype);
 
-/// What tells a sample from all that are not its copies.
+/// Which part of a sample identifies it.
 enum class KnownBy : std::uint8_t {
   inputs,   // any image, and a row with rare values
   row,      // its inputs and answers together

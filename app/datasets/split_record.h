@@ -77,7 +77,7 @@ class SampleHistory {
   void spread_over_clusters();
 
   const SplitRecord& record_;
-  OldRecord rest_of_old_;  // what is not about these samples
+  OldRecord rest_of_old_;  // the part of the old record that this data does not account for
   std::array<bool, 3> counts_row_matches_{};
   std::vector<Side> sides_;
   std::vector<bool> is_seen_;

@@ -8,8 +8,7 @@ namespace convlet {
 namespace {
 
 CalibrationSamples unseen_in(Split split, const Selection& asked, SampleHistory& history) {
-  const Split source =
-      asked.from == &history.index.samples.data()[Split::train] ? Split::train : split;
+  const Split source = source_of(asked, split, history.index.samples.data());
   CalibrationSamples found{split, source};
   found.samples = asked.where([&](int i) { return history.is_unseen(source, i); });
   found.samples.clusters = history.index.labelled(source).clusters;

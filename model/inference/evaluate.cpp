@@ -107,7 +107,7 @@ std::size_t bytes_to_keep(std::size_t images, const ModelState& model, int round
          (extras.report ? for_the_report : 0);
 }
 
-/// What keeps the figures from holding for new data.
+/// Warns of leakage, of samples that the calibration was fitted to, and of a useless model.
 void warn_of_figures(const ModelState& model, const Dataset::Impl& data,
                      const SamplesToScore& chosen, const Evaluation& result,
                      const PredictOptions& options) {
@@ -173,8 +173,8 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   result.left_out = chosen.left_out;
   if (outcomes != nullptr) *outcomes = asked.outcomes(answers);
   if (chosen.unseen.size() < images.size())
-    result.leakage = leakage_in(data, images.from == &data[Split::train] ? Split::train : split,
-                                images, chosen.unseen, asked.outcomes(answers));
+    result.leakage = leakage_in(data, source_of(images, split, data), images, chosen.unseen,
+                                asked.outcomes(answers));
 
   std::optional<Round> single;
   if (sampler.mc_samples() > 0) single.emplace(sampler, images, answers, ood.images, true);

@@ -35,7 +35,8 @@ bool all_have_dropout(const Ensemble& members) {
 int default_mc_samples(const Ensemble& models, const PredictOptions& options) {
   const std::optional<Calibration>& calibration = models[0]->fitted.calibration;
   if (calibration && options.use_calibration && models.size() == 1) return calibration->mc_samples;
-  return all_have_dropout(models) && std::ranges::any_of(models, &ModelState::samples_by_default)
+  return all_have_dropout(models) &&
+                 std::ranges::any_of(models, &ModelState::gets_mc_dropout_by_default)
              ? usual_mc_samples
              : 0;
 }

@@ -32,7 +32,7 @@ SplitSamples::SplitSamples(const ModelState& model, const Dataset::Impl& data, S
     : samples(samples_of(split, SampleHistory(model.record, data))),
       model_(model),
       data_(data),
-      source_(samples.from == &data[Split::train] ? Split::train : split) {
+      source_(source_of(samples, split, data)) {
   if (split == Split::validation && samples.from->has_answers())
     answers_ = answers_for(model, data, samples);
 }

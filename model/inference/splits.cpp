@@ -58,6 +58,10 @@ Selection samples_of(Split split, const SampleHistory& history) {
   return samples;
 }
 
+Split source_of(const Selection& samples, Split split, const Dataset::Impl& data) {
+  return samples.from == &data[Split::train] ? Split::train : split;
+}
+
 SamplesToScore samples_to_score(std::span<const ModelState* const> models,
                                 const Dataset::Impl& data, std::optional<Split> named) {
   const ModelState& model = *models[0];
@@ -68,7 +72,7 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
 
   SamplesToScore chosen{named.value_or(split_to_judge_on(data))};
   Selection asked = named ? samples_of(*named, history) : Selection::all(data[chosen.split]);
-  const Split source = asked.from == &data[Split::train] ? Split::train : chosen.split;
+  const Split source = source_of(asked, chosen.split, data);
   const std::size_t trained_on = count_trained_on(history, source, asked);
   if (named == Split::train) {
     chosen.samples = chosen.unseen = asked;

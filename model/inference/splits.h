@@ -14,6 +14,8 @@ Split split_to_judge_on(const Dataset::Impl& data);
 /// A named split is as training saw it: without a validation split of the data's own, that is the
 /// samples which were held out, and `train` is the rest. Fails if there are none.
 Selection samples_of(Split split, const SampleHistory& history);
+/// The split that holds these samples of `split`. Held-out samples lie in the training split.
+Split source_of(const Selection& samples, Split split, const Dataset::Impl& data);
 
 struct SamplesToScore {
   Split split = Split::test;

@@ -171,8 +171,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
   } else if (inherits && file->members() > 1 && options.on_warning) {
     options.on_warning(
         fmt::format("{} is an ensemble with other layers, inputs or classes, so only its first "
-                    "member's weights "
-                    "are taken; {} trains a new one from them",
+                    "member's weights are taken; {} trains a new one from them",
                     options.weights.string(), option("members", file->members())));
   }
   return state;

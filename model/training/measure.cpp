@@ -70,7 +70,7 @@ void measure_with_passes(const ModelState& model, const Partition& partition,
     return measured;
   };
   if (!model.members.empty()) result = measured_with(0);
-  if (!model.samples_by_default()) return;
+  if (!model.gets_mc_dropout_by_default()) return;
   TrainResult sampled = measured_with(usual_mc_samples);
   result.mc_dropout = std::move(sampled.evaluation);
   result.summary = sampled.summary;
