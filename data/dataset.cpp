@@ -50,6 +50,10 @@ std::vector<std::string> Dataset::groups(Split split) const {
   return names;
 }
 
+const std::vector<std::string>& Dataset::image_files(Split split) const {
+  return impl()[split].names;
+}
+
 const LabelledImages& Dataset::Impl::first_split() const {
   for (const LabelledImages& split : splits)
     if (split.images.count() > 0) return split;

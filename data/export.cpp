@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "data/dataset_impl.h"
+#include "data/groups.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -120,6 +121,10 @@ void Dataset::save_npz(const std::filesystem::path& path) const {
     if (const std::vector<float>& targets = impl()[split].values; !targets.empty()) {
       file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width()});
       file.write(as_text(targets));
+    }
+    if (const std::vector<std::int64_t> groups = group_numbers(split); !groups.empty()) {
+      file.begin(array_of_groups + suffix, "<i8", {images.count()});
+      file.write(as_text(groups));
     }
     if (labels.empty()) continue;
     file.begin("y" + suffix, "<i8", {images.count()});

@@ -1,5 +1,7 @@
 #include "data/groups.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <map>
 #include <regex>
@@ -76,6 +78,21 @@ std::string group_by_column(const Sources& sources, Dataset::Impl& data) {
   return column;
 }
 
+/// Likewise for the arrays beside the images.
+std::string group_by_array(const Sources& sources, const DatasetOptions& options,
+                           Dataset::Impl& data) {
+  std::string name;
+  for (const Split split : all_splits) {
+    const std::optional<Source>& source = sources.splits.at(static_cast<std::size_t>(split));
+    const std::size_t count = data[split].images.count();
+    if (!source || count == 0) continue;
+    if (name.empty()) name = find_group_array(source->side_arrays, count, split, options);
+    for (const SideArray& array : source->side_arrays)
+      if (!name.empty() && array.name == name) data[split].details.groups = array.read(count);
+  }
+  return name;
+}
+
 /// A column is no use as groups if no value repeats, or if it only spells the classes.
 bool groups_are_useful(const Dataset::Impl& data) {
   std::map<std::string, int> class_of_group;
@@ -115,16 +132,17 @@ bool has_groups_as_asked(const Dataset::Impl& data, const DatasetOptions& option
 void assign_groups(const Sources& sources, const DatasetOptions& options, Dataset::Impl& data) {
   const Grouping asked = data.asked_grouping = asked_grouping(options);
   if (asked.column == no_groups) return void(data.grouping = asked);
-  if (!asked.pattern.empty() && (names_groups(options) || !data.is_table())) {
+  if (!asked.pattern.empty() && (names_groups(options) || !data.first_split().names.empty())) {
     group_by_pattern(asked.pattern, names_groups(options), data);
     data.grouping = asked;
   } else {
     data.grouping = {group_by_column(sources, data)};
+    if (data.grouping.empty()) data.grouping = {group_by_array(sources, options, data)};
   }
   if (!options.group.empty() && data.grouping.empty())
     fail(ErrorKind::option,
-         "{} has no table with the column '{}'; give the table's path, or take the groups from the "
-         "files' names with {}",
+         "{} has no column or array '{}' with a value for each sample; give the path of a table "
+         "that has it, or take the groups from the files' names with {}",
          data.name, printable(options.group), option("group_pattern"));
   if (names_groups(options) || groups_are_useful(data)) return;
   data.grouping = {};
@@ -135,6 +153,27 @@ std::string key_of_group(const std::string& name) {
   // As a double, a long number would lose its last digits.
   const auto number = parse_number<std::uint64_t>(name);
   return number ? std::to_string(*number) : key_of_category(name);
+}
+
+std::vector<std::int64_t> Dataset::group_numbers(Split split) const {
+  // The numbers start at a checksum of all the names, so other data's groups get other numbers.
+  std::map<std::string, std::int64_t> place_of;
+  std::int64_t groups = 0;
+  uLong checksum = 0;
+  std::vector<std::int64_t> numbers;
+  for (const Split each : all_splits)
+    for (const std::string& name : this->groups(each)) {
+      const std::string key = key_of_group(name);
+      const auto [entry, is_new] = place_of.try_emplace(key);
+      if (is_new || name.empty()) {
+        entry->second = groups++;
+        checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(key.c_str()), key.size() + 1);
+      }
+      if (each == split) numbers.push_back(entry->second);
+    }
+  constexpr int room = 20;  // in bits. The sum stays below 2^53, and so is exact as a double
+  for (std::int64_t& number : numbers) number += static_cast<std::int64_t>(checksum) << room;
+  return numbers;
 }
 
 std::string describe_groups(const Dataset::Impl& data) {

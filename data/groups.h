@@ -8,6 +8,7 @@
 namespace convlet {
 
 constexpr const char* no_groups = "none";
+constexpr const char* array_of_groups = "groups";  // in an .npz
 
 /// What the options name, or else what the model was trained with.
 Grouping asked_grouping(const DatasetOptions& options);

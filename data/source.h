@@ -51,6 +51,13 @@ struct SampleDetails {
   std::vector<int> rows{};  // each sample's place in its table, counting rows that were left out
 };
 
+/// An array beside the images that is not their labels, such as patient_id.
+struct SideArray {
+  std::string name;  // without any word for its split
+  /// Empty unless the array has one value for each of `count` samples.
+  std::function<Labels(std::size_t count)> read;
+};
+
 /// One split: either image files, or a function that reads many images from a file.
 struct Source {
   std::string name;
@@ -73,6 +80,7 @@ struct Source {
   std::vector<std::string> target_columns{};        // the headers of those that the labels are from
   std::string group_column{};                       // its header, if the table has one
   std::unordered_map<std::string, std::string> group_by_file{};  // from a manifest, by normal_path
+  std::vector<SideArray> side_arrays{};
 
   void add(std::string_view file, std::string_view label) {
     listed.push_back(file);

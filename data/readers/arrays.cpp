@@ -344,6 +344,18 @@ std::vector<std::string> read_names(const Array& array) {
   return names;
 }
 
+Labels read_column(const Array& array, std::size_t count) {
+  const std::vector<std::int64_t> list{static_cast<std::int64_t>(count)};
+  if (array.shape != list && array.shape != std::vector<std::int64_t>{list[0], 1}) return {};
+  Labels values;
+  for_each_row(array, [&](const Pixels& row) {
+    const bool is_gap = array.type.kind == 'f' && std::isnan(number_at(row.data(), array.type));
+    values.add(is_gap ? ""
+                      : label_of_row(row, array.type, array.values.name, values.of_image.size()));
+  });
+  return values;
+}
+
 Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
                     std::string how_to_label) {
   Source source{std::move(name), std::move(how_to_label)};

@@ -50,6 +50,8 @@ bool looks_like_one_image(const std::vector<std::int64_t>& shape);
 
 /// The rows of an array of text.
 std::vector<std::string> read_names(const Array& array);
+/// Text or numbers, of which NaN is none. Empty unless the array is a list of `count` values.
+Labels read_column(const Array& array, std::size_t count);
 
 Array read_idx_header(ByteStream stream);
 Array read_npy_header(ByteStream stream);

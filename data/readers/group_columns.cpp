@@ -1,4 +1,4 @@
-// Finds the columns of a table that name a person or a recording.
+// Finds the columns of a table, or the arrays, that name a person or a recording.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -102,6 +102,18 @@ struct GroupCandidate {
   }
 };
 
+/// Keeps those that name individuals, with the best first.
+void rank_candidates(std::vector<GroupCandidate>& all, bool is_held_out) {
+  std::erase_if(all,
+                [&](const GroupCandidate& one) { return !one.names_individuals(is_held_out); });
+  std::ranges::stable_sort(
+      all, {}, [](const GroupCandidate& one) { return std::pair(!one.repeats, one.header.rank); });
+}
+
+bool is_held_out(const Table& table) {
+  return split_named(table.path.stem().string()).value_or(Split::train) != Split::train;
+}
+
 std::vector<GroupCandidate> group_candidates(const Table& table,
                                              const std::vector<std::size_t>& taken) {
   std::vector<GroupCandidate> all;
@@ -118,12 +130,7 @@ std::vector<GroupCandidate> group_candidates(const Table& table,
   table.for_each_row([&](const Csv& csv) {
     for (GroupCandidate& one : all) one.add(cell_of(csv.row(), one.column));
   });
-  const bool is_held_out =
-      split_named(table.path.stem().string()).value_or(Split::train) != Split::train;
-  std::erase_if(all,
-                [&](const GroupCandidate& one) { return !one.names_individuals(is_held_out); });
-  std::ranges::stable_sort(
-      all, {}, [](const GroupCandidate& one) { return std::pair(!one.repeats, one.header.rank); });
+  rank_candidates(all, is_held_out(table));
   return all;
 }
 
@@ -141,9 +148,7 @@ GroupColumns find_group_columns(const Table& table, const Search& search) {
   if (asked.column == no_groups || !search.options.group_pattern.empty()) return found;
 
   const bool is_given = !search.options.group.empty();
-  const bool is_held_out =
-      split_named(table.path.stem().string()).value_or(Split::train) != Split::train;
-  if (is_given && !is_held_out)
+  if (is_given && !is_held_out(table))
     found.group = table.chosen_column(asked.column, "group");
   else if (!asked.column.empty())
     found.group = table.column_called(asked.column);
@@ -157,6 +162,31 @@ GroupColumns find_group_columns(const Table& table, const Search& search) {
   else if (!is_given && !found.never_inputs.empty())
     found.group = found.never_inputs[0];
   return found;
+}
+
+std::string find_group_array(const std::vector<SideArray>& arrays, std::size_t count, Split split,
+                             const DatasetOptions& options) {
+  const auto has = [&](const std::string& name) {
+    return std::ranges::any_of(arrays, [&](const SideArray& array) {
+      return array.name == name && !array.read(count).of_image.empty();
+    });
+  };
+  if (std::string asked = without_split(asked_grouping(options).column);
+      !asked.empty() && has(asked))
+    return asked;
+  if (!options.group.empty()) return {};
+  if (has(array_of_groups)) return array_of_groups;
+
+  std::vector<GroupCandidate> all;
+  for (std::size_t place = 0; place < arrays.size(); ++place) {
+    const auto header = parse_group_header(arrays[place].name);
+    const Labels values = header ? arrays[place].read(count) : Labels();
+    if (!header || values.of_image.empty()) continue;
+    all.push_back({place, *header, false});
+    for (std::size_t i = 0; i < count; ++i) all.back().add(values.name_of(i));
+  }
+  rank_candidates(all, split != Split::train);
+  return all.empty() ? "" : arrays[all[0].column].name;
 }
 
 }  // namespace convlet

@@ -19,8 +19,8 @@ ValueType type_of(std::string_view text, const std::string& name) {
   text = text.empty() ? text : text.substr(1, text.find(text[0], 1) - 1);
   if (text.size() > 1 && text[1] == 'O')
     fail(
-        "{} holds pickled Python objects, as images of unequal sizes become; resize them to one "
-        "size, or save them as files in class folders",
+        "{} holds pickled Python objects; if they are text, save them with astype(str), and if "
+        "they are images of unequal sizes, resize them or save them as files in class folders",
         name);
   const char kind = text.size() > 2 ? text[1] : '?';
   const int size = text.size() > 2 ? parse_number<int>(text.substr(2)).value_or(0) : 0;

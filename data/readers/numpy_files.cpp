@@ -21,6 +21,7 @@ struct NamedArray {
   ArrayOpener open;
   Role role;
   std::optional<Split> split;
+  std::string key;  // its name in an .npz, or its file's
 };
 
 Role role_named(std::string_view name) {
@@ -43,7 +44,7 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
   const std::string stem = path.stem().string();
   if (lower_case(path.extension().string()) == ".npy")
     return {{path.string(), [path] { return read_npy_header(ByteStream::open(path)); },
-             role_named(stem), split_named(stem)}};
+             role_named(stem), split_named(stem), stem}};
 
   std::vector<NamedArray> arrays;
   const std::shared_ptr<const void> archive = open_archive(path);
@@ -65,11 +66,24 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
         stream.name = name;
         return read_npy_header(std::move(stream));
       };
-      arrays.push_back({name, open, role, split_named(key) ? split_named(key) : split_named(stem)});
+      arrays.push_back(
+          {name, open, role, split_named(key) ? split_named(key) : split_named(stem), key});
     }
   }
   if (arrays.size() == 1 && role_named(stem) == Role::labels) arrays[0].role = Role::labels;
   return arrays;
+}
+
+std::vector<SideArray> side_arrays(const std::vector<NamedArray>& arrays,
+                                   std::optional<Split> split) {
+  std::vector<SideArray> found;
+  for (const NamedArray& array : arrays) {
+    if (array.role != Role::unknown || array.split != split) continue;
+    found.push_back({without_split(array.key), [open = array.open](std::size_t count) {
+                       return read_column(open(), count);
+                     }});
+  }
+  return found;
 }
 
 Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner) {
@@ -89,11 +103,11 @@ Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner)
              images.name);
       labels = &other;
     }
-    sources.add(
-        images.split.value_or(Split::train),
+    Source source =
         array_source(images.name, images.open, labels != nullptr ? labels->open : nullptr,
-                     "name the images x_train, and save their labels beside them as y_train"),
-        owner);
+                     "name the images x_train, and save their labels beside them as y_train");
+    source.side_arrays = side_arrays(arrays, images.split);
+    sources.add(images.split.value_or(Split::train), std::move(source), owner);
   }
   return sources;
 }

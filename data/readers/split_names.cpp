@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "data/readers/readers.h"
@@ -28,6 +30,17 @@ std::optional<Split> split_named(std::string_view name) {
       return Split::test;
   }
   return std::nullopt;
+}
+
+std::string without_split(std::string_view name) {
+  std::vector<std::string> parts{""};
+  for (const char c : lower_case(std::string(name)))
+    if (contains("_-. ", {&c, 1}))
+      parts.emplace_back();
+    else
+      parts.back() += c;
+  std::erase_if(parts, [](const std::string& part) { return part.empty() || split_named(part); });
+  return fmt::format("{}", fmt::join(parts, "_"));
 }
 
 std::optional<Split> split_among(std::string_view name, const std::vector<std::string>& all) {

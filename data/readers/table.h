@@ -80,6 +80,9 @@ struct GroupColumns {
 };
 /// In group_columns.cpp.
 GroupColumns find_group_columns(const Table& table, const Search& search);
+/// By the same rules, the name of the array with the groups of `count` samples. Empty if none has.
+std::string find_group_array(const std::vector<SideArray>& arrays, std::size_t count, Split split,
+                             const DatasetOptions& options);
 
 /// Which of a table's columns give each row's class or targets, its split and its group.
 class Labelling {

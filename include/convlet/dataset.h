@@ -154,8 +154,8 @@ struct DatasetOptions {
   /// That of the training rows, whose columns are then found by name. If empty, one is made.
   TableLayout table{};
 
-  /// The column of groups, by name or by number from 1, or "none". If empty, a repeating column
-  /// that names a person or a recording is taken.
+  /// The column or array of groups, by name or by number from 1, or "none". If empty, a repeating
+  /// column that names a person or a recording is taken.
   std::string group{};
   std::string group_pattern{};  ///< see Grouping::pattern
   /// That of the training data. It applies where the data has it, unless one of those two is set.
@@ -257,6 +257,11 @@ class Dataset {
   Tensor targets(Split split) const;
   /// The name of each sample's group. Empty if the split has no groups.
   std::vector<std::string> groups(Split split) const;
+  /// The same groups as numbers, which do not reveal their names. A group has one number in all
+  /// splits.
+  std::vector<std::int64_t> group_numbers(Split split) const;
+  /// The file of each image. Empty if they came from an array or a table of numbers.
+  const std::vector<std::string>& image_files(Split split) const;
   /// A copy of some of a split's images, as the training split of data with the same classes.
   Dataset subset(Split split, std::span<const std::size_t> indices) const;
 
@@ -265,7 +270,7 @@ class Dataset {
   bool streams() const;
 
   /// For numpy.load: x_train (count, height, width, channels) and y_train, likewise for the other
-  /// splits, and x for images without labels.
+  /// splits, and x for images without labels. Any group_numbers() go to groups_train and so on.
   void save_npz(const std::filesystem::path& path) const;
   /// A PNG with a row of images for each class.
   void save_preview(const std::filesystem::path& path, const Augmentation& augmentation = {},

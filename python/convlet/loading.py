@@ -79,6 +79,8 @@ def import_data(
     label_column: str | None = None,
     image_column: str | None = None,
     objective: Objective | None = None,
+    group: str | None = None,
+    group_pattern: str | None = None,
     overwrite: bool = False,
 ) -> Dataset:
     """Converts CIFAR's pickles, .mat, HDF5, Hugging Face Parquet or DICOM to an .npz.
@@ -91,10 +93,15 @@ def import_data(
             columns have commas between them.
         image_column: Likewise, with the images.
         objective: Where the labels do not tell, as for whole numbers that are to be predicted.
+        group: The column or array whose samples stay on one side of every split, or "none". The
+            default is one that names a person or a recording, or a DICOM file's patient.
+        group_pattern: The same for DICOM, by the first capture in each file's name.
     """
     from convlet.importers import containers
 
-    wanted = containers.Wanted(class_names, input_shape, label_column, image_column, objective)
+    wanted = containers.Wanted(
+        class_names, input_shape, label_column, image_column, objective, group, group_pattern
+    )
     return containers.convert(path, output, wanted, overwrite)
 
 

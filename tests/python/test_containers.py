@@ -235,3 +235,67 @@ def test_no_split_is_lost_in_silence():
     Path("d.pkl").write_bytes(pickle.dumps((X[:9], Y[:9], X[9:], Y[9:])))
     with pytest.raises(convlet.InputError, match="several arrays of images"):
         imported("d.pkl")
+
+
+PEOPLE = np.array([f"Person{n // 2}" for n in range(12)])
+
+
+def assert_grouped_as(people, data):
+    groups = np.array([group for split in data.splits for group in data.groups(split)])
+    assert np.array_equal(groups[:, None] == groups, people[:, None] == people)
+    assert b"erson" not in Path("out.npz").read_bytes().replace(b"\0", b"")
+
+
+def test_dicom_keeps_its_patients(import_command):
+    studies = np.array([f"1.2.{n // 4}" for n in range(12)])
+    for n, pixels in enumerate(X[..., 0]):
+        name = f"{'train' if n < 9 else 'test'}/{'a' if n < 5 else 'b'}/ward{n // 3}_{n:02}.dcm"
+        for folder, patient in ("named", PEOPLE[n]), ("anonymous", "ANONYMOUS"):
+            ids = {"PatientID": str(patient), "StudyInstanceUID": str(studies[n])}
+            write_dicom(f"{folder}/{name}", pixels, "MONOCHROME2", 8, **ids)
+    assert_grouped_as(PEOPLE, imported("named"))
+    assert_grouped_as(studies, imported("anonymous"))
+    assert_grouped_as(np.arange(12) // 3, imported("named", group_pattern=r"ward(\d)"))
+    assert import_command("named -o out.npz")[1]["groups"] == 6
+    assert import_command("named -o out.npz --group none")[1]["groups"] == 0
+
+
+def test_parquet_keeps_its_groups():
+    pictures = [io.BytesIO() for _ in X]
+    for picture, pixels in zip(pictures, X, strict=True):
+        Image.fromarray(pixels).save(picture, "PNG")
+    wards = np.arange(12) // 4
+    columns = {"image": [picture.getvalue() for picture in pictures], "label": Y}
+    table = pyarrow.table(columns | {"patient_id": PEOPLE, "ward": wards})
+    pyarrow.parquet.write_table(table, "d.parquet")
+    assert_grouped_as(PEOPLE, imported("d.parquet"))
+    assert_grouped_as(wards, imported("d.parquet", group="ward"))
+    assert imported("d.parquet", group="none").groups() == []
+    with pytest.raises(convlet.InputError, match="no column 'site'"):
+        imported("d.parquet", group="site")
+
+
+def test_arrays_keep_their_groups():
+    wards = np.arange(12) // 4
+    arrays = {}
+    for split, part in ("test", slice(9, 12)), ("train", slice(9)):
+        own = {"x": X, "y": Y, "PatientID": PEOPLE, "ward": wards}
+        arrays |= {f"{split}_{name}": values[part] for name, values in own.items()}
+    scipy.io.savemat("d.mat", arrays)
+    assert_grouped_as(PEOPLE, imported("d.mat"))
+    assert_grouped_as(wards, imported("d.mat", group="ward"))
+    with pytest.raises(convlet.InputError, match="no array 'site'"):
+        imported("d.mat", group="site")
+
+    Path("batches").mkdir()
+    for n, part in enumerate((slice(5), slice(5, 12))):
+        batch = {"data": X[part], "labels": Y[part], "subject": PEOPLE[part]}
+        Path(f"batches/test_{n}.pkl").write_bytes(pickle.dumps(batch))
+    assert_grouped_as(PEOPLE, imported("batches"))
+
+
+def test_the_data_that_an_import_returns_can_be_read_in_another_shape():
+    Path("d.pkl").write_bytes(pickle.dumps({"data": X, "labels": Y}))
+    data = convlet.import_data("d.pkl", "out.npz")
+    run = convlet.train("flatten dense", data, input_shape=(3, 8, 8), epochs=1, quiet=True)
+    assert run.model.shape == (3, 8, 8)

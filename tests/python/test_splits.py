@@ -101,3 +101,53 @@ def test_more_training_of_a_model_in_memory_keeps_its_earlier_file(digits):
     earlier = Path("m.safetensors").read_bytes()
     convlet.train(model, digits, output="m.safetensors", keep_last=True, **QUICK)
     assert Path("m.1.safetensors").read_bytes() == earlier
+
+
+def sets_of(groups):
+    """Which samples belong together, whatever their groups are called."""
+    return sorted(tuple(np.flatnonzero(np.array(groups) == name)) for name in set(groups))
+
+
+@pytest.mark.parametrize("name", ["groups", "patient_id", "subject", "groups_train"])
+@pytest.mark.parametrize("kind", [str, bytes, int, float])
+def test_an_array_beside_the_images_is_the_groups(digits, name, kind):
+    x, y = (array[:60] for array in digits)
+    people = np.arange(60) // 6
+    suffix = "_train" * name.endswith("_train")
+    arrays = {f"x{suffix}": x, f"y{suffix}": y, name: people.astype(kind)}
+    np.savez("d.npz", **arrays, lesion_id=np.arange(60) // 2, video_ids=np.arange(7))
+    assert sets_of(convlet.Dataset.open("d.npz").groups()) == sets_of(people)
+    assert convlet.Dataset.open("d.npz", group="none").groups() == []
+
+
+def test_other_arrays_are_groups_only_if_they_are_named(digits):
+    x, y = (array[:60] for array in digits)
+    places = np.arange(60)
+    np.savez("d.npz", x=x, y=y, site1=places // 6, site2=places % 7, lesion=places % 2)
+    assert convlet.Dataset.open("d.npz").groups() == []
+    assert sets_of(convlet.Dataset.open("d.npz", group="site1").groups()) == sets_of(places // 6)
+    with pytest.raises(convlet.OptionError, match="no column or array 'ward'"):
+        convlet.Dataset.open("d.npz", group="ward")
+
+    np.savez("d.npz", x=x, y=y, patient_id=(places // 6).astype(str).astype(object))
+    with pytest.raises(convlet.InputError, match=r"patient_id.*astype\(str\)"):
+        convlet.Dataset.open("d.npz")
+
+
+def test_an_export_keeps_the_groups_but_not_their_names(visits, program):
+    frame, people = visits
+    people[:2] = ""  # each is a group of its own
+    frame.assign(patient_id=people).to_csv("t.csv", index=False)
+    frame.assign(patient_id=np.char.add(people, "b")).to_csv("others.csv", index=False)
+    program("data t.csv --target y --export t.npz")
+    program("data others.csv --target y --export others.npz")
+    assert b"erson" not in Path("t.npz").read_bytes().replace(b"\0", b"")
+    groups = convlet.Dataset.open("t.npz").groups()
+    assert sets_of(groups) == sets_of(["a", "b", *people[2:]])
+    assert not set(groups) & set(convlet.Dataset.open("others.npz").groups())
+
+    program("train t.npz --epochs 2 -o m")
+    held_out = [
+        row["group"] for row in program("predict m t.npz --split validation")["predictions"]
+    ]
+    assert held_out and all(held_out.count(name) == groups.count(name) for name in held_out)

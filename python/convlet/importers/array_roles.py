@@ -1,13 +1,15 @@
-"""Finds the images, the labels, the splits and the class names among a container's arrays."""
+"""Finds the images, labels, groups, splits and class names among a container's arrays."""
 
 from __future__ import annotations
 
 import math
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from convlet import _core
 from convlet._arrays import Array
 from convlet.errors import InputError, warn
 from convlet.importers import array_files
@@ -19,6 +21,12 @@ _SPLIT_WORDS = {
 }
 _LABEL_WORDS = {"y", "label", "labels", "target", "targets", "ans", "class", "category"}
 _NAME_WORDS = {"names", "classes", "categories"}
+
+
+class Samples(NamedTuple):
+    x: Array
+    y: Array
+    group_columns: dict[str, Array]  #: the arrays that may hold the groups, by name
 
 
 def words_of(name: str) -> list[str]:
@@ -56,10 +64,14 @@ def _class_names(lists: dict[str, Array], label_key: str | None) -> list[str]:
 
 
 def read(
-    files: list[Path], root: Path, label_key: str | None, image_key: str | None
-) -> tuple[dict[str, tuple[Array, Array]], list[str]]:
-    """Each split's images and labels, and the class names if there are any."""
-    groups: dict[tuple[str, str], dict[str, Array]] = {}
+    files: list[Path],
+    root: Path,
+    label_key: str | None,
+    image_key: str | None,
+    group_key: str | None,
+) -> tuple[dict[str, Samples], list[str]]:
+    """Each split's samples, and the class names if there are any."""
+    sets: dict[tuple[str, str], dict[str, Array]] = {}
     lists: dict[str, Array] = {}
     for file in files:
         place = str(file.relative_to(root)) if len(files) > 1 else ""
@@ -69,28 +81,50 @@ def read(
                 continue
             # PatchCamelyon has train_x.h5 beside train_y.h5.
             pair = re.sub(r"(?<![a-z])(x|y|images|labels)(?![a-z])", "", place.lower())
-            group = groups.setdefault((split_in(key) or split_in(place) or "train", pair), {})
-            group[key if key not in group else f"{file.name}/{key}"] = values
+            arrays = sets.setdefault((split_in(key) or split_in(place) or "train", pair), {})
+            arrays[key if key not in arrays else f"{file.name}/{key}"] = values
 
-    parts: dict[str, list[tuple[Array, Array]]] = {}
-    for (split, _), arrays in groups.items():
-        if max(values.ndim for values in arrays.values()) > 1 or len(groups) == 1:
-            parts.setdefault(split, []).append(
-                _images_and_labels(arrays, root, label_key, image_key)
-            )
+    parts: dict[str, list[Samples]] = {}
+    for (split, _), arrays in sets.items():
+        if max(values.ndim for values in arrays.values()) > 1 or len(sets) == 1:
+            x, y = _images_and_labels(arrays, root, label_key, image_key)
+            columns = _group_columns(arrays, len(x), group_key)
+            parts.setdefault(split, []).append(Samples(x, y, columns))
     if not parts:
         raise InputError(
             f"{root} has no array of images; give the folder or the file that has them"
         )
-    if len(shapes := {x.shape[1:] for pairs in parts.values() for x, _ in pairs}) > 1:
+    if len(shapes := {part.x.shape[1:] for split in parts.values() for part in split}) > 1:
         raise InputError(
             f"{root} has images of the shapes {sorted(shapes)}; import one file at a time"
         )
-    joined = {
-        s: p[0] if len(p) == 1 else tuple(map(np.concatenate, zip(*p, strict=True)))
-        for s, p in parts.items()
+    return {split: _joined(some) for split, some in parts.items()}, _class_names(lists, label_key)
+
+
+def _joined(parts: list[Samples]) -> Samples:
+    if len(parts) == 1:
+        return parts[0]
+    x, y, columns = zip(*parts, strict=True)
+    shared = [name for name in columns[0] if all(name in part for part in columns)]
+    return Samples(
+        np.concatenate(x),
+        np.concatenate(y),
+        {name: np.concatenate([part[name] for part in columns]) for name in shared},
+    )
+
+
+def _group_columns(arrays: dict[str, Array], count: int, group_key: str | None) -> dict[str, Array]:
+    """The array that the user names, as "groups", or else those that are named like groups."""
+    columns = {key: values.ravel() for key, values in arrays.items() if values.size == count}
+    if group_key:
+        found = [key for key in columns if is_called(key, group_key)]
+        return {"groups": columns[group_key if group_key in found else found[0]]} if found else {}
+    ignored = {"data", "set", "image", "images"}.union(*_SPLIT_WORDS.values())
+    named = {
+        "_".join(word for word in words_of(key.rpartition("/")[2]) if word not in ignored): values
+        for key, values in columns.items()
     }
-    return joined, _class_names(lists, label_key)  # type: ignore[return-value]
+    return {n: values for n, values in named.items() if n == "groups" or _core.is_group_header(n)}
 
 
 def _images_and_labels(

@@ -36,8 +36,11 @@ _FLAGS = {
     "--model NAME": "whose layers a state dict is for: a torchvision name, or model text",
     "--label-column NAME": "for data: the column or array with the labels",
     "--image-column NAME": "for data: the column or array with the images",
+    "--group NAME|none": "for data: the column or array whose samples stay together in every split",
+    "--group-pattern REGEX": "the same for DICOM, by the first capture in each file's name",
 }
-_FOR_DATA = {"objective", "class_names", "input_shape", "label_column", "image_column"}
+_ONLY_FOR_DATA = {"label_column", "image_column", "group", "group_pattern"}
+_FOR_DATA = _ONLY_FOR_DATA | {"objective", "class_names", "input_shape"}
 
 
 class _UsageError(Exception):
@@ -77,8 +80,8 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
 
 def _as_flags(message: str) -> str:
     """The importers' messages name Python's keywords."""
-    names = "pixel_range|class_names|input_shape|label_column|image_column"
-    names += "|(?:preprocess|model|objective)(?==)"
+    names = "pixel_range|class_names|input_shape|label_column|image_column|group_pattern"
+    names += "|(?:preprocess|model|objective|group)(?==)"
     message = message.replace(" overwrite=True", " --overwrite")
 
     def flag(match: re.Match[str]) -> str:
@@ -100,8 +103,10 @@ def _import_model(
     path: str, output: str, overwrite: bool, options: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
     _core.check_output(output, "model", [path], overwrite)
-    if unused := options.keys() & {"label_column", "image_column"}:
-        raise _UsageError(f"the flag {min(unused)} is for data, which is imported to an .npz")
+    if unused := options.keys() & _ONLY_FOR_DATA:
+        raise _UsageError(
+            f"--{min(unused).replace('_', '-')} is for data, which is imported to an .npz"
+        )
     if importers.model_format(path) is None:
         try:
             _core.Model.load(path)
@@ -144,9 +149,11 @@ def _import_data(
     sizes = ", ".join(f"{size:,} {split}" for split, size in data.splits.items())
     facts, names = _outputs(data)
     shape = f"images of {'x'.join(map(str, data.shape))}"
-    return facts | {"shape": data.shape, "splits": data.splits}, [
+    groups = len({group for split in data.splits for group in data.groups(split)})
+    return facts | {"shape": data.shape, "splits": data.splits, "groups": groups}, [
         f"data    {sizes} {f'rows of {data.shape[0]}' if data.shape[1:] == (1, 1) else shape}",
         names,
+        *[f"groups  {groups:,}, each of which stays on one side of every split"] * (groups > 0),
         f"saved   {output}",
         f"next    convlet train {shlex.quote(output)} -o model.safetensors",
     ]
