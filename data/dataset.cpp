@@ -28,6 +28,7 @@ Dataset::Impl Dataset::Impl::empty_like() const {
   Impl empty{name, shape, classes, resize, inverted, {}, {}, objective, table, description};
   empty.number_scale = number_scale;
   empty.grouping = grouping;
+  empty.grouped_by_array = grouped_by_array;
   return empty;
 }
 
@@ -44,10 +45,7 @@ std::string Dataset::Impl::sample_name(Split split, int index) const {
 }
 
 std::vector<std::string> Dataset::groups(Split split) const {
-  const Labels& groups = impl()[split].details.groups;
-  std::vector<std::string> names(groups.of_image.size());
-  for (std::size_t i = 0; i < names.size(); ++i) names[i] = groups.name_of(i);
-  return names;
+  return impl()[split].details.groups.name_of_each();
 }
 
 const std::vector<std::string>& Dataset::image_files(Split split) const {

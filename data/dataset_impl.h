@@ -47,10 +47,11 @@ struct Dataset::Impl {
   std::string description{};
   std::vector<std::string> files{};
   NumberScale number_scale = NumberScale::pixels;
-  bool can_reopen = false;      // `name` is a source for Dataset::open
-  bool in_glyph_frame = false;  // it was opened with DatasetOptions::glyphs
-  Grouping grouping{};          // that the samples' groups came from
-  Grouping asked_grouping{};    // that it was opened with
+  bool can_reopen = false;        // `name` is a source for Dataset::open
+  bool in_glyph_frame = false;    // it was opened with DatasetOptions::glyphs
+  Grouping grouping{};            // that the samples' groups came from
+  Grouping asked_grouping{};      // that it was opened with
+  bool grouped_by_array = false;  // and not by a table's column
 
   /// With all that describes this data, but no samples.
   Impl empty_like() const;

@@ -10,6 +10,7 @@
 #include "data/dataset_impl.h"
 #include "data/groups.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -28,6 +29,10 @@ std::string npy_header(std::string_view type, const std::vector<std::int64_t>& s
   return "\x93NUMPY" + version_and_length + header;
 }
 
+std::u32string code_points(const std::string& utf8) {
+  return std::filesystem::path(std::u8string(utf8.begin(), utf8.end())).u32string();
+}
+
 /// A zip of arrays, which is written from start to end so that it may go to a pipe.
 class NpzWriter {
  public:
@@ -39,11 +44,12 @@ class NpzWriter {
     check(archive_write_open(zip_.get(), this, nullptr, pass_on, nullptr));
   }
 
-  /// `type` is as NumPy writes it, and ends in the bytes of a value.
+  /// `type` is as NumPy writes it, such as <f4. A character of text has four bytes.
   void begin(const std::string& name, std::string_view type,
              const std::vector<std::int64_t>& shape) {
     const std::string header = npy_header(type, shape);
-    std::int64_t bytes = type.back() - '0';
+    std::int64_t bytes =
+        parse_number<std::int64_t>(type.substr(2)).value_or(0) * (type[1] == 'U' ? 4 : 1);
     for (const std::int64_t size : shape) bytes *= size;
     const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
                                                                          archive_entry_free);
@@ -56,6 +62,19 @@ class NpzWriter {
   }
   void write(std::string_view bytes) {
     check(archive_write_data(zip_.get(), bytes.data(), bytes.size()));
+  }
+  /// Adds nothing for an empty list.
+  void add_text(const std::string& name, const std::vector<std::string>& texts) {
+    if (texts.empty()) return;
+    std::vector<std::u32string> rows;
+    std::size_t width = 1;
+    for (const std::string& text : texts)
+      width = std::max(width, rows.emplace_back(code_points(text)).size());
+    begin(name, fmt::format("<U{}", width), {std::ssize(rows)});
+    for (std::u32string& row : rows) {
+      row.resize(width);
+      write(as_text(row));
+    }
   }
   void commit() {
     check(archive_write_close(zip_.get()));
@@ -122,14 +141,16 @@ void Dataset::save_npz(const std::filesystem::path& path) const {
       file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width()});
       file.write(as_text(targets));
     }
-    if (const std::vector<std::int64_t> groups = group_numbers(split); !groups.empty()) {
-      file.begin(array_of_groups + suffix, "<i8", {images.count()});
-      file.write(as_text(groups));
-    }
+    const SampleDetails& details = impl()[split].details;
+    const Labels& groups = details.groups.names.empty() ? details.unused_groups : details.groups;
+    file.add_text(array_of_groups + suffix, pseudonyms(groups.name_of_each()));
     if (labels.empty()) continue;
     file.begin("y" + suffix, "<i8", {images.count()});
     file.write(as_text(std::vector<std::int64_t>(labels.begin(), labels.end())));
   }
+  file.add_text("convlet_classes", impl_->classes.names);
+  if (objective() != ObjectiveKind::classification)
+    file.add_text("convlet_objective", {to_string(objective())});
   file.commit();
 }
 

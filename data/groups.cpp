@@ -1,11 +1,10 @@
 #include "data/groups.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <map>
 #include <regex>
 #include <set>
+#include <utility>
 
 #include "data/readers/table.h"
 #include "runtime/system/fail.h"
@@ -78,22 +77,45 @@ std::string group_by_column(const Sources& sources, Dataset::Impl& data) {
   return column;
 }
 
-/// Likewise for the arrays beside the images.
-std::string group_by_array(const Sources& sources, const DatasetOptions& options,
-                           Dataset::Impl& data) {
-  std::string name;
+/// The arrays that `is_wanted` takes, each with a value for every sample of all splits.
+std::map<std::string, std::vector<std::string>> read_side_arrays(const Sources& sources,
+                                                                 const Dataset::Impl& data,
+                                                                 const auto& is_wanted) {
+  std::size_t total = 0, first = 0;
+  for (const LabelledImages& split : data.splits) total += split.images.count();
+  std::map<std::string, std::vector<std::string>> columns;
   for (const Split split : all_splits) {
     const std::optional<Source>& source = sources.splits.at(static_cast<std::size_t>(split));
     const std::size_t count = data[split].images.count();
     if (!source || count == 0) continue;
-    if (name.empty()) name = find_group_array(source->side_arrays, count, split, options);
     for (const SideArray& array : source->side_arrays)
-      if (!name.empty() && array.name == name) data[split].details.groups = array.read(count);
+      if (is_wanted(array.name))
+        if (std::vector<std::string> values = array.read(count); !values.empty())
+          std::ranges::move(values,
+                            columns.try_emplace(array.name, total).first->second.begin() + first);
+    first += count;
   }
+  return columns;
+}
+
+/// Returns the name of the array that gave the groups, if one did.
+std::string group_by_array(const Sources& sources, const DatasetOptions& options,
+                           Dataset::Impl& data) {
+  const std::string asked = without_split(data.asked_grouping.column);
+  const auto columns = read_side_arrays(sources, data, [&](const std::string& name) {
+    return (!asked.empty() && name == asked) || (options.group.empty() && is_group_array(name));
+  });
+  std::string name = columns.contains(asked) ? asked : find_group_column(columns).value_or("");
+  if (name.empty()) return name;
+  auto value = columns.at(name).begin();
+  for (LabelledImages& split : data.splits)
+    for (int i = 0; i < split.images.count(); ++i) split.details.groups.add(*value++);
+  data.grouped_by_array = true;
   return name;
 }
 
-/// A column is no use as groups if no value repeats, or if it only spells the classes.
+/// A column is no use as groups if it only spells the classes. Nor is it if no value repeats,
+/// unless there is a model with groups, which may have been trained on some of these.
 bool groups_are_useful(const Dataset::Impl& data) {
   std::map<std::string, int> class_of_group;
   std::set<int> classes;
@@ -108,7 +130,7 @@ bool groups_are_useful(const Dataset::Impl& data) {
       spells_classes = spells_classes && entry->second == label;
       classes.insert(label);
     }
-  return repeats &&
+  return (repeats || !data.asked_grouping.empty()) &&
          !(spells_classes && classes.size() > 1 && classes.size() == class_of_group.size());
 }
 
@@ -146,7 +168,8 @@ void assign_groups(const Sources& sources, const DatasetOptions& options, Datase
          data.name, printable(options.group), option("group_pattern"));
   if (names_groups(options) || groups_are_useful(data)) return;
   data.grouping = {};
-  for (LabelledImages& split : data.splits) split.details.groups = {};
+  for (LabelledImages& split : data.splits)
+    split.details.unused_groups = std::exchange(split.details.groups, {});
 }
 
 std::string key_of_group(const std::string& name) {
@@ -155,32 +178,12 @@ std::string key_of_group(const std::string& name) {
   return number ? std::to_string(*number) : key_of_category(name);
 }
 
-std::vector<std::int64_t> Dataset::group_numbers(Split split) const {
-  // The numbers start at a checksum of all the names, so other data's groups get other numbers.
-  std::map<std::string, std::int64_t> place_of;
-  std::int64_t groups = 0;
-  uLong checksum = 0;
-  std::vector<std::int64_t> numbers;
-  for (const Split each : all_splits)
-    for (const std::string& name : this->groups(each)) {
-      const std::string key = key_of_group(name);
-      const auto [entry, is_new] = place_of.try_emplace(key);
-      if (is_new || name.empty()) {
-        entry->second = groups++;
-        checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(key.c_str()), key.size() + 1);
-      }
-      if (each == split) numbers.push_back(entry->second);
-    }
-  constexpr int room = 20;  // in bits. The sum stays below 2^53, and so is exact as a double
-  for (std::int64_t& number : numbers) number += static_cast<std::int64_t>(checksum) << room;
-  return numbers;
-}
-
 std::string describe_groups(const Dataset::Impl& data) {
   if (!has_groups(data)) return {};
   if (data.grouping.empty()) return "groups as given";
   return data.grouping.pattern.empty()
-             ? fmt::format("groups from the column '{}'", printable(data.grouping.column))
+             ? fmt::format("groups from the {} '{}'", data.grouped_by_array ? "array" : "column",
+                           printable(data.grouping.column))
              : "groups from the files' names";
 }
 

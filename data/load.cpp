@@ -127,9 +127,12 @@ Classes classes_of(const Source& source, const Labels& labels, const Collector& 
   return Classes::sorted(std::move(names));
 }
 
-/// Replaces labels that are places in `stored` by those names, unless the classes have others.
+/// Replaces labels that are places in `stored` by those names, unless the classes were all renamed.
 void name_numbers(Labels& labels, const std::vector<std::string>& stored, const Classes& classes) {
-  if (!std::ranges::is_permutation(stored, classes.names)) return;
+  std::set<std::string> known;
+  for (const std::string& name : classes.names) known.insert(without_case(name));
+  const auto is_known = [&](const std::string& name) { return known.contains(without_case(name)); };
+  if (std::ranges::none_of(stored, is_known)) return;
   for (std::string& name : labels.names)
     if (const auto place = parse_number<std::size_t>(name); place && *place < stored.size())
       name = stored[*place];

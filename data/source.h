@@ -36,6 +36,11 @@ class Labels {
   std::string name_of(std::size_t image) const {
     return of_image.empty() || of_image[image] == none ? "" : names[of_image[image]];
   }
+  std::vector<std::string> name_of_each() const {
+    std::vector<std::string> all(of_image.size());
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = name_of(i);
+    return all;
+  }
 
   std::vector<std::string> names;
   std::vector<std::int32_t> of_image;  // indices into `names`
@@ -47,6 +52,9 @@ class Labels {
 /// What is known of a split's samples besides their inputs and labels. Each list may be empty.
 struct SampleDetails {
   Labels groups{};
+  /// Groups that decide no split, as when none repeats. An export keeps them, since a model may
+  /// have been trained on other samples of them.
+  Labels unused_groups{};
   Labels ids{};             // the cells of TableLayout::id
   std::vector<int> rows{};  // each sample's place in its table, counting rows that were left out
 };
@@ -55,7 +63,7 @@ struct SampleDetails {
 struct SideArray {
   std::string name;  // without any word for its split
   /// Empty unless the array has one value for each of `count` samples.
-  std::function<Labels(std::size_t count)> read;
+  std::function<std::vector<std::string>(std::size_t count)> read;
 };
 
 /// One split: either image files, or a function that reads many images from a file.

@@ -1,11 +1,13 @@
 // Finding groups and duplicates, and keeping them on one side of every split.
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "app/datasets/key_set.h"
 #include "app/datasets/sample_index.h"
 #include "app/datasets/split.h"
 #include "convlet/convlet.h"
+#include "data/pseudonyms.h"
 #include "tests/simulated.h"
 
 namespace convlet::test {
@@ -178,6 +180,12 @@ TEST_F(Clusters, FollowTheFirstCaptureInAFilesName) {
   EXPECT_THAT(error_of([&] { open("case[0-9]+"); }), mentions("with a capture"));
   EXPECT_THAT(error_of([&] { open("case(["); }), mentions("not a regular expression"));
   EXPECT_THAT(error_of([&] { open("(case0)"); }), mentions("captures nothing", "case1_"));
+}
+
+TEST(Pseudonyms, HashAsSipHashsPublishedExampleDoes) {
+  std::string message(15, 0);
+  std::iota(message.begin(), message.end(), 0);
+  EXPECT_EQ(sip_hash({0x0706050403020100, 0x0F0E0D0C0B0A0908}, message), 0xA129CA6149BE45E5);
 }
 
 TEST(KeySets, AreStoredCompactlyAndReadBackWhole) {

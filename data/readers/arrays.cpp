@@ -16,6 +16,13 @@
 namespace convlet {
 namespace {
 
+std::uint64_t bits_at(const std::uint8_t* bytes, ValueType type) {
+  std::uint64_t bits = 0;
+  for (int i = 0; i < type.bytes; ++i)
+    bits = bits << 8 | bytes[type.big_endian ? i : type.bytes - 1 - i];
+  return bits;
+}
+
 void check_size(const Array& array, const Collector& collector) {
   const std::string& name = array.values.name;
   double bytes = array.type.bytes;
@@ -304,9 +311,7 @@ void read_table_rows(const Array& array, Collector& collector) {
 }  // namespace
 
 double number_at(const std::uint8_t* bytes, ValueType type) {
-  std::uint64_t bits = 0;
-  for (int i = 0; i < type.bytes; ++i)
-    bits = bits << 8 | bytes[type.big_endian ? i : type.bytes - 1 - i];
+  const std::uint64_t bits = bits_at(bytes, type);
   const int spare = 64 - 8 * type.bytes;
   if (type.kind == 'i')
     return static_cast<double>(static_cast<std::int64_t>(bits << spare) >> spare);
@@ -344,14 +349,16 @@ std::vector<std::string> read_names(const Array& array) {
   return names;
 }
 
-Labels read_column(const Array& array, std::size_t count) {
-  const std::vector<std::int64_t> list{static_cast<std::int64_t>(count)};
-  if (array.shape != list && array.shape != std::vector<std::int64_t>{list[0], 1}) return {};
-  Labels values;
+std::vector<std::string> read_values(const Array& array) {
+  const ValueType type = array.type;
+  std::vector<std::string> values;
   for_each_row(array, [&](const Pixels& row) {
-    const bool is_gap = array.type.kind == 'f' && std::isnan(number_at(row.data(), array.type));
-    values.add(is_gap ? ""
-                      : label_of_row(row, array.type, array.values.name, values.of_image.size()));
+    if (type.kind == 'U' || type.kind == 'S')
+      values.push_back(text_at(row, type, array.values.name));
+    else if (const double number = number_at(row.data(), type); type.kind != 'f' && number > 0)
+      values.push_back(std::to_string(bits_at(row.data(), type)));  // a double would round it
+    else
+      values.push_back(std::isnan(number) ? "" : fmt::format("{}", number));
   });
   return values;
 }

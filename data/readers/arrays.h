@@ -50,10 +50,12 @@ bool looks_like_one_image(const std::vector<std::int64_t>& shape);
 
 /// The rows of an array of text.
 std::vector<std::string> read_names(const Array& array);
-/// Text or numbers, of which NaN is none. Empty unless the array is a list of `count` values.
-Labels read_column(const Array& array, std::size_t count);
+/// Each value of a list of text or numbers, as text. NaN is empty.
+std::vector<std::string> read_values(const Array& array);
 
 Array read_idx_header(ByteStream stream);
 Array read_npy_header(ByteStream stream);
+/// Also of an array whose values cannot be read.
+std::vector<std::int64_t> read_npy_shape(ByteStream stream);
 
 }  // namespace convlet

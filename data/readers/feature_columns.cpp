@@ -6,6 +6,7 @@
 
 #include "data/classes.h"
 #include "data/collector.h"
+#include "data/groups.h"
 #include "data/readers/table.h"
 #include "data/table_layout.h"
 #include "runtime/system/fail.h"
@@ -22,6 +23,7 @@ struct ColumnSurvey {
   struct Value {
     std::string spelling;
     std::size_t rows = 0;
+    std::string group{};  // that all of those rows belong to; empty if there is no such group
   };
 
   std::map<std::string, Value> values;  // by key_of_category, up to `most_values`
@@ -29,11 +31,14 @@ struct ColumnSurvey {
   std::vector<double> numbers;
   std::array<std::vector<double>, 2> dates;  // by whether they are read with the day first
 
-  void add(const std::string& cell, Thousands thousands) {
+  void add(const std::string& cell, Thousands thousands, const std::string& group) {
     ++rows;
-    if (values.size() < most_values)
-      ++values.try_emplace(key_of_category(cell), Value{is_missing(cell) ? "" : cell})
-            .first->second.rows;
+    if (values.size() < most_values) {
+      Value& value = values.try_emplace(key_of_category(cell), Value{is_missing(cell) ? "" : cell})
+                         .first->second;
+      if (value.rows++ == 0) value.group = group;
+      if (value.group != group) value.group.clear();
+    }
     missing += is_missing(cell) ? 1 : 0;
     if (const auto number = quantity_in(cell, thousands)) return numbers.push_back(*number);
     for (const bool day_first : {false, true})
@@ -42,6 +47,17 @@ struct ColumnSurvey {
 
   bool mostly_differ() const {
     return values.size() == most_values || 2 * values.size() > rows - missing;
+  }
+
+  /// Whether nearly every value that repeats belongs to one group alone, as patients' names do.
+  bool names_groups() const {
+    constexpr std::size_t fewest_values = 5;
+    std::size_t repeated = 0, in_one_group = 0;
+    for (const auto& [key, value] : values) {
+      repeated += value.rows > 1 ? 1 : 0;
+      in_one_group += value.rows > 1 && !value.group.empty() ? 1 : 0;
+    }
+    return in_one_group >= fewest_values && 5 * in_one_group >= 4 * repeated;
   }
 
   /// A few words among many numbers are slips, but beside 0, 1 and 2 the cell 3+ is a category.
@@ -104,8 +120,9 @@ void survey_columns(const Table& table, std::vector<std::size_t>& columns,
   std::vector<ColumnSurvey> surveys(columns.size());
   table.for_each_row([&](const Csv& csv) {
     if (!is_wanted(csv)) return;
+    const std::string group = groups.group ? key_of_group(cell_of(csv.row(), *groups.group)) : "";
     for (std::size_t i = 0; i < columns.size(); ++i)
-      surveys[i].add(cell_of(csv.row(), columns[i]), table.thousands);
+      surveys[i].add(cell_of(csv.row(), columns[i]), table.thousands, group);
   });
 
   TableLayout& layout = collector.table;
@@ -133,6 +150,8 @@ void survey_columns(const Table& table, std::vector<std::size_t>& columns,
                        "on both sides of a split"
                      : "naming a person or a recording"]
             .push_back(c);
+    } else if (is_text && survey.names_groups()) {
+      left_out["naming the groups"].push_back(c);
     } else if (is_text && (column.categories.empty() ||
                            (survey.mostly_differ() && survey.values.size() > 20))) {
       left_out["being text that few rows share"].push_back(c);

@@ -64,6 +64,13 @@ std::optional<GroupHeader> parse_group_header(std::string_view header) {
   return best;
 }
 
+/// An array's name may be a plural, or say "group". In a table those head counts and treatments.
+std::optional<GroupHeader> parse_array_name(std::string_view name) {
+  if (name.ends_with('s') && !parse_group_header(name)) name.remove_suffix(1);
+  if (name == "group" || name == "group_id") return GroupHeader{0, name == "group_id"};
+  return parse_group_header(name);
+}
+
 bool is_email_address(const std::string& cell) {
   const std::size_t at = cell.find('@');
   return at != std::string::npos && at > 0 && cell.find('.', at + 2) != std::string::npos &&
@@ -164,29 +171,21 @@ GroupColumns find_group_columns(const Table& table, const Search& search) {
   return found;
 }
 
-std::string find_group_array(const std::vector<SideArray>& arrays, std::size_t count, Split split,
-                             const DatasetOptions& options) {
-  const auto has = [&](const std::string& name) {
-    return std::ranges::any_of(arrays, [&](const SideArray& array) {
-      return array.name == name && !array.read(count).of_image.empty();
-    });
-  };
-  if (std::string asked = without_split(asked_grouping(options).column);
-      !asked.empty() && has(asked))
-    return asked;
-  if (!options.group.empty()) return {};
-  if (has(array_of_groups)) return array_of_groups;
+bool is_group_array(std::string_view name) { return parse_array_name(name).has_value(); }
 
+std::optional<std::string> find_group_column(
+    const std::map<std::string, std::vector<std::string>>& columns) {
+  if (columns.contains(array_of_groups)) return array_of_groups;
+  std::vector<std::string> names;
   std::vector<GroupCandidate> all;
-  for (std::size_t place = 0; place < arrays.size(); ++place) {
-    const auto header = parse_group_header(arrays[place].name);
-    const Labels values = header ? arrays[place].read(count) : Labels();
-    if (!header || values.of_image.empty()) continue;
-    all.push_back({place, *header, false});
-    for (std::size_t i = 0; i < count; ++i) all.back().add(values.name_of(i));
-  }
-  rank_candidates(all, split != Split::train);
-  return all.empty() ? "" : arrays[all[0].column].name;
+  for (const auto& [name, values] : columns)
+    if (const auto header = parse_array_name(name)) {
+      all.push_back({names.size(), *header, false});
+      names.push_back(name);
+      for (const std::string& value : values) all.back().add(value);
+    }
+  rank_candidates(all, false);
+  return all.empty() ? std::nullopt : std::optional(names[all[0].column]);
 }
 
 }  // namespace convlet

@@ -32,9 +32,12 @@ ValueType type_of(std::string_view text, const std::string& name) {
   return {kind, kind == 'U' ? 4 * size : size, text[0] == '>'};
 }
 
-}  // namespace
+struct NpyHeader {
+  std::string text;
+  std::vector<std::int64_t> shape;
+};
 
-Array read_npy_header(ByteStream stream) {
+NpyHeader parse_npy_header(ByteStream& stream) {
   const auto damaged = [&] {
     fail("{} is cut short or damaged: its header cannot be read; write it again", stream.name);
   };
@@ -62,6 +65,17 @@ Array read_npy_header(ByteStream stream) {
     if (shape.back() < 0 || shape.size() > 32) damaged();
     sizes.remove_prefix(std::min(sizes.find(','), sizes.size() - 1) + 1);
   }
+  return {header, std::move(shape)};
+}
+
+}  // namespace
+
+std::vector<std::int64_t> read_npy_shape(ByteStream stream) {
+  return parse_npy_header(stream).shape;
+}
+
+Array read_npy_header(ByteStream stream) {
+  auto [header, shape] = parse_npy_header(stream);
   const ValueType type = type_of(value_of(header, "descr"), stream.name);
   return {std::move(shape), type, std::move(stream),
           value_of(header, "fortran_order").starts_with("True")};

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <memory>
 #include <set>
+#include <utility>
 
 #include "data/classes.h"
+#include "data/groups.h"
 #include "data/readers/arrays.h"
 #include "data/readers/readers.h"
 #include "runtime/system/fail.h"
@@ -18,10 +20,15 @@ enum class Role : std::uint8_t { unknown, images, labels, class_names, objective
 
 struct NamedArray {
   std::string name;  // for messages
-  ArrayOpener open;
+  std::function<ByteStream()> stream;
   Role role;
   std::optional<Split> split;
   std::string key;  // its name in an .npz, or its file's
+
+  Array open() const { return read_npy_header(stream()); }
+  ArrayOpener opener() const {
+    return [*this] { return open(); };
+  }
 };
 
 Role role_named(std::string_view name) {
@@ -43,8 +50,8 @@ Role role_named(std::string_view name) {
 std::vector<NamedArray> arrays_in(const fs::path& path) {
   const std::string stem = path.stem().string();
   if (lower_case(path.extension().string()) == ".npy")
-    return {{path.string(), [path] { return read_npy_header(ByteStream::open(path)); },
-             role_named(stem), split_named(stem), stem}};
+    return {{path.string(), [path] { return ByteStream::open(path); }, role_named(stem),
+             split_named(stem), stem}};
 
   std::vector<NamedArray> arrays;
   const std::shared_ptr<const void> archive = open_archive(path);
@@ -64,7 +71,7 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
       const auto open = [archive, name, member = listing.folder / file] {
         ByteStream stream = open_data_file(member);
         stream.name = name;
-        return read_npy_header(std::move(stream));
+        return stream;
       };
       arrays.push_back(
           {name, open, role, split_named(key) ? split_named(key) : split_named(stem), key});
@@ -74,15 +81,29 @@ std::vector<NamedArray> arrays_in(const fs::path& path) {
   return arrays;
 }
 
-std::vector<SideArray> side_arrays(const std::vector<NamedArray>& arrays,
-                                   std::optional<Split> split) {
-  std::vector<SideArray> found;
-  for (const NamedArray& array : arrays) {
-    if (array.role != Role::unknown || array.split != split) continue;
-    found.push_back({without_split(array.key), [open = array.open](std::size_t count) {
-                       return read_column(open(), count);
-                     }});
+std::vector<std::string> read_side_array(const NamedArray& array, std::size_t count) {
+  std::vector<std::int64_t> shape = read_npy_shape(array.stream());
+  if (shape.size() == 2 && shape[1] == 1) shape.pop_back();
+  if (shape.size() != 1) return {};
+  try {
+    if (std::cmp_equal(shape[0], count)) return read_values(array.open());
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    fail("{}. If it holds no groups, add {}", error.what(), option("group", no_groups));
   }
+  if (without_split(array.key) == array_of_groups)
+    fail("{} has {} values for {} samples; give each sample its group, or add {}", array.name,
+         shape[0], count, option("group", no_groups));
+  return {};
+}
+
+/// An array that names no split belongs to the training split.
+std::vector<SideArray> side_arrays(const std::vector<NamedArray>& arrays, Split split) {
+  std::vector<SideArray> found;
+  for (const NamedArray& array : arrays)
+    if (array.role == Role::unknown && array.split.value_or(Split::train) == split)
+      found.push_back({without_split(array.key),
+                       [array](std::size_t count) { return read_side_array(array, count); }});
   return found;
 }
 
@@ -104,9 +125,9 @@ Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner)
       labels = &other;
     }
     Source source =
-        array_source(images.name, images.open, labels != nullptr ? labels->open : nullptr,
+        array_source(images.name, images.opener(), labels != nullptr ? labels->opener() : nullptr,
                      "name the images x_train, and save their labels beside them as y_train");
-    source.side_arrays = side_arrays(arrays, images.split);
+    source.side_arrays = side_arrays(arrays, images.split.value_or(Split::train));
     sources.add(images.split.value_or(Split::train), std::move(source), owner);
   }
   return sources;
@@ -249,10 +270,13 @@ Sources numpy_file(const fs::path& path) {
   std::vector<NamedArray> arrays = arrays_in(path);
   if (arrays.size() == 1 && arrays[0].role == Role::images) {
     for (const std::string& file : Listing(path.parent_path()).files)
-      if (has_numpy_name(file) && role_named(fs::path(file).stem().string()) == Role::labels &&
-          split_named(file) == arrays[0].split && arrays[0].split)
+      if (has_numpy_name(file) && split_named(file) == arrays[0].split && arrays[0].split) {
+        const Role role = role_named(fs::path(file).stem().string());
+        const bool is_side_array = role == Role::unknown && file.ends_with(".npy");
+        if (role != Role::labels && !is_side_array) continue;
         for (NamedArray& array : arrays_in(path.parent_path() / file))
-          if (array.role == Role::labels) arrays.push_back(std::move(array));
+          if (array.role == role) arrays.push_back(std::move(array));
+      }
   }
   if (arrays.size() == 1) arrays[0].role = Role::images;
   // One split, whatever it is called, is all the data there is.
@@ -260,7 +284,8 @@ Sources numpy_file(const fs::path& path) {
     const std::optional<Split> only =
         std::ranges::find(arrays, Role::images, &NamedArray::role)->split;
     std::erase_if(arrays, [&](const NamedArray& array) {
-      return array.split != only && array.role < Role::class_names;
+      const bool fits_any_split = array.role == Role::unknown && !array.split;
+      return array.split != only && array.role < Role::class_names && !fits_any_split;
     });
     for (NamedArray& array : arrays) array.split.reset();
   }

@@ -34,11 +34,13 @@ std::optional<Split> split_named(std::string_view name) {
 
 std::string without_split(std::string_view name) {
   std::vector<std::string> parts{""};
-  for (const char c : lower_case(std::string(name)))
-    if (contains("_-. ", {&c, 1}))
-      parts.emplace_back();
-    else
-      parts.back() += c;
+  for (char before = 0; const char c : name) {
+    const bool is_separator = contains("_-. ", {&c, 1});
+    const bool starts_word = c >= 'A' && c <= 'Z' && before >= 'a' && before <= 'z';
+    if (is_separator || starts_word) parts.emplace_back();
+    if (!is_separator) parts.back() += lower_case({c});
+    before = c;
+  }
   std::erase_if(parts, [](const std::string& part) { return part.empty() || split_named(part); });
   return fmt::format("{}", fmt::join(parts, "_"));
 }

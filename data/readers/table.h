@@ -80,9 +80,8 @@ struct GroupColumns {
 };
 /// In group_columns.cpp.
 GroupColumns find_group_columns(const Table& table, const Search& search);
-/// By the same rules, the name of the array with the groups of `count` samples. Empty if none has.
-std::string find_group_array(const std::vector<SideArray>& arrays, std::size_t count, Split split,
-                             const DatasetOptions& options);
+/// Whether find_group_column could take an array of this name.
+bool is_group_array(std::string_view name);
 
 /// Which of a table's columns give each row's class or targets, its split and its group.
 class Labelling {

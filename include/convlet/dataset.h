@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -72,6 +73,13 @@ struct Grouping {
 
 /// Whether a column with this header, such as "patient_id", may name a person or a recording.
 bool is_group_header(std::string_view header);
+/// Which of these arrays holds the groups: one called "groups", or else one that names a person or
+/// a recording. Each has a name, and a value for every sample.
+std::optional<std::string> find_group_column(
+    const std::map<std::string, std::vector<std::string>>& columns);
+/// A stand-in for each group's name, which does not reveal it. A name always gets the same one,
+/// for as long as the user's cache folder lasts.
+std::vector<std::string> pseudonyms(std::vector<std::string> groups);
 
 /// How an image gets other proportions.
 enum class Resize {
@@ -154,8 +162,8 @@ struct DatasetOptions {
   /// That of the training rows, whose columns are then found by name. If empty, one is made.
   TableLayout table{};
 
-  /// The column or array of groups, by name or by number from 1, or "none". If empty, a repeating
-  /// column that names a person or a recording is taken.
+  /// The column of groups, by name or by number from 1, or an array's name, or "none". If empty, a
+  /// repeating column that names a person or a recording is taken.
   std::string group{};
   std::string group_pattern{};  ///< see Grouping::pattern
   /// That of the training data. It applies where the data has it, unless one of those two is set.
@@ -257,9 +265,6 @@ class Dataset {
   Tensor targets(Split split) const;
   /// The name of each sample's group. Empty if the split has no groups.
   std::vector<std::string> groups(Split split) const;
-  /// The same groups as numbers, which do not reveal their names. A group has one number in all
-  /// splits.
-  std::vector<std::int64_t> group_numbers(Split split) const;
   /// The file of each image. Empty if they came from an array or a table of numbers.
   const std::vector<std::string>& image_files(Split split) const;
   /// A copy of some of a split's images, as the training split of data with the same classes.
@@ -270,7 +275,8 @@ class Dataset {
   bool streams() const;
 
   /// For numpy.load: x_train (count, height, width, channels) and y_train, likewise for the other
-  /// splits, and x for images without labels. Any group_numbers() go to groups_train and so on.
+  /// splits, and x for images without labels. Any groups go to groups_train and so on, as
+  /// pseudonyms(), and the names of the classes or targets to convlet_classes.
   void save_npz(const std::filesystem::path& path) const;
   /// A PNG with a row of images for each class.
   void save_preview(const std::filesystem::path& path, const Augmentation& augmentation = {},

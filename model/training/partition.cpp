@@ -14,7 +14,7 @@ void tell_of_clusters(const Partition& partition, SampleIndex& index, const Spli
   const int clusters = ClusterSizes(all).count;
   const std::string groups = describe_groups(data);
   if (options.on_note && !groups.empty())
-    options.on_note(fmt::format("{}: each of the {} stays on one side of every split{}", groups,
+    options.on_note(fmt::format("{}: {} in all, and no hold-out or fold divides one{}", groups,
                                 clusters,
                                 data.asked_grouping.empty() && !data.grouping.empty()
                                     ? fmt::format("; {} turns that off", option("group", no_groups))

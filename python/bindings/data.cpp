@@ -132,10 +132,6 @@ void bind_data(nb::module_& module) {
            [](const Data& data, nb::handle split) {
              return to_list(data.opened.groups(split_named(split)));
            })
-      .def("group_numbers",
-           [](const Data& data, nb::handle split) {
-             return to_array(data.opened.group_numbers(split_named(split)));
-           })
       .def("image_files",
            [](const Data& data, nb::handle split) {
              return to_list(data.opened.image_files(split_named(split)));

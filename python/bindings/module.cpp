@@ -79,6 +79,17 @@ void bind(nb::module_& module) {
     write_output(from_str(path), kind_of(kind), {content.c_str(), content.size()});
   });
   module.def("is_group_header", [](nb::handle name) { return is_group_header(from_str(name)); });
+  module.def("find_group_column", [](const nb::dict& given) -> nb::object {
+    std::map<std::string, std::vector<std::string>> columns;
+    for (const auto [name, values] : given) convert(values, columns[from_str(name)]);
+    const std::optional<std::string> found = find_group_column(columns);
+    return found ? nb::object(to_str(*found)) : nb::none();
+  });
+  module.def("pseudonyms", [](nb::handle given) {
+    std::vector<std::string> groups;
+    convert(given, groups);
+    return to_list(pseudonyms(std::move(groups)));
+  });
 }
 
 }  // namespace

@@ -93,8 +93,8 @@ def import_data(
             columns have commas between them.
         image_column: Likewise, with the images.
         objective: Where the labels do not tell, as for whole numbers that are to be predicted.
-        group: The column or array whose samples stay on one side of every split, or "none". The
-            default is one that names a person or a recording, or a DICOM file's patient.
+        group: The column, array or DICOM tag whose samples stay on one side of every split, or
+            "none". The default is one that names a person or a recording.
         group_pattern: The same for DICOM, by the first capture in each file's name.
     """
     from convlet.importers import containers
@@ -102,7 +102,7 @@ def import_data(
     wanted = containers.Wanted(
         class_names, input_shape, label_column, image_column, objective, group, group_pattern
     )
-    return containers.convert(path, output, wanted, overwrite)
+    return containers.convert(path, output, wanted, overwrite)[0]
 
 
 def weights_in(path: PathLike) -> PathLike | tuple[str, bytes]:

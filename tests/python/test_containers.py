@@ -258,6 +258,16 @@ def test_dicom_keeps_its_patients(import_command):
     assert_grouped_as(np.arange(12) // 3, imported("named", group_pattern=r"ward(\d)"))
     assert import_command("named -o out.npz")[1]["groups"] == 6
     assert import_command("named -o out.npz --group none")[1]["groups"] == 0
+    assert_grouped_as(studies, imported("named", group="StudyInstanceUID"))
+    assert_grouped_as(PEOPLE[:5], imported("named/train/a"))  # with no labels
+    assert set(imported("named/train/a").groups()) < set(imported("named").groups())
+
+    for folder, expected in ("named", PEOPLE), ("anonymous", np.arange(12) // 3):
+        files = sorted(Path(folder).rglob("*.dcm"), key=lambda file: file.stem[-2:])
+        rows = [f"{f.relative_to(folder)},{f.parent.name},{f.stem[:5]}" for f in files]
+        Path(folder, "labels.csv").write_text("\n".join(["file,label,scan_id", *rows]))
+        assert_grouped_as(expected, imported(folder))
+    assert_grouped_as(np.arange(12) // 3, imported("named", group="scan_id"))
 
 
 def test_parquet_keeps_its_groups():
@@ -266,12 +276,13 @@ def test_parquet_keeps_its_groups():
         Image.fromarray(pixels).save(picture, "PNG")
     wards = np.arange(12) // 4
     columns = {"image": [picture.getvalue() for picture in pictures], "label": Y}
+    columns["person"] = [[0.5] * n for n in range(12)]
     table = pyarrow.table(columns | {"patient_id": PEOPLE, "ward": wards})
     pyarrow.parquet.write_table(table, "d.parquet")
     assert_grouped_as(PEOPLE, imported("d.parquet"))
     assert_grouped_as(wards, imported("d.parquet", group="ward"))
     assert imported("d.parquet", group="none").groups() == []
-    with pytest.raises(convlet.InputError, match="no column 'site'"):
+    with pytest.raises(convlet.InputError, match="no column or array 'site'"):
         imported("d.parquet", group="site")
 
 
@@ -284,12 +295,12 @@ def test_arrays_keep_their_groups():
     scipy.io.savemat("d.mat", arrays)
     assert_grouped_as(PEOPLE, imported("d.mat"))
     assert_grouped_as(wards, imported("d.mat", group="ward"))
-    with pytest.raises(convlet.InputError, match="no array 'site'"):
+    with pytest.raises(convlet.InputError, match="no column or array 'site'"):
         imported("d.mat", group="site")
 
     Path("batches").mkdir()
     for n, part in enumerate((slice(5), slice(5, 12))):
-        batch = {"data": X[part], "labels": Y[part], "subject": PEOPLE[part]}
+        batch = {"data": X[part], "labels": Y[part], "subjects": PEOPLE[part]}
         Path(f"batches/test_{n}.pkl").write_bytes(pickle.dumps(batch))
     assert_grouped_as(PEOPLE, imported("batches"))
 

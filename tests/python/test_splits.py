@@ -108,14 +108,13 @@ def sets_of(groups):
     return sorted(tuple(np.flatnonzero(np.array(groups) == name)) for name in set(groups))
 
 
-@pytest.mark.parametrize("name", ["groups", "patient_id", "subject", "groups_train"])
+@pytest.mark.parametrize("name", ["groups", "patient_ids", "subjects", "group", "trainSubject"])
 @pytest.mark.parametrize("kind", [str, bytes, int, float])
 def test_an_array_beside_the_images_is_the_groups(digits, name, kind):
     x, y = (array[:60] for array in digits)
     people = np.arange(60) // 6
-    suffix = "_train" * name.endswith("_train")
-    arrays = {f"x{suffix}": x, f"y{suffix}": y, name: people.astype(kind)}
-    np.savez("d.npz", **arrays, lesion_id=np.arange(60) // 2, video_ids=np.arange(7))
+    arrays = {"x_train": x, "y_train": y, name: (people + 2**60 * (kind is int)).astype(kind)}
+    np.savez("d.npz", **arrays, lesion_id=np.arange(60) // 2, video_ids=np.arange(7), speaker={})
     assert sets_of(convlet.Dataset.open("d.npz").groups()) == sets_of(people)
     assert convlet.Dataset.open("d.npz", group="none").groups() == []
 
@@ -132,22 +131,54 @@ def test_other_arrays_are_groups_only_if_they_are_named(digits):
     np.savez("d.npz", x=x, y=y, patient_id=(places // 6).astype(str).astype(object))
     with pytest.raises(convlet.InputError, match=r"patient_id.*astype\(str\)"):
         convlet.Dataset.open("d.npz")
+    np.savez("d.npz", x=x, y=y, groups=places[1:] // 6)
+    with pytest.raises(convlet.InputError, match="59 values for 60 samples"):
+        convlet.Dataset.open("d.npz")
 
 
-def test_an_export_keeps_the_groups_but_not_their_names(visits, program):
+def test_a_file_of_images_finds_the_file_of_its_groups(digits):
+    people = np.arange(600) // 6
+    for name, values in zip(("x", "y", "groups"), (*digits, people), strict=True):
+        np.save(f"{name}_train.npy", values)
+    for path in "x_train.npy", ".":
+        assert sets_of(convlet.Dataset.open(path).groups()) == sets_of(people)
+
+
+def test_exports_keep_the_groups_under_pseudonyms_that_need_a_key(visits, program, monkeypatch):
     frame, people = visits
-    people[:2] = ""  # each is a group of its own
     frame.assign(patient_id=people).to_csv("t.csv", index=False)
-    frame.assign(patient_id=np.char.add(people, "b")).to_csv("others.csv", index=False)
-    program("data t.csv --target y --export t.npz")
-    program("data others.csv --target y --export others.npz")
+    (frame[::5] + 9).assign(patient_id=people[::5]).to_csv("later.csv", index=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").resolve()))
+    for name in "t", "later":
+        program(f"data {name}.csv --target y --export {name}.npz")
     assert b"erson" not in Path("t.npz").read_bytes().replace(b"\0", b"")
-    groups = convlet.Dataset.open("t.npz").groups()
-    assert sets_of(groups) == sets_of(["a", "b", *people[2:]])
-    assert not set(groups) & set(convlet.Dataset.open("others.npz").groups())
+    groups = np.load("t.npz")["groups_train"]
+    assert sets_of(groups) == sets_of(people)
 
-    program("train t.npz --epochs 2 -o m")
-    held_out = [
-        row["group"] for row in program("predict m t.npz --split validation")["predictions"]
-    ]
-    assert held_out and all(held_out.count(name) == groups.count(name) for name in held_out)
+    # Each patient has one later visit, and 36 of the 40 were trained on.
+    for suffix in "csv --target y", "npz":
+        program(f"train t.{suffix} --epochs 2 -o m")
+        assert program(f"evaluate m later.{suffix[:3]}")["leakage"]["shared"] == 36
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("another").resolve()))
+    program("data t.csv --target y --export t.npz")
+    assert not set(groups) & set(np.load("t.npz")["groups_train"])
+
+
+def test_an_export_that_lacks_a_class_is_scored_as_its_source_is(digits, program):
+    x, y = digits
+    names = np.array([*"ABCDEFGHI", "Ж"])[y]
+    convlet.train("flatten dense", (x[:400], names[:400]), **QUICK).model.save("m")
+    later = np.flatnonzero((np.arange(600) >= 400) & (y > 0))
+    convlet.Dataset.from_arrays(x[later], names[later]).save("later.npz")
+    assert convlet.Dataset.open("later.npz").classes == [*"BCDEFGHI", "Ж"]
+    expected = convlet.load("m").evaluate((x[later], names[later])).accuracy
+    assert program("evaluate m later.npz")["accuracy"] == pytest.approx(expected)
+
+
+def test_a_column_of_the_patients_names_is_no_input(visits):
+    frame, people = visits
+    sex = np.array(["female", "male"])[np.arange(200) // 5 % 2]
+    frame = frame.assign(patient_id=np.arange(200) // 5, name=people, sex=sex)
+    convlet.train(data=frame, target="y", **QUICK).model.save("m")
+    assert b"Person" not in Path("m").read_bytes() and b"female" in Path("m").read_bytes()

@@ -1,18 +1,17 @@
-"""Finds the images, labels, groups, splits and class names among a container's arrays."""
+"""Finds the images, labels, splits, class names and other columns among a container's arrays."""
 
 from __future__ import annotations
 
 import math
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from convlet import _core
-from convlet._arrays import Array
+from convlet._arrays import Array, group_names
 from convlet.errors import InputError, warn
 from convlet.importers import array_files
+from convlet.importers.groups import Columns, words_and_numbers
 
 _SPLIT_WORDS = {
     "train": {"train", "training"},
@@ -21,12 +20,6 @@ _SPLIT_WORDS = {
 }
 _LABEL_WORDS = {"y", "label", "labels", "target", "targets", "ans", "class", "category"}
 _NAME_WORDS = {"names", "classes", "categories"}
-
-
-class Samples(NamedTuple):
-    x: Array
-    y: Array
-    group_columns: dict[str, Array]  #: the arrays that may hold the groups, by name
 
 
 def words_of(name: str) -> list[str]:
@@ -64,13 +57,9 @@ def _class_names(lists: dict[str, Array], label_key: str | None) -> list[str]:
 
 
 def read(
-    files: list[Path],
-    root: Path,
-    label_key: str | None,
-    image_key: str | None,
-    group_key: str | None,
-) -> tuple[dict[str, Samples], list[str]]:
-    """Each split's samples, and the class names if there are any."""
+    files: list[Path], root: Path, label_key: str | None, image_key: str | None
+) -> tuple[dict[str, tuple[Array, Array]], list[str], Columns]:
+    """Each split's images and labels, any class names, and the other values of each sample."""
     sets: dict[tuple[str, str], dict[str, Array]] = {}
     lists: dict[str, Array] = {}
     for file in files:
@@ -84,47 +73,53 @@ def read(
             arrays = sets.setdefault((split_in(key) or split_in(place) or "train", pair), {})
             arrays[key if key not in arrays else f"{file.name}/{key}"] = values
 
-    parts: dict[str, list[Samples]] = {}
+    parts: dict[str, list[tuple[Array, Array]]] = {}
     for (split, _), arrays in sets.items():
         if max(values.ndim for values in arrays.values()) > 1 or len(sets) == 1:
-            x, y = _images_and_labels(arrays, root, label_key, image_key)
-            columns = _group_columns(arrays, len(x), group_key)
-            parts.setdefault(split, []).append(Samples(x, y, columns))
+            parts.setdefault(split, []).append(
+                _images_and_labels(arrays, root, label_key, image_key)
+            )
     if not parts:
         raise InputError(
             f"{root} has no array of images; give the folder or the file that has them"
         )
-    if len(shapes := {part.x.shape[1:] for split in parts.values() for part in split}) > 1:
+    if len(shapes := {x.shape[1:] for pairs in parts.values() for x, _ in pairs}) > 1:
         raise InputError(
             f"{root} has images of the shapes {sorted(shapes)}; import one file at a time"
         )
-    return {split: _joined(some) for split, some in parts.items()}, _class_names(lists, label_key)
-
-
-def _joined(parts: list[Samples]) -> Samples:
-    if len(parts) == 1:
-        return parts[0]
-    x, y, columns = zip(*parts, strict=True)
-    shared = [name for name in columns[0] if all(name in part for part in columns)]
-    return Samples(
-        np.concatenate(x),
-        np.concatenate(y),
-        {name: np.concatenate([part[name] for part in columns]) for name in shared},
-    )
-
-
-def _group_columns(arrays: dict[str, Array], count: int, group_key: str | None) -> dict[str, Array]:
-    """The array that the user names, as "groups", or else those that are named like groups."""
-    columns = {key: values.ravel() for key, values in arrays.items() if values.size == count}
-    if group_key:
-        found = [key for key in columns if is_called(key, group_key)]
-        return {"groups": columns[group_key if group_key in found else found[0]]} if found else {}
-    ignored = {"data", "set", "image", "images"}.union(*_SPLIT_WORDS.values())
-    named = {
-        "_".join(word for word in words_of(key.rpartition("/")[2]) if word not in ignored): values
-        for key, values in columns.items()
+    joined = {
+        s: p[0]
+        if len(p) == 1
+        else (np.concatenate([x for x, _ in p]), np.concatenate([y for _, y in p]))
+        for s, p in parts.items()
     }
-    return {n: values for n, values in named.items() if n == "groups" or _core.is_group_header(n)}
+    return joined, _class_names(lists, label_key), _other_columns(sets, joined)
+
+
+def _other_columns(
+    sets: dict[tuple[str, str], dict[str, Array]], splits: dict[str, tuple[Array, Array]]
+) -> Columns:
+    """The lists, other than the labels, that have a value for each sample of a split."""
+    ignored = {"set"}.union(*_SPLIT_WORDS.values())
+    counts = {split: len(x) for split, (x, _) in splits.items()}
+    found: dict[str, dict[str, list[str]]] = {}
+    for (split, _), arrays in sets.items():
+        for key, values in arrays.items():
+            if values.size in values.shape and values.size <= counts.get(split, 0):
+                name = "_".join(w for w in words_and_numbers(Path(key).name) if w not in ignored)
+                # MATLAB pads its texts to one length.
+                cells = [cell.strip() for cell in group_names(values.ravel())]
+                found.setdefault(name, {}).setdefault(split, []).extend(cells)
+    columns: Columns = {}
+    for name, by_split in found.items():
+        column: list[str] = []
+        for split, (x, y) in splits.items():
+            cells = by_split.get(split, [])
+            fits = len(cells) == len(x) and (y.ndim > 1 or cells != group_names(y))
+            column += cells if fits else [""] * len(x)
+        if any(column):
+            columns[name] = column
+    return columns
 
 
 def _images_and_labels(

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from convlet import _core, errors, importers, loading
 from convlet._display import printable
 from convlet.dataset import Dataset
-from convlet.importers import objectives
+from convlet.importers import containers, objectives
 from convlet.model import Model
 from convlet.options import given
 
@@ -36,7 +36,7 @@ _FLAGS = {
     "--model NAME": "whose layers a state dict is for: a torchvision name, or model text",
     "--label-column NAME": "for data: the column or array with the labels",
     "--image-column NAME": "for data: the column or array with the images",
-    "--group NAME|none": "for data: the column or array whose samples stay together in every split",
+    "--group NAME|none": "for data: the column, array or tag whose samples stay together",
     "--group-pattern REGEX": "the same for DICOM, by the first capture in each file's name",
 }
 _ONLY_FOR_DATA = {"label_column", "image_column", "group", "group_pattern"}
@@ -145,15 +145,16 @@ def _import_data(
         raise _UsageError(
             f"--{min(unused).replace('_', '-')} is for models, and an .npz holds data"
         )
-    data = loading.import_data(path, output, overwrite=overwrite, **options)
+    wanted = containers.Wanted._make(map(options.get, containers.Wanted._fields))
+    data, grouped_by = containers.convert(path, output, wanted, overwrite)
     sizes = ", ".join(f"{size:,} {split}" for split, size in data.splits.items())
     facts, names = _outputs(data)
     shape = f"images of {'x'.join(map(str, data.shape))}"
-    groups = len({group for split in data.splits for group in data.groups(split)})
+    groups = len({group for split in data.splits for group in data.groups(split)} - {""})
     return facts | {"shape": data.shape, "splits": data.splits, "groups": groups}, [
         f"data    {sizes} {f'rows of {data.shape[0]}' if data.shape[1:] == (1, 1) else shape}",
         names,
-        *[f"groups  {groups:,}, each of which stays on one side of every split"] * (groups > 0),
+        *[f"groups  {groups:,}, from {grouped_by}; --group chooses others, or none"] * (groups > 0),
         f"saved   {output}",
         f"next    convlet train {shlex.quote(output)} -o model.safetensors",
     ]

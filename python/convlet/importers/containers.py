@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import tempfile
 import zipfile
 from pathlib import Path
@@ -17,7 +16,7 @@ from convlet._arrays import Array
 from convlet._progress import Listener
 from convlet.dataset import Dataset
 from convlet.errors import Error, FileError, InputError, OptionError
-from convlet.importers import array_roles, image_files, objectives
+from convlet.importers import array_roles, groups, image_files, objectives
 from convlet.options import Names, PathLike, Shape, given
 
 _SUFFIXES = {
@@ -71,7 +70,10 @@ def _files_by_kind(path: Path) -> dict[str | None, list[Path]]:
     return kinds
 
 
-def convert(source: PathLike, output: PathLike, wanted: Wanted, overwrite: bool) -> Dataset:
+def convert(
+    source: PathLike, output: PathLike, wanted: Wanted, overwrite: bool
+) -> tuple[Dataset, str | None]:
+    """Returns the data, and where its groups come from."""
     path, output = Path(source), Path(output)
     if output.suffix.lower() != ".npz":
         raise OptionError(f"data is imported to an .npz; give a name such as {output.stem}.npz")
@@ -96,9 +98,9 @@ def convert(source: PathLike, output: PathLike, wanted: Wanted, overwrite: bool)
         with tempfile.TemporaryDirectory(prefix=".convlet-", dir=output.parent) as scratch:
             result = Path(scratch) / "data.npz"
             if kinds == ["arrays"]:
-                _from_arrays(files["arrays"], path, result, wanted)
+                grouped_by = _from_arrays(files["arrays"], path, result, wanted)
             else:
-                _from_images(files, path, result, wanted)
+                grouped_by = _from_images(files, path, result, wanted)
             _open(result, path, {"input_shape": wanted.input_shape}, warns=False)  # only a check
             os.replace(result, output)
             _core.record_output(output, "data_arrays")
@@ -106,20 +108,13 @@ def convert(source: PathLike, output: PathLike, wanted: Wanted, overwrite: bool)
         if isinstance(error, Error):
             raise
         raise FileError(f"cannot import {path} to {output}: {error.strerror}") from error
-    return Dataset.open(output, quiet=True, **given({"input_shape": wanted.input_shape}))
+    data = Dataset.open(output, quiet=True, **given({"input_shape": wanted.input_shape}))
+    return data, grouped_by
 
 
-def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) -> None:
-    splits, names = array_roles.read(
-        files, path, wanted.label_column, wanted.image_column, wanted.group
-    )
-    columns = {split: samples.group_columns for split, samples in splits.items()}
-    if wanted.group not in (None, "none") and not any(columns.values()):
-        raise InputError(
-            f"{path} has no array {wanted.group!r} with a value for each sample; name another for "
-            "the groups"
-        )
-    labels = [samples.y for samples in splits.values()]
+def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) -> str | None:
+    splits, names, columns = array_roles.read(files, path, wanted.label_column, wanted.image_column)
+    labels = [y for _, y in splits.values()]
     given_names = _arrays.names_of(wanted.class_names)
     try:
         objective = objectives.of_labels(labels, wanted.objective)
@@ -133,65 +128,79 @@ def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) ->
         raise InputError(f"{path}: {error}") from error
     arrays: dict[str, Any] = _description(objective, names)
     c, h, w = _arrays.shape_of(wanted.input_shape) if wanted.input_shape else (0, 0, 0)
-    for (split, (x, _, _)), y in zip(splits.items(), labels, strict=True):
+    for (split, (x, _)), y in zip(splits.items(), labels, strict=True):
         if x.shape[1:] == (c * h * w,) and h * w > 1:  # as rows, they would open as a table
             x = x.reshape(-1, h, w, c)
         arrays |= {f"x_{split}": np.ascontiguousarray(x)} | ({f"y_{split}": y} if len(y) else {})
     np.savez(result, **arrays)
-    _add_groups(result, columns, path, wanted)
+    sizes = {f"_{split}": len(x) for split, (x, _) in splits.items()}
+    return _add_groups(result, sizes, groups.choose(columns, wanted.group, path))
 
 
 def _from_images(
     files: dict[str | None, list[Path]], path: Path, result: Path, wanted: Wanted
-) -> None:
+) -> str | None:
     (folder := result.with_name("images")).mkdir()
     options = wanted._asdict()
-    ids = {}
     if "DICOM" in files:
-        root = path if path.is_dir() else path.parent
-        ids = image_files.unpack_dicom(files["DICOM"], files.get("table", []), root, folder)
-        if wanted.label_column and wanted.objective not in (None, "classification"):
-            options["target"] = _arrays.names_of(options.pop("label_column"))
+        data, found = _open_dicom(files, path, folder, options)
     else:
-        options |= image_files.unpack_parquet(files["Parquet"], path, folder, options)
-    data = _open(folder, path, options)
+        reading, others = image_files.unpack_parquet(files["Parquet"], path, folder, options)
+        data = _open(folder, path, options | reading | {"group": None})
+        found = groups.choose(_in_order_of(data, others), wanted.group, path)
     data._native.save_npz(result)
-    _append(result, _description(data.objective, data.target_names or data.classes))
-    if any(data.groups(split) for split in data.splits):  # a table or a pattern gave them
-        return
-    columns: dict[str, dict[str, Array]] = {}
-    for split in data.splits:
-        images = [Path(file).resolve() for file in data._native.image_files(split)]
-        columns[split] = {
-            name: np.array([by_file.get(image, "") for image in images])
-            for name, by_file in ids.items()
-        }
-    _add_groups(result, columns, path, wanted)
+    has_labels = data.classes or data.target_names
+    sizes = {f"_{s}" if has_labels or s != "train" else "": n for s, n in data.splits.items()}
+    return _add_groups(result, sizes, found)
 
 
-def _add_groups(
-    result: Path, columns: dict[str, dict[str, Array]], path: Path, wanted: Wanted
-) -> None:
-    """The library chooses among each split's columns, in a copy. The result gets only numbers."""
-    if wanted.group == "none" or not any(columns.values()):
-        return
-    shutil.copy(result, copy := result.with_name("with_columns.npz"))
-    for split, arrays in columns.items():
-        _append(copy, {f"{name}_{split}": values for name, values in arrays.items()})
-    data = _open(copy, path, {"input_shape": wanted.input_shape}, warns=False)
-    # A lone split opens as the training split, whatever it is called.
-    order = sorted(columns, key=lambda split: (split == "test", split != "train"))
-    for name, split in zip(order, data.splits, strict=True):
-        if len(numbers := data._native.group_numbers(split)):
-            _append(result, {f"groups_{name}": numbers})
+def _open_dicom(
+    files: dict[str | None, list[Path]], path: Path, folder: Path, options: dict[str, Any]
+) -> tuple[Dataset, groups.Groups | None]:
+    """The data has no groups of its own. They come from a tag, a table or the files' names."""
+    wanted = options["group"]
+    root = path if path.is_dir() else path.parent
+    tags = [wanted] if wanted else ["PatientID", "StudyInstanceUID"]
+    by_file = image_files.unpack_dicom(files["DICOM"], files.get("table", []), root, folder, tags)
+    if options["label_column"] and options["objective"] not in (None, "classification"):
+        options["target"] = _arrays.names_of(options.pop("label_column"))
+    data = _open(folder, path, options | ({"group": None} if by_file else {}))
+
+    listed = [name for s, size in data.splits.items() for name in data.groups(s) or [""] * size]
+    source = "the files' names" if options["group_pattern"] else "the table"
+    tagged = _in_order_of(data, by_file)
+    # People come first, then what a table says, and then the studies.
+    columns = {"PatientID": [], source: listed} | tagged
+    if options["group_pattern"] or wanted:
+        name = wanted if wanted in tagged else source
+        found = groups.Groups(name, columns[name]) if any(columns[name]) else None
+    else:
+        found = groups.first_that_repeats(columns)
+    if any(listed):
+        ungrouped = options | {"group": "none", "group_pattern": None}
+        data = _open(folder, path, ungrouped, warns=False)
+    return data, found
 
 
-def _append(npz: Path, arrays: dict[str, Array]) -> None:
-    with zipfile.ZipFile(npz, "a") as archive:
-        for name, values in arrays.items():
-            if f"{name}.npy" not in archive.namelist():
-                with archive.open(f"{name}.npy", "w") as member:
-                    np.save(member, values)
+def _in_order_of(data: Dataset, columns: image_files.ValuesByFile) -> groups.Columns:
+    files = [Path(file) for split in data.splits for file in data._native.image_files(split)]
+    return {
+        name: _arrays.group_names(np.array([values.get(file) for file in files], object))
+        for name, values in columns.items()
+    }
+
+
+def _add_groups(result: Path, sizes: dict[str, int], found: groups.Groups | None) -> str | None:
+    """`sizes` are those of the splits, by the ends of their arrays' names."""
+    if found is None:
+        return None
+    names = np.array(_core.pseudonyms(found.names))
+    with zipfile.ZipFile(result, "a") as archive:
+        for suffix, size in sizes.items():
+            with archive.open(f"groups{suffix}.npy", "w") as member:
+                np.save(member, names[:size])
+            names = names[size:]
+    return found.source
 
 
 def _description(objective: str, names: list[str]) -> dict[str, Array]:

@@ -11,29 +11,35 @@ from typing import Any
 
 import numpy as np
 
-from convlet import _core
-from convlet._arrays import Array, as_labels, group_names, names_of
+from convlet._arrays import Array, as_labels, names_of
 from convlet.errors import InputError, warn
 from convlet.importers import objectives
 from convlet.importers.array_roles import split_in
 from convlet.importers.reading import need, reading
 
+#: By name, the columns or tags that may hold the groups, with the value of each image file.
+ValuesByFile = dict[str, dict[Path, Any]]
+
 
 def unpack_parquet(
     files: list[Path], root: Path, folder: Path, options: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Returns the options to read the folder with."""
+) -> tuple[dict[str, Any], ValuesByFile]:
+    """Returns the options to read the folder with, and the other columns."""
     parquet = need("pyarrow.parquet", root)
     images: list[tuple[str, str]] = []
     values: list[Any] = []
-    groups: list[dict[str, Any]] = []
+    others: ValuesByFile = {}
     for file in files:
         split = split_in(str(file.relative_to(root))) if len(files) > 1 else None
         with reading(file, "Parquet"):
             table = parquet.ParquetFile(file)
             image, labels, names = _columns(table.schema_arrow, file, options)
-            headers = _group_columns(table.schema_arrow.names, [image, *labels], file, options)
-            for batch in table.iter_batches(256, columns=[image, *labels, *headers]):
+            plain = [
+                field.name
+                for field in table.schema_arrow
+                if field.name not in (image, *labels) and _is_plain(str(field.type))
+            ]
+            for batch in table.iter_batches(256, columns=[image, *labels, *plain]):
                 for row in batch.to_pylist():
                     content = row[image]["bytes"] if isinstance(row[image], dict) else row[image]
                     if not content:
@@ -46,7 +52,8 @@ def unpack_parquet(
                     cells = [row[label] for label in labels]
                     value = cells if len(cells) > 1 else cells[0]
                     values.append(None if isinstance(value, list) and None in value else value)
-                    groups.append({header: row[column] for column, header in headers.items()})
+                    for column in plain:
+                        others.setdefault(column, {})[folder / name] = row[column]
 
     known = [value for value in values if value is not None]
     with reading(root, "Parquet"):
@@ -57,35 +64,20 @@ def unpack_parquet(
     # The labels' own names could be taken for those of the other columns.
     columns = [f"y{n}" for n in range(max(map(len, y), default=1))]
     rows = iter(y)
-    group_headers = list(dict.fromkeys(header for row in groups for header in row))
-    group_cells = [group_names([row.get(header) for row in groups]) for header in group_headers]
     with open(folder / "labels.csv", "w", newline="", encoding="utf-8") as manifest:
-        (writer := csv.writer(manifest)).writerow(["image", "split", *columns, *group_headers])
-        for place, value, *group in zip(images, values, *group_cells, strict=True):
-            cells = [""] * len(columns) if value is None else next(rows)
-            writer.writerow([*place, *cells, *group])
+        (writer := csv.writer(manifest)).writerow(["image", "split", *columns])
+        for place, value in zip(images, values, strict=True):
+            writer.writerow([*place, *([""] * len(columns) if value is None else next(rows))])
     result: dict[str, Any] = {"objective": objective, "image_column": "image"}
-    if "groups" in group_headers:
-        result["group"] = "groups"
     result["class_names"] = options["class_names"] or names or None
     if objective == "classification":
-        return result | {"label_column": "y0"}
-    return result | {"label_column": None, "target": columns}
+        return result | {"label_column": "y0"}, others
+    return result | {"label_column": None, "target": columns}, others
 
 
-def _group_columns(
-    columns: list[str], taken: list[str], file: Path, options: Mapping[str, Any]
-) -> dict[str, str]:
-    """The columns that may hold the groups, each with its header in the table of labels."""
-    free = [column for column in columns if column not in taken]
-    if (wanted := options["group"]) in (None, "none"):
-        return {column: column for column in free if _core.is_group_header(column)}
-    if wanted not in free:
-        raise InputError(
-            f"{file} has no column {wanted!r} beside its images and labels; choose the groups "
-            f"among {', '.join(columns[:12])}"
-        )
-    return {wanted: "groups"}
+def _is_plain(arrow_type: str) -> bool:
+    """Whether each value is one number or one text."""
+    return bool(re.match(r"u?int|double|float|(large_)?string|dictionary", arrow_type))
 
 
 def _labels(
@@ -154,16 +146,12 @@ def _names_in(feature: Any) -> list[str]:
 
 
 def unpack_dicom(
-    files: list[Path], tables: list[Path], root: Path, folder: Path
-) -> dict[str, dict[Path, str]]:
-    """The folders and any tables of labels stay as they are.
-
-    Returns the patient and the study of each image that was written.
-    """
+    files: list[Path], tables: list[Path], root: Path, folder: Path, tags: list[str]
+) -> ValuesByFile:
+    """The folders and any tables of labels stay as they are. Returns the tags that files have."""
     pydicom, pillow = need("pydicom", root), need("PIL.Image", root)
     with_frames = []
-    tags = {"patient_id": "PatientID", "study_instance_uid": "StudyInstanceUID"}
-    ids: dict[str, dict[Path, str]] = {column: {} for column in tags}
+    found: ValuesByFile = {}
     for file in files:
         with reading(file, "DICOM"):
             data = pydicom.dcmread(file)
@@ -172,17 +160,17 @@ def unpack_dicom(
             image = pillow.fromarray(_shown(data, pydicom.pixels))
         name = re.sub(r"(?i)\.(dcm|dicom|ima)$", "", str(file.relative_to(root)))
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        image.save(copy := folder / f"{name}.tif")
-        for column, tag in tags.items():
-            ids[column][copy.resolve()] = str(data.get(tag) or "")
+        image.save(folder / f"{name}.tif")
+        for tag in tags:
+            if pydicom.datadict.tag_for_keyword(tag) and data.get(tag):
+                found.setdefault(tag, {})[folder / f"{name}.tif"] = str(data.get(tag))
     for table in tables:
         copy = folder / table.relative_to(root)
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(re.sub(rb"(?i)\.(dcm|dicom|ima)\b", b".tif", table.read_bytes()))
     if with_frames:
         warn(f"only the first frame is taken of {len(with_frames)} files, such as {with_frames[0]}")
-    # An anonymizer may give every file the same id, or none.
-    return {column: by_file for column, by_file in ids.items() if len(set(by_file.values())) > 1}
+    return found
 
 
 def _shown(data: Any, library: Any) -> Array:
