@@ -161,8 +161,8 @@ def test_exports_keep_the_groups_under_pseudonyms_that_need_a_key(visits, progra
         assert program(f"evaluate m later.{suffix[:3]}")["leakage"]["shared"] == 36
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("another").resolve()))
-    program("data t.csv --target y --export t.npz")
-    assert not set(groups) & set(np.load("t.npz")["groups_train"])
+    program("data t.csv --target y --export again.npz")
+    assert not set(groups) & set(np.load("again.npz")["groups_train"])
 
 
 def test_an_export_that_lacks_a_class_is_scored_as_its_source_is(digits, program):
