@@ -33,6 +33,10 @@ std::u32string code_points(const std::string& utf8) {
   return std::filesystem::path(std::u8string(utf8.begin(), utf8.end())).u32string();
 }
 
+std::vector<std::string> own_groups(const SampleDetails& details) {
+  return (details.groups.names.empty() ? details.unused_groups : details.groups).name_of_each();
+}
+
 /// A zip of arrays, which is written from start to end so that it may go to a pipe.
 class NpzWriter {
  public:
@@ -117,7 +121,13 @@ void Tensor::save_npy(const std::filesystem::path& path) const {
   file.commit();
 }
 
-void Dataset::save_npz(const std::filesystem::path& path) const {
+void Dataset::save_npz(const std::filesystem::path& path,
+                       const std::optional<std::vector<std::string>>& groups) const {
+  std::size_t total = 0, first = 0;
+  for (const Split split : all_splits) total += size(split);
+  if (groups && !groups->empty() && groups->size() != total)
+    fail("{} has {} samples, but there are {} groups; give each sample one", impl_->name, total,
+         groups->size());
   NpzWriter file(path);
   for (const Split split : all_splits) {
     const Images& images = impl()[split].images;
@@ -141,9 +151,13 @@ void Dataset::save_npz(const std::filesystem::path& path) const {
       file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width()});
       file.write(as_text(targets));
     }
-    const SampleDetails& details = impl()[split].details;
-    const Labels& groups = details.groups.names.empty() ? details.unused_groups : details.groups;
-    file.add_text(array_of_groups + suffix, pseudonyms(groups.name_of_each()));
+    if (!groups) {
+      file.add_text(array_of_groups + suffix, pseudonyms(own_groups(impl()[split].details)));
+    } else if (!groups->empty()) {
+      const auto names = std::span(*groups).subspan(first, size(split));
+      file.add_text(array_of_groups + suffix, pseudonyms({names.begin(), names.end()}));
+    }
+    first += size(split);
     if (labels.empty()) continue;
     file.begin("y" + suffix, "<i8", {images.count()});
     file.write(as_text(std::vector<std::int64_t>(labels.begin(), labels.end())));

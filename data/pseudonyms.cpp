@@ -14,12 +14,21 @@
 namespace convlet {
 namespace {
 
-/// Made once, and kept in the user's cache.
-std::uint64_t secret_word(const std::string& name) {
+std::uint64_t random_word() {
   std::random_device random;
-  const auto fresh = std::uniform_int_distribution<std::uint64_t>()(random);
-  if (!recall(name)) remember(name, std::to_string(fresh));
-  return parse_number<std::uint64_t>(recall(name).value_or("")).value_or(fresh);
+  return std::uniform_int_distribution<std::uint64_t>()(random);
+}
+
+/// Made once, and kept in the user's cache. If that cannot be written, it lasts for this process.
+std::array<std::uint64_t, 2> secret_key() {
+  static const std::array fresh{random_word(), random_word()};
+  std::array key = fresh;
+  for (int i = 0; std::uint64_t & word : key) {
+    const std::string name = fmt::format("pseudonym key {}", i++);
+    if (!recall(name)) remember(name, std::to_string(word));
+    word = parse_number<std::uint64_t>(recall(name).value_or("")).value_or(word);
+  }
+  return key;
 }
 
 }  // namespace
@@ -52,7 +61,7 @@ std::uint64_t sip_hash(std::array<std::uint64_t, 2> key, std::string_view text) 
 
 std::vector<std::string> pseudonyms(std::vector<std::string> groups) {
   if (groups.empty()) return groups;
-  const std::array key{secret_word("pseudonym key 0"), secret_word("pseudonym key 1")};
+  const std::array key = secret_key();
   for (std::string& group : groups) {
     const std::string name = key_of_group(group);
     // The letter keeps a spreadsheet from taking it for a number.

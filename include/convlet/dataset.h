@@ -276,8 +276,11 @@ class Dataset {
 
   /// For numpy.load: x_train (count, height, width, channels) and y_train, likewise for the other
   /// splits, and x for images without labels. Any groups go to groups_train and so on, as
-  /// pseudonyms(), and the names of the classes or targets to convlet_classes.
-  void save_npz(const std::filesystem::path& path) const;
+  /// pseudonyms(), and the names of the classes or targets to convlet_classes. If
+  /// `groups` is set, it replaces the data's own: a name for each sample of all splits, or no
+  /// names.
+  void save_npz(const std::filesystem::path& path,
+                const std::optional<std::vector<std::string>>& groups = {}) const;
   /// A PNG with a row of images for each class.
   void save_preview(const std::filesystem::path& path, const Augmentation& augmentation = {},
                     std::uint64_t seed = 0) const;

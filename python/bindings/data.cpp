@@ -57,6 +57,14 @@ std::unique_ptr<Data> data_from_arrays(const nb::tuple& splits, nb::handle class
   return std::make_unique<Data>(Dataset::from_memory(memory));
 }
 
+void save_npz(const Data& data, nb::handle path, nb::handle given_groups) {
+  const std::string name = from_str(path);
+  std::optional<std::vector<std::string>> groups;
+  if (!given_groups.is_none()) convert(given_groups, groups);
+  const nb::gil_scoped_release without_gil;
+  data.opened.save_npz(name, groups);
+}
+
 void save_preview(const Data& data, nb::handle path, nb::handle given) {
   Keywords keywords(given);
   Augmentation augmentation;
@@ -144,12 +152,7 @@ void bind_data(nb::module_& module) {
            [](const Data& data, nb::handle split, const std::vector<std::size_t>& indices) {
              return std::make_unique<Data>(data.opened.subset(split_named(split), indices));
            })
-      .def("save_npz",
-           [](const Data& data, nb::handle path) {
-             const std::string name = from_str(path);
-             const nb::gil_scoped_release without_gil;
-             data.opened.save_npz(name);
-           })
+      .def("save_npz", save_npz, nb::arg(), nb::arg().none())
       .def("save_preview", save_preview);
 }
 

@@ -225,7 +225,7 @@ class Dataset:
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """As `convlet data --export` does: x_train, y_train and so on, for `numpy.load`."""
         _core.check_output(path, "data_arrays", paths_of(self), overwrite)
-        self._native.save_npz(path)
+        self._native.save_npz(path, None)
         _core.record_output(path, "data_arrays")
 
     def preview(self, augment: Names | None = None, seed: int = 0) -> Picture:

@@ -270,6 +270,15 @@ def test_dicom_keeps_its_patients(import_command):
     assert_grouped_as(np.arange(12) // 3, imported("named", group="scan_id"))
 
 
+def test_dicom_keeps_its_patients_beside_a_table_whose_ids_do_not_repeat():
+    for n, pixels in enumerate(X[..., 0]):
+        write_dicom(f"ct/{n:02}.dcm", pixels, "MONOCHROME2", 8, PatientID=str(PEOPLE[n]))
+    rows = [f"{n:02}.dcm,{NAMES[y]},scan{n}" for n, y in enumerate(Y)]
+    Path("ct/labels.csv").write_text("\n".join(["file,label,scan_id", *rows]))
+    assert_grouped_as(PEOPLE, imported("ct"))
+    assert np.load("out.npz").files.count("groups_train") == 1
+
+
 def test_parquet_keeps_its_groups():
     pictures = [io.BytesIO() for _ in X]
     for picture, pixels in zip(pictures, X, strict=True):

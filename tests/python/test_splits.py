@@ -182,3 +182,14 @@ def test_a_column_of_the_patients_names_is_no_input(visits):
     frame = frame.assign(patient_id=np.arange(200) // 5, name=people, sex=sex)
     convlet.train(data=frame, target="y", **QUICK).model.save("m")
     assert b"Person" not in Path("m").read_bytes() and b"female" in Path("m").read_bytes()
+
+
+def test_a_group_has_one_pseudonym_in_all_splits_if_the_cache_cannot_be_written(
+    digits, monkeypatch
+):
+    Path("file").write_text("")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("file").resolve()))
+    x, y = (array[:60] for array in digits)
+    people = np.arange(60) // 6
+    convlet.Dataset.from_arrays(x, y, groups=people, test=(x, y, people)).save("d.npz")
+    assert np.array_equal(np.load("d.npz")["groups_train"], np.load("d.npz")["groups_test"])

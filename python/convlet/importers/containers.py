@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -132,9 +131,12 @@ def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) ->
         if x.shape[1:] == (c * h * w,) and h * w > 1:  # as rows, they would open as a table
             x = x.reshape(-1, h, w, c)
         arrays |= {f"x_{split}": np.ascontiguousarray(x)} | ({f"y_{split}": y} if len(y) else {})
+    if found := groups.choose(columns, wanted.group, path):
+        ends = np.cumsum([len(x) for x, _ in splits.values()])
+        parts = np.split(np.array(_core.pseudonyms(found.names)), ends[:-1])
+        arrays |= {f"groups_{split}": part for split, part in zip(splits, parts, strict=True)}
     np.savez(result, **arrays)
-    sizes = {f"_{split}": len(x) for split, (x, _) in splits.items()}
-    return _add_groups(result, sizes, groups.choose(columns, wanted.group, path))
+    return found.source if found else None
 
 
 def _from_images(
@@ -148,10 +150,10 @@ def _from_images(
         reading, others = image_files.unpack_parquet(files["Parquet"], path, folder, options)
         data = _open(folder, path, options | reading | {"group": None})
         found = groups.choose(_in_order_of(data, others), wanted.group, path)
-    data._native.save_npz(result)
-    has_labels = data.classes or data.target_names
-    sizes = {f"_{s}" if has_labels or s != "train" else "": n for s, n in data.splits.items()}
-    return _add_groups(result, sizes, found)
+    # A table's groups that were turned down, as one id for all files is, are not saved.
+    turned_down = any(data.groups(split) for split in data.splits)
+    data._native.save_npz(result, found.names if found else [] if turned_down else None)
+    return found.source if found else None
 
 
 def _open_dicom(
@@ -176,9 +178,6 @@ def _open_dicom(
         found = groups.Groups(name, columns[name]) if any(columns[name]) else None
     else:
         found = groups.first_that_repeats(columns)
-    if any(listed):
-        ungrouped = options | {"group": "none", "group_pattern": None}
-        data = _open(folder, path, ungrouped, warns=False)
     return data, found
 
 
@@ -188,19 +187,6 @@ def _in_order_of(data: Dataset, columns: image_files.ValuesByFile) -> groups.Col
         name: _arrays.group_names(np.array([values.get(file) for file in files], object))
         for name, values in columns.items()
     }
-
-
-def _add_groups(result: Path, sizes: dict[str, int], found: groups.Groups | None) -> str | None:
-    """`sizes` are those of the splits, by the ends of their arrays' names."""
-    if found is None:
-        return None
-    names = np.array(_core.pseudonyms(found.names))
-    with zipfile.ZipFile(result, "a") as archive:
-        for suffix, size in sizes.items():
-            with archive.open(f"groups{suffix}.npy", "w") as member:
-                np.save(member, names[:size])
-            names = names[size:]
-    return found.source
 
 
 def _description(objective: str, names: list[str]) -> dict[str, Array]:
