@@ -114,8 +114,8 @@ std::string group_by_array(const Sources& sources, const DatasetOptions& options
   return name;
 }
 
-/// A column is no use as groups if it only spells the classes. Nor is it if no value repeats,
-/// unless there is a model with groups, which may have been trained on some of these.
+/// False if each group is exactly one class. Also false if no group has two samples, unless the
+/// data is read for a model with groups, which may have been trained on these same groups.
 bool groups_are_useful(const Dataset::Impl& data) {
   std::map<std::string, int> class_of_group;
   std::set<int> classes;

@@ -52,8 +52,8 @@ class Labels {
 /// What is known of a split's samples besides their inputs and labels. Each list may be empty.
 struct SampleDetails {
   Labels groups{};
-  /// Groups that decide no split, as when none repeats. An export keeps them, since a model may
-  /// have been trained on other samples of them.
+  /// Groups that are not used for splitting, as when each has one sample. An export keeps them,
+  /// since a model may have been trained on other samples from the same groups.
   Labels unused_groups{};
   Labels ids{};             // the cells of TableLayout::id
   std::vector<int> rows{};  // each sample's place in its table, counting rows that were left out

@@ -344,9 +344,7 @@ std::vector<std::string> read_names(const Array& array) {
   if (array.shape.size() != 1 || array.type.kind != 'U' ||
       !array.values.may_hold(1.0 * array.shape[0] * array.type.bytes))
     fail("{} is not a list of names; save it as an array of text", name);
-  std::vector<std::string> names;
-  for_each_row(array, [&](const Pixels& row) { names.push_back(text_at(row, array.type, name)); });
-  return names;
+  return read_values(array);
 }
 
 std::vector<std::string> read_values(const Array& array) {

@@ -55,7 +55,7 @@ std::vector<std::string> read_values(const Array& array);
 
 Array read_idx_header(ByteStream stream);
 Array read_npy_header(ByteStream stream);
-/// Also of an array whose values cannot be read.
+/// Works for any type of value, even one that read_npy_header refuses.
 std::vector<std::int64_t> read_npy_shape(ByteStream stream);
 
 }  // namespace convlet

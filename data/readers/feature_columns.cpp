@@ -23,7 +23,7 @@ struct ColumnSurvey {
   struct Value {
     std::string spelling;
     std::size_t rows = 0;
-    std::string group{};  // that all of those rows belong to; empty if there is no such group
+    std::string group{};  // the group of all those rows; empty if they lie in several
   };
 
   std::map<std::string, Value> values;  // by key_of_category, up to `most_values`
@@ -50,7 +50,7 @@ struct ColumnSurvey {
   }
 
   /// Whether nearly every value that repeats belongs to one group alone, as patients' names do.
-  bool names_groups() const {
+  bool identifies_groups() const {
     constexpr std::size_t fewest_values = 5;
     std::size_t repeated = 0, in_one_group = 0;
     for (const auto& [key, value] : values) {
@@ -150,8 +150,8 @@ void survey_columns(const Table& table, std::vector<std::size_t>& columns,
                        "on both sides of a split"
                      : "naming a person or a recording"]
             .push_back(c);
-    } else if (is_text && survey.names_groups()) {
-      left_out["naming the groups"].push_back(c);
+    } else if (is_text && survey.identifies_groups()) {
+      left_out["identifying the groups, as a patient's name does"].push_back(c);
     } else if (is_text && (column.categories.empty() ||
                            (survey.mostly_differ() && survey.values.size() > 20))) {
       left_out["being text that few rows share"].push_back(c);

@@ -64,7 +64,8 @@ std::optional<GroupHeader> parse_group_header(std::string_view header) {
   return best;
 }
 
-/// An array's name may be a plural, or say "group". In a table those head counts and treatments.
+/// Also accepts plurals and "group". A table's header does not, since there "patients" is usually a
+/// count and "group" a treatment.
 std::optional<GroupHeader> parse_array_name(std::string_view name) {
   if (name.ends_with('s') && !parse_group_header(name)) name.remove_suffix(1);
   if (name == "group" || name == "group_id") return GroupHeader{0, name == "group_id"};

@@ -25,11 +25,11 @@ struct Search {
 std::vector<std::string> words_of(std::string_view name);
 /// From one of its words, as in "valid", "seg_train" or "xtest".
 std::optional<Split> split_named(std::string_view name);
-/// "patient_id" for "Patient_ID_train" and "trainPatientID".
-std::string without_split(std::string_view name);
 /// The same, where `all` are the names that the data gives to its splits: "eval" is the test split
 /// beside "val", and "PublicTest" is for validation beside "PrivateTest".
 std::optional<Split> split_among(std::string_view name, const std::vector<std::string>& all);
+/// The name in snake case, without any word for a split: "trainPatientID" gives "patient_id".
+std::string without_split(std::string_view name);
 
 /// Calls visit(listing) for `folder` and all below it, until that returns false. Links are
 /// followed, as sets are often put together with them, but not back up.

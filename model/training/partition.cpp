@@ -14,11 +14,12 @@ void tell_of_clusters(const Partition& partition, SampleIndex& index, const Spli
   const int clusters = ClusterSizes(all).count;
   const std::string groups = describe_groups(data);
   if (options.on_note && !groups.empty())
-    options.on_note(fmt::format("{}: {} in all, and no hold-out or fold divides one{}", groups,
-                                clusters,
-                                data.asked_grouping.empty() && !data.grouping.empty()
-                                    ? fmt::format("; {} turns that off", option("group", no_groups))
-                                    : ""));
+    options.on_note(
+        fmt::format("{}: each of the {} groups stays whole in the hold-out and in any folds{}",
+                    groups, clusters,
+                    data.asked_grouping.empty() && !data.grouping.empty()
+                        ? fmt::format("; {} turns that off", option("group", no_groups))
+                        : ""));
   else if (options.on_note && clusters < all.size())
     options.on_note(
         fmt::format("{} {} are duplicates of others, and stay on their side of every split",

@@ -154,7 +154,7 @@ def _import_data(
     return facts | {"shape": data.shape, "splits": data.splits, "groups": groups}, [
         f"data    {sizes} {f'rows of {data.shape[0]}' if data.shape[1:] == (1, 1) else shape}",
         names,
-        *[f"groups  {groups:,}, from {grouped_by}; --group chooses others, or none"] * (groups > 0),
+        *[f"groups  {groups:,}, from {grouped_by}; change that with --group"] * (groups > 0),
         f"saved   {output}",
         f"next    convlet train {shlex.quote(output)} -o model.safetensors",
     ]

@@ -159,7 +159,7 @@ def _from_images(
 def _open_dicom(
     files: dict[str | None, list[Path]], path: Path, folder: Path, options: dict[str, Any]
 ) -> tuple[Dataset, groups.Groups | None]:
-    """The data has no groups of its own. They come from a tag, a table or the files' names."""
+    """Returns the data, and the groups from a tag, a table or the files' names."""
     wanted = options["group"]
     root = path if path.is_dir() else path.parent
     tags = [wanted] if wanted else ["PatientID", "StudyInstanceUID"]

@@ -19,7 +19,7 @@ class Groups(NamedTuple):
 
 
 def words_and_numbers(name: str) -> list[str]:
-    """Of site_2, or of trainPatientID."""
+    """Splits a name such as site_2 or trainPatientID into lower-case words and numbers."""
     return re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
 
 
@@ -34,13 +34,16 @@ def choose(columns: Columns, wanted: str | None, path: Path) -> Groups | None:
         if words_and_numbers(name) == words_and_numbers(wanted):
             return Groups(name, values)
     raise InputError(
-        f"{path} has no column or array {wanted!r} with a value for each sample; for the groups "
-        f"it has {', '.join(list(columns)[:12]) or 'none'}"
+        f"{path} has no column or array {wanted!r} with a value for each sample; choose the groups "
+        f"from the ones that it has: {', '.join(list(columns)[:12]) or 'none'}"
     )
 
 
 def first_that_repeats(columns: Columns) -> Groups | None:
-    """Or else the first. A column of one value is none: an anonymizer may give all files one id."""
+    """The first column in which a value repeats, or else the first column.
+
+    Constant columns are skipped, since an anonymizer may give all files the same id.
+    """
     varied = [Groups(name, values) for name, values in columns.items() if len(set(values)) > 1]
     repeating = [g for g in varied if len(set(g.names) - {""}) < len(g.names) - g.names.count("")]
     return next(iter(repeating + varied), None)
