@@ -96,7 +96,7 @@ foreach(part convlet convlet_cold)
   target_include_directories(${part} SYSTEM PRIVATE ${CONVLET_LOADED_HEADERS})
   target_link_libraries(${part} PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_CODECS Threads::Threads
     ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>
-    $<BUILD_INTERFACE:protozero::protozero>)
+    $<BUILD_INTERFACE:protozero::protozero> $<BUILD_INTERFACE:date::date>)
 endforeach()
 if(WIN32)
   target_link_libraries(convlet PRIVATE wininet)
@@ -107,7 +107,7 @@ endif()
 # Optimized in every build, or the plain loops take most of the tests' time.
 set_source_files_properties(runtime/reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # Not Convlet's code, so not held to its warnings.
-set_source_files_properties(data/readers/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(app/formats/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
 set_source_files_properties(data/stb_image_write.cpp PROPERTIES
   COMPILE_OPTIONS "-w;-fno-sanitize=undefined")
 

@@ -8,7 +8,7 @@
 #include "convlet/dataset.h"
 #include "data/classes.h"
 #include "data/images.h"
-#include "data/source.h"
+#include "data/labels.h"
 
 namespace convlet {
 

@@ -1,7 +1,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "data/readers/data_file.h"
+#include "app/formats/data_file.h"
 #include "tests/layouts.h"
 
 namespace convlet::test {

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "app/datasets/key_set.h"
+#include "app/datasets/pseudonyms.h"
 #include "app/datasets/sample_index.h"
 #include "app/datasets/split.h"
 #include "convlet/convlet.h"
-#include "data/pseudonyms.h"
 #include "tests/simulated.h"
 
 namespace convlet::test {

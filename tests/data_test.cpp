@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "app/datasets/load/inputs.h"
 #include "app/datasets/split.h"
 #include "convlet/convlet.h"
 #include "data/augment.h"
-#include "data/inputs.h"
 #include "data/picture.h"
 #include "tests/support/files.h"
 

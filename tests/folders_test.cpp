@@ -1,6 +1,6 @@
+#include "app/datasets/load/inputs.h"
+#include "app/formats/name_list.h"
 #include "data/dataset_impl.h"
-#include "data/inputs.h"
-#include "data/readers/name_list.h"
 #include "runtime/system/text.h"
 #include "tests/layouts.h"
 

@@ -32,6 +32,7 @@ const std::vector<std::vector<std::string>> layout{
     {"layers/"},
     {"layers/language/"},
     {"app/datasets/"},
+    {"app/formats/"},
     {"data/"},
     {"include/convlet/dataset.h"},
     {"include/convlet/tensor.h"},

@@ -1,10 +1,10 @@
 // Typed samples: data from memory, deep pixels, and the limits of decoding.
 #include <numeric>
 
+#include "app/datasets/load/inputs.h"
 #include "convlet/dataset.h"
 #include "data/augment.h"
 #include "data/dataset_impl.h"
-#include "data/inputs.h"
 #include "data/picture.h"
 #include "data/pixel_types.h"
 #include "data/statistics.h"

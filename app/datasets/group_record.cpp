@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "app/datasets/hashing.h"
-#include "data/groups.h"
+#include "app/datasets/load/groups.h"
 
 namespace convlet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "data/groups.h"
+#include "app/datasets/load/groups.h"
 
 namespace convlet {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "app/datasets/load/survey.h"
 #include "app/datasets/similar_pairs.h"
 #include "data/picture.h"
-#include "data/survey.h"
 
 namespace convlet {
 namespace {

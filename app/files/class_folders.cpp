@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "data/readers/data_file.h"
+#include "app/formats/data_file.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/platform.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/groups.h"
+#include "app/datasets/load/groups.h"
 #include "model/inference/calibration_samples.h"
 #include "model/inference/metrics.h"
 #include "model/inference/outcomes.h"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "data/inputs.h"
+#include "app/datasets/load/inputs.h"
 #include "model/inference/metrics.h"
 #include "model/inference/report/report.h"
 #include "model/inference/splits.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "app/datasets/load/inputs.h"
 #include "data/image_view.h"
-#include "data/inputs.h"
 #include "data/table_layout.h"
 #include "model/inference/report/class_gallery.h"
 #include "model/inference/split_inputs.h"

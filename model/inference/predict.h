@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "data/inputs.h"
+#include "app/datasets/load/inputs.h"
 #include "model/inference/sampler.h"
 
 namespace convlet {

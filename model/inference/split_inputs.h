@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "data/inputs.h"
+#include "app/datasets/load/inputs.h"
 #include "model/inference/splits.h"
 
 namespace convlet {

@@ -1,6 +1,6 @@
 #include "model/training/partition.h"
 
-#include "data/groups.h"
+#include "app/datasets/load/groups.h"
 #include "model/training/checkpoint.h"
 #include "runtime/system/fail.h"
 

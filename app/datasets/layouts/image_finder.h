@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "app/datasets/layouts/readers.h"
+
+namespace convlet {
+
+/// Whether it is named as a folder of tables about the images beside it, such as "annotations".
+bool holds_tables(const fs::path& folder);
+
+/// Finds the images that the tables of a folder mean: by a path from there, or else by the end of a
+/// path, with or without its suffix, anywhere below.
+class ImageFinder {
+ public:
+  /// What decides between images of one name.
+  struct Hints {
+    std::string table;  // its name without the suffix, in lower case
+    Split split = Split::train;
+    std::string label{};
+  };
+
+  ImageFinder(fs::path folder, const Search& search);
+
+  /// Fails if several different images fit equally well.
+  std::optional<std::string> find(const std::string& cell, const Hints& hints);
+  /// Whether any image fits.
+  bool knows(const std::string& cell);
+
+ private:
+  struct Image {
+    std::string key;   // see search_key
+    std::string path;  // from the root, with slashes
+    std::optional<Split> split;
+  };
+
+  std::optional<std::string> at_path(const std::string& cell) const;
+  std::span<const Image> ending_with(const std::string& name);
+  std::span<const Image> fitting(std::string name);
+
+  fs::path folder_;
+  fs::path root_;  // of the search
+  std::string root_name_;
+  const Search& search_;
+  std::optional<std::vector<Image>> index_;  // sorted by key, when it is first needed
+  bool splits_share_names_ = false;
+};
+
+}  // namespace convlet

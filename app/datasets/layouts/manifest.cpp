@@ -1,0 +1,99 @@
+// A table of image files and their labels.
+#include <algorithm>
+#include <unordered_map>
+
+#include "app/datasets/layouts/table.h"
+#include "data/classes.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+/// A list of paths alone, such as Food-101's, leaves the classes to their folders.
+void label_by_folders(Source& source, const fs::path& table) {
+  Labels labels;
+  for (const std::string& file : source.listed) {
+    const fs::path folder = fs::path(file).parent_path();
+    if (folder == table.parent_path() || split_named(folder.filename().string())) return;
+    labels.add(folder.filename().string());
+  }
+  if (labels.names.size() < 2) return;
+  source.labels = std::move(labels);
+  source.layout += " with labels from its folders";
+}
+
+/// With no suffix to know it by, a first row whose image is missing passes for the header.
+void check_header(const Table& table, const Labelling& labelling, const Source& source) {
+  if (labelling.is_sure || !labelling.label || table.column(image_column_names) ||
+      names_an_image(cell_of(table.sample[0], table.image_column)) ||
+      std::ranges::count(source.labels.names, cell_of(table.header, *labelling.label)) == 0)
+    return;
+  fail("{} lists the image {}, which is not found; add it, or remove its row", table.path.string(),
+       table.title(table.image_column));
+}
+
+}  // namespace
+
+TableReading read_manifest(const Table& table, ImageFinder& finder, const Search& search,
+                           TablePlace place) try {
+  std::vector<std::size_t> others;
+  for (std::size_t c = 0; c < table.width; ++c)
+    if (c != table.image_column) others.push_back(c);
+  const Labelling labelling(table, others, find_group_columns(table, search), search);
+  const fs::path folder = table.path.parent_path();
+  const std::string stem = lower_case(table.path.stem().string());
+
+  Sources sources;
+  std::unordered_map<std::size_t, std::size_t> label_by_file;  // the hashes of both
+  std::size_t repeats = 0;
+  std::string conflict;
+  table.for_each_row([&](const Csv& csv) {
+    if (csv.row().size() > table.width)
+      csv.fail_here(fmt::format("there are {} cells, not {}; put a name with '{}' in quotes",
+                                csv.row().size(), table.width, table.separator));
+    std::string cell = cell_of(csv.row(), table.image_column);
+    if (cell.empty()) csv.fail_here("the path is empty; give it one, or remove the row");
+    const std::string label = labelling.label_of(csv);
+    Split split = labelling.split_of(csv).value_or(place.split);
+    std::optional<std::string> file = finder.find(cell, {stem, split, label});
+    if (!file) {
+      if (!is_utf8(cell)) not_utf8(table.path);
+      std::ranges::replace(cell, '\\', '/');
+      file = (folder / cell).string();  // to be reported with the other bad files
+    } else if (place.splits_by_folder && !labelling.split) {
+      const fs::path inner = fs::path(*file).lexically_relative(folder);
+      if (inner.has_parent_path()) split = split_named(inner.begin()->string()).value_or(split);
+    }
+
+    if (!sources[split]) sources[split] = labelling.source(table, "the manifest");
+    sources[split]->add(*file, label);
+    if (labelling.groups.group)
+      sources[split]->group_by_file.emplace(normal_path(*file), labelling.group_of(csv));
+    if (label.empty()) return;
+    const std::hash<std::string> hash;
+    const auto [earlier, is_new] = label_by_file.emplace(hash(*file), hash(label));
+    repeats += is_new ? 0 : 1;
+    if (conflict.empty() && earlier->second != hash(label))
+      conflict = fmt::format(
+          "{}, line {}: {} is listed again with another label, and counts once for each; give "
+          "each image one class",
+          csv.name(), csv.line(), printable(cell));
+  });
+
+  Source* first = sources.first();
+  if (first == nullptr) no_rows(table.path);
+  check_header(table, labelling, *first);
+  if (!conflict.empty()) first->warnings.push_back(conflict);
+  if (repeats > 0) first->notes.push_back(fmt::format("{} rows repeat an image", repeats));
+  const std::size_t other_columns = (labelling.split ? 1 : 0) + (labelling.groups.is_named ? 1 : 0);
+  for (std::optional<Source>& source : sources.splits)
+    if (source && search.wants_labels && table.width == 1 + other_columns)
+      label_by_folders(*source, table.path);
+  return {std::move(sources), labelling.is_sure};
+} catch (const fs::filesystem_error& error) {
+  if (error.code() == std::errc::illegal_byte_sequence) not_utf8(table.path);
+  throw;
+}
+
+}  // namespace convlet

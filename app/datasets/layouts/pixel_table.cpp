@@ -1,0 +1,210 @@
+// A table with an image in each row, as on Kaggle.
+#include <algorithm>
+#include <map>
+
+#include "app/datasets/layouts/pixel_values.h"
+#include "app/datasets/layouts/table.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+struct Columns {
+  std::vector<std::size_t> pixels{};  // none if they are all in one cell
+  std::vector<std::size_t> others{};
+  std::vector<std::string> notes{};
+  std::vector<std::string> warnings{};
+};
+
+/// With no header to say, the label is first, unless the last column is clearly more like one. A
+/// pixel in a corner is either nearly always the same or has many values.
+bool label_is_last(const Table& table, std::size_t first, std::size_t last) {
+  constexpr std::size_t most_values = 10'000;
+  std::map<std::string, int> firsts;
+  std::map<std::string, int> lasts;
+  int rows = 0;
+  table.for_each_row([&](const Csv& csv) {
+    if (csv.row().size() <= last || firsts.size() + lasts.size() > most_values) return;
+    ++rows;
+    ++firsts[csv.row()[first]];
+    ++lasts[csv.row()[last]];
+  });
+  const auto varies = [&](const std::map<std::string, int>& counts) {
+    return std::ranges::all_of(counts,
+                               [&](const auto& value) { return value.second < 0.8 * rows; });
+  };
+  const Csv::Row& row = table.sample[0];
+  if (!number_in(cell_of(row, first))) return false;
+  return (last < row.size() && !number_in(row[last])) ||
+         (varies(lasts) && (!varies(firsts) || firsts.size() > 2 * lasts.size()));
+}
+
+/// As "pixel#" and {12} for pixel12, or "#x#" and {1, 28} for 1x28.
+std::pair<std::string, std::vector<std::uint64_t>> pattern_of(const std::string& name) {
+  std::pair<std::string, std::vector<std::uint64_t>> result;
+  auto& [pattern, numbers] = result;
+  bool in_number = false;
+  for (const char c : lower_case(name)) {
+    const bool is_digit = c >= '0' && c <= '9';
+    if (is_digit && !in_number) numbers.push_back(0);
+    if (is_digit) numbers.back() = 10 * numbers.back() + (c - '0');
+    if (!is_digit || !in_number) pattern += is_digit ? '#' : c;
+    in_number = is_digit;
+  }
+  return result;
+}
+
+/// Those whose names differ only in their numbers, if they are most of the columns.
+std::vector<std::size_t> numbered_columns(const Table& table) {
+  std::map<std::string, std::vector<std::size_t>> by_pattern;
+  for (std::size_t c = 0; c < table.header.size(); ++c)
+    if (const auto [pattern, numbers] = pattern_of(table.header[c]); !numbers.empty())
+      by_pattern[pattern].push_back(c);
+  for (const auto& [pattern, columns] : by_pattern)
+    if (2 * columns.size() > table.width) return columns;
+  return {};
+}
+
+/// Tools that sort columns by name leave them as pixel0, pixel1, pixel10.
+void order_by_number(const Table& table, Columns& columns) {
+  std::vector<std::size_t>& pixels = columns.pixels;
+  if (pixels.empty() || !std::ranges::includes(numbered_columns(table), pixels)) return;
+  const auto name = [&](std::size_t c) { return table.header[c]; };
+  const auto numbers = [&](std::size_t c) { return pattern_of(table.header[c]).second; };
+  // With two numbers, either may be the row, so an order that was chosen stands.
+  if (std::ranges::is_sorted(pixels, {}, numbers) ||
+      (numbers(pixels[0]).size() > 1 && !std::ranges::is_sorted(pixels, {}, name)))
+    return;
+  std::ranges::stable_sort(pixels, {}, numbers);
+  columns.notes.emplace_back("pixel columns put in the order of their numbers");
+}
+
+Columns columns_of(const Table& table, const GroupColumns& groups, const Search& search) {
+  Columns columns;
+  std::vector<std::size_t>& pixels = columns.pixels;
+  const auto fits = [&](std::size_t count) {
+    return shape_with(static_cast<int>(count), search.options.shape).has_value();
+  };
+  const std::optional<std::size_t> label = Labelling::named_label(table, search);
+  const std::vector<std::size_t> named = Labelling::named_columns(table, search);
+  for (std::size_t c = 0; c < table.width && table.kind == Table::Kind::pixel_columns; ++c)
+    if (std::ranges::count(named, c) == 0 && !table.is_index(c) && !groups.has(c))
+      pixels.push_back(c);
+
+  std::vector<std::size_t> numbered;
+  std::ranges::set_intersection(pixels, numbered_columns(table), std::back_inserter(numbered));
+  std::vector numeric = pixels;
+  std::erase_if(numeric, [&](std::size_t c) {
+    return std::ranges::none_of(
+        table.sample, [&](const Csv::Row& row) { return number_in(cell_of(row, c)).has_value(); });
+  });
+  if (fits(numbered.size())) {
+    pixels = numbered;
+  } else if (!fits(pixels.size()) && fits(numeric.size())) {
+    if (label)  // beside remarks, say
+      columns.warnings.push_back(fmt::format("{} columns of {} hold no numbers, and are left out",
+                                             pixels.size() - numeric.size(), table.path.string()));
+    pixels = numeric;
+  } else if (!label && pixels.size() > 1 && !fits(pixels.size()) && fits(pixels.size() - 1)) {
+    const bool last = label_is_last(table, pixels.front(), pixels.back());
+    if (last)
+      columns.warnings.push_back(
+          fmt::format("the last column of {} is taken for the label, and not the first; {} decides",
+                      table.path.string(), option("label_column")));
+    pixels.erase(last ? pixels.end() - 1 : pixels.begin());
+  }
+
+  for (std::size_t c = 0; c < table.width; ++c)
+    if (table.kind == Table::Kind::pixel_cell ? c != table.image_column
+                                              : !std::ranges::binary_search(pixels, c))
+      columns.others.push_back(c);
+  order_by_number(table, columns);
+  if (!pixels.empty() && pixels.size() < 16 && !search.options.shape)
+    columns.warnings.push_back(fmt::format(
+        "{} is read as images of only {} pixels, one in each row; if its rows are about image "
+        "files, name their column with {}",
+        table.path.string(), pixels.size(), option("image_column")));
+  return columns;
+}
+
+double pixel_in(const Csv& csv, std::size_t column) {
+  const std::string& cell = csv.row()[column];
+  if (cell.empty())
+    csv.fail_here(fmt::format("column {} is empty; give every pixel a value", column + 1));
+  const std::optional<double> value = number_in(cell);
+  if (!value || !std::isfinite(*value))
+    csv.fail_here(fmt::format("'{}' in column {} is not a number; give every pixel a finite value",
+                              printable(cell), column + 1));
+  return *value;
+}
+
+std::vector<double> pixels_of(const Csv& csv, const Table& table, const Columns& columns) {
+  const std::size_t cells = csv.row().size();
+  const bool in_one_cell = table.kind == Table::Kind::pixel_cell;
+  if (cells > table.width ||
+      std::ranges::any_of(columns.pixels, [&](std::size_t c) { return c >= cells; }))
+    csv.fail_here(fmt::format("there are {} cells, not {}; give every row all its columns", cells,
+                              table.width));
+  if (in_one_cell) return numbers_in(cell_of(csv.row(), table.image_column));
+  std::vector<double> pixels(columns.pixels.size());
+  for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = pixel_in(csv, columns.pixels[i]);
+  return pixels;
+}
+
+Labels read_rows(const Table& table, const Columns& columns, const Labelling& labelling,
+                 Split split, Collector& collector) {
+  const std::size_t count = table.kind == Table::Kind::pixel_cell
+                                ? numbers_in(cell_of(table.sample[0], table.image_column)).size()
+                                : columns.pixels.size();
+  const ImageShape shape = shape_of_flat(table.path.string(), static_cast<int>(count), collector);
+  const auto for_each_image = [&](const auto& visit) {
+    table.for_each_row([&](const Csv& csv) {
+      if (labelling.split_of(csv).value_or(split) != split) return;
+      const std::vector<double> pixels = pixels_of(csv, table, columns);
+      if (pixels.size() != count)
+        csv.fail_here(
+            fmt::format("column {} does not hold {} numbers; give every image all its pixels",
+                        table.title(table.image_column), count));
+      visit(csv, pixels);
+    });
+  };
+
+  Labels labels;
+  PixelRange range;
+  for_each_image([&](const Csv& csv, const std::vector<double>& pixels) {
+    labels.add(labelling.label_of(csv));
+    if (labelling.groups.group) collector.details.groups.add(labelling.group_of(csv));
+    for (const double value : pixels) range.add(value);
+  });
+  if (labels.of_image.empty()) no_rows(table.path);
+  const PixelScale scale = collector.scale_for(table.path.string(), range);
+
+  collector.expect(table.path.string(), shape, labels.of_image.size());
+  for_each_image([&](const Csv& /*csv*/, const std::vector<double>& pixels) {
+    collector.add(scale.picture(shape, [&](std::size_t i) { return pixels[i]; }));
+  });
+  return labels;
+}
+
+}  // namespace
+
+TableReading read_pixel_table(const Table& table, const Search& search, Split split) {
+  const GroupColumns groups = find_group_columns(table, search);
+  const Columns columns = columns_of(table, groups, search);
+  const Labelling labelling(table, columns.others, groups, search);
+  TableReading reading{{}, labelling.is_sure};
+  for (const Split one : labelling.splits_in(table, split)) {
+    Source source = labelling.source(table, "pixels in the rows of");
+    source.read = [=](Collector& collector) {
+      return read_rows(table, columns, labelling, one, collector);
+    };
+    source.emnist = lower_case(table.path.filename().string()).starts_with("emnist");
+    source.notes.insert(source.notes.end(), columns.notes.begin(), columns.notes.end());
+    source.warnings.insert(source.warnings.end(), columns.warnings.begin(), columns.warnings.end());
+    reading.sources[one] = std::move(source);
+  }
+  return reading;
+}
+
+}  // namespace convlet

@@ -1,0 +1,16 @@
+// What arrays and tables leave unsaid: the shape of a flat row.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "app/datasets/load/collector.h"
+
+namespace convlet {
+
+/// The shape that is asked for, or a square one, if either has so many values.
+std::optional<ImageShape> shape_with(int values, std::optional<ImageShape> wanted);
+/// The same, but it fails if there is none.
+ImageShape shape_of_flat(const std::string& name, int values, const Collector& collector);
+
+}  // namespace convlet

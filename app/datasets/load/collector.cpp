@@ -1,0 +1,328 @@
+#include "app/datasets/load/collector.h"
+
+#include <algorithm>
+
+#include "app/datasets/load/decoding.h"
+#include "data/drawing.h"
+#include "data/glyphs.h"
+#include "data/table_layout.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+constexpr int largest_kept_side = 256;
+constexpr int default_side = 64;
+
+/// EMNIST's letters are 1 to 26.
+void name_letters(Labels& labels) {
+  for (std::string& name : labels.names)
+    if (const int place = parse_number<int>(name).value_or(0); place >= 1 && place <= 26)
+      name.assign(1, 'a' + place - 1);
+}
+
+}  // namespace
+
+Collector::Collector(DatasetOptions options)
+    : objective(options.objective),
+      table(options.table),
+      options_(std::move(options)),
+      shape_(options_.shape) {
+  if (!options_.max_memory)
+    options_.max_memory =
+        std::min(obtainable_memory() / 8, options_.memory_limit.value_or(SIZE_MAX) / 64);
+  if (options_.pixel_type) {
+    dtype_ = dtype_of(*options_.pixel_type);
+    number_scale_ = options_.number_scale;
+  }
+  if (!shape_) return;
+  const auto [channels, height, width] = *shape_;
+  if (std::min({channels, height, width}) < 1 || 1.0 * height * width > max_decoded_pixels ||
+      1.0 * channels * height * width > max_image_values)
+    fail("images cannot be read as {}: the limit is {} megapixels, and {} million values",
+         shape_->to_string(), max_decoded_pixels / 1'000'000, max_image_values / 1'000'000);
+}
+
+std::size_t Collector::room() const {
+  const std::size_t limit = std::min(options_.memory_limit.value_or(SIZE_MAX), obtainable_memory());
+  // Some is left for the images that are kept, and for what libraries take unasked.
+  constexpr std::size_t least = 1 << 20;
+  return std::max(least, (limit - std::min(limit, resident_bytes())) / 4 * 3);
+}
+
+void Collector::choose_shape(const Sources& sources) {
+  if (shape_) return;
+  std::size_t count = 0;
+  for (const auto& source : sources.splits) count += source ? source->files.size() : 0;
+
+  // Large images will not keep their size, so a smaller look at them tells as much.
+  DecodeRequest request{.room = room()};
+  if (count > 1) request.destined = ImageShape{0, largest_kept_side, largest_kept_side};
+  bool colour = false;
+  bool resized = false;
+  const auto look = [&](std::size_t /*index*/, const DecodeAttempt& attempt) {
+    if (attempt.fault) return true;  // it is reported later
+    const ImageShape found = attempt.decoded.picture.shape;
+    if (!shape_) shape_ = found;
+    colour = colour || !is_grey(attempt.decoded.picture);
+    resized = resized || found.height != shape_->height || found.width != shape_->width ||
+              (count > 1 && std::max(found.height, found.width) > largest_kept_side);
+    return !(colour && resized);
+  };
+  for (const auto& source : sources.splits)
+    if (source && !(colour && resized))
+      decode_each(
+          source->files, options_, request, [](const std::string&, Picture&) {}, look);
+  if (!shape_ && count > 0) shape_ = ImageShape{1, 1, 1};  // every file is bad
+  if (!shape_) return;
+  if (can_convert(shape_->channels, 3)) shape_->channels = colour ? 3 : 1;
+  if (!resized) return;
+  shape_->height = shape_->width = default_side;
+  warn(fmt::format(
+      "the images are large or differ in size, so they are read as {}; {} sets another shape",
+      shape_->to_string(), option("shape")));
+}
+
+Labels Collector::collect(Source& source) {
+  skipped.insert(skipped.end(), source.skipped.begin(), source.skipped.end());
+  transposed_ = source.emnist;
+  details = {};
+  if (!source.read) {
+    decode_files(source);
+    return std::move(source.labels);
+  }
+  Labels labels = source.read(*this);
+  if (source.emnist &&
+      contains(lower_case(std::filesystem::path(source.name).filename().string()), "letters"))
+    name_letters(labels);
+  return labels;
+}
+
+void Collector::decode_files(Source& source) {
+  std::vector<std::string>& files = source.files;
+  const std::size_t total = files.size();
+  expected_ = count() + total;
+  images().reserve(total);
+  std::vector<bool> bad(total);
+  Labels labels;
+  std::optional<int> peak;
+  bool some_have_8_bits = false;
+  bool some_have_more_pages = false;
+  std::optional<PixelScale> scale;
+
+  const auto work = [&](const std::string& file, Picture& picture) {
+    check_channels(file, picture.shape.channels);
+    if (picture.dtype == DType::f32) {
+      if (!scale) return;
+      const std::span numbers = values_in<float>(picture.pixels);
+      picture = scale->picture(picture.shape, [&](std::size_t i) { return numbers[i]; });
+    }
+    if (options_.glyphs) return prepare_glyph(picture, *options_.glyphs);
+    prepare(picture);
+  };
+  const ImageShape destined = options_.glyphs ? ImageShape{0, drawing_side, drawing_side} : shape();
+  std::size_t done = 0;
+  const auto keep = [&](std::size_t /*index*/, DecodeAttempt& attempt) {
+    Decoded& decoded = attempt.decoded;
+    if (!attempt.fault && decoded.holds_numbers && !scale) return false;
+    const std::size_t i = done++;
+    if (options_.on_progress) options_.on_progress({"decoding", done, total});
+    if (const auto& fault = attempt.fault) {
+      if (!options_.skip_bad_files && total == 1) throw Error(*fault);
+      if (!options_.skip_bad_files)
+        fail(fault->kind(), "{}, or leave such files out with {}", fault->what(),
+             option("skip_bad_files", true));
+      skipped.push_back({files[i], std::string(fault->cause())});
+      warn("skipped: " + skipped.back().reason);
+      return bad[i] = true, true;
+    }
+    store(decoded.picture);
+    peak = std::max(peak, decoded.peak_of_16_bits);
+    some_have_8_bits = some_have_8_bits || !decoded.peak_of_16_bits;
+    if (decoded.has_more_pages && !std::exchange(some_have_more_pages, true))
+      warn(
+          fmt::format("{} has more than one page, and only the first of such files is read; save "
+                      "each page as a file if all are wanted",
+                      files[i]));
+    const std::int32_t label =
+        source.labels.names.empty() ? Labels::none : source.labels.of_image[i];
+    labels.add(label == Labels::none ? "" : source.labels.names[label]);
+    return true;
+  };
+  // Files of floats do not say what white is, so the first one stops this until all have been seen.
+  while (true) {
+    const std::span rest = std::span(files).subspan(done);
+    decode_each(rest, options_, {destined, dtype_, room()}, work, keep);
+    if (done == total) break;
+    scale = scale_of_files(source.name, std::span(files).subspan(done));
+  }
+  std::erase_if(files, [&](const std::string& file) { return bad[&file - files.data()]; });
+  if (files.empty()) fail("{} has no image that can be read; repair or replace them", source.name);
+  source.labels = std::move(labels);
+  if (peak && (some_have_8_bits || images().dtype() == DType::u8))
+    warn_if_faint(source.name, *peak, 65535);
+}
+
+PixelScale Collector::scale_of_files(const std::string& name, std::span<const std::string> files) {
+  PixelRange range;
+  decode_each(
+      files, options_, {shape_, dtype_, room()}, [](const std::string&, Picture&) {},
+      [&](std::size_t /*index*/, const DecodeAttempt& attempt) {
+        if (attempt.decoded.holds_numbers)
+          for (const float number : values_in<float>(attempt.decoded.picture.pixels))
+            range.add(number);
+        return true;
+      });
+  return scale_for(name, range);
+}
+
+PixelScale Collector::scale_for(const std::string& name, const PixelRange& range) {
+  const std::optional<PixelScale> scale =
+      dtype_ ? range.scale_as(*dtype_, number_scale_) : range.natural_scale();
+  if (!scale)
+    fail(
+        "{} has pixels from {:g} to {:g}, which is not the scale of the training images; give them "
+        "on that scale, without standardizing them",
+        name, range.low(), range.high());
+  if (!dtype_) number_scale_ = scale->kind;
+  dtype_ = scale->dtype;
+  if (scale->kind == NumberScale::unscaled) {
+    note("numbers kept as they are");
+    return *scale;
+  }
+  if (scale->white != white_of(scale->dtype) || scale->black != 0)
+    note(fmt::format("pixels from {:g} to {:g}", scale->black, scale->white));
+  if (scale->dtype != DType::f32 && (range.low() < scale->black || range.high() > scale->white))
+    note(fmt::format("clipped below {:g} and above {:g}", scale->black, scale->white));
+  if (scale->dtype == DType::u8 && scale->black == 0)
+    warn_if_faint(name, range.high(), scale->white);
+  return *scale;
+}
+
+void Collector::check_channels(const std::string& name, int channels) const {
+  if (!table.inputs.empty() && channels != shape().channels)
+    fail("{} does not fit a model of a table with {} columns; give a table with those", name,
+         table.inputs.size());
+  if (!can_convert(channels, shape().channels))
+    fail("{} has {} channel{}, not {}; give images with the same bands as the {}", name, channels,
+         channels == 1 ? "" : "s", shape().channels,
+         options_.shape ? "model or " + option("shape").text() : "others");
+}
+
+void Collector::expect(const std::string& name, ImageShape stored, std::size_t count) {
+  if (!shape_) shape_ = stored;
+  if (stored != *shape_ && !options_.shape)
+    fail(
+        "{} has images of {}, but the others are {}; use files from the same data set, or give "
+        "{}",
+        name, stored.to_string(), shape_->to_string(), option("shape"));
+  check_channels(name, stored.channels);
+  if (stored != shape() && images().count() == 0)
+    warn(fmt::format("{} has images of {}, which are converted to {}", name, stored.to_string(),
+                     shape().to_string()));
+  expected_ = images().count() + count;
+  images().reserve(count);
+}
+
+void Collector::expect_rows(const std::string& name, std::size_t count) {
+  dtype_ = DType::f32;
+  number_scale_ = NumberScale::unscaled;
+  expect(name, shape_of_rows(table), count);
+}
+
+void Collector::add_rows(std::span<const float> inputs) {
+  images().append({reinterpret_cast<const std::uint8_t*>(inputs.data()), inputs.size_bytes()});
+}
+
+void Collector::add(Picture picture) {
+  stop_if_asked(options_.should_stop);
+  if (transposed_) turn_upright(picture, 5);
+  prepare(picture);
+  store(picture);
+}
+
+void Collector::add_from_memory(Picture picture) {
+  if (!options_.glyphs || picture.shape == shape()) return add(std::move(picture));
+  stop_if_asked(options_.should_stop);
+  prepare_glyph(picture, *options_.glyphs);
+  store(picture);
+}
+
+void Collector::prepare(Picture& picture) const {
+  if (dtype_ && number_scale_ == NumberScale::unscaled)
+    change_type(picture, *dtype_, white_of(picture.dtype));
+  else if (dtype_)
+    change_type(picture, *dtype_);
+  convert(picture, shape(), options_.resize);
+  if (options_.invert) invert(picture);
+}
+
+void Collector::prepare_glyph(Picture& picture, const GlyphFrame& frame) {
+  Picture drawing = picture;
+  prepare(picture);
+  if (is_in_frame(picture, frame)) return;
+  std::optional<Picture> centred = centre_drawing(std::move(drawing), frame, shape());
+  if (!centred) return;
+  change_type(*centred, picture.dtype);
+  picture = std::move(*centred);
+  ++drawings_;
+}
+
+void Collector::tell_of_drawings() {
+  const std::size_t count = drawings_;
+  if (count == 0) return;
+  note(fmt::format("{} drawings centred", count));
+  warn(
+      fmt::format("the model was trained on centred glyphs, so {} cut out, scaled and centred like "
+                  "them; {} takes images as they are",
+                  count == 1 ? "1 drawing was" : fmt::format("{} drawings were", count),
+                  option("centre_drawings", false)));
+}
+
+void Collector::store(Picture& picture) {
+  if (bytes_of(picture.dtype) > bytes_of(images().dtype())) {
+    Images deeper(shape(), options_.max_memory.value_or(SIZE_MAX), picture.dtype);
+    deeper.reserve(expected_);
+    for (int i = 0; i < images().count(); ++i) {
+      Picture earlier{shape(), images()[i], images().dtype()};
+      change_type(earlier, picture.dtype);
+      deeper.append(earlier.pixels);
+    }
+    images_ = std::move(deeper);
+  }
+  change_type(picture, images().dtype());
+  images().append(picture.pixels);
+}
+
+Images& Collector::images() {
+  if (!images_)
+    images_.emplace(shape(), options_.max_memory.value_or(SIZE_MAX), dtype_.value_or(DType::u8));
+  return *images_;
+}
+
+Images Collector::take() {
+  Images taken = std::move(images());
+  images_.reset();
+  if (taken.count() > 0) dtype_ = taken.dtype();
+  return taken;
+}
+
+void Collector::note(const std::string& words) {
+  if (std::ranges::count(notes, words) == 0) notes.push_back(words);
+}
+
+void Collector::warn(const std::string& message) const {
+  if (options_.on_warning) options_.on_warning(message);
+}
+
+void Collector::warn_if_faint(const std::string& name, double peak, double white) const {
+  if (peak < white / 4)
+    warn(
+        fmt::format("{} uses little of its range: white is taken to be {:g}{}, but no pixel is "
+                    "above {:g}; scale the pixels up, so that they keep their detail",
+                    name, white, white > 255 ? " (16-bit)" : "", peak));
+}
+
+}  // namespace convlet

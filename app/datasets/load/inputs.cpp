@@ -1,0 +1,190 @@
+// From paths to the images of a prediction, a block at a time.
+#include "app/datasets/load/inputs.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "app/datasets/load/collector.h"
+#include "app/formats/data_file.h"
+#include "app/formats/image_file.h"
+#include "data/image_view.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+class InputReader {
+ public:
+  InputReader(const DatasetOptions& options, const std::function<void(NamedImages&)>& visit)
+      : collector_(counting_all_blocks(options)), visit_(visit) {
+    // A block may be of floats.
+    const std::size_t image_bytes = sizeof(float) * image_type(options.shape.value()).size();
+    block_size_ = std::clamp<std::size_t>(
+        std::min<std::size_t>(collector_.options().max_memory.value(), 256 << 20) / image_bytes, 1,
+        4096);
+  }
+
+  void expect_files(std::size_t more) { expected_ += more; }
+
+  /// Files that come in a row are decoded together, in parallel.
+  void add_file(const std::string& path) {
+    files_.push_back(path);
+    if (files_.size() == block_size_) decode_files();
+  }
+
+  void add(Sources& sources, Split split, const std::string& input) {
+    for (const std::optional<Source>& any : sources.splits)
+      if (any)
+        for (const auto& file : any->data_files) data_files_.push_back(file.string());
+    if (!sources[split]) fail("{} has no {} split; choose another", input, name_of(split));
+    Source& source = sources[split].value();
+    for (const std::string& warning : source.warnings) collector_.warn(warning);
+    expect_files(source.listed.size());
+    for (const std::string& file : source.listed) add_file(file);
+    if (!source.read) return;
+    decode_files();
+    collector_.collect(source);
+    const Labels& ids = collector_.details.ids;
+    const Images all = collector_.take();
+    const std::size_t count = all.count();
+    for (std::size_t first = 0; first < count; first += block_size_) {
+      stop_if_asked(collector_.options().should_stop);
+      NamedImages block{Images(all.shape(), SIZE_MAX, all.dtype()), {}};
+      block.images.reserve(std::min(block_size_, count - first));
+      for (std::size_t i = first; i < std::min(first + block_size_, count); ++i) {
+        block.images.append(all[i]);
+        block.names.push_back(fmt::format("{}[{}]", input, i));
+        if (!ids.of_image.empty()) block.ids.push_back(ids.name_of(i));
+      }
+      hand_over(block);
+    }
+  }
+
+  /// `first` is the number of its first image among all those in memory.
+  void add(const ImageView& view, std::size_t first) {
+    check_view(view);
+    decode_files();
+    const ImageShape wanted = collector_.options().shape.value();
+    ImageShape kept = view.shape;
+    if (kept.channels == 4 && can_convert(wanted.channels, 3)) kept.channels = 3;
+    collector_.check_channels(fmt::format("images[{}]", first), kept.channels);
+    const std::size_t step = std::min<std::size_t>(block_size_, 256);
+    for (std::size_t start = 0; start < view.count; start += step) {
+      NamedImages block;
+      for (std::size_t i = start; i < std::min(start + step, view.count); ++i) {
+        Picture picture = picture_of(view, i);
+        if (kept != view.shape) remove_opacity(picture);
+        collector_.add_from_memory(std::move(picture));
+        block.names.push_back(fmt::format("images[{}]", first + i));
+      }
+      block.images = collector_.take();
+      hand_over(block);
+    }
+  }
+
+  void decode_files() {
+    if (files_.empty()) return;
+    stop_if_asked(collector_.options().should_stop);
+    const std::size_t count = files_.size();
+    Source source{"the input", "", std::exchange(files_, {})};
+    try {
+      collector_.collect(source);
+    } catch (const Error&) {
+      if (!source.files.empty()) throw;  // or else all were skipped, and other blocks may do better
+    }
+    done_ += count;
+    collector_.skipped.clear();
+    if (source.files.empty()) return;
+    NamedImages block{collector_.take(), std::move(source.files)};
+    for (const std::string& name : block.names) add_path_on_disk(name, block.files);
+    hand_over(block);
+  }
+
+  void finish() {
+    decode_files();
+    collector_.tell_of_drawings();
+    if (!any_) fail("the input has no image that can be read; repair or replace them");
+  }
+
+ private:
+  DatasetOptions counting_all_blocks(DatasetOptions options) {
+    if (options.on_progress)
+      options.on_progress = [this, report = options.on_progress](const LoadProgress& progress) {
+        report(progress.in_bytes ? progress
+                                 : LoadProgress{progress.task, done_ + progress.done,
+                                                std::max(expected_, done_ + progress.total)});
+      };
+    return options;
+  }
+
+  void hand_over(NamedImages& block) {
+    any_ = true;
+    for (const std::string& file : std::exchange(data_files_, {}))
+      add_path_on_disk(file, block.files);
+    visit_(block);
+  }
+
+  Collector collector_;
+  const std::function<void(NamedImages&)>& visit_;
+  std::size_t block_size_;
+  std::vector<std::string> files_;
+  std::vector<std::string> data_files_;  // to go with the next block
+  std::size_t expected_ = 0;
+  std::size_t done_ = 0;
+  bool any_ = false;
+};
+
+bool is_plain_image(const std::string& input) {
+  const std::filesystem::path path(input);
+  return has_image_name(path) && !is_data_folder(path) &&
+         std::ranges::none_of(path, has_archive_name);
+}
+
+}  // namespace
+
+void for_each_input_block(const Inputs& inputs, const DatasetOptions& options,
+                          std::optional<Split> split,
+                          const std::function<void(NamedImages&)>& visit) {
+  DatasetOptions reading = options;
+  // Numbers in memory are what they seem, and keep their precision.
+  if (inputs.paths.empty() && !inputs.images.empty())
+    reading.pixel_type = std::ranges::max(inputs.images, {}, &ImageView::type).type;
+  InputReader reader(reading, visit);
+  reader.expect_files(std::ranges::count_if(inputs.paths, is_plain_image));
+  std::vector<std::shared_ptr<const void>> archives;
+  for (const std::string& input : inputs.paths) {
+    if (is_plain_image(input)) {
+      reader.add_file(input);
+      continue;
+    }
+    Sources sources = find_sources(input, options, false);
+    std::ranges::move(sources.archives, std::back_inserter(archives));
+    const auto is_there = [&](Split one) { return sources[one].has_value(); };
+    if (split != Split::all)
+      reader.add(sources, split.value_or(*std::ranges::find_if(splits_to_judge_on, is_there)),
+                 input);
+    for (const Split one : all_splits)
+      if (split == Split::all && is_there(one)) reader.add(sources, one, input);
+  }
+  for (std::size_t first = 0; const ImageView& view : inputs.images)
+    reader.add(view, std::exchange(first, first + view.count));
+  reader.finish();
+}
+
+NamedImages read_inputs(const Inputs& inputs, const DatasetOptions& options,
+                        std::optional<Split> split) {
+  NamedImages all;
+  for_each_input_block(inputs, options, split, [&](NamedImages& block) {
+    if (all.names.empty())
+      all.images = Images(block.images.shape(), *Collector(options).options().max_memory,
+                          block.images.dtype());
+    if (block.images.dtype() != all.images.dtype())
+      fail("{} and {} differ in depth; give them one at a time", all.names[0], block.names[0]);
+    block.images.in_blocks([&](std::size_t /*offset*/, auto pixels) { all.images.append(pixels); });
+    std::ranges::move(block.names, std::back_inserter(all.names));
+    std::ranges::move(block.files, std::back_inserter(all.files));
+  });
+  return all;
+}
+
+}  // namespace convlet

@@ -1,0 +1,91 @@
+// What the readers find at a path, before any pixel is read.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "app/formats/name_list.h"
+#include "convlet/dataset.h"
+#include "data/labels.h"
+
+namespace convlet {
+
+class Collector;
+
+/// An array beside the images that is not their labels, such as patient_id.
+struct SideArray {
+  std::string name;  // without any word for its split
+  /// Empty unless the array has one value for each of `count` samples.
+  std::function<std::vector<std::string>(std::size_t count)> read;
+};
+
+/// One split: either image files, or a function that reads many images from a file.
+struct Source {
+  std::string name;
+  std::string how_to_label{};  // the fix, should it have no labels
+
+  std::vector<std::string> files{};  // for the Collector: all of `listed`, or a block of them
+  Labels labels{};
+  std::function<Labels(Collector&)> read{};
+
+  std::vector<SkippedFile> skipped{};
+  bool typed_labels = false;   // by hand, so that "Cat" may mean "cat"
+  bool stored_labels = false;  // in an array. Labels that are neither are the names of folders
+  bool emnist = false;         // stored transposed, and its letters count from 1
+
+  NameList listed{};                                // the image files
+  std::string layout{};                             // in a few words, for Dataset::description
+  std::vector<std::string> notes{};                 // likewise
+  std::vector<std::string> warnings{};              // to be given if the source is used
+  std::vector<std::filesystem::path> data_files{};  // tables and arrays
+  std::vector<std::string> target_columns{};        // the headers of those that the labels are from
+  std::string group_column{};                       // its header, if the table has one
+  std::unordered_map<std::string, std::string> group_by_file{};  // from a manifest, by normal_path
+  std::vector<SideArray> side_arrays{};
+
+  void add(std::string_view file, std::string_view label) {
+    listed.push_back(file);
+    labels.add(label);
+  }
+};
+
+/// By Split. What has no splits stands for a training split.
+struct Sources {
+  std::array<std::optional<Source>, 3> splits;
+  std::vector<std::shared_ptr<const void>> archives{};  // open for as long as they are read
+  std::vector<std::string> class_names{};    // if the labels are places in a list that the data has
+  std::optional<ObjectiveKind> objective{};  // if the data says
+
+  std::optional<Source>& operator[](Split split) {
+    return splits.at(static_cast<std::size_t>(split));
+  }
+  /// Fails if another source of `owner` has that place.
+  void add(Split split, Source source, const std::string& owner);
+  /// The first split that there is, or null.
+  Source* first() {
+    for (std::optional<Source>& source : splits)
+      if (source) return &*source;
+    return nullptr;
+  }
+  bool empty() const { return !splits[0] && !splits[1] && !splits[2]; }
+};
+
+/// One spelling for "a/b.png" and "./a/b.png".
+inline std::string normal_path(const std::string& file) {
+  return std::filesystem::path(file).lexically_normal().generic_string();
+}
+
+/// `source` is a path or a data set's name. Fails if there are no images.
+Sources find_sources(const std::string& source, const DatasetOptions& options,
+                     bool wants_labels = true);
+
+}  // namespace convlet

@@ -1,0 +1,51 @@
+// Arrays of numbers or text, which is what IDX and NumPy files hold.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "app/formats/byte_stream.h"
+
+namespace convlet {
+
+struct ValueType {
+  char kind;  // as NumPy has it: u, i, f, b (truth), U (text in UTF-32) or S (text in bytes)
+  int bytes;
+  bool big_endian = false;
+};
+
+double number_at(const std::uint8_t* bytes, ValueType type);
+
+/// Whether an image of these sizes is more likely (channels, height, width) than (height, width,
+/// channels).
+bool comes_channels_first(std::array<int, 3> sizes);
+
+struct Array {
+  std::vector<std::int64_t> shape;
+  ValueType type;
+  ByteStream values;  // at the first of them
+  bool first_index_fastest = false;
+};
+
+/// Calls visit(bytes) for each index of the first dimension, with the last varying fastest.
+void for_each_row(const Array& array,
+                  const std::function<void(const std::vector<std::uint8_t>&)>& visit);
+
+/// `name` is for the message if it is damaged.
+std::string text_at(const std::vector<std::uint8_t>& bytes, ValueType type,
+                    const std::string& name);
+/// The rows of an array of text.
+std::vector<std::string> read_names(const Array& array);
+/// Each value of a list of text or numbers, as text. NaN is empty.
+std::vector<std::string> read_values(const Array& array);
+
+Array read_idx_header(ByteStream stream);
+Array read_npy_header(ByteStream stream);
+/// Works for any type of value, even one that read_npy_header refuses.
+std::vector<std::int64_t> read_npy_shape(ByteStream stream);
+
+}  // namespace convlet

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/formats/byte_stream.h"
+
+namespace convlet {
+
+/// The rows of a table as spreadsheets and scripts save it, plain or gzipped.
+class Csv {
+ public:
+  using Row = std::vector<std::string>;
+
+  /// Of tab, semicolon, bar, comma and blank, the one that divides the rows most evenly and
+  /// sensibly.
+  static char find_separator(const std::filesystem::path& path);
+
+  Csv(const std::filesystem::path& path, char separator);
+
+  /// Passes over empty rows. Cells are trimmed, and empty ones at a row's end are dropped.
+  bool next();
+  const Row& row() const { return row_; }
+  std::size_t line() const { return row_line_; }
+  const std::string& name() const { return stream_.name; }
+  [[noreturn]] void fail_here(std::string_view cause) const;
+
+ private:
+  /// The next byte, or −1 at the end.
+  int peek() {
+    return at_ < buffer_.size() || refill() ? static_cast<unsigned char>(buffer_[at_]) : -1;
+  }
+  bool refill();
+  void read_quoted(std::string& cell);
+  void read_row();
+  void join_words();
+
+  ByteStream stream_;
+  char separator_;
+  std::string buffer_;
+  std::size_t at_ = 0;
+  std::size_t passed_ = 0;  // bytes before the buffer
+  std::size_t row_start_ = 0;
+  std::size_t line_ = 1;
+  std::size_t row_line_ = 1;
+  Row row_;
+  std::size_t cells_ = 0;  // with the empty ones at its end
+};
+
+/// By its suffix.
+bool names_an_image(const std::string& cell);
+/// Of 1 and 0 or −1, true and false, yes and no, or x and an empty cell.
+std::optional<bool> truth_in(const std::string& cell);
+/// With a decimal point or a decimal comma.
+std::optional<double> number_in(std::string_view cell);
+
+}  // namespace convlet
