@@ -2,9 +2,11 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <system_error>
 
 #include "runtime/system/fail.h"
+#include "runtime/system/fork.h"
 
 #ifdef __SSE2__
 #include <xmmintrin.h>
@@ -62,17 +64,23 @@ bool spin_until(const auto& ready) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : shares_(threads) {
+ThreadPool::ThreadPool(int threads) : shares_(threads) { start(); }
+
+ThreadPool::~ThreadPool() {
+  if (started_at_fork_ != fork_count()) forget_parents_threads();
+  stop();
+}
+
+void ThreadPool::start() {
+  started_at_fork_ = fork_count();
   try {
-    for (int thread = 1; thread < threads; ++thread)
+    for (int thread = 1; thread < threads(); ++thread)
       helpers_.emplace_back(&ThreadPool::serve, this, thread);
   } catch (const std::system_error& error) {
     stop();
-    fail("cannot start {} threads: {}; ask for fewer", threads, error.what());
+    fail("cannot start {} threads: {}; ask for fewer", threads(), error.what());
   }
 }
-
-ThreadPool::~ThreadPool() { stop(); }
 
 void ThreadPool::stop() {
   {
@@ -81,6 +89,20 @@ void ThreadPool::stop() {
   }
   wake_.notify_all();
   for (std::thread& helper : helpers_) helper.join();
+  helpers_.clear();
+}
+
+/// They may have held the mutex or been waiting, and joining them or destroying what they waited on
+/// would hang. So these objects are overwritten without running their destructors.
+void ThreadPool::forget_parents_threads() {
+  for (std::thread& helper : helpers_) std::construct_at(&helper);
+  helpers_.clear();
+  std::construct_at(&mutex_);
+  std::construct_at(&wake_);
+  job_ = 0;
+  helping_ = 0;
+  sleeping_ = 0;
+  stopping_ = false;
 }
 
 void ThreadPool::wait_until(const auto& ready) {
@@ -102,6 +124,10 @@ void ThreadPool::run(int count, const void* context, Function function) {
   if (count == 1 || threads() == 1) {
     for (int task = 0; task < count; ++task) function(context, task, 0);
     return;
+  }
+  if (started_at_fork_ != fork_count()) {
+    forget_parents_threads();
+    start();
   }
   context_ = context;
   function_ = function;

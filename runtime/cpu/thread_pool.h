@@ -13,6 +13,8 @@ namespace convlet::cpu {
 /// Each thread starts with its own share of the tasks, so that from kernel to kernel it meets the
 /// same samples, still in its cache. Then it helps the others, so that a thread whose core is busy
 /// with another program holds nobody up. Results must depend on the task, never on the thread.
+///
+/// In a forked child, the pool starts new threads when it is first used.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -41,7 +43,9 @@ class ThreadPool {
   void run(int count, const void* context, Function function);
   void take_tasks(int thread);
   void serve(int thread);
+  void start();
   void stop();
+  void forget_parents_threads();
   void wait_until(const auto& ready);
   void wake_sleepers();
 
@@ -56,6 +60,7 @@ class ThreadPool {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<std::thread> helpers_;
+  int started_at_fork_ = 0;  // the fork_count() of the process that has the helpers
 };
 
 }  // namespace convlet::cpu

@@ -9,6 +9,7 @@
 #include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
+#include "runtime/system/fork.h"
 #include "runtime/system/platform.h"
 
 namespace convlet {
@@ -58,7 +59,7 @@ void remember(const std::string& key, const std::string& value) {
 }
 
 std::string settle(const std::string& key, const std::function<std::string()>& find) {
-  static std::mutex mutex;
+  std::mutex& mutex = fork_safe_mutex();
   static std::map<std::string, std::string> unwritten;
   const std::string versioned = key + ", by Convlet " CONVLET_VERSION;
   if (std::optional<std::string> known = recall(versioned)) return std::move(*known);
