@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "app/datasets/load/inputs.h"
 #include "app/formats/name_list.h"
 #include "data/dataset_impl.h"
@@ -132,6 +134,112 @@ TEST_F(Folders, InputsComeInBlocksThatFitTheMemory) {
   EXPECT_THAT(sizes, ElementsAre(2, 1, 2, 1));
   EXPECT_THAT(pixels, ElementsAre(1, 2, 3, 4, 5, 6));
   EXPECT_EQ(last, "x-images-idx3-ubyte[2]");
+}
+
+/// A noisy image with a bright square, whose place depends on `number`, or the square's mask.
+std::string square_png(int number, bool is_mask) {
+  Picture picture = Picture::black({1, 32, 32});
+  const int left = number * 7 % 20;
+  const int top = number * 11 % 19;
+  for (int i = 0; i < 32 * 32; ++i) {
+    const bool inside = i % 32 >= left && i % 32 < left + 10 && i / 32 >= top && i / 32 < top + 10;
+    picture.pixels[i] = (inside ? 200 : 0) + (is_mask ? 0 : (i * i + number) % 47);
+  }
+  return encode_png(picture);
+}
+
+class Masks : public Layout {
+ protected:
+  static constexpr int count = 16;
+
+  /// "{}" in each pattern stands for the file's number.
+  static void write_each(const std::string& pattern, const std::function<std::string(int)>& make) {
+    for (int i = 0; i < count; ++i) write(fmt::format(fmt::runtime(pattern), i), make(i));
+  }
+  static void write_images(const std::string& pattern) {
+    write_each(pattern, [](int i) { return square_png(i, false); });
+  }
+  /// With an offset, they are of other images than those that have their numbers.
+  static void write_masks(const std::string& pattern, int offset = 0) {
+    write_each(pattern, [&](int i) { return square_png(i + offset, true); });
+  }
+  static std::string refusal(const std::string& folder) {
+    return error_of([&] { Dataset::open(folder); });
+  }
+
+  const std::string voc =
+      "<annotation><object><bndbox><xmin>1</xmin></bndbox></object></annotation>";
+};
+
+TEST_F(Masks, AreRefusedInEachLayout) {
+  const std::vector<std::array<std::string, 3>> cases{
+      {"image/{}.png", "label/{}.png", "label"},
+      {"a/{}.png", "b/{}.png", "b"},
+      {"img/img_{}.png", "gt/mask_{}.png", "gt"},
+      {"train/images/{}.png", "train/masks/{}_mask.png", "train/masks"},
+      {"images/train/{}_left.png", "fine/train/{}_gtFine_labelIds.png", "fine/train"},
+      {"train_images/{}.png", "train_masks/{}.png", "train_masks"},
+      {"train/{}.png", "masks/{}.png", "masks"},
+      {"all/x{}.png", "all/x{}_mask.png", "all"}};
+  for (int number = 0; const auto& [images, masks, folder] : cases) {
+    const std::string set = fmt::format("d{}/", ++number);
+    write_images(set + images);
+    write_masks(set + masks);
+    EXPECT_THAT(refusal("d" + std::to_string(number)),
+                mentions(native(set + folder) + " holds", "masks are not supported", "move them"));
+  }
+  EXPECT_THAT(contents("d1"), mentions("masks are not supported"));
+  EXPECT_EQ(read_inputs({.paths = {"d1"}}, {.shape = ImageShape{1, 8, 8}}, {}).images.count(),
+            2 * count);
+  EXPECT_EQ(
+      error_of([] { Dataset::open("d1", {.need_labels = false, .warn_if_unlabelled = false}); }),
+      "no error");
+}
+
+TEST_F(Masks, BoxesAreRefusedInEachFormat) {
+  write_images("yolo/images/train/{}.png");
+  write_each("yolo/labels/train/{}.txt", [](int i) { return i == 0 ? "" : "3 0.5 0.5 0.2 1\r\n"; });
+  EXPECT_THAT(refusal("yolo"),
+              mentions(native("yolo/labels/train"), "YOLO", "boxes are not supported", "crop"));
+  write_images("voc/JPEGImages/{}.png");
+  write_each("voc/Annotations/{}.xml", [&](int) { return voc; });
+  EXPECT_THAT(refusal("voc"), mentions(native("voc/Annotations"), "Pascal VOC"));
+  write_images("coco/train2017/{}.png");
+  write("coco/annotations/instances.json",
+        "{" + std::string(3 << 20, ' ') +
+            R"("annotations": [{"image_id": 1, "bbox": [1, 1, 2, 2]}]})");
+  EXPECT_THAT(refusal("coco"), mentions(native("coco/annotations"), "COCO"));
+}
+
+TEST_F(Masks, ClassesThatShareFileNamesAreNotMasks) {
+  write_images("photos/cat/{}.png");
+  write_images("photos/mask/{}.png");
+  write_masks("glyphs/a/{}.png");
+  write_masks("glyphs/label/{}.png", 5);
+  write_images("mixed/photo/{}.png");
+  write_masks("mixed/drawing/{}.png", 5);
+  for (const char* folder : {"photos", "glyphs", "mixed"})
+    EXPECT_EQ(Dataset::open(folder).classes().size(), 2) << folder;
+}
+
+TEST_F(Masks, AreIgnoredBesideImagesThatHaveClasses) {
+  write_images("split/train/cat/{}.png");
+  write_images("split/train/dog/d{}.png");
+  write_masks("split/masks/{}.png");
+  write_each("split/train/cat/{}.xml", [&](int) { return voc; });
+  EXPECT_THAT(Dataset::open("split").classes(), ElementsAre("cat", "dog"));
+
+  write_images("pets/images/{}.png");
+  write_masks("pets/trimaps/{}.png");
+  write("pets/labels.csv", "path,label\nimages/0.png,cat\nimages/1.png,dog\n");
+  EXPECT_THAT(Dataset::open("pets").classes(), ElementsAre("cat", "dog"));
+  write("pets/labels.csv", "path,a,b\nimages/0.png,x,p\nimages/1.png,y,p\nimages/2.png,y,q\n");
+  EXPECT_THAT(refusal("pets"), mentions("masks are not supported", "labels.csv", "label_column"));
+
+  write_images("one/cat/{}.png");
+  write_each("one/cat/{}.xml", [&](int) { return voc; });
+  EXPECT_THAT(refusal("one"), mentions("boxes are not supported"));
+  EXPECT_THAT(Dataset::open("one", {.pixel_type = PixelType::uint8}).classes(), ElementsAre("cat"));
 }
 
 TEST(NameList, GivesBackWhatWasAdded) {

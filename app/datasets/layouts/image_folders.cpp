@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "app/datasets/layouts/masks.h"
 #include "app/datasets/layouts/readers.h"
 #include "app/formats/image_file.h"
 #include "data/classes.h"
@@ -320,6 +321,30 @@ FolderReading read_images(const Listing& listing, const Search& search, bool in_
   return reading;
 }
 
+/// False where the images are only predicted or shown, which works on masks too.
+bool cares_about_labels(const Search& search) {
+  return search.wants_labels && (search.options.need_labels || search.options.warn_if_unlabelled);
+}
+
+/// A warning may name a table that has the classes but needs an option, as in Oxford Pets.
+void fail_if_any(const std::string& message, const std::vector<std::string>& warnings = {}) {
+  if (message.empty()) return;
+  fail("{}{}", message, warnings.empty() ? "" : ". Also, " + warnings.back());
+}
+
+/// Masks and boxes do no harm beside images that have classes, unless masks are read as samples.
+void refuse_masks_and_boxes(const Listing& listing, Source& source, const Search& search) {
+  const std::vector<std::string>& classes = source.labels.names;
+  if (source.read || (source.typed_labels && classes.size() > 1)) return;
+  fail_if_any(masks_among(source, search), source.warnings);
+  // An existing model, which sets the pixel type, may be evaluated on only one of its classes.
+  const std::size_t enough = search.options.pixel_type ? 1 : 2;
+  if (classes.size() >= enough && std::ranges::none_of(classes, says_only_images)) return;
+  std::string found = masks_or_boxes_below(listing.folder, search);
+  if (!classes.empty()) fail_if_any(found, source.warnings);
+  if (!found.empty()) source.how_to_label = std::move(found);
+}
+
 Sources read_folder(const Listing& listing, const Search& search, bool in_split, int depth) {
   FolderReading folders;
   try {
@@ -329,6 +354,7 @@ Sources read_folder(const Listing& listing, const Search& search, bool in_split,
     if (error.kind() != ErrorKind::input) throw;
     if (Sources tables = with_tables(listing, {}, search, in_split); tables[Split::train])
       return tables;
+    if (cares_about_labels(search)) fail_if_any(masks_or_boxes_below(listing.folder, search));
     throw;
   }
   return with_tables(listing, std::move(folders), search, in_split);
@@ -342,7 +368,10 @@ void walk_folders(const fs::path& folder, const Search& search,
 }
 
 Sources find_images_and_tables(const Listing& listing, const Search& search) {
-  return read_folder(listing, search, false, 0);
+  Sources sources = read_folder(listing, search, false, 0);
+  if (Source* first = sources.first(); first != nullptr && cares_about_labels(search))
+    refuse_masks_and_boxes(listing, *first, search);
+  return sources;
 }
 
 }  // namespace convlet
