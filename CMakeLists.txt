@@ -94,7 +94,7 @@ foreach(part convlet convlet_cold)
   convlet_library_target(${part})
   target_compile_definitions(${part} PRIVATE CONVLET_VERSION="${PROJECT_VERSION}")
   target_include_directories(${part} SYSTEM PRIVATE ${CONVLET_LOADED_HEADERS})
-  target_link_libraries(${part} PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_CODECS Threads::Threads
+  target_link_libraries(${part} PRIVATE fmt::fmt ZLIB::ZLIB PkgConfig::CONVLET_CODECS GIF::GIF Threads::Threads
     ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:stb::stb>
     $<BUILD_INTERFACE:protozero::protozero> $<BUILD_INTERFACE:date::date>)
 endforeach()

@@ -19,6 +19,11 @@ if(PKG_CONFIG_FOUND AND NOT CONVLET_CODECS_FOUND)
     endif()
   endforeach()
 endif()
+# Only some distributions give giflib a pkg-config file.
+find_package(GIF 5.1 QUIET)
+if(NOT GIF_FOUND)
+  list(APPEND missing libgif-dev)
+endif()
 
 # These are loaded when they are needed, so the build takes only their headers.
 find_path(CONVLET_HEIF_FOLDER libheif/heif.h)
