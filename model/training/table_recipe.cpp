@@ -1,7 +1,9 @@
 #include "model/training/table_recipe.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
 
 #include "model/training/checkpoint.h"
 #include "model/training/folds.h"
@@ -11,35 +13,61 @@
 namespace convlet {
 namespace {
 
-// A table is often small and its network cheap, so both count steps and not epochs.
-constexpr int steps_of_training = 4000;
-constexpr int steps_of_a_trial = 600;
-/// So many rows are not learnt by heart in those steps.
-constexpr int most_rows_for_trials = 20'000;
+/// A table is often small and its network cheap, so this counts steps and not epochs.
+struct Candidate {
+  int steps;
+  double weight_decay;
+};
 
-int epochs_for(int steps, int rows, int batch_size) {
-  return steps / divide_up(std::max(rows, 1), std::clamp(batch_size, 1, 128));
+/// From what suits a few noisy rows, which are soon learnt by heart, to what suits clean ones.
+constexpr std::array<Candidate, 7> candidates{
+    {{400, 20}, {400, 12}, {400, 7}, {500, 4}, {700, 2}, {1500, 0.5}, {4000, 0.01}}};
+constexpr Candidate for_too_few_rows = candidates[4];
+
+/// More rows bear more steps and need less decay.
+double stretch_for(const Partition& partition) {
+  return std::max(std::sqrt(partition.training.size() / 2000.0), 1.0);
 }
 
-/// Clean data needs next to none, and a few hundred noisy rows are learnt by heart without much.
-double choose_weight_decay(const ModelState& model, const Partition& partition,
-                           TrainOptions trial) {
-  const Selection& rows = partition.training;
-  trial.folds = usual_folds;
-  trial.epochs = std::max(epochs_for(steps_of_a_trial, rows.size() * 4 / 5, trial.batch_size), 1);
+int epochs_for(double steps, int rows, int batch_size) {
+  const int steps_per_epoch = divide_up(std::max(rows, 1), std::clamp(batch_size, 1, 128));
+  return std::clamp(static_cast<int>(std::lround(steps / steps_per_epoch)), 1, 2000);
+}
+
+TrainOptions following(Candidate candidate, double stretch, int rows, TrainOptions options) {
+  options.epochs = epochs_for(candidate.steps * stretch, rows, options.batch_size);
+  options.weight_decay = std::round(1000 * candidate.weight_decay / stretch) / 1000;
+  return options;
+}
+
+double loss_of(std::span<const JudgedFold> folds) {
+  JudgedFold all;
+  for (const JudgedFold& fold : folds) all.append(fold);
+  return all.loss();
+}
+
+/// Each trial is as long as the run would be, since a short one does not show overfitting.
+Candidate best_in_trials(const ModelState& model, const Partition& partition, TrainOptions trial) {
+  trial.folds = std::min(ClusterSizes(partition.unseen_training).count, usual_folds);
+  if (partition.training.size() < 20 || trial.folds < 2) return for_too_few_rows;
   // A step takes less time than a GPU does to start one.
   if (trial.device.name != "reference") trial.device.name = "cpu";
+  const int rows_in_fold = std::max(partition.training.size() / trial.folds, 1);
+  const int rows = partition.training.size() - rows_in_fold;
 
-  double best = 0;
-  double least_loss = INFINITY;
-  for (const double decay : {0.01, 1.0, 3.0, 8.0}) {
-    trial.weight_decay = decay;
-    const JudgedFold all =
-        judge_folds(model, *partition.data, partition, trial, rows.size() < 2000 ? 2 : 1);
-    // A smaller gain may be luck, and the whole run has more to lose by decay than a trial has.
-    if (all.loss() > least_loss - 0.005) break;
-    least_loss = all.loss();
-    best = decay;
+  Candidate best = candidates.front();
+  std::vector<JudgedFold> of_best;
+  for (const Candidate& candidate : candidates) {
+    const int used = std::min(
+        {trial.folds, divide_up(2000, rows_in_fold), candidates.back().steps / candidate.steps});
+    std::vector<JudgedFold> folds;
+    cross_validate(model, *partition.data, partition,
+                   following(candidate, stretch_for(partition), rows, trial), used,
+                   [&](const JudgedFold& fold, Sampler&) { folds.push_back(fold); });
+    const double loss = loss_of(folds);
+    const double least = of_best.empty() ? INFINITY : loss_of(std::span(of_best).first(used));
+    if (loss > 1.05 * least) break;  // and the later ones would overfit more
+    if (of_best.empty() || loss < 0.995 * least) best = candidate, of_best = std::move(folds);
   }
   return best;
 }
@@ -48,23 +76,29 @@ double choose_weight_decay(const ModelState& model, const Partition& partition,
 
 TrainOptions table_recipe(const ModelState& model, const Partition& partition, TrainOptions asked) {
   if (asked.epochs) return asked;
-  const Selection& rows = partition.training;
-  asked.epochs = std::clamp(epochs_for(steps_of_training, rows.size(), asked.batch_size), 10, 2000);
-  if (asked.optimizer != Optimizer::adamw || asked.schedule != Schedule::one_cycle ||
-      model.has_learnt(model.outline.weights))
-    return asked;
-  asked.learning_rate = asked.learning_rate.value_or(0.01);
+  const int rows = partition.training.size();
+  const double stretch = stretch_for(partition);
+  const bool is_usual = asked.optimizer == Optimizer::adamw &&
+                        asked.schedule == Schedule::one_cycle &&
+                        !model.has_learnt(model.outline.weights);
+  if (is_usual) asked.learning_rate = asked.learning_rate.value_or(0.01);
 
   // A run goes on as it began, even where rounding would choose otherwise.
-  if (!asked.weight_decay && asked.resume)
-    asked.weight_decay =
-        parse_number<double>(Checkpoint::stored_setting(asked.checkpoint, "--weight-decay"));
-  if (asked.weight_decay || rows.size() < 20 || rows.size() > most_rows_for_trials ||
-      ClusterSizes(partition.unseen_training).count < usual_folds)
+  if (asked.resume)
+    asked.epochs = parse_number<int>(Checkpoint::stored_setting(asked.checkpoint, "--epochs"));
+  if (asked.epochs) {
+    if (is_usual && !asked.weight_decay)
+      asked.weight_decay =
+          parse_number<double>(Checkpoint::stored_setting(asked.checkpoint, "--weight-decay"));
     return asked;
-  asked.weight_decay = choose_weight_decay(model, partition, asked);
+  }
+  if (!is_usual || asked.weight_decay) {
+    asked.epochs = epochs_for(candidates.back().steps * stretch, rows, asked.batch_size);
+    return asked;
+  }
+  asked = following(best_in_trials(model, partition, asked), stretch, rows, asked);
   if (asked.on_note)
-    asked.on_note(fmt::format("in short trials on the training rows, {} did best",
+    asked.on_note(fmt::format("{} and {} suit the training rows", option("epochs", *asked.epochs),
                               option("weight_decay", *asked.weight_decay)));
   return asked;
 }

@@ -5,7 +5,7 @@
 
 namespace convlet {
 
-/// Sets the epochs and the rate, and chooses the weight decay on folds of the training rows.
+/// Sets the rate, and chooses the epochs and the weight decay on folds of the training rows.
 TrainOptions table_recipe(const ModelState& model, const Partition& partition, TrainOptions asked);
 
 }  // namespace convlet
