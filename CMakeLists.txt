@@ -108,6 +108,8 @@ endif()
 set_source_files_properties(runtime/reference/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
 # Not Convlet's code, so not held to its warnings.
 set_source_files_properties(app/formats/stb_image.cpp PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(app/formats/dates.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set_source_files_properties(data/stb_image_write.cpp PROPERTIES
   COMPILE_OPTIONS "-w;-fno-sanitize=undefined")
 

@@ -49,7 +49,7 @@ std::string samples_text(const CalibrateResult& result, const Model& model) {
   const std::string kind = result.out_of_fold             ? "out-of-fold"
                            : result.split == Split::train ? "unseen"
                                                           : word_for(result.split, splits);
-  return kind + " " + samples_in(model.data_options().table);
+  return kind + " " + samples_in(model.data_spec().table);
 }
 
 std::string classes_text(const CalibrateResult& result, const Model& model) {
@@ -113,7 +113,7 @@ void run(const CalibrateCommand& command) {
     text += fmt::format(
         "{} {} are left out, since the model was trained on them or on their duplicates or "
         "groups\n",
-        with_commas(result.left_out), samples_in(model.data_options().table));
+        with_commas(result.left_out), samples_in(model.data_spec().table));
   if (const int passes = result.calibration.mc_samples; passes > 0)
     text += fmt::format("the calibration is for {} passes, which are now the model's default\n",
                         passes);

@@ -15,6 +15,7 @@ struct DataCommand {
   DataFlags data;
   std::string arrays;
   std::string preview;
+  std::string spec;
 };
 
 std::vector<std::size_t> class_counts(const Dataset& data, Split split) {
@@ -39,10 +40,13 @@ Json data_json(const Dataset& data) {
             {"splits", Json::object()},     {"per_class", Json::object()},
             {"imbalance", imbalance(data)}, {"skipped", Json::array()}};
   json["description"] = data.description();
+  json["layout"] = data.spec().layout;
   json["objective"] = to_string(data.objective());
   json["targets"] = data.target_names();
-  for (const TableColumn& column : data.table().inputs)
-    json["columns"].push_back({{"name", column.name}, {"categories", column.categories}});
+  for (const ColumnSpec& column : data.table().inputs)
+    json["columns"].push_back({{"name", column.name},
+                               {"type", to_string(column.type)},
+                               {"categories", column.categories}});
   for (const auto& [name, split] : splits) {
     if (split == Split::all || data.size(split) == 0) continue;
     json["splits"][name] = data.size(split);
@@ -84,15 +88,18 @@ std::string range_table(const Dataset& data) {
 }
 
 std::string column_table(const Dataset& data) {
-  const std::vector<TableColumn>& columns = data.table().inputs;
+  const std::vector<ColumnSpec>& columns = data.table().inputs;
   if (columns.empty() || columns[0].name.empty()) return {};
   std::vector<std::vector<std::string>> rows{{"column", "is read as"}};
-  for (const TableColumn& column : columns)
+  for (const ColumnSpec& column : columns)
     rows.push_back({printable(column.name),
                     !column.categories.empty()
                         ? fmt::format("{} categories", column.categories.size())
-                        : fmt::format("a {}{}", column.is_date ? "date" : "number",
+                        : fmt::format("a {}{}{}", to_string(column.type),
+                                      column.unit.empty() ? "" : " in " + printable(column.unit),
                                       column.marks_missing ? ", which may be missing" : "")});
+  for (const ColumnSpec& column : data.table().others)
+    rows.push_back({printable(column.name), to_string(column.type)});
   return "\n" + format_table(rows, 2);
 }
 
@@ -120,11 +127,16 @@ std::string data_text(const Dataset& data) {
 
 void run(const DataCommand& command) {
   const std::vector<Output> outputs{{command.arrays, OutputKind::data_arrays},
-                                    {command.preview, OutputKind::picture}};
+                                    {command.preview, OutputKind::picture},
+                                    {command.spec, OutputKind::data_spec}};
   claim_outputs(command.common, outputs, {command.data.source});
-  const Dataset data = command.data.open({.need_labels = false}, command.common);
+  // An export keeps photos small.
+  const DatasetOptions reading{.need_labels = false};
+  const Dataset data = command.data.open(
+      command.arrays.empty() ? as_for_training(reading) : reading, command.common);
   claim_outputs(command.common, outputs, data.files());
   if (!command.arrays.empty()) data.save_npz(command.arrays);
+  if (!command.spec.empty()) data.spec().save(command.spec);
   if (!command.preview.empty())
     data.save_preview(command.preview, command.data.augmentation.value_or(Augmentation{}),
                       command.common.seed);
@@ -146,6 +158,8 @@ void declare_data(Command program) {
   command.text({"--export", "FILE.npz", "Save the images and labels for NumPy"}, flags->arrays);
   command.text({"--preview", "FILE.png", "Save a sheet with a row of images for each class"},
                flags->preview);
+  command.text({"--save-spec", "FILE.json", "Save how the data was read, to edit and give as DATA"},
+               flags->spec);
   command.common(flags->common);
   command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });

@@ -105,7 +105,7 @@ void print_json(const Evaluation& result, const std::vector<std::string>& classe
 
 /// Which samples the figures are of, and what coverage was asked for.
 std::string notes_on(const Evaluation& result, const Model& model) {
-  const char* samples = samples_in(model.data_options().table);
+  const char* samples = samples_in(model.data_spec().table);
   std::string notes;
   if (result.left_out > 0)
     notes += fmt::format(
@@ -130,7 +130,7 @@ std::string main_table(const Evaluation& result, const Model& model) {
   const std::string title =
       fmt::format("{} {}{}", with_commas(result.images),
                   result.has_splits ? word_for(result.split, splits) + " " : "",
-                  samples_in(model.data_options().table));
+                  samples_in(model.data_spec().table));
   if (result.metrics.classes.empty()) return method_table(result, title);
   const auto row = [](const std::string& name, const Assessment& a) {
     return fmt::format(

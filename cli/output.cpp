@@ -70,9 +70,7 @@ const char* score_key(ObjectiveKind objective) {
   return objective == ObjectiveKind::regression ? "r2" : "accuracy";
 }
 
-const char* samples_in(const TableLayout& table) {
-  return table.inputs.empty() ? "images" : "rows";
-}
+const char* samples_in(const TableSpec& table) { return table.inputs.empty() ? "images" : "rows"; }
 
 std::string samples_and_answers(const Dataset& data) {
   const auto counted = [](std::size_t count, const char* one, const char* many) {

@@ -36,7 +36,7 @@ Json device_json(const DeviceInfo& device);
 const char* score_key(ObjectiveKind objective);
 Json to_json(const Metrics& metrics, ObjectiveKind objective = ObjectiveKind::classification);
 /// "images", or "rows".
-const char* samples_in(const TableLayout& table);
+const char* samples_in(const TableSpec& table);
 
 /// "images of 1x28x28, 10 classes"
 std::string samples_and_answers(const Dataset& data);

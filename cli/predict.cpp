@@ -199,7 +199,7 @@ void run(const PredictCommand& command) {
     record_output(command.output, OutputKind::predictions);
     print_note(flags.common,
                fmt::format("saved {} ({} {})", command.output, with_commas(csv.size()),
-                           samples_in(predictor.model().data_options().table)));
+                           samples_in(predictor.model().data_spec().table)));
   }
   if (flags.common.json) return print_json(result, predictor.model(), json);
   if (!command.output.empty()) return;

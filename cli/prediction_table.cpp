@@ -28,7 +28,8 @@ PredictionTable::PredictionTable(const Model& model, const Sampling& sampling, b
                           return Json(named(one.prediction_set));
                         }});
   if (has_classes) add_probabilities();
-  const std::string id = model.data_options().table.id;
+  const std::vector<std::string> ids = model.data_spec().table.names_of(ColumnType::id);
+  const std::string id = ids.empty() ? "" : ids[0];
   if (!id.empty() && std::ranges::count(columns_, id, &Column::name) == 0)
     columns_.push_back({id, {}, [](const Prediction& one) { return Json(one.id); }});
 }

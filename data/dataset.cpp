@@ -4,6 +4,7 @@
 #include "data/pixel_types.h"
 #include "data/selection.h"
 #include "data/statistics.h"
+#include "data/table_inputs.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -15,7 +16,7 @@ const std::vector<std::string>& Dataset::classes() const {
 const std::vector<std::string>& Dataset::target_names() const {
   return impl_->classes.names_unless(objective() == ObjectiveKind::classification);
 }
-const TableLayout& Dataset::table() const { return impl_->table; }
+const TableSpec& Dataset::table() const { return impl_->table; }
 ImageShape Dataset::shape() const { return impl_->shape; }
 std::size_t Dataset::size(Split split) const { return impl()[split].images.count(); }
 std::vector<int> Dataset::labels(Split split) const { return impl()[split].labels; }
@@ -24,9 +25,33 @@ const std::string& Dataset::description() const { return impl_->description; }
 const std::vector<std::string>& Dataset::files() const { return impl_->files; }
 PixelType Dataset::pixel_type() const { return pixel_type_of(impl_->dtype()); }
 
+DataSpec Dataset::spec() const {
+  const Impl& data = impl();
+  return {data.files.empty() && data.layout != "idx" ? "" : data.name,
+          data.layout,
+          data.objective,
+          classes(),
+          data.shape,
+          data.resize,
+          data.inverted,
+          data.pixels,
+          data.image_column,
+          data.table,
+          data.grouping};
+}
+
+void Dataset::Impl::restore_numbers(std::span<float> values) const {
+  if (pixels.scale == NumberScale::signed_pixels)
+    for (float& value : values) value = 2 * value - 1;
+  const std::vector<double> offsets = input_offsets(table);
+  for (std::size_t i = 0; i < values.size() && is_table(); ++i)
+    values[i] = static_cast<float>(values[i] + offsets[i % offsets.size()]);
+}
+
 Dataset::Impl Dataset::Impl::empty_like() const {
   Impl empty{name, shape, classes, resize, inverted, {}, {}, objective, table, description};
-  empty.number_scale = number_scale;
+  empty.pixels = pixels;
+  empty.layout = layout;
   empty.grouping = grouping;
   empty.grouped_by_array = grouped_by_array;
   return empty;
@@ -95,6 +120,7 @@ Tensor Dataset::images(Split split, std::size_t first, std::size_t count) const 
     });
     to_channels_first(type, scaled.data(), &values[i * scaled.size()]);
   }
+  impl_->restore_numbers(values);
   return {{static_cast<std::int64_t>(count), type.c, type.h, type.w}, std::move(values)};
 }
 
@@ -115,6 +141,12 @@ Dataset Dataset::subset(Split split, std::span<const std::size_t> indices) const
   }
   to.images = Images(shape(), SIZE_MAX, impl_->dtype());
   append_copies(chosen, to);
+  data->asked_grouping = impl_->asked_grouping;
+  data->in_glyph_frame = impl_->in_glyph_frame;
+  if (const auto& photos = impl_->photos) data->photos = {indices.size(), photos->side};
+  data->reopen =
+      [reopen = impl_->reopen, split, places = std::vector(indices.begin(), indices.end())](
+          const DatasetOptions& options) { return reopen(options).subset(split, places); };
   return Dataset(std::move(data));
 }
 

@@ -20,8 +20,6 @@ struct LabelledImages {
   std::vector<float> values{};
   /// The name of each image's file. Empty if they have none.
   std::vector<std::string> names{};
-  /// In rows from memory, the places that were NaN.
-  std::vector<std::size_t> filled{};
   SampleDetails details{};
 
   bool has_answers() const { return !labels.empty() || !values.empty(); }
@@ -43,16 +41,24 @@ struct Dataset::Impl {
   Splits splits{};
   std::vector<SkippedFile> skipped{};
   ObjectiveKind objective = ObjectiveKind::classification;
-  TableLayout table{};
+  TableSpec table{};
   std::string description{};
   std::vector<std::string> files{};
-  NumberScale number_scale = NumberScale::pixels;
-  bool can_reopen = false;        // `name` is a source for Dataset::open
+  PixelSpec pixels{};
+  std::string layout{};
+  std::string image_column{};
+  std::optional<Photos> photos{};
+  /// Reads the same samples with other options.
+  std::function<Dataset(const DatasetOptions&)> reopen{};
   bool in_glyph_frame = false;    // it was opened with DatasetOptions::glyphs
   Grouping grouping{};            // that the samples' groups came from
   Grouping asked_grouping{};      // that it was opened with
   bool grouped_by_array = false;  // and not by a table's column
 
+  /// Undoes what only serves training, for a caller who is given the samples: a table's offsets,
+  /// and the range of 0 to 1 for signed pixels. `values` are whole samples with their channels
+  /// last.
+  void restore_numbers(std::span<float> values) const;
   /// With all that describes this data, but no samples.
   Impl empty_like() const;
   int target_width() const {

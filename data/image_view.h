@@ -20,4 +20,11 @@ std::span<const std::uint8_t> pixels_of(const ImageView& view, std::size_t first
 /// A copy of one image.
 Picture picture_of(const ImageView& view, std::size_t index);
 
+/// Whether it holds rows of floats.
+inline bool is_flat(const ImageView& view) {
+  return view.type == PixelType::float32 && view.shape.height == 1 && view.shape.width == 1;
+}
+/// Of two dimensions if it is flat, and else of four.
+ArrayView array_of(const ImageView& view);
+
 }  // namespace convlet

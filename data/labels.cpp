@@ -15,4 +15,14 @@ void Labels::add(std::string_view name) {
   of_image.push_back(found->second);
 }
 
+void Labels::add_numbers(std::span<const double> row) {
+  width = row.size();
+  numbers.insert(numbers.end(), row.begin(), row.end());
+}
+
+void Labels::add_from(const Labels& other, std::size_t image) {
+  if (other.width > 0) add_numbers(other.numbers_of(image));
+  if (other.width == 0 || !other.of_image.empty()) add(other.name_of(image));
+}
+
 }  // namespace convlet

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,18 +12,24 @@
 
 namespace convlet {
 
-/// The labels of a split, as its files spell them.
+/// What a split says of each sample: a name, or a row of numbers, or both for a cell such as "12".
 class Labels {
  public:
   static constexpr std::int32_t none = -1;
-  /// Stands between the cells of a label that has several.
-  static constexpr char between = '\x1F';
   /// The label of a sample to which no tag applies.
-  static constexpr std::string_view no_tags = "\x1E";
+  static constexpr std::string_view no_tags = "[]";
 
   /// An empty name stands for no label. Names that differ only in Unicode normal form are one.
   void add(std::string_view name);
+  /// All rows have one length. NaN is a cell that holds no number.
+  void add_numbers(std::span<const double> row);
+  void add_from(const Labels& other, std::size_t image);
 
+  bool empty() const { return names.empty() && numbers.empty(); }
+  std::size_t count() const { return width > 0 ? numbers.size() / width : of_image.size(); }
+  std::span<const double> numbers_of(std::size_t image) const {
+    return std::span(numbers).subspan(image * width, width);
+  }
   /// Empty if the image has none.
   std::string name_of(std::size_t image) const {
     return of_image.empty() || of_image[image] == none ? "" : names[of_image[image]];
@@ -35,6 +42,8 @@ class Labels {
 
   std::vector<std::string> names;
   std::vector<std::int32_t> of_image;  // indices into `names`
+  std::vector<double> numbers;
+  std::size_t width = 0;  // of a row of numbers
 
  private:
   std::map<std::string, std::int32_t, std::less<>> index_of_;
@@ -46,7 +55,7 @@ struct SampleDetails {
   /// Groups that are not used for splitting, as when each has one sample. An export keeps them,
   /// since a model may have been trained on other samples from the same groups.
   Labels unused_groups{};
-  Labels ids{};             // the cells of TableLayout::id
+  Labels ids{};             // the cells of the table's column of ids
   std::vector<int> rows{};  // each sample's place in its table, counting rows that were left out
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 namespace convlet {
@@ -10,6 +11,10 @@ struct Normalization {
   std::vector<float> mean{0};
   std::vector<float> deviation{1};
 
+  bool is_identity() const {
+    return std::ranges::count(mean, 0) == std::ssize(mean) &&
+           std::ranges::count(deviation, 1) == std::ssize(deviation);
+  }
   /// With a number for each channel.
   Normalization for_channels(int channels) const {
     Normalization full{{}, {}};

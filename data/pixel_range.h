@@ -18,6 +18,8 @@ struct PixelScale {
   double white = 1;
   NumberScale kind = NumberScale::pixels;
 
+  /// Whether the numbers are the pixels.
+  bool is_identity() const { return black == 0 && white == white_of(dtype); }
   /// Of number(0), number(1) and so on.
   Picture picture(ImageShape shape, const auto& number) const {
     Picture result = Picture::black(shape, dtype);
@@ -28,6 +30,11 @@ struct PixelScale {
     });
     return result;
   }
+  Picture rescaled(const Picture& given) const {
+    return with_values(given.dtype, given.pixels, [&](auto values) {
+      return picture(given.shape, [&](std::size_t i) { return values[i]; });
+    });
+  }
 };
 
 /// Larger numbers mark missing values, as -3.4e38 does in maps. False for NaN too.
@@ -36,27 +43,41 @@ inline bool is_usable_pixel(double number) { return std::abs(number) < 1e30; }
 /// Sees every number of a split, and then chooses their scale.
 class PixelRange {
  public:
-  /// False if it is no usable pixel.
-  bool add(double number) {
-    low_ = std::min(low_, number);
-    high_ = std::max(high_, number);
+  /// False if a number is no usable pixel.
+  bool add_image(const auto& numbers) {
+    double least = HUGE_VAL, most = -HUGE_VAL;
+    for (const double number : numbers) {
+      if (!is_usable_pixel(number)) return false;
+      least = std::min(least, number);
+      most = std::max(most, number);
+      add(number);
+    }
+    low_ = std::min(low_, least);
+    high_ = std::max(high_, most);
+    if (most > 0) lowest_peak_ = std::min(lowest_peak_, most);
+    highest_floor_ = std::max(highest_floor_, least);
+    return true;
+  }
+  double low() const { return low_; }
+  double high() const { return high_; }
+
+  /// For training data: the narrowest type that keeps the numbers' detail, and their scale.
+  PixelSpec natural_spec() const;
+  /// The spec's scale, or another if the numbers of every image leave no doubt of it. Fails if
+  /// there is none. `name` is for that message.
+  PixelScale scale_by(const PixelSpec& spec, const std::string& name) const;
+
+ private:
+  void add(double number) {
     ++count_;
     past_bytes_ += number < -3 || number > 258 ? 1 : 0;
     whole_ = whole_ && number == std::floor(number);
     widened_bytes_ = widened_bytes_ && whole_ && number == 257 * std::floor(number / 257);
     unit_bytes_ = unit_bytes_ && is_level(255 * number);
     signed_bytes_ = signed_bytes_ && is_level(127.5 * (number + 1));
-    return is_usable_pixel(number);
   }
-  double low() const { return low_; }
-  double high() const { return high_; }
-
-  /// The narrowest type that keeps the numbers' detail.
   PixelScale natural_scale() const;
-  /// To go with data of that type and kind. Empty if the numbers cannot.
-  std::optional<PixelScale> scale_as(DType dtype, NumberScale kind) const;
-
- private:
+  std::optional<PixelScale> scale_as(const PixelSpec& spec) const;
   /// Whether it is a byte but for the error of a half float, or lies outside where bytes do.
   static bool is_level(double level) {
     return level < 0 || level > 255 || std::abs(level - std::floor(level + 0.5)) < 0.15;
@@ -65,6 +86,8 @@ class PixelRange {
 
   double low_ = HUGE_VAL;
   double high_ = -HUGE_VAL;
+  double lowest_peak_ = HUGE_VAL;  // of any image that is not all black
+  double highest_floor_ = -HUGE_VAL;
   std::size_t count_ = 0;
   std::size_t past_bytes_ = 0;
   bool whole_ = true;
@@ -73,5 +96,10 @@ class PixelRange {
   bool unit_bytes_ = true;
   bool signed_bytes_ = true;
 };
+
+/// How the numbers of images in memory become floats for a model with that spec. Empty if they can
+/// stay as they are.
+std::optional<PixelScale> rescaling_of(const ImageView& view, const PixelSpec& spec,
+                                       const std::string& name);
 
 }  // namespace convlet

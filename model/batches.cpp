@@ -1,11 +1,26 @@
 #include "model/batches.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "data/image_view.h"
+#include "data/pixel_types.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
+
+void write_samples(Memory& memory, Region region, std::span<const std::uint8_t> samples,
+                   std::size_t first) {
+  const std::vector<float>& stand_ins = memory.stand_ins;
+  const std::span rows = values_in<float>(samples);
+  const auto is_nan = [](float value) { return std::isnan(value); };
+  if (stand_ins.empty() || std::ranges::none_of(rows, is_nan))
+    return memory.write_bytes(region, std::as_bytes(samples), first);
+  std::vector<float> filled(rows.begin(), rows.end());
+  for (std::size_t i = 0; i < filled.size(); ++i)
+    if (is_nan(filled[i])) filled[i] = stand_ins[i % stand_ins.size()];
+  memory.write_bytes(region, std::as_bytes(std::span(filled)), first);
+}
 
 Feed Feed::of(const Selection& selection) {
   auto write = [&selection, batch = Pixels()](Memory& memory, int first, int count) mutable {
@@ -14,7 +29,7 @@ Feed Feed::of(const Selection& selection) {
     for (int i = 0; i < count; ++i)
       images.read(selection.indices[first + i],
                   std::span(batch).subspan(i * images.image_bytes(), images.image_bytes()));
-    memory.write_bytes(Region::images, std::as_bytes(std::span(batch)));
+    write_samples(memory, Region::images, batch);
   };
   return {selection.from->images.dtype(), selection.size(), std::move(write),
           selection.from->images.checksum()};
@@ -24,14 +39,14 @@ Feed Feed::of(const Images& images) {
   auto write = [&images, batch = Pixels()](Memory& memory, int first, int count) mutable {
     batch.resize(count * images.image_bytes());
     images.read(first, batch);
-    memory.write_bytes(Region::images, std::as_bytes(std::span(batch)));
+    write_samples(memory, Region::images, batch);
   };
   return {images.dtype(), images.count(), std::move(write), images.checksum()};
 }
 
 Feed Feed::of(const ImageView& images) {
   auto write = [images, scratch = Pixels()](Memory& memory, int first, int count) mutable {
-    memory.write_bytes(Region::images, std::as_bytes(pixels_of(images, first, count, scratch)));
+    write_samples(memory, Region::images, pixels_of(images, first, count, scratch));
   };
   return {dtype_of(images.type), static_cast<int>(images.count), std::move(write)};
 }

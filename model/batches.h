@@ -12,6 +12,11 @@
 
 namespace convlet {
 
+/// Writes whole samples to a region, from its byte `first` on, with their missing numbers filled
+/// in.
+void write_samples(Memory& memory, Region region, std::span<const std::uint8_t> samples,
+                   std::size_t first = 0);
+
 /// Where a run's images come from.
 struct Feed {
   DType pixels = DType::u8;

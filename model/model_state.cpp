@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "data/image_view.h"
-#include "data/table_layout.h"
+#include "data/table_inputs.h"
 #include "model/objectives/classification.h"
 #include "model/objectives/multi_label.h"
 #include "runtime/system/fail.h"
@@ -56,6 +56,7 @@ void ModelState::load_into(Memory& memory) const {
   write(Region::parameters, values.parameters);
   write(Region::statistics, values.statistics);
   auto [both, deviation] = normalization.for_channels(architecture.image.c);
+  memory.stand_ins = is_table() ? both : std::vector<float>();
   both.insert(both.end(), deviation.begin(), deviation.end());
   write(Region::normalization, both);
 }
@@ -78,19 +79,37 @@ ModelState::ModelState(ModelText text, ImageShape shape, Classes classes, Object
   outline = build_network(architecture, Mode::evaluate, 1);
 }
 
+std::optional<PixelSpec> ModelState::pixel_spec() const {
+  std::optional<PixelSpec> pixels = preparation.pixels;
+  const bool is_imported = history.empty() && !origin.empty();
+  if (pixels && pixels->scale == NumberScale::pixels && is_imported)
+    pixels->takes_any_floats = normalization.is_identity();
+  return pixels;
+}
+
+DataSpec ModelState::data_spec() const {
+  DataSpec spec{.objective = kind(),
+                .classes = classes.names_unless(kind() == ObjectiveKind::regression),
+                .shape = shape(),
+                .resize = preparation.resize,
+                .invert = preparation.invert,
+                .pixels = pixel_spec(),
+                .table = preparation.table,
+                .grouping = record.grouping};
+  // A model that never saw a table's header may still know its targets by name.
+  if (spec.table.names_of(ColumnType::target).empty() && kind() != ObjectiveKind::classification &&
+      classes.names != numbered_targets(classes.names.size()))
+    for (const std::string& name : classes.names)
+      spec.table.others.push_back({.name = name, .type = ColumnType::target});
+  return spec;
+}
+
 DatasetOptions ModelState::data_options() const {
   DatasetOptions options{
       .shape = shape(), .resize = preparation.resize, .invert = preparation.invert};
-  options.pixel_type = preparation.pixel_type;
-  options.number_scale = preparation.number_scale;
   options.glyphs = preparation.glyphs;
   options.objective = kind();
-  options.table = preparation.table;
-  options.training_grouping = record.grouping;
-  // A model that never saw a table's header may still know its targets by name.
-  if (options.table.targets.empty() && kind() != ObjectiveKind::classification &&
-      classes.names != numbered_targets(classes.names.size()))
-    options.table.targets = classes.names;
+  options.spec = data_spec();
   return options;
 }
 

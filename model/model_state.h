@@ -39,14 +39,14 @@ struct Preparation {
   Resize resize = Resize::stretch;
   bool invert = false;
   Background background = Background::mixed;  // of the training images, once inverted
-  PixelType pixel_type = PixelType::uint8;
-  NumberScale number_scale = NumberScale::pixels;
+  std::optional<PixelSpec> pixels{};          // unset until the model has met data
   std::optional<GlyphFrame> glyphs{};
-  TableLayout table{};
+  TableSpec table{};
 
   bool reads_like(const Preparation& other) const {
-    return resize == other.resize && invert == other.invert && pixel_type == other.pixel_type &&
-           number_scale == other.number_scale;
+    const PixelSpec own = pixels.value_or(PixelSpec{}), theirs = other.pixels.value_or(PixelSpec{});
+    return resize == other.resize && invert == other.invert && own.type == theirs.type &&
+           own.scale == theirs.scale;
   }
 };
 
@@ -63,6 +63,8 @@ struct ModelState {
   ImageShape shape() const {
     return {architecture.image.c, architecture.image.h, architecture.image.w};
   }
+  std::optional<PixelSpec> pixel_spec() const;
+  DataSpec data_spec() const;
   /// How to open data so that its images are prepared as the training images were.
   DatasetOptions data_options() const;
   std::size_t parameter_count(bool only_frozen = false) const;
@@ -93,6 +95,7 @@ struct ModelState {
   /// To be called whenever training changes the weights.
   void forget_fits() {
     fitted = {};
+    has_provisional_scales = false;
     knows_noise = true;
   }
   void freeze(const std::vector<std::string>& layers);
@@ -112,6 +115,9 @@ struct ModelState {
   Preparation preparation;
   Normalization normalization;
   TargetScale target_scale;
+  /// Whether those two were measured on a whole table, and are to be measured again on the rows
+  /// that are trained on.
+  bool has_provisional_scales = false;
   Network outline;  // for one image; it tells the weights' names, shapes and places
   WeightValues values;
   std::string origin;  // the checksum of the file that the weights came from, if any

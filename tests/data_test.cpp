@@ -209,12 +209,16 @@ TEST_F(Data, DoubtfulLabelsAndColumnsAreNamed) {
   std::string warnings;
   write("t.csv", "label,a,b,c,d,remarks\ncat,0,1,2,255,fine\nNA,0,1,2,3,\n");
   EXPECT_EQ(
-      Dataset::open("t.csv", {.on_warning = [&](const std::string& line) { warnings += line; }})
+      Dataset::open("t.csv", {.shape = ImageShape{1, 2, 2},
+                              .on_warning = [&](const std::string& line) { warnings += line; }})
           .shape(),
       (ImageShape{1, 2, 2}));
   EXPECT_THAT(warnings, mentions("'NA'", "hold no numbers"));
   write("t.csv", "label,a,b,c,d\nB\xE4r,0,1,2,255\n");
-  EXPECT_THAT(error_of([] { Dataset::open("t.csv"); }), mentions("t.csv", "CSV UTF-8"));
+  EXPECT_THAT(error_of([] {
+                Dataset::open("t.csv", {.shape = ImageShape{1, 2, 2}});
+              }),
+              mentions("t.csv", "CSV UTF-8"));
 }
 
 TEST_F(Data, OneBadImageStopsTheRunUnlessItIsSkipped) {
@@ -250,13 +254,14 @@ TEST_F(Data, AManifestIsReadHoweverItWasSaved) {
 }
 
 TEST_F(Data, ATableOfPixelsIsReadHoweverItWasSaved) {
+  const DatasetOptions as_images{.shape = ImageShape{1, 2, 2}};
   for (const char* text : {"label,a,b,c,d\n7,0,51,102,255\n3,255,0,0,0\n",
                            "\xEF\xBB\xBF"
                            "7,0,51,102,255\r3,255,0,0,0",
                            "Scans\n\nA;B;C;D;LABEL\n0;0,2;0,4;1;7,0\n;;;;\n1;0;0;0;3,0\n",
                            ",label,a,b,c,d\n0,7,0,51,102,255\n1,3,255,0,0,0\n"}) {
     write("t.csv", text);
-    const Dataset data = Dataset::open("t.csv");
+    const Dataset data = Dataset::open("t.csv", as_images);
     EXPECT_THAT(data.classes(), ElementsAre("3", "7")) << text;
     EXPECT_THAT(data.images(Split::train, 0, 1).values(), ElementsAre(0, 0.2F, 0.4F, 1)) << text;
   }
@@ -267,7 +272,8 @@ TEST_F(Data, ATableOfPixelsIsReadHoweverItWasSaved) {
                                                         {",1,2,3,4", "label is empty"},
                                                         {"\"3,1,2,3,4", "quote"}}) {
     write("t.csv", "label,a,b,c,d\n7,0,51,102,255\n" + row);
-    EXPECT_THAT(error_of([] { Dataset::open("t.csv"); }), mentions("t.csv, line 3", cause));
+    EXPECT_THAT(error_of([&] { Dataset::open("t.csv", as_images); }),
+                mentions("t.csv, line 3", cause));
   }
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "convlet/convlet.h"
+#include "model/api/access.h"
 #include "tests/layouts.h"
 #include "tests/numbers.h"
 
@@ -50,10 +51,9 @@ TEST_F(FeatureTables, AreReadHoweverTheyWereSaved) {
     const Dataset data = open(text);
     const Tensor prices = data.targets(Split::train);
     EXPECT_THAT(prices.values(), ElementsAre(2500.5, 900, 70, 1000)) << text;
-    EXPECT_THAT(inputs(data),
-                testing::Pointwise(testing::FloatEq(),
-                                   std::vector<float>{1200.5, 0, 0, 1, 80, 0, 1, 0, 1320.5F / 3, 1,
-                                                      0, 1, 40, 0, 1, 0}))
+    EXPECT_THAT(inputs(data), testing::Pointwise(testing::NanSensitiveFloatEq(),
+                                                 std::vector<float>{1200.5, 0, 0, 1, 80, 0, 1, 0,
+                                                                    NAN, 1, 0, 1, 40, 0, 1, 0}))
         << text;
     EXPECT_THAT(warnings, mentions("1 missing cell")) << text;
   }
@@ -82,18 +82,6 @@ TEST_F(FeatureTables, DatesAreReadAsPeopleWriteThem) {
     EXPECT_NEAR(found.at(5), -1, 1e-6) << dates;  // the sine of the time of day
     EXPECT_EQ(found.at(7), 12) << dates;
   }
-}
-
-TEST_F(FeatureTables, ALaterTableMayHaveItsDatesInAnotherOrder) {
-  const auto first_day = [&](const char* trained, const char* later) {
-    const Model model =
-        Model::create("", open(fmt::format("sold,price\n{},1.5\n1970-03-01,2\n", trained)));
-    write("later.csv", fmt::format("sold,price\n01/02/1970,1.5\n{},2\n", later));
-    return inputs(Dataset::open("later.csv", model.data_options())).at(0);
-  };
-  EXPECT_EQ(first_day("1970-01-01", "13/02/1970"), 31);
-  EXPECT_EQ(first_day("13/01/1970", "02/13/1970"), 1);
-  EXPECT_EQ(first_day("13/01/1970", "02/02/1970"), 31);
 }
 
 TEST_F(FeatureTables, ASlipIsPulledInAndARowOfSumsIsLeftOut) {
@@ -136,8 +124,8 @@ TEST_F(FeatureTables, AModelFindsItsColumnsByName) {
         .mean;
   };
   EXPECT_EQ(mean_of("a,b,colour\n0.5,-1,red\n"), mean_of("Colour;spare;B;y;A\nRED;x;-1;3;0,5\n"));
-  EXPECT_TRUE(std::isfinite(mean_of("a,b,colour\n0.5,much,green\n")));
-  EXPECT_THAT(warnings, mentions("'green'", "'much'", "line 2"));
+  EXPECT_TRUE(std::isfinite(mean_of("a,b,colour\n0.5,,green\n")));
+  EXPECT_THAT(warnings, mentions("'green'", "1 missing cell", "line 2"));
   EXPECT_THAT(error_of([&] { mean_of("a,colour\n1,red\n"); }),
               mentions("new.csv lacks the column 'b'"));
 }
@@ -166,18 +154,20 @@ TEST_F(FeatureTables, FaultsNameTheirPlaceAndTheFix) {
               mentions("line 3", "4 cells"));
   EXPECT_THAT(targets("area,price\n1,2.5\n2,lots\n",
                       {.objective = ObjectiveKind::regression, .target = {"price"}}),
-              mentions("row 2", "'lots'"));
+              mentions("line 3", "'lots'"));
 }
 
-TEST_F(FeatureTables, WholeNumbersAreClassesUnlessTheyLieAsPricesDo) {
-  std::string close = "area,price\n", apart = close;
-  for (int i = 0; i < 200; ++i) {
-    close += fmt::format("{},{}\n", i % 7, i % 60);
-    apart += fmt::format("{},{}\n", i % 7, i % 60 * 500);
-  }
-  EXPECT_EQ(open(close).classes().size(), 60);
-  EXPECT_THAT(warnings, mentions("objective=regression"));
-  EXPECT_EQ(open(apart).objective(), ObjectiveKind::regression);
+TEST_F(FeatureTables, WholeNumbersThatMayBeAQuantityOrClassesAreRefused) {
+  const auto table_of = [](const std::string& header, int values, int step) {
+    std::string text = "area," + header + "\n";
+    for (int i = 0; i < 200; ++i) text += fmt::format("{},{}\n", i % 7, i % values * step);
+    return text;
+  };
+  EXPECT_EQ(open(table_of("price", 6, 1)).classes().size(), 6);
+  EXPECT_EQ(open(table_of("label", 60, 1), {.target = {"label"}}).classes().size(), 60);
+  EXPECT_THAT(targets(table_of("rings", 60, 1), {.target = {"rings"}}),
+              mentions("objective=regression", "objective=classification"));
+  EXPECT_EQ(open(table_of("price", 60, 500)).objective(), ObjectiveKind::regression);
   EXPECT_THAT(warnings, mentions("objective=classification"));
 }
 
@@ -201,16 +191,35 @@ TEST_F(FeatureTables, ImagesGetLabelsAndNumbersFromTheirTable) {
   EXPECT_THAT(ages.values(), ElementsAre(20, 35));
 }
 
-TEST_F(FeatureTables, NaNInMemoryGetsTheTrainingRowsMean) {
-  const auto rows = [](const std::vector<float>& x) {
-    const std::vector<float> y{1.5, 2, 3};
-    return Dataset::from_memory({.train = {{x.data(), PixelType::float32, 3, {2, 1, 1}}, {}, y}});
+TEST_F(FeatureTables, ScalesAndMissingNumbersComeFromTheTrainingRowsAlone) {
+  const std::vector<float> x{1, 10, NAN, 20, 3, 30, 2, 20}, y{1.5, 2, 3, 4};
+  const std::vector<float> held_out{500, NAN, 700, 9};
+  const auto trained = [&](std::size_t held_out_rows) {
+    std::vector<float> all_x = x, all_y = y;
+    all_x.insert(all_x.end(), held_out.begin(), held_out.end());
+    all_y.insert(all_y.end(), {90, 80});
+    const Dataset data = Dataset::from_memory(
+        {.train = {{all_x.data(), PixelType::float32, 6, {2, 1, 1}}, {}, all_y}});
+    Model model = Model::create("", data);
+    train(model, data, {.epochs = 1, .validation_split = held_out_rows / 6.0});
+    std::set<std::size_t> training{0, 1, 2, 3, 4, 5};
+    for (const Prediction& row : model.predict(data, {.split = Split::validation}).predictions)
+      training.erase(row.input.at(row.input.size() - 2) - '0');  // as in "the data in memory[4]"
+    ASSERT_LT(training.size(), 6);
+    double sum = 0, count = 0, target_sum = 0;
+    for (const std::size_t index : training) {
+      target_sum += all_y[index];
+      if (!std::isnan(all_x[2 * index])) sum += all_x[2 * index], ++count;
+    }
+    EXPECT_FLOAT_EQ(state_of(model).normalization.mean[0], sum / count);
+    EXPECT_FLOAT_EQ(state_of(model).target_scale.mean[0], target_sum / training.size());
+    const std::vector<float> rows{NAN, 15, static_cast<float>(sum / count), 15};
+    const auto both = Predictor(model)
+                          .predict(ImageView{rows.data(), PixelType::float32, 2, {2, 1, 1}})
+                          .predictions;
+    EXPECT_FLOAT_EQ(both[0].estimates[0].mean, both[1].estimates[0].mean);
   };
-  const Dataset data = rows({1, 10, NAN, 20, 3, 30});
-  EXPECT_THAT(inputs(data), ElementsAre(1, 10, 2, 20, 3, 30));
-  const DatasetOptions reading = Model::create("", data).data_options();
-  EXPECT_THAT(inputs(rows({NAN, 0, 7, NAN, 9, 0}).read_as(reading)),
-              ElementsAre(2, 0, 7, 20, 9, 0));
+  for (const std::size_t held_out_rows : {2, 3}) trained(held_out_rows);
 }
 
 }  // namespace

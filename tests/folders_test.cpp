@@ -239,7 +239,8 @@ TEST_F(Masks, AreIgnoredBesideImagesThatHaveClasses) {
   write_images("one/cat/{}.png");
   write_each("one/cat/{}.xml", [&](int) { return voc; });
   EXPECT_THAT(refusal("one"), mentions("boxes are not supported"));
-  EXPECT_THAT(Dataset::open("one", {.pixel_type = PixelType::uint8}).classes(), ElementsAre("cat"));
+  EXPECT_THAT(Dataset::open("one", {.spec = {.pixels = PixelSpec{}}}).classes(),
+              ElementsAre("cat"));
 }
 
 TEST(NameList, GivesBackWhatWasAdded) {

@@ -35,6 +35,7 @@ const std::vector<std::vector<std::string>> layout{
     {"app/formats/"},
     {"data/"},
     {"include/convlet/dataset.h"},
+    {"include/convlet/data_spec.h", "include/convlet/frame.h"},
     {"include/convlet/tensor.h"},
     {"runtime/engine/"},
     {"runtime/cpu/", "runtime/cuda/", "runtime/reference/"},

@@ -234,7 +234,7 @@ TEST_F(Objectives, NoisyRowsGetMoreWeightDecayThanCleanOnes) {
     return note;
   };
   EXPECT_THAT(note_for(true), mentions("weight_decay=0.01 "));
-  EXPECT_THAT(note_for(false), matches("weight_decay=[138] "));
+  EXPECT_THAT(note_for(false), matches("weight_decay=(7|12|20) "));
 }
 
 TEST_F(Objectives, WeightsMoveFromOneObjectiveToAnother) {

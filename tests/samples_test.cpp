@@ -50,7 +50,7 @@ std::optional<ErrorKind> kind_thrown_by(const std::function<void()>& action) {
 
 TEST_F(TypedSamples, MemoryIsCopiedUnlessItIsKeptAlive) {
   auto pixels =
-      std::make_shared<std::vector<std::uint16_t>>(std::vector<std::uint16_t>{0, 65535, 13107, 0});
+      std::make_shared<std::vector<std::uint16_t>>(std::vector<std::uint16_t>{0, 65535, 13107, 1});
   const std::vector<int> labels{2, 0};
   MemoryData given{.train = {{pixels->data(), PixelType::uint16, 2, {2, 1, 1}}, labels}};
   const Dataset copied = Dataset::from_memory(given);
@@ -62,8 +62,8 @@ TEST_F(TypedSamples, MemoryIsCopiedUnlessItIsKeptAlive) {
   pixels.reset();
   given.keep_alive.reset();
 
-  EXPECT_THAT(floats_of(copied.images(Split::train, 0, 2)), ElementsAre(0, 1, 0.2F, 0));
-  EXPECT_THAT(floats_of(borrowed.images(Split::train, 0, 2)), ElementsAre(1, 1, 0.2F, 0));
+  EXPECT_THAT(floats_of(copied.images(Split::train, 0, 2)), ElementsAre(0, 1, 0.2F, 1 / 65535.F));
+  EXPECT_THAT(floats_of(borrowed.images(Split::train, 0, 2)), ElementsAre(1, 1, 0.2F, 1 / 65535.F));
   EXPECT_THAT(copied.classes(), ElementsAre("0", "1", "2"));
   EXPECT_EQ(copied.labels(Split::train), labels);
   EXPECT_EQ(copied.pixel_type(), PixelType::uint16);
@@ -100,12 +100,10 @@ TEST_F(TypedSamples, WrongMemoryDataIsNamedWithItsFault) {
   EXPECT_THAT(error({.train = {two, all.first(2)}, .class_names = {"a", "b"}}),
               mentions("label 2", "0 to 1"));
   EXPECT_THAT(error({{two, {}, targets}}), mentions("2 images but 3 targets"));
-  EXPECT_THAT(error({{two, {}, targets.last(2)}}), mentions("image 1", "not finite"));
+  EXPECT_THAT(error({{two, {}, targets.last(2)}}), mentions("label 1", "finite"));
   EXPECT_THAT(error({{two, all.first(2), targets.first(2)}}), mentions("both classes and targets"));
-  EXPECT_THAT(error({{two}, {{numbers.data(), PixelType::uint8, 2, {1, 1, 1}}}}),
-              mentions("validation", "type"));
   EXPECT_THAT(error({{two}, {{numbers.data(), PixelType::float32, 1, {2, 1, 1}}}}),
-              mentions("2x1x1", "1x1x1"));
+              mentions("x_validation", "2 columns, not 1"));
 }
 
 TEST_F(TypedSamples, DeepPicturesChangeAsBytesDo) {
@@ -153,10 +151,7 @@ TEST_F(TypedSamples, LaterInputsGetTheScaleOfTheTrainingImages) {
     write_floats("later-images.idx", later);
     const Dataset data = Dataset::open("train-images.idx", {.need_labels = false});
     const Images images = read_inputs({.paths = {"later-images.idx"}},
-                                      {.shape = data.shape(),
-                                       .pixel_type = data.pixel_type(),
-                                       .number_scale = data.impl().number_scale},
-                                      {})
+                                      {.shape = data.shape(), .spec = data.spec()}, {})
                               .images;
     Picture picture{images.shape(), images[0], images.dtype()};
     change_type(picture, DType::f32);

@@ -116,7 +116,8 @@ TEST_F(Tables, PixelColumnsGoByTheirNumbers) {
       row += "," + std::to_string(17 * i);
     }
     write("t.csv", header.append("\n").append(row));
-    const Dataset data = Dataset::open("t.csv");
+    const Dataset data = Dataset::open(
+        "t.csv", {.shape = prefix.empty() ? std::optional(ImageShape{1, 4, 4}) : std::nullopt});
     EXPECT_THAT(data.classes(), testing::ElementsAre("glad"));
     const Tensor image = data.images(Split::train, 0, 1);
     for (int i = 0; i < 16; ++i) EXPECT_FLOAT_EQ(image.values()[i], i / 15.F) << prefix;

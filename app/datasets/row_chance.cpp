@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/table_layout.h"
+#include "data/table_inputs.h"
 #include "runtime/graph/random.h"
 
 namespace convlet {
@@ -31,7 +31,7 @@ RowChance::RowChance(const AllSamples& rows) : rows_(rows) {
   for (int i = 0; i < count; ++i) {
     const double place = count == rows.count() ? i : (i + random.uniform()) * rows.count() / count;
     for (std::size_t c = 0; const float value : with_answers(static_cast<int>(place)))
-      columns_[c++].sorted.push_back(value);
+      if (Column& column = columns_[c++]; !std::isnan(value)) column.sorted.push_back(value);
   }
   for (auto& [sorted, mean, deviation, expected_repeats] : columns_) {
     std::ranges::sort(sorted);
@@ -43,8 +43,10 @@ RowChance::RowChance(const AllSamples& rows) : rows_(rows) {
         2.0 * (values_that_occur(2, sorted) + 1) / (values_that_occur(1, sorted) + 1);
   }
   // A date's sines and cosines follow from its number of days.
-  for (int first = 0; const TableColumn& column : data.table.inputs) {
-    for (int i = 1; column.is_date && i < input_count(column); ++i)
+  for (int first = 0; const ColumnSpec& column : data.table.inputs) {
+    for (int i = 1; (column.type == ColumnType::date || column.type == ColumnType::time) &&
+                    i < input_count(column);
+         ++i)
       columns_.at(first + i).sorted.clear();
     first += input_count(column);
   }
@@ -64,7 +66,7 @@ bool RowChance::chance_is_below(double limit, std::span<const float> values,
   double chance = 1;
   for (std::size_t c = 0; c < values.size() && chance >= limit; ++c) {
     const auto& [sorted, mean, deviation, expected_repeats] = columns_[c];
-    if (sorted.empty()) continue;
+    if (sorted.empty() || std::isnan(values[c])) continue;
     const auto close = std::ranges::upper_bound(sorted, values[c] + distance * deviation) -
                        std::ranges::lower_bound(sorted, values[c] - distance * deviation);
     double others = std::max<double>(close, 1);
@@ -104,7 +106,9 @@ int RowChance::continuous_inputs() const {
 
 std::vector<float> RowChance::standardized(std::vector<float> inputs) const {
   for (std::size_t c = 0; c < inputs.size(); ++c)
-    inputs[c] = static_cast<float>((inputs[c] - columns_[c].mean) / columns_[c].deviation);
+    inputs[c] = std::isnan(inputs[c])
+                    ? 0
+                    : static_cast<float>((inputs[c] - columns_[c].mean) / columns_[c].deviation);
   return inputs;
 }
 

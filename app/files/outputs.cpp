@@ -23,7 +23,7 @@ struct KindWords {
 };
 
 /// By OutputKind.
-constexpr std::array<KindWords, 16> kind_words{{{"model", "a model"},
+constexpr std::array<KindWords, 17> kind_words{{{"model", "a model"},
                                                 {"onnx", "an ONNX export"},
                                                 {"predictions", "a table of predictions"},
                                                 {"training_log", "a training log"},
@@ -37,6 +37,7 @@ constexpr std::array<KindWords, 16> kind_words{{{"model", "a model"},
                                                 {"sample_array", "an array of samples"},
                                                 {"feature_array", "an array of features"},
                                                 {"data_arrays", "a data set's arrays"},
+                                                {"data_spec", "a data spec"},
                                                 {"picture", "a sheet of pictures"},
                                                 {"plan", "a drawing of a plan"}}};
 

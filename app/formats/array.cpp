@@ -6,8 +6,10 @@
 #include <cstring>
 
 #include "data/images.h"
+#include "data/pixel_types.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/half.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -77,6 +79,46 @@ void for_each_row(const Array& array, const std::function<void(const Pixels&)>& 
   if (!array.values.take(1).empty())
     fail("{} has more data than the {} values in its header; write it again with the right count",
          array.values.name, to_string(array.shape));
+}
+
+void for_each_row_of_numbers(const Array& array,
+                             const std::function<void(std::span<const double>)>& visit) {
+  const ValueType type = array.type;
+  const bool has_floats = type.kind == 'f' && type.bytes == sizeof(float) && !type.big_endian;
+  std::vector<double> numbers;
+  for_each_row(array, [&](const Pixels& row) {
+    numbers.resize(row.size() / type.bytes);
+    if (has_floats)
+      std::ranges::copy(values_in<float>(row), numbers.begin());
+    else
+      for (std::size_t i = 0; i < numbers.size(); ++i)
+        numbers[i] = number_at(&row[i * type.bytes], type);
+    visit(numbers);
+  });
+}
+
+Array array_in_memory(std::string name, const ArrayView& view) {
+  const bool is_known = view.kind == 'U'
+                            ? view.bytes > 0 && view.bytes % 4 == 0
+                            : contains("uifb", {&view.kind, 1}) &&
+                                  view.bytes > (view.kind == 'f' ? 1 : 0) && view.bytes <= 8 &&
+                                  std::has_single_bit(static_cast<unsigned>(view.bytes));
+  if (!is_known) fail("{} has a type of value that cannot be read; give it numbers", name);
+  double bytes = view.bytes;
+  for (const std::int64_t size : view.shape)
+    bytes *= static_cast<double>(std::max<std::int64_t>(size, 0));
+  if (bytes > 0x1p48) fail("{} cannot have the shape ({})", name, to_string(view.shape));
+  if (view.values == nullptr && bytes > 0) fail("{} has no values; set its pointer", name);
+  const std::span all(static_cast<const std::uint8_t*>(view.values),
+                      static_cast<std::size_t>(bytes));
+  auto read = [rest = all](std::span<std::uint8_t> buffer) mutable {
+    const std::size_t size = std::min(buffer.size(), rest.size());
+    std::ranges::copy(rest.first(size), buffer.begin());
+    rest = rest.subspan(size);
+    return size;
+  };
+  return {view.shape, {view.kind, view.bytes}, {std::move(name), all.size(), std::move(read)},
+          false,      view.channels_first,     all};
 }
 
 std::vector<std::string> read_names(const Array& array) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "app/formats/byte_stream.h"
+#include "convlet/dataset.h"
 
 namespace convlet {
 
@@ -29,11 +30,21 @@ struct Array {
   ValueType type;
   ByteStream values;  // at the first of them
   bool first_index_fastest = false;
+  std::optional<bool> channels_first{};    // if that is known
+  std::span<const std::uint8_t> memory{};  // all the values, if they lie in memory
+
+  bool has_text() const { return type.kind == 'U' || type.kind == 'S'; }
 };
 
 /// Calls visit(bytes) for each index of the first dimension, with the last varying fastest.
 void for_each_row(const Array& array,
                   const std::function<void(const std::vector<std::uint8_t>&)>& visit);
+
+/// The same, for an array of numbers.
+void for_each_row_of_numbers(const Array& array,
+                             const std::function<void(std::span<const double>)>& visit);
+/// It reads the caller's memory, which must outlive it.
+Array array_in_memory(std::string name, const ArrayView& view);
 
 /// `name` is for the message if it is damaged.
 std::string text_at(const std::vector<std::uint8_t>& bytes, ValueType type,

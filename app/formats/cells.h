@@ -1,29 +1,45 @@
-// What the cells of a table mean, as people and spreadsheets write them.
+// What the cells of a table may mean, as people and spreadsheets write them. Where a cell has two
+// readings, both are given, and a ColumnSpec chooses.
 #pragma once
 
-#include <cstdint>
+#include <cmath>
 #include <optional>
-#include <span>
 #include <string>
-
-#include "app/formats/csv.h"
+#include <string_view>
 
 namespace convlet {
 
 /// Empty, or such as NA, null or ?.
-bool is_missing(const std::string& cell);
+bool is_missing(std::string_view cell);
 
-/// Which of 1,234 and 1.234 is more than a thousand.
-enum class Thousands : std::uint8_t { comma, point, neither };
-/// Where no cell tells, the training table's habit does.
-Thousands thousands_in(std::span<const Csv::Row> rows, char separator,
-                       bool trained_on_decimal_commas);
+/// A cell's value under each of two conventions. NaN where it does not fit one.
+struct Readings {
+  double first = NAN;
+  double second = NAN;
 
-/// A finite number, perhaps with a currency or a percent sign, and its thousands set apart.
-std::optional<double> quantity_in(const std::string& cell, Thousands thousands);
+  bool any() const { return !std::isnan(first) || !std::isnan(second); }
+  bool only_first() const { return !std::isnan(first) && std::isnan(second); }
+  bool only_second() const { return std::isnan(first) && !std::isnan(second); }
+  bool differ() const { return first < second || first > second; }
+};
 
-/// The days since 1970 of such as 2024-03-31 14:30, 31.3.2024, Mar 31, 2024 or 3/31/2024 2:30 PM.
-/// `day_first` is for the last kind.
-std::optional<double> date_in(const std::string& cell, bool day_first);
+struct Quantity {
+  Readings value;      // with a decimal point, and with a decimal comma
+  std::string unit{};  // in lower case and in the singular
+  bool is_limit = false;
+};
+
+/// Of such as 1,234.5, $12, 17.4 km, 12%, (12.50), 12- or <0.5. A number below a detection limit is
+/// taken as half of that limit.
+Quantity parse_quantity(std::string_view cell);
+bool is_currency(std::string_view unit);
+
+/// The seconds since 1970, with the month first and with the day first, of such as 2024-03-31
+/// 14:30, 31.3.2024, Mar 31, 2024, 3/31/24 2:30 PM or 2024-03. A time zone is ignored.
+Readings parse_date(std::string_view cell);
+/// The seconds since midnight of such as 18:05 or 6:05:30 PM.
+std::optional<double> parse_time(std::string_view cell);
+/// As 2024-03-31 14:30:00.
+std::string date_text(double seconds);
 
 }  // namespace convlet

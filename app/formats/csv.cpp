@@ -137,9 +137,12 @@ void Csv::fail_here(std::string_view cause) const {
 
 bool names_an_image(const std::string& cell) { return contains(cell, ".") && has_image_name(cell); }
 
+std::optional<bool> mark_in(double number) {
+  return number == 0 || std::abs(number) == 1 ? std::optional(number == 1) : std::nullopt;
+}
+
 std::optional<bool> truth_in(const std::string& cell) {
-  if (const auto number = number_in(cell))
-    return *number == 0 || std::abs(*number) == 1 ? std::optional(*number == 1) : std::nullopt;
+  if (const auto number = number_in(cell)) return mark_in(*number);
   const std::string word = lower_case(cell);
   if (is_one_of(word, {"true", "yes", "x"})) return true;
   if (is_one_of(word, {"false", "no", ""})) return false;

@@ -54,6 +54,8 @@ class Csv {
 bool names_an_image(const std::string& cell);
 /// Of 1 and 0 or −1, true and false, yes and no, or x and an empty cell.
 std::optional<bool> truth_in(const std::string& cell);
+/// The same for a number.
+std::optional<bool> mark_in(double number);
 /// With a decimal point or a decimal comma.
 std::optional<double> number_in(std::string_view cell);
 

@@ -6,6 +6,7 @@
 
 #include "app/formats/archive.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/fork.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
@@ -15,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 struct OpenArchives {
-  std::mutex mutex;
   std::map<std::string, std::weak_ptr<const Archive>, std::less<>> by_path;
 };
 
@@ -33,7 +33,7 @@ struct InArchive {
 /// The innermost open archive above `path`, or at it if a folder is wanted.
 InArchive archive_of(const fs::path& path, bool as_folder) {
   OpenArchives& archives = open_archives();
-  const std::scoped_lock lock(archives.mutex);
+  const std::scoped_lock lock(fork_safe_mutex());
   if (archives.by_path.empty()) return {};
   std::string name = path.lexically_normal().generic_string();
   if (name.ends_with('/')) name.pop_back();
@@ -88,7 +88,7 @@ std::shared_ptr<const void> open_archive(const fs::path& path,
   auto archive =
       std::make_shared<const Archive>(path, archive_of(path, false).archive.get(), should_stop);
   OpenArchives& archives = open_archives();
-  const std::scoped_lock lock(archives.mutex);
+  const std::scoped_lock lock(fork_safe_mutex());
   std::erase_if(archives.by_path, [](const auto& entry) { return entry.second.expired(); });
   std::weak_ptr<const Archive>& place = archives.by_path[path.lexically_normal().generic_string()];
   if (auto of_another_thread = place.lock()) return of_another_thread;

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,62 +13,14 @@
 #include <string>
 #include <vector>
 
+#include "convlet/data_spec.h"
+#include "convlet/frame.h"
 #include "convlet/tensor.h"
 
 namespace convlet {
 
 /// `all` is only for PredictOptions::split, and stands for the other three together.
 enum class Split { train, validation, test, all };
-
-/// What a model predicts for each sample.
-enum class ObjectiveKind {
-  classification,  ///< one of several classes
-  multi_label,     ///< for each of several labels, whether it applies
-  regression,      ///< one or several numbers, each with its noise
-};
-
-inline constexpr std::array all_objectives{ObjectiveKind::classification,
-                                           ObjectiveKind::multi_label, ObjectiveKind::regression};
-
-/// "classification", "multi-label" or "regression"
-std::string to_string(ObjectiveKind objective);
-
-/// A column of a table, as a model takes it.
-struct TableColumn {
-  std::string name{};  ///< empty for an array's, which go by their order
-  /// Of text: each has an input of 0 or 1. An empty one stands for missing cells.
-  std::vector<std::string> categories{};
-  /// A date is its number of days, and a sine and a cosine each for the year, the week and the day.
-  bool is_date = false;
-  double fill = 0;             ///< what stands in for a missing number; NaN if nothing can
-  bool marks_missing = false;  ///< a last input is 1 where it does
-  double least =
-      -std::numeric_limits<double>::infinity();  ///< with `most`, what numbers are clamped to
-  double most = std::numeric_limits<double>::infinity();
-  bool day_first = false;  ///< in a date such as 1/2/2024
-
-  bool operator==(const TableColumn&) const = default;
-};
-
-/// A row of a table is a sample like an image, of the shape Nx1x1 for N inputs.
-struct TableLayout {
-  std::vector<TableColumn> inputs{};   ///< empty for images
-  std::vector<std::string> targets{};  ///< the columns that held what is predicted, if any did
-  std::string id{};                    ///< the column that tells the rows apart, if any does
-  int width_without_header = 0;  ///< if it had none. The columns' names are then their numbers
-  bool has_decimal_commas = false;
-};
-
-/// Where the samples' groups come from. A group, such as one patient's scans, stays on one side of
-/// every split.
-struct Grouping {
-  std::string column{};  ///< of a table, or "none" if groups were turned off
-  /// A regular expression, whose first capture in a file's name is the group.
-  std::string pattern{};
-
-  bool empty() const { return column.empty() && pattern.empty(); }
-  bool operator==(const Grouping&) const = default;
-};
 
 /// Whether a column with this header, such as "patient_id", may name a person or a recording.
 bool is_group_header(std::string_view header);
@@ -80,19 +31,6 @@ std::optional<std::string> find_group_column(
 /// A stand-in for each group's name, which does not reveal it. A name always gets the same one,
 /// for as long as the user's cache folder lasts.
 std::vector<std::string> pseudonyms(std::vector<std::string> groups);
-
-/// How an image gets other proportions.
-enum class Resize {
-  stretch,  ///< all of it is kept
-  crop,     ///< its middle is kept, undistorted
-};
-
-/// What the numbers in arrays, tables and files of floats stand for.
-enum class NumberScale {
-  pixels,         ///< 0 is black, and white is 1, 255 or 65535
-  signed_pixels,  ///< -1 is black, and 1 is white
-  unscaled,       ///< measurements, which are kept as they are
-};
 
 /// Work that takes a while before any result: `task` is "decoding", say, or "downloading NAME".
 struct LoadProgress {
@@ -141,13 +79,9 @@ struct DatasetOptions {
   /// are told from their names and contents.
   std::string label_column{};
   std::string image_column{};
-  /// What pixels are converted to. If unset they keep their depth.
-  std::optional<PixelType> pixel_type{};
   /// The most bytes that the whole process may use. Fewer images are decoded at once to keep within
   /// it, and one that cannot fit is refused with ErrorKind::memory.
   std::optional<std::size_t> memory_limit{};
-  /// Counts only with a pixel_type. Without one, it is told from the numbers.
-  NumberScale number_scale = NumberScale::pixels;
   /// With a shape: a glyph that is drawn or photographed in an image file is cut out, and put into
   /// this frame. Images that are in it already stay as they are.
   std::optional<GlyphFrame> glyphs{};
@@ -155,19 +89,19 @@ struct DatasetOptions {
   std::function<void(const Photos&, DatasetOptions&)> on_photos{};
   bool warn_if_unlabelled = true;  ///< of images that are kept though they have no labels
 
-  /// If unset, it is told from the labels. Whole numbers are classes.
+  /// If unset, it is detected from the labels.
   std::optional<ObjectiveKind> objective{};
   /// The columns to predict, by name or by number from 1.
   std::vector<std::string> target{};
-  /// That of the training rows, whose columns are then found by name. If empty, one is made.
-  TableLayout table{};
 
   /// The column of groups, by name or by number from 1, or an array's name, or "none". If empty, a
   /// repeating column that names a person or a recording is taken.
   std::string group{};
   std::string group_pattern{};  ///< see Grouping::pattern
-  /// That of the training data. It applies where the data has it, unless one of those two is set.
-  Grouping training_grouping{};
+
+  /// What was decided before, as by a model's training data. The options above override it. Its
+  /// grouping applies only where the data has that column.
+  DataSpec spec{};
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.
@@ -190,6 +124,16 @@ struct SkippedFile {
   std::string reason;
 };
 
+/// An array in the caller's memory, with the last index varying fastest.
+struct ArrayView {
+  const void* values = nullptr;
+  char kind = 'f';  ///< as in NumPy: u, i, f, b (bool) or U (text in UTF-32)
+  int bytes = 4;    ///< of one value
+  std::vector<std::int64_t> shape{};
+  /// For four dimensions. If unset, it is detected from the sizes.
+  std::optional<bool> channels_first{};
+};
+
 /// One split in the caller's memory, with labels, or targets, or neither.
 struct Samples {
   ImageView images{};
@@ -199,49 +143,51 @@ struct Samples {
   std::span<const float> targets{};
   /// The name of each image's group, or none. An empty name is a group of its own.
   std::span<const std::string> groups{};
+
+  /// In place of the first three: arrays that are read as x_train and y_train of an .npz are.
+  std::optional<ArrayView> x{};
+  std::optional<ArrayView> y{};
+  /// In place of all those: a table that is read as a CSV file is.
+  std::shared_ptr<const Frame> table{};
 };
 
-/// A split of no images is left out. The others have one shape and pixel type. In flat rows of
-/// floats, NaN is a missing number.
+/// A split of no samples is left out. In flat rows of floats, NaN is a missing number.
 struct MemoryData {
   Samples train{};
   Samples validation{};
   Samples test{};
-  /// If empty, the classes are named "0", "1" and so on, up to the largest label. With targets,
-  /// these are their names.
+  /// If empty, Samples::labels are named "0", "1" and so on, up to the largest. With targets, these
+  /// are their names.
   std::vector<std::string> class_names{};
-  /// If set, images whose channels come last are borrowed and not copied. The Dataset holds this
-  /// for as long as it reads them, and they must not change until then.
+  /// If set, the arrays are borrowed and not copied. The Dataset holds this for as long as it reads
+  /// them, and they must not change until then.
   std::shared_ptr<const void> keep_alive{};
-  /// For targets. If unset, rows of several 0s and 1s are labels, and all others are numbers.
+  /// For Samples::targets. If unset, rows of several 0s and 1s are labels, and all others are
+  /// numbers.
   std::optional<ObjectiveKind> objective{};
-  /// For flat rows of floats, so that a model finds its columns in a table by name.
-  std::vector<std::string> column_names{};
-};
-
-/// What a model is to be run on. Each image is given the model's shape, as its training images
-/// were.
-struct Inputs {
-  /// Each is an image file, a folder of them, or what Dataset::open takes.
-  std::vector<std::string> paths{};
-  /// Of any shapes. They follow the paths' images, and are named "images[0]" and so on.
-  std::vector<ImageView> images{};
+  /// The headers of the columns of Samples::y, if they have any.
+  std::vector<std::string> target_names{};
 };
 
 /// Labelled images or rows of a table, in up to three splits. It never changes, and copies share
 /// the images.
 class Dataset {
  public:
-  /// `source` is a path, or one of the names "digits", "mnist" and "fashion-mnist".
+  /// `source` is the path of data or of a saved DataSpec, or one of the names "digits", "mnist" and
+  /// "fashion-mnist".
   /// For a model that exists, start from Model::data_options.
   static Dataset open(const std::string& source, const DatasetOptions& options = {});
-  static Dataset from_memory(const MemoryData& data);
+  static Dataset from_memory(const MemoryData& data,
+                             const DatasetOptions& options = {.need_labels = false});
 
-  /// Whether the images are as these options would make them. Those from memory keep their type.
+  /// Whether the samples are as these options would make them.
   bool is_read_as(const DatasetOptions& options) const;
-  /// This data if they are. If not, its files are read again, or its images in memory converted.
+  /// This data if they are. If not, its arrays or files are read again. Fails if those files have
+  /// changed.
   Dataset read_as(const DatasetOptions& options) const;
 
+  /// All that was detected or given.
+  DataSpec spec() const;
   /// One line on how the data was read.
   const std::string& description() const;
   /// The paths on disk that were read.
@@ -252,12 +198,13 @@ class Dataset {
   const std::vector<std::string>& classes() const;
   /// Of the columns of targets(): the labels, or the numbers to predict. Empty for classes.
   const std::vector<std::string>& target_names() const;
-  const TableLayout& table() const;
+  const TableSpec& table() const;
   ImageShape shape() const;
   PixelType pixel_type() const;
   /// 0 if the data has no such split.
   std::size_t size(Split split) const;
 
+  /// In the rows of a table, NaN is a missing number.
   Tensor images(Split split, std::size_t first, std::size_t count) const;
   /// Indices into classes(). Empty if the split has no labels.
   std::vector<int> labels(Split split) const;
@@ -286,12 +233,23 @@ class Dataset {
                     std::uint64_t seed = 0) const;
 
   struct Impl;  ///< for Convlet's own use
+  explicit Dataset(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
   const Impl& impl() const { return *impl_; }
 
  private:
-  explicit Dataset(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
-
   std::shared_ptr<const Impl> impl_;
+};
+
+/// What a model is to be run on. Each image is given the model's shape, as its training images
+/// were.
+struct Inputs {
+  /// Each is an image file, a folder of them, or what Dataset::open takes.
+  std::vector<std::string> paths{};
+  /// Of any shapes. They follow the paths' images, and are named "images[0]" and so on.
+  std::vector<ImageView> images{};
+  /// These follow those in turn.
+  std::vector<std::shared_ptr<const Frame>> tables{};
+  std::vector<Dataset> data{};
 };
 
 }  // namespace convlet

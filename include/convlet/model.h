@@ -74,6 +74,8 @@ class Model {
   int members() const;
   /// How to open data so that its images are prepared as the training images were.
   DatasetOptions data_options() const;
+  /// How its training data was read.
+  DataSpec data_spec() const;
   /// A copy of every tensor, under PyTorch's names and in its layouts.
   std::map<std::string, Tensor> weights() const;
   std::size_t parameter_count() const;

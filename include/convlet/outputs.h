@@ -22,6 +22,7 @@ enum class OutputKind {
   sample_array,
   feature_array,
   data_arrays,
+  data_spec,
   picture,
   plan
 };

@@ -112,7 +112,7 @@ struct Prediction {
   std::vector<LabelDoubt> label_doubts{};  ///< multi-label: for each of `probabilities`
   std::vector<Estimate> estimates{};       ///< regression: for each target
   std::optional<double> log_likelihood{};  ///< of the true numbers, where those were known
-  std::string id{};  ///< from predict_files, a row's cell in the column TableLayout::id
+  std::string id{};  ///< from predict_files, a row's cell in its table's column of ids
 
   // With Split::validation, where the data has them.
   std::optional<std::string> label{};  ///< the true class, or labels or numbers with | between them

@@ -41,5 +41,9 @@ Setup set_up(const std::string& source, const SetupOptions& options = {});
 /// The same for data that is open already, which is read again only if the model wants it
 /// otherwise.
 Setup set_up(const Dataset& data, const SetupOptions& options = {});
+Setup set_up(const MemoryData& data, const SetupOptions& options = {});
+
+/// Options that give photos the shape that set_up gives them by default. They download nothing.
+DatasetOptions as_for_training(DatasetOptions options);
 
 }  // namespace convlet

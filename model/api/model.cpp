@@ -71,6 +71,7 @@ const std::vector<std::string>& Model::target_names() const {
   return state_->classes.names_unless(objective() == ObjectiveKind::classification);
 }
 int Model::members() const { return static_cast<int>(state_->members.size()) + 1; }
+DataSpec Model::data_spec() const { return state_->data_spec(); }
 DatasetOptions Model::data_options() const { return state_->data_options(); }
 std::map<std::string, Tensor> Model::weights() const { return state_->tensors(); }
 std::size_t Model::parameter_count() const { return state_->parameter_count(); }

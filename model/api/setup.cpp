@@ -11,6 +11,11 @@
 namespace convlet {
 namespace {
 
+bool suits_a_base(const DatasetOptions& reading) {
+  const std::optional<ImageShape>& shape = reading.shape;
+  return !shape || (shape->channels == 3 && std::min(shape->height, shape->width) >= 32);
+}
+
 class Chooser {
  public:
   explicit Chooser(SetupOptions options) : given_(std::move(options)) {
@@ -33,7 +38,10 @@ class Chooser {
     expected_ = data_options_for(given_.model, given_.creating);
     // The columns of groups were inputs then.
     if (training().resume && Checkpoint::predates_clusters(training().checkpoint))
-      expected_.table = data_options_for("", {.weights = training().checkpoint}).table;
+      expected_.spec.table = data_options_for("", {.weights = training().checkpoint}).spec.table;
+    if (training().resume &&
+        contains(Checkpoint::stored_setting(training().checkpoint, "the preprocessing"), "crop"))
+      expected_.resize = Resize::crop;
     const Dataset data = open(reading());
     if (base_ != nullptr)
       return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
@@ -75,18 +83,15 @@ class Chooser {
     options.resize = given_.resize.value_or(expected_.resize);
     options.invert = given_.invert.value_or(expected_.invert);
     if (!options.objective) options.objective = expected_.objective;
-    if (options.table.inputs.empty()) options.table = expected_.table;
-    options.training_grouping = expected_.training_grouping;
-    const bool suits_a_base =
-        !options.shape || (options.shape->channels == 3 &&
-                           std::min(options.shape->height, options.shape->width) >= 32);
+    if (options.spec.table.inputs.empty()) options.spec = expected_.spec;
     if (given_.model.empty() && given_.creating.weights.empty() && given_.creating.head.empty() &&
-        given_.freeze.empty() && training().epochs != 0 && suits_a_base)
+        given_.freeze.empty() && training().epochs != 0)
       options.on_photos = [this](const Photos& photos, DatasetOptions& to) { choose(photos, to); };
     return options;
   }
 
   void choose(const Photos& photos, DatasetOptions& reading) {
+    if (!suits_a_base(reading)) return;
     // A run goes on as it began.
     const auto began_with = [&](const char* setting) {
       return training().resume ? Checkpoint::stored_setting(training().checkpoint, setting) : "";
@@ -101,7 +106,6 @@ class Chooser {
       note(fmt::format("{} leaves too little room for the most accurate model; raise it to 1GiB",
                        option("memory_limit")));
     if (base == nullptr) return;
-    reading.resize = given_.resize.value_or(Resize::crop);
     training().batch_size = given_.batch_size.value_or(photo_batch_size);
     if (began_from_scratch || (given_.offline && begun.empty()) || !fetch_weights(*base))
       return choose_scratch(photos, reading);
@@ -172,6 +176,18 @@ class Chooser {
 Setup set_up(const std::string& source, const SetupOptions& options) {
   return Chooser(options).set_up(
       [&](const DatasetOptions& reading) { return Dataset::open(source, reading); });
+}
+
+Setup set_up(const MemoryData& data, const SetupOptions& options) {
+  return Chooser(options).set_up(
+      [&](const DatasetOptions& reading) { return Dataset::from_memory(data, reading); });
+}
+
+DatasetOptions as_for_training(DatasetOptions options) {
+  options.on_photos = [](const Photos& photos, DatasetOptions& reading) {
+    if (!reading.shape && photos.count > 1) reading.shape = shape_on_base(photos);
+  };
+  return options;
 }
 
 Setup set_up(const Dataset& data, const SetupOptions& options) {

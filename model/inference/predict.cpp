@@ -4,9 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "app/datasets/columns/array_rows.h"
 #include "app/datasets/load/inputs.h"
 #include "data/image_view.h"
-#include "data/table_layout.h"
+#include "data/pixel_range.h"
 #include "model/inference/report/class_gallery.h"
 #include "model/inference/split_inputs.h"
 #include "model/inference/splits.h"
@@ -81,26 +82,18 @@ void leave_room_for(std::size_t predictions, Sampler& sampler, const PredictionS
 
 PredictResult predict(Sampler& sampler, const ImageView& images, const PredictionSink& sink) {
   const ModelState& model = sampler.model();
-  ImageView view = images;
-  std::vector<float> rows;
-  if (model.is_table() && view.type == PixelType::float32 && view.pixels != nullptr &&
-      view.shape.height * view.shape.width == 1) {
-    // With categories, the caller may have spelt them out as the model takes them.
-    const std::span given(static_cast<const float*>(view.pixels), view.count * view.shape.channels);
-    if (view.shape != model.shape() ||
-        std::ranges::any_of(given, [](float x) { return std::isnan(x); })) {
-      check_takes_numbers(model.preparation.table, view.shape.channels, "the array");
-      rows.assign(given.begin(), given.end());
-      warn(sampler.options(),
-           fmt::format(
-               "the array has {} missing numbers; the training rows' mean stands in for each",
-               fill_missing(rows, model.preparation.table).size()));
-      view.pixels = rows.data();
-    }
-  }
-  model.check_images(view);
-  leave_room_for(view.count, sampler, sink);
-  return sampler.predict(Feed::of(view), sink);
+  leave_room_for(images.count, sampler, sink);
+  const Warn tell = [&](const std::string& message) { warn(sampler.options(), message); };
+  if (model.is_table() && images.shape.height * images.shape.width == 1)
+    return sampler.predict(Feed::of(rows_from_memory(images, model.preparation.table, tell)), sink);
+  model.check_images(images);
+  const std::optional<PixelSpec> pixels = model.pixel_spec();
+  const auto scale = pixels ? rescaling_of(images, *pixels, "the array") : std::nullopt;
+  if (!scale) return sampler.predict(Feed::of(images), sink);
+  Images rescaled(images.shape, SIZE_MAX, scale->dtype);
+  for (std::size_t i = 0; i < images.count; ++i)
+    rescaled.append(scale->rescaled(picture_of(images, i)).pixels);
+  return sampler.predict(Feed::of(rescaled), sink);
 }
 
 PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const PredictionSink& sink) {
@@ -122,7 +115,10 @@ PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const Predict
     if (const Images& images = data[split].images;
         images.count() > 0 && (named == Split::all || split == split_to_judge_on(data))) {
       leave_room_for(images.count(), sampler, sink);
-      job.add(Feed::of(images));
+      job.add(Feed::of(images), {}, [&](Prediction& prediction, int index) {
+        if (!data.files.empty()) prediction.input = data.sample_name(split, index);
+        prediction.id = data[split].details.ids.name_of(index);
+      });
     }
   return sampler.finish(job);
 }
@@ -142,7 +138,7 @@ void read_for_model(const ModelState& model, const Inputs& inputs, const Predict
     if (blackens) block.images = with_black_paper(block.images);
     visit(block);
   };
-  if (options.split == Split::validation ||
+  if (!inputs.data.empty() || options.split == Split::validation ||
       (options.split == Split::train && model.record.has_hold_out()))
     for_each_block_of_split(model, inputs, reading, options, prepare);
   else
@@ -153,8 +149,8 @@ void read_for_model(const ModelState& model, const Inputs& inputs, const Predict
 PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const PredictionSink& sink) {
   const PredictOptions& options = sampler.options();
   const ModelState& model = sampler.model();
-  if (inputs.paths.empty() && inputs.images.size() == 1 &&
-      (inputs.images[0].shape == model.shape() || model.is_table()) &&
+  if (inputs.paths.empty() && inputs.tables.empty() && inputs.data.empty() &&
+      inputs.images.size() == 1 && (inputs.images[0].shape == model.shape() || model.is_table()) &&
       !options.invert.value_or(model.preparation.invert) && !options.report) {
     PredictResult result = predict(sampler, inputs.images[0], sink);
     BackgroundCheck backgrounds(model);

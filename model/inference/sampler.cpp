@@ -6,7 +6,7 @@
 #include <deque>
 #include <numeric>
 
-#include "data/table_layout.h"
+#include "data/table_inputs.h"
 #include "model/inference/calibration.h"
 #include "model/inference/gather.h"
 #include "model/inference/target_statistics.h"

@@ -28,8 +28,10 @@ void visit_in_blocks(const Dataset::Impl& data, const SplitSamples& chosen, bool
 
 }  // namespace
 
-SplitSamples::SplitSamples(const ModelState& model, const Dataset::Impl& data, Split split)
-    : samples(samples_of(split, SampleHistory(model.record, data))),
+SplitSamples::SplitSamples(const ModelState& model, const Dataset::Impl& data, Split split,
+                           bool is_whole)
+    : samples(is_whole ? Selection::all(data[split])
+                       : samples_of(split, SampleHistory(model.record, data))),
       model_(model),
       data_(data),
       source_(source_of(samples, split, data)) {
@@ -52,18 +54,25 @@ void SplitSamples::describe(int position, Prediction& prediction) const {
 void for_each_block_of_split(const ModelState& model, const Inputs& inputs, DatasetOptions reading,
                              const PredictOptions& options,
                              const std::function<void(NamedImages&)>& visit) {
-  const Split split = options.split.value_or(Split::validation);
   reading.need_labels = reading.warn_if_unlabelled = false;
   reading.target = options.target;
   reading.group = options.group;
   reading.group_pattern = options.group_pattern;
-  for (const std::string& path : inputs.paths) {
-    const Dataset data = Dataset::open(path, reading);
+  const auto visit_data = [&](const Dataset& data) {
     model.check_shape(data.impl());
-    visit_in_blocks(data.impl(), SplitSamples(model, data.impl(), split),
-                    split == Split::validation, visit);
-  }
-  if (!inputs.images.empty()) for_each_input_block({{}, inputs.images}, reading, split, visit);
+    const Split named = options.split.value_or(split_to_judge_on(data.impl()));
+    const bool is_whole_split = !options.split || named == Split::all;
+    for (const Split split : all_splits)
+      if (named == Split::all ? data.size(split) > 0 : split == named)
+        visit_in_blocks(data.impl(), SplitSamples(model, data.impl(), split, is_whole_split),
+                        options.split == Split::validation, visit);
+  };
+  for (const std::string& path : inputs.paths) visit_data(Dataset::open(path, reading));
+  if (!inputs.images.empty())
+    for_each_input_block({{}, inputs.images}, reading, options.split, visit);
+  for (const std::shared_ptr<const Frame>& table : inputs.tables)
+    visit_data(Dataset::from_memory({.train = {.table = table}}, reading));
+  for (const Dataset& data : inputs.data) visit_data(data.read_as(reading));
 }
 
 }  // namespace convlet

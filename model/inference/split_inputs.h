@@ -11,7 +11,9 @@ namespace convlet {
 /// It keeps references to the model and the data.
 class SplitSamples {
  public:
-  SplitSamples(const ModelState& model, const Dataset::Impl& data, Split split);
+  /// With `is_whole`, they are the data's own split, whatever the model held out of it.
+  SplitSamples(const ModelState& model, const Dataset::Impl& data, Split split,
+               bool is_whole = false);
 
   /// Sets the prediction's input, id, label and group.
   void describe(int position, Prediction& prediction) const;

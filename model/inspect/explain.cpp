@@ -70,7 +70,7 @@ Explanation explain(const ModelState& model, const ExplainOptions& options) {
   if (options.task == Task::mc_dropout) model.require_dropout();
   const Recipe recipe({.optimizer = options.optimizer, .momentum = options.momentum});
   const int batch = options.batch_size;
-  const DType pixels = dtype_of(model.preparation.pixel_type);
+  const DType pixels = dtype_of(model.preparation.pixels.value_or(PixelSpec{}).type);
   const Workload workload =
       options.task == Task::train
           ? training_workload(

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "data/glyphs.h"
-#include "data/table_layout.h"
 #include "layers/models/built_in.h"
 #include "model/io/bases.h"
 #include "model/io/pretrained.h"
 #include "model/objectives/target_columns.h"
+#include "model/table_scales.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -45,16 +45,14 @@ Normalization with_given_numbers(Normalization result, const ModelOptions& optio
 Preparation preparation_for(const Dataset::Impl& data) {
   const Images& images = data[Split::train].images;
   return {data.resize, data.inverted,
-          data.is_table() ? Background::mixed : usual_background(images),
-          pixel_type_of(data.dtype()), data.number_scale,
+          data.is_table() ? Background::mixed : usual_background(images), data.pixels,
           // Centring would wipe out the place, size or stroke that may be the thing to predict.
           data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table};
 }
 
 Normalization measured_normalization(const Dataset::Impl& data) {
-  Normalization normalization = normalization_of(data[Split::train].images);
-  leave_marks_unscaled(data.table, normalization);
-  return normalization;
+  return data.is_table() ? normalization_of_rows(data.table, Selection::all(data[Split::train]))
+                         : normalization_of(data[Split::train].images);
 }
 
 TargetScale measured_scale(const ModelState& model, const Dataset::Impl& data) {
@@ -162,6 +160,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
     const bool is_given = inherits || !options.mean.empty() || !options.standard_deviation.empty();
     if (images.count() > 0 && (options.normalize || (!is_given && data->needs_normalizing())))
       normalization = measured_normalization(*data);
+    state.has_provisional_scales = data->is_table() && !is_given && !file;
   }
   choose_target_scale(inherits ? &*file : nullptr, data, state);
   if (data != nullptr) warn_of_flat_targets(*data, options);
@@ -237,14 +236,18 @@ ModelState model_from_parts(const ModelParts& parts) {
         parts.name);
   state.name = parts.name;
   state.normalization = {parts.mean, parts.standard_deviation};
-  state.preparation = {
-      .resize = parts.resize, .invert = parts.invert, .number_scale = parts.number_scale};
-  if (parts.number_scale == NumberScale::unscaled)
-    state.preparation.pixel_type = PixelType::float32;
+  const bool are_measurements = parts.number_scale == NumberScale::unscaled;
+  state.preparation = {.resize = parts.resize,
+                       .invert = parts.invert,
+                       .pixels = PixelSpec{are_measurements ? PixelType::float32 : PixelType::uint8,
+                                           parts.number_scale}};
   // A wide classifier of flat rows is more likely to take pixels.
-  if (parts.number_scale == NumberScale::unscaled && parts.shape.height * parts.shape.width == 1 &&
+  if (are_measurements && parts.shape.height * parts.shape.width == 1 &&
       (parts.shape.channels < 256 || parts.objective != ObjectiveKind::classification))
-    state.preparation.table.inputs.assign(parts.shape.channels, {.fill = NAN});
+    state.preparation.table = {
+        .inputs =
+            std::vector(parts.shape.channels, ColumnSpec{.decimal_mark = '.', .is_required = true}),
+        .is_measured = true};
 
   // By way of a file's bytes, the tensors get a file's checks and its checksum.
   TensorsToWrite tensors;
@@ -290,14 +293,13 @@ DatasetOptions data_options_for(const std::string& model, const ModelOptions& op
     DatasetOptions reading{.shape = earlier.shape(),
                            .resize = earlier.preparation.resize,
                            .invert = earlier.preparation.invert};
-    reading.table = earlier.data_options().table;
-    reading.training_grouping = earlier.record.grouping;
+    reading.spec = earlier.data_spec();
+    reading.spec.pixels.reset();  // new images may be deeper
     if (earlier.is_table()) reading.objective = earlier.kind();
     return reading;
   }
   const Base* base = model.empty() ? nullptr : find_base(resolve_model(model));
-  return base != nullptr ? DatasetOptions{.shape = base->shape, .resize = Resize::crop}
-                         : DatasetOptions{};
+  return base != nullptr ? DatasetOptions{.shape = base->shape} : DatasetOptions{};
 }
 
 }  // namespace convlet

@@ -10,7 +10,7 @@
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
-#include "data/table_layout.h"
+#include "data/table_inputs.h"
 #include "model/io/record_metadata.h"
 #include "model/io/target_metadata.h"
 #include "runtime/system/base64.h"
@@ -21,7 +21,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int newest_format = 3;
+constexpr int newest_format = 4;
 constexpr std::string_view member_prefix = "member/";
 constexpr const char* version_key = "convlet_format";
 constexpr std::array resize_names{"stretch", "crop"};
@@ -80,11 +80,11 @@ Normalization stored_normalization(const ModelState& model) {
 
 /// The oldest that holds the model, so that older releases open all that they can.
 int format_of(const ModelState& model) {
-  if (model.kind() != ObjectiveKind::classification || model.is_table() || !model.members.empty())
-    return 3;
+  if (model.is_table()) return 4;
+  if (model.kind() != ObjectiveKind::classification || !model.members.empty()) return 3;
+  const PixelSpec pixels = model.preparation.pixels.value_or(PixelSpec{});
   const std::size_t numbers = stored_normalization(model).mean.size();
-  const bool new_pixels = model.preparation.pixel_type != PixelType::uint8 ||
-                          model.preparation.number_scale != NumberScale::pixels ||
+  const bool new_pixels = pixels.type != PixelType::uint8 || pixels.scale != NumberScale::pixels ||
                           (numbers != 1 && numbers != 3);
   return std::max(model.outline.language_version, new_pixels ? 2 : 1);
 }
@@ -100,12 +100,11 @@ std::string preprocessing_text(const ModelState& model) {
       {"mean", normalization.mean},
       {"std", normalization.deviation},
       {"background", background_names.at(static_cast<std::size_t>(model.preparation.background))}};
-  if (model.preparation.pixel_type != PixelType::uint8)
-    stored["pixel_type"] =
-        pixel_type_names.at(static_cast<std::size_t>(model.preparation.pixel_type));
-  if (model.preparation.number_scale != NumberScale::pixels)
-    stored["number_scale"] =
-        number_scale_names.at(static_cast<std::size_t>(model.preparation.number_scale));
+  const PixelSpec pixels = model.preparation.pixels.value_or(PixelSpec{});
+  if (pixels.type != PixelType::uint8)
+    stored["pixel_type"] = pixel_type_names.at(static_cast<std::size_t>(pixels.type));
+  if (pixels.scale != NumberScale::pixels)
+    stored["number_scale"] = number_scale_names.at(static_cast<std::size_t>(pixels.scale));
   return stored.dump();
 }
 
@@ -125,9 +124,8 @@ Metadata description_of(const ModelState& model) {
             .dump();
   if (model.kind() != ObjectiveKind::classification)
     metadata["objective"] = objective_json(model).dump();
-  if (const TableLayout& table = model.preparation.table;
-      model.is_table() || !table.targets.empty())
-    metadata["table"] = table_json(table).dump();
+  if (const std::string spec = data_spec_text(model.preparation); !spec.empty())
+    metadata["data_spec"] = spec;
   if (!model.members.empty()) metadata["members"] = std::to_string(model.members.size() + 1);
   return metadata;
 }
@@ -328,11 +326,11 @@ void ModelFile::read_preprocessing(ModelState& model) const {
       if (index == std::ssize(names)) damaged("its preprocessing is unknown");
       return index;
     };
-    model.preparation = {static_cast<Resize>(place("resize", resize_names)),
-                         stored.value("invert", false),
-                         static_cast<Background>(place("background", background_names)),
-                         static_cast<PixelType>(place("pixel_type", pixel_type_names)),
-                         static_cast<NumberScale>(place("number_scale", number_scale_names))};
+    model.preparation = {
+        static_cast<Resize>(place("resize", resize_names)), stored.value("invert", false),
+        static_cast<Background>(place("background", background_names)),
+        PixelSpec{static_cast<PixelType>(place("pixel_type", pixel_type_names)),
+                  static_cast<NumberScale>(place("number_scale", number_scale_names))}};
     const std::vector<float> mean = stored.value("mean", std::vector{0.0F});
     const std::vector<float> deviation = stored.value("std", std::vector{1.0F});
     if (stored.at("pixel_range") != json{0, 1} || mean.empty() || deviation.empty() ||
@@ -340,12 +338,14 @@ void ModelFile::read_preprocessing(ModelState& model) const {
       damaged("its preprocessing is unknown");
     model.normalization = {mean, deviation};
   });
-  read_optional("table", [&](const json& stored) {
-    if (!read_table(stored, model.preparation.table) ||
-        (model.is_table() &&
-         shape_of_rows(model.preparation.table).to_string() != entry("input_shape")))
-      damaged("its table does not fit its input_shape");
-  });
+  for (const auto& [key, read] :
+       {std::pair{"table", &read_old_table}, {"data_spec", &read_data_spec}})
+    read_optional(key, [&, read = read](const json& stored) {
+      if (!read(stored, model.preparation) ||
+          (model.is_table() &&
+           shape_of_rows(model.preparation.table).to_string() != entry("input_shape")))
+        damaged("its table does not fit its input_shape");
+    });
   read_optional("glyphs", [&](const json& stored) {
     const GlyphFrame frame{stored.at("size"),    stored.at("x"),      stored.at("y"),
                            stored.at("by_mass"), stored.at("stroke"), stored.at("dark_ink")};

@@ -4,6 +4,7 @@
 #include <map>
 #include <numbers>
 
+#include "data/table_inputs.h"
 #include "model/io/model_file.h"
 #include "model/io/onnx_writer.h"
 #include "runtime/system/fail.h"
@@ -128,7 +129,9 @@ std::map<std::pair<Region, int>, std::string> write_constants(OnnxWriter& onnx,
     names[{weight.location.region, weight.location.offset}] = onnx.constant(
         tensors.at(weight.name).values(), weight.type.dimensions(), prefix + weight.name);
   const int channels = model.shape().channels;
-  const auto [mean, deviation] = model.normalization.for_channels(channels);
+  auto [mean, deviation] = model.normalization.for_channels(channels);
+  for (std::size_t c = 0; const double offset : input_offsets(model.preparation.table))
+    mean[c] = static_cast<float>(mean[c] + offset), ++c;
   names[{Region::normalization, 0}] = onnx.constant(mean, {channels, 1, 1}, prefix + "input_mean");
   names[{Region::normalization, channels}] =
       onnx.constant(deviation, {channels, 1, 1}, prefix + "input_std");
@@ -246,7 +249,7 @@ void export_onnx(const ModelState& model, const std::filesystem::path& path,
   Metadata metadata = metadata_of(model);
   std::erase_if(metadata, [](const auto& entry) {
     return !is_one_of(entry.first, {"classes", "input_shape", "model", "preprocessing",
-                                    "calibration", "objective", "table"});
+                                    "calibration", "objective", "data_spec"});
   });
   if (!is_calibrated) metadata.erase("calibration");
   replace_file(path, onnx.finish(metadata));

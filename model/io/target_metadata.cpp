@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "app/datasets/spec_file.h"
+
 namespace convlet {
 
 nlohmann::json objective_json(const ModelState& model) {
@@ -50,50 +52,53 @@ bool read_noise(const nlohmann::json& stored, std::size_t member, ModelState& mo
                              [](const NoiseFit& fit) { return fit.factor > 0 && fit.floor >= 0; });
 }
 
-// JSON has null for what is not finite.
-nlohmann::json table_json(const TableLayout& table) {
-  nlohmann::json stored{{"inputs", nlohmann::json::array()},
-                        {"targets", table.targets},
-                        {"id", table.id},
-                        {"width_without_header", table.width_without_header},
-                        {"decimal_commas", table.has_decimal_commas}};
-  for (const TableColumn& column : table.inputs) {
-    nlohmann::json entry{{"name", column.name}};
-    if (column.categories.empty())
-      entry.update({{"fill", column.fill},
-                    {"marks_missing", column.marks_missing},
-                    {"least", column.least},
-                    {"most", column.most}});
-    else
-      entry["categories"] = column.categories;
-    if (column.is_date) entry["date"] = column.day_first ? "day first" : "month first";
-    stored["inputs"].push_back(std::move(entry));
-  }
-  return stored;
+std::string data_spec_text(const Preparation& preparation) {
+  nlohmann::ordered_json stored;
+  if (const TableSpec& table = preparation.table; !table.inputs.empty() || !table.others.empty())
+    stored["table"] = table_json(table, true);
+  if (preparation.pixels && preparation.pixels->white > 0)
+    stored["white"] = preparation.pixels->white;
+  return stored.is_null() ? "" : stored.dump();
 }
 
-bool read_table(const nlohmann::json& stored, TableLayout& table) {
-  table = {{},
-           stored.at("targets"),
-           stored.at("id"),
-           stored.at("width_without_header"),
-           stored.at("decimal_commas")};
+bool read_data_spec(const nlohmann::json& stored, Preparation& preparation) try {
+  if (stored.contains("table")) preparation.table = table_from_json(stored["table"], true);
+  if (preparation.pixels) preparation.pixels->white = stored.value("white", 0.0);
+  return true;
+} catch (const std::invalid_argument&) {
+  return false;
+}
+
+bool read_old_table(const nlohmann::json& stored, Preparation& preparation) {
+  const bool has_decimal_commas = stored.at("decimal_commas");
+  const char mark = has_decimal_commas ? ',' : '.';
+  TableSpec& table = preparation.table = {
+      {}, {}, stored.at("width_without_header"), has_decimal_commas ? ';' : ',', true};
+  for (const nlohmann::json& name : stored.at("targets"))
+    table.others.push_back({.name = name, .type = ColumnType::target});
+  if (const std::string id = stored.at("id"); !id.empty())
+    table.others.push_back({.name = id, .type = ColumnType::id});
   for (const nlohmann::json& entry : stored.at("inputs")) {
-    TableColumn& column = table.inputs.emplace_back(TableColumn{entry.at("name")});
+    ColumnSpec& column =
+        table.inputs.emplace_back(ColumnSpec{entry.at("name"), ColumnType::category});
     if (entry.contains("categories") && !entry["categories"].get_to(column.categories).empty())
       continue;
     const auto number = [&](const char* key, double if_null) {
       return entry.at(key).is_null() ? if_null : entry[key].get<double>();
     };
-    column = {column.name,
-              {},
-              entry.contains("date"),
-              number("fill", NAN),
-              entry.at("marks_missing"),
-              number("least", -HUGE_VAL),
-              number("most", HUGE_VAL),
-              entry.value("date", "") == "day first"};
-    if (column.least > column.most) return false;
+    column.type = entry.contains("date") ? ColumnType::date : ColumnType::number;
+    column.decimal_mark = mark;
+    column.unit = "%";  // any number could have a percent sign or a currency
+    column.date_order =
+        entry.value("date", "") == "day first" ? DateOrder::day_first : DateOrder::month_first;
+    column.keeps_seconds = false;
+    column.range = column.clip = {number("least", -HUGE_VAL), number("most", HUGE_VAL)};
+    column.is_required = entry.at("fill").is_null();
+    if (!column.is_required) column.fill = entry["fill"].get<double>();
+    column.marks_missing = entry.at("marks_missing");
+    // Words among the training numbers counted as missing, and were not recorded.
+    if (column.marks_missing) column.missing = {"*"};
+    if (column.clip.least > column.clip.most) return false;
   }
   return true;
 }

@@ -16,7 +16,10 @@ nlohmann::json noise_json(const ModelState& model);
 /// Of the member with that place, from 0.
 bool read_noise(const nlohmann::json& stored, std::size_t member, ModelState& model);
 
-nlohmann::json table_json(const TableLayout& table);
-bool read_table(const nlohmann::json& stored, TableLayout& table);
+/// The parts of the spec that no other entry has. Empty if there are none.
+std::string data_spec_text(const Preparation& preparation);
+bool read_data_spec(const nlohmann::json& stored, Preparation& preparation);
+/// Format 3 has this entry in its place.
+bool read_old_table(const nlohmann::json& stored, Preparation& preparation);
 
 }  // namespace convlet

@@ -5,6 +5,7 @@
 #include "model/inference/calibration.h"
 #include "model/inference/metrics.h"
 #include "model/inference/target_calibration.h"
+#include "model/table_scales.h"
 #include "model/training/intervals.h"
 #include "model/training/loop.h"
 #include "model/training/measure.h"
@@ -127,6 +128,7 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
         [&](int i) { return !std::ranges::binary_search(fold.indices, i); });
     ModelState trained = model;
     trained.members.clear();
+    fit_scales(trained, data, rest);
     const TrainResult result =
         run_epochs(trained, data, Partition::training_only(data, rest), recipe, shared);
     if (result.interrupted) fail(ErrorKind::interrupted, "interrupted");

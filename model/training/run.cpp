@@ -101,7 +101,7 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
   model.load_into(engine_.memory);
   if (!engine_.fit.resident) return;
   order_.from->images.in_blocks([&](std::size_t offset, std::span<const std::uint8_t> pixels) {
-    engine_.memory.write_bytes(Region::data, std::as_bytes(pixels), offset);
+    write_samples(engine_.memory, Region::data, pixels, offset);
   });
 }
 
@@ -154,9 +154,9 @@ void Run::train_on_batch(int first, int size) {
   const auto write_images = [&](int start, int micro_batch) {
     const std::size_t image_size = pixels.size() / share.count;
     if (!engine_.fit.resident)
-      return memory.write_bytes(Region::images,
-                                std::as_bytes(pixels.subspan((start - share.first) * image_size,
-                                                             micro_batch * image_size)));
+      return write_samples(
+          memory, Region::images,
+          pixels.subspan((start - share.first) * image_size, micro_batch * image_size));
     memory.write_bytes(
         Region::indices,
         std::as_bytes(std::span(order_.indices).subspan(first + start, micro_batch)));

@@ -3,6 +3,7 @@
 #include "app/files/earlier_model.h"
 #include "data/augment.h"
 #include "model/io/model_file.h"
+#include "model/table_scales.h"
 #include "model/training/folds.h"
 #include "model/training/head.h"
 #include "model/training/intervals.h"
@@ -129,6 +130,10 @@ TrainResult train_networks(ModelState& model, const Partition& partition,
 
 TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& asked) {
   check_can_train(model, data, asked);
+  if (Preparation& preparation = model.preparation; !preparation.pixels) {
+    preparation.pixels = data.pixels;
+    preparation.table = data.table;
+  }
   TrainOptions options = asked;
   if (asked.folds > 0) options.validation_split = 0;
   // A model is saved before its test, unless its run is not the last thing to change it.
@@ -143,6 +148,10 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   TrainResult result;
   try {
     const Partition partition = partition_for(model, data, options);
+    // A run from an earlier release goes on with the scales that it began with.
+    if (partition.has_old_hold_out && std::exchange(model.has_provisional_scales, false))
+      model.normalization = ModelFile(options.checkpoint).model().normalization;
+    fit_scales(model, data, partition.training);
     if (model.is_table()) options = table_recipe(model, partition, options);
     MeasuredFolds folds;
     result = train_networks(model, partition, options, folds);

@@ -5,6 +5,7 @@
 
 #include "python/bindings/call.h"
 #include "python/bindings/keywords.h"
+#include "python/bindings/memory.h"
 
 namespace convlet::python {
 namespace {
@@ -24,37 +25,8 @@ std::unique_ptr<Data> open_data(nb::handle source, nb::handle given, nb::object 
   Call call(std::move(listener));
   call.connect(options, device_options(keywords));
   keywords.finish();
-  const std::string path = from_str(source);
-  return std::make_unique<Data>(call.result_of([&] { return Dataset::open(path, options); }));
-}
-
-/// Each split is None, or has images, either labels or, as floats, targets, and the groups' names.
-std::unique_ptr<Data> data_from_arrays(const nb::tuple& splits, nb::handle class_names,
-                                       nb::handle objective, nb::handle column_names) {
-  MemoryData memory;
-  convert(class_names, memory.class_names);
-  convert(column_names, memory.column_names);
-  if (!objective.is_none()) convert(objective, memory.objective);
-  std::array<std::vector<std::string>, 3> groups;
-  for (std::size_t i = 0; Samples * samples : {&memory.train, &memory.validation, &memory.test}) {
-    std::vector<std::string>& names = groups.at(i);
-    const nb::object split = splits[i++];
-    if (split.is_none()) continue;
-    if (nb::len(split) > 2) convert(split[2], names);
-    if (nb::ndarray<const float, nb::c_contig> targets; nb::try_cast(split[1], targets, false)) {
-      *samples = {view_of(split[0]), {}, {targets.data(), targets.size()}, names};
-      continue;
-    }
-    const auto labels = nb::cast<nb::ndarray<const int, nb::c_contig>>(split[1], false);
-    *samples = {view_of(split[0]), {labels.data(), labels.size()}, {}, names};
-  }
-  // The last copy of a Dataset may go in any thread.
-  memory.keep_alive = {splits.inc_ref().ptr(), [](PyObject* arrays) {
-                         const nb::gil_scoped_acquire gil;
-                         Py_DECREF(arrays);
-                       }};
-  const nb::gil_scoped_release without_gil;
-  return std::make_unique<Data>(Dataset::from_memory(memory));
+  const DataSource data(source);
+  return std::make_unique<Data>(call.result_of([&] { return data.read(options); }), options.shape);
 }
 
 void save_npz(const Data& data, nb::handle path, nb::handle given_groups) {
@@ -65,13 +37,23 @@ void save_npz(const Data& data, nb::handle path, nb::handle given_groups) {
   data.opened.save_npz(name, groups);
 }
 
+/// Photos in the shape that training gives them, unless they were opened with one.
+Dataset as_trained_on(const Data& data) {
+  const DataSpec spec = data.opened.spec();
+  DatasetOptions options{.resize = spec.resize, .invert = spec.invert, .need_labels = false};
+  options.shape = data.asked_shape;
+  return data.opened.read_as(as_for_training(options));
+}
+
 void save_preview(const Data& data, nb::handle path, nb::handle given) {
   Keywords keywords(given);
   Augmentation augmentation;
   std::uint64_t seed = 0;
   keywords.take("augment", augmentation);
   keywords.take("seed", seed);
-  data.opened.save_preview(from_str(path), augmentation, seed);
+  const std::string name = from_str(path);
+  const nb::gil_scoped_release without_gil;
+  as_trained_on(data).save_preview(name, augmentation, seed);
 }
 
 nb::dict skipped_files(const Data& data) {
@@ -99,15 +81,19 @@ void Data::remember(const Dataset& form) {
 DataSource::DataSource(nb::handle source) {
   if (nb::isinstance<Data>(source))
     data_ = nb::inst_ptr<Data>(source);
+  else if (nb::hasattr(source, "splits"))
+    memory_ = memory_of(source);
   else
     path_ = from_str(source);
 }
 
 Dataset DataSource::read(const DatasetOptions& options) const {
+  if (memory_) return Dataset::from_memory(*memory_, options);
   return data_ != nullptr ? data_->read_as(options) : Dataset::open(path_, options);
 }
 
 Setup DataSource::set_up(const SetupOptions& options) const {
+  if (memory_) return convlet::set_up(*memory_, options);
   if (data_ == nullptr) return convlet::set_up(path_, options);
   Setup setup = convlet::set_up(data_->opened, options);
   data_->remember(setup.data);
@@ -117,8 +103,8 @@ Setup DataSource::set_up(const SetupOptions& options) const {
 void bind_data(nb::module_& module) {
   nb::class_<Data>(module, "Data")
       .def_static("open", open_data)
-      .def_static("from_arrays", data_from_arrays, nb::arg(), nb::arg(), nb::arg().none(),
-                  nb::arg())
+      .def("save_spec", [](const Data& data,
+                           nb::handle path) { as_trained_on(data).spec().save(from_str(path)); })
       .def("description", [](const Data& data) { return to_str(data.opened.description()); })
       .def("classes", [](const Data& data) { return to_list(data.opened.classes()); })
       .def("objective", [](const Data& data) { return to_str(to_string(data.opened.objective())); })

@@ -10,19 +10,21 @@ namespace convlet::python {
 /// A data set as it was opened, and in the form that a model last wanted.
 class Data {
  public:
-  explicit Data(Dataset opened) : opened(std::move(opened)) {}
+  explicit Data(Dataset opened, std::optional<ImageShape> asked_shape = {})
+      : opened(std::move(opened)), asked_shape(asked_shape) {}
 
   Dataset read_as(const DatasetOptions& options);
   void remember(const Dataset& form);
 
   const Dataset opened;
+  const std::optional<ImageShape> asked_shape;
 
  private:
   std::mutex mutex_;
   std::optional<Dataset> last_;
 };
 
-/// A Data, or else what Dataset::open takes. It can be read without the GIL.
+/// A Data, a _memory.Memory, or what Dataset::open takes. It can be read without the GIL.
 class DataSource {
  public:
   explicit DataSource(nb::handle source);
@@ -32,6 +34,7 @@ class DataSource {
 
  private:
   Data* data_ = nullptr;
+  std::optional<MemoryData> memory_;
   std::string path_;
 };
 

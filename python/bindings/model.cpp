@@ -81,8 +81,8 @@ nb::object bench_model(const Model& model, nb::handle source, nb::handle given,
   keywords.take("batch_size", options.batch_size);
   keywords.take("mc_samples", options.mc_samples);
   keywords.finish();
-  DatasetOptions reading{
-      .shape = model.shape(), .objective = model.objective(), .table = model.data_options().table};
+  DatasetOptions reading{.shape = model.shape(), .objective = model.objective()};
+  reading.spec.table = model.data_spec().table;
   Call call(std::move(listener));
   call.connect(reading, options.device);
   const DataSource data(source);
@@ -139,12 +139,8 @@ void bind_model(nb::module_& module) {
       .def("classes", [](const Model& model) { return to_list(model.classes()); })
       .def("objective", [](const Model& model) { return to_str(to_string(model.objective())); })
       .def("target_names", [](const Model& model) { return to_list(model.target_names()); })
-      .def("columns", [](const Model& model) { return column_names(model.data_options().table); })
+      .def("columns", [](const Model& model) { return column_names(model.data_spec().table); })
       .def("members", &Model::members)
-      .def("takes_measurements",
-           [](const Model& model) {
-             return model.data_options().number_scale == NumberScale::unscaled;
-           })
       .def("calibration",
            [](const Model& model) {
              return model.calibration() ? to_python(*model.calibration()) : nb::none();

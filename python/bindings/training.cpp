@@ -46,8 +46,7 @@ Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions&
   reading.shape = wanted.shape;
   reading.resize = wanted.resize;
   reading.objective = wanted.objective;
-  reading.table = wanted.table;
-  reading.training_grouping = wanted.training_grouping;
+  reading.spec = wanted.spec;
   reading.invert = options.invert.value_or(wanted.invert);
   Setup setup{data.read(reading), model, options.training};
   if (!options.freeze.empty()) setup.model.freeze(options.freeze);

@@ -27,9 +27,9 @@ nb::tuple to_tuple(ImageShape shape) {
   return nb::make_tuple(shape.channels, shape.height, shape.width);
 }
 
-nb::list column_names(const TableLayout& table) {
+nb::list column_names(const TableSpec& table) {
   nb::list names;
-  for (const TableColumn& column : table.inputs) names.append(to_str(column.name));
+  for (const ColumnSpec& column : table.inputs) names.append(to_str(column.name));
   return names;
 }
 
@@ -46,33 +46,6 @@ Tensor to_tensor(nb::handle array) {
   const auto floats = nb::cast<nb::ndarray<const float, nb::c_contig, nb::device::cpu>>(array);
   return {{floats.shape_ptr(), floats.shape_ptr() + floats.ndim()},
           {floats.data(), floats.data() + floats.size()}};
-}
-
-ImageView view_of(nb::handle images) {
-  const auto array = nb::cast<Array>(images[0], false);
-  const bool channels_first = nb::cast<bool>(images[1]);
-  const PixelType type = array.dtype() == nb::dtype<std::uint8_t>()    ? PixelType::uint8
-                         : array.dtype() == nb::dtype<std::uint16_t>() ? PixelType::uint16
-                                                                       : PixelType::float32;
-  if (array.ndim() != 4 || (type == PixelType::float32 && array.dtype() != nb::dtype<float>()))
-    throw Error(ErrorKind::internal, "internal error: the images were not converted");
-  const auto size = [&](std::size_t axis) {
-    return static_cast<int>(std::min<std::size_t>(array.shape(axis), INT_MAX));
-  };
-  return {array.data(), type, array.shape(0),
-          channels_first ? ImageShape{size(1), size(2), size(3)}
-                         : ImageShape{size(3), size(1), size(2)},
-          channels_first};
-}
-
-Inputs inputs_of(nb::handle list) {
-  Inputs inputs;
-  for (const nb::handle input : list)
-    if (nb::isinstance<nb::tuple>(input))
-      inputs.images.push_back(view_of(input));
-    else
-      inputs.paths.push_back(from_str(input));
-  return inputs;
 }
 
 }  // namespace convlet::python

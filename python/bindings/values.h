@@ -30,7 +30,7 @@ nb::list to_list(std::span<const std::string> texts);
 nb::bytes to_bytes(std::string_view bytes);
 nb::tuple to_tuple(ImageShape shape);
 /// Of its inputs. Those of an array are empty.
-nb::list column_names(const TableLayout& table);
+nb::list column_names(const TableSpec& table);
 
 /// The array takes the values over.
 template <class Value>
@@ -50,12 +50,5 @@ nb::object to_array(Tensor tensor);
 
 /// Of an array of float32.
 Tensor to_tensor(nb::handle array);
-
-/// Of a pair: an array of four dimensions, and whether its channels come first. The array must
-/// outlive the view.
-ImageView view_of(nb::handle images);
-
-/// Of a list of paths and such pairs.
-Inputs inputs_of(nb::handle list);
 
 }  // namespace convlet::python

@@ -1,19 +1,20 @@
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from convlet import _arrays, _core, _frames
-from convlet._arrays import ArrayLike, Images
+from convlet import _arrays, _core
+from convlet._arrays import ArrayLike
 from convlet._display import answers_text, shape_text
 from convlet._files import png_written_by
+from convlet._memory import SPLITS, Memory, is_frame, memory_of
 from convlet._progress import Listener
-from convlet.errors import InputError, OptionError, warn
+from convlet.errors import InputError, OptionError
 from convlet.options import (
     DeviceOptions,
     Names,
@@ -29,7 +30,12 @@ from convlet.results import Floats, Picture
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+@dataclass
+class _Subset:
+    source: str | Memory | _Subset
+    split: Split
+    places: list[int]
 
 
 class Dataset:
@@ -40,14 +46,11 @@ class Dataset:
     """
 
     def __init__(
-        self,
-        native: _core.Data,
-        source: str | dict[Split, Images],
-        reading: dict[str, Any] | None = None,
+        self, native: _core.Data, source: str | Memory | _Subset, reading: dict[str, Any]
     ) -> None:
         self._native = native
         self._source = source
-        self._reading = reading or {}
+        self._reading = reading
 
     @classmethod
     def open(
@@ -58,16 +61,14 @@ class Dataset:
         Args:
             source: Class folders, a CSV, .npz, CIFAR or IDX files, or an archive of them. Or
                 "digits", which is built in, or "mnist" or "fashion-mnist", which are fetched once.
-                Or a pandas DataFrame, which is read as its CSV would be.
+                Or a saved spec. Or a pandas DataFrame, whose dtypes count.
             options: `target`, `objective`, `class_names`, `label_column`, `image_column`,
                 `group`, `group_pattern`, `input_shape`, `resize`, `invert`, `skip_bad_files`,
                 `threads` and `memory_limit`.
         """
-        source = _frames.as_table(source) if _frames.is_frame(source) else source
-        with Listener(quiet) as listener:
-            native = _core.Data.open(source, given(options), listener)
-        reading = {key: value for key, value in given(options).items() if key in _KEPT_OPTIONS}
-        return cls(native, os.fspath(source), reading)
+        if is_frame(source):
+            return _open(memory_of({"train": (source, None, None)}), given(options), quiet)
+        return _open(os.fspath(source), given(options), quiet)
 
     @classmethod
     def from_arrays(
@@ -83,15 +84,15 @@ class Dataset:
         input_shape: Shape | None = None,
         objective: Objective | None = None,
     ) -> Dataset:
-        """Takes NumPy arrays, or anything with DLPack.
+        """Takes NumPy arrays, or anything with DLPack, and reads them as those of an .npz.
 
-        Contiguous uint8, uint16 and float32 with their channels last are not copied, and must not
-        change while the data set is in use.
+        Contiguous uint8, uint16 and float32 with their channels last may be used without a copy, so
+        the arrays must not change while the data set is in use.
 
         Args:
-            x: (N, H, W) or (N, H, W, C), or rows (N, F). uint8 runs from 0 to 255, and floats from
-                0 to 1. Floats far outside that are taken for measurements, and are standardized.
-                In rows, NaN is a missing number. A DataFrame may have text too.
+            x: (N, H, W) or (N, H, W, C), or rows (N, F). Pixels run from 0 to 1, 255 or 65,535, or
+                from -1 to 1. Other numbers are taken for measurements, and are standardized. In
+                rows, NaN is a missing number. A DataFrame may have text and dates too.
             y: Classes, as whole numbers, names or one-hot rows. Or rows of 0 and 1 for several
                 labels, or the numbers to predict, as (N) or (N, targets).
             groups: A value for each sample, such as its patient. Samples with the same value stay
@@ -103,60 +104,14 @@ class Dataset:
             input_shape: The (channels, height, width) that rows stand for, or that images get.
             objective: Says what `y` is, as whole numbers need for "regression".
         """
-        wanted = None if input_shape is None else _arrays.shape_of(input_shape)
-        pairs: dict[Split, Any] = {"train": (x, y, groups), "validation": validation, "test": test}
-        pairs = {split: pair for split, pair in pairs.items() if pair is not None}
-        for split, pair in pairs.items():
+        splits: dict[Split, Any] = {"train": (x, y, groups), "validation": validation, "test": test}
+        splits = {split: pair for split, pair in splits.items() if pair is not None}
+        for split, pair in splits.items():
             if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
                 raise InputError(f"{split} takes a pair, as in {split}=(images, labels)")
-        groups_of = {split: pair[2] if len(pair) > 2 else None for split, pair in pairs.items()}
-        has_targets = (
-            objective != "classification"
-            and y is not None
-            and (objective is not None or _arrays.are_targets(y))
-        )
-        is_table = _frames.is_frame(x) and wanted is None
-        if is_table and (has_targets or _frames.is_more_than_numbers(x)):
-            return _from_frames(pairs, class_names, objective)
-
-        images: dict[Split, Images] = {}
-        for split, pair in pairs.items():
-            pixels = _arrays.as_array(_frames.in_order_of(x, pair[0]))
-            if has_targets and wanted is None and pixels.ndim == 2 and pixels.dtype.kind in "uib":
-                pixels = pixels.astype(np.float32)  # a table's bytes are numbers like any other
-            images[split] = _arrays.as_images(pixels, channels_first, wanted or _square(pixels))
-        given_answers: list[ArrayLike] = [
-            [] if pair[1] is None else pair[1] for pair in pairs.values()
-        ]
-        names = _arrays.names_of(class_names)
-        answers: list[Any]
-        if has_targets:
-            names = names or _frames.column_names(y)
-            answers = [_arrays.as_targets(one) for one in given_answers]
-        else:
-            labels = [_arrays.as_labels(one) for one in given_answers]
-            names, answers = _arrays.number_classes(labels, names)
-        labelled = {
-            split: (images[split], one, _arrays.group_names(groups_of[split]))
-            for split, one in zip(images, answers, strict=True)
-        }
-        if (
-            objective is None
-            and not has_targets
-            and len(names) > max(20, len(answers[0]) / 3)
-            and names[0].lstrip("-").isdigit()
-        ):
-            warn(
-                f"{len(names)} different whole numbers are taken for classes; "
-                "if they are a quantity, add objective='regression'"
-            )
-        pixels = images["train"].pixels
-        is_flat = pixels.dtype == np.float32 and pixels.shape[1:3] == (1, 1)
-        columns = _frames.input_names(x) if is_flat else []
-        native = _core.Data.from_arrays(
-            tuple(labelled.get(s) for s in SPLITS), names, objective, columns
-        )
-        return cls(native, images, {"input_shape": wanted} if wanted else {})
+            splits[split] = (*pair, None)[:3]
+        options = {"class_names": class_names, "input_shape": input_shape, "objective": objective}
+        return _open(memory_of(splits, channels_first), given(options))
 
     @property
     def classes(self) -> list[str]:
@@ -196,7 +151,10 @@ class Dataset:
         return sum(self.splits.values())
 
     def images(self, split: Split = "train", first: int = 0, count: int | None = None) -> Floats:
-        """A copy of some images as (N, H, W, C), from 0 to 1. The default is all that follow."""
+        """A copy of some images as (N, H, W, C). The default is all that follow.
+
+        Pixels run from 0 to 1, or from -1 to 1 if they came so. NaN is a table's missing number.
+        """
         count = max(self._native.size(split) - first, 0) if count is None else count
         if min(first, count) < 0:
             raise InputError("first and count cannot be negative")
@@ -220,13 +178,22 @@ class Dataset:
     def subset(self, indices: Sequence[int], split: Split = "train") -> Dataset:
         """A copy of some images, as the training split of data with the same classes."""
         places = np.arange(self._native.size(split))[np.asarray(indices)].tolist()
-        return Dataset(self._native.subset(split, places), {})
+        source = _Subset(self._source, split, places)
+        return Dataset(self._native.subset(split, places), source, self._reading)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """As `convlet data --export` does: x_train, y_train and so on, for `numpy.load`."""
         _core.check_output(path, "data_arrays", paths_of(self), overwrite)
         self._native.save_npz(path, None)
         _core.record_output(path, "data_arrays")
+
+    def save_spec(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """As `convlet data --save-spec` does: how the files were read, to edit and to open."""
+        if not isinstance(self._source, str):
+            raise InputError("a spec names the files that it reads; save this data as a file first")
+        _core.check_output(path, "data_spec", paths_of(self), overwrite)
+        self._native.save_spec(path)
+        _core.record_output(path, "data_spec")
 
     def preview(self, augment: Names | None = None, seed: int = 0) -> Picture:
         """A sheet with a row of images for each class, as training would see them."""
@@ -241,96 +208,29 @@ class Dataset:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Files are read again, and arrays are stored."""
-        if isinstance(self._source, str):
-            return _reopen, (self._source, self._reading)
-        answers = self.targets if self.target_names else self.labels
-        splits = tuple(
-            (self._images_of(s), answers(s), self.groups(s)) if s in self.splits else None
-            for s in SPLITS
-        )
-        return _restore, (
-            splits,
-            self.target_names or self.classes,
-            self._reading,
-            self.objective,
-            [name for name in self._native.columns() if name],
-        )
+        return _open, (self._source, self._reading)
 
-    def _images_of(self, split: Split) -> Images:
-        if isinstance(self._source, dict) and split in self._source:
-            return self._source[split]
-        return _arrays.as_images(self.images(split), False)
 
-    def _check_range(self, model: _core.Model, is_new: bool = False) -> None:
-        if isinstance(self._source, dict) and not model.takes_measurements():
-            for images in self._source.values():
-                _arrays.warn_if_out_of_range(images, is_new)
-
-    def _as_inputs(self, split: Split | None) -> list[Any]:
-        """For calls that prepare each image themselves."""
-        if isinstance(self._source, str):
-            return [self._source]
-        return [self._images_of(split or list(self.splits)[-1])]
-
+Source: TypeAlias = Dataset | Memory | str
 
 #: Those that hold whenever the data is read again.
 _KEPT_OPTIONS = ReadingOptions.__annotations__.keys() - DeviceOptions.__annotations__.keys()
 
 
-def _from_frames(
-    splits: Mapping[Any, tuple[ArrayLike, ...]],
-    class_names: Names | None,
-    objective: Objective | None,
-    group: str | int | None = None,
-) -> Dataset:
-    """Each split has a frame, what to predict and perhaps groups."""
-    pairs = {}
-    for split, (frame, y, *rest) in splits.items():
-        if rest and rest[0] is not None and _frames.is_frame(frame):
-            frame, group = _frames.with_groups(frame, rest[0]), _frames.GROUPS
-        pairs[split] = frame, y
-    path, target = _frames.as_tables(pairs)
-    return Dataset.open(
-        path,
-        quiet=True,
-        target=target or None,
-        objective=objective,
-        class_names=class_names,
-        group=group,
-    )
-
-
-def _square(x: NDArray[Any]) -> tuple[int, int, int] | None:
-    """Rows of 784 bytes are images of 28x28."""
-    if x.ndim != 2 or x.dtype != np.uint8:
-        return None
-    side = math.isqrt(x.shape[1])
-    return (1, side, side) if side >= 8 and side * side == x.shape[1] else None
-
-
-def _reopen(source: str, reading: ReadingOptions) -> Dataset:
-    return Dataset.open(source, quiet=True, **reading)
-
-
-def _restore(
-    splits: tuple[Any, ...],
-    classes: list[str],
-    reading: dict[str, Any],
-    objective: Objective | None = None,
-    columns: Sequence[str] = (),
-) -> Dataset:
-    images = {name: split[0] for name, split in zip(SPLITS, splits, strict=True) if split}
-    return Dataset(
-        _core.Data.from_arrays(splits, classes, objective, list(columns)), images, reading
-    )
+def _open(source: str | Memory | _Subset, options: dict[str, Any], quiet: bool = True) -> Dataset:
+    if isinstance(source, _Subset):
+        return _open(source.source, options).subset(source.places, source.split)
+    options = options | (source.options if isinstance(source, Memory) else {})
+    with Listener(quiet) as listener:
+        native = _core.Data.open(source, options, listener)
+    return Dataset(native, source, {key: options[key] for key in options.keys() & _KEPT_OPTIONS})
 
 
 def as_source(
     data: Dataset | PathLike | tuple[ArrayLike, ArrayLike],
     options: Mapping[str, Any] | None = None,
-    model: _core.Model | None = None,
     groups: ArrayLike | None = None,
-) -> Dataset | str:
+) -> Source:
     """Any call that takes data takes a path too, a DataFrame, or a pair of inputs and labels."""
     group = (options or {}).get("group")
     is_stored = isinstance(data, Dataset | str | os.PathLike)
@@ -350,40 +250,29 @@ def as_source(
         return data
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
-    data = _frames.with_index_of_groups(data)
     if isinstance(data, tuple) and len(data) == 2:
-        data = _frames.with_index_of_groups(data[0]), data[1]
-        objective = (options or {}).get("objective")
-        if model is not None and objective is None and model.target_names():
-            objective = model.objective()
-        has_columns = model is not None and any(model.columns())
-        if model is not None and has_columns and _frames.is_frame(data[0]):
-            objective = objective or model.objective()
-        if (has_columns or group is not None) and _frames.is_frame(data[0]):
-            return _from_frames({"train": (*data, groups)}, class_names, objective, group)
-        return Dataset.from_arrays(
-            *data, groups=groups, class_names=class_names, objective=objective
-        )
-    if _frames.is_frame(data) and groups is not None:
-        table = _frames.as_table(_frames.with_groups(data, groups))
-        table.group = _frames.GROUPS
-        return table
-    if _frames.is_frame(data):
-        return _frames.as_table(data)
+        return memory_of({"train": (*data, groups)})
+    if is_frame(data):
+        return memory_of({"train": (data, None, groups)})
     raise TypeError(
         f"the data cannot be of the type {type(data).__name__}; give a Dataset, a path, "
         "a DataFrame or a pair (images, labels)"
     )
 
 
-def native_of(source: Dataset | str) -> _core.Data | str:
+def opened(source: Memory, options: Mapping[str, Any]) -> Dataset:
+    """With those of the options that are for reading."""
+    return _open(source, {key: options[key] for key in options.keys() & _KEPT_OPTIONS})
+
+
+def native_of(source: Source) -> _core.Data | Memory | str:
     return source._native if isinstance(source, Dataset) else source
 
 
-def reading_of(source: Dataset | str, but: Sequence[str] = ()) -> dict[str, Any]:
-    """The options that it was opened with."""
-    if isinstance(source, _frames.ScratchTables) and source.group:
-        return {"group": source.group}
+def reading_of(source: object, but: Sequence[str] = ()) -> dict[str, Any]:
+    """The options that it was opened with, or that name its columns."""
+    if isinstance(source, Memory):
+        return source.options
     reading = source._reading if isinstance(source, Dataset) else {}
     return {name: value for name, value in reading.items() if name not in but}
 

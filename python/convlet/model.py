@@ -208,7 +208,7 @@ class Model:
             strategy: For `select`: "batchbald" by default, which passes over near-copies.
             options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `device`...
         """
-        opened_with: Any = reading_of(inputs, OF_THE_MODEL) if isinstance(inputs, Dataset) else {}
+        opened_with: Any = reading_of(inputs, OF_THE_MODEL)
         page = Report(report, "gallery", paths_of(inputs, self._path), overwrite)
         predictor = Predictor(
             self,
@@ -246,9 +246,9 @@ class Model:
             ood: Unfamiliar images, as `predict` takes them, to see if the model doubts them.
             report: Makes a page of plots, as it does by default in a notebook. A path saves it too.
         """
-        source = as_source(data, {"group": options.get("group")}, self._native, groups)
-        if isinstance(source, Dataset):
-            source._check_range(self._native)
+        source = as_source(data, {"group": options.get("group")}, groups)
+        if isinstance(ood, Dataset):
+            ood = ood._source if isinstance(ood._source, str) else ood.images(list(ood.splits)[-1])
         unfamiliar = [] if ood is None else inputs_for(self._native, ood, False)
         inputs = paths_of(source, self._path, *unfamiliar)
         page = Report(report, "evaluation_report", inputs, overwrite)
@@ -276,7 +276,7 @@ class Model:
             data: What the model was trained on, whose held-out images are taken, or other data.
             coverage: The share of sets or intervals to hold the truth. The default is 0.9.
         """
-        source = as_source(data, {"group": options.get("group")}, self._native, groups)
+        source = as_source(data, {"group": options.get("group")}, groups)
         chosen = run_options(options, source) | {"mc_samples": mc_samples, "coverage": coverage}
         with Listener(quiet) as listener:
             self._native, result = _core.calibrate(
@@ -296,7 +296,7 @@ class Model:
         **options: Unpack[PredictOptions],
     ) -> Heatmaps:
         """Where in each image the model sees its class, or `class_name` (HiResCAM)."""
-        images = inputs_for(self._native, inputs, channels_first, options.get("split"))
+        images = inputs_for(self._native, inputs, channels_first)
         own = {"mc_samples": mc_samples, "class_name": class_name, "layer": layer}
         with Listener(quiet) as listener:
             return _core.heatmaps(

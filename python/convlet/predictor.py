@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from convlet import _core, _frames
-from convlet._arrays import ArrayLike, as_inputs
+from convlet import _core
+from convlet._arrays import ArrayLike, as_array, as_inputs
+from convlet._memory import as_frame, is_frame, memory_of, table_of, table_of_rows
 from convlet._progress import Listener
-from convlet.dataset import Dataset, reading_of
-from convlet.options import PredictOptions, Split, Strategy, given
+from convlet.dataset import Dataset, opened, reading_of
+from convlet.options import PredictOptions, Strategy, given
 from convlet.results import Device, Predictions
 
 if TYPE_CHECKING:
@@ -58,39 +59,41 @@ class Predictor:
 
     def predict(self, inputs: ArrayLike, *, channels_first: bool = False) -> Predictions:
         """Takes what `Model.predict` takes."""
-        inputs = _frames.as_frame(inputs) if any(self._model.columns()) else inputs
-        if isinstance(inputs, np.ndarray) and self._split in ("train", "validation"):
-            inputs = Dataset.from_arrays(inputs, channels_first=channels_first)
+        inputs = as_frame(inputs) if any(self._model.columns()) else inputs
         # Only the library's own choice of a split knows which images training held out.
-        if (
-            isinstance(inputs, Dataset)
-            and not self._report
-            and (self._split or not isinstance(inputs._source, str))
-        ):
+        if isinstance(inputs, np.ndarray) and self._split in ("train", "validation"):
+            memory = memory_of({"train": (inputs, None, None)}, channels_first)
+            inputs = opened(memory, {"input_shape": self._model.shape()})
+        if isinstance(inputs, Dataset) and not self._report:
             images: Any = inputs._native
         else:
-            images = inputs_for(self._model, inputs, channels_first, self._split)
+            images = inputs_for(self._model, inputs, channels_first)
         with self._lock, self._listener:
             result = self._native.predict(images)
-        if _frames.is_frame(inputs) and self._split and result.inputs:
+        if is_frame(inputs) and self._split and result.inputs:
             places = [int(name[name.rindex("[") + 1 : -1]) for name in result.inputs]
             result.inputs = [str(label) for label in inputs.index[places]]
-        elif _frames.is_frame(inputs):
+        elif is_frame(inputs):
             rows = inputs.index if result.selected is None else inputs.index[result.selected]
             result.inputs = [str(label) for label in rows] if len(rows) == len(result) else None
+        elif isinstance(inputs, np.ndarray) and self._model.columns():
+            result.inputs = None
         return result
 
     __call__ = predict
 
 
-def inputs_for(
-    model: _core.Model, inputs: ArrayLike, channels_first: bool, split: Split | None = None
-) -> list[Any]:
+def inputs_for(model: _core.Model, inputs: ArrayLike, channels_first: bool) -> list[Any]:
     if isinstance(inputs, Dataset):
-        return inputs._as_inputs(split)
-    if _frames.is_frame(inputs) and any(model.columns()):
-        return [_frames.as_table(inputs)]
-    return as_inputs(inputs, channels_first, model.shape(), model.takes_measurements())
+        return [inputs._native]
+    if is_frame(inputs) and any(model.columns()):
+        return [table_of(inputs)]
+    # Images are float32, and a table's numbers may need more digits.
+    if model.columns() and (is_frame(inputs) or isinstance(inputs, np.ndarray)):
+        rows = as_array(inputs)
+        if rows.dtype.kind in "uif" and rows.size and rows.shape[1:] == (len(model.columns()),):
+            return [table_of_rows(rows)]
+    return as_inputs(inputs, channels_first, model.shape())
 
 
 def run_options(options: Mapping[str, Any], data: object = None) -> dict[str, Any]:
@@ -103,5 +106,4 @@ def run_options(options: Mapping[str, Any], data: object = None) -> dict[str, An
         members = result["ensemble"]
         members = members if isinstance(members, list | tuple) else [members]
         result["ensemble"] = [(m if isinstance(m, Model) else load(m))._native for m in members]
-    opened_with = reading_of(data, OF_THE_MODEL) if isinstance(data, Dataset | str) else {}
-    return opened_with | result
+    return reading_of(data, OF_THE_MODEL) | result

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from convlet import _arrays, _frames
+from convlet import _arrays
 from convlet._arrays import ArrayLike
+from convlet._memory import is_frame, is_more_than_numbers
 from convlet.dataset import Dataset
 from convlet.errors import InputError, MissingPackageError
 from convlet.model import Model
@@ -109,13 +110,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         objective: Objective,
         names: list[str] | None = None,
     ) -> None:
+        # Rows are a table, unless the user says which images they stand for.
+        of_table = (X.shape[1], 1, 1) if X.ndim == 2 and not is_frame(X) else None
         data = Dataset.from_arrays(
-            self._pixels(X),
+            X,
             y,
             groups=groups,
             class_names=names,
             channels_first=self.channels_first,
-            input_shape=self.input_shape,
+            input_shape=self.input_shape or of_table,
             objective=objective,
         )
         options = self.get_params(deep=False)
@@ -142,10 +145,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def predict_uncertainty(self, X: ArrayLike) -> Predictions:
         """All that `Model.predict` tells, such as `mutual_information` or `epistemic_std`."""
         check_is_fitted(self)
-        X = self._pixels(
-            validate_data(
-                self, X, reset=False, skip_check_array=bool(self.model_.columns), **_CHECKS
-            )
+        X = validate_data(
+            self, X, reset=False, skip_check_array=bool(self.model_.columns), **_CHECKS
         )
         if X.ndim == 2 and self.input_shape is not None:
             shape = _arrays.shape_of(self.input_shape)
@@ -167,15 +168,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Any, NDArray[Any]]:
         """A DataFrame with text or groups stays one."""
-        as_it_is = _frames.is_frame(X) and _frames.is_more_than_numbers(X)
+        as_it_is = is_frame(X) and is_more_than_numbers(X)
         X, y = validate_data(self, X, y, skip_check_array=as_it_is, **_CHECKS, **checks)
         return X, np.asarray(y)
-
-    def _pixels(self, X: NDArray[Any]) -> NDArray[Any]:
-        """A table's bytes are numbers like any other."""
-        if _frames.is_frame(X):
-            return X
-        return X.astype(np.float32, copy=False) if X.ndim == 2 and self.input_shape is None else X
 
     def _seed(self) -> int:
         if self.random_state is None or isinstance(self.random_state, numbers.Integral):

@@ -9,11 +9,12 @@ from convlet import _core
 from convlet._arrays import ArrayLike, names_of
 from convlet._display import figures_text, shape_text
 from convlet._files import Report
+from convlet._memory import Memory
 from convlet._progress import Listener
-from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
+from convlet.dataset import Dataset, Source, as_source, native_of, opened, paths_of, reading_of
 from convlet.errors import OptionError, warn
 from convlet.model import Data, Model, check_model_output, model_options
-from convlet.options import PathLike, TrainOptions
+from convlet.options import PathLike, TrainOptions, given
 from convlet.results import Audit, Epoch, History, Start
 
 if TYPE_CHECKING:
@@ -59,7 +60,11 @@ def train(
     """
     if data is None:
         raise TypeError("train needs data, as in train(model, data) or train(data='photos')")
-    source = as_source(data, options, model._native if isinstance(model, Model) else None, groups)
+    source = as_source(data, options, groups)
+    if isinstance(model, Model) and isinstance(data, tuple) and isinstance(source, Memory):
+        # Its classes decide whether the model needs a new last layer.
+        known = {"objective": model.objective if model.target_names else None}
+        source = opened(source, given(known | {"input_shape": model.shape}) | given(options))
     chosen = model_options(options)
     if output is not None:
         check_model_output(output, paths_of(source, model), overwrite)
@@ -89,8 +94,6 @@ def train(
             start = model._native
         else:
             chosen |= model_options({"weights": model})
-        if isinstance(source, Dataset):
-            source._check_range(model._native, is_new=not model._path)
 
     callbacks = [on_epoch] if callable(on_epoch) else list(on_epoch)
     run = _Run(model if isinstance(model, Model) else None, chosen, callbacks, quiet)
@@ -105,14 +108,14 @@ def train(
     return history
 
 
-def _could_be_targets(source: Dataset | str) -> bool:
+def _could_be_targets(source: Source) -> bool:
     """Whole numbers are taken for classes until a model says otherwise."""
     if not isinstance(source, Dataset):
         return True
     return not source.target_names and all(name.lstrip("-").isdigit() for name in source.classes)
 
 
-def _suits(model: Model, source: Dataset | str, objective: str | None) -> bool:
+def _suits(model: Model, source: Source, objective: str | None) -> bool:
     """Whether training can go on as the model is. If not, it starts as from `--weights`."""
     if not isinstance(source, Dataset) or (model._path and isinstance(source._source, str)):
         return False

@@ -59,6 +59,9 @@ class Memory {
     return bytes_[static_cast<int>(region)] / device_.real_bytes();
   }
 
+  /// For the rows of a table: what stands in for a missing number in each input.
+  std::vector<float> stand_ins;
+
   /// If set, each step is waited for, and its seconds are added here.
   std::map<const Step*, double>* profile = nullptr;
 

@@ -44,9 +44,10 @@ def test_a_data_frame_gives_what_its_csv_gives_the_command_line(houses, program)
 def test_whole_numbers_are_a_quantity_once_something_says_so():
     x = np.random.default_rng(0).normal(size=(200, 3))
     y = (x[:, 0] * 3).round().astype(int)
-    data = convlet.Dataset.from_arrays(x, y)
-    assert data.objective == "classification"
-    model = convlet.Model("table-mlp", data, objective="regression")
+    with pytest.raises(convlet.OptionError, match="objective='regression' or objective='class"):
+        convlet.Dataset.from_arrays(x, y)
+    data = convlet.Dataset.from_arrays(x, y, objective="regression")
+    model = convlet.Model("table-mlp", data)
     convlet.train(model, data, members=2, **QUICK)
     model = pickle.loads(pickle.dumps(model))
     model.calibrate((x, y), coverage=0.8)

@@ -77,11 +77,13 @@ def passes(path):
     ):
         images, expected = as_classifier(model := onnx.load(path), inputs, y, is_batch)
         onnx.save(model, "case.onnx")
+        low, high = float(x.min()), float(x.max()) + 1
         try:
-            imported = convlet.load("case.onnx", pixel_range=(0, 1))
+            imported = convlet.load("case.onnx", pixel_range=(low, high))
         except convlet.UnsupportedError:
             continue
-        found = imported.predict(images.reshape(-1, *imported.shape), channels_first=True)
+        pixels = (images.reshape(-1, *imported.shape).astype(float) - low) / (high - low)
+        found = imported.predict(pixels, channels_first=True)
         np.testing.assert_allclose(found.probabilities, expected, atol=1e-4, err_msg=str(path))
         return True
     return False

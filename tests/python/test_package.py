@@ -77,7 +77,7 @@ def test_every_form_of_the_same_images_gives_the_same_answer(model, digits):
 
 
 def test_arrays_are_not_copied():
-    x = np.zeros((4, 8, 8, 3), np.float32)
+    x = np.random.default_rng(0).random((4, 8, 8, 3), np.float32)
     data = convlet.Dataset.from_arrays(x, ["cat", "dog", "cat", "dog"])
     x[2] = 0.3
     assert data.classes == ["cat", "dog"] and (data.images()[2] == np.float32(0.3)).all()
@@ -141,11 +141,11 @@ def test_errors_are_typed_and_name_keywords(model, digits):
         convlet.Dataset.from_arrays(digits[0], digits[1][:-1])
     with pytest.raises(convlet.InputError):
         model.predict(np.full((2, 28, 28), np.nan))
-    with pytest.warns(convlet.ConvletWarning, match="divide them by 255") as caught:
-        model.predict(digits[0].astype(float))
+    with pytest.warns(convlet.ConvletWarning, match="invert=True") as caught:
+        model.predict(255 - digits[0])
     assert caught[0].filename == __file__
-    with pytest.warns(convlet.ConvletWarning, match="down to -1"):
-        model.evaluate((digits[0] / 127.5 - 1, digits[1]))
+    with pytest.raises(convlet.InputError, match="not the scale of the training images"):
+        model.evaluate(((digits[0] - 33.0) / 78, digits[1]))
 
 
 def test_the_other_commands_have_their_calls(model, digits):

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/datasets/columns/array_rows.h"
 #include "app/datasets/layouts/pixel_values.h"
 #include "app/datasets/load/collector.h"
-#include "app/datasets/load/targets.h"
-#include "data/table_layout.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
 namespace {
 
-void check_size(const Array& array, const Collector& collector) {
+/// Returns its bytes.
+double check_size(const Array& array) {
   const std::string& name = array.values.name;
   double bytes = array.type.bytes;
   for (const std::int64_t size : array.shape) bytes *= static_cast<double>(size);
@@ -28,6 +28,12 @@ void check_size(const Array& array, const Collector& collector) {
   if (bytes / array.shape[0] > max_image_values)
     fail("{} has the shape {}, past the limit of {} for each image; make the images smaller", name,
          to_string(array.shape), format_bytes(max_image_values));
+  return bytes;
+}
+
+void check_room(const Array& array, const Collector& collector) {
+  const std::string& name = array.values.name;
+  const double bytes = check_size(array);
   constexpr double small = 1 << 18;  // not worth asking the system about
   if (array.first_index_fastest && bytes > small &&
       bytes > static_cast<double>(collector.room()) / 2)
@@ -43,34 +49,26 @@ void check_size(const Array& array, const Collector& collector) {
          name, format_bytes(static_cast<std::size_t>(image)), option("memory_limit"));
 }
 
-std::string label_of_row(const Pixels& row, ValueType type, const std::string& name,
-                         std::size_t number) {
-  const std::size_t columns = row.size() / type.bytes;
-  if (type.kind == 'U' || type.kind == 'S') return text_at(row, type, name);
-  std::string label;
-  for (std::size_t c = 0; c < columns; ++c) {
-    const double value = number_at(&row[c * type.bytes], type);
-    if (!is_usable_pixel(value))
-      fail("{}: label {} is {}; give each sample a finite one, or remove it", name, number, value);
-    if (c > 0) label += Labels::between;
-    label += value == std::floor(value) && std::abs(value) < 0x1p53
-                 ? std::to_string(static_cast<std::int64_t>(value))
-             : type.bytes == 8 ? fmt::format("{}", value)
-                               : fmt::format("{}", static_cast<float>(value));
-  }
-  return label;
-}
-
-Labels read_labels(const Array& array, const Collector& collector) {
+Labels read_labels(const Array& array) {
   const std::string& name = array.values.name;
   if (array.shape.size() > 2)
-    fail("{} has the dimensions {}, but labels have one; are images and labels swapped?", name,
-         to_string(array.shape));
-  check_size(array, collector);
+    fail(
+        "{} has the dimensions {}, but labels have one; are images and labels swapped? Masks are "
+        "not supported",
+        name, to_string(array.shape));
+  constexpr double most_bytes = 1 << 30;
+  if (check_size(array) > most_bytes)
+    fail("{} is past the limit of 1 GiB for labels; are images and labels swapped?", name);
   Labels labels;
-  for_each_row(array, [&](const Pixels& row) {
-    labels.add(label_of_row(row, array.type, name, labels.of_image.size()));
-  });
+  if (array.has_text())
+    for_each_row(array, [&](const Pixels& row) { labels.add(text_at(row, array.type, name)); });
+  else
+    for_each_row_of_numbers(array, [&](std::span<const double> row) {
+      if (const auto bad = std::ranges::find_if_not(row, is_usable_pixel); bad != row.end())
+        fail("{}: label {} is {}; give each sample a finite one, or remove it", name,
+             labels.count(), *bad);
+      labels.add_numbers(row);
+    });
   return labels;
 }
 
@@ -84,17 +82,21 @@ Layout layout_of(const Array& array, Collector& collector) {
   const std::vector<int> sizes(array.shape.begin() + 1, array.shape.end());
   if (sizes.empty())
     fail("{} has one dimension, as a label file does; are images and labels swapped?", name);
-  if (array.type.kind == 'U' || array.type.kind == 'S')
-    fail("{} holds text, not pixels; give it numbers", name);
-  if (sizes.size() == 1) return {shape_of_flat(name, sizes[0], collector)};
-  if (sizes.size() == 2) return {{1, sizes[0], sizes[1]}};
+  if (array.has_text()) fail("{} holds text, not pixels; give it numbers", name);
+  const ImageShape wanted = collector.spec.shape.value_or(ImageShape{});
+  const bool is_planar = array.channels_first.value_or(false);
+  if (sizes.size() == 1) return {shape_of_flat(name, sizes[0], collector), is_planar};
+  // A signal with several channels is an image of one line.
+  if (const ImageShape signal{sizes[is_planar ? 0 : 1], 1, sizes[is_planar ? 1 : 0]};
+      sizes.size() == 2)
+    return signal == wanted ? Layout{signal, is_planar} : Layout{{1, sizes[0], sizes[1]}};
   if (sizes.size() > 3)
     fail("{} has the shape {}; images need count x height x width, and may add channels", name,
          to_string(array.shape));
 
   const Layout last{{sizes[2], sizes[0], sizes[1]}};
   const Layout first{{sizes[0], sizes[1], sizes[2]}, true};
-  const ImageShape wanted = collector.options().shape.value_or(ImageShape{});
+  if (array.channels_first) return is_planar ? first : last;
   if (wanted == last.shape) return last;
   if (wanted == first.shape) return first;
   if (sizes[0] > 4 && first.shape == last.shape)
@@ -105,7 +107,7 @@ Layout layout_of(const Array& array, Collector& collector) {
   const ImageShape other = (planar ? last : first).shape;
   if (chosen.channels > 4 && chosen.height != chosen.width) {
     if (wanted.channels == other.channels) return planar ? last : first;
-    if (wanted.channels == 0 && collector.notes.empty())
+    if (wanted.channels == 0)
       collector.warn(fmt::format("{} is read as {}; if it is {}, give {}", name, chosen.to_string(),
                                  other.to_string(), option("shape", other.to_string())));
     collector.note(planar ? "channels first" : "channels last");
@@ -141,29 +143,24 @@ struct ArraySurvey {
   std::size_t fourth_count = 0;
 
   void add(const Array& array, const Layout& layout, const Collector& collector) {
-    const ValueType type = array.type;
-    const bool bytes = type.kind == 'u' && type.bytes == 1;
+    const bool bytes = array.type.kind == 'u' && array.type.bytes == 1;
     only_bytes = only_bytes && bytes;
-    if (bytes && layout.shape.channels != 4) {
-      range.add(0), range.add(1), range.add(255);
-      return;
-    }
+    if (bytes && layout.shape.channels != 4)
+      return void(range.add_image(std::array{0.0, 1.0, 255.0}));
     int image = 0;
-    for_each_row(array, [&](const Pixels& row) {
+    for_each_row_of_numbers(array, [&](std::span<const double> row) {
       stop_if_asked(collector.options().should_stop);
-      const std::size_t size = row.size() / type.bytes;
-      for (std::size_t i = 0; i < size; ++i) {
-        const double number = number_at(&row[i * type.bytes], type);
-        if (!range.add(number))
-          fail(
-              "{}: image {} has a pixel that is NaN, not finite or marked as missing; repair or "
-              "remove it",
-              array.values.name, image);
-        if (layout.shape.channels != 4 || (layout.planar ? i / (size / 4) : i % 4) != 3) continue;
-        ++fourth_count;
-        if (number == 0 || number == 1 || number == 255 || number == 65535) ++fourth_ends[number];
-      }
+      if (!range.add_image(row))
+        fail(
+            "{}: image {} has a pixel that is NaN, not finite or marked as missing; repair or "
+            "remove it",
+            array.values.name, image);
       ++image;
+      const std::size_t area = layout.shape.channels == 4 ? row.size() / 4 : 0;
+      for (std::size_t i = 0; i < area; ++i, ++fourth_count)
+        if (const double number = row[layout.planar ? 3 * area + i : 4 * i + 3];
+            number == 0 || number == 1 || number == 255 || number == 65535)
+          ++fourth_ends[number];
     });
   }
 
@@ -173,89 +170,164 @@ struct ArraySurvey {
   }
 };
 
-/// Returns how many images each array has.
-std::vector<std::size_t> read_images(const std::string& source, std::span<const ArrayOpener> arrays,
-                                     Collector& collector) {
-  ArraySurvey survey;
-  std::vector<Layout> layouts;
-  for (const ArrayOpener& open : arrays) {
-    const Array array = open();
-    check_size(array, collector);
-    survey.add(array, layouts.emplace_back(layout_of(array, collector)), collector);
-  }
-  const PixelScale scale =
-      survey.only_bytes ? PixelScale{DType::u8, 0, 255} : collector.scale_for(source, survey.range);
-  const std::optional<ImageShape> wanted = collector.options().shape;
-  const bool fourth_is_opacity =
-      wanted ? can_convert(wanted->channels, 3) : survey.fourth_is_opacity(scale.white);
+/// The arrays of one split, as images.
+class ImageArrays {
+ public:
+  ImageArrays(std::string name, std::vector<ArrayOpener> arrays)
+      : name_(std::move(name)), arrays_(std::move(arrays)) {}
 
-  std::vector<std::size_t> counts;
-  for (const Layout& layout : layouts) {
-    const Array array = arrays[counts.size()]();
-    const ValueType type = array.type;
-    ImageShape kept = layout.shape;
-    if (kept.channels == 4) {
-      collector.note(fourth_is_opacity ? "the fourth channel taken for opacity"
-                                       : "the fourth channel kept as a band");
-      if (fourth_is_opacity) kept.channels = 3;
-    }
-    if (layout.planar && kept.channels > 1) collector.note("channels first");
-    collector.expect(array.values.name, kept, counts.emplace_back(array.shape[0]));
-    for_each_row(array, [&](const Pixels& row) {
-      const auto number = [&](std::size_t i) { return number_at(&row[i * type.bytes], type); };
-      Picture picture =
-          survey.only_bytes ? Picture{layout.shape, row} : scale.picture(layout.shape, number);
-      if (layout.planar) interleave_channels(picture);
-      if (kept != layout.shape) remove_opacity(picture);
-      collector.add(std::move(picture));
-    });
+  void detect(Collector& collector) {
+    DataSpec& spec = collector.spec;
+    survey(collector);
+    const PixelSpec pixels = survey_.only_bytes ? PixelSpec{} : survey_.range.natural_spec();
+    if (!spec.pixels) spec.pixels = pixels;
+    if (spec.shape) return;
+    spec.shape = layouts_[0].shape;
+    if (spec.shape->channels == 4 &&
+        survey_.fourth_is_opacity(survey_.only_bytes ? 255 : pixels.white))
+      spec.shape->channels = 3;
   }
-  return counts;
+
+  void read(Collector& collector) {
+    survey(collector);
+    const PixelScale scale = survey_.only_bytes ? PixelScale{DType::u8, 0, 255}
+                                                : collector.scale_for_array(name_, survey_.range);
+    for (std::size_t i = 0; const Layout& layout : layouts_) {
+      const Array array = arrays_[i++]();
+      ImageShape kept = layout.shape;
+      if (kept.channels == 4) {
+        if (can_convert(collector.shape().channels, 3)) kept.channels = 3;
+        collector.note(kept.channels == 3 ? "the fourth channel taken for opacity"
+                                          : "the fourth channel kept as a band");
+      }
+      const bool is_planar = layout.planar && kept.channels > 1;
+      if (is_planar) collector.note("channels first");
+      if (!is_planar && holds_pixels_of(scale, array.type) && arrays_.size() == 1 &&
+          collector.borrow(layout.shape, scale.dtype, array.memory))
+        return;
+      collector.expect(array.values.name, kept, array.shape[0]);
+      const auto add = [&](Picture picture) {
+        if (is_planar) interleave_channels(picture);
+        if (kept != layout.shape) remove_opacity(picture);
+        collector.add(std::move(picture));
+      };
+      if (survey_.only_bytes)
+        for_each_row(array, [&](const Pixels& row) { add({layout.shape, row}); });
+      else
+        for_each_row_of_numbers(array, [&](std::span<const double> row) {
+          add(scale.picture(layout.shape, [&](std::size_t k) { return row[k]; }));
+        });
+    }
+  }
+
+ private:
+  static bool holds_pixels_of(const PixelScale& scale, ValueType type) {
+    return scale.is_identity() && std::cmp_equal(type.bytes, bytes_of(scale.dtype)) &&
+           type.kind == (scale.dtype == DType::f32 ? 'f' : 'u');
+  }
+
+  void survey(Collector& collector) {
+    for (const ArrayOpener& open : std::span(arrays_).subspan(layouts_.size())) {
+      const Array array = open();
+      check_room(array, collector);
+      survey_.add(array, layouts_.emplace_back(layout_of(array, collector)), collector);
+    }
+  }
+
+  std::string name_;
+  std::vector<ArrayOpener> arrays_;
+  std::vector<Layout> layouts_;
+  ArraySurvey survey_;
+};
+
+/// A table's rows are (count, columns), or (count, 1, 1, columns) as Dataset::images gives them.
+bool is_flat(const Array& array) {
+  const std::vector<std::int64_t>& shape = array.shape;
+  return !array.has_text() &&
+         (shape.size() == 2 || (shape.size() == 4 && shape[1] == 1 && shape[2] == 1 &&
+                                array.type.kind == 'f' && shape[3] != 1 && shape[3] != 3));
 }
 
-/// Flat rows are images only if they have classes and could be squares of pixels.
-bool is_table(const ArrayOpener& open, const Collector& collector) {
-  const Array array = open();
-  if (array.shape.size() != 2 || array.type.kind == 'U' || array.type.kind == 'S') return false;
-  if (!collector.table.inputs.empty()) return true;
-  if (collector.options().shape) return false;
-  if (collector.objective.value_or(ObjectiveKind::classification) != ObjectiveKind::classification)
+bool is_table(const Array& array, const DataSpec& spec) {
+  if (!is_flat(array)) return false;
+  if (!spec.table.inputs.empty()) return true;
+  if (spec.shape)
+    return !spec.pixels && spec.shape == ImageShape{static_cast<int>(array.shape.back()), 1, 1};
+  if (array.shape.size() > 2 ||
+      spec.objective.value_or(ObjectiveKind::classification) != ObjectiveKind::classification)
     return true;
   const std::optional<ImageShape> square = shape_with(static_cast<int>(array.shape[1]), {});
-  if (!square) return array.type.bytes > 1;
-  if (array.type.kind != 'f' || square->height >= 8) return false;
-  bool are_pixels = true;
-  for_each_row(array, [&](const Pixels& row) {
-    for (std::size_t i = 0; i < row.size(); i += array.type.bytes) {
-      const double number = number_at(&row[i], array.type);
-      are_pixels = are_pixels && number >= 0 && (number <= 1 || number == std::floor(number));
-    }
+  if (square && square->width >= 4 && array.type.kind == 'u' && array.type.bytes == 1) return false;
+  constexpr std::size_t rows_to_see = 32;
+  std::vector<std::vector<double>> rows;
+  for_each_row_of_numbers(array, [&](std::span<const double> row) {
+    if (rows.size() < rows_to_see) rows.emplace_back(row.begin(), row.end());
   });
-  return !are_pixels;
+  return !rows_are_images(array.values.name, rows);
 }
 
-void read_table_rows(const Array& array, Collector& collector) {
-  const std::string& name = array.values.name;
-  const std::size_t columns = array.shape[1];
-  if (1.0 * sizeof(float) * array.shape[0] * columns > static_cast<double>(collector.room()))
-    fail(ErrorKind::memory, "{} is too large a table for the memory that is left; use fewer rows",
-         name);
-  std::vector<float> rows;
-  rows.reserve(array.shape[0] * columns);
-  for_each_row(array, [&](const Pixels& row) {
-    for (std::size_t c = 0; c < columns; ++c) {
-      const double number = number_at(&row[c * array.type.bytes], array.type);
-      rows.push_back(is_usable_pixel(number) ? static_cast<float>(number) : NAN);
-    }
-  });
-  if (collector.table.inputs.empty()) collector.table = layout_of_numbers(rows, columns);
-  check_takes_numbers(collector.table, columns, name);
-  if (const std::size_t missing = fill_missing(rows, collector.table).size(); missing > 0)
-    collector.warn(fmt::format(
-        "{} has {} missing or infinite numbers; the training rows' mean stands in for each", name,
-        missing));
-  collector.expect_rows(name, array.shape[0]);
-  collector.add_rows(rows);
+/// One array of a split, which holds images or the rows of a table.
+class SampleArray {
+ public:
+  SampleArray(ArrayOpener open, bool may_be_one_image)
+      : open_(std::move(open)), may_be_one_image_(may_be_one_image) {}
+
+  void detect(Collector& collector) {
+    TableSpec& table = collector.spec.table;
+    if (!is_table(open(collector), collector.spec)) return images(collector).detect(collector);
+    if (table.is_measured && !table.inputs.empty()) return;
+    table.inputs = rows(collector).detect(table.inputs);
+    made_the_spec_ = true;
+  }
+
+  void read(Collector& collector) {
+    const TableSpec& table = collector.spec.table;
+    const Array array = open(collector);
+    if (table.inputs.empty() || array.has_text() || array.shape.size() < 2 ||
+        std::ranges::any_of(std::span(array.shape).subspan(1, array.shape.size() - 2),
+                            [](std::int64_t size) { return size != 1; }))
+      return images(collector).read(collector);
+    collector.add_rows(array.values.name, rows(collector).inputs_for(table), made_the_spec_);
+    rows_.reset();
+  }
+
+ private:
+  Array open(const Collector& collector) {
+    if (std::exchange(may_be_one_image_, false))
+      open_ = with_count(open_, [wanted = collector.spec.shape](const auto& shape) {
+        return is_one_input(shape, wanted);
+      });
+    Array array = open_();
+    check_room(array, collector);
+    return array;
+  }
+
+  ImageArrays& images(const Collector& collector) {
+    return images_ ? *images_ : images_.emplace(open(collector).values.name, std::vector{open_});
+  }
+
+  const ArrayRows& rows(const Collector& collector) {
+    if (rows_) return *rows_;
+    const Array array = open(collector);
+    if (2.0 * sizeof(double) * array.shape[0] * array.shape.back() >
+        static_cast<double>(collector.room()))
+      fail(ErrorKind::memory, "{} is too large a table for the memory that is left; use fewer rows",
+           array.values.name);
+    return rows_.emplace(array);
+  }
+
+  ArrayOpener open_;
+  bool may_be_one_image_;
+  std::optional<ImageArrays> images_;
+  std::optional<ArrayRows> rows_;
+  bool made_the_spec_ = false;
+};
+
+template <class Reader>
+void read_with(Reader reader, Source& source) {
+  const auto shared = std::make_shared<Reader>(std::move(reader));
+  source.detect = [shared](Collector& collector) { shared->detect(collector); };
+  source.read = [shared](Collector& collector) { shared->read(collector); };
 }
 
 }  // namespace
@@ -270,49 +342,38 @@ bool looks_like_one_image(const std::vector<std::int64_t>& shape) {
          (shape.size() == 3 && shape[1] != shape[2] && (shape[0] == shape[1] || shape[2] <= 4));
 }
 
-Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
+Source array_source(std::string name, ArrayOpener images, const ArrayOpener& labels,
                     std::string how_to_label) {
   Source source{std::move(name), std::move(how_to_label)};
   source.stored_labels = true;
-  source.read = [images = std::move(images), labels = std::move(labels)](Collector& collector) {
-    const auto is_one_image = [wanted = collector.options().shape](const auto& shape) {
-      return is_one_input(shape, wanted);
-    };
-    const ArrayOpener open = labels ? images : with_count(images, is_one_image);
-    const Array array = open();
-    check_size(array, collector);
-    Labels found;
-    if (labels && array.shape.size() > 1) {
-      const Array stored = labels();
-      found = read_labels(stored, collector);
-      if (stored.shape[0] != array.shape[0])
-        fail("{} has {} labels, but {} has {} images; use files from the same data set",
-             stored.values.name, stored.shape[0], array.values.name, array.shape[0]);
-      settle_objective({.name = stored.values.name, .stored_labels = true}, found, collector);
-    }
-    if (is_table(open, collector))
-      read_table_rows(array, collector);
-    else
-      read_images(array.values.name, {&open, 1}, collector);
-    return found;
-  };
+  if (labels) {
+    const Array array = images(), stored = labels();
+    check_size(array);
+    if (array.shape.size() == 1)
+      fail("{} has one dimension, as a label file does; are images and labels swapped?",
+           array.values.name);
+    source.labels = read_labels(stored);
+    source.has_flat_rows = is_flat(array);
+    if (stored.shape[0] != array.shape[0])
+      fail(
+          "{} has {} labels, but {} has {} images; give each image one label, from the same data "
+          "set",
+          stored.values.name, stored.shape[0], array.values.name, array.shape[0]);
+  }
+  read_with(SampleArray(std::move(images), !labels), source);
   return source;
 }
 
-Source class_arrays_source(std::string name, std::vector<ClassArray> arrays) {
+Source class_arrays_source(std::string name, const std::vector<ClassArray>& arrays) {
   Source source{name, "put the arrays of each class in a folder of its own"};
-  source.read = [name = std::move(name), arrays = std::move(arrays)](Collector& collector) {
-    std::vector<ArrayOpener> openers;
-    openers.reserve(arrays.size());
-    for (const ClassArray& array : arrays)
-      openers.push_back(
-          with_count(array.open, [one = array.is_one_image](const auto&) { return one; }));
-    const std::vector<std::size_t> counts = read_images(name, openers, collector);
-    Labels labels;
-    for (std::size_t i = 0; i < arrays.size(); ++i)
-      for (std::size_t k = 0; k < counts[i]; ++k) labels.add(arrays[i].label);
-    return labels;
-  };
+  std::vector<ArrayOpener> openers;
+  for (const ClassArray& one : arrays) {
+    const Array array = openers.emplace_back(
+        with_count(one.open, [is_one = one.is_one_image](const auto&) { return is_one; }))();
+    check_size(array);
+    for (std::int64_t i = 0; i < array.shape[0]; ++i) source.labels.add(one.label);
+  }
+  read_with(ImageArrays(std::move(name), std::move(openers)), source);
   return source;
 }
 

@@ -16,7 +16,7 @@ namespace convlet {
 using ArrayOpener = std::function<Array()>;
 
 /// `labels` may be empty.
-Source array_source(std::string name, ArrayOpener images, ArrayOpener labels,
+Source array_source(std::string name, ArrayOpener images, const ArrayOpener& labels,
                     std::string how_to_label);
 
 struct ClassArray {
@@ -25,7 +25,7 @@ struct ClassArray {
   bool is_one_image = false;
 };
 /// Of arrays that each hold one image, or many of one class.
-Source class_arrays_source(std::string name, std::vector<ClassArray> arrays);
+Source class_arrays_source(std::string name, const std::vector<ClassArray>& arrays);
 /// Whether its shape is more like that of one image than of many.
 bool looks_like_one_image(const std::vector<std::int64_t>& shape);
 

@@ -22,11 +22,10 @@ std::vector<std::string> class_names(const fs::path& path) {
   return names;
 }
 
-Labels read_records(const std::vector<fs::path>& paths, bool hundred, Collector& collector) {
+/// Calls visit(record) for each one, and expect(path, count) before those of each file.
+void for_each_record(const std::vector<fs::path>& paths, bool hundred, const auto& expect,
+                     const auto& visit) {
   const std::size_t record_bytes = image_bytes + (hundred ? 2 : 1);
-  const std::vector<std::string> names =
-      class_names(paths[0].parent_path() / (hundred ? "fine_label_names.txt" : "batches.meta.txt"));
-  Labels labels;
   for (const fs::path& path : paths) {
     const ByteStream file = open_data_file(path);
     const std::size_t size = file.packed_bytes;
@@ -36,20 +35,40 @@ Labels read_records(const std::vector<fs::path>& paths, bool hundred, Collector&
       fail("{} is cut short: its {} bytes are not whole records of {}; copy or download it again",
            path.string(), size, record_bytes);
     }
-    collector.expect(path.string(), cifar_shape, size / record_bytes);
-    for (std::size_t start = 0; start < size; start += record_bytes) {
-      stop_if_asked(collector.options().should_stop);
-      const std::string record = file.take(record_bytes);
-      const std::size_t label = static_cast<std::uint8_t>(record[hundred ? 1 : 0]);
-      if (label >= (names.empty() ? (hundred ? 100 : 10) : names.size()))
-        fail("{} is damaged: it has the label {}; download it again", path.string(), label);
-      labels.add(names.empty() ? std::to_string(label) : names[label]);
-      Picture picture{cifar_shape, {record.end() - image_bytes, record.end()}};
-      interleave_channels(picture);
-      collector.add(std::move(picture));
-    }
+    expect(path.string(), size / record_bytes);
+    for (std::size_t start = 0; start < size; start += record_bytes) visit(file.take(record_bytes));
   }
-  return labels;
+}
+
+Source cifar_source(const std::vector<fs::path>& paths, bool hundred) {
+  Source source{.name = paths[0].string(), .data_files = paths};
+  const std::vector<std::string> names =
+      class_names(paths[0].parent_path() / (hundred ? "fine_label_names.txt" : "batches.meta.txt"));
+  std::string file;
+  for_each_record(
+      paths, hundred, [&](const std::string& path, std::size_t /*count*/) { file = path; },
+      [&](const std::string& record) {
+        const std::size_t label = static_cast<std::uint8_t>(record[hundred ? 1 : 0]);
+        if (label >= (names.empty() ? (hundred ? 100 : 10) : names.size()))
+          fail("{} is damaged: it has the label {}; download it again", file, label);
+        source.labels.add(names.empty() ? std::to_string(label) : names[label]);
+      });
+  source.detect = [](Collector& collector) {
+    if (!collector.spec.shape) collector.spec.shape = cifar_shape;
+  };
+  source.read = [=](Collector& collector) {
+    for_each_record(
+        paths, hundred,
+        [&](const std::string& path, std::size_t count) {
+          collector.expect(path, cifar_shape, count);
+        },
+        [&](const std::string& record) {
+          Picture picture{cifar_shape, {record.end() - image_bytes, record.end()}};
+          interleave_channels(picture);
+          collector.add(std::move(picture));
+        });
+  };
+  return source;
 }
 
 }  // namespace
@@ -60,15 +79,7 @@ Sources find_cifar(const Listing& listing) {
     std::vector<fs::path> paths;
     for (const std::string& name : listing.files)
       if (is_wanted(name)) paths.push_back(listing.folder / name);
-    if (paths.empty()) return;
-    sources.add(
-        split,
-        {.name = paths[0].string(),
-         .how_to_label = "",
-         .read = [=](Collector& collector) { return read_records(paths, hundred, collector); },
-         .layout = "CIFAR batches",
-         .data_files = {paths.begin(), paths.end()}},
-        listing.folder.string());
+    if (!paths.empty()) sources.add(split, cifar_source(paths, hundred), listing.folder.string());
   };
   add(Split::train, false, [](const std::string& name) {
     return name.starts_with("data_batch_") && name.ends_with(".bin");

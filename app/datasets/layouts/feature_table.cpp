@@ -1,184 +1,153 @@
 // A table with a sample in each row, and a number, a date or a category in each column.
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <numeric>
 
-#include "app/datasets/layouts/row_encoder.h"
+#include "app/datasets/layouts/input_columns.h"
+#include "app/datasets/layouts/row_labels.h"
 #include "app/datasets/load/collector.h"
-#include "data/table_layout.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
 
-/// With no header, a table has the training table's columns, perhaps without the targets.
-std::vector<std::size_t> columns_by_number(const Table& table, const TableLayout& layout) {
-  const std::size_t whole = layout.width_without_header;
-  const bool lacks_targets = table.width + layout.targets.size() == whole;
-  if (table.width != whole && !lacks_targets)
-    fail("{} has {} columns, and the training table had {}; give those, with or without the target",
-         table.path.string(), table.width, whole);
-  const auto place = [](const std::string& name) {
-    return parse_number<std::size_t>(name).value_or(1) - 1;
+/// Whether the last row is a spreadsheet's sums. On several rows, the word is a category.
+bool ends_with_totals(const Table& table) {
+  const auto says_total = [](const std::string& cell) {
+    return cell.size() <= 12 &&
+           is_one_of(lower_case(cell), {"total", "total:", "totals", "grand total", "sum"});
   };
-  std::vector<std::size_t> columns;
-  for (const TableColumn& column : layout.inputs) {
-    const auto is_before = [&](const std::string& target) {
-      return lacks_targets && place(target) < place(column.name);
-    };
-    columns.push_back(place(column.name) - std::ranges::count_if(layout.targets, is_before));
+  for (std::size_t c = 0; c < table.width; ++c) {
+    const Cells cells = table.cells(c);
+    if (const std::string last = cells.column.cell(cells.rows.back()); !last.empty())
+      return says_total(last) && cells.rows.size() > 1 &&
+             std::ranges::count_if(
+                 cells.rows, [&](int row) { return says_total(cells.column.cell(row)); }) == 1;
   }
-  return columns;
+  return false;
 }
 
-/// Where this table has the layout's columns. `others` are those that hold no target and no split.
-std::vector<std::size_t> find_columns(const Table& table, const TableLayout& layout,
-                                      std::vector<std::size_t> others) {
-  const std::string name = table.path.string();
-  if (layout.width_without_header > 0) return columns_by_number(table, layout);
-  if (layout.inputs[0].name.empty()) {
-    std::erase_if(others, [&](std::size_t c) { return table.is_index(c); });
-    check_takes_numbers(layout, others.size(), name);
-    return others;
+std::string warning_of_outlying_targets(const Source& source) {
+  const std::vector<double>& numbers = source.labels.numbers;
+  if (source.labels.width != 1) return {};
+  const auto is_outlying = [usual = usual_range(numbers)](double number) {
+    return !std::isnan(number) && !usual.has(number);
+  };
+  const auto first = std::ranges::find_if(numbers, is_outlying);
+  if (first == numbers.end()) return {};
+  return fmt::format(
+      "in '{}' of {}, {} of the numbers, such as {}, lie far from the others; correct any slips, "
+      "since they sway the whole model",
+      printable(source.target_columns()[0]), source.name,
+      std::ranges::count_if(numbers, is_outlying), *first);
+}
+
+/// One split of the table.
+struct FeatureRows {
+  std::shared_ptr<const RowLabels> labels;
+  std::vector<std::size_t> columns;  // those that hold no target and no split
+  std::vector<int> rows{};
+  std::vector<int> places{};  // among the split's rows, counting those that are left out
+  bool made_the_spec = false;
+
+  void detect(Collector& collector) {
+    TableSpec& spec = collector.spec.table;
+    if (spec.is_measured && !spec.inputs.empty()) return;
+    const TableSpec found = detect_inputs(labels->table(), columns, rows,
+                                          labels->labelling().groups, spec, collector.warner());
+    spec.inputs = found.inputs;
+    spec.others = found.others;
+    made_the_spec = true;
   }
-  if (table.header.empty() && others.size() == layout.inputs.size()) return others;
-  std::vector<std::size_t> columns;
-  std::vector<std::string> absent;
-  for (const TableColumn& column : layout.inputs)
-    if (const std::optional<std::size_t> found = table.column_called(column.name))
-      columns.push_back(*found);
-    else
-      absent.push_back(column.name);
-  if (!absent.empty())
-    fail("{} lacks the column{} '{}', which the training rows have; add {}{}", name,
-         absent.size() > 1 ? "s" : "", printable(fmt::format("{}", fmt::join(absent, "', '")), 300),
-         absent.size() > 1 ? "them" : "it",
-         table.header.empty() ? " under a header" : ", with empty cells where nothing is known");
-  return columns;
-}
 
-/// The line of a spreadsheet's closing sums, or 0. On several rows, the word is a category.
-std::size_t line_of_totals(const Table& table) {
-  std::size_t found = 0, line = 0, last = 0;
-  table.for_each_row([&](const Csv& csv) {
-    last = csv.line();
-    const auto first = std::ranges::find_if_not(csv.row(), &std::string::empty);
-    if (first->size() <= 12 &&
-        is_one_of(lower_case(*first), {"total", "total:", "totals", "grand total", "sum"}))
-      line = last, ++found;
-  });
-  return found == 1 && line == last ? line : 0;
-}
-
-void warn_of_outlying_targets(const Table& table, const Labelling& labelling, const Labels& labels,
-                              const Collector& collector) {
-  std::vector<double> numbers;
-  for (const std::int32_t label : labels.of_image)
-    if (const auto number =
-            label == Labels::none ? std::nullopt : parse_number<double>(labels.names[label]))
-      numbers.push_back(*number);
-  if (!labelling.label || numbers.size() < labels.of_image.size()) return;
-  const auto [least, most] = plausible_range(numbers);
-  const auto is_outlying = [low = least, high = most](double x) { return x < low || x > high; };
-  if (const auto first = std::ranges::find_if(numbers, is_outlying); first != numbers.end())
-    collector.warn(fmt::format(
-        "in {} of {}, {} of the numbers, such as {}, lie far from the others; correct any slips, "
-        "since they sway the whole model",
-        table.title(*labelling.label), table.path.string(),
-        std::ranges::count_if(numbers, is_outlying), *first));
-}
-
-Labels read_features(const Table& table, std::vector<std::size_t> columns,
-                     const Labelling& labelling, Split split, Collector& collector) {
-  const std::string name = table.path.string();
-  TableLayout& layout = collector.table;
-  const std::size_t totals = line_of_totals(table);
-  if (totals > 0)
-    collector.warn(fmt::format("{}, line {} is taken for the sums, and is left out", name, totals));
-  const auto is_in_split = [&](const Csv& csv) {
-    return csv.line() != totals && labelling.split_of(csv).value_or(split) == split;
-  };
-  const RowFilter is_wanted = [&](const Csv& csv) {
-    return is_in_split(csv) && !labelling.lacks_target(csv);
-  };
-
-  Labels labels;
-  std::size_t without_target = 0;
-  SampleDetails& details = collector.details;
-  table.for_each_row([&](const Csv& csv) {
-    if (csv.row().size() > table.width)
-      csv.fail_here(fmt::format("there are {} cells, not {}; put text with '{}' in quotes",
-                                csv.row().size(), table.width, table.separator));
-    if (!is_in_split(csv)) return;
-    if (labelling.lacks_target(csv)) return void(++without_target);
-    details.rows.push_back(static_cast<int>(labels.of_image.size() + without_target));
-    labels.add(labelling.label_of(csv));
-    if (labelling.groups.group) details.groups.add(labelling.group_of(csv));
-  });
-  if (labels.of_image.empty()) no_rows(table.path);
-  if (without_target > 0)
-    collector.warn(fmt::format("{} row{} of {} {} left out, for want of a value to predict",
-                               without_target, without_target > 1 ? "s" : "", name,
-                               without_target > 1 ? "are" : "is"));
-
-  const bool makes_layout = layout.inputs.empty();
-  if (makes_layout) {
-    survey_columns(table, columns, labelling.groups, is_wanted, collector);
-    warn_of_outlying_targets(table, labelling, labels, collector);
-  } else {
-    const std::vector<std::size_t> others =
-        std::exchange(columns, find_columns(table, layout, columns));
-    for (const std::size_t c : columns)
-      if (!collector.options().target.empty() && !std::ranges::binary_search(others, c))
+  void read(Collector& collector) const {
+    const Table& table = labels->table();
+    const TableSpec& spec = collector.spec.table;
+    std::vector<Cells> inputs;
+    for (const std::size_t c : find_inputs(table, spec, columns)) {
+      if (!std::ranges::binary_search(columns, c) && !collector.options().target.empty())
         fail(ErrorKind::option,
              "the column {} of {} is one of the model's inputs; train a new model for that {}",
-             table.title(c), name, option("target"));
-  }
+             table.title(c), table.path.string(), option("target"));
+      inputs.push_back(table.cells(c, rows));
+    }
+    collector.add_rows(table.path.string(), std::move(inputs), made_the_spec);
 
-  collector.expect_rows(name, labels.of_image.size());
-  RowEncoder encoder(table, layout, std::move(columns));
-  std::vector<float> inputs(shape_of_rows(layout).channels);
-  const auto ids = layout.id.empty() ? std::nullopt : table.column_called(layout.id);
-  table.for_each_row([&](const Csv& csv) {
-    if (!is_wanted(csv)) return;
-    if (ids) details.ids.add(cell_of(csv.row(), *ids));
-    std::ranges::fill(inputs, 0);
-    encoder.encode(csv, inputs);
-    collector.add_rows(inputs);
-  });
-  encoder.tell(collector, makes_layout);
-  return labels;
+    SampleDetails& details = collector.details;
+    details.rows = places;
+    const std::vector<std::string> id_names = spec.names_of(ColumnType::id);
+    const auto ids = id_names.empty() ? std::nullopt : table.column_headed(id_names[0]);
+    const Column* id_column = ids ? &table.cells(*ids).column : nullptr;
+    for (const int row : rows) {
+      if (id_column != nullptr) details.ids.add(id_column->cell(row));
+      if (labels->labelling().groups.group) details.groups.add(labels->group_of(row));
+    }
+  }
+};
+
+std::string how_to_name_target(const FeatureRows& rows, const DatasetOptions& options) {
+  const std::vector<std::string> known =
+      options.target.empty() ? options.spec.table.names_of(ColumnType::target) : options.target;
+  return known.empty() ? fmt::format("set {} to the column to predict, one of {}", option("target"),
+                                     rows.labels->table().titles(rows.columns))
+                       : fmt::format("that takes the column '{}'", printable(known[0]));
+}
+
+Source source_of(FeatureRows blank, Split split, const DatasetOptions& options) {
+  const auto rows = std::make_shared<FeatureRows>(std::move(blank));
+  const RowLabels& labels = *rows->labels;
+  Source source = labels.source("table", "the table");
+  source.has_flat_rows = true;
+  source.how_to_label = how_to_name_target(*rows, options);
+  int count = 0;
+  for (const int row : labels.table().loaded->rows) {
+    if (labels.split_of(row) != split) continue;
+    if (const int place = count++; !labels.lacks_target(row)) {
+      rows->rows.push_back(row);
+      rows->places.push_back(place);
+      labels.add_label(row, source.labels);
+    }
+  }
+  if (rows->rows.empty()) no_rows(labels.table().path);
+  if (const std::size_t lacking = count - rows->rows.size(); lacking > 0)
+    source.warnings.push_back(
+        fmt::format("{} row{} of {} {} left out, for want of a value to predict", lacking,
+                    lacking > 1 ? "s" : "", source.name, lacking > 1 ? "are" : "is"));
+  source.detect = [rows, warning = warning_of_outlying_targets(source)](Collector& collector) {
+    rows->detect(collector);
+    if (rows->made_the_spec && !warning.empty() &&
+        collector.spec.objective == ObjectiveKind::regression)
+      collector.warn(warning);
+  };
+  source.read = [rows](Collector& collector) { rows->read(collector); };
+  return source;
 }
 
 }  // namespace
 
-TableReading read_feature_table(const Table& table, const Search& search, Split split) {
-  const std::vector<std::size_t> answers = Labelling::named_columns(table, search);
-  const Labelling labelling(table, answers, find_group_columns(table, search), search);
-  std::vector<std::size_t> others(table.width);
-  std::iota(others.begin(), others.end(), 0);
-  std::erase_if(others, [&](std::size_t c) { return std::ranges::count(answers, c) > 0; });
-
-  const std::vector<std::string>& known =
-      search.options.target.empty() ? search.options.table.targets : search.options.target;
-  TableReading reading{{}, labelling.is_sure};
-  for (const Split one : labelling.splits_in(table, split)) {
-    Source source = labelling.source(table, "the table");
-    source.how_to_label =
-        known.empty()
-            ? fmt::format("set {} to the column to predict, one of {}", option("target"),
-                          table.titles(others))
-            : fmt::format("that takes the column '{}'{}", printable(known[0]),
-                          one == Split::test ? ", or " + option("split", "validation").text() : "");
-    source.read = [=, fix = source.how_to_label](Collector& collector) {
-      if (!labelling.is_sure && collector.options().need_labels && collector.table.inputs.empty())
-        fail(ErrorKind::option, "{} does not say what to predict; {}", table.path.string(), fix);
-      return read_features(table, others, labelling, one, collector);
-    };
-    reading.sources[one] = std::move(source);
+TableReading read_feature_table(const Table& given, const Search& search, TablePlace place) {
+  Table table = given;
+  std::vector<std::size_t> columns(table.width);
+  std::iota(columns.begin(), columns.end(), 0);
+  table.load(columns);
+  std::vector<int>& rows = table.loaded->rows;
+  if (rows.empty()) no_rows(table.path);
+  if (search.wants_labels && ends_with_totals(table)) {
+    table.warnings.push_back(fmt::format("{}, {} is taken for the sums, and is left out",
+                                         table.path.string(),
+                                         table.loaded->origin.place(rows.back())));
+    rows.pop_back();
   }
+
+  const std::vector<std::size_t> answers = Labelling::named_columns(table, search);
+  const std::set<std::size_t> is_answer(answers.begin(), answers.end());
+  std::erase_if(columns, [&](std::size_t c) { return is_answer.contains(c); });
+  const auto labels = std::make_shared<const RowLabels>(
+      table, Labelling(table, answers, find_group_columns(table, search), search), search.options,
+      place);
+  TableReading reading{{}, labels->labelling().is_sure};
+  for (const Split split : labels->splits())
+    reading.sources[split] = source_of({labels, columns}, split, search.options);
   return reading;
 }
 

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "app/datasets/layouts/table.h"
+#include "app/datasets/layouts/labelling.h"
 #include "app/datasets/load/groups.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -62,12 +62,11 @@ std::vector<TableName> table_names(const Listing& listing) {
   return names;
 }
 
-bool has_labels(const std::optional<Source>& source) {
-  return source && (source->read || !source->labels.names.empty());
-}
+bool has_labels(const std::optional<Source>& source) { return source && !source->labels.empty(); }
 
 /// Whether the images that both label fall into the same groups.
 bool agree(const Source& folders, const Source& table) {
+  if (table.labels.of_image.empty()) return false;
   std::unordered_map<std::string, std::int32_t> folder_of;
   for (std::size_t i = 0; const std::string& file : folders.listed)
     folder_of[normal_path(file)] = folders.labels.of_image[i++];
@@ -95,17 +94,21 @@ void remove_files(const FileSet& files, std::optional<Source>& source) {
   if (!source || source->read || files.empty()) return;
   const NameList all = std::exchange(source->listed, {});
   const Labels labels = std::exchange(source->labels, {});
-  for (std::size_t i = 0; const std::string& file : all)
-    if (const std::int32_t label = labels.of_image[i++]; !files.contains(normal_path(file)))
-      source->add(file, label == Labels::none ? "" : labels.names[label]);
+  for (std::size_t i = 0; const std::string& file : all) {
+    if (!files.contains(normal_path(file))) {
+      source->listed.push_back(file);
+      source->labels.add_from(labels, i);
+    }
+    ++i;
+  }
   if (source->listed.empty()) source.reset();
 }
 
 TableReading read_table(const Table& table, ImageFinder& finder, const Search& search,
                         TablePlace place) {
-  if (table.kind == Table::Kind::features) return read_feature_table(table, search, place.split);
+  if (table.kind == Table::Kind::features) return read_feature_table(table, search, place);
   return table.kind == Table::Kind::manifest ? read_manifest(table, finder, search, place)
-                                             : read_pixel_table(table, search, place.split);
+                                             : read_pixel_table(table, search, place);
 }
 
 /// The best table of a folder for each split.
@@ -147,7 +150,8 @@ class TableChoice {
     if (name.rank == 0 && table.column(std::array<std::string_view, 2>{"confidence", "entropy"}))
       return false;
     if (table.kind == Table::Kind::features)
-      return !name.is_text && (name.rank >= 2 || !wanted.empty() || !options.table.inputs.empty());
+      return !name.is_text &&
+             (name.rank >= 2 || !wanted.empty() || !options.spec.table.inputs.empty());
     if (table.kind == Table::Kind::manifest)
       return table.share_found > (name.rank > 0 && !name.is_text ? 0 : 0.5) || must_read(name);
     const bool is_large = table.kind == Table::Kind::pixel_cell || table.width >= 64;
@@ -245,6 +249,8 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
 
   const bool is_meant = adds_a_split || (tables.is_named_for_training && !folders.has_splits);
   if (folder->read || agree(*folder, *table)) return is_meant;
+  if (const std::string& layout = search.options.spec.layout; !layout.empty())
+    return layout != "folders";
   if (folders.doubtful) return true;
   const bool wins = is_meant || tables.is_sure;
   (wins ? *table : *folder)
@@ -268,6 +274,18 @@ void copy_groups(const Sources& tables, Sources& folders) {
         folder->group_by_file.insert(from.group_by_file.begin(), from.group_by_file.end());
       }
   }
+}
+
+/// One table is all the data there is, though its name may tell where to look for its images.
+Sources read_only_table(const Table& table, ImageFinder& finder, const Search& search,
+                        Split named) {
+  Sources sources =
+      read_table(table, finder, search, {named, false, search.wants_all_rows}).sources;
+  if (named != Split::train && sources[named] &&
+      sources[named]->table.names_of(ColumnType::split).empty() &&
+      std::ranges::count_if(sources.splits, [](auto& split) { return split.has_value(); }) == 1)
+    std::swap(sources[named], sources[Split::train]);
+  return sources;
 }
 
 }  // namespace
@@ -313,13 +331,15 @@ Sources table_file(const fs::path& path, const Search& search) {
   ImageFinder finder(path.parent_path(), search);
   const std::optional<Table> table = Table::open(path, finder, search);
   if (!table) no_rows(path);
-  // Its name tells where to look for its images, but one table is all the data there is.
-  const Split named = split_named(path.stem().string()).value_or(Split::train);
-  Sources sources = read_table(*table, finder, search, {named}).sources;
-  if (named != Split::train && sources[named] && !Labelling::named_split(*table) &&
-      std::ranges::count_if(sources.splits, [](auto& split) { return split.has_value(); }) == 1)
-    std::swap(sources[named], sources[Split::train]);
-  return sources;
+  return read_only_table(*table, finder, search,
+                         split_named(path.stem().string()).value_or(Split::train));
+}
+
+Sources table_in_memory(const std::shared_ptr<const Frame>& frame, const Search& search) {
+  ImageFinder finder(search);
+  const std::optional<Table> table = Table::open(frame, finder, search);
+  if (!table) no_rows(frame->name);
+  return read_only_table(*table, finder, search, Split::train);
 }
 
 }  // namespace convlet

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "app/datasets/layouts/table.h"
+#include "app/datasets/layouts/labelling.h"
 #include "app/datasets/load/groups.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -135,9 +135,13 @@ std::vector<GroupCandidate> group_candidates(const Table& table,
       all.push_back({c, *header, holds_addresses});
   }
   if (all.empty()) return all;
-  table.for_each_row([&](const Csv& csv) {
-    for (GroupCandidate& one : all) one.add(cell_of(csv.row(), one.column));
-  });
+  std::vector<std::size_t> columns;
+  columns.reserve(all.size());
+  for (const GroupCandidate& one : all) columns.push_back(one.column);
+  table.load(columns);
+  for (GroupCandidate& one : all)
+    for (const Cells cells = table.cells(one.column); const int row : cells.rows)
+      one.add(cells.column.cell(row));
   rank_candidates(all, is_held_out(table));
   return all;
 }

@@ -24,6 +24,8 @@ class ImageFinder {
   };
 
   ImageFinder(fs::path folder, const Search& search);
+  /// For a table in memory, which lies in no folder. It takes only whole paths.
+  explicit ImageFinder(const Search& search) : search_(search), index_(std::in_place) {}
 
   /// Fails if several different images fit equally well.
   std::optional<std::string> find(const std::string& cell, const Hints& hints);

@@ -337,8 +337,8 @@ void refuse_masks_and_boxes(const Listing& listing, Source& source, const Search
   const std::vector<std::string>& classes = source.labels.names;
   if (source.read || (source.typed_labels && classes.size() > 1)) return;
   fail_if_any(masks_among(source, search), source.warnings);
-  // An existing model, which sets the pixel type, may be evaluated on only one of its classes.
-  const std::size_t enough = search.options.pixel_type ? 1 : 2;
+  // An existing model, whose spec has the pixels, may be evaluated on only one of its classes.
+  const std::size_t enough = search.options.spec.pixels ? 1 : 2;
   if (classes.size() >= enough && std::ranges::none_of(classes, says_only_images)) return;
   std::string found = masks_or_boxes_below(listing.folder, search);
   if (!classes.empty()) fail_if_any(found, source.warnings);

@@ -1,10 +1,10 @@
-// Tells which columns of a table give the class and the split, by their names and what they hold.
+#include "app/datasets/layouts/labelling.h"
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <unordered_map>
 
-#include "app/datasets/layouts/table.h"
 #include "app/datasets/load/targets.h"
 #include "data/classes.h"
 #include "runtime/system/fail.h"
@@ -43,11 +43,14 @@ std::vector<std::size_t> named_targets(const Table& table, const Search& search)
   std::vector<std::size_t> columns;
   if (!options.label_column.empty()) return columns;
   // A model's target goes by its number only in a table that is as wide as the training one.
-  if (const std::size_t whole = options.table.width_without_header;
-      whole > 0 && table.width != whole)
-    return columns;
-  for (const std::string& name : options.target.empty() ? options.table.targets : options.target) {
-    const auto column = must_have ? table.chosen_column(name, "target") : table.column_called(name);
+  const std::size_t whole = options.spec.table.width_without_header;
+  const bool is_same_form = table.header.empty() || table.kind == Table::Kind::features;
+  if (whole > 0 && !must_have && (table.width != whole || !is_same_form)) return columns;
+  for (const std::string& name :
+       options.target.empty() ? options.spec.table.names_of(ColumnType::target) : options.target) {
+    const auto column = must_have                              ? table.chosen_column(name, "target")
+                        : whole > 0 || !options.target.empty() ? table.column_called(name)
+                                                               : table.column_headed(name);
     if (!column) return {};
     if (std::ranges::count(columns, *column) > 0)
       fail(ErrorKind::option, "{} names the column '{}' twice; name it once", option("target"),
@@ -55,6 +58,20 @@ std::vector<std::size_t> named_targets(const Table& table, const Search& search)
     columns.push_back(*column);
   }
   return columns;
+}
+
+/// The type that the spec gives to a column of this table, if it lists that one.
+std::optional<ColumnType> listed_type(const Table& table, std::size_t column,
+                                      const TableSpec& spec) {
+  const std::string key = key_of_header(table.name_of(column));
+  for (const std::vector<ColumnSpec>* list : {&spec.others, &spec.inputs})
+    for (const ColumnSpec& one : *list)
+      if (key_of_header(one.name) == key) return one.type;
+  return std::nullopt;
+}
+
+bool may_hold_splits(const Table& table, std::size_t column, const TableSpec& spec) {
+  return listed_type(table, column, spec).value_or(ColumnType::split) == ColumnType::split;
 }
 
 }  // namespace
@@ -91,10 +108,11 @@ std::optional<std::size_t> Labelling::named_label(const Table& table, const Sear
   if (const std::vector targets = named_targets(table, search); !targets.empty()) return targets[0];
   if (!search.options.target.empty()) return std::nullopt;
   if (table.kind == Table::Kind::features) {
-    if (!search.options.table.targets.empty()) return std::nullopt;
+    if (!search.options.spec.table.names_of(ColumnType::target).empty()) return std::nullopt;
     // Such names as category are as likely an input's.
-    return table.column(
+    const auto named = table.column(
         std::array<std::string_view, 6>{"target", "label", "labels", "class", "y", "species"});
+    return named && listed_type(table, *named, search.options.spec.table) ? std::nullopt : named;
   }
   if (const auto named = table.column(label_column_names)) return named;
   // Unless it is where something lies.
@@ -102,7 +120,11 @@ std::optional<std::size_t> Labelling::named_label(const Table& table, const Sear
   return table.column(of_boxes) ? std::nullopt : table.column(std::array<std::string_view, 1>{"y"});
 }
 
-std::optional<std::size_t> Labelling::named_split(const Table& table) {
+std::optional<std::size_t> Labelling::named_split(const Table& table,
+                                                  const DatasetOptions& options) {
+  const TableSpec& spec = options.spec.table;
+  for (const std::string& name : spec.names_of(ColumnType::split))
+    if (const auto column = table.column_headed(name)) return column;
   for (std::size_t c = 0; c < table.keys.size(); ++c) {
     const std::string& key = table.keys[c];
     const std::string& first = cell_of(table.sample[0], c);
@@ -110,88 +132,69 @@ std::optional<std::size_t> Labelling::named_split(const Table& table) {
     if (table.kind == Table::Kind::features && !split_named(first)) continue;
     if (is_one_of(key, {"split", "subset", "partition", "usage"}) ||
         (key == "set" && !truth_in(first)) || (split_if_true(key) && truth_in(first)))
-      return c;
+      return may_hold_splits(table, c, spec) ? std::optional(c) : std::nullopt;
   }
   return std::nullopt;
 }
 
 std::vector<std::size_t> Labelling::named_columns(const Table& table, const Search& search) {
   std::vector<std::size_t> columns = named_targets(table, search);
-  for (const auto column : {named_label(table, search), named_split(table)})
+  for (const auto column : {named_label(table, search), named_split(table, search.options)})
     if (column && std::ranges::count(columns, *column) == 0) columns.push_back(*column);
   return columns;
 }
 
 Labelling::Labelling(const Table& table, std::vector<std::size_t> columns,
                      GroupColumns group_columns, const Search& search)
-    : label(named_label(table, search)),
-      split(named_split(table)),
-      groups(std::move(group_columns)) {
+    : split(named_split(table, search.options)),
+      groups(std::move(group_columns)),
+      label_(named_label(table, search)) {
   const DatasetOptions& options = search.options;
-  const std::vector<std::size_t> targets = named_targets(table, search);
+  const std::vector<std::size_t> named = named_targets(table, search);
   const bool is_given = !options.label_column.empty() || !options.target.empty() ||
-                        !targets.empty() || table.kind == Table::Kind::features;
-  if (label && std::ranges::count(columns, *label) == 0) label.reset();
-  if (split == label) split.reset();
-  is_sure = label.has_value();
+                        !named.empty() || table.kind == Table::Kind::features;
+  if (label_ && std::ranges::count(columns, *label_) == 0) label_.reset();
+  if (split == label_) split.reset();
+  is_sure = label_.has_value();
   std::erase_if(columns, [&](std::size_t c) {
-    return c != label && (table.is_index(c) || (groups.is_named && c == groups.group));
+    return c != label_ && c != split &&
+           (table.is_index(c) || (groups.is_named && c == groups.group));
   });
 
   if (columns.size() == 1 && !split) {  // which needs no pass over the rows
-    if (!is_never_a_label(cell_of(table.keys, columns[0])) && !is_given) label = columns[0];
+    if (!is_never_a_label(cell_of(table.keys, columns[0])) && !is_given) label_ = columns[0];
   } else if (!columns.empty()) {
+    table.load(columns);
     std::map<std::size_t, Profile> profiles;
-    for (const std::size_t c : columns) profiles[c];
-    table.for_each_row([&](const Csv& csv) {
-      for (auto at = profiles.begin(); at != profiles.end() && at->first < csv.row().size(); ++at)
-        at->second.add(csv.row()[at->first]);
-    });
-    choose_split(table, profiles);
+    for (const std::size_t c : columns) {
+      Profile& profile = profiles[c];
+      for (const Cells cells = table.cells(c); const int row : cells.rows)
+        profile.add(cells.column.cell(row));
+    }
+    choose_split(table, profiles, options.spec.table);
     if (search.wants_labels && !is_given) choose_label(table, profiles, options.objective);
   }
-  if (targets.size() > 1) several = targets;
-  if (!several.empty() || !search.wants_labels) label.reset();
-  if (!search.wants_labels) several.clear();
-  const std::vector<std::size_t> of_labels = answer_columns();
-  if (of_labels.empty()) return;
-  named_classes_ = options.class_names;
-  targets_are_numbers_ = std::ranges::any_of(table.sample, [&](const Csv::Row& row) {
-    return quantity_in(cell_of(row, of_labels[0]), table.thousands).has_value();
-  });
-  lists_tags_ = label && options.objective.value_or(is_named_for_tags(cell_of(table.header, *label))
-                                                        ? ObjectiveKind::multi_label
-                                                        : ObjectiveKind::classification) ==
-                             ObjectiveKind::multi_label;
-  if (label && !options.objective)
-    lists_tags_ =
-        lists_tags_ || std::ranges::count_if(table.sample, [&](const Csv::Row& row) {
-                         return cell_of(row, *label).find_first_of("|;") != std::string::npos;
-                       }) > 2;
-  if (!lists_tags_ && (options.objective == ObjectiveKind::regression || !targets.empty() ||
-                       table.kind == Table::Kind::features))
-    thousands_ = table.thousands;
-
-  // A competition's table may leave the labels of its test rows empty.
-  const auto has_label = [&](const Csv::Row& row) {
-    return std::ranges::any_of(of_labels, [&](std::size_t c) { return !cell_of(row, c).empty(); });
+  if (!search.wants_labels) return;
+  if (named.size() > 1) targets = named;
+  if (!targets.empty() || !label_) return;
+  targets = {*label_};
+  const auto has_several_tags = [&](const Csv::Row& row) {
+    return cell_of(row, targets[0]).find_first_of("|;") != std::string::npos;
   };
-  if (!split && std::ranges::any_of(table.sample, has_label)) return;
-  unlabelled_.fill(true);
-  table.for_each_row([&](const Csv& csv) {
-    if (has_label(csv.row()))
-      unlabelled_.at(static_cast<std::size_t>(split_of(csv).value_or(Split::train))) = false;
-  });
+  lists_tags = options.objective ? options.objective == ObjectiveKind::multi_label
+                                 : is_named_for_tags(cell_of(table.header, *label_)) ||
+                                       std::ranges::count_if(table.sample, has_several_tags) > 2;
 }
 
-void Labelling::choose_split(const Table& table, std::map<std::size_t, Profile>& profiles) {
+void Labelling::choose_split(const Table& table, std::map<std::size_t, Profile>& profiles,
+                             const TableSpec& spec) {
   const auto is_split = [](const std::string& value) {
     return split_named(value) && !contains(value, "/") && value.size() <= 16 &&
            words_of(value).size() <= 2;
   };
   for (const auto& [column, profile] : profiles)
-    if (!split && column != label && profile.values.size() > 1 && profile.values.size() <= 12 &&
-        std::ranges::all_of(profile.values, is_split))
+    if (!split && column != label_ && profile.values.size() > 1 && profile.values.size() <= 12 &&
+        std::ranges::all_of(profile.values, is_split) && may_hold_splits(table, column, spec))
       split = column;
   if (!split) return;
 
@@ -223,52 +226,52 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
   }
   const auto names_a_group = [&](std::size_t c) { return groups.has(c); };
   if (binary.size() > 1) std::erase_if(possible, names_a_group);
-  const auto marks_in = [&](const Csv::Row& row) {
-    return std::ranges::count_if(binary,
-                                 [&](std::size_t c) { return truth_in(cell_of(row, c)) == true; });
+  const auto has_one_mark = [&](const Csv::Row& row) {
+    return std::ranges::count_if(
+               binary, [&](std::size_t c) { return truth_in(cell_of(row, c)) == true; }) == 1;
   };
-  const auto has_one_mark = [&](const Csv::Row& row) { return marks_in(row) == 1; };
-  if (!label && binary.size() > 1 &&
+  if (!label_ && binary.size() > 1 &&
       (objective == ObjectiveKind::multi_label ||
        (!objective && std::ranges::includes(binary, possible)))) {
-    std::size_t with_several = 0;
-    table.for_each_row([&](const Csv& csv) { with_several += marks_in(csv.row()) > 1 ? 1 : 0; });
-    if (objective || with_several > 1) {  // one such row may be a slip
-      several = binary;
+    std::vector<int> marks(table.loaded->rows.size());
+    for (const std::size_t c : binary)
+      for (const Cells cells = table.cells(c); const int row : cells.rows)
+        marks[row] += truth_in(cells.column.cell(row)) == true ? 1 : 0;
+    // One row with several marks may be a slip.
+    if (objective || std::ranges::count_if(marks, [](int count) { return count > 1; }) > 1) {
+      targets = binary;
       is_sure = true;
       return;
     }
   }
   // A class among them may be called "target" or "y", but two columns are as likely a label and its
   // opposite.
-  const bool has_named = label && (!profiles[*label].binary || binary.size() < 3);
+  const bool has_named = label_ && (!profiles[*label_].binary || binary.size() < 3);
   if (binary.size() > 1 && !has_named &&
       (std::ranges::all_of(table.sample, has_one_mark) ||
-       (!label && binary.size() > 2 && std::ranges::includes(binary, possible)))) {
-    one_hot = binary;
-    for (const std::size_t c : one_hot)
-      class_names_.push_back(table.header.empty() ? std::to_string(class_names_.size())
-                                                  : cell_of(table.header, c));
-    label.reset();
-    is_sure = true;
+       (!label_ && binary.size() > 2 && std::ranges::includes(binary, possible)))) {
+    targets = binary;
+    is_one_hot = is_sure = true;
     return;
   }
 
-  if (label) {
+  if (label_) {
     // Another column that is named as a label is a rival, unless it only spells the same classes.
     for (const std::size_t other : possible) {
-      if (other == label || std::ranges::count(label_column_names, cell_of(table.keys, other)) == 0)
+      if (other == label_ ||
+          std::ranges::count(label_column_names, cell_of(table.keys, other)) == 0)
         continue;
       std::unordered_map<std::string, std::string> spelling;
-      bool same = profiles[other].values.size() == profiles[*label].values.size();
-      table.for_each_row([&](const Csv& csv) {
-        const std::string& value = cell_of(csv.row(), other);
-        same = same && spelling.emplace(cell_of(csv.row(), *label), value).first->second == value;
-      });
+      bool same = profiles[other].values.size() == profiles[*label_].values.size();
+      const Column& labels = table.cells(*label_).column;
+      for (const Cells cells = table.cells(other); const int row : cells.rows) {
+        const std::string value = cells.column.cell(row);
+        same = same && spelling.emplace(labels.cell(row), value).first->second == value;
+      }
       if (!same)
-        warnings_.push_back(fmt::format(
+        warnings.push_back(fmt::format(
             "the labels of {} are taken from {}, but could be in {}; {} decides",
-            table.path.string(), table.title(*label), table.title(other), option("label_column")));
+            table.path.string(), table.title(*label_), table.title(other), option("label_column")));
       break;
     }
     return;
@@ -286,118 +289,12 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
   const auto is_text = [&](std::size_t c) { return !profiles[c].numeric; };
   if (table.header.empty() && possible.size() == 5 && std::ranges::count_if(possible, is_text) == 1)
     likely = {*std::ranges::find_if(possible, is_text)};
-  if (likely.size() == 1) label = likely[0];
-  if (label || possible.empty()) return;
+  if (likely.size() == 1) label_ = likely[0];
+  if (label_ || possible.empty()) return;
   if (likely.empty()) likely = possible;
   fail("{} has {} columns that could hold the class, {}; choose one with {}, or any number with {}",
        table.path.string(), likely.size(), table.titles(likely), option("label_column"),
        option("target"));
-}
-
-std::vector<std::size_t> Labelling::answer_columns() const {
-  return label ? std::vector{*label} : several.empty() ? one_hot : several;
-}
-
-bool Labelling::has_no_labels(const Csv& csv) const {
-  return (!label && one_hot.empty() && several.empty()) ||
-         unlabelled_.at(static_cast<std::size_t>(split_of(csv).value_or(Split::train)));
-}
-
-bool Labelling::lacks_target(const Csv& csv) const {
-  if (has_no_labels(csv) || lists_tags_) return false;
-  return std::ranges::any_of(answer_columns(), [&](std::size_t c) {
-    const std::string& cell = cell_of(csv.row(), c);
-    const bool may_be_class =
-        !targets_are_numbers_ && is_one_of(lower_case(cell), {"-", "--", ".", "none", "missing"});
-    return is_missing(cell) && !may_be_class && std::ranges::count(named_classes_, cell) == 0;
-  });
-}
-
-std::string Labelling::label_of(const Csv& csv) const {
-  if (has_no_labels(csv)) return "";
-  if (!several.empty()) {
-    std::string cells;
-    for (const std::size_t c : several) cells += Labels::between + answer_in(csv, c);
-    return cells.substr(1);
-  }
-  if (!label) {
-    std::vector<std::string_view> marked;
-    for (std::size_t i = 0; i < one_hot.size(); ++i)
-      if (truth_in(cell_of(csv.row(), one_hot[i])) == true) marked.emplace_back(class_names_[i]);
-    if (marked.empty())
-      csv.fail_here(fmt::format("no class is marked with 1; mark one, remove the row, or add {}",
-                                option("objective", "multi-label")));
-    if (marked.size() > 1)
-      csv.fail_here(fmt::format(
-          "both '{}' and '{}' are marked; mark one class in each row, or add {}",
-          printable(marked[0]), printable(marked[1]), option("objective", "multi-label")));
-    return std::string(marked[0]);
-  }
-  return answer_in(csv, *label);
-}
-
-std::string Labelling::answer_in(const Csv& csv, std::size_t column) const {
-  const std::string& cell = cell_of(csv.row(), column);
-  if (lists_tags_) return cell.empty() ? std::string(Labels::no_tags) : cell;
-  if (cell.empty() && label) csv.fail_here("the label is empty; give it one, or remove the row");
-  if (thousands_ && !parse_number<std::int64_t>(cell))
-    if (const auto quantity = quantity_in(cell, *thousands_)) return fmt::format("{}", *quantity);
-  const std::optional<double> number = number_in(cell);
-  // A name such as 007 keeps its zeros.
-  if (!number || cell.find_first_of(".,") == std::string::npos || *number != std::floor(*number) ||
-      std::abs(*number) > 0x1p53)
-    return cell;
-  return std::to_string(static_cast<std::int64_t>(*number));
-}
-
-std::optional<Split> Labelling::split_of(const Csv& csv) const {
-  if (!split) return std::nullopt;
-  const std::string& cell = cell_of(csv.row(), *split);
-  const auto found = split_by_cell.find(cell);
-  if (found == split_by_cell.end())
-    csv.fail_here(
-        fmt::format("'{}' is not a split; write train, validation or test", printable(cell)));
-  return found->second;
-}
-
-std::string Labelling::group_of(const Csv& csv) const {
-  if (!groups.group) return {};
-  const std::string& cell = cell_of(csv.row(), *groups.group);
-  if (!is_missing(cell)) return cell;
-  // A row with no patient may still name its lesion.
-  for (const std::size_t column : groups.never_inputs)
-    if (const std::string& other = cell_of(csv.row(), column); !is_missing(other))
-      return fmt::format("column {}: {}", column + 1, other);
-  return {};
-}
-
-std::set<Split> Labelling::splits_in(const Table& table, Split otherwise) const {
-  if (!split) return {otherwise};
-  std::set<Split> splits;
-  table.for_each_row([&](const Csv& csv) { splits.insert(split_of(csv).value_or(otherwise)); });
-  return splits;
-}
-
-Source Labelling::source(const Table& table, std::string_view layout) const {
-  Source source{table.path.string(), fmt::format("add a column headed 'label', or name one with {}",
-                                                 option("label_column"))};
-  source.typed_labels = true;
-  source.layout = fmt::format("{} {}", layout, table.path.filename().string());
-  if (label) source.layout += " with labels in column " + table.title(*label);
-  if (!one_hot.empty()) source.layout += fmt::format(" with {} one-hot columns", one_hot.size());
-  if (!several.empty()) source.layout += " with targets in columns " + table.titles(several);
-  const auto name_of = [&](std::size_t c) {
-    return cell_of(table.header, c).empty() ? std::to_string(c + 1) : table.header[c];
-  };
-  for (const std::size_t c : one_hot.empty() ? answer_columns() : std::vector<std::size_t>())
-    source.target_columns.push_back(name_of(c));
-  if (groups.group) source.group_column = name_of(*groups.group);
-  if (!is_utf8(source.group_column)) not_utf8(table.path);
-  if (split) source.notes.push_back("splits from column " + table.title(*split));
-  source.warnings = table.warnings;
-  source.warnings.insert(source.warnings.end(), warnings_.begin(), warnings_.end());
-  source.data_files = {table.path};
-  return source;
 }
 
 }  // namespace convlet

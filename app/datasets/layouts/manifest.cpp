@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "app/datasets/layouts/table.h"
+#include "app/datasets/layouts/row_labels.h"
 #include "data/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -25,9 +25,9 @@ void label_by_folders(Source& source, const fs::path& table) {
 
 /// With no suffix to know it by, a first row whose image is missing passes for the header.
 void check_header(const Table& table, const Labelling& labelling, const Source& source) {
-  if (labelling.is_sure || !labelling.label || table.column(image_column_names) ||
+  if (labelling.is_sure || labelling.targets.size() != 1 || table.column(image_column_names) ||
       names_an_image(cell_of(table.sample[0], table.image_column)) ||
-      std::ranges::count(source.labels.names, cell_of(table.header, *labelling.label)) == 0)
+      std::ranges::count(source.labels.names, cell_of(table.header, labelling.targets[0])) == 0)
     return;
   fail("{} lists the image {}, which is not found; add it, or remove its row", table.path.string(),
        table.title(table.image_column));
@@ -40,7 +40,9 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
   std::vector<std::size_t> others;
   for (std::size_t c = 0; c < table.width; ++c)
     if (c != table.image_column) others.push_back(c);
-  const Labelling labelling(table, others, find_group_columns(table, search), search);
+  const RowLabels labels(table, {table, others, find_group_columns(table, search), search},
+                         search.options, place);
+  const Labelling& labelling = labels.labelling();
   const fs::path folder = table.path.parent_path();
   const std::string stem = lower_case(table.path.stem().string());
 
@@ -48,14 +50,11 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
   std::unordered_map<std::size_t, std::size_t> label_by_file;  // the hashes of both
   std::size_t repeats = 0;
   std::string conflict;
-  table.for_each_row([&](const Csv& csv) {
-    if (csv.row().size() > table.width)
-      csv.fail_here(fmt::format("there are {} cells, not {}; put a name with '{}' in quotes",
-                                csv.row().size(), table.width, table.separator));
-    std::string cell = cell_of(csv.row(), table.image_column);
-    if (cell.empty()) csv.fail_here("the path is empty; give it one, or remove the row");
-    const std::string label = labelling.label_of(csv);
-    Split split = labelling.split_of(csv).value_or(place.split);
+  table.for_each_row([&](const TableRow& row) {
+    std::string cell = cell_of(row.cells, table.image_column);
+    if (cell.empty()) row.fail_here("the path is empty; give it one, or remove the row");
+    const std::string label = labels.name_of(row.index);
+    Split split = labels.split_of(row.index);
     std::optional<std::string> file = finder.find(cell, {stem, split, label});
     if (!file) {
       if (!is_utf8(cell)) not_utf8(table.path);
@@ -66,19 +65,21 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
       if (inner.has_parent_path()) split = split_named(inner.begin()->string()).value_or(split);
     }
 
-    if (!sources[split]) sources[split] = labelling.source(table, "the manifest");
-    sources[split]->add(*file, label);
+    std::optional<Source>& source = sources[split];
+    if (!source) source = labels.source("manifest", "the manifest");
+    source->listed.push_back(*file);
+    labels.add_label(row.index, source->labels);
     if (labelling.groups.group)
-      sources[split]->group_by_file.emplace(normal_path(*file), labelling.group_of(csv));
+      source->group_by_file.emplace(normal_path(*file), labels.group_of(row.index));
     if (label.empty()) return;
     const std::hash<std::string> hash;
     const auto [earlier, is_new] = label_by_file.emplace(hash(*file), hash(label));
     repeats += is_new ? 0 : 1;
     if (conflict.empty() && earlier->second != hash(label))
       conflict = fmt::format(
-          "{}, line {}: {} is listed again with another label, and counts once for each; give "
+          "{}: {} is listed again with another label, and counts once for each; give "
           "each image one class",
-          csv.name(), csv.line(), printable(cell));
+          row.place(), printable(cell));
   });
 
   Source* first = sources.first();

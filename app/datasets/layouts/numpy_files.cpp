@@ -162,7 +162,7 @@ class ClassArrayFinder {
       // A lone array, such as batch.npy, is no class.
       if (labels_.size() < 2)
         for (ClassArray& array : arrays) array.label.clear();
-      Source source = class_arrays_source(top.folder.string(), std::move(arrays));
+      Source source = class_arrays_source(top.folder.string(), arrays);
       source.layout = labels_.size() < 2 ? "NumPy arrays" : "NumPy arrays for each class";
       source.data_files = std::move(files);
       sources[split] = std::move(source);

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "app/datasets/layouts/pixel_values.h"
-#include "app/datasets/layouts/table.h"
+#include "app/datasets/layouts/row_labels.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -24,12 +24,13 @@ bool label_is_last(const Table& table, std::size_t first, std::size_t last) {
   std::map<std::string, int> firsts;
   std::map<std::string, int> lasts;
   int rows = 0;
-  table.for_each_row([&](const Csv& csv) {
-    if (csv.row().size() <= last || firsts.size() + lasts.size() > most_values) return;
-    ++rows;
-    ++firsts[csv.row()[first]];
-    ++lasts[csv.row()[last]];
-  });
+  table.load({first, last});
+  const Column &first_cells = table.cells(first).column, &last_cells = table.cells(last).column;
+  for (; rows < std::ssize(table.loaded->rows) && firsts.size() + lasts.size() <= most_values;
+       ++rows) {
+    ++firsts[first_cells.cell(rows)];
+    ++lasts[last_cells.cell(rows)];
+  }
   const auto varies = [&](const std::map<std::string, int>& counts) {
     return std::ranges::all_of(counts,
                                [&](const auto& value) { return value.second < 0.8 * rows; });
@@ -128,81 +129,120 @@ Columns columns_of(const Table& table, const GroupColumns& groups, const Search&
   return columns;
 }
 
-double pixel_in(const Csv& csv, std::size_t column) {
-  const std::string& cell = csv.row()[column];
+double pixel_in(const TableRow& row, std::size_t column) {
+  const std::string& cell = row.cells[column];
   if (cell.empty())
-    csv.fail_here(fmt::format("column {} is empty; give every pixel a value", column + 1));
+    row.fail_here(fmt::format("column {} is empty; give every pixel a value", column + 1));
   const std::optional<double> value = number_in(cell);
   if (!value || !std::isfinite(*value))
-    csv.fail_here(fmt::format("'{}' in column {} is not a number; give every pixel a finite value",
+    row.fail_here(fmt::format("'{}' in column {} is not a number; give every pixel a finite value",
                               printable(cell), column + 1));
   return *value;
 }
 
-std::vector<double> pixels_of(const Csv& csv, const Table& table, const Columns& columns) {
-  const std::size_t cells = csv.row().size();
-  const bool in_one_cell = table.kind == Table::Kind::pixel_cell;
-  if (cells > table.width ||
-      std::ranges::any_of(columns.pixels, [&](std::size_t c) { return c >= cells; }))
-    csv.fail_here(fmt::format("there are {} cells, not {}; give every row all its columns", cells,
-                              table.width));
-  if (in_one_cell) return numbers_in(cell_of(csv.row(), table.image_column));
-  std::vector<double> pixels(columns.pixels.size());
-  for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = pixel_in(csv, columns.pixels[i]);
-  return pixels;
-}
+/// One split of the table.
+class PixelRows {
+ public:
+  PixelRows(std::shared_ptr<const RowLabels> labels, std::vector<std::size_t> columns, Split split)
+      : labels_(std::move(labels)), columns_(std::move(columns)), split_(split) {}
 
-Labels read_rows(const Table& table, const Columns& columns, const Labelling& labelling,
-                 Split split, Collector& collector) {
-  const std::size_t count = table.kind == Table::Kind::pixel_cell
-                                ? numbers_in(cell_of(table.sample[0], table.image_column)).size()
-                                : columns.pixels.size();
-  const ImageShape shape = shape_of_flat(table.path.string(), static_cast<int>(count), collector);
-  const auto for_each_image = [&](const auto& visit) {
-    table.for_each_row([&](const Csv& csv) {
-      if (labelling.split_of(csv).value_or(split) != split) return;
-      const std::vector<double> pixels = pixels_of(csv, table, columns);
-      if (pixels.size() != count)
-        csv.fail_here(
-            fmt::format("column {} does not hold {} numbers; give every image all its pixels",
-                        table.title(table.image_column), count));
-      visit(csv, pixels);
+  void detect(Collector& collector) {
+    if (!collector.spec.shape) collector.spec.shape = stored_shape(collector);
+    if (!collector.spec.pixels) collector.spec.pixels = range().natural_spec();
+  }
+
+  void read(Collector& collector) {
+    const std::string name = table().path.string();
+    const ImageShape shape = stored_shape(collector);
+    const PixelScale scale = collector.scale_for_array(name, range());
+    collector.expect(name, shape, count_);
+    for_each_image([&](int row, const std::vector<double>& pixels) {
+      collector.add(scale.picture(shape, [&](std::size_t i) { return pixels[i]; }));
+      if (labels_->labelling().groups.group) collector.details.groups.add(labels_->group_of(row));
     });
-  };
+  }
 
-  Labels labels;
-  PixelRange range;
-  for_each_image([&](const Csv& csv, const std::vector<double>& pixels) {
-    labels.add(labelling.label_of(csv));
-    if (labelling.groups.group) collector.details.groups.add(labelling.group_of(csv));
-    for (const double value : pixels) range.add(value);
-  });
-  if (labels.of_image.empty()) no_rows(table.path);
-  const PixelScale scale = collector.scale_for(table.path.string(), range);
+ private:
+  const Table& table() const { return labels_->table(); }
+  bool in_one_cell() const { return table().kind == Table::Kind::pixel_cell; }
+  std::size_t pixel_count() const {
+    return in_one_cell() ? numbers_in(cell_of(table().sample[0], table().image_column)).size()
+                         : columns_.size();
+  }
+  ImageShape stored_shape(const Collector& collector) const {
+    return shape_of_flat(table().path.string(), static_cast<int>(pixel_count()), collector);
+  }
 
-  collector.expect(table.path.string(), shape, labels.of_image.size());
-  for_each_image([&](const Csv& /*csv*/, const std::vector<double>& pixels) {
-    collector.add(scale.picture(shape, [&](std::size_t i) { return pixels[i]; }));
-  });
-  return labels;
-}
+  const PixelRange& range() {
+    if (count_ == 0)
+      for_each_image([&](int /*row*/, const auto& pixels) { range_.add_image(pixels), ++count_; });
+    if (count_ == 0) no_rows(table().path);
+    return range_;
+  }
+
+  void for_each_image(const std::function<void(int, const std::vector<double>&)>& visit) const {
+    const std::size_t count = pixel_count();
+    const std::size_t last = columns_.empty() ? 0 : std::ranges::max(columns_);
+    std::vector<double> pixels(count);
+    table().for_each_row([&](const TableRow& row) {
+      if (labels_->split_of(row.index) != split_) return;
+      if (last >= row.cells.size())
+        row.fail_here(fmt::format("there are {} cells, not {}; give every row all its columns",
+                                  row.cells.size(), table().width));
+      if (in_one_cell()) pixels = numbers_in(cell_of(row.cells, table().image_column));
+      if (pixels.size() != count)
+        row.fail_here(
+            fmt::format("column {} does not hold {} numbers; give every image all its pixels",
+                        table().title(table().image_column), count));
+      for (std::size_t i = 0; i < columns_.size(); ++i) pixels[i] = pixel_in(row, columns_[i]);
+      visit(row.index, pixels);
+    });
+  }
+
+  std::shared_ptr<const RowLabels> labels_;
+  std::vector<std::size_t> columns_;  // of the pixels; none if they are all in one cell
+  Split split_;
+  PixelRange range_;
+  std::size_t count_ = 0;
+};
 
 }  // namespace
 
-TableReading read_pixel_table(const Table& table, const Search& search, Split split) {
+bool has_pixel_columns(const Table& table, const Search& search) {
+  const auto is_most_of_header = [&](const auto& matches) {
+    return 2 * static_cast<std::size_t>(std::ranges::count_if(table.keys, matches)) > table.width;
+  };
+  if (is_most_of_header([](const std::string& key) { return key.starts_with("pix"); })) return true;
+  const DatasetOptions& options = search.options;
+  if (!options.target.empty() ||
+      options.objective.value_or(ObjectiveKind::classification) != ObjectiveKind::classification ||
+      (!table.header.empty() && numbered_columns(table).empty()))
+    return false;
+  const std::vector<std::size_t> columns = columns_of(table, {}, search).pixels;
+  std::vector<std::vector<double>> rows;
+  for (const Csv::Row& cells : table.sample)
+    for (std::vector<double>& row = rows.emplace_back(); const std::size_t c : columns)
+      row.push_back(number_in(cell_of(cells, c)).value_or(NAN));
+  return rows_are_images(table.path.string(), rows);
+}
+
+TableReading read_pixel_table(const Table& table, const Search& search, TablePlace place) {
   const GroupColumns groups = find_group_columns(table, search);
   const Columns columns = columns_of(table, groups, search);
-  const Labelling labelling(table, columns.others, groups, search);
-  TableReading reading{{}, labelling.is_sure};
-  for (const Split one : labelling.splits_in(table, split)) {
-    Source source = labelling.source(table, "pixels in the rows of");
-    source.read = [=](Collector& collector) {
-      return read_rows(table, columns, labelling, one, collector);
-    };
+  const auto labels = std::make_shared<const RowLabels>(
+      table, Labelling(table, columns.others, groups, search), search.options, place);
+  TableReading reading{{}, labels->labelling().is_sure};
+  for (const Split split : labels->splits()) {
+    Source source = labels->source("pixel_table", "pixels in the rows of");
+    for (const int row : table.loaded->rows)
+      if (labels->split_of(row) == split) labels->add_label(row, source.labels);
+    const auto rows = std::make_shared<PixelRows>(labels, columns.pixels, split);
+    source.detect = [rows](Collector& collector) { rows->detect(collector); };
+    source.read = [rows](Collector& collector) { rows->read(collector); };
     source.emnist = lower_case(table.path.filename().string()).starts_with("emnist");
     source.notes.insert(source.notes.end(), columns.notes.begin(), columns.notes.end());
     source.warnings.insert(source.warnings.end(), columns.warnings.begin(), columns.warnings.end());
-    reading.sources[one] = std::move(source);
+    reading.sources[split] = std::move(source);
   }
   return reading;
 }

@@ -1,10 +1,35 @@
 #include "app/datasets/layouts/pixel_values.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtime/system/fail.h"
 
 namespace convlet {
+namespace {
+
+/// The mean absolute difference between numbers that lie so far apart in a row.
+double difference_at(std::size_t lag, std::span<const std::vector<double>> rows) {
+  double sum = 0, count = 0;
+  for (const std::vector<double>& row : rows)
+    for (std::size_t i = lag; i < row.size(); ++i)
+      if (const double step = std::abs(row[i] - row[i - lag]); std::isfinite(step))
+        sum += step, ++count;
+  return sum / std::max(count, 1.0);
+}
+
+/// Whole numbers from 0 to 255, some of which are bright.
+bool could_be_bytes(std::span<const std::vector<double>> rows) {
+  double peak = 0;
+  for (const std::vector<double>& row : rows)
+    for (const double number : row) {
+      if (number < 0 || number > 255 || number > std::floor(number)) return false;
+      peak = std::max(peak, number);
+    }
+  return peak > 127;
+}
+
+}  // namespace
 
 std::optional<ImageShape> shape_with(int values, std::optional<ImageShape> wanted) {
   if (wanted && values == image_type(*wanted).size()) return wanted;
@@ -19,7 +44,7 @@ std::optional<ImageShape> shape_with(int values, std::optional<ImageShape> wante
 }
 
 ImageShape shape_of_flat(const std::string& name, int values, const Collector& collector) {
-  const std::optional<ImageShape> shape = shape_with(values, collector.options().shape);
+  const std::optional<ImageShape> shape = shape_with(values, collector.spec.shape);
   if (!shape)
     fail(
         "{} has {} pixels in a row, which make no square image; check its columns, or give their "
@@ -31,6 +56,32 @@ ImageShape shape_of_flat(const std::string& name, int values, const Collector& c
                     "that with `convlet data --preview`",
                     name, shape->to_string()));
   return *shape;
+}
+
+bool rows_are_images(const std::string& name, std::span<const std::vector<double>> rows) {
+  constexpr std::size_t rows_to_see = 24, fewest_pixels = 16, fewest_to_judge = 64;
+  rows = rows.first(std::min(rows.size(), rows_to_see));
+  const int values = static_cast<int>(rows[0].size());
+  if (rows[0].size() < fewest_pixels) return false;
+  const std::optional<ImageShape> square = shape_with(values, {});
+  const bool can_judge = rows[0].size() >= fewest_to_judge;
+  bool is_in_doubt = could_be_bytes(rows) && (square || can_judge);
+  if (square && can_judge) {
+    // In an image, a pixel is like the next one and the one below, but not like one half a line on.
+    const std::size_t next = square->channels, line = next * square->width;
+    const std::size_t half = next * (square->width / 2);
+    const double far = std::min(difference_at(half, rows), difference_at(line + half, rows));
+    const double near = std::max(difference_at(next, rows), difference_at(line, rows));
+    if (near < 0.8 * far || (is_in_doubt && far == 0)) return true;
+    is_in_doubt = is_in_doubt || near < 0.9 * far;
+  }
+  if (!is_in_doubt) return false;
+  fail(ErrorKind::option,
+       "{} has {} numbers in a row, which {}; give {} for images, or {} for a table or a signal",
+       name, values,
+       square ? "may or may not be pixels" : "look like pixels but make no square image",
+       option("shape", square ? square->to_string() : "CxHxW"),
+       option("shape", ImageShape{values, 1, 1}.to_string()));
 }
 
 }  // namespace convlet

@@ -13,4 +13,8 @@ std::optional<ImageShape> shape_with(int values, std::optional<ImageShape> wante
 /// The same, but it fails if there is none.
 ImageShape shape_of_flat(const std::string& name, int values, const Collector& collector);
 
+/// Whether flat rows of numbers are square images, and not features or signals. It needs only the
+/// first few rows. Fails if they could be either.
+bool rows_are_images(const std::string& name, std::span<const std::vector<double>> rows);
+
 }  // namespace convlet

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 /// What the readers of folders and tables share while they look for data.
 struct Search {
   const DatasetOptions& options;
-  bool wants_labels;  // or else only images, to predict
+  bool wants_labels;            // or else only images, to predict
+  bool wants_all_rows = false;  // see Wanted
   std::vector<std::shared_ptr<const void>> archives{};
 };
 
@@ -57,9 +58,12 @@ Sources numpy_file(const fs::path& path);
 /// CUB-200 and the sets that copy it: images.txt, train_test_split.txt and class folders.
 Sources find_birds(const Listing& listing, const Search& search);
 
-/// A manifest, or a table of pixels.
+/// A manifest, or a table of pixels or of features.
 Sources table_file(const fs::path& path, const Search& search);
+Sources table_in_memory(const std::shared_ptr<const Frame>& frame, const Search& search);
 bool has_table_name(const fs::path& path);
+/// By its content, whatever its name.
+bool looks_like_table(const fs::path& path);
 
 /// Class folders, tables, or images without labels, with or without splits above them.
 Sources find_images_and_tables(const Listing& listing, const Search& search);

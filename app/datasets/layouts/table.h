@@ -5,14 +5,26 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "app/datasets/columns/detect_column.h"
 #include "app/datasets/layouts/image_finder.h"
-#include "app/formats/cells.h"
 
 namespace convlet {
 
-/// What a table's first rows tell.
+struct TableRow {
+  const Csv::Row& cells;
+  int index;
+  const std::string& table;
+  std::size_t line;  // 0 if the table is not a CSV file
+
+  std::string place() const;
+  [[noreturn]] void fail_here(std::string_view cause) const;
+};
+
+/// A table in a file or in memory, with its header and its first rows. Copies share the columns
+/// that have been loaded.
 struct Table {
   enum class Kind : std::uint8_t { manifest, pixel_columns, pixel_cell, features };
   /// A narrower table of numbers is more likely to be about images than to hold them.
@@ -21,10 +33,13 @@ struct Table {
   /// Empty if it has no rows of data. Beside images, a table is about those or is of no use.
   static std::optional<Table> open(const fs::path& path, ImageFinder& finder, const Search& search,
                                    bool beside_images = false);
+  static std::optional<Table> open(std::shared_ptr<const Frame> frame, ImageFinder& finder,
+                                   const Search& search, bool beside_images = false);
 
   fs::path path;
   char separator;
   std::function<bool()> should_stop;
+  std::shared_ptr<const Frame> frame{};  // null for a CSV file
   std::size_t first_line = 0;
   Csv::Row header{};  // empty if there is none
   Csv::Row keys{};    // the header in lower case, without blanks and punctuation
@@ -34,14 +49,19 @@ struct Table {
   std::size_t image_column = 0;
   double share_found = 0;  // of the images that the sample lists
   std::vector<std::string> warnings{};
-  Thousands thousands = Thousands::neither;
+  UsualMark usual_mark{};
 
+  void set_header(Csv::Row row);
   /// The first column that the header calls by one of the names, trying them in their order.
   std::optional<std::size_t> column(std::span<const std::string_view> names) const;
+  /// In any letter case and punctuation. Fails if two columns have the name.
+  std::optional<std::size_t> column_headed(const std::string& name) const;
   /// By its name, or else by its number from 1.
   std::optional<std::size_t> column_called(const std::string& name) const;
   /// The same, for the value of an option. Fails if there is none.
   std::size_t chosen_column(const std::string& name, std::string_view option_name) const;
+  /// Its header, or else its number from 1.
+  std::string name_of(std::size_t column) const;
   /// For messages: its name in quotes, or its number.
   std::string title(std::size_t column) const;
   std::string titles(const std::vector<std::size_t>& columns) const;
@@ -49,9 +69,27 @@ struct Table {
   bool is_index(std::size_t column) const;
   /// Whether each row has one 1 among its columns of 0 and 1, and those are most of its columns.
   bool looks_one_hot() const;
-  /// Calls visit(csv) for each row of data.
-  void for_each_row(const std::function<void(const Csv&)>& visit) const;
+
+  void for_each_row(const std::function<void(const TableRow&)>& visit) const;
+  /// Reads those of the columns that are not in memory yet, in one pass.
+  void load(std::vector<std::size_t> columns) const;
+  /// These take a column that is loaded. The result refers to this table and to `rows`.
+  Cells cells(std::size_t column, std::span<const int> rows) const;
+  Cells cells(std::size_t column) const { return cells(column, loaded->rows); }
+
+  struct Loaded {
+    Origin origin;
+    std::vector<int> rows;  // 0, 1, 2 and so on
+    std::unordered_map<std::size_t, Column> columns;
+  };
+  std::shared_ptr<Loaded> loaded = std::make_shared<Loaded>();
+  std::unordered_multimap<std::string, std::size_t> place_by_name{}, place_by_key{};
 };
+
+/// In lower case, without blanks and punctuation.
+std::string key_of_header(const std::string& cell);
+/// Whether most of the cells are numbers, and they do not just count the columns.
+bool is_mostly_numbers(const Csv::Row& row);
 
 /// In the order of preference.
 inline constexpr std::array<std::string_view, 26> image_column_names{
@@ -83,58 +121,6 @@ GroupColumns find_group_columns(const Table& table, const Search& search);
 /// Whether find_group_column could take an array of this name.
 bool is_group_array(std::string_view name);
 
-/// Which of a table's columns give each row's class or targets, its split and its group.
-class Labelling {
- public:
-  /// `columns` are those that hold no images.
-  Labelling(const Table& table, std::vector<std::size_t> columns, GroupColumns group_columns,
-            const Search& search);
-
-  /// The column that the options or the header name as the label.
-  static std::optional<std::size_t> named_label(const Table& table, const Search& search);
-  static std::optional<std::size_t> named_split(const Table& table);
-  /// Those, and all the targets that the options name.
-  static std::vector<std::size_t> named_columns(const Table& table, const Search& search);
-
-  /// Empty if the table has no labels, or none for that row's split. 1.0 is the class 1.
-  std::string label_of(const Csv& csv) const;
-  /// Whether a cell that label_of needs is missing.
-  bool lacks_target(const Csv& csv) const;
-  std::optional<Split> split_of(const Csv& csv) const;
-  /// Empty if the row has none.
-  std::string group_of(const Csv& csv) const;
-  /// Those that its rows name, or else the one given.
-  std::set<Split> splits_in(const Table& table, Split otherwise) const;
-  /// A source of that layout with no images yet.
-  Source source(const Table& table, std::string_view layout) const;
-
-  std::optional<std::size_t> label;
-  std::vector<std::size_t> one_hot;
-  std::vector<std::size_t> several;  // labels or numbers, whose cells are passed on together
-  std::optional<std::size_t> split;
-  std::map<std::string, Split> split_by_cell;
-  GroupColumns groups;
-  bool is_sure = false;  // of the label, and did not just take what was left
-
- private:
-  struct Profile;
-  void choose_split(const Table& table, std::map<std::size_t, Profile>& profiles);
-  void choose_label(const Table& table, std::map<std::size_t, Profile>& profiles,
-                    std::optional<ObjectiveKind> objective);
-
-  std::vector<std::size_t> answer_columns() const;
-  bool has_no_labels(const Csv& csv) const;
-  std::string answer_in(const Csv& csv, std::size_t column) const;
-
-  bool lists_tags_ = false;
-  bool targets_are_numbers_ = false;
-  std::vector<std::string> named_classes_;  // by the options, and so no marks of a missing label
-  std::optional<Thousands> thousands_;      // if the labels may be written as prices are
-  Csv::Row class_names_;                    // of `one_hot`
-  std::array<bool, 3> unlabelled_{};        // by Split
-  std::vector<std::string> warnings_;
-};
-
 struct TableReading {
   Sources sources;
   bool is_sure = false;  // of its labels
@@ -144,26 +130,22 @@ struct TableReading {
 struct TablePlace {
   Split split = Split::train;     // for the rows that name none
   bool splits_by_folder = false;  // unless their image lies in a split's folder
+  bool is_for_all_rows = false;   // even those that name a split
 };
 
 TableReading read_manifest(const Table& table, ImageFinder& finder, const Search& search,
                            TablePlace place);
-TableReading read_pixel_table(const Table& table, const Search& search, Split split);
-TableReading read_feature_table(const Table& table, const Search& search, Split split);
+TableReading read_pixel_table(const Table& table, const Search& search, TablePlace place);
+TableReading read_feature_table(const Table& table, const Search& search, TablePlace place);
 
-// In table_purpose.cpp.
-bool is_about_images(const Table& table, const DatasetOptions& options);
-/// Whether the first of these rows of features is their header.
-bool heads_features(std::span<const Csv::Row> rows, Thousands thousands,
-                    const DatasetOptions& options);
-
-// In feature_columns.cpp.
-using RowFilter = std::function<bool(const Csv&)>;
-/// Equal for cells that stand for one category.
-std::string key_of_category(const std::string& cell);
-/// Makes the collector's layout. Removes from `columns` those that are left out, and warns of them.
-void survey_columns(const Table& table, std::vector<std::size_t>& columns,
-                    const GroupColumns& groups, const RowFilter& is_wanted, Collector& collector);
+/// In table_purpose.cpp.
+bool is_about_images(const Table& table, const Search& search);
+/// In pixel_table.cpp. Whether a table of numbers has an image in each row.
+bool has_pixel_columns(const Table& table, const Search& search);
+/// In feature_header.cpp. Sets the header, the first line, the sample and the width of a table of
+/// features from its first rows. False if it has no rows of data.
+bool find_feature_header(Table& table, std::span<const Csv::Row> rows,
+                         std::span<const std::size_t> lines, const DatasetOptions& options);
 
 [[noreturn]] void not_utf8(const fs::path& table);
 [[noreturn]] void no_rows(const fs::path& table);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "app/datasets/columns/row_encoder.h"
 #include "app/datasets/load/decoding.h"
 #include "data/drawing.h"
 #include "data/glyphs.h"
-#include "data/table_layout.h"
+#include "data/table_inputs.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
@@ -16,33 +17,22 @@ namespace {
 constexpr int largest_kept_side = 256;
 constexpr int default_side = 64;
 
-/// EMNIST's letters are 1 to 26.
-void name_letters(Labels& labels) {
-  for (std::string& name : labels.names)
-    if (const int place = parse_number<int>(name).value_or(0); place >= 1 && place <= 26)
-      name.assign(1, 'a' + place - 1);
-}
-
 }  // namespace
 
-Collector::Collector(DatasetOptions options)
-    : objective(options.objective),
-      table(options.table),
-      options_(std::move(options)),
-      shape_(options_.shape) {
+Collector::Collector(DatasetOptions options) : spec(options.spec), options_(std::move(options)) {
+  spec.objective = options_.objective;
+  spec.shape = options_.shape;
+  spec.resize = options_.resize;
+  spec.invert = options_.invert;
   if (!options_.max_memory)
     options_.max_memory =
         std::min(obtainable_memory() / 8, options_.memory_limit.value_or(SIZE_MAX) / 64);
-  if (options_.pixel_type) {
-    dtype_ = dtype_of(*options_.pixel_type);
-    number_scale_ = options_.number_scale;
-  }
-  if (!shape_) return;
-  const auto [channels, height, width] = *shape_;
+  if (!spec.shape) return;
+  const auto [channels, height, width] = *spec.shape;
   if (std::min({channels, height, width}) < 1 || 1.0 * height * width > max_decoded_pixels ||
       1.0 * channels * height * width > max_image_values)
     fail("images cannot be read as {}: the limit is {} megapixels, and {} million values",
-         shape_->to_string(), max_decoded_pixels / 1'000'000, max_image_values / 1'000'000);
+         spec.shape->to_string(), max_decoded_pixels / 1'000'000, max_image_values / 1'000'000);
 }
 
 std::size_t Collector::room() const {
@@ -52,8 +42,8 @@ std::size_t Collector::room() const {
   return std::max(least, (limit - std::min(limit, resident_bytes())) / 4 * 3);
 }
 
-void Collector::choose_shape(const Sources& sources) {
-  if (shape_) return;
+void Collector::detect_shape(const Sources& sources) {
+  if (spec.shape) return;
   std::size_t count = 0;
   for (const auto& source : sources.splits) count += source ? source->files.size() : 0;
 
@@ -65,9 +55,9 @@ void Collector::choose_shape(const Sources& sources) {
   const auto look = [&](std::size_t /*index*/, const DecodeAttempt& attempt) {
     if (attempt.fault) return true;  // it is reported later
     const ImageShape found = attempt.decoded.picture.shape;
-    if (!shape_) shape_ = found;
+    if (!spec.shape) spec.shape = found;
     colour = colour || !is_grey(attempt.decoded.picture);
-    resized = resized || found.height != shape_->height || found.width != shape_->width ||
+    resized = resized || found.height != spec.shape->height || found.width != spec.shape->width ||
               (count > 1 && std::max(found.height, found.width) > largest_kept_side);
     return !(colour && resized);
   };
@@ -75,29 +65,29 @@ void Collector::choose_shape(const Sources& sources) {
     if (source && !(colour && resized))
       decode_each(
           source->files, options_, request, [](const std::string&, Picture&) {}, look);
-  if (!shape_ && count > 0) shape_ = ImageShape{1, 1, 1};  // every file is bad
-  if (!shape_) return;
-  if (can_convert(shape_->channels, 3)) shape_->channels = colour ? 3 : 1;
+  if (!spec.shape && count > 0) spec.shape = ImageShape{1, 1, 1};  // every file is bad
+  if (!spec.shape) return;
+  if (can_convert(spec.shape->channels, 3)) spec.shape->channels = colour ? 3 : 1;
   if (!resized) return;
-  shape_->height = shape_->width = default_side;
+  spec.shape->height = spec.shape->width = default_side;
   warn(fmt::format(
       "the images are large or differ in size, so they are read as {}; {} sets another shape",
-      shape_->to_string(), option("shape")));
+      spec.shape->to_string(), option("shape")));
 }
 
-Labels Collector::collect(Source& source) {
+void Collector::collect(Source& source) {
   skipped.insert(skipped.end(), source.skipped.begin(), source.skipped.end());
   transposed_ = source.emnist;
   details = {};
-  if (!source.read) {
+  if (source.read)
+    source.read(*this);
+  else
     decode_files(source);
-    return std::move(source.labels);
-  }
-  Labels labels = source.read(*this);
-  if (source.emnist &&
-      contains(lower_case(std::filesystem::path(source.name).filename().string()), "letters"))
-    name_letters(labels);
-  return labels;
+}
+
+std::optional<DType> Collector::dtype() const {
+  if (holds_floats_) return DType::f32;
+  return spec.pixels ? std::optional(dtype_of(spec.pixels->type)) : std::nullopt;
 }
 
 void Collector::decode_files(Source& source) {
@@ -116,8 +106,7 @@ void Collector::decode_files(Source& source) {
     check_channels(file, picture.shape.channels);
     if (picture.dtype == DType::f32) {
       if (!scale) return;
-      const std::span numbers = values_in<float>(picture.pixels);
-      picture = scale->picture(picture.shape, [&](std::size_t i) { return numbers[i]; });
+      picture = scale->rescaled(picture);
     }
     if (options_.glyphs) return prepare_glyph(picture, *options_.glyphs);
     prepare(picture);
@@ -146,15 +135,13 @@ void Collector::decode_files(Source& source) {
           fmt::format("{} has more than one page, and only the first of such files is read; save "
                       "each page as a file if all are wanted",
                       files[i]));
-    const std::int32_t label =
-        source.labels.names.empty() ? Labels::none : source.labels.of_image[i];
-    labels.add(label == Labels::none ? "" : source.labels.names[label]);
+    if (!source.labels.empty()) labels.add_from(source.labels, i);
     return true;
   };
   // Files of floats do not say what white is, so the first one stops this until all have been seen.
   while (true) {
     const std::span rest = std::span(files).subspan(done);
-    decode_each(rest, options_, {destined, dtype_, room()}, work, keep);
+    decode_each(rest, options_, {destined, dtype(), room()}, work, keep);
     if (done == total) break;
     scale = scale_of_files(source.name, std::span(files).subspan(done));
   }
@@ -168,56 +155,62 @@ void Collector::decode_files(Source& source) {
 PixelScale Collector::scale_of_files(const std::string& name, std::span<const std::string> files) {
   PixelRange range;
   decode_each(
-      files, options_, {shape_, dtype_, room()}, [](const std::string&, Picture&) {},
+      files, options_, {spec.shape, dtype(), room()}, [](const std::string&, Picture&) {},
       [&](std::size_t /*index*/, const DecodeAttempt& attempt) {
         if (attempt.decoded.holds_numbers)
-          for (const float number : values_in<float>(attempt.decoded.picture.pixels))
-            range.add(number);
+          range.add_image(values_in<float>(attempt.decoded.picture.pixels));
         return true;
       });
+  if (!spec.pixels) spec.pixels = range.natural_spec();
   return scale_for(name, range);
 }
 
+PixelScale Collector::scale_for_array(const std::string& name, const PixelRange& range) {
+  if (keeps_precision) hold_floats();
+  PixelScale scale = scale_for(name, range);
+  if (keeps_precision) scale.dtype = DType::f32;
+  return scale;
+}
+
 PixelScale Collector::scale_for(const std::string& name, const PixelRange& range) {
-  const std::optional<PixelScale> scale =
-      dtype_ ? range.scale_as(*dtype_, number_scale_) : range.natural_scale();
-  if (!scale)
-    fail(
-        "{} has pixels from {:g} to {:g}, which is not the scale of the training images; give them "
-        "on that scale, without standardizing them",
-        name, range.low(), range.high());
-  if (!dtype_) number_scale_ = scale->kind;
-  dtype_ = scale->dtype;
-  if (scale->kind == NumberScale::unscaled) {
+  PixelSpec pixels = spec.pixels.value_or(PixelSpec{});
+  pixels.takes_any_floats = pixels.takes_any_floats && holds_floats_;
+  const PixelScale scale = range.scale_by(pixels, name);
+  if (scale.kind == NumberScale::unscaled) {
     note("numbers kept as they are");
-    return *scale;
+    return scale;
   }
-  if (scale->white != white_of(scale->dtype) || scale->black != 0)
-    note(fmt::format("pixels from {:g} to {:g}", scale->black, scale->white));
-  if (scale->dtype != DType::f32 && (range.low() < scale->black || range.high() > scale->white))
-    note(fmt::format("clipped below {:g} and above {:g}", scale->black, scale->white));
-  if (scale->dtype == DType::u8 && scale->black == 0)
-    warn_if_faint(name, range.high(), scale->white);
-  return *scale;
+  if (scale.white != white_of(scale.dtype) || scale.black != 0)
+    note(fmt::format("pixels from {:g} to {:g}", scale.black, scale.white));
+  if (scale.dtype != DType::f32 && (range.low() < scale.black || range.high() > scale.white))
+    note(fmt::format("clipped below {:g} and above {:g}", scale.black, scale.white));
+  if (scale.dtype == DType::u8 && scale.black == 0) warn_if_faint(name, range.high(), scale.white);
+  return scale;
 }
 
 void Collector::check_channels(const std::string& name, int channels) const {
-  if (!table.inputs.empty() && channels != shape().channels)
+  if (!spec.table.inputs.empty() && channels != shape().channels)
     fail("{} does not fit a model of a table with {} columns; give a table with those", name,
-         table.inputs.size());
+         spec.table.inputs.size());
   if (!can_convert(channels, shape().channels))
     fail("{} has {} channel{}, not {}; give images with the same bands as the {}", name, channels,
          channels == 1 ? "" : "s", shape().channels,
          options_.shape ? "model or " + option("shape").text() : "others");
 }
 
+bool Collector::borrow(ImageShape stored, DType dtype, std::span<const std::uint8_t> pixels) {
+  if (!keep_alive || pixels.empty() || stored != shape() || dtype != this->dtype() || spec.invert)
+    return false;
+  images_.emplace(stored, dtype, pixels, keep_alive);
+  return true;
+}
+
 void Collector::expect(const std::string& name, ImageShape stored, std::size_t count) {
-  if (!shape_) shape_ = stored;
-  if (stored != *shape_ && !options_.shape)
+  if (stored != shape() && !options_.shape)
     fail(
         "{} has images of {}, but the others are {}; use files from the same data set, or give "
         "{}",
-        name, stored.to_string(), shape_->to_string(), option("shape"));
+        name, stored.to_string(), shape().to_string(), option("shape"));
   check_channels(name, stored.channels);
   if (stored != shape() && images().count() == 0)
     warn(fmt::format("{} has images of {}, which are converted to {}", name, stored.to_string(),
@@ -226,14 +219,13 @@ void Collector::expect(const std::string& name, ImageShape stored, std::size_t c
   images().reserve(count);
 }
 
-void Collector::expect_rows(const std::string& name, std::size_t count) {
-  dtype_ = DType::f32;
-  number_scale_ = NumberScale::unscaled;
-  expect(name, shape_of_rows(table), count);
-}
-
-void Collector::add_rows(std::span<const float> inputs) {
-  images().append({reinterpret_cast<const std::uint8_t*>(inputs.data()), inputs.size_bytes()});
+void Collector::add_rows(const std::string& name, std::vector<Cells> inputs,
+                         bool are_training_rows) {
+  const std::size_t count = inputs[0].rows.size();
+  RowEncoder encoder(spec.table, std::move(inputs));
+  expect(name, shape_of_rows(spec.table), count);
+  encoder.encode_all(images());
+  encoder.tell(warner(), are_training_rows);
 }
 
 void Collector::add(Picture picture) {
@@ -251,12 +243,11 @@ void Collector::add_from_memory(Picture picture) {
 }
 
 void Collector::prepare(Picture& picture) const {
-  if (dtype_ && number_scale_ == NumberScale::unscaled)
-    change_type(picture, *dtype_, white_of(picture.dtype));
-  else if (dtype_)
-    change_type(picture, *dtype_);
-  convert(picture, shape(), options_.resize);
-  if (options_.invert) invert(picture);
+  const bool are_measurements = spec.pixels && spec.pixels->scale == NumberScale::unscaled;
+  if (const std::optional<DType> wanted = dtype())
+    change_type(picture, *wanted, white_of(are_measurements ? picture.dtype : *wanted));
+  convert(picture, shape(), spec.resize);
+  if (spec.invert) invert(picture);
 }
 
 void Collector::prepare_glyph(Picture& picture, const GlyphFrame& frame) {
@@ -298,14 +289,15 @@ void Collector::store(Picture& picture) {
 
 Images& Collector::images() {
   if (!images_)
-    images_.emplace(shape(), options_.max_memory.value_or(SIZE_MAX), dtype_.value_or(DType::u8));
+    images_.emplace(shape(), options_.max_memory.value_or(SIZE_MAX), dtype().value_or(DType::u8));
   return *images_;
 }
 
 Images Collector::take() {
   Images taken = std::move(images());
   images_.reset();
-  if (taken.count() > 0) dtype_ = taken.dtype();
+  holds_floats_ = false;
+  if (taken.count() > 0 && !spec.pixels) spec.pixels = {pixel_type_of(taken.dtype())};
   return taken;
 }
 
@@ -314,7 +306,7 @@ void Collector::note(const std::string& words) {
 }
 
 void Collector::warn(const std::string& message) const {
-  if (options_.on_warning) options_.on_warning(message);
+  if (options_.on_warning && warnings_.insert(message).second) options_.on_warning(message);
 }
 
 void Collector::warn_if_faint(const std::string& name, double peak, double white) const {

@@ -1,37 +1,42 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "app/datasets/columns/detect_column.h"
 #include "app/datasets/load/source.h"
 #include "data/picture.h"
 #include "data/pixel_range.h"
 
 namespace convlet {
 
-/// Takes the pictures of any source, gives them one shape and type, and keeps them. Unless a type
-/// is asked for, the first split decides it.
+/// Takes the pictures or rows of any source, gives them the shape and type of a spec, and keeps
+/// them.
 class Collector {
  public:
   explicit Collector(DatasetOptions options);
 
-  /// If no shape was asked for, takes one that suits the image files of all these.
-  void choose_shape(const Sources& sources);
-  /// Adds the source's images. A bad file that is skipped leaves `source.files` and the labels.
-  Labels collect(Source& source);
+  /// If the spec has no shape, detects one that suits the image files of all these.
+  void detect_shape(const Sources& sources);
+  /// Adds the source's samples. A bad file that is skipped leaves `source.files` and the labels.
+  void collect(Source& source);
   /// What has been collected since the last call.
   Images take();
   std::size_t count() { return images().count(); }
 
-  NumberScale number_scale() const { return number_scale_; }
+  /// The options' spec with their overrides. Image files show their depth only as they are decoded,
+  /// so the first split of those sets its pixels.
+  DataSpec spec;
+  /// For predicting: arrays of other numbers than bytes become floats, and are not rounded.
+  bool keeps_precision = false;
+  /// If set, arrays in memory are borrowed where they need no change.
+  std::shared_ptr<const void> keep_alive;
 
   std::vector<SkippedFile> skipped;
   /// What was done to the data, in a few words each, for its description.
   std::vector<std::string> notes;
-  /// These are the options', or else what the first split makes them.
-  std::optional<ObjectiveKind> objective;
-  TableLayout table;
   SampleDetails details;  // of the table that was read last
   /// Says so, if any drawings have been put into the frame of DatasetOptions::glyphs.
   void tell_of_drawings();
@@ -40,22 +45,31 @@ class Collector {
   const DatasetOptions& options() const { return options_; }
   /// The bytes that reading may take now.
   std::size_t room() const;
-  /// Fails if the numbers cannot go with the data so far, or with the type that was asked for.
-  PixelScale scale_for(const std::string& name, const PixelRange& range);
+  ImageShape shape() const { return spec.shape.value_or(ImageShape{}); }
+  /// Fails if the numbers cannot go with the spec.
+  PixelScale scale_for_array(const std::string& name, const PixelRange& range);
+  /// False if these pixels cannot be taken as they are.
+  bool borrow(ImageShape stored, DType dtype, std::span<const std::uint8_t> pixels);
   void expect(const std::string& name, ImageShape stored, std::size_t count);
   void add(Picture picture);
   /// One of another size than is wanted may be a drawing, as an image file may.
   void add_from_memory(Picture picture);
-  /// The same for the rows of `table`, any number at a time.
-  void expect_rows(const std::string& name, std::size_t count);
-  void add_rows(std::span<const float> inputs);
+  /// Makes the images of the next split floats, whatever the spec's type.
+  void hold_floats() { holds_floats_ = true; }
+  /// Takes the cells of each of the spec's inputs.
+  void add_rows(const std::string& name, std::vector<Cells> inputs, bool are_training_rows);
   void check_channels(const std::string& name, int channels) const;
   /// Each is said once.
   void note(const std::string& words);
   void warn(const std::string& message) const;
+  Warn warner() const {
+    return [this](const std::string& message) { warn(message); };
+  }
 
  private:
-  ImageShape shape() const { return shape_.value_or(ImageShape{}); }
+  /// Unset while the depth of image files is still open.
+  std::optional<DType> dtype() const;
+  PixelScale scale_for(const std::string& name, const PixelRange& range);
   Images& images();
   void prepare(Picture& picture) const;
   /// The same, but for one that is not in the frame for glyphs.
@@ -66,9 +80,8 @@ class Collector {
   void warn_if_faint(const std::string& name, double peak, double white) const;
 
   DatasetOptions options_;
-  std::optional<ImageShape> shape_;
-  std::optional<DType> dtype_;
-  NumberScale number_scale_ = NumberScale::pixels;
+  mutable std::set<std::string> warnings_;
+  bool holds_floats_ = false;
   std::optional<Images> images_;
   std::size_t expected_ = 0;  // the count that images_ is to reach
   bool transposed_ = false;

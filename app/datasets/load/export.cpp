@@ -9,6 +9,7 @@
 
 #include "app/datasets/load/groups.h"
 #include "data/dataset_impl.h"
+#include "data/pixel_types.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -145,7 +146,9 @@ void Dataset::save_npz(const std::filesystem::path& path,
                                  : std::vector<std::int64_t>{images.count(), shape().height,
                                                              shape().width, shape().channels});
     images.in_blocks([&](std::size_t /*offset*/, std::span<const std::uint8_t> pixels) {
-      file.write(as_text(pixels));
+      Pixels bytes(pixels.begin(), pixels.end());
+      if (dtype == DType::f32) impl_->restore_numbers(values_in<float>(bytes));
+      file.write(as_text(bytes));
     });
     if (const std::vector<float>& targets = impl()[split].values; !targets.empty()) {
       file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width()});

@@ -1,10 +1,10 @@
-// A data set from arrays that the caller holds.
+// Arrays and tables that the caller holds. They go through the readers of files.
 #include <algorithm>
-#include <cmath>
 
-#include "data/dataset_impl.h"
+#include "app/datasets/layouts/arrays.h"
+#include "app/datasets/load/groups.h"
+#include "app/datasets/load/load.h"
 #include "data/image_view.h"
-#include "data/table_layout.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -13,152 +13,158 @@ namespace {
 /// Of those that are named by their numbers, so that one wild label cannot exhaust the memory.
 constexpr int max_numbered_classes = 1'000'000;
 
-Images images_from(const ImageView& view, const std::shared_ptr<const void>& keep_alive) {
-  const DType dtype = dtype_of(view.type);
-  Images images(view.shape, SIZE_MAX, dtype);
-  Pixels scratch;
-  if (keep_alive && pixels_of(view, 0, 1, scratch).data() == view.pixels)
-    return {view.shape, dtype, pixels_of(view, 0, view.count, scratch), keep_alive};
-  images.reserve(view.count);
-  for (std::size_t i = 0; i < view.count; ++i) images.append(pixels_of(view, i, 1, scratch));
-  return images;
-}
+struct HeldSplit {
+  std::optional<ArrayView> x{}, y{};
+  std::shared_ptr<const Frame> table{};
+  std::vector<std::string> groups{};
+};
 
-void check_labels_of(const Samples& samples, const char* split, std::size_t named_classes) {
+struct HeldData {
+  std::array<HeldSplit, 3> splits{};
+  std::vector<std::string> class_names{};
+  bool user_named_classes = false;
+  std::optional<ObjectiveKind> objective{};
+  std::vector<std::shared_ptr<const void>> owners{};
+  std::vector<std::string> target_names{};
+
+  ArrayView copy_of(ArrayView view) {
+    const std::span bytes = array_in_memory("an array", view).memory;
+    const auto copy = std::make_shared<const Pixels>(bytes.begin(), bytes.end());
+    view.values = copy->data();
+    owners.push_back(copy);
+    return view;
+  }
+};
+
+std::optional<ArrayView> answers_of(const Samples& samples, const char* split,
+                                    std::size_t named_classes) {
+  const auto count = static_cast<std::int64_t>(samples.images.count);
   const std::span<const int> labels = samples.labels;
-  if (!labels.empty() && labels.size() != samples.images.count)
-    fail("the {} split has {} images but {} labels; give each image one", split,
-         samples.images.count, labels.size());
-  if (!samples.groups.empty() && samples.groups.size() != samples.images.count)
-    fail("the {} split has {} samples but {} groups; give each sample one", split,
-         samples.images.count, samples.groups.size());
+  if (!labels.empty() && !samples.targets.empty())
+    fail("the data in memory has both classes and targets; give one or the other");
+  if (!labels.empty() && std::ssize(labels) != count)
+    fail("the {} split has {} images but {} labels; give each image one", split, count,
+         labels.size());
   const int classes = named_classes > 0 ? static_cast<int>(named_classes) : max_numbered_classes;
-  const auto bad =
-      std::ranges::find_if(labels, [&](int label) { return label < 0 || label >= classes; });
-  if (bad != labels.end())
+  if (const auto bad =
+          std::ranges::find_if(labels, [&](int label) { return label < 0 || label >= classes; });
+      bad != labels.end())
     fail("image {} of the {} split has the label {}; give labels from 0 to {}",
          bad - labels.begin(), split, *bad, classes - 1);
-}
+  if (!labels.empty()) return ArrayView{labels.data(), 'i', sizeof(int), {count}};
 
-/// 0 if it has no targets.
-int target_width_of(const Samples& samples, const char* split) {
-  const std::span<const float> targets = samples.targets;
-  if (targets.empty()) return 0;
-  const std::size_t count = samples.images.count;
-  if (count == 0 || targets.size() % count != 0 || targets.size() / count > max_image_values)
+  const auto targets = std::ssize(samples.targets);
+  if (targets == 0) return std::nullopt;
+  if (count == 0 || targets % count != 0)
     fail("the {} split has {} images but {} targets; give each image a row of the same length",
-         split, count, targets.size());
-  const int width = static_cast<int>(targets.size() / count);
-  const auto bad = std::ranges::find_if(targets, [](float x) { return !std::isfinite(x); });
-  if (bad != targets.end())
-    fail("image {} of the {} split has a target that is not finite; repair or remove it",
-         (bad - targets.begin()) / width, split);
-  return width;
+         split, count, targets);
+  return ArrayView{samples.targets.data(), 'f', sizeof(float), {count, targets / count}};
 }
 
-bool is_flat(const ImageView& view) {
-  return view.type == PixelType::float32 && view.shape.height == 1 && view.shape.width == 1 &&
-         view.shape.channels > 0 && view.pixels != nullptr;
-}
-
-std::span<const float> rows_in(const ImageView& view) {
-  return {static_cast<const float*>(view.pixels), view.count * view.shape.channels};
-}
-
-/// `layout` is that of the first split, if the samples are flat.
-LabelledImages stored(const Samples& samples, const MemoryData& data, const TableLayout& layout) {
-  LabelledImages split{{},
-                       {samples.labels.begin(), samples.labels.end()},
-                       {samples.targets.begin(), samples.targets.end()}};
-  for (const std::string& group : samples.groups) split.details.groups.add(group);
-  ImageView view = samples.images;
-  std::vector<float> copy;
-  if (is_flat(view) && std::ranges::any_of(rows_in(view), [](float x) { return std::isnan(x); })) {
-    copy.assign(rows_in(view).begin(), rows_in(view).end());
-    split.filled = fill_missing(copy, layout);
-    view.pixels = copy.data();
+/// Samples::labels are places in a list of classes, and Samples::targets are never classes.
+void describe_answers(const MemoryData& data, HeldData& held) {
+  int largest_label = -1;
+  bool has_targets = false, are_marks = true;
+  for (const Samples* samples : {&data.train, &data.validation, &data.test}) {
+    for (const int label : samples->labels) largest_label = std::max(largest_label, label);
+    if (samples->targets.empty()) continue;
+    has_targets = true;
+    are_marks = are_marks && samples->targets.size() > samples->images.count &&
+                std::ranges::all_of(samples->targets, [](float x) { return x == 0 || x == 1; });
   }
-  check_view(view);
-  split.images = images_from(view, copy.empty() ? data.keep_alive : nullptr);
-  return split;
+  if (has_targets && largest_label >= 0)
+    fail("the data in memory has both classes and targets; give one or the other");
+  if (has_targets)
+    held.objective =
+        data.objective.value_or(are_marks ? ObjectiveKind::multi_label : ObjectiveKind::regression);
+  if (largest_label >= 0) held.objective = ObjectiveKind::classification;
+  for (int label = 0; data.class_names.empty() && label <= largest_label; ++label)
+    held.class_names.push_back(std::to_string(label));
 }
 
-void name_targets(const MemoryData& data, std::size_t width, Dataset::Impl& impl) {
-  const bool are_marks = std::ranges::all_of(impl.splits, [](const LabelledImages& split) {
-    return std::ranges::all_of(split.values, [](float x) { return x == 0 || x == 1; });
-  });
-  impl.objective = data.objective.value_or(are_marks && width > 1 ? ObjectiveKind::multi_label
-                                                                  : ObjectiveKind::regression);
-  if (impl.objective == ObjectiveKind::classification ||
-      (impl.objective == ObjectiveKind::multi_label && !are_marks))
-    fail(ErrorKind::option, "the targets of {} are not {}; give those, or choose {}", impl.name,
-         are_marks ? "classes" : "classes or rows of 0 and 1", option("objective", "regression"));
-  impl.classes = {data.class_names.empty() ? numbered_targets(width) : data.class_names};
-  if (impl.classes.names.size() != width)
-    fail("{} has {} targets, but {} names for them; give each one", impl.name, width,
-         impl.classes.names.size());
+HeldData hold(const MemoryData& data) {
+  HeldData held{{},
+                data.class_names,
+                !data.class_names.empty(),
+                data.objective,
+                {data.keep_alive},
+                data.target_names};
+  for (std::size_t i = 0; const Samples* samples : {&data.train, &data.validation, &data.test}) {
+    const char* name = name_of(all_splits.at(i));
+    HeldSplit& split = held.splits.at(i++);
+    split = {
+        samples->x, samples->y, samples->table, {samples->groups.begin(), samples->groups.end()}};
+    if (!split.y) split.y = answers_of(*samples, name, data.class_names.size());
+    if (!split.x && samples->images.count > 0) split.x = array_of(samples->images);
+    if (split.x && !split.x->shape.empty() && split.x->shape[0] == 0) split.x.reset();
+    if (split.x && !data.keep_alive) split.x = held.copy_of(*split.x);
+    if (split.y) split.y = held.copy_of(*split.y);
+  }
+  describe_answers(data, held);
+  return held;
+}
+
+Source source_of_arrays(const HeldSplit& held, Split split,
+                        const std::vector<std::string>& target_names) {
+  const auto opener = [&](const char* role, const std::optional<ArrayView>& view) -> ArrayOpener {
+    if (!view) return nullptr;
+    return [name = fmt::format("{}_{} in memory", role, name_of(split)), view = *view] {
+      return array_in_memory(name, view);
+    };
+  };
+  Source source = array_source(fmt::format("the {} split in memory", name_of(split)),
+                               opener("x", held.x), opener("y", held.y), "give labels with it");
+  source.layout_name = "arrays";
+  source.layout = "arrays in memory";
+  for (const std::string& name : target_names)
+    source.table.others.push_back({.name = name, .type = ColumnType::target});
+  if (!held.groups.empty())
+    source.side_arrays.push_back(
+        {array_of_groups, [&held, split](std::size_t count) {
+           if (held.groups.size() != count)
+             fail("the {} split has {} samples but {} groups; give each sample one", name_of(split),
+                  count, held.groups.size());
+           return held.groups;
+         }});
+  return source;
+}
+
+Sources sources_in(const std::shared_ptr<const HeldData>& held, const DatasetOptions& options) {
+  Sources sources{.keep_alive = held,
+                  .class_names = held->class_names,
+                  .user_named_classes = held->user_named_classes,
+                  .objective = held->objective};
+  for (const Split split : all_splits) {
+    const HeldSplit& one = held->splits.at(static_cast<std::size_t>(split));
+    if (one.x) sources[split] = source_of_arrays(one, split, held->target_names);
+    if (!one.table) continue;
+    // The training table may name splits of its own.
+    Sources found = find_sources(one.table, options);
+    for (const Split inner : all_splits)
+      if (std::optional<Source>& source = found[inner])
+        sources.add(split == Split::train ? inner : split, std::move(*source), one.table->name);
+  }
+  if (sources.empty()) fail("the data in memory has no images; give at least one split some");
+  return sources;
 }
 
 }  // namespace
 
-Dataset Dataset::from_memory(const MemoryData& data) {
+Dataset Dataset::from_memory(const MemoryData& data, const DatasetOptions& options) {
   if (!data.class_names.empty()) check_class_names(data.class_names, 1);
-  auto impl = std::make_shared<Impl>();
-  impl->name = "the data in memory";
-  impl->description = "arrays in memory";
-  const std::array all{&data.train, &data.validation, &data.test};
-  const ImageView* first = nullptr;
-  int largest_label = -1;
-  int target_width = 0;
-  TableLayout layout;
-  for (const Split split : all_splits) {
-    const Samples& samples = *all.at(static_cast<std::size_t>(split));
-    const ImageView& view = samples.images;
-    check_labels_of(samples, name_of(split), data.class_names.size());
-    const int width = target_width_of(samples, name_of(split));
-    if (view.count == 0) continue;
-    if (first == nullptr && is_flat(view))
-      layout = layout_of_numbers(rows_in(view), view.shape.channels);
-    if (first == nullptr) first = &view;
-    if (view.shape != first->shape)
-      fail("the {} split has images of {}, but the others are {}; give them one shape",
-           name_of(split), view.shape.to_string(), first->shape.to_string());
-    if (view.type != first->type)
-      fail("the {} split has another type of pixels than the others; give them one type",
-           name_of(split));
-    if (width > 0 && target_width > 0 && width != target_width)
-      fail("the {} split has {} targets for each image, but the others have {}; give them as many",
-           name_of(split), width, target_width);
-    target_width = std::max(target_width, width);
-    for (const int label : samples.labels) largest_label = std::max(largest_label, label);
-    (*impl)[split] = stored(samples, data, layout);
-  }
-  if (first == nullptr) fail("{} has no images; give at least one split some", impl->name);
-  if (target_width > 0 && largest_label >= 0)
-    fail("{} has both classes and targets; give one or the other", impl->name);
-
-  impl->shape = first->shape;
-  impl->classes = {data.class_names, {}, !data.class_names.empty()};
-  for (int label = 0; data.class_names.empty() && label <= largest_label; ++label)
-    impl->classes.names.push_back(std::to_string(label));
-  if (target_width > 0) name_targets(data, target_width, *impl);
-
-  if (!data.column_names.empty() && data.column_names.size() != layout.inputs.size())
-    fail("{} has {} flat columns of floats, but {} names for them; give each one", impl->name,
-         layout.inputs.size(), data.column_names.size());
-  for (std::size_t c = 0; c < data.column_names.size(); ++c)
-    layout.inputs[c].name = data.column_names[c];
-  std::size_t missing = 0;
-  for (const LabelledImages& split : impl->splits) missing += split.filled.size();
-  if (missing > 0) impl->description += fmt::format("; {} missing numbers", missing);
-  // Floats were taken as they are, so those of later inputs must be too.
-  if (first->type == PixelType::float32 &&
-      (missing > 0 || !data.column_names.empty() || (target_width > 0 && is_flat(*first)) ||
-       impl->needs_normalizing())) {
-    impl->number_scale = NumberScale::unscaled;
-    impl->table = std::move(layout);
-  }
-  return Dataset(std::move(impl));
+  const auto held = std::make_shared<const HeldData>(hold(data));
+  DatasetOptions reading = options;
+  if (reading.group.empty() && reading.group_pattern.empty() &&
+      std::ranges::any_of(held->splits,
+                          [](const HeldSplit& split) { return !split.groups.empty(); }))
+    reading.group = array_of_groups;
+  // An ImageView leaves no doubt that its rows are flat, or that its fourth channel is a band.
+  if (const ImageView& view = data.train.images;
+      view.count > 0 && !reading.shape && (view.shape.channels == 4 || is_flat(view)))
+    reading.shape = view.shape;
+  return load(
+      data.train.table ? data.train.table->name : "the data in memory",
+      [held](const DatasetOptions& wanted) { return sources_in(held, wanted); }, reading);
 }
 
 }  // namespace convlet

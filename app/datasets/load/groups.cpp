@@ -141,13 +141,11 @@ Grouping asked_grouping(const DatasetOptions& options) {
     fail(ErrorKind::option, "{} and {} both name the groups; leave one out", option("group"),
          option("group_pattern"));
   return names_groups(options) ? Grouping{options.group, options.group_pattern}
-                               : options.training_grouping;
+                               : options.spec.grouping;
 }
 
 bool has_groups_as_asked(const Dataset::Impl& data, const DatasetOptions& options) {
   const Grouping asked = asked_grouping(options);
-  if (!data.can_reopen)
-    return !names_groups(options) || (asked.column == no_groups && !has_groups(data));
   return asked.empty() || asked == data.asked_grouping || asked == data.grouping;
 }
 
@@ -180,7 +178,6 @@ std::string key_of_group(const std::string& name) {
 
 std::string describe_groups(const Dataset::Impl& data) {
   if (!has_groups(data)) return {};
-  if (data.grouping.empty()) return "groups as given";
   return data.grouping.pattern.empty()
              ? fmt::format("groups from the {} '{}'", data.grouped_by_array ? "array" : "column",
                            printable(data.grouping.column))

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "app/datasets/load/collector.h"
+#include "app/datasets/spec_file.h"
 #include "app/formats/data_file.h"
 #include "app/formats/image_file.h"
 #include "data/image_view.h"
@@ -17,6 +18,8 @@ class InputReader {
  public:
   InputReader(const DatasetOptions& options, const std::function<void(NamedImages&)>& visit)
       : collector_(counting_all_blocks(options)), visit_(visit) {
+    collector_.keeps_precision = true;
+    if (!collector_.spec.pixels) collector_.spec.pixels.emplace();
     // A block may be of floats.
     const std::size_t image_bytes = sizeof(float) * image_type(options.shape.value()).size();
     block_size_ = std::clamp<std::size_t>(
@@ -32,7 +35,17 @@ class InputReader {
     if (files_.size() == block_size_) decode_files();
   }
 
-  void add(Sources& sources, Split split, const std::string& input) {
+  void add(Sources sources, std::optional<Split> split, const std::string& input) {
+    std::ranges::move(sources.archives, std::back_inserter(archives_));
+    const auto is_there = [&](Split one) { return sources[one].has_value(); };
+    if (split != Split::all)
+      return add_split(sources, split.value_or(*std::ranges::find_if(splits_to_judge_on, is_there)),
+                       input);
+    for (const Split one : all_splits)
+      if (is_there(one)) add_split(sources, one, input);
+  }
+
+  void add_split(Sources& sources, Split split, const std::string& input) {
     for (const std::optional<Source>& any : sources.splits)
       if (any)
         for (const auto& file : any->data_files) data_files_.push_back(file.string());
@@ -68,11 +81,15 @@ class InputReader {
     ImageShape kept = view.shape;
     if (kept.channels == 4 && can_convert(wanted.channels, 3)) kept.channels = 3;
     collector_.check_channels(fmt::format("images[{}]", first), kept.channels);
+    const std::optional<PixelScale> scale = rescaling_of(
+        view, collector_.spec.pixels.value_or(PixelSpec{}), fmt::format("images[{}]", first));
     const std::size_t step = std::min<std::size_t>(block_size_, 256);
     for (std::size_t start = 0; start < view.count; start += step) {
       NamedImages block;
+      if (view.type != PixelType::uint8) collector_.hold_floats();
       for (std::size_t i = start; i < std::min(start + step, view.count); ++i) {
         Picture picture = picture_of(view, i);
+        if (scale) picture = scale->rescaled(picture);
         if (kept != view.shape) remove_opacity(picture);
         collector_.add_from_memory(std::move(picture));
         block.names.push_back(fmt::format("images[{}]", first + i));
@@ -129,6 +146,7 @@ class InputReader {
   std::size_t block_size_;
   std::vector<std::string> files_;
   std::vector<std::string> data_files_;  // to go with the next block
+  std::vector<std::shared_ptr<const void>> archives_;
   std::size_t expected_ = 0;
   std::size_t done_ = 0;
   bool any_ = false;
@@ -145,29 +163,25 @@ bool is_plain_image(const std::string& input) {
 void for_each_input_block(const Inputs& inputs, const DatasetOptions& options,
                           std::optional<Split> split,
                           const std::function<void(NamedImages&)>& visit) {
-  DatasetOptions reading = options;
-  // Numbers in memory are what they seem, and keep their precision.
-  if (inputs.paths.empty() && !inputs.images.empty())
-    reading.pixel_type = std::ranges::max(inputs.images, {}, &ImageView::type).type;
-  InputReader reader(reading, visit);
+  const Wanted wanted =
+      split.value_or(Split::all) == Split::all ? Wanted::all_rows : Wanted::splits;
+  InputReader reader(options, visit);
   reader.expect_files(std::ranges::count_if(inputs.paths, is_plain_image));
-  std::vector<std::shared_ptr<const void>> archives;
   for (const std::string& input : inputs.paths) {
     if (is_plain_image(input)) {
       reader.add_file(input);
-      continue;
+    } else if (is_spec_file(input)) {
+      const DataSpec saved = DataSpec::load(input);
+      reader.add(find_sources(saved.source, following(saved, options), wanted), split,
+                 saved.source);
+    } else {
+      reader.add(find_sources(input, options, wanted), split, input);
     }
-    Sources sources = find_sources(input, options, false);
-    std::ranges::move(sources.archives, std::back_inserter(archives));
-    const auto is_there = [&](Split one) { return sources[one].has_value(); };
-    if (split != Split::all)
-      reader.add(sources, split.value_or(*std::ranges::find_if(splits_to_judge_on, is_there)),
-                 input);
-    for (const Split one : all_splits)
-      if (split == Split::all && is_there(one)) reader.add(sources, one, input);
   }
   for (std::size_t first = 0; const ImageView& view : inputs.images)
     reader.add(view, std::exchange(first, first + view.count));
+  for (const std::shared_ptr<const Frame>& table : inputs.tables)
+    reader.add(find_sources(table, options, wanted), split, table->name);
   reader.finish();
 }
 

@@ -13,10 +13,13 @@ namespace {
 
 constexpr int max_wrappers = 4;
 
-/// For readers that leave it unsaid.
-Sources described(Sources sources, const char* layout, std::vector<fs::path> files = {}) {
-  for (std::optional<Source>& source : sources.splits)
-    if (source && source->layout.empty()) source->layout = layout;
+Sources described(Sources sources, std::string_view name, const char* layout,
+                  std::vector<fs::path> files = {}) {
+  for (std::optional<Source>& source : sources.splits) {
+    if (!source) continue;
+    source->layout_name = name;
+    if (source->layout.empty()) source->layout = layout;
+  }
   if (Source* first = sources.first())
     std::ranges::move(files, std::back_inserter(first->data_files));
   return sources;
@@ -36,6 +39,15 @@ std::vector<fs::path> files_like(bool (*is_wanted)(const fs::path&), const Listi
   return files;
 }
 
+bool has_images_below(const fs::path& folder, const Search& search) {
+  bool found = false;
+  walk_folders(folder, search, [&](const Listing& inner) {
+    found = std::ranges::any_of(inner.files, has_image_name);
+    return !found;
+  });
+  return found;
+}
+
 /// Archives count as folders where they are all the data, as a competition's train.zip is, but not
 /// beside images, of which they are likely to be a copy.
 Listing with_archives_opened(const fs::path& folder, Search& search) {
@@ -49,49 +61,73 @@ Listing with_archives_opened(const fs::path& folder, Search& search) {
   const bool has_tables =
       has([](const std::string& name) { return has_table_name(name) && !name.ends_with(".txt"); });
   for (const std::string& name : listing.files) {
-    const fs::path stem = fs::path(name).stem();
-    const bool holds_images = split_named(name) || contains(lower_case(name), "im");
-    if (has_archive_name(name) && !is_data_file(folder / stem) && (!has_tables || holds_images))
-      search.archives.push_back(open_archive(folder / name, search.options.should_stop));
+    if (!has_archive_name(name) || is_data_file(folder / fs::path(name).stem())) continue;
+    search.archives.push_back(open_archive(folder / name, search.options.should_stop));
+    if (has_tables && !split_named(name) && !has_images_below(folder / name, search))
+      search.archives.pop_back();
   }
   return Listing(folder);
 }
 
+Sources detect_idx(const Listing& listing, const Search& /*search*/) {
+  Sources sources = find_idx(listing);
+  if (sources.empty()) return sources;
+  return described(std::move(sources), "idx", "IDX files", files_like(has_idx_name, listing));
+}
+
+Sources detect_cifar(const Listing& listing, const Search& /*search*/) {
+  return described(find_cifar(listing), "cifar", "CIFAR batches");
+}
+
+Sources detect_numbered_lists(const Listing& listing, const Search& search) {
+  return described(find_birds(listing, search), "numbered_lists", "numbered lists");
+}
+
+Sources detect_arrays(const Listing& listing, const Search& search) {
+  Sources arrays = find_numpy(listing);
+  if (arrays.empty()) return arrays;
+  std::vector<fs::path> files;
+  const auto add_arrays = [&](const Listing& inner) {
+    for (const std::string& name : inner.files)
+      if (has_numpy_name(name)) files.push_back(inner.folder / name);
+    return true;
+  };
+  walk_folders(listing.folder, search, add_arrays, true);
+  return described(std::move(arrays), "arrays", "NumPy arrays", std::move(files));
+}
+
+/// An archive often unpacks into a folder of its own name.
+bool only_wraps_a_folder(const Listing& listing) {
+  const auto is_data = [](const std::string& name) {
+    const bool is_remark = name.ends_with(".txt") && !split_named(name) && !contains(name, "label");
+    return has_image_name(name) || has_numpy_name(name) || (has_table_name(name) && !is_remark);
+  };
+  if (listing.folders.size() != 1 || std::ranges::any_of(listing.files, is_data)) return false;
+  const fs::path inner = listing.folder / listing.folders[0];
+  return has_archive_name(inner) ||
+         std::ranges::none_of(Listing(inner).files,
+                              [&](const auto& name) { return is_image_file(inner / name); });
+}
+
 Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
   const Listing listing = with_archives_opened(folder, search);
-  if (Sources idx = find_idx(listing); !idx.empty())
-    return described(std::move(idx), "IDX files", files_like(has_idx_name, listing));
-  if (Sources cifar = find_cifar(listing); !cifar.empty()) return cifar;
-  if (Sources birds = find_birds(listing, search); !birds.empty()) return birds;
-
-  // An archive often unpacks into a folder of its own name.
-  if (listing.folders.size() == 1 && wrappers < max_wrappers &&
-      std::ranges::none_of(listing.files, [](const auto& name) {
-        const bool is_remark =
-            name.ends_with(".txt") && !split_named(name) && !contains(name, "label");
-        return has_image_name(name) || has_numpy_name(name) || (has_table_name(name) && !is_remark);
-      })) {
-    const fs::path inner = folder / listing.folders[0];
-    if (has_archive_name(inner) ||
-        std::ranges::none_of(Listing(inner).files,
-                             [&](const auto& name) { return is_image_file(inner / name); }))
-      return find_in_folder(inner, search, wrappers + 1);
-  }
+  const std::string& wanted = search.options.spec.layout;
+  // These have files that no other layout has.
+  for (const auto& [name, detector] : {std::pair{"idx", &detect_idx},
+                                       {"cifar", &detect_cifar},
+                                       {"numbered_lists", &detect_numbered_lists}})
+    if (wanted.empty() || wanted == name)
+      if (Sources found = detector(listing, search); !found.empty()) return found;
+  if (wrappers < max_wrappers && only_wraps_a_folder(listing))
+    return find_in_folder(folder / listing.folders[0], search, wrappers + 1);
+  if (wanted == "arrays") return detect_arrays(listing, search);
 
   Sources found = find_images_and_tables(listing, search);
   const Source* first = found.first();
-  if (first != nullptr && (!first->data_files.empty() || first->labels.names.size() > 1))
+  if (!wanted.empty() ||
+      (first != nullptr && (!first->data_files.empty() || first->labels.names.size() > 1)))
     return found;
-  if (Sources arrays = find_numpy(listing); !arrays.empty()) {
-    std::vector<fs::path> files;
-    const auto add_arrays = [&](const Listing& inner) {
-      for (const std::string& name : inner.files)
-        if (has_numpy_name(name)) files.push_back(inner.folder / name);
-      return true;
-    };
-    walk_folders(folder, search, add_arrays, true);
-    return described(std::move(arrays), "NumPy arrays", std::move(files));
-  }
+  if (Sources arrays = detect_arrays(listing, search); !arrays.empty()) return arrays;
   return found;
 }
 
@@ -105,7 +141,7 @@ Sources find_in_file(const fs::path& path, Search& search) {
     Source image{path.string(),
                  "put the images of each class in a subfolder, and give the folder above those"};
     image.add(path.string(), "");
-    return described({{std::move(image)}}, "an image");
+    return described({{std::move(image)}}, "image", "an image");
   }
   if (has_numpy_name(path)) {
     std::vector<fs::path> files = files_like(has_numpy_name, Listing(path.parent_path()));
@@ -114,12 +150,13 @@ Sources find_in_file(const fs::path& path, Search& search) {
              split_named(file.stem().string()) != split_named(path.stem().string());
     });
     files.push_back(path);
-    return described(numpy_file(path), "NumPy arrays", std::move(files));
+    return described(numpy_file(path), "arrays", "NumPy arrays", std::move(files));
   }
   if (has_table_name(path)) return table_file(path, search);
   if (has_idx_name(path))
-    return described({{idx_file(path)}}, "IDX files",
+    return described({{idx_file(path)}}, "idx", "IDX files",
                      files_like(has_idx_name, Listing(path.parent_path())));
+  if (looks_like_table(path)) return table_file(path, search);
   const std::string suffix = lower_case(path.extension().string());
   fail("{} is not an image, or data that Convlet reads; {}", path.string(),
        is_one_of(suffix, {".gz", ".xz", ".bz2", ".7z", ".rar"}) ? "unpack it, and give the folder"
@@ -140,9 +177,9 @@ void open_archives_above(const fs::path& path, Search& search) {
 Sources find_anywhere(const std::string& source, Search& search) {
   open_archives_above(source, search);
   if (is_data_folder(source)) return find_in_folder(source, search, 0);
-  if (source == "digits") return described(built_in_digits(), "the built-in digits");
+  if (source == "digits") return described(built_in_digits(), "idx", "the built-in digits");
   if (Sources published = find_published(source, search.options); !published.empty())
-    return described(std::move(published), "IDX files");
+    return described(std::move(published), "idx", "IDX files");
   std::error_code error;
   if (!fs::exists(fs::status(source, error)) && !is_data_file(source))
     fail(
@@ -150,6 +187,13 @@ Sources find_anywhere(const std::string& source, Search& search) {
         "fashion-mnist",
         source, search.archives.empty() ? error.message() : "it is not in the archive");
   return find_in_file(source, search);
+}
+
+Search search_for(const DatasetOptions& options, Wanted wanted) {
+  if (!options.target.empty() && !options.label_column.empty())
+    fail(ErrorKind::option, "{} and {} both name what to predict; leave one out", option("target"),
+         option("label_column"));
+  return {options, wanted == Wanted::labelled_splits, wanted == Wanted::all_rows};
 }
 
 }  // namespace
@@ -162,11 +206,13 @@ void Sources::add(Split split, Source source, const std::string& owner) {
   place = std::move(source);
 }
 
-Sources find_sources(const std::string& source, const DatasetOptions& options, bool wants_labels) {
-  if (!options.target.empty() && !options.label_column.empty())
-    fail(ErrorKind::option, "{} and {} both name what to predict; leave one out", option("target"),
-         option("label_column"));
-  Search search{options, wants_labels};
+Sources find_sources(const std::shared_ptr<const Frame>& table, const DatasetOptions& options,
+                     Wanted wanted) {
+  return table_in_memory(table, search_for(options, wanted));
+}
+
+Sources find_sources(const std::string& source, const DatasetOptions& options, Wanted wanted) {
+  Search search = search_for(options, wanted);
   Sources sources = find_anywhere(source, search);
   if (sources.empty()) refuse_containers(source, search);
   if (sources.empty())
@@ -174,12 +220,16 @@ Sources find_sources(const std::string& source, const DatasetOptions& options, b
         "{} has no images; give a folder with a subfolder of images for each class, or with IDX "
         "files, or the path of a table",
         source);
+  if (const std::string_view found = sources.first()->layout_name;
+      !options.spec.layout.empty() && options.spec.layout != found)
+    fail("{} has the layout '{}', but its spec says '{}'; correct the spec", source, found,
+         options.spec.layout);
   const bool from_table = std::ranges::any_of(
       sources.splits, [](const auto& split) { return split && split->typed_labels; });
   for (const auto& [name, column] : {std::pair{"label_column", options.label_column},
                                      {"image_column", options.image_column},
                                      {"target", options.target.empty() ? "" : options.target[0]}})
-    if (!column.empty() && !from_table && wants_labels)
+    if (!column.empty() && !from_table && search.wants_labels)
       fail(ErrorKind::option,
            "{} has no table with the column '{}'; give the table's path, or leave out {}", source,
            printable(column), option(name));

@@ -21,6 +21,11 @@ namespace convlet {
 
 class Collector;
 
+/// For DataSpec::layout.
+inline constexpr auto layout_names =
+    std::to_array<std::string_view>({"folders", "image", "manifest", "numbered_lists", "table",
+                                     "pixel_table", "arrays", "idx", "cifar"});
+
 /// An array beside the images that is not their labels, such as patient_id.
 struct SideArray {
   std::string name;  // without any word for its split
@@ -35,7 +40,10 @@ struct Source {
 
   std::vector<std::string> files{};  // for the Collector: all of `listed`, or a block of them
   Labels labels{};
-  std::function<Labels(Collector&)> read{};
+  /// Fills in what Collector::spec lacks. It is called for the first split only.
+  std::function<void(Collector&)> detect{};
+  /// Adds the samples, as Collector::spec says.
+  std::function<void(Collector&)> read{};
 
   std::vector<SkippedFile> skipped{};
   bool typed_labels = false;   // by hand, so that "Cat" may mean "cat"
@@ -43,15 +51,19 @@ struct Source {
   bool emnist = false;         // stored transposed, and its letters count from 1
 
   NameList listed{};                                // the image files
+  std::string_view layout_name = "folders";         // one of layout_names
   std::string layout{};                             // in a few words, for Dataset::description
   std::vector<std::string> notes{};                 // likewise
   std::vector<std::string> warnings{};              // to be given if the source is used
   std::vector<std::filesystem::path> data_files{};  // tables and arrays
-  std::vector<std::string> target_columns{};        // the headers of those that the labels are from
-  std::string group_column{};                       // its header, if the table has one
+  TableSpec table{};  // the columns of the labels and of the split, if a table gave those
+  std::string image_column{};
+  bool has_flat_rows = false;
+  std::string group_column{};                                    // its header, if the table has one
   std::unordered_map<std::string, std::string> group_by_file{};  // from a manifest, by normal_path
   std::vector<SideArray> side_arrays{};
 
+  std::vector<std::string> target_columns() const { return table.names_of(ColumnType::target); }
   void add(std::string_view file, std::string_view label) {
     listed.push_back(file);
     labels.add(label);
@@ -60,9 +72,11 @@ struct Source {
 
 /// By Split. What has no splits stands for a training split.
 struct Sources {
-  std::array<std::optional<Source>, 3> splits;
+  std::array<std::optional<Source>, 3> splits{};
   std::vector<std::shared_ptr<const void>> archives{};  // open for as long as they are read
-  std::vector<std::string> class_names{};    // if the labels are places in a list that the data has
+  std::shared_ptr<const void> keep_alive{};             // of arrays in memory
+  std::vector<std::string> class_names{};  // if the labels are places in a list that the data has
+  bool user_named_classes = false;
   std::optional<ObjectiveKind> objective{};  // if the data says
 
   std::optional<Source>& operator[](Split split) {
@@ -84,8 +98,16 @@ inline std::string normal_path(const std::string& file) {
   return std::filesystem::path(file).lexically_normal().generic_string();
 }
 
+enum class Wanted : std::uint8_t {
+  labelled_splits,
+  splits,    // to predict
+  all_rows,  // the same, but a single table is not divided by its column of splits
+};
+
 /// `source` is a path or a data set's name. Fails if there are no images.
 Sources find_sources(const std::string& source, const DatasetOptions& options,
-                     bool wants_labels = true);
+                     Wanted wanted = Wanted::labelled_splits);
+Sources find_sources(const std::shared_ptr<const Frame>& table, const DatasetOptions& options,
+                     Wanted wanted = Wanted::labelled_splits);
 
 }  // namespace convlet

@@ -1,5 +1,4 @@
-// From labels as the files spell them to what a network is to predict. Readers only pass cells on:
-// one for each sample, or several with Labels::between between them.
+// From labels as the files have them to what a network is to predict.
 #pragma once
 
 #include <string>
@@ -9,21 +8,23 @@
 
 namespace convlet {
 
-/// The objective that was asked for, or else the one that the first labels leave no doubt of.
-/// Fails, or warns and takes classes, where they do leave some.
-ObjectiveKind settle_objective(const Source& source, const Labels& labels, Collector& collector);
-
 /// Whether a column is headed as one that lists tags.
 bool is_named_for_tags(const std::string& header);
+/// Blanks divide tags only if nothing else does, as a tag may have several words.
+const char* tag_separators(const Labels& labels);
+/// Of "a b", "a|b" or "['a', 'b']".
+std::vector<std::string> tags_in(const std::string& cell, const char* separators);
 
-/// Turns rows of several cells into the class that each marks. Fails if one is not one-hot.
-void from_one_hot(const Source& source, Labels& labels);
+/// Gives each sample a name: its number, or the class that its one-hot row marks.
+void name_classes(Source& source);
 
 /// Of the labels or the numbers to predict: their columns, the tags, or else their places.
-std::vector<std::string> target_names(const Source& source, const Labels& labels,
-                                      ObjectiveKind objective);
+std::vector<std::string> target_names(const Source& source, ObjectiveKind objective);
 /// A row for each sample, with a value for each of `names`.
-std::vector<float> target_values(const Source& source, const Labels& labels,
-                                 const std::vector<std::string>& names, const Collector& collector);
+std::vector<float> target_values(const Source& source, const std::vector<std::string>& names,
+                                 ObjectiveKind objective, const Warn& warn);
+
+/// In detect_task.cpp. Fails, and names both choices, if the labels leave two plausible.
+ObjectiveKind detect_objective(const Source& source, const Collector& collector);
 
 }  // namespace convlet

@@ -16,6 +16,7 @@ from convlet._progress import Listener
 from convlet.dataset import Dataset
 from convlet.errors import Error, FileError, InputError, OptionError
 from convlet.importers import array_roles, groups, image_files, objectives
+from convlet.importers.labels import as_labels, number_classes
 from convlet.options import Names, PathLike, Shape, given
 
 _SUFFIXES = {
@@ -118,8 +119,8 @@ def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) ->
     try:
         objective = objectives.of_labels(labels, wanted.objective)
         if objective == "classification":
-            labels = [_arrays.as_labels(y) for y in labels]
-            names, labels = _arrays.number_classes(labels, given_names or names)
+            labels = [as_labels(y) for y in labels]
+            names, labels = number_classes(labels, given_names or names)
         else:
             count = max(y[:1].size for y in labels)
             names = given_names or (names if len(names) == count else [])
@@ -206,6 +207,7 @@ def _open(scratch: Path, path: Path, options: dict[str, Any], warns: bool = True
                 super().warn(message.replace(str(scratch), str(path)))
 
     try:
-        return Dataset(_core.Data.open(scratch, given(options), Renaming(quiet=True)), {})
+        native = _core.Data.open(str(scratch), given(options), Renaming(quiet=True))
+        return Dataset(native, str(scratch), {})
     except Error as error:
         raise type(error)(str(error).replace(str(scratch), str(path))) from None

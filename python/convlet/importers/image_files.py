@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from convlet._arrays import Array, as_labels, names_of
+from convlet._arrays import Array, names_of
 from convlet.errors import InputError, warn
 from convlet.importers import objectives
 from convlet.importers.array_roles import split_in
+from convlet.importers.labels import as_labels
 from convlet.importers.reading import need, reading
 
 #: By name, the columns or tags that may hold the groups, with the value of each image file.

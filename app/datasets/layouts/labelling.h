@@ -1,0 +1,39 @@
+#pragma once
+
+#include "app/datasets/layouts/table.h"
+
+namespace convlet {
+
+/// Detects which of a table's columns give each row's class or targets, and its split.
+class Labelling {
+ public:
+  /// `columns` are those that may.
+  Labelling(const Table& table, std::vector<std::size_t> columns, GroupColumns group_columns,
+            const Search& search);
+
+  /// The column that the options or the header name as the label.
+  static std::optional<std::size_t> named_label(const Table& table, const Search& search);
+  static std::optional<std::size_t> named_split(const Table& table, const DatasetOptions& options);
+  /// Those, and all the targets that the options name.
+  static std::vector<std::size_t> named_columns(const Table& table, const Search& search);
+
+  std::vector<std::size_t> targets;  // the label's column, or several
+  bool is_one_hot = false;           // their headers are then the classes
+  bool lists_tags = false;
+  bool is_sure = false;  // of the label, and did not just take what was left
+  std::optional<std::size_t> split;
+  std::map<std::string, Split> split_by_cell;
+  GroupColumns groups;
+  std::vector<std::string> warnings;
+
+ private:
+  struct Profile;
+  void choose_split(const Table& table, std::map<std::size_t, Profile>& profiles,
+                    const TableSpec& spec);
+  void choose_label(const Table& table, std::map<std::size_t, Profile>& profiles,
+                    std::optional<ObjectiveKind> objective);
+
+  std::optional<std::size_t> label_;
+};
+
+}  // namespace convlet

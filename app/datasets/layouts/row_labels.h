@@ -1,0 +1,48 @@
+#pragma once
+
+#include "app/datasets/layouts/labelling.h"
+
+namespace convlet {
+
+/// Reads each row's label or targets, its split and its group, from the columns that a Labelling
+/// names.
+class RowLabels {
+ public:
+  RowLabels(Table table, Labelling labelling, const DatasetOptions& options, TablePlace place);
+
+  const Table& table() const { return table_; }
+  const Labelling& labelling() const { return labelling_; }
+
+  /// The row's class or tags. Empty if it has none, or has several targets.
+  std::string name_of(int row) const;
+  void add_label(int row, Labels& to) const;
+  /// Whether a cell that its label needs is missing.
+  bool lacks_target(int row) const;
+  /// The one that it names, or else that of the table.
+  Split split_of(int row) const;
+  /// Empty if the row has none.
+  std::string group_of(int row) const;
+  /// The splits that have rows.
+  std::set<Split> splits() const;
+  /// A source of that layout with no samples yet.
+  Source source(std::string_view layout_name, std::string_view layout) const;
+
+ private:
+  void read_target(std::size_t column, const DatasetOptions& options);
+  bool is_labelled(int row) const;
+  std::string cell(std::size_t column, int row) const { return columns_.at(column)->cell(row); }
+  std::string marked_class(int row) const;
+  [[noreturn]] void fail_at(int row, std::string_view cause) const;
+
+  Table table_;
+  Labelling labelling_;
+  Split default_split_;
+  std::unordered_map<std::size_t, const Column*> columns_;
+  std::set<std::string> known_classes_;       // these are taken as they are spelt
+  bool wants_names_;                          // as all but regression do
+  std::vector<ColumnSpec> target_specs_;      // by Labelling::targets
+  std::vector<std::vector<double>> numbers_;  // likewise; none if the label is only text
+  std::array<bool, 3> has_labels_{};          // by Split
+};
+
+}  // namespace convlet

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "app/datasets/load/source.h"
+
+namespace convlet {
+
+/// Finds the data's splits. It is called again whenever the data is wanted in another form.
+using SourceFinder = std::function<Sources(const DatasetOptions&)>;
+
+/// Detects what the options leave open, from the first split, and then reads all splits by that
+/// spec. `name` is for messages.
+Dataset load(const std::string& name, const SourceFinder& find, const DatasetOptions& options);
+
+/// In reopen.cpp. Sets Dataset::Impl::reopen, for data that was read with these arguments.
+void allow_reopening(Dataset::Impl& data, const SourceFinder& find, const DatasetOptions& options,
+                     std::vector<std::filesystem::path> data_files);
+
+}  // namespace convlet

@@ -1,0 +1,275 @@
+#include "app/datasets/spec_file.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "app/datasets/load/source.h"
+#include "app/formats/data_file.h"
+#include "data/table_inputs.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/file.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+using nlohmann::json;
+using nlohmann::ordered_json;
+
+constexpr const char* spec_version_key = "convlet_data_spec";
+constexpr std::array date_order_names{"unknown", "month first", "day first"};
+constexpr std::array resize_words{"stretch", "crop"};
+constexpr std::array pixel_type_words{"uint8", "uint16", "float32"};
+constexpr std::array number_scale_words{"pixels", "signed_pixels", "unscaled"};
+
+const char* word_for(const auto& words, auto value) {
+  return words.at(static_cast<std::size_t>(value));
+}
+
+/// The enumerator at the word's place.
+template <class Enum>
+Enum value_named(const json& object, const char* key, const auto& words) {
+  const std::string word = object.at(key);
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end())
+    throw std::invalid_argument(fmt::format("'{}' cannot be '{}', only one of {}", key,
+                                            printable(word), fmt::join(words, ", ")));
+  return static_cast<Enum>(found - words.begin());
+}
+
+template <class Enum>
+std::vector<std::string> names_up_to(Enum last) {
+  std::vector<std::string> names;
+  for (int i = 0; i <= static_cast<int>(last); ++i)
+    names.push_back(to_string(static_cast<Enum>(i)));
+  return names;
+}
+
+void check_keys(const json& object, std::initializer_list<std::string_view> known) {
+  for (const auto& [key, value] : object.get_ref<const json::object_t&>())
+    if (!is_one_of(key, known))
+      throw std::invalid_argument(fmt::format("the key '{}' is unknown", printable(key)));
+}
+
+// JSON has null for what is not finite.
+NumberRange interval_from(const json& pair) {
+  const NumberRange interval{pair.at(0).is_null() ? -HUGE_VAL : pair[0].get<double>(),
+                             pair.at(1).is_null() ? HUGE_VAL : pair[1].get<double>()};
+  if (interval.least > interval.most) throw std::invalid_argument("a range ends before it starts");
+  return interval;
+}
+
+char character_from(const json& text, std::string_view allowed) {
+  const std::string word = text;
+  if (word.size() != 1 || !contains(allowed, word))
+    throw std::invalid_argument(
+        fmt::format("'{}' is not one of \"{}\"", printable(word), printable(allowed)));
+  return word[0];
+}
+
+ordered_json column_json(const ColumnSpec& column, bool with_measurements) {
+  ordered_json entry{{"name", column.name}, {"type", to_string(column.type)}};
+  const auto add = [&](const char* key, const ordered_json& value, bool is_needed) {
+    if (is_needed) entry[key] = value;
+  };
+  const bool is_dated = column.type == ColumnType::date || column.type == ColumnType::time;
+  add("decimal_mark", std::string(1, column.decimal_mark), column.decimal_mark != 0 && !is_dated);
+  add("unit", column.unit, !column.unit.empty());
+  add("date_order", word_for(date_order_names, column.date_order), column.type == ColumnType::date);
+  add("keeps_seconds", false, !column.keeps_seconds);
+  if (column.missing) entry["missing"] = *column.missing;
+  add("categories", column.categories, column.type == ColumnType::category);
+  add("clip", {column.clip.least, column.clip.most}, column.clip != NumberRange{});
+  if (column.fill) entry["fill"] = *column.fill;
+  add("required", true, column.is_required);
+  add("range", {column.range.least, column.range.most},
+      with_measurements && column.range != NumberRange{});
+  add("offset", column.offset, with_measurements && column.offset != 0);
+  add("marks_missing", true, with_measurements && column.marks_missing);
+  return entry;
+}
+
+ColumnSpec column_from(const json& entry, bool with_measurements) {
+  check_keys(entry,
+             {"name", "type", "decimal_mark", "unit", "date_order", "keeps_seconds", "missing",
+              "categories", "clip", "fill", "required", "range", "offset", "marks_missing"});
+  ColumnSpec column{entry.at("name"),
+                    value_named<ColumnType>(entry, "type", names_up_to(ColumnType::ignored))};
+  if (column.type == ColumnType::category) {
+    column.categories = entry.value("categories", std::vector<std::string>());
+    if (column.categories.size() > most_categories ||
+        (with_measurements && column.categories.empty()))
+      throw std::invalid_argument(
+          fmt::format("a column needs 1 to {} categories", most_categories));
+    return column;
+  }
+  if (entry.contains("decimal_mark"))
+    column.decimal_mark = character_from(entry["decimal_mark"], ".,");
+  if (entry.contains("date_order"))
+    column.date_order = value_named<DateOrder>(entry, "date_order", date_order_names);
+  column.unit = lower_case(entry.value("unit", ""));
+  column.keeps_seconds = entry.value("keeps_seconds", true);
+  if (entry.contains("missing")) column.missing = entry["missing"].get<std::vector<std::string>>();
+  if (entry.contains("clip")) column.clip = interval_from(entry["clip"]);
+  if (entry.contains("fill")) column.fill = entry["fill"].get<double>();
+  column.is_required = entry.value("required", false);
+  if (!with_measurements) return column;
+  if (column.type < ColumnType::target && column.decimal_mark == 0) column.decimal_mark = '.';
+  if (entry.contains("range")) column.range = interval_from(entry["range"]);
+  column.offset = entry.value("offset", 0.0);
+  column.marks_missing = entry.value("marks_missing", false);
+  return column;
+}
+
+std::filesystem::path folder_of(const std::filesystem::path& file) {
+  return std::filesystem::absolute(file).lexically_normal().parent_path();
+}
+
+DataSpec spec_from(const json& stored) {
+  check_keys(stored,
+             {spec_version_key, "source", "layout", "objective", "classes", "shape", "resize",
+              "invert", "pixels", "image_column", "group", "group_pattern", "table"});
+  if (stored.at(spec_version_key) != 1) throw std::invalid_argument("it is from a later release");
+  DataSpec spec{stored.at("source")};
+  if (stored.contains("layout"))
+    spec.layout = layout_names.at(value_named<std::size_t>(stored, "layout", layout_names));
+  if (stored.contains("objective"))
+    spec.objective =
+        value_named<ObjectiveKind>(stored, "objective", names_up_to(ObjectiveKind::regression));
+  spec.classes = stored.value("classes", std::vector<std::string>());
+  if (stored.contains("shape")) spec.shape = ImageShape::parse(stored["shape"].get<std::string>());
+  if (stored.contains("resize")) spec.resize = value_named<Resize>(stored, "resize", resize_words);
+  spec.invert = stored.value("invert", false);
+  if (stored.contains("pixels")) {
+    const json& pixels = stored["pixels"];
+    check_keys(pixels, {"type", "scale", "white"});
+    spec.pixels = {value_named<PixelType>(pixels, "type", pixel_type_words),
+                   value_named<NumberScale>(pixels, "scale", number_scale_words),
+                   pixels.value("white", 0.0)};
+    if (spec.pixels->scale == NumberScale::unscaled) spec.pixels->type = PixelType::float32;
+  }
+  spec.image_column = stored.value("image_column", "");
+  spec.grouping = {stored.value("group", ""), stored.value("group_pattern", "")};
+  if (stored.contains("table")) spec.table = table_from_json(stored["table"], false);
+  if (spec.layout == "table" && stored.contains("table") && spec.table.inputs.empty())
+    throw std::invalid_argument("no column is a number, a category, a date or a time");
+  return spec;
+}
+
+}  // namespace
+
+ordered_json table_json(const TableSpec& table, bool with_measurements) {
+  ordered_json stored{{"columns", ordered_json::array()}};
+  for (const std::vector<ColumnSpec>* list : {&table.inputs, &table.others})
+    for (const ColumnSpec& column : *list)
+      stored["columns"].push_back(column_json(column, with_measurements));
+  if (table.width_without_header > 0) stored["width_without_header"] = table.width_without_header;
+  if (with_measurements && table.separator == ';') stored["separator"] = ";";
+  return stored;
+}
+
+TableSpec table_from_json(const json& stored, bool with_measurements) {
+  check_keys(stored, {"columns", "width_without_header", "separator"});
+  TableSpec table{{},
+                  {},
+                  std::max(stored.value("width_without_header", 0), 0),
+                  stored.contains("separator") ? character_from(stored["separator"], ",;") : ',',
+                  with_measurements};
+  std::int64_t inputs = 0;
+  for (const json& entry : stored.at("columns").get_ref<const json::array_t&>()) {
+    const ColumnSpec column = column_from(entry, with_measurements);
+    (column.type < ColumnType::target ? table.inputs : table.others).push_back(column);
+    inputs += input_count(column);
+  }
+  if (inputs > 1 << 28) throw std::invalid_argument("it has too many inputs");
+  return table;
+}
+
+void DataSpec::save(const std::filesystem::path& path) const {
+  // The source is named from the spec's folder, so that the two can be moved together.
+  std::error_code ignored;
+  const std::filesystem::path relative = std::filesystem::absolute(source, ignored)
+                                             .lexically_normal()
+                                             .lexically_proximate(folder_of(path));
+  const bool is_a_name =
+      source.empty() ||
+      (layout == "idx" && !std::filesystem::exists(source, ignored) && !contains(source, "/"));
+  ordered_json stored{{spec_version_key, 1},
+                      {"source", is_a_name ? source : relative.generic_string()}};
+  const auto add = [&](const char* key, const auto& value) {
+    if (!value.empty()) stored[key] = value;
+  };
+  add("layout", layout);
+  if (objective) stored["objective"] = to_string(*objective);
+  add("classes", classes);
+  if (table.inputs.empty()) {
+    if (shape) stored["shape"] = shape->to_string();
+    stored["resize"] = word_for(resize_words, resize);
+    stored["invert"] = invert;
+    if (pixels)
+      stored["pixels"] = {{"type", word_for(pixel_type_words, pixels->type)},
+                          {"scale", word_for(number_scale_words, pixels->scale)},
+                          {"white", pixels->white}};
+  }
+  add("image_column", image_column);
+  add("group", grouping.column);
+  add("group_pattern", grouping.pattern);
+  if (!table.inputs.empty() || !table.others.empty()) stored["table"] = table_json(table, false);
+  replace_file(path, stored.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
+}
+
+DataSpec DataSpec::load(const std::filesystem::path& path) try {
+  constexpr int deepest = 8;
+  const json stored =
+      json::parse(read_data_file(path, 256 << 20),
+                  [](int depth, auto /*event*/, auto& /*value*/) { return depth < deepest; });
+  if (!stored.contains(spec_version_key))
+    fail("{} is not a data spec; give the data itself, or a file of `convlet data --save-spec`",
+         path.string());
+  DataSpec spec = spec_from(stored);
+  if (spec.source.empty()) throw std::invalid_argument("its source is empty");
+  const std::filesystem::path source = (path.parent_path() / spec.source).lexically_normal();
+  std::error_code ignored;
+  if (spec.layout != "idx" || contains(spec.source, "/") ||
+      std::filesystem::exists(source, ignored))
+    spec.source = source.string();
+  return spec;
+} catch (const json::exception& error) {
+  const std::string_view cause = error.what();  // it starts with the library's code, in brackets
+  fail("{} is not a valid data spec: {}; correct it", path.string(),
+       printable(cause.substr(cause.find(' ') + 1), 200));
+} catch (const std::invalid_argument& error) {
+  fail("{} is not a valid data spec: {}; correct it", path.string(), error.what());
+}
+
+bool is_spec_file(const std::string& path) {
+  return lower_case(path).ends_with(".json") && is_data_file(path);
+}
+
+DatasetOptions following(const DataSpec& saved, DatasetOptions options) {
+  const bool has_model = options.spec.pixels || !options.spec.table.inputs.empty();
+  if (options.target.empty() && options.label_column.empty()) {
+    if (saved.layout != "folders") options.target = saved.table.names_of(ColumnType::target);
+    if (!options.objective) options.objective = saved.objective;
+    if (options.class_names.empty() && options.objective == saved.objective)
+      options.class_names = saved.classes;
+  }
+  if (!has_model) {
+    if (!options.shape) options.shape = saved.shape;
+    if (options.resize == Resize::stretch) options.resize = saved.resize;
+    options.invert = options.invert || saved.invert;
+    options.spec.pixels = saved.pixels;
+  }
+  if (options.image_column.empty()) options.image_column = saved.image_column;
+  if (options.group.empty() && options.group_pattern.empty()) {
+    options.group = saved.grouping.column;
+    options.group_pattern = saved.grouping.pattern;
+  }
+  if (options.spec.table.inputs.empty()) options.spec.table = saved.table;
+  options.spec.layout = saved.layout;
+  return options;
+}
+
+}  // namespace convlet

@@ -1,0 +1,139 @@
+/// How data is read. It is detected once, a model stores it, and later data is read by it.
+/// docs/data-spec.md describes its file.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convlet/tensor.h"
+
+namespace convlet {
+
+/// What a model predicts for each sample.
+enum class ObjectiveKind {
+  classification,  ///< one of several classes
+  multi_label,     ///< for each of several labels, whether it applies
+  regression,      ///< one or several numbers, each with its noise
+};
+
+inline constexpr std::array all_objectives{ObjectiveKind::classification,
+                                           ObjectiveKind::multi_label, ObjectiveKind::regression};
+
+/// "classification", "multi-label" or "regression"
+std::string to_string(ObjectiveKind objective);
+
+/// Where the samples' groups come from. A group, such as one patient's scans, stays on one side of
+/// every split.
+struct Grouping {
+  std::string column{};  ///< of a table, or "none" if groups were turned off
+  /// A regular expression, whose first capture in a file's name is the group.
+  std::string pattern{};
+
+  bool empty() const { return column.empty() && pattern.empty(); }
+  bool operator==(const Grouping&) const = default;
+};
+
+/// How an image gets other proportions.
+enum class Resize {
+  stretch,  ///< all of it is kept
+  crop,     ///< its middle is kept, undistorted
+};
+
+/// What the numbers in arrays, tables and files of floats stand for.
+enum class NumberScale {
+  pixels,         ///< 0 is black, and white is 1, 255 or 65535
+  signed_pixels,  ///< -1 is black, and 1 is white
+  unscaled,       ///< measurements, which are kept as they are
+};
+
+struct PixelSpec {
+  PixelType type = PixelType::uint8;  ///< in which the images are held
+  NumberScale scale = NumberScale::pixels;
+  double white = 0;  ///< in the training arrays; 0 if they were bytes or image files
+  /// For predicting with an imported network that does not scale its input: floats that are not
+  /// clearly bytes are that input itself.
+  bool takes_any_floats = false;
+
+  bool operator==(const PixelSpec& other) const {
+    return type == other.type && scale == other.scale && white == other.white;
+  }
+};
+
+/// The first four are inputs.
+enum class ColumnType { number, category, date, time, target, split, id, ignored };
+
+/// In a date such as 1/2/2024.
+enum class DateOrder { unknown, month_first, day_first };
+
+struct NumberRange {
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+
+  bool has(double number) const { return number >= least && number <= most; }
+  bool operator==(const NumberRange&) const = default;
+};
+
+struct ColumnSpec {
+  std::string name{};  ///< empty for an array's columns, which go by their order
+  ColumnType type = ColumnType::number;
+
+  char decimal_mark = 0;  ///< '.' or ','; 0 if it is still to be detected
+  std::string unit{};     ///< such as "km", "%" or "$", which a number may carry
+  DateOrder date_order = DateOrder::unknown;
+  bool keeps_seconds = true;  ///< of a date's time
+  /// Words that count as missing, besides NA and the like. "*" stands for any word. If unset, they
+  /// are still to be detected.
+  std::optional<std::vector<std::string>> missing{};
+  std::vector<std::string> categories{};  ///< an empty one stands for missing cells
+  NumberRange clip{};                     ///< numbers are clipped to this
+  /// Stands in for a missing number. If unset, the mean of the model's training rows does.
+  std::optional<double> fill{};
+  bool is_required = false;  ///< a missing number is an error
+
+  // These are measured on the training split.
+  NumberRange range{};
+  double offset = 0;           ///< is subtracted before a number is rounded to float32
+  bool marks_missing = false;  ///< a last input is 1 where the number is missing
+
+  bool operator==(const ColumnSpec&) const = default;
+};
+
+/// A row of a table is a sample like an image, of the shape Nx1x1 for N inputs.
+struct TableSpec {
+  std::vector<ColumnSpec> inputs{};  ///< empty for images
+  std::vector<ColumnSpec> others{};
+  int width_without_header = 0;  ///< if it had none. The columns' names are then their numbers
+  char separator = ',';
+  bool is_measured = false;  ///< as a model's is, and one from a file is not
+
+  std::vector<std::string> names_of(ColumnType type) const;
+  bool operator==(const TableSpec&) const = default;
+};
+
+/// "number", "category" and so on.
+std::string to_string(ColumnType type);
+
+/// What is unset or empty is still to be detected.
+struct DataSpec {
+  std::string source{};  ///< a path, or the name of a data set
+  std::string layout{};  ///< such as "folders", "manifest" or "table"
+  std::optional<ObjectiveKind> objective{};
+  std::vector<std::string> classes{};  ///< or the labels of multi-label data
+  std::optional<ImageShape> shape{};
+  Resize resize = Resize::stretch;
+  bool invert = false;
+  std::optional<PixelSpec> pixels{};
+  std::string image_column{};
+  TableSpec table{};
+  Grouping grouping{};
+
+  /// As JSON that a user may edit, and give wherever data goes.
+  void save(const std::filesystem::path& path) const;
+  static DataSpec load(const std::filesystem::path& path);
+};
+
+}  // namespace convlet
