@@ -133,6 +133,11 @@ void calibrate_targets(ModelState& model, const Fitting& all, const PredictOptio
     calibration.thresholds = fit_thresholds(predictions, truth);
   else
     calibration.widths = fit_widths(predictions, truth, calibration.coverage, clusters.mean_size);
+  // A handful of samples can show that the intervals are too short, but not that they are too long.
+  if (const std::vector<double>& trained = model.fitted.widths_for(calibration.mc_samples);
+      clusters.effective_count < fewest_to_fit_noise && calibration.coverage >= default_coverage)
+    for (std::size_t c = 0; c < trained.size(); ++c)
+      calibration.widths[c] = std::max(calibration.widths[c], trained[c]);
   for (Prediction& prediction : predictions) apply(calibration, prediction);
   result.after = assess_targets(predictions, truth);
   if (!calibration.widths.empty() && conformal_rank(predictions.size(), calibration.coverage,
