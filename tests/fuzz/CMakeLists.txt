@@ -1,5 +1,5 @@
 # tools/fuzz builds and runs these. Other builds list them only for clang-tidy.
-foreach(parser idx npy csv manifest birds archive image safetensors model_text)
+foreach(parser idx npy csv later_table spec jsonl manifest birds archive image safetensors model_text)
   add_executable(fuzz_${parser} EXCLUDE_FROM_ALL fuzz.cpp)
   convlet_target(fuzz_${parser})
   target_compile_definitions(fuzz_${parser} PRIVATE CONVLET_PARSER="${parser}")

@@ -39,12 +39,33 @@ void open_data(const std::string& path) {
   Dataset::open(path, {.need_labels = false, .threads = 1, .memory_limit = 1 << 30});
 }
 
+/// The first half is a training table, and the second is read by its spec.
+void read_later_table(const std::string& bytes) {
+  const std::size_t half = std::min(bytes.find('\f'), bytes.size());
+  const Dataset data = Dataset::open(saved_as("first.csv", bytes.substr(0, half)));
+  Dataset::open(saved_as("later.csv", bytes.substr(std::min(half + 1, bytes.size()))),
+                {.shape = data.shape(),
+                 .need_labels = false,
+                 .objective = data.objective(),
+                 .spec = data.spec()});
+}
+
+/// A spec may name any file, so this one's source is fixed.
+void read_by_spec(const std::string& bytes) {
+  if (bytes.find("source") != std::string::npos || bytes.find('\\') != std::string::npos) return;
+  saved_as("spec.csv", "a,b,c,y\n\"1,5\",x,1/2/2024,1\n,x,13/2/2024,2.5\n3 km,z,,1\n");
+  open_data(saved_as("spec.json", R"({"convlet_data_spec": 1, "source": "spec.csv", )" + bytes));
+}
+
 const std::map<std::string_view, void (*)(const std::string&)> parsers{
     {"idx",
      [](const std::string& bytes) { open_data(saved_as("train-images-idx3-ubyte", bytes)); }},
     {"npy", [](const std::string& bytes) { open_data(saved_as("images.npy", bytes)); }},
     {"csv", [](const std::string& bytes) { open_data(saved_as("table.csv", bytes)); }},
     {"manifest", [](const std::string& bytes) { open_data(beside_images("labels.csv", bytes)); }},
+    {"later_table", read_later_table},
+    {"spec", read_by_spec},
+    {"jsonl", [](const std::string& bytes) { open_data(beside_images("metadata.jsonl", bytes)); }},
     {"birds", [](const std::string& bytes) { open_data(as_bird_lists(bytes)); }},
     {"archive", [](const std::string& bytes) { open_data(saved_as("data.zip", bytes)); }},
     {"image", [](const std::string& bytes) { open_data(saved_as("image.png", bytes)); }},
