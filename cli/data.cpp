@@ -109,9 +109,9 @@ std::string data_text(const Dataset& data) {
       fmt::format("read as {}\n{}\n\n{}{}{}", data.description(), samples_and_answers(data),
                   count_table(data), range_table(data), column_table(data));
   if (const double ratio = imbalance(data); data.classes().size() > 1 && targets == 0)
-    text +=
-        fmt::format("\nbalance: the largest class has {:.1f} times the images of the smallest{}\n",
-                    ratio, ratio >= 3 ? "; consider --class-weights balanced" : "");
+    text += fmt::format("\nbalance: the largest class has {:.1f} times the {} of the smallest{}\n",
+                        ratio, samples_in(data.table()),
+                        ratio >= 3 ? "; consider --class-weights balanced" : "");
   constexpr std::size_t most_listed = 20;
   const std::vector<SkippedFile>& skipped = data.skipped();
   if (!skipped.empty())

@@ -40,8 +40,10 @@ std::optional<std::string> normal_form(const std::string& text, utf8proc_custom_
   return std::string(bytes, bytes + size);
 }
 
-/// Also equal for 7 and 007, as a folder and a table may spell one class.
+/// Also equal for 7 and 007, or 1 and True, as two files may spell one class.
 std::string loosely(const std::string& name) {
+  if (const std::string word = lower_case(name); word == "true" || word == "false")
+    return word == "true" ? "1" : "0";
   const std::optional<std::int64_t> number = parse_number<std::int64_t>(name);
   return number ? std::to_string(*number) : without_case(name);
 }

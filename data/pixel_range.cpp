@@ -4,23 +4,25 @@
 
 namespace convlet {
 
-bool PixelRange::fits(double black, double white) const {
+bool PixelRange::Extent::fits(double black, double white) const {
   const double overshoot = 0.1 * white;  // as resampling leaves it
-  return low_ >= black - overshoot && high_ <= white + overshoot;
+  return low >= black - overshoot && high <= white + overshoot;
 }
 
 PixelScale PixelRange::natural_scale() const {
+  const auto [low, high, whole] = all_;
   const auto bytes_if = [](bool lossless) { return lossless ? DType::u8 : DType::f32; };
   // Numbers that are all near 0 pass for the level 0, but their detail lies below it.
-  if (fits(0, 1) && (high_ > 0.25 || whole_ || low_ >= 0))
-    return {bytes_if(unit_bytes_ && (whole_ || high_ - low_ > 0.5 / 255)), 0, 1};
-  if (fits(-1, 1) && low_ < -0.25)
+  if (all_.fits(0, 1) && (high > 0.25 || whole || low >= 0))
+    return {bytes_if(unit_bytes_ && (whole || high - low > 0.5 / 255)), 0, 1};
+  if (all_.fits(-1, 1) && low < -0.25)
     return {bytes_if(signed_bytes_), -1, 1, NumberScale::signed_pixels};
-  if (whole_ && low_ >= 0 && high_ <= 65535)
-    return high_ <= 255 ? PixelScale{DType::u8, 0, 255}
-                        : PixelScale{widened_bytes_ ? DType::u8 : DType::u16, 0, 65535};
+  if (whole && low >= 0 && high <= 65535)
+    return high <= 255 ? PixelScale{DType::u8, 0, 255}
+                       : PixelScale{widened_bytes_ ? DType::u8 : DType::u16, 0, 65535};
   // Bytes that were resampled as floats.
-  if (fits(0, 255) && high_ - low_ >= 64 && past_bytes_ <= count_ / 20) return {DType::u8, 0, 255};
+  if (all_.fits(0, 255) && high - low >= 64 && past_bytes_ <= count_ / 20)
+    return {DType::u8, 0, 255};
   return {DType::f32, 0, 1, NumberScale::unscaled};
 }
 
@@ -29,46 +31,48 @@ PixelSpec PixelRange::natural_spec() const {
   return {pixel_type_of(scale.dtype), scale.kind, scale.white > 1 ? scale.white : 0};
 }
 
-std::optional<PixelScale> PixelRange::scale_as(const PixelSpec& spec) const {
+std::optional<PixelScale> PixelRange::Extent::scale_as(const PixelSpec& spec) const {
   const DType dtype = dtype_of(spec.type);
   const NumberScale kind = spec.scale;
   if (kind == NumberScale::unscaled) return PixelScale{dtype, 0, white_of(dtype), kind};
-  if (spec.takes_any_floats && !(high_ >= (whole_ ? 2 : 64) && low_ >= -0.1 * high_))
+  if (spec.takes_any_floats && !(high >= (whole ? 2 : 64) && low >= -0.1 * high))
     return PixelScale{DType::f32, 0, 1};
-  const bool may_be_bytes = dtype == DType::u8 && spec.white > 255 && high_ <= 255;
-  if (spec.white > 1 && fits(0, spec.white) && high_ >= 2 && low_ >= -0.1 * high_ && !may_be_bytes)
+  const bool may_be_bytes = dtype == DType::u8 && spec.white > 255 && high <= 255;
+  if (spec.white > 1 && fits(0, spec.white) && !fits(0, 1) && low >= -0.1 * high && !may_be_bytes)
     return PixelScale{dtype, 0, spec.white};
   // Floats such as reflectances may run well past the range that the training images had.
   const bool is_signed = kind == NumberScale::signed_pixels;
-  if (dtype == DType::f32 && !whole_ && low_ > (is_signed ? -64 : -0.9) && high_ < 64)
+  if (dtype == DType::f32 && !whole && low > (is_signed ? -64 : -0.9) && high < 64)
     return PixelScale{dtype, is_signed ? -1.0 : 0.0, 1, kind};
-  const bool small = low_ > -2 && high_ < 2;
-  if (dtype == DType::u16 && (whole_ || !small))
+  const bool small = low > -2 && high < 2;
+  if (dtype == DType::u16 && (whole || !small))
     return fits(0, 65535) ? std::optional(PixelScale{dtype, 0, 65535}) : std::nullopt;
-  if (small && (is_signed || (fits(-1, 1) && low_ < -0.25)))
+  if (small && (is_signed || (fits(-1, 1) && low < -0.75)))
     return PixelScale{dtype, -1, 1, NumberScale::signed_pixels};
-  if (small && low_ >= -0.25) return PixelScale{dtype, 0, 1};
+  if (small && low >= -0.25) return PixelScale{dtype, 0, 1};
   // Below this lie standardized pixels, whose scale cannot be known.
-  if (low_ < -0.1 * std::min(high_, 255.0) || high_ > 65535) return std::nullopt;
-  return PixelScale{dtype, 0, fits(0, 255) ? 255.0 : 65535.0};
+  if (low < -0.1 * std::min(high, 255.0) || high > 65535) return std::nullopt;
+  if (fits(0, 255)) return PixelScale{dtype, 0, 255};
+  // Such numbers may have 12 bits as well as 16.
+  return high < 65535.0 / 4 ? std::nullopt : std::optional(PixelScale{dtype, 0, 65535});
 }
 
 PixelScale PixelRange::scale_by(const PixelSpec& spec, const std::string& name) const {
-  const std::optional<PixelScale> scale = scale_as(spec);
+  const std::optional<PixelScale> scale = all_.scale_as(spec);
   if (!scale)
     fail(
         "{} has pixels from {:g} to {:g}, which is not the scale of the training images; give them "
         "on that scale, without standardizing them",
-        name, low_, high_);
-  // Alone, an image must get the scale that it gets among the others.
-  const bool is_brighter = scale->white > std::max(spec.white, 1.0) && scale->dtype != DType::u16;
-  if ((is_brighter && lowest_peak_ <= (scale->white > 255 ? 255 : 1.1)) ||
-      (scale->kind != spec.scale && scale->kind == NumberScale::signed_pixels &&
-       highest_floor_ >= 0))
-    fail(
-        "{} has pixels from {:g} to {:g}, but some of its images seem to be on another scale; give "
-        "them all as uint8, or as floats from 0 to 1",
-        name, low_, high_);
+        name, all_.low, all_.high);
+  // On the training scale, an image may well be nearly black.
+  if (scale->kind == spec.scale && scale->white == std::max(spec.white, 1.0)) return *scale;
+  for (const Extent& image : images_)
+    if (const auto alone = image.scale_as(spec);
+        alone && (alone->black != scale->black || alone->white != scale->white))
+      fail(
+          "{} has pixels from {:g} to {:g}, but an image from {:g} to {:g} seems to be on another "
+          "scale; give them all as uint8, or as floats from 0 to 1",
+          name, all_.low, all_.high, image.low, image.high);
   return *scale;
 }
 

@@ -55,7 +55,9 @@ TEST(Cells, ADateHasAReadingForEachOrder) {
   };
   for (const char* cell :
        {"2024-03-31 14:30:05", "2024/3/31T14:30:05Z", "31.03.2024 14:30:05",
-        "Mar 31, 2024 2:30:05 PM", "31-MAR-24 14:30:05+01:00", "31March2024 2:30:05pm"}) {
+        "Mar 31, 2024 2:30:05 PM", "31-MAR-24 15:30:05+01:00", "Sun, 31 Mar 2024 09:30:05 -0500",
+        "31MAR24:14:30:05", "31/Mar/2024:14:30:05", "2024年03月31日 14:30:05 +0000 UTC",
+        "31March2024 2:30:05pm"}) {
     EXPECT_EQ(text_of(parse_date(cell).first), "2024-03-31 14:30:05") << cell;
     EXPECT_FALSE(parse_date(cell).differ()) << cell;
   }

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "convlet/convlet.h"
+#include "model/io/target_metadata.h"
 #include "tests/layouts.h"
 #include "tests/numbers.h"
 #include "tests/support/program.h"
@@ -65,6 +66,10 @@ TEST_F(DataSpecs, AColumnsTypeIsDetectedFromItsOwnCells) {
               ElementsAre("5", "<5", ">5"));
   EXPECT_THAT(detected({"None", "", "a", "None", "", "a"}).categories,
               ElementsAre("", "None", "a"));
+  EXPECT_THAT(error_of([] {
+                detected({"23-11-12", "23-11-13", "23-12-01", "24-01-05"});
+              }),
+              mentions("four digits"));
   EXPECT_THAT(detected({"?", "a", "?", "a"}).categories, ElementsAre("", "a"));
 
   Strings levels{"<0.5", "not done"};
@@ -84,6 +89,8 @@ TEST_F(DataSpecs, ALaterNumberIsReadAsInTrainingOrRefused) {
   EXPECT_THAT(later(small, {"1", "much"}), mentions("line 3", "'much'", "column 'x'"));
   EXPECT_THAT(later(small, {"50%"}), mentions("'50%'", "plain number"));
   EXPECT_THAT(later({"3 km", "4 km"}, {"3", "4 miles"}), mentions("'4 miles'", "'km'"));
+  EXPECT_THAT(later({"20%", "35%"}, {"0.279"}), mentions("'0.279'", "share or a percentage"));
+  EXPECT_THAT(later({"20%", "35%"}, {"$25"}), mentions("'$25'"));
   EXPECT_EQ(later({"0", "1"}, {"True", "no"}), "1 0");
 }
 
@@ -99,6 +106,7 @@ TEST_F(DataSpecs, OneLaterDateNeverChangesAnother) {
 TEST_F(DataSpecs, ALaterCategoryMayHaveAnotherSpelling) {
   EXPECT_EQ(later({"False", "True", "False", "True"}, {"0", "1", "no", "TRUE"}), "1 0 1 0");
   EXPECT_EQ(later({"", "a", "", "a"}, {"NA", "A", "?"}), "1 0 1");
+  EXPECT_THAT(later({"Köln", "a", "Köln", "a"}, {"K\xF6ln"}), mentions("later.csv", "UTF-8"));
   EXPECT_EQ(later({"None", "a", "None", "a"}, {"", "none"}), "1 1");
 }
 
@@ -150,6 +158,53 @@ TEST_F(DataSpecs, PredictAnswersEveryRowInItsOrder) {
        Model::create("", open("t.csv")).predict_files({"t.csv"}).predictions)
     ids += row.id + " ";
   EXPECT_EQ(ids, "1 2 3 4 Total ");
+}
+
+TEST_F(DataSpecs, NoRowIsTakenForAHeaderOrLostToAQuote) {
+  const auto answers = [](const std::string& training, const std::string& rows) {
+    write("t.csv", training);
+    write("later.csv", rows);
+    const Model model = Model::create("", Dataset::open("t.csv", {.target = {"3"}}));
+    std::size_t count = 0;
+    const std::string error =
+        error_of([&] { count = model.predict_files({"later.csv"}).predictions.size(); });
+    return count > 0 ? std::to_string(count) : error;
+  };
+  const std::string words = "more,red,a\n2,red,b\nmore,blue,a\n2,blue,b\n";
+  EXPECT_EQ(answers(words, words), "4");
+  EXPECT_EQ(answers(words, "more,red\n"), "1");
+  EXPECT_EQ(answers("p,c,y\n" + words, "p,c\nmore,red\n2,red\n2,blue\n2,blue\n"), "4");
+  EXPECT_THAT(answers("p,c,y\n" + words, "p,c\n2,\"red\n2,red\n2,12\" wide\n"),
+              mentions("line 2", "line 4", "quote"));
+}
+
+TEST_F(DataSpecs, ASpecMayListNumbersThatStandForMissingOnes) {
+  write("t.csv", "x,y\n1,0.5\n-200,1.5\n3,-200\n4,2.5\n");
+  const Dataset data = edited(open("t.csv"), [](nlohmann::json& spec) {
+    for (nlohmann::json& column : spec["table"]["columns"]) column["missing"] = {-200};
+  });
+  EXPECT_THAT(inputs(data), ElementsAre(1, 0, testing::IsNan(), 1, 4, 0));
+}
+
+TEST_F(DataSpecs, AModelOfFormat3ReadsItsCellsAsItDid) {
+  Preparation preparation;
+  ASSERT_TRUE(read_old_table(
+      nlohmann::json::parse(R"({"targets": ["y"], "id": "", "width_without_header": 0,
+      "decimal_commas": false, "inputs": [
+      {"name": "x", "fill": 7, "marks_missing": true, "least": 0, "most": 50},
+      {"name": "on", "categories": ["no", "yes"]},
+      {"name": "day", "fill": 0, "marks_missing": false, "least": null, "most": null, "date": "day first"}]})"),
+      preparation));
+  write("t.csv",
+        "x,on,day,y\n12%,yes,2/1/1970 12:00:59+02:00,1\n<5,y,1/1/1970,2\n$99,NO,1/1/1970,3\n");
+  const Dataset data = Dataset::open("t.csv", {.spec = {.table = preparation.table}});
+  const auto first_inputs = [&](std::size_t row) {
+    const Tensor values = data.images(Split::train, row, 1);
+    return std::vector(values.values().begin(), values.values().begin() + 5);
+  };
+  EXPECT_THAT(first_inputs(0), ElementsAre(12, 0, 0, 1, 1.5));
+  EXPECT_THAT(first_inputs(1), ElementsAre(7, 1, 0, 0, 0));
+  EXPECT_THAT(first_inputs(2), ElementsAre(50, 0, 1, 0, 0));
 }
 
 TEST_F(DataSpecs, ASavedSpecGivesTheSameModelInEveryLayout) {

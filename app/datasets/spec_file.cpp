@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "app/datasets/load/source.h"
 #include "app/formats/data_file.h"
@@ -20,9 +21,6 @@ using nlohmann::ordered_json;
 
 constexpr const char* spec_version_key = "convlet_data_spec";
 constexpr std::array date_order_names{"unknown", "month first", "day first"};
-constexpr std::array resize_words{"stretch", "crop"};
-constexpr std::array pixel_type_words{"uint8", "uint16", "float32"};
-constexpr std::array number_scale_words{"pixels", "signed_pixels", "unscaled"};
 
 const char* word_for(const auto& words, auto value) {
   return words.at(static_cast<std::size_t>(value));
@@ -78,7 +76,7 @@ ordered_json column_json(const ColumnSpec& column, bool with_measurements) {
   add("decimal_mark", std::string(1, column.decimal_mark), column.decimal_mark != 0 && !is_dated);
   add("unit", column.unit, !column.unit.empty());
   add("date_order", word_for(date_order_names, column.date_order), column.type == ColumnType::date);
-  add("keeps_seconds", false, !column.keeps_seconds);
+  add("of_format_3", true, column.is_of_format_3);
   if (column.missing) entry["missing"] = *column.missing;
   add("categories", column.categories, column.type == ColumnType::category);
   add("clip", {column.clip.least, column.clip.most}, column.clip != NumberRange{});
@@ -92,11 +90,19 @@ ordered_json column_json(const ColumnSpec& column, bool with_measurements) {
 }
 
 ColumnSpec column_from(const json& entry, bool with_measurements) {
-  check_keys(entry,
-             {"name", "type", "decimal_mark", "unit", "date_order", "keeps_seconds", "missing",
-              "categories", "clip", "fill", "required", "range", "offset", "marks_missing"});
+  check_keys(entry, {"name", "type", "decimal_mark", "unit", "date_order", "of_format_3", "missing",
+                     "categories", "clip", "fill", "required", "range", "offset", "marks_missing"});
   ColumnSpec column{entry.at("name"),
                     value_named<ColumnType>(entry, "type", names_up_to(ColumnType::ignored))};
+  column.is_of_format_3 = entry.value("of_format_3", false);
+  // A key that is left over from another type is harmless, but one that asks for something is not.
+  const bool has_numbers = column.type < ColumnType::target && column.type != ColumnType::category;
+  if (column.type <= ColumnType::target && !has_numbers)
+    for (const char* key :
+         {"fill", "required", column.type == ColumnType::target ? "clip" : "missing"})
+      if (entry.contains(key) && !entry[key].empty())
+        throw std::invalid_argument(
+            fmt::format("a {} cannot have '{}'", to_string(column.type), key));
   if (column.type == ColumnType::category) {
     column.categories = entry.value("categories", std::vector<std::string>());
     if (column.categories.size() > most_categories ||
@@ -110,8 +116,10 @@ ColumnSpec column_from(const json& entry, bool with_measurements) {
   if (entry.contains("date_order"))
     column.date_order = value_named<DateOrder>(entry, "date_order", date_order_names);
   column.unit = lower_case(entry.value("unit", ""));
-  column.keeps_seconds = entry.value("keeps_seconds", true);
-  if (entry.contains("missing")) column.missing = entry["missing"].get<std::vector<std::string>>();
+  if (entry.contains("missing"))
+    for (std::vector<std::string>& words = column.missing.emplace();
+         const json& word : entry["missing"])
+      words.push_back(word.is_number() ? word.dump() : word.get<std::string>());
   if (entry.contains("clip")) column.clip = interval_from(entry["clip"]);
   if (entry.contains("fill")) column.fill = entry["fill"].get<double>();
   column.is_required = entry.value("required", false);
@@ -123,6 +131,12 @@ ColumnSpec column_from(const json& entry, bool with_measurements) {
   return column;
 }
 
+/// Without the code that the JSON library puts before its messages.
+std::string cause_of(const std::exception& error) {
+  const std::string_view text = error.what();
+  return printable(text.starts_with('[') ? text.substr(text.find(' ') + 1) : text, 300);
+}
+
 std::filesystem::path folder_of(const std::filesystem::path& file) {
   return std::filesystem::absolute(file).lexically_normal().parent_path();
 }
@@ -131,7 +145,8 @@ DataSpec spec_from(const json& stored) {
   check_keys(stored,
              {spec_version_key, "source", "layout", "objective", "classes", "shape", "resize",
               "invert", "pixels", "image_column", "group", "group_pattern", "table"});
-  if (stored.at(spec_version_key) != 1) throw std::invalid_argument("it is from a later release");
+  if (stored.at(spec_version_key) != 1)
+    throw std::invalid_argument("this release reads only version 1");
   DataSpec spec{stored.at("source")};
   if (stored.contains("layout"))
     spec.layout = layout_names.at(value_named<std::size_t>(stored, "layout", layout_names));
@@ -140,13 +155,13 @@ DataSpec spec_from(const json& stored) {
         value_named<ObjectiveKind>(stored, "objective", names_up_to(ObjectiveKind::regression));
   spec.classes = stored.value("classes", std::vector<std::string>());
   if (stored.contains("shape")) spec.shape = ImageShape::parse(stored["shape"].get<std::string>());
-  if (stored.contains("resize")) spec.resize = value_named<Resize>(stored, "resize", resize_words);
+  if (stored.contains("resize")) spec.resize = value_named<Resize>(stored, "resize", resize_names);
   spec.invert = stored.value("invert", false);
   if (stored.contains("pixels")) {
     const json& pixels = stored["pixels"];
     check_keys(pixels, {"type", "scale", "white"});
-    spec.pixels = {value_named<PixelType>(pixels, "type", pixel_type_words),
-                   value_named<NumberScale>(pixels, "scale", number_scale_words),
+    spec.pixels = {value_named<PixelType>(pixels, "type", pixel_type_names),
+                   value_named<NumberScale>(pixels, "scale", number_scale_names),
                    pixels.value("white", 0.0)};
     if (spec.pixels->scale == NumberScale::unscaled) spec.pixels->type = PixelType::float32;
   }
@@ -178,8 +193,19 @@ TableSpec table_from_json(const json& stored, bool with_measurements) {
                   stored.contains("separator") ? character_from(stored["separator"], ",;") : ',',
                   with_measurements};
   std::int64_t inputs = 0;
+  std::set<std::string> names;
   for (const json& entry : stored.at("columns").get_ref<const json::array_t&>()) {
-    const ColumnSpec column = column_from(entry, with_measurements);
+    const ColumnSpec column = [&] {
+      try {
+        return column_from(entry, with_measurements);
+      } catch (const std::exception& error) {
+        throw std::invalid_argument(fmt::format(
+            "in the column '{}', {}", printable(entry.value("name", "")), cause_of(error)));
+      }
+    }();
+    if (!column.name.empty() && !names.insert(column.name).second && !with_measurements)
+      throw std::invalid_argument(
+          fmt::format("the column '{}' is listed twice", printable(column.name)));
     (column.type < ColumnType::target ? table.inputs : table.others).push_back(column);
     inputs += input_count(column);
   }
@@ -206,11 +232,11 @@ void DataSpec::save(const std::filesystem::path& path) const {
   add("classes", classes);
   if (table.inputs.empty()) {
     if (shape) stored["shape"] = shape->to_string();
-    stored["resize"] = word_for(resize_words, resize);
+    stored["resize"] = word_for(resize_names, resize);
     stored["invert"] = invert;
     if (pixels)
-      stored["pixels"] = {{"type", word_for(pixel_type_words, pixels->type)},
-                          {"scale", word_for(number_scale_words, pixels->scale)},
+      stored["pixels"] = {{"type", word_for(pixel_type_names, pixels->type)},
+                          {"scale", word_for(number_scale_names, pixels->scale)},
                           {"white", pixels->white}};
   }
   add("image_column", image_column);
@@ -237,9 +263,7 @@ DataSpec DataSpec::load(const std::filesystem::path& path) try {
     spec.source = source.string();
   return spec;
 } catch (const json::exception& error) {
-  const std::string_view cause = error.what();  // it starts with the library's code, in brackets
-  fail("{} is not a valid data spec: {}; correct it", path.string(),
-       printable(cause.substr(cause.find(' ') + 1), 200));
+  fail("{} is not a valid data spec: {}; correct it", path.string(), cause_of(error));
 } catch (const std::invalid_argument& error) {
   fail("{} is not a valid data spec: {}; correct it", path.string(), error.what());
 }
@@ -267,7 +291,12 @@ DatasetOptions following(const DataSpec& saved, DatasetOptions options) {
     options.group = saved.grouping.column;
     options.group_pattern = saved.grouping.pattern;
   }
-  if (options.spec.table.inputs.empty()) options.spec.table = saved.table;
+  if (options.spec.table.inputs.empty()) {
+    options.spec.table = saved.table;
+    std::erase_if(options.spec.table.inputs, [&](const ColumnSpec& column) {
+      return std::ranges::count(options.target, column.name) > 0;
+    });
+  }
   options.spec.layout = saved.layout;
   return options;
 }

@@ -7,6 +7,11 @@
 
 namespace convlet {
 
+// By Resize, PixelType and NumberScale.
+inline constexpr std::array resize_names{"stretch", "crop"};
+inline constexpr std::array pixel_type_names{"uint8", "uint16", "float32"};
+inline constexpr std::array number_scale_names{"pixels", "signed_pixels", "unscaled"};
+
 bool is_spec_file(const std::string& path);
 
 /// The options that read data as a saved spec says. What they set already stays, so that a flag or

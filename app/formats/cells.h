@@ -27,6 +27,7 @@ struct Quantity {
   Readings value;      // with a decimal point, and with a decimal comma
   std::string unit{};  // in lower case and in the singular
   bool is_limit = false;
+  bool has_accounting_sign = false;  // brackets, or a minus at its end
 };
 
 /// Of such as 1,234.5, $12, 17.4 km, 12%, (12.50), 12- or <0.5. A number below a detection limit is
@@ -35,8 +36,9 @@ Quantity parse_quantity(std::string_view cell);
 bool is_currency(std::string_view unit);
 
 /// The seconds since 1970, with the month first and with the day first, of such as 2024-03-31
-/// 14:30, 31.3.2024, Mar 31, 2024, 3/31/24 2:30 PM or 2024-03. A time zone is ignored.
-Readings parse_date(std::string_view cell);
+/// 14:30, 31.3.2024, Mar 31, 2024, 3/31/24 2:30 PM or 2024-03. A time with an offset becomes UTC,
+/// if `heeds_zone`.
+Readings parse_date(std::string_view cell, bool heeds_zone = true);
 /// The seconds since midnight of such as 18:05 or 6:05:30 PM.
 std::optional<double> parse_time(std::string_view cell);
 /// As 2024-03-31 14:30:00.

@@ -72,12 +72,22 @@ bool Csv::refill() {
 
 void Csv::read_quoted(std::string& cell) {
   cell.clear();
+  has_quotes_ = true;
+  const std::size_t first_line = line_;
   for (int c = peek(); c >= 0; c = peek()) {
     ++at_;
-    if (c == '"') {
-      if (peek() != '"') return;
-      ++at_;
+    if (c == '"' && peek() != '"') {
+      while (line_ > first_line && separator_ != ' ' && peek() == ' ') ++at_;
+      // Two stray quotes would join all the rows between them.
+      if (const int next = peek();
+          line_ > first_line && next >= 0 && next != separator_ && next != '\r' && next != '\n')
+        fail_here(fmt::format(
+            "a quote that opens here ends in the middle of a cell on line {}; close it, or "
+            "write it as \"\" inside quotes",
+            line_));
+      return;
     }
+    if (c == '"') ++at_;
     if (c == '\n') ++line_;
     cell += static_cast<char>(c);
   }
@@ -88,6 +98,7 @@ void Csv::read_row() {
   row_line_ = line_;
   row_start_ = passed_ + at_;
   row_.assign(1, "");
+  has_quotes_ = false;
   for (int c = peek(); c >= 0; c = peek()) {
     ++at_;
     if (c == '\r' && peek() == '\n') ++at_;
@@ -115,6 +126,7 @@ void Csv::join_words() {
 
 bool Csv::next() {
   constexpr std::string_view no_break_space = "\xC2\xA0";
+  follows_empty_cells_ = false;
   do {
     if (peek() < 0) return false;
     read_row();
@@ -127,6 +139,7 @@ bool Csv::next() {
     if (separator_ == ' ') join_words();
     cells_ = row_.size();
     while (!row_.empty() && row_.back().empty()) row_.pop_back();
+    follows_empty_cells_ = follows_empty_cells_ || (row_.empty() && (cells_ > 1 || has_quotes_));
   } while (row_.empty());
   return true;
 }

@@ -25,6 +25,8 @@ class Csv {
   bool next();
   const Row& row() const { return row_; }
   std::size_t line() const { return row_line_; }
+  /// Whether a row with separators or quotes, but no text, was passed over just before this one.
+  bool follows_empty_cells() const { return follows_empty_cells_; }
   const std::string& name() const { return stream_.name; }
   [[noreturn]] void fail_here(std::string_view cause) const;
 
@@ -47,6 +49,8 @@ class Csv {
   std::size_t line_ = 1;
   std::size_t row_line_ = 1;
   Row row_;
+  bool has_quotes_ = false;
+  bool follows_empty_cells_ = false;
   std::size_t cells_ = 0;  // with the empty ones at its end
 };
 

@@ -52,22 +52,33 @@ double seconds_of_day(const char* format, const std::string& words) {
   return 86400.0 * date::sys_days(*day).time_since_epoch().count();
 }
 
+constexpr std::string_view digits = "0123456789", letters = "abcdefghijklmnopqrstuvwxyz";
+
+bool is_weekday(const std::string& word) {
+  std::string rest;
+  return parse_as<date::weekday>("%a", word, rest) && rest.empty();
+}
+
+/// The text is in lower case.
 Readings parse_day(std::string_view text) {
   std::string pattern, words;
-  for (std::size_t end = 0, start = 0;
-       (start = text.find_first_not_of(" ,-./", end)) != std::string::npos;) {
-    const bool is_number = text[start] >= '0' && text[start] <= '9';
-    end = std::min(is_number ? text.find_first_not_of("0123456789", start)
-                             : text.find_first_of("0123456789 ,-./", start),
-                   text.size());
-    const std::string word = lower_case(std::string(text.substr(start, end - start)));
+  for (std::size_t end = 0; end < text.size();) {
+    const bool is_number = contains(digits, text.substr(end, 1));
+    const std::size_t start = end;
+    end = std::min(text.find_first_not_of(is_number ? digits : letters, start), text.size());
+    const std::string word(text.substr(start, end - start));
+    if (word.empty()) ++end;
+    if (word.empty() || (start == 0 && !is_number && is_weekday(word))) continue;
     pattern += !is_number ? 'b' : word.size() == 4 ? 'Y' : word.size() <= 2 ? 'n' : '?';
     words += (word == "sept" ? "sep" : word) + ' ';
   }
   const auto* format = std::ranges::find(date_formats, pattern, &DateFormat::pattern);
   // 1.2.10 is a version, and 1.2.2010 has its day first.
   const bool has_points = text.find('.') <= 2;
-  if (format == date_formats.end() || (has_points && pattern == "nnn")) return {};
+  if (format == date_formats.end() ||
+      (pattern.size() == 2 && text.find_first_of("+*#$%()") != std::string::npos) ||
+      (has_points && pattern == "nnn"))
+    return {};
   if (pattern.size() == 2) words += '1';
   const bool has_two_orders = format->day_first != nullptr;
   const double first =
@@ -75,34 +86,59 @@ Readings parse_day(std::string_view text) {
   return {first, has_two_orders && !has_points ? seconds_of_day(format->day_first, words) : first};
 }
 
+struct ZonedTime {
+  double seconds = NAN;
+  double offset = 0;  // from UTC, in seconds
+};
+
+/// The text is in lower case.
+ZonedTime parse_zoned_time(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  if (colon > 2 || colon == 0) return {};
+  const bool has_12_hours = contains(text, "am") || contains(text, "pm");
+  const std::string format = std::string(has_12_hours ? "%I:%M" : "%H:%M") +
+                             (text.find(':', colon + 1) == colon + 3 ? ":%S" : "") +
+                             (has_12_hours ? " %p" : "");
+  std::string rest;
+  const auto time = parse_as<std::chrono::nanoseconds>(format.c_str(), text, rest);
+  if (!time || *time >= date::days(1)) return {};
+
+  // What follows is as in Z, +01:00, -0500 or +0000 UTC.
+  std::erase_if(rest, [](char c) { return c == ' ' || c == ':'; });
+  const std::size_t start = std::min(rest.find_first_of("+-"), rest.size());
+  const std::size_t end = std::min(rest.find_first_not_of(digits, start + 1), rest.size());
+  const std::string offset = rest.substr(start, end - start), name = rest.erase(start, end - start);
+  if (name.size() > 4 || name.find_first_not_of(letters) != std::string::npos || offset.size() > 5)
+    return {};
+  const int number = offset.empty() ? 0 : parse_number<int>(offset.substr(1)).value_or(0);
+  const int minutes = offset.size() > 3 ? number / 100 * 60 + number % 100 : 60 * number;
+  return {std::chrono::duration<double>(*time).count(),
+          (offset.starts_with('-') ? -60.0 : 60.0) * minutes};
+}
+
 }  // namespace
 
 std::optional<double> parse_time(std::string_view cell) {
-  if (const std::size_t colon = cell.find(':'); colon > 2 || colon == 0) return std::nullopt;
-  const std::string text = lower_case(std::string(cell));
-  const bool has_seconds = text.find(':', text.find(':') + 1) == text.find(':') + 3;
-  const bool has_12_hours = text.ends_with("am") || text.ends_with("pm");
-  const std::string format = std::string(has_12_hours ? "%I:%M" : "%H:%M") +
-                             (has_seconds ? ":%S" : "") + (has_12_hours ? " %p" : "");
-  std::string rest;
-  const auto time = parse_as<std::chrono::nanoseconds>(format.c_str(), text, rest);
-  const std::string_view zone = trimmed(rest);
-  const bool is_zone = zone.empty() || zone[0] == '+' || zone[0] == '-' ||
-                       std::ranges::all_of(zone, [](char c) { return c >= 'a' && c <= 'z'; });
-  if (!time || !is_zone || zone.size() > 6 || *time >= date::days(1)) return std::nullopt;
-  return std::chrono::duration<double>(*time).count();
+  const double seconds = parse_zoned_time(lower_case(std::string(cell))).seconds;
+  return std::isnan(seconds) ? std::nullopt : std::optional(seconds);
 }
 
-Readings parse_date(std::string_view cell) {
-  constexpr std::size_t longest = 48;
+Readings parse_date(std::string_view cell, bool heeds_zone) {
+  constexpr std::size_t longest = 64;
   if (cell.size() > longest) return {};
-  const std::size_t colon = cell.find(':');
-  if (colon == std::string::npos) return parse_day(cell);
-  const std::size_t gap = cell.find_last_of(" Tt", colon);
-  if (gap == std::string::npos) return {};
-  const double time = parse_time(cell.substr(gap + 1)).value_or(NAN);
-  const Readings day = parse_day(cell.substr(0, gap));
-  return {day.first + time, day.second + time};
+  const std::string text = lower_case(std::string(cell));
+  const std::size_t colon = text.find(':');
+  if (colon == std::string::npos) return parse_day(text);
+  std::size_t gap = colon == 0 ? std::string::npos : text.find_last_not_of(digits, colon - 1);
+  if (gap == std::string::npos || gap == 0) return {};
+  // SAS and web servers put a colon between the year and the time.
+  const bool follows_month =
+      contains(letters, {&text[gap], 1}) && contains(letters, {&text[gap - 1], 1});
+  if (colon - gap > 3 || follows_month) gap = colon;
+  const ZonedTime time = parse_zoned_time(text.substr(gap + 1));
+  const double seconds = time.seconds - (heeds_zone ? time.offset : 0);
+  const Readings day = parse_day(std::string_view(text).substr(0, gap));
+  return {day.first + seconds, day.second + seconds};
 }
 
 std::string date_text(double seconds) {

@@ -171,7 +171,7 @@ Decoded decode_image(const std::string& path, const DecodeRequest& request) {
                   .holds_numbers = picture.dtype == DType::f32,
                   .has_more_pages = stored.has_more_pages};
   if (decoded.holds_numbers &&
-      !std::ranges::all_of(values_in<float>(picture.pixels), is_usable_pixel))
+      !std::ranges::all_of(values_in<float>(picture.pixels), is_usable_number))
     fail("{} has a pixel that is NaN, not finite or marked as missing; fill such pixels in", path);
   if (picture.dtype == DType::u16) settle_16_bits(stored, request.dtype, decoded);
   if (stored.has_opacity) remove_opacity(picture);

@@ -9,7 +9,8 @@
 namespace convlet {
 namespace {
 
-constexpr std::array<std::string_view, 6> currencies{"$", "€", "£", "¥", "₹", "R$"};
+constexpr auto currencies = std::to_array<std::string_view>(
+    {"$", "€", "£", "¥", "₹", "R$", "USD", "EUR", "GBP", "CHF", "INR"});
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -43,7 +44,7 @@ double number_with(char decimal_mark, std::string_view text) {
     }
   if (end < text.size()) plain.append(".").append(text.substr(end + 1));
   const double number = parse_number<double>(plain).value_or(NAN);
-  return is_usable_pixel(number) ? number : NAN;
+  return is_usable_number(number) ? number : NAN;
 }
 
 /// The length of the digits and marks that the text starts with, and of any exponent.
@@ -76,8 +77,7 @@ std::string with_plain_signs(std::string_view cell) {
                                     {"≥", ">"},
                                     {"<=", "<"},
                                     {">=", ">"}})
-    for (std::size_t at = text.find(sign); at != std::string::npos; at = text.find(sign, at))
-      text.replace(at, sign.size(), plain);
+    replace_all(text, sign, plain);
   return text;
 }
 
@@ -97,7 +97,7 @@ bool is_currency(std::string_view unit) {
 
 Quantity parse_quantity(std::string_view cell) {
   // Nearly every cell is a plain number.
-  if (const auto plain = parse_number<double>(cell); plain && is_usable_pixel(*plain)) {
+  if (const auto plain = parse_number<double>(cell); plain && is_usable_number(*plain)) {
     const std::size_t point = cell.find('.');
     if (point == std::string::npos) return {{*plain, *plain}};
     if (point + 4 != cell.size() || point > 4) return {{*plain}};
@@ -112,8 +112,10 @@ Quantity parse_quantity(std::string_view cell) {
   found.is_limit = is_below || remove_start(text, ">");
   int minuses = 0;
   const auto remove_sign = [&] {
-    if (text.starts_with('(') && text.ends_with(')'))
-      text = trimmed(text.substr(1, text.size() - 2)), ++minuses;
+    if (text.starts_with('(') && text.ends_with(')')) {
+      text = trimmed(text.substr(1, text.size() - 2));
+      found.has_accounting_sign = true, ++minuses;
+    }
     if (!remove_start(text, "+") && remove_start(text, "-")) ++minuses;
   };
   remove_sign();
@@ -122,7 +124,7 @@ Quantity parse_quantity(std::string_view cell) {
 
   const std::string_view number = text.substr(0, length_of_number(text));
   text = trimmed(text.substr(number.size()));
-  if (text == "-") text = {}, ++minuses;
+  if (text == "-") text = {}, found.has_accounting_sign = true, ++minuses;
   if (number.empty() || minuses > 1 || (!text.empty() && !could_be_unit(text))) return {};
   found.unit = lower_case(found.unit.append(text));
   if (found.unit.size() > 2 && found.unit.ends_with('s') && !contains(found.unit, "/"))

@@ -84,15 +84,17 @@ struct ColumnSpec {
   char decimal_mark = 0;  ///< '.' or ','; 0 if it is still to be detected
   std::string unit{};     ///< such as "km", "%" or "$", which a number may carry
   DateOrder date_order = DateOrder::unknown;
-  bool keeps_seconds = true;  ///< of a date's time
-  /// Words that count as missing, besides NA and the like. "*" stands for any word. If unset, they
-  /// are still to be detected.
+  /// Words or numbers that count as missing, besides NA and the like. "*" stands for any word. If
+  /// unset, they are still to be detected.
   std::optional<std::vector<std::string>> missing{};
   std::vector<std::string> categories{};  ///< an empty one stands for missing cells
   NumberRange clip{};                     ///< numbers are clipped to this
   /// Stands in for a missing number. If unset, the mean of the model's training rows does.
   std::optional<double> fill{};
   bool is_required = false;  ///< a missing number is an error
+  /// The model is from a file of format 3, and reads its cells as it did then: with no seconds,
+  /// time zones, units or limits, and with no other spellings of true and false.
+  bool is_of_format_3 = false;
 
   // These are measured on the training split.
   NumberRange range{};

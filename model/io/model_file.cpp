@@ -10,6 +10,7 @@
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
+#include "app/datasets/spec_file.h"
 #include "data/table_inputs.h"
 #include "model/io/record_metadata.h"
 #include "model/io/target_metadata.h"
@@ -24,9 +25,6 @@ using nlohmann::json;
 constexpr int newest_format = 4;
 constexpr std::string_view member_prefix = "member/";
 constexpr const char* version_key = "convlet_format";
-constexpr std::array resize_names{"stretch", "crop"};
-constexpr std::array pixel_type_names{"uint8", "uint16", "float32"};
-constexpr std::array number_scale_names{"pixels", "signed_pixels", "unscaled"};
 constexpr std::array background_names{"mixed", "dark", "light"};
 
 /// Members count from 1, and the first one's tensors have their plain names.

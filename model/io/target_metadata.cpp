@@ -81,6 +81,7 @@ bool read_old_table(const nlohmann::json& stored, Preparation& preparation) {
   for (const nlohmann::json& entry : stored.at("inputs")) {
     ColumnSpec& column =
         table.inputs.emplace_back(ColumnSpec{entry.at("name"), ColumnType::category});
+    column.is_of_format_3 = true;
     if (entry.contains("categories") && !entry["categories"].get_to(column.categories).empty())
       continue;
     const auto number = [&](const char* key, double if_null) {
@@ -88,10 +89,8 @@ bool read_old_table(const nlohmann::json& stored, Preparation& preparation) {
     };
     column.type = entry.contains("date") ? ColumnType::date : ColumnType::number;
     column.decimal_mark = mark;
-    column.unit = "%";  // any number could have a percent sign or a currency
     column.date_order =
         entry.value("date", "") == "day first" ? DateOrder::day_first : DateOrder::month_first;
-    column.keeps_seconds = false;
     column.range = column.clip = {number("least", -HUGE_VAL), number("most", HUGE_VAL)};
     column.is_required = entry.at("fill").is_null();
     if (!column.is_required) column.fill = entry["fill"].get<double>();

@@ -98,8 +98,9 @@ TrainOptions table_recipe(const ModelState& model, const Partition& partition, T
   }
   asked = following(best_in_trials(model, partition, asked), stretch, rows, asked);
   if (asked.on_note)
-    asked.on_note(fmt::format("{} and {} suit the training rows", option("epochs", *asked.epochs),
-                              option("weight_decay", *asked.weight_decay)));
+    asked.on_note(fmt::format("{} and {} suit the training rows",
+                              option("epochs", asked.epochs.value_or(0)),
+                              option("weight_decay", asked.weight_decay.value_or(0))));
   return asked;
 }
 

@@ -51,7 +51,10 @@ def is_more_than_numbers(frame: ArrayLike) -> bool:
 
 
 def as_frame(row: ArrayLike) -> ArrayLike:
-    """One row may come as a Series or a dict. Anything else stays as it is."""
+    """A row may come as a Series or a dict, and rows as dicts. Anything else stays as it is."""
+    if isinstance(row, list) and row and all(isinstance(one, Mapping) for one in row):
+        names = {name: None for one in row for name in one}
+        return data_frame({name: [one.get(name) for one in row] for name in names})
     if isinstance(row, Mapping):
         return data_frame({name: np.atleast_1d(value) for name, value in row.items()})
     return row.to_frame().T if hasattr(row, "to_frame") else row
@@ -68,6 +71,9 @@ def table_of(frame: ArrayLike) -> Table:
 
 
 def table_of_rows(rows: Array) -> Table:
+    """Its columns go by their order."""
+    if rows.dtype.kind == "O":
+        return Table("array", [_column_of("", data_frame({"": c})[""]) for c in rows.T])
     return Table("array", [Column("", "numbers", np.array(c, np.float64)) for c in rows.T])
 
 
@@ -122,13 +128,16 @@ def _encoded(cells: ArrayLike) -> list[bytes]:
 
 
 def _column_of(name: str, series: ArrayLike) -> Column:
-    kind = getattr(series.dtype, "kind", "O")
+    if series.dtype.name == "category" and series.dtype.categories.dtype.kind in "Mm":
+        series = series.astype(series.dtype.categories.dtype)
+    if series.dtype == object:  # as all of a row's cells are, once it is a Series
+        series = series.mask(series.isna(), np.nan).infer_objects()
+    # Dates with a time zone go as text, which has their offsets.
+    kind = "O" if getattr(series.dtype, "tz", None) else getattr(series.dtype, "kind", "O")
     if kind in "Mm":
-        local = series.dt.tz_localize(None) if kind == "M" else series
-        since = local.to_numpy() - (
-            np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
-        )
-        return Column(name, "dates" if kind == "M" else "numbers", since / np.timedelta64(1, "s"))
+        zero = np.datetime64(0, "s") if kind == "M" else np.timedelta64(0, "s")
+        seconds = (series.to_numpy() - zero) / np.timedelta64(1, "s")
+        return Column(name, "dates" if kind == "M" else "numbers", seconds)
     # A double would lose the last digits of a long id.
     if kind == "f" or (kind in "ui" and not (series.dropna().abs() > 2**53).any()):
         return Column(
@@ -167,7 +176,7 @@ def _labelled_table(
             f"the splits have {len(names)} and {values.shape[1]} targets; give as many"
         )
     for name, cells in zip(names, values.T, strict=True):
-        column = _column_of(name, data_frame({name: cells})[name].infer_objects())
+        column = _column_of(name, data_frame({name: cells})[name])
         table.columns.append(
             column._replace(kind="categories") if column.kind == "text" else column
         )

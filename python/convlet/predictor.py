@@ -2,13 +2,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from convlet import _core
 from convlet._arrays import ArrayLike, as_array, as_inputs
-from convlet._memory import as_frame, is_frame, memory_of, table_of, table_of_rows
+from convlet._memory import Table, as_frame, is_frame, memory_of, table_of, table_of_rows
 from convlet._progress import Listener
 from convlet.dataset import Dataset, opened, reading_of
 from convlet.options import PredictOptions, Strategy, given
@@ -76,7 +77,7 @@ class Predictor:
         elif is_frame(inputs):
             rows = inputs.index if result.selected is None else inputs.index[result.selected]
             result.inputs = [str(label) for label in rows] if len(rows) == len(result) else None
-        elif isinstance(inputs, np.ndarray) and self._model.columns():
+        elif isinstance(images, list) and isinstance(images[0], Table):
             result.inputs = None
         return result
 
@@ -89,9 +90,12 @@ def inputs_for(model: _core.Model, inputs: ArrayLike, channels_first: bool) -> l
     if is_frame(inputs) and any(model.columns()):
         return [table_of(inputs)]
     # Images are float32, and a table's numbers may need more digits.
-    if model.columns() and (is_frame(inputs) or isinstance(inputs, np.ndarray)):
-        rows = as_array(inputs)
-        if rows.dtype.kind in "uif" and rows.size and rows.shape[1:] == (len(model.columns()),):
+    is_list = (
+        isinstance(inputs, list | tuple) and inputs and not isinstance(inputs[0], str | PathLike)
+    )
+    if model.columns() and (is_list or hasattr(inputs, "shape")):
+        rows = np.atleast_2d(as_array(inputs))
+        if rows.dtype.kind in "uifO" and rows.size and rows.shape[1:] == (len(model.columns()),):
             return [table_of_rows(rows)]
     return as_inputs(inputs, channels_first, model.shape())
 

@@ -33,6 +33,12 @@ inline std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
+inline void replace_all(std::string& text, std::string_view part, std::string_view with) {
+  for (std::size_t at = text.find(part); at != std::string::npos;
+       at = text.find(part, at + with.size()))
+    text.replace(at, part.size(), with);
+}
+
 inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }

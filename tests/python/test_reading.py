@@ -79,6 +79,23 @@ def test_each_row_gets_one_answer_of_its_own(sales):
     together = model.predict(rows).mean
     alone = [model.predict(rows.iloc[[i]]).mean[0] for i in range(6)]
     np.testing.assert_allclose(together, alone, rtol=1e-5)
+    as_series = [model.predict(rows.iloc[i]).mean[0] for i in range(6)]
+    np.testing.assert_allclose(together, as_series, rtol=1e-5)
+
+
+def test_an_instant_is_the_same_in_any_time_zone(sales):
+    sales["sold"] = sales.sold.dt.tz_localize("UTC")
+    model = convlet.train(data=sales, target="price", epochs=2, quiet=True).model
+    elsewhere = sales.assign(sold=sales.sold.dt.tz_convert("+05:30"))
+    np.testing.assert_array_equal(model.predict(elsewhere).mean, model.predict(sales).mean)
+
+
+def test_rows_keep_their_digits_in_any_container():
+    x = np.random.default_rng(0).uniform(0, 60, (100, 2)) + np.array([1.7e9, 0])
+    model = convlet.train(data=(x, x[:, 0] - 1.7e9), epochs=2, quiet=True).model
+    expected = model.predict(x[:3]).mean
+    np.testing.assert_array_equal(model.predict(x[:3].tolist()).mean, expected)
+    np.testing.assert_allclose(model.predict(x[1]).mean, expected[1:2], rtol=1e-5)
 
 
 def test_a_subset_of_a_table_survives_pickling(sales):

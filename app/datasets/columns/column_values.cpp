@@ -14,13 +14,17 @@ double days_in(double seconds, const ColumnSpec& spec) {
   const double days = std::floor(seconds / 86400);
   const double rest = seconds - 86400 * days;
   const double hours = std::floor(rest / 3600), minutes = (rest - 3600 * hours) / 60;
-  return days + (hours + (spec.keeps_seconds ? minutes : std::floor(minutes)) / 60) / 24;
+  return days + (hours + (spec.is_of_format_3 ? std::floor(minutes) : minutes) / 60) / 24;
 }
 
-bool unit_fits(const std::string& unit, const ColumnSpec& spec) {
+bool fits_unit(const Quantity& quantity, const ColumnSpec& spec) {
+  const std::string& unit = quantity.unit;
+  if (spec.is_of_format_3)
+    return !quantity.is_limit && !quantity.has_accounting_sign &&
+           is_one_of(unit, {"", "%", "$", "€", "£", "¥", "₹"});
   // Among 1.2K and 3.4K, a bare 950 is not 950K.
   if (unit.empty()) return !is_one_of(spec.unit, {"k", "$k", "$m", "mn", "bn"});
-  return unit == spec.unit || (is_currency(unit) && (spec.unit.empty() || spec.unit == "%"));
+  return unit == spec.unit || (is_currency(unit) && spec.unit.empty());
 }
 
 bool is_listed_as_missing(std::string_view cell, const ColumnSpec& spec) {
@@ -42,7 +46,6 @@ double value_of_word(const Cells& cells, int row, const ColumnSpec& spec) {
   if (const auto truth = truth_spelt(cell); truth && spec.range == NumberRange{0, 1})
     return *truth ? 1 : 0;
   if (is_listed_as_missing(cell, spec)) return NAN;
-  if (!is_utf8(cell)) fail("{} is not in UTF-8; save it as CSV UTF-8", cells.origin.name);
   cells.fail_at(row, fmt::format("is not {}, as the training rows have there; correct it, or leave "
                                  "the cell empty",
                                  what_fits(spec)));
@@ -56,10 +59,10 @@ std::vector<double> typed_numbers(const Cells& cells, const ColumnSpec& spec) {
   values.reserve(cells.rows.size());
   for (const int row : cells.rows) {
     const double number = cells.column.numbers[row];
-    values.push_back(!is_usable_pixel(number) ? NAN
-                     : !fits                  ? value_of_word(cells, row, spec)
-                     : has_dates              ? days_in(number, spec)
-                                              : number);
+    values.push_back(!is_usable_number(number) ? NAN
+                     : !fits                   ? value_of_word(cells, row, spec)
+                     : has_dates               ? days_in(number, spec)
+                                               : number);
   }
   return values;
 }
@@ -103,32 +106,7 @@ double settle_number(const Cells& cells, int row, Readings number, const ColumnS
                        number.first, number.second, spec.decimal_mark == ',' ? "comma" : "point"));
 }
 
-}  // namespace
-
-std::string Origin::place(std::size_t row) const {
-  return lines.empty() ? fmt::format("row {}", row) : fmt::format("line {}", lines[row]);
-}
-
-void Cells::fail_at(std::size_t row, std::string_view cause) const {
-  fail("{}, {}: '{}' in column {} {}", origin.name, origin.place(row),
-       printable(column.cell(row), 40), title, cause);
-}
-
-Readings readings_of(std::string_view cell, const ColumnSpec& spec) {
-  if (spec.type == ColumnType::time) {
-    const double time = days_in(parse_time(cell).value_or(NAN), spec);
-    return {time, time};
-  }
-  if (spec.type == ColumnType::date) {
-    const Readings date = parse_date(cell);
-    return {days_in(date.first, spec), days_in(date.second, spec)};
-  }
-  const Quantity quantity = parse_quantity(cell);
-  return unit_fits(quantity.unit, spec) ? quantity.value : Readings{};
-}
-
-std::vector<double> read_numbers(const Cells& cells, const ColumnSpec& spec, char separator) {
-  if (!cells.column.has_text()) return typed_numbers(cells, spec);
+std::vector<double> spelt_numbers(const Cells& cells, const ColumnSpec& spec, char separator) {
   const bool is_date = spec.type == ColumnType::date;
   const bool own_is_second =
       is_date ? spec.date_order == DateOrder::day_first : spec.decimal_mark == ',';
@@ -151,6 +129,49 @@ std::vector<double> read_numbers(const Cells& cells, const ColumnSpec& spec, cha
   return values;
 }
 
+}  // namespace
+
+std::string Origin::place(std::size_t row) const {
+  return lines.empty() ? fmt::format("row {}", row) : fmt::format("line {}", lines[row]);
+}
+
+void Origin::check_utf8(const std::string& cell) const {
+  if (!is_utf8(cell)) fail("{} is not in UTF-8; save it as CSV UTF-8", name);
+}
+
+void Cells::fail_at(std::size_t row, std::string_view cause) const {
+  origin.check_utf8(column.cell(row));
+  fail("{}, {}: '{}' in column {} {}", origin.name, origin.place(row),
+       printable(column.cell(row), 40), title, cause);
+}
+
+Readings readings_of(std::string_view cell, const ColumnSpec& spec) {
+  if (spec.type == ColumnType::time) {
+    const double time = days_in(parse_time(cell).value_or(NAN), spec);
+    return {time, time};
+  }
+  if (spec.type == ColumnType::date) {
+    const Readings date = parse_date(cell, !spec.is_of_format_3);
+    return {days_in(date.first, spec), days_in(date.second, spec)};
+  }
+  const Quantity quantity = parse_quantity(cell);
+  return fits_unit(quantity, spec) ? quantity.value : Readings{};
+}
+
+std::vector<double> read_numbers(const Cells& cells, const ColumnSpec& spec, char separator) {
+  std::vector<double> values =
+      cells.column.has_text() ? spelt_numbers(cells, spec, separator) : typed_numbers(cells, spec);
+  for (const std::string& word : spec.missing.value_or(std::vector<std::string>()))
+    if (const double code = readings_of(word, spec).first; !std::isnan(code))
+      std::ranges::replace(values, code, NAN);
+  for (std::size_t i = 0; i < values.size() && spec.unit == "%"; ++i)
+    if (values[i] > 0 && !spec.range.has(values[i]) && spec.range.has(100 * values[i]) &&
+        values[i] <= 1 && !contains(cells.column.cell(cells.rows[i]), "%"))
+      cells.fail_at(cells.rows[i],
+                    "may be a share or a percentage; write it with %, as in training");
+  return values;
+}
+
 std::string key_of_category(const std::string& cell) {
   if (is_missing(cell)) return {};
   // 3 is written 3.0 by pandas once its column has a gap.
@@ -165,11 +186,12 @@ std::optional<bool> truth_spelt(const std::string& cell) {
   return std::nullopt;
 }
 
-CategoryIndex::CategoryIndex(const std::vector<std::string>& categories)
-    : are_truths_(std::ranges::all_of(categories, [](const std::string& name) {
+CategoryIndex::CategoryIndex(const ColumnSpec& spec)
+    : takes_other_spellings_(!spec.is_of_format_3),
+      are_truths_(std::ranges::all_of(spec.categories, [](const std::string& name) {
         return is_missing(name) || truth_spelt(name).has_value();
       })) {
-  for (int i = 0; const std::string& name : categories) {
+  for (int i = 0; const std::string& name : spec.categories) {
     by_cell_.emplace(name, i);
     for (const std::string& key : keys_of(name)) by_key_.emplace(key, i);
     ++i;
@@ -178,9 +200,13 @@ CategoryIndex::CategoryIndex(const std::vector<std::string>& categories)
 }
 
 std::vector<std::string> CategoryIndex::keys_of(const std::string& cell) const {
-  if (const auto truth = truth_spelt(cell); truth && are_truths_) return {*truth ? "1" : "0"};
-  if (is_missing(cell)) return {lower_case(cell), ""};
-  return {key_of_category(cell), lower_case(cell)};
+  if (!takes_other_spellings_) return {key_of_category(cell)};
+  std::string word = lower_case(cell);
+  if (are_truths_ && (word == "t" || word == "f")) word = word == "t" ? "1" : "0";
+  if (const auto truth = truth_spelt(word); truth && are_truths_) return {*truth ? "1" : "0"};
+  if (is_missing(cell)) return {word, ""};
+  replace_all(word, "\u00A0", " ");
+  return {key_of_category(cell), word};
 }
 
 int CategoryIndex::find(const std::string& cell) {

@@ -1,5 +1,5 @@
-// Reads the cells of a column as its ColumnSpec says. A cell gets the same value whatever the other
-// cells hold. Those can only show that it is ambiguous, which is an error.
+// Reads the cells of a column as its ColumnSpec says. A cell that can be read alone gets the same
+// value among any others, or else an error. They settle only what would be an error alone.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,7 @@ struct Origin {
 
   /// "line 5", or "row 3" counted from 0.
   std::string place(std::size_t row) const;
+  void check_utf8(const std::string& cell) const;
 };
 
 /// Some rows of one column.
@@ -53,13 +54,14 @@ class CategoryIndex {
  public:
   static constexpr int unknown = -1;
 
-  explicit CategoryIndex(const std::vector<std::string>& categories);
+  explicit CategoryIndex(const ColumnSpec& spec);
   int find(const std::string& cell);
 
  private:
   /// In the order in which they are tried.
   std::vector<std::string> keys_of(const std::string& cell) const;
 
+  bool takes_other_spellings_;
   bool are_truths_;
   std::unordered_map<std::string, int> by_key_;
   std::unordered_map<std::string, int> by_cell_;  // it also remembers earlier answers

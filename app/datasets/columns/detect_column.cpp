@@ -68,6 +68,23 @@ char undecided_mark(const Cells& cells, std::string_view example, UsualMark usua
   return usual.mark == 0 ? shown : usual.mark;
 }
 
+/// Fails for such as 23-11-12, if the first numbers vary as little as years do.
+void check_year_is_last(const Cells& cells) {
+  std::set<std::string_view> firsts, lasts;
+  int example = 0;
+  for (const int row : cells.rows) {
+    const std::string_view cell = cells.column.text(row);
+    if (is_missing(cell)) continue;
+    const std::string_view day = cell.substr(0, cell.find(' '));
+    if (day.size() != 8 || !parse_date("20" + std::string(day)).any()) return;
+    firsts.insert(day.substr(0, 2)), lasts.insert(day.substr(6));
+    example = row;
+  }
+  if (firsts.size() < lasts.size() && lasts.size() > 3 &&
+      firsts != std::set<std::string_view>{"01"})
+    cells.fail_at(example, "may have its year first or last; write years with four digits");
+}
+
 void detect_convention(const Cells& cells, UsualMark usual, ColumnSpec& spec, const Warn& warn) {
   Evidence evidence;
   std::string_view example;
@@ -88,6 +105,7 @@ void detect_convention(const Cells& cells, UsualMark usual, ColumnSpec& spec, co
   };
   const bool shows_second = evidence.second > evidence.first;
   if (spec.type == ColumnType::date) {
+    check_year_is_last(cells);
     if (example.empty() && evidence.first == evidence.second) return;
     const bool day_first = evidence.first == evidence.second ? are_months : shows_second;
     spec.date_order = day_first ? DateOrder::day_first : DateOrder::month_first;
@@ -109,8 +127,7 @@ std::vector<std::string> words_among_numbers(const Cells& cells, const ColumnSpe
   for (const int row : cells.rows)
     if (const std::string_view cell = cells.column.text(row);
         !is_missing(cell) && !readings_of(cell, spec).any()) {
-      if (!is_utf8(std::string(cell)))
-        fail("{} is not in UTF-8; save it as CSV UTF-8", cells.origin.name);
+      cells.origin.check_utf8(std::string(cell));
       words.emplace(cell);
       if (words.size() > most_listed) return {"*"};
     }
@@ -132,7 +149,7 @@ std::vector<std::string> categories_in(const Cells& cells, const Warn& warn) {
   std::set<std::string> gaps;  // the spellings of a missing cell. None is a category of its own
   std::string merged;
   for (const auto& [cell, rows] : rows_by_cell) {
-    if (!is_utf8(cell)) fail("{} is not in UTF-8; save it as CSV UTF-8", cells.origin.name);
+    cells.origin.check_utf8(cell);
     const std::string key = is_missing(cell) ? lower_case(cell)
                             : are_truths     ? (truth_spelt(cell) == true ? "1" : "0")
                                              : key_of_category(cell);

@@ -19,7 +19,7 @@ RowEncoder::RowEncoder(const TableSpec& table, std::vector<Cells> columns)
       values_.push_back(read_numbers(cells, spec, table.separator));
       continue;
     }
-    CategoryIndex categories(spec.categories);
+    CategoryIndex categories(spec);
     std::vector<double>& places = values_.emplace_back();
     for (const int row : cells.rows) places.push_back(categories.find(cells.column.cell(row)));
   }
@@ -55,7 +55,9 @@ void RowEncoder::encode_category(std::size_t column, std::size_t index, std::spa
   const int place = static_cast<int>(values_[column][index]);
   if (place == CategoryIndex::unknown) {
     const Cells& cells = columns_[column];
-    (is_missing(cells.column.cell(cells.rows[index])) ? missing_ : unknown_).add(column, index);
+    const std::string cell = cells.column.cell(cells.rows[index]);
+    cells.origin.check_utf8(cell);
+    (is_missing(cell) ? missing_ : unknown_).add(column, index);
   } else if (place < most_own_categories) {
     inputs[place] = 1;
     if (table_.inputs[column].categories[place].empty()) missing_.add(column, index);
@@ -75,7 +77,10 @@ void RowEncoder::encode_number(std::size_t column, std::size_t index, std::span<
     const int row = cells.rows[index];
     if (spec.is_required)
       cells.fail_at(row, "is missing, and this model has no stand-in for it; fill it in");
-    (cells.column.has_text() && !is_missing(cells.column.text(row)) ? words_ : missing_)
+    (cells.column.has_text() && !is_missing(cells.column.text(row)) &&
+             !readings_of(cells.column.text(row), spec).any()
+         ? words_
+         : missing_)
         .add(column, index);
     inputs[0] = spec.fill ? static_cast<float>(*spec.fill - spec.offset) : NAN;
     if (spec.marks_missing) inputs.back() = 1;
@@ -112,7 +117,8 @@ void RowEncoder::tell(const Warn& warn, bool are_training_rows) const {
                      first.empty() ? "" : fmt::format(": '{}'", printable(first, 40)), treatment));
   };
   tell_of(missing_, "missing",
-          "a missing number gets the training rows' mean, and missing text is a category");
+          "a missing number gets its column's fill or the training rows' mean, and missing text is "
+          "a category");
   tell_of(words_, "unreadable", "a word among numbers or dates counts as missing");
   tell_of(clipped_, "outlying",
           are_training_rows ? "such a number is clipped, so correct it if it is a slip"

@@ -64,7 +64,7 @@ Labels read_labels(const Array& array) {
     for_each_row(array, [&](const Pixels& row) { labels.add(text_at(row, array.type, name)); });
   else
     for_each_row_of_numbers(array, [&](std::span<const double> row) {
-      if (const auto bad = std::ranges::find_if_not(row, is_usable_pixel); bad != row.end())
+      if (const auto bad = std::ranges::find_if_not(row, is_usable_number); bad != row.end())
         fail("{}: label {} is {}; give each sample a finite one, or remove it", name,
              labels.count(), *bad);
       labels.add_numbers(row);

@@ -28,8 +28,33 @@ bool has_known_names(const Csv::Row& row, const DatasetOptions& options) {
          });
 }
 
+/// 0, 1, 2 and so on, as pandas heads columns that have no names, or the same from 1.
+bool only_counts_columns(const Csv::Row& row) {
+  const int first = parse_number<int>(row[0]).value_or(-1);
+  for (std::size_t c = 0; c < row.size(); ++c)
+    if (row[c] != std::to_string(first + c)) return false;
+  return (first == 0 || first == 1) && row.size() > 4;
+}
+
+/// Whether most of the first row's words come again in their own columns, as categories do.
+bool words_recur(std::span<const Csv::Row> rows) {
+  std::size_t words = 0, recurring = 0;
+  for (std::size_t c = 0; c < rows[0].size(); ++c) {
+    if (is_missing(rows[0][c]) || holds_a_value(rows[0][c])) continue;
+    ++words;
+    recurring += std::ranges::any_of(rows.subspan(1),
+                                     [&](const Csv::Row& row) {
+                                       return cell_of(row, c) == rows[0][c] && row != rows[0];
+                                     })
+                     ? 1
+                     : 0;
+  }
+  return 2 * recurring > words;
+}
+
 /// By the words that it has above columns of numbers.
 bool looks_like_header(std::span<const Csv::Row> rows) {
+  if (words_recur(rows)) return false;
   const Csv::Row& first = rows[0];
   std::size_t numeric = 0, numbers_above = 0, counting = 0;
   for (std::size_t c = 0; c < first.size(); ++c) {
@@ -46,10 +71,24 @@ bool looks_like_header(std::span<const Csv::Row> rows) {
   return 2 * numbers_above <= numeric || (counting > 2 && counting == numbers_above);
 }
 
-/// Such as "mm, mm, euro" between the header and the numbers.
-bool is_row_of_units(std::span<const Csv::Row> rows) {
-  return rows.size() > 3 && std::ranges::none_of(rows[0], holds_a_value) &&
-         std::ranges::any_of(rows[1], holds_a_value) && looks_like_header(rows);
+/// Whether it has several words and no value, none of which a model knows as data.
+bool is_row_of_words(const Csv::Row& row, const TableSpec& spec) {
+  std::set<std::string> known;
+  for (const ColumnSpec& column : spec.inputs) {
+    known.insert(column.categories.begin(), column.categories.end());
+    if (column.missing) known.insert(column.missing->begin(), column.missing->end());
+  }
+  const auto is_word = [](const std::string& cell) { return !is_missing(cell); };
+  return std::ranges::count_if(row, is_word) > 1 &&
+         std::ranges::none_of(row, [&](const auto& cell) {
+           return is_word(cell) && (holds_a_value(cell) || known.contains(cell));
+         });
+}
+
+/// Such as "mm, mm, euro" above numbers.
+bool heads_numbers(std::span<const Csv::Row> rows, const TableSpec& spec) {
+  return rows.size() > 3 && is_row_of_words(rows[0], spec) &&
+         std::ranges::count_if(rows[1], holds_a_value) > 1 && looks_like_header(rows);
 }
 
 bool is_comment(const Csv::Row& row) { return row[0].starts_with('#'); }
@@ -58,6 +97,7 @@ bool is_comment(const Csv::Row& row) { return row[0].starts_with('#'); }
 
 bool find_feature_header(Table& table, std::span<const Csv::Row> rows,
                          std::span<const std::size_t> lines, const DatasetOptions& options) {
+  const TableSpec& spec = options.spec.table;
   std::vector<std::size_t> widths;
   for (const Csv::Row& row : rows.last((rows.size() + 1) / 2)) widths.push_back(row.size());
   std::ranges::sort(widths);
@@ -79,14 +119,20 @@ bool find_feature_header(Table& table, std::span<const Csv::Row> rows,
       return rows[0].size() != usual_width || is_comment(rows[1]) ||
              std::ranges::none_of(rows[1], holds_a_value);
     return 2 * rows[0].size() <= usual_width ||
-           (rows[0].size() != rows[1].size() && is_row_of_units(rows.subspan(1)) &&
+           (rows[0].size() != rows[1].size() && heads_numbers(rows.subspan(1), spec) &&
             rows[1].size() >= usual_width);
   };
   while (!named && rows.size() > 1 && is_title()) skip();
 
   Csv::Row header;
-  if (named || looks_like_header(rows)) header = rows[0], skip();
-  if (!header.empty() && is_row_of_units(rows)) {
+  // A model of a table with no header expects none.
+  const bool has_header =
+      spec.width_without_header > 0 && !spec.inputs.empty()
+          ? only_counts_columns(rows[0]) ||
+                (rows.size() > 1 && is_row_of_words(rows[0], spec) && looks_like_header(rows))
+          : named || looks_like_header(rows);
+  if (has_header) header = rows[0], skip();
+  if (!header.empty() && heads_numbers(rows, spec)) {
     table.warnings.push_back(fmt::format("{}, line {} is taken for the units, and is left out",
                                          table.path.string(), lines[0]));
     skip();

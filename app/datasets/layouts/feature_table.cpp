@@ -125,8 +125,7 @@ Source source_of(FeatureRows blank, Split split, const DatasetOptions& options) 
 
 }  // namespace
 
-TableReading read_feature_table(const Table& given, const Search& search, TablePlace place) {
-  Table table = given;
+TableReading read_feature_table(Table table, const Search& search, TablePlace place) {
   std::vector<std::size_t> columns(table.width);
   std::iota(columns.begin(), columns.end(), 0);
   table.load(columns);
@@ -138,6 +137,13 @@ TableReading read_feature_table(const Table& given, const Search& search, TableP
                                          table.loaded->origin.place(rows.back())));
     rows.pop_back();
   }
+
+  if (const std::size_t line = table.loaded->line_after_empty_cells;
+      line > 0 && !search.wants_labels)
+    table.warnings.push_back(fmt::format(
+        "{} has rows of empty cells, as before line {}, which get no answer; write NA in a cell to "
+        "have such a row predicted",
+        table.path.string(), line));
 
   const std::vector<std::size_t> answers = Labelling::named_columns(table, search);
   const std::set<std::size_t> is_answer(answers.begin(), answers.end());

@@ -175,7 +175,7 @@ class TableChoice {
       return;
     const fs::path folder = name.path.parent_path();
     ImageFinder& finder = finders_.try_emplace(folder, folder, search_).first->second;
-    bool is_wanted = false;
+    bool is_wanted = name.rank > 0 && name.path.extension() == ".jsonl";
     try {
       const std::optional<Table> table =
           Table::open(name.path, finder, search_, !folders_.sources.empty());
@@ -282,7 +282,7 @@ Sources read_only_table(const Table& table, ImageFinder& finder, const Search& s
   Sources sources =
       read_table(table, finder, search, {named, false, search.wants_all_rows}).sources;
   if (named != Split::train && sources[named] &&
-      sources[named]->table.names_of(ColumnType::split).empty() &&
+      sources[named].value().table.names_of(ColumnType::split).empty() &&
       std::ranges::count_if(sources.splits, [](auto& split) { return split.has_value(); }) == 1)
     std::swap(sources[named], sources[Split::train]);
   return sources;

@@ -7,6 +7,7 @@
 
 #include "app/datasets/columns/array_rows.h"
 #include "app/datasets/load/groups.h"
+#include "data/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -117,6 +118,12 @@ std::vector<std::size_t> columns_by_number(const Table& table, const TableSpec& 
   if (table.width != whole && !lacks_targets)
     fail("{} has {} columns, and the training table had {}; give those, with or without the target",
          table.path.string(), table.width, whole);
+  const auto number_of = [](const std::string& name) { return parse_number<int>(name); };
+  if (std::ranges::all_of(table.header,
+                          [&](const auto& name) { return number_of(name).has_value(); }) &&
+      !std::ranges::is_sorted(table.header, {}, number_of))
+    fail("{} has its numbered columns out of order, and the model goes by their order; sort them",
+         table.path.string());
   const auto place = [](const std::string& name) {
     return parse_number<std::size_t>(name).value_or(0) - 1;
   };
@@ -164,10 +171,16 @@ TableSpec detect_inputs(const Table& table, const std::vector<std::size_t>& colu
     const Cells cells = table.cells(places[i++], rows);
     const bool is_new = !column.missing;
     detect_format(cells, table.usual_mark, column, warn);
-    if (column.type == ColumnType::category && column.categories.empty())
-      cells.fail_at(rows[0],
-                    "is no category, since no value of that column occurs twice; ignore it");
-    if (column.type == ColumnType::category) continue;
+    if (column.type == ColumnType::category) {
+      CategoryIndex categories(column);
+      if (std::ranges::all_of(rows, [&](int row) {
+            return categories.find(cells.column.cell(row)) == CategoryIndex::unknown;
+          }))
+        cells.fail_at(
+            rows[0],
+            "is not among that column's categories, and nor is any other cell; correct the spec");
+      continue;
+    }
     const std::vector<double> values = read_numbers(cells, column, table.separator);
     if (std::ranges::all_of(values, [](double value) { return std::isnan(value); }))
       cells.fail_at(rows[0], fmt::format("is no {}, and nor is any other there; correct the spec",
@@ -201,6 +214,9 @@ std::vector<std::size_t> find_inputs(const Table& table, const TableSpec& spec,
     else
       absent.push_back(column.name);
   }
+  if (!absent.empty() && !std::ranges::all_of(table.header, is_utf8)) not_utf8(table.path);
+  if (!absent.empty() && !spec.is_measured)
+    fail("{} lacks the column '{}'; correct that name in its spec", name, printable(absent[0]));
   if (!absent.empty())
     fail("{} lacks the column{} '{}', which the training rows have; add {}{}", name,
          absent.size() > 1 ? "s" : "", printable(fmt::format("{}", fmt::join(absent, "', '")), 300),

@@ -34,6 +34,16 @@ bool counts_columns(std::vector<double> numbers, const Csv::Row& row) {
                             }) == numbers.end();
 }
 
+bool is_mostly_numbers(const Csv::Row& row) {
+  std::vector<double> numbers;
+  for (const std::string& cell : row)
+    if (const auto number = number_in(cell)) numbers.push_back(*number);
+  // A header may be as in filename,10,20,50,100.
+  return numbers.size() >= 4 && 2 * numbers.size() > row.size() &&
+         !has_key({row[0]}, std::span(image_column_names).first(12)) &&
+         !counts_columns(std::move(numbers), row);
+}
+
 bool holds_pixels(const std::string& cell) { return numbers_in(cell).size() >= 16; }
 
 /// The index of the first row that is clearly data, or else the number of rows.
@@ -152,7 +162,12 @@ void find_kind(Table& table, ImageFinder& finder, const Search& search) {
 }
 
 /// A list of files alone may have blanks in their names.
-char separator_of(const fs::path& path, ImageFinder& finder) {
+char separator_of(const fs::path& path, ImageFinder& finder, const TableSpec& spec) {
+  // A model's only input may hold blanks and commas.
+  if (Csv first(path, '\t'); spec.inputs.size() == 1 && first.next() && first.row().size() == 1 &&
+                             !spec.inputs[0].name.empty() && spec.width_without_header == 0 &&
+                             lower_case(first.row()[0]) == lower_case(spec.inputs[0].name))
+    return '\t';
   const char separator = Csv::find_separator(path);
   if (separator != ' ') return separator;
   Csv lines(path, '\t');
@@ -200,17 +215,7 @@ bool has_json_lines_name(const fs::path& path) {
 
 }  // namespace
 
-bool is_mostly_numbers(const Csv::Row& row) {
-  std::vector<double> numbers;
-  for (const std::string& cell : row)
-    if (const auto number = number_in(cell)) numbers.push_back(*number);
-  // A header may be as in filename,10,20,50,100.
-  return numbers.size() >= 4 && 2 * numbers.size() > row.size() &&
-         !has_key({row[0]}, std::span(image_column_names).first(12)) &&
-         !counts_columns(std::move(numbers), row);
-}
-
-std::optional<Table> Table::open(std::shared_ptr<const Frame> frame, ImageFinder& finder,
+std::optional<Table> Table::open(const std::shared_ptr<const Frame>& frame, ImageFinder& finder,
                                  const Search& search, bool beside_images) {
   const std::size_t rows = frame->rows();
   if (rows == 0) return std::nullopt;
@@ -246,7 +251,8 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder, cons
                                  bool beside_images) try {
   if (has_json_lines_name(path))
     return open(std::make_shared<Frame>(read_json_lines(path)), finder, search, beside_images);
-  Table table{path, separator_of(path, finder), search.options.should_stop};
+  Table table{path, separator_of(path, finder, search.options.spec.table),
+              search.options.should_stop};
   std::vector<Csv::Row> rows;
   std::vector<std::size_t> lines;
   std::size_t cells = 0;

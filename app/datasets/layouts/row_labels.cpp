@@ -64,14 +64,15 @@ void RowLabels::read_target(std::size_t column, const DatasetOptions& options) {
   for (const ColumnSpec& one : known.others)
     if (one.type == ColumnType::target && key_of_header(one.name) == key_of_header(spec.name))
       spec = one;
+  const std::optional<std::vector<std::string>> listed = spec.missing;
+  if (!listed) spec.missing.emplace();
   // A word among the numbers may still turn out to be a class.
-  spec.missing =
-      has_several || !wants_names_ ? std::vector<std::string>() : std::vector<std::string>{"*"};
+  if (!has_several && wants_names_) spec.missing = {"*"};
   detect_format(cells, table_.usual_mark, spec,
                 [&](const std::string& warning) { labelling_.warnings.push_back(warning); });
   numbers_.push_back(
       read_numbers(cells, spec, known.is_measured ? known.separator : table_.separator));
-  spec.missing.reset();
+  spec.missing = listed;
   if (!known.is_measured) spec.range = range_of(numbers_.back());
 }
 
@@ -87,7 +88,7 @@ void RowLabels::fail_at(int row, std::string_view cause) const {
 bool RowLabels::lacks_target(int row) const {
   if (!is_labelled(row) || labelling_.lists_tags) return false;
   const std::string text = cell(labelling_.targets[0], row);
-  if (labelling_.targets.size() > 1)
+  if (labelling_.targets.size() > 1 || !wants_names_)
     return std::ranges::any_of(numbers_, [&](const auto& all) { return std::isnan(all[row]); });
   const bool may_be_class = numbers_.empty() && known_classes_.empty() &&
                             is_one_of(lower_case(text), {"-", "--", ".", "none", "missing"});

@@ -122,8 +122,10 @@ void Table::for_each_row(const std::function<void(const TableRow&)>& visit) cons
   for (Csv csv(path, separator); csv.next();) {
     const Csv::Row& row = csv.row();
     // Files that are joined end to end repeat their header.
-    const bool heads = row.size() == keys.size() && key_of_header(row.back()) == keys.back() &&
-                       std::ranges::equal(row, keys, {}, key_of_header) && !is_mostly_numbers(row);
+    const bool heads =
+        row.size() == keys.size() && key_of_header(row.back()) == keys.back() &&
+        std::ranges::equal(row, keys, {}, key_of_header) &&
+        !std::ranges::all_of(row, [](const auto& cell) { return number_in(cell).has_value(); });
     if (csv.line() < first_line || heads) continue;
     if (index % 64 == 0) stop_if_asked(should_stop);
     if (index == max_images) csv.fail_here("this is past the limit of 50 million rows");
@@ -131,6 +133,7 @@ void Table::for_each_row(const std::function<void(const TableRow&)>& visit) cons
       csv.fail_here(fmt::format(
           "there are {} cells, not {}; put text with '{}' in quotes, or remove the extra cells",
           row.size(), width, separator));
+    if (index > 0 && csv.follows_empty_cells()) loaded->line_after_empty_cells = csv.line();
     visit({row, index++, name, csv.line()});
   }
 }

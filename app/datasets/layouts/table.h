@@ -33,7 +33,7 @@ struct Table {
   /// Empty if it has no rows of data. Beside images, a table is about those or is of no use.
   static std::optional<Table> open(const fs::path& path, ImageFinder& finder, const Search& search,
                                    bool beside_images = false);
-  static std::optional<Table> open(std::shared_ptr<const Frame> frame, ImageFinder& finder,
+  static std::optional<Table> open(const std::shared_ptr<const Frame>& frame, ImageFinder& finder,
                                    const Search& search, bool beside_images = false);
 
   fs::path path;
@@ -81,6 +81,7 @@ struct Table {
     Origin origin;
     std::vector<int> rows;  // 0, 1, 2 and so on
     std::unordered_map<std::size_t, Column> columns;
+    std::size_t line_after_empty_cells = 0;  // of the last row that follows such as ",,"
   };
   std::shared_ptr<Loaded> loaded = std::make_shared<Loaded>();
   std::unordered_multimap<std::string, std::size_t> place_by_name{}, place_by_key{};
@@ -88,8 +89,6 @@ struct Table {
 
 /// In lower case, without blanks and punctuation.
 std::string key_of_header(const std::string& cell);
-/// Whether most of the cells are numbers, and they do not just count the columns.
-bool is_mostly_numbers(const Csv::Row& row);
 
 /// In the order of preference.
 inline constexpr std::array<std::string_view, 26> image_column_names{
@@ -136,7 +135,7 @@ struct TablePlace {
 TableReading read_manifest(const Table& table, ImageFinder& finder, const Search& search,
                            TablePlace place);
 TableReading read_pixel_table(const Table& table, const Search& search, TablePlace place);
-TableReading read_feature_table(const Table& table, const Search& search, TablePlace place);
+TableReading read_feature_table(Table table, const Search& search, TablePlace place);
 
 /// In table_purpose.cpp.
 bool is_about_images(const Table& table, const Search& search);

@@ -9,7 +9,7 @@ using SourceFinder = std::function<Sources(const DatasetOptions&)>;
 
 /// Detects what the options leave open, from the first split, and then reads all splits by that
 /// spec. `name` is for messages.
-Dataset load(const std::string& name, const SourceFinder& find, const DatasetOptions& options);
+Dataset load(const std::string& name, const SourceFinder& find, const DatasetOptions& asked);
 
 /// In reopen.cpp. Sets Dataset::Impl::reopen, for data that was read with these arguments.
 void allow_reopening(Dataset::Impl& data, const SourceFinder& find, const DatasetOptions& options,

@@ -186,7 +186,7 @@ std::vector<float> target_values(const Source& source, const Names& names, Objec
   for (std::size_t i = 0; i < labels.count(); ++i)
     for (std::size_t c = 0; c < names.size(); ++c) {
       const double value = value_of(labels, i, places[c], objective);
-      if (!is_usable_pixel(value))
+      if (!is_usable_number(value))
         fail("{} has '{}' for '{}', where {} needs {}; correct it, or choose another {}",
              place_of(source, i),
              labels.names.empty() ? fmt::format("{}", labels.numbers_of(i)[places[c]])
