@@ -91,7 +91,8 @@ std::optional<GlyphFrame> glyph_frame_of(const Images& images) {
       sum += std::hypot(glyph.x(frame.by_mass) - frame.x, glyph.y(frame.by_mass) - frame.y);
     return sum;
   };
-  const GlyphFrame frame = std::ranges::min({frame_by(true), frame_by(false)}, {}, scatter);
+  const GlyphFrame by_mass = frame_by(true), by_box = frame_by(false);
+  const GlyphFrame frame = scatter(by_box) < scatter(by_mass) ? by_box : by_mass;
   const auto fitting =
       std::ranges::count_if(glyphs, [&](const InkShape& glyph) { return fits(glyph, frame); });
   const bool are_strokes = frame.stroke < frame.size / 4 && frame.size < side;

@@ -161,10 +161,12 @@ Assessment Assessor::finish(bool confusion_matrix) const {
 }
 
 std::size_t confused(const Assessment& assessment, int label, int predicted) {
-  const auto found = std::ranges::equal_range(
-      assessment.confusion_cells, std::pair(label, predicted), {},
-      [](const ConfusionCell& cell) { return std::pair(cell.label, cell.predicted); });
-  return found.empty() ? 0 : found.front().images;
+  const auto place = [](const ConfusionCell& cell) {
+    return std::pair(cell.label, cell.predicted);
+  };
+  const std::vector<ConfusionCell>& cells = assessment.confusion_cells;
+  const auto found = std::ranges::lower_bound(cells, std::pair(label, predicted), {}, place);
+  return found != cells.end() && place(*found) == std::pair(label, predicted) ? found->images : 0;
 }
 
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,

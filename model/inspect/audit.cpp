@@ -81,8 +81,9 @@ std::vector<std::vector<AuditedImage>> duplicates_among(const std::vector<Suspec
   std::vector<std::vector<AuditedImage>> sets;
   sets.reserve(by_first.size());
   for (auto& [first, copies] : by_first) sets.push_back(std::move(copies));
-  std::ranges::stable_partition(
-      sets, [](const auto& copies) { return copies.front().split != copies.back().split; });
+  std::stable_partition(sets.begin(), sets.end(), [](const auto& copies) {
+    return copies.front().split != copies.back().split;
+  });
   return sets;
 }
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "app/datasets/layouts/table.h"
 #include "app/datasets/load/targets.h"
@@ -82,7 +81,9 @@ ObjectiveKind objective_of_whole_numbers(const Source& source, const Counts& cou
   if (values <= 10 || (!is_neutral && std::ranges::count(label_column_names, key) > 0))
     return ObjectiveKind::classification;
 
-  const auto [rarest, commonest] = std::ranges::minmax(std::views::values(counts));
+  std::size_t rarest = SIZE_MAX, commonest = 0;
+  for (const auto& [value, count] : counts)
+    rarest = std::min(rarest, count), commonest = std::max(commonest, count);
   const bool has_thin_tail = rarest < 5 && 20 * rarest < commonest;
   if ((is_named && !is_neutral) || low < -1 || (values > 20 && low > 1 && !mostly_differ) ||
       (source.has_flat_rows && (has_gaps || has_thin_tail || low > 1)) ||
