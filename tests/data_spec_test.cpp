@@ -135,6 +135,14 @@ TEST_F(DataSpecs, ALargeOffsetKeepsItsDigits) {
                   rows[1].estimates[0].mean);
 }
 
+TEST_F(DataSpecs, ATableThatWasOpenedAloneIsReadAgainByTheModelsSpec) {
+  write_column("t.csv", {"a", "b", "c", "a", "b", "c"});
+  write_column("u.csv", {"c", "b", "c", "b"});
+  const Model model = Model::create("", open("t.csv"));
+  EXPECT_EQ(model.predict(open("u.csv")).predictions.at(0).estimates[0].mean,
+            model.predict_files({"u.csv"}).predictions.at(0).estimates[0].mean);
+}
+
 TEST_F(DataSpecs, TitlesCommentsAndUnitsChangeNothing) {
   const std::string body = "1,5,0.5\n2,7,1.5\n4,6,2.5\n8,9,3.5\n";
   write("plain.csv", "a,b,y\n" + body);

@@ -36,7 +36,9 @@ constexpr auto date_formats = std::to_array<DateFormat>({{"Ynn", "%Y %m %d"},
 /// `rest` gets what follows the format.
 template <class Value>
 std::optional<Value> parse_as(const char* format, const std::string& text, std::string& rest) {
-  std::istringstream stream(text);
+  thread_local std::istringstream stream;  // making one takes longer than parsing does
+  stream.clear();
+  stream.str(text);
   Value value{};
   if (date::from_stream(stream, format, value).fail()) return std::nullopt;
   rest.assign(std::istreambuf_iterator<char>(stream), {});

@@ -43,6 +43,7 @@ StoredImage decode_gif(const EncodedImage& file) {
   if (record != IMAGE_DESC_RECORD_TYPE) file.fail_damaged();
   check(DGifGetImageDesc(gif.get()));
   const GifImageDesc& frame = gif->Image;
+  if (frame.Width == 0 || frame.Height == 0) file.fail_damaged();
 
   std::array<std::array<std::uint8_t, 4>, 256> colours{};
   for (std::uint8_t i = 0; auto& colour : colours) colour = {i, i, i, 255}, ++i;  // if no table

@@ -100,7 +100,8 @@ Quantity parse_quantity(std::string_view cell) {
   if (const auto plain = parse_number<double>(cell); plain && is_usable_number(*plain)) {
     const std::size_t point = cell.find('.');
     if (point == std::string::npos) return {{*plain, *plain}};
-    if (point + 4 != cell.size() || point > 4) return {{*plain}};
+    const std::string_view digits = cell.substr(cell.starts_with('-') ? 1 : 0);
+    return {{*plain, is_grouped(digits, '.') ? std::round(1000 * *plain) : NAN}};
   }
   constexpr std::size_t longest = 64;
   if (cell.size() > longest) return {};

@@ -14,6 +14,21 @@ struct ModelAccess {
 inline ModelState& state_of(Model& model) { return ModelAccess::state(model); }
 inline const ModelState& state_of(const Model& model) { return ModelAccess::state(model); }
 
+/// A table that was opened without the model's spec is read again by it.
+inline Dataset read_for(const Model& model, const Dataset& data,
+                        const std::function<void(const std::string&)>& on_warning) {
+  const ModelState& state = state_of(model);
+  if (!state.is_table() || !data.impl().is_table()) return data;
+  DatasetOptions reading{
+      .need_labels = false, .on_warning = on_warning, .warn_if_unlabelled = false};
+  reading.spec.table = state.preparation.table;
+  reading.spec.grouping = data.impl().asked_grouping;
+  reading.objective = data.objective();
+  reading.resize = data.impl().resize;
+  reading.invert = data.impl().inverted;
+  return data.read_as(reading);
+}
+
 inline Ensemble ensemble_of(const Model& model, const PredictOptions& options) {
   Ensemble members{&state_of(model)};
   for (const Model& member : options.ensemble) members.push_back(&state_of(member));

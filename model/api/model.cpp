@@ -86,7 +86,7 @@ PredictResult Model::predict(const Tensor& images, const PredictOptions& options
 }
 PredictResult Model::predict(const Dataset& data, const PredictOptions& options) const {
   Sampler sampler(ensemble_of(*this, options), options);
-  return convlet::predict(sampler, data.impl(), {});
+  return convlet::predict(sampler, read_for(*this, data, options.on_warning).impl(), {});
 }
 PredictResult Model::predict_files(const std::vector<std::string>& inputs,
                                    const PredictOptions& options) const {
@@ -103,11 +103,13 @@ Heatmaps Model::heatmaps_of(const Inputs& inputs, const PredictOptions& options,
 }
 Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
                            const EvaluateOptions& extras) const {
-  return convlet::evaluate(ensemble_of(*this, options), data.impl(), options, extras);
+  return convlet::evaluate(ensemble_of(*this, options),
+                           read_for(*this, data, options.on_warning).impl(), options, extras);
 }
 CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& options,
                                  const CalibrateOptions& wanted) {
-  return convlet::calibrate(*state_, data.impl(), options, wanted);
+  return convlet::calibrate(*state_, read_for(*this, data, options.on_warning).impl(), options,
+                            wanted);
 }
 
 std::string Model::training_curves() const { return training_page(*state_); }
@@ -133,7 +135,7 @@ Benchmark Model::bench(const Dataset& data, const BenchOptions& options) const {
 }
 
 TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) {
-  return train(state_of(model), data.impl(), options);
+  return train(state_of(model), read_for(model, data, options.on_warning).impl(), options);
 }
 
 Audit audit(const Setup& setup, const AuditOptions& options) {

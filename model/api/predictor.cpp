@@ -32,7 +32,8 @@ PredictResult Predictor::predict(const Tensor& images, const PredictionSink& sin
   return predict(state_of(impl_->model).view_of(images), sink);
 }
 PredictResult Predictor::predict(const Dataset& data, const PredictionSink& sink) {
-  return convlet::predict(impl_->sampler, data.impl(), sink);
+  const Dataset rows = read_for(impl_->model, data, impl_->sampler.options().on_warning);
+  return convlet::predict(impl_->sampler, rows.impl(), sink);
 }
 PredictResult Predictor::predict_files(const std::vector<std::string>& inputs,
                                        const PredictionSink& sink) {
