@@ -181,6 +181,7 @@ TEST_F(DataSpecs, NoRowIsTakenForAHeaderOrLostToAQuote) {
   const std::string words = "more,red,a\n2,red,b\nmore,blue,a\n2,blue,b\n";
   EXPECT_EQ(answers(words, words), "4");
   EXPECT_EQ(answers(words, "more,red\n"), "1");
+  EXPECT_EQ(answers("1,2,0.5\n2,1,1.5\n", "1,\n2,1\n1,2\n"), "3");
   EXPECT_EQ(answers("p,c,y\n" + words, "p,c\nmore,red\n2,red\n2,blue\n2,blue\n"), "4");
   EXPECT_THAT(answers("p,c,y\n" + words, "p,c\n2,\"red\n2,red\n2,12\" wide\n"),
               mentions("line 2", "line 4", "quote"));

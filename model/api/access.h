@@ -14,11 +14,18 @@ struct ModelAccess {
 inline ModelState& state_of(Model& model) { return ModelAccess::state(model); }
 inline const ModelState& state_of(const Model& model) { return ModelAccess::state(model); }
 
-/// A table that was opened without the model's spec is read again by it.
+/// A table that was opened without the model's spec is read again by it, if that could change a
+/// row.
 inline Dataset read_for(const Model& model, const Dataset& data,
                         const std::function<void(const std::string&)>& on_warning) {
   const ModelState& state = state_of(model);
-  if (!state.is_table() || !data.impl().is_table()) return data;
+  const auto read_alike = [](ColumnSpec column, const ColumnSpec& of_model) {
+    column.range = of_model.range;
+    return column == of_model;
+  };
+  if (!state.is_table() || !data.impl().is_table() ||
+      std::ranges::equal(data.table().inputs, state.preparation.table.inputs, read_alike))
+    return data;
   DatasetOptions reading{
       .need_labels = false, .on_warning = on_warning, .warn_if_unlabelled = false};
   reading.spec.table = state.preparation.table;

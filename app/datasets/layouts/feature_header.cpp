@@ -113,7 +113,10 @@ bool find_feature_header(Table& table, std::span<const Csv::Row> rows,
     if (named == r && !is_comment(rows[r]) && rows[r].size() + 1 >= usual_width) break;
   }
   for (std::size_t r = 0; r < named.value_or(0); ++r) skip();
+  // A model of a table with no header expects none.
+  const bool expects_no_header = spec.width_without_header > 0 && !spec.inputs.empty();
   const auto is_title = [&] {
+    if (expects_no_header && holds_a_value(rows[0].back())) return false;
     // NumPy puts a # before the header.
     if (is_comment(rows[0]))
       return rows[0].size() != usual_width || is_comment(rows[1]) ||
@@ -125,9 +128,8 @@ bool find_feature_header(Table& table, std::span<const Csv::Row> rows,
   while (!named && rows.size() > 1 && is_title()) skip();
 
   Csv::Row header;
-  // A model of a table with no header expects none.
   const bool has_header =
-      spec.width_without_header > 0 && !spec.inputs.empty()
+      expects_no_header
           ? only_counts_columns(rows[0]) ||
                 (rows.size() > 1 && is_row_of_words(rows[0], spec) && looks_like_header(rows))
           : named || looks_like_header(rows);
