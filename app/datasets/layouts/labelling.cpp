@@ -109,7 +109,7 @@ std::optional<std::size_t> Labelling::named_label(const Table& table, const Sear
   if (!search.options.target.empty()) return std::nullopt;
   if (table.kind == Table::Kind::features) {
     if (!search.options.spec.table.names_of(ColumnType::target).empty()) return std::nullopt;
-    // Such names as category are as likely an input's.
+    // In a table of features, a header such as "category" may well name an input.
     const auto named = table.column(
         std::array<std::string_view, 6>{"target", "label", "labels", "class", "y", "species"});
     return named && listed_type(table, *named, search.options.spec.table) ? std::nullopt : named;

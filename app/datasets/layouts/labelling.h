@@ -14,7 +14,7 @@ class Labelling {
   /// The column that the options or the header name as the label.
   static std::optional<std::size_t> named_label(const Table& table, const Search& search);
   static std::optional<std::size_t> named_split(const Table& table, const DatasetOptions& options);
-  /// Those, and all the targets that the options name.
+  /// The columns of the label and of the split, and all the targets that the options name.
   static std::vector<std::size_t> named_columns(const Table& table, const Search& search);
 
   std::vector<std::size_t> targets;  // the label's column, or several

@@ -8,7 +8,7 @@
 namespace convlet {
 namespace {
 
-/// Whether it holds such as yes and no, or x and empty cells.
+/// Whether the column holds booleans as words: yes and no, or x and empty cells.
 bool holds_marks(const Cells& cells) {
   bool has_words = false;
   for (const int row : cells.rows) {

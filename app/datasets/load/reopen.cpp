@@ -21,7 +21,7 @@ Stamps stamps_of(const std::vector<fs::path>& files) {
   return stamps;
 }
 
-/// What says which data is meant holds on, unless the new options say otherwise.
+/// Fills in the options that are unset from those that the data was first opened with.
 DatasetOptions with_earlier(DatasetOptions options, const DatasetOptions& earlier) {
   if (options.target.empty() && options.label_column.empty()) {
     options.target = earlier.target;
