@@ -155,6 +155,7 @@ class Network:
     names_file: str = ""  #: that they came from, which may belong to another model
     pixel_range: tuple[float, float] | None = None
     resize: str | None = None
+    resample: str | None = None
 
     def add_problem(self, layer: str, error: Exception) -> None:
         """Any error but Unsupported comes from settings or weights that do not fit together."""
