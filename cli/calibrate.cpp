@@ -35,12 +35,14 @@ Json result_json(const CalibrateResult& result, const std::string& output) {
                {"temperature", result.calibration.temperature},
                {"coverage", result.calibration.coverage},
                {"threshold", result.calibration.threshold},
+               {"min_probability", 1 - result.calibration.threshold},
                {"before", figures(result.before)},
                {"after", figures(result.after)}});
   if (!result.calibration.thresholds.empty()) json["thresholds"] = result.calibration.thresholds;
   if (!result.calibration.widths.empty()) json["widths"] = result.calibration.widths;
   if (result.before.classes.empty())
-    for (const char* key : {"temperature", "temperature_images", "threshold"}) json.erase(key);
+    for (const char* key : {"temperature", "temperature_images", "threshold", "min_probability"})
+      json.erase(key);
   return json;
 }
 

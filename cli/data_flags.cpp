@@ -14,6 +14,7 @@ DatasetOptions with_flags(DatasetOptions options, const DataFlags& flags) {
   if (flags.objective) options.objective = flags.objective;
   if (flags.shape) options.shape = flags.shape;
   options.skip_bad_files = flags.skip_bad_files;
+  options.resample = flags.resample;
   return options;
 }
 
@@ -68,6 +69,10 @@ void DataFlags::declare(Command& command) {
                  std::vector<std::pair<std::string, Resize>>{{"stretch", Resize::stretch},
                                                              {"crop", Resize::crop}},
                  "For images of other proportions (default: stretch)");
+  std::vector<std::pair<std::string, Resample>> filters;
+  for (const char* name : resample_names)
+    filters.emplace_back(name, static_cast<Resample>(filters.size()));
+  command.choice("--resample", resample, filters, "The filter for resizing (default: bilinear)");
   command.inversion(invert);
   command.toggle("--skip-bad-files", skip_bad_files, "Leave out images that cannot be read");
   command.option(

@@ -25,6 +25,7 @@ struct DataFlags {
   std::vector<std::string> class_names;
   std::optional<ImageShape> shape;
   std::optional<Resize> resize;
+  std::optional<Resample> resample;
   std::optional<bool> invert;
   bool skip_bad_files = false;
   std::optional<Augmentation> augmentation;

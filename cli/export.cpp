@@ -9,7 +9,7 @@ struct ExportCommand {
   CommonFlags common;
   std::string file;
   std::string output;
-  ExportOptions options;
+  ExportOptions options{.on_warning = print_warning};
 };
 
 void run(const ExportCommand& command) {
@@ -19,13 +19,16 @@ void run(const ExportCommand& command) {
           : command.output;
   const Model model = Model::load(command.file);
   claim_outputs(command.common, {{output, OutputKind::onnx}}, {command.file});
-  if (model.needs_mc_dropout() && !command.options.keep_dropout)
-    print_warning(command.file +
-                  " needs MC dropout to be accurate; add --keep-dropout, and average many runs");
-  model.export_onnx(output, command.options);
+  const ExportResult result = model.export_onnx(output, command.options);
   record_output(output, OutputKind::onnx);
-  print_result(command.common.json ? to_text({{"output", output}, {"classes", model.classes()}})
-                                   : "saved " + output + "\n");
+  if (!command.common.json) {
+    print_result((command.common.quiet ? "" : result.instructions) + "saved " + output + "\n");
+    return;
+  }
+  Json json{{"output", output}, {"classes", model.classes()}};
+  for (const char* key : {"preprocessing", "data_spec", "calibration"})
+    if (result.metadata.contains(key)) json[key] = Json::parse(result.metadata.at(key));
+  print_result(to_text(json));
 }
 
 }  // namespace
@@ -39,6 +42,8 @@ void declare_export(Command program) {
                flags->output);
   command.toggle("--keep-dropout", flags->options.keep_dropout,
                  "Make each run of the file a pass of MC dropout");
+  command.toggle("--raw-input", flags->options.raw_input,
+                 "Take decoded pixels of any size, and resize and scale them in the file");
   command.reporting(flags->common);
   command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });

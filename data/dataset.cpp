@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "data/dataset_impl.h"
+#include "data/glyphs.h"
 #include "data/pixel_types.h"
 #include "data/selection.h"
 #include "data/statistics.h"
@@ -25,6 +26,10 @@ const std::string& Dataset::description() const { return impl_->description; }
 const std::vector<std::string>& Dataset::files() const { return impl_->files; }
 PixelType Dataset::pixel_type() const { return pixel_type_of(impl_->dtype()); }
 
+std::optional<GlyphFrame> Dataset::glyph_frame() const {
+  return glyph_frame_of(impl_->first_split().images);
+}
+
 DataSpec Dataset::spec() const {
   const Impl& data = impl();
   return {data.files.empty() && data.layout != "idx" ? "" : data.name,
@@ -37,7 +42,8 @@ DataSpec Dataset::spec() const {
           data.pixels,
           data.image_column,
           data.table,
-          data.grouping};
+          data.grouping,
+          data.resample};
 }
 
 void Dataset::Impl::restore_numbers(std::span<float> values) const {
@@ -50,6 +56,7 @@ void Dataset::Impl::restore_numbers(std::span<float> values) const {
 
 Dataset::Impl Dataset::Impl::empty_like() const {
   Impl empty{name, shape, classes, resize, inverted, {}, {}, objective, table, description};
+  empty.resample = resample;
   empty.pixels = pixels;
   empty.layout = layout;
   empty.grouping = grouping;

@@ -54,6 +54,7 @@ struct Dataset::Impl {
   Grouping grouping{};            // that the samples' groups came from
   Grouping asked_grouping{};      // that it was opened with
   bool grouped_by_array = false;  // and not by a table's column
+  Resample resample = Resample::bilinear;
 
   /// Undoes what only serves training, for a caller who is given the samples: a table's offsets,
   /// and the range of 0 to 1 for signed pixels. `values` are whole samples with their channels

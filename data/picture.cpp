@@ -8,6 +8,7 @@
 
 #include "data/image_view.h"
 #include "data/pixel_types.h"
+#include "data/resample.h"
 
 namespace convlet {
 namespace {
@@ -23,69 +24,6 @@ Value luma(const Value* rgb) {
     return static_cast<Value>((299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000);
   else
     return 0.299F * rgb[0] + 0.587F * rgb[1] + 0.114F * rgb[2];
-}
-
-void change_channels(Picture& picture, int channels) {
-  if (picture.shape.channels == channels) return;
-  Picture changed =
-      Picture::black({channels, picture.shape.height, picture.shape.width}, picture.dtype);
-  with_values(picture.dtype, picture.pixels, [&]<class Value>(std::span<Value> from) {
-    const std::span to = values_in<Value>(changed.pixels);
-    for (std::size_t i = 0; i < to.size(); ++i)
-      to[i] = channels == 3 ? from[i / 3] : luma(&from[3 * i]);
-  });
-  picture = std::move(changed);
-}
-
-/// The source pixels that make one pixel along an axis, and how much each counts.
-struct Taps {
-  int first;
-  std::vector<float> weights;
-};
-
-/// A triangle that is as wide as two of the larger pixels, over the middle `used` of the source.
-std::vector<Taps> taps_along(int source, double used, int size) {
-  const double scale = used / size;
-  const double reach = std::max(scale, 1.0);
-  std::vector<Taps> all(size);
-  for (int i = 0; i < size; ++i) {
-    const double centre = (source - used) / 2 + (i + 0.5) * scale;
-    Taps& taps = all[i];
-    taps.first = std::max<int>(0, std::lround(centre - reach));
-    float sum = 0;
-    for (int k = taps.first; k < std::min<int>(source, std::lround(centre + reach)); ++k)
-      sum += taps.weights.emplace_back(1 - std::abs(k + 0.5 - centre) / reach);
-    for (float& weight : taps.weights) weight /= sum;
-  }
-  return all;
-}
-
-template <class Value>
-void resample(Picture& picture, int height, int width, Resize resize) {
-  const TensorType from = image_type(picture.shape);
-  if (from.h == height && from.w == width) return;
-  const double zoom = std::min(1.0 * from.h / height, 1.0 * from.w / width);
-  const bool crop = resize == Resize::crop;
-  const std::vector<Taps> columns = taps_along(from.w, crop ? zoom * width : from.w, width);
-
-  Picture resized = Picture::black({from.c, height, width}, picture.dtype);
-  Value* next = values_in<Value>(resized.pixels).data();
-  std::vector<float> line(static_cast<std::size_t>(from.w) * from.c);
-  // Rows first: that is most of the work, and it vectorizes.
-  for (const Taps& rows : taps_along(from.h, crop ? zoom * height : from.h, height)) {
-    std::ranges::fill(line, 0);
-    const Value* row = &values_in<Value>(picture.pixels)[rows.first * line.size()];
-    for (const float weight : rows.weights)
-      for (float& sum : line) sum += weight * static_cast<float>(*row++);
-    for (const Taps& taps : columns)
-      for (int c = 0; c < from.c; ++c) {
-        float sum = rounding<Value>;
-        for (int k = 0; k < std::ssize(taps.weights); ++k)
-          sum += taps.weights[k] * line[(taps.first + k) * from.c + c];
-        *next++ = static_cast<Value>(std::min<float>(sum, std::numeric_limits<Value>::max()));
-      }
-  }
-  picture = std::move(resized);
 }
 
 template <class Value>
@@ -216,11 +154,28 @@ bool is_grey(const Picture& picture) {
   });
 }
 
-void convert(Picture& picture, ImageShape shape, Resize resize) {
-  if (shape.channels == 1) change_channels(picture, 1);
-  with_pixel_type(picture.dtype, [&]<class Value>(Value) {
-    resample<Value>(picture, shape.height, shape.width, resize);
+void change_channels(Picture& picture, int channels) {
+  if (picture.shape.channels == channels) return;
+  Picture changed =
+      Picture::black({channels, picture.shape.height, picture.shape.width}, picture.dtype);
+  with_values(picture.dtype, picture.pixels, [&]<class Value>(std::span<Value> from) {
+    const std::span to = values_in<Value>(changed.pixels);
+    for (std::size_t i = 0; i < to.size(); ++i)
+      to[i] = channels == 3 ? from[i / 3] : luma(&from[3 * i]);
   });
+  picture = std::move(changed);
+}
+
+void convert(Picture& picture, ImageShape shape, Resize resize, Resample resample) {
+  if (shape.channels == 1) change_channels(picture, 1);
+  if (picture.shape.height != shape.height || picture.shape.width != shape.width) {
+    Resampler resampler(picture.shape, picture.dtype,
+                        {shape.height, shape.width, resize, resample});
+    const std::size_t row_bytes = picture.pixels.size() / picture.shape.height;
+    for (std::size_t at = 0; at < picture.pixels.size(); at += row_bytes)
+      resampler.add_row(std::span(picture.pixels).subspan(at, row_bytes));
+    picture = resampler.take();
+  }
   change_channels(picture, shape.channels);
 }
 

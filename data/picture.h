@@ -41,8 +41,9 @@ bool is_grey(const Picture& picture);
 /// Channels change only from 1 to 3 and back.
 inline bool can_convert(int from, int to) { return from == to || from * to == 3; }
 
-/// Resizing is bilinear, with antialiasing, as in Pillow.
-void convert(Picture& picture, ImageShape shape, Resize resize);
+void change_channels(Picture& picture, int channels);
+void convert(Picture& picture, ImageShape shape, Resize resize,
+             Resample resample = Resample::bilinear);
 
 /// What a warp does, about the centre. Each pixel takes its value from where this leads.
 struct Warp {

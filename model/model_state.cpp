@@ -81,8 +81,7 @@ ModelState::ModelState(ModelText text, ImageShape shape, Classes classes, Object
 
 std::optional<PixelSpec> ModelState::pixel_spec() const {
   std::optional<PixelSpec> pixels = preparation.pixels;
-  const bool is_imported = history.empty() && !origin.empty();
-  if (pixels && pixels->scale == NumberScale::pixels && is_imported)
+  if (pixels && pixels->scale == NumberScale::pixels && is_imported())
     pixels->takes_any_floats = normalization.is_identity();
   return pixels;
 }
@@ -95,7 +94,8 @@ DataSpec ModelState::data_spec() const {
                 .invert = preparation.invert,
                 .pixels = pixel_spec(),
                 .table = preparation.table,
-                .grouping = record.grouping};
+                .grouping = record.grouping,
+                .resample = preparation.resample};
   // A model that never saw a table's header may still know its targets by name.
   if (spec.table.names_of(ColumnType::target).empty() && kind() != ObjectiveKind::classification &&
       classes.names != numbered_targets(classes.names.size()))
@@ -111,6 +111,17 @@ DatasetOptions ModelState::data_options() const {
   options.objective = kind();
   options.spec = data_spec();
   return options;
+}
+
+std::string ModelState::assumption_warning() const {
+  std::string options;
+  for (const auto& [key, value] : assumed)
+    options += (options.empty() ? "" : " ") + option(printable(key), printable(value)).text();
+  if (options.empty()) return {};
+  return fmt::format(
+      "{} may answer wrongly, since its import only assumed how images are prepared ({}); import "
+      "it again with the options that it was trained with, or with {} and some labelled images",
+      name, options, option("data"));
 }
 
 bool ModelState::has_learnt(std::span<const Weight> weights) const {

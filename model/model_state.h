@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "app/datasets/split_record.h"
+#include "convlet/model_options.h"
+#include "data/resample.h"
 #include "data/statistics.h"
 #include "layers/network.h"
 #include "model/fitted.h"
@@ -42,11 +44,12 @@ struct Preparation {
   std::optional<PixelSpec> pixels{};          // unset until the model has met data
   std::optional<GlyphFrame> glyphs{};
   TableSpec table{};
+  Resample resample = Resample::bilinear;
 
   bool reads_like(const Preparation& other) const {
     const PixelSpec own = pixels.value_or(PixelSpec{}), theirs = other.pixels.value_or(PixelSpec{});
-    return resize == other.resize && invert == other.invert && own.type == theirs.type &&
-           own.scale == theirs.scale;
+    return resize == other.resize && filter_of(resample) == filter_of(other.resample) &&
+           invert == other.invert && own.type == theirs.type && own.scale == theirs.scale;
   }
 };
 
@@ -75,6 +78,10 @@ struct ModelState {
   bool gets_mc_dropout_by_default() const {
     return has_dropout_before_max_pool() && !(history.empty() && record.empty());
   }
+  /// Its weights came from elsewhere, and have not been trained here.
+  bool is_imported() const { return history.empty() && !origin.empty(); }
+  /// Empty if nothing is assumed.
+  std::string assumption_warning() const;
   /// How many last features an image has, if any.
   int feature_count() const {
     return outline.last_features ? outline.last_features->type.size() : 0;
@@ -97,6 +104,7 @@ struct ModelState {
     fitted = {};
     has_provisional_scales = false;
     knows_noise = true;
+    assumed.clear();
   }
   void freeze(const std::vector<std::string>& layers);
 
@@ -125,6 +133,7 @@ struct ModelState {
   SplitRecord record;
   Fitted fitted;
   bool knows_noise = true;  // an imported network has only means
+  ImportAssumptions assumed;
 
   /// The others of a deep ensemble. Only their weights and noise fits differ from these.
   std::vector<ModelState> members;

@@ -144,7 +144,7 @@ std::filesystem::path folder_of(const std::filesystem::path& file) {
 DataSpec spec_from(const json& stored) {
   check_keys(stored,
              {spec_version_key, "source", "layout", "objective", "classes", "shape", "resize",
-              "invert", "pixels", "image_column", "group", "group_pattern", "table"});
+              "resample", "invert", "pixels", "image_column", "group", "group_pattern", "table"});
   if (stored.at(spec_version_key) != 1)
     throw std::invalid_argument("this release reads only version 1");
   DataSpec spec{stored.at("source")};
@@ -156,6 +156,8 @@ DataSpec spec_from(const json& stored) {
   spec.classes = stored.value("classes", std::vector<std::string>());
   if (stored.contains("shape")) spec.shape = ImageShape::parse(stored["shape"].get<std::string>());
   if (stored.contains("resize")) spec.resize = value_named<Resize>(stored, "resize", resize_names);
+  if (stored.contains("resample"))
+    spec.resample = value_named<Resample>(stored, "resample", resample_names);
   spec.invert = stored.value("invert", false);
   if (stored.contains("pixels")) {
     const json& pixels = stored["pixels"];
@@ -233,6 +235,7 @@ void DataSpec::save(const std::filesystem::path& path) const {
   if (table.inputs.empty()) {
     if (shape) stored["shape"] = shape->to_string();
     stored["resize"] = word_for(resize_names, resize);
+    if (resample) stored["resample"] = word_for(resample_names, *resample);
     stored["invert"] = invert;
     if (pixels)
       stored["pixels"] = {{"type", word_for(pixel_type_names, pixels->type)},
@@ -286,6 +289,7 @@ DatasetOptions following(const DataSpec& saved, DatasetOptions options) {
     options.invert = options.invert || saved.invert;
     options.spec.pixels = saved.pixels;
   }
+  if (!options.spec.resample) options.spec.resample = saved.resample;
   if (options.image_column.empty()) options.image_column = saved.image_column;
   if (options.group.empty() && options.group_pattern.empty()) {
     options.group = saved.grouping.column;

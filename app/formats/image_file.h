@@ -12,12 +12,14 @@ namespace convlet {
 constexpr std::int64_t max_decoded_pixels = 1 << 26;
 
 struct DecodeRequest {
-  /// What the picture will be converted to. A JPEG is decoded at a part of its size if that is
-  /// enough, which is quicker. Channels may be 0, if they are not yet known.
+  /// What the picture will be converted to. Channels may be 0, if they are not yet known.
   std::optional<ImageShape> destined{};
   std::optional<DType> dtype{};
   /// The most bytes that decoding may take. Past it, the error is of ErrorKind::memory.
   std::size_t room = SIZE_MAX;
+  /// With any other than a draft, a JPEG is decoded in full, and may come back resized already.
+  Resample resample = Resample::draft;
+  Resize resize = Resize::stretch;
 };
 
 struct Decoded {

@@ -9,6 +9,7 @@
 #include <jerror.h>
 
 #include "app/formats/codecs.h"
+#include "data/resample.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -95,6 +96,19 @@ void inks_to_colour(Picture& picture) {
   picture.shape.channels = 3;
 }
 
+/// How to resize the rows as they are decoded, which saves memory, if that gives what resizing the
+/// upright picture would.
+std::optional<Resizing> resizing_of_rows(const DecodeRequest& request, int orientation) {
+  const bool is_symmetric = request.resample == Resample::bilinear || overshoots(request.resample);
+  if (!request.destined || request.resample == Resample::draft ||
+      request.dtype.value_or(DType::u8) != DType::u8 || (orientation > 1 && !is_symmetric))
+    return std::nullopt;
+  Resizing resizing{request.destined->height, request.destined->width, request.resize,
+                    request.resample, orientation >= 5};
+  if (resizing.is_transposed) std::swap(resizing.height, resizing.width);
+  return resizing;
+}
+
 }  // namespace
 
 StoredImage decode_jpeg(const EncodedImage& file) {
@@ -108,7 +122,8 @@ StoredImage decode_jpeg(const EncodedImage& file) {
     jpeg_read_header(&info, TRUE);
   });
   const int orientation = orientation_of(info);
-  if (destined) info.scale_denom = scale_divisor(info, *destined, orientation);
+  if (destined && file.request.resample == Resample::draft)
+    info.scale_denom = scale_divisor(info, *destined, orientation);
   bool held_whole = false;  // at its full size, until the last scan has been read
   decoder.call([&] {
     jpeg_calc_output_dimensions(&info);
@@ -119,25 +134,38 @@ StoredImage decode_jpeg(const EncodedImage& file) {
        std::span(info.comp_info, held_whole ? info.num_components : 0))
     coefficients += 1.0 * part.width_in_blocks * part.height_in_blocks * sizeof(JBLOCK);
   if (held_whole) file.check_size(info.image_width, info.image_height, 0);
+  const ImageShape decoded{info.output_components, static_cast<int>(info.output_height),
+                           static_cast<int>(info.output_width)};
+  const std::optional<Resizing> resizing = resizing_of_rows(file.request, orientation);
+  const Resizing kept = resizing.value_or(Resizing{decoded.height, decoded.width});
   // Turning it, or making it grey, takes a copy.
-  file.check_size(info.output_width, info.output_height,
-                  info.output_components + (orientation > 1 ? 3 : 1), coefficients);
+  file.check_size(kept.width, kept.height, decoded.channels + (orientation > 1 ? 3 : 1),
+                  coefficients);
   if (info.out_color_space == JCS_UNKNOWN) file.fail_damaged();
 
-  Picture picture{{info.output_components, static_cast<int>(info.output_height),
-                   static_cast<int>(info.output_width)},
-                  {}};
-  const TensorType type = image_type(picture.shape);
-  picture.pixels.resize(type.size());
-  decoder.call([&] {
-    jpeg_start_decompress(&info);
-    for (int y = 0; y < type.h; ++y) {
-      JSAMPROW row = &picture.pixels[type.index(0, y, 0, 0)];
-      jpeg_read_scanlines(&info, &row, 1);
-    }
-  });
-  if (type.c == 4) inks_to_colour(picture);
-  return {.picture = std::move(picture), .orientation = orientation};
+  decoder.call([&] { jpeg_start_decompress(&info); });
+  const auto read_rows = [&](int count) {
+    Picture rows = Picture::black({decoded.channels, count, decoded.width});
+    decoder.call([&] {
+      for (std::size_t at = 0; at < rows.pixels.size(); at += rows.pixels.size() / count) {
+        JSAMPROW row = &rows.pixels[at];
+        jpeg_read_scanlines(&info, &row, 1);
+      }
+    });
+    if (decoded.channels == 4) inks_to_colour(rows);
+    return rows;
+  };
+  if (kept.height == decoded.height && kept.width == decoded.width)
+    return {.picture = read_rows(decoded.height), .orientation = orientation};
+
+  const bool is_grey = decoded.channels == 1 || destined.value_or(decoded).channels == 1;
+  Resampler resampler({is_grey ? 1 : 3, decoded.height, decoded.width}, DType::u8, kept);
+  for (int y = 0; y < decoded.height; ++y) {
+    Picture row = read_rows(1);
+    if (is_grey) change_channels(row, 1);
+    resampler.add_row(row.pixels);
+  }
+  return {.picture = resampler.take(), .orientation = orientation};
 }
 
 }  // namespace convlet

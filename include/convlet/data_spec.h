@@ -43,6 +43,19 @@ enum class Resize {
   crop,     ///< its middle is kept, undistorted
 };
 
+/// The filter that an image is resized with. The first four are Pillow's.
+enum class Resample {
+  nearest,
+  bilinear,
+  bicubic,
+  lanczos,
+  bilinear_no_antialias,  ///< the default of TensorFlow and OpenCV. It crops at whole pixels
+  draft,  ///< bilinear, after a large JPEG is decoded at a part of its size, which is quicker
+};
+
+inline constexpr std::array resample_names{
+    "nearest", "bilinear", "bicubic", "lanczos", "bilinear-no-antialias", "draft"};
+
 /// What the numbers in arrays, tables and files of floats stand for.
 enum class NumberScale {
   pixels,         ///< 0 is black, and white is 1, 255 or 65535
@@ -132,6 +145,7 @@ struct DataSpec {
   std::string image_column{};
   TableSpec table{};
   Grouping grouping{};
+  std::optional<Resample> resample{};
 
   /// As JSON that a user may edit, and give wherever data goes.
   void save(const std::filesystem::path& path) const;

@@ -102,6 +102,11 @@ struct DatasetOptions {
   /// What was decided before, as by a model's training data. The options above override it. Its
   /// grouping applies only where the data has that column.
   DataSpec spec{};
+  std::optional<Resample> resample{};  ///< if unset, the spec's, or else bilinear
+
+  Resample chosen_resample() const {
+    return resample.value_or(spec.resample.value_or(Resample::bilinear));
+  }
 };
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.
@@ -201,6 +206,8 @@ class Dataset {
   const TableSpec& table() const;
   ImageShape shape() const;
   PixelType pixel_type() const;
+  /// None unless the training images are centred glyphs.
+  std::optional<GlyphFrame> glyph_frame() const;
   /// 0 if the data has no such split.
   std::size_t size(Split split) const;
 

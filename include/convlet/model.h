@@ -57,7 +57,8 @@ class Model {
 
   /// For other runtimes: from pixels of 0 to 1, as (count, channels, height, width), to
   /// probabilities, or to a mean and a standard deviation.
-  void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) const;
+  ExportResult export_onnx(const std::filesystem::path& path,
+                           const ExportOptions& options = {}) const;
 
   /// Sets which layers training leaves as they are: "backbone", a kind such as "batchnorm", a name,
   /// or the part of one before a dot. All others learn. It is not saved with the model.
@@ -76,6 +77,7 @@ class Model {
   DatasetOptions data_options() const;
   /// How its training data was read.
   DataSpec data_spec() const;
+  const ImportAssumptions& assumed() const;
   /// A copy of every tensor, under PyTorch's names and in its layouts.
   std::map<std::string, Tensor> weights() const;
   std::size_t parameter_count() const;

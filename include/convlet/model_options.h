@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <map>
-#include <memory>
 #include "convlet/dataset.h"
 
 namespace convlet {
@@ -32,6 +33,10 @@ struct ModelOptions {
   ObjectiveKind objective = ObjectiveKind::classification;
 };
 
+/// The options of an import that nothing confirmed, with the values that were taken, such as
+/// {"pixel_range", "0,1"}. Whatever uses the model warns of them, until it is trained.
+using ImportAssumptions = std::map<std::string, std::string>;
+
 /// A trained network, as an importer finds it in another framework's file.
 struct ModelParts {
   std::string name;  ///< for messages
@@ -48,10 +53,24 @@ struct ModelParts {
   /// For regression, the network ends with the targets' means, and then as many zeros for their
   /// noise, which calibrating or training finds.
   ObjectiveKind objective = ObjectiveKind::classification;
+  Resample resample = Resample::bilinear;
+  /// If it was trained on centred glyphs. The ink is as it is after `invert`.
+  std::optional<GlyphFrame> glyphs{};
+  ImportAssumptions assumed{};
 };
 
 struct ExportOptions {
   bool keep_dropout = false;  ///< so that each run of the file is a pass of MC dropout
+  /// The file takes decoded pixels of any size, as (count, height, width, channels), and resizes
+  /// and scales them itself.
+  bool raw_input = false;
+  std::function<void(const std::string&)> on_warning{};
+};
+
+/// What the caller of an ONNX file must still do. docs/onnx.md has the details.
+struct ExportResult {
+  std::map<std::string, std::string> metadata;  ///< as in the file
+  std::string instructions;                     ///< the same, in a few lines of text
 };
 
 }  // namespace convlet

@@ -14,8 +14,8 @@ struct ModelAccess {
 inline ModelState& state_of(Model& model) { return ModelAccess::state(model); }
 inline const ModelState& state_of(const Model& model) { return ModelAccess::state(model); }
 
-/// A table that was opened without the model's spec is read again by it, if that could change a
-/// row.
+/// A table or image files that were opened without the model's spec are read again by it, if that
+/// could change a sample.
 inline Dataset read_for(const Model& model, const Dataset& data,
                         const std::function<void(const std::string&)>& on_warning) {
   const ModelState& state = state_of(model);
@@ -23,12 +23,18 @@ inline Dataset read_for(const Model& model, const Dataset& data,
     column.range = of_model.range;
     return column == of_model;
   };
-  if (!state.is_table() || !data.impl().is_table() ||
-      std::ranges::equal(data.table().inputs, state.preparation.table.inputs, read_alike))
-    return data;
+  const bool has_other_columns =
+      state.is_table() && data.impl().is_table() &&
+      !std::ranges::equal(data.table().inputs, state.preparation.table.inputs, read_alike);
+  const bool has_other_filter = state.preparation.pixels && data.impl().reopen &&
+                                !data.impl().first_split().names.empty() &&
+                                data.impl().resample != state.preparation.resample;
+  if (!has_other_columns && !has_other_filter) return data;
   DatasetOptions reading{
       .need_labels = false, .on_warning = on_warning, .warn_if_unlabelled = false};
-  reading.spec.table = state.preparation.table;
+  reading.resample = state.preparation.resample;
+  if (data.impl().in_glyph_frame) reading.glyphs = state.preparation.glyphs;
+  if (has_other_columns) reading.spec.table = state.preparation.table;
   reading.spec.grouping = data.impl().asked_grouping;
   reading.objective = data.objective();
   reading.resize = data.impl().resize;

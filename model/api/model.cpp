@@ -56,8 +56,9 @@ Model Model::from_bytes(std::string bytes) {
           .model());
 }
 std::string Model::to_bytes() const { return model_bytes(*state_); }
-void Model::export_onnx(const std::filesystem::path& path, const ExportOptions& options) const {
-  convlet::export_onnx(*state_, path, options);
+ExportResult Model::export_onnx(const std::filesystem::path& path,
+                                const ExportOptions& options) const {
+  return convlet::export_onnx(*state_, path, options);
 }
 
 void Model::freeze(const std::vector<std::string>& layers) { state_->freeze(layers); }
@@ -72,6 +73,7 @@ const std::vector<std::string>& Model::target_names() const {
 }
 int Model::members() const { return static_cast<int>(state_->members.size()) + 1; }
 DataSpec Model::data_spec() const { return state_->data_spec(); }
+const ImportAssumptions& Model::assumed() const { return state_->assumed; }
 DatasetOptions Model::data_options() const { return state_->data_options(); }
 std::map<std::string, Tensor> Model::weights() const { return state_->tensors(); }
 std::size_t Model::parameter_count() const { return state_->parameter_count(); }

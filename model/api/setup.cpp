@@ -36,12 +36,15 @@ class Chooser {
       training().on_warning(fmt::format("the frozen layers keep their random weights; add {} or {}",
                                         option("pretrained", true), option("weights")));
     expected_ = data_options_for(given_.model, given_.creating);
-    // The columns of groups were inputs then.
-    if (training().resume && Checkpoint::predates_clusters(training().checkpoint))
-      expected_.spec.table = data_options_for("", {.weights = training().checkpoint}).spec.table;
     if (training().resume &&
-        contains(Checkpoint::stored_setting(training().checkpoint, "the preprocessing"), "crop"))
-      expected_.resize = Resize::crop;
+        !Checkpoint::stored_setting(training().checkpoint, "the preprocessing").empty()) {
+      const DatasetOptions begun = data_options_for("", {.weights = training().checkpoint});
+      expected_.resize = begun.resize;
+      expected_.spec.resample = begun.spec.resample;
+      // The columns of groups were inputs then.
+      if (Checkpoint::predates_clusters(training().checkpoint))
+        expected_.spec.table = begun.spec.table;
+    }
     const Dataset data = open(reading());
     if (base_ != nullptr)
       return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
@@ -67,11 +70,13 @@ class Chooser {
                          const std::function<Dataset(const DatasetOptions&)>& open) {
     if (record.empty() || data.impl().is_table() ||
         (expected_.shape == data.shape() && expected_.resize == data.impl().resize &&
+         expected_.chosen_resample() == data.impl().resample &&
          expected_.invert == data.impl().inverted))
       return;
     DatasetOptions earlier = reading();
     earlier.shape = expected_.shape;
     earlier.resize = expected_.resize;
+    earlier.resample = expected_.chosen_resample();
     earlier.invert = expected_.invert;
     earlier.on_warning = {};
     record.add_other_form(open(earlier).impl(), data.impl());

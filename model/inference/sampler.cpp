@@ -70,9 +70,9 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
           member->name, model.name);
     if (!member->preparation.reads_like(model.preparation))
       fail(
-          "{} reads images in another way than {}; train an ensemble's models with the same {} and "
-          "{}",
-          member->name, model.name, option("resize"), option("invert"));
+          "{} reads images in another way than {}; train an ensemble's models with the same {}, {} "
+          "and {}",
+          member->name, model.name, option("resize"), option("resample"), option("invert"));
     if (member->kind() != model.kind())
       fail("{} is for {}, but {} is for {}; train an ensemble's models on the same data",
            member->name, to_string(member->kind()), model.name, to_string(model.kind()));
@@ -143,6 +143,7 @@ Sampler::Sampler(const Ensemble& models, PredictOptions options)
   for (const ModelState* member : members_)
     require_same(options_.device.team, as_text(member->values.parameters), "the model");
   for (const ModelState* member : models) {
+    if (!member->assumed.empty()) warn(options_, member->assumption_warning());
     if (!member->knows_noise)
       warn(options_, fmt::format("{} was imported with only its means, so its std and intervals "
                                  "mean nothing yet; calibrate or fine-tune it",

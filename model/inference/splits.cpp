@@ -1,10 +1,14 @@
 #include "model/inference/splits.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <numeric>
 
 #include "model/objectives/classification.h"
 #include "model/objectives/target_columns.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -34,6 +38,27 @@ SamplesToScore all_samples_to_score(const ModelState& model, const SampleHistory
   chosen.samples = chosen.unseen =
       Selection::all((chosen.all_splits ? *chosen.all_splits : data)[Split::train]);
   return chosen;
+}
+
+/// Whether the model's classes were imported with no names, and the data's have some. A model of
+/// glyphs may well be one of digits, whose numbers are their names.
+bool lacks_names_for(const ModelState& model, const Dataset::Impl& data) {
+  const std::vector<std::string>& names = model.classes.names;
+  return model.kind() == ObjectiveKind::classification && model.is_imported() &&
+         !model.preparation.glyphs && names == numbered_targets(names.size()) &&
+         data.target_width() == 0 && !data.classes.names.empty() &&
+         std::ranges::none_of(data.classes.names, [](const std::string& name) {
+           return parse_number<double>(name) || is_one_of(lower_case(name), {"true", "false"});
+         });
+}
+
+std::vector<int> classes_by_order(const ModelState& model, const Dataset::Impl& data) {
+  if (data.classes.names.size() != model.classes.names.size())
+    fail("{} has {} classes, and {} has {} with no names; import it again with {}", data.name,
+         data.classes.names.size(), model.name, model.classes.names.size(), option("class_names"));
+  std::vector<int> places(data.classes.names.size());
+  std::iota(places.begin(), places.end(), 0);
+  return places;
 }
 
 }  // namespace
@@ -107,10 +132,22 @@ Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Se
     fail("that split of {} has no labels; choose another", data.name);
   if (model.kind() != ObjectiveKind::classification)
     return {.values = TargetColumns(model.kind(), model.classes.names, data).rows(images)};
-  const std::vector<int> class_of = class_indices(model.classes, data);
+  const std::vector<int> class_of = lacks_names_for(model, data)
+                                        ? classes_by_order(model, data)
+                                        : class_indices(model.classes, data);
   std::vector<int> labels(images.size());
   for (int i = 0; i < images.size(); ++i) labels[i] = class_of[images.label(i)];
   return {std::move(labels)};
+}
+
+void warn_if_matched_by_order(const ModelState& model, const Dataset::Impl& data,
+                              const PredictOptions& options) {
+  if (!lacks_names_for(model, data) || !options.on_warning) return;
+  options.on_warning(fmt::format(
+      "the classes of {} have no names, so 0, 1 and so on are assumed to be {}; to confirm or "
+      "change that order, import it again with {}",
+      model.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
+      option("class_names")));
 }
 
 DatasetOptions input_options(const ModelState& model, const PredictOptions& options) {

@@ -47,7 +47,8 @@ Preparation preparation_for(const Dataset::Impl& data) {
   return {data.resize, data.inverted,
           data.is_table() ? Background::mixed : usual_background(images), data.pixels,
           // Centring would wipe out the place, size or stroke that may be the thing to predict.
-          data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table};
+          data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table,
+          data.resample};
 }
 
 Normalization measured_normalization(const Dataset::Impl& data) {
@@ -152,6 +153,8 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
 
     file->read_preprocessing(state);
   }
+  if (options.normalize || !options.mean.empty() || !options.standard_deviation.empty())
+    state.assumed.clear();
   normalization = with_given_numbers(normalization, options, shape.channels);
   if (data != nullptr) {
     const Images& images = (*data)[Split::train].images;
@@ -240,7 +243,12 @@ ModelState model_from_parts(const ModelParts& parts) {
   state.preparation = {.resize = parts.resize,
                        .invert = parts.invert,
                        .pixels = PixelSpec{are_measurements ? PixelType::float32 : PixelType::uint8,
-                                           parts.number_scale}};
+                                           parts.number_scale},
+                       .glyphs = parts.glyphs,
+                       .resample = parts.resample};
+  if (parts.glyphs)
+    state.preparation.background = parts.glyphs->dark_ink ? Background::light : Background::dark;
+  state.assumed = parts.assumed;
   // A wide classifier of flat rows is more likely to take pixels.
   if (are_measurements && parts.shape.height * parts.shape.width == 1 &&
       (parts.shape.channels < 256 || parts.objective != ObjectiveKind::classification))

@@ -78,7 +78,7 @@ Normalization stored_normalization(const ModelState& model) {
 
 /// The oldest that holds the model, so that older releases open all that they can.
 int format_of(const ModelState& model) {
-  if (model.is_table()) return 4;
+  if (model.is_table() || filter_of(model.preparation.resample) != Resample::bilinear) return 4;
   if (model.kind() != ObjectiveKind::classification || !model.members.empty()) return 3;
   const PixelSpec pixels = model.preparation.pixels.value_or(PixelSpec{});
   const std::size_t numbers = stored_normalization(model).mean.size();
@@ -113,6 +113,10 @@ Metadata description_of(const ModelState& model) {
                     {"input_shape", model.shape().to_string()},
                     {"preprocessing", preprocessing_text(model)},
                     {"classes", json(model.classes.names).dump()}};
+  if (const Resample resample = model.preparation.resample;
+      resample != Resample::draft && !model.is_table())
+    metadata["resample"] = resample_names.at(static_cast<std::size_t>(resample));
+  if (!model.assumed.empty()) metadata["assumed"] = json(model.assumed).dump();
   if (!model.classes.numbers.empty())
     metadata["class_numbers"] = json(model.classes.numbers).dump();
   if (const auto& frame = model.preparation.glyphs)
@@ -297,9 +301,10 @@ bool ModelFile::describes(const ModelState& model) const {
   const auto text_in = [](const Metadata& all, const char* key) {
     return all.contains(key) ? all.at(key) : "";
   };
-  return std::ranges::all_of(
-      std::array{"model", "input_shape", "classes", "preprocessing", "objective"},
-      [&](const char* key) { return text_in(file_.metadata, key) == text_in(theirs, key); });
+  return filter_of(resample()) == filter_of(model.preparation.resample) &&
+         std::ranges::all_of(
+             std::array{"model", "input_shape", "classes", "preprocessing", "objective"},
+             [&](const char* key) { return text_in(file_.metadata, key) == text_in(theirs, key); });
 }
 
 SplitRecord ModelFile::split_record() const {
@@ -315,6 +320,13 @@ SplitRecord ModelFile::split_record() const {
     record.old.hold_out = read;
   });
   return record;
+}
+
+Resample ModelFile::resample() const {
+  if (!file_.metadata.contains("resample")) return Resample::draft;
+  const auto* name = std::ranges::find(resample_names, entry("resample"));
+  if (name == resample_names.end()) damaged("its resample is unknown");
+  return static_cast<Resample>(name - resample_names.begin());
 }
 
 void ModelFile::read_preprocessing(ModelState& model) const {
@@ -335,7 +347,9 @@ void ModelFile::read_preprocessing(ModelState& model) const {
         !(std::ranges::min(deviation) > 0))
       damaged("its preprocessing is unknown");
     model.normalization = {mean, deviation};
+    model.preparation.resample = resample();
   });
+  read_optional("assumed", [&](const json& stored) { stored.get_to(model.assumed); });
   for (const auto& [key, read] :
        {std::pair{"table", &read_old_table}, {"data_spec", &read_data_spec}})
     read_optional(key, [&, read = read](const json& stored) {

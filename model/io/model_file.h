@@ -80,6 +80,7 @@ class ModelFile {
   std::string class_warning(const std::vector<std::string>& wanted) const;
 
  private:
+  Resample resample() const;
   /// Passes the entry's JSON to `read`, if there is such an entry.
   void read_optional(const std::string& key, const auto& read) const;
   void check_tensors_match(std::span<const Weight> weights,

@@ -4,11 +4,9 @@
 #include <map>
 #include <numbers>
 
-#include "data/table_inputs.h"
-#include "model/io/model_file.h"
-#include "model/io/onnx_writer.h"
+#include "model/io/onnx_usage.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/text.h"
+#include "runtime/system/file.h"
 
 namespace convlet {
 namespace {
@@ -129,9 +127,7 @@ std::map<std::pair<Region, int>, std::string> write_constants(OnnxWriter& onnx,
     names[{weight.location.region, weight.location.offset}] = onnx.constant(
         tensors.at(weight.name).values(), weight.type.dimensions(), prefix + weight.name);
   const int channels = model.shape().channels;
-  auto [mean, deviation] = model.normalization.for_channels(channels);
-  for (std::size_t c = 0; const double offset : input_offsets(model.preparation.table))
-    mean[c] = static_cast<float>(mean[c] + offset), ++c;
+  const auto [mean, deviation] = model.normalization.for_channels(channels);
   names[{Region::normalization, 0}] = onnx.constant(mean, {channels, 1, 1}, prefix + "input_mean");
   names[{Region::normalization, channels}] =
       onnx.constant(deviation, {channels, 1, 1}, prefix + "input_std");
@@ -206,23 +202,38 @@ void write_gaussians(OnnxWriter& onnx, const ModelState& model, const OnnxWriter
   onnx.output(onnx.node("Identity", {times(spread, deviation)}, {}, "std"), {count});
 }
 
-/// A table's rows are flat, and get the height and width of 1 inside.
-std::string write_input(OnnxWriter& onnx, const ModelState& model) {
-  const ImageShape shape = model.shape();
-  // Flat classifiers whose columns have no names keep the input that they have always had.
-  if (model.is_table() && (model.kind() != ObjectiveKind::classification ||
-                           !model.preparation.table.inputs[0].name.empty())) {
-    onnx.input("rows", {shape.channels});
-    return onnx.node("Unsqueeze", {"rows", onnx.integers({2, 3})});
-  }
-  onnx.input("images", {shape.channels, shape.height, shape.width});
-  return model.preparation.invert ? onnx.node("Sub", {onnx.scalar(1), "images"}) : "images";
+/// Of what will make the file's answers differ from those of predict.
+void warn_of_differences(const ModelState& model, const ExportOptions& options) {
+  if (!options.on_warning) return;
+  const OptionMention keep_dropout = option("keep_dropout", true);
+  if (!model.assumed.empty()) options.on_warning(model.assumption_warning());
+  if (!model.knows_noise)
+    options.on_warning(fmt::format(
+        "{} was imported with only its means, so the output std means nothing; calibrate it first",
+        model.name));
+  if (model.has_dropout_before_max_pool() && !options.keep_dropout)
+    options.on_warning(
+        fmt::format("{} needs MC dropout to be accurate; add {}, and average many runs", model.name,
+                    keep_dropout));
+  if (model.fitted.calibration && !exported_calibration(model, options))
+    options.on_warning(
+        fmt::format("{} was calibrated {} MC dropout, so the file lacks its calibration; {} {}",
+                    model.name, options.keep_dropout ? "without" : "with",
+                    options.keep_dropout ? "leave out" : "add", keep_dropout));
+  if (model.preparation.glyphs)
+    options.on_warning(fmt::format(
+        "{} was trained on centred glyphs; predict centres drawings, but the caller of the ONNX "
+        "file must do that itself",
+        model.name));
 }
 
 }  // namespace
 
-void export_onnx(const ModelState& model, const std::filesystem::path& path,
-                 const ExportOptions& options) {
+ExportResult export_onnx(const ModelState& model, const std::filesystem::path& path,
+                         const ExportOptions& options) {
+  if (options.raw_input && model.is_table())
+    fail(ErrorKind::option, "{} takes the rows of a table, and no pixels; leave out {}", model.name,
+         option("raw_input", true));
   if (options.keep_dropout && model.outline.dropout_layers == 0)
     fail(ErrorKind::option, "{} has no dropout to keep; leave out {}", model.name,
          option("keep_dropout", true));
@@ -230,29 +241,25 @@ void export_onnx(const ModelState& model, const std::filesystem::path& path,
     fail("{} is past ONNX's limit of 2 GiB", model.name);
 
   OnnxWriter onnx;
-  const std::string input = write_input(onnx, model);
+  const OnnxInput declared(model, options.raw_input);
+  const std::string input = write_input(onnx, model, declared);
   OnnxWriter::Names outputs;
   for (const ModelState* member : model.with_members())
     outputs.push_back(write_network(
         onnx, *member, input, outputs.empty() ? "" : fmt::format("member/{}/", outputs.size() + 1),
         options.keep_dropout ? Mode::sample : Mode::evaluate));
-  // A calibration holds only for its own passes. Under MC dropout the temperature is for their
-  // mean, which the file never sees.
-  const std::optional<Calibration>& calibration = model.fitted.calibration;
-  const bool is_calibrated = calibration && (calibration->mc_samples > 0) == options.keep_dropout;
-  const double temperature = is_calibrated && !options.keep_dropout ? calibration->temperature : 1;
+  // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
+  const std::optional<Calibration> calibration = exported_calibration(model, options);
+  const double temperature = calibration && !options.keep_dropout ? calibration->temperature : 1;
   if (model.kind() == ObjectiveKind::regression)
     write_gaussians(onnx, model, outputs);
   else
     write_probabilities(onnx, model, outputs, temperature);
 
-  Metadata metadata = metadata_of(model);
-  std::erase_if(metadata, [](const auto& entry) {
-    return !is_one_of(entry.first, {"classes", "input_shape", "model", "preprocessing",
-                                    "calibration", "objective", "data_spec"});
-  });
-  if (!is_calibrated) metadata.erase("calibration");
-  replace_file(path, onnx.finish(metadata));
+  ExportResult result = usage_of(model, declared, options);
+  replace_file(path, onnx.finish(result.metadata));
+  warn_of_differences(model, options);
+  return result;
 }
 
 }  // namespace convlet

@@ -7,7 +7,7 @@
 
 namespace convlet {
 
-void export_onnx(const ModelState& model, const std::filesystem::path& path,
-                 const ExportOptions& options);
+ExportResult export_onnx(const ModelState& model, const std::filesystem::path& path,
+                         const ExportOptions& options);
 
 }  // namespace convlet

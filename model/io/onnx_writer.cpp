@@ -100,30 +100,39 @@ std::string OnnxWriter::scalar(double value) {
   return constant(std::array{static_cast<float>(value)}, {});
 }
 
+std::string OnnxWriter::doubles(std::span<const double> values, const Sizes& shape) {
+  return tensor(as_text(values), double_type, shape, {});
+}
+
 std::string OnnxWriter::integers(const Sizes& values) {
-  constexpr int int64_type = 7;
   return tensor(as_text(values), int64_type, {std::ssize(values)}, {});
 }
 
-void OnnxWriter::declare(std::uint32_t field, const std::string& name, const Sizes& sample) {
+void OnnxWriter::declare(std::uint32_t field, const std::string& name, const Dimensions& sample,
+                         int element_type) {
   pbf_writer graph(graph_);
   pbf_writer info(graph, field);
   info.add_string(proto::value_info::name, name);
   pbf_writer type(info, proto::value_info::type);
   pbf_writer tensor(type, proto::value_info::tensor_type);
-  tensor.add_int32(proto::value_info::element_type, float_type);
+  tensor.add_int32(proto::value_info::element_type, element_type);
   pbf_writer shape(tensor, proto::value_info::shape);
   pbf_writer(shape, proto::value_info::dim).add_string(proto::value_info::dim_param, "batch");
-  for (const std::int64_t size : sample)
-    pbf_writer(shape, proto::value_info::dim).add_int64(proto::value_info::dim_value, size);
+  for (const auto& size : sample) {
+    pbf_writer dimension(shape, proto::value_info::dim);
+    if (const auto* free = std::get_if<std::string>(&size))
+      dimension.add_string(proto::value_info::dim_param, *free);
+    else
+      dimension.add_int64(proto::value_info::dim_value, std::get<std::int64_t>(size));
+  }
 }
 
-void OnnxWriter::input(const std::string& name, const Sizes& sample) {
-  declare(proto::graph::input, name, sample);
+void OnnxWriter::input(const std::string& name, const Dimensions& sample, int type) {
+  declare(proto::graph::input, name, sample, type);
 }
 
-void OnnxWriter::output(const std::string& name, const Sizes& sample) {
-  declare(proto::graph::output, name, sample);
+void OnnxWriter::output(const std::string& name, const Dimensions& sample) {
+  declare(proto::graph::output, name, sample, float_type);
 }
 
 std::string OnnxWriter::finish(const std::map<std::string, std::string>& metadata) const {

@@ -133,6 +133,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   if (Preparation& preparation = model.preparation; !preparation.pixels) {
     preparation.pixels = data.pixels;
     preparation.table = data.table;
+    preparation.resample = data.resample;
   }
   TrainOptions options = asked;
   if (asked.folds > 0) options.validation_split = 0;

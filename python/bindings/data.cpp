@@ -56,6 +56,20 @@ void save_preview(const Data& data, nb::handle path, nb::handle given) {
   as_trained_on(data).save_preview(name, augmentation, seed);
 }
 
+/// As Model.assemble takes it.
+nb::object glyph_frame_of(const Data& data) {
+  const std::optional<GlyphFrame> frame = data.opened.glyph_frame();
+  if (!frame) return nb::none();
+  nb::dict entries;
+  entries["size"] = frame->size;
+  entries["x"] = frame->x;
+  entries["y"] = frame->y;
+  entries["by_mass"] = frame->by_mass;
+  entries["stroke"] = frame->stroke;
+  entries["dark_ink"] = frame->dark_ink;
+  return entries;
+}
+
 nb::dict skipped_files(const Data& data) {
   nb::dict reasons;
   for (const auto& [path, reason] : data.opened.skipped()) reasons[to_str(path)] = to_str(reason);
@@ -115,6 +129,7 @@ void bind_data(nb::module_& module) {
              return to_array(data.opened.targets(split_named(split)));
            })
       .def("shape", [](const Data& data) { return to_tuple(data.opened.shape()); })
+      .def("glyph_frame", glyph_frame_of)
       .def("skipped", skipped_files)
       .def("size",
            [](const Data& data, nb::handle split) { return data.opened.size(split_named(split)); })

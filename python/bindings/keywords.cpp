@@ -138,6 +138,7 @@ void convert(nb::handle value, Augmentation& to) {
 
 void convert(nb::handle value, Split& to) { choose(value, to, split_words); }
 void convert(nb::handle value, Resize& to) { choose(value, to, std::array{"stretch", "crop"}); }
+void convert(nb::handle value, Resample& to) { choose(value, to, resample_names); }
 void convert(nb::handle value, Precision& to) {
   choose(value, to, std::array{"fp32", "tf32", "bf16"});
 }
@@ -207,6 +208,7 @@ DatasetOptions reading_options(Keywords& keywords) {
   keywords.take("group", options.group);
   keywords.take("group_pattern", options.group_pattern);
   keywords.take("input_shape", options.shape);
+  keywords.take("resample", options.resample);
   keywords.take("skip_bad_files", options.skip_bad_files);
   return options;
 }

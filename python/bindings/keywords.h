@@ -20,6 +20,7 @@ void convert(nb::handle value, ImageShape& to);
 void convert(nb::handle value, Augmentation& to);
 void convert(nb::handle value, Split& to);
 void convert(nb::handle value, Resize& to);
+void convert(nb::handle value, Resample& to);
 void convert(nb::handle value, Precision& to);
 void convert(nb::handle value, Optimizer& to);
 void convert(nb::handle value, Schedule& to);

@@ -33,7 +33,18 @@ Model assemble_model(const nb::dict& weights, nb::handle given) {
   keywords.take("mean", mean);
   keywords.take("std", deviation);
   keywords.take("resize", parts.resize);
+  keywords.take("resample", parts.resample);
   keywords.take("invert", parts.invert);
+  keywords.take_with("glyphs", [&](nb::handle frame) {
+    const auto number = [&](const char* key) { return nb::cast<double>(frame[key]); };
+    parts.glyphs = {number("size"),   number("x"),
+                    number("y"),      nb::cast<bool>(frame["by_mass"]),
+                    number("stroke"), nb::cast<bool>(frame["dark_ink"])};
+  });
+  keywords.take_with("assumed", [&](nb::handle options) {
+    for (const auto& [name, value] : nb::cast<nb::dict>(options))
+      parts.assumed[from_str(name)] = from_str(value);
+  });
   keywords.take("objective", parts.objective);
   keywords.take("is_table", is_table);
   keywords.finish();
@@ -131,8 +142,18 @@ void bind_model(nb::module_& module) {
            })
       .def("to_bytes", [](const Model& model) { return to_bytes(model.to_bytes()); })
       .def("export_onnx",
-           [](const Model& model, nb::handle path, bool keep_dropout) {
-             model.export_onnx(from_str(path), {keep_dropout});
+           [](const Model& model, nb::handle path, bool keep_dropout, bool raw_input,
+              nb::handle warn) {
+             const ExportOptions options{keep_dropout, raw_input,
+                                         [&](const std::string& text) { warn(to_str(text)); }};
+             return to_str(model.export_onnx(from_str(path), options).instructions);
+           })
+      .def("assumed",
+           [](const Model& model) {
+             nb::dict options;
+             for (const auto& [name, value] : model.assumed())
+               options[to_str(name)] = to_str(value);
+             return options;
            })
       .def("text", [](const Model& model) { return to_str(model.text()); })
       .def("shape", [](const Model& model) { return to_tuple(model.shape()); })

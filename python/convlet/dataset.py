@@ -63,8 +63,8 @@ class Dataset:
                 "digits", which is built in, or "mnist" or "fashion-mnist", which are fetched once.
                 Or a saved spec. Or a pandas DataFrame, whose dtypes count.
             options: `target`, `objective`, `class_names`, `label_column`, `image_column`,
-                `group`, `group_pattern`, `input_shape`, `resize`, `invert`, `skip_bad_files`,
-                `threads` and `memory_limit`.
+                `group`, `group_pattern`, `input_shape`, `resize`, `resample`, `invert`,
+                `skip_bad_files`, `threads` and `memory_limit`.
         """
         if is_frame(source):
             return _open(memory_of({"train": (source, None, None)}), given(options), quiet)

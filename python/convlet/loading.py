@@ -34,14 +34,15 @@ def load(
         model: What a state dict is for: a torchvision name, a built-in's name, or model text.
         options: `pixel_range`, which is what the network expects for black and white, such as
             (0, 1), (0, 255) or (-1, 1). `objective`, where the file does not tell. Also `mean`,
-            `std`, `preprocess`, `class_names`, `resize` and `dropout`; see
+            `std`, `preprocess`, `bgr`, `invert`, `class_names`, `resize`, `resample` and `dropout`.
+            `data` is the path of labelled images, on which the usual preparations are tried. See
             `convlet.options.ImportOptions`.
     """
     from convlet import importers
 
     chosen = given({**options, "input_shape": input_shape, "model": model})
     if importers.model_format(path) is not None:
-        return Model._of(importers.import_model(path, chosen), os.fspath(path))
+        return Model._of(importers.import_model(path, chosen).model, os.fspath(path))
     native = _core.Model.load(path)
     if chosen:
         raise OptionError(
@@ -66,8 +67,8 @@ def from_torch(
     """
     from convlet import importers
 
-    native = importers.import_module(module, given({**options, "input_shape": input_shape}))
-    return Model._of(native, type(module).__name__)
+    imported = importers.import_module(module, given({**options, "input_shape": input_shape}))
+    return Model._of(imported.model, type(module).__name__)
 
 
 def import_data(

@@ -139,6 +139,11 @@ class Model:
         return self._native.frozen_parameter_count()
 
     @property
+    def assumed(self) -> dict[str, str]:
+        """The options of its import that nothing confirmed, with the values that were taken."""
+        return self._native.assumed()
+
+    @property
     def needs_mc_dropout(self) -> bool:
         """Whether dropout before max pooling makes one pass a poor stand-in for many."""
         return self._native.needs_mc_dropout()
@@ -168,14 +173,24 @@ class Model:
         self._native.save(path)
 
     def export_onnx(
-        self, path: PathLike, *, keep_dropout: bool = False, overwrite: bool = False
-    ) -> None:
-        """For other runtimes. With `keep_dropout`, each run of it is a pass of MC dropout."""
-        if self.needs_mc_dropout and not keep_dropout:
-            warn("the model needs MC dropout; add keep_dropout=True, and average many runs")
+        self,
+        path: PathLike,
+        *,
+        keep_dropout: bool = False,
+        raw_input: bool = False,
+        overwrite: bool = False,
+    ) -> str:
+        """For other runtimes. Returns a few lines on what its caller must still do.
+
+        Args:
+            keep_dropout: Each run of the file is a pass of MC dropout.
+            raw_input: The file takes decoded pixels of any size, as (N, H, W, C), and resizes and
+                scales them itself.
+        """
         _core.check_output(path, "onnx", paths_of(self._path), overwrite)
-        self._native.export_onnx(path, keep_dropout)
+        instructions = self._native.export_onnx(path, keep_dropout, raw_input, warn)
         _core.record_output(path, "onnx")
+        return instructions
 
     def predict(
         self,

@@ -19,6 +19,9 @@ Shape: TypeAlias = str | Sequence[int]
 #: A list, or text with commas.
 Names: TypeAlias = str | Sequence[str]
 Objective: TypeAlias = Literal["classification", "multi-label", "regression"]
+Resample: TypeAlias = Literal[
+    "nearest", "bilinear", "bicubic", "lanczos", "bilinear-no-antialias", "draft"
+]
 Strategy: TypeAlias = Literal["batchbald", "bald", "entropy"]
 Split: TypeAlias = Literal["train", "validation", "test", "all"]
 
@@ -48,6 +51,7 @@ class ReadingOptions(DeviceOptions, total=False):
     group_pattern: str | None  #: the same, by the first capture in each file's name
     input_shape: Shape | None
     resize: Literal["stretch", "crop"] | None
+    resample: Resample | None
     invert: bool | None
     skip_bad_files: bool
 
@@ -116,10 +120,14 @@ class ImportOptions(TypedDict, total=False):
     std: float | Sequence[float] | None  #: and divided by
     #: In place of those three, a mode of Keras's preprocess_input.
     preprocess: Literal["tf", "caffe", "torch"] | None
+    bgr: bool | None  #: the network expects OpenCV's channel order
+    invert: bool | None  #: it expects dark and light swapped
+    data: PathLike | None  #: labelled images, on which the usual preparations are tried
     #: What the outputs are: scores for classes, scores for labels, or numbers.
     objective: Literal["classification", "multi-label", "regression"] | None
     class_names: Names | None  #: of the classes, the labels or the targets
     resize: Literal["stretch", "crop"] | None
+    resample: Resample | None
     dropout: float | None  #: adds dropout to the head of a model that has none
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from convlet.model import Model
 
 #: What a Dataset was opened with, but a model that exists decides.
-OF_THE_MODEL = "input_shape", "resize", "objective"
+OF_THE_MODEL = "input_shape", "resize", "resample", "objective"
 
 
 class Predictor:

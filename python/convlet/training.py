@@ -23,7 +23,17 @@ if TYPE_CHECKING:
 Callback = Callable[[Epoch], object]
 
 #: Options that make another model of one that exists.
-_REMAKING = ("head", "normalize", "mean", "std", "input_shape", "resize", "invert", "class_names")
+_REMAKING = (
+    "head",
+    "normalize",
+    "mean",
+    "std",
+    "input_shape",
+    "resize",
+    "resample",
+    "invert",
+    "class_names",
+)
 
 
 def train(
@@ -84,7 +94,7 @@ def train(
             )
         if model._frozen:
             chosen.setdefault("freeze", model._frozen)
-        reading = reading_of(source, but=("input_shape", "resize"))
+        reading = reading_of(source, but=("input_shape", "resize", "resample"))
         if model.target_names and "objective" not in reading and _could_be_targets(source):
             chosen.setdefault("objective", model.objective)
         if (

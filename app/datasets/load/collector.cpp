@@ -23,6 +23,7 @@ Collector::Collector(DatasetOptions options) : spec(options.spec), options_(std:
   spec.objective = options_.objective;
   spec.shape = options_.shape;
   spec.resize = options_.resize;
+  spec.resample = options_.chosen_resample();
   spec.invert = options_.invert;
   if (!options_.max_memory)
     options_.max_memory =
@@ -112,6 +113,7 @@ void Collector::decode_files(Source& source) {
     prepare(picture);
   };
   const ImageShape destined = options_.glyphs ? ImageShape{0, drawing_side, drawing_side} : shape();
+  const Resample resample = options_.glyphs ? Resample::draft : options_.chosen_resample();
   std::size_t done = 0;
   const auto keep = [&](std::size_t /*index*/, DecodeAttempt& attempt) {
     Decoded& decoded = attempt.decoded;
@@ -141,7 +143,7 @@ void Collector::decode_files(Source& source) {
   // Files of floats do not say what white is, so the first one stops this until all have been seen.
   while (true) {
     const std::span rest = std::span(files).subspan(done);
-    decode_each(rest, options_, {destined, dtype(), room()}, work, keep);
+    decode_each(rest, options_, {destined, dtype(), room(), resample, spec.resize}, work, keep);
     if (done == total) break;
     scale = scale_of_files(source.name, std::span(files).subspan(done));
   }
@@ -246,7 +248,7 @@ void Collector::prepare(Picture& picture) const {
   const bool are_measurements = spec.pixels && spec.pixels->scale == NumberScale::unscaled;
   if (const std::optional<DType> wanted = dtype())
     change_type(picture, *wanted, white_of(are_measurements ? picture.dtype : *wanted));
-  convert(picture, shape(), spec.resize);
+  convert(picture, shape(), spec.resize, options_.chosen_resample());
   if (spec.invert) invert(picture);
 }
 

@@ -179,6 +179,7 @@ Dataset load(const std::string& name, const SourceFinder& find, const DatasetOpt
   detect(sources, collector);
   auto data =
       std::make_shared<Dataset::Impl>(Dataset::Impl{name, {}, {}, options.resize, options.invert});
+  data->resample = options.chosen_resample();
   read_splits(sources, collector, *data);
 
   // Arrays show whether they hold photos only once they are read.

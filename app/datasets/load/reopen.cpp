@@ -4,6 +4,7 @@
 #include "app/datasets/load/groups.h"
 #include "app/datasets/load/load.h"
 #include "app/formats/data_file.h"
+#include "data/resample.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -35,6 +36,7 @@ DatasetOptions with_earlier(DatasetOptions options, const DatasetOptions& earlie
   if (options.image_column.empty()) options.image_column = earlier.image_column;
   if (!options.objective) options.objective = earlier.objective;
   if (!options.shape) options.shape = earlier.shape;
+  if (!options.resample && !options.spec.resample) options.resample = earlier.chosen_resample();
   if (!options.spec.pixels) options.spec.pixels = earlier.spec.pixels;
   if (options.spec.table.inputs.empty()) options.spec.table = earlier.spec.table;
   options.spec.layout = earlier.spec.layout;
@@ -69,10 +71,14 @@ bool Dataset::is_read_as(const DatasetOptions& options) const {
   const auto is_unlabelled = [](const LabelledImages& split) {
     return split.images.count() > 0 && !split.has_answers();
   };
-  // Only image files are taken for drawings.
+  // Only image files are taken for drawings, or decoded as drafts.
   const bool has_files = !data.first_split().names.empty();
-  return !(options.on_photos && data.photos) && options.shape.value_or(data.shape) == data.shape &&
-         options.resize == data.resize && options.invert == data.inverted &&
+  const Resample resample = options.resample.value_or(spec.resample.value_or(data.resample));
+  const bool is_resampled_alike =
+      has_files ? resample == data.resample : filter_of(resample) == filter_of(data.resample);
+  return is_resampled_alike && !(options.on_photos && data.photos) &&
+         options.shape.value_or(data.shape) == data.shape && options.resize == data.resize &&
+         options.invert == data.inverted &&
          (data.classes.names.empty() ||
           options.objective.value_or(data.objective) == data.objective) &&
          (spec.table.inputs.empty() || spec.table.inputs == data.table.inputs) &&

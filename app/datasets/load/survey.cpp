@@ -105,7 +105,7 @@ bool are_in_frame(const Sources& sources, const DatasetOptions& options, std::si
       sample_files(source->files, options, room, [&](Picture& picture) {
         ++seen;
         if (!can_convert(picture.shape.channels, options.shape->channels)) return;
-        convert(picture, *options.shape, options.resize);
+        convert(picture, *options.shape, options.resize, options.chosen_resample());
         if (options.invert) invert(picture);
         fitting += is_in_frame(picture, *options.glyphs) ? 1 : 0;
       });

@@ -11,7 +11,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from convlet import _core
 from convlet.errors import InputError, OptionError
 from convlet.importers import assembly, objectives, reading
 from convlet.options import ImportOptions, PathLike, refuse_unknown
@@ -63,7 +62,7 @@ def _check(options: Mapping[str, Any], *more: str) -> None:
     objectives.check(options.get("objective"))
 
 
-def import_model(file: PathLike, options: Mapping[str, Any]) -> _core.Model:
+def import_model(file: PathLike, options: Mapping[str, Any]) -> assembly.Imported:
     _check(options, "model")
     path, kind = Path(file), model_format(file)
     if kind in ("state dict", "bare weights"):
@@ -78,10 +77,10 @@ def import_model(file: PathLike, options: Mapping[str, Any]) -> _core.Model:
         else:
             reading.need("onnx", path)
             from convlet.importers.onnx_model import convert
-        return assembly.assemble(convert(path, options), options)[0]
+        return assembly.assemble(convert(path, options), options)
 
 
-def import_module(module: Any, options: Mapping[str, Any]) -> _core.Model:
+def import_module(module: Any, options: Mapping[str, Any]) -> assembly.Imported:
     from convlet.importers import torch_module
 
     _check(options)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from convlet import _core
-from convlet._arrays import names_of
+from convlet._arrays import Array, names_of
 from convlet.errors import OptionError, UnsupportedError, warn
-from convlet.importers import folding, head, model_text, pixels
+from convlet.importers import folding, head, model_text, pixels, preparation
+from convlet.importers.batch_norm_evidence import input_statistics
 from convlet.importers.graph import Network, Node, Unsupported, steps_to
 from convlet.importers.objectives import counted
 
 
-def assemble(network: Network, options: Mapping[str, Any]) -> tuple[_core.Model, pixels.PixelMap]:
-    """Also gives what the foreign network's input is, for a pixel of Convlet's."""
+class Imported(NamedTuple):
+    model: _core.Model
+    preparation: preparation.Preparation
+
+
+def assemble(network: Network, options: Mapping[str, Any]) -> Imported:
     network.objective = options.get("objective", network.objective)
     output = _checked_output(network)
     if network.skipped:
@@ -25,15 +31,54 @@ def assemble(network: Network, options: Mapping[str, Any]) -> tuple[_core.Model,
     if "dropout" in options:
         head.add_dropout(network.origin, output, options["dropout"])
     names = _names(network, output.size, names_of(options.get("class_names")))
-    expected = pixels.expected_input(network, output, options)
-    parts = pixels.absorb(output, expected)
+    own = pixels.take_leading_steps(output)
+    statistics = None if network.has_frozen_start else input_statistics(output)
     output = folding.fold(output)
-    steps = steps_to(head.with_noise(output) if network.objective == "regression" else output)
-    text, weights = model_text.written_out(steps)
-    parts |= {"name": network.origin, "text": text, "input_shape": steps[0].shape}
-    parts |= {"objective": network.objective, "class_names": names}
-    parts |= {"resize": options.get("resize", network.resize), "is_table": network.is_table}
-    return _core.Model.assemble(weights, parts), expected
+    end = head.with_noise(output) if network.objective == "regression" else output
+
+    def written(channels: Array) -> tuple[str, dict[str, Any]]:
+        nonlocal end
+        pixels.reorder_channels(end, channels)
+        end = folding.fold(end)
+        return model_text.written_out(steps_to(end))
+
+    subject = preparation.Subject(steps_to(end)[0].shape, names, own, statistics)
+    return finish(network, subject, written, options)
+
+
+def finish(
+    network: Network,
+    subject: preparation.Subject,
+    written: Callable[[Array], tuple[str, dict[str, Any]]],
+    options: Mapping[str, Any],
+) -> Imported:
+    """`written` gives the model text and the weights, for an order of the input's channels."""
+    options = {
+        "resize": network.resize or "stretch",
+        "resample": network.resample or "bilinear",
+        **options,
+    }
+
+    def model(channels: Array, parts: Mapping[str, Any]) -> _core.Model:
+        text, weights = written(channels)
+        known = {"name": network.origin, "text": text, "input_shape": subject.shape}
+        known |= {"objective": network.objective, "class_names": subject.names}
+        known |= {key: options[key] for key in ("resize", "resample")}
+        return _core.Model.assemble(weights, known | dict(parts))
+
+    same = pixels.PixelMap.identity(subject.shape[0])
+    unprepared = functools.cache(lambda: model(same.channels, same.as_parts() | {"is_table": True}))
+    chosen = preparation.decide(network, subject, unprepared, options)
+    whole = chosen.expected.then(subject.own)
+    parts = whole.as_parts() | {"is_table": network.is_table, "assumed": chosen.assumed}
+    native = model(whole.channels, parts | {"glyphs": chosen.glyphs})
+    if chosen.assumed:
+        warn(
+            f"{network.origin} does not say how its images are prepared, so this is assumed: "
+            f"{preparation.as_keywords(chosen.assumed)}. Give the options that it was trained "
+            "with, or data= and some labelled images"
+        )
+    return Imported(native, chosen)
 
 
 def _names(network: Network, count: int, given: list[str]) -> list[str]:

@@ -15,12 +15,14 @@ from convlet import _core, errors, importers, loading
 from convlet._display import printable
 from convlet.dataset import Dataset
 from convlet.importers import containers, objectives
+from convlet.importers.preparation import Preparation
 from convlet.model import Model
 from convlet.options import given
 
 _EXAMPLES = """examples:
   convlet import keras_model.h5 -o model.safetensors
   convlet import resnet.onnx -o model.safetensors --preprocess torch
+  convlet import unknown.h5 -o model.safetensors --data labelled_photos
   convlet import age.onnx -o model.safetensors --objective regression
   convlet import cifar-10-batches-py -o cifar.npz"""
 _FLAGS = {
@@ -32,12 +34,19 @@ _FLAGS = {
     "--std S,S,S": "and what it is divided by",
     "--preprocess MODE": "in place of those three: tf, caffe or torch, as Keras's preprocess_input",
     "--resize HOW": "stretch or crop, for images of another size",
+    "--resample FILTER": "nearest, bilinear, bicubic or lanczos, as Pillow's; or "
+    "bilinear-no-antialias, as TensorFlow and OpenCV resize",
+    "--data DATA": "labelled images, on which the usual preparations are tried",
     "--dropout P": "add dropout to the head of a model that has none",
     "--model NAME": "whose layers a state dict is for: a torchvision name, or model text",
     "--label-column NAME": "for data: the column or array with the labels",
     "--image-column NAME": "for data: the column or array with the images",
     "--group NAME|none": "for data: the column, array or tag whose samples stay together",
     "--group-pattern REGEX": "the same for DICOM, by the first capture in each file's name",
+}
+_SWITCHES = {
+    "--bgr": "the network expects OpenCV's channel order",
+    "--invert": "it expects dark and light swapped",
 }
 _ONLY_FOR_DATA = {"label_column", "image_column", "group", "group_pattern"}
 _FOR_DATA = _ONLY_FOR_DATA | {"objective", "class_names", "input_shape"}
@@ -67,6 +76,8 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
     for usage, meaning in _FLAGS.items():
         flag, value = usage.split()
         parser.add_argument(flag, metavar=value, help=meaning, type=float if value == "P" else str)
+    for flag, meaning in _SWITCHES.items():
+        parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
     parser.add_argument(
         "--overwrite", action="store_true", help="let OUT replace a file of another kind"
     )
@@ -81,14 +92,17 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
 def _as_flags(message: str) -> str:
     """The importers' messages name Python's keywords."""
     names = "pixel_range|class_names|input_shape|label_column|image_column|group_pattern"
-    names += "|(?:preprocess|model|objective|group)(?==)"
-    message = message.replace(" overwrite=True", " --overwrite")
+    names += "|(?:preprocess|model|objective|group|data|mean|std|bgr|invert|resample)(?==)"
+    message = re.sub(r"(?<=[ (])(overwrite|bgr|invert)=True", r"--\1", message)
+    message = re.sub(r"(?<=[ (])(bgr|invert)=False", r"--no-\1", message)
 
     def flag(match: re.Match[str]) -> str:
         value = " " + re.sub(r"[() ']", "", match[2]) if match[2] else ""
         return f"--{match[1].replace('_', '-')}{value}"
 
-    return re.sub(rf"(?<= )({names})(?:=(\([^)]*\)|'[^']*')?)?(?![\w/]|\.\w)", flag, message)
+    return re.sub(
+        rf"(?<=[ (])({names})(?:=(\([^)]*\)|'[^']*'|[\d.]+)?)?(?![\w/]|\.\w)", flag, message
+    )
 
 
 def _outputs(source: Model | Dataset) -> tuple[dict[str, Any], str]:
@@ -97,6 +111,21 @@ def _outputs(source: Model | Dataset) -> tuple[dict[str, Any], str]:
     names = source.classes or source.target_names
     noun = objectives.NOUNS[source.objective][1]
     return facts, f"{noun:8}{', '.join(names[:12]) or 'none'}{', ...' * (len(names) > 12)}"
+
+
+def _preparation_lines(prepared: Preparation) -> list[str]:
+    flags = []
+    for key, value in prepared.options.items():
+        flag = key.replace("_", "-")
+        if isinstance(value, bool):
+            flags.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            flags.append(f"--{flag} {value}")
+    return [
+        f"pixels  {' '.join(flags)}",
+        *[f"        chosen by {prepared.evidence}"] * bool(prepared.evidence),
+        *["drawing is centred by predict, as the network's glyphs are"] * bool(prepared.glyphs),
+    ]
 
 
 def _import_model(
@@ -115,7 +144,10 @@ def _import_model(
                 f"{path} is no Keras, ONNX or PyTorch model; if it is data, end the output's name "
                 "with .npz"
             ) from None
-    model = loading.load(path, **options)
+        model, prepared = loading.load(path, **options), None
+    else:
+        native, prepared = importers.import_model(path, options)
+        model = Model._of(native, path)
     model.save(output, overwrite=overwrite)
     shape = "x".join(map(str, model.shape))
     outputs = objectives.counted(len(model.classes or model.target_names), model.objective)
@@ -123,6 +155,8 @@ def _import_model(
     facts, names = _outputs(model)
     facts |= {"model": model.text, "input_shape": model.shape}
     facts |= {"parameters": model.parameter_count, "has_dropout": has_dropout}
+    chosen = prepared.options if prepared else {}
+    facts |= {"preparation": chosen, "assumed": model.assumed}
     is_regression = model.objective == "regression"
     example = "ROWS" if model.shape[1:] == (1, 1) else "IMAGE"
     saved = shlex.quote(output)
@@ -130,6 +164,7 @@ def _import_model(
     return facts, [
         f"model   {shape} to {outputs}, {model.parameter_count:,} parameters",
         names,
+        *(_preparation_lines(prepared) if prepared and chosen else []),
         *[f"noise   unknown; for error bars, run convlet calibrate {saved} DATA"] * is_regression,
         *["dropout none; MC dropout needs --dropout 0.2, and then fine-tuning"] * (not has_dropout),
         f"saved   {output}",

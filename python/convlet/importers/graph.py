@@ -156,6 +156,9 @@ class Network:
     pixel_range: tuple[float, float] | None = None
     resize: str | None = None
     resample: str | None = None
+    glyphs: dict[str, Any] | None = None  #: the frame of drawings, as its input takes them
+    #: Its first batch norm may have been frozen, and then tells only of a pretraining's images.
+    has_frozen_start: bool = False
 
     def add_problem(self, layer: str, error: Exception) -> None:
         """Any error but Unsupported comes from settings or weights that do not fit together."""

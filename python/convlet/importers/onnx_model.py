@@ -166,6 +166,13 @@ def _take_metadata(network: Network, metadata: dict[str, str]) -> dict[str, str]
     preprocessing = json.loads(metadata["preprocessing"])
     network.class_names = json.loads(metadata["classes"])
     network.objective = json.loads(metadata.get("objective", "{}")).get("kind", "")
-    network.pixel_range, network.resize = (0, 1), preprocessing["resize"]
+    if "input_shape" not in metadata:
+        raise InputError(
+            f"{network.origin} was exported with raw input, which is only for other runtimes; use "
+            "the model file that it came from, or export that without raw input"
+        )
+    network.pixel_range, network.resize = (0, 1), preprocessing.get("resize")
+    network.resample = "draft" if "jpeg_draft" in preprocessing else preprocessing.get("resample")
+    network.glyphs = preprocessing.get("centring")
     network.is_table = preprocessing.get("number_scale") == "unscaled"
     return {"input_shape": metadata["input_shape"]}

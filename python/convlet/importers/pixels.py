@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convlet._arrays import Array, shape_of
-from convlet.errors import InputError, OptionError, warn
+from convlet.errors import InputError, OptionError
 from convlet.importers import layout
 from convlet.importers.graph import Network, Node, Tensor, places, steps_to, tensor_of
 
+_SCALING = ("pixel_range", "mean", "std")
 #: The modes of Keras's preprocess_input: the range, the mean and the deviation.
 _PREPROCESS = {
     "tf": ((-1, 1), 0, 1),
@@ -27,11 +28,30 @@ class PixelMap(NamedTuple):
     factor: Array
     shift: Array
 
-    def then(self, node: Node) -> PixelMap:
-        if node.kind == "gather":
-            return PixelMap(*(values[node.weights["channels"]] for values in self))
-        weight, bias = node.weights["weight"], node.weights["bias"]
-        return PixelMap(self.channels, self.factor * weight, self.shift * weight + bias)
+    @classmethod
+    def identity(cls, count: int) -> PixelMap:
+        return cls(np.arange(count), np.ones(count), np.zeros(count))
+
+    def then(self, later: PixelMap) -> PixelMap:
+        channels, factor, shift = (values[later.channels] for values in self)
+        return PixelMap(channels, factor * later.factor, shift * later.factor + later.shift)
+
+    def apply(self, images: Array) -> Array:
+        """To (count, height, width, channels)."""
+        return np.asarray(images[..., self.channels] * self.factor + self.shift, np.float32)
+
+    @property
+    def inverts(self) -> bool:
+        return bool(self.factor[0] < 0)
+
+    def as_parts(self) -> dict[str, Any]:
+        """For Model.assemble, which leaves the order of the channels to the graph."""
+        factor, shift = (values[np.argsort(self.channels)] for values in self[1:])
+        if self.inverts:
+            factor, shift = -factor, shift + factor
+        mean, std = 0.0 - shift / factor, 1 / factor
+        count = 1 if np.ptp(mean) == 0 and np.ptp(std) == 0 else len(mean)
+        return {"mean": mean[:count].tolist(), "std": std[:count].tolist(), "invert": self.inverts}
 
 
 def input_tensor(
@@ -88,6 +108,35 @@ def _leading_steps(steps: list[Node]) -> list[Node]:
     return chain
 
 
+def take_leading_steps(output: Node) -> PixelMap:
+    """Takes the arithmetic on the input out of the graph, so that the model's file can hold it."""
+    steps = steps_to(output)
+    chain = _leading_steps(steps)
+    own = PixelMap.identity(chain[0].shape[0])
+    for node in chain[1:]:
+        own = own.then(_map_of(node))
+    for node in steps[1:]:
+        node.inputs = [chain[0] if source is chain[-1] else source for source in node.inputs]
+    return own
+
+
+def _map_of(node: Node) -> PixelMap:
+    same = PixelMap.identity(node.shape[0])
+    if node.kind == "gather":
+        return same._replace(channels=node.weights["channels"])
+    return same._replace(factor=node.weights["weight"], shift=node.weights["bias"])
+
+
+def reorder_channels(output: Node, channels: Array) -> None:
+    first, *rest = steps_to(output)
+    start = layout.gather(first, channels)
+    if start is not first:
+        start.order, start.name = first.order, "channels"
+        first.order -= 1
+    for node in rest:
+        node.inputs = [start if source is first else source for source in node.inputs]
+
+
 def _numbers(options: Mapping[str, Any], name: str, default: object, counts: set[int]) -> Array:
     given = options.get(name, default)
     try:
@@ -101,66 +150,25 @@ def _numbers(options: Mapping[str, Any], name: str, default: object, counts: set
     )
 
 
-def expected_input(network: Network, output: Node, options: Mapping[str, Any]) -> PixelMap:
-    """From Convlet's pixels to what the foreign network's input takes."""
-    steps = steps_to(output)
-    count = steps[0].shape[0]
-    channels, told = np.arange(count), {"pixel_range", "mean", "std"} & options.keys()
+def expected_input(options: Mapping[str, Any], count: int) -> PixelMap:
+    """From Convlet's pixels to what the foreign network's input takes, as the options say."""
     if (mode := options.get("preprocess")) is not None:
-        if mode not in _PREPROCESS or told or (mode != "tf" and count != 3):
+        if mode not in _PREPROCESS or options.keys() & _SCALING or (mode != "tf" and count != 3):
             raise OptionError(
                 "preprocess is tf, or for colour images caffe or torch, and stands in place of "
                 "pixel_range, mean and std"
             )
-        options = dict(zip(("pixel_range", "mean", "std"), _PREPROCESS[mode], strict=True))
-        channels = channels[::-1] if mode == "caffe" else channels
+        options = {**dict(zip(_SCALING, _PREPROCESS[mode], strict=True)), **options}
     mean, std = _numbers(options, "mean", 0, {1, count}), _numbers(options, "std", 1, {1, count})
-    default = network.pixel_range or (0, 255 if max(mean.max(), std.max()) > 2 else 1)
-    if not (mode or told or network.pixel_range or network.is_table):
-        default = _range_from_graph(network.origin, steps)
+    default = (0, 255 if max(mean.max(), std.max()) > 2 else 1)
     black, white = _numbers(options, "pixel_range", default, {2})
     if black == white or (std <= 0).any():
         raise OptionError("pixel_range needs two different numbers, and std must be above 0")
-    ones = np.ones(count)
+    if options.get("invert"):
+        black, white = white, black
+    channels, ones = np.arange(count), np.ones(count)
+    if options.get("bgr", mode == "caffe"):
+        if count != 3:
+            raise OptionError(f"bgr is for 3 channels, and the model takes {count}; leave it out")
+        channels = channels[::-1]
     return PixelMap(channels, ones * (white - black) / std, ones * (black - mean) / std)
-
-
-def _range_from_graph(origin: str, steps: list[Node]) -> tuple[float, float]:
-    count = steps[0].shape[0]
-    own = PixelMap(np.arange(count), np.ones(count), np.zeros(count))
-    for node in _leading_steps(steps)[1:]:
-        own = own.then(node)
-    # No network wants its inputs a twentieth wide, or centred on -20.
-    if (abs(own.factor) < 0.05).all() or (abs(own.shift / own.factor) > 20).all():
-        return 0, 255
-    fixes = "pixel_range=(0, 255) or pixel_range=(-1, 1)"
-    if count == 3 and not own.shift.any():
-        fixes += ", or preprocess='torch' or preprocess='caffe' for ImageNet's means"
-    # A mean that lies between 0 and 1 tells the range.
-    if not ((0 < -own.shift / own.factor) & (-own.shift / own.factor <= 1)).all():
-        warn(
-            f"{origin} does not say what its pixels run from and to, so 0 to 1 is assumed, as with "
-            f"x / 255. If it was trained otherwise, add {fixes}"
-        )
-    return 0, 1
-
-
-def absorb(output: Node, pixels: PixelMap) -> dict[str, Any]:
-    """Takes the leading arithmetic out of the graph, and gives it as the model's preprocessing."""
-    steps = steps_to(output)
-    chain = _leading_steps(steps)
-    for node in chain[1:]:
-        pixels = pixels.then(node)
-    start = layout.gather(chain[0], pixels.channels)
-    if start is not chain[0]:
-        start.order, start.name = chain[0].order, "channels"
-        chain[0].order -= 1
-    for node in steps[1:]:
-        node.inputs = [start if source is chain[-1] else source for source in node.inputs]
-
-    factor, shift = (values[np.argsort(pixels.channels)] for values in pixels[1:])
-    if invert := bool(factor[0] < 0):
-        factor, shift = -factor, shift + factor
-    mean, std = 0.0 - shift / factor, 1 / factor
-    count = 1 if np.ptp(mean) == 0 and np.ptp(std) == 0 else len(mean)
-    return {"mean": mean[:count].tolist(), "std": std[:count].tolist(), "invert": invert}

@@ -14,7 +14,10 @@ from convlet import _core
 from convlet._arrays import names_of
 from convlet._progress import Listener
 from convlet.errors import InputError, OptionError
-from convlet.importers import model_format
+from convlet.importers import assembly, model_format
+from convlet.importers.graph import Network
+from convlet.importers.pixels import PixelMap
+from convlet.importers.preparation import Subject
 from convlet.importers.reading import need, reading
 
 #: Training scripts keep the weights under one of these, beside the optimizer's state.
@@ -50,7 +53,7 @@ def as_safetensors(path: Path) -> bytes:
     return bytes(need("safetensors.torch", path).save(tensors))
 
 
-def convert(path: Path, options: Mapping[str, Any]) -> _core.Model:
+def convert(path: Path, options: Mapping[str, Any]) -> assembly.Imported:
     name = options.get("model")
     if name is None:
         _read(path)  # a whole module has a message of its own
@@ -66,34 +69,40 @@ def convert(path: Path, options: Mapping[str, Any]) -> _core.Model:
     return _with_torchvision_layers(path, name, options)
 
 
-def _with_own_layers(path: Path, options: Mapping[str, Any]) -> _core.Model:
+def _with_own_layers(path: Path, options: Mapping[str, Any]) -> assembly.Imported:
     from convlet.loading import weights_in
 
-    if unused := options.keys() & {"pixel_range", "preprocess", "dropout"}:
+    if unused := options.keys() & {"bgr", "dropout"}:
         raise OptionError(
-            f"{min(unused)} does not go with model text; use mean and std, or dropout in the text"
+            f"{min(unused)} does not go with model text; load the weights into their module, and "
+            "use convlet.from_torch"
         )
     if not options.keys() >= {"input_shape", "class_names"}:
         raise OptionError(
             f"{path} does not say what it takes and gives; add input_shape and class_names"
         )
-    chosen = {**options, "weights": weights_in(path)}
-    text, listener = chosen.pop("model"), Listener(quiet=True)
-    if options.get("objective") != "regression":
-        return _core.create_without_data(text, chosen, listener)
-    # The file has one output for each target, as a model of labels has. A copy adds the noise's.
-    means = _core.create_without_data(text, chosen | {"objective": "multi-label"}, listener)
-    count = len(names_of(options["class_names"]))
-    weights = means.weights()
-    weights["with_noise.weight"] = np.eye(2 * count, count, dtype=np.float32)
-    weights["with_noise.bias"] = np.zeros(2 * count, np.float32)
-    parts = {**options, "name": str(path), "is_table": means.shape()[1:] == (1, 1)}
-    parts["text"] = f"{means.text()} dense({2 * count},name=with_noise)"
-    del parts["model"]
-    return _core.Model.assemble(weights, parts)
+    network = Network(str(path), objective=options.get("objective", "classification"))
+    is_regression = network.objective == "regression"
+    names = names_of(options["class_names"])
+    chosen = {"input_shape": options["input_shape"], "class_names": names}
+    # A regression's file has one output for each target, as a model of labels has.
+    chosen["objective"] = "multi-label" if is_regression else network.objective
+    plain = _core.create_without_data(
+        options["model"], chosen | {"weights": weights_in(path)}, Listener(quiet=True)
+    )
+    text, weights, shape = plain.text(), plain.weights(), plain.shape()
+    if is_regression:  # a copy adds the noise's outputs
+        text += f" dense({2 * len(names)},name=with_noise)"
+        weights["with_noise.weight"] = np.eye(2 * len(names), len(names), dtype=np.float32)
+        weights["with_noise.bias"] = np.zeros(2 * len(names), np.float32)
+    network.is_table = shape[1:] == (1, 1)
+    subject = Subject(shape, names, PixelMap.identity(shape[0]), can_swap_channels=False)
+    return assembly.finish(network, subject, lambda _channels: (text, weights), options)
 
 
-def _with_torchvision_layers(path: Path, name: str, options: Mapping[str, Any]) -> _core.Model:
+def _with_torchvision_layers(
+    path: Path, name: str, options: Mapping[str, Any]
+) -> assembly.Imported:
     models = need("torchvision.models", path)
     from convlet.importers import torch_module
 

@@ -37,7 +37,9 @@ _NO_CHANGE = {"contiguous", "clone", "detach", "float", "to", "type_as", "cpu"}
 _QUESTIONS = {"get", "size", "dim", "len", "numel", "stride", "is_contiguous", "is_floating_point"}
 
 
-def convert(module: torch.nn.Module, options: Mapping[str, Any], origin: str = "") -> _core.Model:
+def convert(
+    module: torch.nn.Module, options: Mapping[str, Any], origin: str = ""
+) -> assembly.Imported:
     if isinstance(module, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
         module = module.module
     if not isinstance(module, torch.nn.Module) or isinstance(module, torch.jit.ScriptModule):
@@ -63,9 +65,9 @@ def convert(module: torch.nn.Module, options: Mapping[str, Any], origin: str = "
         network.problems = network.problems or [
             (network.origin, "an output that does not come from the image")
         ]
-    native, expected = assembly.assemble(network, options)
-    _verify(native, module, expected, dims, network)
-    return native
+    imported = assembly.assemble(network, options)
+    _verify(imported.model, module, imported.preparation.expected, dims, network)
+    return imported
 
 
 def _dims_that_run(
@@ -104,17 +106,16 @@ def _verify(
 ) -> None:
     """Tracing cannot see all that Python code does, such as a change through a view."""
     assert network.output is not None
-    image = np.random.default_rng(0).random((1, *native.shape()), np.float32)
-    given = (
-        image[:, expected.channels] * expected.factor[:, None, None] + expected.shift[:, None, None]
-    )
+    channels, height, width = native.shape()
+    image = np.random.default_rng(0).random((1, height, width, channels), np.float32)
+    given = expected.apply(image).transpose(0, 3, 1, 2)
     with torch.no_grad():
         result = module(torch.from_numpy(given).float().reshape(1, *dims))
     outputs = _only_output(result, network.origin).flatten()
     wanted = _as_predicted(outputs, head.last_layer(network.output).kind, network.objective)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvletWarning)  # that the noise is not known
-        predicted = Model._of(native).predict(image, channels_first=True, device="cpu", quiet=True)
+        warnings.simplefilter("ignore", ConvletWarning)  # of what is assumed, or not known
+        predicted = Model._of(native).predict(image, device="cpu", quiet=True)
     found = predicted.mean if network.objective == "regression" else predicted.probabilities
     difference = np.abs(np.asarray(found).ravel() - wanted.numpy()).max()
     if not difference < 1e-3 * max(float(wanted.abs().max()), 1):

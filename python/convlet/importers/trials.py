@@ -1,0 +1,100 @@
+"""Tries ways of preparing labelled images on a network, and tells which of them fit."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from convlet import _core
+from convlet._arrays import Array
+from convlet.dataset import Dataset
+from convlet.errors import ConvletWarning, InputError
+from convlet.importers.pixels import PixelMap
+from convlet.model import Model
+
+MOST_IMAGES = 200
+
+
+class Score(NamedTuple):
+    """Each has a number for each image."""
+
+    error: Array  #: the share of wrong answers, or for numbers |error| / the targets' std
+    loss: Array  #: the cross-entropy, or for numbers the error again
+
+    def beats(self, other: Score) -> bool:
+        """A larger input makes a ReLU network surer, so only a much lower loss counts."""
+        is_as_accurate = self.error.mean() <= other.error.mean() + 0.02
+        return _is_clearly_lower(self.error, other.error, 0.05) or bool(
+            is_as_accurate and _is_clearly_lower(self.loss, other.loss, 0.5)
+        )
+
+
+def _is_clearly_lower(values: Array, others: Array, margin: float) -> bool:
+    """By the margin, and by two standard errors of a paired sign-flip test."""
+    gain = others - values
+    return bool(gain.mean() >= margin and gain.sum() >= 2 * np.sqrt(np.sum(gain**2)))
+
+
+class Trials:
+    """`network` must take its input as it is given, with no scaling."""
+
+    def __init__(self, network: _core.Model, data: Dataset) -> None:
+        self._network = Model._of(network)
+        answers = data.labels if data.objective == "classification" else data.targets
+        labelled = [split for split in data.splits if len(answers(split))]
+        if not labelled:
+            raise InputError("data has no labels; give class folders, or a table of labels")
+        split = max(labelled, key=data.splits.__getitem__)
+        chosen = np.random.default_rng(0).permutation(data.splits[split])[:MOST_IMAGES]
+        self._answers: Array = answers(split)[chosen]
+        self._images = data.subset(chosen.tolist(), split).images()
+        if self._images.min() < 0 or self._images.max() > 1:
+            raise InputError("data has measurements or signed numbers; give image files or bytes")
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def renumber(self, places: Sequence[int]) -> None:
+        """Gives the place among the network's outputs of each of the data's classes or targets."""
+        if self._answers.ndim == 1:
+            self._answers = np.asarray(places)[self._answers]
+        else:
+            self._answers = self._answers[:, np.argsort(places)]
+
+    def score(self, pixels: PixelMap) -> Score:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvletWarning)  # of dropout, and of unknown noise
+            found = self._network.predict(pixels.apply(self._images), quiet=True)
+        is_regression = self._network.objective == "regression"
+        return self._score_of(np.asarray(found.mean if is_regression else found.probabilities))
+
+    def beats_guessing(self, score: Score) -> bool:
+        """Guessing is to give every image the most common answer."""
+        if self._answers.ndim == 1:
+            error = self._answers != np.bincount(self._answers).argmax()
+        else:
+            usual = np.broadcast_to(np.median(self._answers, 0), self._answers.shape)
+            error = self._score_of(usual).error
+        return _is_clearly_lower(score.error, error.astype(float), 0.2 * float(error.mean()) + 1e-9)
+
+    def _score_of(self, outputs: Array) -> Score:
+        answers = self._answers
+        if self._network.objective == "regression":
+            distance = abs(outputs.reshape(answers.shape) - answers) / (answers.std(0) + 1e-12)
+            error = np.minimum(distance, 10).mean(1)
+            return Score(error, error)
+        if answers.ndim == 1:
+            of_truth = np.take_along_axis(outputs, answers[:, None], 1)
+            error = (outputs.argmax(1) != answers).astype(float)
+        else:
+            of_truth = np.where(answers > 0.5, outputs, 1 - outputs)
+            error = (of_truth <= 0.5).mean(1)
+        return Score(error, -np.log(np.maximum(of_truth, 1e-12)).mean(1))
+
+
+def unbeaten(scores: Sequence[Score]) -> list[int]:
+    places = [i for i, one in enumerate(scores) if not any(other.beats(one) for other in scores)]
+    return places or list(range(len(scores)))

@@ -1,0 +1,181 @@
+"""How an import decides on a network's pixel range, channel order and polarity."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageFilter
+from torch import nn
+
+import convlet
+
+SCALES = {"0,1": (1, 0), "0,255": (255, 0), "-1,1": (2, -1)}
+
+
+def imported(module, shape, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", convlet.ConvletWarning)
+        return convlet.from_torch(module, shape, **options)
+
+
+def warnings_of(call):
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        call()
+    return " ".join(str(one.message) for one in said)
+
+
+def photos(count, seed=0):
+    """Blurred noise, with a tint and a brightness for each."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(115, 150, (count, 16, 16, 1)) + rng.normal(0, 20, (count, 1, 1, 3))
+    x = (x + rng.normal(0, 80, (count, 1, 1, 1))).clip(0, 255).astype(np.uint8)
+    return np.array([Image.fromarray(one).filter(ImageFilter.GaussianBlur(1.5)) for one in x])
+
+
+def as_tensor(images):
+    return torch.tensor(np.ascontiguousarray(images), dtype=torch.float32).permute(0, 3, 1, 2)
+
+
+def probabilities(module, images):
+    return module.eval()(as_tensor(images)).softmax(1).detach().numpy()
+
+
+def with_batch_norm(images, seed, steps=None):
+    """Its statistics are those of the images, or after so many steps at Keras's momentum."""
+    torch.manual_seed(seed)
+    norm = nn.BatchNorm2d(16, momentum=1 if steps is None else 1 - 0.99**steps)
+    pool = nn.AdaptiveAvgPool2d(1)
+    module = nn.Sequential(nn.Conv2d(3, 16, 3), norm, pool, nn.Flatten(), nn.Linear(16, 3))
+    module(as_tensor(images))
+    return module
+
+
+def colour_module(prepare):
+    """Tells dark red, bright red and dark blue apart, by the nearest colour after `prepare`."""
+    colours = np.array([[120, 20, 20], [250, 130, 130], [20, 20, 120]])
+    centres = torch.tensor(prepare(colours / 255).copy(), dtype=torch.float32)
+    module = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 3))
+    sharpness = 20 / centres.std() ** 2
+    module[2].weight.data = sharpness * centres
+    module[2].bias.data = -sharpness * centres.square().sum(1) / 2
+    rng = np.random.default_rng(0)
+    for number in range(60):
+        Path("set", name := ["dark", "light", "navy"][number % 3]).mkdir(parents=True, exist_ok=True)
+        colour = (colours[number % 3] + rng.integers(-15, 6, 3)).tolist()
+        Image.new("RGB", (8, 8), tuple(colour)).save(f"set/{name}/{number}.png")
+    return module
+
+
+def test_a_model_says_what_was_assumed_until_it_is_confirmed_or_trained(program):
+    module = colour_module(lambda x: x)
+    model = imported(module, (3, 8, 8))
+    assert model.assumed == {"pixel_range": "0,1", "bgr": "false"}
+    model.save("m.safetensors")
+    model = convlet.load("m.safetensors")
+    for call in (model.predict, model.evaluate):
+        assert "pixel_range='0,1'" in warnings_of(lambda call=call: call("set", quiet=True))
+    assert "only assumed" in warnings_of(lambda: model.export_onnx("m.onnx"))
+    assert imported(module, (3, 8, 8), bgr=False).assumed == {"pixel_range": "0,1"}
+    confirmed = imported(module, (3, 8, 8), pixel_range=(0, 1))
+    assert warnings_of(lambda: confirmed.predict("set", quiet=True)) == ""
+    for epochs, assumed in [(0, model.assumed), (1, {})]:
+        program(f"train set --weights m.safetensors --epochs {epochs} -o t{epochs}.safetensors")
+        assert convlet.load(f"t{epochs}.safetensors").assumed == assumed
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda x: x * 255,
+        lambda x: x[..., ::-1],
+        lambda x: 1 - x,
+        lambda x: (x - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225],
+        lambda x: x[..., ::-1] * 255 - [103.939, 116.779, 123.68],
+    ],
+)
+def test_labelled_images_find_a_preparation_that_fits(prepare):
+    model = imported(colour_module(prepare), (3, 8, 8), data="set")
+    assert model.classes == ["dark", "light", "navy"]
+    assert "bgr" not in model.assumed
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", convlet.ConvletWarning)
+        assert model.evaluate("set", quiet=True).accuracy == 1
+
+
+def test_labelled_images_that_nothing_fits_confirm_nothing():
+    module = colour_module(lambda x: x)
+    module[2].weight.data.zero_()
+    with pytest.warns(convlet.ConvletWarning, match="does not clearly beat guessing"):
+        assert "pixel_range" in convlet.from_torch(module, (3, 8, 8), data="set").assumed
+    with pytest.raises(convlet.InputError, match="class_names"):
+        imported(module, (3, 8, 8), data="set", class_names="a,b,c")
+
+
+def test_the_order_and_the_polarity_can_be_given():
+    module, x = with_batch_norm(photos(20), 0), photos(3)
+    model = imported(module, (3, 16, 16), pixel_range=(0, 255), bgr=True, invert=True)
+    wanted = probabilities(module, 255 - x[..., ::-1])
+    np.testing.assert_allclose(model.predict(x).probabilities, wanted, atol=1e-4)
+    with pytest.raises(convlet.OptionError, match="bgr is for 3 channels"):
+        imported(nn.Sequential(nn.Flatten(), nn.Linear(64, 2)), (1, 8, 8), bgr=True)
+
+
+@pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
+@pytest.mark.parametrize(("factor", "shift"), SCALES.values())
+def test_the_first_batch_norm_tells_the_range(factor, shift):
+    for seed in range(5):
+        x = photos(64, seed)
+        module = with_batch_norm(x / 255 * factor + shift, seed)
+        found = imported(module, (3, 16, 16)).predict(x).probabilities
+        np.testing.assert_allclose(found, probabilities(module, x / 255 * factor + shift), atol=1e-3)
+
+
+@pytest.mark.parametrize("steps", [0, 10, 100, 300])
+def test_statistics_that_have_not_converged_tell_nothing(steps):
+    for seed in range(5):
+        module = with_batch_norm(photos(64, seed) / 255, seed, steps)
+        assert imported(module, (3, 16, 16)).assumed["pixel_range"] == "0,1"
+
+
+@pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
+@pytest.mark.parametrize("prepare", [lambda x: x / 255, lambda x: x, lambda x: 1 - x / 255])
+def test_a_digit_model_reads_drawings_on_any_paper(digits, prepare):
+    images, labels = digits
+    x = torch.tensor(prepare(images.astype(np.float32))).flatten(1)
+    centred, step = x - x.mean(0), 1 / float(x.std()) ** 2
+    torch.manual_seed(0)
+    layer = nn.Linear(784, 10)
+    layer.weight.data.zero_()
+    optimizer = torch.optim.SGD([layer.weight], 0.05 * step, 0.9)
+    for _ in range(60):
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(layer(centred), torch.tensor(labels).long()).backward()
+        optimizer.step()
+    layer.bias.data -= layer.weight.data @ x.mean(0)
+    model = imported(nn.Sequential(nn.Flatten(), layer), (1, 28, 28))
+    paths = [f"{number:02}.png" for number in range(40)]
+    for number, path in enumerate(paths):
+        canvas = Image.new("L", (200, 150))
+        canvas.paste(Image.fromarray(images[number]).resize((84, 84)), (100, 10))
+        canvas.point(lambda v, number=number: 255 - v if number % 2 else v).save(path)
+    found = model.predict(paths, quiet=True).probabilities.argmax(1)
+    assert (found == labels[:40]).mean() >= 0.85
+
+
+def test_a_model_of_other_things_is_not_taken_for_one_of_digits():
+    torch.manual_seed(0)
+    model = imported(nn.Sequential(nn.Flatten(), nn.Linear(784, 10)), (1, 28, 28))
+    assert model.assumed == {"pixel_range": "0,1", "invert": "false"}
+    assert b"glyphs" not in model._native.to_bytes()
+
+
+def test_classes_with_no_names_take_the_folders_in_their_order():
+    model = imported(colour_module(lambda x: x), (3, 8, 8), pixel_range=(0, 1))
+    with pytest.warns(convlet.ConvletWarning, match="assumed to be dark, light, navy"):
+        assert model.evaluate("set", quiet=True).accuracy == 1
+    Path("set/navy").rename("navy")
+    with pytest.raises(convlet.Error, match="class_names"):
+        model.evaluate("set", quiet=True)
