@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <memory>
 
@@ -21,13 +22,12 @@ constexpr int max_tiff_pages = 4096;
 /// A file in memory, which libtiff reads as if it were mapped.
 class TiffFile {
  public:
-  explicit TiffFile(const EncodedImage& file) : bytes_(file.bytes) {
+  explicit TiffFile(const EncodedImage& file) : file_(file), bytes_(file.bytes) {
     const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(
         TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
     if (!options) throw std::bad_alloc();
-    const auto keep_quiet = [](TIFF*, void*, const char*, const char*, va_list) { return 1; };
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_quiet, nullptr);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), keep_quiet, nullptr);
+    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
+    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
     TIFFOpenOptionsSetMaxSingleMemAlloc(
         options.get(), static_cast<tmsize_t>(std::min<std::size_t>(file.request.room, 1 << 30)));
     tiff_ = TIFFClientOpenExt(
@@ -47,7 +47,56 @@ class TiffFile {
     return otherwise;
   }
 
+  /// Whether a sparse file leaves this strip or tile out.
+  bool is_empty(std::uint32_t block) const {
+    return !lacks_offsets_ && TIFFGetStrileOffset(tiff_, block) == 0 &&
+           TIFFGetStrileByteCount(tiff_, block) == 0;
+  }
+
+  /// What the samples of an empty strip or tile are: GDAL's no-data value, or else 0.
+  double empty_value() const {
+    const TIFFField* tag = TIFFFindField(tiff_, TIFFTAG_GDAL_NODATA, TIFF_ASCII);
+    if (tag == nullptr) return 0;
+    std::uint32_t size = 0;
+    const char* text = nullptr;
+    // Versions of libtiff that do not know the tag give its size too.
+    if (TIFFFieldPassCount(tag) != 0)
+      TIFFGetField(tiff_, TIFFTAG_GDAL_NODATA, &size, &text);
+    else if (TIFFGetField(tiff_, TIFFTAG_GDAL_NODATA, &text) != 0)
+      size = static_cast<std::uint32_t>(std::strlen(text));
+    const std::string_view number(text, size);
+    const double value = parse_number<double>(number.substr(0, number.find('\0'))).value_or(0);
+    return std::isnan(value) && field(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_IEEEFP ? 0 : value;
+  }
+
+  /// For when libtiff could not decode the pixels.
+  [[noreturn]] void fail_to_decode() const {
+    const std::string error = lower_case(error_.data());
+    for (const char* words : {"not supported", "not implemented", "not configured", "precision"})
+      if (contains(error, words)) fail_unsupported(error_.data());
+    file_.fail_damaged();
+  }
+
+  [[noreturn]] void fail_unsupported(const char* reason) const {
+    fail(
+        "{} is a kind of TIFF that Convlet cannot read ({}); save it as RGB or grey, with LZW or "
+        "Deflate",
+        file_.name, printable(reason));
+  }
+
  private:
+  static int on_error(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* format,
+                      va_list arguments) {
+    std::vsnprintf(of(self).error_.data(), of(self).error_.size(), format, arguments);
+    return 1;
+  }
+  static int on_warning(TIFF* /*tiff*/, void* self, const char* module, const char* /*format*/,
+                        va_list /*arguments*/) {
+    // libtiff pads a list of offsets that is too short with zeros, which would look sparse.
+    if (module != nullptr && std::strcmp(module, "TIFFFetchStripThing") == 0)
+      of(self).lacks_offsets_ = true;
+    return 1;
+  }
   static TiffFile& of(thandle_t self) { return *static_cast<TiffFile*>(self); }
   static toff_t size(thandle_t self) { return of(self).bytes_.size(); }
   static tmsize_t read(thandle_t self, void* to, tmsize_t count) {
@@ -67,7 +116,10 @@ class TiffFile {
     return 1;
   }
 
+  const EncodedImage& file_;
   std::string_view bytes_;
+  std::array<char, 256> error_{};  // libtiff's last
+  bool lacks_offsets_ = false;
   toff_t at_ = 0;
   TIFF* tiff_ = nullptr;
 };
@@ -116,14 +168,20 @@ struct TiffPage {
   }
 };
 
+/// The width and height of the current page's tiles or strips.
+std::pair<std::size_t, std::size_t> tiff_block_size(const TiffFile& tiff, const TiffPage& page) {
+  if (TIFFIsTiled(tiff.get()) == 0)
+    return {page.width, tiff.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP)};
+  return {tiff.field<std::uint32_t>(TIFFTAG_TILEWIDTH),
+          tiff.field<std::uint32_t>(TIFFTAG_TILELENGTH)};
+}
+
 /// Reads the current page, in strips or tiles, into the channels from `first_channel` on.
 template <class Value>
 void read_tiff_page(const EncodedImage& file, const TiffFile& tiff, const TiffPage& page,
                     std::size_t first_channel, Picture& picture) {
   const bool tiled = TIFFIsTiled(tiff.get()) != 0;
-  const std::size_t block_width = tiled ? tiff.field<std::uint32_t>(TIFFTAG_TILEWIDTH) : page.width;
-  const std::size_t block_height =
-      tiff.field<std::uint32_t>(tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
+  const auto [block_width, block_height] = tiff_block_size(tiff, page);
   const std::size_t together =
       tiff.field(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? 1 : page.samples;
   const std::size_t row_bytes = (block_width * together * page.bits + 7) / 8;
@@ -139,41 +197,66 @@ void read_tiff_page(const EncodedImage& file, const TiffFile& tiff, const TiffPa
   const bool as_stored = page.bits == 8 * sizeof(Value) &&
                          (page.kind() == 'f') == (sizeof(Value) == 4) && page.kind() != 'i';
   const double factor = page.factor();
+  const auto empty = nearest_pixel<Value>(factor * tiff.empty_value());
   const auto copy_row = [&](const std::uint8_t* row, std::size_t columns, Value* to) {
-    if (as_stored && together == channels)
+    if (row != nullptr && as_stored && together == channels)
       return void(std::memcpy(to, row, columns * channels * sizeof(Value)));
     for (std::size_t x = 0; x < columns; ++x)
       for (std::size_t c = 0; c < together; ++c)
-        to[x * channels + c] = nearest_pixel<Value>(factor * page.sample(row, x * together + c));
+        to[x * channels + c] =
+            row == nullptr ? empty
+                           : nearest_pixel<Value>(factor * page.sample(row, x * together + c));
   };
+  const auto read_block = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
   std::uint32_t number = 0;
   for (std::size_t plane = 0; plane < page.samples; plane += together)
     for (std::size_t top = 0; top < page.height; top += block_height)
       for (std::size_t left = 0; left < page.width; left += block_width, ++number) {
         const std::size_t rows = std::min(block_height, page.height - top);
-        const tmsize_t size = (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-            tiff.get(), number, block.data(), block_bytes);
-        if (size < static_cast<tmsize_t>(rows * row_bytes)) file.fail_damaged();
+        const bool is_empty = tiff.is_empty(number);
+        if (!is_empty && read_block(tiff.get(), number, block.data(), block_bytes) <
+                             static_cast<tmsize_t>(rows * row_bytes))
+          tiff.fail_to_decode();
         for (std::size_t y = 0; y < rows; ++y)
-          copy_row(&block[y * row_bytes], std::min(block_width, page.width - left),
+          copy_row(is_empty ? nullptr : &block[y * row_bytes],
+                   std::min(block_width, page.width - left),
                    &values_in<Value>(picture.pixels)[((top + y) * page.width + left) * channels +
                                                      first_channel + plane]);
       }
 }
 
 Picture tiff_as_rgb(const EncodedImage& file, const TiffFile& tiff, const TiffPage& page) {
-  if (std::array<char, 1024> reason{}; TIFFRGBAImageOK(tiff.get(), reason.data()) == 0)
-    fail("{} is a kind of TIFF that Convlet cannot read ({}); save it as RGB or grey", file.name,
-         printable(reason.data()));
   file.check_size(static_cast<std::int64_t>(page.width), static_cast<std::int64_t>(page.height),
-                  12);
+                  16);
+  TIFFRGBAImage reader{};
+  if (std::array<char, 1024> reason{};
+      TIFFRGBAImageBegin(&reader, tiff.get(), 1, reason.data()) == 0)
+    tiff.fail_unsupported(reason.data());
+  const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> end(&reader, TIFFRGBAImageEnd);
+  // Asked for the file's own orientation, libtiff leaves the rows as they are.
+  reader.req_orientation = reader.orientation;
+  const auto [block_width, block_height] = tiff_block_size(tiff, page);
+  if (block_width == 0 || block_height == 0) file.fail_damaged();
+
   Picture picture =
       Picture::black({4, static_cast<int>(page.height), static_cast<int>(page.width)});
-  // Asked for the file's own orientation, libtiff leaves the rows as they are.
-  if (TIFFReadRGBAImageOriented(tiff.get(), picture.shape.width, picture.shape.height,
-                                values_in<std::uint32_t>(picture.pixels).data(),
-                                tiff.field(TIFFTAG_ORIENTATION), 1) == 0)
-    file.fail_damaged();
+  const std::span pixels = values_in<std::uint32_t>(picture.pixels);
+  const std::uint32_t empty =
+      0xFF000000 | 0x010101U * nearest_pixel<std::uint8_t>(tiff.empty_value());
+  std::vector<std::uint32_t> block;
+  std::uint32_t number = 0;
+  for (std::size_t top = 0; top < page.height; top += block_height)
+    for (std::size_t left = 0; left < page.width; left += block_width, ++number) {
+      const auto rows = static_cast<std::uint32_t>(std::min(block_height, page.height - top));
+      const auto columns = static_cast<std::uint32_t>(std::min(block_width, page.width - left));
+      block.assign(std::size_t{rows} * columns, empty);
+      reader.row_offset = static_cast<int>(top);
+      reader.col_offset = static_cast<int>(left);
+      if (!tiff.is_empty(number) && TIFFRGBAImageGet(&reader, block.data(), columns, rows) == 0)
+        tiff.fail_to_decode();
+      for (std::size_t y = 0; y < rows; ++y)
+        std::copy_n(&block[y * columns], columns, &pixels[(top + y) * page.width + left]);
+    }
   return picture;
 }
 
