@@ -102,6 +102,29 @@ TEST_F(Archives, DamageIsNamed) {
   EXPECT_THAT(error_of([] { read_data_file("flipped.zip/a.txt", 99); }), mentions("damaged"));
 }
 
+TEST_F(Archives, ThatAreSoundButUnsupportedAreNotCalledDamaged) {
+  const std::string zip = packed_as("zip", {{"x/a.png", dot(1)}});
+  // A field lies 2 bytes further into the directory's header than into the member's own.
+  const auto with_field = [&](std::size_t at, char value) {
+    std::string changed = zip;
+    changed[at] = changed[zip.find("PK\1\2") + at + 2] = value;
+    return changed;
+  };
+  std::string last_part = zip;
+  last_part[zip.find("PK\5\6") + 4] = 1;
+  for (const auto& [cause, content] :
+       Members{{"Deflate64", with_field(8, 9)},
+               {"imploded", with_field(8, 6)},
+               {"password", with_field(6, 9)},
+               {"split zip", last_part},
+               {"RAR", "Rar!\x1A\x07" + std::string(99, 'x')},
+               {"7z", "7z\xBC\xAF\x27\x1C" + std::string(99, 'x')}}) {
+    write("a.zip", content);
+    EXPECT_THAT(contents("a.zip"), mentions("a.zip", cause, "unpack"));
+    EXPECT_THAT(contents("a.zip"), testing::Not(mentions("damaged")));
+  }
+}
+
 TEST_F(Archives, PastALimitAreRefusedUnread) {
   std::string bomb = packed_as("zip", {{"a.png", dot(1)}});
   bomb.replace(bomb.find("PK\1\2") + 24, 4, "\xFF\xFF\xFF\x7F");  // the unpacked size

@@ -20,6 +20,8 @@ constexpr std::size_t max_members = 5'000'000;
 constexpr std::size_t max_member_name = 1024;
 constexpr int max_archive_depth = 2;
 constexpr std::size_t archive_block = 1 << 16;
+constexpr const char* unpack_it =
+    "unpack the archive with a tool such as 7-Zip, and give the folder";
 
 /// libarchive converts names to the thread's locale, and loses those that do not fit it.
 class Utf8Locale {
@@ -56,7 +58,7 @@ class Unpacker {
     archive_read_set_read_callback(handle(), read_block);
     if (!stream_) archive_read_set_seek_callback(handle(), seek);
     if (!stream_) archive_read_set_skip_callback(handle(), skip);
-    if (archive_read_open1(handle()) != ARCHIVE_OK) damaged();
+    if (archive_read_open1(handle()) != ARCHIVE_OK) fail_to_read();
   }
 
   /// Null at the end.
@@ -64,19 +66,26 @@ class Unpacker {
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(handle(), &entry);
     if (status == ARCHIVE_EOF) return nullptr;
-    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) damaged();
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail_to_read();
     return entry;
   }
 
   std::size_t read(void* to, std::size_t size) const {
     const la_ssize_t count = archive_read_data(handle(), to, size);
-    if (count < 0) damaged();
+    if (count < 0) fail_to_read();
     return count;
   }
 
-  [[noreturn]] void damaged() const {
+  [[noreturn]] void fail_to_read() const {
     if (thrown_) std::rethrow_exception(thrown_);
     const char* cause = archive_error_string(handle());
+    // libarchive has the same error number for this as for damage.
+    if (cause != nullptr && contains(cause, "Unsupported ZIP compression method"))
+      fail("{} is compressed with {}, which Convlet cannot read; {}", name_,
+           contains(cause, "deflation-64-bit")
+               ? "Deflate64"
+               : fmt::format("a rare method ({})", printable(trimmed(cause))),
+           unpack_it);
     fail("{} is cut short or damaged{}; copy or download it again", name_,
          cause != nullptr ? fmt::format(" ({})", printable(trimmed(cause))) : "");
   }
@@ -151,6 +160,18 @@ std::optional<std::size_t> zip_header_before(const File& zip, std::size_t data_s
   return std::nullopt;
 }
 
+/// Names sound archives that would otherwise be reported as damaged. Null for any other file.
+const char* unsupported_format(const File& file) {
+  if (file.text(0, 6) == "Rar!\x1A\x07") return "a RAR archive";
+  if (file.text(0, 6) == "7z\xBC\xAF\x27\x1C") return "a 7z archive";
+  // A zip's last record has the number of its part, from 0. Zip64 may write 0xFFFF there.
+  constexpr std::size_t record_size = 22;
+  if (file.size() < record_size) return nullptr;
+  const std::string record = file.text(file.size() - record_size, record_size);
+  const bool is_split = record.starts_with("PK\5\6") && record[4] != 0 && record[5] == 0;
+  return is_split ? "one part of a split zip" : nullptr;
+}
+
 const char* either(const char* first, const char* second) {
   return first != nullptr ? first : second;
 }
@@ -176,6 +197,8 @@ Archive::Archive(const std::filesystem::path& path, const Archive* outer,
   }
   if (const auto cause = failed_download(file_->text(0, 32)); !cause.empty())
     fail("{}: {}", name_, cause);
+  if (const char* format = unsupported_format(*file_))
+    fail("{} is {}, which Convlet cannot read; {}", name_, format, unpack_it);
 
   const Links links = read_members(path, should_stop);
   // Of two members with one name, the later one counts, as it does when they are unpacked.
@@ -239,13 +262,13 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
       while (const std::size_t got = unpacker.read(block.data(), block.size())) {
         stop_if_asked(should_stop);
         member.size += got;
-        if (member.size > size) unpacker.damaged();
+        if (member.size > size) unpacker.fail_to_read();
         scratch_->append({block.data(), got});
       }
     } else {
       const std::optional<std::size_t> offset =
           is_zip() ? zip_header_before(file, unpacker.position()) : unpacker.position();
-      if (!offset) unpacker.damaged();
+      if (!offset) unpacker.fail_to_read();
       member = {member.name_start, member.name_size, is_zip() ? Place::zip : Place::tar, *offset,
                 size};
     }
@@ -254,7 +277,7 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
   // A whole tar file ends with zeros, and libarchive does not mind if they are missing.
   if (!is_zip() &&
       std::cmp_equal(unpacker.position(), archive_read_header_position(unpacker.handle())))
-    unpacker.damaged();
+    unpacker.fail_to_read();
   while (gzip && !gzip->take(archive_block).empty()) spend(archive_block);
   return links;
 }
@@ -316,16 +339,17 @@ ByteStream Archive::open(std::string_view name, const std::string& shown) const 
                                                    std::min(archive_block, member->size + 512));
   archive_read_support_format_zip_streamable(unpacker->handle());
   unpacker->start();
-  if (unpacker->next() == nullptr) unpacker->damaged();
+  if (unpacker->next() == nullptr) unpacker->fail_to_read();
   return {shown, member->size,
           [self = shared_from_this(), unpacker,
            left = std::make_shared<std::size_t>(member->size)](std::span<std::uint8_t> buffer) {
             const std::size_t size = std::min(buffer.size(), *left);
             if (size == 0) return size;
-            if (unpacker->read(buffer.data(), size) != size) unpacker->damaged();
+            if (unpacker->read(buffer.data(), size) != size) unpacker->fail_to_read();
             *left -= size;
             // The checksum is tested by reading past the end.
-            if (char more = 0; *left == 0 && unpacker->read(&more, 1) != 0) unpacker->damaged();
+            if (char more = 0; *left == 0 && unpacker->read(&more, 1) != 0)
+              unpacker->fail_to_read();
             return size;
           }};
 }
