@@ -42,9 +42,13 @@ def reading(path: Path, what: str) -> Iterator[None]:
         ) from error
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200]
+        fix = (
+            "it uses a feature that the reader lacks, so save it again with the default settings"
+            if isinstance(error, NotImplementedError)
+            else "if it is cut short or damaged, download or save it again"
+        )
         raise InputError(
-            f"cannot read {path} as {what} ({type(error).__name__}: {cause}); if it is cut short "
-            "or damaged, download or save it again"
+            f"cannot read {path} as {what} ({type(error).__name__}: {cause}); {fix}"
         ) from error
 
 
@@ -55,8 +59,18 @@ def check_fits(size: int) -> None:
 
 
 def zip_member(archive: zipfile.ZipFile, name: str) -> bytes:
-    check_fits(archive.getinfo(name).file_size)
-    return archive.read(name)
+    member = archive.getinfo(name)
+    check_fits(member.file_size)
+    fix = "unpack it with a tool such as 7-Zip, and give the model inside or a plain zip of it"
+    if member.flag_bits & 1:
+        raise InputError(f"{archive.filename} has a password; {fix}")
+    try:
+        return archive.read(name)
+    except NotImplementedError as error:
+        method = "Deflate64" if member.compress_type == 9 else f"zip method {member.compress_type}"
+        raise InputError(
+            f"{archive.filename} is compressed with {method}, which Convlet cannot read; {fix}"
+        ) from error
 
 
 def open_hdf5(source: Path | io.BytesIO) -> Any:
@@ -69,4 +83,11 @@ def hdf5_array(group: Any, name: str) -> Array:
     if data.file != group.file or data.external or data.is_virtual:
         raise ValueError(f"{name} is kept in another file")
     check_fits(data.size * data.dtype.itemsize)
-    return np.asarray(data[()])
+    try:
+        return np.asarray(data[()])
+    except OSError as error:
+        settings = data.id.get_create_plist()
+        for number, *_ in map(settings.get_filter, range(settings.get_nfilters())):
+            if not need("h5py", name).h5z.filter_avail(number):
+                raise NotImplementedError(f"{name} needs the HDF5 filter {number}") from error
+        raise
