@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+import zipfile
 from pathlib import Path
 
 import h5py
@@ -12,6 +13,7 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pydicom
+import pydicom.examples
 import pytest
 import scipy.io
 from PIL import Image
@@ -210,6 +212,172 @@ def test_dicom_in_class_folders_or_with_a_table():
     Path("ct/labels.csv").write_text("file,age\n" + "".join(f"{n}.dcm,{n}\n" for n in range(12)))
     data = imported("ct", label_column="age", objective="regression")
     assert_predicts(data, "regression", ["age"], np.arange(12))
+
+
+RAMP_12 = np.arange(64, dtype=np.uint16).reshape(8, 8) * 20
+
+
+def item(**tags):
+    data = pydicom.Dataset()
+    data.update(tags)
+    return data
+
+
+def write_scan(name, pixels, bits=12, kind="MONOCHROME2", **tags):
+    write_dicom(f"scans/{name}.dcm", pixels, kind, bits, **tags)
+
+
+def assert_all_scans_become(expected, tolerance=0):
+    imported("scans")
+    x = np.load("out.npz")["x"]
+    assert len(x) == len(os.listdir("scans"))
+    for image in x:
+        np.testing.assert_allclose(image.squeeze(), expected, rtol=0, atol=tolerance)
+
+
+def write_encodings_of_one_scan(values, **tags):
+    write_scan("plain", values, **tags)
+    write_scan("deep", values, 16, **tags)
+    write_scan("slope", values * 2, RescaleSlope=0.5, RescaleIntercept=0, **tags)
+    write_scan("only slope", values // 4, RescaleSlope=4, RescaleIntercept=None, **tags)
+    write_scan("signed", values.astype(np.int16) - 500, RescaleIntercept=500, **tags)
+    table = item(LUTDescriptor=[400, 0, 16])
+    table.add_new("LUTData", "US", list(range(0, 1600, 4)))
+    write_scan("table", values // 4, ModalityLUTSequence=[table], **tags)
+
+
+@pytest.mark.parametrize("values", [RAMP_12, RAMP_12 // 20 * 4])
+def test_dicom_measurements_keep_their_values_whatever_their_range(values):
+    write_encodings_of_one_scan(values, Modality="MR")
+    assert_all_scans_become(values)
+    assert np.load("out.npz")["x"].dtype == np.float32
+
+
+def test_dicom_windows_give_one_brightness():
+    window = {"WindowCenter": [600.5, 5], "WindowWidth": [801, 5]}
+    write_encodings_of_one_scan(RAMP_12, **window)
+    write_scan("inverted", 1260 - RAMP_12, 12, "MONOCHROME1", WindowCenter=660.5, WindowWidth=801)
+    group = item(FrameVOILUTSequence=[item(**window)])
+    write_scan("enhanced", RAMP_12, SharedFunctionalGroupsSequence=[group])
+    table = item(LUTDescriptor=[801, 200, 8])
+    table.add_new("LUTData", "US", [round(n * 255 / 800) for n in range(801)])
+    write_scan("window table", RAMP_12, VOILUTSequence=[table])
+    assert_all_scans_become(np.clip((RAMP_12 - 200.0) / 800, 0, 1) * 65535, tolerance=130)
+
+
+def test_ct_is_in_hounsfield_units_whatever_its_window():
+    rescale = {"RescaleSlope": 0.5, "RescaleIntercept": -1000}
+    groups = [item(PixelValueTransformationSequence=[item(**rescale)])]
+    enhanced = {"SOPClassUID": pydicom.uid.EnhancedCTImageStorage}
+    write_scan("signed", RAMP_12.astype(np.int16) - 1000, 16, Modality="CT")
+    write_scan("window", RAMP_12 * 2, Modality="CT", WindowCenter=40, WindowWidth=80, **rescale)
+    write_scan("shared", RAMP_12 * 2, SharedFunctionalGroupsSequence=groups, **enhanced)
+    frames = np.stack([RAMP_12 * 2, RAMP_12])
+    write_scan("frames", frames, PerFrameFunctionalGroupsSequence=[*groups, item()], **enhanced)
+    assert_all_scans_become(RAMP_12 - 1000.0)
+
+
+def test_dicom_colours_and_depths_give_one_brightness():
+    grey = np.arange(64, dtype=np.uint8).reshape(8, 8) * 4
+    rgb = np.stack([grey] * 3, -1)
+    write_scan("grey", grey, 8)
+    write_scan("rgb", rgb, 8, "RGB")
+    write_scan("deep rgb", np.round(rgb / 255 * 4095).astype(np.uint16), 12, "RGB")
+    write_scan("ybr", np.where([1, 0, 0], rgb, 128).astype(np.uint8), 8, "YBR_FULL")
+    palette = {}
+    for colour in "Red", "Green", "Blue":
+        palette[f"{colour}PaletteColorLookupTableDescriptor"] = [256, 0, 16]
+        entries = np.arange(256, dtype="<u2")[::-1] * 257
+        palette[f"{colour}PaletteColorLookupTableData"] = entries.tobytes()
+    write_scan("palette", 255 - grey, 8, "PALETTE COLOR", **palette)
+    assert_all_scans_become(grey)
+
+
+def test_ct_keeps_its_patients_and_messages_name_its_folder():
+    for n, person in enumerate(PEOPLE):
+        write_scan(n, RAMP_12, Modality="CT", PatientID=str(person))
+    with pytest.warns(convlet.ConvletWarning, match="^scans has no labels"):
+        convlet.import_data("scans", "scans/../out.npz")
+    assert_grouped_as(PEOPLE, convlet.Dataset.open("out.npz"))
+
+
+def test_dicom_on_different_scales_is_named():
+    write_scan("a", RAMP_12, Modality="DX")
+    write_scan("b", RAMP_12, 16, Modality="DX")
+    with pytest.warns(convlet.ConvletWarning, match=r"12 bits.*a\.dcm.*16 bits.*b\.dcm"):
+        imported("scans")
+    write_scan("a", RAMP_12, Modality="MR", WindowCenter=600, WindowWidth=800)
+    write_scan("b", RAMP_12, Modality="MR", WindowCenter=0, WindowWidth=0)
+    with pytest.warns(convlet.ConvletWarning, match="no window is applied"):
+        assert_all_scans_become(RAMP_12)
+    write_scan("b", RAMP_12, Modality="CT")
+    with pytest.raises(convlet.InputError, match=r"CT \(1 file, .*b\.dcm.*no common scale"):
+        imported("scans")
+
+
+@pytest.mark.parametrize("cell", ["{}.dcm", "{}", "C:\\data\\scans\\{}.dcm"])
+def test_dicom_with_no_pixels_is_skipped_with_its_rows(cell):
+    for n, pixels in enumerate(X[..., 0]):
+        write_scan(n + 2, pixels, 8, PatientID=str(PEOPLE[n]))
+    for name, example in ("0.dcm", "rt_ss"), ("1.dcm", "rt_plan"), ("DICOMDIR", "dicomdir"):
+        Path("scans", name).write_bytes(pydicom.examples.get_path(example).read_bytes())
+    pydicom.dcmread("scans/2.dcm", stop_before_pixels=True).save_as("scans/header.dcm")
+    rows = [f"{y},{cell.format(n)}" for n, y in enumerate(["", 7, *Y])]
+    Path("scans/labels.csv").write_text("\n".join(["label,image", *rows]))
+    with pytest.warns(convlet.ConvletWarning, match="no pixels: 4 files"):
+        data = imported("scans")
+    assert data.classes == ["0", "1", "2"]
+    assert_holds(data, "train", X[..., 0], Y)
+    assert_grouped_as(PEOPLE, data)
+    with pytest.raises(convlet.InputError, match="no DICOM with pixels"):
+        imported("scans/DICOMDIR")
+
+
+def test_dicom_needs_no_preamble_and_no_suffix():
+    write_scan("whole", RAMP_12, Modality="MR")
+    whole = Path("scans/whole.dcm").read_bytes()
+    Path("scans/from the prefix").write_bytes(whole[128:])
+    Path("scans/from the meta").write_bytes(whole[132:])
+    bare = pydicom.Dataset(pydicom.dcmread("scans/whole.dcm"))
+    bare.save_as("scans/implicit.dcm", implicit_vr=True)
+    bare.save_as("scans/1.2.3", implicit_vr=False)
+    assert_all_scans_become(RAMP_12)
+    for size in len(whole) - 9, whole.index(b"\xe0\x7f\x10\x00") - 1:
+        Path("scans/whole.dcm").write_bytes(whole[:size])
+        with pytest.raises(convlet.InputError, match=r"whole\.dcm.*cut short"):
+            imported("scans")
+
+
+@pytest.mark.parametrize("syntax", [pydicom.uid.JPEGLSLossless, pydicom.uid.MPEG4HP41])
+def test_dicom_that_needs_a_decoder_is_not_called_damaged(syntax, monkeypatch):
+    monkeypatch.setattr(pydicom.pixels.decoders.JPEGLSLosslessDecoder, "_available", {})
+    write_scan("a", RAMP_12)
+    data = pydicom.dcmread("scans/a.dcm")
+    data.file_meta.TransferSyntaxUID = syntax
+    data.PixelData = pydicom.encaps.encapsulate([data.PixelData])
+    data.save_as("scans/a.dcm")
+    with pytest.raises(convlet.Error, match=rf"a\.dcm.*{syntax.name}.*(pip install|uncompressed)"):
+        imported("scans")
+
+
+@pytest.mark.parametrize(("field", "cause"), [(10, "Deflate64"), (8, "password")])
+def test_a_zip_that_python_cannot_unpack_is_not_called_damaged(field, cause):
+    with zipfile.ZipFile("model.zip", "w") as archive:
+        archive.writestr("keras_model.h5", "weights")
+    content = bytearray(Path("model.zip").read_bytes())
+    content[content.index(b"PK\1\2") + field] = 9  # the method, or the flags
+    Path("model.zip").write_bytes(content)
+    with pytest.raises(convlet.InputError, match=rf"model\.zip.*{cause}.*; unpack it"):
+        convlet.load("model.zip")
+
+
+def test_hdf5_that_needs_a_filter_is_not_called_damaged():
+    with h5py.File("d.h5", "w") as file:
+        blosc = {"compression": 32001, "allow_unknown_filter": True}
+        x = file.create_dataset("x", X.shape, X.dtype, chunks=X.shape, **blosc)
+        x.id.write_direct_chunk((0, 0, 0, 0), b"packed")
+    with pytest.raises(convlet.InputError, match=r"filter 32001.*default settings"):
+        imported("d.h5")
 
 
 def test_a_failed_import_leaves_the_old_output(import_command):

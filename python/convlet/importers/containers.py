@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import tempfile
@@ -17,6 +18,7 @@ from convlet.dataset import Dataset
 from convlet.errors import Error, FileError, InputError, OptionError
 from convlet.importers import array_roles, groups, image_files, objectives
 from convlet.importers.labels import as_labels, number_classes
+from convlet.importers.reading import need
 from convlet.options import Names, PathLike, Shape, given
 
 _SUFFIXES = {
@@ -42,9 +44,12 @@ def _kind(file: Path) -> str | None:
         if file.name.lower().endswith(suffix):
             return kind
     with open(file, "rb") as stream:
-        start = stream.read(132)
-    if start[128:] == b"DICM":
-        return None if file.name == "DICOMDIR" else "DICOM"
+        start = stream.read(2048)
+    if b"DICM" in (start[:4], start[128:132]):
+        return "DICOM"
+    # Without a preamble, DICOM starts with a tag of group 2 or 8, and soon has a standard UID.
+    if start.startswith((b"\2\0", b"\x08\0", b"\0\x08")) and b"1.2.840.10008." in start:
+        return "DICOM"
     # CIFAR's are data_batch_1 and batches.meta, some of them in pickle's oldest protocol.
     is_pickle = start.startswith((b"\x80", b"(dp", b"}q"))
     return "arrays" if is_pickle and file.suffix in ("", ".meta") else None
@@ -96,7 +101,8 @@ def convert(
             raise OptionError(f"{path} has no file for each image, so leave out group_pattern")
         # Beside the output, so that it is whole before it takes its name.
         with tempfile.TemporaryDirectory(prefix=".convlet-", dir=output.parent) as scratch:
-            result = Path(scratch) / "data.npz"
+            # Resolved, so that the library gives the images' paths back as they are spelt here.
+            result = Path(scratch).resolve() / "data.npz"
             if kinds == ["arrays"]:
                 grouped_by = _from_arrays(files["arrays"], path, result, wanted)
             else:
@@ -161,13 +167,17 @@ def _open_dicom(
     files: dict[str | None, list[Path]], path: Path, folder: Path, options: dict[str, Any]
 ) -> tuple[Dataset, groups.Groups | None]:
     """Returns the data, and the groups from a tag, a table or the files' names."""
+    need("pydicom", path)
+    from convlet.importers import dicom_files
+
     wanted = options["group"]
     root = path if path.is_dir() else path.parent
     tags = [wanted] if wanted else ["PatientID", "StudyInstanceUID"]
-    by_file = image_files.unpack_dicom(files["DICOM"], files.get("table", []), root, folder, tags)
+    scale, by_file = dicom_files.unpack(files["DICOM"], files.get("table", []), root, folder, tags)
     if options["label_column"] and options["objective"] not in (None, "classification"):
         options["target"] = _arrays.names_of(options.pop("label_column"))
-    data = _open(folder, path, options | ({"group": None} if by_file else {}))
+    unscaled = scale != "brightness"
+    data = _open(folder, path, options | ({"group": None} if by_file else {}), unscaled=unscaled)
 
     listed = [name for s, size in data.splits.items() for name in data.groups(s) or [""] * size]
     source = "the files' names" if options["group_pattern"] else "the table"
@@ -182,7 +192,7 @@ def _open_dicom(
     return data, found
 
 
-def _in_order_of(data: Dataset, columns: image_files.ValuesByFile) -> groups.Columns:
+def _in_order_of(data: Dataset, columns: groups.ValuesByFile) -> groups.Columns:
     files = [Path(file) for split in data.splits for file in data._native.image_files(split)]
     return {
         name: _arrays.group_names(np.array([values.get(file) for file in files], object))
@@ -198,8 +208,18 @@ def _description(objective: str, names: list[str]) -> dict[str, Array]:
     return arrays
 
 
-def _open(scratch: Path, path: Path, options: dict[str, Any], warns: bool = True) -> Dataset:
-    """Messages name the user's file, and not the scratch copy."""
+def _open(
+    scratch: Path, path: Path, options: dict[str, Any], warns: bool = True, unscaled: bool = False
+) -> Dataset:
+    """Messages name the user's file, and not the scratch copy.
+
+    With `unscaled`, floats stay as they are, whatever range the set happens to have.
+    """
+    source = scratch
+    if unscaled:
+        pixels = {"type": "float32", "scale": "unscaled"}
+        spec = {"convlet_data_spec": 1, "source": scratch.name, "pixels": pixels}
+        (source := scratch.with_suffix(".json")).write_text(json.dumps(spec))
 
     class Renaming(Listener):
         def warn(self, message: str) -> None:
@@ -207,7 +227,7 @@ def _open(scratch: Path, path: Path, options: dict[str, Any], warns: bool = True
                 super().warn(message.replace(str(scratch), str(path)))
 
     try:
-        native = _core.Data.open(str(scratch), given(options), Renaming(quiet=True))
+        native = _core.Data.open(str(source), given(options), Renaming(quiet=True))
         return Dataset(native, str(scratch), {})
     except Error as error:
         raise type(error)(str(error).replace(str(scratch), str(path))) from None

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from convlet import _core
 from convlet.errors import InputError
 
 #: By name, the columns that may hold the groups. Each has a value for every sample of all splits.
 Columns = dict[str, list[str]]
+#: The same, with the value of each image file.
+ValuesByFile = dict[str, dict[Path, Any]]
 
 
 class Groups(NamedTuple):

@@ -1,4 +1,4 @@
-"""Unpacks Parquet and DICOM to a folder of images, which the library then reads as any other."""
+"""Unpacks Parquet to a folder of images, which the library then reads as any other."""
 
 from __future__ import annotations
 
@@ -11,15 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from convlet._arrays import Array, names_of
-from convlet.errors import InputError, warn
+from convlet._arrays import names_of
+from convlet.errors import InputError
 from convlet.importers import objectives
 from convlet.importers.array_roles import split_in
+from convlet.importers.groups import ValuesByFile
 from convlet.importers.labels import as_labels
 from convlet.importers.reading import need, reading
-
-#: By name, the columns or tags that may hold the groups, with the value of each image file.
-ValuesByFile = dict[str, dict[Path, Any]]
 
 
 def unpack_parquet(
@@ -144,53 +142,3 @@ def _names_in(feature: Any) -> list[str]:
     """Of a ClassLabel, or of a list of them in either spelling."""
     feature = feature[0] if isinstance(feature, list) else feature
     return list(feature.get("feature", feature).get("names", []))
-
-
-def unpack_dicom(
-    files: list[Path], tables: list[Path], root: Path, folder: Path, tags: list[str]
-) -> ValuesByFile:
-    """The folders and any tables of labels stay as they are. Returns the tags that files have."""
-    pydicom, pillow = need("pydicom", root), need("PIL.Image", root)
-    with_frames = []
-    found: ValuesByFile = {}
-    for file in files:
-        with reading(file, "DICOM"):
-            data = pydicom.dcmread(file)
-            if int(data.get("NumberOfFrames") or 1) > 1:
-                with_frames.append(file)
-            image = pillow.fromarray(_shown(data, pydicom.pixels))
-        name = re.sub(r"(?i)\.(dcm|dicom|ima)$", "", str(file.relative_to(root)))
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        image.save(folder / f"{name}.tif")
-        for tag in tags:
-            if pydicom.datadict.tag_for_keyword(tag) and data.get(tag):
-                found.setdefault(tag, {})[folder / f"{name}.tif"] = str(data.get(tag))
-    for table in tables:
-        copy = folder / table.relative_to(root)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(re.sub(rb"(?i)\.(dcm|dicom|ima)\b", b".tif", table.read_bytes()))
-    if with_frames:
-        warn(f"only the first frame is taken of {len(with_frames)} files, such as {with_frames[0]}")
-    return found
-
-
-def _shown(data: Any, library: Any) -> Array:
-    """White is high. A CT keeps its Hounsfield units, and other depths are spread over 16 bits."""
-    pixels: Array = library.pixel_array(data, index=0)
-    kind = data.PhotometricInterpretation
-    if kind == "PALETTE COLOR":
-        pixels = library.apply_color_lut(pixels, data)
-    if pixels.ndim == 3:
-        return pixels if pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8)
-    is_rescaled = (
-        float(data.get("RescaleSlope") or 1),
-        float(data.get("RescaleIntercept") or 0),
-    ) != (1, 0)
-    if is_rescaled or pixels.dtype not in (np.uint8, np.uint16):
-        values: Array = library.apply_modality_lut(pixels, data).astype(np.float32)
-        return -values if kind == "MONOCHROME1" else values
-    white = 2**data.BitsStored - 1
-    pixels = white - pixels if kind == "MONOCHROME1" else pixels
-    return (
-        pixels if pixels.dtype == np.uint8 else np.round(pixels * (65535 / white)).astype(np.uint16)
-    )
