@@ -63,7 +63,9 @@ def colour_module(prepare):
     module[2].bias.data = -sharpness * centres.square().sum(1) / 2
     rng = np.random.default_rng(0)
     for number in range(60):
-        Path("set", name := ["dark", "light", "navy"][number % 3]).mkdir(parents=True, exist_ok=True)
+        Path("set", name := ["dark", "light", "navy"][number % 3]).mkdir(
+            parents=True, exist_ok=True
+        )
         colour = (colours[number % 3] + rng.integers(-15, 6, 3)).tolist()
         Image.new("RGB", (8, 8), tuple(colour)).save(f"set/{name}/{number}.png")
     return module
@@ -130,7 +132,9 @@ def test_the_first_batch_norm_tells_the_range(factor, shift):
         x = photos(64, seed)
         module = with_batch_norm(x / 255 * factor + shift, seed)
         found = imported(module, (3, 16, 16)).predict(x).probabilities
-        np.testing.assert_allclose(found, probabilities(module, x / 255 * factor + shift), atol=1e-3)
+        np.testing.assert_allclose(
+            found, probabilities(module, x / 255 * factor + shift), atol=1e-3
+        )
 
 
 @pytest.mark.parametrize("steps", [0, 10, 100, 300])

@@ -35,9 +35,9 @@ def convlet(run_convlet):
 def refusal(run_convlet):
     """The message of a run that must fail."""
 
-    def run(flags, *more, status=1):
+    def run(flags, *more):
         done = run_convlet(flags, *more)
-        assert done.returncode == status, done.stderr
+        assert done.returncode == 1, done.stderr
         return json.loads(done.stdout)["error"]
 
     return run

@@ -176,7 +176,7 @@ def test_a_tables_caller_fills_gaps_and_keeps_every_digit(convlet, refusal):
     mean, _ = session.run(None, {"rows": np.array(rows, metadata["preprocessing"]["dtype"])})
     wanted = predicted(convlet, "new.csv", "--mc-samples", "0", key="mean")
     np.testing.assert_allclose(mean.ravel(), np.ravel(wanted), atol=1e-3)
-    assert "leave out --raw-input" in refusal("export m.safetensors --raw-input", status=2)
+    assert "leave out --raw-input" in refusal("export m.safetensors --raw-input")
 
 
 def test_the_export_of_a_digit_model_says_how_to_centre(run_convlet, convlet):

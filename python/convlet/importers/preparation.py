@@ -137,7 +137,9 @@ class _Decision:
             assumed.discard("invert")  # hardly any network takes photos as negatives
         texts = {key: as_text(chosen[key]) for key in sorted(assumed)}
         chosen = chosen | {key: self._options[key] for key in ("resize", "resample")}
-        return Preparation(chosen, self._expected(chosen), " and ".join(self._evidence), texts, self._glyphs)
+        return Preparation(
+            chosen, self._expected(chosen), " and ".join(self._evidence), texts, self._glyphs
+        )
 
     def _all_candidates(self) -> list[Candidate]:
         channels = self._subject.shape[0]
