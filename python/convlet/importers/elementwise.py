@@ -141,7 +141,7 @@ def subtract(a: Operand, b: Operand) -> Tensor:
     if isinstance(a, Tensor) and b.node.kind == "channel_mean":
         if b.node.inputs[0] is (a := layout.whole(a)).node:
             node = a.node.then("centred")
-            node.problem = b.node.problem
+            node.problem = "subtracting the mean over the channels, other than in a layer norm"
             return Tensor(node, a.index)
     return add(a, affine(b, -1, 0))
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from convlet._arrays import Array
 from convlet.importers.graph import Node, by_place, steps_to
 
 
@@ -26,7 +27,10 @@ def fold(output: Node) -> Node:
     output = replaced.get(output, output)
     for node in steps_to(output):
         if node.kind == "gather":
-            _as_layer(node)
+            _as_layer(node, _selection(node))
+        elif node.kind == "channel_mean":
+            count = node.inputs[0].shape[0]
+            _as_layer(node, np.full((1, count), 1 / count))
     return output
 
 
@@ -57,11 +61,11 @@ def _take_gather(conv: Node, gather: Node) -> None:
     conv.weights["weight"], conv.inputs = np.moveaxis(weight, -1, 1), gather.inputs
 
 
-def _as_layer(gather: Node) -> None:
-    weight = _selection(gather)
-    if gather.flat:
-        gather.kind, gather.arguments = "dense", by_place(len(weight))
+def _as_layer(node: Node, weight: Array) -> None:
+    """Makes it the layer that mixes the channels by that matrix."""
+    if node.flat:
+        node.kind, node.arguments = "dense", by_place(len(weight))
     else:
-        gather.kind, gather.arguments = "conv", by_place(len(weight), 1)
+        node.kind, node.arguments = "conv", by_place(len(weight), 1)
         weight = weight[:, :, None, None]
-    gather.weights = {"weight": weight}
+    node.weights = {"weight": weight}

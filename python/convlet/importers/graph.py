@@ -8,8 +8,10 @@ Such operations then run on that array alone, and the next layer takes in what t
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +29,23 @@ _order = itertools.count()
 
 class Unsupported(Exception):
     """Says what about one layer cannot be computed exactly. The importer adds the layer's name."""
+
+
+def refuse(what: str, unknown: Mapping[str, Any]) -> None:
+    """Raises Unsupported if there are any. `what` is a word such as "setting"."""
+    if unknown:
+        shown = [
+            f"{key}={value!r}" if isinstance(value, str | int | float | None) else key
+            for key, value in unknown.items()
+        ]
+        raise Unsupported(f"the unsupported {what}{'s' * (len(shown) > 1)} {', '.join(shown)}")
+
+
+def call_checked(function: Callable[..., Any], /, *inputs: Any, **arguments: Any) -> Any:
+    """Calls it, unless it has no parameter for one of the arguments."""
+    known = inspect.signature(function).parameters
+    refuse("argument", {key: value for key, value in arguments.items() if key not in known})
+    return function(*inputs, **arguments)
 
 
 class Unknown:

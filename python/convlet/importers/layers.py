@@ -12,6 +12,12 @@ from convlet._arrays import Array
 from convlet.importers import elementwise, layout
 from convlet.importers.graph import PADDING, Node, Tensor, Unsupported, by_place, places, tensor_of
 
+#: A warning, after the file's name.
+ALWAYS_DROPS_OUT = (
+    "keeps dropout on when it predicts, so its own results are random; Convlet applies dropout to "
+    "a prediction only if you ask for MC samples"
+)
+
 
 @dataclass
 class Window:
@@ -183,15 +189,16 @@ def _spans_channels(x: Tensor, axes: Sequence[int]) -> bool:
 def _pool_of_lines(node: Node, kind: str, groups: Array) -> tuple[Node, Array]:
     """Where the groups are the rows of an image, or its columns."""
     _, height, width = node.shape
+    order = np.argsort(groups[:, 0])
     for size, lines in (
         ((1, width), places(node.shape)),
         ((height, 1), places(node.shape).swapaxes(1, 2)),
     ):
-        if np.array_equal(groups, lines.reshape(-1, max(size))):
+        if np.array_equal(groups[order], lines.reshape(-1, max(size))):
             result = pool(
                 tensor_of(node, 4, 1), 1, "max" if kind == "max" else "avg", Window(size, size)
             )
-            return result.node, result.index
+            return result.node, np.argsort(order).astype(np.int32)
     raise Unsupported("a reduction over other than pixels, rows or columns")
 
 
@@ -210,7 +217,6 @@ def reduce(x: Tensor, kind: str, axes: Sequence[int], keep_axes: bool) -> Tensor
     elif kind != "max" and _spans_channels(x, axes):
         index = groups[:, 0] % node.pixels
         node = Node("channel_mean", [node], (1, *node.shape[1:]), node.flat)
-        node.problem = "a mean over the channels, other than in a layer norm"
     else:
         node, index = _pool_of_lines(node, kind, groups)
     shape = [1 if a in axes else n for a, n in enumerate(x.shape) if keep_axes or a not in axes]

@@ -97,8 +97,8 @@ def _batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Tensor:
-    if running_mean is None:
-        raise Unsupported("a batch norm that keeps no running statistics")
+    if training or running_mean is None:
+        raise Unsupported("a batch norm that always takes the batch's statistics")
     return layers.batchnorm(x, 1, [weight, bias, running_mean, running_var], eps)
 
 
@@ -127,7 +127,10 @@ def _activation(kind: str) -> Function:
     return lambda x: elementwise.activation(x, kind)
 
 
-def _softmax(x: Tensor, dim: int | None = None, **_: object) -> Tensor:
+def _softmax(
+    x: Tensor, dim: int | None = None, dtype: object = None, _stacklevel: int = 3
+) -> Tensor:
+    """The tracer checks the result's dtype."""
     return layers.softmax(x, 1 if dim is None else dim)
 
 

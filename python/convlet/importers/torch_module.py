@@ -22,6 +22,7 @@ from convlet.importers.graph import (
     Tensor,
     Unknown,
     Unsupported,
+    call_checked,
     name_new_nodes,
 )
 from convlet.importers.torch_functions import FUNCTIONS
@@ -184,6 +185,8 @@ class _Tracer(TorchFunctionMode):
                 return self.remember(real, self.traced(args[0]))
             if name not in FUNCTIONS and name not in _MOVING | _NO_CHANGE:
                 raise Unsupported(f"the function {name}")
+            if isinstance(real, torch.Tensor) and real.dtype not in (torch.float32, torch.float64):
+                raise Unsupported(f"a result of the type {real.dtype}")
             inputs, keywords = tree_map(self.traced, (list(args), kwargs))
             if not any(value is Unknown for value in tree_leaves((inputs, keywords))):
                 results = _apply(name, function, inputs, keywords)
@@ -204,6 +207,6 @@ def _apply(
     if name not in _MOVING:
         keywords.pop("inplace", None)
         first = [keywords.pop(key) for key in ("input", "tensors") if key in keywords]
-        return [FUNCTIONS[name](*first, *inputs, **keywords)]
+        return [call_checked(FUNCTIONS[name], *first, *inputs, **keywords)]
     indices = [torch.tensor(v.index.copy()) if isinstance(v, Tensor) else v for v in inputs]
     return [inputs[0].moved(index.numpy()) for index in tree_leaves(function(*indices, **keywords))]
