@@ -9,8 +9,9 @@ import pytest
 from onnx import helper, numpy_helper
 
 import convlet
+from convlet.importers.graph import Unsupported
 from convlet.importers.onnx_model import MOVING
-from convlet.importers.onnx_operators import OPERATORS
+from convlet.importers.onnx_operators import OPERATORS, check_attributes
 
 CASES = Path("/usr/share/libonnx-testdata/data")
 CLAIMED = {*OPERATORS, *MOVING, "Constant"}
@@ -108,6 +109,56 @@ def test_onnxs_cases_agree_or_are_refused():
         for name in refused
         if re.search("conv(?!3d)|batchnorm2d|linear|elu(?!_3d)", name.lower())
     ]
+
+
+def test_each_attribute_in_onnxs_schemas_is_known_or_refused():
+    refused = set()
+    for schema in onnx.defs.get_all_schemas_with_history():
+        for name in schema.attributes if schema.name in OPERATORS and not schema.domain else []:
+            try:
+                check_attributes(schema.name, {name: 1})
+            except Unsupported:
+                refused.add((name, schema.since_version < 7))
+    assert refused == {("axis", True), ("paddings", True)}
+
+
+def save_graph(nodes, inputs="float[2, 3] x"):
+    constants = "float half = {0.5}, bool on = {1}, float[3] v = {1, 2, 3}, int64[1] all = {-1}"
+    constants += ", int64[2, 3] mixing = {0, 1, 5, 3, 4, 2}"
+    header = '<ir_version: 8, opset_import: ["": 15]>'
+    text = f"{header} g ({inputs}) => (float[2, 3] y) <{constants}> {{ {nodes} }}"
+    onnx.save(onnx.parser.parse_model(text), "m.onnx")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "cause"),
+    [
+        ("y = Relu <limit = 2> (x)", "Relu attribute limit=2"),
+        ("y = BatchNormalization <training_mode = 1> (x, v, v, v, v)", "training mode"),
+        ("y, mean, variance = BatchNormalization (x, v, v, v, v)", "training mode"),
+        ("y = CastLike (x, all)", "a cast"),
+        ("flat = Reshape (x, all) y = Gather (flat, mixing)", "mixes the images"),
+    ],
+)
+def test_what_would_change_the_result_is_refused(nodes, cause):
+    save_graph(nodes)
+    with pytest.raises(convlet.UnsupportedError, match=cause):
+        convlet.load("m.onnx")
+
+
+def test_dropouts_switch_is_not_a_second_input():
+    inputs = "float[2, 3] x, bool training"
+    save_graph("d = Dropout (x, half, training) y = Mul (d, v)", inputs)
+    model, x = convlet.load("m.onnx", objective="regression"), np.float32([[1, -2, 4]])
+    assert "dropout(0.5" in model.text
+    np.testing.assert_allclose(model.predict(x).mean, x * [1, 2, 3], atol=1e-5)
+
+    save_graph("d = Dropout (x, half, training) y = Where (training, d, x)", inputs)
+    with pytest.raises(convlet.InputError, match="takes 2 inputs"):
+        convlet.load("m.onnx")
+    save_graph("d = Dropout (x, half, on) y = Mul (d, v)")
+    with pytest.warns(convlet.ConvletWarning, match="keeps dropout on"):
+        convlet.load("m.onnx")
 
 
 TEXT = """

@@ -83,6 +83,36 @@ def test_an_awkward_module_agrees(way):
     assert_agrees(model, x, expected)
 
 
+class Strided(nn.Module):
+    """The exporter writes this for the pool of ConvNeXt."""
+
+    def forward(self, x):
+        return x.mean((2, 3), keepdim=True).as_strided((x.shape[0], 3, 1, 1), (3, 1, 3, 3))
+
+
+@pytest.mark.parametrize("shapes", [None, ({0: "batch"},)])
+def test_as_strided_agrees_for_a_fixed_batch_and_an_open_one(shapes):
+    module = nn.Sequential(Strided(), nn.Flatten(), nn.Linear(3, 4))
+    x, expected = settled(module, (3, 5, 5))
+    torch.onnx.export(module, (x[:2],), "m.onnx", dynamo=True, dynamic_shapes=shapes)
+    assert_agrees(convlet.load("m.onnx"), x, expected)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda x: torch.div(x, 1e-4, rounding_mode="floor"), "argument rounding_mode='floor'"),
+        (lambda x: x.to(torch.float16).float(), "float16"),
+        (lambda x: F.batch_norm(x, torch.zeros(1), torch.ones(1), training=True), "statistics"),
+    ],
+)
+def test_arguments_that_change_the_result_are_refused(function, cause):
+    module = nn.Sequential(first := nn.Identity(), nn.Flatten(), nn.Linear(16, 2))
+    first.forward = function
+    with pytest.raises(convlet.UnsupportedError, match=cause):
+        convlet.from_torch(module, (1, 4, 4))
+
+
 class Squeezed(nn.Module):
     def forward(self, x):
         return x.squeeze()

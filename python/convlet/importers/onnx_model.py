@@ -13,7 +13,8 @@ import onnx
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from convlet.errors import InputError
+from convlet._arrays import Array
+from convlet.errors import InputError, warn
 from convlet.importers import pixels
 from convlet.importers.graph import (
     LAYER_ERRORS,
@@ -24,7 +25,8 @@ from convlet.importers.graph import (
     check_size,
     name_new_nodes,
 )
-from convlet.importers.onnx_operators import OPERATORS
+from convlet.importers.layers import ALWAYS_DROPS_OUT
+from convlet.importers.onnx_operators import OPERATORS, check_attributes
 
 #: Their first input's elements come out unchanged.
 MOVING = {
@@ -35,7 +37,7 @@ MOVING = {
 _ON_CONSTANTS = MOVING | {
     "Constant", "ConstantOfShape", "Shape", "Size", "Cast", "CastLike", "Concat", "Add", "Sub",
     "Mul", "Div", "Mod", "Neg", "Sqrt", "Pow", "Reciprocal", "Floor", "Ceil", "Max", "Min", "Clip",
-    "Equal", "Less", "Greater", "Not", "Where", "ReduceProd", "Pad",
+    "Equal", "Less", "Greater", "Not", "Where", "ReduceProd", "Pad", "Range",
 }  # fmt: skip
 
 
@@ -48,6 +50,8 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
     if network.objective == "regression":
         _keep_first_output(graph)  # the mean, and not the deviation
     values: dict[str, Any] = {t.name: numpy_helper.to_array(t) for t in graph.initializer}
+    switches = _dropout_switches(graph)
+    values = {v.name: np.array(False) for v in graph.input if v.name in switches} | values
     inputs = [value for value in graph.input if value.name not in values]
     if len(inputs) != 1 or not graph.output:
         raise InputError(
@@ -72,6 +76,8 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
         name_new_nodes(results, name)
         values |= dict(zip(node.output, [*results, *[Unknown] * len(node.output)], strict=False))
 
+    if any(values.get(name) is not Unknown and np.any(values.get(name)) for name in switches):
+        warn(f"{path} {ALWAYS_DROPS_OUT}")
     if len(graph.output) > 1:
         network.problems.append((graph.name, "more than one output"))
     if isinstance(output := values[graph.output[0].name], Tensor):
@@ -81,6 +87,15 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
             (graph.output[0].name, "an output that does not come from the image")
         )
     return network
+
+
+def _dropout_switches(graph: onnx.GraphProto) -> set[str]:
+    """The values that are read only as Dropout's training_mode."""
+    switches, others = set[str](), set[str]()
+    for node in graph.node:
+        for place, name in enumerate(node.input):
+            (switches if (node.op_type, place) == ("Dropout", 2) else others).add(name)
+    return switches - others
 
 
 def _keep_first_output(graph: onnx.GraphProto) -> None:
@@ -130,18 +145,34 @@ def _run(
         rest = inputs[1:]
         if kind == "Reshape" and rest and rest[0][0] == batch:
             rest = [np.array([1, *rest[0][1:]])]
+        if kind == "Gather" and first.index.ndim == 1 and isinstance(rest[0], np.ndarray):
+            rest = [_for_one_image(rest[0], first.index.size, batch)]
         results = _reference(node, [first.index, *rest], opsets)
         return [first.moved(index) for index in results] if kind in MOVING else results
     if kind not in OPERATORS:
         raise Unsupported(f"the operator {kind}")
     attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
     attributes = {k: v.decode() if isinstance(v, bytes) else v for k, v in attributes.items()}
-    if attributes.keys() >= {"broadcast", "axis"}:
-        raise Unsupported("broadcasting along an axis, as before opset 7")
+    check_attributes(kind, attributes)
+    if kind == "BatchNormalization" and any(node.output[1:]):  # as before opset 14
+        attributes["training_mode"] = 1
     return [OPERATORS[kind](attributes | {"opset": opsets.get("", 1)}, *inputs)]
 
 
+def _for_one_image(indices: Array, size: int, batch: int | None) -> Array:
+    """PyTorch exports as_strided as a Gather from the whole flattened batch."""
+    if indices.ndim < 2 or len(indices) != batch:
+        return indices
+    rows = indices.reshape(batch, -1)
+    if not np.array_equal(rows, rows[0] + size * np.arange(batch)[:, None]):
+        raise Unsupported("a Gather that mixes the images of a batch")
+    return indices[:1]
+
+
 def _reference(node: onnx.NodeProto, inputs: list[Any], opsets: dict[str, int]) -> list[Any]:
+    if node.op_type == "Range":
+        start, limit, step = (value.item() for value in inputs)
+        check_size((max(math.ceil((limit - start) / step), 1),))
     if node.op_type in ("ConstantOfShape", "Expand", "Tile", "Pad"):
         sizes = inputs[min(len(inputs) - 1, 1)] if node.op_type != "Pad" or len(inputs) > 1 else []
         check_size(

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 from convlet._arrays import Array
 from convlet.importers import elementwise, layers, layout
 from convlet.importers.elementwise import Operand
-from convlet.importers.graph import Tensor, Unsupported
+from convlet.importers.graph import Tensor, Unsupported, refuse
 from convlet.importers.layers import Window
 
 Attributes: TypeAlias = dict[str, Any]
@@ -76,6 +76,8 @@ def _reduce(kind: str) -> Operator:
 
 
 def _batchnorm(a: Attributes, x: Tensor, *tensors: Operand) -> Tensor:
+    if a.get("training_mode"):
+        raise Unsupported("a batch norm in training mode (call eval() before you export)")
     if isinstance(tensors[2], Tensor):  # a layer norm, as tf2onnx writes it
         weight, bias = (values.reshape(-1, 1, 1) for values in tensors[:2])
         root = elementwise.activation(elementwise.add(tensors[3], a.get("epsilon", 1e-5)), "sqrt")
@@ -109,8 +111,15 @@ def _dropout(a: Attributes, x: Tensor, ratio: Operand = None, training: Operand 
     return layers.dropout(x, round(float(a.get("ratio", 0.5) if ratio is None else ratio), 7))
 
 
+def _noise(a: Attributes, x: Tensor) -> _Mask:
+    if (a.get("low", 0), a.get("high", 1)) != (0, 1):
+        raise Unsupported("noise other than dropout's")
+    return _Mask(x.node.kind == "global_avgpool" and x.index.ndim == 4)
+
+
 def _cast(a: Attributes, x: Operand, like: Operand = None) -> Operand:
-    if a.get("to", TensorProto.FLOAT) not in (TensorProto.FLOAT, TensorProto.DOUBLE):
+    to = helper.np_dtype_to_tensor_dtype(like.dtype) if isinstance(like, np.ndarray) else None
+    if a.get("to", to) not in (None, TensorProto.FLOAT, TensorProto.DOUBLE):
         raise Unsupported("a cast to other than float32 or float64")
     return x
 
@@ -162,6 +171,39 @@ def _hardsigmoid(a: Attributes, x: Tensor) -> Tensor:
     return elementwise.clip(elementwise.affine(x, a.get("alpha", 0.2), a.get("beta", 0.5)), 0, 1)
 
 
+_WINDOW = "kernel_shape strides pads auto_pad dilations"
+#: Those after "|" have no effect on an accepted use, or follow from the shapes of the weights.
+_ATTRIBUTES = {
+    "Conv": f"{_WINDOW} | group",
+    "Gemm": "alpha beta transA transB | broadcast",
+    "MaxPool": f"{_WINDOW} ceil_mode | storage_order",
+    "AveragePool": f"{_WINDOW} ceil_mode count_include_pad",
+    **dict.fromkeys(
+        ("ReduceMax", "ReduceMean", "ReduceSum", "ReduceSumSquare"),
+        "axes keepdims | noop_with_empty_axes",
+    ),
+    "BatchNormalization": "epsilon training_mode | momentum is_test spatial",
+    "LayerNormalization": "axis epsilon | stash_type",
+    "Dropout": "ratio | seed is_test",
+    "RandomUniformLike": "low high | seed dtype",
+    **dict.fromkeys(("Softmax", "LogSoftmax", "Concat"), "axis"),
+    "Pad": "mode pads value",
+    **dict.fromkeys(("Cast", "CastLike"), "to | saturate round_mode"),
+    **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Pow", "Greater"), "| broadcast"),
+    "Clip": "min max",
+    **dict.fromkeys(("LeakyRelu", "Elu"), "alpha"),
+    "Selu": "alpha gamma",
+    "Gelu": "approximate",
+    "HardSigmoid": "alpha beta",
+}
+
+
+def check_attributes(kind: str, a: Attributes) -> None:
+    """Refuses any that the operator below does not know."""
+    known = [*_ATTRIBUTES.get(kind, "").split(), "consumed_inputs"]
+    refuse(f"{kind} attribute", {key: value for key, value in a.items() if key not in known})
+
+
 OPERATORS: dict[str, Operator] = {
     "Conv": _conv,
     "Gemm": _gemm,
@@ -176,7 +218,7 @@ OPERATORS: dict[str, Operator] = {
     "BatchNormalization": _batchnorm,
     "LayerNormalization": _layernorm,
     "Dropout": _dropout,
-    "RandomUniformLike": lambda a, x: _Mask(x.node.kind == "global_avgpool" and x.index.ndim == 4),
+    "RandomUniformLike": _noise,
     "Softmax": _softmax,
     "LogSoftmax": _softmax,
     "Pad": _pad,
