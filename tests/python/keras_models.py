@@ -151,7 +151,7 @@ def application(name):
     return keras.Sequential([keras.Input((96, 96, 3)), base, *head])
 
 
-def _randomize(model, rng):
+def randomize(model, rng):
     """Keras starts biases and statistics at values that would hide a mix-up."""
     for weight in model.weights:
         shape, name = tuple(weight.shape), weight.name.rpartition("/")[2]
@@ -191,7 +191,7 @@ def save(name, path):
         else random_model(int(name))
     )
     rng = np.random.default_rng(0)
-    _randomize(model, rng)
+    randomize(model, rng)
     x = rng.random((3, *model.input_shape[1:]), np.float32)
     x[1], x[2] = x[1] ** 3, x[2] ** 0.5
     if name in APPLICATIONS:

@@ -13,6 +13,7 @@ import pytest
 from keras_models import L, keras
 
 import convlet
+from convlet.importers import keras_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "keras2"
 SAVED = Path(os.environ.get("CONVLET_KERAS_FILES", FIXTURES))
@@ -66,9 +67,33 @@ def test_the_pixel_range_is_assumed_aloud_or_given():
     np.testing.assert_allclose(found, original.predict(2 * x - 1, verbose=0), atol=1e-5)
 
 
+def teachable_machine(names, *first, units=4, nested=False):
+    """Saves a small model of that form as m.h5."""
+    base = [*first, L.Conv2D(2, 3), L.ReLU(6, name="out_relu"), L.GlobalAveragePooling2D()]
+    head = [L.Dense(units, "relu", name=names[0]), L.Dense(2, "softmax", False, name=names[1])]
+    parts = [keras.Sequential(base), keras.Sequential(head)] if nested else [*base, *head]
+    model = keras.Sequential([keras.Input((8, 8, 1)), *parts])
+    model.save("m.h5")
+    return model
+
+
+def test_a_teachable_machine_export_is_known_by_its_structure():
+    def preprocessing():
+        network = keras_model.convert(Path("m.h5"), {})
+        return network.pixel_range, network.resize, network.resample
+
+    teachable_machine(["dense_Dense11", "dense_Dense12"])
+    assert preprocessing() == ((-1, 1), "crop", "lanczos")
+    teachable_machine(["a", "b"], units=100, nested=True)
+    assert preprocessing() == ((-1, 1), "crop", "lanczos")
+    teachable_machine(["a", "b"], units=100)
+    assert preprocessing() == (None, None, None)
+    teachable_machine(["dense_Dense1", "dense_Dense2"], L.Rescaling(1 / 127.5, -1))
+    assert preprocessing() == (None, None, None)
+
+
 def test_a_teachable_machine_download_brings_its_labels_and_range():
-    last = [L.ReLU(name="out_relu"), L.Dense(4, name="dense_Dense1")]
-    original = small(*last, L.Dense(2, activation="softmax", name="dense_Dense2"), path="m.h5")
+    original = teachable_machine(["dense_Dense3", "dense_Dense4"], units=20)
     with zipfile.ZipFile("converted_keras.zip", "w") as archive:
         archive.write("m.h5", "keras_model.h5")
         archive.writestr("labels.txt", "\ufeff0 Class 1\r\n1 café au lait\r\n\r\n")
@@ -158,13 +183,32 @@ def test_a_regression_on_a_table_agrees_and_learns_its_noise(restores_units):
 
 
 def test_weights_are_joined_to_the_json_beside_them():
-    original = small(L.Dense(3, activation="softmax"))
+    original = small(L.Dense(5, activation="hard_sigmoid"), L.Dense(3, activation="softmax"))
     original.save_weights("net.weights.h5")
+    Path("classes.json").write_text('[{"class_name": "cat"}]')
     with pytest.raises(convlet.InputError, match="net.json"):
         convlet.load("net.weights.h5")
-    Path("net.json").write_text(original.to_json())
+    Path("layers.json").write_text(original.to_json())
     x = np.random.default_rng(0).random((2, 8, 8, 1), np.float32)
     assert_agrees("net.weights.h5", x, original.predict(x, verbose=0))
+
+    Path("other.json").write_text(small(L.Dense(5)).to_json())
+    with pytest.raises(convlet.InputError, match="layers.json and other.json"):
+        convlet.load("net.weights.h5")
+    shutil.copy("other.json", "net.json")
+    with pytest.raises(convlet.InputError, match="a layer that net.json lacks"):
+        convlet.load("net.weights.h5")
+
+
+def test_keras_2s_weights_beside_their_json_keep_its_hard_sigmoid():
+    original = small(L.Dense(3, activation="hard_sigmoid"), path="m.h5")
+    with h5py.File("m.h5", "r+") as file:
+        config = json.loads(file.attrs.pop("model_config"))
+    Path("m.json").write_text(json.dumps(config | {"keras_version": "2.15.0"}))
+    x = np.random.default_rng(0).random((2, 8, 8, 1), np.float32)
+    expected = np.clip((original.predict(x, verbose=0) - 0.5) * 6 * 0.2 + 0.5, 0, 1)
+    found = convlet.load("m.h5", objective="regression").predict(x).mean
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_damaged_files_give_errors():

@@ -8,10 +8,12 @@ import json
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from convlet._arrays import Array
 from convlet.errors import InputError
@@ -28,7 +30,7 @@ _ROLES = (
 
 @dataclass
 class KerasFile:
-    #: The model's JSON. Each layer has gained "weights", a list of arrays.
+    #: The model's JSON. Each layer has gained "weights", a list of arrays, and "keras_version".
     model: Json
     loss: str
     backend: str = ""
@@ -48,6 +50,27 @@ def all_layers(model: Json) -> Iterator[Json]:
             yield from all_layers(layer)
 
 
+def decoded(value: Json, decode: Callable[[Json], Any] | None = None) -> Any:
+    """With Keras's tagged tuples, arrays and slices as Python's. `decode` is for the parts."""
+    decode = decode or decoded
+    if isinstance(value, list):
+        return [decode(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    kind, config = value.get("class_name"), value.get("config", value)
+    if kind == "__keras_tensor__":
+        return decode(config["keras_history"])
+    if kind in ("__tensor__", "__numpy__"):
+        return np.array(config["value"])
+    if kind == "__tuple__":
+        return tuple(decode(value["items"] if "items" in value else config["value"]))
+    if kind == "__ellipsis__":
+        return ...
+    if kind == "__slice__" or value.keys() == {"start", "stop", "step"}:
+        return slice(config["start"], config["stop"], config["step"])
+    return {key: decode(part) for key, part in value.items()}
+
+
 def read(path: Path) -> KerasFile:
     need("h5py", path)
     with contextlib.ExitStack() as stack:
@@ -60,8 +83,8 @@ def read(path: Path) -> KerasFile:
         elif "config.json" in members:
             model = json.loads(zip_member(archive, members["config.json"]))
             _check_is_graph(model, path)
-            if json.loads(zip_member(archive, members["metadata.json"]))["keras_version"] < "3":
-                _mark_old_activations(model)
+            metadata = json.loads(zip_member(archive, members["metadata.json"]))
+            _mark_version(model, metadata["keras_version"])
             weights = io.BytesIO(zip_member(archive, members["model.weights.h5"]))
             _attach_by_class(model, stack.enter_context(open_hdf5(weights)))
             result = KerasFile(model, _loss(model.get("compile_config")))
@@ -117,38 +140,70 @@ def _check_is_graph(model: Json, path: Path) -> None:
         )
 
 
-def _mark_old_activations(model: Json) -> None:
-    """Keras 3 changed the slope of hard_sigmoid, and kept its name."""
-    for layer in all_layers(model):
-        if (
-            layer["class_name"] not in NESTED
-            and layer["config"].get("activation") == "hard_sigmoid"
-        ):
-            layer["config"]["activation"] = "hard_sigmoid of Keras 2"
+def _mark_version(model: Json, stated: str) -> None:
+    """Some settings changed their meaning between versions. Keras 3's JSON states no version."""
+    layers = list(all_layers(model))
+    if match := re.match(r"(\d+)\.(\d+)", stated):
+        version = int(match[1]), int(match[2])
+    elif "module" in model and not any("batch_input_shape" in n["config"] for n in layers):
+        version = 3, 0
+    else:
+        version = 2, 0
+    for layer in layers:
+        layer["keras_version"] = version
+
+
+def _model_in(path: Path) -> Json:
+    """None if the file is not a model's JSON."""
+    with contextlib.suppress(ValueError, OSError), open(path, "rb") as file:
+        if b'"class_name"' in file.read(4096):  # a data set's JSON can take gigabytes
+            model = json.loads(path.read_bytes())
+            if isinstance(model, dict) and model.keys() >= {"class_name", "config"}:
+                return model
+    return None
+
+
+def _json_beside(path: Path) -> Path:
+    """The one that is named after the weights, or model.json, or the folder's only model."""
+    own = path.with_name(path.name.split(".")[0] + ".json")
+    for named in own, path.with_name("model.json"):
+        if named.is_file() and _model_in(named):
+            return named
+    found = [other for other in sorted(path.parent.glob("*.json")) if _model_in(other)]
+    if len(found) > 1:
+        raise InputError(
+            f"{path} has weights but no layers, and {' and '.join(f.name for f in found)} each "
+            f"describe a model; copy the right one to {own}"
+        )
+    if not found:
+        raise InputError(
+            f"{path} has weights but no layers; save the model with model.save(), or put what "
+            f"model.to_json() gives in {own}"
+        )
+    return found[0]
 
 
 def _read_h5(file: Any, path: Path) -> KerasFile:
-    beside = [path.with_name(path.name.split(".")[0] + ".json"), path.with_name("model.json")]
-    if "model_config" in file.attrs:
-        model = json.loads(_text(file.attrs["model_config"]))
-    elif found := [json_path for json_path in beside if json_path.is_file()]:
-        model = json.loads(found[0].read_bytes())
-    else:
-        raise InputError(
-            f"{path} has weights but no layers; save the model with model.save(), or put what "
-            f"model.to_json() gives in {beside[0]}"
-        )
+    beside = None if "model_config" in file.attrs else _json_beside(path)
+    model = _model_in(beside) if beside else json.loads(_text(file.attrs["model_config"]))
     _check_is_graph(model, path)
-    if _text(file.attrs.get("keras_version", "2")).startswith("2"):
-        _mark_old_activations(model)
+    stated = "" if beside else file.attrs.get("keras_version", "")
+    _mark_version(model, _text(model.get("keras_version", stated)))
     weights = file.get("model_weights", file)
-    if _names(weights, "layer_names"):
+    if stored := _names(weights, "layer_names"):
         for layer in layers_of(model):
             group = weights.get(layer["config"]["name"])
             names = [] if group is None else _names(group, "weight_names")
             _attach_by_name(layer, {name: hdf5_array(group, name) for name in names})
+        others = set(stored) - {layer["config"]["name"] for layer in layers_of(model)}
+        unused = sorted(n for n in others if n in weights and _names(weights[n], "weight_names"))
     else:
-        _attach_by_class(model, file)
+        unused = _attach_by_class(model, file)
+    if beside and unused:
+        raise InputError(
+            f"{path} has weights for a layer that {beside} lacks ({unused[0]}); put what "
+            "to_json() gives for the model that was saved in that file"
+        )
     loss = _loss(json.loads(_text(file.attrs.get("training_config", "{}"))))
     return KerasFile(model, loss, _text(weights.attrs.get("backend", "")))
 
@@ -198,8 +253,11 @@ def _owner_of(layer: Json, enclosing: set[str], owners: list[str], taken: set[st
     return best[0]
 
 
-def _attach_by_class(model: Json, root: Any) -> None:
-    """Keras 3 files a layer's weights under its class and its number among those of that class."""
+def _attach_by_class(model: Json, root: Any) -> list[str]:
+    """Keras 3 files a layer's weights under its class and its number among those of that class.
+
+    Returns the weights that no layer took.
+    """
     paths: dict[str, str] = {}
     root.visit(lambda name: paths.update({_plain_path(name): name}))
     waiting = [(model, "")]
@@ -211,10 +269,11 @@ def _attach_by_class(model: Json, root: Any) -> None:
             place = f"{prefix}layers/{kind}" + f"#{counts[kind]}" * (counts[kind] > 0)
             counts[kind] += 1
             layer["weights"] = []
-            while name := paths.get(f"{place}/vars/{len(layer['weights'])}"):
+            while name := paths.pop(f"{place}/vars/{len(layer['weights'])}", None):
                 layer["weights"].append(hdf5_array(root, name))
             if layer["class_name"] in NESTED:
                 waiting.append((layer, place + "/"))
+    return [paths[p] for p in paths if re.fullmatch(r"(layers/[^/]+/)+vars/\d+", p)]
 
 
 def _plain_path(name: str) -> str:

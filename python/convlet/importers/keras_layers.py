@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -10,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from convlet._arrays import Array
-from convlet.importers import elementwise, layers, layout
-from convlet.importers.graph import Tensor, Unsupported
-from convlet.importers.keras_file import Json
+from convlet.importers import elementwise, keras_operations, keras_settings, layers
+from convlet.importers.graph import Tensor, Unsupported, refuse
+from convlet.importers.keras_file import Json, decoded
 from convlet.importers.layers import Window
 
 Converter: TypeAlias = Callable[..., Any]
@@ -33,31 +32,52 @@ _TRAINING_ONLY = (
 )
 
 
-def converter(layer: Json) -> Converter:
-    """A function of the layer's inputs."""
-    kind, config = layer["class_name"], layer["config"]
+def kind_of(layer: Json) -> str:
+    """Its class, or for one of TensorFlow's functions, that function's name."""
+    is_function = layer["class_name"] in ("TFOpLambda", "SlicingOpLambda")
+    return str(layer["config"]["function"] if is_function else layer["class_name"]).split(".")[-1]
+
+
+def converter(layer: Json, training: bool = False) -> Converter:
+    """A function of the layer's inputs and call arguments. `training` is what its call forces."""
+    kind, config = kind_of(layer), layer["config"]
     if kind == "Lambda":
         raise Unsupported("a Lambda, which is Python code, and is never run")
-    if kind in ("TFOpLambda", "SlicingOpLambda"):
-        kind = config["function"].rpartition(".")[2]
-    if kind.lower().replace("_", "") in _OPERATIONS:
-        operation = _OPERATIONS[kind.lower().replace("_", "")]
-        return lambda *inputs, **keywords: operation(*_operands(inputs, keywords, config))
-    for pattern, function in _LAYERS.items():
-        if re.fullmatch(pattern, kind):
-            settings = config | {"kind": kind, "weights": layer.get("weights", [])}
-            activation = _activation(config.get("activation", "linear"))
-            return lambda x, *_, **called: activation(function(x, settings | {"called": called}))
-    raise Unsupported(f"the layer {kind}")
+    if kind != layer["class_name"]:
+        keras_settings.check_settings(config, ["function"])
+        if operation := keras_operations.find(kind):
+            return operation
+        raise Unsupported(f"the function {config['function']}")
+    # Every layer has `trainable`, so a custom one is not taken for the operation of its name.
+    is_operation = "trainable" not in config
+    if is_operation and kind in ("MaxPool", "AveragePool"):
+        kind += "ing2D"
+    for pattern, (function, known) in LAYERS.items():
+        if re.fullmatch(pattern, kind) and "newshape" not in config:
+            keras_settings.check_settings(config, known.split())
+            more = {"kind": kind, "weights": layer.get("weights", []), "training": training}
+            return _layer(function, config | more | {"keras_version": layer["keras_version"]})
+    if (operation := keras_operations.find(kind)) and (is_operation or kind in MERGING):
+        if not is_operation:
+            keras_settings.check_settings(config, ["axis"] * (kind == "Concatenate"))
+        settings = decoded(keras_settings.own_settings(config))
+        return lambda *inputs, **arguments: operation(*inputs, **settings | arguments)
+    raise Unsupported(f"the {'operation' if is_operation else 'layer'} {kind}")
 
 
-def _operands(inputs: tuple[Any, ...], keywords: dict[str, Any], config: Json) -> list[Any]:
-    """A merging layer takes a list, and an operation takes them one by one or by name."""
-    named = [keywords[key] for key in ("y", "x2", "bias", "slice_spec", "key") if key in keywords]
-    if len(inputs) == 1 and isinstance(inputs[0], list) and not named:
-        axis = keywords.get("axis", config.get("axis"))
-        return inputs[0] if axis is None else [inputs[0], axis]
-    return [*inputs, *named]
+MERGING = "Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"
+
+
+def _layer(function: Callable[[Tensor, Json], Tensor], config: Json) -> Converter:
+    activation = _activation(config.get("activation"), config["keras_version"])
+
+    def call(x: Tensor, *more: Any, **arguments: Any) -> Any:
+        refuse("call argument", arguments)
+        if any(value is not None for value in more):
+            raise Unsupported("a second input, such as a mask")
+        return activation(function(x, config))
+
+    return call
 
 
 def _items(value: Json) -> list[Any]:
@@ -71,33 +91,18 @@ def _number(value: Json) -> Array:
     return np.asarray(value["config"]["value"] if isinstance(value, dict) else value, np.float64)
 
 
-def _activation(given: Json) -> Callable[[Tensor], Tensor]:
+def _activation(given: Json, version: tuple[int, int]) -> Converter:
     if isinstance(given, dict):
         if given["class_name"] != "function":
-            return converter(given)
+            return converter(given | {"keras_version": version})
         given = given["config"]
-    if given not in _ACTIVATIONS:
+    if given in (None, "linear"):
+        return lambda x: x
+    if given == "hard_sigmoid" and version < (3, 0):  # Keras 3 changed the slope
+        return lambda x: elementwise.clip(elementwise.affine(x, 0.2, 0.5), 0, 1)
+    if given not in keras_operations.ACTIVATIONS:
         raise Unsupported(f"the activation {given}")
-    return _ACTIVATIONS[given]
-
-
-def _named(kind: str, *arguments: float) -> Callable[[Tensor], Tensor]:
-    return lambda x: elementwise.activation(x, kind, *arguments)
-
-
-_ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
-    **{kind: _named(kind) for kind in ("relu", "relu6", "gelu", "silu", "sigmoid", "tanh")},
-    **dict.fromkeys((None, "linear"), lambda x: x),
-    **dict.fromkeys(("hard_swish", "hard_silu"), _named("hardswish")),
-    **dict.fromkeys(("softmax", "log_softmax", "softmax_v2"), lambda x: layers.softmax(x, -1)),
-    "swish": _named("silu"),
-    "elu": _named("elu", 1.0),
-    "leaky_relu": _named("leaky_relu", 0.2),
-    "selu": elementwise.selu,
-    "hard_tanh": lambda x: elementwise.clip(x, -1, 1),
-    "hard_sigmoid": _named("hardsigmoid"),
-    "hard_sigmoid of Keras 2": lambda x: elementwise.clip(elementwise.affine(x, 0.2, 0.5), 0, 1),
-}
+    return keras_operations.ACTIVATIONS[given]
 
 
 def _axis(config: Json) -> int:
@@ -110,9 +115,21 @@ def _window(config: Json, size: list[int]) -> Window:
     return Window(size, _items(config["strides"]) or size, padding[config["padding"]], dilation)  # type: ignore[arg-type]
 
 
+def _kernels_and_bias(config: Json, kernels: int) -> tuple[list[Array], Array | None]:
+    """A .keras file holds a kernel with its LoRA update added, and an .h5 file holds the parts."""
+    weights = config["weights"]
+    if config.get("quantization_config"):
+        raise Unsupported("quantized weights (save the model before it is quantized)")
+    if len(weights) != kernels + config["use_bias"]:
+        if config.get("lora_rank"):
+            raise Unsupported("LoRA weights that are not merged (save the model as .keras)")
+        raise ValueError(f"it has {len(weights)} weights, not {kernels + config['use_bias']}")
+    return weights[:kernels], weights[kernels] if config["use_bias"] else None
+
+
 def _conv(x: Tensor, config: Json) -> Tensor:
-    kind, weights = config["kind"], list(config["weights"])
-    bias = weights.pop() if config["use_bias"] else None
+    kind = config["kind"]
+    weights, bias = _kernels_and_bias(config, 2 if kind.startswith("Separable") else 1)
     kernel, window = weights[0], _window(config, _items(config["kernel_size"]))
     if not kind.startswith("Conv"):
         kernel = kernel.reshape(*kernel.shape[:-2], 1, -1)
@@ -123,17 +140,15 @@ def _conv(x: Tensor, config: Json) -> Tensor:
 
 
 def _dense(x: Tensor, config: Json) -> Tensor:
-    if len(config["weights"]) != 1 + config["use_bias"]:
-        raise Unsupported("a dense layer that is quantized, or whose weights are missing")
-    return layers.dense(
-        x, config["weights"][0].T, config["weights"][1] if config["use_bias"] else None
-    )
+    (kernel,), bias = _kernels_and_bias(config, 1)
+    return layers.dense(x, kernel.T, bias)
 
 
 def _pool(x: Tensor, config: Json) -> Tensor:
     kind = "max" if "Max" in config["kind"] else "avg"
     if not config["kind"].startswith("Global"):
-        return layers.pool(x, _axis(config), kind, _window(config, _items(config["pool_size"])))
+        size = np.broadcast_to(_items(config["pool_size"]), x.index.ndim - 2).tolist()
+        return layers.pool(x, _axis(config), kind, _window(config, size))
     axes = range(2, x.index.ndim) if _axis(config) == 1 else range(1, x.index.ndim - 1)
     return layers.reduce(x, kind, axes, config.get("keepdims", False))
 
@@ -146,8 +161,12 @@ def _scale_and_centre(config: Json) -> tuple[Array | None, Array | None]:
 def _batchnorm(x: Tensor, config: Json) -> Tensor:
     if len(axes := _items(config["axis"])) > 1 or config.get("renorm"):
         raise Unsupported("a batch norm over several axes, or with renorm")
-    if config["called"].get("training") and config.get("trainable", True):
-        raise Unsupported("a batch norm that always takes the batch's statistics")
+    # In TensorFlow 2, which Keras 2.4 was the first to need, a frozen one ignores `training`.
+    if config["training"] and (config.get("trainable", True) or config["keras_version"] < (2, 4)):
+        raise Unsupported(
+            "a batch norm that is called with training=True, itself or through a nested model, and "
+            "so always takes the batch's statistics (leave that argument out)"
+        )
     if len(config["weights"]) != 2 + config["scale"] + config["center"]:
         raise ValueError("weights are missing")
     tensors = [*_scale_and_centre(config), *config["weights"][-2:]]
@@ -217,9 +236,7 @@ def _resizing(x: Tensor, config: Json) -> Tensor:
     if config["kind"] == "CenterCrop" and min(spare) >= 0:
         return _crop(x, config | {"cropping": [(n // 2, n - n // 2) for n in spare]})
     shape = f"{x.node.shape[0]}x{size[0]}x{size[1]}"
-    advice = (
-        f", which Convlet does in its own way before the model if you add input_shape='{shape}'"
-    )
+    advice = f" (if it is the first layer, add input_shape='{shape}')"
     raise Unsupported("resizing" + (advice if config["kind"] == "Resizing" else " by a crop"))
 
 
@@ -227,60 +244,58 @@ def _flatten(x: Tensor, config: Json) -> Tensor:
     return x.moved(np.moveaxis(x.index, _axis(config), -1).reshape(1, -1))
 
 
-_LAYERS: dict[str, Callable[[Tensor, Json], Tensor]] = {
-    "InputLayer|Activation|Identity": lambda x, _: x,
-    "(Separable|Depthwise)?Conv[12]D": _conv,
-    "Dense": _dense,
-    "(Global)?(Max|Average)Pooling[12]D": _pool,
-    "(Sync)?BatchNormalization(V1|V2)?": _batchnorm,
-    "LayerNormalization": _layernorm,
-    "Normalization": _normalization,
-    "Rescaling": lambda x, c: elementwise.affine(x, _number(c["scale"]), _number(c["offset"])),
-    "Resizing|CenterCrop|RandomCrop": _resizing,
-    "ReLU": _relu,
-    "LeakyReLU": lambda x, c: _relu(x, {"negative_slope": c.get("alpha"), **c}),
-    "PReLU": lambda x, c: elementwise.prelu(x, c["weights"][0]),
-    "ELU": lambda x, c: elementwise.activation(x, "elu", float(_number(c["alpha"]))),
-    "Softmax": lambda x, c: layers.softmax(x, _items(c["axis"])[0]),
-    "LayerScale": lambda x, c: elementwise.affine(x, c["weights"][0], 0),  # ConvNeXt's
-    "(Spatial|Fixed|MC|MonteCarlo)?Dropout([12]D)?": _dropout,
-    "ZeroPadding[12]D": lambda x, c: x.padded(_borders(x, c, "padding")),
-    "Cropping[12]D": _crop,
-    "Flatten": _flatten,
-    "Reshape": lambda x, c: x.moved(x.index.reshape(1, *_items(c["target_shape"]))),
-    "Permute": lambda x, c: x.moved(x.index.transpose(0, *_items(c["dims"]))),
-}
+_WINDOW = "strides padding data_format"
+_WEIGHTS = "activation use_bias lora_rank lora_alpha quantization_config"
 
-
-def _folded(function: Converter) -> Converter:
-    return lambda *operands: functools.reduce(function, _with_one_rank(operands))
-
-
-def _with_one_rank(operands: tuple[Any, ...]) -> list[Any]:
-    """A merging layer spreads a row over an image's pixels."""
-    rank = max(x.index.ndim for x in operands if isinstance(x, Tensor))
-    return [
-        x.moved(x.index.reshape((1,) * (rank - x.index.ndim) + x.shape))
-        if isinstance(x, Tensor)
-        else x
-        for x in operands
-    ]
-
-
-def _stack(parts: list[Tensor], axis: int) -> Tensor:
-    return layout.concatenate([x.moved(np.expand_dims(x.index, axis)) for x in parts], axis)
-
-
-#: Merging layers, and the operations that arithmetic on tensors leaves in a graph.
-_OPERATIONS: dict[str, Converter] = {
-    **dict.fromkeys(("add", "biasadd"), _folded(elementwise.add)),
-    **dict.fromkeys(("truediv", "truedivide", "divide"), elementwise.divide),
-    **dict.fromkeys(("concatenate", "concat"), layout.concatenate),
-    "subtract": _folded(elementwise.subtract),
-    "multiply": _folded(elementwise.multiply),
-    "maximum": _folded(elementwise.maximum),
-    "minimum": _folded(elementwise.minimum),
-    "average": lambda *xs: elementwise.divide(_folded(elementwise.add)(*xs), len(xs)),
-    "stack": _stack,
-    "getitem": lambda x, key: x.moved(x.index[tuple(key) if isinstance(key, list) else key]),
+#: Each layer's converter and its settings. Those after "|" have no effect on inference, or follow
+#: from the shapes of the weights. Any setting that is not here or in keras_settings.py is refused.
+LAYERS: dict[str, tuple[Callable[[Tensor, Json], Tensor], str]] = {
+    "InputLayer": (lambda x, _: x, "| sparse ragged optional"),
+    "Identity": (lambda x, _: x, ""),
+    "Activation": (lambda x, _: x, "activation"),
+    "(Separable|Depthwise)?Conv[12]D": (
+        _conv,
+        f"{_WINDOW} {_WEIGHTS} kernel_size dilation_rate | filters groups depth_multiplier rank",
+    ),
+    "Dense": (_dense, f"{_WEIGHTS} | units"),
+    "(Max|Average)Pooling[12]D": (_pool, f"{_WINDOW} pool_size"),
+    "Global(Max|Average)Pooling[12]D": (_pool, "data_format keepdims"),
+    "(Sync)?BatchNormalization(V1|V2)?": (
+        _batchnorm,
+        "axis epsilon center scale renorm"
+        " | momentum synchronized fused renorm_clipping renorm_momentum adjustment",
+    ),
+    "LayerNormalization": (_layernorm, "axis epsilon center scale rms_scaling"),
+    "Normalization": (_normalization, "axis mean variance invert"),
+    "Rescaling": (
+        lambda x, c: elementwise.affine(x, _number(c["scale"]), _number(c.get("offset", 0))),
+        "scale offset",
+    ),
+    "Resizing": (  # keras_resizing.py reads those that matter only where the size changes
+        _resizing,
+        "height width data_format interpolation antialias crop_to_aspect_ratio pad_to_aspect_ratio"
+        " | fill_mode fill_value",
+    ),
+    "CenterCrop|RandomCrop": (_resizing, "height width data_format"),
+    "ReLU": (_relu, "max_value negative_slope threshold"),
+    "LeakyReLU": (
+        lambda x, c: _relu(x, {"negative_slope": c.get("alpha"), **c}),
+        "alpha negative_slope",
+    ),
+    "PReLU": (lambda x, c: elementwise.prelu(x, c["weights"][0]), "| shared_axes"),
+    "ELU": (lambda x, c: elementwise.activation(x, "elu", float(_number(c["alpha"]))), "alpha"),
+    "Softmax": (lambda x, c: keras_operations.softmax(x, _items(c["axis"]) or None), "axis"),
+    "LayerScale": (  # ConvNeXt's
+        lambda x, c: elementwise.affine(x, c["weights"][0], 0),
+        "| init_values projection_dim",
+    ),
+    "(Spatial|Fixed|MC|MonteCarlo)?Dropout([12]D)?": (_dropout, "rate noise_shape | data_format"),
+    "ZeroPadding[12]D": (lambda x, c: x.padded(_borders(x, c, "padding")), "padding data_format"),
+    "Cropping[12]D": (_crop, "cropping data_format"),
+    "Flatten": (_flatten, "data_format"),
+    "Reshape": (
+        lambda x, c: x.moved(x.index.reshape(1, *_items(c["target_shape"]))),
+        "target_shape",
+    ),
+    "Permute": (lambda x, c: x.moved(x.index.transpose(0, *_items(c["dims"]))), "dims"),
 }

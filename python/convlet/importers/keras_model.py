@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from convlet.errors import InputError
-from convlet.importers import keras_file, keras_layers, pixels
+from convlet.errors import InputError, warn
+from convlet.importers import keras_file, keras_layers, keras_settings, pixels, teachable_machine
 from convlet.importers.graph import (
     LAYER_ERRORS,
     Network,
     Tensor,
     Unknown,
+    Unsupported,
     name_new_nodes,
+    refuse,
     steps_to,
 )
-from convlet.importers.keras_file import NESTED, Json, all_layers, layers_of
+from convlet.importers.keras_file import NESTED, Json, all_layers, decoded, layers_of
+from convlet.importers.keras_resizing import LeadingResizing
+from convlet.importers.layers import ALWAYS_DROPS_OUT
 
 #: Convolutions. A nested model with fewer is only a block.
 _FEWEST_IN_A_BASE = 8
@@ -32,17 +36,20 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
     file = keras_file.read(path)
     network = Network(str(path), loss=file.loss)
     layers = list(all_layers(file.model))
-    names = {layer["config"]["name"] for layer in layers}
-    if {"dense_Dense1", "dense_Dense2", "out_relu"} <= names:  # Teachable Machine's
-        network.pixel_range, network.resize = (-1, 1), "crop"
+    if teachable_machine.is_export(file.model):
+        teachable_machine.set_preprocessing(network)
     if file.backend == "theano":  # whose convolutions flip the kernel
         for layer in layers:
             if layer["class_name"] in ("Conv1D", "Conv2D"):
                 kernel = layer["weights"][0]
                 layer["weights"][0] = np.flip(kernel, tuple(range(kernel.ndim - 2)))
 
-    x = _input(network, layers, options)
-    outputs = _Walker(network).model(file.model, [x])
+    x, resizing = _input(network, layers, options)
+    walker = _Walker(network, resizing)
+    outputs = walker.model(file.model, [x], {})
+    if not network.problems:
+        for note in walker.notes:
+            warn(f"{path} {note}")
     if len(outputs) > 1:
         network.problems.append((file.model["config"]["name"], "more than one output"))
     network.output = None if outputs[0] is Unknown else outputs[0]
@@ -52,23 +59,25 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
     return network
 
 
-def _input(network: Network, layers: list[Json], options: Mapping[str, Any]) -> Tensor:
+def _input(
+    network: Network, layers: list[Json], options: Mapping[str, Any]
+) -> tuple[Tensor, LeadingResizing | None]:
     configs = [layer["config"] for layer in layers]
     shapes = [c.get("batch_input_shape") or c.get("batch_shape") for c in configs]
     shapes.append(layers[0].get("build_config", {}).get("input_shape"))
-    dims = list(next(filter(None, shapes), [None] * 4)[1:])
-    sizes = [
-        (c["height"], c["width"])
-        for c, layer in zip(configs, layers, strict=True)
-        if layer["class_name"] == "Resizing"
-    ]
-    if sizes and dims[:2] == [None, None]:
-        dims[:2] = sizes[0]
+    declared = list(decoded(next(filter(None, shapes), [None] * 4))[1:])
     formats = [config["data_format"] for config in configs if config.get("data_format")]
     axis = 1 if formats[:1] == ["channels_first"] else -1
-    if len(dims) == 2 and not any(layer["class_name"].endswith("1D") for layer in layers):
+    size = slice(1, 3) if axis == 1 else slice(0, 2)
+    if len(declared) == 2 and not any(layer["class_name"].endswith("1D") for layer in layers):
         axis = 0
-    return pixels.input_tensor(network, dims, axis, options)
+    dims = declared.copy()
+    resizing = next((n["config"] for n in layers if n["class_name"] == "Resizing"), None)
+    if resizing and len(dims) == 3 and None in dims[size]:
+        dims[size] = resizing["height"], resizing["width"]
+    x = pixels.input_tensor(network, dims, axis, options)
+    is_resized = resizing and len(dims) == 3 and list(x.node.shape[1:]) != declared[size]
+    return x, LeadingResizing(network, x, options) if is_resized else None
 
 
 def _is_reference(value: Json) -> bool:
@@ -87,17 +96,30 @@ def _references(value: Json) -> list[Json]:
 
 
 class _Walker:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, resizing: LeadingResizing | None) -> None:
         self._network = network
+        self._resizing = resizing
         self._depth = 0
         self._prefix = ""
+        #: Warnings, each once, in the order found.
+        self.notes: dict[str, None] = {}
 
-    def model(self, model: Json, inputs: list[Any]) -> list[Any]:
-        layers = layers_of(model)
+    def model(self, model: Json, inputs: list[Any], keywords: dict[str, Any]) -> list[Any]:
+        layers, training = layers_of(model), keywords.get("training")
+        try:
+            refuse("call argument", keras_settings.call_arguments(keywords))
+            if isinstance(model["config"], dict):
+                known = "layers", "input_layers", "output_layers"
+                keras_settings.check_settings(model["config"], known)
+            for layer in layers:
+                if layer["class_name"] == "InputLayer":
+                    keras_layers.converter(layer)  # checks it, as a Functional model never calls it
+        except Unsupported as error:
+            self._network.add_problem(model["config"]["name"], error)
         if model["class_name"] == "Sequential":
             result = inputs[0]
             for layer in layers:
-                result = self._call(layer, [result], {})
+                result = self._call(layer, [result], {}, training)
             return [result]
 
         config = model["config"]
@@ -124,7 +146,7 @@ class _Walker:
                     raise _NotYet
                 result = calls[name][call]
                 return result[output] if isinstance(result, list) else result
-            return _resolve_parts(value, resolve)
+            return decoded(value, resolve)
 
         waiting = [(layer, call) for layer in layers for call in layer["inbound_nodes"]]
         while waiting:
@@ -133,7 +155,8 @@ class _Walker:
                 try:
                     if any(layer is other for other, _ in later):
                         raise _NotYet
-                    calls[layer["name"]].append(self._call(layer, *_arguments(call, resolve)))
+                    result = self._call(layer, *_arguments(call, resolve), training)
+                    calls[layer["name"]].append(result)
                 except _NotYet:
                     later.append((layer, call))
             if len(later) == len(waiting):
@@ -141,27 +164,49 @@ class _Walker:
             waiting = later
         return [resolve(output) for output in _references(config["output_layers"])]
 
-    def _call(self, layer: Json, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        name = layer["config"]["name"]
+    def _call(
+        self, layer: Json, arguments: list[Any], keywords: dict[str, Any], training: bool | None
+    ) -> Any:
+        """A layer takes `training` from its own call, or else from that of the model around it."""
+        name, config = layer["config"]["name"], layer["config"]
+        if keywords.get("training") is not None:
+            training = keywords["training"]
         if layer["class_name"] in NESTED:
-            return self._nested(layer, arguments[0])
+            return self._nested(layer, arguments[0], keywords | {"training": training})
         try:
+            self._note(layer, bool(training))
             if keras_layers.acts_only_in_training(layer):
                 self._network.skipped.append(name)
                 return arguments[0]
-            function = keras_layers.converter(layer)
-            if _has_unknown([*arguments, *keywords.values()]):
+            function = keras_layers.converter(layer, bool(training))
+            inputs = _leaves([*arguments, *keywords.values()])
+            if any(value is Unknown for value in inputs):
                 return Unknown
-            result = function(*arguments, **keywords)
+            result = function(*arguments, **keras_settings.call_arguments(keywords))
+            if self._resizing:
+                result = self._resizing.follow(keras_layers.kind_of(layer), config, inputs, result)
         except LAYER_ERRORS as error:
             self._network.add_problem(name, error)
             return Unknown
         name_new_nodes(result, (self._prefix if self._depth == 0 else "") + name)
         return result
 
-    def _nested(self, model: Json, x: Any) -> Any:
+    def _note(self, layer: Json, training: bool) -> None:
+        """Notes where Keras's own results are rounded or random."""
+        if layer["class_name"] != "InputLayer":  # which may take integers
+            policy = keras_settings.dtype_policy(layer["config"].get("dtype"))
+            if policy in keras_settings.HALF_PRECISION:
+                note = (
+                    f"computes in {policy}, and Convlet in float32, so results differ by rounding"
+                )
+                self.notes[note] = None
+        is_dropout = "Dropout" in layer["class_name"]
+        if training and is_dropout and not keras_layers.acts_only_in_training(layer):
+            self.notes[ALWAYS_DROPS_OUT] = None
+
+    def _nested(self, model: Json, x: Any, keywords: dict[str, Any]) -> Any:
         self._depth += 1
-        outputs = self.model(model, x if isinstance(x, list) else [x])
+        outputs = self.model(model, x if isinstance(x, list) else [x], keywords)
         self._depth -= 1
         if self._depth == 0 and isinstance(base := outputs[0], Tensor) and not self._prefix:
             convolutions = sum(node.kind == "conv" for node in steps_to(base.node))
@@ -170,27 +215,9 @@ class _Walker:
         return outputs if len(outputs) > 1 else outputs[0]
 
 
-def _has_unknown(values: list[Any]) -> bool:
-    return any(v is Unknown or (isinstance(v, list) and _has_unknown(v)) for v in values)
-
-
-def _resolve_parts(value: Json, resolve: Any) -> Any:
-    if isinstance(value, list):
-        return [resolve(part) for part in value]
-    if not isinstance(value, dict):
-        return value
-    kind, config = value.get("class_name"), value.get("config", value)
-    if kind == "__keras_tensor__":
-        return resolve(config["keras_history"])
-    if kind in ("__tensor__", "__numpy__"):
-        return np.array(config["value"])
-    if kind == "__tuple__":
-        return tuple(resolve(value["items"] if "items" in value else config["value"]))
-    if kind == "__ellipsis__":
-        return ...
-    if kind == "__slice__" or value.keys() == {"start", "stop", "step"}:
-        return slice(config["start"], config["stop"], config["step"])
-    return {key: resolve(part) for key, part in value.items()}
+def _leaves(value: Any) -> list[Any]:
+    is_nested = isinstance(value, list | tuple)
+    return [leaf for part in value for leaf in _leaves(part)] if is_nested else [value]
 
 
 def _arguments(call: Json, resolve: Any) -> tuple[list[Any], dict[str, Any]]:
