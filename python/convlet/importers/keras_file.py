@@ -84,7 +84,7 @@ def read(path: Path) -> KerasFile:
             model = json.loads(zip_member(archive, members["config.json"]))
             _check_is_graph(model, path)
             metadata = json.loads(zip_member(archive, members["metadata.json"]))
-            _mark_version(model, metadata["keras_version"])
+            _complete_layers(model, metadata["keras_version"])
             weights = io.BytesIO(zip_member(archive, members["model.weights.h5"]))
             _attach_by_class(model, stack.enter_context(open_hdf5(weights)))
             result = KerasFile(model, _loss(model.get("compile_config")))
@@ -140,8 +140,11 @@ def _check_is_graph(model: Json, path: Path) -> None:
         )
 
 
-def _mark_version(model: Json, stated: str) -> None:
-    """Some settings changed their meaning between versions. Keras 3's JSON states no version."""
+def _complete_layers(model: Json, stated: str) -> None:
+    """Gives each layer a name and Keras's version, on which the meaning of some settings depends.
+
+    Keras 3's JSON states no version, and its early releases leave some operations unnamed.
+    """
     layers = list(all_layers(model))
     if match := re.match(r"(\d+)\.(\d+)", stated):
         version = int(match[1]), int(match[2])
@@ -151,6 +154,8 @@ def _mark_version(model: Json, stated: str) -> None:
         version = 2, 0
     for layer in layers:
         layer["keras_version"] = version
+        if "name" in layer:
+            layer["config"].setdefault("name", layer["name"])
 
 
 def _model_in(path: Path) -> Json:
@@ -188,7 +193,7 @@ def _read_h5(file: Any, path: Path) -> KerasFile:
     model = _model_in(beside) if beside else json.loads(_text(file.attrs["model_config"]))
     _check_is_graph(model, path)
     stated = "" if beside else file.attrs.get("keras_version", "")
-    _mark_version(model, _text(model.get("keras_version", stated)))
+    _complete_layers(model, _text(model.get("keras_version", stated)))
     weights = file.get("model_weights", file)
     if stored := _names(weights, "layer_names"):
         for layer in layers_of(model):
