@@ -13,6 +13,7 @@ import keras_models
 import numpy as np
 import pytest
 from keras_models import L, keras
+from PIL import Image
 
 import convlet
 from convlet.importers import keras_layers, keras_model
@@ -63,11 +64,21 @@ def test_dropout_stays_and_the_base_is_the_backbone():
 
 def test_the_pixel_range_is_assumed_aloud_or_given():
     original = small(L.Dense(3, activation="softmax"))
-    with pytest.warns(convlet.ConvletWarning, match="0 to 1 is assumed"):
+    with pytest.warns(convlet.ConvletWarning, match="is assumed: .*pixel_range='0,1'"):
         convlet.load("m.keras")
     x = np.random.default_rng(0).random((2, 8, 8, 1), np.float32)
     found = convlet.load("m.keras", pixel_range=(-1, 1)).predict(x).probabilities
     np.testing.assert_allclose(found, original.predict(2 * x - 1, verbose=0), atol=1e-5)
+
+
+@pytest.mark.parametrize(("trainable", "taken"), [(True, "0,255"), (False, "0,1")])
+def test_a_frozen_batch_norm_tells_nothing_of_the_range(import_command, trainable, taken):
+    norm = L.BatchNormalization(trainable=trainable)
+    layers = [keras.Input((8, 8, 1)), norm, L.Flatten(), L.Dense(3, activation="softmax")]
+    model = keras.Sequential(layers)
+    norm.set_weights([np.array([value], "f4") for value in (1, 0, 110, 60**2)])
+    model.save("m.keras")
+    assert import_command("m.keras -o m.safetensors")[1]["preparation"]["pixel_range"] == taken
 
 
 def teachable_machine(names, *first, units=4, nested=False):
@@ -432,7 +443,7 @@ def test_training_is_followed_into_nested_models():
     [
         ({}, ("stretch", "bilinear-no-antialias")),
         ({"crop_to_aspect_ratio": True}, ("crop", "bilinear-no-antialias")),
-        ({"interpolation": "nearest"}, ("stretch", "nearest")),
+        ({"interpolation": "nearest"}, "add resample=.nearest."),
         ({"antialias": True}, ("stretch", "bilinear")),
         ({"antialias": True, "crop_to_aspect_ratio": True}, "antialias after a crop"),
         ({"interpolation": "bicubic"}, "by bicubic"),
@@ -445,9 +456,15 @@ def test_a_leading_resizing_becomes_the_models_own(settings, expected):
         with pytest.raises(convlet.UnsupportedError, match=expected):
             as_regression(model)
     else:
-        assert as_regression(model).shape == (3, 6, 5)
+        imported = as_regression(model)
         network = keras_model.convert(Path("m.h5"), {})
         assert (network.resize, network.resample) == expected
+        for size in (4, 9), (37, 20), (21, 64):
+            pixels = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+            Image.fromarray(pixels).save("photo.png")
+            wanted = model.predict(pixels[None] / 255, verbose=0)
+            # Resized pixels are rounded to bytes.
+            np.testing.assert_allclose(imported.predict("photo.png").mean, wanted, atol=1.1 / 255)
 
 
 def test_the_caller_may_choose_the_size_or_the_filter_of_a_resizing():

@@ -76,7 +76,8 @@ def finish(
         warn(
             f"{network.origin} does not say how its images are prepared, so this is assumed: "
             f"{preparation.as_keywords(chosen.assumed)}. Give the options that it was trained "
-            "with, or data= and some labelled images"
+            "with, such as pixel_range='0,255' or pixel_range='-1,1', or data= and some labelled "
+            "images"
         )
     return Imported(native, chosen)
 

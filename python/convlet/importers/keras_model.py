@@ -38,6 +38,8 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
     layers = list(all_layers(file.model))
     if teachable_machine.is_export(file.model):
         teachable_machine.set_preprocessing(network)
+    norms = [layer["config"] for layer in layers if "BatchNormalization" in layer["class_name"]]
+    network.has_frozen_start = bool(norms) and not norms[0].get("trainable", True)
     if file.backend == "theano":  # whose convolutions flip the kernel
         for layer in layers:
             if layer["class_name"] in ("Conv1D", "Conv2D"):

@@ -11,12 +11,11 @@ from convlet.importers.graph import Network, Tensor, Unsupported, steps_to
 from convlet.importers.keras_file import Json
 
 #: The filter that gives the same numbers, by interpolation, antialias and crop_to_aspect_ratio.
+#: Keras's nearest neighbour is not Pillow's where two pixels are equally near.
 _FILTERS = {
     ("bilinear", False, False): "bilinear-no-antialias",
     ("bilinear", False, True): "bilinear-no-antialias",
     ("bilinear", True, False): "bilinear",
-    ("nearest", False, False): "nearest",
-    ("nearest", True, False): "nearest",
 }
 #: Layers and operations that may scale each channel, which commutes with resizing.
 _SCALING = {
@@ -59,9 +58,10 @@ class LeadingResizing:
         antialias, crop = (bool(config.get(key)) for key in ("antialias", "crop_to_aspect_ratio"))
         resample = _FILTERS.get((interpolation, antialias, crop))
         if resample is None and not self._has_own_filter:
+            closest = {"area": "bilinear", "nearest": "nearest"}.get(interpolation, "bicubic")
             raise Unsupported(
                 f"Resizing by {interpolation} interpolation{' with antialias' * antialias}"
-                f"{' after a crop' * crop} (or add resample='bicubic' or another of Convlet's "
+                f"{' after a crop' * crop} (or add resample={closest!r} or another of Convlet's "
                 "filters, which gives slightly different numbers)"
             )
         network, found = self._network, ("crop" if crop else "stretch", resample)
