@@ -68,6 +68,19 @@ void add_weighted(std::span<const Value> row, float weight, float* sums) {
   for (const Value value : row) *sums++ += weight * static_cast<float>(value);
 }
 
+#if defined(__x86_64__) && defined(__GNUC__)
+/// Most of the time of resizing a photo goes here. Without FMA, the sums are the same either way.
+[[gnu::target("avx2"), gnu::flatten]] void add_weighted_by_avx2(std::span<const std::uint8_t> row,
+                                                                float weight, float* sums) {
+  add_weighted(row, weight, sums);
+}
+
+void add_weighted(std::span<const std::uint8_t> row, float weight, float* sums) {
+  if (__builtin_cpu_supports("avx2")) return add_weighted_by_avx2(row, weight, sums);
+  add_weighted<std::uint8_t>(row, weight, sums);
+}
+#endif
+
 }  // namespace
 
 Resampler::Resampler(ImageShape from, DType dtype, const Resizing& to)

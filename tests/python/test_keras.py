@@ -462,9 +462,9 @@ def test_a_leading_resizing_becomes_the_models_own(settings, expected):
         for size in (4, 9), (37, 20), (21, 64):
             pixels = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
             Image.fromarray(pixels).save("photo.png")
-            wanted = model.predict(pixels[None] / 255, verbose=0)
-            # Resized pixels are rounded to bytes.
-            np.testing.assert_allclose(imported.predict("photo.png").mean, wanted, atol=1.1 / 255)
+            wanted = model.predict(pixels[None] / 255 * 6 - 3, verbose=0)
+            # Resized pixels are rounded to bytes, and the outputs span 12.
+            np.testing.assert_allclose(imported.predict("photo.png").mean, wanted, atol=6.1 / 255)
 
 
 def test_the_caller_may_choose_the_size_or_the_filter_of_a_resizing():

@@ -35,7 +35,7 @@ void decode_each(std::span<const std::string> files, const DatasetOptions& optio
   };
 
   // The threads share a third of the room, since each keeps much of what it has freed.
-  constexpr std::size_t least_share = 8 << 20;
+  constexpr std::size_t least_share = 4 << 20;
   auto threads = std::min<std::size_t>(
       {files.size(), request.room / 3 / least_share,
        static_cast<std::size_t>(options.threads > 0 ? options.threads : usable_cores())});
