@@ -19,6 +19,7 @@ from PIL import Image
 from torchvision import datasets, transforms
 
 DISTINCT = 50
+ROUNDS = 3
 SIDE = 224
 
 
@@ -43,9 +44,10 @@ def link_classes(photos: list[Path], count: int, folder: Path) -> Path:
     return folder
 
 
-def time_convlet(args: argparse.Namespace, folder: Path) -> tuple[float, float]:
+def time_convlet(args: argparse.Namespace, folder: Path, resample: str) -> tuple[float, float]:
     flags = f"--input-shape 3x{SIDE}x{SIDE} --threads {args.threads} --memory-limit 64MiB -q"
     command = ["time", "-f", "%e %M", args.convlet, "data", folder, *flags.split()]
+    command += ["--resample", resample]
     done = subprocess.run(command, check=True, capture_output=True, text=True)
     seconds, kibibytes = done.stderr.split()[-2:]
     return float(seconds), int(kibibytes) / 1024
@@ -69,15 +71,23 @@ def main() -> None:
     with TemporaryDirectory() as name:
         photos = write_photos(Path(name))
         print(f"A photo takes {photos[0].stat().st_size / 1024:.0f} KiB.\n")
-        print("| Photos | Convlet, s | Its peak, MiB | torchvision, s | Ratio |")
-        print("|--:|--:|--:|--:|--:|")
+        print("| Photos | `--resample` | Convlet, s | Its peak, MiB | torchvision, s | Ratio |")
+        print("|--:|---|--:|--:|--:|--:|")
         for count in (200, 2000):
             folder = link_classes(photos, count, Path(name) / str(count))
-            seconds, peak = time_convlet(args, folder)
-            peer = time_torchvision(folder, args.threads)
-            print(
-                f"| {count:,} | {seconds:.2f} | {peak:.1f} | {peer:.2f} | {peer / seconds:.1f}× |"
-            )
+            ours: dict[str, list[tuple[float, float]]] = {"bilinear": [], "draft": []}
+            theirs = []
+            for _ in range(ROUNDS):
+                for resample, runs in ours.items():
+                    runs.append(time_convlet(args, folder, resample))
+                theirs.append(time_torchvision(folder, args.threads))
+            peer = np.median(theirs)
+            for resample, runs in ours.items():
+                seconds, peak = np.median(runs, axis=0)
+                print(
+                    f"| {count:,} | `{resample}` | {seconds:.2f} | {peak:.1f} | {peer:.2f} "
+                    f"| {peer / seconds:.1f}× |"
+                )
 
 
 if __name__ == "__main__":

@@ -222,5 +222,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if is_json:
         print(json.dumps({"output": output, **facts, "warnings": told}))
     elif not is_quiet:
-        print(printable("\n".join(lines)))
+        # The output's encoding may lack the letters of a class or a path.
+        encoding = sys.stdout.encoding or "utf-8"
+        print(printable("\n".join(lines)).encode(encoding, "backslashreplace").decode(encoding))
     return 0
