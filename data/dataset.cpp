@@ -57,6 +57,7 @@ void Dataset::Impl::restore_numbers(std::span<float> values) const {
 Dataset::Impl Dataset::Impl::empty_like() const {
   Impl empty{name, shape, classes, resize, inverted, {}, {}, objective, table, description};
   empty.resample = resample;
+  empty.was_resized = was_resized;
   empty.pixels = pixels;
   empty.layout = layout;
   empty.grouping = grouping;

@@ -55,6 +55,7 @@ struct Dataset::Impl {
   Grouping asked_grouping{};      // that it was opened with
   bool grouped_by_array = false;  // and not by a table's column
   Resample resample = Resample::bilinear;
+  bool was_resized = false;  // any of its images
 
   /// Undoes what only serves training, for a caller who is given the samples: a table's offsets,
   /// and the range of 0 to 1 for signed pixels. `values` are whole samples with their channels

@@ -100,6 +100,11 @@ std::optional<GlyphFrame> glyph_frame_of(const Images& images) {
                                                                 : std::nullopt;
 }
 
+bool is_in_range(const GlyphFrame& frame) {
+  return std::ranges::all_of(std::array{frame.size, frame.x, frame.y, frame.stroke},
+                             [](double length) { return length > 0 && length < 1 << 14; });
+}
+
 bool is_in_frame(const Picture& picture, const GlyphFrame& frame) {
   return fits(InkShape(ink_in(picture, frame.dark_ink)), frame);
 }

@@ -38,6 +38,9 @@ struct InkShape {
 /// place.
 std::optional<GlyphFrame> glyph_frame_of(const Images& images);
 
+/// For a frame that comes from a file.
+bool is_in_range(const GlyphFrame& frame);
+
 /// The picture has the shape of the images that the frame was measured on.
 bool is_in_frame(const Picture& picture, const GlyphFrame& frame);
 

@@ -127,10 +127,7 @@ void turn_upright(Picture& picture, int orientation) {
   if (orientation < 2 || orientation > 8) return;
   TensorType from = image_type(picture.shape);
   from.c *= static_cast<int>(bytes_of(picture.dtype));  // pixels move whole, byte by byte
-  const bool transposed = orientation >= 5;
-  const bool right_to_left = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool bottom_up =
-      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const auto [transposed, right_to_left, bottom_up] = Turn(orientation);
   if (transposed) std::swap(picture.shape.height, picture.shape.width);
   const TensorType to{1, picture.shape.height, picture.shape.width, from.c};
   Pixels turned(picture.pixels.size());

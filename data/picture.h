@@ -33,7 +33,20 @@ void invert(Picture& picture);
 /// From one channel after another to a pixel's channels side by side.
 void interleave_channels(Picture& picture);
 
-/// Undoes an EXIF orientation, from 1 to 8. Number 5 swaps rows and columns.
+/// What undoes an EXIF orientation, from 1 to 8: the stored axes are mirrored, and then swapped.
+struct Turn {
+  explicit Turn(int orientation = 1)
+      : swaps_axes(orientation >= 5 && orientation <= 8),
+        mirrors_columns(orientation == 2 || orientation == 3 || orientation == 7 ||
+                        orientation == 8),
+        mirrors_rows(orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) {
+  }
+
+  bool swaps_axes;
+  bool mirrors_columns;
+  bool mirrors_rows;
+};
+
 void turn_upright(Picture& picture, int orientation);
 
 bool is_grey(const Picture& picture);

@@ -63,6 +63,14 @@ std::vector<Taps> taps_along(int source, double used, int size, Resample filter)
   return all;
 }
 
+void mirror(std::vector<Taps>& all, int source) {
+  std::ranges::reverse(all);
+  for (Taps& taps : all) {
+    taps.first = source - taps.first - static_cast<int>(taps.weights.size());
+    std::ranges::reverse(taps.weights);
+  }
+}
+
 template <class Value>
 void add_weighted(std::span<const Value> row, float weight, float* sums) {
   for (const Value value : row) *sums++ += weight * static_cast<float>(value);
@@ -84,15 +92,18 @@ void add_weighted(std::span<const std::uint8_t> row, float weight, float* sums) 
 }  // namespace
 
 Resampler::Resampler(ImageShape from, DType dtype, const Resizing& to)
-    : is_width_first_(overshoots(to.resample) && !to.is_transposed),
+    : is_width_first_(overshoots(to.resample) && !to.turn.swaps_axes),
       rounds_between_(overshoots(to.resample)),
       result_(Picture::black({from.channels, to.height, to.width}, dtype)) {
   const double zoom = std::min(1.0 * from.height / to.height, 1.0 * from.width / to.width);
-  const auto taps = [&](int source, int size) {
-    return taps_along(source, to.resize == Resize::crop ? zoom * size : source, size, to.resample);
+  const auto taps = [&](int source, int size, bool is_mirrored) {
+    std::vector<Taps> all =
+        taps_along(source, to.resize == Resize::crop ? zoom * size : source, size, to.resample);
+    if (is_mirrored) mirror(all, source);
+    return all;
   };
-  rows_ = taps(from.height, to.height);
-  columns_ = taps(from.width, to.width);
+  rows_ = taps(from.height, to.height, to.turn.mirrors_rows);
+  columns_ = taps(from.width, to.width, to.turn.mirrors_columns);
 }
 
 void Resampler::add_row(std::span<const std::uint8_t> row) {

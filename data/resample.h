@@ -23,7 +23,9 @@ struct Resizing {
   int width = 0;
   Resize resize = Resize::stretch;
   Resample resample = Resample::bilinear;
-  bool is_transposed = false;  // the image's rows and columns will be swapped afterwards
+  /// Follows the resizing, and the result is then that of resizing the turned image. The height
+  /// and the width are those before it.
+  Turn turn = Turn();
 };
 
 /// Takes an image row by row, so that a decoder need not hold all of it.

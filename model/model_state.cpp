@@ -116,12 +116,23 @@ DatasetOptions ModelState::data_options() const {
 std::string ModelState::assumption_warning() const {
   std::string options;
   for (const auto& [key, value] : assumed)
-    options += (options.empty() ? "" : " ") + option(printable(key), printable(value)).text();
+    if (key != "resample")
+      options += (options.empty() ? "" : " ") + option(printable(key), printable(value)).text();
   if (options.empty()) return {};
   return fmt::format(
       "{} may answer wrongly, since its import only assumed how images are prepared ({}); import "
       "it again with the options that it was trained with, or with {} and some labelled images",
       name, options, option("data"));
+}
+
+std::string ModelState::filter_warning() const {
+  if (!assumed.contains("resample")) return {};
+  return fmt::format(
+      "images were resized for {} with a filter that its import only assumed; import it again with "
+      "the one that it was trained with: {} for Pillow and torchvision, {} for OpenCV and "
+      "tf.image, or {} for Keras's load_img",
+      name, option("resample", "bilinear"), option("resample", "bilinear-no-antialias"),
+      option("resample", "nearest"));
 }
 
 bool ModelState::has_learnt(std::span<const Weight> weights) const {

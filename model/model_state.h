@@ -80,8 +80,10 @@ struct ModelState {
   }
   /// Its weights came from elsewhere, and have not been trained here.
   bool is_imported() const { return history.empty() && !origin.empty(); }
-  /// Empty if nothing is assumed.
+  /// Of what its import assumed about the pixels' values. Empty if that is nothing.
   std::string assumption_warning() const;
+  /// Likewise of the filter, which matters only to images that are resized.
+  std::string filter_warning() const;
   /// How many last features an image has, if any.
   int feature_count() const {
     return outline.last_features ? outline.last_features->type.size() : 0;

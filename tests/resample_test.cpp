@@ -111,6 +111,22 @@ TEST_F(ResampledFiles, AJpegIsResizedRowByRowAsItWouldBeWhole) {
     }
 }
 
+TEST(Resampling, BeforeATurnGivesWhatItDoesAfterIt) {
+  for (int orientation = 1; orientation <= 8; ++orientation)
+    for (const Resample filter : {Resample::nearest, Resample::bilinear_no_antialias}) {
+      Picture picture = noise({1, 40, 63}, orientation);
+      Resampler resampler(picture.shape, DType::u8,
+                          {8, 8, Resize::crop, filter, Turn(orientation)});
+      for (std::size_t y = 0; y < 40; ++y)
+        resampler.add_row(std::span(picture.pixels).subspan(63 * y, 63));
+      Picture early = resampler.take();
+      turn_upright(early, orientation);
+      turn_upright(picture, orientation);
+      convert(picture, {1, 8, 8}, Resize::crop, filter);
+      EXPECT_EQ(early.pixels, picture.pixels) << orientation;
+    }
+}
+
 TEST_F(ResampledFiles, AModelReadsDataAgainWithItsOwnFilter) {
   for (const Resample filter : {Resample::lanczos, Resample::draft}) {
     Model trained = Model::create("flatten dense", photos(filter));

@@ -32,6 +32,7 @@ struct StoredImage {
   bool has_opacity = false;  // as its last channel
   int orientation = 1;       // as in EXIF
   bool has_more_pages = false;
+  bool was_resized = false;
 };
 
 StoredImage decode_bmp(const EncodedImage& file);

@@ -27,6 +27,7 @@ struct Decoded {
   std::optional<int> peak_of_16_bits{};  // the largest value, if the file has such
   bool holds_numbers = false;            // as floats, whose scale the file does not say
   bool has_more_pages = false;
+  bool was_resized = false;
 };
 
 /// A file of any format in docs/images.md, whatever its name says.

@@ -96,16 +96,15 @@ void inks_to_colour(Picture& picture) {
   picture.shape.channels = 3;
 }
 
-/// How to resize the rows as they are decoded, which saves memory, if that gives what resizing the
-/// upright picture would.
+/// How to resize the rows as they are decoded, which saves memory. Pixels that are to be deeper
+/// must not be rounded to bytes.
 std::optional<Resizing> resizing_of_rows(const DecodeRequest& request, int orientation) {
-  const bool is_symmetric = request.resample == Resample::bilinear || overshoots(request.resample);
   if (!request.destined || request.resample == Resample::draft ||
-      request.dtype.value_or(DType::u8) != DType::u8 || (orientation > 1 && !is_symmetric))
+      request.dtype.value_or(DType::u8) != DType::u8)
     return std::nullopt;
   Resizing resizing{request.destined->height, request.destined->width, request.resize,
-                    request.resample, orientation >= 5};
-  if (resizing.is_transposed) std::swap(resizing.height, resizing.width);
+                    request.resample, Turn(orientation)};
+  if (resizing.turn.swaps_axes) std::swap(resizing.height, resizing.width);
   return resizing;
 }
 
@@ -165,7 +164,7 @@ StoredImage decode_jpeg(const EncodedImage& file) {
     if (is_grey) change_channels(row, 1);
     resampler.add_row(row.pixels);
   }
-  return {.picture = resampler.take(), .orientation = orientation};
+  return {.picture = resampler.take(), .orientation = orientation, .was_resized = true};
 }
 
 }  // namespace convlet

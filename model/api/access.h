@@ -26,7 +26,7 @@ inline Dataset read_for(const Model& model, const Dataset& data,
   const bool has_other_columns =
       state.is_table() && data.impl().is_table() &&
       !std::ranges::equal(data.table().inputs, state.preparation.table.inputs, read_alike);
-  const bool has_other_filter = state.preparation.pixels && data.impl().reopen &&
+  const bool has_other_filter = state.preparation.pixels && data.impl().was_resized &&
                                 !data.impl().first_split().names.empty() &&
                                 data.impl().resample != state.preparation.resample;
   if (!has_other_columns && !has_other_filter) return data;

@@ -237,7 +237,7 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
   // Files are often sorted by class, and the two halves must be alike.
   const std::size_t half = shuffle_into_halves(samples, options.seed);
   const Answers answers = answers_for(model, data, samples);
-  warn_if_matched_by_order(model, data, options);
+  warn_of_assumptions(model, data, options);
   warn_if_few(model, data, samples, wanted.coverage, options);
   if (model.record.groups.bits > 0 && samples.from->details.groups.names.empty() &&
       data.grouping.column != no_groups)

@@ -146,7 +146,7 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   const Split split = chosen.split;
   const Selection& images = chosen.samples;
   const Answers answers = answers_for(model, data, images);
-  warn_if_matched_by_order(model, data, noting);
+  warn_of_assumptions(model, data, noting);
   const std::vector<int>& labels = answers.labels;
   DatasetOptions unfamiliar = input_options(model, options);
   unfamiliar.glyphs.reset();  // they are not to be made to look familiar

@@ -100,6 +100,7 @@ PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const Predict
   const ModelState& model = sampler.model();
   const std::optional<Split> named = sampler.options().split;
   model.check_shape(data);
+  if (data.was_resized) warn(sampler.options(), model.filter_warning());
   Sampler::Job job = sampler.start(sink);
   if (named == Split::train || named == Split::validation) {
     const SplitSamples chosen(model, data, *named);
@@ -132,7 +133,9 @@ void read_for_model(const ModelState& model, const Inputs& inputs, const Predict
   const bool blackens = reading.invert && !model.preparation.invert &&
                         model.preparation.background == Background::dark;
   BackgroundCheck backgrounds(model);
+  bool any_resized = false;
   const auto prepare = [&](NamedImages& block) {
+    any_resized = any_resized || block.was_resized;
     if (options.on_files_read) options.on_files_read(block.files);
     backgrounds.add(block);
     if (blackens) block.images = with_black_paper(block.images);
@@ -143,6 +146,7 @@ void read_for_model(const ModelState& model, const Inputs& inputs, const Predict
     for_each_block_of_split(model, inputs, reading, options, prepare);
   else
     for_each_input_block(inputs, reading, options.split, prepare);
+  if (any_resized) warn(options, model.filter_warning());
   backgrounds.warn_if_many(options);
 }
 

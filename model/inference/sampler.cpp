@@ -132,7 +132,7 @@ double standard_error(std::vector<float>& deviations, int passes) {
 }  // namespace
 
 void warn(const PredictOptions& options, const std::string& message) {
-  if (options.on_warning) options.on_warning(message);
+  if (options.on_warning && !message.empty()) options.on_warning(message);
 }
 
 Sampler::Sampler(const Ensemble& models, PredictOptions options)
@@ -143,7 +143,7 @@ Sampler::Sampler(const Ensemble& models, PredictOptions options)
   for (const ModelState* member : members_)
     require_same(options_.device.team, as_text(member->values.parameters), "the model");
   for (const ModelState* member : models) {
-    if (!member->assumed.empty()) warn(options_, member->assumption_warning());
+    warn(options_, member->assumption_warning());
     if (!member->knows_noise)
       warn(options_, fmt::format("{} was imported with only its means, so its std and intervals "
                                  "mean nothing yet; calibrate or fine-tune it",

@@ -12,6 +12,7 @@ namespace convlet {
 /// A model, and then those of PredictOptions::ensemble.
 using Ensemble = std::vector<const ModelState*>;
 
+/// An empty message is no warning.
 void warn(const PredictOptions& options, const std::string& message);
 
 /// Turns images into predictions: the passes of a model and its ensemble, then its calibration.

@@ -13,6 +13,7 @@ void visit_in_blocks(const Dataset::Impl& data, const SplitSamples& chosen, bool
   for (int first = 0; first < chosen.samples.size(); first += block_size) {
     NamedImages block{Images(images.shape(), SIZE_MAX, images.dtype()), {}};
     if (first == 0) block.files = data.files;
+    block.was_resized = data.was_resized;
     for (int i = first; i < std::min(first + block_size, chosen.samples.size()); ++i) {
       Prediction described;
       chosen.describe(i, described);

@@ -40,22 +40,24 @@ SamplesToScore all_samples_to_score(const ModelState& model, const SampleHistory
   return chosen;
 }
 
-/// Whether the model's classes were imported with no names, and the data's have some. A model of
-/// glyphs may well be one of digits, whose numbers are their names.
+/// Whether the model was imported with only numbers for its classes, and the data has others.
 bool lacks_names_for(const ModelState& model, const Dataset::Impl& data) {
   const std::vector<std::string>& names = model.classes.names;
+  const auto is_a_place = [&](const std::string& name) {
+    return parse_number<std::size_t>(name).value_or(SIZE_MAX) < names.size() ||
+           is_one_of(lower_case(name), {"true", "false"});
+  };
   return model.kind() == ObjectiveKind::classification && model.is_imported() &&
-         !model.preparation.glyphs && names == numbered_targets(names.size()) &&
-         data.target_width() == 0 && !data.classes.names.empty() &&
-         std::ranges::none_of(data.classes.names, [](const std::string& name) {
-           return parse_number<double>(name) || is_one_of(lower_case(name), {"true", "false"});
-         });
+         names == numbered_targets(names.size()) && data.target_width() == 0 &&
+         !std::ranges::all_of(data.classes.names, is_a_place);
 }
 
 std::vector<int> classes_by_order(const ModelState& model, const Dataset::Impl& data) {
-  if (data.classes.names.size() != model.classes.names.size())
-    fail("{} has {} classes, and {} has {} with no names; import it again with {}", data.name,
-         data.classes.names.size(), model.name, model.classes.names.size(), option("class_names"));
+  // Words for digits, such as "one" and "two", do not sort as the digits do.
+  if (data.classes.names.size() != model.classes.names.size() || model.preparation.glyphs)
+    fail("{} has the classes {}, and the {} of {} have only numbers; import it again with {}",
+         data.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
+         model.classes.names.size(), model.name, option("class_names"));
   std::vector<int> places(data.classes.names.size());
   std::iota(places.begin(), places.end(), 0);
   return places;
@@ -140,9 +142,12 @@ Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Se
   return {std::move(labels)};
 }
 
-void warn_if_matched_by_order(const ModelState& model, const Dataset::Impl& data,
-                              const PredictOptions& options) {
-  if (!lacks_names_for(model, data) || !options.on_warning) return;
+void warn_of_assumptions(const ModelState& model, const Dataset::Impl& data,
+                         const PredictOptions& options) {
+  if (!options.on_warning) return;
+  if (const std::string text = model.filter_warning(); data.was_resized && !text.empty())
+    options.on_warning(text);
+  if (!lacks_names_for(model, data)) return;
   options.on_warning(fmt::format(
       "the classes of {} have no names, so 0, 1 and so on are assumed to be {}; to confirm or "
       "change that order, import it again with {}",

@@ -36,9 +36,9 @@ struct Answers {
   std::vector<float> values{};  // a row for each sample
 };
 Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images);
-/// A model that was imported with no class names takes the data's classes in their order.
-void warn_if_matched_by_order(const ModelState& model, const Dataset::Impl& data,
-                              const PredictOptions& options);
+/// Of what an import assumed, where it matters to this data: the filter, and the classes' order.
+void warn_of_assumptions(const ModelState& model, const Dataset::Impl& data,
+                         const PredictOptions& options);
 
 /// How to read files for the model, and within the options' limits.
 DatasetOptions input_options(const ModelState& model, const PredictOptions& options);

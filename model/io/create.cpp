@@ -237,6 +237,8 @@ ModelState model_from_parts(const ModelParts& parts) {
         "{} needs a finite mean and a standard deviation above 0; give one, or one for each "
         "channel",
         parts.name);
+  if (parts.glyphs && !is_in_range(*parts.glyphs))
+    fail("{} has a frame for glyphs that is out of range; export it again", parts.name);
   state.name = parts.name;
   state.normalization = {parts.mean, parts.standard_deviation};
   const bool are_measurements = parts.number_scale == NumberScale::unscaled;

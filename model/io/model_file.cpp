@@ -11,6 +11,7 @@
 #include "runtime/system/file.h"
 
 #include "app/datasets/spec_file.h"
+#include "data/glyphs.h"
 #include "data/table_inputs.h"
 #include "model/io/record_metadata.h"
 #include "model/io/target_metadata.h"
@@ -361,8 +362,7 @@ void ModelFile::read_preprocessing(ModelState& model) const {
   read_optional("glyphs", [&](const json& stored) {
     const GlyphFrame frame{stored.at("size"),    stored.at("x"),      stored.at("y"),
                            stored.at("by_mass"), stored.at("stroke"), stored.at("dark_ink")};
-    const auto [least, most] = std::minmax({frame.size, frame.x, frame.y, frame.stroke});
-    if (!(least > 0 && most < 1 << 14)) damaged("its glyphs are out of range");
+    if (!is_in_range(frame)) damaged("its glyphs are out of range");
     model.preparation.glyphs = frame;
   });
 }

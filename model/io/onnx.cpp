@@ -206,7 +206,7 @@ void write_gaussians(OnnxWriter& onnx, const ModelState& model, const OnnxWriter
 void warn_of_differences(const ModelState& model, const ExportOptions& options) {
   if (!options.on_warning) return;
   const OptionMention keep_dropout = option("keep_dropout", true);
-  if (!model.assumed.empty()) options.on_warning(model.assumption_warning());
+  if (const std::string text = model.assumption_warning(); !text.empty()) options.on_warning(text);
   if (!model.knows_noise)
     options.on_warning(fmt::format(
         "{} was imported with only its means, so the output std means nothing; calibrate it first",

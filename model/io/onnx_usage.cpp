@@ -67,10 +67,13 @@ class Usage {
       if (can_convert(channels, 3)) {
         const std::string mode = input_.is_raw ? "RGB or grey" : channels == 3 ? "RGB" : "grey";
         steps_["channels"] = mode;
-        text += ", " + mode + ", turned upright by its EXIF orientation";
+        text += ", " + mode;
       }
     }
     say("input", text);
+    if (!steps_.contains("channels") || !input_.white) return;
+    steps_["decoding"] = {"exif_orientation", "transparency_over_white"};
+    say("decode", "turn a photo upright by its EXIF orientation, and lay transparency over white");
   }
 
   void describe_columns() {
@@ -104,10 +107,12 @@ class Usage {
       text += fmt::format(", where the training arrays had {} and {}", black, white);
     }
     say("range", text + "; do not invert or standardize");
-    if (const Background background = model_.preparation.background;
-        background != Background::mixed)
-      steps_["background"] =
-          (background == Background::dark) != model_.preparation.invert ? "dark" : "light";
+    const Background background = model_.preparation.background;
+    if (background == Background::mixed) return;
+    const char* shade =
+        (background == Background::dark) != model_.preparation.invert ? "dark" : "light";
+    steps_["background"] = shade;
+    say("ground", fmt::format("the training images had a {} background", shade));
   }
 
   void describe_size() {
@@ -119,7 +124,7 @@ class Usage {
       say("decode",
           fmt::format("a JPEG after Pillow's draft(None, ({}, {}))", least_width, least_height));
     }
-    if (input_.is_raw) return say("size", "any; do not resize");
+    if (input_.is_raw) return say("size", "any, since the graph resizes");
     steps_["size"] = {height, width};
     steps_["resize"] = resize_names.at(static_cast<std::size_t>(preparation.resize));
     steps_["resample"] =
@@ -137,11 +142,11 @@ class Usage {
     steps_["centring"] = json::parse(stored.at("glyphs"));
     steps_["centring"]["dark_ink"] = has_dark_ink;
     say("centre",
-        fmt::format("a drawing as {}, {:g} pixels on its longer side, with the centre of its {} at "
-                    "({:.1f}, {:.1f}) in {} by {}",
+        fmt::format("put a drawing on {} by {} pixels as {}, {:g} pixels on its longer side, with "
+                    "the centre of its {} at ({:.1f}, {:.1f})",
+                    model_.shape().width, model_.shape().height,
                     has_dark_ink ? "dark ink on white" : "light ink on black", frame->size,
-                    frame->by_mass ? "mass" : "box", frame->x, frame->y, model_.shape().width,
-                    model_.shape().height));
+                    frame->by_mass ? "mass" : "box", frame->x, frame->y));
   }
 
   void describe_output(const ExportOptions& options) {

@@ -10,6 +10,8 @@ from PIL import Image, ImageFilter
 from torch import nn
 
 import convlet
+from convlet.importers import candidates
+from convlet.importers.pixels import PixelMap
 
 SCALES = {"0,1": (1, 0), "0,255": (255, 0), "-1,1": (2, -1)}
 
@@ -74,18 +76,48 @@ def colour_module(prepare):
 def test_a_model_says_what_was_assumed_until_it_is_confirmed_or_trained(program):
     module = colour_module(lambda x: x)
     model = imported(module, (3, 8, 8))
-    assert model.assumed == {"pixel_range": "0,1", "bgr": "false"}
+    assert model.assumed == {"pixel_range": "0,1", "bgr": "false", "resample": "bilinear"}
     model.save("m.safetensors")
     model = convlet.load("m.safetensors")
     for call in (model.predict, model.evaluate):
         assert "pixel_range='0,1'" in warnings_of(lambda call=call: call("set", quiet=True))
     assert "only assumed" in warnings_of(lambda: model.export_onnx("m.onnx"))
-    assert imported(module, (3, 8, 8), bgr=False).assumed == {"pixel_range": "0,1"}
+    assert imported(module, (3, 8, 8), bgr=False).assumed.keys() == {"pixel_range", "resample"}
     confirmed = imported(module, (3, 8, 8), pixel_range=(0, 1))
     assert warnings_of(lambda: confirmed.predict("set", quiet=True)) == ""
     for epochs, assumed in [(0, model.assumed), (1, {})]:
         program(f"train set --weights m.safetensors --epochs {epochs} -o t{epochs}.safetensors")
         assert convlet.load(f"t{epochs}.safetensors").assumed == assumed
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_an_assumed_filter_is_told_of_when_an_image_is_resized(suffix):
+    module = colour_module(lambda x: x)
+    Image.new("RGB", (20, 30)).save(f"set/dark/large.{suffix}")
+    for resample in None, "bilinear":
+        model = imported(module, (3, 8, 8), pixel_range=(0, 1), resample=resample)
+        for call in (model.predict, model.evaluate):
+            said = warnings_of(lambda call=call: call("set", quiet=True))
+            assert ("resample='nearest'" in said) == (resample is None)
+
+
+@pytest.mark.parametrize(
+    ("mean", "std", "shown"),
+    [
+        (0, 255, "0,255"),
+        (120, 1, "0,255"),
+        (0, 65535, "0,65535"),
+        (0.1307, 0.3081, "0,1"),
+        (0.5, 0.5, "0,1"),
+        (0.3, 0.63, None),
+        (0.9, 10, None),
+        (0, 255 * 255, None),
+    ],
+)
+def test_leading_arithmetic_shows_the_range_only_if_pixels_can_have_it(mean, std, shown):
+    leading = PixelMap(np.arange(1), np.array([1 / std]), np.array([-mean / std]))
+    found, is_clear = candidates.range_shown_by(leading)
+    assert (found if is_clear else None) == shown
 
 
 @pytest.mark.parametrize(
@@ -107,11 +139,13 @@ def test_labelled_images_find_a_preparation_that_fits(prepare):
         assert model.evaluate("set", quiet=True).accuracy == 1
 
 
+@pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
 def test_labelled_images_that_nothing_fits_confirm_nothing():
     module = colour_module(lambda x: x)
     module[2].weight.data.zero_()
     with pytest.warns(convlet.ConvletWarning, match="does not clearly beat guessing"):
-        assert "pixel_range" in convlet.from_torch(module, (3, 8, 8), data="set").assumed
+        model = convlet.from_torch(module, (3, 8, 8), data="set")
+    assert "pixel_range" in model.assumed and model.classes == ["0", "1", "2"]
     with pytest.raises(convlet.InputError, match="class_names"):
         imported(module, (3, 8, 8), data="set", class_names="a,b,c")
 
@@ -172,7 +206,7 @@ def test_a_digit_model_reads_drawings_on_any_paper(digits, prepare):
 def test_a_model_of_other_things_is_not_taken_for_one_of_digits():
     torch.manual_seed(0)
     model = imported(nn.Sequential(nn.Flatten(), nn.Linear(784, 10)), (1, 28, 28))
-    assert model.assumed == {"pixel_range": "0,1", "invert": "false"}
+    assert model.assumed == {"pixel_range": "0,1", "invert": "false", "resample": "bilinear"}
     assert b"glyphs" not in model._native.to_bytes()
 
 
@@ -180,6 +214,10 @@ def test_classes_with_no_names_take_the_folders_in_their_order():
     model = imported(colour_module(lambda x: x), (3, 8, 8), pixel_range=(0, 1))
     with pytest.warns(convlet.ConvletWarning, match="assumed to be dark, light, navy"):
         assert model.evaluate("set", quiet=True).accuracy == 1
-    Path("set/navy").rename("navy")
+    for number, name in enumerate(["dark", "light", "navy"], 1):
+        Path("set", name).rename(f"set/{number}")
+    with pytest.warns(convlet.ConvletWarning, match="assumed to be 1, 2, 3"):
+        assert model.evaluate("set", quiet=True).accuracy == 1
+    Path("set/1").rename("1")
     with pytest.raises(convlet.Error, match="class_names"):
         model.evaluate("set", quiet=True)

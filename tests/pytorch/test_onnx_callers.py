@@ -79,7 +79,7 @@ def test_a_filter_is_pillows(convlet, files, resize, resample):
     assert abs(difference).max() <= (0 if resample == "nearest" else 1)
 
 
-@pytest.mark.parametrize("orientation", [3, 6, 7])
+@pytest.mark.parametrize("orientation", [2, 4, 6, 8])
 @pytest.mark.parametrize("resample", PILLOW)
 def test_a_turned_jpeg_is_resized_as_the_upright_one(convlet, orientation, resample):
     exif = Image.Exif()

@@ -130,6 +130,7 @@ void Collector::decode_files(Source& source) {
       return bad[i] = true, true;
     }
     store(decoded.picture);
+    if (decoded.was_resized) resized_ = true;
     peak = std::max(peak, decoded.peak_of_16_bits);
     some_have_8_bits = some_have_8_bits || !decoded.peak_of_16_bits;
     if (decoded.has_more_pages && !std::exchange(some_have_more_pages, true))
@@ -244,19 +245,27 @@ void Collector::add_from_memory(Picture picture) {
   store(picture);
 }
 
-void Collector::prepare(Picture& picture) const {
+bool Collector::convert_to_spec(Picture& picture) const {
+  const bool resizes =
+      picture.shape.height != shape().height || picture.shape.width != shape().width;
   const bool are_measurements = spec.pixels && spec.pixels->scale == NumberScale::unscaled;
   if (const std::optional<DType> wanted = dtype())
     change_type(picture, *wanted, white_of(are_measurements ? picture.dtype : *wanted));
   convert(picture, shape(), spec.resize, options_.chosen_resample());
   if (spec.invert) invert(picture);
+  return resizes;
+}
+
+void Collector::prepare(Picture& picture) {
+  if (convert_to_spec(picture)) resized_ = true;
 }
 
 void Collector::prepare_glyph(Picture& picture, const GlyphFrame& frame) {
   Picture drawing = picture;
-  prepare(picture);
-  if (is_in_frame(picture, frame)) return;
-  std::optional<Picture> centred = centre_drawing(std::move(drawing), frame, shape());
+  const bool was_resized = convert_to_spec(picture);
+  std::optional<Picture> centred;
+  if (!is_in_frame(picture, frame)) centred = centre_drawing(std::move(drawing), frame, shape());
+  if (!centred && was_resized) resized_ = true;
   if (!centred) return;
   change_type(*centred, picture.dtype);
   picture = std::move(*centred);

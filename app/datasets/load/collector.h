@@ -40,6 +40,8 @@ class Collector {
   SampleDetails details;  // of the table that was read last
   /// Says so, if any drawings have been put into the frame of DatasetOptions::glyphs.
   void tell_of_drawings();
+  /// Whether any image so far went through the filter.
+  bool has_resized() const { return resized_; }
 
   // For a Source's `read`.
   const DatasetOptions& options() const { return options_; }
@@ -71,7 +73,9 @@ class Collector {
   std::optional<DType> dtype() const;
   PixelScale scale_for(const std::string& name, const PixelRange& range);
   Images& images();
-  void prepare(Picture& picture) const;
+  /// Returns whether it had to be resized.
+  bool convert_to_spec(Picture& picture) const;
+  void prepare(Picture& picture);
   /// The same, but for one that is not in the frame for glyphs.
   void prepare_glyph(Picture& picture, const GlyphFrame& frame);
   void store(Picture& picture);
@@ -86,6 +90,7 @@ class Collector {
   std::size_t expected_ = 0;  // the count that images_ is to reach
   bool transposed_ = false;
   std::atomic<std::size_t> drawings_ = 0;
+  std::atomic<bool> resized_ = false;
 };
 
 }  // namespace convlet

@@ -136,6 +136,7 @@ class InputReader {
 
   void hand_over(NamedImages& block) {
     any_ = true;
+    block.was_resized = collector_.has_resized();
     for (const std::string& file : std::exchange(data_files_, {}))
       add_path_on_disk(file, block.files);
     visit_(block);

@@ -18,6 +18,7 @@ struct NamedImages {
   std::vector<std::string> ids{};     // of a table's rows, if it has some
   std::vector<std::string> labels{};  // these two only of a validation split
   std::vector<std::string> groups{};
+  bool was_resized = false;  // any of these images, or of those before them
 };
 
 /// Reads what `predict` is given: image files, folders of them, one split of data sets, and images

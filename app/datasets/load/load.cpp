@@ -193,6 +193,7 @@ Dataset load(const std::string& name, const SourceFinder& find, const DatasetOpt
   }
   assign_groups(sources, asked, *data);
   collector.tell_of_drawings();
+  data->was_resized = collector.has_resized();
   data->photos = photos;
   data->in_glyph_frame = asked.glyphs.has_value();
   data->skipped = std::move(collector.skipped);

@@ -31,7 +31,7 @@ def assemble(network: Network, options: Mapping[str, Any]) -> Imported:
     if "dropout" in options:
         head.add_dropout(network.origin, output, options["dropout"])
     names = _names(network, output.size, names_of(options.get("class_names")))
-    own = pixels.take_leading_steps(output)
+    leading = pixels.take_leading_steps(output)
     statistics = None if network.has_frozen_start else input_statistics(output)
     output = folding.fold(output)
     end = head.with_noise(output) if network.objective == "regression" else output
@@ -42,44 +42,46 @@ def assemble(network: Network, options: Mapping[str, Any]) -> Imported:
         end = folding.fold(end)
         return model_text.written_out(steps_to(end))
 
-    subject = preparation.Subject(steps_to(end)[0].shape, names, own, statistics)
-    return finish(network, subject, written, options)
+    interface = preparation.Interface(steps_to(end)[0].shape, names, leading, statistics)
+    return finish(network, interface, written, options)
 
 
 def finish(
     network: Network,
-    subject: preparation.Subject,
+    interface: preparation.Interface,
     written: Callable[[Array], tuple[str, dict[str, Any]]],
     options: Mapping[str, Any],
 ) -> Imported:
     """`written` gives the model text and the weights, for an order of the input's channels."""
-    options = {
-        "resize": network.resize or "stretch",
-        "resample": network.resample or "bilinear",
-        **options,
-    }
 
     def model(channels: Array, parts: Mapping[str, Any]) -> _core.Model:
         text, weights = written(channels)
-        known = {"name": network.origin, "text": text, "input_shape": subject.shape}
-        known |= {"objective": network.objective, "class_names": subject.names}
-        known |= {key: options[key] for key in ("resize", "resample")}
+        known = {"name": network.origin, "text": text, "input_shape": interface.shape}
+        known |= {"objective": network.objective, "class_names": interface.names}
         return _core.Model.assemble(weights, known | dict(parts))
 
-    same = pixels.PixelMap.identity(subject.shape[0])
+    same = pixels.PixelMap.identity(interface.shape[0])
     unprepared = functools.cache(lambda: model(same.channels, same.as_parts() | {"is_table": True}))
-    chosen = preparation.decide(network, subject, unprepared, options)
-    whole = chosen.expected.then(subject.own)
-    parts = whole.as_parts() | {"is_table": network.is_table, "assumed": chosen.assumed}
-    native = model(whole.channels, parts | {"glyphs": chosen.glyphs})
-    if chosen.assumed:
-        warn(
-            f"{network.origin} does not say how its images are prepared, so this is assumed: "
-            f"{preparation.as_keywords(chosen.assumed)}. Give the options that it was trained "
-            "with, such as pixel_range='0,255' or pixel_range='-1,1', or data= and some labelled "
-            "images"
-        )
+    chosen = preparation.decide(network, interface, unprepared, options)
+    whole = chosen.expected.then(interface.leading)
+    parts = whole.as_parts() | {key: chosen.options.get(key) for key in ("resize", "resample")}
+    parts |= {"is_table": network.is_table, "class_names": chosen.names}
+    native = model(whole.channels, parts | {"glyphs": chosen.glyphs, "assumed": chosen.assumed})
+    _warn_of_assumptions(network.origin, chosen, "data" in options)
     return Imported(native, chosen)
+
+
+def _warn_of_assumptions(origin: str, chosen: preparation.Preparation, has_data: bool) -> None:
+    """The library warns of the filter, when it first resizes an image."""
+    keywords = [f"{key}={chosen.options[key]!r}" for key in chosen.assumed if key != "resample"]
+    if not keywords:
+        return
+    examples = ", such as pixel_range='0,255' or pixel_range='-1,1'" * (not chosen.evidence)
+    images = ", or data= and some labelled images" * (not has_data and not chosen.glyphs)
+    warn(
+        f"it is not certain how {origin} wants its images prepared, so this is assumed: "
+        f"{' '.join(keywords)}. Give the options that it was trained with{examples}{images}"
+    )
 
 
 def _names(network: Network, count: int, given: list[str]) -> list[str]:

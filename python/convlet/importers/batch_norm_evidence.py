@@ -29,7 +29,7 @@ class InputStatistics(NamedTuple):
     mean: float | None  #: over all channels. An activation before the batch norm hides it
     std: float
 
-    def oddness(self, pixels: PixelMap) -> float:
+    def implausibility(self, pixels: PixelMap) -> float:
         """How unusual images would have to be to give these statistics. Infinite if none can."""
         factor = float(pixels.factor.mean())
         std = self.std / abs(factor)
@@ -80,7 +80,7 @@ def _solve(filters: Array, means: Array | None, variances: Array) -> InputStatis
         return InputStatistics(None if means is None else _mean(filters, means, variances), std)
     if means is None or len(filters) < _FEWEST_FILTERS:
         return None
-    if any(_lags(variances, gain, np.var(log_stds)) for gain in gains):
+    if any(_have_not_converged(variances, gain, np.var(log_stds)) for gain in gains):
         return None
     mean = _mean(filters, means, variances)
     return None if mean is None or np.std(log_stds) > 0.3 else InputStatistics(mean, std)
@@ -94,7 +94,7 @@ def _mean(filters: Array, means: Array, variances: Array) -> float | None:
     return float(of_channels.mean()) if fits else None
 
 
-def _lags(variances: Array, gains: Array, misfit: float) -> bool:
+def _have_not_converged(variances: Array, gains: Array, misfit: float) -> bool:
     """Running variances start at 1. After a short training, all keep the same part of that."""
     least, spread = variances.min(), np.var(np.log(variances) / 2)
     if least < 1.05 and spread < min(0.15**2, 5 * misfit):

@@ -123,8 +123,9 @@ def _preparation_lines(prepared: Preparation) -> list[str]:
             flags.append(f"--{flag} {value}")
     return [
         f"pixels  {' '.join(flags)}",
-        *[f"        chosen by {prepared.evidence}"] * bool(prepared.evidence),
-        *["drawing is centred by predict, as the network's glyphs are"] * bool(prepared.glyphs),
+        *[f"        chosen by {' and '.join(prepared.evidence)}"] * bool(prepared.evidence),
+        *["        predict will centre drawings, and read them on any paper"]
+        * bool(prepared.glyphs),
     ]
 
 

@@ -17,7 +17,7 @@ from convlet.errors import InputError, OptionError
 from convlet.importers import assembly, model_format
 from convlet.importers.graph import Network
 from convlet.importers.pixels import PixelMap
-from convlet.importers.preparation import Subject
+from convlet.importers.preparation import Interface
 from convlet.importers.reading import need, reading
 
 #: Training scripts keep the weights under one of these, beside the optimizer's state.
@@ -96,8 +96,8 @@ def _with_own_layers(path: Path, options: Mapping[str, Any]) -> assembly.Importe
         weights["with_noise.weight"] = np.eye(2 * len(names), len(names), dtype=np.float32)
         weights["with_noise.bias"] = np.zeros(2 * len(names), np.float32)
     network.is_table = shape[1:] == (1, 1)
-    subject = Subject(shape, names, PixelMap.identity(shape[0]), can_swap_channels=False)
-    return assembly.finish(network, subject, lambda _channels: (text, weights), options)
+    interface = Interface(shape, names, PixelMap.identity(shape[0]), can_swap_channels=False)
+    return assembly.finish(network, interface, lambda _channels: (text, weights), options)
 
 
 def _with_torchvision_layers(

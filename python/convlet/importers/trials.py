@@ -51,7 +51,7 @@ class Trials:
         chosen = np.random.default_rng(0).permutation(data.splits[split])[:MOST_IMAGES]
         self._answers: Array = answers(split)[chosen]
         self._images = data.subset(chosen.tolist(), split).images()
-        if self._images.min() < 0 or self._images.max() > 1:
+        if abs(self._images - 0.5).max() > 0.8:  # the Lanczos filter overshoots a little
             raise InputError("data has measurements or signed numbers; give image files or bytes")
 
     def __len__(self) -> int:
