@@ -121,8 +121,8 @@ std::string ModelState::assumption_warning() const {
   if (options.empty()) return {};
   return fmt::format(
       "{} may answer wrongly, since its import only assumed how images are prepared ({}); import "
-      "it again with the options that it was trained with, or with {} and some labelled images",
-      name, options, option("data"));
+      "it again with the same to confirm that, or with the options that it was trained with",
+      name, options);
 }
 
 std::string ModelState::filter_warning() const {

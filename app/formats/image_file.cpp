@@ -18,7 +18,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t max_file_bytes = std::size_t{256} << 20;
-constexpr std::size_t signature_bytes = 32;
+constexpr std::size_t signature_bytes = 132;
 
 bool has_at(std::string_view bytes, std::size_t at, std::string_view part) {
   return bytes.size() >= at && bytes.substr(at).starts_with(part);
@@ -191,6 +191,7 @@ bool has_image_name(const std::filesystem::path& path) {
 bool is_image_file(const std::filesystem::path& path) try {
   if (has_image_name(path)) return true;
   const std::string start = start_of_data_file(path, signature_bytes);
+  if (has_at(start, 128, "DICM")) return false;  // its preamble may be a TIFF's header
   const ImageDecoder decode = decoder_for(start);
   // A list of labels may begin with "P1 " as well.
   return decode != nullptr &&

@@ -36,6 +36,7 @@ class Usage {
   ExportResult describe(const ExportOptions& options) {
     Metadata stored = description_of(model_);
     for (const char* key : {"classes", "model"}) result_.metadata[key] = stored[key];
+    if (!model_.assumption_warning().empty()) result_.metadata["assumed"] = stored["assumed"];
     if (!input_.is_raw) result_.metadata["input_shape"] = stored["input_shape"];
     if (model_.kind() != ObjectiveKind::classification)
       result_.metadata["objective"] = json{{"kind", to_string(model_.kind())}}.dump();

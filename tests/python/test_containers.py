@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -487,3 +488,12 @@ def test_the_data_that_an_import_returns_can_be_read_in_another_shape():
     data = convlet.import_data("d.pkl", "out.npz")
     run = convlet.train("flatten dense", data, input_shape=(3, 8, 8), epochs=1, quiet=True)
     assert run.model.shape == (3, 8, 8)
+
+
+def test_dicom_that_starts_like_a_tiff_is_not_called_damaged(import_command, program):
+    for name in "ab":
+        Path("scans", name).mkdir(parents=True)
+        shutil.copy(pydicom.examples.get_path("ct"), f"scans/{name}/0.dcm")
+    assert Path("scans/a/0.dcm").read_bytes().startswith(b"II*")
+    assert "convlet import" in program("data scans")["error"]
+    assert import_command("scans -o scans.npz")[1]["scale"] == "Hounsfield units"

@@ -82,6 +82,7 @@ def test_a_model_says_what_was_assumed_until_it_is_confirmed_or_trained(program)
     for call in (model.predict, model.evaluate):
         assert "pixel_range='0,1'" in warnings_of(lambda call=call: call("set", quiet=True))
     assert "only assumed" in warnings_of(lambda: model.export_onnx("m.onnx"))
+    assert "only assumed" in warnings_of(lambda: convlet.load("m.onnx"))
     assert imported(module, (3, 8, 8), bgr=False).assumed.keys() == {"pixel_range", "resample"}
     confirmed = imported(module, (3, 8, 8), pixel_range=(0, 1))
     assert warnings_of(lambda: confirmed.predict("set", quiet=True)) == ""
@@ -148,6 +149,27 @@ def test_labelled_images_that_nothing_fits_confirm_nothing():
     assert "pixel_range" in model.assumed and model.classes == ["0", "1", "2"]
     with pytest.raises(convlet.InputError, match="class_names"):
         imported(module, (3, 8, 8), data="set", class_names="a,b,c")
+
+
+def test_labelled_images_in_another_order_name_that_order():
+    module = colour_module(lambda x: x)
+    Path("set/light").rename("set/pink")
+    said = warnings_of(lambda: convlet.from_torch(module, (3, 8, 8), data="set"))
+    assert "class_names='dark,pink,navy'" in said
+    assert imported(module, (3, 8, 8), data="set").classes == ["0", "1", "2"]
+    assert (
+        "bgr" not in imported(module, (3, 8, 8), data="set", class_names="dark,pink,navy").assumed
+    )
+
+
+def test_options_that_scale_bytes_a_second_time_get_a_warning():
+    class OfBytes(nn.Linear):
+        def forward(self, x):
+            return super().forward((x / 255).flatten(1))
+
+    for options, is_twice in [({}, False), ({"pixel_range": (0, 1)}, True)]:
+        said = warnings_of(lambda o=options: convlet.from_torch(OfBytes(64, 2), (1, 8, 8), **o))
+        assert ("twice" in said) == is_twice
 
 
 def test_the_order_and_the_polarity_can_be_given():

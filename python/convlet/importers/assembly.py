@@ -76,11 +76,17 @@ def _warn_of_assumptions(origin: str, chosen: preparation.Preparation, has_data:
     keywords = [f"{key}={chosen.options[key]!r}" for key in chosen.assumed if key != "resample"]
     if not keywords:
         return
-    examples = ", such as pixel_range='0,255' or pixel_range='-1,1'" * (not chosen.evidence)
+    others = [
+        f"{key}={not chosen.options[key]}" for key in ("bgr", "invert") if key in chosen.assumed
+    ]
+    if "pixel_range" in chosen.assumed:
+        ranges = [r for r in ("0,1", "0,255", "-1,1") if r != chosen.options["pixel_range"]]
+        others = [*(f"pixel_range={one!r}" for one in ranges), *others]
+    examples = f", such as {' or '.join(others)}" * bool(others)
     images = ", or data= and some labelled images" * (not has_data and not chosen.glyphs)
     warn(
         f"it is not certain how {origin} wants its images prepared, so this is assumed: "
-        f"{' '.join(keywords)}. Give the options that it was trained with{examples}{images}"
+        f"{' '.join(keywords)}. Give the same to confirm it, or other options{examples}{images}"
     )
 
 

@@ -182,17 +182,22 @@ def _import_data(
             f"--{min(unused).replace('_', '-')} is for models, and an .npz holds data"
         )
     wanted = containers.Wanted._make(map(options.get, containers.Wanted._fields))
-    data, grouped_by = containers.convert(path, output, wanted, overwrite)
+    data, grouped_by, scale = containers.convert(path, output, wanted, overwrite)
     sizes = ", ".join(f"{size:,} {split}" for split, size in data.splits.items())
     facts, names = _outputs(data)
     shape = f"images of {'x'.join(map(str, data.shape))}"
     groups = len({group for split in data.splits for group in data.groups(split)} - {""})
-    return facts | {"shape": data.shape, "splits": data.splits, "groups": groups}, [
+    facts |= {"shape": data.shape, "splits": data.splits, "groups": groups, "scale": scale}
+    saved = shlex.quote(output)
+    return facts, [
         f"data    {sizes} {f'rows of {data.shape[0]}' if data.shape[1:] == (1, 1) else shape}",
         names,
+        *[f"pixels  {scale}"] * bool(scale),
         *[f"groups  {groups:,}, from {grouped_by}; change that with --group"] * (groups > 0),
         f"saved   {output}",
-        f"next    convlet train {shlex.quote(output)} -o model.safetensors",
+        f"next    convlet train {saved} -o model.safetensors"
+        if data.classes or data.target_names
+        else f"next    convlet predict MODEL {saved}",
     ]
 
 

@@ -77,8 +77,8 @@ def _files_by_kind(path: Path) -> dict[str | None, list[Path]]:
 
 def convert(
     source: PathLike, output: PathLike, wanted: Wanted, overwrite: bool
-) -> tuple[Dataset, str | None]:
-    """Returns the data, and where its groups come from."""
+) -> tuple[Dataset, str | None, str | None]:
+    """Returns the data, where its groups come from, and the scale of DICOM images."""
     path, output = Path(source), Path(output)
     if output.suffix.lower() != ".npz":
         raise OptionError(f"data is imported to an .npz; give a name such as {output.stem}.npz")
@@ -104,9 +104,9 @@ def convert(
             # Resolved, so that the library gives the images' paths back as they are spelt here.
             result = Path(scratch).resolve() / "data.npz"
             if kinds == ["arrays"]:
-                grouped_by = _from_arrays(files["arrays"], path, result, wanted)
+                grouped_by, scale = _from_arrays(files["arrays"], path, result, wanted), None
             else:
-                grouped_by = _from_images(files, path, result, wanted)
+                grouped_by, scale = _from_images(files, path, result, wanted)
             _open(result, path, {"input_shape": wanted.input_shape}, warns=False)  # only a check
             os.replace(result, output)
             _core.record_output(output, "data_arrays")
@@ -115,7 +115,7 @@ def convert(
             raise
         raise FileError(f"cannot import {path} to {output}: {error.strerror}") from error
     data = Dataset.open(output, quiet=True, **given({"input_shape": wanted.input_shape}))
-    return data, grouped_by
+    return data, grouped_by, scale
 
 
 def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) -> str | None:
@@ -148,25 +148,25 @@ def _from_arrays(files: list[Path], path: Path, result: Path, wanted: Wanted) ->
 
 def _from_images(
     files: dict[str | None, list[Path]], path: Path, result: Path, wanted: Wanted
-) -> str | None:
+) -> tuple[str | None, str | None]:
     (folder := result.with_name("images")).mkdir()
     options = wanted._asdict()
     if "DICOM" in files:
-        data, found = _open_dicom(files, path, folder, options)
+        data, found, scale = _open_dicom(files, path, folder, options)
     else:
         reading, others = image_files.unpack_parquet(files["Parquet"], path, folder, options)
         data = _open(folder, path, options | reading | {"group": None})
-        found = groups.choose(_in_order_of(data, others), wanted.group, path)
+        found, scale = groups.choose(_in_order_of(data, others), wanted.group, path), None
     # A table's groups that were turned down, as one id for all files is, are not saved.
     turned_down = any(data.groups(split) for split in data.splits)
     data._native.save_npz(result, found.names if found else [] if turned_down else None)
-    return found.source if found else None
+    return found.source if found else None, scale
 
 
 def _open_dicom(
     files: dict[str | None, list[Path]], path: Path, folder: Path, options: dict[str, Any]
-) -> tuple[Dataset, groups.Groups | None]:
-    """Returns the data, and the groups from a tag, a table or the files' names."""
+) -> tuple[Dataset, groups.Groups | None, str]:
+    """Returns the data, the groups from a tag, a table or the files' names, and the scale."""
     need("pydicom", path)
     from convlet.importers import dicom_files
 
@@ -189,7 +189,7 @@ def _open_dicom(
         found = groups.Groups(name, columns[name]) if any(columns[name]) else None
     else:
         found = groups.first_that_repeats(columns)
-    return data, found
+    return data, found, scale
 
 
 def _in_order_of(data: Dataset, columns: groups.ValuesByFile) -> groups.Columns:

@@ -202,6 +202,11 @@ def _take_metadata(network: Network, metadata: dict[str, str]) -> dict[str, str]
             f"{network.origin} was exported with raw input, which is only for other runtimes; use "
             "the model file that it came from, or export that without raw input"
         )
+    if "assumed" in metadata:
+        warn(
+            f"{network.origin} may answer wrongly, since it comes from an import that only assumed "
+            "how images are prepared; import the original file instead"
+        )
     network.pixel_range, network.resize = (0, 1), preprocessing.get("resize")
     network.resample = "draft" if "jpeg_draft" in preprocessing else preprocessing.get("resample")
     network.glyphs = preprocessing.get("centring")

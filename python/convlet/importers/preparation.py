@@ -103,7 +103,12 @@ class _Decision:
         every = candidates.usual(
             interface.shape[0], first_range, self._options, interface.can_swap_channels
         )
-        self._expected(every[0])  # checks the options
+        span = abs(self._expected(every[0]).factor).max()
+        if is_stated and first_range == "0,255" and span < 20:
+            warn(
+                f"{network.origin} scales bytes itself, so your options scale them twice; unless "
+                "it was trained that way, leave them out"
+            )
         source = "the options" if scaling_of(self._options) else "the file" if is_stated else ""
 
         def without_images(left: list[Candidate]) -> list[Candidate]:
@@ -159,7 +164,7 @@ class _Decision:
         alike = [one for one in left if one["invert"] == left[0]["invert"]]
         # Here `invert` stands for the ink that the network takes. Centring reads any paper.
         inks = [one | {"invert": ink} for ink in (False, True) for one in alike]
-        scores = [tried.score(self._whole(one)) for one in inks]
+        scores = [tried.score(tried.outputs(self._whole(one))) for one in inks]
         fitting = [
             inks[i]
             for i in trials.unbeaten(scores)
@@ -174,7 +179,7 @@ class _Decision:
         return [one for one in alike if scaling_of(one) in map(scaling_of, fitting)]
 
     def _fitting_data(self, left: list[Candidate]) -> list[Candidate]:
-        """Empty, with a warning, if none beats guessing."""
+        """Empty, with a warning, if none beats guessing or the outputs seem to be out of order."""
         if not isinstance(source := self._options["data"], str | os.PathLike):
             raise OptionError("data takes the path of labelled images")
         data = self._open(source, objective=self._network.objective)
@@ -182,17 +187,29 @@ class _Decision:
         tried = trials.Trials(self._unprepared(), data)
         places = self._places_by_name(found, os.fspath(source))
         tried.renumber(places or range(len(found)))
-        scores = [tried.score(self._whole(candidate)) for candidate in left]
+        outputs = [tried.outputs(self._whole(candidate)) for candidate in left]
+        scores = [tried.score(one) for one in outputs]
+        is_unnamed = _are_numbers(self._names) or self._names == ["y"]
+        names = found if is_unnamed and not places else self._names
+        if 1 < len(found) == len(names) <= len(tried) // 4:
+            least_error = min((score.error for score in scores), key=np.mean)
+            if (order := tried.better_order(outputs, least_error)) is not None:
+                listed = ",".join(names[place] for place in np.argsort(order))
+                warn(
+                    f"{self._network.origin} fits {source} better with its outputs in another "
+                    f"order, so nothing is taken from it; if that is right, add "
+                    f"class_names={listed!r}"
+                )
+                return []
         fitting = [i for i in trials.unbeaten(scores) if tried.beats_guessing(scores[i])]
         if not fitting:
+            fix = "leave out the options for pixels" if scaling_of(self._options) else "give more"
             warn(
                 f"{self._network.origin} does not clearly beat guessing on {len(tried)} images of "
-                f"{source}, however they are prepared; give more images, or check the order of "
-                "class_names"
+                f"{source}; {fix}, or check the order of class_names"
             )
             return []
-        if not places and _are_numbers(self._names):
-            self._names = found
+        self._names = names
         right = f" ({1 - scores[fitting[0]].error.mean():.0%} right)"
         self._evidence = [f"{len(tried)} images of {source}{right * bool(data.classes)}"]
         return [left[i] for i in fitting]

@@ -38,6 +38,18 @@ def _is_clearly_lower(values: Array, others: Array, margin: float) -> bool:
     return bool(gain.mean() >= margin and gain.sum() >= 2 * np.sqrt(np.sum(gain**2)))
 
 
+def _matching_columns(truth: Array, outputs: Array) -> Array:
+    """For each column of `truth` a column of `outputs`. The most correlated are paired first."""
+    truth, outputs = ((x - x.mean(0)) / (x.std(0) + 1e-9) for x in (truth, outputs))
+    correlations = np.nan_to_num(truth.T @ outputs)
+    order = np.zeros(len(correlations), int)
+    for _ in order:
+        row, column = np.unravel_index(correlations.argmax(), correlations.shape)
+        order[row] = column
+        correlations[row, :] = correlations[:, column] = -np.inf
+    return order
+
+
 class Trials:
     """`network` must take its input as it is given, with no scaling."""
 
@@ -64,12 +76,33 @@ class Trials:
         else:
             self._answers = self._answers[:, np.argsort(places)]
 
-    def score(self, pixels: PixelMap) -> Score:
+    def outputs(self, pixels: PixelMap) -> Array:
+        """The probabilities or the means, as (images, outputs)."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvletWarning)  # of dropout, and of unknown noise
             found = self._network.predict(pixels.apply(self._images), quiet=True)
         is_regression = self._network.objective == "regression"
-        return self._score_of(np.asarray(found.mean if is_regression else found.probabilities))
+        return np.reshape(found.mean if is_regression else found.probabilities, (len(self), -1))
+
+    def better_order(self, all_outputs: Sequence[Array], error: Array) -> Array | None:
+        """For each class or target, the output that stands for it, if that clearly beats `error`.
+
+        The order is chosen on half of the images, and judged on the other half.
+        """
+        first, second = slice(0, None, 2), slice(1, None, 2)
+        count = all_outputs[0].shape[1]
+        truth = np.eye(count)[self._answers] if self._answers.ndim == 1 else self._answers
+
+        def reordered(outputs: Array, rows: slice) -> tuple[Array, Array]:
+            order = _matching_columns(truth[rows], outputs[rows])
+            return order, self.score(outputs[:, order]).error
+
+        best = min(all_outputs, key=lambda outputs: reordered(outputs, first)[1][first].mean())
+        order, lower = reordered(best, first)
+        if (order == np.arange(count)).all():
+            return None
+        is_better = _is_clearly_lower(lower[second], error[second], 0.1)
+        return reordered(best, slice(None))[0] if is_better else None
 
     def beats_guessing(self, score: Score) -> bool:
         """Guessing is to give every image the most common answer."""
@@ -77,13 +110,13 @@ class Trials:
             error = self._answers != np.bincount(self._answers).argmax()
         else:
             usual = np.broadcast_to(np.median(self._answers, 0), self._answers.shape)
-            error = self._score_of(usual).error
+            error = self.score(usual).error
         return _is_clearly_lower(score.error, error.astype(float), 0.2 * float(error.mean()) + 1e-9)
 
-    def _score_of(self, outputs: Array) -> Score:
+    def score(self, outputs: Array) -> Score:
         answers = self._answers
         if self._network.objective == "regression":
-            distance = abs(outputs.reshape(answers.shape) - answers) / (answers.std(0) + 1e-12)
+            distance = abs(outputs - answers) / (answers.std(0) + 1e-12)
             error = np.minimum(distance, 10).mean(1)
             return Score(error, error)
         if answers.ndim == 1:
