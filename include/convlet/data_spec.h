@@ -70,6 +70,9 @@ struct PixelSpec {
   /// For predicting with an imported network that does not scale its input: floats that are not
   /// clearly bytes are that input itself.
   bool takes_any_floats = false;
+  /// What the numbers measure, such as "Hounsfield units", if the data says. Later data that says
+  /// otherwise is refused.
+  std::string unit{};
 
   bool operator==(const PixelSpec& other) const {
     return type == other.type && scale == other.scale && white == other.white;

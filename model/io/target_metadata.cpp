@@ -58,12 +58,18 @@ std::string data_spec_text(const Preparation& preparation) {
     stored["table"] = table_json(table, true);
   if (preparation.pixels && preparation.pixels->white > 0)
     stored["white"] = preparation.pixels->white;
-  return stored.is_null() ? "" : stored.dump();
+  if (preparation.pixels && !preparation.pixels->unit.empty())
+    stored["unit"] = preparation.pixels->unit;
+  return stored.is_null() ? ""
+                          : stored.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 bool read_data_spec(const nlohmann::json& stored, Preparation& preparation) try {
   if (stored.contains("table")) preparation.table = table_from_json(stored["table"], true);
-  if (preparation.pixels) preparation.pixels->white = stored.value("white", 0.0);
+  if (preparation.pixels) {
+    preparation.pixels->white = stored.value("white", 0.0);
+    preparation.pixels->unit = stored.value("unit", "");
+  }
   return true;
 } catch (const std::invalid_argument&) {
   return false;

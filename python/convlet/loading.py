@@ -82,6 +82,7 @@ def import_data(
     objective: Objective | None = None,
     group: str | None = None,
     group_pattern: str | None = None,
+    window: bool | None = None,
     overwrite: bool = False,
 ) -> Dataset:
     """Converts CIFAR's pickles, .mat, HDF5, Hugging Face Parquet or DICOM to an .npz.
@@ -97,11 +98,19 @@ def import_data(
         group: The column, array or DICOM tag whose samples stay on one side of every split, or
             "none". The default is one that names a person or a recording.
         group_pattern: The same for DICOM, by the first capture in each file's name.
+        window: With False, grey DICOM keeps its rescaled values, whatever its window or depth.
     """
     from convlet.importers import containers
 
     wanted = containers.Wanted(
-        class_names, input_shape, label_column, image_column, objective, group, group_pattern
+        class_names,
+        input_shape,
+        label_column,
+        image_column,
+        objective,
+        group,
+        group_pattern,
+        window,
     )
     return containers.convert(path, output, wanted, overwrite)[0]
 

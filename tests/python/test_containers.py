@@ -497,3 +497,42 @@ def test_dicom_that_starts_like_a_tiff_is_not_called_damaged(import_command, pro
     assert Path("scans/a/0.dcm").read_bytes().startswith(b"II*")
     assert "convlet import" in program("data scans")["error"]
     assert import_command("scans -o scans.npz")[1]["scale"] == "Hounsfield units"
+
+
+def test_a_model_refuses_dicom_on_another_scale(import_command, program):
+    window = {"WindowCenter": 2000, "WindowWidth": 4000}
+    for n, pixels in enumerate(X[..., 0].astype(np.uint16) * 16):
+        for folder, tags in ("shown", window), ("plain", {}):
+            write_dicom(
+                f"{folder}/{n % 2}/{n}.dcm", pixels, "MONOCHROME2", 12, Modality="MR", **tags
+            )
+    for folder in "shown", "plain":
+        import_command(f"{folder} -o {folder}.npz")
+        program(f"train {folder}.npz --model mlp --epochs 1 -o {folder}.safetensors")
+    assert "predictions" in program("predict shown.safetensors shown.npz")
+    for command in "predict shown.safetensors plain.npz", "evaluate plain.safetensors shown.npz":
+        assert "--no-window" in program(command)["error"]
+    import_command("shown -o shown.npz --no-window")
+    np.testing.assert_array_equal(np.load("shown.npz")["x_train"], np.load("plain.npz")["x_train"])
+    assert "predictions" in program("predict plain.safetensors shown.npz")
+
+
+def test_dicom_files_that_share_a_stem_are_not_lost():
+    for name in "a/0.dcm", "a/0.ima", "b/0.dcm":
+        write_dicom(f"scans/{name}", X[0, ..., 0], "MONOCHROME2", 8)
+    with pytest.raises(convlet.InputError, match="differ only in their suffix"):
+        imported("scans")
+
+
+def test_dicom_with_empty_pixels_or_a_last_sequence_is_skipped():
+    for name in "a/0", "b/0", "a/empty", "b/header":
+        write_dicom(f"scans/{name}.dcm", X[0, ..., 0], "MONOCHROME2", 8)
+    empty, header = (pydicom.dcmread(f"scans/{name}.dcm") for name in ("a/empty", "b/header"))
+    empty.PixelData = b""
+    del header.PixelData
+    header.ContentSequence = [pydicom.Dataset()]
+    header["ContentSequence"].is_undefined_length = True
+    for data in empty, header:
+        data.save_as(data.filename)
+    with pytest.warns(convlet.ConvletWarning, match="no pixels: 2 files"):
+        assert len(imported("scans")) == 2

@@ -132,8 +132,7 @@ def test_leading_arithmetic_shows_the_range_only_if_pixels_can_have_it(mean, std
     ],
 )
 def test_labelled_images_find_a_preparation_that_fits(prepare):
-    model = imported(colour_module(prepare), (3, 8, 8), data="set")
-    assert model.classes == ["dark", "light", "navy"]
+    model = imported(colour_module(prepare), (3, 8, 8), data="set", class_names="dark,light,navy")
     assert "bgr" not in model.assumed
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", convlet.ConvletWarning)
@@ -149,6 +148,35 @@ def test_labelled_images_that_nothing_fits_confirm_nothing():
     assert "pixel_range" in model.assumed and model.classes == ["0", "1", "2"]
     with pytest.raises(convlet.InputError, match="class_names"):
         imported(module, (3, 8, 8), data="set", class_names="a,b,c")
+
+
+def test_classes_with_no_names_take_those_of_labelled_images_that_fit():
+    model = imported(colour_module(lambda x: 255 * x), (3, 8, 8), data="set")
+    assert model.classes == ["dark", "light", "navy"]
+
+
+def test_reversed_classes_are_not_taken_for_inverted_pixels():
+    module = colour_module(lambda x: x)
+    module[2].weight.data, module[2].bias.data = module[2].weight[:2], module[2].bias[:2]
+    Path("set/navy").rename("navy")
+    Path("set/dark").rename("set/night")
+    said = warnings_of(lambda: convlet.from_torch(module, (3, 8, 8), data="set"))
+    assert "class_names='night,light'" in said
+
+
+def test_a_tables_mean_and_std_apply_to_its_rows_as_they_are():
+    module, rows = nn.Linear(3, 2), np.array([[100.0, 7, 3]], np.float32)
+    model = imported(module, (3, 1, 1), mean=[90, 5, 1], std=[20, 4, 2])
+    wanted = module(torch.tensor([[0.5, 0.5, 1]])).softmax(1).detach()
+    np.testing.assert_allclose(model.predict(rows).probabilities, wanted, atol=1e-5)
+
+
+def test_a_state_dict_with_model_text_cannot_swap_channels():
+    torch.save(colour_module(lambda x: x[..., ::-1]).state_dict(), "weights.pt")
+    known = {"input_shape": "3x8x8", "class_names": "dark,light,navy"}
+    for options in {"preprocess": "caffe"}, {"bgr": True}:
+        with pytest.raises(convlet.OptionError, match="does not go with model text"):
+            convlet.load("weights.pt", model="global_avgpool flatten dense", **known, **options)
 
 
 def test_labelled_images_in_another_order_name_that_order():

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t max_arrays = 1000;
 
-enum class Role : std::uint8_t { unknown, images, labels, class_names, objective };
+enum class Role : std::uint8_t { unknown, images, labels, class_names, objective, unit };
 
 struct NamedArray {
   std::string name;  // for messages
@@ -34,6 +34,7 @@ struct NamedArray {
 Role role_named(std::string_view name) {
   if (name == "convlet_classes") return Role::class_names;
   if (name == "convlet_objective") return Role::objective;
+  if (name == "convlet_unit") return Role::unit;
   Role role = Role::unknown;
   for (std::string word : words_of(name)) {
     if (split_named(word))
@@ -115,6 +116,8 @@ Sources pair_up(const std::vector<NamedArray>& arrays, const std::string& owner)
     if (images.role == Role::objective)
       for (const ObjectiveKind kind : all_objectives)
         if (read_names(images.open()) == std::vector{to_string(kind)}) sources.objective = kind;
+    if (images.role == Role::unit)
+      for (const std::string& unit : read_names(images.open())) sources.unit = unit;
     if (images.role != Role::images) continue;
     const NamedArray* labels = nullptr;
     for (const NamedArray& other : arrays) {

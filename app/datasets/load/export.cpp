@@ -168,6 +168,7 @@ void Dataset::save_npz(const std::filesystem::path& path,
   file.add_text("convlet_classes", impl_->classes.names);
   if (objective() != ObjectiveKind::classification)
     file.add_text("convlet_objective", {to_string(objective())});
+  if (!impl_->pixels.unit.empty()) file.add_text("convlet_unit", {impl_->pixels.unit});
   file.commit();
 }
 

@@ -150,6 +150,7 @@ void read_splits(Sources& sources, Collector& collector, Dataset::Impl& data) {
     if (!source->labels.empty()) add_answers(sources, *source, split, collector, data);
   }
   data.pixels = spec.pixels.value_or(PixelSpec{});
+  if (data.pixels.unit.empty()) data.pixels.unit = sources.unit;
   data.layout = spec.layout;
   data.image_column = spec.image_column;
 }

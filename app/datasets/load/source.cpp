@@ -224,6 +224,12 @@ Sources find_sources(const std::string& source, const DatasetOptions& options, W
       !options.spec.layout.empty() && options.spec.layout != found)
     fail("{} has the layout '{}', but its spec says '{}'; correct the spec", source, found,
          options.spec.layout);
+  if (const std::string unit = options.spec.pixels.value_or(PixelSpec{}).unit;
+      !unit.empty() && !sources.unit.empty() && sources.unit != unit)
+    fail(
+        "{} holds {}, but the model was trained on {}; give images of the same kind, or import "
+        "both sets with --no-window",
+        source, printable(sources.unit), printable(unit));
   const bool from_table = std::ranges::any_of(
       sources.splits, [](const auto& split) { return split && split->typed_labels; });
   for (const auto& [name, column] : {std::pair{"label_column", options.label_column},

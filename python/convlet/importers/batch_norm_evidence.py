@@ -44,7 +44,7 @@ class InputStatistics(NamedTuple):
 def input_statistics(output: Node) -> InputStatistics | None:
     """None unless a batch norm comes early, and its statistics fit the filters before it."""
     node, *rest = steps_to(output)
-    chain = []
+    chain: list[Node] = []
     while node.kind != "batchnorm" and len(chain) < 3:
         if not (readers := [later for later in rest if later.inputs == [node]]):
             return None
@@ -80,7 +80,7 @@ def _solve(filters: Array, means: Array | None, variances: Array) -> InputStatis
         return InputStatistics(None if means is None else _mean(filters, means, variances), std)
     if means is None or len(filters) < _FEWEST_FILTERS:
         return None
-    if any(_have_not_converged(variances, gain, np.var(log_stds)) for gain in gains):
+    if any(_have_not_converged(variances, gain, float(np.var(log_stds))) for gain in gains):
         return None
     mean = _mean(filters, means, variances)
     return None if mean is None or np.std(log_stds) > 0.3 else InputStatistics(mean, std)
@@ -108,7 +108,7 @@ def _have_not_converged(variances: Array, gains: Array, misfit: float) -> bool:
 def _variances(filters: Array, of_neighbours: float, of_channels: float) -> Array:
     """Of each filter's result, for an input with a variance of 1."""
     channels, *sides = filters.shape[1:]
-    correlations = of_channels + (1 - of_channels) * np.eye(channels)
+    correlations: Array = of_channels + (1 - of_channels) * np.eye(channels)
     for places in map(np.arange, sides):
         correlations = np.kron(correlations, of_neighbours ** abs(places[:, None] - places))
     flat = filters.reshape(len(filters), -1)

@@ -56,8 +56,8 @@ def usual(
     found: list[Candidate] = []
     for invert, swaps, scaling in itertools.product((False, True), (False, True), scalings):
         candidate: Candidate = {**scaling, "invert": invert}
-        if channels == 3 and can_swap_channels:
-            candidate["bgr"] = swaps != (scaling.get("preprocess") == "caffe")
+        if channels == 3:
+            candidate["bgr"] = can_swap_channels and swaps != (scaling.get("preprocess") == "caffe")
         candidate |= {key: options[key] for key in ("invert", "bgr") if key in options}
         if candidate not in found:
             found.append(candidate)

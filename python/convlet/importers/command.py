@@ -47,8 +47,9 @@ _FLAGS = {
 _SWITCHES = {
     "--bgr": "the network expects OpenCV's channel order",
     "--invert": "it expects dark and light swapped",
+    "--window": "for DICOM: with --no-window, grey files keep their rescaled values",
 }
-_ONLY_FOR_DATA = {"label_column", "image_column", "group", "group_pattern"}
+_ONLY_FOR_DATA = {"label_column", "image_column", "group", "group_pattern", "window"}
 _FOR_DATA = _ONLY_FOR_DATA | {"objective", "class_names", "input_shape"}
 
 
@@ -93,8 +94,8 @@ def _as_flags(message: str) -> str:
     """The importers' messages name Python's keywords."""
     names = "pixel_range|class_names|input_shape|label_column|image_column|group_pattern"
     names += "|(?:preprocess|model|objective|group|data|mean|std|bgr|invert|resample)(?==)"
-    message = re.sub(r"(?<=[ (])(overwrite|bgr|invert)=True", r"--\1", message)
-    message = re.sub(r"(?<=[ (])(bgr|invert)=False", r"--no-\1", message)
+    message = re.sub(r"(?<=[ (])(overwrite|bgr|invert|window)=True", r"--\1", message)
+    message = re.sub(r"(?<=[ (])(bgr|invert|window)=False", r"--no-\1", message)
 
     def flag(match: re.Match[str]) -> str:
         value = " " + re.sub(r"[() ']", "", match[2]) if match[2] else ""

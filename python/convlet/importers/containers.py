@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ class Wanted(NamedTuple):
     objective: str | None
     group: str | None
     group_pattern: str | None
+    window: bool | None
 
 
 def _kind(file: Path) -> str | None:
@@ -99,6 +101,8 @@ def convert(
             raise InputError(f"{path} has {cause}")
         if wanted.group_pattern and kinds != ["DICOM"]:
             raise OptionError(f"{path} has no file for each image, so leave out group_pattern")
+        if wanted.window is not None and kinds != ["DICOM"]:
+            raise OptionError(f"{path} has no DICOM, so leave out window={wanted.window}")
         # Beside the output, so that it is whole before it takes its name.
         with tempfile.TemporaryDirectory(prefix=".convlet-", dir=output.parent) as scratch:
             # Resolved, so that the library gives the images' paths back as they are spelt here.
@@ -151,8 +155,9 @@ def _from_images(
 ) -> tuple[str | None, str | None]:
     (folder := result.with_name("images")).mkdir()
     options = wanted._asdict()
+    applies_window = options.pop("window") is not False
     if "DICOM" in files:
-        data, found, scale = _open_dicom(files, path, folder, options)
+        data, found, scale = _open_dicom(files, path, folder, options, applies_window)
     else:
         reading, others = image_files.unpack_parquet(files["Parquet"], path, folder, options)
         data = _open(folder, path, options | reading | {"group": None})
@@ -160,11 +165,18 @@ def _from_images(
     # A table's groups that were turned down, as one id for all files is, are not saved.
     turned_down = any(data.groups(split) for split in data.splits)
     data._native.save_npz(result, found.names if found else [] if turned_down else None)
+    if scale:
+        with zipfile.ZipFile(result, "a") as arrays, arrays.open("convlet_unit.npy", "w") as entry:
+            np.save(entry, np.array([scale]))
     return found.source if found else None, scale
 
 
 def _open_dicom(
-    files: dict[str | None, list[Path]], path: Path, folder: Path, options: dict[str, Any]
+    files: dict[str | None, list[Path]],
+    path: Path,
+    folder: Path,
+    options: dict[str, Any],
+    applies_window: bool,
 ) -> tuple[Dataset, groups.Groups | None, str]:
     """Returns the data, the groups from a tag, a table or the files' names, and the scale."""
     need("pydicom", path)
@@ -173,7 +185,9 @@ def _open_dicom(
     wanted = options["group"]
     root = path if path.is_dir() else path.parent
     tags = [wanted] if wanted else ["PatientID", "StudyInstanceUID"]
-    scale, by_file = dicom_files.unpack(files["DICOM"], files.get("table", []), root, folder, tags)
+    scale, by_file = dicom_files.unpack(
+        files["DICOM"], files.get("table", []), root, folder, tags, applies_window
+    )
     if options["label_column"] and options["objective"] not in (None, "classification"):
         options["target"] = _arrays.names_of(options.pop("label_column"))
     unscaled = scale != "brightness"

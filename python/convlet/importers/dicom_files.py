@@ -20,10 +20,17 @@ from convlet.importers.groups import ValuesByFile
 from convlet.importers.reading import need, reading
 
 _SUFFIX = r"(?i)\.(dcm|dicom|ima)"
+#: Ends an element of undefined length.
+_END_OF_SEQUENCE = b"\xfe\xff\xdd\xe0\0\0\0\0"
 
 
 def unpack(
-    files: list[Path], tables: list[Path], root: Path, folder: Path, tags: list[str]
+    files: list[Path],
+    tables: list[Path],
+    root: Path,
+    folder: Path,
+    tags: list[str],
+    applies_window: bool,
 ) -> tuple[Scale, ValuesByFile]:
     """Keeps the folders and any tables of labels. Returns the scale, and the files' `tags`."""
     pillow = need("PIL.Image", root)
@@ -35,7 +42,7 @@ def unpack(
             if not _has_pixels(data, file):
                 skipped.append(file)
                 continue
-            kinds.setdefault(kind_of(data), []).append(file)
+            kinds.setdefault(kind_of(data, applies_window), []).append(file)
             if int(data.get("NumberOfFrames") or 1) > 1:
                 with_frames.append(file)
     if not kinds:
@@ -48,7 +55,10 @@ def unpack(
 
     skipped_names = [names.pop(file) for file in skipped]
     found: ValuesByFile = {}
+    sources: dict[str, Path] = {}
     for file, name in names.items():
+        if sources.setdefault(name, file) != file:
+            raise InputError(f"{sources[name]} and {file} differ only in their suffix; rename one")
         target = folder / f"{name}.tif"
         with _opened(file) as data:
             image = pillow.fromarray(first_frame(data, scale, file))
@@ -81,8 +91,12 @@ def _opened(file: Path) -> Iterator[pydicom.Dataset]:
 
 def _has_pixels(data: pydicom.Dataset, file: Path) -> bool:
     """False for a report, a plan, a DICOMDIR or a header that was saved alone."""
-    if any(name in data for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
-        return True
+    for name in "PixelData", "FloatPixelData", "DoubleFloatPixelData":
+        if name in data:
+            element = data.get_item(name, keep_deferred=True)
+            return (
+                element.length > 0 if isinstance(element, RawDataElement) else bool(element.value)
+            )
     if not sop_class(data):
         raise InputError(f"{file} is not DICOM, or is cut short; copy it again, or remove it")
     if "Image Storage" in sop_class(data) and not _is_complete(data, file):
@@ -93,7 +107,11 @@ def _has_pixels(data: pydicom.Dataset, file: Path) -> bool:
 def _is_complete(data: pydicom.Dataset, file: Path) -> bool:
     """Whether the last element ends with the file. pydicom accepts a file that is cut short."""
     last = data.get_item(max(data.keys()), keep_deferred=True) if data else None
-    return isinstance(last, RawDataElement) and last.value_tell + last.length == file.stat().st_size
+    if isinstance(last, RawDataElement) and last.value_tell + last.length == file.stat().st_size:
+        return True
+    with open(file, "rb") as stream:
+        stream.seek(-len(_END_OF_SEQUENCE), io.SEEK_END)
+        return stream.read() == _END_OF_SEQUENCE
 
 
 def _choose_scale(kinds: dict[Kind, list[Path]], root: Path) -> Scale:
@@ -103,7 +121,7 @@ def _choose_scale(kinds: dict[Kind, list[Path]], root: Path) -> Scale:
         if len(kinds.keys() - {COLOUR}) > 1:
             warn(
                 f"{root} mixes {listed}, so one intensity may get different numbers and a model "
-                "may learn the scanner; give every file a window"
+                "may learn the scanner; give every file a window, or add window=False"
             )
         return scales.pop()
     if "Hounsfield units" in scales or COLOUR in kinds:
@@ -112,8 +130,7 @@ def _choose_scale(kinds: dict[Kind, list[Path]], root: Path) -> Scale:
         )
     warn(
         f"{root} mixes {listed}, so all keep their rescaled values, and no window is applied. "
-        "Files that are imported later may get another scale; import all splits together, or give "
-        "every file a window"
+        "Import later files of this set with window=False"
     )
     return "rescaled values"
 

@@ -32,7 +32,7 @@ class Kind(NamedTuple):
 COLOUR = Kind("brightness", "colour")
 
 
-def kind_of(data: pydicom.Dataset) -> Kind:
+def kind_of(data: pydicom.Dataset, applies_window: bool) -> Kind:
     """Depends only on the file's own header."""
     if not data.PhotometricInterpretation.startswith("MONOCHROME"):
         return COLOUR
@@ -47,9 +47,9 @@ def kind_of(data: pydicom.Dataset) -> Kind:
     is_picture = is_plain and highest < 2**8
     if tags.get("RescaleType") == "HU" or (modality == "CT" and not is_picture):
         return Kind("Hounsfield units", "CT")
-    if _has_window(tags):
+    if applies_window and _has_window(tags):
         return Kind("brightness", "windowed images")
-    if is_picture or (is_plain and modality not in ("MR", "PT", "NM")):
+    if applies_window and (is_picture or (is_plain and modality not in ("MR", "PT", "NM"))):
         return Kind("brightness", f"{data.BitsStored} bits with no window")
     if data.PhotometricInterpretation == "MONOCHROME1":
         return Kind("rescaled values", f"measurements inverted within {lowest} to {highest}")

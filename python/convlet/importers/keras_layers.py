@@ -95,6 +95,8 @@ def _activation(given: Json, version: tuple[int, int]) -> Converter:
     if isinstance(given, dict):
         if given["class_name"] != "function":
             return converter(given | {"keras_version": version})
+        if (given.get("module"), given["config"]) == ("keras.ops", "gelu"):
+            return lambda x: elementwise.gelu(x, True)  # unlike the activation of that name
         given = given["config"]
     if given in (None, "linear"):
         return lambda x: x

@@ -58,7 +58,10 @@ def decide(
         return _Decision(network, interface, unprepared, options).preparation()
     if unused := options.keys() & {"data", "bgr", "invert"}:
         raise OptionError(f"{network.origin} takes rows, and no images; leave out {min(unused)}=")
-    return Preparation({}, pixels.expected_input(options, interface.shape[0]), interface.names)
+    unscaled = {} if "preprocess" in options else {"pixel_range": (0, 1)}
+    return Preparation(
+        {}, pixels.expected_input(unscaled | dict(options), interface.shape[0]), interface.names
+    )
 
 
 class _Decision:
@@ -182,7 +185,7 @@ class _Decision:
         """Empty, with a warning, if none beats guessing or the outputs seem to be out of order."""
         if not isinstance(source := self._options["data"], str | os.PathLike):
             raise OptionError("data takes the path of labelled images")
-        data = self._open(source, objective=self._network.objective)
+        data = self._open(source, objective=self._network.objective, skip_bad_files=True)
         found = data.classes or data.target_names
         tried = trials.Trials(self._unprepared(), data)
         places = self._places_by_name(found, os.fspath(source))
@@ -192,12 +195,16 @@ class _Decision:
         is_unnamed = _are_numbers(self._names) or self._names == ["y"]
         names = found if is_unnamed and not places else self._names
         if 1 < len(found) == len(names) <= len(tried) // 4:
-            least_error = min((score.error for score in scores), key=np.mean)
-            if (order := tried.better_order(outputs, least_error)) is not None:
+            # The wrong order may make up for a wrong polarity, or for swapped colours.
+            is_usual = [
+                bool(places) or all(one.get(key) == left[0].get(key) for key in ("invert", "bgr"))
+                for one in left
+            ]
+            if (order := tried.better_order(outputs, is_usual)) is not None:
                 listed = ",".join(names[place] for place in np.argsort(order))
                 warn(
-                    f"{self._network.origin} fits {source} better with its outputs in another "
-                    f"order, so nothing is taken from it; if that is right, add "
+                    f"{self._network.origin} fits {source} at least as well with its outputs in "
+                    "another order, so nothing is taken from it; if that is right, add "
                     f"class_names={listed!r}"
                 )
                 return []

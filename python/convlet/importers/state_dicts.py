@@ -72,9 +72,12 @@ def convert(path: Path, options: Mapping[str, Any]) -> assembly.Imported:
 def _with_own_layers(path: Path, options: Mapping[str, Any]) -> assembly.Imported:
     from convlet.loading import weights_in
 
-    if unused := options.keys() & {"bgr", "dropout"}:
+    unused = [key for key in ("bgr", "dropout") if options.get(key)]
+    if options.get("preprocess") == "caffe" and "bgr" not in options:
+        unused.append("preprocess='caffe'")
+    if unused:
         raise OptionError(
-            f"{min(unused)} does not go with model text; load the weights into their module, and "
+            f"{unused[0]} does not go with model text; load the weights into their module, and "
             "use convlet.from_torch"
         )
     if not options.keys() >= {"input_shape", "class_names"}:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -82,27 +83,36 @@ class Trials:
             warnings.simplefilter("ignore", ConvletWarning)  # of dropout, and of unknown noise
             found = self._network.predict(pixels.apply(self._images), quiet=True)
         is_regression = self._network.objective == "regression"
-        return np.reshape(found.mean if is_regression else found.probabilities, (len(self), -1))
+        outputs = np.asarray(found.mean if is_regression else found.probabilities)
+        return outputs.reshape(len(self), -1)
 
-    def better_order(self, all_outputs: Sequence[Array], error: Array) -> Array | None:
-        """For each class or target, the output that stands for it, if that clearly beats `error`.
+    def better_order(self, all_outputs: Sequence[Array], is_usual: Sequence[bool]) -> Array | None:
+        """For each class or target, the output that stands for it, if the given order seems wrong.
 
-        The order is chosen on half of the images, and judged on the other half.
+        It does if another order is clearly better, or if only that lets one of the usual
+        preparations do as well as the best. The order is chosen on half of the images, and judged
+        on the other half.
         """
         first, second = slice(0, None, 2), slice(1, None, 2)
         count = all_outputs[0].shape[1]
         truth = np.eye(count)[self._answers] if self._answers.ndim == 1 else self._answers
 
-        def reordered(outputs: Array, rows: slice) -> tuple[Array, Array]:
-            order = _matching_columns(truth[rows], outputs[rows])
-            return order, self.score(outputs[:, order]).error
+        def error(outputs: Array, matched_on: slice | None = None) -> Array:
+            if matched_on:
+                outputs = outputs[:, _matching_columns(truth[matched_on], outputs[matched_on])]
+            return self.score(outputs).error
 
-        best = min(all_outputs, key=lambda outputs: reordered(outputs, first)[1][first].mean())
-        order, lower = reordered(best, first)
-        if (order == np.arange(count)).all():
-            return None
-        is_better = _is_clearly_lower(lower[second], error[second], 0.1)
-        return reordered(best, slice(None))[0] if is_better else None
+        least = min(map(error, all_outputs), key=np.mean)[second]
+        for group in all_outputs, list(itertools.compress(all_outputs, is_usual)):
+            best = min(group, key=lambda outputs: error(outputs, first)[first].mean())
+            reordered = error(best, first)[second]
+            as_given = min(map(error, group), key=np.mean)[second]
+            if (
+                _is_clearly_lower(reordered, as_given, 0.1)
+                and reordered.mean() < least.mean() + 0.05
+            ):
+                return _matching_columns(truth, best)
+        return None
 
     def beats_guessing(self, score: Score) -> bool:
         """Guessing is to give every image the most common answer."""
