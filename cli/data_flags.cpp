@@ -70,6 +70,7 @@ void DataFlags::declare(Command& command) {
                                                              {"crop", Resize::crop}},
                  "For images of other proportions (default: stretch)");
   std::vector<std::pair<std::string, Resample>> filters;
+  filters.reserve(resample_names.size());
   for (const char* name : resample_names)
     filters.emplace_back(name, static_cast<Resample>(filters.size()));
   command.choice("--resample", resample, filters, "The filter for resizing (default: bilinear)");
