@@ -39,6 +39,19 @@ void open_data(const std::string& path) {
   Dataset::open(path, {.need_labels = false, .threads = 1, .memory_limit = 1 << 30});
 }
 
+/// In its own size, and resized with a filter that its length picks.
+void read_image(const std::string& bytes) {
+  const std::string path = saved_as("image.png", bytes);
+  open_data(path);
+  DatasetOptions options{.shape = ImageShape{3, 5, 7},
+                         .resize = Resize::crop,
+                         .need_labels = false,
+                         .threads = 1,
+                         .memory_limit = 1 << 30};
+  options.resample = static_cast<Resample>(bytes.size() % resample_names.size());
+  Dataset::open(path, options);
+}
+
 /// The first half is a training table, and the second is read by its spec.
 void read_later_table(const std::string& bytes) {
   const std::size_t half = std::min(bytes.find('\f'), bytes.size());
@@ -68,7 +81,7 @@ const std::map<std::string_view, void (*)(const std::string&)> parsers{
     {"jsonl", [](const std::string& bytes) { open_data(beside_images("metadata.jsonl", bytes)); }},
     {"birds", [](const std::string& bytes) { open_data(as_bird_lists(bytes)); }},
     {"archive", [](const std::string& bytes) { open_data(saved_as("data.zip", bytes)); }},
-    {"image", [](const std::string& bytes) { open_data(saved_as("image.png", bytes)); }},
+    {"image", read_image},
     {"safetensors", [](const std::string& bytes) { Model::load(saved_as("model", bytes)); }},
     {"model_text", [](const std::string& text) {
        Network network =
