@@ -80,9 +80,9 @@ struct ModelState {
   }
   /// Its weights came from elsewhere, and have not been trained here.
   bool is_imported() const { return history.empty() && !origin.empty(); }
-  /// Of what its import assumed about the pixels' values. Empty if that is nothing.
+  /// Names the pixel range, channel order or polarity that its import assumed. Empty if none was.
   std::string assumption_warning() const;
-  /// Likewise of the filter, which matters only to images that are resized.
+  /// Says that the resampling filter was assumed, for images that are resized. Empty if it was not.
   std::string filter_warning() const;
   /// How many last features an image has, if any.
   int feature_count() const {

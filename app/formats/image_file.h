@@ -17,7 +17,8 @@ struct DecodeRequest {
   std::optional<DType> dtype{};
   /// The most bytes that decoding may take. Past it, the error is of ErrorKind::memory.
   std::size_t room = SIZE_MAX;
-  /// With any other than a draft, a JPEG is decoded in full, and may come back resized already.
+  /// With Resample::draft a JPEG may be decoded at 1/2, 1/4 or 1/8 of its size. With any other
+  /// filter it is decoded in full, and may be resized to `destined` on the way.
   Resample resample = Resample::draft;
   Resize resize = Resize::stretch;
 };

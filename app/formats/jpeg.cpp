@@ -96,8 +96,8 @@ void inks_to_colour(Picture& picture) {
   picture.shape.channels = 3;
 }
 
-/// How to resize the rows as they are decoded, which saves memory. Pixels that are to be deeper
-/// must not be rounded to bytes.
+/// How to resize the rows as they are decoded, which saves memory. Not for a model of 16-bit or
+/// float pixels, since the result here is rounded to bytes.
 std::optional<Resizing> resizing_of_rows(const DecodeRequest& request, int orientation) {
   if (!request.destined || request.resample == Resample::draft ||
       request.dtype.value_or(DType::u8) != DType::u8)

@@ -55,8 +55,7 @@ class Model {
   static Model from_bytes(std::string bytes);
   std::string to_bytes() const;
 
-  /// For other runtimes: from pixels of 0 to 1, as (count, channels, height, width), to
-  /// probabilities, or to a mean and a standard deviation.
+  /// Writes a file for other runtimes, and returns what its caller must still do.
   ExportResult export_onnx(const std::filesystem::path& path,
                            const ExportOptions& options = {}) const;
 

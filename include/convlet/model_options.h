@@ -54,7 +54,7 @@ struct ModelParts {
   /// noise, which calibrating or training finds.
   ObjectiveKind objective = ObjectiveKind::classification;
   Resample resample = Resample::bilinear;
-  /// If it was trained on centred glyphs. The ink is as it is after `invert`.
+  /// If it was trained on centred glyphs. `dark_ink` describes images after `invert` is applied.
   std::optional<GlyphFrame> glyphs{};
   ImportAssumptions assumed{};
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/inference/sampler.h"
 #include "model/objectives/classification.h"
 #include "model/objectives/target_columns.h"
 #include "runtime/system/fail.h"
@@ -144,15 +145,14 @@ Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Se
 
 void warn_of_assumptions(const ModelState& model, const Dataset::Impl& data,
                          const PredictOptions& options) {
-  if (!options.on_warning) return;
-  if (const std::string text = model.filter_warning(); data.was_resized && !text.empty())
-    options.on_warning(text);
+  if (data.was_resized) warn(options, model.filter_warning());
   if (!lacks_names_for(model, data)) return;
-  options.on_warning(fmt::format(
-      "the classes of {} have no names, so 0, 1 and so on are assumed to be {}; to confirm or "
-      "change that order, import it again with {}",
-      model.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
-      option("class_names")));
+  warn(options,
+       fmt::format(
+           "the classes of {} have no names, so 0, 1 and so on are assumed to be {}; to confirm or "
+           "change that order, import it again with {}",
+           model.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
+           option("class_names")));
 }
 
 DatasetOptions input_options(const ModelState& model, const PredictOptions& options) {

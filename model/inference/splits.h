@@ -36,7 +36,7 @@ struct Answers {
   std::vector<float> values{};  // a row for each sample
 };
 Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images);
-/// Of what an import assumed, where it matters to this data: the filter, and the classes' order.
+/// Warns if this data is resized with an assumed filter, or its classes are matched by their order.
 void warn_of_assumptions(const ModelState& model, const Dataset::Impl& data,
                          const PredictOptions& options);
 

@@ -21,13 +21,6 @@ const char* name_of_type(int type) {
                                            : "float32";
 }
 
-std::string filter_text(Resample resample) {
-  if (resample == Resample::bilinear_no_antialias)
-    return "a bilinear filter with no antialiasing, as OpenCV's INTER_LINEAR";
-  return fmt::format("Pillow's {} filter",
-                     resample_names.at(static_cast<std::size_t>(filter_of(resample))));
-}
-
 /// Each step goes into the metadata and the instructions together.
 class Usage {
  public:
@@ -128,12 +121,17 @@ class Usage {
     if (input_.is_raw) return say("size", "any, since the graph resizes");
     steps_["size"] = {height, width};
     steps_["resize"] = resize_names.at(static_cast<std::size_t>(preparation.resize));
-    steps_["resample"] =
+    const char* filter =
         resample_names.at(static_cast<std::size_t>(filter_of(preparation.resample)));
+    steps_["resample"] = filter;
+    const std::string filter_text =
+        preparation.resample == Resample::bilinear_no_antialias
+            ? "a bilinear filter with no antialiasing, as OpenCV's INTER_LINEAR"
+            : fmt::format("Pillow's {} filter", filter);
     say("size", fmt::format("{} to {} high and {} wide, with {}",
                             preparation.resize == Resize::crop ? "crop the middle and resize it"
                                                                : "stretch",
-                            height, width, filter_text(preparation.resample)));
+                            height, width, filter_text));
   }
 
   void describe_centring(const Metadata& stored) {

@@ -23,7 +23,6 @@ Collector::Collector(DatasetOptions options) : spec(options.spec), options_(std:
   spec.objective = options_.objective;
   spec.shape = options_.shape;
   spec.resize = options_.resize;
-  spec.resample = options_.chosen_resample();
   spec.invert = options_.invert;
   if (!options_.max_memory)
     options_.max_memory =

@@ -78,7 +78,7 @@ struct Sources {
   std::vector<std::string> class_names{};  // if the labels are places in a list that the data has
   bool user_named_classes = false;
   std::optional<ObjectiveKind> objective{};  // if the data says
-  std::string unit{};                        // likewise, of its pixels
+  std::string unit{};                        // of the pixels, if the data says
 
   std::optional<Source>& operator[](Split split) {
     return splits.at(static_cast<std::size_t>(split));

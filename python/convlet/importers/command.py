@@ -93,7 +93,7 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
 def _as_flags(message: str) -> str:
     """The importers' messages name Python's keywords."""
     names = "pixel_range|class_names|input_shape|label_column|image_column|group_pattern"
-    names += "|(?:preprocess|model|objective|group|data|mean|std|bgr|invert|resample)(?==)"
+    names += "|(?:preprocess|model|objective|group|data|mean|std|bgr|invert|resize|resample)(?==)"
     message = re.sub(r"(?<=[ (])(overwrite|bgr|invert|window)=True", r"--\1", message)
     message = re.sub(r"(?<=[ (])(bgr|invert|window)=False", r"--no-\1", message)
 
@@ -115,15 +115,9 @@ def _outputs(source: Model | Dataset) -> tuple[dict[str, Any], str]:
 
 
 def _preparation_lines(prepared: Preparation) -> list[str]:
-    flags = []
-    for key, value in prepared.options.items():
-        flag = key.replace("_", "-")
-        if isinstance(value, bool):
-            flags.append(f"--{flag}" if value else f"--no-{flag}")
-        else:
-            flags.append(f"--{flag} {value}")
+    keywords = " ".join(f"{key}={value!r}" for key, value in prepared.options.items())
     return [
-        f"pixels  {' '.join(flags)}",
+        _as_flags(f"pixels  {keywords}"),
         *[f"        chosen by {' and '.join(prepared.evidence)}"] * bool(prepared.evidence),
         *["        predict will centre drawings, and read them on any paper"]
         * bool(prepared.glyphs),

@@ -53,7 +53,7 @@ def decide(
     unprepared: Callable[[], _core.Model],
     options: Mapping[str, Any],
 ) -> Preparation:
-    """`unprepared` makes a model that takes its input as it is after `interface.leading`."""
+    """`unprepared` builds the model without any preprocessing, for trying candidates on it."""
     if not network.is_table:
         return _Decision(network, interface, unprepared, options).preparation()
     if unused := options.keys() & {"data", "bgr", "invert"}:
@@ -182,7 +182,7 @@ class _Decision:
         return [one for one in alike if scaling_of(one) in map(scaling_of, fitting)]
 
     def _fitting_data(self, left: list[Candidate]) -> list[Candidate]:
-        """Empty, with a warning, if none beats guessing or the outputs seem to be out of order."""
+        """The candidates that fit the labelled images. If there are none, a warning says why."""
         if not isinstance(source := self._options["data"], str | os.PathLike):
             raise OptionError("data takes the path of labelled images")
         data = self._open(source, objective=self._network.objective, skip_bad_files=True)
