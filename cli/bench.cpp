@@ -15,7 +15,7 @@ struct BenchCommand {
   std::string model;
   std::string data = "digits";
   std::optional<ImageShape> shape;
-  std::optional<Task> task;
+  std::optional<PlanPurpose> task;
   BenchOptions options;
 };
 
@@ -53,7 +53,8 @@ Json bench_json(const Benchmark& result) {
   Json json = device_json(result.device);
   json["peak_flops"] = result.peak_flops;
   for (const TimedTask& task : result.tasks) {
-    Json& timed = json[task.task == Task::mc_dropout ? "mc_dropout" : word_for(task.task, tasks)];
+    Json& timed =
+        json[task.task == PlanPurpose::mc_dropout ? "mc_dropout" : word_for(task.task, tasks)];
     timed["images_per_second"] = task.images_per_second;
     for (const TimedStep& step : task.steps)
       timed["steps"].push_back({{"layer", step.layer},

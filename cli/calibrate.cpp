@@ -2,10 +2,10 @@
 
 #include <memory>
 
+#include "app/system/output_lock.h"
 #include "cli/figures.h"
+#include "cli/mpi_group.h"
 #include "cli/predict_flags.h"
-#include "cli/team.h"
-#include "runtime/system/output_lock.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {

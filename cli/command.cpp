@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "cli/manual.h"
+#include "cli/mpi_group.h"
 #include "cli/output.h"
-#include "cli/team.h"
 #include "runtime/system/child_process.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"

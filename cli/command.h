@@ -139,8 +139,10 @@ inline const std::vector<std::pair<std::string, ObjectiveKind>> objectives{
     {"multi-label", ObjectiveKind::multi_label},
     {"regression", ObjectiveKind::regression}};
 
-inline const std::vector<std::pair<std::string, Task>> tasks{
-    {"train", Task::train}, {"predict", Task::predict}, {"mc-dropout", Task::mc_dropout}};
+inline const std::vector<std::pair<std::string, PlanPurpose>> tasks{
+    {"train", PlanPurpose::train},
+    {"predict", PlanPurpose::predict},
+    {"mc-dropout", PlanPurpose::mc_dropout}};
 
 template <class Choice>
 std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Choice>>& choices) {

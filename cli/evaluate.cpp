@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "cli/figures.h"
+#include "cli/mpi_group.h"
 #include "cli/predict_flags.h"
-#include "cli/team.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {

@@ -68,7 +68,8 @@ std::string result_text(const ExplainFlags& flags, const Model& model, const Exp
       : model.classes().empty()    ? "targets"
                                    : "labels",
       format_table(steps, 4),
-      flags.options.task == Task::mc_dropout ? "* runs in every pass; the rest runs once\n" : "",
+      flags.options.task == PlanPurpose::mc_dropout ? "* runs in every pass; the rest runs once\n"
+                                                    : "",
       chain > 0 ? "a number under `strips` cuts the batch into so many, and each goes on through "
                   "the steps marked | while it is in the cache\n"
                 : "",

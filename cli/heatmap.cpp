@@ -24,7 +24,7 @@ void run(const HeatmapCommand& command) {
   flags.claim(outputs, command.inputs);
   const std::vector<Model> models = flags.load_models();
   PredictOptions options = flags.options(models);
-  options.device.team = nullptr;
+  options.device.processes = nullptr;
   options.on_files_read = [&](const std::vector<std::string>& files) {
     flags.claim(outputs, files);
   };

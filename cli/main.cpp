@@ -9,9 +9,9 @@
 #include "cli/command.h"
 #include "cli/flag_spelling.h"
 #include "cli/interrupt.h"
+#include "cli/mpi_group.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
-#include "cli/team.h"
 #include "convlet/doctor.h"
 #include "convlet/error.h"
 #include "runtime/system/escape.h"
@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
         break;
       }
     std::fflush(stdout);
-    leave_team(status);
+    leave_processes(status);
     return status;
   };
   try {
@@ -44,7 +44,7 @@ int main(int argc, char** argv) {
       std::_Exit(0);  // a library's own clean-up is one more thing that can hang
     }
     if (argc > 1 && std::string_view(argv[1]) == "import") run_importer({argv + 2, argv + argc});
-    join_team();
+    join_processes();
     parse_and_run(argc, argv, [](Command program) {
       declare_train(program);
       declare_predict(program);
@@ -61,7 +61,7 @@ int main(int argc, char** argv) {
       declare_gradcheck(program);
       declare_doctor(program);
     });
-    leave_team(0);
+    leave_processes(0);
     return interrupt_status();
   } catch (const UsageError& error) {
     return report(error.what(), 2);

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cli/mpi_group.h"
 #include "cli/progress_bar.h"
-#include "cli/team.h"
 #include "runtime/system/escape.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/terminal.h"

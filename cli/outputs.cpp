@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
+#include "app/system/output_lock.h"
+#include "cli/mpi_group.h"
 #include "cli/output.h"
-#include "cli/team.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
-#include "runtime/system/output_lock.h"
 
 namespace convlet::cli {
 

@@ -7,12 +7,12 @@
 #include <ranges>
 #include <sstream>
 
+#include "app/system/output_lock.h"
+#include "cli/mpi_group.h"
 #include "cli/output.h"
 #include "cli/predict_flags.h"
 #include "cli/prediction_table.h"
 #include "cli/rows.h"
-#include "cli/team.h"
-#include "runtime/system/output_lock.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {

@@ -1,8 +1,8 @@
 #include "cli/predict_flags.h"
 
 #include "cli/data_flags.h"
+#include "cli/mpi_group.h"
 #include "cli/progress_bar.h"
-#include "cli/team.h"
 
 namespace convlet::cli {
 
@@ -50,7 +50,7 @@ std::vector<Model> PredictFlags::load_models() const {
 PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   PredictOptions options = given;
   options.seed = common.seed;
-  options.device = with_team(common.device);
+  options.device = with_processes(common.device);
   options.ensemble.assign(models.begin() + 1, models.end());
   options.keep_samples = !samples_file.empty();
   options.label_column = columns.label;

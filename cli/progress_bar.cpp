@@ -8,8 +8,8 @@
 
 #include <string>
 
+#include "cli/mpi_group.h"
 #include "cli/output.h"
-#include "cli/team.h"
 #include "runtime/system/escape.h"
 #include "runtime/system/terminal.h"
 #include "runtime/system/units.h"

@@ -5,10 +5,10 @@
 
 #include <memory>
 
+#include "app/system/output_lock.h"
 #include "cli/interrupt.h"
+#include "cli/mpi_group.h"
 #include "cli/progress_bar.h"
-#include "cli/team.h"
-#include "runtime/system/output_lock.h"
 #include "runtime/system/stopwatch.h"
 #include "runtime/system/text.h"
 
@@ -53,7 +53,7 @@ TrainFlags completed(TrainFlags flags) {
 
   flags.data.apply(flags.setup, flags.common);
   options.shuffle = !flags.no_shuffle;
-  options.device = with_team(flags.common.device);
+  options.device = with_processes(flags.common.device);
   return flags;
 }
 

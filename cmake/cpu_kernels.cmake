@@ -19,7 +19,7 @@ function(convlet_cpu_kernels name)
     target_compile_options(${target} PRIVATE -fno-sanitize-address-use-after-scope)
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${CONVLET_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-  target_sources(convlet PRIVATE $<TARGET_OBJECTS:${target}>)
+  target_sources(convlet_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
 convlet_cpu_kernels(baseline)
@@ -33,7 +33,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
     set(no_kernels ${PROJECT_BINARY_DIR}/embedded/no_avx512.cpp)
     file(CONFIGURE OUTPUT ${no_kernels} CONTENT
       "#include \"runtime/cpu/offers.h\"\nconst convlet::cpu::KernelSet convlet::cpu::avx512::kernel_set{};\n")
-    target_sources(convlet PRIVATE ${no_kernels})
+    target_sources(convlet_core PRIVATE ${no_kernels})
   else()
     # The compiler uses bf16 and AMX only where the source asks, which is behind a test of the CPU.
     convlet_cpu_kernels(avx512

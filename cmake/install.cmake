@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/convlet)
-install(TARGETS convlet EXPORT convlet-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS convlet_core convlet EXPORT convlet-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/convlet TYPE INCLUDE)
 install(EXPORT convlet-targets NAMESPACE convlet:: DESTINATION ${package_folder})
 configure_file(cmake/convlet-config.cmake.in convlet-config.cmake @ONLY)

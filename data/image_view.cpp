@@ -48,22 +48,4 @@ std::span<const std::uint8_t> pixels_of(const ImageView& view, std::size_t first
   return scratch;
 }
 
-ArrayView array_of(const ImageView& view) {
-  const auto count = static_cast<std::int64_t>(view.count);
-  const auto [c, h, w] = view.shape;
-  using Sizes = std::vector<std::int64_t>;
-  return {view.pixels, view.type == PixelType::float32 ? 'f' : 'u',
-          static_cast<int>(bytes_of(dtype_of(view.type))),
-          is_flat(view)         ? Sizes{count, c}
-          : view.channels_first ? Sizes{count, c, h, w}
-                                : Sizes{count, h, w, c},
-          view.channels_first};
-}
-
-Picture picture_of(const ImageView& view, std::size_t index) {
-  Pixels scratch;
-  const std::span pixels = pixels_of(view, index, 1, scratch);
-  return {view.shape, {pixels.begin(), pixels.end()}, dtype_of(view.type)};
-}
-
 }  // namespace convlet

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "data/picture.h"
+#include "data/images.h"
 
 namespace convlet {
 
@@ -16,15 +16,5 @@ void check_view(const ImageView& view);
 /// and else a copy in `scratch`.
 std::span<const std::uint8_t> pixels_of(const ImageView& view, std::size_t first, std::size_t count,
                                         Pixels& scratch);
-
-/// A copy of one image.
-Picture picture_of(const ImageView& view, std::size_t index);
-
-/// Whether it holds rows of floats.
-inline bool is_flat(const ImageView& view) {
-  return view.type == PixelType::float32 && view.shape.height == 1 && view.shape.width == 1;
-}
-/// Of two dimensions if it is flat, and else of four.
-ArrayView array_of(const ImageView& view);
 
 }  // namespace convlet

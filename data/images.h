@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "convlet/core/tensor_type.h"
 #include "convlet/tensor.h"
-#include "runtime/graph/tensor_type.h"
 #include "runtime/system/file.h"
 
 namespace convlet {

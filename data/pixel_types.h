@@ -7,7 +7,7 @@
 #include <span>
 #include <type_traits>
 
-#include "runtime/graph/tensor_type.h"
+#include "convlet/core/tensor_type.h"
 
 namespace convlet {
 

@@ -1,6 +1,7 @@
 #include "layers/catalog.h"
 
-#include <array>
+#include <algorithm>
+#include <iterator>
 
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -8,25 +9,30 @@
 namespace convlet {
 namespace {
 
-#define CONVLET_LAYER_KIND(name, version, arguments) LayerKind{#name arguments, version, name},
-constexpr std::array kinds{CONVLET_LAYERS(CONVLET_LAYER_KIND)};
+#define CONVLET_LAYER_KIND(name, arguments) {#name arguments, name},
+const std::vector<LayerKind>& built_in_layers() {
+  static const std::vector<LayerKind> kinds{CONVLET_LAYERS(CONVLET_LAYER_KIND)};
+  return kinds;
+}
 
-std::string_view name(const LayerKind& kind) {
-  return kind.signature.substr(0, kind.signature.find('('));
+std::string name_of_kind(const LayerKind& kind) {
+  return lower_case(kind.signature.substr(0, kind.signature.find('(')));
 }
 
 }  // namespace
 
-const LayerKind* find_layer_kind(const std::string& word) {
-  for (const LayerKind& kind : kinds)
-    if (name(kind) == lower_case(word)) return &kind;
+const LayerKind* find_layer_kind(const std::string& word,
+                                 const std::vector<LayerKind>& own_layers) {
+  for (const std::vector<LayerKind>* kinds : {&own_layers, &built_in_layers()})
+    if (const auto found = std::ranges::find(*kinds, lower_case(word), name_of_kind);
+        found != kinds->end())
+      return &*found;
   return nullptr;
 }
 
 std::vector<std::string> layer_names() {
   std::vector<std::string> names;
-  names.reserve(kinds.size());
-  for (const LayerKind& kind : kinds) names.emplace_back(name(kind));
+  std::ranges::transform(built_in_layers(), std::back_inserter(names), name_of_kind);
   return names;
 }
 

@@ -4,53 +4,48 @@
 #include <string_view>
 #include <vector>
 
-#include "layers/layer.h"
-#include "runtime/graph/differentiate.h"
+#include "convlet/core/differentiate.h"
+#include "convlet/core/layer.h"
 
 namespace convlet {
 
-/// The words of the model language, each with the version of the language that brought it. Each has
-/// a function of its name, in a file of this folder. The first argument, and those with no default,
-/// may be given by position. A default may be the name of an earlier argument, or `classes`.
-#define CONVLET_LAYERS(X)                                                             \
-  X(conv, 1, "(filters, size, stride=1, padding=0, dilation=1, groups=1, bias=true)") \
-  X(dense, 1, "(units=classes, bias=true)")                                           \
-  X(scale, 2, "(bias=false)")                                                         \
-  X(dropout, 1, "(p)")                                                                \
-  X(dropout2d, 1, "(p)")                                                              \
-  X(maxpool, 1, "(size, stride=size, padding=0)")                                     \
-  X(avgpool, 1, "(size, stride=size, padding=0, count_padding=true)")                 \
-  X(global_avgpool, 1, "")                                                            \
-  X(global_maxpool, 2, "")                                                            \
-  X(batchnorm, 1, "(eps=1e-5, momentum=0.1)")                                         \
-  X(layernorm, 2, "(eps=1e-5)")                                                       \
-  X(flatten, 1, "")                                                                   \
-  X(residual, 1, "(body, shortcut=none)")                                             \
-  X(add, 2, "(a, b, ...)")                                                            \
-  X(multiply, 2, "(a, b, ...)")                                                       \
-  X(concat, 2, "(a, b, ...)")                                                         \
-  X(relu, 1, "")                                                                      \
-  X(relu6, 1, "")                                                                     \
-  X(leaky_relu, 1, "(slope=0.01)")                                                    \
-  X(elu, 2, "(alpha=1)")                                                              \
-  X(gelu, 1, "")                                                                      \
-  X(silu, 1, "")                                                                      \
-  X(hardswish, 2, "")                                                                 \
-  X(tanh, 1, "")                                                                      \
-  X(sigmoid, 1, "")                                                                   \
-  X(hardsigmoid, 2, "")
+/// The words of the model language. Each has a function of its name, in a file of this folder. The
+/// first argument, and those with no default, may be given by position. A default may be the name
+/// of an earlier argument, or `classes`.
+#define CONVLET_LAYERS(X)                                                          \
+  X(conv, "(filters, size, stride=1, padding=0, dilation=1, groups=1, bias=true)") \
+  X(dense, "(units=classes, bias=true)")                                           \
+  X(scale, "(bias=false)")                                                         \
+  X(dropout, "(p)")                                                                \
+  X(dropout2d, "(p)")                                                              \
+  X(maxpool, "(size, stride=size, padding=0)")                                     \
+  X(avgpool, "(size, stride=size, padding=0, count_padding=true)")                 \
+  X(global_avgpool, "")                                                            \
+  X(global_maxpool, "")                                                            \
+  X(batchnorm, "(eps=1e-5, momentum=0.1)")                                         \
+  X(layernorm, "(eps=1e-5)")                                                       \
+  X(flatten, "")                                                                   \
+  X(residual, "(body, shortcut=none)")                                             \
+  X(add, "(a, b, ...)")                                                            \
+  X(multiply, "(a, b, ...)")                                                       \
+  X(concat, "(a, b, ...)")                                                         \
+  X(relu, "")                                                                      \
+  X(relu6, "")                                                                     \
+  X(leaky_relu, "(slope=0.01)")                                                    \
+  X(elu, "(alpha=1)")                                                              \
+  X(gelu, "")                                                                      \
+  X(silu, "")                                                                      \
+  X(hardswish, "")                                                                 \
+  X(tanh, "")                                                                      \
+  X(sigmoid, "")                                                                   \
+  X(hardsigmoid, "")
 
-#define CONVLET_DECLARE_LAYER(name, version, arguments) Value name(Layer& layer, const Value& x);
+#define CONVLET_DECLARE_LAYER(name, arguments) Value name(Layer& layer, const Value& x);
 CONVLET_LAYERS(CONVLET_DECLARE_LAYER)
 
-struct LayerKind {
-  std::string_view signature;
-  int version;
-  Value (*build)(Layer& layer, const Value& x);
-};
-
-/// Null if there is none.
-const LayerKind* find_layer_kind(const std::string& word);
+/// Looks among `own_layers` first. Null if there is none.
+const LayerKind* find_layer_kind(const std::string& word,
+                                 const std::vector<LayerKind>& own_layers = {});
 std::vector<std::string> layer_names();
 
 // The gradient of each op stands beside the layer that it is named for.

@@ -1,4 +1,4 @@
-#include "layers/layer.h"
+#include "convlet/core/layer.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "layers/network.h"
+#include "convlet/core/network.h"
 
 #include <fmt/core.h>
 

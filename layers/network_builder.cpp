@@ -70,7 +70,7 @@ Value NetworkBuilder::build_nested(const std::vector<Term>& terms, const std::st
 
 std::size_t NetworkBuilder::build(const Term& term, const std::string& position, bool in_frozen,
                                   std::size_t previous, std::string& text) {
-  const LayerKind* kind = find_layer_kind(term.word);
+  const LayerKind* kind = find_layer_kind(term.word, architecture_.own_layers);
   if (kind == nullptr) fail_unknown(architecture_.text, term);
   Arguments arguments(architecture_.text, term, kind->signature, architecture_.outputs);
   if (network.graph.nodes.size() > max_nodes)
@@ -88,8 +88,6 @@ std::size_t NetworkBuilder::build(const Term& term, const std::string& position,
 
   const Value y = kind->build(layer, layer.inputs[0]);
   text += (text.empty() ? "" : " ") + layer.arguments.full_text();
-  network.language_version =
-      std::max({network.language_version, kind->version, layer.arguments.version()});
   results_.push_back({name, y, term.place});
   return results_.size() - 1;
 }

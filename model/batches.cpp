@@ -22,17 +22,15 @@ void write_samples(Memory& memory, Region region, std::span<const std::uint8_t> 
   memory.write_bytes(region, std::as_bytes(std::span(filled)), first);
 }
 
-Feed Feed::of(const Selection& selection) {
-  auto write = [&selection, batch = Pixels()](Memory& memory, int first, int count) mutable {
-    const Images& images = selection.from->images;
+Feed Feed::of(const Images& images, std::span<const int> indices) {
+  auto write = [&images, indices, batch = Pixels()](Memory& memory, int first, int count) mutable {
     batch.resize(count * images.image_bytes());
     for (int i = 0; i < count; ++i)
-      images.read(selection.indices[first + i],
+      images.read(indices[first + i],
                   std::span(batch).subspan(i * images.image_bytes(), images.image_bytes()));
     write_samples(memory, Region::images, batch);
   };
-  return {selection.from->images.dtype(), selection.size(), std::move(write),
-          selection.from->images.checksum()};
+  return {images.dtype(), static_cast<int>(indices.size()), std::move(write), images.checksum()};
 }
 
 Feed Feed::of(const Images& images) {

@@ -6,8 +6,8 @@
 #include <set>
 #include <span>
 
-#include "data/selection.h"
-#include "model/objectives/objective.h"
+#include "data/images.h"
+#include "model/objective.h"
 #include "runtime/engine/fit.h"
 
 namespace convlet {
@@ -28,7 +28,7 @@ struct Feed {
   std::span<const float> truth{};
 
   /// These keep a reference to the images.
-  static Feed of(const Selection& selection);
+  static Feed of(const Images& images, std::span<const int> indices);
   static Feed of(const Images& images);
   static Feed of(const ImageView& images);
   /// Some of these images. It keeps a reference to this.

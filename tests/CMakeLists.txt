@@ -20,7 +20,7 @@ function(convlet_test_program target)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600 ${ARGN})
 endfunction()
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS app/*.cpp cli/*.cpp layers/*.cpp runtime/*.cpp)
 add_executable(convlet_tests ${test_sources})
 convlet_test_program(convlet_tests)
 add_subdirectory(gpu)

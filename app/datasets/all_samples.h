@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "data/dataset_impl.h"
+#include "app/samples/dataset_impl.h"
 #include "data/pixel_types.h"
 
 namespace convlet {

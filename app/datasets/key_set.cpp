@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "runtime/system/base64.h"
+#include "app/system/base64.h"
 
 namespace convlet {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/table_inputs.h"
+#include "app/samples/table_inputs.h"
 #include "runtime/graph/random.h"
 
 namespace convlet {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "app/datasets/duplicates.h"
-#include "data/selection.h"
+#include "app/samples/selection.h"
 
 namespace convlet {
 

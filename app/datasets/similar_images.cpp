@@ -4,7 +4,7 @@
 
 #include "app/datasets/load/survey.h"
 #include "app/datasets/similar_pairs.h"
-#include "data/picture.h"
+#include "app/samples/picture.h"
 
 namespace convlet {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "app/datasets/load/source.h"
 #include "app/formats/data_file.h"
-#include "data/table_inputs.h"
+#include "app/samples/table_inputs.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/text.h"

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "data/selection.h"
+#include "app/samples/selection.h"
 
 namespace convlet {
 

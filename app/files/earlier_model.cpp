@@ -1,8 +1,8 @@
 #include "app/files/earlier_model.h"
 
-#include "model/io/model_file.h"
+#include "app/model_file/model_file.h"
+#include "app/system/output_lock.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/output_lock.h"
 
 namespace convlet {
 namespace {

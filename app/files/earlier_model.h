@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "model/model_state.h"
+#include "app/model/model_state.h"
 
 namespace convlet {
 

@@ -8,7 +8,7 @@
 #include <array>
 #include <fstream>
 
-#include "model/io/model_file.h"
+#include "app/model_file/model_file.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/fail.h"
 

@@ -223,7 +223,7 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
   if (archive_libzstd_version() != nullptr) archive_read_support_filter_zstd(unpacker.handle());
   // libarchive's own gzip does not test the checksum.
   std::optional<ByteStream> gzip;
-  if (file.text(0, 2) == "\x1F\x8B") gzip = ByteStream::open(path);
+  if (file.text(0, 2) == "\x1F\x8B") gzip = open_unpacked(path);
   unpacker.start(gzip);
   const bool packed = gzip || archive_filter_count(unpacker.handle()) > 1;
   const auto is_zip = [&] { return archive_format(unpacker.handle()) == ARCHIVE_FORMAT_ZIP; };

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "app/formats/byte_stream.h"
+#include "data/byte_stream.h"
 #include "runtime/system/file.h"
 
 namespace convlet {

@@ -143,4 +143,9 @@ std::vector<std::string> read_values(const Array& array) {
   return values;
 }
 
+Array open_idx(ByteStream stream) {
+  IdxHeader header = read_idx_header(stream);
+  return {std::move(header.shape), header.type, std::move(stream)};
+}
+
 }  // namespace convlet

@@ -8,16 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "app/formats/byte_stream.h"
 #include "convlet/dataset.h"
+#include "data/byte_stream.h"
+#include "data/idx.h"
 
 namespace convlet {
-
-struct ValueType {
-  char kind;  // as NumPy has it: u, i, f, b (truth), U (text in UTF-32) or S (text in bytes)
-  int bytes;
-  bool big_endian = false;
-};
 
 double number_at(const std::uint8_t* bytes, ValueType type);
 
@@ -54,7 +49,7 @@ std::vector<std::string> read_names(const Array& array);
 /// Each value of a list of text or numbers, as text. NaN is empty.
 std::vector<std::string> read_values(const Array& array);
 
-Array read_idx_header(ByteStream stream);
+Array open_idx(ByteStream stream);
 Array read_npy_header(ByteStream stream);
 /// Works for any type of value, even one that read_npy_header refuses.
 std::vector<std::int64_t> read_npy_shape(ByteStream stream);

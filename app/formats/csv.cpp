@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "app/formats/data_file.h"
 #include "app/formats/image_file.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
@@ -52,7 +53,7 @@ char Csv::find_separator(const std::filesystem::path& path) {
 }
 
 Csv::Csv(const std::filesystem::path& path, char separator)
-    : stream_(ByteStream::open(path)), separator_(separator) {
+    : stream_(open_unpacked(path)), separator_(separator) {
   refill();
   if (const auto cause = failed_download(buffer_); !cause.empty()) fail("{}: {}", name(), cause);
   if (buffer_.find('\0') != std::string::npos)

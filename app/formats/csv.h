@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "app/formats/byte_stream.h"
+#include "data/byte_stream.h"
 
 namespace convlet {
 

@@ -61,6 +61,14 @@ ByteStream open_data_file(const fs::path& path) {
   return ByteStream::from_file(path.string(), file, 0, file->size());
 }
 
+ByteStream open_unpacked(const std::filesystem::path& path) {
+  ByteStream stream = open_data_file(path);
+  if (start_of_data_file(path, 2) != "\x1F\x8B") return stream;
+  // So that packing it again does not raise the limit.
+  stream.packed_bytes = std::min(stream.packed_bytes, File::open(path_on_disk(path)).size());
+  return gunzipped(stream);
+}
+
 std::string read_data_file(const fs::path& path, std::size_t limit) {
   const ByteStream stream = open_data_file(path);
   if (stream.packed_bytes > limit)

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "app/formats/byte_stream.h"
 #include "app/formats/name_list.h"
+#include "data/byte_stream.h"
 
 namespace convlet {
 
@@ -20,8 +20,10 @@ std::string read_data_file(const std::filesystem::path& path, std::size_t limit)
 std::string start_of_data_file(const std::filesystem::path& path, std::size_t size);
 
 std::size_t data_file_size(const std::filesystem::path& path);
-/// Its bytes as they are, `packed_bytes` of them. ByteStream::open also undoes gzip.
+/// Its bytes as they are, `packed_bytes` of them.
 ByteStream open_data_file(const std::filesystem::path& path);
+/// The same, but a gzipped file is unpacked on the way.
+ByteStream open_unpacked(const std::filesystem::path& path);
 
 bool has_archive_name(const std::filesystem::path& path);
 /// While the result lives, the zip or tar file at `path` is a folder to all that is declared here.

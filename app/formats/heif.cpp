@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "app/formats/codecs.h"
-#include "data/pixel_range.h"
+#include "app/samples/pixel_range.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/platform.h"
 #include "runtime/system/shared_library.h"

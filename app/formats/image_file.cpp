@@ -7,7 +7,7 @@
 
 #include "app/formats/codecs.h"
 #include "app/formats/data_file.h"
-#include "data/pixel_range.h"
+#include "app/samples/pixel_range.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "data/picture.h"
+#include "app/samples/picture.h"
 
 namespace convlet {
 

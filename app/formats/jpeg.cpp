@@ -9,7 +9,7 @@
 #include <jerror.h>
 
 #include "app/formats/codecs.h"
-#include "data/resample.h"
+#include "app/samples/resample.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "app/formats/codecs.h"
-#include "data/pixel_range.h"
+#include "app/samples/pixel_range.h"
 #include "runtime/system/text.h"
 
 namespace convlet {

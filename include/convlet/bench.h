@@ -9,8 +9,8 @@
 namespace convlet {
 
 struct BenchOptions {
-  std::vector<Task> tasks{Task::train, Task::predict,
-                          Task::mc_dropout};  ///< the last needs dropout
+  std::vector<PlanPurpose> tasks{PlanPurpose::train, PlanPurpose::predict,
+                                 PlanPurpose::mc_dropout};  ///< the last needs dropout
   double seconds = 2;  ///< for each task, and half as much again to time its steps
   int batch_size = 128;
   int mc_samples = 50;
@@ -22,7 +22,7 @@ struct TimedStep : ExplainedStep {
 };
 
 struct TimedTask {
-  Task task = Task::train;
+  PlanPurpose task = PlanPurpose::train;
   double images_per_second = 0;
   std::vector<TimedStep> steps;
 };

@@ -8,7 +8,7 @@
 
 namespace convlet {
 
-class Team;
+class ProcessGroup;
 
 /// How far the inputs of products may be rounded, for speed. Sums and weights always stay in fp32.
 enum class Precision {
@@ -26,7 +26,7 @@ struct DeviceOptions {
   std::optional<std::size_t> memory_limit{};
   std::optional<std::size_t> workspace_limit{};  ///< in bytes, for any one kernel
   /// Accepts that batch norm sees only part of a batch. Training may then split one that does not
-  /// fit, and a Team is not warned.
+  /// fit, and a ProcessGroup is not warned.
   bool split_batchnorm = false;
 
   bool tune = false;  ///< choose the CPU's kernels by timing them, as a GPU's always are
@@ -38,7 +38,7 @@ struct DeviceOptions {
 
   bool fuse = true;  ///< without it every op is a step of its own, which shows what fusion buys
 
-  Team* team = nullptr;  ///< the processes to share the work with, if any
+  ProcessGroup* processes = nullptr;  ///< the processes to share the work with, if any
 
   /// In place of probe_program: a program and its leading arguments, as {"python", "-m",
   /// "convlet"}.
@@ -69,5 +69,10 @@ struct Check {
   std::string detail;
   std::string fix;  ///< empty if there is nothing to do
 };
+
+/// The child's side of DeviceOptions::probe_program and probe_command. To be its own probe, a
+/// program whose first argument is "--probe" passes the others here, prints the result, and exits
+/// with 0.
+std::string probe(const std::vector<std::string>& arguments);
 
 }  // namespace convlet

@@ -25,9 +25,4 @@ struct Diagnosis {
 /// Looks at the CPU, the driver, the card and every cuBLAS and cuDNN that can be found.
 Diagnosis diagnose(const DoctorOptions& options = {});
 
-/// The child's side of DeviceOptions::probe_program and probe_command. To be its own probe, a
-/// program whose first argument is "--probe" passes the others here, prints the result, and exits
-/// with 0.
-std::string probe(const std::vector<std::string>& arguments);
-
 }  // namespace convlet

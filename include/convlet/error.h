@@ -44,6 +44,13 @@ class Error : public std::runtime_error {
   std::size_t cause_length_ = std::string::npos;
 };
 
+/// The loss stopped being finite.
+class Diverged : public Error {
+ public:
+  using Error::Error;
+  explicit Diverged(const Error& error) : Error(error) {}
+};
+
 /// Writes an option as a front end's users would type it. `value` is empty where only the option is
 /// meant, and "true" or "false" for a switch.
 using OptionSpelling = std::string (*)(std::string_view name, std::string_view value);

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "convlet/device.h"
-#include "convlet/train.h"
+#include "convlet/optimizer.h"
 
 namespace convlet {
 
-enum class Task { train, predict, mc_dropout };
+enum class PlanPurpose { train, predict, mc_dropout };
 
 struct ExplainOptions {
-  Task task = Task::train;
+  PlanPurpose task = PlanPurpose::train;
   int batch_size = 128;
   Optimizer optimizer = Optimizer::adamw;
   double momentum = 0;

@@ -12,14 +12,9 @@
 #include "convlet/device.h"
 #include "convlet/error.h"
 #include "convlet/evaluate.h"
+#include "convlet/optimizer.h"
 
 namespace convlet {
-
-/// These compute what PyTorch's optimizers of the same names do.
-enum class Optimizer { sgd, adam, adamw };
-
-/// How the learning rate moves from step to step.
-enum class Schedule { constant, cosine, one_cycle };
 
 /// `balanced` makes every class count as much as any other in the loss, however few its images.
 enum class ClassWeights { none, balanced };
@@ -181,13 +176,6 @@ struct TrainResult {
   /// the validation images. Only classes have a `summary`.
   std::optional<Evaluation> evaluation{};
   std::vector<Leakage> leakage{};  ///< for each of the data's own splits that has any
-};
-
-/// The loss stopped being finite.
-class Diverged : public Error {
- public:
-  using Error::Error;
-  explicit Diverged(const Error& error) : Error(error) {}
 };
 
 /// Trains `model` on from the weights it has. If this throws or is interrupted, the model holds the

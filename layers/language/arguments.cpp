@@ -1,4 +1,4 @@
-#include "layers/language/arguments.h"
+#include "convlet/core/arguments.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -157,15 +157,6 @@ bool Arguments::is_unused_later_setting(std::size_t index) const {
   const std::string& usual = defaults_[index].value[0].word;
   const auto value = parse_number<double>(given);
   return given == usual || (value && value == parse_number<double>(usual));
-}
-
-int Arguments::version() const {
-  for (std::size_t i = 0; i < values_.size(); ++i) {
-    const std::string& key = values_[i].key;
-    if (is_later_setting(kind_, key) && !is_unused_later_setting(i)) return 2;
-    if (key == "padding" && std::ranges::count(word(key), 'x') == 3) return 2;
-  }
-  return inputs_.empty() ? 1 : 2;
 }
 
 std::string Arguments::full_text() const {

@@ -1,4 +1,4 @@
-#include "layers/language/model_text.h"
+#include "convlet/core/model_text.h"
 
 #include <algorithm>
 #include <map>

@@ -2,7 +2,7 @@
 // Region::targets, and with Region::labels if it has a use for them.
 #pragma once
 
-#include "runtime/graph/graph.h"
+#include "convlet/core/graph.h"
 
 namespace convlet {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "layers/language/model_text.h"
+#include "convlet/core/model_text.h"
 
 namespace convlet {
 

@@ -151,7 +151,7 @@ void convert(nb::handle value, Schedule& to) {
 void convert(nb::handle value, ClassWeights& to) {
   choose(value, to, std::array{"none", "balanced"});
 }
-void convert(nb::handle value, Task& to) {
+void convert(nb::handle value, PlanPurpose& to) {
   choose(value, to, std::array{"train", "predict", "mc-dropout"});
 }
 

@@ -25,7 +25,7 @@ void convert(nb::handle value, Precision& to);
 void convert(nb::handle value, Optimizer& to);
 void convert(nb::handle value, Schedule& to);
 void convert(nb::handle value, ClassWeights& to);
-void convert(nb::handle value, Task& to);
+void convert(nb::handle value, PlanPurpose& to);
 void convert(nb::handle value, ObjectiveKind& to);
 void convert(nb::handle value, Strategy& to);
 template <class Value>

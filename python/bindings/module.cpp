@@ -1,10 +1,10 @@
 // convlet._core, on which the Python classes are built. It only converts arguments and results.
+#include "app/system/output_lock.h"
 #include "python/bindings/call.h"
 #include "python/bindings/data.h"
 #include "python/bindings/keywords.h"
 #include "python/bindings/results.h"
 #include "runtime/system/file.h"
-#include "runtime/system/output_lock.h"
 
 namespace convlet::python {
 namespace {

@@ -1,5 +1,5 @@
 // A broken library may abort, fault or hang when it is loaded or first used. So each is tried in a
-// child process, which runs a small network on it and checks the numbers (model/inspect/probe.cpp).
+// child process, which runs a small network on it and checks the numbers (model/check/probe.cpp).
 #pragma once
 
 #include <cstddef>

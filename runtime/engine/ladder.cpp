@@ -67,8 +67,8 @@ void OpenDevice::open() {
   }
   info.name = device->name();
   info.detail = device->detail();
-  if (const Team* team = options.team; ranks_in(team) > 1)
-    info.detail += fmt::format(", rank {} of {}", team->rank(), team->size());
+  if (const ProcessGroup* processes = options.processes; ranks_in(processes) > 1)
+    info.detail += fmt::format(", rank {} of {}", processes->rank(), processes->size());
 }
 
 void OpenDevice::step_down(const std::string& cause) {

@@ -1,19 +1,23 @@
-// How a Team shares out images. A null team is one process alone.
+// How a ProcessGroup shares out images. A null process group is one process alone.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 
-#include "convlet/team.h"
+#include "convlet/process_group.h"
 
 namespace convlet {
 
-inline int ranks_in(const Team* team) { return team != nullptr ? team->size() : 1; }
-inline bool leads(const Team* team) { return team == nullptr || team->rank() == 0; }
+inline int ranks_in(const ProcessGroup* processes) {
+  return processes != nullptr ? processes->size() : 1;
+}
+inline bool leads(const ProcessGroup* processes) {
+  return processes == nullptr || processes->rank() == 0;
+}
 
 /// This rank's run of `whole` images. It may be empty, and none is larger than rank 0's.
 struct Share {
-  Share(const Team* team, int whole);
+  Share(const ProcessGroup* processes, int whole);
 
   int first = 0;
   int count = 0;
@@ -22,9 +26,9 @@ struct Share {
 std::uint32_t checksum_of(std::string_view bytes);
 
 /// Whether any rank gives true.
-bool any_rank(Team* team, bool value);
+bool any_rank(ProcessGroup* processes, bool value);
 
 /// Fails in every rank unless all give the same `value`. `what` names it in the message.
-void require_same(Team* team, std::string_view value, std::string_view what);
+void require_same(ProcessGroup* processes, std::string_view value, std::string_view what);
 
 }  // namespace convlet

@@ -1,4 +1,4 @@
-#include "runtime/graph/differentiate.h"
+#include "convlet/core/differentiate.h"
 
 #include <algorithm>
 #include <utility>

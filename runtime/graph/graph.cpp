@@ -1,4 +1,4 @@
-#include "runtime/graph/graph.h"
+#include "convlet/core/graph.h"
 
 #include <utility>
 

@@ -1,5 +1,5 @@
 // Shape inference. A message says what the op needs and what it gets; a layer adds its own name.
-#include "runtime/graph/op.h"
+#include "convlet/core/op.h"
 
 #include <array>
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "runtime/graph/op_parts.h"
+#include "convlet/core/op_parts.h"
 
 namespace convlet {
 

@@ -2,7 +2,7 @@
 // whoever holds a Value from before still finds the same numbers in it.
 #pragma once
 
-#include "runtime/graph/graph.h"
+#include "convlet/core/graph.h"
 
 namespace convlet {
 

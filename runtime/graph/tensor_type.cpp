@@ -1,4 +1,4 @@
-#include "runtime/graph/tensor_type.h"
+#include "convlet/core/tensor_type.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

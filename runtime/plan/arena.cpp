@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "runtime/graph/tensor_type.h"
+#include "convlet/core/tensor_type.h"
 
 namespace convlet {
 

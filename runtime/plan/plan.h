@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/graph.h"
+#include "convlet/core/graph.h"
 #include "runtime/plan/device.h"
 #include "runtime/plan/interval.h"
 

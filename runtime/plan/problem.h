@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/graph/op.h"
+#include "convlet/core/op.h"
 
 namespace convlet {
 

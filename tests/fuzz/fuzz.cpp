@@ -3,9 +3,9 @@
 #include <map>
 #include <string_view>
 
+#include "app/tasks/classification/classification.h"
 #include "convlet/convlet.h"
-#include "layers/network.h"
-#include "model/objectives/classification.h"
+#include "convlet/core/network.h"
 
 namespace {
 

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <type_traits>
 
-#include "model/inspect/layer_cases.h"
+#include "model/check/layer_cases.h"
 #include "runtime/cuda/cudnn.h"
 #include "runtime/reference/reference.h"
 #include "runtime/system/environment.h"

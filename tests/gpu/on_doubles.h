@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "model/api/access.h"
+#include "app/api/access.h"
 #include "runtime/cuda/installs.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"

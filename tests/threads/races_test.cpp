@@ -3,8 +3,8 @@
 
 #include <numeric>
 
+#include "app/samples/picture.h"
 #include "convlet/convlet.h"
-#include "data/picture.h"
 #include "runtime/cpu/thread_pool.h"
 #include "tests/support/files.h"
 

@@ -8,9 +8,9 @@
 #include <chrono>
 #include <numeric>
 
+#include "app/api/access.h"
+#include "app/training/partition.h"
 #include "convlet/convlet.h"
-#include "model/api/access.h"
-#include "model/training/partition.h"
 
 namespace {
 

@@ -4,8 +4,9 @@
 #include <numeric>
 
 #include "app/datasets/columns/row_encoder.h"
+#include "app/samples/picture.h"
+#include "app/samples/table_inputs.h"
 #include "data/image_view.h"
-#include "data/table_inputs.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {

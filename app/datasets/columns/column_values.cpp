@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "data/classes.h"
-#include "data/pixel_range.h"
+#include "app/samples/classes.h"
+#include "app/samples/pixel_range.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

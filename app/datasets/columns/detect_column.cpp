@@ -5,8 +5,8 @@
 #include <set>
 #include <unordered_set>
 
-#include "data/classes.h"
-#include "data/table_inputs.h"
+#include "app/samples/classes.h"
+#include "app/samples/table_inputs.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "app/samples/table_inputs.h"
 #include "data/pixel_types.h"
-#include "data/table_inputs.h"
 #include "runtime/system/text.h"
 
 namespace convlet {

@@ -3,6 +3,7 @@
 
 #include "app/datasets/layouts/arrays.h"
 #include "app/datasets/layouts/readers.h"
+#include "app/formats/data_file.h"
 #include "data/samples/digits.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -41,7 +42,7 @@ std::map<std::string, Pair> list_by_prefix(const Listing& listing) {
 
 Source source_of(const Pair& pair) {
   const auto opener = [](const fs::path& path) -> ArrayOpener {
-    return [path] { return read_idx_header(ByteStream::open(path)); };
+    return [path] { return open_idx(open_unpacked(path)); };
   };
   Source source = array_source(pair.images.string(), opener(pair.images),
                                pair.labels.empty() ? nullptr : opener(pair.labels), how_to_label);
@@ -78,7 +79,7 @@ Source idx_file(const fs::path& path) {
 
 Sources built_in_digits() {
   const auto opener = [](std::span<const std::uint8_t> bytes) -> ArrayOpener {
-    return [bytes] { return read_idx_header(ByteStream::from_gzip("digits", bytes)); };
+    return [bytes] { return open_idx(ByteStream::from_gzip("digits", bytes)); };
   };
   Sources sources;
   sources[Split::train] =

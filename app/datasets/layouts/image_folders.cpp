@@ -6,7 +6,7 @@
 #include "app/datasets/layouts/masks.h"
 #include "app/datasets/layouts/readers.h"
 #include "app/formats/image_file.h"
-#include "data/classes.h"
+#include "app/samples/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "app/datasets/load/targets.h"
-#include "data/classes.h"
+#include "app/samples/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "app/datasets/layouts/row_labels.h"
-#include "data/classes.h"
+#include "app/samples/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

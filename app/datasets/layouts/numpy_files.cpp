@@ -7,7 +7,8 @@
 #include "app/datasets/layouts/arrays.h"
 #include "app/datasets/layouts/readers.h"
 #include "app/datasets/load/groups.h"
-#include "data/classes.h"
+#include "app/formats/data_file.h"
+#include "app/samples/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -51,7 +52,7 @@ Role role_named(std::string_view name) {
 std::vector<NamedArray> arrays_in(const fs::path& path) {
   const std::string stem = path.stem().string();
   if (lower_case(path.extension().string()) == ".npy")
-    return {{path.string(), [path] { return ByteStream::open(path); }, role_named(stem),
+    return {{path.string(), [path] { return open_unpacked(path); }, role_named(stem),
              split_named(stem), stem}};
 
   std::vector<NamedArray> arrays;

@@ -5,9 +5,10 @@
 #include <sstream>
 
 #include "app/datasets/layouts/readers.h"
-#include "app/formats/byte_stream.h"
+#include "app/formats/data_file.h"
+#include "app/system/download.h"
+#include "data/byte_stream.h"
 #include "runtime/system/cache.h"
-#include "runtime/system/download.h"
 #include "runtime/system/environment.h"
 #include "runtime/system/platform.h"
 #include "runtime/system/text.h"
@@ -37,7 +38,7 @@ constexpr std::array published{
               {0xB4F29F28, 0x741A4657, 0x678FE0B1, 0x80142C1F}}};
 
 std::uint32_t unpacked_checksum(const fs::path& path) {
-  const ByteStream stream = ByteStream::open(path);
+  const ByteStream stream = open_unpacked(path);
   std::vector<std::uint8_t> block(1 << 20);
   uLong crc = 0;
   for (std::size_t done = 0; done < max_bytes; done += block.size())

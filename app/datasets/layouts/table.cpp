@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/classes.h"
+#include "app/samples/classes.h"
 #include "data/images.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"

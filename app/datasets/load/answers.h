@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/datasets/load/collector.h"
-#include "data/dataset_impl.h"
+#include "app/samples/dataset_impl.h"
 
 namespace convlet {
 

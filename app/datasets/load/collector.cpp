@@ -4,9 +4,9 @@
 
 #include "app/datasets/columns/row_encoder.h"
 #include "app/datasets/load/decoding.h"
-#include "data/drawing.h"
-#include "data/glyphs.h"
-#include "data/table_inputs.h"
+#include "app/samples/drawing.h"
+#include "app/samples/glyphs.h"
+#include "app/samples/table_inputs.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"

@@ -7,8 +7,8 @@
 
 #include "app/datasets/columns/detect_column.h"
 #include "app/datasets/load/source.h"
-#include "data/picture.h"
-#include "data/pixel_range.h"
+#include "app/samples/picture.h"
+#include "app/samples/pixel_range.h"
 
 namespace convlet {
 

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "app/datasets/load/groups.h"
-#include "data/dataset_impl.h"
+#include "app/samples/dataset_impl.h"
 #include "data/pixel_types.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"

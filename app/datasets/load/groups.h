@@ -4,7 +4,7 @@
 #include <string>
 
 #include "app/datasets/load/source.h"
-#include "data/dataset_impl.h"
+#include "app/samples/dataset_impl.h"
 
 namespace convlet {
 

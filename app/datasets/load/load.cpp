@@ -11,8 +11,8 @@
 #include "app/datasets/load/targets.h"
 #include "app/datasets/spec_file.h"
 #include "app/formats/data_file.h"
-#include "data/dataset_impl.h"
-#include "data/table_inputs.h"
+#include "app/samples/dataset_impl.h"
+#include "app/samples/table_inputs.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

@@ -4,7 +4,7 @@
 #include "app/datasets/load/groups.h"
 #include "app/datasets/load/load.h"
 #include "app/formats/data_file.h"
-#include "data/resample.h"
+#include "app/samples/resample.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "app/formats/name_list.h"
+#include "app/samples/labels.h"
 #include "convlet/dataset.h"
-#include "data/labels.h"
 
 namespace convlet {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "app/datasets/load/decoding.h"
-#include "data/dataset_impl.h"
-#include "data/glyphs.h"
+#include "app/samples/dataset_impl.h"
+#include "app/samples/glyphs.h"
 
 namespace convlet {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "app/datasets/load/source.h"
-#include "data/picture.h"
+#include "app/samples/picture.h"
 
 namespace convlet {
 

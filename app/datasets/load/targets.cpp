@@ -7,7 +7,7 @@
 #include <set>
 
 #include "app/formats/csv.h"
-#include "data/classes.h"
+#include "app/samples/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "convlet/core/op_parts.h"
 #include "runtime/cuda/kernels/portable.h"
-#include "runtime/graph/op_parts.h"
 
 namespace convlet::cuda {
 

@@ -3,8 +3,8 @@
 // whose order, and so whose rounding, changes from run to run.
 #pragma once
 
+#include "convlet/core/op_parts.h"
 #include "runtime/cuda/kernels/portable.h"
-#include "runtime/graph/op_parts.h"
 
 namespace convlet::cuda {
 

@@ -1,0 +1,202 @@
+#include "app/analysis/metrics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "app/tasks/classification/classification.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+constexpr int reliability_bins = 15;
+
+double share(double part, std::size_t whole) { return whole > 0 ? part / whole : 0; }
+
+void check_labels(std::span<const Prediction> predictions, std::span<const int> labels) {
+  if (predictions.empty() || predictions.size() != labels.size())
+    fail("there are {} predictions and {} labels; give a label for each, and at least one",
+         predictions.size(), labels.size());
+  const auto classes = std::ssize(predictions[0].probabilities);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const Prediction& prediction = predictions[i];
+    if (labels[i] < 0 || labels[i] >= classes)
+      fail("image {} has the label {}; labels run from 0 to {}", i, labels[i], classes - 1);
+    if (std::ssize(prediction.probabilities) != classes || prediction.class_index < 0 ||
+        prediction.class_index >= classes ||
+        !(prediction.confidence >= 0 && prediction.confidence <= 1))
+      fail("prediction {} is not one of {} classes; give what a single model predicted", i,
+           classes);
+  }
+}
+
+double brier_score(std::span<const float> probabilities, int label) {
+  double sum = 0;
+  for (int c = 0; c < std::ssize(probabilities); ++c)
+    sum += std::pow(probabilities[c] - (c == label ? 1.0 : 0.0), 2);
+  return sum;
+}
+
+std::vector<ReliabilityBin> reliability(std::span<const Prediction> predictions,
+                                        std::span<const int> labels) {
+  std::vector<ReliabilityBin> bins(reliability_bins);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const double confidence = predictions[i].confidence;
+    // A bin holds its upper edge.
+    ReliabilityBin& bin =
+        bins[std::max(static_cast<int>(std::ceil(confidence * reliability_bins)) - 1, 0)];
+    ++bin.images;
+    bin.confidence += confidence;
+    bin.accuracy += predictions[i].class_index == labels[i] ? 1 : 0;
+  }
+  for (ReliabilityBin& bin : bins)
+    bin = {bin.images, share(bin.confidence, bin.images), share(bin.accuracy, bin.images)};
+  return bins;
+}
+
+std::vector<ClassMetrics> class_metrics(std::span<const ConfusionCell> cells, std::size_t classes) {
+  std::vector<std::size_t> labelled(classes), predicted(classes), right(classes);
+  for (const ConfusionCell& cell : cells) {
+    labelled[cell.label] += cell.images;
+    predicted[cell.predicted] += cell.images;
+    if (cell.label == cell.predicted) right[cell.label] = cell.images;
+  }
+  std::vector<ClassMetrics> metrics(classes);
+  for (std::size_t c = 0; c < classes; ++c)
+    metrics[c] = {labelled[c], share(right[c], predicted[c]), share(right[c], labelled[c]),
+                  share(2 * right[c], labelled[c] + predicted[c])};
+  return metrics;
+}
+
+std::vector<double> sorted_doubts(std::span<const Prediction> predictions, Measure measure) {
+  std::vector<double> doubts(predictions.size());
+  for (std::size_t i = 0; i < doubts.size(); ++i) doubts[i] = doubt(predictions[i], measure);
+  std::ranges::sort(doubts);
+  return doubts;
+}
+
+}  // namespace
+
+std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
+                                     std::span<const int> labels) {
+  std::vector<std::size_t> order = most_uncertain(predictions, Measure::confidence);
+  std::ranges::reverse(order);
+  std::vector<double> risks;
+  double errors = 0;
+  for (auto first = order.begin(); first != order.end();) {
+    // Equally confident images share their errors, so that their order does not matter.
+    const auto end = std::find_if(first + 1, order.end(), [&](std::size_t i) {
+      return predictions[i].confidence != predictions[*first].confidence;
+    });
+    const auto wrong = [&](std::size_t i) { return predictions[i].class_index != labels[i]; };
+    const double error_each = share(std::count_if(first, end, wrong), end - first);
+    for (; first != end; ++first) {
+      errors += error_each;
+      risks.push_back(errors / (risks.size() + 1));
+    }
+  }
+  return risks;
+}
+
+bool clearly_more_accurate(std::span<const Prediction> these, std::span<const Prediction> those,
+                           std::span<const int> labels) {
+  int gained = 0;
+  int lost = 0;
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const bool right = these[i].class_index == labels[i];
+    if (right != (those[i].class_index == labels[i])) ++(right ? gained : lost);
+  }
+  return gained - lost > 3 * std::sqrt(gained + lost);
+}
+
+Prediction without_lists(Prediction&& prediction) {
+  prediction.probabilities = std::vector<float>();
+  prediction.prediction_set = std::vector<int>();
+  return std::move(prediction);
+}
+
+Assessor::Assessor(std::span<const int> labels, std::span<const float> values)
+    : labels_(labels), values_(values) {
+  predictions_.reserve(labels.size());
+}
+
+void Assessor::add(Prediction&& prediction) {
+  if (!values_.empty()) return predictions_.push_back(std::move(prediction));
+  const int label = labels_[predictions_.size()];
+  classes_ = prediction.probabilities.size();
+  nll_ -= log_probability(prediction.probabilities[label]);
+  brier_ += brier_score(prediction.probabilities, label);
+  sets_.coverage += std::ranges::count(prediction.prediction_set, label);
+  sets_.mean_size += prediction.prediction_set.size();
+  predictions_.push_back(without_lists(std::move(prediction)));
+}
+
+SetMetrics Assessor::set_metrics() const {
+  return {share(sets_.coverage, labels_.size()), share(sets_.mean_size, labels_.size())};
+}
+
+Assessment Assessor::finish(bool confusion_matrix) const {
+  if (!values_.empty()) return assess_targets(predictions_, values_);
+  const std::size_t images = labels_.size();
+  std::map<std::pair<int, int>, std::size_t> counts;
+  for (std::size_t i = 0; i < images; ++i) ++counts[{labels_[i], predictions_[i].class_index}];
+
+  Assessment result;
+  if (confusion_matrix) result.confusion.assign(classes_, std::vector<std::size_t>(classes_));
+  for (const auto& [cell, count] : counts) {
+    result.confusion_cells.push_back({cell.first, cell.second, count});
+    if (confusion_matrix) result.confusion[cell.first][cell.second] = count;
+    if (cell.first == cell.second) result.accuracy += count;
+  }
+  result.accuracy /= images;
+  result.nll = nll_ / images;
+  result.brier = brier_ / images;
+  result.classes = class_metrics(result.confusion_cells, classes_);
+  result.reliability = reliability(predictions_, labels_);
+  for (const ReliabilityBin& bin : result.reliability)
+    result.ece += share(bin.images, images) * std::abs(bin.accuracy - bin.confidence);
+  for (const double risk : risk_by_coverage(predictions_, labels_)) result.aurc += risk / images;
+  return result;
+}
+
+std::size_t confused(const Assessment& assessment, int label, int predicted) {
+  const auto place = [](const ConfusionCell& cell) {
+    return std::pair(cell.label, cell.predicted);
+  };
+  const std::vector<ConfusionCell>& cells = assessment.confusion_cells;
+  const auto found = std::ranges::lower_bound(cells, std::pair(label, predicted), {}, place);
+  return found != cells.end() && place(*found) == std::pair(label, predicted) ? found->images : 0;
+}
+
+Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,
+                  bool confusion_matrix) {
+  check_labels(predictions, labels);
+  Assessor assessor(labels);
+  for (Prediction prediction : predictions) assessor.add(std::move(prediction));
+  return assessor.finish(confusion_matrix);
+}
+
+Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels) {
+  return assess(predictions, labels, true);
+}
+
+Separation separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
+                      Measure measure) {
+  if (familiar.empty() || unfamiliar.empty())
+    fail("there are {} familiar and {} unfamiliar images; give at least one of each",
+         familiar.size(), unfamiliar.size());
+  const std::vector<double> known = sorted_doubts(familiar, measure);
+  const double limit = known[(95 * known.size() + 99) / 100 - 1];
+  double wins = 0;
+  double passed = 0;
+  for (const Prediction& prediction : unfamiliar) {
+    const double value = doubt(prediction, measure);
+    const auto [first_tie, after_ties] = std::equal_range(known.begin(), known.end(), value);
+    wins += (first_tie - known.begin()) + (after_ties - first_tie) / 2.0;
+    passed += value <= limit ? 1 : 0;
+  }
+  return {share(wins / known.size(), unfamiliar.size()), share(passed, unfamiliar.size())};
+}
+
+}  // namespace convlet

@@ -1,0 +1,92 @@
+#include "app/analysis/outcomes.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "app/datasets/split.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+
+Outcomes Outcomes::at(const std::vector<int>& positions) const {
+  Outcomes part;
+  const std::size_t width = predictions.empty() ? 0 : truth.size() / predictions.size();
+  for (const int position : positions) {
+    if (!right.empty()) part.right.push_back(right[position]);
+    if (!predictions.empty()) part.predictions.push_back(predictions[position]);
+    std::ranges::copy(std::span(truth).subspan(position * width, width),
+                      std::back_inserter(part.truth));
+  }
+  return part;
+}
+
+std::pair<double, double> accuracy_interval(double accuracy, const Selection& samples,
+                                            double variance_factor) {
+  constexpr double z = 1.959964;
+  const double n = ClusterSizes(samples).effective_count / variance_factor;
+  const double middle = (accuracy * n + z * z / 2) / (n + z * z);
+  const double reach = z / (n + z * z) * std::sqrt(n * accuracy * (1 - accuracy) + z * z / 4);
+  return {std::max(middle - reach, 0.0), std::min(middle + reach, 1.0)};
+}
+
+std::optional<Leakage> leakage_in(const Dataset::Impl& data, Split split, const Selection& samples,
+                                  const Selection& unseen, const Outcomes& outcomes) {
+  if (unseen.size() == samples.size()) return std::nullopt;
+  Leakage found{split, samples.indices.size() - unseen.indices.size(), {}, unseen.indices.size()};
+  constexpr std::size_t most_examples = 3;
+  for (const int index : samples.indices)
+    if (found.examples.size() < most_examples && !std::ranges::binary_search(unseen.indices, index))
+      found.examples.push_back(data.sample_name(split, index));
+  if (unseen.size() == 0) return found;
+
+  const Outcomes rest = outcomes.at(samples.positions_of(unseen));
+  if (rest.right.empty()) {
+    found.figures = figures_of(assess_targets(rest.predictions, rest.truth));
+    return found;
+  }
+  const double accuracy =
+      std::accumulate(rest.right.begin(), rest.right.end(), 0.0) / unseen.size();
+  found.figures = {{"accuracy", "accuracy", accuracy, true}};
+  found.interval = accuracy_interval(accuracy, unseen);
+  return found;
+}
+
+std::string leakage_warning(const Dataset::Impl& data, const Leakage& leakage) {
+  std::vector<std::string> figures;
+  figures.reserve(leakage.figures.size());
+  for (const Figure& one : leakage.figures)
+    figures.push_back(one.title + " " + format_figure(one.value, one.is_share));
+  if (const auto& interval = leakage.interval)
+    figures.back() += fmt::format(" (95% interval: {:.1f} to {:.1f}%)", 100 * interval->first,
+                                  100 * interval->second);
+  return fmt::format(
+      "data leakage: {} of the {} {}{}, such as {}, are duplicates of training {} or share a group "
+      "with them; {}",
+      leakage.shared, leakage.shared + leakage.images,
+      leakage.split == Split::train ? "" : name_of(leakage.split) + std::string(" "),
+      data.samples_are(), printable(fmt::format("{}", fmt::join(leakage.examples, ", ")), 500),
+      data.samples_are(),
+      figures.empty() ? "these figures do not hold for new data, so split it by group"
+                      : fmt::format("without them, the other {} have {}", leakage.images,
+                                    fmt::join(figures, ", ")));
+}
+
+std::string mean_warning(const Assessment& found, const std::vector<std::string>& targets,
+                         std::size_t count, const std::string& samples) {
+  if (!found.regression || count < 2) return {};
+  // Inputs that tell nothing still reach an R² of about 2 / count by luck.
+  const double least_r2 = 0.01 + std::min(2.0 / count, 0.1);
+  const std::vector<TargetMetrics>& each = found.regression->targets;
+  const auto worst = std::ranges::min_element(each, {}, &TargetMetrics::r2);
+  if (worst->r2 >= least_r2) return {};
+  return fmt::format(
+      "the model does no better than the mean of '{}' on the {} {} (R² is {:.3f}); check that the "
+      "inputs bear on it, then train with more {} or another {}",
+      printable(targets[worst - each.begin()]), count, samples, worst->r2, option("epochs"),
+      option("learning_rate"));
+}
+
+}  // namespace convlet

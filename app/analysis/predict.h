@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/analysis/sampler.h"
+#include "app/datasets/load/inputs.h"
+
+namespace convlet {
+
+PredictResult predict(Sampler& sampler, const ImageView& images, const PredictionSink& sink);
+PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const PredictionSink& sink);
+PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const PredictionSink& sink);
+
+/// Reads the inputs a block at a time, prepares them as the options say, and warns of any that are
+/// unlike the training images.
+void read_for_model(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
+                    const std::function<void(NamedImages&)>& visit);
+
+}  // namespace convlet

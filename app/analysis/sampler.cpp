@@ -1,0 +1,374 @@
+#include "app/analysis/sampler.h"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <deque>
+#include <numeric>
+
+#include "app/analysis/calibration.h"
+#include "app/analysis/gather.h"
+#include "app/analysis/target_statistics.h"
+#include "app/samples/table_inputs.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/file.h"
+#include "runtime/system/machine.h"
+#include "runtime/system/units.h"
+
+namespace convlet {
+namespace {
+
+constexpr double tolerable_standard_error = 0.05;
+
+Ensemble with_their_members(const Ensemble& models) {
+  Ensemble all;
+  for (const ModelState* model : models)
+    std::ranges::copy(model->with_members(), std::back_inserter(all));
+  return all;
+}
+
+bool all_have_dropout(const Ensemble& members) {
+  return std::ranges::all_of(
+      members, [](const ModelState* one) { return one->shape_graph.dropout_layers > 0; });
+}
+
+int default_mc_samples(const Ensemble& models, const PredictOptions& options) {
+  const std::optional<Calibration>& calibration = models[0]->fitted.calibration;
+  if (calibration && options.use_calibration && models.size() == 1) return calibration->mc_samples;
+  return all_have_dropout(models) &&
+                 std::ranges::any_of(models, &ModelState::gets_mc_dropout_by_default)
+             ? usual_mc_samples
+             : 0;
+}
+
+PredictOptions with_passes_chosen(const Ensemble& models, PredictOptions options) {
+  if (options.select < 0)
+    fail_option("select", "the number to select cannot be {}", options.select);
+  if (!options.mc_samples) options.mc_samples = default_mc_samples(models, options);
+  if (options.select == 0 || options.strategy == Strategy::entropy || options.mc_samples != 0)
+    return options;
+  const Ensemble members = with_their_members(models);
+  if (all_have_dropout(members))
+    options.mc_samples = divide_up(100, static_cast<int>(members.size()));
+  else if (members.size() == 1)
+    fail(ErrorKind::option,
+         "{} has no dropout, so it has no passes to compare; use {}, or train with dropout or {}",
+         members[0]->name, option("strategy", "entropy"), option("members", 5));
+  return options;
+}
+
+Ensemble checked(Ensemble members, const PredictOptions& options) {
+  const ModelState& model = *members[0];
+  for (const ModelState* member : members) {
+    if (member->shape() != model.shape())
+      fail("{} takes images of {}, but {} takes {}; train an ensemble's models on the same data",
+           member->name, member->shape().to_string(), model.name, model.shape().to_string());
+    if (!have_same_inputs(member->preparation.table, model.preparation.table))
+      fail(
+          "{} has other columns or categories than {}; train an ensemble's models on the same "
+          "table",
+          member->name, model.name);
+    if (!member->preparation.reads_like(model.preparation))
+      fail(
+          "{} reads images in another way than {}; train an ensemble's models with the same {}, {} "
+          "and {}",
+          member->name, model.name, option("resize"), option("resample"), option("invert"));
+    if (member->kind() != model.kind())
+      fail("{} is for {}, but {} is for {}; train an ensemble's models on the same data",
+           member->name, to_string(member->kind()), model.name, to_string(model.kind()));
+    if (member->classes.names != model.classes.names)
+      fail(
+          "{} has other classes than {}, or has them in another order; train an ensemble's models "
+          "with the same {}",
+          member->name, model.name, option("class_names"));
+  }
+  const int mc_samples = options.mc_samples.value_or(0);
+  if (const int most = INT_MAX / static_cast<int>(members.size());
+      mc_samples < 0 || mc_samples > most)
+    fail_option("mc_samples", "the number of MC samples must be from 0 to {}, not {}", most,
+                mc_samples);
+  if (mc_samples > 0)
+    for (const ModelState* member : members) member->require_dropout();
+  if ((options.unknown || options.keep_features) && model.feature_count() == 0)
+    fail(ErrorKind::option,
+         "{} has only one layer with weights, and so no features; train a deeper model, or leave "
+         "out {}",
+         model.name, option(options.unknown ? "unknown" : "keep_features", true));
+  if (options.unknown && !model.fitted.feature_summary)
+    fail(ErrorKind::option,
+         "{} needs a summary of the training images, which {} lacks; train it for one more epoch, "
+         "with {} and {}",
+         option("unknown", true), model.name, option("weights", model.name), option("epochs", 1));
+  return members;
+}
+
+std::optional<Calibration> calibration_to_use(const Ensemble& members,
+                                              const PredictOptions& options) {
+  const ModelState& model = *members[0];
+  if (!model.fitted.calibration || !options.use_calibration) return std::nullopt;
+  if (members.size() > 1) {
+    warn(options, fmt::format("the calibration of {} does not hold for an ensemble and is not used",
+                              model.name));
+    return std::nullopt;
+  }
+  if (const int own = model.fitted.calibration->mc_samples;
+      own != options.mc_samples && options.select == 0)
+    warn(options,
+         fmt::format("{} was calibrated with {}, so its calibration is not used for {}; leave out "
+                     "{}, or calibrate again",
+                     model.name, option("mc_samples", own), options.mc_samples.value_or(0),
+                     option("mc_samples")));
+  return model.fitted.calibration;
+}
+
+/// Most images are easy and would hide the noise in the rest, so only the noisiest count.
+double standard_error(std::vector<float>& deviations, int passes) {
+  const auto noisiest = (std::ssize(deviations) + 19) / 20;
+  std::ranges::partial_sort(deviations, deviations.begin() + noisiest, std::greater{});
+  return std::accumulate(deviations.begin(), deviations.begin() + noisiest, 0.0) / noisiest /
+         std::sqrt(passes - 1);
+}
+
+}  // namespace
+
+void warn(const PredictOptions& options, const std::string& message) {
+  if (options.on_warning && !message.empty()) options.on_warning(message);
+}
+
+Sampler::Sampler(const Ensemble& models, PredictOptions options)
+    : options_(with_passes_chosen(models, std::move(options))),
+      members_(checked(with_their_members(models), options_)),
+      calibration_(calibration_to_use(models, options_)),
+      runner_(options_.device, options_.batch_size) {
+  for (const ModelState* member : members_)
+    require_same(options_.device.processes, as_text(member->values.parameters), "the model");
+  for (const ModelState* member : models) {
+    warn(options_, member->assumption_warning());
+    if (!member->knows_noise)
+      warn(options_, fmt::format("{} was imported with only its means, so its std and intervals "
+                                 "mean nothing yet; calibrate or fine-tune it",
+                                 member->name));
+    if (mc_samples() == 0 && member->has_dropout_before_max_pool())
+      warn(options_,
+           fmt::format(
+               "{} has dropout before max pooling, so it needs MC dropout to be accurate; use {}",
+               member->name, option("mc_samples", usual_mc_samples)));
+  }
+  if (mc_samples() == 1)
+    warn(options_, fmt::format("one pass of MC dropout is too few to show any spread; use {}",
+                               option("mc_samples", usual_mc_samples)));
+}
+
+Sampler Sampler::of_first(const ModelState& model, PredictOptions options) {
+  options.use_calibration = options.keep_samples = false;
+  options.on_warning = {};
+  Sampler sampler({&model}, std::move(options));
+  sampler.members_.resize(1);
+  return sampler;
+}
+
+bool Sampler::has_dropout() const { return all_have_dropout(members_); }
+
+Sampling Sampler::sampling(int mc_samples) const {
+  return {mc_samples, std::max(mc_samples, 1) * static_cast<int>(members_.size()),
+          calibration_ && calibration_->mc_samples == mc_samples};
+}
+
+Sampler::Job Sampler::start(PredictionSink sink) {
+  return {*this, mc_samples(), options_.keep_samples, std::move(sink), options_.select > 0};
+}
+
+PredictResult Sampler::finish(Job& job) const {
+  PredictResult result = job.finish();
+  if (const double error = result.sampling.standard_error.value_or(0);
+      error > tolerable_standard_error) {
+    const double enough = mc_samples() * std::pow(error / tolerable_standard_error, 2);
+    warn(options_, fmt::format("T = {} is too small: where the passes differ most, the confidence "
+                               "has a Monte Carlo standard error of {:.3f}; use {} or more",
+                               mc_samples(), error,
+                               option("mc_samples", 10 * std::llround(std::ceil(enough / 10)))));
+  }
+  return result;
+}
+
+PredictResult Sampler::predict(const Feed& feed, PredictionSink sink) {
+  Job job = start(std::move(sink));
+  job.add(feed);
+  return finish(job);
+}
+
+PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples,
+                           PredictionSink sink) {
+  Job job(*this, mc_samples, keep_samples, std::move(sink));
+  job.add(feed);
+  return job.finish();
+}
+
+Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink,
+                  bool selects)
+    : sampler_(sampler),
+      keeps_samples_(keep_samples),
+      sink_(std::move(sink)),
+      result_{{}, {}, sampler.sampling(mc_samples)} {
+  if (selects)
+    choice_.emplace(sampler.model().kind(), sampler.options_, result_.sampling.passes,
+                    sampler.model().architecture.outputs);
+}
+
+void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
+                       const std::function<void(Prediction&, int)>& look) {
+  const PredictOptions& options = sampler_.options_;
+  ProcessGroup* processes = options.device.processes;
+  const int classes = sampler_.model().architecture.outputs;
+  if (processes != nullptr)
+    require_same(processes,
+                 fmt::format("{} {} {} {} {}", feed.count, feed.checksum, result_.sampling.passes,
+                             options.seed, keeps_samples_),
+                 "the images or the passes");
+  if (keeps_samples_) check_room_for_samples(count_ + feed.count);
+
+  // A block's predictions wait for its last member and rank, and take about a megabyte.
+  const int batch = usable_batch_size(options.batch_size, feed.count);
+  const int features = options.keep_features ? sampler_.model().feature_count() : 0;
+  const int block = batch * std::max(1, (1 << 20) / (32 * classes + 4 * features + 160) / batch);
+  if (needs_samples()) check_room_for_samples(std::min(block, feed.count));
+  for (int first = 0; first < feed.count;) {
+    const int size = static_cast<int>(
+        std::min<std::int64_t>(std::int64_t{block} * ranks_in(processes), feed.count - first));
+    const Share share(processes, size);
+    PredictResult done =
+        run_block(feed.part(first + share.first, share.count), count_ + share.first);
+    if (processes != nullptr) {
+      gather(*processes, size, sampler_.model(), features, done);
+      stop_if_asked(std::function(
+          [&] { return any_rank(processes, options.should_stop && options.should_stop()); }));
+    }
+    for (Prediction& prediction : done.predictions) {
+      if (sampler_.calibration_ && result_.sampling.calibrated)
+        apply(*sampler_.calibration_, prediction);
+      else if (options.use_calibration && options.ensemble.empty())
+        apply_widths(sampler_.model().fitted.widths_for(result_.sampling.mc_samples), prediction);
+      if (const auto& summary = sampler_.model().fitted.feature_summary; summary && options.unknown)
+        prediction.unknown = prediction.distance > summary->limit;
+      if (result_.sampling.mc_samples > 1 && prediction.estimates.empty())
+        deviations_.push_back(static_cast<float>(prediction.standard_deviation));
+      if (!names.empty()) prediction.input = std::move(names[first]);
+      if (look) look(prediction, first);
+      ++first, ++count_;
+      if (choice_)
+        choice_->add(std::move(prediction), done.samples, &prediction - done.predictions.data());
+      else if (sink_)
+        sink_(std::move(prediction));
+      else
+        result_.predictions.push_back(std::move(prediction));
+    }
+    if (keeps_samples_) samples_.push_back(std::move(done.samples));
+  }
+}
+
+void Sampler::Job::check_room_for_samples(std::size_t images) const {
+  const int passes = result_.sampling.passes;
+  const std::size_t memory =
+      std::min(usable_memory(), sampler_.options_.device.memory_limit.value_or(SIZE_MAX));
+  // Putting the blocks together takes as much again.
+  if (1.0 * sizeof(float) * passes * images * sampler_.model().architecture.outputs > memory / 4.0)
+    fail(ErrorKind::memory,
+         "the samples of {} passes over {} images are too many to keep in {} of memory; use fewer "
+         "of either, or leave out {}",
+         passes, images, format_bytes(memory), option("keep_samples", true));
+}
+
+PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image) {
+  const PredictOptions& options = sampler_.options_;
+  const std::int64_t classes = sampler_.model().architecture.outputs;
+  const int mc_samples = result_.sampling.mc_samples;
+  const int passes = result_.sampling.passes;
+  PredictResult result;
+  if (needs_samples())
+    result.samples = {{passes, block.count, classes},
+                      std::vector<float>(classes * passes * block.count)};
+
+  std::vector<Prediction>& done = result.predictions;
+  const ModelState& model = sampler_.model();
+  std::deque<SampleStatistics> waiting;  // the images after those that are done
+  std::vector<float> scratch;
+  // A row of no member is a tally.
+  const auto add = [&](std::size_t image, std::span<const float> row, const ModelState* member) {
+    if (image - done.size() == waiting.size())
+      waiting.emplace_back(model, block.part(static_cast<int>(image), 1).truth);
+    SampleStatistics& statistics = waiting[image - done.size()];
+    const std::int64_t pass = statistics.passes();
+    if (member == nullptr)
+      statistics.add_tally(row);
+    else if (row = statistics.add(*member, row, scratch); needs_samples())
+      std::ranges::copy(row, &result.samples.values()[(pass * block.count + image) * classes]);
+    if (statistics.passes() < passes) return;
+    done.push_back(statistics.summary());
+    waiting.pop_front();
+    if (!std::isfinite(done.back().confidence + done.back().standard_deviation))
+      fail(
+          "the model's output for image {} is not finite; its weights, or the pixels, are too "
+          "large",
+          first_image + image);
+  };
+  const auto rows_of = [&](std::size_t width, const ModelState* member) -> PassVisitor {
+    return [&add, width, member](int image, int /*pass*/, std::span<const float> rows) {
+      for (; !rows.empty(); rows = rows.subspan(width)) add(image++, rows.first(width), member);
+    };
+  };
+  constexpr int most_tallied = 1 << 20;  // well within what a float counts
+  // One rank of a process group cannot stop alone.
+  const Passes each{std::max(mc_samples, 1), options.seed,
+                    options.device.processes == nullptr ? options.should_stop : nullptr,
+                    needs_samples() || mc_samples > most_tallied
+                        ? nullptr
+                        : rows_of(op::Tally::width(static_cast<int>(classes)), nullptr)};
+  // Features are taken with dropout off, and after the predictions that they belong to.
+  const PassVisitor add_features = [&](int image, int /*pass*/, std::span<const float> rows) {
+    for (const int width = model.feature_count(); !rows.empty();
+         rows = rows.subspan(width), ++image) {
+      if (options.keep_features) done[image].features.assign(rows.begin(), rows.begin() + width);
+      if (options.unknown && model.fitted.feature_summary)
+        done[image].distance = model.fitted.feature_summary->distance(rows.first(width));
+    }
+  };
+  const bool wants_features = options.unknown || options.keep_features;
+  const bool in_one_run = wants_features && mc_samples == 0 && passes == 1;
+  for (const ModelState* member : sampler_.members_)
+    sampler_.runner_.run(*member, mc_samples > 0 ? Mode::sample : Mode::evaluate, block, each,
+                         rows_of(classes, member), in_one_run ? add_features : PassVisitor());
+  if (wants_features && !in_one_run)
+    sampler_.runner_.run(
+        model, Mode::evaluate, block, {.should_stop = each.should_stop}, [](auto...) {},
+        add_features);
+  return result;
+}
+
+PredictResult Sampler::Job::finish() {
+  const int passes = result_.sampling.passes;
+  result_.device = sampler_.device();
+  if (!deviations_.empty()) result_.sampling.standard_error = standard_error(deviations_, passes);
+  if (keeps_samples_) {
+    const int classes = sampler_.model().architecture.outputs;
+    std::vector<float> all;
+    all.reserve(count_ * passes * classes);
+    for (int pass = 0; pass < passes; ++pass)
+      for (const Tensor& block : samples_) {
+        const std::size_t size = block.values().size() / passes;
+        std::ranges::copy(block.values().subspan(pass * size, size), std::back_inserter(all));
+      }
+    std::vector<std::int64_t> shape{passes, static_cast<std::int64_t>(count_), classes};
+    if (sampler_.model().kind() == ObjectiveKind::regression)
+      shape = {passes, shape[1], classes / 2, 2};
+    result_.samples = {std::move(shape), std::move(all)};
+  }
+  if (choice_)
+    choice_->finish(result_, sampler_.options_.device.processes == nullptr
+                                 ? sampler_.options_.should_stop
+                                 : nullptr);
+  if (sink_)
+    for (Prediction& chosen : std::exchange(result_.predictions, {})) sink_(std::move(chosen));
+  return std::move(result_);
+}
+
+}  // namespace convlet

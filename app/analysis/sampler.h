@@ -1,0 +1,81 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/analysis/batch_choice.h"
+#include "app/model/model_state.h"
+#include "convlet/predict.h"
+#include "model/runner.h"
+
+namespace convlet {
+
+/// A model, and then those of PredictOptions::ensemble.
+using Ensemble = std::vector<const ModelState*>;
+
+/// An empty message is no warning.
+void warn(const PredictOptions& options, const std::string& message);
+
+/// Turns images into predictions: the passes of a model and its ensemble, then its calibration.
+class Sampler {
+ public:
+  /// Checks the options, and warns of what will make the results less than they seem.
+  Sampler(const Ensemble& models, PredictOptions options);
+  /// Of an ensemble's first member alone.
+  static Sampler of_first(const ModelState& model, PredictOptions options);
+
+  /// One result in the making, from any number of feeds.
+  class Job {
+   public:
+    /// Without a sink, the predictions are kept in the result.
+    Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink,
+        bool selects = false);
+
+    /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
+    /// with its place in the feed.
+    void add(const Feed& feed, std::span<std::string> names = {},
+             const std::function<void(Prediction&, int)>& look = {});
+    PredictResult finish();
+
+   private:
+    bool needs_samples() const { return keeps_samples_ || (choice_ && choice_->needs_samples()); }
+    void check_room_for_samples(std::size_t images) const;
+    PredictResult run_block(const Feed& block, std::size_t first_image);
+
+    Sampler& sampler_;
+    bool keeps_samples_;
+    PredictionSink sink_;
+    PredictResult result_;
+    std::optional<BatchChoice> choice_;
+    std::size_t count_ = 0;
+    std::vector<float> deviations_;  // of each image, with several passes of MC dropout
+    std::vector<Tensor> samples_;    // of each block
+  };
+
+  /// As the options say.
+  Job start(PredictionSink sink = {});
+  /// The job's result. Warns if its passes were too few.
+  PredictResult finish(Job& job) const;
+  PredictResult predict(const Feed& feed, PredictionSink sink = {});
+  /// With another number of passes, and no warnings.
+  PredictResult run(const Feed& feed, int mc_samples, bool keep_samples = false,
+                    PredictionSink sink = {});
+
+  const ModelState& model() const { return *members_[0]; }
+  std::size_t members() const { return members_.size(); }
+  const PredictOptions& options() const { return options_; }
+  /// That of the options, or else the model's default.
+  int mc_samples() const { return options_.mc_samples.value_or(0); }
+  Runner& runner() { return runner_; }
+  const DeviceInfo& device() const { return runner_.device(); }
+  Sampling sampling(int mc_samples) const;
+  bool has_dropout() const;
+
+ private:
+  PredictOptions options_;
+  Ensemble members_;
+  std::optional<Calibration> calibration_;
+  Runner runner_;
+};
+
+}  // namespace convlet

@@ -1,0 +1,203 @@
+#include "convlet/setup.h"
+
+#include "app/api/access.h"
+#include "app/create/create.h"
+#include "app/training/checkpoint.h"
+#include "app/training/photo_recipe.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+#include "runtime/system/units.h"
+
+namespace convlet {
+namespace {
+
+bool suits_a_base(const DatasetOptions& reading) {
+  const std::optional<ImageShape>& shape = reading.shape;
+  return !shape || (shape->channels == 3 && std::min(shape->height, shape->width) >= 32);
+}
+
+class Chooser {
+ public:
+  explicit Chooser(SetupOptions options) : given_(std::move(options)) {
+    training().batch_size = given_.batch_size.value_or(training().batch_size);
+    training().augmentation = given_.augmentation.value_or(training().augmentation);
+    training().label_smoothing = given_.label_smoothing.value_or(training().label_smoothing);
+  }
+
+  Setup set_up(const std::function<Dataset(const DatasetOptions&)>& open) {
+    if (given_.pretrained) {
+      if (!given_.creating.weights.empty())
+        fail(ErrorKind::option, "{} and {} both give the weights; leave one out",
+             option("pretrained", true), option("weights"));
+      if (given_.model.empty()) given_.model = "resnet18";
+      given_.creating.weights = fetch(base_named(given_.model).weights, fetching());
+    }
+    if (!given_.freeze.empty() && given_.creating.weights.empty() && training().on_warning)
+      training().on_warning(fmt::format("the frozen layers keep their random weights; add {} or {}",
+                                        option("pretrained", true), option("weights")));
+    expected_ = data_options_for(given_.model, given_.creating);
+    if (training().resume &&
+        !Checkpoint::stored_setting(training().checkpoint, "the preprocessing").empty()) {
+      const DatasetOptions begun = data_options_for("", {.weights = training().checkpoint});
+      expected_.resize = begun.resize;
+      expected_.spec.resample = begun.spec.resample;
+      // The columns of groups were inputs then.
+      if (Checkpoint::predates_clusters(training().checkpoint))
+        expected_.spec.table = begun.spec.table;
+    }
+    const Dataset data = open(reading());
+    if (base_ != nullptr)
+      return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
+              training()};
+    if (from_scratch_) finish_scratch_recipe(data);
+    Model model = Model::create(given_.model, data, given_.creating);
+    carry_record_over(state_of(model).record, data, open);
+    if (!given_.freeze.empty()) model.freeze(given_.freeze);
+    return {data, std::move(model), training()};
+  }
+
+ private:
+  TrainOptions& training() { return given_.training; }
+
+  FetchOptions fetching() {
+    return {given_.offline, given_.reading.on_progress, training().on_note,
+            given_.reading.should_stop};
+  }
+
+  /// Images that are prepared in another way have other keys, so the samples that the weights have
+  /// met are found as those weights' training read them.
+  void carry_record_over(SplitRecord& record, const Dataset& data,
+                         const std::function<Dataset(const DatasetOptions&)>& open) {
+    if (record.empty() || data.impl().is_table() ||
+        (expected_.shape == data.shape() && expected_.resize == data.impl().resize &&
+         expected_.chosen_resample() == data.impl().resample &&
+         expected_.invert == data.impl().inverted))
+      return;
+    DatasetOptions earlier = reading();
+    earlier.shape = expected_.shape;
+    earlier.resize = expected_.resize;
+    earlier.resample = expected_.chosen_resample();
+    earlier.invert = expected_.invert;
+    earlier.on_warning = {};
+    record.add_other_form(open(earlier).impl(), data.impl());
+  }
+
+  DatasetOptions reading() {
+    DatasetOptions options = given_.reading;
+    if (!options.shape) options.shape = expected_.shape;
+    options.resize = given_.resize.value_or(expected_.resize);
+    options.invert = given_.invert.value_or(expected_.invert);
+    if (!options.objective) options.objective = expected_.objective;
+    if (options.spec.table.inputs.empty()) options.spec = expected_.spec;
+    if (given_.model.empty() && given_.creating.weights.empty() && given_.creating.head.empty() &&
+        given_.freeze.empty() && training().epochs != 0)
+      options.on_photos = [this](const Photos& photos, DatasetOptions& to) { choose(photos, to); };
+    return options;
+  }
+
+  void choose(const Photos& photos, DatasetOptions& reading) {
+    if (!suits_a_base(reading)) return;
+    // A run goes on as it began.
+    const auto began_with = [&](const char* setting) {
+      return training().resume ? Checkpoint::stored_setting(training().checkpoint, setting) : "";
+    };
+    const std::string begun = began_with("the model");
+    if (!begun.empty() && !contains(begun, "global_avgpool")) return;
+    const bool began_from_scratch = !begun.empty() && began_with("the starting weights").empty();
+
+    const ImageShape shape = reading.shape.value_or(shape_on_base(photos));
+    const Base* base = base_for(photos, shape, training().device);
+    if (base != base_for(photos, shape, {}))
+      note(fmt::format("{} leaves too little room for the most accurate model; raise it to 1GiB",
+                       option("memory_limit")));
+    if (base == nullptr) return;
+    training().batch_size = given_.batch_size.value_or(photo_batch_size);
+    if (began_from_scratch || (given_.offline && begun.empty()) || !fetch_weights(*base))
+      return choose_scratch(photos, reading);
+
+    base_ = base;
+    reading.shape = shape;
+    training().head_first = true;
+    note(
+        fmt::format("these are photos, so the model is {} at {} pixels, pretrained on ImageNet, "
+                    "with a new head",
+                    base->name, shape.height));
+    note(fmt::format(
+        "faster: {}; smaller too: {} {} {}; no download: {}",
+        option("shape", fmt::format("3x{0}x{0}", std::max((shape.height + 64) / 128 * 64, 32))),
+        option("model", "mobilenet-v3"), option("pretrained", true), option("freeze", "backbone"),
+        option("offline", true)));
+  }
+
+  bool fetch_weights(const Base& base) try {
+    given_.creating.weights = fetch(base.weights, fetching());
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::io) throw;
+    if (training().on_warning) training().on_warning(error.what());
+    return false;
+  }
+
+  void choose_scratch(const Photos& photos, DatasetOptions& reading) {
+    from_scratch_ = true;
+    given_.model = scratch_model;
+    if (!reading.shape) reading.shape = shape_from_scratch(photos);
+  }
+
+  void finish_scratch_recipe(const Dataset& data) {
+    if (!training().epochs) training().epochs = epochs_from_scratch(data.size(Split::train));
+    // A turn or a crop would change an angle or a size, and could cut one of several things off.
+    if (data.objective() == ObjectiveKind::classification) {
+      training().augmentation = given_.augmentation.value_or(scratch_augmentation);
+      training().label_smoothing = given_.label_smoothing.value_or(scratch_label_smoothing);
+    }
+    const std::string augmentation = training().augmentation.to_string();
+    if (training().optimizer == Optimizer::adamw && !training().weight_decay)
+      training().weight_decay = scratch_weight_decay;
+    note(fmt::format(
+        "these are photos, but there is no pretrained base, so {} trains from scratch{}",
+        scratch_model,
+        training().augmentation == Augmentation{} ? ""
+                                                  : ", with the augmentation " + augmentation));
+    note(fmt::format(
+        "on a small set that can cost a quarter of the accuracy; a base is one download "
+        "of {}, or of {} for mobilenet-v3",
+        format_bytes(base_named("convnext-tiny").weights.bytes),
+        format_bytes(base_named("mobilenet-v3").weights.bytes)));
+  }
+
+  void note(const std::string& text) {
+    if (training().on_note) training().on_note(text);
+  }
+
+  SetupOptions given_;
+  DatasetOptions expected_;  // by the starting weights
+  const Base* base_ = nullptr;
+  bool from_scratch_ = false;
+};
+
+}  // namespace
+
+Setup set_up(const std::string& source, const SetupOptions& options) {
+  return Chooser(options).set_up(
+      [&](const DatasetOptions& reading) { return Dataset::open(source, reading); });
+}
+
+Setup set_up(const MemoryData& data, const SetupOptions& options) {
+  return Chooser(options).set_up(
+      [&](const DatasetOptions& reading) { return Dataset::from_memory(data, reading); });
+}
+
+DatasetOptions as_for_training(DatasetOptions options) {
+  options.on_photos = [](const Photos& photos, DatasetOptions& reading) {
+    if (!reading.shape && photos.count > 1) reading.shape = shape_on_base(photos);
+  };
+  return options;
+}
+
+Setup set_up(const Dataset& data, const SetupOptions& options) {
+  return Chooser(options).set_up(
+      [&](const DatasetOptions& reading) { return data.read_as(reading); });
+}
+
+}  // namespace convlet

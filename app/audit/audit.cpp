@@ -1,0 +1,180 @@
+#include "app/audit/audit.h"
+
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "app/analysis/calibration.h"
+#include "app/analysis/splits.h"
+#include "app/analysis/target_metrics.h"
+#include "app/analysis/target_statistics.h"
+#include "app/training/folds.h"
+#include "app/training/head.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+std::vector<Suspect> listed(const Dataset::Impl& data) {
+  std::vector<Suspect> images;
+  for (const Split split : all_splits) {
+    const LabelledImages& from = data[split];
+    for (const std::size_t i : labelled(from).indices)
+      images.push_back({{data.sample_name(split, static_cast<int>(i)),
+                         split,
+                         i,
+                         from.labels.empty() ? 0 : from.labels[i],
+                         {from.values_of(i).begin(), from.values_of(i).end()}}});
+  }
+  return images;
+}
+
+/// Sets what the image more likely is, and returns how doubtful that makes its label.
+double doubt_class(Prediction prediction, double temperature, Suspect& image) {
+  apply({.temperature = temperature}, prediction);
+  std::vector<float>& probabilities = prediction.probabilities;
+  const double own = std::exchange(probabilities[image.label], -1.0F);
+  image.likely = static_cast<int>(std::ranges::max_element(probabilities) - probabilities.begin());
+  return 1 - own;
+}
+
+/// Each target's scale of error / std, from the median, which wrong numbers hardly move.
+std::vector<double> usual_z_scores(const JudgedFold& fold) {
+  constexpr double gaussian_median = 0.6745;
+  std::vector<double> usual(fold.predictions[0].estimates.size());
+  for (std::size_t c = 0; c < usual.size(); ++c) {
+    const std::vector<double> scores = sorted_z_scores(fold.predictions, fold.answers.values, c);
+    usual[c] = std::max(scores[scores.size() / 2] / gaussian_median, 1.0);
+  }
+  return usual;
+}
+
+/// The same as doubt_class, for the most doubtful of its labels or numbers.
+double doubt_targets(const Prediction& prediction, std::span<const double> usual_z,
+                     Suspect& image) {
+  double doubt = 0;
+  image.likely_targets.clear();
+  for (std::size_t c = 0; c < prediction.probabilities.size(); ++c) {
+    doubt = std::max<double>(doubt, std::abs(image.targets[c] - prediction.probabilities[c]));
+    image.likely_targets.push_back(prediction.probabilities[c] > 0.5F ? 1 : 0);
+  }
+  for (std::size_t c = 0; c < prediction.estimates.size(); ++c) {
+    constexpr double doubted_z = 4;
+    const Estimate& estimate = prediction.estimates[c];
+    const double z = (image.targets[c] - estimate.mean) / estimate.standard_deviation / usual_z[c];
+    doubt = std::max(doubt, z * z / (z * z + doubted_z * doubted_z));
+    image.likely_targets.push_back(static_cast<float>(estimate.mean));
+  }
+  return doubt;
+}
+
+std::vector<std::vector<AuditedImage>> duplicates_among(const std::vector<Suspect>& images,
+                                                        const SampleIndex& index) {
+  Duplicates found = find_duplicates(index.samples, index.keys);
+  std::map<int, std::vector<AuditedImage>> by_first;
+  for (int i = 0; i < index.samples.count(); ++i)
+    if (const int first = found.sets.root(i); first != i)
+      by_first.try_emplace(first, 1, images[first]).first->second.push_back(images[i]);
+  std::vector<std::vector<AuditedImage>> sets;
+  sets.reserve(by_first.size());
+  for (auto& [first, copies] : by_first) sets.push_back(std::move(copies));
+  std::stable_partition(sets.begin(), sets.end(), [](const auto& copies) {
+    return copies.front().split != copies.back().split;
+  });
+  return sets;
+}
+
+/// A class that lies in one cluster is unknown to the fold that tests it, so its labels cannot be
+/// judged.
+void remove_lone_classes(std::vector<Suspect>& images, const Selection& samples,
+                         const Dataset::Impl& data, const TrainOptions& options) {
+  if (samples.from->labels.empty()) return;
+  std::map<int, std::set<int>> clusters;  // up to two of each class
+  for (const int i : samples.indices)
+    if (std::set<int>& found = clusters[images[i].label]; found.size() < 2)
+      found.insert(samples.cluster_of(i));
+  std::erase_if(images, [&](const Suspect& image) { return clusters[image.label].size() < 2; });
+  std::vector<std::string> names;
+  for (const auto& [label, found] : clusters)
+    if (found.size() < 2) names.push_back(data.classes.names[label]);
+  if (!names.empty() && options.on_warning)
+    options.on_warning(fmt::format(
+        "these classes have only one sample or group, so their labels cannot be judged: {}",
+        printable(fmt::format("{}", fmt::join(names, ", ")), 300)));
+}
+
+/// Averages over `repeats` ways to cut the folds.
+DeviceInfo judge(const ModelState& model, const Dataset::Impl& all, const Partition& partition,
+                 TrainOptions recipe, int repeats, double temperature,
+                 std::vector<Suspect>& images) {
+  DeviceInfo device;
+  LoadProgress progress{"cross-validating", 0, images.size() * repeats};
+  for (int repeat = 0; repeat < repeats; ++repeat, ++recipe.seed)
+    device = cross_validate(
+        model, all, partition, recipe, recipe.folds, [&](const JudgedFold& fold, Sampler&) {
+          const std::vector<double> usual_z = usual_z_scores(fold);
+          for (std::size_t i = 0; i < fold.images.size(); ++i) {
+            Suspect& image = images[fold.images[i]];
+            image.score +=
+                (image.targets.empty() ? doubt_class(fold.predictions[i], temperature, image)
+                                       : doubt_targets(fold.predictions[i], usual_z, image)) /
+                repeats;
+          }
+          progress.done += fold.images.size();
+          if (recipe.on_progress) recipe.on_progress(progress);
+        });
+  return device;
+}
+
+}  // namespace
+
+Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptions& recipe,
+            const AuditOptions& options) {
+  if (options.folds < 2)
+    fail_option("folds", "cross-validation takes at least 2 folds, not {}", options.folds);
+  std::vector<Suspect> images = listed(data);
+  const Dataset::Impl all = pooled(data);
+  if (data.target_width() > 0 && model.classes.names != data.classes.names)
+    fail("{} has other targets than {}; audit with a model that is made for it", data.name,
+         model.name);
+  Audit result{{}, images.size()};
+  TrainOptions folding = recipe;
+  folding.folds = options.folds;
+  SampleIndex index(all);
+  const Partition partition = Partition::training_only(all, index.labelled(Split::train));
+
+  if (recipe.head_first) {
+    const BaseFeatures features = base_features(model, all, recipe);
+    const Partition of_features = partition.on(features.data.splits);
+    const LinearHead head(features.data, of_features, folding);
+    judge(head.model, features.data, of_features, head.options, images.size() < 5000 ? 3 : 1,
+          head.temperature, images);
+    result.device = features.device;
+  } else {
+    result.device = judge(model, all, partition, folding, 1, 1, images);
+  }
+
+  const std::vector<std::string>& names = data.classes.names;
+  for (Suspect& image : images) {
+    const bool has_class = image.targets.empty();
+    image.answer = has_class ? names[image.label] : targets_text(model, image.targets);
+    image.likely_answer =
+        has_class ? names[image.likely] : targets_text(model, image.likely_targets);
+  }
+
+  result.duplicates = duplicates_among(images, index);
+  remove_lone_classes(images, partition.training, data, recipe);
+  std::ranges::stable_sort(images, std::greater{}, &Suspect::score);
+  result.doubted =
+      std::ranges::count_if(images, [](const Suspect& image) { return image.score > 0.5; });
+
+  images.resize(std::max(result.doubted, (images.size() + 9) / 10));
+  result.suspects = std::move(images);
+  if (options.report) result.report = audit_page(result, data);
+  return result;
+}
+
+}  // namespace convlet

@@ -1,0 +1,303 @@
+#include "app/create/create.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/create/pretrained.h"
+#include "app/hub/backbones.h"
+#include "app/model/table_scales.h"
+#include "app/samples/glyphs.h"
+#include "app/tasks/target_columns.h"
+#include "layers/models/built_in.h"
+#include "runtime/graph/random.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+/// A label may be anywhere in an image, and a number needs more than a linear head.
+const char* default_model(ImageShape shape, ObjectiveKind objective) {
+  if (shape.height * shape.width == 1) return "table-mlp";
+  const bool has_classes = objective == ObjectiveKind::classification;
+  if (std::min(shape.height, shape.width) < (has_classes ? 10 : 8)) return "mlp";
+  if (has_classes) return "small-cnn";
+  return objective == ObjectiveKind::multi_label ? "multi-label-cnn" : "regression-cnn";
+}
+
+Normalization with_given_numbers(Normalization result, const ModelOptions& options, int channels) {
+  const auto take = [&](const std::vector<double>& given, std::vector<float>& to, const char* name,
+                        const char* what, double least) {
+    if (given.size() > 1 && std::ssize(given) != channels)
+      fail_option(name, "the {} has {} numbers, but the images have {} channels; give one number",
+                  what, given.size(), channels);
+    for (const double value : given)
+      if (!(value >= least && value <= 1))
+        fail_option(name, "the {} cannot be {}; give it for pixels from 0 to 1", what, value);
+    if (!given.empty()) to.assign(given.begin(), given.end());
+  };
+  take(options.mean, result.mean, "mean", "mean", 0);
+  take(options.standard_deviation, result.deviation, "standard_deviation", "standard deviation",
+       1e-6);
+  return result;
+}
+
+Preparation preparation_for(const Dataset::Impl& data) {
+  const Images& images = data[Split::train].images;
+  return {data.resize, data.inverted,
+          data.is_table() ? Background::mixed : usual_background(images), data.pixels,
+          // Centring would wipe out the place, size or stroke that may be the thing to predict.
+          data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table,
+          data.resample};
+}
+
+Normalization measured_normalization(const Dataset::Impl& data) {
+  return data.is_table() ? normalization_of_rows(data.table, Selection::all(data[Split::train]))
+                         : normalization_of(data[Split::train].images);
+}
+
+TargetScale measured_scale(const ModelState& model, const Dataset::Impl& data) {
+  const std::vector<std::string>& names = model.classes.names;
+  return TargetScale::of(
+      TargetColumns(model.kind(), names, data).rows(labelled(data[Split::train])), names.size());
+}
+
+/// An imported network gives its means in the targets' own units, in which it would train badly.
+/// Its last dense layer takes the change of units, if it ends with one.
+void move_to_standard_units(const TargetScale& scale, ModelState& model) {
+  const Node& last = model.shape_graph.graph.nodes.back();
+  if (!std::holds_alternative<op::Linear>(last.op) || last.inputs.size() < 3) return;
+  const auto weights = std::span(model.shape_graph.weights).last(2);
+  const std::size_t inputs = weights[0].type.c;
+  for (std::size_t c = 0; c < scale.mean.size(); ++c) {
+    const double factor = model.target_scale.deviation[c] / scale.deviation[c];
+    for (float& weight : model.values.of(weights[0]).subspan(c * inputs, inputs))
+      weight = static_cast<float>(weight * factor);
+    float& bias = model.values.of(weights[1])[c];
+    bias = static_cast<float>(bias * factor +
+                              (model.target_scale.mean[c] - scale.mean[c]) / scale.deviation[c]);
+  }
+  model.set_target_scale(scale);
+}
+
+/// Weights that predict these very targets keep the scale that they learnt them on.
+void choose_target_scale(const ModelFile* file, const Dataset::Impl* data, ModelState& model) {
+  if (model.kind() != ObjectiveKind::regression) return;
+  const bool goes_on = file != nullptr && file->objective() == model.kind() &&
+                       file->classes().names.size() == model.classes.names.size();
+  if (goes_on) file->read_scale(model);
+  if (data == nullptr || !(*data)[Split::train].has_answers()) return;
+  if (!model.knows_noise)
+    move_to_standard_units(measured_scale(model, *data), model);
+  else if (!goes_on || file->classes().names != model.classes.names)
+    model.set_target_scale(measured_scale(model, *data));
+}
+
+void warn_of_flat_targets(const Dataset::Impl& data, const ModelOptions& options) {
+  const std::vector<float>& values = data[Split::train].values;
+  const std::size_t count = data.target_width();
+  for (std::size_t c = 0;
+       c < count && !values.empty() && data.objective == ObjectiveKind::regression; ++c) {
+    float low = values[c], high = low;
+    for (std::size_t i = c; i < values.size(); i += count)
+      low = std::min(low, values[i]), high = std::max(high, values[i]);
+    if (high - low <= 1e-5F * std::abs(high) && options.on_warning)
+      options.on_warning(fmt::format(
+          "'{}' in {} is about {:g} in every sample, and only seven digits are kept; if it varies "
+          "beyond those, subtract an offset from it",
+          printable(data.classes.names[c]), data.name, high));
+  }
+}
+
+File weights_file(const ModelOptions& options) {
+  return options.weights_bytes ? File::in_memory(options.weights.string(), options.weights_bytes)
+                               : File::open(options.weights);
+}
+
+ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
+                    ModelOptions options, const Dataset::Impl* data) {
+  std::optional<ModelFile> file =
+      options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(weights_file(options));
+  const bool inherits = file && file->is_convlet();
+  if (file && !inherits && model.empty() && file->shape_of("0.weight").empty())
+    fail("{} holds weights but no model; name theirs, as with {}", options.weights.string(),
+         option("model", "resnet18"));
+  const ObjectiveKind kind = data != nullptr ? data->objective : options.objective;
+  if (inherits && file->objective() == kind) classes = classes.in_places_of(file->classes());
+
+  const ModelText base = model.empty() && inherits
+                             ? file->text()
+                             : resolve_model(model.empty() ? default_model(shape, kind) : model);
+  if (inherits && model.empty() && options.head.empty() &&
+      file->objective() == ObjectiveKind::regression && base.layers().back().word != "dense" &&
+      (classes.names.size() != file->classes().names.size() || kind != ObjectiveKind::regression))
+    fail(ErrorKind::option, "{} does not end with a dense layer, so it cannot be resized; add {}",
+         options.weights.string(), option("head", "flatten dense"));
+  // A model that ends with a convolution has no dense layer to resize for other classes.
+  if (inherits && model.empty() && options.head.empty() &&
+      (classes.names.size() != file->classes().names.size() || file->objective() != kind) &&
+      std::ranges::count(base.layers(), "dense", &Term::word) == 0)
+    options.head = "global_avgpool flatten dropout(0.2) dense";
+  ModelState state(options.head.empty() ? base : base.with_head(options.head), shape,
+                   std::move(classes), kind);
+  state.values = state.random_values(options.seed);
+  Normalization& normalization = state.normalization;
+  if (file) {
+    if (const Base* pretrained = find_base(base)) {
+      pretrained->adapt(*file);
+      normalization = pretrained->normalization;
+    }
+    take_weights(*file, base, options, state);
+    state.record = file->split_record();
+    state.origin = file->checksum();
+
+    file->read_preprocessing(state);
+  }
+  if (options.normalize || !options.mean.empty() || !options.standard_deviation.empty())
+    state.assumed.clear();
+  normalization = with_given_numbers(normalization, options, shape.channels);
+  if (data != nullptr) {
+    const Images& images = (*data)[Split::train].images;
+    state.preparation = preparation_for(*data);
+    // Pixels far from the range of black to white would not train as they are.
+    const bool is_given = inherits || !options.mean.empty() || !options.standard_deviation.empty();
+    if (images.count() > 0 && (options.normalize || (!is_given && data->needs_normalizing())))
+      normalization = measured_normalization(*data);
+    state.has_provisional_scales = data->is_table() && !is_given && !file;
+  }
+  choose_target_scale(inherits ? &*file : nullptr, data, state);
+  if (data != nullptr) warn_of_flat_targets(*data, options);
+  if (inherits && file->describes(state)) {
+    file->read_records(state);
+    file->read_members(state);
+  } else if (inherits && file->members() > 1 && options.on_warning) {
+    options.on_warning(
+        fmt::format("{} is an ensemble with other layers, inputs or classes, so only its first "
+                    "member's weights are taken; {} trains a new one from them",
+                    options.weights.string(), option("members", file->members())));
+  }
+  return state;
+}
+
+void check_can_create(const Dataset::Impl& data, const ModelOptions& options) {
+  const std::vector<std::string>& classes = data.classes.names;
+  if (classes.empty() && data.is_table())
+    fail("{} has nothing to predict; name a column with {}", data.name, option("target"));
+  if (classes.size() < 2 && data.target_width() == 0)
+    fail(
+        "{} has {}; a model needs at least two classes to choose from, such as a subfolder for "
+        "each",
+        data.name,
+        classes.empty() ? "no labels" : fmt::format("only one class, '{}'", printable(classes[0])));
+  if (options.normalize && !(options.mean.empty() && options.standard_deviation.empty()))
+    fail(ErrorKind::option,
+         "the mean and standard deviation are both given and to be measured; leave out {}",
+         option("normalize", true));
+}
+
+}  // namespace
+
+ModelState create_model(const std::string& model, const Dataset::Impl& data,
+                        const ModelOptions& options) {
+  check_can_create(data, options);
+  return assemble(model, data.shape, data.classes, options, &data);
+}
+
+ModelState create_model(const std::string& model, ImageShape shape,
+                        std::vector<std::string> classes, const ModelOptions& options) {
+  if (options.normalize)
+    fail_option(
+        "normalize",
+        "normalizing takes a data set to measure; give one, or a mean and standard deviation");
+  return assemble(model, shape, {std::move(classes), {}, true}, options, nullptr);
+}
+
+ModelState model_from_parts(const ModelParts& parts) {
+  ModelState state(ModelText(parts.text, parts.name), parts.shape, {parts.classes, {}, true},
+                   parts.objective);
+  state.knows_noise = parts.objective != ObjectiveKind::regression;
+  const auto suits = [&](const std::vector<float>& numbers, float least) {
+    return (numbers.size() == 1 || std::ssize(numbers) == parts.shape.channels) &&
+           std::ranges::all_of(numbers, [&](float x) { return std::isfinite(x) && x > least; });
+  };
+  if (!suits(parts.mean, -HUGE_VALF) || !suits(parts.standard_deviation, 0))
+    fail(
+        "{} needs a finite mean and a standard deviation above 0; give one, or one for each "
+        "channel",
+        parts.name);
+  if (parts.glyphs && !is_in_range(*parts.glyphs))
+    fail("{} has a frame for glyphs that is out of range; export it again", parts.name);
+  state.name = parts.name;
+  state.normalization = {parts.mean, parts.standard_deviation};
+  const bool are_measurements = parts.number_scale == NumberScale::unscaled;
+  state.preparation = {.resize = parts.resize,
+                       .invert = parts.invert,
+                       .pixels = PixelSpec{are_measurements ? PixelType::float32 : PixelType::uint8,
+                                           parts.number_scale},
+                       .glyphs = parts.glyphs,
+                       .resample = parts.resample};
+  if (parts.glyphs)
+    state.preparation.background = parts.glyphs->dark_ink ? Background::light : Background::dark;
+  state.assumed = parts.assumed;
+  // A wide classifier of flat rows is more likely to take pixels.
+  if (are_measurements && parts.shape.height * parts.shape.width == 1 &&
+      (parts.shape.channels < 256 || parts.objective != ObjectiveKind::classification))
+    state.preparation.table = {
+        .inputs =
+            std::vector(parts.shape.channels, ColumnSpec{.decimal_mark = '.', .is_required = true}),
+        .is_measured = true};
+
+  // By way of a file's bytes, the tensors get a file's checks and its checksum.
+  TensorsToWrite tensors;
+  for (const auto& named : parts.weights)
+    tensors[named.first] = {named.second.shape(), [values = named.second.values()] {
+                              return std::vector(values.begin(), values.end());
+                            }};
+  const ModelFile file(
+      File::in_memory(parts.name, std::make_shared<std::string>(safetensors_bytes({}, tensors))));
+  state.values = state.blank_values();
+  file.read_weights(state.shape_graph.weights, state.values);
+  state.origin = file.checksum();
+  return state;
+}
+
+ModelState create_on_base(const Base& base, const Dataset::Impl& data,
+                          const ModelOptions& options) {
+  check_can_create(data, options);
+  ModelFile file(options.weights);
+  base.adapt(file);
+  const ModelText whole = resolve_model(std::string(base.name));
+  const std::size_t kept = whole.layers().size() - 2;  // all but its dropout and dense
+  ModelState state(whole.with_head(fmt::format("scale(bias=true) {}", linear_head), kept),
+                   data.shape, data.classes, data.objective);
+  choose_target_scale(nullptr, &data, state);
+  state.architecture.frozen = {"backbone"};
+  state.shape_graph = build_network(state.architecture, Mode::evaluate, 1);
+  state.values = state.blank_values();
+  file.read_weights(std::span(state.shape_graph.weights).first(state.shape_graph.backbone_weights),
+                    state.values, {whole.layers().back().given_name()});
+  state.origin = file.checksum();
+  state.normalization = with_given_numbers(base.normalization, options, data.shape.channels);
+  if (options.normalize) state.normalization = normalization_of(data[Split::train].images);
+  state.preparation = preparation_for(data);
+  return state;
+}
+
+DatasetOptions data_options_for(const std::string& model, const ModelOptions& options) {
+  if (options.weights.empty()) return {};
+  const ModelFile file(weights_file(options));
+  if (file.is_convlet()) {
+    const ModelState earlier = file.model();
+    DatasetOptions reading{.shape = earlier.shape(),
+                           .resize = earlier.preparation.resize,
+                           .invert = earlier.preparation.invert};
+    reading.spec = earlier.data_spec();
+    reading.spec.pixels.reset();  // new images may be deeper
+    if (earlier.is_table()) reading.objective = earlier.kind();
+    return reading;
+  }
+  const Base* base = model.empty() ? nullptr : find_base(resolve_model(model));
+  return base != nullptr ? DatasetOptions{.shape = base->shape} : DatasetOptions{};
+}
+
+}  // namespace convlet

@@ -1,0 +1,45 @@
+#include "app/model/table_scales.h"
+
+#include <cmath>
+
+#include "app/samples/table_inputs.h"
+#include "app/tasks/target_columns.h"
+#include "data/pixel_types.h"
+
+namespace convlet {
+
+Normalization normalization_of_rows(const TableSpec& table, const Selection& rows) {
+  const std::vector<bool> is_numeric = numeric_inputs(table);
+  const std::size_t width = is_numeric.size();
+  std::vector<double> counts(width), means(width), squares(width);
+  Pixels bytes(width * sizeof(float));
+  for (const int index : rows.indices) {
+    rows.from->images.read(index, bytes);
+    for (std::size_t c = 0; const float value : values_in<float>(bytes)) {
+      if (!std::isnan(value)) {  // Welford's update
+        const double step = value - means[c];
+        means[c] += step / ++counts[c];
+        squares[c] += step * (value - means[c]);
+      }
+      ++c;
+    }
+  }
+  Normalization result = Normalization().for_channels(static_cast<int>(width));
+  for (std::size_t c = 0; c < width; ++c) {
+    result.mean[c] = static_cast<float>(means[c]);
+    if (is_numeric[c] && squares[c] > 1e-60)
+      result.deviation[c] = static_cast<float>(std::sqrt(squares[c] / counts[c]));
+  }
+  return result;
+}
+
+void fit_scales(ModelState& model, const Dataset::Impl& data, const Selection& training) {
+  if (!model.has_provisional_scales || training.size() == 0) return;
+  model.normalization = normalization_of_rows(data.table, training);
+  if (const std::vector<std::string>& names = model.classes.names;
+      model.kind() == ObjectiveKind::regression)
+    model.set_target_scale(
+        TargetScale::of(TargetColumns(model.kind(), names, data).rows(training), names.size()));
+}
+
+}  // namespace convlet

@@ -1,0 +1,265 @@
+// Translates a model's forward graph into ONNX's operators.
+#include "app/onnx/onnx.h"
+
+#include <map>
+#include <numbers>
+
+#include "app/onnx/onnx_usage.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/file.h"
+
+namespace convlet {
+namespace {
+
+using Sizes = OnnxWriter::Sizes;
+
+OnnxWriter::Attributes window_attributes(const Window& w) {
+  return {{"kernel_shape", Sizes{w.y.size, w.x.size}},
+          {"strides", Sizes{w.y.stride, w.x.stride}},
+          {"pads", Sizes{w.y.pad_before, w.x.pad_before, w.y.pad_after, w.x.pad_after}}};
+}
+
+/// Each call writes one node of Convlet's, and returns the name of its result.
+class Translation {
+ public:
+  Translation(OnnxWriter& onnx, const Node& node, OnnxWriter::Names inputs)
+      : onnx_(onnx), node_(node), in_(std::move(inputs)) {}
+
+  std::string operator()(const op::ScalePixels& /*op*/) {
+    return emit("Div", {emit("Sub", {in_[0], in_[1]}), in_[2]});
+  }
+  std::string operator()(const op::Conv& op) {
+    OnnxWriter::Attributes attributes = window_attributes(op.window);
+    attributes["dilations"] = Sizes{op.window.y.dilation, op.window.x.dilation};
+    attributes["group"] = op.groups;
+    return emit("Conv", in_, attributes);
+  }
+  std::string operator()(const op::Linear& /*op*/) { return emit("Gemm", in_, {{"transB", 1}}); }
+  std::string operator()(const op::Add& /*op*/) { return emit("Add", in_); }
+  std::string operator()(const op::Multiply& /*op*/) {
+    const bool is_flat = node_.inputs[1].type.layout == Layout::matrix;
+    return emit("Mul", {in_[0], is_flat ? over_pixels(in_[1], {2, 3}) : in_[1]});
+  }
+  std::string operator()(const op::Concat& /*op*/) { return emit("Concat", in_, {{"axis", 1}}); }
+  std::string operator()(const op::Transpose& /*op*/) { return emit("Flatten", in_); }
+  std::string operator()(const op::MaxPool& op) {
+    return emit("MaxPool", in_, window_attributes(op.window));
+  }
+  std::string operator()(const op::AvgPool& op) {
+    OnnxWriter::Attributes attributes = window_attributes(op.window);
+    attributes["count_include_pad"] = op.count_padding ? 1 : 0;
+    return emit("AveragePool", in_, attributes);
+  }
+  std::string operator()(const op::Scale& /*op*/) {
+    const std::string scaled = emit("Mul", {in_[0], over_pixels(in_[1], {1, 2})});
+    return in_.size() < 3 ? scaled : emit("Add", {scaled, over_pixels(in_[2], {1, 2})});
+  }
+  std::string operator()(const op::BatchNorm& op) {
+    return emit("BatchNormalization", {in_[0], in_[3], in_[4], in_[1], in_[2]},
+                {{"epsilon", op.epsilon}});
+  }
+  /// Spelt out, since ONNX's own takes only the last axes.
+  std::string operator()(const op::LayerNorm& op) {
+    const auto mean = [&](const std::string& x) {
+      return emit("ReduceMean", {x}, {{"axes", Sizes{1}}});
+    };
+    const std::string centred = emit("Sub", {in_[0], mean(in_[0])});
+    const std::string variance = mean(emit("Mul", {centred, centred}));
+    return emit("Div",
+                {centred, emit("Sqrt", {emit("Add", {variance, onnx_.scalar(op.epsilon)})})});
+  }
+
+  std::string operator()(const op::Activate& op) {
+    const auto hardsigmoid = [&] { return emit("HardSigmoid", in_, {{"alpha", 1.0 / 6}}); };
+    switch (op.kind) {
+      case Activation::relu: return emit("Relu", in_);
+      case Activation::relu6: return emit("Clip", {in_[0], onnx_.scalar(0), onnx_.scalar(6)});
+      case Activation::leaky_relu: return emit("LeakyRelu", in_, {{"alpha", op.alpha}});
+      case Activation::elu: return emit("Elu", in_, {{"alpha", op.alpha}});
+      case Activation::silu: return emit("Mul", {in_[0], emit("Sigmoid", in_)});
+      case Activation::tanh: return emit("Tanh", in_);
+      case Activation::sigmoid: return emit("Sigmoid", in_);
+      case Activation::hardsigmoid: return hardsigmoid();
+      case Activation::hardswish: return emit("Mul", {in_[0], hardsigmoid()});
+      case Activation::gelu: break;
+    }
+    const std::string erf = emit("Erf", {emit("Div", {in_[0], onnx_.scalar(std::numbers::sqrt2)})});
+    return emit("Mul",
+                {emit("Mul", {in_[0], emit("Add", {erf, onnx_.scalar(1)})}), onnx_.scalar(0.5)});
+  }
+
+  /// Spelt out, since runtimes remove ONNX's own Dropout when they optimize.
+  std::string operator()(const op::Dropout& op) {
+    const std::string draws = emit(
+        "RandomUniformLike", {op.whole_channels ? emit("GlobalAveragePool", {in_[0]}) : in_[0]});
+    const std::string mask = emit("Cast", {emit("Greater", {draws, onnx_.scalar(op.chance)})},
+                                  {{"to", OnnxWriter::float_type}});
+    return emit("Mul", {in_[0], emit("Div", {mask, onnx_.scalar(1 - op.chance)})});
+  }
+
+  std::string operator()(const auto& op) {
+    fail(ErrorKind::internal, "ONNX export does not know the op {}", op.name);
+  }
+
+ private:
+  std::string emit(const char* kind, const OnnxWriter::Names& inputs,
+                   const OnnxWriter::Attributes& attributes = {}) {
+    return onnx_.node(kind, inputs, attributes);
+  }
+  /// Gives a factor the axes that spread it over input 0, if that is an image.
+  std::string over_pixels(const std::string& factor, const Sizes& axes) {
+    if (node_.inputs[0].type.layout == Layout::matrix) return factor;
+    return emit("Unsqueeze", {factor, onnx_.integers(axes)});
+  }
+
+  OnnxWriter& onnx_;
+  const Node& node_;
+  OnnxWriter::Names in_;
+};
+
+/// The names of the constants, by region and offset.
+std::map<std::pair<Region, int>, std::string> write_constants(OnnxWriter& onnx,
+                                                              const ModelState& model,
+                                                              const std::string& prefix) {
+  std::map<std::pair<Region, int>, std::string> names;
+  const std::map<std::string, Tensor> tensors = model.tensors();
+  for (const Weight& weight : model.shape_graph.weights)
+    names[{weight.location.region, weight.location.offset}] = onnx.constant(
+        tensors.at(weight.name).values(), weight.type.dimensions(), prefix + weight.name);
+  const int channels = model.shape().channels;
+  const auto [mean, deviation] = model.normalization.for_channels(channels);
+  names[{Region::normalization, 0}] = onnx.constant(mean, {channels, 1, 1}, prefix + "input_mean");
+  names[{Region::normalization, channels}] =
+      onnx.constant(deviation, {channels, 1, 1}, prefix + "input_std");
+  return names;
+}
+
+/// Returns the name of the last layer's result, as flat rows.
+std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::string& input,
+                          const std::string& prefix, Mode mode) {
+  auto name_at = write_constants(onnx, model, prefix);
+  name_at[{Region::images, 0}] = input;
+  const Network network = build_network(model.architecture, mode, 1);
+  std::map<int, std::string> name_of;
+  for (const Node& node : network.graph.nodes) {
+    OnnxWriter::Names inputs;
+    for (const Value& value : node.inputs) {
+      const Location location = network.graph.location(value);
+      inputs.push_back(name_of.contains(value.id) ? name_of[value.id]
+                                                  : name_at[{location.region, location.offset}]);
+    }
+    name_of[node.outputs[0].id] = std::visit(Translation(onnx, node, inputs), node.op);
+  }
+  return onnx.node("Flatten", {name_of[network.outputs.id]});
+}
+
+void write_probabilities(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names logits,
+                         double temperature) {
+  const char* link = model.kind() == ObjectiveKind::multi_label ? "Sigmoid" : "Softmax";
+  if (logits.size() > 1) {
+    for (std::string& member : logits) member = onnx.node(link, {member});
+    logits = {onnx.node("Mean", logits)};
+    link = temperature == 1 ? "Identity" : link;
+    if (temperature != 1) logits = {onnx.node("Log", logits)};
+  }
+  if (temperature != 1) logits = {onnx.node("Div", {logits[0], onnx.scalar(temperature)})};
+  onnx.output(onnx.node(link, logits, {}, "probabilities"), {model.architecture.outputs});
+}
+
+/// As NumberStatistics sums up the members.
+void write_gaussians(OnnxWriter& onnx, const ModelState& model, const OnnxWriter::Names& outputs) {
+  const std::int64_t count = std::ssize(model.target_scale.mean);
+  const auto times = [&](const std::string& x, const std::vector<double>& by,
+                         const char* op = "Mul") {
+    return by.empty()
+               ? x
+               : onnx.node(op,
+                           {x, onnx.constant(std::vector<float>(by.begin(), by.end()), {count})});
+  };
+  const auto half = [&](const std::string& x, std::int64_t first) {
+    return onnx.node(
+        "Slice", {x, onnx.integers({first}), onnx.integers({first + count}), onnx.integers({1})});
+  };
+  const auto square = [&](const std::string& x) { return onnx.node("Mul", {x, x}); };
+  const auto& [centre, deviation] = model.target_scale;
+  OnnxWriter::Names means, variances;
+  for (const std::string& member : outputs) means.push_back(half(member, 0));
+  const std::string mean = onnx.node("Mean", means);
+  for (std::size_t m = 0; m < outputs.size(); ++m) {
+    std::vector<double> factors, floors;  // the latter squared, and in standard units
+    for (const NoiseFit& fit : model.with_members()[m]->fitted.noise_fits) {
+      floors.push_back(std::pow(fit.floor / deviation[factors.size()], 2));
+      factors.push_back(fit.factor);
+    }
+    const std::string noise = onnx.node("Add", {onnx.node("Softplus", {half(outputs[m], count)}),
+                                                onnx.scalar(op::GaussianNll::least_noise)});
+    variances.push_back(onnx.node("Add", {times(square(times(noise, factors)), floors, "Add"),
+                                          square(onnx.node("Sub", {means[m], mean}))}));
+  }
+  const std::string spread = onnx.node("Sqrt", {onnx.node("Mean", variances)});
+  onnx.output(onnx.node("Identity", {times(times(mean, deviation), centre, "Add")}, {}, "mean"),
+              {count});
+  onnx.output(onnx.node("Identity", {times(spread, deviation)}, {}, "std"), {count});
+}
+
+/// Of what will make the file's answers differ from those of predict.
+void warn_of_differences(const ModelState& model, const ExportOptions& options) {
+  if (!options.on_warning) return;
+  const OptionMention keep_dropout = option("keep_dropout", true);
+  if (const std::string text = model.assumption_warning(); !text.empty()) options.on_warning(text);
+  if (!model.knows_noise)
+    options.on_warning(fmt::format(
+        "{} was imported with only its means, so the output std means nothing; calibrate it first",
+        model.name));
+  if (model.has_dropout_before_max_pool() && !options.keep_dropout)
+    options.on_warning(
+        fmt::format("{} needs MC dropout to be accurate; add {}, and average many runs", model.name,
+                    keep_dropout));
+  if (model.fitted.calibration && !exported_calibration(model, options))
+    options.on_warning(
+        fmt::format("{} was calibrated {} MC dropout, so the file lacks its calibration; {} {}",
+                    model.name, options.keep_dropout ? "without" : "with",
+                    options.keep_dropout ? "leave out" : "add", keep_dropout));
+  if (model.preparation.glyphs)
+    options.on_warning(fmt::format(
+        "{} was trained on centred glyphs; predict centres drawings, but the caller of the ONNX "
+        "file must do that itself",
+        model.name));
+}
+
+}  // namespace
+
+ExportResult export_onnx(const ModelState& model, const std::filesystem::path& path,
+                         const ExportOptions& options) {
+  if (options.raw_input && model.is_table())
+    fail(ErrorKind::option, "{} takes the rows of a table, and no pixels; leave out {}", model.name,
+         option("raw_input", true));
+  if (options.keep_dropout && model.shape_graph.dropout_layers == 0)
+    fail(ErrorKind::option, "{} has no dropout to keep; leave out {}", model.name,
+         option("keep_dropout", true));
+  if (model.parameter_count() * (model.members.size() + 1) > (1U << 29) - (1U << 20))
+    fail("{} is past ONNX's limit of 2 GiB", model.name);
+
+  OnnxWriter onnx;
+  const OnnxInput declared(model, options.raw_input);
+  const std::string input = write_input(onnx, model, declared);
+  OnnxWriter::Names outputs;
+  for (const ModelState* member : model.with_members())
+    outputs.push_back(write_network(
+        onnx, *member, input, outputs.empty() ? "" : fmt::format("member/{}/", outputs.size() + 1),
+        options.keep_dropout ? Mode::sample : Mode::evaluate));
+  // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
+  const std::optional<Calibration> calibration = exported_calibration(model, options);
+  const double temperature = calibration && !options.keep_dropout ? calibration->temperature : 1;
+  if (model.kind() == ObjectiveKind::regression)
+    write_gaussians(onnx, model, outputs);
+  else
+    write_probabilities(onnx, model, outputs, temperature);
+
+  ExportResult result = usage_of(model, declared, options);
+  replace_file(path, onnx.finish(result.metadata));
+  warn_of_differences(model, options);
+  return result;
+}
+
+}  // namespace convlet

@@ -1,0 +1,69 @@
+#include "app/report/class_gallery.h"
+
+#include <fmt/core.h>
+
+#include "app/analysis/target_statistics.h"
+#include "app/report/figures.h"
+#include "app/report/html.h"
+
+namespace convlet {
+
+ClassGallery::ClassGallery(const ModelState& model, const Sampling& sampling, bool tells_unknown)
+    : model_(model),
+      sampling_(sampling),
+      tells_unknown_(tells_unknown),
+      shelf_size_(std::clamp<std::size_t>(2000 / model.classes.names.size(), 1, 200)) {}
+
+void ClassGallery::add(const Prediction& prediction, const Images& images, std::size_t index) {
+  Shelf& shelf = shelves_[prediction.unknown ? unknown : prediction.class_index];
+  ++images_, ++shelf.images;
+  const bool has_numbers = !prediction.estimates.empty();
+  const bool unsure = !has_numbers && prediction.confidence < 0.9;
+  unsure_ += unsure ? 1 : 0;
+  const double key = doubt(prediction, prediction.unknown ? Measure::distance
+                                       : has_numbers      ? Measure::standard_deviation
+                                                          : Measure::confidence);
+  if (shelf.cells.size() == shelf_size_) {
+    if (key <= shelf.cells.rbegin()->first) return;
+    shelf.cells.erase(std::prev(shelf.cells.end()));
+  }
+  shelf.cells.emplace(
+      key, fmt::format("<li>{}<span class='{}'><b>{}</b> {}</span>{}</li>\n",
+                       html::image(images, index, prediction.input), unsure ? "wrong" : "right",
+                       has_numbers ? "" : html::percent(prediction.confidence, 0),
+                       html::escape(model_.kind() == ObjectiveKind::classification
+                                        ? model_.classes.names[prediction.class_index]
+                                        : prediction_text(model_, prediction)),
+                       html::file_name(prediction.input)));
+}
+
+std::string ClassGallery::page() const {
+  using namespace html;
+  std::string tiles = tile(model_.is_table() ? "Rows" : "Images", std::to_string(images_));
+  if (model_.kind() != ObjectiveKind::regression)
+    tiles += tile("Less than 90% sure", std::to_string(unsure_));
+  if (tells_unknown_)
+    tiles += tile("None of these",
+                  std::to_string(shelves_.contains(unknown) ? shelves_.at(unknown).images : 0));
+  std::string figures;
+  for (const auto& [c, shelf] : shelves_) {
+    std::string cells;
+    for (const auto& [key, cell] : shelf.cells) cells += cell;
+    const char* order = c == unknown ? "least like the training images" : "least sure";
+    figures += figure(
+        fmt::format("{} · {}", c == unknown ? "None of these" : escape(model_.classes.names[c]),
+                    shelf.images),
+        fmt::format("<ol class='gallery'>{}</ol>", cells),
+        shelf.cells.size() < shelf.images
+            ? fmt::format("The {} that are {}.", shelf.cells.size(), order)
+            : fmt::format("The {} come first.", order),
+        "whole");
+  }
+  return document(model_.name,
+                  fmt::format("<header><h1>What does {} see?</h1><p>{} {} · {}</p></header>\n<ul "
+                              "class='tiles'>{}</ul>\n<main>\n{}</main>\n",
+                              escape(model_.name), images_, model_.is_table() ? "rows" : "images",
+                              method_name(sampling_), tiles, figures));
+}
+
+}  // namespace convlet

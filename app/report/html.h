@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "app/samples/picture.h"
+
+namespace convlet::html {
+
+/// Every name that a user chose goes through this, in an element or in an attribute.
+std::string escape(std::string_view text);
+
+/// Displayable, and made smaller if it is large.
+Picture thumbnail(const Images& images, std::size_t index);
+
+/// An <img> that holds its own pixels. The row of a table has none to show.
+std::string image(const Picture& thumbnail, std::string_view description);
+std::string image(const Images& images, std::size_t index, std::string_view description);
+
+/// A plot under its title, with a sentence on how to read it. All but `style` are HTML.
+std::string figure(std::string_view title, std::string_view plot, std::string_view how_to_read,
+                   std::string_view style = "");
+
+/// A gallery's line with the end of a file's path, which tells the most.
+std::string file_name(std::string_view path);
+
+/// The first row and the first column are its headings. The cells are text.
+std::string table(const std::vector<std::vector<std::string>>& rows);
+
+/// A figure among the page's headline ones. Both are HTML.
+std::string tile(std::string_view name, std::string_view value, std::string_view beside = "");
+
+/// A whole page, with the style sheet. `body` is HTML.
+std::string document(std::string_view title, std::string_view body);
+
+/// "97.80%"
+std::string percent(double share, int decimals = 2);
+
+}  // namespace convlet::html

@@ -1,0 +1,98 @@
+// One image of any size, and the ways to change it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "convlet/dataset.h"
+#include "data/images.h"
+
+namespace convlet {
+
+struct Picture {
+  ImageShape shape;
+  Pixels pixels;
+  DType dtype = DType::u8;
+
+  static Picture black(ImageShape shape, DType dtype = DType::u8) {
+    return {shape, Pixels(bytes_of(dtype) * image_type(shape).size()), dtype};
+  }
+};
+
+/// Takes away the last channel, which is the opacity, by laying the picture over white. One that
+/// would then be blank, as white ink would, is laid over black.
+void remove_opacity(Picture& picture);
+
+/// White stays white, unless another value is named for it.
+void change_type(Picture& picture, DType dtype, std::optional<double> white = {});
+
+/// Swaps dark and light.
+void invert(Picture& picture);
+
+/// From one channel after another to a pixel's channels side by side.
+void interleave_channels(Picture& picture);
+
+/// What undoes an EXIF orientation, from 1 to 8: the stored axes are mirrored, and then swapped.
+struct Turn {
+  explicit Turn(int orientation = 1)
+      : swaps_axes(orientation >= 5 && orientation <= 8),
+        mirrors_columns(orientation == 2 || orientation == 3 || orientation == 7 ||
+                        orientation == 8),
+        mirrors_rows(orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) {
+  }
+
+  bool swaps_axes;
+  bool mirrors_columns;
+  bool mirrors_rows;
+};
+
+void turn_upright(Picture& picture, int orientation);
+
+bool is_grey(const Picture& picture);
+
+/// Channels change only from 1 to 3 and back.
+inline bool can_convert(int from, int to) { return from == to || from * to == 3; }
+
+void change_channels(Picture& picture, int channels);
+void convert(Picture& picture, ImageShape shape, Resize resize,
+             Resample resample = Resample::bilinear);
+
+/// What a warp does, about the centre. Each pixel takes its value from where this leads.
+struct Warp {
+  double degrees = 0;  // anticlockwise
+  double scale = 1;    // below 1, the image is enlarged
+  bool mirror = false;
+  double x = 0;
+  double y = 0;
+};
+
+/// With bilinear weights. Beyond the edge, the edge repeats.
+void warp(std::span<const std::uint8_t> from, ImageShape shape, const Warp& how,
+          std::span<std::uint8_t> to, DType dtype = DType::u8);
+
+/// For people to look at: 8 bits, and the first channel or the first three. Deeper values that do
+/// not run from about black to white are stretched until they do.
+Picture displayable(Picture picture);
+inline Picture displayable(const Images& images, std::size_t index) {
+  return displayable({images.shape(), images[index], images.dtype()});
+}
+
+/// Displayable pictures of one shape, in rows that may differ in length, on grey.
+Picture contact_sheet(const std::vector<std::vector<Picture>>& rows);
+
+/// The picture must be displayable.
+std::string encode_png(const Picture& picture);
+std::string encode_jpeg(const Picture& picture);
+
+/// A copy of one image.
+Picture picture_of(const ImageView& view, std::size_t index);
+
+/// Whether it holds rows of floats.
+inline bool is_flat(const ImageView& view) {
+  return view.type == PixelType::float32 && view.shape.height == 1 && view.shape.width == 1;
+}
+/// Of two dimensions if it is flat, and else of four.
+ArrayView array_of(const ImageView& view);
+
+}  // namespace convlet

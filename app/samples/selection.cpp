@@ -1,0 +1,49 @@
+#include "app/samples/selection.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace convlet {
+
+Selection Selection::all(const LabelledImages& split) {
+  Selection selection{&split, std::vector<int>(split.images.count())};
+  std::iota(selection.indices.begin(), selection.indices.end(), 0);
+  return selection;
+}
+
+std::vector<int> Selection::positions_of(const Selection& part) const {
+  std::vector<int> positions;
+  positions.reserve(part.indices.size());
+  for (const int index : part.indices)
+    positions.push_back(
+        static_cast<int>(std::ranges::lower_bound(indices, index) - indices.begin()));
+  return positions;
+}
+
+Selection labelled(const LabelledImages& split) {
+  return split.has_answers() ? Selection::all(split) : Selection{&split};
+}
+
+void append_copies(const Selection& images, LabelledImages& to) {
+  to.images.reserve(images.size());
+  for (int i = 0; i < images.size(); ++i) {
+    to.images.append(images.from->images[images.indices[i]]);
+    if (!images.from->labels.empty()) to.labels.push_back(images.label(i));
+    std::ranges::copy(images.values(i), std::back_inserter(to.values));
+    if (const Labels& groups = images.from->details.groups; !groups.of_image.empty()) {
+      to.details.groups.of_image.resize(to.images.count() - 1, Labels::none);
+      to.details.groups.add(groups.name_of(images.indices[i]));
+    } else if (!to.details.groups.of_image.empty()) {
+      to.details.groups.add("");
+    }
+  }
+}
+
+Dataset::Impl pooled(const Dataset::Impl& data) {
+  Dataset::Impl all = data.empty_like();
+  all[Split::train].images = data.first_split().images.empty_like();
+  for (const LabelledImages& split : data.splits) append_copies(labelled(split), all[Split::train]);
+  return all;
+}
+
+}  // namespace convlet

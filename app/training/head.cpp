@@ -1,0 +1,225 @@
+#include "app/training/head.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "app/analysis/calibration.h"
+#include "app/analysis/metrics.h"
+#include "app/create/create.h"
+#include "app/training/checkpoint.h"
+#include "app/training/features.h"
+#include "app/training/folds.h"
+#include "app/training/loop.h"
+#include "app/training/photo_recipe.h"
+#include "app/training/summary.h"
+#include "runtime/engine/sharing.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/stopwatch.h"
+
+namespace convlet {
+namespace {
+
+std::string about(double seconds) {
+  return seconds < 100 ? fmt::format("about {:.0f} s", std::ceil(seconds / 5) * 5)
+                       : fmt::format("about {:.0f} minutes", seconds / 60);
+}
+
+ModelState untrained_head(const Dataset::Impl& features) {
+  ModelState head =
+      create_model(fmt::format("flatten {}", linear_head), features, {.normalize = true});
+  std::ranges::fill(head.values.parameters, 0);
+  // A feature that hardly ever fires must not be blown up.
+  std::vector<float>& deviations = head.normalization.deviation;
+  const float least =
+      std::accumulate(deviations.begin(), deviations.end(), 0.0F) / deviations.size() / 10;
+  for (float& deviation : deviations) deviation = std::max(deviation, least);
+  // Weight decay holds the bias down too, which would wrong the common classes. Features that are a
+  // little off centre give the weights a way to make one at next to no cost.
+  for (std::size_t c = 0; c < deviations.size(); ++c)
+    head.normalization.mean[c] += deviations[c] * (c % 2 == 0 ? 0.3F : -0.3F);
+  return head;
+}
+
+/// Into the model's `scale` and `dense`, whose four tensors are its last.
+void put_on_base(const ModelState& head, ModelState& model) {
+  const auto weights = std::span(model.shape_graph.weights).last(4);
+  const auto& [means, deviations] = head.normalization;
+  for (std::size_t c = 0; c < means.size(); ++c) {
+    model.values.of(weights[0])[c] = 1 / deviations[c];
+    model.values.of(weights[1])[c] = -means[c] / deviations[c];
+  }
+  for (const std::size_t i : {0, 1})
+    std::ranges::copy(head.values.of(head.shape_graph.weights[i]),
+                      model.values.of(weights[2 + i]).begin());
+  model.history = head.history;
+}
+
+FeatureSummary summary_of_cached(const ModelState& model, const Partition& split) {
+  return summary_of_features(
+      model,
+      {FeatureSummary::sample_of(split.training, model.architecture.outputs),
+       FeatureSummary::sample_of(split.unseen_validation, 1)},
+      [&](const Selection& images, const RowVisitor& visit) {
+        std::vector<float> row(model.feature_count());
+        for (const int index : images.indices) {
+          images.from->images.read(
+              index, {reinterpret_cast<std::uint8_t*>(row.data()), row.size() * sizeof(float)});
+          visit(row);
+        }
+      });
+}
+
+void announce_fine_tuning(int epochs, double seconds_per_image, const Partition& split,
+                          const TrainOptions& options) {
+  if (!options.on_note) return;
+  options.on_note(fmt::format(
+      "fine-tuning all of it for {} epoch{} will take {}{}", epochs, epochs == 1 ? "" : "s",
+      about(forward_passes_in_a_step * seconds_per_image * split.training.size() * epochs),
+      options.augmentation == Augmentation{}
+          ? fmt::format("; {} stops at the head", option("epochs", 20))
+          : ""));
+  if (split.validation.size() == 0 && options.on_warning)
+    options.on_warning(
+        "with no validation images, nothing tells whether fine-tuning does better than the head, "
+        "and any folds measure only the head");
+}
+
+TrainResult fine_tune(ModelState& model, const Partition& partition, const TrainOptions& asked) {
+  const Dataset::Impl& data = *partition.data;
+  model.freeze({});
+  if (model.shape_graph.has_batchnorm) model.freeze({"batchnorm"});
+  TrainOptions options = fine_tuning_recipe(model, data, asked);
+  options.on_start = [&](TrainStart start) {
+    start.fine_tunes = true;
+    if (asked.on_start) asked.on_start(start);
+  };
+  return run_epochs(model, data, partition, options);
+}
+
+}  // namespace
+
+BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
+                           const TrainOptions& options) try {
+  if (model.architecture.frozen != std::vector<std::string>{"backbone"} ||
+      model.shape_graph.weights.size() != model.shape_graph.backbone_weights + 4 ||
+      !model.shape_graph.features)
+    fail(ErrorKind::option,
+         "{} is for the model that set_up makes for photos, as it makes it; leave it out",
+         option("head_first", true));
+  OpenDevice open = open_device(options.device);
+  TrainOptions timed = options;
+  Stopwatch watch;
+  double seconds_per_image = 0;
+  timed.on_progress = [&](const LoadProgress& progress) {
+    if (progress.done == 0) watch = {};
+    const bool is_first_guess = seconds_per_image == 0;
+    if (progress.done > 32 || progress.done == progress.total)
+      seconds_per_image = watch.seconds() / progress.done;
+    if (is_first_guess && seconds_per_image > 0 && options.on_note)
+      options.on_note("the features will take " + about(seconds_per_image * progress.total));
+    if (options.on_progress) options.on_progress(progress);
+  };
+  Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.classes};
+  features.objective = data.objective;
+  features.splits = features_of(model, data, timed, open);
+  return {std::move(features), open.info, seconds_per_image};
+} catch (const DeviceError& error) {
+  fail_while_running(error);
+}
+
+LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition,
+                       TrainOptions asked)
+    : model(untrained_head(features)), options(std::move(asked)) {
+  const Selection& images = partition.training;
+  options.checkpoint.clear();
+  options.resume = options.summarize_features = false;
+  options.augmentation = {};
+  // A step takes less time than a GPU does to start one.
+  if (options.device.name != "reference") options.device.name = "cpu";
+  const bool decay_is_given = options.weight_decay.has_value();
+  // Adam's decay is a penalty in the loss, which gives the loss one minimum.
+  if (options.optimizer == Optimizer::adamw && !decay_is_given) options.optimizer = Optimizer::adam;
+  if (options.optimizer != Optimizer::sgd)
+    options.learning_rate = options.learning_rate.value_or(0.002);
+
+  // The loss is a mean over the labels or targets, and the penalty a sum.
+  const double terms = 1.0 * images.size() * std::max(features.target_width(), 1);
+  if (!decay_is_given) options.weight_decay = 4 / terms;
+  if (images.size() < 20 || ClusterSizes(images).count < usual_folds)
+    return;  // too few to compare anything on
+
+  TrainOptions trial = options;
+  trial.folds = usual_folds;
+  const int used = std::clamp(5000 / std::max(images.size(), 1), 1, trial.folds);
+  double least_loss = INFINITY;
+  const bool has_numbers = features.objective == ObjectiveKind::regression;
+  for (const double penalty :
+       has_numbers ? std::array{2000.0, 200.0, 20.0} : std::array{100.0, 20.0, 4.0}) {
+    if (!decay_is_given) trial.weight_decay = penalty / terms;
+    JudgedFold all = judge_folds(model, features, partition, trial, used);
+    // With few mistakes to learn from, the best fit would be to be certain of everything.
+    const std::vector<int>& labels = all.answers.labels;
+    const double fitted = labels.empty() ? 1
+                                         : std::clamp(fit_temperature(all.predictions, labels),
+                                                      labels.size() < 200 ? 1.0 : 0.5, 2.0);
+    for (Prediction& prediction : all.predictions) apply({.temperature = fitted}, prediction);
+    if (const double loss = all.loss(); loss < least_loss) {
+      least_loss = loss;
+      options.weight_decay = trial.weight_decay;
+      temperature = fitted;
+    }
+    if (decay_is_given) return;
+  }
+}
+
+TrainResult train_head_first(ModelState& model, const Partition& partition,
+                             const TrainOptions& options, std::optional<BaseFeatures>& shared,
+                             MeasuredFolds& folds) {
+  const Dataset::Impl& data = *partition.data;
+  // Only fine-tuning writes a checkpoint, and that holds the head.
+  if (std::error_code ignored;
+      options.resume && std::filesystem::exists(options.checkpoint, ignored))
+    return fine_tune(model, partition, options);
+  if (!options.checkpoint.empty() && leads(options.device.processes))
+    Checkpoint::make_way(options.checkpoint, options.on_warning);
+
+  const BaseFeatures& features =
+      shared ? *shared : shared.emplace(base_features(model, data, options));
+  const Partition split = partition.on(features.data.splits);
+  LinearHead head(features.data, split, head_recipe(options));
+  folds = measure_folds(head.model, features.data, split, head.options, head.temperature);
+
+  head.options.on_start = [&](TrainStart start) {
+    start.device = features.device;
+    if (options.on_start) options.on_start(start);
+  };
+  head.options.on_trained = [&] {
+    for (float& weight : head.model.values.parameters)
+      weight /= static_cast<float>(head.temperature);
+    head.model.origin = model.origin;
+    put_on_base(head.model, model);
+    model.record.add(partition.record);
+    model.fitted = head.model.fitted;
+    if (options.summarize_features) model.fitted.feature_summary = summary_of_cached(model, split);
+    if (options.on_trained) options.on_trained();
+  };
+  TrainResult result =
+      run_epochs(head.model, features.data, split, head.options, {{}, folds.fitted});
+  result.device = features.device;
+  if (result.interrupted || !fine_tuning_pays(model, data, options)) return result;
+
+  announce_fine_tuning(fine_tuning_recipe(model, data, options).epochs.value_or(0),
+                       features.seconds_per_image, split, options);
+  try {
+    result = fine_tune(model, partition, options);
+  } catch (const Error& error) {
+    const bool can_do_without =
+        error.kind() == ErrorKind::memory || error.kind() == ErrorKind::diverged;
+    if (!can_do_without || options.augmentation != Augmentation{}) throw;
+    if (options.on_warning)
+      options.on_warning(fmt::format("the head is kept without fine-tuning: {}", error.what()));
+  }
+  return result;
+}
+
+}  // namespace convlet

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <future>
+#include <span>
+
+#include "app/samples/selection.h"
+#include "convlet/train.h"
+#include "runtime/cpu/thread_pool.h"
+
+namespace convlet {
+
+/// Puts an epoch's batches together. If that takes reading or augmenting, the next batch is made
+/// while this one is trained on.
+class Loader {
+ public:
+  /// It keeps references to both. `order` may change only between epochs.
+  Loader(const Selection& order, const TrainOptions& options, int threads);
+
+  /// The pixels of this rank's share of a batch of `order`. They last until the next call.
+  std::span<const std::uint8_t> batch(int epoch, int first, int size);
+
+ private:
+  void fill(Pixels& to, int epoch, int first, int size);
+
+  const Selection& order_;
+  const TrainOptions& options_;
+  bool augments_;
+  cpu::ThreadPool pool_;
+  Pixels current_;
+  Pixels next_;
+  std::future<void> filling_;  // last, so that it is waited for before the rest is destroyed
+};
+
+}  // namespace convlet

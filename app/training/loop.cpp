@@ -1,0 +1,289 @@
+#include "app/training/loop.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "app/analysis/target_calibration.h"
+#include "app/training/intervals.h"
+#include "app/training/measure.h"
+#include "app/training/run.h"
+#include "app/training/settings.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/stopwatch.h"
+
+namespace convlet {
+namespace {
+
+UpdateRule recipe_for(const ModelState& model, const TrainOptions& options) {
+  const auto backbone = std::span(model.shape_graph.weights)
+                            .first(std::max<std::size_t>(model.shape_graph.backbone_weights, 1));
+  if (model.origin.empty() || std::ranges::all_of(backbone, &Weight::frozen))
+    return UpdateRule(optimizer_options(options));
+  // A run that began at the lower rate goes on at it.
+  const UpdateRule gentle(optimizer_options(options), true);
+  const bool began_so = options.resume && Checkpoint::stored_setting(options.checkpoint, "--lr") ==
+                                              fmt::format("{}", gentle.peak_rate);
+  return began_so || !model.record.trained.empty() || !model.record.old.trained.hashes.empty() ||
+                 model.has_learnt(backbone)
+             ? gentle
+             : UpdateRule(optimizer_options(options));
+}
+
+bool is_interrupted(const auto& work) try {
+  work();
+  return false;
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::interrupted) throw;
+  return true;
+}
+
+OpenDevice open_for_training(const DeviceOptions& options) {
+  OpenDevice open = open_device(options);
+  // Ranks would have to agree, and so keep their cards.
+  open.may_prefer_cpu = options.name == "auto" && options.processes == nullptr;
+  return open;
+}
+
+class Loop {
+ public:
+  Loop(ModelState& model, const Dataset::Impl& data, const Partition& partition,
+       const TrainOptions& options, const RunExtras& extras)
+      : model_(model),
+        data_(data),
+        options_(options),
+        open_(open_for_training(options.device)),
+        run_(model, data, partition, options, recipe_for(model, options), open_, extras.features),
+        from_folds_(extras.from_folds) {
+    if (options.early_stopping > 0 && run_.partition().validation.size() == 0)
+      fail(ErrorKind::option,
+           "early stopping needs validation images, and there are none; raise {}",
+           option("validation_split"));
+    position().finished = run_.epochs() == 0;
+    if (ranks_in(processes()) > 1 && model.shape_graph.has_batchnorm && !position().finished &&
+        !options.device.split_batchnorm)
+      warn(
+          fmt::format("batch norm sees only its own rank's share of each batch, so the result "
+                      "differs from one process's; accept that with {}",
+                      option("split_batchnorm", true)));
+    if (!options.checkpoint.empty() && !position().finished) open_checkpoint();
+    if (processes() != nullptr) check_ranks_start_alike();
+    if (!position().finished && position().epochs.empty() && position().partial.images == 0)
+      measure_starting_point();
+  }
+
+  TrainResult run() {
+    if (options_.on_start)
+      options_.on_start({open_.info, run_.partition().training.indices.size(),
+                         run_.partition().validation.indices.size(), run_.recipe().peak_rate,
+                         run_.epochs(), position().epochs,
+                         static_cast<std::size_t>(position().partial.images), options_.batch_size,
+                         options_.optimizer, false, position().starting_point});
+    bool interrupted = false;
+    while (!position().finished && !interrupted) {
+      const bool more = run_.step();
+      if (options_.on_step) options_.on_step(run_.progress());
+      if (!more) end_epoch();
+      interrupted = !position().finished &&
+                    run_.agree_to_stop(options_.should_stop && options_.should_stop());
+      if (interrupted || since_saved_.seconds() >= options_.checkpoint_seconds) save();
+    }
+    TrainResult result{open_.info,  position().epochs, {}, {}, position().kept_epoch,
+                       interrupted, !interrupted};
+    result.starting_point = position().starting_point;
+    if (interrupted) return result;
+    if (position().kept_epoch > 0)
+      fit_to_new_weights();
+    else if (!position().epochs.empty())
+      record_only_the_hold_out();
+    run_.summarize_features();
+    if (options_.on_trained) options_.on_trained();
+    warn_if_at_chance();
+    const auto outcomes_of = [&](Split split, const Selection& samples) {
+      return run_.outcomes_of(samples, split == Split::test ? options_.should_stop : nullptr);
+    };
+    if (options_.members == 1)
+      result.interrupted =
+          is_interrupted([&] { measure(model_, run_.partition(), options_, outcomes_of, result); });
+    return result;
+  }
+
+ private:
+  Position& position() { return run_.position; }
+  ProcessGroup* processes() const { return options_.device.processes; }
+
+  void open_checkpoint() {
+    Checkpoint& checkpoint = checkpoint_.emplace(
+        options_.checkpoint, settings_of(model_, data_, options_, run_),
+        plan_signature(run_.engine().fit, open_.info), run_.recipe(), options_.members);
+    const auto warn_of = [this](const std::string& message) {
+      if (leads(processes())) warn(message);  // the checkpoint knows only that rank's plan
+    };
+    if (options_.resume)
+      position() = checkpoint.resume(model_, run_.engine().memory, warn_of);
+    else if (leads(processes()))
+      Checkpoint::make_way(options_.checkpoint, warn_of);
+  }
+
+  /// No weights are ever sent: the ranks start alike, and make the same updates.
+  void check_ranks_start_alike() {
+    require_same(processes(),
+                 fmt::format("{} {}", settings_of(model_, data_, options_, run_),
+                             data_[Split::test].images.checksum()),
+                 "the data, the model or the recipe");
+    require_same(processes(),
+                 fmt::format("{} {}", position().epochs.size(), position().partial.images),
+                 "the checkpoint");
+    require_same(processes(), as_text(model_.values.parameters), "the weights");
+  }
+
+  void end_epoch() {
+    const std::optional<Validation> validation = run_.validate();
+    const EpochResult done = run_.end_epoch(validation);
+    const int patience = options_.early_stopping;
+    const double loss = validation ? loss_to_compare(*validation) : 0;
+    const bool loses_to_start =
+        position().starting_point && !options_.keep_last && loss > position().starting_loss;
+    if (!loses_to_start &&
+        (patience <= 0 || position().kept_epoch < 1 || loss < position().kept_loss)) {
+      run_.keep_weights();
+      position().kept_loss = loss;
+      if (!std::exchange(has_recorded_, true)) model_.record.add(run_.partition().record);
+    }
+    model_.history.push_back({{done.accuracy, done.loss}, done.validation});
+    position().finished = done.epoch >= run_.epochs() ||
+                          (patience > 0 && done.epoch - position().kept_epoch >= patience);
+    // The file holds every epoch's record, so writing it each time would take time in their square.
+    // A table's epoch takes less time than one write does.
+    if ((done.epoch <= 100 && !model_.is_table()) || position().finished ||
+        since_saved_.seconds() >= 20 * seconds_to_save_)
+      save();
+    if (options_.on_epoch) options_.on_epoch(done);
+    warn_if_loading_bounds(done);
+  }
+
+  double loss_to_compare(const Validation& validation) const {
+    return run_.partition().has_old_hold_out ? validation.metrics.nll : validation.own_loss;
+  }
+
+  /// Skips the baseline if the starting weights were never trained for this, and are at chance.
+  void measure_starting_point() {
+    const std::optional<Validation> start = model_.origin.empty() ? std::nullopt : run_.validate();
+    if (!start || !std::isfinite(start->own_loss)) return;
+    const Selection& images = run_.partition().validation;
+    const double chance = run_.targets().chance(images);
+    const double luck = std::sqrt(chance * (1 - chance) / images.size());
+    if (model_.history.empty() && start->metrics.accuracy <= chance + 3 * luck) return;
+    position().starting_point = start->metrics;
+    position().starting_loss = loss_to_compare(*start);
+  }
+
+  /// The starting weights were kept, so the training samples are still new to them.
+  void record_only_the_hold_out() {
+    SplitRecord run = run_.partition().record;
+    run.trained = run.related = {};
+    run.groups.trained = model_.record.groups.trained;
+    run.old = model_.record.old;
+    model_.record.add(run);
+  }
+
+  void fit_to_new_weights() {
+    model_.fitted = from_folds_;
+    if (model_.kind() != ObjectiveKind::regression || !model_.fitted.noise_fits.empty()) return;
+    const Partition& partition = run_.partition();
+    const ClusterSizes clusters(partition.unseen_validation);
+    if (clusters.count < 2 || partition.unseen_validation.size() < fewest_to_fit_noise / 2)
+      return warn(fmt::format(
+          "too little was held out to fit the noise on, so the error bars may be far too short; "
+          "add {}, or calibrate on other data",
+          option("folds", 5)));
+    const Outcomes unseen = run_.outcomes_of(partition.validation)
+                                .at(partition.validation.positions_of(partition.unseen_validation));
+    fit_noise_into(model_.fitted, unseen.predictions, unseen.truth, clusters.effective_count);
+    model_.fitted.samples = partition.unseen_validation_keys;
+  }
+
+  void save() {
+    const Position::Partial& now = position().partial;
+    if (!checkpoint_ || !leads(processes()) ||
+        std::exchange(saved_at_, {position().epochs.size(), now.images}) ==
+            std::pair(position().epochs.size(), now.images))
+      return;
+    const Stopwatch watch;
+    Position::Partial& partial = position().partial;
+    if (partial.images > 0) run_.engine().memory.read(Region::results, partial.on_device);
+    // Such a step is about to be reported, and the last checkpoint is worth more.
+    if (std::isfinite(partial.on_device[0]))
+      checkpoint_.value().save(model_, position(), run_.engine().memory);
+    since_saved_ = {};
+    seconds_to_save_ = watch.seconds();
+  }
+
+  void warn_if_at_chance() {
+    if (position().kept_epoch < 1) return;
+    const EpochResult& kept = position().epochs.at(position().kept_epoch - 1);
+    const bool validated = kept.validation && run_.partition().validation.size() >= 30;
+    const Selection& images = validated ? run_.partition().validation : run_.partition().training;
+    const double accuracy =
+        validated ? kept.validation.value_or(Metrics{}).accuracy : kept.accuracy;
+    const double chance = run_.targets().chance(images);
+    // Rare labels may be ranked well, and yet never pass a half.
+    if (model_.kind() != ObjectiveKind::classification ||
+        accuracy > chance + std::sqrt(chance * (1 - chance) / images.size()))
+      return;
+    warn(
+        fmt::format("the model is no better than chance: it gets {:.1f}% of the {} images right, "
+                    "and always giving the commonest answer gets {:.1f}%; check the labels with "
+                    "`convlet data --preview`, then try more {} or another {}",
+                    100 * accuracy, validated ? "validation" : "training", 100 * chance,
+                    option("epochs"), option("learning_rate")));
+  }
+
+  void warn_if_loading_bounds(const EpochResult& epoch) {
+    loading_seconds_ += epoch.loading_seconds;
+    seconds_ += epoch.seconds;
+    if (warned_ || model_.is_table() || seconds_ < 1 || loading_seconds_ < seconds_ / 3) return;
+    warned_ = true;
+    warn(fmt::format(
+        "loading, not compute, bounds this run: {:.0f}% of its time goes on waiting for images; {}",
+        100 * loading_seconds_ / seconds_,
+        options_.augmentation != Augmentation{}
+            ? "augment less, or use more " + option("threads").text()
+        : data_[Split::train].images.on_disk()
+            ? "they are read from the cache folder, so a faster disk or more memory would help"
+            : "a larger model would cost little more"));
+  }
+
+  void warn(const std::string& message) const {
+    if (options_.on_warning) options_.on_warning(message);
+  }
+
+  ModelState& model_;
+  const Dataset::Impl& data_;
+  const TrainOptions& options_;
+  OpenDevice open_;
+  Run run_;
+  const Fitted& from_folds_;
+  std::optional<Checkpoint> checkpoint_;
+  Stopwatch since_saved_;
+  std::pair<std::size_t, int> saved_at_;  // epochs, and images of the next
+  double seconds_to_save_ = 0;
+  double seconds_ = 0;
+  double loading_seconds_ = 0;
+  bool warned_ = false;
+  bool has_recorded_ = false;
+};
+
+}  // namespace
+
+TrainResult run_epochs(ModelState& model, const Dataset::Impl& data, const Partition& partition,
+                       const TrainOptions& options, const RunExtras& extras) try {
+  TrainResult result;
+  if (is_interrupted([&] { result = Loop(model, data, partition, options, extras).run(); }))
+    result.interrupted = true;
+  return result;
+} catch (const DeviceError& error) {
+  fail_while_running(error);
+}
+
+}  // namespace convlet

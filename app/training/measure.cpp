@@ -1,0 +1,88 @@
+#include "app/training/measure.h"
+
+#include <cmath>
+
+#include "app/analysis/evaluate.h"
+#include "app/training/summary.h"
+
+namespace convlet {
+namespace {
+
+/// The intervals were fitted to the validation samples, so they cover those by construction.
+void hide_coverage(Assessment& assessment) {
+  if (!assessment.regression) return;
+  assessment.regression->coverage = NAN;
+  for (TargetMetrics& target : assessment.regression->targets) target.coverage = NAN;
+}
+
+void hide_coverage(Evaluation& evaluation) {
+  hide_coverage(evaluation.metrics);
+  hide_coverage(evaluation.single_pass);
+  for (Method& method : evaluation.methods) hide_coverage(method.metrics);
+}
+
+}  // namespace
+
+void measure(const ModelState& model, const Partition& partition, const TrainOptions& options,
+             const OutcomesOf& outcomes_of, TrainResult& result) {
+  const Split measured = partition.test.size() > 0 ? Split::test : Split::validation;
+  result.leakage.clear();
+  for (const Split split : {Split::validation, Split::test}) {
+    const bool is_test = split == Split::test;
+    const Selection& samples = is_test ? partition.test : partition.validation;
+    const Selection& unseen = is_test ? partition.unseen_test : partition.unseen_validation;
+    if (samples.size() == 0 || (!is_test && result.epochs.empty()) ||
+        (split != measured && unseen.size() == samples.size()))
+      continue;
+    Outcomes outcomes = outcomes_of(split, samples);
+    if (auto leakage = leakage_in(*partition.data, is_test ? split : partition.validation_source,
+                                  samples, unseen, outcomes)) {
+      if (!is_test)
+        std::erase_if(leakage->figures, [](const Figure& one) { return one.key == "coverage"; });
+      result.leakage.push_back(std::move(*leakage));
+    }
+    if (split != measured) continue;
+
+    if (!outcomes.evaluation && outcomes.right.empty()) {
+      const Assessment found = assess_targets(outcomes.predictions, outcomes.truth);
+      outcomes.metrics = {found.accuracy, found.nll};
+      outcomes.evaluation = {result.device, split, samples.indices.size(), found, found};
+    }
+    result.evaluation = std::move(outcomes.evaluation);
+    if (result.evaluation && !is_test) hide_coverage(*result.evaluation);
+    if (is_test) result.test = outcomes.metrics;
+    if (!outcomes.right.empty() && !result.epochs.empty())
+      result.summary = summary_of(samples, outcomes.right, split, result, model, options);
+  }
+}
+
+void measure_with_passes(const ModelState& model, const Partition& partition,
+                         const TrainOptions& options, TrainResult& result) {
+  const auto measured_with = [&](int mc_samples) {
+    TrainResult measured = result;
+    measure(
+        model, partition, options,
+        [&](Split split, const Selection& samples) {
+          return outcomes_of(model, *partition.data, split, samples,
+                             for_testing(options, mc_samples));
+        },
+        measured);
+    return measured;
+  };
+  if (!model.members.empty()) result = measured_with(0);
+  if (!model.gets_mc_dropout_by_default()) return;
+  TrainResult sampled = measured_with(usual_mc_samples);
+  result.mc_dropout = std::move(sampled.evaluation);
+  result.summary = sampled.summary;
+  result.leakage = std::move(sampled.leakage);
+}
+
+PredictOptions for_testing(const TrainOptions& options, std::optional<int> mc_samples) {
+  return {.mc_samples = mc_samples,
+          .seed = options.seed,
+          .batch_size = options.batch_size,
+          .device = options.device,
+          .should_stop = options.should_stop};
+}
+
+}  // namespace convlet

@@ -1,0 +1,90 @@
+#include "app/training/members.h"
+
+#include <algorithm>
+
+#include "app/create/create.h"
+#include "app/training/checkpoint.h"
+
+namespace convlet {
+namespace {
+
+/// Far from the seeds of other runs, which tend to be 1, 2 and 3.
+std::uint64_t seed_of(std::uint64_t seed, std::size_t member) {
+  return seed + member * 0x9E3779B97F4A7C15;
+}
+
+/// What has been learnt or is frozen stays, and all else starts anew.
+ModelState with_other_start(ModelState model, std::uint64_t seed) {
+  const WeightValues fresh = model.random_values(seed);
+  const std::span<const Weight> weights = model.shape_graph.weights;
+  const std::size_t kept = model.origin.empty() ? 0 : model.shape_graph.backbone_weights;
+  for (const Weight& weight : weights.subspan(kept))
+    if (!weight.frozen && !model.has_learnt({&weight, 1}))
+      std::ranges::copy(fresh.of(weight), model.values.of(weight).begin());
+  return model;
+}
+
+TrainOptions options_of(std::size_t member, std::size_t count, const TrainOptions& all) {
+  TrainOptions options = all;
+  options.hold_out_seed = all.hold_out_seed.value_or(all.seed);
+  options.seed = seed_of(all.seed, member);
+  options.members = static_cast<int>(count);
+  options.checkpoint = Checkpoint::of_member(all.checkpoint, member + 1);
+  options.on_trained = {};
+  options.on_start = [=, &all](TrainStart start) {
+    start.member = static_cast<int>(member) + 1;
+    start.members = static_cast<int>(count);
+    if (all.on_start) all.on_start(start);
+  };
+  if (member == 0) return options;
+  options.summarize_features = false;
+  options.folds = 0;
+  options.on_warning = {};  // the first has given them
+  return options;
+}
+
+}  // namespace
+
+TrainResult train_members(ModelState& model, const Partition& partition,
+                          const TrainOptions& options, const TrainOne& train_one) {
+  const std::size_t count = std::max<std::size_t>(options.members, model.members.size() + 1);
+  const std::size_t weights = model.values.parameters.size() + model.values.statistics.size();
+  ModelState::check_room_for_weights(count * weights);
+  const std::size_t trained_before = model.members.size();
+  std::vector<ModelState> others = std::exchange(model.members, {});
+  while (others.size() + 1 < count)
+    others.push_back(with_other_start(model, seed_of(options.seed, others.size() + 1)));
+
+  std::size_t done = 0;  // of the others
+  const auto rejoin = [&] {
+    others.erase(others.begin() + static_cast<std::ptrdiff_t>(std::max(done, trained_before)),
+                 others.end());
+    model.members = std::move(others);
+    if (options.epochs == 0 && done <= trained_before) return;
+    // The first member holds what is about them all, even if it has kept its own weights.
+    model.fitted.calibration.reset();
+    model.fitted.out_of_fold = {};
+    if (options.epochs != 0 && !model.members.empty()) model.record.add(partition.record);
+  };
+  TrainResult result;
+  try {
+    result = train_one(model, options_of(0, count, options));
+    while (!result.interrupted && done < others.size()) {
+      result.interrupted =
+          train_one(others[done], options_of(done + 1, count, options)).interrupted;
+      done += result.interrupted ? 0 : 1;
+    }
+  } catch (...) {
+    rejoin();
+    throw;
+  }
+  rejoin();
+  result.finished = !result.interrupted;
+  if (result.interrupted) return result;
+
+  for (ModelState& member : model.members)  // only the first has folds
+    if (member.fitted.noise_fits.empty()) member.fitted.noise_fits = model.fitted.noise_fits;
+  return result;
+}
+
+}  // namespace convlet

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "app/training/folds.h"
+
+namespace convlet {
+
+/// Collects the folds' predictions of up to 2,000 samples, or of fewer if there are many classes.
+/// It collects none unless the partition has keys.
+class OutOfFoldCollector {
+ public:
+  OutOfFoldCollector(const ModelState& model, const Partition& partition);
+
+  void add(const JudgedFold& fold, Sampler& sampler);
+  /// With the corrections that the final model gets.
+  OutOfFold finish(double temperature, std::span<const NoiseFit> noise_fits);
+
+ private:
+  void keep(const Selection& samples, PredictResult result, std::vector<Prediction>& kept) const;
+
+  const Partition& partition_;
+  std::vector<int> chosen_;
+  KeySet keys_;
+  std::array<std::vector<Prediction>, 2> predictions_;  // as OutOfFold::rows
+};
+
+}  // namespace convlet

@@ -1,0 +1,80 @@
+#include "app/training/photo_recipe.h"
+
+#include <algorithm>
+
+namespace convlet {
+namespace {
+
+/// Work is counted in forward passes of ConvNeXt at 224 pixels, of which two cores do some 15 a
+/// second. Each stage gets about this many.
+constexpr double work_budget = 6000;
+
+double work_of(std::size_t images, ImageShape shape) {
+  return static_cast<double>(images) * shape.height * shape.width / (224 * 224);
+}
+
+/// How many epochs of fine-tuning the budget has room for.
+double affordable_epochs(const ModelState& model, const Dataset::Impl& data) {
+  const bool is_mobilenet = model.shape_graph.weights.front().name == "conv_stem.weight";
+  const double cost = forward_passes_in_a_step * (is_mobilenet ? 0.15 : 1);
+  return work_budget / (cost * work_of(data[Split::train].images.count(), data.shape));
+}
+
+}  // namespace
+
+ImageShape shape_on_base(const Photos& photos) {
+  const int side = std::clamp(round_up(2 * photos.side, 32), 96, 224);
+  return {3, side, side};
+}
+
+const Base* base_for(const Photos& photos, ImageShape shape, const DeviceOptions& device) {
+  const std::size_t mebibytes = device.memory_limit.value_or(SIZE_MAX) >> 20;
+  if (mebibytes < 256) return nullptr;
+  return &base_named(work_of(photos.count, shape) <= work_budget && mebibytes >= 1024
+                         ? "convnext-tiny"
+                         : "mobilenet-v3");
+}
+
+TrainOptions head_recipe(const TrainOptions& asked) {
+  TrainOptions options = asked;
+  if (asked.augmentation == Augmentation{}) return options;
+  options.epochs.reset(), options.learning_rate.reset(), options.weight_decay.reset();
+  options.optimizer = Optimizer::adamw;
+  options.momentum = 0;
+  options.early_stopping = 0;
+  return options;
+}
+
+// With few images, fine-tuning loses to the head, and too few are held out to tell.
+bool fine_tuning_pays(const ModelState& model, const Dataset::Impl& data,
+                      const TrainOptions& asked) {
+  if (asked.augmentation != Augmentation{}) return true;
+  const std::optional<Metrics>& validation = model.history.back().validation;
+  return !asked.epochs && validation && validation->accuracy < 0.95 &&
+         data[Split::train].images.count() >= 1000 && affordable_epochs(model, data) >= 0.25;
+}
+
+TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& data,
+                                TrainOptions asked) {
+  if (!asked.epochs)
+    asked.epochs = static_cast<int>(std::clamp(affordable_epochs(model, data), 1.0, 2.0));
+  if (asked.augmentation == Augmentation{}) {
+    // A mirror image may be of another class, and a number may be where something lies.
+    if (model.kind() != ObjectiveKind::regression)
+      asked.augmentation.shift = data.shape.height / 16;
+    asked.learning_rate.reset();
+  }
+  return asked;
+}
+
+ImageShape shape_from_scratch(const Photos& photos) {
+  const int side = photos.side < 48 ? 96 : 128;
+  return {3, side, side};
+}
+
+int epochs_from_scratch(std::size_t training_images) {
+  return static_cast<int>(
+      std::clamp<std::size_t>(80'000 / std::max<std::size_t>(training_images, 1), 20, 160));
+}
+
+}  // namespace convlet

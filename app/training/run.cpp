@@ -1,0 +1,296 @@
+#include "app/training/run.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "app/analysis/gather.h"
+#include "app/analysis/splits.h"
+#include "app/analysis/target_statistics.h"
+#include "app/training/summary.h"
+#include "runtime/graph/random.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/machine.h"
+#include "runtime/system/stopwatch.h"
+
+namespace convlet {
+namespace {
+
+SharedFeatures filled(SharedFeatures features, const ModelState& model, const Dataset::Impl& data,
+                      const TrainOptions& options, OpenDevice& open) {
+  if (!features) features = std::make_shared<std::optional<Splits>>();
+  if (!*features) *features = compute_features(model, data, options, open);
+  return features;
+}
+
+TrainingSplit to_summarize(const ModelState& model, const Partition& split,
+                           const TrainOptions& options, bool from_features) {
+  const Network& shape_graph = model.shape_graph;
+  if (!options.summarize_features || options.epochs == 0 || !shape_graph.last_features ||
+      (from_features && shape_graph.features &&
+       shape_graph.features->result.id > shape_graph.last_features->id))
+    return {};
+  return {FeatureSummary::sample_of(split.training, model.architecture.outputs),
+          FeatureSummary::sample_of(split.unseen_validation, 1)};
+}
+
+TrainingSizes sizes_of(const Partition& split, const TrainingSplit& summarized,
+                       const TrainOptions& options, bool from_features, DType pixels) {
+  if (options.epochs == 0)
+    return {.batch_size = options.batch_size,
+            .validation = ranks_in(options.device.processes),
+            .test = split.test.size(),
+            .pixels = pixels,
+            .processes = options.device.processes};
+  const bool same_every_epoch = options.augmentation == Augmentation{};
+  const int count = split.training.size();
+  return {options.batch_size,
+          part_sizes(count, usable_batch_size(options.batch_size, count)),
+          split.validation.size(),
+          split.test.size(),
+          same_every_epoch ? split.training.from->images.count() : 0,
+          from_features,
+          pixels,
+          options.device.processes,
+          {summarized.training.size(), summarized.validation.size()}};
+}
+
+/// A small data set needs more rounds to get enough steps.
+int default_epochs(int steps_per_epoch) {
+  return std::clamp(1000 / std::max(steps_per_epoch, 1), 10, 30);
+}
+
+/// On the CPU, loading takes its cores from the kernels.
+int loading_threads(const OpenDevice& open) {
+  const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
+  return open.device->is_host() ? divide_up(threads, 4) : threads;
+}
+
+}  // namespace
+
+Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partition,
+         const TrainOptions& options, const UpdateRule& recipe, OpenDevice& open,
+         SharedFeatures features)
+    : model_(model),
+      data_(data),
+      options_(options),
+      recipe_(recipe),
+      targets_(model.task().targets(
+          data, partition.training,
+          {options.class_weights == ClassWeights::balanced, options.label_smoothing})),
+      features_(filled(std::move(features), model, data, options, open)),
+      partition_(*features_ ? partition.on(features_->value()) : partition),
+      summarized_(to_summarize(model, partition_, options, features_->has_value())),
+      order_(partition_.training),
+      workload_(training_workload(
+          model, recipe_,
+          sizes_of(partition_, summarized_, options, features_->has_value(), data.dtype()),
+          open.options.split_batchnorm)),
+      batch_size_(usable_batch_size(options.batch_size, order_.size())),
+      steps_per_epoch_(divide_up(order_.size(), batch_size_)),
+      epochs_(options.epochs.value_or(default_epochs(steps_per_epoch_))),
+      engine_(Engine::start(workload_, open)),
+      loader_(order_, options, loading_threads(open)),
+      on_host_(open.device->is_host()) {
+  if (const int ranks = ranks_in(options.device.processes); epochs_ > 0 && batch_size_ < ranks)
+    fail(ErrorKind::option,
+         "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger {}",
+         batch_size_, ranks, option("batch_size"));
+  if (options.device.processes != nullptr) exchange_.emplace(*options.device.processes, model);
+  model.load_into(engine_.memory);
+  if (!engine_.fit.resident) return;
+  order_.from->images.in_blocks([&](std::size_t offset, std::span<const std::uint8_t> pixels) {
+    write_samples(engine_.memory, Region::data, pixels, offset);
+  });
+}
+
+bool Run::step() {
+  const Stopwatch watch;
+  Position::Partial& partial = position.partial;
+  if (ordered_for_ != epoch()) order_images();
+  const int steps = partial.images / batch_size_;
+  const int size = std::min(batch_size_, order_.size() - partial.images);
+  train_on_batch(partial.images, size);
+  partial.images += size;
+  // The loss is summed on the device. Fetching it would make the host wait for a GPU's whole queue.
+  if ((on_host_ && steps % 4 == 0) || partial.images == order_.size())
+    fetch_totals();
+  else if (!on_host_ && steps % 64 == 0)
+    peek_at_totals();
+  partial.seconds += watch.seconds();
+  return partial.images < order_.size();
+}
+
+TrainProgress Run::progress() const {
+  return {epoch(), static_cast<std::size_t>(position.partial.images), mean_loss_};
+}
+
+void Run::order_images() {
+  const Position::Partial& partial = position.partial;
+  if (partial.images < 0 || partial.images >= order_.size() || partial.images % batch_size_ != 0)
+    fail("{} is damaged: it stops at no step of this run; leave out {}",
+         options_.checkpoint.string(), option("resume", true));
+  ordered_for_ = epoch();
+  images_at_peek_ = 0;
+  order_.indices = partition_.training.indices;
+  if (options_.shuffle)
+    RandomStream(options_.seed, RandomStream::Purpose::shuffle, epoch()).shuffle(order_.indices);
+  engine_.memory.write(Region::results, partial.on_device);
+}
+
+void Run::train_on_batch(int first, int size) {
+  Memory& memory = engine_.memory;
+  const Stopwatch waiting;
+  const auto pixels =
+      engine_.fit.resident ? std::span<const std::uint8_t>() : loader_.batch(epoch(), first, size);
+  position.partial.loading_seconds += waiting.seconds();
+
+  const StepState state =
+      recipe_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / batch_size_,
+                       std::int64_t{epochs_} * steps_per_epoch_);
+
+  const Share share(options_.device.processes, size);
+  const auto write_images = [&](int start, int micro_batch) {
+    const std::size_t image_size = pixels.size() / share.count;
+    if (!engine_.fit.resident)
+      return write_samples(
+          memory, Region::images,
+          pixels.subspan((start - share.first) * image_size, micro_batch * image_size));
+    memory.write_bytes(
+        Region::indices,
+        std::as_bytes(std::span(order_.indices).subspan(first + start, micro_batch)));
+  };
+  train_step(engine_, state, size, targets_->of(order_, first, size), write_images,
+             exchange_ ? &*exchange_ : nullptr);
+}
+
+void Run::fetch_totals() {
+  Position::Partial& partial = position.partial;
+  std::array<float, 2> totals{};
+  engine_.memory.read(Region::results, totals);
+  engine_.memory.write(Region::results, partial.on_device = {});
+  if (!std::isfinite(totals[0])) diverged(epoch());
+  partial.loss_sum += totals[0];
+  partial.right += totals[1];
+  mean_loss_ = partial.loss_sum / partial.images;
+}
+
+void Run::peek_at_totals() {
+  const Position::Partial& partial = position.partial;
+  std::array<float, 2> totals{};
+  engine_.memory.peek(Region::results, totals);
+  // Those are from the last peek, if this epoch has had one.
+  if (const int images = std::exchange(images_at_peek_, partial.images); images > 0) {
+    if (!std::isfinite(totals[0])) diverged(epoch());
+    mean_loss_ = (partial.loss_sum + totals[0]) / images;
+  }
+}
+
+std::optional<Validation> Run::validate() {
+  if (partition_.validation.size() == 0) return std::nullopt;
+  return score(partition_.validation);
+}
+
+EpochResult Run::end_epoch(const std::optional<Validation>& validation) {
+  const Position::Partial partial = std::exchange(position.partial, {});
+  const EpochResult result{epoch(),
+                           mean_loss_,
+                           partial.right / order_.size(),
+                           partial.seconds,
+                           order_.size() / partial.seconds,
+                           validation ? std::optional(validation->metrics) : std::nullopt,
+                           partial.loading_seconds};
+  if (result.validation && !std::isfinite(result.validation->nll)) diverged(epoch());
+  return position.epochs.emplace_back(result);
+}
+
+void Run::keep_weights() {
+  WeightValues values = model_.values;
+  values.read_from(engine_.memory);
+  if (!values.all_finite()) diverged(epoch() - 1);
+  model_.values = std::move(values);
+  model_.forget_fits();
+  position.kept_epoch = epoch() - 1;
+}
+
+void Run::summarize_features() {
+  if (summarized_.training.size() == 0) return;
+  model_.load_into(engine_.memory);
+  model_.fitted.feature_summary = summary_of_features(
+      model_, summarized_, [&](const Selection& images, const RowVisitor& visit) {
+        const int width = model_.feature_count();
+        infer(
+            engine_, images.feed(), width, {},
+            [&](int /*first*/, int /*pass*/, std::span<const float> rows) {
+              for (; !rows.empty(); rows = rows.subspan(width)) visit(rows.first(width));
+            },
+            PlanKey::features);
+      });
+}
+
+std::vector<Prediction> Run::predict(const Selection& images) {
+  const int width = model_.architecture.outputs;
+  const Share share(options_.device.processes, images.size());
+  PredictResult result;
+  std::vector<float> scratch;
+  infer(engine_, images.feed().part(share.first, share.count), width, {},
+        [&](int /*first*/, int /*pass*/, std::span<const float> rows) {
+          for (; !rows.empty(); rows = rows.subspan(width)) {
+            SampleStatistics one(model_, {});
+            one.add(model_, rows.first(width), scratch);
+            result.predictions.push_back(one.summary());
+          }
+        });
+  if (options_.device.processes != nullptr)
+    gather(*options_.device.processes, images.size(), model_, 0, result);
+  return std::move(result.predictions);
+}
+
+Outcomes Run::outcomes_of(const Selection& samples, const std::function<bool()>& should_stop) {
+  model_.load_into(engine_.memory);
+  Outcomes found;
+  if (model_.kind() == ObjectiveKind::classification) {
+    found.metrics = score(samples, should_stop, &found.right).metrics;
+    return found;
+  }
+  found.predictions = predict(samples);
+  for (Prediction& prediction : found.predictions)
+    apply_widths(model_.fitted.widths_for(0), prediction);
+  found.truth = answers_for(model_, data_, samples).values;
+  return found;
+}
+
+Validation Run::score(const Selection& images, const std::function<bool()>& should_stop,
+                      std::vector<float>* right) {
+  const int width = model_.architecture.outputs;
+  ProcessGroup* processes = options_.device.processes;
+  const Share share(processes, images.size());
+  std::array<double, 4> sums{};
+  if (right != nullptr) right->assign(images.size(), 0);
+  infer(engine_, images.feed().part(share.first, share.count), width,
+        {.should_stop = processes == nullptr ? should_stop : nullptr},
+        [&](int image, int /*pass*/, std::span<const float> rows) {
+          for (; !rows.empty(); rows = rows.subspan(width)) {
+            const int position = share.first + image++;
+            const SampleScore one = targets_->score(rows.first(width), images, position);
+            if (right != nullptr) (*right)[position] = static_cast<float>(one.right);
+            sums = {sums[0] + one.right, sums[1] + one.loss, sums[2] + one.own_loss,
+                    sums[3] + one.weight};
+          }
+        });
+  if (processes != nullptr) processes->sum(sums);
+  if (processes != nullptr && right != nullptr) processes->sum(*right);
+  return {{sums[0] / images.size(), sums[1] / images.size()}, sums[3] > 0 ? sums[2] / sums[3] : 0};
+}
+
+void Run::diverged(int epoch) const {
+  throw Diverged(error_from(
+      ErrorKind::diverged,
+      "training diverged in epoch {}: the loss is no longer finite; try a learning rate well "
+      "below {:g}, such as {}, or add batchnorm",
+      epoch, recipe_.peak_rate,
+      option("learning_rate", fmt::format("{:g}", std::min(recipe_.peak_rate / 10, 0.01)))));
+}
+
+}  // namespace convlet

@@ -1,0 +1,107 @@
+#include "app/training/table_recipe.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "app/training/checkpoint.h"
+#include "app/training/folds.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+/// A table is often small and its network cheap, so this counts steps and not epochs.
+struct Candidate {
+  int steps;
+  double weight_decay;
+};
+
+/// From what suits a few noisy rows, which are soon learnt by heart, to what suits clean ones.
+constexpr std::array<Candidate, 7> candidates{
+    {{400, 20}, {400, 12}, {400, 7}, {500, 4}, {700, 2}, {1500, 0.5}, {4000, 0.01}}};
+constexpr Candidate for_too_few_rows = candidates[4];
+
+/// More rows bear more steps and need less decay.
+double stretch_for(const Partition& partition) {
+  return std::max(std::sqrt(partition.training.size() / 2000.0), 1.0);
+}
+
+int epochs_for(double steps, int rows, int batch_size) {
+  const int steps_per_epoch = divide_up(std::max(rows, 1), std::clamp(batch_size, 1, 128));
+  return std::clamp(static_cast<int>(std::lround(steps / steps_per_epoch)), 1, 2000);
+}
+
+TrainOptions following(Candidate candidate, double stretch, int rows, TrainOptions options) {
+  options.epochs = epochs_for(candidate.steps * stretch, rows, options.batch_size);
+  options.weight_decay = std::round(1000 * candidate.weight_decay / stretch) / 1000;
+  return options;
+}
+
+double loss_of(std::span<const JudgedFold> folds) {
+  JudgedFold all;
+  for (const JudgedFold& fold : folds) all.append(fold);
+  return all.loss();
+}
+
+/// Each trial is as long as the run would be, since a short one does not show overfitting.
+Candidate best_in_trials(const ModelState& model, const Partition& partition, TrainOptions trial) {
+  trial.folds = std::min(ClusterSizes(partition.unseen_training).count, usual_folds);
+  if (partition.training.size() < 20 || trial.folds < 2) return for_too_few_rows;
+  // A step takes less time than a GPU does to start one.
+  if (trial.device.name != "reference") trial.device.name = "cpu";
+  const int rows_in_fold = std::max(partition.training.size() / trial.folds, 1);
+  const int rows = partition.training.size() - rows_in_fold;
+
+  Candidate best = candidates.front();
+  std::vector<JudgedFold> of_best;
+  for (const Candidate& candidate : candidates) {
+    const int used = std::min(
+        {trial.folds, divide_up(2000, rows_in_fold), candidates.back().steps / candidate.steps});
+    std::vector<JudgedFold> folds;
+    cross_validate(model, *partition.data, partition,
+                   following(candidate, stretch_for(partition), rows, trial), used,
+                   [&](const JudgedFold& fold, Sampler&) { folds.push_back(fold); });
+    const double loss = loss_of(folds);
+    const double least = of_best.empty() ? INFINITY : loss_of(std::span(of_best).first(used));
+    if (loss > 1.05 * least) break;  // and the later ones would overfit more
+    if (of_best.empty() || loss < 0.995 * least) best = candidate, of_best = std::move(folds);
+  }
+  return best;
+}
+
+}  // namespace
+
+TrainOptions table_recipe(const ModelState& model, const Partition& partition, TrainOptions asked) {
+  if (asked.epochs) return asked;
+  const int rows = partition.training.size();
+  const double stretch = stretch_for(partition);
+  const bool is_usual = asked.optimizer == Optimizer::adamw &&
+                        asked.schedule == Schedule::one_cycle &&
+                        !model.has_learnt(model.shape_graph.weights);
+  if (is_usual) asked.learning_rate = asked.learning_rate.value_or(0.01);
+
+  // A run goes on as it began, even where rounding would choose otherwise.
+  if (asked.resume)
+    asked.epochs = parse_number<int>(Checkpoint::stored_setting(asked.checkpoint, "--epochs"));
+  if (asked.epochs) {
+    if (is_usual && !asked.weight_decay)
+      asked.weight_decay =
+          parse_number<double>(Checkpoint::stored_setting(asked.checkpoint, "--weight-decay"));
+    return asked;
+  }
+  if (!is_usual || asked.weight_decay) {
+    asked.epochs = epochs_for(candidates.back().steps * stretch, rows, asked.batch_size);
+    return asked;
+  }
+  asked = following(best_in_trials(model, partition, asked), stretch, rows, asked);
+  if (asked.on_note)
+    asked.on_note(fmt::format("{} and {} suit the training rows",
+                              option("epochs", asked.epochs.value_or(0)),
+                              option("weight_decay", asked.weight_decay.value_or(0))));
+  return asked;
+}
+
+}  // namespace convlet

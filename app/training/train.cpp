@@ -1,0 +1,184 @@
+#include "app/training/train.h"
+
+#include "app/files/earlier_model.h"
+#include "app/model/table_scales.h"
+#include "app/model_file/model_file.h"
+#include "app/samples/augment.h"
+#include "app/training/folds.h"
+#include "app/training/head.h"
+#include "app/training/intervals.h"
+#include "app/training/loop.h"
+#include "app/training/measure.h"
+#include "app/training/members.h"
+#include "app/training/summary.h"
+#include "app/training/table_recipe.h"
+#include "runtime/engine/sharing.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+void check_can_train(const ModelState& model, const Dataset::Impl& data,
+                     const TrainOptions& options) {
+  if (const int epochs = options.epochs.value_or(0); epochs < 0)
+    fail_option("epochs", "the number of epochs cannot be {}", epochs);
+  if (!(options.validation_split >= 0 && options.validation_split < 1))
+    fail_option("validation_split", "the validation split is a share from 0 to below 1, not {}",
+                options.validation_split);
+  if (!(options.label_smoothing >= 0 && options.label_smoothing < 1))
+    fail_option("label_smoothing", "label smoothing is a share from 0 to below 1, not {}",
+                options.label_smoothing);
+  if (options.folds < 0 || options.folds == 1)
+    fail_option("folds", "cross-validation takes at least 2 folds, not {}", options.folds);
+  if (options.folds > 0 && (options.early_stopping > 0 || options.epochs == 0))
+    fail(ErrorKind::option, "{} trains on every image for all the epochs; leave out {}",
+         option("folds"), options.epochs == 0 ? option("epochs", 0) : option("early_stopping"));
+  if (options.members < 1 || options.members > max_members)
+    fail_option("members", "an ensemble has 1 to {} members, not {}", max_members, options.members);
+  check(options.augmentation);
+  if (data.is_table() && options.augmentation != Augmentation{})
+    fail(ErrorKind::option, "{} is a table, and {} is for images; leave it out", data.name,
+         option("augmentation"));
+  if (options.resume && options.checkpoint.empty())
+    fail_option("checkpoint", "resuming needs the path of a checkpoint");
+  model.check_shape(data);
+  if (options.epochs == 0) return;
+  if (!data[Split::train].has_answers())
+    fail("{} has no labelled training images; add those whose file or folder is named 'train'",
+         data.name);
+  const int ranks = ranks_in(options.device.processes);
+  if (options.batch_size > 0 && options.batch_size < 2 * ranks &&
+      model.shape_graph.needs_two_samples)
+    fail_option(
+        "batch_size",
+        "a batchnorm of this model gets one value from each image, and one value has no variance; "
+        "use a batch size of at least {}",
+        2 * ranks);
+  if (!options.checkpoint.empty() && leads(options.device.processes))
+    check_writable(options.checkpoint);
+}
+
+/// Writes TrainOptions::output.
+class Saver {
+ public:
+  Saver(const ModelState& model, const TrainOptions& options) : model_(model), options_(options) {}
+
+  /// A head is worth having before fine-tuning ends, but never in place of an earlier model.
+  void save_unfinished() {
+    std::error_code ignored;
+    if (!is_writer() || std::filesystem::exists(options_.output, ignored)) return;
+    write_model(options_.output, model_);
+    has_written_ = true;
+  }
+
+  void save() const {
+    if (is_writer() && options_.keep_earlier && !has_written_)
+      save_keeping_earlier(model_, options_.output, options_.on_warning);
+    else if (is_writer())
+      write_model(options_.output, model_);
+    if (options_.on_trained) options_.on_trained();
+  }
+
+ private:
+  bool is_writer() const { return !options_.output.empty() && leads(options_.device.processes); }
+
+  const ModelState& model_;
+  const TrainOptions& options_;
+  bool has_written_ = false;
+};
+
+/// By the figure that rests on the most unseen samples, or else by the training samples.
+std::string warning_if_at_mean(const ModelState& model, const Partition& partition,
+                               const MeasuredFolds& folds, const TrainResult& result) {
+  const std::vector<std::string>& targets = model.classes.names;
+  const std::string samples = partition.data->samples_are();
+  if (const auto& found = result.evaluation;
+      found && found->images >= std::max<std::size_t>(folds.images.size(), 2))
+    return mean_warning(found->metrics, targets, found->images,
+                        name_of(found->split) + (" " + samples));
+  if (!folds.images.empty())
+    return mean_warning(folds.pooled, targets, folds.images.size(), samples + " of the folds");
+  if (model.kind() != ObjectiveKind::regression || result.kept_epoch < 1) return {};
+  Assessment fit;
+  fit.regression.emplace().targets = {{.r2 = result.epochs.at(result.kept_epoch - 1).accuracy}};
+  return mean_warning(fit, targets, partition.training.size(), "training " + samples);
+}
+
+/// One network or an ensemble, with any folds.
+TrainResult train_networks(ModelState& model, const Partition& partition,
+                           const TrainOptions& options, MeasuredFolds& first_folds) {
+  // Members that were trained apart have bases of their own.
+  const bool shares_base = model.members.empty();
+  const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
+  std::optional<BaseFeatures> of_base;
+  const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
+    if (!shares_base) {
+      *frozen = std::nullopt;
+      of_base.reset();
+    }
+    MeasuredFolds own_folds;
+    MeasuredFolds& folds = &one == &model ? first_folds : own_folds;
+    if (recipe.head_first && recipe.epochs != 0)
+      return train_head_first(one, partition, recipe, of_base, folds);
+    folds = measure_folds(one, *partition.data, partition, recipe);
+    return run_epochs(one, *partition.data, partition, recipe, {frozen, folds.fitted});
+  };
+  return options.members > 1 || !model.members.empty()
+             ? train_members(model, partition, options, train_one)
+             : train_one(model, options);
+}
+
+}  // namespace
+
+TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptions& asked) {
+  check_can_train(model, data, asked);
+  if (Preparation& preparation = model.preparation; !preparation.pixels) {
+    preparation.pixels = data.pixels;
+    preparation.table = data.table;
+    preparation.resample = data.resample;
+  }
+  TrainOptions options = asked;
+  if (asked.folds > 0) options.validation_split = 0;
+  // A model is saved before its test, unless its run is not the last thing to change it.
+  const bool is_saved_by_its_run = asked.members == 1 && model.members.empty() &&
+                                   !asked.head_first && model.kind() != ObjectiveKind::regression;
+  Saver saver(model, asked);
+  options.on_trained = [&] {
+    if (is_saved_by_its_run) saver.save();
+    if (asked.head_first) saver.save_unfinished();
+  };
+
+  TrainResult result;
+  try {
+    const Partition partition = partition_for(model, data, options);
+    // A run from an earlier release goes on with the scales that it began with.
+    if (partition.has_old_hold_out && std::exchange(model.has_provisional_scales, false))
+      model.normalization = ModelFile(options.checkpoint).model().normalization;
+    fit_scales(model, data, partition.training);
+    if (model.is_table()) options = table_recipe(model, partition, options);
+    MeasuredFolds folds;
+    result = train_networks(model, partition, options, folds);
+    result.folds = folds.metrics;
+    if (result.finished && !is_saved_by_its_run) {
+      fit_intervals(model, partition, options);
+      saver.save();
+    }
+    if (result.interrupted) return result;
+
+    measure_with_passes(model, partition, options, result);
+    // The folds do not speak for an ensemble, or for a head that was fine-tuned afterwards.
+    if (!result.summary && !folds.right.empty() && !model.fitted.out_of_fold.samples.empty())
+      result.summary = summary_of(partition.training.with(folds.images), folds.right, Split::train,
+                                  result, model, options);
+    if (!asked.on_warning) return result;
+    for (const Leakage& leakage : result.leakage) asked.on_warning(leakage_warning(data, leakage));
+    if (const std::string text = warning_if_at_mean(model, partition, folds, result); !text.empty())
+      asked.on_warning(text);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::interrupted) throw;
+    result.interrupted = true;
+  }
+  return result;
+}
+
+}  // namespace convlet

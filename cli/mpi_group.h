@@ -1,0 +1,21 @@
+// The processes that mpirun started, if it did. Only rank 0 prints results and writes files.
+#pragma once
+
+#include "convlet/device.h"
+
+namespace convlet::cli {
+
+bool has_mpi();
+
+/// Fails if there are several ranks and this build has no MPI.
+void join_processes();
+/// With a status other than 0, this ends every rank.
+void leave_processes(int status);
+
+/// 0 in a process that is alone.
+int rank();
+
+/// For a command that shares its work. Ranks on one machine also share its cores.
+DeviceOptions with_processes(DeviceOptions options);
+
+}  // namespace convlet::cli

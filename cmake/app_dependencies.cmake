@@ -1,0 +1,52 @@
+# What the application needs beyond the core. The codecs must come from the system.
+find_package(PkgConfig QUIET)
+set(CONVLET_CODEC_NAMES libjpeg libwebp libexif libarchive libutf8proc libtiff-4>=4.5)
+set(debian_names libjpeg-dev libwebp-dev libexif-dev libarchive-dev libutf8proc-dev libtiff-dev)
+set(missing)
+if(NOT PKG_CONFIG_FOUND)
+  list(APPEND missing pkg-config ${debian_names})
+else()
+  pkg_check_modules(CONVLET_CODECS QUIET IMPORTED_TARGET ${CONVLET_CODEC_NAMES})
+endif()
+if(PKG_CONFIG_FOUND AND NOT CONVLET_CODECS_FOUND)
+  foreach(codec package IN ZIP_LISTS CONVLET_CODEC_NAMES debian_names)
+    pkg_check_modules(${package} QUIET ${codec})
+    if(NOT ${package}_FOUND)
+      list(APPEND missing ${package})
+    endif()
+  endforeach()
+endif()
+# Only some distributions give giflib a pkg-config file.
+find_package(GIF 5.1 QUIET)
+if(NOT GIF_FOUND)
+  list(APPEND missing libgif-dev)
+endif()
+
+# These are loaded when they are needed, so the build takes only their headers.
+find_path(CONVLET_HEIF_FOLDER libheif/heif.h)
+if(NOT CONVLET_HEIF_FOLDER)
+  list(APPEND missing libheif-dev)
+endif()
+if(NOT WIN32)
+  find_path(CONVLET_CURL_FOLDER curl/curl.h)
+  if(NOT CONVLET_CURL_FOLDER)
+    list(APPEND missing libcurl4-openssl-dev)
+  endif()
+endif()
+set(CONVLET_LOADED_HEADERS ${CONVLET_HEIF_FOLDER} ${CONVLET_CURL_FOLDER})
+
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "Building Convlet needs system packages that are missing or too old (libtiff "
+    "must be 4.5 or later). On Debian and Ubuntu, run:\n  sudo apt install ${missing}\n"
+    "Elsewhere, install their like. A released wheel or download needs none of them.")
+endif()
+
+convlet_headers(protozero protozero/pbf_writer.hpp https://github.com/mapbox/protozero.git v1.7.1 include GIT_SHALLOW ON)
+convlet_headers(date date/date.h https://github.com/HowardHinnant/date.git v3.0.1 include GIT_SHALLOW ON)
+
+find_package(CLI11 2.1 QUIET)
+if(NOT CLI11_FOUND AND (CONVLET_PROGRAM OR CONVLET_TESTS))
+  convlet_fetch(cli11 https://github.com/CLIUtils/CLI11.git v2.1.2 GIT_SHALLOW ON ${headers_only})
+  convlet_header_library(CLI11::CLI11 ${cli11_SOURCE_DIR}/include)
+endif()

@@ -1,0 +1,23 @@
+# The command line.
+add_executable(convlet_cli)
+convlet_folders(convlet_cli cli)
+set_source_files_properties(cli/command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+convlet_target(convlet_cli)
+set_target_properties(convlet_cli PROPERTIES OUTPUT_NAME convlet)
+target_compile_definitions(convlet_cli PRIVATE CONVLET_VERSION="${PROJECT_VERSION}")
+target_link_libraries(convlet_cli PRIVATE convlet CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+if(MINGW)
+  # Windows's shells leave *.png for the program to expand.
+  target_link_options(convlet_cli PRIVATE -l:CRT_glob.o)
+endif()
+# Parsing flags is never the slow part, but optimizing CLI11 and JSON is, of the build.
+target_compile_options(convlet_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+if(CONVLET_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(MPI_FOUND)
+  target_link_libraries(convlet_cli PRIVATE MPI::MPI_CXX)
+  target_compile_definitions(convlet_cli PRIVATE CONVLET_MPI)
+endif()
+install(TARGETS convlet_cli)

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "convlet/core/op.h"
+#include "convlet/core/tensor_type.h"
+
+namespace convlet {
+
+/// The blocks of device memory. Only the arena's values are gone when a plan has run.
+enum class Region : std::uint8_t {
+  arena,
+  parameters,
+  packed,        // constant weights, as the kernels of one plan like to read them
+  gradients,     // laid out as the parameters are
+  gradient_sum,  // over the micro-batches of a batch that is too large to run whole
+  statistics,    // weights with no gradient: running means and variances, and frozen layers
+  optimizer,
+  normalization,  // each channel's mean, and then each one's deviation
+  data,           // every training image, if they stay on the device
+  indices,        // of the images in `data` that make the batch
+  images,
+  labels,
+  targets,
+  features,  // of an earlier layer, beside the results
+  tallies,   // of the passes of MC dropout
+  step,      // one StepState
+  results,   // probabilities, or the running sums of loss and right answers
+};
+constexpr int region_count = static_cast<int>(Region::results) + 1;
+
+/// Where a value lives. The planner fills in the offsets of the arena.
+struct Location {
+  Region region = Region::arena;
+  int offset = 0;  // in elements
+};
+
+/// A tensor in a graph. It is written once, by at most one node, and its id never stands for
+/// another.
+struct Value {
+  int id = -1;
+  TensorType type;
+};
+
+/// The part of a step of training. Outside training, all is forward.
+enum class Phase : std::uint8_t { forward, backward, update };
+
+struct Node {
+  Op op;
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  std::string layer;  // for people: which layer of the model this belongs to
+  Phase phase;
+};
+
+/// Nodes in the order they can run. A node matters only if something outside the arena depends on
+/// it. To update in place, give a node's output the location of one of its inputs.
+class Graph {
+ public:
+  std::vector<Node> nodes;
+  // For the nodes that are emitted next.
+  std::string current_layer;
+  Phase current_phase = Phase::forward;
+
+  /// A value that no node computes.
+  Value input(const TensorType& type, Location location);
+  Value step_state();
+
+  /// Appends a node, whose op infers the types of its outputs.
+  std::vector<Value> emit_many(const Op& op, std::vector<Value> inputs);
+  /// The same, for the first output.
+  Value emit(const Op& op, std::vector<Value> inputs) {
+    return emit_many(op, std::move(inputs))[0];
+  }
+
+  void place(const Value& value, Location location) { locations_[value.id] = location; }
+  /// Has a copy of the value put there, which leaves the value itself as it is.
+  void copy_to(const Value& value, Location location) {
+    place(emit(op::Add{1, 0}, {value, value}), location);
+  }
+  Location location(const Value& value) const { return locations_[value.id]; }
+  const std::vector<Location>& locations() const { return locations_; }
+  int value_count() const { return static_cast<int>(locations_.size()); }
+
+ private:
+  std::vector<Location> locations_;
+};
+
+}  // namespace convlet

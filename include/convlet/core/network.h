@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "convlet/core/graph.h"
+#include "convlet/core/model_text.h"
+
+namespace convlet {
+
+enum class Mode : std::uint8_t {
+  train,     // dropout on, batch norm from the batch
+  evaluate,  // dropout off, batch norm from its running statistics
+  sample,    // MC dropout: dropout on, batch norm from its running statistics
+};
+
+class Layer;
+
+/// A word of the model language.
+struct LayerKind {
+  /// The name and the arguments with their defaults, as in "dense(units=classes, bias=true)".
+  std::string signature;
+  /// Emits the layer's ops, and returns its result.
+  std::function<Value(Layer& layer, const Value& x)> build;
+};
+
+/// A model without its weights.
+struct Architecture {
+  ModelText text;
+  TensorType image;  // one image
+  int outputs = 0;   // for each image; a `dense` with no size has so many units
+
+  /// Layers that do not learn: "backbone", kinds, names, and the parts of names before a dot.
+  std::vector<std::string> frozen{};
+  /// Region::images then holds Network::features, and the layers before those do not run.
+  bool starts_at_features = false;
+  const char* outputs_are = "classes";  // for messages
+  /// Layers of the program's own, which the text may use beside the built-in ones.
+  std::vector<LayerKind> own_layers{};
+};
+
+/// A weight starts uniform within `spread` of `centre`.
+struct Init {
+  float centre = 0;
+  float spread = 0;
+
+  static Init for_fan_in(int inputs);
+};
+
+/// A parameter or a running statistic: one tensor of a model file.
+struct Weight {
+  std::string name;
+  TensorType type;
+  Location location;
+  Init init;
+  bool is_statistic = false;
+  bool frozen = false;
+};
+
+/// Where the graph stands after one of the model's outermost layers.
+struct Stage {
+  std::string layer;
+  Value result;
+  std::size_t nodes = 0;  // so far
+  bool is_fixed = false;  // there have been weights, all of them frozen, and no dropout
+};
+
+/// An architecture as a graph, for one mode and batch size.
+struct Network {
+  Mode mode = Mode::evaluate;
+  Graph graph;
+  Value outputs;  // of the last layer: the logits, for classification
+  std::vector<Stage> stages;
+  /// The last fixed stage whose result is all that the later layers need, if there is one.
+  std::optional<Stage> features;
+  /// What the last layer with weights reads, before any standardizing, unless no other has weights.
+  std::optional<Value> last_features;
+  std::vector<Weight> weights;
+  std::size_t backbone_weights = 0;  // how many of them
+  int parameter_size = 0;            // of the flat buffers, with the gaps that align each tensor
+  int statistics_size = 0;
+  std::uint32_t dropout_layers = 0;
+  bool has_batchnorm = false;      // that is not frozen
+  bool needs_two_samples = false;  // a batch norm got one value per channel, and so stayed frozen
+  std::string full_text;           // with every default written out
+};
+
+/// The forward pass, from Region::images to the outputs. `pixels` is u8, u16 or f32.
+Network build_network(const Architecture& architecture, Mode mode, int batch_size,
+                      DType pixels = DType::u8);
+
+/// Whether `name` is `layer`, or that of something in it: layer1.0.conv1 is in layer1.
+inline bool lies_in(const std::string& name, const std::string& layer) {
+  return name == layer || name.starts_with(layer + ".");
+}
+
+}  // namespace convlet

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "model/batches.h"
+#include "model/network_state.h"
+
+namespace convlet {
+
+/// For feeds of each of these counts. It keeps a reference to the model.
+Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
+                            const std::set<int>& counts, int batch_size,
+                            bool keep_features = false);
+
+/// Runs models forward on one device. The last one's weights and plans stay there, until a call
+/// needs others.
+class Runner {
+ public:
+  Runner(const DeviceOptions& device, int batch_size)
+      : open_(open_device(device)), batch_size_(batch_size) {}
+
+  /// All the passes over each batch before the next. With Mode::evaluate they would be alike.
+  /// Batches may be smaller than was asked for, if memory is short.
+  void run(const NetworkState& model, Mode mode, const Feed& feed, const Passes& passes,
+           const PassVisitor& visit, const PassVisitor& visit_features = {});
+  /// Frees its memory, and lends the device for other work until the next run.
+  OpenDevice& lend_device();
+  /// The process is about to take this much more, which the next plan must leave room for.
+  void leave_room(std::size_t bytes);
+
+  const DeviceInfo& device() const { return open_.info; }
+
+ private:
+  using Key =
+      std::tuple<const NetworkState*, Mode, DType, bool>;  // the last is whether features are kept
+
+  Engine& engine_for(const Key& key, int count);
+
+  OpenDevice open_;
+  int batch_size_;
+  std::size_t room_ = 0;
+  Key key_;
+  std::set<int> counts_;
+  std::optional<Engine> engine_;
+};
+
+}  // namespace convlet
