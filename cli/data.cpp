@@ -81,8 +81,8 @@ std::string range_table(const Dataset& data) {
     for (std::size_t i = c; i < values.values().size(); i += names.size())
       sorted.push_back(values.values()[i]);
     std::ranges::sort(sorted);
-    rows.push_back({printable(names[c]), format_figure(sorted.front()),
-                    format_figure(sorted[sorted.size() / 2]), format_figure(sorted.back())});
+    rows.push_back({printable(names[c]), format_metric(sorted.front()),
+                    format_metric(sorted[sorted.size() / 2]), format_metric(sorted.back())});
   }
   return "\n" + format_table(rows, 1);
 }

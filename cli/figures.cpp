@@ -8,40 +8,40 @@ namespace convlet::cli {
 
 std::string figures_line(const Assessment& assessment) {
   std::string line;
-  for (const Figure& one : figures_of(assessment))
+  for (const Metric& one : assessment.headline)
     line += fmt::format("{}{} {}", line.empty() ? "" : ", ", one.title,
-                        format_figure(one.value, one.is_share));
+                        format_metric(one.value, one.is_share));
   return line;
 }
 
 Json figures_json(const Assessment& assessment) {
   Json json;
-  for (const Figure& one : figures_of(assessment)) json[one.key] = one.value;
+  for (const Metric& one : assessment.headline) json[one.key] = one.value;
   return json;
 }
 
 Json leakage_json(const Leakage& leakage) {
   Json without{{"images", leakage.images}};
-  for (const Figure& one : leakage.figures) without[one.key] = one.value;
+  for (const Metric& one : leakage.metrics) without[one.key] = one.value;
   if (leakage.interval) without["interval"] = *leakage.interval;
   return {{"shared", leakage.shared}, {"examples", leakage.examples}, {"without", without}};
 }
 
 std::string method_table(const Evaluation& evaluation, const std::string& title) {
   std::vector<std::vector<std::string>> rows{{title}};
-  for (const Figure& one : figures_of(evaluation.metrics)) rows[0].push_back(one.title);
+  for (const Metric& one : evaluation.metrics.headline) rows[0].push_back(one.title);
   for (const auto& [name, metrics] : evaluation.methods) {
     rows.push_back({name.ends_with("MC dropout") && evaluation.sampling.mc_samples > 0
                         ? fmt::format("{}, T = {}", name, evaluation.sampling.mc_samples)
                         : name});
-    for (const Figure& one : figures_of(metrics))
-      rows.back().push_back(format_figure(one.value, one.is_share));
+    for (const Metric& one : metrics.headline)
+      rows.back().push_back(format_metric(one.value, one.is_share));
   }
   return format_table(rows, 1);
 }
 
 std::string target_table(const Assessment& assessment, const std::vector<std::string>& names) {
-  const auto share = [](double value) { return format_figure(value, true); };
+  const auto share = [](double value) { return format_metric(value, true); };
   std::vector<std::vector<std::string>> rows;
   if (const auto& all = assessment.multi_label) {
     rows.push_back({"label", "samples", "AP", "precision", "recall", "F1"});
@@ -53,9 +53,9 @@ std::string target_table(const Assessment& assessment, const std::vector<std::st
   if (const auto& all = assessment.regression) {
     rows.push_back({"target", "RMSE", "MAE", "R²", "coverage", "interval"});
     for (const TargetMetrics& one : all->targets)
-      rows.push_back({printable(names[rows.size() - 1]), format_figure(one.rmse),
-                      format_figure(one.mae), format_figure(one.r2), share(one.coverage),
-                      "± " + format_figure(one.mean_width / 2)});
+      rows.push_back({printable(names[rows.size() - 1]), format_metric(one.rmse),
+                      format_metric(one.mae), format_metric(one.r2), share(one.coverage),
+                      "± " + format_metric(one.mean_width / 2)});
   }
   return "\n" + format_table(rows, 1);
 }

@@ -57,7 +57,7 @@ void run(const HeatmapCommand& command) {
     if (i < result.pictured)
       text += fmt::format("row {:<3}{}: {} ({})\n", i + 1, printable(prediction.input, 500),
                           printable(classes[c]),
-                          is_number ? format_figure(value) : fmt::format("{:.1f}%", 100 * value));
+                          is_number ? format_metric(value) : fmt::format("{:.1f}%", 100 * value));
   }
   print_result(
       flags.common.json

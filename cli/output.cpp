@@ -86,8 +86,12 @@ std::string samples_and_answers(const Dataset& data) {
                                               : counted(data.classes().size(), "class", "classes"));
 }
 
-Json to_json(const Metrics& metrics, ObjectiveKind objective) {
-  return {{score_key(objective), metrics.accuracy}, {"loss", metrics.nll}, {"nll", metrics.nll}};
+Json to_json(const Score& score, ObjectiveKind objective) {
+  return {{score_key(objective), score.value}, {"loss", score.loss}, {"nll", score.loss}};
+}
+
+Json to_json(const Metrics& metrics) {
+  return to_json({metrics.accuracy, metrics.nll}, ObjectiveKind::classification);
 }
 
 std::string with_commas(std::size_t number) {

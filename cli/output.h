@@ -34,7 +34,8 @@ std::string describe(const DeviceInfo& device);
 Json device_json(const DeviceInfo& device);
 /// What Metrics::accuracy is called in JSON and CSV: "accuracy", or "r2".
 const char* score_key(ObjectiveKind objective);
-Json to_json(const Metrics& metrics, ObjectiveKind objective = ObjectiveKind::classification);
+Json to_json(const Metrics& metrics);
+Json to_json(const Score& score, ObjectiveKind objective);
 /// "images", or "rows".
 const char* samples_in(const TableSpec& table);
 

@@ -35,7 +35,7 @@ Json result_json(const TrainFlags& flags, const Dataset& data, const Model& mode
   for (const EpochResult& epoch : result.epochs) {
     json["epochs"].push_back({{"epoch", epoch.epoch},
                               {"loss", epoch.loss},
-                              {score_key(objective), epoch.accuracy},
+                              {score_key(objective), epoch.score},
                               {"seconds", epoch.seconds},
                               {"loading_seconds", epoch.loading_seconds},
                               {"images_per_second", epoch.images_per_second}});
@@ -56,8 +56,8 @@ Json result_json(const TrainFlags& flags, const Dataset& data, const Model& mode
   for (const Leakage& leakage : result.leakage)
     json["leakage"][word_for(leakage.split, splits)] = leakage_json(leakage);
   if (const auto& folds = result.folds) {
-    json["folds"] = {{"count", folds->figures[0].second.values.size()}};
-    for (const auto& [figure, spread] : folds->figures)
+    json["folds"] = {{"count", folds->metrics[0].second.values.size()}};
+    for (const auto& [figure, spread] : folds->metrics)
       json["folds"][figure.key] = {
           {"mean", spread.mean}, {"std", spread.standard_deviation}, {"values", spread.values}};
   }
@@ -71,11 +71,11 @@ std::string score_text(double score, const Dataset& data) {
 
 std::string folds_line(const FoldMetrics& folds) {
   std::string line;
-  for (const auto& [figure, spread] : folds.figures)
+  for (const auto& [figure, spread] : folds.metrics)
     line += fmt::format("{}{} {} ± {}", line.empty() ? "" : ", ", figure.title,
-                        format_figure(spread.mean, figure.is_share),
-                        format_figure(spread.standard_deviation, figure.is_share));
-  return fmt::format("{} folds: {}\n", folds.figures[0].second.values.size(), line);
+                        format_metric(spread.mean, figure.is_share),
+                        format_metric(spread.standard_deviation, figure.is_share));
+  return fmt::format("{} folds: {}\n", folds.metrics[0].second.values.size(), line);
 }
 
 void warn_if_start_was_better(const TrainFlags& flags, const TrainResult& result) {
@@ -115,8 +115,8 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                      start.batch_size));
   if (start.starting_point)
     note(fmt::format("start   validation {}, loss {:.4f}",
-                     trimmed(score_text(start.starting_point->accuracy, data)),
-                     start.starting_point->nll));
+                     trimmed(score_text(start.starting_point->value, data)),
+                     start.starting_point->loss));
   if (start.members > 1 && !start.fine_tunes) note(fmt::format("member  1 of {}", start.members));
   if (!start.epochs_done.empty() || start.images_done > 0)
     note(fmt::format("resume  after {} epochs and {} {}", start.epochs_done.size(),
@@ -125,11 +125,11 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
 
 std::string epoch_line(const EpochResult& epoch, int epochs, const Dataset& data) {
   const std::string validation =
-      epoch.validation ? "  validation " + score_text(epoch.validation->accuracy, data) : "";
+      epoch.validation ? "  validation " + score_text(epoch.validation->value, data) : "";
   return fmt::format("epoch {:>{}}/{}  loss {:.4f}  {} {}{}  {} {}/s", epoch.epoch,
                      std::to_string(epochs).size(), epochs, epoch.loss,
                      data.objective() == ObjectiveKind::regression ? "R²" : "accuracy",
-                     score_text(epoch.accuracy, data), validation,
+                     score_text(epoch.score, data), validation,
                      with_commas(std::llround(epoch.images_per_second)), samples_in(data.table()));
 }
 
@@ -138,9 +138,9 @@ std::string log_csv(const std::vector<EpochResult>& epochs, ObjectiveKind object
       fmt::format("epoch,loss,{0},validation_loss,validation_{0},seconds,images_per_second\n",
                   score_key(objective));
   for (const EpochResult& epoch : epochs)
-    csv += fmt::format("{},{},{},{},{:.3f},{:.1f}\n", epoch.epoch, epoch.loss, epoch.accuracy,
+    csv += fmt::format("{},{},{},{},{:.3f},{:.1f}\n", epoch.epoch, epoch.loss, epoch.score,
                        epoch.validation
-                           ? fmt::format("{},{}", epoch.validation->nll, epoch.validation->accuracy)
+                           ? fmt::format("{},{}", epoch.validation->loss, epoch.validation->value)
                            : ",",
                        epoch.seconds, epoch.images_per_second);
   return csv;

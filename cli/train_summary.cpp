@@ -114,7 +114,7 @@ void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSumm
     if (one.split == summary.split && one.interval)
       note(fmt::format(
           "        without the {} that leak from training, {:.1f}% are ({:.1f} to {:.1f}%)",
-          with_commas(one.shared), 100 * one.figures.at(0).value, 100 * one.interval->first,
+          with_commas(one.shared), 100 * one.metrics.at(0).value, 100 * one.interval->first,
           100 * one.interval->second));
     else if (one.split == summary.split)
       note("        but all of them leak from training, so that does not hold for new data");

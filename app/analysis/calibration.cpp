@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "app/analysis/calibration_samples.h"
-#include "app/analysis/metrics.h"
 #include "app/analysis/outcomes.h"
 #include "app/analysis/sampler.h"
 #include "app/analysis/target_calibration.h"
 #include "app/analysis/target_statistics.h"
 #include "app/datasets/load/groups.h"
 #include "app/tasks/classification/classification.h"
+#include "app/tasks/classification/metrics.h"
 #include "model/pass_statistics.h"
 #include "runtime/system/fail.h"
 

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "app/analysis/metrics.h"
 #include "app/analysis/splits.h"
 #include "app/datasets/load/inputs.h"
 #include "app/report/report.h"
+#include "app/tasks/classification/metrics.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -225,7 +225,7 @@ Outcomes outcomes_of(const ModelState& model, const Dataset::Impl& data, Split s
   Outcomes outcomes;
   const Evaluation evaluation = evaluate_samples({&model}, data, {split, samples, samples}, options,
                                                  {.confusion_matrix = false}, &outcomes);
-  outcomes.metrics = {evaluation.metrics.accuracy, evaluation.metrics.nll};
+  outcomes.metrics = {evaluation.metrics.accuracy, evaluation.metrics.nll, evaluation.metrics.r2};
   outcomes.evaluation = evaluation;
   return outcomes;
 }

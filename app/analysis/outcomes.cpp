@@ -44,24 +44,21 @@ std::optional<Leakage> leakage_in(const Dataset::Impl& data, Split split, const 
 
   const Outcomes rest = outcomes.at(samples.positions_of(unseen));
   if (rest.right.empty()) {
-    found.figures = figures_of(assess_targets(rest.predictions, rest.truth));
+    found.metrics = assess_targets(rest.predictions, rest.truth).headline;
     return found;
   }
   const double accuracy =
       std::accumulate(rest.right.begin(), rest.right.end(), 0.0) / unseen.size();
-  found.figures = {{"accuracy", "accuracy", accuracy, true}};
+  found.metrics = {{"accuracy", "accuracy", accuracy, true}};
   found.interval = accuracy_interval(accuracy, unseen);
   return found;
 }
 
 std::string leakage_warning(const Dataset::Impl& data, const Leakage& leakage) {
-  std::vector<std::string> figures;
-  figures.reserve(leakage.figures.size());
-  for (const Figure& one : leakage.figures)
-    figures.push_back(one.title + " " + format_figure(one.value, one.is_share));
+  std::string metrics = format_metrics(leakage.metrics);
   if (const auto& interval = leakage.interval)
-    figures.back() += fmt::format(" (95% interval: {:.1f} to {:.1f}%)", 100 * interval->first,
-                                  100 * interval->second);
+    metrics += fmt::format(" (95% interval: {:.1f} to {:.1f}%)", 100 * interval->first,
+                           100 * interval->second);
   return fmt::format(
       "data leakage: {} of the {} {}{}, such as {}, are duplicates of training {} or share a group "
       "with them; {}",
@@ -69,9 +66,8 @@ std::string leakage_warning(const Dataset::Impl& data, const Leakage& leakage) {
       leakage.split == Split::train ? "" : name_of(leakage.split) + std::string(" "),
       data.samples_are(), printable(fmt::format("{}", fmt::join(leakage.examples, ", ")), 500),
       data.samples_are(),
-      figures.empty() ? "these figures do not hold for new data, so split it by group"
-                      : fmt::format("without them, the other {} have {}", leakage.images,
-                                    fmt::join(figures, ", ")));
+      metrics.empty() ? "these figures do not hold for new data, so split it by group"
+                      : fmt::format("without them, the other {} have {}", leakage.images, metrics));
 }
 
 std::string mean_warning(const Assessment& found, const std::vector<std::string>& targets,

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/analysis/target_metrics.h"
 #include "app/analysis/target_statistics.h"
+#include "app/tasks/multi_label/metrics.h"
+#include "app/tasks/regression/metrics.h"
 
 namespace convlet {
 namespace {

@@ -136,7 +136,7 @@ std::string prediction_text(const ModelState& model, const Prediction& predictio
   parts.reserve(prediction.labels.size() + prediction.estimates.size());
   for (const int c : prediction.labels) parts.push_back(model.classes.names[c]);
   for (const Estimate& one : prediction.estimates)
-    parts.push_back(format_figure(one.mean) + " ± " + format_figure(one.standard_deviation));
+    parts.push_back(format_metric(one.mean) + " ± " + format_metric(one.standard_deviation));
   return parts.empty() ? "no label" : fmt::format("{}", fmt::join(parts, "|"));
 }
 

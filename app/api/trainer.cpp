@@ -57,6 +57,7 @@ struct Trainer::Impl {
       fail("{} is an ensemble, and a Trainer takes one network; use train", state.name);
     const StepScores scores = stepper.step(images, targets, learning_rate);
     note_samples(images);
+    if (state.kind() == ObjectiveKind::regression) return {.nll = scores.loss, .r2 = scores.score};
     return {scores.score, scores.loss};
   }
 

@@ -8,8 +8,8 @@
 
 #include "app/analysis/calibration.h"
 #include "app/analysis/splits.h"
-#include "app/analysis/target_metrics.h"
 #include "app/analysis/target_statistics.h"
+#include "app/tasks/regression/metrics.h"
 #include "app/training/folds.h"
 #include "app/training/head.h"
 #include "runtime/system/fail.h"

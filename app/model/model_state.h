@@ -13,14 +13,15 @@
 #include "app/samples/resample.h"
 #include "app/samples/statistics.h"
 #include "convlet/model_options.h"
+#include "convlet/train.h"
 #include "model/network_state.h"
 
 namespace convlet {
 
 /// An epoch without its timings, so that the same training gives the same file.
 struct EpochRecord {
-  Metrics training;
-  std::optional<Metrics> validation;
+  Score training;
+  std::optional<Score> validation;
 };
 
 /// How files become the model's images. The device then normalizes them.

@@ -33,11 +33,10 @@ std::string name_in_member(std::size_t number, const Weight& weight) {
   return fmt::format("{}{}/{}", member_prefix, number, weight.name);
 }
 
-json to_json(const Metrics& metrics) {
-  return {{"loss", metrics.nll}, {"accuracy", metrics.accuracy}};
-}
+/// The file stores every task's score under the key "accuracy".
+json to_json(const Score& score) { return {{"loss", score.loss}, {"accuracy", score.value}}; }
 
-Metrics metrics_from(const json& entry) { return {entry.at("accuracy"), entry.at("loss")}; }
+Score score_from(const json& entry) { return {entry.at("accuracy"), entry.at("loss")}; }
 
 /// What the model remembers of being trained and calibrated.
 void write_records(const ModelState& model, Metadata& metadata) {
@@ -376,8 +375,8 @@ void ModelFile::read_records(ModelState& model) const {
   read_optional("history", [&](const json& epochs) {
     for (const json& epoch : epochs) {
       EpochRecord& record = model.history.emplace_back();
-      record.training = metrics_from(epoch);
-      if (epoch.contains("validation")) record.validation = metrics_from(epoch["validation"]);
+      record.training = score_from(epoch);
+      if (epoch.contains("validation")) record.validation = score_from(epoch["validation"]);
     }
   });
   const auto fits = [&](const std::vector<double>& numbers, ObjectiveKind kind) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/analysis/metrics.h"
 #include "app/report/chart.h"
 #include "app/report/figures.h"
 #include "app/report/html.h"
+#include "app/tasks/classification/metrics.h"
 #include "runtime/system/fail.h"
 
 namespace convlet::html {
@@ -26,7 +26,7 @@ double lowest(std::span<const Point> points) {
   return points.empty() ? 0 : std::min(std::ranges::min(points, {}, &Point::y).y, 0.0);
 }
 
-std::string by_epoch(std::span<const EpochRecord> history, Axis y, double (*value)(Metrics)) {
+std::string by_epoch(std::span<const EpochRecord> history, Axis y, double (*value)(Score)) {
   const double radius = history.size() > 40 ? 0 : 2;
   std::vector<Point> training;
   std::vector<Point> validation;
@@ -84,14 +84,14 @@ std::string training_curves(const ModelState& model) {
   const std::span<const EpochRecord> history = model.history;
   if (history.empty())
     return figure("Training", "", "There are no curves, since the model file records no training.");
-  return figure("Training loss", by_epoch(history, {"loss"}, [](Metrics m) { return m.nll; }),
+  return figure("Training loss", by_epoch(history, {"loss"}, [](Score s) { return s.loss; }),
                 "Both lines should fall. If the validation line turns upwards, the model has begun "
                 "to learn its training images by heart.") +
          figure("Training error",
                 by_epoch(history,
                          {model.kind() == ObjectiveKind::regression ? "variance left" : "error", 0,
                           Unit::percent},
-                         [](Metrics m) { return 1 - m.accuracy; }),
+                         [](Score s) { return 1 - s.value; }),
                 "If the lines are still falling at the right, more epochs will help. Dropout makes "
                 "the training images look harder than they are.");
 }

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "app/analysis/metrics.h"
 #include "app/report/figures.h"
 #include "app/report/html.h"
+#include "app/tasks/classification/metrics.h"
 
 namespace convlet {
 namespace html {
@@ -69,24 +69,11 @@ std::string heading(const Findings& findings) {
 std::string headline_figures(const Findings& findings) {
   const Evaluation& evaluation = findings.evaluation;
   std::string tiles;
-  const auto tile = [&](const char* name, const auto& text_of) {
-    const std::string beside =
-        findings.single_pass.empty() ? "" : text_of(evaluation.single_pass) + " dropout off";
-    tiles += html::tile(name, text_of(evaluation.metrics), beside);
-  };
-  const std::vector<Figure> figures = figures_of(evaluation.metrics);
-  for (std::size_t i = 0; i < figures.size() && !findings.truth.empty(); ++i)
-    tile(figures[i].title.c_str(), [&](const Assessment& a) {
-      return format_figure(figures_of(a)[i].value, figures[i].is_share);
-    });
-  if (!findings.truth.empty()) return fmt::format("<ul class='tiles'>{}</ul>\n", tiles);
-
-  const auto number = [](double value) { return fmt::format("{:.4f}", value); };
-  tile("Accuracy", [](const Assessment& a) { return percent(a.accuracy); });
-  tile("Loss (NLL)", [&](const Assessment& a) { return number(a.nll); });
-  tile("Brier score", [&](const Assessment& a) { return number(a.brier); });
-  tile("Calibration error", [](const Assessment& a) { return percent(a.ece); });
-  tile("Area under risk", [](const Assessment& a) { return percent(a.aurc, 3); });
+  for (std::size_t i = 0; const Metric& metric : evaluation.metrics.headline)
+    tiles += tile(metric.title, metric.text(),
+                  findings.single_pass.empty()
+                      ? ""
+                      : evaluation.single_pass.headline[i++].text() + " dropout off");
   if (const auto& sets = evaluation.metrics.sets) {
     tiles += html::tile(
         "Sets with the label", percent(sets->coverage),
@@ -99,11 +86,10 @@ std::string headline_figures(const Findings& findings) {
 std::string method_table(const Evaluation& evaluation) {
   if (evaluation.methods.size() < 2 || evaluation.methods.back().name == "MC dropout") return {};
   std::vector<std::vector<std::string>> rows{{""}};
-  for (const Figure& one : figures_of(evaluation.metrics)) rows[0].push_back(one.title);
+  for (const Metric& one : evaluation.metrics.headline) rows[0].push_back(one.title);
   for (const auto& [name, metrics] : evaluation.methods) {
     rows.push_back({name});
-    for (const Figure& one : figures_of(metrics))
-      rows.back().push_back(format_figure(one.value, one.is_share));
+    for (const Metric& one : metrics.headline) rows.back().push_back(one.text());
   }
   return figure("Side by side", table(rows),
                 "The rows above the ensemble's are its first member's, uncalibrated. More passes "

@@ -6,10 +6,11 @@
 #include <numbers>
 #include <numeric>
 
-#include "app/analysis/target_metrics.h"
 #include "app/report/chart.h"
 #include "app/report/figures.h"
 #include "app/report/html.h"
+#include "app/tasks/multi_label/metrics.h"
+#include "app/tasks/regression/metrics.h"
 
 namespace convlet::html {
 namespace {
@@ -164,9 +165,9 @@ std::string target_table(const Findings& findings, const RegressionMetrics& all)
       {"target", "RMSE", "MAE", "R²", "coverage", "interval"}};
   for (std::size_t c = 0; c < std::min(all.targets.size(), most_rows_listed); ++c) {
     const TargetMetrics& one = all.targets[c];
-    rows.push_back({findings.model.classes.names[c], format_figure(one.rmse),
-                    format_figure(one.mae), format_figure(one.r2), percent(one.coverage, 1),
-                    "± " + format_figure(one.mean_width / 2)});
+    rows.push_back({findings.model.classes.names[c], format_metric(one.rmse),
+                    format_metric(one.mae), format_metric(one.r2), percent(one.coverage, 1),
+                    "± " + format_metric(one.mean_width / 2)});
   }
   return figure("Targets", table(rows),
                 "The figures at the top are the means of these, in whatever units they have.",

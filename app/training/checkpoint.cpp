@@ -8,7 +8,6 @@
 namespace convlet {
 
 // These names are the file's, and so must never change.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metrics, accuracy, nll)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position::Partial, images, loss_sum, right, on_device, seconds,
                                    loading_seconds)
 
@@ -16,22 +15,25 @@ namespace {
 
 using nlohmann::json;
 
+json score_json(const Score& score) { return {{"accuracy", score.value}, {"nll", score.loss}}; }
+Score stored_score(const json& entry) { return {entry.at("accuracy"), entry.at("nll")}; }
+
 json position_json(const Position& position) {
   json epochs = json::array();
   for (const EpochResult& epoch : position.epochs)
     epochs.push_back({{"loss", epoch.loss},
-                      {"accuracy", epoch.accuracy},
+                      {"accuracy", epoch.score},
                       {"seconds", epoch.seconds},
                       {"images_per_second", epoch.images_per_second},
                       {"loading_seconds", epoch.loading_seconds},
-                      {"validation", epoch.validation ? json(*epoch.validation) : json()}});
+                      {"validation", epoch.validation ? score_json(*epoch.validation) : json()}});
   json run{{"epochs", epochs},
            {"kept_epoch", position.kept_epoch},
            {"finished", position.finished},
            {"partial", position.partial},
            {"starting_loss", position.starting_loss},
            {"kept_loss", position.kept_loss}};
-  if (position.starting_point) run["starting_point"] = *position.starting_point;
+  if (position.starting_point) run["starting_point"] = score_json(*position.starting_point);
   return run;
 }
 
@@ -42,16 +44,15 @@ Position position_from(const json& run) {
         {static_cast<int>(position.epochs.size()) + 1, epoch.at("loss"), epoch.at("accuracy"),
          epoch.at("seconds"), epoch.at("images_per_second"),
          epoch.at("validation").is_null() ? std::nullopt
-                                          : std::optional(epoch["validation"].get<Metrics>()),
+                                          : std::optional(stored_score(epoch["validation"])),
          epoch.at("loading_seconds")});
-  if (run.contains("starting_point"))
-    position.starting_point = run["starting_point"].get<Metrics>();
+  if (run.contains("starting_point")) position.starting_point = stored_score(run["starting_point"]);
   // Earlier files compared the plain loss.
   const auto kept = std::ranges::find(position.epochs, position.kept_epoch, &EpochResult::epoch);
   position.starting_loss =
-      run.value("starting_loss", position.starting_point.value_or(Metrics{}).nll);
+      run.value("starting_loss", position.starting_point.value_or(Score{}).loss);
   position.kept_loss = run.value(
-      "kept_loss", kept == position.epochs.end() ? 0 : kept->validation.value_or(Metrics{}).nll);
+      "kept_loss", kept == position.epochs.end() ? 0 : kept->validation.value_or(Score{}).loss);
   return position;
 }
 

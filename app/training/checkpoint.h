@@ -30,7 +30,7 @@ struct Position {
   } partial;
 
   /// Of weights that were trained before, on the validation images.
-  std::optional<Metrics> starting_point{};
+  std::optional<Score> starting_point{};
   // The run's own loss on the validation images, with its class weights and label smoothing.
   double starting_loss = 0;
   double kept_loss = 0;

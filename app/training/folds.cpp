@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "app/analysis/calibration.h"
-#include "app/analysis/metrics.h"
 #include "app/analysis/target_calibration.h"
 #include "app/model/table_scales.h"
+#include "app/tasks/classification/metrics.h"
 #include "app/training/intervals.h"
 #include "app/training/loop.h"
 #include "app/training/measure.h"
@@ -67,19 +67,15 @@ FoldMetrics metrics_of(std::vector<JudgedFold> folds, double temperature, bool h
   for (JudgedFold& fold : folds) {
     for (Prediction& prediction : fold.predictions)
       if (has_classes) apply({.temperature = temperature}, prediction);
-    const std::vector<Figure> figures = figures_of(fold.assessment());
-    metrics.figures.resize(figures.size());
-    for (std::size_t i = 0; i < figures.size(); ++i) {
-      auto& [figure, spread] = metrics.figures[i];
-      add_to(spread, figures[i].value);
-      figure = figures[i];
-      figure.value = spread.mean;
+    const std::vector<Metric> found = fold.assessment().headline;
+    metrics.metrics.resize(found.size());
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      auto& [metric, spread] = metrics.metrics[i];
+      add_to(spread, found[i].value);
+      metric = found[i];
+      metric.value = spread.mean;
     }
   }
-  if (has_classes)
-    for (std::size_t i = 0;
-         Spread * named : {&metrics.accuracy, &metrics.nll, &metrics.brier, &metrics.ece})
-      *named = metrics.figures[i++].second;
   return metrics;
 }
 
@@ -165,11 +161,10 @@ MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
       [&](const JudgedFold& fold, Sampler& sampler) {
         folds.push_back(fold);
         collector.add(fold, sampler);
-        const Figure first = figures_of(fold.assessment())[0];
+        const Metric first = fold.assessment().headline[0];
         if (are_asked_for && options.on_note)
           options.on_note(fmt::format("fold {}/{}: {}{} of {} {}", folds.size(), options.folds,
-                                      has_classes ? "" : first.title + " ",
-                                      format_figure(first.value, first.is_share),
+                                      has_classes ? "" : first.title + " ", first.text(),
                                       fold.images.size(), data.samples_are()));
       });
 

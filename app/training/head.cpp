@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "app/analysis/calibration.h"
-#include "app/analysis/metrics.h"
 #include "app/create/create.h"
+#include "app/tasks/classification/metrics.h"
 #include "app/training/checkpoint.h"
 #include "app/training/features.h"
 #include "app/training/folds.h"

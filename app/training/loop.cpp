@@ -150,7 +150,7 @@ class Loop {
       position().kept_loss = loss;
       if (!std::exchange(has_recorded_, true)) model_.record.add(run_.partition().record);
     }
-    model_.history.push_back({{done.accuracy, done.loss}, done.validation});
+    model_.history.push_back({{done.score, done.loss}, done.validation});
     position().finished = done.epoch >= run_.epochs() ||
                           (patience > 0 && done.epoch - position().kept_epoch >= patience);
     // The file holds every epoch's record, so writing it each time would take time in their square.
@@ -163,7 +163,7 @@ class Loop {
   }
 
   double loss_to_compare(const Validation& validation) const {
-    return run_.partition().has_old_hold_out ? validation.metrics.nll : validation.own_loss;
+    return run_.partition().has_old_hold_out ? validation.score.loss : validation.own_loss;
   }
 
   /// Skips the baseline if the starting weights were never trained for this, and are at chance.
@@ -173,8 +173,8 @@ class Loop {
     const Selection& images = run_.partition().validation;
     const double chance = run_.targets().chance(images);
     const double luck = std::sqrt(chance * (1 - chance) / images.size());
-    if (model_.history.empty() && start->metrics.accuracy <= chance + 3 * luck) return;
-    position().starting_point = start->metrics;
+    if (model_.history.empty() && start->score.value <= chance + 3 * luck) return;
+    position().starting_point = start->score;
     position().starting_loss = loss_to_compare(*start);
   }
 
@@ -224,8 +224,7 @@ class Loop {
     const EpochResult& kept = position().epochs.at(position().kept_epoch - 1);
     const bool validated = kept.validation && run_.partition().validation.size() >= 30;
     const Selection& images = validated ? run_.partition().validation : run_.partition().training;
-    const double accuracy =
-        validated ? kept.validation.value_or(Metrics{}).accuracy : kept.accuracy;
+    const double accuracy = validated ? kept.validation.value_or(Score{}).value : kept.score;
     const double chance = run_.targets().chance(images);
     // Rare labels may be ranked well, and yet never pass a half.
     if (model_.kind() != ObjectiveKind::classification ||

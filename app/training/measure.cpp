@@ -11,6 +11,7 @@ namespace {
 /// The intervals were fitted to the validation samples, so they cover those by construction.
 void hide_coverage(Assessment& assessment) {
   if (!assessment.regression) return;
+  std::erase_if(assessment.headline, [](const Metric& one) { return one.key == "coverage"; });
   assessment.regression->coverage = NAN;
   for (TargetMetrics& target : assessment.regression->targets) target.coverage = NAN;
 }
@@ -38,14 +39,14 @@ void measure(const ModelState& model, const Partition& partition, const TrainOpt
     if (auto leakage = leakage_in(*partition.data, is_test ? split : partition.validation_source,
                                   samples, unseen, outcomes)) {
       if (!is_test)
-        std::erase_if(leakage->figures, [](const Figure& one) { return one.key == "coverage"; });
+        std::erase_if(leakage->metrics, [](const Metric& one) { return one.key == "coverage"; });
       result.leakage.push_back(std::move(*leakage));
     }
     if (split != measured) continue;
 
     if (!outcomes.evaluation && outcomes.right.empty()) {
       const Assessment found = assess_targets(outcomes.predictions, outcomes.truth);
-      outcomes.metrics = {found.accuracy, found.nll};
+      outcomes.metrics = {found.accuracy, found.nll, found.r2};
       outcomes.evaluation = {result.device, split, samples.indices.size(), found, found};
     }
     result.evaluation = std::move(outcomes.evaluation);

@@ -49,8 +49,8 @@ TrainOptions head_recipe(const TrainOptions& asked) {
 bool fine_tuning_pays(const ModelState& model, const Dataset::Impl& data,
                       const TrainOptions& asked) {
   if (asked.augmentation != Augmentation{}) return true;
-  const std::optional<Metrics>& validation = model.history.back().validation;
-  return !asked.epochs && validation && validation->accuracy < 0.95 &&
+  const std::optional<Score>& validation = model.history.back().validation;
+  return !asked.epochs && validation && validation->value < 0.95 &&
          data[Split::train].images.count() >= 1000 && affordable_epochs(model, data) >= 0.25;
 }
 

@@ -199,9 +199,9 @@ EpochResult Run::end_epoch(const std::optional<Validation>& validation) {
                            partial.right / order_.size(),
                            partial.seconds,
                            order_.size() / partial.seconds,
-                           validation ? std::optional(validation->metrics) : std::nullopt,
+                           validation ? std::optional(validation->score) : std::nullopt,
                            partial.loading_seconds};
-  if (result.validation && !std::isfinite(result.validation->nll)) diverged(epoch());
+  if (result.validation && !std::isfinite(result.validation->loss)) diverged(epoch());
   return position.epochs.emplace_back(result);
 }
 
@@ -251,7 +251,8 @@ Outcomes Run::outcomes_of(const Selection& samples, const std::function<bool()>&
   model_.load_into(engine_.memory);
   Outcomes found;
   if (model_.kind() == ObjectiveKind::classification) {
-    found.metrics = score(samples, should_stop, &found.right).metrics;
+    const auto [accuracy, nll] = score(samples, should_stop, &found.right).score;
+    found.metrics = {accuracy, nll};
     return found;
   }
   found.predictions = predict(samples);

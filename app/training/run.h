@@ -21,7 +21,7 @@ inline OptimizerOptions optimizer_options(const TrainOptions& options) {
 }
 
 struct Validation {
-  Metrics metrics;
+  Score score;
   double own_loss = 0;  // with the run's class weights and label smoothing
 };
 

@@ -48,7 +48,7 @@ TrainSummary summary_of(const Selection& samples, std::span<const float> right, 
       classes, {}, [](const auto& one) { return 1.0 * one.second.second / one.second.first; });
   summary.weakest_class = weakest->first;
   std::tie(summary.weakest_images, summary.weakest_right) = weakest->second;
-  summary.training_accuracy = result.epochs.at(std::max(result.kept_epoch, 1) - 1).accuracy;
+  summary.training_accuracy = result.epochs.at(std::max(result.kept_epoch, 1) - 1).score;
   summary.overfits = summary.training_accuracy > summary.high + 0.05;
   summary.next = next_step(summary, model, options);
   return summary;

@@ -100,7 +100,7 @@ std::string warning_if_at_mean(const ModelState& model, const Partition& partiti
     return mean_warning(folds.pooled, targets, folds.images.size(), samples + " of the folds");
   if (model.kind() != ObjectiveKind::regression || result.kept_epoch < 1) return {};
   Assessment fit;
-  fit.regression.emplace().targets = {{.r2 = result.epochs.at(result.kept_epoch - 1).accuracy}};
+  fit.regression.emplace().targets = {{.r2 = result.epochs.at(result.kept_epoch - 1).score}};
   return mean_warning(fit, targets, partition.training.size(), "training " + samples);
 }
 

@@ -1,4 +1,4 @@
-/// The options and results of Model::evaluate. docs/uncertainty.md defines every figure.
+/// The options and results of Model::evaluate. docs/uncertainty.md defines every metric.
 #pragma once
 
 #include <cstddef>
@@ -12,9 +12,9 @@
 
 namespace convlet {
 
-/// A share of no images is 0.
+/// A ratio whose denominator is 0 counts as 0.
 struct ClassMetrics {
-  std::size_t images = 0;  ///< with this label
+  std::size_t images = 0;  ///< the number with this label
   double precision = 0;
   double recall = 0;
   double f1 = 0;
@@ -23,7 +23,7 @@ struct ClassMetrics {
 /// The images whose confidence falls in one of 15 equal bins.
 struct ReliabilityBin {
   std::size_t images = 0;
-  double confidence = 0;  ///< their mean
+  double confidence = 0;  ///< their mean confidence
   double accuracy = 0;
 };
 
@@ -39,10 +39,10 @@ struct SetMetrics {
   double mean_size = 0;
 };
 
-/// How well one Measure tells unfamiliar images from familiar ones.
-struct Separation {
-  double auroc = 0;  ///< the chance that an unfamiliar image is doubted more than a familiar one
-  double fpr95 = 0;  ///< the unfamiliar share that passes a limit which 95% of the familiar pass
+/// How well one Measure detects out-of-distribution (OOD) images.
+struct OodMetrics {
+  double auroc = 0;  ///< the probability that an OOD image scores above an in-distribution one
+  double fpr95 = 0;  ///< the share of OOD images accepted when 95% of the others are accepted
 };
 
 struct LabelMetrics : ClassMetrics {
@@ -66,14 +66,32 @@ struct TargetMetrics {
   double mean_width = 0;  ///< of the intervals
 };
 
-/// The means over the targets, and then each one's own.
+/// The inherited fields are means over the targets.
 struct RegressionMetrics : TargetMetrics {
   double log_likelihood = 0;  ///< of all the targets together
   std::vector<TargetMetrics> targets{};
 };
 
-/// All that can be said of some predictions, given their labels. The lists are for classes.
+/// With about four digits, or as a percentage.
+std::string format_metric(double value, bool is_share = false);
+
+/// A named value that sums up some predictions.
+struct Metric {
+  std::string key;    ///< its name in JSON and Python: "log_likelihood"
+  std::string title;  ///< its name in text and reports
+  double value = 0;
+  bool is_share = false;  ///< shown as a percentage
+
+  std::string text() const { return format_metric(value, is_share); }
+};
+
+/// "RMSE 4.820, MAE 3.511"
+std::string format_metrics(std::span<const Metric> metrics);
+
+/// The metrics of some predictions, given their labels.
 struct Assessment : Metrics {
+  /// The task's main metrics, the most important first. Every output shows all of these.
+  std::vector<Metric> headline;
   double brier = 0;
   double ece = 0;   ///< the expected calibration error
   double aurc = 0;  ///< the area under the risk–coverage curve
@@ -81,19 +99,11 @@ struct Assessment : Metrics {
   std::vector<std::vector<std::size_t>> confusion;  ///< [label][predicted class]
   std::vector<ReliabilityBin> reliability;
   std::optional<SetMetrics> sets;              ///< if calibrated
-  std::map<Measure, Separation> ood;           ///< if there were unfamiliar images
+  std::map<Measure, OodMetrics> ood;           ///< if OOD images were given
   std::vector<ConfusionCell> confusion_cells;  ///< by label, and then by predicted class
   std::optional<MultiLabelMetrics> multi_label{};
   std::optional<RegressionMetrics> regression{};
-  std::optional<double> target_coverage{};  ///< what the sets or intervals were made for
-};
-
-/// One of an Assessment's headline figures.
-struct Figure {
-  std::string key;    ///< as in JSON: "log_likelihood"
-  std::string title;  ///< for people
-  double value = 0;
-  bool is_share = false;
+  std::optional<double> target_coverage{};  ///< the nominal coverage of the sets or intervals
 };
 
 /// One way to predict with a model: "single pass", "MC dropout", "ensemble" and so on.
@@ -102,25 +112,24 @@ struct Method {
   Assessment metrics;
 };
 
-/// Samples of a validation or test split that are duplicates of training samples, or share a group
-/// with them, and the figures without those.
+/// Data leakage: validation or test samples that are duplicates of training samples, or share a
+/// group with them.
 struct Leakage {
   Split split = Split::test;
-  std::size_t shared = 0;
+  std::size_t shared = 0;  ///< the number of leaked samples
   std::vector<std::string> examples{};
-  std::size_t images = 0;         ///< that are left
-  std::vector<Figure> figures{};  ///< of those. For classes, only the accuracy
-  std::optional<std::pair<double, double>> interval{};  ///< of the accuracy, for 95%
+  std::size_t images = 0;         ///< the number of other samples
+  std::vector<Metric> metrics{};  ///< on those others. For classification, only the accuracy
+  std::optional<std::pair<double, double>> interval{};  ///< the accuracy's 95% confidence interval
 };
 
 struct EvaluateOptions {
-  /// Images unlike the data, named as for Model::predict_files. They need no labels.
+  /// Out-of-distribution images, named as for Model::predict_files. They need no labels.
   std::vector<std::string> ood{};
   bool report = false;
-  /// Without it Assessment::confusion is left empty, which saves memory in the square of the
-  /// classes.
+  /// If false, Assessment::confusion, which has classes² cells, is left empty.
   bool confusion_matrix = true;
-  std::vector<ImageView> ood_images{};  ///< more of `ood`, in memory
+  std::vector<ImageView> ood_images{};  ///< further OOD images, from memory
 };
 
 struct Evaluation {
@@ -131,14 +140,14 @@ struct Evaluation {
   Assessment single_pass{};  ///< with dropout off, and all else the same
   Sampling sampling{};
   std::size_t ood_images = 0;
-  /// Model::needs_mc_dropout, or else MC dropout was right more often than luck can explain.
+  /// True if Model::needs_mc_dropout, or if MC dropout was significantly more accurate.
   bool needs_mc_dropout = false;
-  Tensor samples{};        ///< as in PredictResult, and not of the unfamiliar images
+  Tensor samples{};        ///< as in PredictResult, without the OOD images
   std::string report{};    ///< if asked for, a page of HTML that needs no other file
-  bool has_splits = true;  ///< without any, all the images were taken, and `split` is train
-  /// To set side by side. Of an ensemble, the first two are its first member's.
+  bool has_splits = true;  ///< if false, every image was scored, and `split` is train
+  /// For comparison. For an ensemble, the list starts with the results of its first member.
   std::vector<Method> methods{};
-  std::size_t trained_on = 0;  ///< of `images`, as Split::train and Split::all ask for
+  std::size_t trained_on = 0;  ///< how many of `images` were used in training
   /// Samples that were not scored, because they, a duplicate or their group was trained on.
   std::size_t left_out = 0;
   std::optional<Leakage> leakage{};
@@ -147,13 +156,11 @@ struct Evaluation {
 /// For predictions from anywhere. Labels are indices into the probabilities.
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels);
 
-/// The same for several labels or for numbers, with a row of `targets` for each prediction.
+/// The same for multi-label classification or regression, with a row of `targets` for each
+/// prediction.
 Assessment assess_targets(std::span<const Prediction> predictions, std::span<const float> targets);
-/// Those that suit its objective, the most telling first.
-std::vector<Figure> figures_of(const Assessment& assessment);
-/// With about four digits, or as a percentage.
-std::string format_figure(double value, bool is_share = false);
-Separation separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
+/// How well `measure` tells the unfamiliar images from the familiar ones.
+OodMetrics separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
                       Measure measure);
 
 }  // namespace convlet

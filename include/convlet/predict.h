@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -163,10 +164,12 @@ double doubt(const Prediction& prediction, Measure measure);
 std::vector<std::size_t> most_uncertain(std::span<const Prediction> predictions, Measure measure,
                                         std::size_t count = SIZE_MAX);
 
+/// A metric that the model's task does not have is NaN.
 struct Metrics {
-  /// From 0 to 1. For several labels it is the share of all their answers, and for regression R².
-  double accuracy = 0;
-  double nll = 0;  ///< the mean of −log probability of the label: the cross-entropy loss
+  /// From 0 to 1. For multi-label classification, the share of right answers over all labels.
+  double accuracy = std::numeric_limits<double>::quiet_NaN();
+  double nll = 0;  ///< the mean negative log-likelihood; for classification, the cross-entropy
+  double r2 = std::numeric_limits<double>::quiet_NaN();  ///< for regression
 };
 
 }  // namespace convlet

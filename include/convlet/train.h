@@ -19,13 +19,19 @@ namespace convlet {
 /// `balanced` makes every class count as much as any other in the loss, however few its images.
 enum class ClassWeights { none, balanced };
 
+/// What training tracks from epoch to epoch.
+struct Score {
+  double value = 0;  ///< the task's score, where higher is better: accuracy, or R² for regression
+  double loss = 0;
+};
+
 struct EpochResult {
-  int epoch = 0;        ///< from 1
-  double loss = 0;      ///< the mean over the epoch, with dropout on
-  double accuracy = 0;  ///< likewise
-  double seconds = 0;   ///< without validation
+  int epoch = 0;       ///< from 1
+  double loss = 0;     ///< the mean over the epoch, with dropout on
+  double score = 0;    ///< likewise; see Score::value
+  double seconds = 0;  ///< without validation
   double images_per_second = 0;
-  std::optional<Metrics> validation;
+  std::optional<Score> validation;
   double loading_seconds = 0;  ///< the part of `seconds` that went on waiting for images
 };
 
@@ -43,7 +49,7 @@ struct TrainStart {
   /// With TrainOptions::head_first, the head is fitted and the rest is fine-tuned from now on.
   bool fine_tunes = false;
   /// Of weights that were trained before, on the validation images.
-  std::optional<Metrics> starting_point{};
+  std::optional<Score> starting_point{};
   int member = 1;  ///< of an ensemble, from 1: each has a start and epochs of its own
   int members = 1;
 };
@@ -144,20 +150,15 @@ struct TrainSummary {
   bool out_of_fold = false;  ///< each image was predicted by a fold that was not trained on it
 };
 
-/// Of a figure over the folds.
+/// One metric over the folds.
 struct Spread {
   double mean = 0;
   double standard_deviation = 0;
   std::vector<double> values{};
 };
 
-/// The named ones are for classes.
 struct FoldMetrics {
-  Spread accuracy;
-  Spread nll;
-  Spread brier;
-  Spread ece;
-  std::vector<std::pair<Figure, Spread>> figures{};  ///< those of figures_of, for any objective
+  std::vector<std::pair<Metric, Spread>> metrics{};  ///< one for each of Assessment::headline
 };
 
 struct TrainResult {
@@ -167,9 +168,9 @@ struct TrainResult {
   /// If Model::needs_mc_dropout, what it achieves with it, on the test or the validation images.
   std::optional<Evaluation> mc_dropout{};
   int kept_epoch = 0;  ///< whose weights the model has: the last, or with early stopping the best
-  bool interrupted = false;                 ///< by should_stop
-  bool finished = false;                    ///< training was, even if the test was then interrupted
-  std::optional<Metrics> starting_point{};  ///< as in TrainStart. If kept_epoch is 0, it was kept
+  bool interrupted = false;               ///< by should_stop
+  bool finished = false;                  ///< training was, even if the test was then interrupted
+  std::optional<Score> starting_point{};  ///< as in TrainStart. If kept_epoch is 0, it was kept
   std::optional<TrainSummary> summary{};
   std::optional<FoldMetrics> folds{};
   /// For several labels, numbers or an ensemble: with dropout off, on the test images or else on

@@ -34,10 +34,19 @@ nb::object text_or_none(const std::string& text) {
   return to_str(text);
 }
 
+nb::object score_of(const std::optional<Score>& score) {
+  if (!score) return nb::none();
+  return record("Score", {{"accuracy", nb::cast(score->value)}, {"loss", nb::cast(score->loss)}});
+}
+
+double main_score(const Metrics& metrics) {
+  return std::isnan(metrics.r2) ? metrics.accuracy : metrics.r2;
+}
+
 nb::object score_of(const std::optional<Metrics>& metrics) {
   if (!metrics) return nb::none();
   return record("Score",
-                {{"accuracy", nb::cast(metrics->accuracy)}, {"loss", nb::cast(metrics->nll)}});
+                {{"accuracy", nb::cast(main_score(*metrics))}, {"loss", nb::cast(metrics->nll)}});
 }
 
 // A field that has the same name in both languages.
@@ -76,7 +85,7 @@ nb::object assessment_of(const char* type, const Assessment& found, const Model&
           record("TargetMetrics",
                  {CONVLET_FIELD(row, rmse), CONVLET_FIELD(row, mae), CONVLET_FIELD(row, r2),
                   CONVLET_FIELD(row, coverage), CONVLET_FIELD(row, mean_width)});
-  for (const Figure& one : figures_of(found)) figures[to_str(one.key)] = one.value;
+  for (const Metric& one : found.headline) figures[to_str(one.key)] = one.value;
   const nb::dict ood;
   for (const auto& [measure, apart] : found.ood)
     ood[measure_words.at(static_cast<std::size_t>(measure))] =
@@ -86,7 +95,7 @@ nb::object assessment_of(const char* type, const Assessment& found, const Model&
     cells.insert(cells.end(), {cell.label, cell.predicted, static_cast<std::int64_t>(cell.images)});
   return record(
       type,
-      {CONVLET_FIELD(found, accuracy),
+      {{"accuracy", nb::cast(main_score(found))},
        CONVLET_FIELD(found, nll),
        CONVLET_FIELD(found, brier),
        CONVLET_FIELD(found, ece),
@@ -104,7 +113,7 @@ nb::object assessment_of(const char* type, const Assessment& found, const Model&
 
 nb::object leakage_of(const Leakage& leakage) {
   const nb::dict figures;
-  for (const Figure& one : leakage.figures) figures[to_str(one.key)] = one.value;
+  for (const Metric& one : leakage.metrics) figures[to_str(one.key)] = one.value;
   nb::object interval = nb::none();
   if (leakage.interval)
     interval = nb::make_tuple(leakage.interval->first, leakage.interval->second);
@@ -133,7 +142,7 @@ nb::object summary_of(const std::optional<TrainSummary>& summary, const Dataset&
 nb::object folds_of(const std::optional<FoldMetrics>& folds) {
   if (!folds) return nb::none();
   const nb::dict all;
-  for (const auto& [figure, spread] : folds->figures)
+  for (const auto& [figure, spread] : folds->metrics)
     all[to_str(figure.key)] = record("Spread", {CONVLET_FIELD(spread, mean),
                                                 {"std", nb::cast(spread.standard_deviation)},
                                                 CONVLET_FIELD(spread, values)});
@@ -236,7 +245,7 @@ nb::object to_python(const DeviceInfo& device) {
 nb::object to_python(const EpochResult& epoch) {
   return record("Epoch", {CONVLET_FIELD(epoch, epoch),
                           CONVLET_FIELD(epoch, loss),
-                          CONVLET_FIELD(epoch, accuracy),
+                          {"accuracy", nb::cast(epoch.score)},
                           {"validation", score_of(epoch.validation)},
                           CONVLET_FIELD(epoch, seconds),
                           CONVLET_FIELD(epoch, images_per_second)});
@@ -271,7 +280,9 @@ nb::object to_python(const TrainResult& result, const Dataset& data, const Model
        CONVLET_FIELD(result, interrupted),
        {"starting_point", score_of(result.starting_point)},
        {"test", score_of(result.test)},
-       {"mc_dropout", result.mc_dropout ? score_of(result.mc_dropout->metrics) : nb::none()},
+       {"mc_dropout", result.mc_dropout
+                          ? score_of(std::optional<Metrics>(result.mc_dropout->metrics))
+                          : nb::none()},
        {"summary", summary_of(result.summary, data)},
        {"folds", folds_of(result.folds)},
        {"evaluation", result.evaluation ? to_python(*result.evaluation, model) : nb::none()},

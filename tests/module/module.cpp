@@ -12,7 +12,7 @@ extern "C" int module_main(int argc, char** argv) {
   convlet::TrainOptions options{.epochs = 2};
   options.device.probe_command = {argv[0], argv[1]};
   const convlet::TrainResult result = convlet::train(model, data, options);
-  const double accuracy = result.epochs.back().accuracy;
+  const double accuracy = result.epochs.back().score;
   std::printf("accuracy %g on %s: %s\n", accuracy, result.device.name.c_str(),
               result.device.reason.c_str());
 

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "app/analysis/calibration.h"
-#include "app/analysis/metrics.h"
+#include "app/tasks/classification/metrics.h"
 #include "convlet/convlet.h"
 #include "runtime/graph/random.h"
 #include "tests/support/files.h"
@@ -59,7 +59,7 @@ TEST(Assessment, FollowsTheDefinitions) {
 }
 
 TEST(Separation, CountsATieAsHalf) {
-  const Separation found =
+  const OodMetrics found =
       separation(predictions_of({1, 0.75}), predictions_of({0.75, 0.5}), Measure::confidence);
   EXPECT_EQ(found.auroc, 3.5 / 4);
   EXPECT_EQ(found.fpr95, 0.5);

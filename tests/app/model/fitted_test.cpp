@@ -78,7 +78,7 @@ TEST_F(Fitting, FoldsGiveTheSummaryWhereNothingIsHeldOut) {
   const TrainResult result = train(model, data, {.epochs = 3, .weight_decay = 0, .folds = 2});
   EXPECT_TRUE(result.summary.value().out_of_fold);
   EXPECT_EQ(result.summary->images, 90);
-  EXPECT_NEAR(result.summary->accuracy, result.folds.value().accuracy.mean, 1e-9);
+  EXPECT_NEAR(result.summary->accuracy, result.folds.value().metrics[0].second.mean, 1e-9);
 }
 
 TEST_F(Fitting, OnlyWeightsThatWereTrainedHereGetMcDropoutByDefault) {

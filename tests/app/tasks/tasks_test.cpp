@@ -166,8 +166,8 @@ TEST_F(Objectives, AnEnsembleIsSetBesideItsFirstMember) {
     const Model both = trained(data, options);
     const Evaluation found = both.evaluate(data, {.split = Split::validation}, {.report = true});
     ASSERT_EQ(found.methods.size(), 3);
-    EXPECT_EQ(found.methods[0].metrics.accuracy,
-              alone.evaluate(data, {.split = Split::validation}).metrics.accuracy);
+    EXPECT_EQ(found.methods[0].metrics.headline[0].value,
+              alone.evaluate(data, {.split = Split::validation}).metrics.headline[0].value);
     EXPECT_EQ(found.methods[2].metrics.nll, found.metrics.nll);
     EXPECT_THAT(found.report, mentions("<th>single pass", "<th>MC dropout", "<th>ensemble"));
     EXPECT_GT(both.predict(data).predictions[0].mutual_information, 0);
@@ -196,8 +196,8 @@ TEST_F(Objectives, FoldsGiveEachObjectivesFiguresAndTheNoise) {
   const Dataset data = table({"y"}, 4, 4, 200);
   Model model = Model::create("", data);
   const TrainResult result = train(model, data, {.epochs = 30, .batch_size = 32, .folds = 3});
-  EXPECT_EQ(result.folds->figures[0].first.key, "rmse");
-  EXPECT_EQ(result.folds->figures[0].second.values.size(), 3);
+  EXPECT_EQ(result.folds->metrics[0].first.key, "rmse");
+  EXPECT_EQ(result.folds->metrics[0].second.values.size(), 3);
   EXPECT_EQ(state_of(model).fitted.noise_fits.size(), 1);
   EXPECT_TRUE(model.calibrate(data).out_of_fold);
 }
@@ -269,7 +269,8 @@ TEST_F(Objectives, ATrainerStepsOnTargets) {
   const Tensor rows = data.images(Split::train, 0, 64), targets = data.targets(Split::train);
   Metrics last;
   for (int step = 0; step < 100; ++step) last = trainer.step_on_targets(rows, targets.values());
-  EXPECT_GT(last.accuracy, 0.95);
+  EXPECT_GT(last.r2, 0.95);
+  EXPECT_TRUE(std::isnan(last.accuracy));
   EXPECT_THAT(error_of([&] { trainer.step(rows, std::vector<int>(64)); }),
               mentions("step_on_targets"));
 }

@@ -105,8 +105,8 @@ TEST_F(ProcessGroups, TrainToTheWeightsOfOneProcess) {
       const TrainResult result = train(model, *data, recipe(&processes));
       EXPECT_THAT(state_of(model).values.parameters, near(state_of(alone).values.parameters));
       EXPECT_NEAR(result.epochs[1].loss, expected.epochs[1].loss, 1e-5);
-      EXPECT_EQ(result.epochs[1].accuracy, expected.epochs[1].accuracy);
-      EXPECT_NEAR(result.epochs[1].validation->nll, expected.epochs[1].validation->nll, 1e-5);
+      EXPECT_EQ(result.epochs[1].score, expected.epochs[1].score);
+      EXPECT_NEAR(result.epochs[1].validation->loss, expected.epochs[1].validation->loss, 1e-5);
       EXPECT_NEAR(result.test->nll, expected.test->nll, 1e-5);
     });
 }

@@ -141,10 +141,10 @@ TEST_F(Resuming, EarlyStoppingKeepsTheBestEpoch) {
   const TrainResult result =
       train(model, data, {.epochs = 50, .batch_size = 8, .early_stopping = 3});
   const auto best = std::ranges::min(
-      result.epochs, {}, [](const EpochResult& epoch) { return epoch.validation->nll; });
+      result.epochs, {}, [](const EpochResult& epoch) { return epoch.validation->loss; });
   EXPECT_EQ(result.kept_epoch, best.epoch);
   EXPECT_EQ(result.epochs.size(), best.epoch + 3);
-  EXPECT_EQ(model.evaluate(data).metrics.nll, best.validation->nll);
+  EXPECT_EQ(model.evaluate(data).metrics.nll, best.validation->loss);
 }
 
 TEST_F(Resuming, SurvivesCtrlCAKillAndAFullDisk) {

@@ -95,7 +95,7 @@ TEST_F(Training, TheHeldOutImagesCanBeFoundAgain) {
   model.save("m");
   const Evaluation again = Model::load("m").evaluate(data, {.split = Split::validation});
   EXPECT_EQ(again.images, 60);
-  EXPECT_EQ(again.metrics.nll, result.epochs[0].validation.value().nll);
+  EXPECT_EQ(again.metrics.nll, result.epochs[0].validation.value().loss);
   EXPECT_EQ(model.evaluate(data, {.split = Split::train}).images, 241);
 
   write_stripes("other", "train", 30);

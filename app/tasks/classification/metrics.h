@@ -1,3 +1,4 @@
+// The metrics of classification.
 #pragma once
 
 #include <span>
@@ -7,19 +8,19 @@
 
 namespace convlet {
 
-/// Without its probabilities and prediction set, so that its size does not grow with the classes.
+/// Drops the probabilities and the prediction set, whose size grows with the number of classes.
 Prediction without_lists(Prediction&& prediction);
 
 /// Makes an Assessment of predictions that come one at a time, in the order of the labels.
 class Assessor {
  public:
-  /// For several labels or for numbers, there are `values` in place of `labels`.
+  /// Multi-label and regression pass `values` instead of `labels`.
   explicit Assessor(std::span<const int> labels, std::span<const float> values = {});
 
   void add(Prediction&& prediction);
   Assessment finish(bool confusion_matrix) const;
   SetMetrics set_metrics() const;
-  /// For classes, without their lists.
+  /// For classification, these have been through without_lists.
   std::span<const Prediction> predictions() const { return predictions_; }
 
  private:
@@ -35,7 +36,7 @@ class Assessor {
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,
                   bool confusion_matrix);
 
-/// The images with this label that were taken for that class.
+/// One cell of the confusion matrix.
 std::size_t confused(const Assessment& assessment, int label, int predicted);
 
 /// Element k is the share of errors among the k + 1 most confident predictions.

@@ -1,4 +1,4 @@
-#include "app/analysis/metrics.h"
+#include "app/tasks/classification/metrics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -69,13 +69,6 @@ std::vector<ClassMetrics> class_metrics(std::span<const ConfusionCell> cells, st
   return metrics;
 }
 
-std::vector<double> sorted_doubts(std::span<const Prediction> predictions, Measure measure) {
-  std::vector<double> doubts(predictions.size());
-  for (std::size_t i = 0; i < doubts.size(); ++i) doubts[i] = doubt(predictions[i], measure);
-  std::ranges::sort(doubts);
-  return doubts;
-}
-
 }  // namespace
 
 std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
@@ -143,6 +136,7 @@ Assessment Assessor::finish(bool confusion_matrix) const {
   for (std::size_t i = 0; i < images; ++i) ++counts[{labels_[i], predictions_[i].class_index}];
 
   Assessment result;
+  result.accuracy = 0;
   if (confusion_matrix) result.confusion.assign(classes_, std::vector<std::size_t>(classes_));
   for (const auto& [cell, count] : counts) {
     result.confusion_cells.push_back({cell.first, cell.second, count});
@@ -157,6 +151,11 @@ Assessment Assessor::finish(bool confusion_matrix) const {
   for (const ReliabilityBin& bin : result.reliability)
     result.ece += share(bin.images, images) * std::abs(bin.accuracy - bin.confidence);
   for (const double risk : risk_by_coverage(predictions_, labels_)) result.aurc += risk / images;
+  result.headline = {{"accuracy", "accuracy", result.accuracy, true},
+                     {"nll", "NLL", result.nll},
+                     {"brier", "Brier", result.brier},
+                     {"ece", "ECE", result.ece},
+                     {"aurc", "AURC", result.aurc}};
   return result;
 }
 
@@ -179,24 +178,6 @@ Assessment assess(std::span<const Prediction> predictions, std::span<const int> 
 
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels) {
   return assess(predictions, labels, true);
-}
-
-Separation separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
-                      Measure measure) {
-  if (familiar.empty() || unfamiliar.empty())
-    fail("there are {} familiar and {} unfamiliar images; give at least one of each",
-         familiar.size(), unfamiliar.size());
-  const std::vector<double> known = sorted_doubts(familiar, measure);
-  const double limit = known[(95 * known.size() + 99) / 100 - 1];
-  double wins = 0;
-  double passed = 0;
-  for (const Prediction& prediction : unfamiliar) {
-    const double value = doubt(prediction, measure);
-    const auto [first_tie, after_ties] = std::equal_range(known.begin(), known.end(), value);
-    wins += (first_tie - known.begin()) + (after_ties - first_tie) / 2.0;
-    passed += value <= limit ? 1 : 0;
-  }
-  return {share(wins / known.size(), unfamiliar.size()), share(passed, unfamiliar.size())};
 }
 
 }  // namespace convlet

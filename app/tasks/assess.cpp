@@ -1,0 +1,62 @@
+// The functions of convlet/evaluate.h that serve more than one task.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/tasks/multi_label/metrics.h"
+#include "app/tasks/regression/metrics.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+
+Assessment assess_targets(std::span<const Prediction> predictions, std::span<const float> targets) {
+  const std::size_t width = predictions.empty() ? 0
+                                                : std::max(predictions[0].estimates.size(),
+                                                           predictions[0].probabilities.size());
+  if (width == 0 || targets.size() != predictions.size() * width)
+    fail(
+        "there are {} predictions of {} values, and {} targets; give a row for each, and at least "
+        "one",
+        predictions.size(), width, targets.size());
+  for (const Prediction& prediction : predictions)
+    if (prediction.estimates.size() != predictions[0].estimates.size() ||
+        prediction.probabilities.size() != predictions[0].probabilities.size())
+      fail("the predictions differ in their size; give what a single model predicted");
+  return predictions[0].estimates.empty() ? assess_multi_label(predictions, targets)
+                                          : assess_regression(predictions, targets);
+}
+
+OodMetrics separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
+                      Measure measure) {
+  if (familiar.empty() || unfamiliar.empty())
+    fail("there are {} familiar and {} unfamiliar images; give at least one of each",
+         familiar.size(), unfamiliar.size());
+  std::vector<double> known(familiar.size());
+  for (std::size_t i = 0; i < known.size(); ++i) known[i] = doubt(familiar[i], measure);
+  std::ranges::sort(known);
+  const double limit = known[(95 * known.size() + 99) / 100 - 1];
+  double wins = 0;
+  double passed = 0;
+  for (const Prediction& prediction : unfamiliar) {
+    const double value = doubt(prediction, measure);
+    const auto [first_tie, after_ties] = std::equal_range(known.begin(), known.end(), value);
+    wins += (first_tie - known.begin()) + (after_ties - first_tie) / 2.0;
+    passed += value <= limit ? 1 : 0;
+  }
+  return {wins / known.size() / unfamiliar.size(), passed / unfamiliar.size()};
+}
+
+std::string format_metric(double value, bool is_share) {
+  if (is_share) return fmt::format("{:.2f}%", 100 * value);
+  const bool is_large = std::abs(value) >= 1000 && std::abs(value) < 1e12;
+  return is_large ? fmt::format("{:.0f}", value) : fmt::format("{:#.4g}", value);
+}
+
+std::string format_metrics(std::span<const Metric> metrics) {
+  std::vector<std::string> parts;
+  for (const Metric& one : metrics) parts.push_back(one.title + " " + one.text());
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace convlet
