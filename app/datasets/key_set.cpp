@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <stdexcept>
 
 #include "app/system/base64.h"
 
@@ -44,19 +45,20 @@ std::string KeySet::to_text() const {
   return to_base64(bytes);
 }
 
-std::optional<KeySet> KeySet::from_text(const std::string& text) {
+KeySet KeySet::from_text(const std::string& text) {
   const std::string bytes = from_base64(text);
-  if (to_base64(bytes) != text) return std::nullopt;
+  if (to_base64(bytes) != text) throw std::invalid_argument("its hashes are not Base64");
   std::vector<std::uint64_t> keys;
   std::uint64_t sum = 0;
   int shift = 0;
   for (const unsigned char byte : bytes) {
     sum += std::uint64_t{byte & 0x7FU} << shift;
     shift = byte < 0x80 ? 0 : shift + 7;
-    if (shift >= bits || sum >> bits != 0) return std::nullopt;
+    if (shift >= bits || sum >> bits != 0) throw std::invalid_argument("a hash is too long");
     if (shift == 0) keys.push_back(sum << (64 - bits));
   }
-  return shift == 0 ? std::optional(KeySet(std::move(keys))) : std::nullopt;
+  if (shift != 0) throw std::invalid_argument("a hash is cut short");
+  return KeySet(std::move(keys));
 }
 
 }  // namespace convlet

@@ -31,8 +31,8 @@ class KeySet {
 
   /// The gaps between the sorted keys as LEB128, in Base64: five or six characters for a sample.
   std::string to_text() const;
-  /// Empty if the text is damaged.
-  static std::optional<KeySet> from_text(const std::string& text);
+  /// Throws std::invalid_argument if the text is damaged.
+  static KeySet from_text(const std::string& text);
 
  private:
   std::shared_ptr<const std::vector<std::uint64_t>> keys_;  // sorted

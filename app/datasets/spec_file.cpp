@@ -22,21 +22,6 @@ using nlohmann::ordered_json;
 constexpr const char* spec_version_key = "convlet_data_spec";
 constexpr std::array date_order_names{"unknown", "month first", "day first"};
 
-const char* word_for(const auto& words, auto value) {
-  return words.at(static_cast<std::size_t>(value));
-}
-
-/// The enumerator at the word's place.
-template <class Enum>
-Enum value_named(const json& object, const char* key, const auto& words) {
-  const std::string word = object.at(key);
-  const auto found = std::ranges::find(words, word);
-  if (found == words.end())
-    throw std::invalid_argument(fmt::format("'{}' cannot be '{}', only one of {}", key,
-                                            printable(word), fmt::join(words, ", ")));
-  return static_cast<Enum>(found - words.begin());
-}
-
 template <class Enum>
 std::vector<std::string> names_up_to(Enum last) {
   std::vector<std::string> names;
@@ -75,7 +60,8 @@ ordered_json column_json(const ColumnSpec& column, bool with_measurements) {
   const bool is_dated = column.type == ColumnType::date || column.type == ColumnType::time;
   add("decimal_mark", std::string(1, column.decimal_mark), column.decimal_mark != 0 && !is_dated);
   add("unit", column.unit, !column.unit.empty());
-  add("date_order", word_for(date_order_names, column.date_order), column.type == ColumnType::date);
+  add("date_order", name_of_value(column.date_order, date_order_names),
+      column.type == ColumnType::date);
   add("of_format_3", true, column.is_of_format_3);
   if (column.missing) entry["missing"] = *column.missing;
   add("categories", column.categories, column.type == ColumnType::category);
@@ -113,8 +99,7 @@ ColumnSpec column_from(const json& entry, bool with_measurements) {
   }
   if (entry.contains("decimal_mark"))
     column.decimal_mark = character_from(entry["decimal_mark"], ".,");
-  if (entry.contains("date_order"))
-    column.date_order = value_named<DateOrder>(entry, "date_order", date_order_names);
+  read_enum(entry, "date_order", date_order_names, column.date_order);
   column.unit = lower_case(entry.value("unit", ""));
   if (entry.contains("missing"))
     for (std::vector<std::string>& words = column.missing.emplace();
@@ -155,7 +140,7 @@ DataSpec spec_from(const json& stored) {
         value_named<ObjectiveKind>(stored, "objective", names_up_to(ObjectiveKind::regression));
   spec.classes = stored.value("classes", std::vector<std::string>());
   if (stored.contains("shape")) spec.shape = ImageShape::parse(stored["shape"].get<std::string>());
-  if (stored.contains("resize")) spec.resize = value_named<Resize>(stored, "resize", resize_names);
+  read_enum(stored, "resize", resize_names, spec.resize);
   if (stored.contains("resample"))
     spec.resample = value_named<Resample>(stored, "resample", resample_names);
   spec.invert = stored.value("invert", false);
@@ -176,6 +161,16 @@ DataSpec spec_from(const json& stored) {
 }
 
 }  // namespace
+
+std::size_t index_of_name(const json& object, const char* key,
+                          const std::vector<std::string>& names) {
+  const std::string name = object.at(key);
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end())
+    throw std::invalid_argument(fmt::format("'{}' cannot be '{}', only one of {}", key,
+                                            printable(name), fmt::join(names, ", ")));
+  return found - names.begin();
+}
 
 ordered_json table_json(const TableSpec& table, bool with_measurements) {
   ordered_json stored{{"columns", ordered_json::array()}};
@@ -234,12 +229,12 @@ void DataSpec::save(const std::filesystem::path& path) const {
   add("classes", classes);
   if (table.inputs.empty()) {
     if (shape) stored["shape"] = shape->to_string();
-    stored["resize"] = word_for(resize_names, resize);
-    if (resample) stored["resample"] = word_for(resample_names, *resample);
+    stored["resize"] = name_of_value(resize, resize_names);
+    if (resample) stored["resample"] = name_of_value(*resample, resample_names);
     stored["invert"] = invert;
     if (pixels)
-      stored["pixels"] = {{"type", word_for(pixel_type_names, pixels->type)},
-                          {"scale", word_for(number_scale_names, pixels->scale)},
+      stored["pixels"] = {{"type", name_of_value(pixels->type, pixel_type_names)},
+                          {"scale", name_of_value(pixels->scale, number_scale_names)},
                           {"white", pixels->white}};
   }
   add("image_column", image_column);

@@ -7,10 +7,29 @@
 
 namespace convlet {
 
-// By Resize, PixelType and NumberScale.
+// Indexed by Resize, PixelType and NumberScale.
 inline constexpr std::array resize_names{"stretch", "crop"};
 inline constexpr std::array pixel_type_names{"uint8", "uint16", "float32"};
 inline constexpr std::array number_scale_names{"pixels", "signed_pixels", "unscaled"};
+
+const char* name_of_value(auto enumerator, const auto& names) {
+  return names.at(static_cast<std::size_t>(enumerator));
+}
+
+/// The position of object[key] among the names. Throws std::invalid_argument if it is not one.
+std::size_t index_of_name(const nlohmann::json& object, const char* key,
+                          const std::vector<std::string>& names);
+
+template <class Enum>
+Enum value_named(const nlohmann::json& object, const char* key, const auto& names) {
+  return static_cast<Enum>(index_of_name(object, key, {names.begin(), names.end()}));
+}
+
+/// Leaves `value` as it is if the object lacks the key.
+template <class Enum>
+void read_enum(const auto& object, const char* key, const auto& names, Enum& value) {
+  if (object.contains(key)) value = value_named<Enum>(object, key, names);
+}
 
 bool is_spec_file(const std::string& path);
 

@@ -195,9 +195,9 @@ TEST(KeySets, AreStoredCompactlyAndReadBackWhole) {
     keys.push_back(hash_of_inputs(noise_image(i, {1, 4, 4}).pixels, DType::u8));
   const std::string text = KeySet({keys.begin(), keys.begin() + 5000}).to_text();
   EXPECT_LT(text.size(), 7 * 5000);
-  const KeySet stored = KeySet::from_text(text).value();
+  const KeySet stored = KeySet::from_text(text);
   for (int i = 0; i < 10'000; ++i) ASSERT_EQ(stored.contains(keys[i]), i < 5000);
-  EXPECT_FALSE(KeySet::from_text("////////////////"));
+  EXPECT_THROW(KeySet::from_text("////////////////"), std::invalid_argument);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 // Data is detected once, and later data is read by that spec.
 #include <nlohmann/json.hpp>
 
-#include "app/model_file/target_metadata.h"
+#include "app/datasets/spec_file.h"
+#include "app/model_file/migrations.h"
 #include "convlet/convlet.h"
 #include "tests/support/layouts.h"
 #include "tests/support/numbers.h"
@@ -196,17 +197,17 @@ TEST_F(DataSpecs, ASpecMayListNumbersThatStandForMissingOnes) {
 }
 
 TEST_F(DataSpecs, AModelOfFormat3ReadsItsCellsAsItDid) {
-  Preparation preparation;
-  ASSERT_TRUE(read_old_table(
-      nlohmann::json::parse(R"({"targets": ["y"], "id": "", "width_without_header": 0,
+  Metadata metadata{{"table", R"({"targets": ["y"], "id": "", "width_without_header": 0,
       "decimal_commas": false, "inputs": [
       {"name": "x", "fill": 7, "marks_missing": true, "least": 0, "most": 50},
       {"name": "on", "categories": ["no", "yes"]},
-      {"name": "day", "fill": 0, "marks_missing": false, "least": null, "most": null, "date": "day first"}]})"),
-      preparation));
+      {"name": "day", "fill": 0, "marks_missing": false, "least": null, "most": null, "date": "day first"}]})"}};
+  migrate(metadata, 3, {});
+  const TableSpec table =
+      table_from_json(nlohmann::json::parse(metadata.at("data_spec")).at("table"), true);
   write("t.csv",
         "x,on,day,y\n12%,yes,2/1/1970 12:00:59+02:00,1\n<5,y,1/1/1970,2\n$99,NO,1/1/1970,3\n");
-  const Dataset data = Dataset::open("t.csv", {.spec = {.table = preparation.table}});
+  const Dataset data = Dataset::open("t.csv", {.spec = {.table = table}});
   const auto first_inputs = [&](std::size_t row) {
     const Tensor values = data.images(Split::train, row, 1);
     return std::vector(values.values().begin(), values.values().begin() + 5);

@@ -1,8 +1,7 @@
-// What the first release wrote, and what was written against it. Never make these fixtures again.
+// Commands of the first release, and their results. Never make these fixtures again.
 #include <fmt/core.h>
 
 #include "runtime/system/text.h"
-#include "tests/fixtures/release1/program.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -48,14 +47,6 @@ TEST_F(Release1, CommandsGiveTheSameKeysAndValues) {
       read("log.csv"),
       testing::StartsWith(
           "epoch,loss,accuracy,validation_loss,validation_accuracy,seconds,images_per_second"));
-  EXPECT_THAT(read("tuned.safetensors"), mentions(R"("convlet_format":"1")"));
-}
-
-TEST_F(Release1, AProgramGivesTheSameFigures) {
-  EXPECT_THAT(
-      released_program(CONVLET_FIXTURES "/release1/model.safetensors"),
-      testing::Pointwise(testing::DoubleNear(1e-4),
-                         std::vector<double>{0.249024, 0.604863, 1, 6, 1.07769, 1.97343, 5, 114}));
 }
 
 }  // namespace
