@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from convlet import _core
+from convlet._model_files import open_model
 from convlet.dataset import Dataset
-from convlet.errors import OptionError
 from convlet.model import Model
 from convlet.options import ImportOptions, Names, Objective, PathLike, Shape, given
 
@@ -38,18 +36,8 @@ def load(
             `data` is the path of labelled images, on which the usual preparations are tried. See
             `convlet.options.ImportOptions`.
     """
-    from convlet import importers
-
     chosen = given({**options, "input_shape": input_shape, "model": model})
-    if importers.model_format(path) is not None:
-        return Model._of(importers.import_model(path, chosen).model, os.fspath(path))
-    native = _core.Model.load(path)
-    if chosen:
-        raise OptionError(
-            f"{os.fspath(path)} is a Convlet model, which needs no importing; leave out "
-            + ", ".join(chosen)
-        )
-    return Model._of(native, os.fspath(path))
+    return Model._of(open_model(path, chosen), os.fspath(path))
 
 
 def from_torch(
@@ -113,19 +101,3 @@ def import_data(
         window,
     )
     return containers.convert(path, output, wanted, overwrite)[0]
-
-
-def weights_in(path: PathLike) -> PathLike | tuple[str, bytes]:
-    """A file of safetensors as it is, and any other as a name and the bytes of one."""
-    from convlet import importers
-
-    kind = importers.model_format(path)
-    if kind == "state dict":
-        from convlet.importers import state_dicts
-
-        return os.fspath(path), state_dicts.as_safetensors(Path(path))
-    return (
-        path
-        if kind is None or kind == "bare weights"
-        else (os.fspath(path), load(path)._native.to_bytes())
-    )

@@ -8,6 +8,8 @@ from convlet import _core
 from convlet._arrays import ArrayLike, names_of
 from convlet._display import answers_text, shape_text
 from convlet._files import Report, png_written_by
+from convlet._inputs import inputs_for
+from convlet._model_files import weights_in
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
 from convlet.errors import OptionError, warn
@@ -21,7 +23,7 @@ from convlet.options import (
     Strategy,
     given,
 )
-from convlet.predictor import OF_THE_MODEL, Predictor, inputs_for, run_options
+from convlet.predictor import OF_THE_MODEL, Predictor, run_options
 from convlet.results import (
     Activations,
     Benchmark,
@@ -69,7 +71,7 @@ class Model:
         source = None if data is None else as_source(data, options)
         if text is None:
             text = "resnet18" if chosen.get("pretrained") and "weights" not in chosen else ""
-            # Only `train` can see the recipe for photos through, and with no epochs none is chosen.
+            # The recipe for photos only works inside `train`, and epochs=0 turns it off.
             chosen["epochs"] = 0
         with Listener(quiet) as listener:
             if source is not None:
@@ -84,7 +86,7 @@ class Model:
 
     def _take(self, native: _core.Model, path: str = "", frozen: list[str] | None = None) -> Model:
         self._native = native
-        self._path = path  # that it was loaded from, until it is trained
+        self._path = path  # the file that it was loaded from; cleared by training
         self._frozen = frozen or []
         return self
 
@@ -94,7 +96,7 @@ class Model:
 
     @staticmethod
     def built_ins() -> list[str]:
-        """The names that stand for model text."""
+        """The names of the built-in models."""
         return _core.Model.built_ins()
 
     @property
@@ -104,7 +106,7 @@ class Model:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """Of one input image: (channels, height, width)."""
+        """The shape of one input image: (channels, height, width)."""
         return self._native.shape()
 
     @property
@@ -117,12 +119,12 @@ class Model:
 
     @property
     def target_names(self) -> list[str]:
-        """Of the labels or the numbers that it predicts. Empty for classes."""
+        """The labels or regression targets that it predicts. Empty for classification."""
         return self._native.target_names()
 
     @property
     def columns(self) -> list[str]:
-        """Those that a table must have, if it was trained on one with a header."""
+        """The columns that an input table needs, if it was trained on a table with a header."""
         return [name for name in self._native.columns() if name]
 
     @property
@@ -140,7 +142,7 @@ class Model:
 
     @property
     def assumed(self) -> dict[str, str]:
-        """The options of its import that nothing confirmed, with the values that were taken."""
+        """The import options that had to be guessed, with the values that were used."""
         return self._native.assumed()
 
     @property
@@ -157,9 +159,9 @@ class Model:
         return self._native.weights()
 
     def freeze(self, layers: Names) -> None:
-        """Sets what training leaves as it is: "backbone", "batchnorm", or layers' names.
+        """Freezes layers for training: "backbone", "batchnorm", or layers' names.
 
-        All others learn, so an empty list thaws the model. It is not saved in the model's file.
+        All others are trained, so an empty list unfreezes the model. This is not saved in its file.
         """
         self._native = self._native.with_frozen(layers)
         self._frozen = names_of(layers) if layers else []
@@ -180,7 +182,7 @@ class Model:
         raw_input: bool = False,
         overwrite: bool = False,
     ) -> str:
-        """For other runtimes. Returns a few lines on what its caller must still do.
+        """Writes ONNX. Returns instructions for the pre- and postprocessing that it leaves out.
 
         Args:
             keep_dropout: Each run of the file is a pass of MC dropout.
@@ -214,13 +216,13 @@ class Model:
                 image or a folder, a list of any of those, or a Dataset. uint8 runs from 0 to 255,
                 and floats from 0 to 1. Images of another size are resized. For a table, a CSV, a
                 DataFrame or rows (N, F).
-            mc_samples: Averages so many passes with dropout on (MC dropout). The default is that of
+            mc_samples: Averages this many passes of MC dropout. The default is that of
                 the calibration, or else 50 if the model needs MC dropout, or else 0.
             channels_first: Arrays are (N, C, H, W).
             unknown: Says which images are unlike all the training images.
-            report: Makes a gallery by class and doubt. A path saves it too.
-            select: Keeps only the so many samples to label next. `selected` has their places.
-            strategy: For `select`: "batchbald" by default, which passes over near-copies.
+            report: Makes a gallery by class and uncertainty. A path saves it too.
+            select: Keeps this many samples, to label next. `selected` has their indices.
+            strategy: For `select`: "batchbald" by default, which skips near-duplicates.
             options: `seed`, `batch_size`, `split`, `ensemble`, `keep_samples`, `device`...
         """
         opened_with: Any = reading_of(inputs, OF_THE_MODEL)
@@ -258,7 +260,7 @@ class Model:
 
         Args:
             data: A Dataset, a path, or a pair (images, labels).
-            ood: Unfamiliar images, as `predict` takes them, to see if the model doubts them.
+            ood: Out-of-distribution images, as `predict` takes them, for the OOD metrics.
             report: Makes a page of plots, as it does by default in a notebook. A path saves it too.
         """
         source = as_source(data, {"group": options.get("group")}, groups)
@@ -288,7 +290,7 @@ class Model:
         They hold until the model is trained again.
 
         Args:
-            data: What the model was trained on, whose held-out images are taken, or other data.
+            data: The training data, of which the held-out samples are used, or other data.
             coverage: The share of sets or intervals to hold the truth. The default is 0.9.
         """
         source = as_source(data, {"group": options.get("group")}, groups)
@@ -355,7 +357,7 @@ class Model:
         return Picture(png_written_by(lambda path: self._native.save_filters(path, layer))[0])
 
     def activations(self, image: ArrayLike, index: int = 0) -> Activations:
-        """What each step makes of an image, or of number `index` of a data set."""
+        """Each step's activations for an image, or for image `index` of a data set."""
         if not isinstance(image, Dataset | str | os.PathLike):
             pixels, channels_first = inputs_for(self._native, image, False)[0]
             image = Dataset.from_arrays(pixels, channels_first=channels_first)
@@ -391,9 +393,7 @@ def check_model_output(path: PathLike, inputs: list[Any], overwrite: bool) -> No
 
 
 def model_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """As the module takes them. It reads only safetensors, so other weights become its bytes."""
-    from convlet.loading import weights_in
-
+    """The options for the native module, with other weights converted to safetensors."""
     chosen = given(options)
     if isinstance(weights := chosen.get("weights"), Model):
         chosen["weights"] = (weights._path or "the model", weights._native.to_bytes())

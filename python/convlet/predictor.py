@@ -2,14 +2,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from convlet import _core
-from convlet._arrays import ArrayLike, as_array, as_inputs
-from convlet._memory import Table, as_frame, is_frame, memory_of, table_of, table_of_rows
+from convlet._arrays import ArrayLike
+from convlet._inputs import inputs_for
+from convlet._memory import Table, as_frame, is_frame, memory_of
+from convlet._model_files import open_model
 from convlet._progress import Listener
 from convlet.dataset import Dataset, opened, reading_of
 from convlet.options import PredictOptions, Strategy, given
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
     from convlet.model import Model
 
-#: What a Dataset was opened with, but a model that exists decides.
+#: Options of a Dataset that are ignored here, because the trained model fixes them.
 OF_THE_MODEL = "input_shape", "resize", "resample", "objective"
 
 
@@ -61,7 +62,7 @@ class Predictor:
     def predict(self, inputs: ArrayLike, *, channels_first: bool = False) -> Predictions:
         """Takes what `Model.predict` takes."""
         inputs = as_frame(inputs) if any(self._model.columns()) else inputs
-        # Only the library's own choice of a split knows which images training held out.
+        # Only a Dataset can be matched with the model's record of held-out images.
         if isinstance(inputs, np.ndarray) and self._split in ("train", "validation"):
             memory = memory_of({"train": (inputs, None, None)}, channels_first)
             inputs = opened(memory, {"input_shape": self._model.shape()})
@@ -84,30 +85,11 @@ class Predictor:
     __call__ = predict
 
 
-def inputs_for(model: _core.Model, inputs: ArrayLike, channels_first: bool) -> list[Any]:
-    if isinstance(inputs, Dataset):
-        return [inputs._native]
-    if is_frame(inputs) and any(model.columns()):
-        return [table_of(inputs)]
-    # Images are float32, and a table's numbers may need more digits.
-    is_list = (
-        isinstance(inputs, list | tuple) and inputs and not isinstance(inputs[0], str | PathLike)
-    )
-    if model.columns() and (is_list or hasattr(inputs, "shape")):
-        rows = np.atleast_2d(as_array(inputs))
-        if rows.dtype.kind in "uifO" and rows.size and rows.shape[1:] == (len(model.columns()),):
-            return [table_of_rows(rows)]
-    return as_inputs(inputs, channels_first, model.shape())
-
-
 def run_options(options: Mapping[str, Any], data: object = None) -> dict[str, Any]:
-    """PredictOptions as the module takes them, over those that `data` was opened with."""
-    from convlet.loading import load
-    from convlet.model import Model
-
+    """The options for the native module. They override those that `data` was opened with."""
     result = given(options)
     if "ensemble" in result:
         members = result["ensemble"]
         members = members if isinstance(members, list | tuple) else [members]
-        result["ensemble"] = [(m if isinstance(m, Model) else load(m))._native for m in members]
+        result["ensemble"] = [getattr(m, "_native", None) or open_model(m, {}) for m in members]
     return reading_of(data, OF_THE_MODEL) | result

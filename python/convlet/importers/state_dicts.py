@@ -14,8 +14,9 @@ from convlet import _core
 from convlet._arrays import names_of
 from convlet._progress import Listener
 from convlet.errors import InputError, OptionError
-from convlet.importers import assembly, model_format
+from convlet.importers import assembly
 from convlet.importers.graph import Network
+from convlet.importers.model_formats import model_format
 from convlet.importers.pixels import PixelMap
 from convlet.importers.preparation import Interface
 from convlet.importers.reading import need, reading
@@ -70,8 +71,6 @@ def convert(path: Path, options: Mapping[str, Any]) -> assembly.Imported:
 
 
 def _with_own_layers(path: Path, options: Mapping[str, Any]) -> assembly.Imported:
-    from convlet.loading import weights_in
-
     unused = [key for key in ("bgr", "dropout") if options.get(key)]
     if options.get("preprocess") == "caffe" and "bgr" not in options:
         unused.append("preprocess='caffe'")
@@ -90,8 +89,11 @@ def _with_own_layers(path: Path, options: Mapping[str, Any]) -> assembly.Importe
     chosen = {"input_shape": options["input_shape"], "class_names": names}
     # A regression's file has one output for each target, as a model of labels has.
     chosen["objective"] = "multi-label" if is_regression else network.objective
+    weights_file = (
+        path if model_format(path) == "bare weights" else (str(path), as_safetensors(path))
+    )
     plain = _core.create_without_data(
-        options["model"], chosen | {"weights": weights_in(path)}, Listener(quiet=True)
+        options["model"], chosen | {"weights": weights_file}, Listener(quiet=True)
     )
     text, weights, shape = plain.text(), plain.weights(), plain.shape()
     if is_regression:  # a copy adds the noise's outputs

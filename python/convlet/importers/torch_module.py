@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from convlet import _core
 from convlet._arrays import shape_of
+from convlet._inputs import predict_quietly
 from convlet.errors import ConvletWarning, InputError, UnsupportedError
 from convlet.importers import assembly, head, pixels
 from convlet.importers.graph import (
@@ -26,7 +27,6 @@ from convlet.importers.graph import (
     name_new_nodes,
 )
 from convlet.importers.torch_functions import FUNCTIONS
-from convlet.model import Model
 
 #: Their first argument's elements come out unchanged.
 _MOVING = {
@@ -116,7 +116,7 @@ def _verify(
     wanted = _as_predicted(outputs, head.last_layer(network.output).kind, network.objective)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvletWarning)  # of what is assumed, or not known
-        predicted = Model._of(native).predict(image, device="cpu", quiet=True)
+        predicted = predict_quietly(native, image, device="cpu")
     found = predicted.mean if network.objective == "regression" else predicted.probabilities
     difference = np.abs(np.asarray(found).ravel() - wanted.numpy()).max()
     if not difference < 1e-3 * max(float(wanted.abs().max()), 1):

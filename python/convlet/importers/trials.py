@@ -11,10 +11,10 @@ import numpy as np
 
 from convlet import _core
 from convlet._arrays import Array
+from convlet._inputs import predict_quietly
 from convlet.dataset import Dataset
 from convlet.errors import ConvletWarning, InputError
 from convlet.importers.pixels import PixelMap
-from convlet.model import Model
 
 MOST_IMAGES = 200
 
@@ -55,7 +55,7 @@ class Trials:
     """`network` must take its input as it is given, with no scaling."""
 
     def __init__(self, network: _core.Model, data: Dataset) -> None:
-        self._network = Model._of(network)
+        self._network = network
         answers = data.labels if data.objective == "classification" else data.targets
         labelled = [split for split in data.splits if len(answers(split))]
         if not labelled:
@@ -81,8 +81,8 @@ class Trials:
         """The probabilities or the means, as (images, outputs)."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvletWarning)  # of dropout, and of unknown noise
-            found = self._network.predict(pixels.apply(self._images), quiet=True)
-        is_regression = self._network.objective == "regression"
+            found = predict_quietly(self._network, pixels.apply(self._images))
+        is_regression = self._network.objective() == "regression"
         outputs = np.asarray(found.mean if is_regression else found.probabilities)
         return outputs.reshape(len(self), -1)
 
@@ -125,7 +125,7 @@ class Trials:
 
     def score(self, outputs: Array) -> Score:
         answers = self._answers
-        if self._network.objective == "regression":
+        if self._network.objective() == "regression":
             distance = abs(outputs - answers) / (answers.std(0) + 1e-12)
             error = np.minimum(distance, 10).mean(1)
             return Score(error, error)
