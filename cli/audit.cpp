@@ -14,7 +14,7 @@ constexpr std::size_t most_listed = 10;
 
 struct AuditCommand {
   CommonFlags common;
-  DataFlags data;
+  std::string data;
   SetupOptions setup;
   AuditOptions options;
   std::string output;
@@ -87,9 +87,9 @@ std::string audit_text(const Audit& audit) {
 void run(AuditCommand command) {
   const Output suspects{command.output, OutputKind::suspects};
   const Output report{command.report, OutputKind::audit_report};
-  claim_outputs(command.common, {suspects, report}, {command.data.source, command.setup.model});
-  command.data.apply(command.setup, command.common);
-  const Setup setup = set_up(command.data.source, command.setup);
+  claim_outputs(command.common, {suspects, report}, {command.data, command.setup.model});
+  apply_common_flags(command.setup, command.common);
+  const Setup setup = set_up(command.data, command.setup);
   claim_outputs(command.common, {suspects, report}, setup.data.files());
   print_note(command.common, "data    " + setup.data.description());
   command.options.report = !command.report.empty();
@@ -109,17 +109,13 @@ void declare_audit(Command program) {
   Command command =
       program.subcommand("audit", "Find likely wrong labels, and images that are there twice",
                          "convlet audit digits --report audit.html");
-  flags->data.declare(command);
+  command.positional("DATA", flags->data, data_help);
+  command.add(options_of(flags->setup).only({"model", "offline", "epochs", "augment"}) +
+              options_of(flags->setup.reading));
   command.text({"-o,--output", "FILE.csv", "Write a row for each suspect"}, flags->output);
   command.text({"--report", "FILE.html", "Write a page that shows them, and the duplicates"},
                flags->report);
-  command.text({"--model", "MODEL", "What to train for each fold (default: as train chooses)"},
-               flags->setup.model);
   command.integer({"--folds", "K", "(default: 5)"}, flags->options.folds, 2, 1000);
-  command.integer({"--epochs", "N", "For each fold (default: as for train)"},
-                  flags->setup.training.epochs, 1);
-  command.toggle("--offline", flags->setup.offline,
-                 "Download nothing, and train on photos from scratch");
   command.common(flags->common);
   command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });

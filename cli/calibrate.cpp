@@ -129,7 +129,7 @@ void declare_calibrate(Command program) {
   Command command = program.subcommand(
       "calibrate", "Fit a model's confidence, thresholds or intervals to held-out samples",
       "convlet calibrate model.safetensors digits --mc-samples 50 --coverage 0.99");
-  calibrate->flags.declare(command, "validation");
+  calibrate->flags.declare(command);
   command.positional("DATA", calibrate->data,
                      "The data that the model was trained on, or other labelled images");
   command.number(

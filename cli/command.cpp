@@ -11,16 +11,16 @@
 #include "cli/output.h"
 #include "runtime/system/child_process.h"
 #include "runtime/system/text.h"
-#include "runtime/system/units.h"
 
 namespace convlet::cli {
 namespace {
 
-/// If the name is left out, the flag takes the next argument for it.
-void check_output_name(const std::string& name) {
-  if (name.starts_with("--"))
-    throw UsageError(
-        fmt::format("it needs a name, and {0} is a flag; for a file so named, write ./{0}", name));
+void check_text(const std::string& kind, const std::string& text) {
+  if (text.empty()) throw UsageError("the value is empty");
+  // If the name of a file is left out, the next flag is taken for it.
+  if ((kind.starts_with("FILE") || kind == "DIR") && text.starts_with("--"))
+    throw UsageError(fmt::format(
+        "it needs a name, and {0} is a flag; for a file with that name, write ./{0}", text));
 }
 
 Help help_of(const CLI::App& app) {
@@ -82,11 +82,26 @@ void Command::toggle(const std::string& name, bool& to, const std::string& help)
   app_->add_flag(name, to, help);
 }
 
-void Command::inversion(std::optional<bool>& to) {
-  app_->add_flag_callback(
-      "--invert", [&to] { to = true; }, "Swap dark and light, as for a digit on paper");
-  app_->add_flag_callback(
-      "--no-invert", [&to] { to = false; }, "Do not, even if the model's training did");
+void Command::add(const Options& options) {
+  for (const Option& one : options) {
+    const std::string names = one.flag() + (one.other_flag.empty() ? "" : "," + one.other_flag);
+    if (one.kind != Option::Kind::toggle) {
+      option({names, one.value, one.description(), one.group}, [one](const std::string& text) {
+        if (one.kind == Option::Kind::text || one.kind == Option::Kind::list)
+          check_text(one.value, text);
+        one.set(text);
+      });
+      continue;
+    }
+    const auto add_switch = [&](const std::string& flag, bool on, const std::string& help) {
+      app_->add_flag_callback(
+              flag, [one, on] { one.set(value_text(on)); }, help)
+          ->group(one.group);
+    };
+    add_switch(names, one.by_default != "true", one.help);
+    if (one.by_default.empty())  // an optional, which the model decides if it is unset
+      add_switch(as_flag("no_" + one.name), false, "Do not, even if the model's training did");
+  }
 }
 
 void Command::option(const Flag& flag, const std::function<void(const std::string&)>& read) {
@@ -100,13 +115,13 @@ void Command::option(const Flag& flag, const std::function<void(const std::strin
       };
   app_->add_option_function<std::string>(flag.names, read_or_refuse, flag.help)
       ->type_name(flag.value)
+      ->group(flag.group)
       ->take_last();
 }
 
 void Command::text(const Flag& flag, std::string& to) {
   option(flag, [&to, kind = flag.value](const std::string& text) {
-    if (text.empty()) throw UsageError("the value is empty");
-    if (kind.starts_with("FILE") || kind == "DIR") check_output_name(text);
+    check_text(kind, text);
     to = text;
   });
 }
@@ -117,13 +132,6 @@ void Command::repeated(const Flag& flag, std::vector<std::string>& to) {
           flag.names, [&to](const CLI::results_t& values) { return to = values, true; }, flag.help)
       ->type_name(flag.value)
       ->take_all();
-}
-
-void Command::list(const Flag& flag, std::vector<std::string>& to) {
-  option(flag, [&to](const std::string& text) {
-    to = split_list(text);
-    if (to.empty()) throw UsageError("the value is empty");
-  });
 }
 
 int Command::parse_integer(const std::string& text, int minimum, int maximum) {
@@ -153,52 +161,21 @@ void Command::shape(const std::string& help, std::optional<ImageShape>& to) {
 }
 
 void Command::common(CommonFlags& flags) {
-  option({"--device", "auto|cpu|cuda[:N]",
-          "Where to run; or reference, for the plain loops (default: auto)"},
-         [&flags](const std::string& text) {
-           const bool numbered =
-               text.starts_with("cuda:") && parse_number<unsigned>(text.substr(5));
-           if (!is_one_of(text, {"auto", "cpu", "cuda", "reference"}) && !numbered)
-             throw UsageError(
-                 fmt::format("'{}' is not one of auto, cpu, cuda, cuda:N or reference", text));
-           flags.device.name = text;
-         });
-  integer({"--threads", "N", "CPU threads (default: the cores this process may use)"},
-          flags.device.threads, 1, 1024);
-  option({"--seed", "N", "Decides every random choice (default: 0)"},
-         [&flags](const std::string& text) {
-           const auto seed = parse_number<std::uint64_t>(text);
-           if (!seed) throw UsageError(fmt::format("'{}' is not a whole number from 0 up", text));
-           flags.seed = *seed;
-         });
-  option({"--memory-limit", "SIZE",
-          "Peak memory of the process on the CPU, or on the card, as in 512MiB"},
-         [&flags](const std::string& text) { flags.device.memory_limit = parse_size(text); });
-  option({"--workspace-limit", "SIZE", "Scratch memory for any one kernel, down to 0"},
-         [&flags](const std::string& text) { flags.device.workspace_limit = parse_size(text); });
-  toggle("--split-batchnorm", flags.device.split_batchnorm,
-         "Accept batch norm on parts of a batch, in micro-batches or on ranks");
-  toggle("--tune", flags.device.tune,
-         "Choose the CPU's kernels by timing them, as a GPU's always are");
-  choice("--precision", flags.device.precision,
-         std::vector<std::pair<std::string, Precision>>{
-             {"fp32", Precision::fp32}, {"tf32", Precision::tf32}, {"bf16", Precision::bf16}},
-         "Let products round their inputs, where that is faster (default: fp32)");
-  app_->add_flag_callback(
-      "--no-fuse", [&flags] { flags.device.fuse = false; },
-      "Run every op by itself, to see what fusion buys");
+  add(flags.seed, "seed");
+  add(options_of(flags.device));
   flags.device.probe_program = this_program();
   reporting(flags);
 }
 
 void Command::overwriting(CommonFlags& flags) {
-  toggle("--overwrite", flags.overwrite,
-         "Let an output replace a file that Convlet did not write as that kind of output");
+  app_->add_flag("--overwrite", flags.overwrite,
+                 "Let an output replace a file that Convlet did not write as that kind of output")
+      ->group("Output");
 }
 
 void Command::reporting(CommonFlags& flags) {
-  toggle("--json", flags.json, "Write the result as one JSON object");
-  toggle("-q,--quiet", flags.quiet, "Show no progress");
+  app_->add_flag("--json", flags.json, "Write the result as one JSON object")->group("Output");
+  app_->add_flag("-q,--quiet", flags.quiet, "Show no progress")->group("Output");
 }
 
 void parse_and_run(int argc, char** argv, const std::function<void(Command)>& declare) {
@@ -209,12 +186,15 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
   app.require_subcommand(0, 1);
   declare(Command(app));
   app.footer("Start with: convlet train digits");
-  bool wants_man_page = false;
-  std::string completion;
-  app.add_flag("--man", wants_man_page, "Print the manual page, for man(1)");
+  std::string document;
+  app.add_flag_callback(
+      "--man", [&] { document = man_page(help_of(app)); }, "Print the manual page, for man(1)");
+  app.add_flag_callback(
+      "--options", [&] { document = options_page(); },
+      "Print the table of shared options, as Markdown");
   Command(app).option(
       {"--completion", "bash|zsh|fish", "Print a script that completes commands and flags"},
-      [&](const std::string& shell) { completion = completion_script(shell, help_of(app)); });
+      [&](const std::string& shell) { document = completion_script(shell, help_of(app)); });
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -228,8 +208,8 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
                                  chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
   if (!app.get_subcommands().empty() || rank() > 0) return;
-  if (!wants_man_page && completion.empty()) throw UsageError("name a command\n\n" + app.help());
-  print_result(wants_man_page ? man_page(help_of(app)) : completion);
+  if (document.empty()) throw UsageError("name a command\n\n" + app.help());
+  print_result(document);
 }
 
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

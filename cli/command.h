@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "app/options/table.h"
 #include "convlet/convlet.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -27,6 +28,7 @@ struct Flag {
   std::string names;  // "-o,--output"
   std::string value;  // what the help calls its value: "FILE"
   std::string help;
+  std::string group = "Options";  // its heading in --help
 };
 
 /// What every command takes.
@@ -59,11 +61,14 @@ class Command {
   /// Once the arguments are parsed.
   std::vector<GivenFlag> given_flags() const;
 
+  /// A flag for each row of the table of options, as in add(options_of(flags.device)).
+  void add(const Options& options);
+  /// The row with this name, for a variable of the command's own.
+  void add(auto& to, std::string_view name) { add({"Options", {Option(to, row_named(name))}}); }
+
   /// It is optional if `to` has a default.
   void positional(const std::string& name, std::string& to, const std::string& help);
   void positionals(const std::string& name, std::vector<std::string>& to, const std::string& help);
-  /// --invert and --no-invert.
-  void inversion(std::optional<bool>& to);
   void toggle(const std::string& name, bool& to, const std::string& help);
   /// `read` throws, as a std::exception, why a value is wrong.
   void option(const Flag& flag, const std::function<void(const std::string&)>& read);
@@ -80,7 +85,6 @@ class Command {
   void number(const Flag& flag, const std::function<void(double)>& set,
               double limit = std::numeric_limits<double>::infinity());
   void shape(const std::string& help, std::optional<ImageShape>& to);
-  void list(const Flag& flag, std::vector<std::string>& to);
   void common(CommonFlags& flags);
   /// --overwrite, for a command that writes files.
   void overwriting(CommonFlags& flags);
@@ -155,16 +159,6 @@ inline constexpr const char* data_help =
     "Class folders, a CSV (a table, or a list of images), .npz, CIFAR or IDX files, or a zip or "
     "tar archive of them; or digits, "
     "mnist or fashion-mnist";
-
-inline constexpr const char* no_centring_flag = "--no-centring,--no-centering";
-inline constexpr const char* no_centring_help =
-    "Take drawings as they are, even for a model of centred glyphs";
-
-inline const Flag head_flag{"--head", "LAYERS",
-                            "Put these on the model's backbone, in place of its own last layers"};
-inline const Flag freeze_flag{
-    "--freeze", "LAYERS",
-    "Keep these as they are: backbone, batchnorm, or names such as conv1,layer1"};
 
 /// Fails if --input-shape was given and differs from the shape that `source` has.
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

@@ -12,7 +12,9 @@ namespace {
 
 struct DataCommand {
   CommonFlags common;
-  DataFlags data;
+  std::string data;
+  DatasetOptions reading{.need_labels = false};
+  Augmentation augmentation;
   std::string arrays;
   std::string preview;
   std::string spec;
@@ -129,17 +131,16 @@ void run(const DataCommand& command) {
   const std::vector<Output> outputs{{command.arrays, OutputKind::data_arrays},
                                     {command.preview, OutputKind::picture},
                                     {command.spec, OutputKind::data_spec}};
-  claim_outputs(command.common, outputs, {command.data.source});
+  claim_outputs(command.common, outputs, {command.data});
   // An export keeps photos small.
-  const DatasetOptions reading{.need_labels = false};
-  const Dataset data = command.data.open(
-      command.arrays.empty() ? as_for_training(reading) : reading, command.common);
+  const DatasetOptions& reading = command.reading;
+  const Dataset data = open_data(
+      command.data, command.arrays.empty() ? as_for_training(reading) : reading, command.common);
   claim_outputs(command.common, outputs, data.files());
   if (!command.arrays.empty()) data.save_npz(command.arrays);
   if (!command.spec.empty()) data.spec().save(command.spec);
   if (!command.preview.empty())
-    data.save_preview(command.preview, command.data.augmentation.value_or(Augmentation{}),
-                      command.common.seed);
+    data.save_preview(command.preview, command.augmentation, command.common.seed);
   for (const Output& output : outputs)
     if (!output.path.empty()) output.record();
   print_result(command.common.json ? to_text(data_json(data)) : data_text(data));
@@ -154,7 +155,9 @@ void declare_data(Command program) {
   Command command = program.subcommand(
       "data", "Count a data set's images, and show them as training would see them",
       "convlet data digits --augment shift,rotate --preview sheet.png");
-  flags->data.declare(command);
+  command.positional("DATA", flags->data, data_help);
+  command.add(options_of(flags->reading));
+  command.add(flags->augmentation, "augment");
   command.text({"--export", "FILE.npz", "Save the images and labels for NumPy"}, flags->arrays);
   command.text({"--preview", "FILE.png", "Save a sheet with a row of images for each class"},
                flags->preview);

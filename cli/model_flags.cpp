@@ -48,8 +48,8 @@ void ModelFlags::declare(Command& command) {
                      "A built-in model, layers, a file of them, or a trained model");
   command.shape("Of one image (default: 1x28x28)", shape);
   command.integer({"--classes", "N", "(default: 10)"}, classes, 2, 1'000'000);
-  command.text(head_flag, head);
-  command.list(freeze_flag, frozen);
+  command.add(head, "head");
+  command.add(frozen, "freeze");
 }
 
 Model ModelFlags::open() const {

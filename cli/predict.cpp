@@ -34,7 +34,6 @@ struct PredictCommand {
   std::string output;
   std::optional<Measure> sort;
   std::optional<std::size_t> top;
-  bool unknown = false;
   std::string report;
   std::string sort_into;
   std::string features_file;
@@ -150,7 +149,7 @@ void run(const PredictCommand& command) {
   options.on_files_read = [&](const std::vector<std::string>& files) {
     flags.claim(outputs, files);
   };
-  options.unknown = command.unknown || command.sort == Measure::distance;
+  options.unknown = options.unknown || command.sort == Measure::distance;
   options.strategy = command.strategy.value_or(options.strategy);
   options.keep_features = !command.features_file.empty();
   options.report = !command.report.empty();
@@ -224,15 +223,8 @@ void declare_predict(Command program) {
                  [predict](const std::string& name) { predict->sort = measure_named(name); });
   command.integer({"--top", "N", "Keep only the N least sure: what to check next"}, predict->top,
                   1);
-  command.integer({"--select", "N", "Keep only the N to label next, the first choice first"},
-                  predict->flags.given.select, 1);
-  command.choice("--strategy", predict->strategy,
-                 std::vector<std::pair<std::string, Strategy>>{{"bald", Strategy::bald},
-                                                               {"batchbald", Strategy::batchbald},
-                                                               {"entropy", Strategy::entropy}},
-                 "For --select (default: batchbald, which passes over near-copies)");
-  command.toggle("--unknown", predict->unknown,
-                 "Say which images are unlike all the training images");
+  command.add(options_of(predict->flags.given).only({"select", "unknown"}));
+  command.add(predict->strategy, "strategy");
   command.text({"--report", "FILE.html", "Write a gallery of the images, by class and doubt"},
                predict->report);
   command.text({"--sort-into", "DIR", "Copy each image into a subfolder for its class"},

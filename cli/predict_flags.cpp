@@ -1,25 +1,16 @@
 #include "cli/predict_flags.h"
 
+#include "app/options/reading.h"
 #include "cli/data_flags.h"
 #include "cli/mpi_group.h"
 #include "cli/progress_bar.h"
 
 namespace convlet::cli {
 
-void PredictFlags::declare(Command& command, const std::string& default_split) {
+void PredictFlags::declare(Command& command) {
   command.positional("FILE", file, "A trained model");
-  command.integer({"--mc-samples", "T",
-                   "Average T passes of MC dropout (default: as calibrated, 50 if the model needs "
-                   "them, or else 0)"},
-                  given.mc_samples, 0);
-  command.choice("--split", given.split, splits,
-                 "Of a data set (default: " + default_split + ", if it has one)");
-  command.integer({"--batch-size", "N", "Images at a time (default: 128)"}, given.batch_size, 1);
   command.shape("The shape that the model must take", shape);
-  columns.declare(command);
-  command.inversion(given.invert);
-  command.toggle(no_centring_flag, no_centring, no_centring_help);
-  command.toggle("--skip-bad-files", given.skip_bad_files, "Leave out images that cannot be read");
+  command.add(options_of(given).without({"seed", "calibration", "unknown", "select", "strategy"}));
   command.overwriting(common);
   command.common(common);
 }
@@ -29,7 +20,7 @@ void PredictFlags::declare_extras(Command& command) {
                    ensemble);
   command.text({"--save-samples", "FILE.npy", "Save every pass's results, for NumPy"},
                samples_file);
-  command.toggle("--no-calibration", no_calibration, "Ignore the model's calibration");
+  command.add(options_of(given).only({"calibration"}));
 }
 
 void PredictFlags::claim(std::vector<Output> outputs, std::vector<std::string> inputs) const {
@@ -53,13 +44,6 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   options.device = with_processes(common.device);
   options.ensemble.assign(models.begin() + 1, models.end());
   options.keep_samples = !samples_file.empty();
-  options.label_column = columns.label;
-  options.image_column = columns.image;
-  options.target = columns.target;
-  options.group = columns.group;
-  options.group_pattern = columns.group_pattern;
-  options.centre_drawings = !no_centring;
-  options.use_calibration = !no_calibration;
   options.on_warning = print_warning;
   if (!common.quiet) options.on_progress = show_loading;
   return options;
@@ -67,11 +51,7 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
 
 Dataset PredictFlags::open(const std::string& source, const Model& model, Split default_split,
                            const Output& output) const {
-  DatasetOptions reading = model.data_options();
-  reading.invert = given.invert.value_or(reading.invert);
-  if (no_centring) reading.glyphs.reset();
-  reading.skip_bad_files = given.skip_bad_files;
-  columns.apply(reading);
+  DatasetOptions reading = reading_for(model, given);
   reading.test_only = given.split.value_or(default_split) == Split::test;
   const Dataset data = open_data(source, reading, common);
   claim_outputs(common, {output, {samples_file, OutputKind::sample_array}}, data.files());

@@ -23,14 +23,11 @@ struct PredictFlags {
   CommonFlags common;
   std::string file;
   std::optional<ImageShape> shape;
-  ColumnFlags columns;
   PredictOptions given;
   std::vector<std::string> ensemble;
   std::string samples_file;
-  bool no_calibration = false;
-  bool no_centring = false;
 
-  void declare(Command& command, const std::string& default_split = "test");
+  void declare(Command& command);
   /// The flags that make no sense for `calibrate`.
   void declare_extras(Command& command);
 

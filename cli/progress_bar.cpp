@@ -61,7 +61,7 @@ void show_loading(const LoadProgress& progress) {
 }
 
 TrainingBar::TrainingBar(const TrainStart& start)
-    : epochs_(start.epochs),
+    : epochs_(start.plan.epochs),
       images_per_epoch_(static_cast<double>(start.training_images)),
       done_before_(start.epochs_done.size() * images_per_epoch_ + start.images_done) {}
 

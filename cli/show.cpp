@@ -15,15 +15,15 @@ struct ShowCommand {
   std::string input;
   int index = 0;
   std::optional<bool> invert;
-  bool no_centring = false;
+  bool centring = true;
   std::string output;
 };
 
 std::vector<std::string> save_activations(const ShowCommand& command, const Model& model,
                                           const std::string& output) {
   DatasetOptions reading = model.data_options();
-  reading.invert = command.invert.value_or(reading.invert);
-  if (command.no_centring) reading.glyphs.reset();
+  if (command.invert) reading.invert = command.invert;
+  if (!command.centring) reading.glyphs.reset();
   reading.need_labels = reading.warn_if_unlabelled = false;
   reading.test_only = true;
   const Dataset data = open_data(command.input, reading, command.common);
@@ -70,8 +70,8 @@ void declare_show(Command program) {
       {"--activations", "INPUT", "Show what each step makes of this image, or of a data set's"},
       flags->input);
   command.integer({"--index", "N", "Which image of a data set (default: 0)"}, flags->index, 0);
-  command.inversion(flags->invert);
-  command.toggle(no_centring_flag, flags->no_centring, no_centring_help);
+  command.add(flags->invert, "invert");
+  command.add(flags->centring, "centring");
   command.text({"-o,--output", "FILE.png", "(default: filters.png or activations.png)"},
                flags->output);
   command.reporting(flags->common);

@@ -11,12 +11,11 @@ namespace convlet::cli {
 
 struct TrainFlags {
   CommonFlags common;
-  DataFlags data;
+  std::string data;
   SetupOptions setup;
   std::string output;
   std::string log;
-  bool no_shuffle = false;
-  bool no_checkpoint = false;
+  bool checkpoint = true;
   std::vector<GivenFlag> given;  // for the command that is suggested next
 };
 

@@ -12,7 +12,7 @@ namespace {
 /// Empty if the run stopped before it wrote one.
 std::string checkpoint_left(const TrainFlags& flags) {
   std::error_code ignored;
-  const std::filesystem::path& path = flags.setup.training.checkpoint;
+  const std::filesystem::path& path = flags.setup.training.checkpoint.path;
   return std::filesystem::exists(path, ignored) ? path.string() : "";
 }
 
@@ -95,10 +95,10 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
                  const TrainStart& start) {
   const auto note = [&](const std::string& line) { print_note(flags.common, line); };
   if (start.member > 1 && !start.fine_tunes)
-    return note(fmt::format("member  {} of {}", start.member, start.members));
-  if (!start.fine_tunes || flags.setup.training.resume) {
+    return note(fmt::format("member  {} of {}", start.member, start.plan.members));
+  if (!start.fine_tunes || flags.setup.training.checkpoint.resume) {
     print_device(flags.common, start.device);
-    note(fmt::format("data    {}: {} training, {} validation and {} test {}", flags.data.source,
+    note(fmt::format("data    {}: {} training, {} validation and {} test {}", flags.data,
                      with_commas(start.training_images), with_commas(start.validation_images),
                      with_commas(data.size(Split::test)), samples_and_answers(data)));
     if (!data.description().empty()) note("        " + data.description());
@@ -108,16 +108,16 @@ void print_start(const TrainFlags& flags, const Dataset& data, const Model& mode
   const std::size_t frozen = model.frozen_parameter_count();
   note(fmt::format("model   {} parameters{}", with_commas(model.parameter_count()),
                    frozen > 0 ? ", of which " + with_commas(frozen) + " are frozen" : ""));
-  if (start.epochs > 0)
+  if (start.plan.epochs > 0)
     note(fmt::format("recipe  {}, {} schedule, learning rate {:g}, batches of {}",
-                     word_for(start.optimizer, optimizers),
-                     word_for(flags.setup.training.schedule, schedules), start.learning_rate,
-                     start.batch_size));
+                     word_for(start.plan.optimizer, optimizers),
+                     word_for(flags.setup.training.schedule, schedules), start.plan.learning_rate,
+                     start.plan.batch_size));
   if (start.starting_point)
     note(fmt::format("start   validation {}, loss {:.4f}",
                      trimmed(score_text(start.starting_point->value, data)),
                      start.starting_point->loss));
-  if (start.members > 1 && !start.fine_tunes) note(fmt::format("member  1 of {}", start.members));
+  if (start.plan.members > 1 && !start.fine_tunes) note(fmt::format("member  1 of {}", start.plan.members));
   if (!start.epochs_done.empty() || start.images_done > 0)
     note(fmt::format("resume  after {} epochs and {} {}", start.epochs_done.size(),
                      with_commas(start.images_done), samples_in(data.table())));
@@ -156,7 +156,7 @@ void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
         : checkpoint_left(flags).empty()
             ? "stopped, with no checkpoint"
             : fmt::format("stopped, and saved in {}; run the same command with --resume to go on",
-                          flags.setup.training.checkpoint.string()));
+                          flags.setup.training.checkpoint.path.string()));
   if (result.finished) warn_if_start_was_better(flags, result);
   if (flags.common.json) return print_result(to_text(result_json(flags, data, model, result)));
   if (result.interrupted) return;

@@ -47,8 +47,8 @@ std::string flags_for(const std::string& command, const TrainFlags& flags,
 
 /// "convlet evaluate MODEL DATA ..."
 std::string command_on_model(const std::string& command, const TrainFlags& flags) {
-  return fmt::format("convlet {} {} {}{}", command, path_word(flags.output),
-                     path_word(flags.data.source), flags_for(command, flags));
+  return fmt::format("convlet {} {} {}{}", command, path_word(flags.output), path_word(flags.data),
+                     flags_for(command, flags));
 }
 
 std::string report_command(const TrainFlags& flags, Split split) {
@@ -68,7 +68,7 @@ std::string next_output_flag(const TrainFlags& flags) {
 }
 
 Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary) {
-  const std::string source = path_word(flags.data.source);
+  const std::string source = path_word(flags.data);
   const auto again = [&](std::initializer_list<std::string_view> replaced) {
     return fmt::format("convlet train {}{}{}", source, flags_for("train", flags, replaced),
                        next_output_flag(flags));

@@ -127,10 +127,10 @@ PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const Predict
 void read_for_model(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
                     const std::function<void(NamedImages&)>& visit) {
   DatasetOptions reading = input_options(model, options);
-  reading.invert = options.invert.value_or(reading.invert);
+  if (options.invert) reading.invert = options.invert;
   reading.label_column = options.label_column;
   reading.image_column = options.image_column;
-  const bool blackens = reading.invert && !model.preparation.invert &&
+  const bool blackens = reading.inverts() && !model.preparation.invert &&
                         model.preparation.background == Background::dark;
   BackgroundCheck backgrounds(model);
   bool any_resized = false;

@@ -138,7 +138,8 @@ Benchmark Model::bench(const Dataset& data, const BenchOptions& options) const {
 }
 
 TrainResult train(Model& model, const Dataset& data, const TrainOptions& options) {
-  return train(state_of(model), read_for(model, data, options.on_warning).impl(), options);
+  return train(state_of(model), read_for(model, data, options.callbacks.on_warning).impl(),
+               options);
 }
 
 Audit audit(const Setup& setup, const AuditOptions& options) {

@@ -2,6 +2,8 @@
 
 #include "app/api/access.h"
 #include "app/create/create.h"
+#include "app/options/check.h"
+#include "app/options/values.h"
 #include "app/training/checkpoint.h"
 #include "app/training/photo_recipe.h"
 #include "runtime/system/fail.h"
@@ -18,32 +20,26 @@ bool suits_a_base(const DatasetOptions& reading) {
 
 class Chooser {
  public:
-  explicit Chooser(SetupOptions options) : given_(std::move(options)) {
-    training().batch_size = given_.batch_size.value_or(training().batch_size);
-    training().augmentation = given_.augmentation.value_or(training().augmentation);
-    training().label_smoothing = given_.label_smoothing.value_or(training().label_smoothing);
-  }
+  explicit Chooser(SetupOptions options)
+      : given_(std::move(options)), resumed_(run_to_resume(training().checkpoint)) {}
 
   Setup set_up(const std::function<Dataset(const DatasetOptions&)>& open) {
+    check_options(given_);
     if (given_.pretrained) {
-      if (!given_.creating.weights.empty())
-        fail(ErrorKind::option, "{} and {} both give the weights; leave one out",
-             option("pretrained", true), option("weights"));
       if (given_.model.empty()) given_.model = "resnet18";
       given_.creating.weights = fetch(base_named(given_.model).weights, fetching());
     }
-    if (!given_.freeze.empty() && given_.creating.weights.empty() && training().on_warning)
-      training().on_warning(fmt::format("the frozen layers keep their random weights; add {} or {}",
-                                        option("pretrained", true), option("weights")));
+    if (!given_.freeze.empty() && given_.creating.weights.empty())
+      training().callbacks.warn(
+          fmt::format("the frozen layers keep their random weights; add {} or {}",
+                      option("pretrained", true), option("weights")));
     expected_ = data_options_for(given_.model, given_.creating);
-    if (training().resume &&
-        !Checkpoint::stored_setting(training().checkpoint, "the preprocessing").empty()) {
-      const DatasetOptions begun = data_options_for("", {.weights = training().checkpoint});
+    if (resumed_) {
+      const DatasetOptions begun = data_options_for("", {.weights = training().checkpoint.path});
       expected_.resize = begun.resize;
       expected_.spec.resample = begun.spec.resample;
       // The columns of groups were inputs then.
-      if (Checkpoint::predates_clusters(training().checkpoint))
-        expected_.spec.table = begun.spec.table;
+      if (resumed_->has_old_hold_out) expected_.spec.table = begun.spec.table;
     }
     const Dataset data = open(reading());
     if (base_ != nullptr)
@@ -60,7 +56,7 @@ class Chooser {
   TrainOptions& training() { return given_.training; }
 
   FetchOptions fetching() {
-    return {given_.offline, given_.reading.on_progress, training().on_note,
+    return {given_.offline, given_.reading.on_progress, training().callbacks.on_note,
             given_.reading.should_stop};
   }
 
@@ -69,15 +65,15 @@ class Chooser {
   void carry_record_over(SplitRecord& record, const Dataset& data,
                          const std::function<Dataset(const DatasetOptions&)>& open) {
     if (record.empty() || data.impl().is_table() ||
-        (expected_.shape == data.shape() && expected_.resize == data.impl().resize &&
+        (expected_.shape == data.shape() && expected_.chosen_resize() == data.impl().resize &&
          expected_.chosen_resample() == data.impl().resample &&
-         expected_.invert == data.impl().inverted))
+         expected_.inverts() == data.impl().inverted))
       return;
     DatasetOptions earlier = reading();
     earlier.shape = expected_.shape;
-    earlier.resize = expected_.resize;
+    earlier.resize = expected_.chosen_resize();
     earlier.resample = expected_.chosen_resample();
-    earlier.invert = expected_.invert;
+    earlier.invert = expected_.inverts();
     earlier.on_warning = {};
     record.add_other_form(open(earlier).impl(), data.impl());
   }
@@ -85,8 +81,8 @@ class Chooser {
   DatasetOptions reading() {
     DatasetOptions options = given_.reading;
     if (!options.shape) options.shape = expected_.shape;
-    options.resize = given_.resize.value_or(expected_.resize);
-    options.invert = given_.invert.value_or(expected_.invert);
+    if (!options.resize) options.resize = expected_.resize;
+    if (!options.invert) options.invert = expected_.invert;
     if (!options.objective) options.objective = expected_.objective;
     if (options.spec.table.inputs.empty()) options.spec = expected_.spec;
     if (given_.model.empty() && given_.creating.weights.empty() && given_.creating.head.empty() &&
@@ -97,13 +93,9 @@ class Chooser {
 
   void choose(const Photos& photos, DatasetOptions& reading) {
     if (!suits_a_base(reading)) return;
-    // A run goes on as it began.
-    const auto began_with = [&](const char* setting) {
-      return training().resume ? Checkpoint::stored_setting(training().checkpoint, setting) : "";
-    };
-    const std::string begun = began_with("the model");
-    if (!begun.empty() && !contains(begun, "global_avgpool")) return;
-    const bool began_from_scratch = !begun.empty() && began_with("the starting weights").empty();
+    // A resumed run keeps the kind of model that it began with.
+    if (resumed_ && !contains(resumed_->plan.model, "global_avgpool")) return;
+    const bool wants_scratch = resumed_ ? !resumed_->had_starting_weights : given_.offline;
 
     const ImageShape shape = reading.shape.value_or(shape_on_base(photos));
     const Base* base = base_for(photos, shape, training().device);
@@ -111,9 +103,8 @@ class Chooser {
       note(fmt::format("{} leaves too little room for the most accurate model; raise it to 1GiB",
                        option("memory_limit")));
     if (base == nullptr) return;
-    training().batch_size = given_.batch_size.value_or(photo_batch_size);
-    if (began_from_scratch || (given_.offline && begun.empty()) || !fetch_weights(*base))
-      return choose_scratch(photos, reading);
+    if (!training().batch_size) training().batch_size = photo_batch_size;
+    if (wants_scratch || !fetch_weights(*base)) return choose_scratch(photos, reading);
 
     base_ = base;
     reading.shape = shape;
@@ -134,7 +125,7 @@ class Chooser {
     return true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::io) throw;
-    if (training().on_warning) training().on_warning(error.what());
+    training().callbacks.warn(error.what());
     return false;
   }
 
@@ -148,17 +139,15 @@ class Chooser {
     if (!training().epochs) training().epochs = epochs_from_scratch(data.size(Split::train));
     // A turn or a crop would change an angle or a size, and could cut one of several things off.
     if (data.objective() == ObjectiveKind::classification) {
-      training().augmentation = given_.augmentation.value_or(scratch_augmentation);
-      training().label_smoothing = given_.label_smoothing.value_or(scratch_label_smoothing);
+      if (!training().augmentation) training().augmentation = scratch_augmentation;
+      if (!training().label_smoothing) training().label_smoothing = scratch_label_smoothing;
     }
-    const std::string augmentation = training().augmentation.to_string();
+    const std::string augmentation = value_text(training().augmentation);
     if (training().optimizer == Optimizer::adamw && !training().weight_decay)
       training().weight_decay = scratch_weight_decay;
     note(fmt::format(
         "these are photos, but there is no pretrained base, so {} trains from scratch{}",
-        scratch_model,
-        training().augmentation == Augmentation{} ? ""
-                                                  : ", with the augmentation " + augmentation));
+        scratch_model, !training().augments() ? "" : ", with the augmentation " + augmentation));
     note(fmt::format(
         "on a small set that can cost a quarter of the accuracy; a base is one download "
         "of {}, or of {} for mobilenet-v3",
@@ -166,11 +155,10 @@ class Chooser {
         format_bytes(base_named("mobilenet-v3").weights.bytes)));
   }
 
-  void note(const std::string& text) {
-    if (training().on_note) training().on_note(text);
-  }
+  void note(const std::string& text) { training().callbacks.note(text); }
 
   SetupOptions given_;
+  std::optional<StoredRun> resumed_;
   DatasetOptions expected_;  // by the starting weights
   const Base* base_ = nullptr;
   bool from_scratch_ = false;

@@ -100,8 +100,8 @@ void remove_lone_classes(std::vector<Suspect>& images, const Selection& samples,
   std::vector<std::string> names;
   for (const auto& [label, found] : clusters)
     if (found.size() < 2) names.push_back(data.classes.names[label]);
-  if (!names.empty() && options.on_warning)
-    options.on_warning(fmt::format(
+  if (!names.empty() && options.callbacks.on_warning)
+    options.callbacks.on_warning(fmt::format(
         "these classes have only one sample or group, so their labels cannot be judged: {}",
         printable(fmt::format("{}", fmt::join(names, ", ")), 300)));
 }
@@ -124,7 +124,7 @@ DeviceInfo judge(const ModelState& model, const Dataset::Impl& all, const Partit
                 repeats;
           }
           progress.done += fold.images.size();
-          if (recipe.on_progress) recipe.on_progress(progress);
+          if (recipe.callbacks.on_progress) recipe.callbacks.on_progress(progress);
         });
   return device;
 }

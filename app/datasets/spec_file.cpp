@@ -280,8 +280,8 @@ DatasetOptions following(const DataSpec& saved, DatasetOptions options) {
   }
   if (!has_model) {
     if (!options.shape) options.shape = saved.shape;
-    if (options.resize == Resize::stretch) options.resize = saved.resize;
-    options.invert = options.invert || saved.invert;
+    if (!options.resize) options.resize = saved.resize;
+    if (!options.invert) options.invert = saved.invert;
     options.spec.pixels = saved.pixels;
   }
   if (!options.spec.resample) options.spec.resample = saved.resample;

@@ -45,13 +45,14 @@ TimedTask time_task(PlanPurpose task, const BenchOptions& options, Engine& engin
 
 TimedTask time_training(ModelState& model, const Dataset& data, const BenchOptions& options,
                         OpenDevice& open) {
-  const TrainOptions recipe{.epochs = 1 << 20,
-                            .batch_size = options.batch_size,
-                            .optimizer = Optimizer::adam,
-                            .learning_rate = 1e-3,
-                            .schedule = Schedule::constant};
+  const TrainPlan plan{.epochs = 1 << 20,
+                       .batch_size = options.batch_size,
+                       .optimizer = Optimizer::adam,
+                       .learning_rate = 1e-3,
+                       .schedule = Schedule::constant};
   const Partition all = Partition::training_only(data.impl(), labelled(data.impl()[Split::train]));
-  Run run(model, data.impl(), all, recipe, UpdateRule(optimizer_options(recipe)), open);
+  const TrainOptions defaults;
+  Run run(model, data.impl(), all, plan, defaults, open);
   return time_task(PlanPurpose::train, options, run.engine(), *open.device, [&] {
     if (!run.step()) run.end_epoch({});
   });

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/training/settings.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/text.h"
 
 namespace convlet {
 
@@ -56,31 +56,6 @@ Position position_from(const json& run) {
   return position;
 }
 
-/// The file names each setting by its flag in the first release.
-std::string spelt(const std::string& flag) {
-  if (flag == "--no-shuffle") return option("shuffle", false).text();
-  std::string name = flag == "--lr"            ? "learning_rate"
-                     : flag == "--augment"     ? "augmentation"
-                     : flag == "--input-shape" ? "shape"
-                                               : flag.substr(2);
-  std::ranges::replace(name, '-', '_');
-  return option(name).text();
-}
-
-/// A setting that is absent is off, so that later releases can add settings.
-std::string differences(Metadata before, Metadata now) {
-  for (const auto& [name, value] : now) before.try_emplace(name, "off");
-  std::string text;
-  for (const auto& [name, value] : before) {
-    if (now.try_emplace(name, "off").first->second == value) continue;
-    text += text.empty() ? "" : ", ";
-    text += name.starts_with("--")
-                ? fmt::format("{} was {} and is {}", spelt(name), printable(value), now[name])
-                : name + " changed";
-  }
-  return text;
-}
-
 }  // namespace
 
 void Checkpoint::for_each_tensor(const ModelState& model, const Position& position,
@@ -109,7 +84,7 @@ void Checkpoint::save(const ModelState& model, const Position& position,
                   });
   json run = position_json(position);
   run["settings"] = settings_;
-  run["plan"] = plan_;
+  run["plan"] = kernels_;
   if (members_ > 1) run["members"] = members_;
   write_model(path_, model, {{run_key, run.dump()}}, std::move(tensors));
 }
@@ -123,13 +98,14 @@ Position Checkpoint::resume(ModelState& model, Memory& memory, const Warn& warn)
   Position position;
   try {
     const json run = json::parse(file.entry(run_key));
-    if (const std::string changes = differences(run.at("settings"), settings_); !changes.empty())
+    if (const std::string changes = differences(migrated(run.at("settings")), settings_);
+        !changes.empty())
       fail(ErrorKind::option,
            "{} is from another run: {}; resume with the same data and settings, or start anew "
            "without {} (to keep its weights, give it to {}, and save under another name)",
            path_.string(), changes, option("resume", true), option("weights"));
     position = position_from(run);
-    if (run.at("plan") != plan_ && !position.finished)
+    if (run.at("plan") != kernels_ && !position.finished)
       warn(
           "the run began on another device or with another plan, so its result will differ by "
           "rounding");
@@ -148,11 +124,14 @@ Position Checkpoint::resume(ModelState& model, Memory& memory, const Warn& warn)
   return position;
 }
 
-std::string Checkpoint::stored_setting(const std::filesystem::path& path,
-                                       const std::string& name) try {
-  return json::parse(Safetensors(path).metadata.at(run_key)).at("settings").at(name);
+std::optional<StoredRun> run_to_resume(const CheckpointOptions& options) try {
+  if (!options.resume) return std::nullopt;
+  const Metadata settings =
+      migrated(json::parse(Safetensors(options.path).metadata.at(run_key)).at("settings"));
+  return StoredRun{plan_in(settings), !settings.at("the starting weights").empty(),
+                   !settings.contains("the split")};
 } catch (const std::exception&) {
-  return {};  // resume() says what is wrong with it
+  return std::nullopt;  // Checkpoint::resume reports what is wrong with the file
 }
 
 std::filesystem::path Checkpoint::of_member(std::filesystem::path first, std::size_t member) {

@@ -36,28 +36,32 @@ struct Position {
   double kept_loss = 0;
 };
 
+/// What a checkpoint says about the run that wrote it.
+struct StoredRun {
+  TrainPlan plan;
+  bool had_starting_weights = false;
+  /// It is from a release that did not keep groups and duplicates together in the hold-out.
+  bool has_old_hold_out = false;
+};
+
+/// None unless the options ask to resume from a checkpoint that can be read.
+std::optional<StoredRun> run_to_resume(const CheckpointOptions& options);
+
 class Checkpoint {
  public:
-  /// `settings` are all that decides the result but for `plan`, under the names that users know.
-  Checkpoint(std::filesystem::path path, Metadata settings, std::string plan,
-             const UpdateRule& recipe, int members)
+  /// `settings` are from settings_of, and `kernels` from kernel_signature.
+  Checkpoint(std::filesystem::path path, Metadata settings, std::string kernels,
+             int optimizer_buffers, int members)
       : path_(std::move(path)),
         settings_(std::move(settings)),
-        plan_(std::move(plan)),
-        buffers_(recipe.buffers()),
+        kernels_(std::move(kernels)),
+        buffers_(optimizer_buffers),
         members_(members) {}
 
   void save(const ModelState& model, const Position& position, const Memory& memory) const;
 
-  /// Of the run that wrote the file. Empty if there is no such file or setting.
-  static std::string stored_setting(const std::filesystem::path& path, const std::string& name);
-  /// Whether there is such a file, from before groups and duplicates were kept together.
-  static bool predates_clusters(const std::filesystem::path& path) {
-    return !stored_setting(path, "the data").empty() && stored_setting(path, "the split").empty();
-  }
-
   using Warn = std::function<void(const std::string&)>;
-  /// Fails if the settings differ. With no file, it warns and gives the start.
+  /// Fails if the settings differ. If there is no file, it warns and returns the start of a run.
   Position resume(ModelState& model, Memory& memory, const Warn& warn) const;
   /// For a run that starts anew. An unfinished run's files, those of its members too, are kept
   /// under other names.
@@ -71,7 +75,7 @@ class Checkpoint {
 
   std::filesystem::path path_;
   Metadata settings_;
-  std::string plan_;
+  std::string kernels_;
   int buffers_;
   int members_;
 };

@@ -66,7 +66,7 @@ void fill_features(Splits& features, const ModelState& model, const Dataset::Imp
     workload.host_bytes += features[i].images.on_disk() ? 0 : data.splits[i].images.count() * bytes;
   Engine engine = Engine::start(workload, open);
   model.load_into(engine.memory);
-  if (options.on_progress) options.on_progress(progress);
+  if (options.callbacks.on_progress) options.callbacks.on_progress(progress);
   // One rank of a process group cannot stop alone.
   const Passes once{.should_stop =
                         options.device.processes == nullptr ? options.should_stop : nullptr};
@@ -76,7 +76,7 @@ void fill_features(Splits& features, const ModelState& model, const Dataset::Imp
             features[i].images.append(
                 {reinterpret_cast<const std::uint8_t*>(rows.data()), rows.size_bytes()});
             progress.done += rows.size() / floats;
-            if (options.on_progress) options.on_progress(progress);
+            if (options.callbacks.on_progress) options.callbacks.on_progress(progress);
           });
 }
 
@@ -84,8 +84,7 @@ void fill_features(Splits& features, const ModelState& model, const Dataset::Imp
 
 std::optional<Splits> compute_features(const ModelState& model, const Dataset::Impl& data,
                                        const TrainOptions& options, OpenDevice& open) {
-  if (!model.shape_graph.features || options.epochs == 0 ||
-      options.augmentation != Augmentation{} || open.device->real_bytes() != sizeof(float) ||
+  if (!model.shape_graph.features || open.device->real_bytes() != sizeof(float) ||
       width_of_features(model) * sizeof(float) >
           most_growth * bytes_of(data.dtype()) * model.architecture.image.size())
     return std::nullopt;

@@ -10,7 +10,7 @@
 namespace convlet {
 
 /// An image's features lie where its pixels would, as a flat row of floats.
-/// None if the images change, nothing is frozen, or the features are too large to be worth keeping.
+/// None if nothing is frozen, or the features are too large to be worth keeping.
 std::optional<Splits> compute_features(const ModelState& model, const Dataset::Impl& data,
                                        const TrainOptions& options, OpenDevice& open);
 

@@ -26,10 +26,9 @@ void add_to(Spread& spread, double value) {
 
 /// The same recipe, with nothing written or told.
 TrainOptions silent(TrainOptions options) {
-  options.checkpoint.clear();
-  options.resume = options.summarize_features = false;
-  options.on_start = {}, options.on_step = {}, options.on_epoch = {}, options.on_trained = {};
-  options.on_warning = {}, options.on_progress = {};
+  options.checkpoint = {};
+  options.callbacks = {};
+  options.summarize_features = false;
   return options;
 }
 
@@ -162,8 +161,8 @@ MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
         folds.push_back(fold);
         collector.add(fold, sampler);
         const Metric first = fold.assessment().headline[0];
-        if (are_asked_for && options.on_note)
-          options.on_note(fmt::format("fold {}/{}: {}{} of {} {}", folds.size(), options.folds,
+        if (are_asked_for && options.callbacks.on_note)
+          options.callbacks.on_note(fmt::format("fold {}/{}: {}{} of {} {}", folds.size(), options.folds,
                                       has_classes ? "" : first.title + " ", first.text(),
                                       fold.images.size(), data.samples_are()));
       });

@@ -71,15 +71,13 @@ FeatureSummary summary_of_cached(const ModelState& model, const Partition& split
 
 void announce_fine_tuning(int epochs, double seconds_per_image, const Partition& split,
                           const TrainOptions& options) {
-  if (!options.on_note) return;
-  options.on_note(fmt::format(
+  if (!options.callbacks.on_note) return;
+  options.callbacks.on_note(fmt::format(
       "fine-tuning all of it for {} epoch{} will take {}{}", epochs, epochs == 1 ? "" : "s",
       about(forward_passes_in_a_step * seconds_per_image * split.training.size() * epochs),
-      options.augmentation == Augmentation{}
-          ? fmt::format("; {} stops at the head", option("epochs", 20))
-          : ""));
-  if (split.validation.size() == 0 && options.on_warning)
-    options.on_warning(
+      !options.augments() ? fmt::format("; {} stops at the head", option("epochs", 20)) : ""));
+  if (split.validation.size() == 0 && options.callbacks.on_warning)
+    options.callbacks.on_warning(
         "with no validation images, nothing tells whether fine-tuning does better than the head, "
         "and any folds measure only the head");
 }
@@ -89,9 +87,9 @@ TrainResult fine_tune(ModelState& model, const Partition& partition, const Train
   model.freeze({});
   if (model.shape_graph.has_batchnorm) model.freeze({"batchnorm"});
   TrainOptions options = fine_tuning_recipe(model, data, asked);
-  options.on_start = [&](TrainStart start) {
+  options.callbacks.on_start = [&](TrainStart start) {
     start.fine_tunes = true;
-    if (asked.on_start) asked.on_start(start);
+    if (asked.callbacks.on_start) asked.callbacks.on_start(start);
   };
   return run_epochs(model, data, partition, options);
 }
@@ -110,14 +108,15 @@ BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
   TrainOptions timed = options;
   Stopwatch watch;
   double seconds_per_image = 0;
-  timed.on_progress = [&](const LoadProgress& progress) {
+  timed.callbacks.on_progress = [&](const LoadProgress& progress) {
     if (progress.done == 0) watch = {};
     const bool is_first_guess = seconds_per_image == 0;
     if (progress.done > 32 || progress.done == progress.total)
       seconds_per_image = watch.seconds() / progress.done;
-    if (is_first_guess && seconds_per_image > 0 && options.on_note)
-      options.on_note("the features will take " + about(seconds_per_image * progress.total));
-    if (options.on_progress) options.on_progress(progress);
+    if (is_first_guess && seconds_per_image > 0 && options.callbacks.on_note)
+      options.callbacks.on_note("the features will take " +
+                                about(seconds_per_image * progress.total));
+    if (options.callbacks.on_progress) options.callbacks.on_progress(progress);
   };
   Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.classes};
   features.objective = data.objective;
@@ -131,8 +130,8 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition
                        TrainOptions asked)
     : model(untrained_head(features)), options(std::move(asked)) {
   const Selection& images = partition.training;
-  options.checkpoint.clear();
-  options.resume = options.summarize_features = false;
+  options.checkpoint = {};
+  options.summarize_features = false;
   options.augmentation = {};
   // A step takes less time than a GPU does to start one.
   if (options.device.name != "reference") options.device.name = "cpu";
@@ -178,10 +177,10 @@ TrainResult train_head_first(ModelState& model, const Partition& partition,
   const Dataset::Impl& data = *partition.data;
   // Only fine-tuning writes a checkpoint, and that holds the head.
   if (std::error_code ignored;
-      options.resume && std::filesystem::exists(options.checkpoint, ignored))
+      options.checkpoint.resume && std::filesystem::exists(options.checkpoint.path, ignored))
     return fine_tune(model, partition, options);
-  if (!options.checkpoint.empty() && leads(options.device.processes))
-    Checkpoint::make_way(options.checkpoint, options.on_warning);
+  if (!options.checkpoint.path.empty() && leads(options.device.processes))
+    Checkpoint::make_way(options.checkpoint.path, options.callbacks.on_warning);
 
   const BaseFeatures& features =
       shared ? *shared : shared.emplace(base_features(model, data, options));
@@ -189,11 +188,11 @@ TrainResult train_head_first(ModelState& model, const Partition& partition,
   LinearHead head(features.data, split, head_recipe(options));
   folds = measure_folds(head.model, features.data, split, head.options, head.temperature);
 
-  head.options.on_start = [&](TrainStart start) {
+  head.options.callbacks.on_start = [&](TrainStart start) {
     start.device = features.device;
-    if (options.on_start) options.on_start(start);
+    if (options.callbacks.on_start) options.callbacks.on_start(start);
   };
-  head.options.on_trained = [&] {
+  head.options.callbacks.on_trained = [&] {
     for (float& weight : head.model.values.parameters)
       weight /= static_cast<float>(head.temperature);
     head.model.origin = model.origin;
@@ -201,7 +200,7 @@ TrainResult train_head_first(ModelState& model, const Partition& partition,
     model.record.add(partition.record);
     model.fitted = head.model.fitted;
     if (options.summarize_features) model.fitted.feature_summary = summary_of_cached(model, split);
-    if (options.on_trained) options.on_trained();
+    if (options.callbacks.on_trained) options.callbacks.on_trained();
   };
   TrainResult result =
       run_epochs(head.model, features.data, split, head.options, {{}, folds.fitted});
@@ -215,9 +214,8 @@ TrainResult train_head_first(ModelState& model, const Partition& partition,
   } catch (const Error& error) {
     const bool can_do_without =
         error.kind() == ErrorKind::memory || error.kind() == ErrorKind::diverged;
-    if (!can_do_without || options.augmentation != Augmentation{}) throw;
-    if (options.on_warning)
-      options.on_warning(fmt::format("the head is kept without fine-tuning: {}", error.what()));
+    if (!can_do_without || options.augments()) throw;
+    options.callbacks.warn(fmt::format("the head is kept without fine-tuning: {}", error.what()));
   }
   return result;
 }

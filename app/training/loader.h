@@ -13,8 +13,8 @@ namespace convlet {
 /// while this one is trained on.
 class Loader {
  public:
-  /// It keeps references to both. `order` may change only between epochs.
-  Loader(const Selection& order, const TrainOptions& options, int threads);
+  /// It keeps references to `order` and `plan`. `order` may change only between epochs.
+  Loader(const Selection& order, const TrainPlan& plan, ProcessGroup* processes, int threads);
 
   /// The pixels of this rank's share of a batch of `order`. They last until the next call.
   std::span<const std::uint8_t> batch(int epoch, int first, int size);
@@ -23,8 +23,8 @@ class Loader {
   void fill(Pixels& to, int epoch, int first, int size);
 
   const Selection& order_;
-  const TrainOptions& options_;
-  bool augments_;
+  const TrainPlan& plan_;
+  ProcessGroup* processes_;
   cpu::ThreadPool pool_;
   Pixels current_;
   Pixels next_;

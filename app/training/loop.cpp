@@ -7,6 +7,7 @@
 #include "app/analysis/target_calibration.h"
 #include "app/training/intervals.h"
 #include "app/training/measure.h"
+#include "app/training/plan.h"
 #include "app/training/run.h"
 #include "app/training/settings.h"
 #include "runtime/system/fail.h"
@@ -14,21 +15,6 @@
 
 namespace convlet {
 namespace {
-
-UpdateRule recipe_for(const ModelState& model, const TrainOptions& options) {
-  const auto backbone = std::span(model.shape_graph.weights)
-                            .first(std::max<std::size_t>(model.shape_graph.backbone_weights, 1));
-  if (model.origin.empty() || std::ranges::all_of(backbone, &Weight::frozen))
-    return UpdateRule(optimizer_options(options));
-  // A run that began at the lower rate goes on at it.
-  const UpdateRule gentle(optimizer_options(options), true);
-  const bool began_so = options.resume && Checkpoint::stored_setting(options.checkpoint, "--lr") ==
-                                              fmt::format("{}", gentle.peak_rate);
-  return began_so || !model.record.trained.empty() || !model.record.old.trained.hashes.empty() ||
-                 model.has_learnt(backbone)
-             ? gentle
-             : UpdateRule(optimizer_options(options));
-}
 
 bool is_interrupted(const auto& work) try {
   work();
@@ -52,44 +38,45 @@ class Loop {
       : model_(model),
         data_(data),
         options_(options),
+        plan_(resolve_plan(model, partition, options)),
         open_(open_for_training(options.device)),
-        run_(model, data, partition, options, recipe_for(model, options), open_, extras.features),
+        run_(model, data, partition, plan_, options, open_, extras.features),
         from_folds_(extras.from_folds) {
-    if (options.early_stopping > 0 && run_.partition().validation.size() == 0)
+    if (plan_.early_stopping > 0 && run_.partition().validation.size() == 0)
       fail(ErrorKind::option,
            "early stopping needs validation images, and there are none; raise {}",
            option("validation_split"));
-    position().finished = run_.epochs() == 0;
+    position().finished = plan_.epochs == 0;
     if (ranks_in(processes()) > 1 && model.shape_graph.has_batchnorm && !position().finished &&
         !options.device.split_batchnorm)
       warn(
           fmt::format("batch norm sees only its own rank's share of each batch, so the result "
                       "differs from one process's; accept that with {}",
                       option("split_batchnorm", true)));
-    if (!options.checkpoint.empty() && !position().finished) open_checkpoint();
+    if (!options.checkpoint.path.empty() && !position().finished) open_checkpoint();
     if (processes() != nullptr) check_ranks_start_alike();
     if (!position().finished && position().epochs.empty() && position().partial.images == 0)
       measure_starting_point();
   }
 
   TrainResult run() {
-    if (options_.on_start)
-      options_.on_start({open_.info, run_.partition().training.indices.size(),
-                         run_.partition().validation.indices.size(), run_.recipe().peak_rate,
-                         run_.epochs(), position().epochs,
-                         static_cast<std::size_t>(position().partial.images), options_.batch_size,
-                         options_.optimizer, false, position().starting_point});
+    if (options_.callbacks.on_start)
+      options_.callbacks.on_start({open_.info, plan_, run_.partition().training.indices.size(),
+                                   run_.partition().validation.indices.size(), position().epochs,
+                                   static_cast<std::size_t>(position().partial.images),
+                                   position().starting_point});
     bool interrupted = false;
     while (!position().finished && !interrupted) {
       const bool more = run_.step();
-      if (options_.on_step) options_.on_step(run_.progress());
+      if (options_.callbacks.on_step) options_.callbacks.on_step(run_.progress());
       if (!more) end_epoch();
       interrupted = !position().finished &&
                     run_.agree_to_stop(options_.should_stop && options_.should_stop());
-      if (interrupted || since_saved_.seconds() >= options_.checkpoint_seconds) save();
+      if (interrupted || since_saved_.seconds() >= options_.checkpoint.seconds) save();
     }
     TrainResult result{open_.info,  position().epochs, {}, {}, position().kept_epoch,
                        interrupted, !interrupted};
+    result.plan = plan_;
     result.starting_point = position().starting_point;
     if (interrupted) return result;
     if (position().kept_epoch > 0)
@@ -97,12 +84,12 @@ class Loop {
     else if (!position().epochs.empty())
       record_only_the_hold_out();
     run_.summarize_features();
-    if (options_.on_trained) options_.on_trained();
+    if (options_.callbacks.on_trained) options_.callbacks.on_trained();
     warn_if_at_chance();
     const auto outcomes_of = [&](Split split, const Selection& samples) {
       return run_.outcomes_of(samples, split == Split::test ? options_.should_stop : nullptr);
     };
-    if (options_.members == 1)
+    if (plan_.members == 1)
       result.interrupted =
           is_interrupted([&] { measure(model_, run_.partition(), options_, outcomes_of, result); });
     return result;
@@ -111,25 +98,25 @@ class Loop {
  private:
   Position& position() { return run_.position; }
   ProcessGroup* processes() const { return options_.device.processes; }
+  Metadata settings() const { return settings_of(plan_, model_, data_, run_.partition()); }
 
   void open_checkpoint() {
-    Checkpoint& checkpoint = checkpoint_.emplace(
-        options_.checkpoint, settings_of(model_, data_, options_, run_),
-        plan_signature(run_.engine().fit, open_.info), run_.recipe(), options_.members);
+    Checkpoint& checkpoint = checkpoint_.emplace(options_.checkpoint.path, settings(),
+                                                 kernel_signature(run_.engine().fit, open_.info),
+                                                 run_.update_rule().buffers(), plan_.members);
     const auto warn_of = [this](const std::string& message) {
       if (leads(processes())) warn(message);  // the checkpoint knows only that rank's plan
     };
-    if (options_.resume)
+    if (options_.checkpoint.resume)
       position() = checkpoint.resume(model_, run_.engine().memory, warn_of);
     else if (leads(processes()))
-      Checkpoint::make_way(options_.checkpoint, warn_of);
+      Checkpoint::make_way(options_.checkpoint.path, warn_of);
   }
 
   /// No weights are ever sent: the ranks start alike, and make the same updates.
   void check_ranks_start_alike() {
     require_same(processes(),
-                 fmt::format("{} {}", settings_of(model_, data_, options_, run_),
-                             data_[Split::test].images.checksum()),
+                 fmt::format("{} {}", settings(), data_[Split::test].images.checksum()),
                  "the data, the model or the recipe");
     require_same(processes(),
                  fmt::format("{} {}", position().epochs.size(), position().partial.images),
@@ -140,10 +127,10 @@ class Loop {
   void end_epoch() {
     const std::optional<Validation> validation = run_.validate();
     const EpochResult done = run_.end_epoch(validation);
-    const int patience = options_.early_stopping;
+    const int patience = plan_.early_stopping;
     const double loss = validation ? loss_to_compare(*validation) : 0;
     const bool loses_to_start =
-        position().starting_point && !options_.keep_last && loss > position().starting_loss;
+        position().starting_point && !plan_.keep_last && loss > position().starting_loss;
     if (!loses_to_start &&
         (patience <= 0 || position().kept_epoch < 1 || loss < position().kept_loss)) {
       run_.keep_weights();
@@ -151,14 +138,14 @@ class Loop {
       if (!std::exchange(has_recorded_, true)) model_.record.add(run_.partition().record);
     }
     model_.history.push_back({{done.score, done.loss}, done.validation});
-    position().finished = done.epoch >= run_.epochs() ||
+    position().finished = done.epoch >= plan_.epochs ||
                           (patience > 0 && done.epoch - position().kept_epoch >= patience);
     // The file holds every epoch's record, so writing it each time would take time in their square.
     // A table's epoch takes less time than one write does.
     if ((done.epoch <= 100 && !model_.is_table()) || position().finished ||
         since_saved_.seconds() >= 20 * seconds_to_save_)
       save();
-    if (options_.on_epoch) options_.on_epoch(done);
+    if (options_.callbacks.on_epoch) options_.callbacks.on_epoch(done);
     warn_if_loading_bounds(done);
   }
 
@@ -246,20 +233,18 @@ class Loop {
     warn(fmt::format(
         "loading, not compute, bounds this run: {:.0f}% of its time goes on waiting for images; {}",
         100 * loading_seconds_ / seconds_,
-        options_.augmentation != Augmentation{}
-            ? "augment less, or use more " + option("threads").text()
+        plan_.augments() ? "augment less, or use more " + option("threads").text()
         : data_[Split::train].images.on_disk()
             ? "they are read from the cache folder, so a faster disk or more memory would help"
             : "a larger model would cost little more"));
   }
 
-  void warn(const std::string& message) const {
-    if (options_.on_warning) options_.on_warning(message);
-  }
+  void warn(const std::string& message) const { options_.callbacks.warn(message); }
 
   ModelState& model_;
   const Dataset::Impl& data_;
   const TrainOptions& options_;
+  const TrainPlan plan_;
   OpenDevice open_;
   Run run_;
   const Fitted& from_folds_;

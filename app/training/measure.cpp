@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "app/analysis/evaluate.h"
+#include "app/training/plan.h"
 #include "app/training/summary.h"
 
 namespace convlet {
@@ -81,7 +82,7 @@ void measure_with_passes(const ModelState& model, const Partition& partition,
 PredictOptions for_testing(const TrainOptions& options, std::optional<int> mc_samples) {
   return {.mc_samples = mc_samples,
           .seed = options.seed,
-          .batch_size = options.batch_size,
+          .batch_size = given_or_default(options).batch_size,
           .device = options.device,
           .should_stop = options.should_stop};
 }

@@ -26,20 +26,18 @@ ModelState with_other_start(ModelState model, std::uint64_t seed) {
 
 TrainOptions options_of(std::size_t member, std::size_t count, const TrainOptions& all) {
   TrainOptions options = all;
-  options.hold_out_seed = all.hold_out_seed.value_or(all.seed);
   options.seed = seed_of(all.seed, member);
   options.members = static_cast<int>(count);
-  options.checkpoint = Checkpoint::of_member(all.checkpoint, member + 1);
-  options.on_trained = {};
-  options.on_start = [=, &all](TrainStart start) {
+  options.checkpoint.path = Checkpoint::of_member(all.checkpoint.path, member + 1);
+  options.callbacks.on_trained = {};
+  options.callbacks.on_start = [=, &all](TrainStart start) {
     start.member = static_cast<int>(member) + 1;
-    start.members = static_cast<int>(count);
-    if (all.on_start) all.on_start(start);
+    if (all.callbacks.on_start) all.callbacks.on_start(start);
   };
   if (member == 0) return options;
   options.summarize_features = false;
   options.folds = 0;
-  options.on_warning = {};  // the first has given them
+  options.callbacks.on_warning = {};  // the first has given them
   return options;
 }
 

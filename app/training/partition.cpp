@@ -13,31 +13,30 @@ void tell_of_clusters(const Partition& partition, SampleIndex& index, const Spli
   const Selection all = index.labelled(Split::train);
   const int clusters = ClusterSizes(all).count;
   const std::string groups = describe_groups(data);
-  if (options.on_note && !groups.empty())
-    options.on_note(
+  if (!groups.empty())
+    options.callbacks.note(
         fmt::format("{}: each of the {} groups stays whole in the hold-out and in any folds{}",
                     groups, clusters,
                     data.asked_grouping.empty() && !data.grouping.empty()
                         ? fmt::format("; {} turns that off", option("group", no_groups))
                         : ""));
-  else if (options.on_note && clusters < all.size())
-    options.on_note(
+  else if (clusters < all.size())
+    options.callbacks.note(
         fmt::format("{} {} are duplicates of others, and stay on their side of every split",
                     all.size() - clusters, data.samples_are()));
-  if (!options.on_warning) return;
   if (index.all_alike() > 0)
-    options.on_warning(fmt::format(
+    options.callbacks.warn(fmt::format(
         "{} {} are nearly alike, which is too many to take for duplicates; if they come from a few "
         "recordings, name those with {} or {}",
         index.all_alike(), data.samples_are(), option("group"), option("group_pattern")));
   if (options.validation_split == 0 || partition.validation.size() > 0) return;
   if (partition.unseen_training.size() < partition.training.size())
-    options.on_warning(
+    options.callbacks.warn(
         fmt::format("the starting model was trained on these {} or on their groups, so none can be "
                     "held out; measure the result on other data{}",
                     data.samples_are(), record.old.caveat()));
   else if (clusters < all.size())
-    options.on_warning(
+    options.callbacks.warn(
         fmt::format("the {} {} form only {} groups, too few to hold one out; add data "
                     "from more of them",
                     all.size(), data.samples_are(), clusters));
@@ -66,14 +65,14 @@ Partition partition_for(const ModelState& model, const Dataset::Impl& data,
   const Selection all = history.index.labelled(Split::train);
   Partition partition{&data, all, history.index.labelled(Split::validation),
                       history.index.labelled(Split::test), Split::validation};
-  partition.has_old_hold_out = options.resume && Checkpoint::predates_clusters(options.checkpoint);
+  const std::optional<StoredRun> resumed = run_to_resume(options.checkpoint);
+  partition.has_old_hold_out = resumed && resumed->has_old_hold_out;
   Selection held_out = all.with({});
   if (partition.validation.size() == 0) {
-    const std::uint64_t seed = options.hold_out_seed.value_or(options.seed);
     const TrainingSplit parts =
         partition.has_old_hold_out
-            ? hold_out(labelled(data[Split::train]), options.validation_split, seed)
-            : hold_out(all, options.validation_split, seed, history.sides_to_keep());
+            ? hold_out(labelled(data[Split::train]), options.validation_split, options.seed)
+            : hold_out(all, options.validation_split, options.seed, history.sides_to_keep());
     partition.training = all.with(parts.training.indices);
     partition.validation = held_out = all.with(parts.validation.indices);
     partition.validation_source = Split::train;

@@ -37,7 +37,7 @@ const Base* base_for(const Photos& photos, ImageShape shape, const DeviceOptions
 
 TrainOptions head_recipe(const TrainOptions& asked) {
   TrainOptions options = asked;
-  if (asked.augmentation == Augmentation{}) return options;
+  if (!asked.augments()) return options;
   options.epochs.reset(), options.learning_rate.reset(), options.weight_decay.reset();
   options.optimizer = Optimizer::adamw;
   options.momentum = 0;
@@ -48,7 +48,7 @@ TrainOptions head_recipe(const TrainOptions& asked) {
 // With few images, fine-tuning loses to the head, and too few are held out to tell.
 bool fine_tuning_pays(const ModelState& model, const Dataset::Impl& data,
                       const TrainOptions& asked) {
-  if (asked.augmentation != Augmentation{}) return true;
+  if (asked.augments()) return true;
   const std::optional<Score>& validation = model.history.back().validation;
   return !asked.epochs && validation && validation->value < 0.95 &&
          data[Split::train].images.count() >= 1000 && affordable_epochs(model, data) >= 0.25;
@@ -58,10 +58,10 @@ TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& da
                                 TrainOptions asked) {
   if (!asked.epochs)
     asked.epochs = static_cast<int>(std::clamp(affordable_epochs(model, data), 1.0, 2.0));
-  if (asked.augmentation == Augmentation{}) {
+  if (!asked.augments()) {
     // A mirror image may be of another class, and a number may be where something lies.
     if (model.kind() != ObjectiveKind::regression)
-      asked.augmentation.shift = data.shape.height / 16;
+      asked.augmentation = Augmentation{.shift = data.shape.height / 16};
     asked.learning_rate.reset();
   }
   return asked;

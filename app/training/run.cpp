@@ -8,6 +8,7 @@
 #include "app/analysis/gather.h"
 #include "app/analysis/splits.h"
 #include "app/analysis/target_statistics.h"
+#include "app/training/plan.h"
 #include "app/training/summary.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
@@ -18,16 +19,18 @@ namespace convlet {
 namespace {
 
 SharedFeatures filled(SharedFeatures features, const ModelState& model, const Dataset::Impl& data,
-                      const TrainOptions& options, OpenDevice& open) {
+                      const TrainPlan& plan, const TrainOptions& options, OpenDevice& open) {
   if (!features) features = std::make_shared<std::optional<Splits>>();
-  if (!*features) *features = compute_features(model, data, options, open);
+  if (!*features && plan.epochs > 0 && !plan.augments())
+    *features = compute_features(model, data, options, open);
   return features;
 }
 
-TrainingSplit to_summarize(const ModelState& model, const Partition& split,
-                           const TrainOptions& options, bool from_features) {
+/// The samples whose features are summarized, to detect unknown inputs.
+TrainingSplit to_summarize(const ModelState& model, const Partition& split, bool is_wanted,
+                           bool from_features) {
   const Network& shape_graph = model.shape_graph;
-  if (!options.summarize_features || options.epochs == 0 || !shape_graph.last_features ||
+  if (!is_wanted || !shape_graph.last_features ||
       (from_features && shape_graph.features &&
        shape_graph.features->result.id > shape_graph.last_features->id))
     return {};
@@ -36,29 +39,24 @@ TrainingSplit to_summarize(const ModelState& model, const Partition& split,
 }
 
 TrainingSizes sizes_of(const Partition& split, const TrainingSplit& summarized,
-                       const TrainOptions& options, bool from_features, DType pixels) {
-  if (options.epochs == 0)
-    return {.batch_size = options.batch_size,
-            .validation = ranks_in(options.device.processes),
+                       const TrainPlan& plan, ProcessGroup* processes, bool from_features,
+                       DType pixels) {
+  if (plan.epochs == 0)
+    return {.batch_size = plan.batch_size,
+            .validation = ranks_in(processes),
             .test = split.test.size(),
             .pixels = pixels,
-            .processes = options.device.processes};
-  const bool same_every_epoch = options.augmentation == Augmentation{};
+            .processes = processes};
   const int count = split.training.size();
-  return {options.batch_size,
-          part_sizes(count, usable_batch_size(options.batch_size, count)),
+  return {plan.batch_size,
+          part_sizes(count, usable_batch_size(plan.batch_size, count)),
           split.validation.size(),
           split.test.size(),
-          same_every_epoch ? split.training.from->images.count() : 0,
+          plan.augments() ? 0 : split.training.from->images.count(),
           from_features,
           pixels,
-          options.device.processes,
+          processes,
           {summarized.training.size(), summarized.validation.size()}};
-}
-
-/// A small data set needs more rounds to get enough steps.
-int default_epochs(int steps_per_epoch) {
-  return std::clamp(1000 / std::max(steps_per_epoch, 1), 10, 30);
 }
 
 /// On the CPU, loading takes its cores from the kernels.
@@ -70,30 +68,31 @@ int loading_threads(const OpenDevice& open) {
 }  // namespace
 
 Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partition,
-         const TrainOptions& options, const UpdateRule& recipe, OpenDevice& open,
+         const TrainPlan& plan, const TrainOptions& options, OpenDevice& open,
          SharedFeatures features)
     : model_(model),
       data_(data),
+      plan_(plan),
       options_(options),
-      recipe_(recipe),
+      update_rule_(update_rule_of(plan)),
       targets_(model.task().targets(
           data, partition.training,
-          {options.class_weights == ClassWeights::balanced, options.label_smoothing})),
-      features_(filled(std::move(features), model, data, options, open)),
+          {plan.class_weights == ClassWeights::balanced, plan.label_smoothing})),
+      features_(filled(std::move(features), model, data, plan, options, open)),
       partition_(*features_ ? partition.on(features_->value()) : partition),
-      summarized_(to_summarize(model, partition_, options, features_->has_value())),
+      summarized_(to_summarize(model, partition_, options.summarize_features && plan.epochs > 0,
+                               features_->has_value())),
       order_(partition_.training),
-      workload_(training_workload(
-          model, recipe_,
-          sizes_of(partition_, summarized_, options, features_->has_value(), data.dtype()),
-          open.options.split_batchnorm)),
-      batch_size_(usable_batch_size(options.batch_size, order_.size())),
+      workload_(training_workload(model, update_rule_,
+                                  sizes_of(partition_, summarized_, plan, options.device.processes,
+                                           features_->has_value(), data.dtype()),
+                                  open.options.split_batchnorm)),
+      batch_size_(usable_batch_size(plan.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
-      epochs_(options.epochs.value_or(default_epochs(steps_per_epoch_))),
       engine_(Engine::start(workload_, open)),
-      loader_(order_, options, loading_threads(open)),
+      loader_(order_, plan_, options.device.processes, loading_threads(open)),
       on_host_(open.device->is_host()) {
-  if (const int ranks = ranks_in(options.device.processes); epochs_ > 0 && batch_size_ < ranks)
+  if (const int ranks = ranks_in(options.device.processes); plan.epochs > 0 && batch_size_ < ranks)
     fail(ErrorKind::option,
          "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger {}",
          batch_size_, ranks, option("batch_size"));
@@ -130,12 +129,12 @@ void Run::order_images() {
   const Position::Partial& partial = position.partial;
   if (partial.images < 0 || partial.images >= order_.size() || partial.images % batch_size_ != 0)
     fail("{} is damaged: it stops at no step of this run; leave out {}",
-         options_.checkpoint.string(), option("resume", true));
+         options_.checkpoint.path.string(), option("resume", true));
   ordered_for_ = epoch();
   images_at_peek_ = 0;
   order_.indices = partition_.training.indices;
-  if (options_.shuffle)
-    RandomStream(options_.seed, RandomStream::Purpose::shuffle, epoch()).shuffle(order_.indices);
+  if (plan_.shuffle)
+    RandomStream(plan_.seed, RandomStream::Purpose::shuffle, epoch()).shuffle(order_.indices);
   engine_.memory.write(Region::results, partial.on_device);
 }
 
@@ -147,8 +146,8 @@ void Run::train_on_batch(int first, int size) {
   position.partial.loading_seconds += waiting.seconds();
 
   const StepState state =
-      recipe_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / batch_size_,
-                       std::int64_t{epochs_} * steps_per_epoch_);
+      update_rule_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / batch_size_,
+                            std::int64_t{plan_.epochs} * steps_per_epoch_);
 
   const Share share(options_.device.processes, size);
   const auto write_images = [&](int start, int micro_batch) {
@@ -290,8 +289,8 @@ void Run::diverged(int epoch) const {
       ErrorKind::diverged,
       "training diverged in epoch {}: the loss is no longer finite; try a learning rate well "
       "below {:g}, such as {}, or add batchnorm",
-      epoch, recipe_.peak_rate,
-      option("learning_rate", fmt::format("{:g}", std::min(recipe_.peak_rate / 10, 0.01)))));
+      epoch, plan_.learning_rate,
+      option("learning_rate", fmt::format("{:g}", std::min(plan_.learning_rate / 10, 0.01)))));
 }
 
 }  // namespace convlet

@@ -15,11 +15,6 @@
 
 namespace convlet {
 
-inline OptimizerOptions optimizer_options(const TrainOptions& options) {
-  return {options.optimizer,    options.learning_rate, options.momentum,
-          options.weight_decay, options.schedule,      options.seed};
-}
-
 struct Validation {
   Score score;
   double own_loss = 0;  // with the run's class weights and label smoothing
@@ -28,12 +23,12 @@ struct Validation {
 /// The steps of one call of train(): its plans, its memory and its place in the schedule.
 class Run {
  public:
+  /// Of the options it uses none of the hyperparameters, which are the plan's.
   Run(ModelState& model, const Dataset::Impl& data, const Partition& partition,
-      const TrainOptions& options, const UpdateRule& recipe, OpenDevice& open,
+      const TrainPlan& plan, const TrainOptions& options, OpenDevice& open,
       SharedFeatures features = {});
 
-  int epochs() const { return epochs_; }
-  const UpdateRule& recipe() const { return recipe_; }
+  const UpdateRule& update_rule() const { return update_rule_; }
   /// Of the images, or of their features.
   const Partition& partition() const { return partition_; }
   Engine& engine() { return engine_; }
@@ -73,8 +68,9 @@ class Run {
 
   ModelState& model_;
   const Dataset::Impl& data_;
+  const TrainPlan plan_;
   const TrainOptions& options_;
-  UpdateRule recipe_;
+  UpdateRule update_rule_;
   std::unique_ptr<Targets> targets_;
 
   SharedFeatures features_;
@@ -86,7 +82,6 @@ class Run {
   Workload workload_;
   int batch_size_;  // of all ranks together
   int steps_per_epoch_;
-  int epochs_;
   Engine engine_;
   Loader loader_;
   std::optional<Exchange> exchange_;

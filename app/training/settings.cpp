@@ -1,61 +1,100 @@
 #include "app/training/settings.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "runtime/engine/sharing.h"
+#include <algorithm>
+#include <map>
+
+#include "app/options/table.h"
 #include "runtime/plan/chain.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
+namespace {
 
-// Checkpoints rely on these names and texts staying the same in every release.
-Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
-                     const TrainOptions& options, const Run& run) {
+Metadata hyperparameter_settings(TrainPlan plan) {
   Metadata settings;
-  const auto add = [&](const char* name, const auto& value, bool on = true) {
-    if (on) settings[name] = fmt::format("{}", value);
-  };
-  const UpdateRule& recipe = run.recipe();
-  add("--epochs", run.epochs());
-  add("--batch-size", options.batch_size);
-  add("--optimizer",
-      std::array{"sgd", "adam", "adamw"}.at(static_cast<std::size_t>(recipe.optimizer)));
-  add("--schedule",
-      std::array{"constant", "cosine", "one-cycle"}.at(static_cast<std::size_t>(recipe.schedule)));
-  add("--lr", recipe.peak_rate);
-  add("--momentum", recipe.momentum);
-  add("--weight-decay", recipe.weight_decay);
-  add("--seed", options.seed);
-  add("--validation-split", options.validation_split, !data[Split::validation].has_answers());
-  const std::uint64_t hold_out_seed = options.hold_out_seed.value_or(options.seed);
-  add("--hold-out-seed", hold_out_seed, hold_out_seed != options.seed);
-  add("the split", checksum_of(as_text(run.partition().validation.indices)),
-      !run.partition().has_old_hold_out);
-  add("--objective", to_string(model.kind()), model.kind() != ObjectiveKind::classification);
-  add("--no-shuffle", "on", !options.shuffle);
-  add("--augment", options.augmentation.to_string());
-  add("--class-weights", "balanced", options.class_weights == ClassWeights::balanced);
-  add("--label-smoothing", options.label_smoothing);
-  add("--early-stopping", options.early_stopping, options.early_stopping > 0);
-  add("--keep-last", "on", options.keep_last);
-  add("--freeze", fmt::format("{}", fmt::join(model.architecture.frozen, ",")),
-      !model.architecture.frozen.empty());
-  add("--input-shape", model.shape().to_string());
-  add("the model", model.shape_graph.full_text);
-  add("the starting weights", model.origin);
-  add("the preprocessing", preprocessing_text(model));
-  add("the classes", fmt::format("{}", fmt::join(model.classes.names, "\n")));
-  for (const Split split : {Split::train, Split::validation})
-    settings["the data"] += fmt::format("{:08x}{:08x}", data[split].images.checksum(),
-                                        checksum_of(as_text(data[split].labels)));
-  for (const Split split : {Split::train, Split::validation})
-    if (!data[split].values.empty())
-      settings["the targets"] += fmt::format("{:08x}", checksum_of(as_text(data[split].values)));
+  for (const Option& one : options_of(plan))
+    if (!one.may_change_on_resume) settings[one.field] = one.text();
   return settings;
 }
 
-// Checkpoints hold this text too.
-std::string plan_signature(const Fit& fit, const DeviceInfo& device) {
+/// Earlier releases named each setting by its flag, and left out those that were off.
+Metadata from_flag_names(Metadata old) {
+  static const Metadata renamed{{"--lr", "learning_rate"},
+                                {"--augment", "augmentation"},
+                                {"--input-shape", "shape"},
+                                {"--no-shuffle", "shuffle"}};
+  old.erase("--hold-out-seed");  // "the split" covers it
+  old.try_emplace("--validation-split", "0");
+  if (old.contains("--no-shuffle")) old["--no-shuffle"] = "false";
+  if (old.contains("--keep-last")) old["--keep-last"] = "true";
+  Metadata settings;
+  for (const auto& [flag, value] : old) {
+    std::string name = flag.starts_with("--") ? flag.substr(2) : flag;
+    std::ranges::replace(name, '-', '_');
+    settings[renamed.contains(flag) ? renamed.at(flag) : name] = value;
+  }
+  return settings;
+}
+
+}  // namespace
+
+// Stored checkpoints depend on these names and texts. A change needs a step in migrated().
+Metadata settings_of(const TrainPlan& plan, const ModelState& model, const Dataset::Impl& data,
+                     const Partition& partition) {
+  Metadata settings = hyperparameter_settings(plan);
+  if (!plan.freeze.empty()) settings["freeze"] = value_text(plan.freeze);
+  settings["objective"] = to_string(model.kind());
+  settings["shape"] = model.shape().to_string();
+  settings["the model"] = plan.model;
+  settings["the starting weights"] = model.origin;
+  settings["the preprocessing"] = preprocessing_text(model);
+  settings["the classes"] = fmt::format("{}", fmt::join(model.classes.names, "\n"));
+  if (!partition.has_old_hold_out)
+    settings["the split"] = value_text(checksum_of(as_text(partition.validation.indices)));
+  for (const Split split : {Split::train, Split::validation}) {
+    settings["the data"] += fmt::format("{:08x}{:08x}", data[split].images.checksum(),
+                                        checksum_of(as_text(data[split].labels)));
+    if (!data[split].values.empty())
+      settings["the targets"] += fmt::format("{:08x}", checksum_of(as_text(data[split].values)));
+  }
+  return settings;
+}
+
+Metadata migrated(Metadata stored) {
+  if (stored.contains("--epochs")) stored = from_flag_names(std::move(stored));
+  // An option that was added after the file was written had its default value.
+  stored.merge(hyperparameter_settings({}));
+  stored.try_emplace("objective", to_string(ModelOptions{}.objective));
+  return stored;
+}
+
+TrainPlan plan_in(const Metadata& settings) {
+  TrainPlan plan;
+  for (const Option& one : options_of(plan))
+    if (settings.contains(one.field)) one.set(settings.at(one.field));
+  plan.model = settings.at("the model");
+  if (settings.contains("freeze")) plan.freeze = split_list(settings.at("freeze"));
+  return plan;
+}
+
+std::string differences(Metadata before, Metadata now) {
+  for (const auto& [name, value] : now) before.try_emplace(name, "off");
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : before) {
+    if (now.try_emplace(name, "off").first->second == value) continue;
+    changes.push_back(name.starts_with("the ")
+                          ? printable(name) + " changed"
+                          : fmt::format("{} was {} and is {}", option(printable(name)),
+                                        printable(value), now[name]));
+  }
+  return fmt::format("{}", fmt::join(changes, ", "));
+}
+
+// Stored checkpoints depend on this text too.
+std::string kernel_signature(const Fit& fit, const DeviceInfo& device) {
   std::string kernels;
   for (const auto& [key, plan] : fit.plans)
     if (key.role != PlanKey::gather && key.role != PlanKey::features)

@@ -1,15 +1,26 @@
-// What makes a run this run, so that a checkpoint is never taken up by another.
+// The settings that a checkpoint stores, so that only the same run can resume from it.
 #pragma once
 
-#include "app/training/run.h"
+#include <string>
+
+#include "app/model_file/model_file.h"
+#include "app/training/partition.h"
+#include "runtime/engine/ladder.h"
 
 namespace convlet {
 
-/// By the flag that sets each, or else by what a message would call it.
-Metadata settings_of(const ModelState& model, const Dataset::Impl& data,
-                     const TrainOptions& options, const Run& run);
+/// The plan's hyperparameters under their fields' names, and checksums of the model and the data
+/// under names that a message can use, such as "the data".
+Metadata settings_of(const TrainPlan& plan, const ModelState& model, const Dataset::Impl& data,
+                     const Partition& partition);
+
+/// The settings of a checkpoint of any release, as settings_of would give them now.
+Metadata migrated(Metadata stored);
+TrainPlan plan_in(const Metadata& settings);
+/// "batch_size was 16 and is 8, the data changed". Empty if they are the same.
+std::string differences(Metadata before, Metadata now);
 
 /// Text that differs if the kernels might round differently.
-std::string plan_signature(const Fit& fit, const DeviceInfo& device);
+std::string kernel_signature(const Fit& fit, const DeviceInfo& device);
 
 }  // namespace convlet

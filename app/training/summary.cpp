@@ -17,8 +17,7 @@ NextStep next_step(const TrainSummary& summary, const ModelState& model,
   // A report needs samples that the model was not trained on.
   const NextStep otherwise = summary.out_of_fold ? NextStep::calibrate : NextStep::report;
   if (model.is_table()) return otherwise;
-  if (from_scratch && summary.overfits && options.augmentation == Augmentation{})
-    return NextStep::augment;
+  if (from_scratch && summary.overfits && !options.augments()) return NextStep::augment;
   if (from_scratch && !summary.overfits && summary.training_accuracy < 0.9)
     return NextStep::more_epochs;
   return summary.high < 0.93 && !from_scratch ? NextStep::audit : otherwise;

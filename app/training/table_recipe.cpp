@@ -7,8 +7,8 @@
 
 #include "app/training/checkpoint.h"
 #include "app/training/folds.h"
+#include "app/training/plan.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -29,13 +29,14 @@ double stretch_for(const Partition& partition) {
   return std::max(std::sqrt(partition.training.size() / 2000.0), 1.0);
 }
 
-int epochs_for(double steps, int rows, int batch_size) {
-  const int steps_per_epoch = divide_up(std::max(rows, 1), std::clamp(batch_size, 1, 128));
+int epochs_for(double steps, int rows, const TrainOptions& options) {
+  const int batch_size = std::min(given_or_default(options).batch_size, 128);
+  const int steps_per_epoch = divide_up(std::max(rows, 1), batch_size);
   return std::clamp(static_cast<int>(std::lround(steps / steps_per_epoch)), 1, 2000);
 }
 
 TrainOptions following(Candidate candidate, double stretch, int rows, TrainOptions options) {
-  options.epochs = epochs_for(candidate.steps * stretch, rows, options.batch_size);
+  options.epochs = epochs_for(candidate.steps * stretch, rows, options);
   options.weight_decay = std::round(1000 * candidate.weight_decay / stretch) / 1000;
   return options;
 }
@@ -84,23 +85,19 @@ TrainOptions table_recipe(const ModelState& model, const Partition& partition, T
   if (is_usual) asked.learning_rate = asked.learning_rate.value_or(0.01);
 
   // A run goes on as it began, even where rounding would choose otherwise.
-  if (asked.resume)
-    asked.epochs = parse_number<int>(Checkpoint::stored_setting(asked.checkpoint, "--epochs"));
-  if (asked.epochs) {
-    if (is_usual && !asked.weight_decay)
-      asked.weight_decay =
-          parse_number<double>(Checkpoint::stored_setting(asked.checkpoint, "--weight-decay"));
+  if (const std::optional<StoredRun> resumed = run_to_resume(asked.checkpoint)) {
+    asked.epochs = resumed->plan.epochs;
+    if (is_usual && !asked.weight_decay) asked.weight_decay = resumed->plan.weight_decay;
     return asked;
   }
   if (!is_usual || asked.weight_decay) {
-    asked.epochs = epochs_for(candidates.back().steps * stretch, rows, asked.batch_size);
+    asked.epochs = epochs_for(candidates.back().steps * stretch, rows, asked);
     return asked;
   }
   asked = following(best_in_trials(model, partition, asked), stretch, rows, asked);
-  if (asked.on_note)
-    asked.on_note(fmt::format("{} and {} suit the training rows",
-                              option("epochs", asked.epochs.value_or(0)),
-                              option("weight_decay", asked.weight_decay.value_or(0))));
+  asked.callbacks.note(fmt::format("{} and {} suit the training rows",
+                                   option("epochs", asked.epochs.value_or(0)),
+                                   option("weight_decay", asked.weight_decay.value_or(0))));
   return asked;
 }
 

@@ -3,13 +3,14 @@
 #include "app/files/earlier_model.h"
 #include "app/model/table_scales.h"
 #include "app/model_file/model_file.h"
-#include "app/samples/augment.h"
+#include "app/options/check.h"
 #include "app/training/folds.h"
 #include "app/training/head.h"
 #include "app/training/intervals.h"
 #include "app/training/loop.h"
 #include "app/training/measure.h"
 #include "app/training/members.h"
+#include "app/training/plan.h"
 #include "app/training/summary.h"
 #include "app/training/table_recipe.h"
 #include "runtime/engine/sharing.h"
@@ -20,42 +21,24 @@ namespace {
 
 void check_can_train(const ModelState& model, const Dataset::Impl& data,
                      const TrainOptions& options) {
-  if (const int epochs = options.epochs.value_or(0); epochs < 0)
-    fail_option("epochs", "the number of epochs cannot be {}", epochs);
-  if (!(options.validation_split >= 0 && options.validation_split < 1))
-    fail_option("validation_split", "the validation split is a share from 0 to below 1, not {}",
-                options.validation_split);
-  if (!(options.label_smoothing >= 0 && options.label_smoothing < 1))
-    fail_option("label_smoothing", "label smoothing is a share from 0 to below 1, not {}",
-                options.label_smoothing);
-  if (options.folds < 0 || options.folds == 1)
-    fail_option("folds", "cross-validation takes at least 2 folds, not {}", options.folds);
-  if (options.folds > 0 && (options.early_stopping > 0 || options.epochs == 0))
-    fail(ErrorKind::option, "{} trains on every image for all the epochs; leave out {}",
-         option("folds"), options.epochs == 0 ? option("epochs", 0) : option("early_stopping"));
-  if (options.members < 1 || options.members > max_members)
-    fail_option("members", "an ensemble has 1 to {} members, not {}", max_members, options.members);
-  check(options.augmentation);
-  if (data.is_table() && options.augmentation != Augmentation{})
+  check_options(options);
+  if (data.is_table() && options.augments())
     fail(ErrorKind::option, "{} is a table, and {} is for images; leave it out", data.name,
          option("augmentation"));
-  if (options.resume && options.checkpoint.empty())
-    fail_option("checkpoint", "resuming needs the path of a checkpoint");
   model.check_shape(data);
   if (options.epochs == 0) return;
   if (!data[Split::train].has_answers())
     fail("{} has no labelled training images; add those whose file or folder is named 'train'",
          data.name);
   const int ranks = ranks_in(options.device.processes);
-  if (options.batch_size > 0 && options.batch_size < 2 * ranks &&
-      model.shape_graph.needs_two_samples)
+  if (given_or_default(options).batch_size < 2 * ranks && model.shape_graph.needs_two_samples)
     fail_option(
         "batch_size",
         "a batchnorm of this model gets one value from each image, and one value has no variance; "
         "use a batch size of at least {}",
         2 * ranks);
-  if (!options.checkpoint.empty() && leads(options.device.processes))
-    check_writable(options.checkpoint);
+  if (!options.checkpoint.path.empty() && leads(options.device.processes))
+    check_writable(options.checkpoint.path);
 }
 
 /// Writes TrainOptions::output.
@@ -66,21 +49,23 @@ class Saver {
   /// A head is worth having before fine-tuning ends, but never in place of an earlier model.
   void save_unfinished() {
     std::error_code ignored;
-    if (!is_writer() || std::filesystem::exists(options_.output, ignored)) return;
-    write_model(options_.output, model_);
+    if (!is_writer() || std::filesystem::exists(options_.output.path, ignored)) return;
+    write_model(options_.output.path, model_);
     has_written_ = true;
   }
 
   void save() const {
-    if (is_writer() && options_.keep_earlier && !has_written_)
-      save_keeping_earlier(model_, options_.output, options_.on_warning);
+    if (is_writer() && options_.output.keep_earlier && !has_written_)
+      save_keeping_earlier(model_, options_.output.path, options_.callbacks.on_warning);
     else if (is_writer())
-      write_model(options_.output, model_);
-    if (options_.on_trained) options_.on_trained();
+      write_model(options_.output.path, model_);
+    if (options_.callbacks.on_trained) options_.callbacks.on_trained();
   }
 
  private:
-  bool is_writer() const { return !options_.output.empty() && leads(options_.device.processes); }
+  bool is_writer() const {
+    return !options_.output.path.empty() && leads(options_.device.processes);
+  }
 
   const ModelState& model_;
   const TrainOptions& options_;
@@ -143,7 +128,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   const bool is_saved_by_its_run = asked.members == 1 && model.members.empty() &&
                                    !asked.head_first && model.kind() != ObjectiveKind::regression;
   Saver saver(model, asked);
-  options.on_trained = [&] {
+  options.callbacks.on_trained = [&] {
     if (is_saved_by_its_run) saver.save();
     if (asked.head_first) saver.save_unfinished();
   };
@@ -153,7 +138,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     const Partition partition = partition_for(model, data, options);
     // A run from an earlier release goes on with the scales that it began with.
     if (partition.has_old_hold_out && std::exchange(model.has_provisional_scales, false))
-      model.normalization = ModelFile(options.checkpoint).model().normalization;
+      model.normalization = ModelFile(options.checkpoint.path).model().normalization;
     fit_scales(model, data, partition.training);
     if (model.is_table()) options = table_recipe(model, partition, options);
     MeasuredFolds folds;
@@ -170,10 +155,10 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     if (!result.summary && !folds.right.empty() && !model.fitted.out_of_fold.samples.empty())
       result.summary = summary_of(partition.training.with(folds.images), folds.right, Split::train,
                                   result, model, options);
-    if (!asked.on_warning) return result;
-    for (const Leakage& leakage : result.leakage) asked.on_warning(leakage_warning(data, leakage));
+    for (const Leakage& leakage : result.leakage)
+      asked.callbacks.warn(leakage_warning(data, leakage));
     if (const std::string text = warning_if_at_mean(model, partition, folds, result); !text.empty())
-      asked.on_warning(text);
+      asked.callbacks.warn(text);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;
     result.interrupted = true;

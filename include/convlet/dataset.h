@@ -63,11 +63,11 @@ struct DatasetOptions {
   /// What images are converted to. If unset they keep their size, except that image files become
   /// 64x64 if their sizes differ or have a side over 256.
   std::optional<ImageShape> shape{};
-  Resize resize = Resize::stretch;
-  bool invert = false;          ///< swaps dark and light
-  bool skip_bad_files = false;  ///< leaves out image files that cannot be read, with a warning
-  bool need_labels = true;      ///< refuses images that have none
-  bool test_only = false;       ///< reads no other split, if there is a test split
+  std::optional<Resize> resize{};  ///< if unset, as in `spec`
+  std::optional<bool> invert{};    ///< swaps dark and light. If unset, as in `spec`
+  bool skip_bad_files = false;     ///< leaves out image files that cannot be read, with a warning
+  bool need_labels = true;         ///< refuses images that have none
+  bool test_only = false;          ///< reads no other split, if there is a test split
   /// A split of more bytes is kept in a scratch file. If unset, an eighth of the free memory.
   std::optional<std::size_t> max_memory{};
   int threads = 0;  ///< for decoding; 0 takes the cores that this process may use
@@ -104,6 +104,8 @@ struct DatasetOptions {
   DataSpec spec{};
   std::optional<Resample> resample{};  ///< if unset, the spec's, or else bilinear
 
+  Resize chosen_resize() const { return resize.value_or(spec.resize); }
+  bool inverts() const { return invert.value_or(spec.invert); }
   Resample chosen_resample() const {
     return resample.value_or(spec.resample.value_or(Resample::bilinear));
   }

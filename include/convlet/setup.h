@@ -20,13 +20,6 @@ struct SetupOptions {
   DatasetOptions reading{};
   ModelOptions creating{};
   TrainOptions training{};
-
-  // These take the place of the fields in the options above. Unset ones are chosen.
-  std::optional<Resize> resize{};
-  std::optional<bool> invert{};
-  std::optional<int> batch_size{};
-  std::optional<double> label_smoothing{};
-  std::optional<Augmentation> augmentation{};
 };
 
 struct Setup {

@@ -6,18 +6,16 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "convlet/dataset.h"
 #include "convlet/device.h"
 #include "convlet/error.h"
 #include "convlet/evaluate.h"
-#include "convlet/optimizer.h"
+#include "convlet/train_plan.h"
 
 namespace convlet {
-
-/// `balanced` makes every class count as much as any other in the loss, however few its images.
-enum class ClassWeights { none, balanced };
 
 /// What training tracks from epoch to epoch.
 struct Score {
@@ -37,21 +35,17 @@ struct EpochResult {
 
 struct TrainStart {
   DeviceInfo device;
+  TrainPlan plan;
   std::size_t training_images = 0;
   std::size_t validation_images = 0;
-  double learning_rate = 0;
-  int epochs = 0;
-  /// What a run that resumes has behind it: whole epochs, and images of the next.
+  /// For a resumed run: the epochs that are complete, and the images done in the next one.
   std::vector<EpochResult> epochs_done{};
   std::size_t images_done = 0;
-  int batch_size = 0;
-  Optimizer optimizer = Optimizer::adamw;
-  /// With TrainOptions::head_first, the head is fitted and the rest is fine-tuned from now on.
-  bool fine_tunes = false;
-  /// Of weights that were trained before, on the validation images.
+  /// The validation metrics of the starting weights, if those were trained before.
   std::optional<Score> starting_point{};
-  int member = 1;  ///< of an ensemble, from 1: each has a start and epochs of its own
-  int members = 1;
+  /// With TrainOptions::head_first: the head has been fitted, and fine-tuning begins now.
+  bool fine_tunes = false;
+  int member = 1;  ///< of an ensemble, from 1. Each member has its own start and epochs
 };
 
 struct TrainProgress {
@@ -60,72 +54,59 @@ struct TrainProgress {
   double loss = 0;         ///< this epoch's mean so far; it lags by a few steps
 };
 
-/// The defaults are a recipe that may improve between releases.
-struct TrainOptions {  // NOLINT(*.Padding): released programs name the fields in this order
-  std::optional<int>
-      epochs{};  ///< if unset, 10, or up to 30 for a small data set; for a table, more
-  int batch_size = 128;
-  Optimizer optimizer = Optimizer::adamw;
-  /// The schedule's peak. If unset, one to suit the optimizer.
-  std::optional<double> learning_rate{};
-  double momentum = 0;                   ///< for SGD
-  std::optional<double> weight_decay{};  ///< if unset, 0.01 for AdamW and otherwise 0
-  Schedule schedule = Schedule::one_cycle;
-  /// The share of each class to hold out, if the data has no validation split of its own. Groups
-  /// and duplicates stay together, and samples that the model has met keep their side.
-  double validation_split = 0.1;
-  bool shuffle = true;
-  std::uint64_t seed = 0;  ///< for the hold-out, the order of the images, augmentation and dropout
-  DeviceOptions device{};
-
+/// How training reports its progress. Any of these may be empty.
+struct TrainCallbacks {
   std::function<void(const TrainStart&)> on_start{};
   std::function<void(const TrainProgress&)> on_step{};
   std::function<void(const EpochResult&)> on_epoch{};
   std::function<void(const std::string&)> on_warning{};
-
-  Augmentation augmentation{};
-  ClassWeights class_weights = ClassWeights::none;
-  double label_smoothing = 0;  ///< the share of each label that is spread over all classes
-  /// Stops after so many epochs without a lower validation loss, and keeps the best epoch. 0 is
-  /// off.
-  int early_stopping = 0;
-
-  /// If set, all that is needed to go on is written here after each epoch, and in between. Past 100
-  /// epochs, one is left out where writing would take more than a twentieth of the time.
-  std::filesystem::path checkpoint{};
-  double checkpoint_seconds = 60;
-  /// Goes on from the checkpoint, if there is one. The model, data and recipe must be as they were.
-  bool resume = false;
-  /// Asked after each step, and between other batches. If it says yes, a checkpoint is written and
-  /// train() returns.
-  std::function<bool()> should_stop{};
-  /// While the features of a frozen base are computed, which comes before on_start.
+  /// Called while the features of a frozen backbone are computed, before on_start.
   std::function<void(const LoadProgress&)> on_progress{};
-  /// When the model has its final weights. For one network of classes or labels, that is before
-  /// they are tested.
+  /// Called when the model has its final weights, which may be before they are tested.
   std::function<void()> on_trained{};
-
-  /// Weights that were trained before are only ever replaced by ones whose loss on the
-  /// validation images is no higher, unless this is set.
-  bool keep_last = false;
-  /// Cross-validates on so many folds of the training images, and then holds none of them out.
-  int folds = 0;
-  /// For the model that set_up makes for photos: fits its head on the base's features, and then
-  /// fine-tunes all of it where that pays.
-  bool head_first = false;
-  /// Stores what PredictOptions::unknown needs.
-  bool summarize_features = true;
-  /// Is told what was chosen, and how long it will take.
+  /// Called with what was chosen automatically, and how long it will take.
   std::function<void(const std::string&)> on_note{};
 
-  /// Trains a deep ensemble of so many, which is then one Model. An ensemble keeps its members.
-  int members = 1;
-  std::optional<std::uint64_t> hold_out_seed{};  ///< if unset, `seed`
+  void warn(const std::string& message) const {
+    if (on_warning) on_warning(message);
+  }
+  void note(const std::string& message) const {
+    if (on_note) on_note(message);
+  }
+};
 
-  /// If set, the model is saved here once it is trained. A run that stops before then leaves an
-  /// earlier file as it was.
-  std::filesystem::path output{};
+struct CheckpointOptions {
+  /// If set, a checkpoint is written here after each epoch, and every `seconds`. After 100 epochs,
+  /// a checkpoint is skipped if saving would cost over 5% of the time.
+  std::filesystem::path path{};
+  /// Continues from the checkpoint, if it exists. The model, data and plan must be the same.
+  bool resume = false;
+  double seconds = 60;
+};
+
+struct OutputOptions {
+  /// If set, the trained model is saved here. A run that stops early leaves an existing file alone.
+  std::filesystem::path path{};
   bool keep_earlier = false;  ///< saves as Model::save_keeping_earlier does
+};
+
+struct TrainOptions {  // NOLINT(*.Padding): the table's order is that of --help
+  /// epochs, batch_size, optimizer, learning_rate and the other rows in train_plan.h.
+  CONVLET_HYPERPARAMETERS(CONVLET_FIELD_WITH_DEFAULT, CONVLET_OPTIONAL_FIELD);
+  /// For the model that set_up makes for photos: fits the head on the backbone's features, and then
+  /// fine-tunes the whole model if that is likely to help.
+  bool head_first = false;
+  bool summarize_features = true;  ///< stores what PredictOptions::unknown needs
+
+  DeviceOptions device{};
+  CheckpointOptions checkpoint{};
+  OutputOptions output{};
+  TrainCallbacks callbacks{};
+  /// Called after each step, and between other batches. If it returns true, a checkpoint is written
+  /// and train() returns.
+  std::function<bool()> should_stop{};
+
+  bool augments() const { return augmentation && *augmentation != Augmentation{}; }
 };
 
 /// What would most likely help after a run.
@@ -177,6 +158,7 @@ struct TrainResult {
   /// the validation images. Only classes have a `summary`.
   std::optional<Evaluation> evaluation{};
   std::vector<Leakage> leakage{};  ///< for each of the data's own splits that has any
+  TrainPlan plan{};                ///< of the first member, and with head_first of the last stage
 };
 
 /// Trains `model` on from the weights it has. If this throws or is interrupted, the model holds the

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "app/options/reading.h"
+
 namespace convlet::python {
 
 bool Call::Throttle::is_due() {
@@ -45,9 +47,7 @@ std::function<void(const LoadProgress&)> Call::progress_teller() {
 }
 
 void Call::connect(DatasetOptions& options, const DeviceOptions& device) {
-  options.max_memory = device.image_memory();
-  options.memory_limit = device.memory_limit;
-  options.threads = device.threads;
+  limit_reading(options, device);
   options.on_warning = teller("warn");
   options.on_progress = progress_teller();
   options.should_stop = [this] { return should_stop(); };
@@ -62,11 +62,11 @@ void Call::connect(PredictOptions& options) {
 void Call::connect(SetupOptions& options) {
   TrainOptions& training = options.training;
   connect(options.reading, training.device);
-  training.on_warning = options.creating.on_warning = teller("warn");
-  training.on_note = teller("plan");
-  training.on_progress = progress_teller();
+  training.callbacks.on_warning = options.creating.on_warning = teller("warn");
+  training.callbacks.on_note = teller("plan");
+  training.callbacks.on_progress = progress_teller();
   training.should_stop = options.reading.should_stop;
-  training.on_step = [this](const TrainProgress& now) {
+  training.callbacks.on_step = [this](const TrainProgress& now) {
     if (progress_.is_due())
       notify([&](nb::handle listener) { listener.attr("step")(now.epoch, now.images, now.loss); });
   };

@@ -18,10 +18,8 @@ Split split_named(nb::handle word) {
 
 std::unique_ptr<Data> open_data(nb::handle source, nb::handle given, nb::object listener) {
   Keywords keywords(given);
-  DatasetOptions options = reading_options(keywords);
-  keywords.take("resize", options.resize);
-  keywords.take("invert", options.invert);
-  options.need_labels = false;
+  DatasetOptions options{.need_labels = false};
+  keywords.take(options_of(options));
   Call call(std::move(listener));
   call.connect(options, device_options(keywords));
   keywords.finish();

@@ -1,3 +1,4 @@
+#include "app/options/reading.h"
 #include "python/bindings/call.h"
 #include "python/bindings/data.h"
 #include "python/bindings/keywords.h"
@@ -12,16 +13,8 @@ struct Job {
   Job(const Model& model, Keywords& keywords, nb::object listener)
       : call(std::move(listener)),
         options(predict_options(keywords)),
-        reading(model.data_options()) {
+        reading(reading_for(model, options)) {
     keywords.take("class_names", reading.class_names);
-    reading.target = options.target;
-    reading.group = options.group;
-    reading.group_pattern = options.group_pattern;
-    reading.invert = options.invert.value_or(reading.invert);
-    if (!options.centre_drawings) reading.glyphs.reset();
-    reading.skip_bad_files = options.skip_bad_files;
-    reading.label_column = options.label_column;
-    reading.image_column = options.image_column;
     call.connect(options);
     call.connect(reading, options.device);
   }

@@ -259,14 +259,14 @@ nb::object to_python(const TrainStart& start, const Dataset& data, const Model& 
                  {"objective", to_str(to_string(model.objective()))},
                  {"is_table", nb::cast(!data.table().inputs.empty())},
                  CONVLET_FIELD(start, member),
-                 CONVLET_FIELD(start, members),
+                 CONVLET_FIELD(start.plan, members),
                  CONVLET_FIELD(start, training_images),
                  CONVLET_FIELD(start, validation_images),
                  {"parameters", nb::cast(model.parameter_count())},
                  {"frozen_parameters", nb::cast(model.frozen_parameter_count())},
-                 CONVLET_FIELD(start, epochs),
-                 CONVLET_FIELD(start, learning_rate),
-                 CONVLET_FIELD(start, batch_size),
+                 CONVLET_FIELD(start.plan, epochs),
+                 CONVLET_FIELD(start.plan, learning_rate),
+                 CONVLET_FIELD(start.plan, batch_size),
                  {"images_done",
                   nb::cast(start.epochs_done.size() * start.training_images + start.images_done)}});
 }

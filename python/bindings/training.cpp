@@ -47,13 +47,9 @@ Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions&
   reading.resize = wanted.resize;
   reading.objective = wanted.objective;
   reading.spec = wanted.spec;
-  reading.invert = options.invert.value_or(wanted.invert);
+  if (!reading.invert) reading.invert = wanted.invert;
   Setup setup{data.read(reading), model, options.training};
   if (!options.freeze.empty()) setup.model.freeze(options.freeze);
-  TrainOptions& training = setup.training;
-  training.batch_size = options.batch_size.value_or(training.batch_size);
-  training.augmentation = options.augmentation.value_or(training.augmentation);
-  training.label_smoothing = options.label_smoothing.value_or(training.label_smoothing);
   return setup;
 }
 
@@ -61,12 +57,13 @@ Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions&
 void follow(Setup& setup, Call& call) {
   const auto share_model = [&](nb::handle listener) { listener.attr("keep")(Model(setup.model)); };
   const bool has_callbacks = nb::cast<bool>(call.listener().attr("has_callbacks"));
-  setup.training.on_start = [&](const TrainStart& start) {
+  setup.training.callbacks.on_start = [&](const TrainStart& start) {
     call.notify([&](nb::handle listener) {
       listener.attr("start")(to_python(start, setup.data, setup.model));
     });
   };
-  setup.training.on_epoch = [&call, share_model, has_callbacks](const EpochResult& epoch) {
+  setup.training.callbacks.on_epoch = [&call, share_model,
+                                       has_callbacks](const EpochResult& epoch) {
     call.notify([&](nb::handle listener) {
       if (has_callbacks) share_model(listener);
       if (nb::cast<bool>(listener.attr("epoch")(to_python(epoch)))) call.stop();

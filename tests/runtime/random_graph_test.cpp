@@ -139,7 +139,7 @@ bool expect_the_same_with_features(const std::string& text, const std::vector<st
                          .optimizer = Optimizer::sgd,
                          .learning_rate = 0.01,
                          .device = {.name = device}};
-    options.on_progress = [&](const LoadProgress& /*progress*/) { cached = true; };
+    options.callbacks.on_progress = [&](const LoadProgress& /*progress*/) { cached = true; };
     return train(model, data, options);
   };
   Model plain = Model::create(text, data), fast = plain;

@@ -39,7 +39,7 @@ TEST_F(Races, DecodingAndLoadingAheadGiveOneThreadsResult) {
     const Dataset data = Dataset::open("photos", reading);
     Model model = Model::create("flatten dense", data);
     TrainOptions options{.epochs = 2, .batch_size = 8};
-    options.augmentation.flip = true;
+    options.augmentation = Augmentation{.flip = true};
     options.device = {.name = "cpu", .threads = threads};
     return train(model, data, options).epochs.back().loss;
   };

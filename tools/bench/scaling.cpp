@@ -74,7 +74,7 @@ int main(int count, char** words) try {
   if (trains) {
     TrainOptions options{.batch_size = batch};
     options.device = device;
-    options.on_step = [&](const TrainProgress& /*progress*/) { end_step(); };
+    options.callbacks.on_step = [&](const TrainProgress& /*progress*/) { end_step(); };
     options.should_stop = [&] { return steps.size() == step_count; };
     train(model, data, options);
   } else {

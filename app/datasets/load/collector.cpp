@@ -22,8 +22,8 @@ constexpr int default_side = 64;
 Collector::Collector(DatasetOptions options) : spec(options.spec), options_(std::move(options)) {
   spec.objective = options_.objective;
   spec.shape = options_.shape;
-  spec.resize = options_.resize;
-  spec.invert = options_.invert;
+  spec.resize = options_.chosen_resize();
+  spec.invert = options_.inverts();
   if (!options_.max_memory)
     options_.max_memory =
         std::min(obtainable_memory() / 8, options_.memory_limit.value_or(SIZE_MAX) / 64);

@@ -178,8 +178,8 @@ Dataset load(const std::string& name, const SourceFinder& find, const DatasetOpt
   Collector collector(options);
   collector.keep_alive = sources.keep_alive;
   detect(sources, collector);
-  auto data =
-      std::make_shared<Dataset::Impl>(Dataset::Impl{name, {}, {}, options.resize, options.invert});
+  auto data = std::make_shared<Dataset::Impl>(
+      Dataset::Impl{name, {}, {}, options.chosen_resize(), options.inverts()});
   data->resample = options.chosen_resample();
   read_splits(sources, collector, *data);
 

@@ -77,8 +77,8 @@ bool Dataset::is_read_as(const DatasetOptions& options) const {
   const bool is_resampled_alike =
       has_files ? resample == data.resample : filter_of(resample) == filter_of(data.resample);
   return is_resampled_alike && !(options.on_photos && data.photos) &&
-         options.shape.value_or(data.shape) == data.shape && options.resize == data.resize &&
-         options.invert == data.inverted &&
+         options.shape.value_or(data.shape) == data.shape &&
+         options.chosen_resize() == data.resize && options.inverts() == data.inverted &&
          (data.classes.names.empty() ||
           options.objective.value_or(data.objective) == data.objective) &&
          (spec.table.inputs.empty() || spec.table.inputs == data.table.inputs) &&

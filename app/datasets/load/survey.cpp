@@ -105,8 +105,8 @@ bool are_in_frame(const Sources& sources, const DatasetOptions& options, std::si
       sample_files(source->files, options, room, [&](Picture& picture) {
         ++seen;
         if (!can_convert(picture.shape.channels, options.shape->channels)) return;
-        convert(picture, *options.shape, options.resize, options.chosen_resample());
-        if (options.invert) invert(picture);
+        convert(picture, *options.shape, options.chosen_resize(), options.chosen_resample());
+        if (options.inverts()) invert(picture);
         fitting += is_in_frame(picture, *options.glyphs) ? 1 : 0;
       });
   return 8 * fitting >= 7 * seen && seen >= surveyed_images / 2;

@@ -152,7 +152,7 @@ TEST_F(Acting, AnAuditFindsAWrongLabelAndACopy) {
     write(fmt::format("set/train/{}/{}.png", (labels[i] + (i == 40 ? 1 : 0)) % 3, i),
           encode_png(displayable(data.impl()[Split::train].images, i)));
   write_image(fmt::format("set/test/{}/copy.png", labels[7]), 7);
-  const Audit found = audit(set_up("set", {.model = layers, .batch_size = 16}), {.report = true});
+  const Audit found = audit(set_up("set", {.model = layers, .training = {.batch_size = 16}}), {.report = true});
   EXPECT_THAT(found.suspects.at(0).input, testing::EndsWith("40.png"));
   EXPECT_EQ(found.suspects[0].likely, labels[40]);
   ASSERT_EQ(found.duplicates.size(), 1);
@@ -171,13 +171,12 @@ TEST_F(Acting, FineTuningAfterAHeadResumesToTheSameFile) {
         create_on_base(base_named("mobilenet-v3"), data.impl(), {.weights = "base"}));
     TrainOptions options{.epochs = 1,
                          .batch_size = 4,
-                         .augmentation = {.flip = true},
-                         .checkpoint = name + ".checkpoint",
-                         .resume = resume};
+                         .augmentation = Augmentation{.flip = true},
+                         .checkpoint = {name + ".checkpoint", resume}};
     bool fine_tunes = false;
     options.head_first = true;
-    options.output = name;
-    options.on_start = [&](const TrainStart& start) { fine_tunes = start.fine_tunes; };
+    options.output.path = name;
+    options.callbacks.on_start = [&](const TrainStart& start) { fine_tunes = start.fine_tunes; };
     options.should_stop = [&] { return stop && fine_tunes; };
     EXPECT_EQ(train(model, data, options).interrupted, stop);
     EXPECT_TRUE(fine_tunes);

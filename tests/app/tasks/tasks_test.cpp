@@ -89,9 +89,9 @@ TEST_F(Objectives, MembersWithBasesOfTheirOwnShareNoFeatures) {
   train(model, data, {.epochs = 1, .members = 2});
   model.freeze({"backbone"});
   int computed = 0;
-  train(model, data, {.epochs = 1, .on_progress = [&](const LoadProgress& at) {
+  train(model, data, {.epochs = 1, .callbacks = {.on_progress = [&](const LoadProgress& at) {
                         computed += at.done == 0 ? 1 : 0;
-                      }});
+                      }}});
   EXPECT_EQ(computed, 2);
 }
 
@@ -146,13 +146,13 @@ TEST_F(Objectives, AStoppedEnsembleResumesToTheSameBytes) {
   const Model whole = trained(data, options);
   EXPECT_EQ(Model::from_bytes(whole.to_bytes()).members(), 3);
 
-  options.checkpoint = "run";
+  options.checkpoint.path = "run";
   int steps = 0;
-  options.on_step = [&](const TrainProgress&) { ++steps; };
+  options.callbacks.on_step = [&](const TrainProgress&) { ++steps; };
   options.should_stop = [&] { return steps == 13; };  // within the second member
   EXPECT_EQ(trained(data, options).members(), 1);
   options.should_stop = {};
-  options.resume = true;
+  options.checkpoint.resume = true;
   EXPECT_EQ(trained(data, options).to_bytes(), whole.to_bytes());
   EXPECT_EQ(steps, 27);
 }
@@ -181,9 +181,7 @@ TEST_F(Objectives, MembersShareAFrozenBaseAndItsFeatures) {
   model.freeze({"backbone"});
   int computed = 0;
   train(model, data,
-        {.epochs = 2,
-         .on_progress = [&](const LoadProgress& at) { computed += at.done == 0 ? 1 : 0; },
-         .members = 3});
+        {.epochs = 2, .members = 3, .callbacks = {.on_progress = [&](const LoadProgress& at) { computed += at.done == 0 ? 1 : 0; }}});
   EXPECT_EQ(computed, 1);
   model.save("m");
   EXPECT_EQ(ModelFile("m").shape_of("member/3/4.weight").size(), 2);
@@ -205,10 +203,11 @@ TEST_F(Objectives, FoldsGiveEachObjectivesFiguresAndTheNoise) {
 TEST_F(Objectives, AnAuditFindsAWrongNumberAndACopiedRow) {
   const std::string rows = only_columns(numbers_csv(300), 4, 4);
   write("t.csv", rows + "300,0.9,-0.5,red,900\n301,0.1,0.1,blue,1010\n302,0.1,0.1,blue,1011\n");
+  TrainOptions training = recipe(20);
+  training.batch_size = 32;
   const Audit found = audit(set_up("t.csv", {.model = "flatten dense",
                                              .reading = {.target = {"y"}},
-                                             .training = recipe(20),
-                                             .batch_size = 32}));
+                                             .training = training}));
   EXPECT_EQ(found.suspects[0].index, 300);
   EXPECT_EQ(found.suspects[0].answer, "900");
   EXPECT_NEAR(found.suspects[0].likely_targets[0], 1140, 15);
@@ -229,8 +228,7 @@ TEST_F(Objectives, NoisyRowsGetMoreWeightDecayThanCleanOnes) {
     Model model = Model::create("flatten dense(16) dense", data);
     std::string note;
     train(model, data,
-          {.should_stop = [&] { return !note.empty(); },
-           .on_note = [&](const std::string& text) { note = text; }});
+          {.callbacks = {.on_note = [&](const std::string& text) { note = text; }}, .should_stop = [&] { return !note.empty(); }});
     return note;
   };
   EXPECT_THAT(note_for(true), mentions("weight_decay=0.01 "));
@@ -258,7 +256,7 @@ TEST_F(Objectives, OptionsForClassesOrImagesAreRefused) {
   const Dataset data = table({"y"}, 4, 4, 30);
   EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .label_smoothing = 0.1}); }),
               mentions("label_smoothing"));
-  EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .augmentation = {.flip = true}}); }),
+  EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .augmentation = Augmentation{.flip = true}}); }),
               mentions("is a table"));
   EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .members = 0}); }), mentions("members"));
 }

@@ -79,7 +79,7 @@ TEST_F(FineTuning, FeaturesAreComputedOnceAndChangeNothing) {
     model.freeze({"backbone"});
     options.epochs = 3;
     options.batch_size = 16;
-    options.on_progress = [&](const LoadProgress& progress) {
+    options.callbacks.on_progress = [&](const LoadProgress& progress) {
       passes += progress.done == 0 ? 1 : 0;
     };
     const TrainResult result = train(model, Dataset::open("d"), options);
@@ -89,10 +89,10 @@ TEST_F(FineTuning, FeaturesAreComputedOnceAndChangeNothing) {
     return state_of(model).values.parameters;
   };
   const std::vector<float> cached = run({});
-  EXPECT_EQ(run({.augmentation = {.erase = 1e-12}}), cached);
+  EXPECT_EQ(run({.augmentation = Augmentation{.erase = 1e-12}}), cached);
   EXPECT_EQ(passes, 1);
-  run({.checkpoint = "c", .should_stop = [steps = 0]() mutable { return ++steps == 6; }});
-  EXPECT_EQ(run({.checkpoint = "c", .resume = true}), cached);
+  run({.checkpoint = {"c"}, .should_stop = [steps = 0]() mutable { return ++steps == 6; }});
+  EXPECT_EQ(run({.checkpoint = {"c", true}}), cached);
 }
 
 }  // namespace

@@ -85,9 +85,8 @@ class ProcessGroups : public InFolder {
             .batch_size = 16,
             .optimizer = Optimizer::sgd,
             .momentum = 0.5,
-            .device = device(processes),
-            .augmentation = {.shift = 1},
-            .class_weights = ClassWeights::balanced};
+            .augmentation = Augmentation{.shift = 1},
+            .class_weights = ClassWeights::balanced, .device = device(processes)};
   }
   static auto near(const std::vector<float>& values) {
     return testing::Pointwise(testing::FloatNear(1e-5F), values);
@@ -121,8 +120,7 @@ TEST_F(ProcessGroups, TrainAndJudgeTheOtherObjectivesAsOneProcessDoes) {
              .batch_size = 16,
              .optimizer = Optimizer::sgd,
              .validation_split = 0.2,
-             .device = device(processes),
-             .members = 2});
+             .members = 2, .device = device(processes)});
       const Assessment found =
           model.evaluate(*data, {.mc_samples = 3, .device = device(processes)}).metrics;
       return found.nll + found.accuracy;
@@ -138,9 +136,9 @@ TEST_F(ProcessGroups, MakeOneAllReduceAStep) {
     Model model = fresh("batchnorm");
     TrainOptions options = recipe(&processes);
     options.epochs = 1;
-    options.on_start = [&](const TrainStart&) { processes.sums = 0; };
+    options.callbacks.on_start = [&](const TrainStart&) { processes.sums = 0; };
     int steps = 0;
-    options.on_step = [&](const TrainProgress&) { EXPECT_EQ(processes.sums, ++steps); };
+    options.callbacks.on_step = [&](const TrainProgress&) { EXPECT_EQ(processes.sums, ++steps); };
     train(model, *data, options);
     EXPECT_EQ(steps, 5);
   });
@@ -152,7 +150,7 @@ TEST_F(ProcessGroups, WarnOfBatchNormAndAverageItsStatistics) {
     TrainOptions options = recipe(processes);
     options.epochs = 1;
     options.batch_size = 100;
-    options.on_warning = [&](const std::string& line) {
+    options.callbacks.on_warning = [&](const std::string& line) {
       // One step leaves the model at chance, which has a warning of its own.
       if (line.find("no better than chance") == std::string::npos) warning = line;
     };
@@ -175,15 +173,15 @@ TEST_F(ProcessGroups, StopTogetherAndResumeToTheSameBytes) {
   for (const bool stops : {false, true})
     in_group(3, [&](ProcessGroup& processes) {
       TrainOptions options = recipe(&processes);
-      options.checkpoint = stops ? "stopped" : "unbroken";
+      options.checkpoint.path = stops ? "stopped" : "unbroken";
       int steps = 0;
       options.should_stop = [&] { return stops && processes.rank() == 2 && ++steps == 6; };
       Model model = fresh("batchnorm");
       EXPECT_EQ(train(model, *data, options).interrupted, stops);
       processes.sum(std::span<double>());  // waits for rank 0 to write
-      options.resume = true;
+      options.checkpoint.resume = true;
       options.device.split_batchnorm = true;
-      options.on_warning = [](const std::string& line) { ADD_FAILURE() << line; };
+      options.callbacks.on_warning = [](const std::string& line) { ADD_FAILURE() << line; };
       if (stops) train(model = fresh("batchnorm"), *data, options);
       if (processes.rank() == 1) ends[stops ? 1 : 0] = state_of(model).values;
     });

@@ -19,7 +19,7 @@ class Resuming : public InFolder {
   static std::string run(TrainOptions options, int steps = -1, const DatasetOptions& reading = {}) {
     const Dataset data = Dataset::open("d", reading);
     Model model = Model::create("conv(5,3) batchnorm relu flatten dropout(0.3) dense", data);
-    options.checkpoint = "c";
+    options.checkpoint.path = "c";
     options.should_stop = [&] { return --steps == 0; };
     if (train(model, data, options).interrupted) return {};
     model.save("m");
@@ -49,7 +49,7 @@ TEST_F(Resuming, AfterAnyStepGivesTheSameBytes) {
     options.batch_size = 16;
     const std::string unbroken = run(options);
     std::filesystem::remove("c");
-    options.resume = true;
+    options.checkpoint.resume = true;
     std::string resumed;
     int stops = 0;
     while ((resumed = run(options, 1)).empty()) ++stops;
@@ -68,18 +68,17 @@ TEST_F(Resuming, FromFormat1StillEndsWhereItWould) {
   const TrainResult result = train(model, digits,
                                    {.epochs = 2,
                                     .learning_rate = 0.02,
-                                    .augmentation = {.shift = 1},
-                                    .checkpoint = "c",
-                                    .resume = true});
+                                    .augmentation = Augmentation{.shift = 1},
+                                    .checkpoint = {"c", true}});
   EXPECT_NEAR(result.test.value().nll, 0.786494, 1e-4);
 }
 
 TEST_F(Resuming, RefusesAnotherRecipeOrOtherData) {
   run({.epochs = 3, .batch_size = 16}, 8);
-  EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 8, .resume = true}); }),
+  EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 8, .checkpoint = {.resume = true}}); }),
               mentions("batch_size was 16 and is 8"));
   write_stripes("d", "train", 101, {1, 0, 2});
-  EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 16, .resume = true}); }),
+  EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 16, .checkpoint = {.resume = true}}); }),
               mentions("the data changed"));
 }
 
@@ -89,8 +88,7 @@ TEST_F(Resuming, OnAnotherPlanWarnsAndCarriesOn) {
   EXPECT_NE(run({.epochs = 3,
                  .batch_size = 16,
                  .device = {.name = "cpu", .threads = 1, .fuse = false},
-                 .on_warning = [&](const std::string& line) { warning = line; },
-                 .resume = true}),
+                 .checkpoint = {.resume = true}, .callbacks = {.on_warning = [&](const std::string& line) { warning = line; }}}),
             "");
   EXPECT_THAT(warning, mentions("differ by rounding"));
 }
@@ -101,11 +99,10 @@ TEST_F(Resuming, OnOtherThreadsGivesTheSameBytes) {
   EXPECT_EQ(run({.epochs = 3,
                  .batch_size = 16,
                  .device = {"cpu", 5},
-                 .on_warning =
+                 .checkpoint = {.resume = true}, .callbacks = {.on_warning =
                      [](const std::string& line) {
                        EXPECT_THAT(line, testing::Not(mentions("rounding")));
-                     },
-                 .resume = true}),
+                     }}}),
             whole);
 }
 
@@ -122,8 +119,7 @@ TEST_F(Resuming, CheckpointsAreWrittenWithinAnEpoch) {
   std::set<std::string> seen;
   run({.epochs = 1,
        .batch_size = 16,
-       .on_step = [&](const TrainProgress&) { seen.insert(read("c")); },
-       .checkpoint_seconds = 0});
+       .checkpoint = {.seconds = 0}, .callbacks = {.on_step = [&](const TrainProgress&) { seen.insert(read("c")); }}});
   EXPECT_EQ(seen.size(), 6);
 }
 

@@ -18,7 +18,7 @@ class Runs : public InFolder {
     const Dataset data = Dataset::open("d");
     Model model = Model::create(text, data, {.weights = weights});
     double rate = 0;
-    options.on_start = [&](const TrainStart& start) { rate = start.learning_rate; };
+    options.callbacks.on_start = [&](const TrainStart& start) { rate = start.plan.learning_rate; };
     train(model, data, options);
     return rate;
   }
@@ -40,10 +40,10 @@ TEST_F(Runs, OnlyWeightsThatHaveLearntGetTheLowerRate) {
   EXPECT_EQ(rate_from("trained"), 0.005 / 25);
 
   rate_from("fresh",
-            {.epochs = 2, .learning_rate = 0.005 / 25, .checkpoint = "c", .should_stop = [] {
+            {.epochs = 2, .learning_rate = 0.005 / 25, .checkpoint = {"c"}, .should_stop = [] {
                return true;
              }});
-  EXPECT_EQ(rate_from("fresh", {.epochs = 2, .checkpoint = "c", .resume = true}), 0.005 / 25);
+  EXPECT_EQ(rate_from("fresh", {.epochs = 2, .checkpoint = {"c", true}}), 0.005 / 25);
 }
 
 TEST_F(Runs, HandOverTheModelBeforeATestThatCanBeStopped) {
@@ -52,12 +52,11 @@ TEST_F(Runs, HandOverTheModelBeforeATestThatCanBeStopped) {
   bool trained = false;
   const TrainResult result = train(model, data,
                                    {.epochs = 2,
-                                    .should_stop = [&] { return trained; },
-                                    .on_trained =
+                                    .callbacks = {.on_trained =
                                         [&] {
                                           trained = true;
                                           model.save("m");
-                                        }});
+                                        }}, .should_stop = [&] { return trained; }});
   EXPECT_TRUE(result.finished && result.interrupted && !result.test);
   EXPECT_EQ(Model::load("m").evaluate(data).metrics.nll, model.evaluate(data).metrics.nll);
 }

@@ -3,6 +3,7 @@
 #include "app/api/access.h"
 #include "convlet/convlet.h"
 #include "tests/support/files.h"
+#include "tests/support/errors.h"
 
 namespace convlet::test {
 namespace {
@@ -81,7 +82,7 @@ TEST_F(Training, DivergenceLeavesTheLastGoodEpoch) {
       .learning_rate = 1,
       .weight_decay = 10,
       .schedule = Schedule::constant,
-      .on_epoch = [&](const EpochResult&) { last_good = state_of(model).values.parameters; }};
+      .callbacks = {.on_epoch = [&](const EpochResult&) { last_good = state_of(model).values.parameters; }}};
   EXPECT_THAT(error_of([&] { train(model, data, options); }),
               mentions("diverged", "learning_rate"));
   EXPECT_EQ(state_of(model).values.parameters, last_good);
@@ -108,22 +109,24 @@ TEST_F(Training, BatchNormSurvivesALastBatchOfOneImage) {
   const Dataset data = stripes();
   Model model = Model::create("flatten dense(8) batchnorm dense", data);
   EXPECT_EQ(train(model, data, {.batch_size = 20, .validation_split = 0}).test.value().accuracy, 1);
-  EXPECT_THAT(error_of([&] { train(model, data, {.batch_size = 1}); }), mentions("at least 2"));
+  EXPECT_THAT(failure_of([&] { train(model, data, {.batch_size = 1}); }), fails_for_option("batch_size"));
 }
 
 TEST_F(Training, RefusesOptionsThatMakeNoSense) {
   const Dataset data = stripes();
   Model model = Model::create("flatten dense", data);
   const auto refusal = [&](const TrainOptions& options) {
-    return error_of([&] { train(model, data, options); });
+    return failure_of([&] { train(model, data, options); });
   };
-  EXPECT_THAT(refusal({.batch_size = 0}), mentions("batch size"));
-  EXPECT_THAT(refusal({.learning_rate = NAN}), mentions("learning rate"));
-  EXPECT_THAT(refusal({.momentum = 0.9}), mentions("SGD"));
-  EXPECT_THAT(refusal({.validation_split = 1}), mentions("validation split"));
-  EXPECT_THAT(refusal({.device = {"tpu"}}), mentions("no device 'tpu'"));
-  EXPECT_THAT(error_of([&] { train(model, Dataset::open("digits")); }),
-              mentions("1x28x28", "1x8x8"));
+  EXPECT_THAT(refusal({.batch_size = 0}), fails_for_option("batch_size"));
+  EXPECT_THAT(refusal({.learning_rate = NAN}), fails_for_option("learning_rate"));
+  EXPECT_THAT(refusal({.momentum = 0.9}), fails_for_option("momentum"));
+  EXPECT_THAT(refusal({.validation_split = 1}), fails_for_option("validation_split"));
+  EXPECT_THAT(refusal({.folds = 1}), fails_for_option("folds"));
+  EXPECT_THAT(refusal({.checkpoint = {.resume = true}}), fails_for_option("checkpoint"));
+  EXPECT_THAT(refusal({.device = {"tpu"}}), fails_for_option("device", "tpu"));
+  EXPECT_THAT(failure_of([&] { train(model, Dataset::open("digits")); }),
+              fails_with(ErrorKind::input, "1x28x28", "1x8x8"));
 }
 
 }  // namespace
