@@ -132,13 +132,7 @@ void declare_calibrate(Command program) {
   calibrate->flags.declare(command);
   command.positional("DATA", calibrate->data,
                      "The data that the model was trained on, or other labelled images");
-  command.number(
-      {"--coverage", "F", "Share of sets or intervals to hold the truth (default: 0.9)"},
-      [&options = calibrate->options](double coverage) {
-        if (coverage == 0) throw UsageError("it must be above 0, as in 0.9");
-        options.coverage = coverage;
-      },
-      1);
+  command.add(calibrate->options.coverage, {.name = "coverage", .value = "F", .help = "Fraction of sets or intervals that should contain the truth", .below = 1});
   command.text({"-o,--output", "FILE", "Where to save the model (default: over FILE)"},
                calibrate->output);
   command.on_run_in_every_rank([calibrate] { run(*calibrate); });

@@ -10,7 +10,6 @@
 #include "cli/mpi_group.h"
 #include "cli/output.h"
 #include "runtime/system/child_process.h"
-#include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
@@ -98,7 +97,7 @@ void Command::add(const Options& options) {
               flag, [one, on] { one.set(value_text(on)); }, help)
           ->group(one.group);
     };
-    add_switch(names, one.by_default != "true", one.help);
+    add_switch(names, !one.is_on_by_default(), one.help);
     if (one.by_default.empty())  // an optional, which the model decides if it is unset
       add_switch(as_flag("no_" + one.name), false, "Do not, even if the model's training did");
   }
@@ -126,38 +125,12 @@ void Command::text(const Flag& flag, std::string& to) {
   });
 }
 
-// One value each time, so that the flag never swallows the arguments after it.
+// Each use takes one value, so that the flag does not consume the positional arguments after it.
 void Command::repeated(const Flag& flag, std::vector<std::string>& to) {
   app_->add_option(
           flag.names, [&to](const CLI::results_t& values) { return to = values, true; }, flag.help)
       ->type_name(flag.value)
       ->take_all();
-}
-
-int Command::parse_integer(const std::string& text, int minimum, int maximum) {
-  const auto value = parse_number<int>(text);
-  if (!value || *value < minimum || *value > maximum)
-    throw UsageError(
-        fmt::format("'{}' is not a whole number from {} to {}", text, minimum, maximum));
-  return *value;
-}
-
-void Command::number(const Flag& flag, const std::function<void(double)>& set, double limit) {
-  option(flag, [set, limit](const std::string& text) {
-    const auto value = parse_number<double>(text);
-    if (!value) throw UsageError(fmt::format("'{}' is not a number; write it as in 0.05", text));
-    if (!(*value >= 0 && *value < limit))
-      throw UsageError(fmt::format("{} is out of range; it must be {}", text,
-                                   std::isinf(limit)
-                                       ? "finite and at least 0"
-                                       : fmt::format("at least 0 and below {}", limit)));
-    set(*value);
-  });
-}
-
-void Command::shape(const std::string& help, std::optional<ImageShape>& to) {
-  option({"--input-shape", "CxHxW", help},
-         [&to](const std::string& text) { to = ImageShape::parse(text); });
 }
 
 void Command::common(CommonFlags& flags) {

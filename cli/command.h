@@ -1,9 +1,8 @@
-// A subcommand's flags. CLI11 does the parsing, and only command.cpp has to compile it.
+// Declares a subcommand's flags. CLI11 parses them, and only command.cpp includes it.
 #pragma once
 
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -44,7 +43,7 @@ struct CommonFlags {
 struct GivenFlag {
   std::string name;                     // "--output"
   std::optional<std::string> value{};   // none for a switch
-  std::vector<std::string> commands{};  // all those that take it
+  std::vector<std::string> commands{};  // all the commands that take this flag
 };
 
 /// The variables that are bound must outlive the parsing.
@@ -58,61 +57,40 @@ class Command {
   void on_run(std::function<void()> run);
   void on_run_in_every_rank(std::function<void()> run);
 
-  /// Once the arguments are parsed.
+  /// Valid after the arguments are parsed.
   std::vector<GivenFlag> given_flags() const;
 
   /// A flag for each row of the table of options, as in add(options_of(flags.device)).
   void add(const Options& options);
-  /// The row with this name, for a variable of the command's own.
-  void add(auto& to, std::string_view name) { add({"Options", {Option(to, row_named(name))}}); }
+  /// A flag that belongs to this command, described in the same way as a row of the table.
+  void add(auto& to, const OptionRow& row) { add({"Options", {Option(to, row)}}); }
+  /// The table's row with this name, bound to a variable of this command.
+  void add(auto& to, std::string_view name) { add(to, row_named(name)); }
 
   /// It is optional if `to` has a default.
   void positional(const std::string& name, std::string& to, const std::string& help);
   void positionals(const std::string& name, std::vector<std::string>& to, const std::string& help);
   void toggle(const std::string& name, bool& to, const std::string& help);
-  /// `read` throws, as a std::exception, why a value is wrong.
+  /// If the value is wrong, `read` throws a std::exception that says why.
   void option(const Flag& flag, const std::function<void(const std::string&)>& read);
 
   void text(const Flag& flag, std::string& to);
   void repeated(const Flag& flag, std::vector<std::string>& to);
-  /// `to` is an int or an optional one.
-  void integer(const Flag& flag, auto& to, int minimum, int maximum = 1 << 30) {
-    option(flag, [&to, minimum, maximum](const std::string& text) {
-      to = parse_integer(text, minimum, maximum);
-    });
-  }
-  /// From 0 up to, but not including, `limit`.
-  void number(const Flag& flag, const std::function<void(double)>& set,
-              double limit = std::numeric_limits<double>::infinity());
-  void shape(const std::string& help, std::optional<ImageShape>& to);
+  /// --seed, the flags of the device, --json and --quiet.
   void common(CommonFlags& flags);
   /// --overwrite, for a command that writes files.
   void overwriting(CommonFlags& flags);
   /// Only --json and --quiet.
   void reporting(CommonFlags& flags);
 
-  template <class To, class Choice>
-  void choice(const std::string& name, To& to,
-              const std::vector<std::pair<std::string, Choice>>& choices, const std::string& help) {
-    std::string names;
-    for (const auto& [word, value] : choices) names += (names.empty() ? "" : "|") + word;
-    option({name, names, help}, [&to, choices, names](const std::string& text) {
-      for (const auto& [word, value] : choices)
-        if (word == text) return void(to = value);
-      throw UsageError("'" + text + "' is not one of " + names);
-    });
-  }
-
  private:
-  static int parse_integer(const std::string& text, int minimum, int maximum);
-
   CLI::App* app_;
 };
 
 /// Parses the arguments and runs the command they name. Throws UsageError if they are wrong.
 void parse_and_run(int argc, char** argv, const std::function<void(Command)>& declare);
 
-// One in each file of this folder.
+// Each is defined in the file with its command's name.
 void declare_train(Command program);
 void declare_predict(Command program);
 void declare_evaluate(Command program);
@@ -128,7 +106,7 @@ void declare_show(Command program);
 void declare_gradcheck(Command program);
 void declare_doctor(Command program);
 
-/// With all that follows the word `import`, which the importer parses itself.
+/// `arguments` follow the word `import`. The importer parses them itself.
 [[noreturn]] void run_importer(std::vector<std::string> arguments);
 
 inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
@@ -137,11 +115,6 @@ inline const std::vector<std::pair<std::string, Split>> splits{{"train", Split::
                                                                {"validation", Split::validation},
                                                                {"test", Split::test},
                                                                {"all", Split::all}};
-
-inline const std::vector<std::pair<std::string, ObjectiveKind>> objectives{
-    {"classification", ObjectiveKind::classification},
-    {"multi-label", ObjectiveKind::multi_label},
-    {"regression", ObjectiveKind::regression}};
 
 inline const std::vector<std::pair<std::string, PlanPurpose>> tasks{
     {"train", PlanPurpose::train},

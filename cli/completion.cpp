@@ -9,7 +9,7 @@
 namespace convlet::cli {
 namespace {
 
-/// The words that a flag's value may be, beside a path, with blanks between them.
+/// The words to suggest for a flag's value, besides paths, separated by spaces.
 std::string choices_of(const Flag& flag) {
   if (flag.value == "MODEL") return fmt::format("{}", fmt::join(Model::built_ins(), " "));
   if (flag.value == "DATA") return "digits mnist fashion-mnist";
@@ -22,7 +22,7 @@ std::vector<std::string> dashed_names(const Flag& flag) {
   return flag.names.starts_with('-') ? split_list(flag.names) : std::vector<std::string>();
 }
 
-/// Those of the arguments that have no flag.
+/// The words to suggest for the positional arguments.
 std::string positional_choices(const Help& help) {
   std::string words;
   for (const Flag& flag : help.flags) {
@@ -47,7 +47,7 @@ std::string bash_case(const std::string& pattern, const Help& help) {
                               positional_choices(help));
 }
 
-// Where nothing matches, the shell completes a path. A built-in name must not hide one.
+// If no word matches, the shell completes a path. Built-in names are offered only if no path does.
 std::string bash_script(const Help& program) {
   std::string cases;
   for (const Help& command : program.commands)

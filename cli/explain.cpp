@@ -124,12 +124,10 @@ void declare_explain(Command program) {
   Command command = program.subcommand("explain", "Show each step's shape, kernel, bytes and FLOPs",
                                        "convlet explain vgg-bn --input-shape 3x32x32");
   flags->model.declare(command);
-  command.integer({"--batch-size", "N", "(default: 128)"}, options.batch_size, 1);
-  command.choice("--task", options.task, tasks, "Which plan to show (default: train)");
-  command.choice("--optimizer", options.optimizer, optimizers, "(default: adamw)");
-  command.number(
-      {"--momentum", "X", "For sgd (default: 0)"},
-      [&options](double momentum) { options.momentum = momentum; }, 1);
+  command.add(options.batch_size, {.name = "batch_size", .help = "Images in a batch", .least = 1});
+  command.add(options.task, {.name = "task", .help = "Which plan to show"});
+  command.add(options.optimizer, "optimizer");
+  command.add(options.momentum, "momentum");
   command.text({"--svg", "FILE.svg", "Draw the graph, and its memory over time"}, flags->svg);
   command.common(flags->common);
   command.overwriting(flags->common);

@@ -25,7 +25,7 @@ int main(int argc, char** argv) {
 
   const auto report = [&](const char* message, int status) {
     clear_progress();
-    // Most errors strike every rank. Then rank 0 reports it, and ends the others while they wait.
+    // Most errors occur in every rank. The others wait, so that rank 0 can report it and end them.
     if (rank() > 0) std::this_thread::sleep_for(std::chrono::seconds(5));
     const std::string where = rank() > 0 ? "rank " + std::to_string(rank()) + ": " : "";
     print_message("error: " + where + message);
@@ -41,7 +41,7 @@ int main(int argc, char** argv) {
   try {
     if (argc > 1 && std::string_view(argv[1]) == "--probe") {
       print_result(convlet::probe({argv + 2, argv + argc}));
-      std::_Exit(0);  // a library's own clean-up is one more thing that can hang
+      std::_Exit(0);  // skips the GPU libraries' clean-up, which can hang
     }
     if (argc > 1 && std::string_view(argv[1]) == "import") run_importer({argv + 2, argv + argc});
     join_processes();

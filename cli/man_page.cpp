@@ -11,7 +11,7 @@ constexpr const char* man_page_end = R"(.SH ENVIRONMENT
 The only places to look for cuBLAS and cuDNN.
 .TP
 .B CONVLET_CUDA_DISABLE
-cudnn, cublas or driver: switches off that rung and those above it.
+cudnn, cublas or driver: disables that GPU backend and the faster ones before it.
 .TP
 .B HF_ENDPOINT, HF_TOKEN, HF_HUB_OFFLINE
 Where pretrained weights come from, the token for that server, and 1 to use only the cache.

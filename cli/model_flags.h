@@ -1,4 +1,4 @@
-// A model to look at, trained or not, for the commands that need no data.
+// The flags that name a model, trained or not, for the commands that need no data.
 #pragma once
 
 #include "cli/command.h"

@@ -33,7 +33,7 @@ struct PredictCommand {
   std::vector<std::string> inputs;
   std::string output;
   std::optional<Measure> sort;
-  std::optional<std::size_t> top;
+  std::optional<int> top;
   std::string report;
   std::string sort_into;
   std::string features_file;
@@ -164,7 +164,8 @@ void run(const PredictCommand& command) {
   PredictionTable table(predictor.model(), predictor.sampling(),
                         command.sort == Measure::entropy || command.strategy == Strategy::entropy,
                         options.unknown);
-  const Rows::Order kept{command.sort || command.top, command.top.value_or(SIZE_MAX),
+  const Rows::Order kept{command.sort || command.top,
+                         command.top ? static_cast<std::size_t>(*command.top) : SIZE_MAX,
                          flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
   Rows csv(kept), json(kept), features(kept);
   FolderSorter sorter(command, predictor.model(), kept);
@@ -221,8 +222,8 @@ void declare_predict(Command program) {
   command.option({"--sort", fmt::format("{}", fmt::join(measures | std::views::keys, "|")),
                   "Put the least sure images first"},
                  [predict](const std::string& name) { predict->sort = measure_named(name); });
-  command.integer({"--top", "N", "Keep only the N least sure: what to check next"}, predict->top,
-                  1);
+  command.add(predict->top,
+              {.name = "top", .help = "Keep only the N most uncertain, to check next", .least = 1});
   command.add(options_of(predict->flags.given).only({"select", "unknown"}));
   command.add(predict->strategy, "strategy");
   command.text({"--report", "FILE.html", "Write a gallery of the images, by class and doubt"},

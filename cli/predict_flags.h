@@ -28,20 +28,18 @@ struct PredictFlags {
   std::string samples_file;
 
   void declare(Command& command);
-  /// The flags that make no sense for `calibrate`.
+  /// The flags that `calibrate` does not take.
   void declare_extras(Command& command);
 
-  /// Fails, before any work, if the outputs or the samples would overwrite something that is
-  /// needed.
+  /// Fails before any work if an output, or the file of --save-samples, would overwrite an input.
   void claim(std::vector<Output> outputs, std::vector<std::string> inputs) const;
   /// The model, and then its ensemble.
   std::vector<Model> load_models() const;
   PredictOptions options(const std::vector<Model>& models) const;
-  /// With its images prepared as the model's training images were. Fails if it has `output` among
-  /// its files.
+  /// Opens data, and prepares it as the model's training data was. Fails if `output` is one of its files.
   Dataset open(const std::string& source, const Model& model, Split default_split,
                const Output& output) const;
-  /// If --save-samples asks for it.
+  /// Does nothing without --save-samples.
   void save(const Tensor& samples) const;
 };
 

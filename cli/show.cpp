@@ -69,7 +69,7 @@ void declare_show(Command program) {
   command.text(
       {"--activations", "INPUT", "Show what each step makes of this image, or of a data set's"},
       flags->input);
-  command.integer({"--index", "N", "Which image of a data set (default: 0)"}, flags->index, 0);
+  command.add(flags->index, {.name = "index", .help = "Which image of a data set"});
   command.add(flags->invert, "invert");
   command.add(flags->centring, "centring");
   command.text({"-o,--output", "FILE.png", "(default: filters.png or activations.png)"},

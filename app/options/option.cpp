@@ -43,7 +43,7 @@ void Option::check() const {
 }
 
 std::string Option::flag() const {
-  return as_flag(kind == Kind::toggle && by_default == "true" ? "no_" + name : name);
+  return as_flag(is_on_by_default() ? "no_" + name : name);
 }
 
 std::string Option::description() const {

@@ -56,6 +56,7 @@ struct Option : OptionRow {
 
   /// "--batch-size", or "--no-shuffle" for a switch that is on by default.
   std::string flag() const;
+  bool is_on_by_default() const { return kind == Kind::toggle && by_default == "true"; }
   /// The help, with the default.
   std::string description() const;
 

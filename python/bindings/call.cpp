@@ -78,7 +78,7 @@ void Call::run(const std::function<void()>& work) {
     const nb::gil_scoped_release without_gil;
     work();
   } catch (const Error&) {
-    if (!raised_) throw;  // or else it only says that the work was interrupted
+    if (!raised_) throw;  // otherwise the Error only reports the interruption
   }
   if (raised_) std::rethrow_exception(std::exchange(raised_, {}));
 }

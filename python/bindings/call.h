@@ -9,13 +9,13 @@
 
 namespace convlet::python {
 
-/// Passes what the library tells to a convlet._progress.Listener. Ctrl-C, or an exception in the
-/// listener, has the library stop at its next chance, and is raised once it has.
+/// Forwards the library's callbacks to a convlet._progress.Listener. After Ctrl-C or an exception in
+/// the listener, the library is asked to stop, and the exception is raised when it has returned.
 class Call {
  public:
   explicit Call(nb::object listener) : listener_(std::move(listener)) {}
 
-  /// The options then refer to this call. `device` has the limits for reading.
+  /// Sets the callbacks, which then refer to this object. `device` has the limits for reading.
   void connect(DatasetOptions& options, const DeviceOptions& device);
   void connect(PredictOptions& options);
   void connect(SetupOptions& options);
@@ -35,7 +35,8 @@ class Call {
   nb::handle listener() const { return listener_; }
 
  private:
-  /// Taking the GIL for each step would have training wait for Python's other threads.
+  /// Limits callbacks to 10 a second. Taking the GIL at every step would make training wait for
+  /// Python's other threads.
   class Throttle {
    public:
     bool is_due();

@@ -54,7 +54,7 @@ void save_preview(const Data& data, nb::handle path, nb::handle given) {
   as_trained_on(data).save_preview(name, augmentation, seed);
 }
 
-/// As Model.assemble takes it.
+/// In the form that Model.assemble takes.
 nb::object glyph_frame_of(const Data& data) {
   const std::optional<GlyphFrame> frame = data.opened.glyph_frame();
   if (!frame) return nb::none();
@@ -85,7 +85,7 @@ Dataset Data::read_as(const DatasetOptions& options) {
 }
 
 void Data::remember(const Dataset& form) {
-  std::optional<Dataset> earlier;  // goes after the lock, since it may take the GIL
+  std::optional<Dataset> earlier;  // destroyed after the lock is released, as that may take the GIL
   const std::scoped_lock lock(mutex_);
   earlier = std::exchange(last_, form);
 }

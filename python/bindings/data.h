@@ -7,7 +7,7 @@
 
 namespace convlet::python {
 
-/// A data set as it was opened, and in the form that a model last wanted.
+/// A data set as it was opened, with a cache of the last copy that was converted for a model.
 class Data {
  public:
   explicit Data(Dataset opened, std::optional<ImageShape> asked_shape = {})
@@ -38,7 +38,7 @@ class DataSource {
   std::string path_;
 };
 
-// One in each file of this name.
+// These are defined in data.cpp, model.cpp, inference.cpp and training.cpp.
 void bind_data(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_inference(nb::module_& module);

@@ -106,6 +106,17 @@ SetupOptions setup_options(Keywords& keywords) {
   return setup;
 }
 
+nb::dict option_groups() {
+  nb::dict groups;
+  for (const Option& one : all_options()) {
+    std::string text = one.description();
+    if (one.kind == Option::Kind::toggle) text = (one.is_on_by_default() ? "If False: " : "If True: ") + text;
+    if (one.kind == Option::Kind::other) text += " [" + one.value + "]";
+    groups.attr("setdefault")(to_str(one.group), nb::dict())[one.name.c_str()] = to_str(text);
+  }
+  return groups;
+}
+
 std::string spell_as_keyword(std::string_view option, std::string_view value) {
   const std::string name = name_of_option(option);
   if (value.empty()) return fmt::format("{}=", name);

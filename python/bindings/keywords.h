@@ -21,7 +21,7 @@ class Keywords {
   /// For a keyword that belongs to one call, and so has no row in the table.
   void take(const char* name, auto& to) { take({"", {Option(to, {.name = name})}}); }
   void take_with(const char* name, const std::function<void(nb::handle)>& read);
-  /// Raises TypeError if one was not taken.
+  /// Raises TypeError if a keyword was given that nothing has taken.
   void finish() const;
 
  private:
@@ -34,6 +34,9 @@ DeviceOptions device_options(Keywords& keywords);
 PredictOptions predict_options(Keywords& keywords);
 SetupOptions setup_options(Keywords& keywords);
 
+/// The table of options, as {heading: {keyword: description}}.
+nb::dict option_groups();
+/// An OptionSpelling: "lr=0.1".
 std::string spell_as_keyword(std::string_view option, std::string_view value);
 
 }  // namespace convlet::python

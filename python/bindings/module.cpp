@@ -66,6 +66,7 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate);
   nb::set_leak_warnings(false);  // a notebook or a traceback may hold objects until the very end
   module.attr("version") = CONVLET_VERSION;
+  module.attr("option_groups") = option_groups();
   bind_data(module);
   bind_model(module);
   bind_inference(module);

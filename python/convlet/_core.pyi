@@ -16,6 +16,8 @@ _Options: TypeAlias = Mapping[str, Any]
 _Source: TypeAlias = Data | Memory | str
 
 version: str
+#: The table of options, as {heading: {keyword: description}}.
+option_groups: dict[str, dict[str, str]]
 
 @final
 class Data:

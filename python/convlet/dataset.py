@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +15,8 @@ from convlet._files import png_written_by
 from convlet._memory import SPLITS, Memory, is_frame, memory_of
 from convlet._progress import Listener
 from convlet.errors import InputError, OptionError
-from convlet.options import (
-    DeviceOptions,
-    Names,
-    Objective,
-    PathLike,
-    ReadingOptions,
-    Shape,
-    Split,
-    given,
-)
+from convlet.options import Keyword, Names, Objective, PathLike, Shape, Split, given, keywords_in
 from convlet.results import Floats, Picture
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 @dataclass
@@ -54,7 +42,7 @@ class Dataset:
 
     @classmethod
     def open(
-        cls, source: PathLike | ArrayLike, *, quiet: bool = False, **options: Unpack[ReadingOptions]
+        cls, source: PathLike | ArrayLike, *, quiet: bool = False, **options: Keyword
     ) -> Dataset:
         """Reads data as `convlet data` does.
 
@@ -214,7 +202,7 @@ class Dataset:
 Source: TypeAlias = Dataset | Memory | str
 
 #: Those that hold whenever the data is read again.
-_KEPT_OPTIONS = ReadingOptions.__annotations__.keys() - DeviceOptions.__annotations__.keys()
+_KEPT_OPTIONS = keywords_in("Data")
 
 
 def _open(source: str | Memory | _Subset, options: dict[str, Any], quiet: bool = True) -> Dataset:

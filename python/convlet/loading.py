@@ -31,7 +31,7 @@ def load(
         input_shape: (channels, height, width), where the file leaves the size open.
         model: What a state dict is for: a torchvision name, a built-in's name, or model text.
         options: `pixel_range`, which is what the network expects for black and white, such as
-            (0, 1), (0, 255) or (-1, 1). `objective`, where the file does not tell. Also `mean`,
+            (0, 1), (0, 255) or (-1, 1). `objective`, if the file does not say. Also `mean`,
             `std`, `preprocess`, `bgr`, `invert`, `class_names`, `resize`, `resample` and `dropout`.
             `data` is the path of labelled images, on which the usual preparations are tried. See
             `convlet.options.ImportOptions`.
@@ -79,10 +79,10 @@ def import_data(
 
     Args:
         input_shape: What encoded images are resized to, or what flat rows stand for.
-        label_column: The column or array with the labels, where names do not tell. Several
+        label_column: The column or array with the labels, if its name does not identify it. Several
             columns have commas between them.
         image_column: Likewise, with the images.
-        objective: Where the labels do not tell, as for whole numbers that are to be predicted.
+        objective: Needed if the labels are ambiguous, such as whole numbers for regression.
         group: The column, array or DICOM tag whose samples stay on one side of every split, or
             "none". The default is one that names a person or a recording.
         group_pattern: The same for DICOM, by the first capture in each file's name.

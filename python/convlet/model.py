@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from convlet import _core
 from convlet._arrays import ArrayLike, names_of
@@ -13,16 +13,7 @@ from convlet._model_files import weights_in
 from convlet._progress import Listener
 from convlet.dataset import Dataset, as_source, native_of, paths_of, reading_of
 from convlet.errors import OptionError, warn
-from convlet.options import (
-    DeviceOptions,
-    ModelOptions,
-    Names,
-    Objective,
-    PathLike,
-    PredictOptions,
-    Strategy,
-    given,
-)
+from convlet.options import Keyword, Names, Objective, PathLike, Strategy, given
 from convlet.predictor import OF_THE_MODEL, Predictor, run_options
 from convlet.results import (
     Activations,
@@ -37,9 +28,6 @@ from convlet.results import (
     Picture,
     Predictions,
 )
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 Data = Dataset | PathLike | tuple[ArrayLike, ArrayLike]  # or a DataFrame
 Task = Literal["train", "predict", "mc-dropout"]
@@ -57,7 +45,7 @@ class Model:
         data: Data | None = None,
         *,
         quiet: bool = False,
-        **options: Unpack[ModelOptions],
+        **options: Keyword,
     ) -> None:
         """Makes a model that is yet to be trained.
 
@@ -207,7 +195,7 @@ class Model:
         strategy: Strategy | None = None,
         overwrite: bool = False,
         quiet: bool = False,
-        **options: Unpack[PredictOptions],
+        **options: Keyword,
     ) -> Predictions:
         """Predicts, and says how sure it is. For many small calls, make a `Predictor`.
 
@@ -252,7 +240,7 @@ class Model:
         report: bool | PathLike | None = None,
         overwrite: bool = False,
         quiet: bool = False,
-        **options: Unpack[PredictOptions],
+        **options: Keyword,
     ) -> Evaluation:
         """Measures accuracy and uncertainty, on the test split if there is one.
 
@@ -283,7 +271,7 @@ class Model:
         coverage: float | None = None,
         groups: ArrayLike | None = None,
         quiet: bool = False,
-        **options: Unpack[PredictOptions],
+        **options: Keyword,
     ) -> CalibrationResult:
         """Fits a temperature and prediction sets, or thresholds for labels, or intervals.
 
@@ -310,7 +298,7 @@ class Model:
         mc_samples: int | None = None,
         channels_first: bool = False,
         quiet: bool = False,
-        **options: Unpack[PredictOptions],
+        **options: Keyword,
     ) -> Heatmaps:
         """Where in each image the model sees its class, or `class_name` (HiResCAM)."""
         images = inputs_for(self._native, inputs, channels_first)
@@ -327,7 +315,7 @@ class Model:
         batch_size: int | None = None,
         optimizer: str | None = None,
         momentum: float | None = None,
-        **options: Unpack[DeviceOptions],
+        **options: Keyword,
     ) -> Explanation:
         """Plans one batch and runs nothing: each step's shape, kernel, bytes and FLOPs."""
         own = {"task": task, "batch_size": batch_size, "optimizer": optimizer, "momentum": momentum}
@@ -341,7 +329,7 @@ class Model:
         seconds: float | None = None,
         batch_size: int | None = None,
         mc_samples: int | None = None,
-        **options: Unpack[DeviceOptions],
+        **options: Keyword,
     ) -> Benchmark:
         """Times training, inference and MC dropout on a copy of the model, step by step."""
         own = {"task": task, "seconds": seconds, "batch_size": batch_size, "mc_samples": mc_samples}

@@ -1,17 +1,20 @@
 """The keywords that calls share. They are the command line's flags, with underscores.
 
-One that is left out or None has the command line's default. `--no-shuffle` is `shuffle=False`, or
-`no_shuffle=True`.
+A keyword that is left out or None has the command line's default. `--no-shuffle` is `shuffle=False`
+or `no_shuffle=True`. A list may be a sequence or text with commas, and `weights` may be a `Model`.
+
+`train` also takes `checkpoint`: a path or False, by default beside `output`. Calls that predict
+also take `ensemble`, a list of further models to average with, and `keep_samples`, which keeps the
+result of every pass.
 """
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
-if TYPE_CHECKING:
-    from convlet.model import Model
+from convlet import _core
 
 PathLike: TypeAlias = str | os.PathLike[str]
 #: (channels, height, width), or "3x224x224".
@@ -26,94 +29,27 @@ Strategy: TypeAlias = Literal["batchbald", "bald", "entropy"]
 Split: TypeAlias = Literal["train", "validation", "test", "all"]
 
 
-class DeviceOptions(TypedDict, total=False):
-    """Where to run, and within what limits."""
-
-    device: str | None  #: "auto", "cpu", "cuda" or "cuda:N"
-    threads: int | None
-    memory_limit: int | str | None  #: bytes or "512MiB": of the whole process, or on the card
-    workspace_limit: int | str | None
-    precision: Literal["fp32", "tf32", "bf16"] | None
-    split_batchnorm: bool
-    tune: bool
-    fuse: bool
+#: The value of a keyword below. The library checks it against its table of options.
+Keyword: TypeAlias = Any
 
 
-class ReadingOptions(DeviceOptions, total=False):
-    """How files become images and labels."""
-
-    class_names: Names | None  #: the classes in order, or names for numbered ones
-    objective: Objective | None  #: what to predict, where the labels leave doubt
-    target: Names | None  #: a table's columns to predict
-    label_column: str | int | None
-    image_column: str | int | None
-    group: str | int | None  #: the column whose samples stay together in every split, or "none"
-    group_pattern: str | None  #: the same, by the first capture in each file's name
-    input_shape: Shape | None
-    resize: Literal["stretch", "crop"] | None
-    resample: Resample | None
-    invert: bool | None
-    skip_bad_files: bool
+def keywords_in(group: str) -> set[str]:
+    """The names of the table's options under one heading, such as "Data"."""
+    return set(_core.option_groups[group])
 
 
-class ModelOptions(ReadingOptions, total=False):
-    """Where a model's first weights come from."""
-
-    weights: PathLike | Model | None  #: a file that `convlet.load` opens, or a state dict's
-    pretrained: bool  #: ImageNet weights for a built-in base, which are fetched once
-    offline: bool
-    head: str | None  #: layers in place of those after the backbone
-    freeze: Names | None  #: "backbone", "batchnorm", or layers' names
-    normalize: bool
-    mean: float | Sequence[float] | None
-    std: float | Sequence[float] | None
-    seed: int | None
+def _reference() -> str:
+    lines = []
+    for group, descriptions in _core.option_groups.items():
+        lines += ["", f"{group}:", *(f"    {name}: {text}" for name, text in descriptions.items())]
+    return "\n".join(lines)
 
 
-class TrainOptions(ModelOptions, total=False):
-    """The recipe."""
-
-    epochs: int | None
-    batch_size: int | None
-    optimizer: Literal["sgd", "adam", "adamw"] | None
-    lr: float | None
-    momentum: float | None
-    weight_decay: float | None
-    schedule: Literal["constant", "cosine", "one-cycle"] | None
-    validation_split: float | None
-    shuffle: bool
-    augment: Names | None  #: from "shift=2,crop=0.6,flip,rotate=10,erase=0.25"
-    class_weights: Literal["none", "balanced"] | None
-    label_smoothing: float | None
-    early_stopping: int | None
-    keep_last: bool
-    folds: int | None
-    members: int | None  #: of a deep ensemble
-    checkpoint: PathLike | Literal[False] | None  #: by default beside `output`, if there is one
-    resume: bool
-
-
-class PredictOptions(DeviceOptions, total=False):
-    """How a model is run. `mc_samples` stands in each signature."""
-
-    seed: int | None
-    batch_size: int | None
-    split: Split | None
-    ensemble: Sequence[Model | PathLike] | None  #: further models to average with
-    calibration: bool
-    keep_samples: bool  #: keeps every pass's results
-    invert: bool | None
-    centring: bool  #: of drawings, for a model of centred glyphs
-    skip_bad_files: bool
-    target: Names | None  #: if a table has the true values under other names than in training
-    label_column: str | int | None
-    image_column: str | int | None
-    group: str | int | None
-    group_pattern: str | None
+__doc__ = (__doc__ or "") + _reference()
 
 
 class ImportOptions(TypedDict, total=False):
-    """What a foreign model's file may leave unsaid."""
+    """How a foreign model expects its input, where its file does not say."""
 
     pixel_range: tuple[float, float] | None  #: what the network expects for black and white
     mean: float | Sequence[float] | None  #: subtracted after that
@@ -132,7 +68,7 @@ class ImportOptions(TypedDict, total=False):
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that are set, with each `no_x=True` as `x=False`."""
+    """The options that are set, with each `no_x=True` as `x=False`."""
     result = {}
     for name, value in options.items():
         if name.startswith("no_") and value:

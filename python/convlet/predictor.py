@@ -13,12 +13,10 @@ from convlet._memory import Table, as_frame, is_frame, memory_of
 from convlet._model_files import open_model
 from convlet._progress import Listener
 from convlet.dataset import Dataset, opened, reading_of
-from convlet.options import PredictOptions, Strategy, given
+from convlet.options import Keyword, Strategy, given
 from convlet.results import Device, Predictions
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from convlet.model import Model
 
 #: Options of a Dataset that are ignored here, because the trained model fixes them.
@@ -43,7 +41,7 @@ class Predictor:
         select: int | None = None,
         strategy: Strategy | None = None,
         quiet: bool = False,
-        **options: Unpack[PredictOptions],
+        **options: Keyword,
     ) -> None:
         own = {"mc_samples": mc_samples, "unknown": unknown, "keep_features": keep_features}
         self._model = model._native

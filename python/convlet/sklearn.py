@@ -40,7 +40,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     Args:
         model: Model text, or a trained model or its file to start from. The default is that of
-            `convlet.train`, but a Classifier never takes a pretrained base unasked.
+            `convlet.train`, but a Classifier uses a pretrained backbone only if asked.
         input_shape: The (channels, height, width) of the images that rows stand for.
         mc_samples: Passes of MC dropout for each prediction. With 0 there is one, with dropout off.
         random_state: The seed, or a RandomState to draw one from. None is the seed 0.
@@ -133,7 +133,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             options["validation_split"] = 0
         model = self.model
         if isinstance(model, Model) or str(model).endswith(_MODEL_FILES):
-            model, options["weights"] = None, model  # so that each fit starts from it anew
+            model, options["weights"] = None, model  # so that fitting leaves it unchanged
         if options["weights"] is None and not self.pretrained:
             if data.shape[1:] == (1, 1):
                 options.setdefault("normalize", True)
@@ -143,7 +143,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.model_ = self.history_.model
 
     def predict_uncertainty(self, X: ArrayLike) -> Predictions:
-        """All that `Model.predict` tells, such as `mutual_information` or `epistemic_std`."""
+        """The full result of `Model.predict`, with `mutual_information` or `epistemic_std`."""
         check_is_fitted(self)
         X = validate_data(
             self, X, reset=False, skip_check_array=bool(self.model_.columns), **_CHECKS
@@ -167,7 +167,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Any, NDArray[Any]]:
-        """A DataFrame with text or groups stays one."""
+        """Validates X and y. A DataFrame with text or groups is not converted to an array."""
         as_it_is = is_frame(X) and is_more_than_numbers(X)
         X, y = validate_data(self, X, y, skip_check_array=as_it_is, **_CHECKS, **checks)
         return X, np.asarray(y)

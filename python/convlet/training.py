@@ -3,7 +3,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from convlet import _core
 from convlet._arrays import ArrayLike, names_of
@@ -14,11 +14,8 @@ from convlet._progress import Listener
 from convlet.dataset import Dataset, Source, as_source, native_of, opened, paths_of, reading_of
 from convlet.errors import OptionError, warn
 from convlet.model import Data, Model, check_model_output, model_options
-from convlet.options import PathLike, TrainOptions, given
+from convlet.options import Keyword, PathLike, given
 from convlet.results import Audit, Epoch, History, Start
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 Callback = Callable[[Epoch], object]
 
@@ -45,7 +42,7 @@ def train(
     overwrite: bool = False,
     on_epoch: Callback | Sequence[Callback] = (),
     quiet: bool = False,
-    **options: Unpack[TrainOptions],
+    **options: Keyword,
 ) -> History:
     """Trains as `convlet train` does, with the same defaults and the same result.
 
@@ -66,7 +63,7 @@ def train(
         quiet: Prints no progress.
         options: `epochs`, `batch_size`, `lr`, `optimizer`, `schedule`, `augment`, `freeze`, `head`,
             `early_stopping`, `validation_split`, `folds`, `members`, `target`, `objective`, `seed`,
-            `device`, and the rest of `convlet.options.TrainOptions`.
+            `device`, and the others that `help(convlet.options)` lists.
     """
     if data is None:
         raise TypeError("train needs data, as in train(model, data) or train(data='photos')")
@@ -238,7 +235,7 @@ def audit(
     report: bool | PathLike | None = None,
     overwrite: bool = False,
     quiet: bool = False,
-    **options: Unpack[TrainOptions],
+    **options: Keyword,
 ) -> Audit:
     """Finds likely wrong labels, and images that are there twice.
 
