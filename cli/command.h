@@ -109,25 +109,6 @@ void declare_doctor(Command program);
 /// `arguments` follow the word `import`. The importer parses them itself.
 [[noreturn]] void run_importer(std::vector<std::string> arguments);
 
-inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
-    {"sgd", Optimizer::sgd}, {"adam", Optimizer::adam}, {"adamw", Optimizer::adamw}};
-inline const std::vector<std::pair<std::string, Split>> splits{{"train", Split::train},
-                                                               {"validation", Split::validation},
-                                                               {"test", Split::test},
-                                                               {"all", Split::all}};
-
-inline const std::vector<std::pair<std::string, PlanPurpose>> tasks{
-    {"train", PlanPurpose::train},
-    {"predict", PlanPurpose::predict},
-    {"mc-dropout", PlanPurpose::mc_dropout}};
-
-template <class Choice>
-std::string word_for(Choice wanted, const std::vector<std::pair<std::string, Choice>>& choices) {
-  for (const auto& [word, value] : choices)
-    if (value == wanted) return word;
-  return {};
-}
-
 inline constexpr const char* data_help =
     "Class folders, a CSV (a table, or a list of images), .npz, CIFAR or IDX files, or a zip or "
     "tar archive of them; or digits, "

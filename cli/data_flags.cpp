@@ -2,7 +2,6 @@
 
 #include "app/options/reading.h"
 #include "cli/output.h"
-#include "cli/progress_bar.h"
 
 namespace convlet::cli {
 namespace {

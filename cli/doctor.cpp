@@ -1,7 +1,5 @@
 #include "convlet/doctor.h"
 
-#include <fmt/core.h>
-
 #include <memory>
 
 #include "cli/output.h"
@@ -17,30 +15,12 @@ struct DoctorFlags {
   std::string report;
 };
 
-std::string result_text(const Diagnosis& diagnosis) {
-  std::string text;
-  for (const Check& check : diagnosis.checks) {
-    text += fmt::format("{:<4}{:<11}{}\n", check.ok ? "ok" : "no", check.name, check.detail);
-    if (!check.fix.empty()) text += fmt::format("{:15}fix: {}\n", "", check.fix);
-  }
-  return text + fmt::format("\nConvlet trains on {} ({}).\n", diagnosis.device.name,
-                            diagnosis.device.detail);
-}
-
-Json result_json(const Diagnosis& diagnosis) {
-  Json json = device_json(diagnosis.device);
-  for (const Check& check : diagnosis.checks)
-    json["checks"].push_back(
-        {{"name", check.name}, {"ok", check.ok}, {"detail", check.detail}, {"fix", check.fix}});
-  return json;
-}
-
 void run(const DoctorFlags& flags) {
   claim_outputs(flags.common, {{flags.report, OutputKind::bug_report}}, {});
   const Diagnosis diagnosis =
       diagnose({flags.common.device, flags.self_test, !flags.report.empty()});
   if (!flags.report.empty()) write_output(flags.report, OutputKind::bug_report, diagnosis.report);
-  print_result(flags.common.json ? to_text(result_json(diagnosis)) : result_text(diagnosis));
+  print_record(flags.common, record_of(diagnosis));
   if (diagnosis.self_test_failed) throw Error("a kernel disagrees with the reference");
 }
 

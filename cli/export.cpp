@@ -1,4 +1,5 @@
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "cli/output.h"
 
@@ -25,10 +26,11 @@ void run(const ExportCommand& command) {
     print_result((command.common.quiet ? "" : result.instructions) + "saved " + output + "\n");
     return;
   }
-  Json json{{"output", output}, {"classes", model.classes()}};
+  nlohmann::ordered_json json{{"output", output}, {"classes", model.classes()}};
   for (const char* key : {"preprocessing", "data_spec", "calibration"})
-    if (result.metadata.contains(key)) json[key] = Json::parse(result.metadata.at(key));
-  print_result(to_text(json));
+    if (result.metadata.contains(key))
+      json[key] = nlohmann::ordered_json::parse(result.metadata.at(key));
+  print_result(json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <memory>
@@ -16,17 +15,7 @@ struct GradcheckCommand {
 
 void run(const GradcheckCommand& command) {
   const std::vector<GradientCheck> checks = command.model.open().check_gradients();
-  std::vector<std::vector<std::string>> rows{{"", "tensor", "derived", "measured"}};
-  Json tensors = Json::array();
-  for (const GradientCheck& check : checks) {
-    rows.push_back({check.ok ? "ok" : "no", check.tensor, fmt::format("{:.7f}", check.derived),
-                    fmt::format("{:.7f}", check.measured)});
-    tensors.push_back({{"name", check.tensor},
-                       {"derived", check.derived},
-                       {"measured", check.measured},
-                       {"ok", check.ok}});
-  }
-  print_result(command.common.json ? to_text({{"tensors", tensors}}) : format_table(rows, 2));
+  print_record(command.common, record_of(checks));
   if (!std::ranges::all_of(checks, &GradientCheck::ok))
     throw Error(
         "a derived gradient is wrong; look at the backward() of the last layer marked 'no', and of "

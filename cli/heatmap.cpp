@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "cli/predict_flags.h"
-#include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
@@ -40,32 +39,12 @@ void run(const HeatmapCommand& command) {
         fmt::format("{} shows only the first {} of the {} images; --save-maps has them all", output,
                     result.pictured, with_commas(result.predictions.size())));
 
-  const Model& model = models.front();
-  const std::vector<std::string>& classes =
-      model.classes().empty() ? model.target_names() : model.classes();
-  Json json = device_json(result.device);
-  json.update({{"output", output}, {"layer", result.layer}, {"maps", Json::array()}});
-  std::string text;
-  for (std::size_t i = 0; i < result.predictions.size(); ++i) {
-    const Prediction& prediction = result.predictions[i];
-    const int c = result.classes[i];
-    const bool is_number = !prediction.estimates.empty();
-    const double value = is_number ? prediction.estimates[c].mean : prediction.probabilities[c];
-    json["maps"].push_back({{"input", prediction.input},
-                            {is_number ? "target" : "class", classes[c]},
-                            {is_number ? "mean" : "probability", value}});
-    if (i < result.pictured)
-      text += fmt::format("row {:<3}{}: {} ({})\n", i + 1, printable(prediction.input, 500),
-                          printable(classes[c]),
-                          is_number ? format_metric(value) : fmt::format("{:.1f}%", 100 * value));
-  }
-  print_result(
-      flags.common.json
-          ? to_text(json)
-          : fmt::format(
-                "{}saved {}: each image, what speaks for that {} in layer {}{}\n", text, output,
-                model.classes().empty() ? "number" : "class", result.layer,
-                result.disagreement.values().empty() ? "" : ", and where the passes disagree"));
+  Record record = record_of(result, models.front()).add({{"output", output}});
+  record.text +=
+      fmt::format("saved {}: each image, what speaks for that {} in layer {}{}\n", output,
+                  models.front().classes().empty() ? "number" : "class", result.layer,
+                  result.disagreement.values().empty() ? "" : ", and where the passes disagree");
+  print_record(flags.common, record);
 }
 
 }  // namespace

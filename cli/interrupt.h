@@ -6,7 +6,7 @@ namespace convlet::cli {
 void catch_interrupts();
 bool stop_requested();
 
-/// For when the request has been acted on: the program then exits as the signal would have made it.
+/// Call this after stopping on request. The exit status is then 128 + the signal's number.
 void note_stopped();
 int interrupt_status();
 

@@ -11,7 +11,6 @@
 #include "cli/interrupt.h"
 #include "cli/mpi_group.h"
 #include "cli/output.h"
-#include "cli/progress_bar.h"
 #include "convlet/doctor.h"
 #include "convlet/error.h"
 #include "runtime/system/escape.h"
@@ -24,14 +23,16 @@ int main(int argc, char** argv) {
   convlet::set_option_spelling(spell_as_flag);
 
   const auto report = [&](const char* message, int status) {
-    clear_progress();
     // Most errors occur in every rank. The others wait, so that rank 0 can report it and end them.
     if (rank() > 0) std::this_thread::sleep_for(std::chrono::seconds(5));
     const std::string where = rank() > 0 ? "rank " + std::to_string(rank()) + ": " : "";
     print_message("error: " + where + message);
     for (int i = 1; i < argc && !has_printed_result(); ++i)
       if (std::string_view(argv[i]) == "--json") {
-        std::fputs(convlet::escape_controls(to_text({{"error", where + message}})).c_str(), stdout);
+        std::fputs(convlet::escape_controls(
+                       convlet::json_text(convlet::Record({{"error", where + message}})) + "\n")
+                       .c_str(),
+                   stdout);
         break;
       }
     std::fflush(stdout);

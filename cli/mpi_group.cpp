@@ -18,7 +18,7 @@
 namespace convlet::cli {
 namespace {
 
-/// Starting MPI takes a while, so a process that is alone never does.
+/// Starting MPI takes a while, so it is skipped if there is only one process.
 bool launched_with_others() {
   return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, [](const char* name) {
     return parse_number<int>(environment(name)) > 1;
@@ -70,7 +70,7 @@ std::optional<MpiGroup> processes;
 bool has_mpi() { return true; }
 
 void join_processes() {
-  // Slurm's PMIx says only which rank this is.
+  // Slurm's PMIx gives this process's rank, but not the number of ranks.
   if (launched_with_others() || !environment("PMIX_RANK").empty()) processes.emplace();
   if (launched_with_others() && processes.value().size() == 1)
     fail(

@@ -12,10 +12,10 @@ void join_processes();
 /// With a status other than 0, this ends every rank.
 void leave_processes(int status);
 
-/// 0 in a process that is alone.
+/// 0 without MPI.
 int rank();
 
-/// For a command that shares its work. Ranks on one machine also share its cores.
+/// Adds the process group. Ranks on the same machine divide its cores between them.
 DeviceOptions with_processes(DeviceOptions options);
 
 }  // namespace convlet::cli

@@ -1,31 +1,27 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-#include <iterator>
+#include <algorithm>
 #include <memory>
-#include <ranges>
 #include <sstream>
 
+#include "app/results/predictions.h"
 #include "app/system/output_lock.h"
 #include "cli/mpi_group.h"
 #include "cli/output.h"
 #include "cli/predict_flags.h"
-#include "cli/prediction_table.h"
 #include "cli/rows.h"
-#include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
 
-/// By its column's name, or with dashes as other flags have.
+/// Takes a column's name, with underscores or dashes.
 Measure measure_named(std::string name) {
   std::ranges::replace(name, '-', '_');
-  const auto found = std::ranges::find(measures, name, &std::pair<std::string, Measure>::first);
-  if (found == measures.end())
-    throw UsageError(
-        fmt::format("'{}' is not one of {}", name, fmt::join(measures | std::views::keys, "|")));
-  return found->second;
+  const auto* found = std::ranges::find(measure_names, name);
+  if (found == measure_names.end())
+    throw UsageError(fmt::format("'{}' is not one of {}", name, fmt::join(measure_names, "|")));
+  return static_cast<Measure>(found - measure_names.begin());
 }
 
 struct PredictCommand {
@@ -40,15 +36,14 @@ struct PredictCommand {
   std::optional<Strategy> strategy;
 };
 
+/// Each of the `rows` starts with a comma.
 void print_json(const PredictResult& result, const Model& model, Rows& rows) {
-  Json json = device_json(result.device);
-  json.update(sampling_json(result.sampling));
-  json["objective"] = to_string(model.objective());
-  json[model.classes().empty() ? "targets" : "classes"] =
-      model.classes().empty() ? model.target_names() : model.classes();
-  if (!result.selected.empty()) json["selected"] = result.selected;
-  json["predictions"] = Json::array();
-  const std::string text = to_text(json);
+  const std::string text =
+      json_text(record_on(result.device, "", fields_of(result.sampling))
+                    .add({{"objective", to_string(model.objective())},
+                          {model.classes().empty() ? "targets" : "classes", output_names(model)},
+                          {"selected", result.selected.empty() ? FieldValue() : result.selected},
+                          {"predictions", ValueList()}}));
   print_result(text.substr(0, text.rfind(']')));
   bool is_first = true;
   rows.read([&](std::string_view part) {
@@ -57,20 +52,20 @@ void print_json(const PredictResult& result, const Model& model, Rows& rows) {
   print_result("\n  ]\n}\n");
 }
 
-/// Copies an image at once, while its archive is still open, unless --top may yet leave it out.
+/// For --sort-into. Copies each image at once, while its archive is open. With --top, the copies
+/// wait until the kept rows are known.
 class FolderSorter {
  public:
   FolderSorter(const PredictCommand& command, const Model& model, Rows::Order kept)
       : command_(command),
-        has_labels_(model.objective() == ObjectiveKind::multi_label),
+        task_(results_of(model.objective())),
         folders_(command.sort_into, model.classes()),
         waiting_(kept) {}
 
   void add(const Prediction& row, double key) {
     std::string copies;
-    for (const int folder : row.unknown   ? std::vector{folders_.unknown()}
-                            : has_labels_ ? row.labels
-                                          : std::vector{row.class_index})
+    for (const int folder :
+         row.unknown ? std::vector{folders_.unknown()} : task_.predicted_classes(row))
       if (command_.top)
         copies += fmt::format("{}:{}{}", folder, row.input, '\0');
       else
@@ -89,7 +84,7 @@ class FolderSorter {
 
  private:
   const PredictCommand& command_;
-  bool has_labels_;
+  const TaskResults& task_;
   ClassFolders folders_;
   Rows waiting_;
 };
@@ -116,19 +111,17 @@ void save_features(const PredictCommand& command, Rows& rows, std::size_t width)
   print_note(command.flags.common, "saved " + command.features_file);
 }
 
-/// What --sort and --top go by.
-Measure order_of(const PredictCommand& command, const Predictor& predictor) {
-  const bool sampled = predictor.sampling().mc_samples > 0 || predictor.sampling().passes > 1;
-  const bool has_numbers = predictor.model().objective() == ObjectiveKind::regression;
-  if (!command.sort && has_numbers) return Measure::standard_deviation;
-  const Measure order =
-      command.sort.value_or(sampled ? Measure::mutual_information : Measure::entropy);
-  const std::string name = word_for(order, measures);
-  if (has_numbers ? is_one_of(name, {"confidence", "variation_ratio"}) : name == "epistemic_std")
-    throw UsageError(fmt::format("a model for {} has no {}; use --sort std",
-                                 to_string(predictor.model().objective()), name));
-  if (!sampled && !is_one_of(name, {"entropy", "distance", has_numbers ? "std" : "confidence"}))
-    throw UsageError(fmt::format("--sort {} compares passes; add --mc-samples 50", name));
+/// The measure that --sort and --top order the rows by.
+Measure order_of(const PredictCommand& command, ObjectiveKind kind, bool sampled) {
+  const TaskResults& task = results_of(kind);
+  const Measure usual = sampled ? task.order_for_passes : task.order_for_one_pass;
+  const Measure order = command.sort.value_or(usual);
+  if (!task.has(order))
+    throw UsageError(fmt::format("a model for {} has no {}; use --sort {}", to_string(kind),
+                                 name_of(order), name_of(usual)));
+  const std::array of_one_pass{usual, Measure::confidence, Measure::entropy, Measure::distance};
+  if (!sampled && std::ranges::count(of_one_pass, order) == 0)
+    throw UsageError(fmt::format("--sort {} compares passes; add --mc-samples 50", name_of(order)));
   return order;
 }
 
@@ -156,14 +149,17 @@ void run(const PredictCommand& command) {
   Predictor predictor(std::move(models.front()), options);
   models.clear();
 
-  const bool has_numbers = predictor.model().objective() == ObjectiveKind::regression;
-  if (has_numbers && !command.sort_into.empty())
+  const TaskResults& task = results_of(predictor.model().objective());
+  if (task.predicted_classes == nullptr && !command.sort_into.empty())
     throw UsageError(
         "--sort-into needs classes or labels, and the model predicts numbers; leave it out");
-  const Measure order = order_of(command, predictor);
-  PredictionTable table(predictor.model(), predictor.sampling(),
-                        command.sort == Measure::entropy || command.strategy == Strategy::entropy,
-                        options.unknown);
+  const bool sampled = has_passes(predictor.sampling());
+  const Measure order = order_of(command, predictor.model().objective(), sampled);
+  PredictionTable table(predictor.model(), {.has_passes = sampled,
+                                            .calibrated = predictor.sampling().calibrated,
+                                            .entropy = command.sort == Measure::entropy ||
+                                                       command.strategy == Strategy::entropy,
+                                            .unknown = options.unknown});
   const Rows::Order kept{command.sort || command.top,
                          command.top ? static_cast<std::size_t>(*command.top) : SIZE_MAX,
                          flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
@@ -173,9 +169,9 @@ void run(const PredictCommand& command) {
   bool is_first = true;
   const PredictResult result = predictor.predict_files(command.inputs, [&](Prediction&& row) {
     if (rank() > 0) return;
-    if (std::exchange(is_first, false)) table.add_answers_of(row);
+    if (std::exchange(is_first, false)) table.add_truth_columns(row);
     const double key = doubt(row, order);
-    if (flags.common.json) json.add(table.json_row(row), key);
+    if (flags.common.json) json.add(",\n    " + json_text(table.json_row(row), 2), key);
     if (!flags.common.json || !command.output.empty()) csv.add(table.csv_row(row), key);
     if (options.keep_features) features.add(as_text(row.features), key);
     feature_count = row.features.size();
@@ -183,7 +179,7 @@ void run(const PredictCommand& command) {
   });
   print_device(flags.common, result.device);
   if (rank() > 0) return;
-  if (has_numbers && result.sampling.passes == 1)
+  if (task.has(Measure::epistemic_std) && result.sampling.passes == 1)
     print_note(flags.common,
                "note    one pass cannot tell epistemic_std, so it is 0; add --mc-samples 50");
   flags.save(result.samples);
@@ -219,7 +215,7 @@ void declare_predict(Command program) {
                       "Image files, folders of them, tables or data sets");
   command.text({"-o,--output", "FILE", "Write the CSV here, not to standard output"},
                predict->output);
-  command.option({"--sort", fmt::format("{}", fmt::join(measures | std::views::keys, "|")),
+  command.option({"--sort", fmt::format("{}", fmt::join(measure_names, "|")),
                   "Put the least sure images first"},
                  [predict](const std::string& name) { predict->sort = measure_named(name); });
   command.add(predict->top,

@@ -3,7 +3,6 @@
 #include "app/options/reading.h"
 #include "cli/data_flags.h"
 #include "cli/mpi_group.h"
-#include "cli/progress_bar.h"
 
 namespace convlet::cli {
 
@@ -63,14 +62,6 @@ void PredictFlags::save(const Tensor& samples) const {
   samples.save_npy(samples_file);
   record_output(samples_file, OutputKind::sample_array);
   print_note(common, "saved " + samples_file);
-}
-
-Json sampling_json(const Sampling& sampling) {
-  Json json{{"mc_samples", sampling.mc_samples},
-            {"passes", sampling.passes},
-            {"calibrated", sampling.calibrated}};
-  if (sampling.standard_error) json["mc_standard_error"] = *sampling.standard_error;
-  return json;
 }
 
 }  // namespace convlet::cli

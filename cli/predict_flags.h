@@ -10,15 +10,6 @@
 
 namespace convlet::cli {
 
-inline const std::vector<std::pair<std::string, Measure>> measures{
-    {"confidence", Measure::confidence},
-    {"entropy", Measure::entropy},
-    {"mutual_information", Measure::mutual_information},
-    {"variation_ratio", Measure::variation_ratio},
-    {"std", Measure::standard_deviation},
-    {"distance", Measure::distance},
-    {"epistemic_std", Measure::epistemic_std}};
-
 struct PredictFlags {
   CommonFlags common;
   std::string file;
@@ -42,7 +33,5 @@ struct PredictFlags {
   /// Does nothing without --save-samples.
   void save(const Tensor& samples) const;
 };
-
-Json sampling_json(const Sampling& sampling);
 
 }  // namespace convlet::cli

@@ -11,14 +11,13 @@
 
 namespace convlet::cli {
 
-/// Rows of text that wait until a command has succeeded. Past a megabyte they wait in a scratch
-/// file.
+/// Buffers rows of text until a command has succeeded. Beyond 1 MiB they go to a scratch file.
 class Rows {
  public:
   struct Order {
     bool sorted = false;  // by key, the highest first; ties keep their order
     std::size_t top = SIZE_MAX;
-    std::size_t most_bytes = SIZE_MAX;  // for sorting
+    std::size_t most_bytes = SIZE_MAX;  // the memory limit for the sort index
   };
 
   explicit Rows(Order order) : order_(order) {}

@@ -49,11 +49,11 @@ void run(const ShowCommand& command) {
     rows = save_activations(command, model, output);
   record_output(output, OutputKind::picture);
 
-  std::string text;
+  Record record({{"output", output}, {"rows", rows}});
   for (std::size_t i = 0; i < rows.size(); ++i)
-    text += fmt::format("row {:<3}{}\n", i + 1, rows[i]);
-  print_result(command.common.json ? to_text({{"output", output}, {"rows", rows}})
-                                   : text + "saved " + output + "\n");
+    record.text += fmt::format("row {:<3}{}\n", i + 1, rows[i]);
+  record.text += "saved " + output + "\n";
+  print_record(command.common, record);
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "app/system/output_lock.h"
 #include "cli/interrupt.h"
 #include "cli/mpi_group.h"
-#include "cli/progress_bar.h"
 #include "runtime/system/stopwatch.h"
 
 namespace convlet::cli {
@@ -53,9 +52,8 @@ TrainFlags completed(TrainFlags flags) {
   return flags;
 }
 
-TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Model& model) {
-  std::optional<TrainingBar> bar;
-  int epochs = 0;
+TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Model& model,
+                                Narrator& narrator) {
   int member = 1;
   std::vector<EpochResult> done;
   // The file holds every epoch, so writing it after each would take time in their square.
@@ -68,7 +66,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
       return;
     try {
       since_logged = {};
-      write_output(flags.log, OutputKind::training_log, log_csv(done, model.objective()));
+      write_output(flags.log, OutputKind::training_log, training_log_csv(done, model));
       seconds_to_log = since_logged.seconds();
     } catch (const Error& error) {
       print_warning(error.what());  // looking at it in Excel must not end the run
@@ -77,36 +75,15 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   TrainOptions options = flags.setup.training;
   options.callbacks.on_start = [&](const TrainStart& start) {
     catch_interrupts();
-    print_start(flags, data, model, start);
-    epochs = start.plan.epochs;
     member = start.member;
     done = start.epochs_done;
     write_log(false);
-    if (!flags.common.quiet) bar.emplace(start);
-  };
-  options.callbacks.on_step = [&](const TrainProgress& progress) {
-    if (bar) bar->show(progress);
   };
   options.callbacks.on_epoch = [&](const EpochResult& epoch) {
     done.push_back(epoch);
-    write_log(epoch.epoch == epochs && options.members > 1);
-    // A table may have a thousand short epochs.
-    const int every = data.table().inputs.empty() ? 1 : (epochs + 9) / 10;
-    if (epoch.epoch % every == 0 || epoch.epoch == epochs)
-      print_note(flags.common, epoch_line(epoch, epochs, data));
-    if (const double left = epoch.seconds * (epochs - 1);
-        epoch.epoch == 1 && left > 60 && !options.head_first)
-      print_note(flags.common,
-                 fmt::format("plan    the other epochs will take about {:.0f} minutes",
-                             std::ceil(left / 60)));
+    write_log(epoch.epoch == narrator.epochs && options.members > 1);
   };
-  options.callbacks.on_progress = [&](const LoadProgress& progress) {
-    if (progress.done == 0)
-      print_note(flags.common,
-                 fmt::format("frozen  computing the features of {} images, once for all epochs",
-                             with_commas(progress.total)));
-    if (!flags.common.quiet) show_loading(progress);
-  };
+  narrator.attach(options);
   options.should_stop = stop_requested;
   try {
     TrainResult result = train(model, data, options);
@@ -143,7 +120,14 @@ void run(TrainFlags flags) {
   const double reading_seconds = watch.seconds();
   claim(flags, data.files());
 
-  const TrainResult result = train_with_progress(flags, data, model);
+  const auto print_line = [&](const std::string& line) { print_note(flags.common, line); };
+  Narrator narrator{data,
+                    model,
+                    flags.data,
+                    print_line,
+                    [&](const DeviceInfo& device) { print_device(flags.common, device); },
+                    flags.common.quiet ? nullptr : &progress_bar()};
+  const TrainResult result = train_with_progress(flags, data, model, narrator);
   if (rank() > 0) return;
   if (result.interrupted) {
     note_stopped();
@@ -151,7 +135,7 @@ void run(TrainFlags flags) {
              !flags.setup.training.head_first) {
     warn_if_reading_took_longer(reading_seconds, watch.seconds() - reading_seconds);
   }
-  print_end(flags, data, model, result);
+  print_end(flags, narrator, result);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // The `train` command: its flags, and what it prints.
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "cli/data_flags.h"
@@ -19,22 +18,14 @@ struct TrainFlags {
   std::vector<GivenFlag> given;  // for the command that is suggested next
 };
 
-inline const std::vector<std::pair<std::string, Schedule>> schedules{
-    {"constant", Schedule::constant},
-    {"cosine", Schedule::cosine},
-    {"one-cycle", Schedule::one_cycle}};
+/// A command that would help after a run.
+struct Advice {
+  const char* reason = "";
+  std::vector<std::string> commands{};
+};
+/// Empty if nothing was measured.
+Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainResult& result);
 
-void print_start(const TrainFlags& flags, const Dataset& data, const Model& model,
-                 const TrainStart& start);
-std::string epoch_line(const EpochResult& epoch, int epochs, const Dataset& data);
-std::string log_csv(const std::vector<EpochResult>& epochs, ObjectiveKind objective);
-void print_end(const TrainFlags& flags, const Dataset& data, const Model& model,
-               const TrainResult& result);
-
-// In train_summary.cpp.
-void print_summary(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary,
-                   std::span<const Leakage> leakage);
-void print_next_for_targets(const TrainFlags& flags, const Model& model, Split split);
-Json summary_json(const TrainFlags& flags, const Dataset& data, const TrainSummary& summary);
+void print_end(const TrainFlags& flags, const Narrator& narrator, const TrainResult& result);
 
 }  // namespace convlet::cli

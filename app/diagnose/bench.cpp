@@ -29,8 +29,8 @@ TimedTask time_task(PlanPurpose task, const BenchOptions& options, Engine& engin
   engine.memory.profile = &seconds;
   const int batches = batches_in(options.seconds / 2);
   engine.memory.profile = nullptr;
-  // A short last micro-batch has a plan of its own, which is not shown, so the steps are scaled up
-  // to it.
+  // A shorter last micro-batch has its own plan, which is not shown. The steps that are shown are
+  // scaled up to include it.
   const double micro_batches = 1.0 * options.batch_size / engine.fit.micro_batch_size;
   for (auto& [step, explained] : explain_steps(engine.fit, device)) {
     const bool per_micro_batch = step->phase != Phase::update;
@@ -81,7 +81,7 @@ Benchmark bench(const ModelState& model, const Dataset& data, const BenchOptions
     fail_option("mc_samples", "the number of MC samples must be at least 1, not {}",
                 options.mc_samples);
   model.check_shape(data.impl());
-  // Whole batches only, and from all over a set that may be sorted by class.
+  // Take whole batches only, spread evenly over the data, which may be sorted by class.
   constexpr std::size_t most_bytes = 64 << 20;
   const std::size_t size = usable_batch_size(options.batch_size, INT32_MAX);
   const std::size_t count = data.size(Split::train);

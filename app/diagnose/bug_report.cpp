@@ -18,8 +18,8 @@ bool is_library(std::string_view name) {
          (name.starts_with("lib") && (name.ends_with(".so") || contains(name, ".so.")));
 }
 
-/// Folders can hold a user's name, and spaces. So in each clause, all from a path's first word on
-/// goes, unless the path ends in a library's name.
+/// Removes folders, which may hold a user's name. They may also hold spaces, so everything from the
+/// start of a path to the end of its clause is dropped, except for a library's file name.
 std::string without_folders(std::string_view text) {
   if (const std::size_t end = text.find(": "); end != std::string_view::npos)
     return without_folders(text.substr(0, end)) + ": " + without_folders(text.substr(end + 2));

@@ -16,7 +16,7 @@ Diagnosis diagnose(const DoctorOptions& options) {
   const cuda::Survey survey = cuda::survey(card_ordinal(options.device.name), options.device, true);
   DeviceOptions automatic = options.device;
   automatic.name = "auto";
-  automatic.precision = Precision::fp32;  // no other could pass the self-test
+  automatic.precision = Precision::fp32;  // the self-test's tolerance needs fp32
   const OpenDevice open(automatic, survey);
 
   const std::string cpu = OpenDevice(automatic, {}).info.detail;

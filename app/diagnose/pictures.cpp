@@ -1,4 +1,4 @@
-// Pictures of a model's filters, and of what it makes of an image.
+// Pictures of a model's filters, and of its activations for an image.
 #include <algorithm>
 #include <cmath>
 
@@ -14,7 +14,8 @@ namespace {
 constexpr int most_columns = 16, most_rows = 64;
 constexpr int cell_side = 56;
 
-/// Some channels of one sample, as a square of sharp pixels. `shade` maps a value to 0..1.
+/// Draws some channels of one sample as a square, enlarged without smoothing. `shade` maps a value
+/// to 0..1.
 Picture cell_of(std::span<const float> values, const TensorType& type, int sample,
                 int first_channel, int channels, const auto& shade) {
   Picture picture{{channels, cell_side, cell_side}, {}};
@@ -52,7 +53,7 @@ void save_filters(const ModelState& model, const std::filesystem::path& path,
     to_channels_last(type, model.values.of(weight).data(), values.data());
   }
 
-  // A filter over grey or colour is one cell. Any other is a row, with a cell for each input.
+  // A filter with 1 or 3 input channels is one cell. Any other is a row, with a cell per channel.
   const bool is_cell = type.c == 1 || type.c == 3;
   std::vector<std::vector<Picture>> rows;
   for (int filter = 0; filter < std::min(type.n, is_cell ? most_rows * most_columns : most_rows);
@@ -74,7 +75,7 @@ std::vector<std::string> save_activations(const ModelState& model,
   model.check_images(view);
   if (view.count != 1) fail("activations are drawn for one image, not {}", view.count);
   Graph graph = build_network(model.architecture, Mode::evaluate, 1, DType::f32).graph;
-  // Out of the arena, a value is never fused away or overwritten.
+  // A value that is stored outside the arena is never fused away or overwritten.
   std::vector<std::pair<std::string, Value>> shown;
   int size = 0;
   for (const Node& node : graph.nodes)

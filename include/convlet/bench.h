@@ -18,7 +18,7 @@ struct BenchOptions {
 };
 
 struct TimedStep : ExplainedStep {
-  double seconds = 0;  ///< for each batch, and so for all its passes, as `flops` then is
+  double seconds = 0;  ///< per batch. Here both this and `flops` include every pass
 };
 
 struct TimedTask {
@@ -29,7 +29,7 @@ struct TimedTask {
 
 struct Benchmark {
   DeviceInfo device;
-  /// What the CPU's threads do a second with nothing but multiply-adds in registers. 0 on a GPU.
+  /// The CPU's FLOP/s on a loop of multiply-adds in registers, with all threads. 0 on a GPU.
   double peak_flops = 0;
   std::vector<TimedTask> tasks;
 };

@@ -53,7 +53,7 @@ struct Explanation {
   /// The sum of `memory`: the process's peak resident memory on the CPU, or what it allocates on a
   /// GPU. Data that is still to be loaded is not counted.
   std::size_t peak_bytes = 0;
-  int piece_size = 0;  ///< the images that the steps take at a time: the batch, if that fits
+  int piece_size = 0;  ///< the micro-batch size, which is the batch size if that fits in memory
   std::string svg{};   ///< with `draw`, the graph and its memory over time
 };
 

@@ -6,13 +6,6 @@
 
 namespace convlet::python {
 
-bool Call::Throttle::is_due() {
-  const auto now = std::chrono::steady_clock::now();
-  if (now - last_.load() < std::chrono::milliseconds(100)) return false;
-  last_ = now;
-  return true;
-}
-
 void Call::notify(const std::function<void(nb::handle)>& tell) {
   const nb::gil_scoped_acquire gil;
   try {
@@ -37,25 +30,23 @@ std::function<void(const std::string&)> Call::teller(const char* method) {
   };
 }
 
-std::function<void(const LoadProgress&)> Call::progress_teller() {
-  return [this](const LoadProgress& now) {
-    if (progress_.is_due())
-      notify([&](nb::handle listener) {
-        listener.attr("loading")(to_str(now.task), now.done, now.total, now.in_bytes);
-      });
-  };
+void Call::draw(const ProgressLine& line) {
+  notify([&](nb::handle listener) {
+    if (const int columns = nb::cast<int>(listener.attr("columns")()); columns > 0)
+      listener.attr("draw")(to_str(line.text(columns)));
+  });
 }
 
 void Call::connect(DatasetOptions& options, const DeviceOptions& device) {
   limit_reading(options, device);
   options.on_warning = teller("warn");
-  options.on_progress = progress_teller();
+  options.on_progress = [this](const LoadProgress& now) { bar_.show(now); };
   options.should_stop = [this] { return should_stop(); };
 }
 
 void Call::connect(PredictOptions& options) {
   options.on_warning = teller("warn");
-  options.on_progress = progress_teller();
+  options.on_progress = [this](const LoadProgress& now) { bar_.show(now); };
   options.should_stop = [this] { return should_stop(); };
 }
 
@@ -64,12 +55,8 @@ void Call::connect(SetupOptions& options) {
   connect(options.reading, training.device);
   training.callbacks.on_warning = options.creating.on_warning = teller("warn");
   training.callbacks.on_note = teller("plan");
-  training.callbacks.on_progress = progress_teller();
+  training.callbacks.on_progress = options.reading.on_progress;
   training.should_stop = options.reading.should_stop;
-  training.callbacks.on_step = [this](const TrainProgress& now) {
-    if (progress_.is_due())
-      notify([&](nb::handle listener) { listener.attr("step")(now.epoch, now.images, now.loss); });
-  };
 }
 
 void Call::run(const std::function<void()>& work) {

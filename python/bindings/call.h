@@ -2,9 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <exception>
 
+#include "app/results/narration.h"
 #include "python/bindings/values.h"
 
 namespace convlet::python {
@@ -33,27 +33,19 @@ class Call {
   void stop() { stopping_ = true; }
 
   nb::handle listener() const { return listener_; }
+  /// A callback that passes its text to this method of the listener.
+  std::function<void(const std::string&)> teller(const char* method);
+  ProgressBar& bar() { return bar_; }
 
  private:
-  /// Limits callbacks to 10 a second. Taking the GIL at every step would make training wait for
-  /// Python's other threads.
-  class Throttle {
-   public:
-    bool is_due();
-
-   private:
-    std::atomic<std::chrono::steady_clock::time_point> last_{std::chrono::steady_clock::now()};
-  };
-
-  std::function<void(const std::string&)> teller(const char* method);
-  std::function<void(const LoadProgress&)> progress_teller();
+  void draw(const ProgressLine& line);
   bool should_stop();
 
   nb::object listener_;
   std::exception_ptr raised_;  // guarded by the GIL
   std::atomic<bool> stopping_ = false;
-  Throttle signals_;
-  Throttle progress_;
+  Throttle signals_;  // taking the GIL at each step would make training wait for other threads
+  ProgressBar bar_{[this](const ProgressLine& line) { draw(line); }};
 };
 
 }  // namespace convlet::python

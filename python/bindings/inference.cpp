@@ -37,11 +37,13 @@ class PredictorBinding {
     keywords_.finish();
     job_.reading.need_labels = job_.reading.warn_if_unlabelled = false;
     job_.call.run([&] { predictor_ = std::make_unique<Predictor>(model, job_.options); });
+    no_rows_ =
+        std::make_unique<PredictionArrays>(model, predictor_->sampling(), job_.options.unknown);
   }
 
   /// Of a Data, or a list of inputs.
   nb::object predict(nb::handle images) {
-    PredictionColumns columns;
+    PredictionArrays columns = *no_rows_;
     const PredictionSink sink = [&](Prediction&& row) { columns.add(std::move(row)); };
     Data* data = nb::isinstance<Data>(images) ? nb::inst_ptr<Data>(images) : nullptr;
     const Inputs inputs = data == nullptr ? inputs_of(images) : Inputs{};
@@ -49,15 +51,16 @@ class PredictorBinding {
       return data != nullptr ? predictor_->predict(data->read_as(job_.reading), sink)
                              : predictor_->predict_inputs(inputs, sink);
     });
-    return std::move(columns).finish(std::move(result), predictor_->model(), job_.options.unknown);
+    return std::move(columns).finish(std::move(result), predictor_->model());
   }
 
-  nb::object device() const { return to_python(predictor_->device()); }
+  nb::object device() const { return to_python(record_of(predictor_->device())); }
 
  private:
   Keywords keywords_;
   Job job_;
   std::unique_ptr<Predictor> predictor_;
+  std::unique_ptr<PredictionArrays> no_rows_;
 };
 
 nb::object evaluate_model(const Model& model, nb::handle source, nb::handle ood, nb::handle given,
@@ -73,9 +76,11 @@ nb::object evaluate_model(const Model& model, nb::handle source, nb::handle ood,
   job.reading.test_only =
       !nb::isinstance<Data>(source) && job.options.split.value_or(Split::test) == Split::test;
   const DataSource data(source);
-  return to_python(job.call.result_of(
-                       [&] { return model.evaluate(data.read(job.reading), job.options, extras); }),
-                   model);
+  Evaluation result = job.call.result_of(
+      [&] { return model.evaluate(data.read(job.reading), job.options, extras); });
+  const nb::object evaluation = to_python(record_of(result, model));
+  evaluation.attr("samples") = to_array(std::move(result.samples));
+  return evaluation;
 }
 
 nb::tuple calibrate_model(Model model, nb::handle source, nb::handle given, nb::object listener) {
@@ -85,11 +90,10 @@ nb::tuple calibrate_model(Model model, nb::handle source, nb::handle given, nb::
   keywords.take("coverage", wanted.coverage);
   keywords.finish();
   const DataSource data(source);
-  const nb::object result = to_python(job.call.result_of([&] {
-    return model.calibrate(data.read(job.reading), job.options, wanted);
-  }),
-                                      model);
-  return nb::make_tuple(std::move(model), result);
+  const CalibrateResult result = job.call.result_of(
+      [&] { return model.calibrate(data.read(job.reading), job.options, wanted); });
+  const nb::object fitted = to_python(record_of(result, model));
+  return nb::make_tuple(std::move(model), fitted);
 }
 
 nb::object heatmaps_of(const Model& model, nb::handle images, nb::handle given,
@@ -101,8 +105,16 @@ nb::object heatmaps_of(const Model& model, nb::handle images, nb::handle given,
   keywords.take("layer", wanted.layer);
   keywords.finish();
   const Inputs inputs = inputs_of(images);
-  return to_python(
-      job.call.result_of([&] { return model.heatmaps_of(inputs, job.options, wanted); }), model);
+  Heatmaps result =
+      job.call.result_of([&] { return model.heatmaps_of(inputs, job.options, wanted); });
+  const nb::object heatmaps = to_python(record_of(result, model));
+  PredictionArrays columns(model, {}, false);
+  for (Prediction& row : result.predictions) columns.add(std::move(row));
+  heatmaps.attr("predictions") = std::move(columns).finish({result.device, {}}, model);
+  heatmaps.attr("maps") = to_array(std::move(result.maps));
+  heatmaps.attr("disagreement") = to_array(std::move(result.disagreement));
+  heatmaps.attr("png") = to_bytes(result.png);
+  return heatmaps;
 }
 
 }  // namespace

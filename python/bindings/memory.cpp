@@ -24,7 +24,7 @@ ImageView view_of(nb::handle images) {
           channels_first};
 }
 
-/// Of a contiguous NumPy array in the machine's byte order.
+/// The NumPy array must be contiguous, and in the machine's byte order.
 ArrayView array_view_of(nb::handle array, bool channels_first = false) {
   const nb::object type = array.attr("dtype");
   ArrayView view{PyLong_AsVoidPtr(nb::object(array.attr("ctypes").attr("data")).ptr()),
@@ -64,7 +64,7 @@ MemoryData memory_of(nb::handle memory) {
     nb::object memory;
     std::array<std::vector<std::string>, 3> groups{};
   };
-  // The last copy of a Dataset may go in any thread.
+  // The last copy of a Dataset may be destroyed in any thread, so the deleter takes the GIL.
   const std::shared_ptr<Owner> owner(new Owner{nb::borrow(memory)}, [](const Owner* last) {
     const nb::gil_scoped_acquire gil;
     delete last;

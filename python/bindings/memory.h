@@ -5,10 +5,10 @@
 
 namespace convlet::python {
 
-/// Of a _memory.Memory, which the result keeps alive.
+/// Converts a _memory.Memory, which the result keeps alive.
 MemoryData memory_of(nb::handle memory);
 
-/// Of a list of paths, Data, _arrays.Images and _memory.Table. The list must outlive the result.
+/// Converts a list of paths, Data, _arrays.Images and _memory.Table. It must outlive the result.
 Inputs inputs_of(nb::handle list);
 
 }  // namespace convlet::python

@@ -77,7 +77,9 @@ nb::object explain_model(const Model& model, nb::handle given, nb::object listen
   keywords.take("optimizer", options.optimizer);
   keywords.take("momentum", options.momentum);
   keywords.finish();
-  return to_python(Call(std::move(listener)).result_of([&] { return model.explain(options); }));
+  const Explanation plan =
+      Call(std::move(listener)).result_of([&] { return model.explain(options); });
+  return to_python(record_of(plan, model, options));
 }
 
 nb::object bench_model(const Model& model, nb::handle source, nb::handle given,
@@ -97,15 +99,13 @@ nb::object bench_model(const Model& model, nb::handle source, nb::handle given,
   Call call(std::move(listener));
   call.connect(reading, options.device);
   const DataSource data(source);
-  return to_python(call.result_of([&] { return model.bench(data.read(reading), options); }));
+  return to_python(
+      record_of(call.result_of([&] { return model.bench(data.read(reading), options); })));
 }
 
-nb::list check_gradients_of(const Model& model) {
-  nb::list checks;
-  for (const GradientCheck& check :
-       Call(nb::none()).result_of([&] { return model.check_gradients(); }))
-    checks.append(to_python(check));
-  return checks;
+nb::object check_gradients_of(const Model& model) {
+  const auto checks = Call(nb::none()).result_of([&] { return model.check_gradients(); });
+  return to_python(record_of(checks))["tensors"];
 }
 
 nb::list save_activations_of(const Model& model, nb::handle path, nb::handle source,
@@ -164,7 +164,7 @@ void bind_model(nb::module_& module) {
       .def("members", &Model::members)
       .def("calibration",
            [](const Model& model) {
-             return model.calibration() ? to_python(*model.calibration()) : nb::none();
+             return model.calibration() ? to_python(record_of(*model.calibration())) : nb::none();
            })
       .def("weights", weights_of)
       .def("parameter_count", &Model::parameter_count)

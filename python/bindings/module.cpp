@@ -48,7 +48,7 @@ nb::object diagnose_machine(nb::handle given) {
   keywords.take("self_test", options.self_test);
   keywords.take("report", options.report);
   keywords.finish();
-  return to_python(Call(nb::none()).result_of([&] { return diagnose(options); }));
+  return to_python(record_of(Call(nb::none()).result_of([&] { return diagnose(options); })));
 }
 
 OutputKind kind_of(nb::handle name) { return output_kind_named(from_str(name)); }

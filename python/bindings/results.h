@@ -1,43 +1,43 @@
-// The library's results, as the dataclasses of convlet/results.py.
+// The library's results, as objects of the classes in convlet/results.py.
 #pragma once
 
+#include <map>
+#include <memory>
+
+#include "app/results/results.h"
+#include "app/tasks/results.h"
 #include "python/bindings/values.h"
 
 namespace convlet::python {
 
-/// Predictions by column, which takes far less memory than a Prediction for each image.
-class PredictionColumns {
+nb::object to_python(const FieldValue& value);
+
+/// Collects predictions by column, which takes far less memory than a Prediction for each image.
+/// Copying an empty one is much cheaper than constructing another.
+class PredictionArrays {
  public:
+  PredictionArrays(const Model& model, const Sampling& sampling, bool with_distance);
+
   void add(Prediction&& row);
-  /// `result` is the rest: all but its predictions.
-  nb::object finish(PredictResult result, const Model& model, bool with_distance) &&;
+  /// `result` supplies everything but the predictions.
+  nb::object finish(PredictResult result, const Model& model) &&;
 
  private:
-  std::vector<std::string> inputs_;
-  std::vector<std::string> true_labels_;
-  std::vector<std::string> groups_;
-  std::vector<std::int64_t> class_index_;
-  std::vector<float> probabilities_;
-  std::vector<float> features_;
-  std::array<std::vector<float>, 6> measures_;      // by Measure
-  std::array<std::vector<float>, 3> label_doubts_;  // as LabelDoubt has them
-  std::array<std::vector<float>, 6> estimates_;     // as Estimate has them
-  std::vector<std::uint8_t> unknown_;
-  std::vector<std::size_t> set_members_;  // or the labels that apply, as places in `probabilities_`
-};
+  /// The numeric columns that share one attribute.
+  struct NumberArray {
+    std::shared_ptr<PredictionColumns> columns = std::make_shared<PredictionColumns>();
+    std::vector<float> values{};
+  };
 
-nb::object to_python(const DeviceInfo& device);
-nb::object to_python(const EpochResult& epoch);
-nb::object to_python(const TrainStart& start, const Dataset& data, const Model& model);
-nb::object to_python(const TrainResult& result, const Dataset& data, const Model& model);
-nb::object to_python(Evaluation result, const Model& model);
-nb::object to_python(const Calibration& calibration);
-nb::object to_python(const CalibrateResult& result, const Model& model);
-nb::object to_python(Heatmaps result, const Model& model);
-nb::object to_python(const Audit& audit);
-nb::object to_python(const Explanation& plan);
-nb::object to_python(const Benchmark& result);
-nb::object to_python(const GradientCheck& check);
-nb::object to_python(const Diagnosis& diagnosis);
+  nb::list layout_;  // (name, attribute, index or None) for each column of the CSV
+  std::map<std::string, NumberArray> arrays_;
+  const char* mask_name_ = nullptr;
+  std::vector<int> Prediction::*mask_members_ = nullptr;
+  std::vector<std::uint8_t> mask_;
+  std::vector<std::string> inputs_, true_labels_, groups_;
+  std::vector<std::int64_t> class_index_;
+  std::vector<float> probabilities_, features_;
+  std::vector<std::uint8_t> unknown_;
+};
 
 }  // namespace convlet::python

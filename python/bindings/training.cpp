@@ -2,6 +2,7 @@
 #include "python/bindings/data.h"
 #include "python/bindings/keywords.h"
 #include "python/bindings/results.h"
+#include "runtime/system/text.h"
 
 namespace convlet::python {
 namespace {
@@ -53,22 +54,36 @@ Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions&
   return setup;
 }
 
-/// Tells the listener of the start and of each epoch, with a copy of the model.
-void follow(Setup& setup, Call& call) {
-  const auto share_model = [&](nb::handle listener) { listener.attr("keep")(Model(setup.model)); };
+/// Trains, and tells the listener of each epoch. For its callbacks it gets a copy of the model.
+nb::object train_and_narrate(Setup& setup, Call& call) {
   const bool has_callbacks = nb::cast<bool>(call.listener().attr("has_callbacks"));
-  setup.training.callbacks.on_start = [&](const TrainStart& start) {
+  setup.training.callbacks.on_epoch = [&](const EpochResult& epoch) {
+    if (!has_callbacks) return;
     call.notify([&](nb::handle listener) {
-      listener.attr("start")(to_python(start, setup.data, setup.model));
+      listener.attr("keep")(Model(setup.model));
+      if (nb::cast<bool>(listener.attr("epoch")(to_python(record_of(epoch, setup.model)))))
+        call.stop();
     });
   };
-  setup.training.callbacks.on_epoch = [&call, share_model,
-                                       has_callbacks](const EpochResult& epoch) {
-    call.notify([&](nb::handle listener) {
-      if (has_callbacks) share_model(listener);
-      if (nb::cast<bool>(listener.attr("epoch")(to_python(epoch)))) call.stop();
-    });
-  };
+  const auto note = call.teller("note");
+  Narrator narrator{setup.data,
+                    setup.model,
+                    "",
+                    note,
+                    [&](const DeviceInfo& device) { note(device_lines(device)); },
+                    &call.bar()};
+  narrator.attach(setup.training);
+  TrainResult result;
+  Record record;
+  call.run([&] {
+    result = train(setup.model, setup.data, setup.training);
+    record = record_of(result, setup.data, setup.model);
+    if (result.interrupted) return;
+    const std::string text = explain_kept_epoch(result, setup.training) + record.text;
+    if (!text.empty()) note(std::string(trimmed(text)));
+    narrator.summarize(result);
+  });
+  return to_python(record.add({{"curves", setup.model.training_curves()}}));
 }
 
 /// `start` is a Model to go on from as it is, or else the text for set_up.
@@ -80,12 +95,9 @@ nb::object train_model(nb::handle start, nb::handle source, nb::handle given, nb
   const DataSource data(source);
   Setup setup = call.result_of(
       [&] { return model != nullptr ? set_up_for(*model, data, options) : data.set_up(options); });
-  follow(setup, call);
   nb::object history;
   try {
-    history =
-        to_python(call.result_of([&] { return train(setup.model, setup.data, setup.training); }),
-                  setup.data, setup.model);
+    history = train_and_narrate(setup, call);
   } catch (...) {
     call.listener().attr("keep")(std::move(setup.model));  // with the last epoch that was kept
     throw;
@@ -102,7 +114,7 @@ nb::object audit_data(nb::handle text, nb::handle source, nb::handle given, bool
   if (const int folds = std::exchange(options.training.folds, 0); folds > 0) wanted.folds = folds;
   const DataSource data(source);
   const Setup setup = call.result_of([&] { return data.set_up(options); });
-  return to_python(call.result_of([&] { return audit(setup, wanted); }));
+  return to_python(record_of(call.result_of([&] { return audit(setup, wanted); }), setup.data));
 }
 
 }  // namespace

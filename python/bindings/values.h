@@ -4,7 +4,6 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
-#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,9 +18,6 @@ namespace nb = nanobind;
 /// Contiguous, and in the host's memory.
 using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 
-/// By Split.
-inline constexpr std::array split_words{"train", "validation", "test", "all"};
-
 /// A path need not be UTF-8, so these two do as os.fsdecode and os.fsencode do.
 nb::str to_str(std::string_view text);
 std::string from_str(nb::handle text_or_path);
@@ -29,10 +25,10 @@ std::string from_str(nb::handle text_or_path);
 nb::list to_list(std::span<const std::string> texts);
 nb::bytes to_bytes(std::string_view bytes);
 nb::tuple to_tuple(ImageShape shape);
-/// Of its inputs. Those of an array are empty.
+/// The names of the input columns. They are empty if the table came from an array.
 nb::list column_names(const TableSpec& table);
 
-/// The array takes the values over.
+/// The array takes ownership of the values, without a copy.
 template <class Value>
 nb::object to_array(std::vector<Value> values, const std::vector<std::size_t>& shape) {
   auto* held = new std::vector<Value>(std::move(values));
@@ -48,7 +44,7 @@ nb::object to_array(std::vector<Value> values) {
 /// None if it has no values.
 nb::object to_array(Tensor tensor);
 
-/// Of an array of float32.
+/// Copies an array of float32.
 Tensor to_tensor(nb::handle array);
 
 }  // namespace convlet::python

@@ -1,4 +1,4 @@
-"""From what Python users hold to the images that the module predicts."""
+"""Converts arrays, tensors and Pillow images to the images that the native module takes."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ class Images(NamedTuple):
 
 
 def as_array(values: ArrayLike) -> Array:
-    """Without a copy, if they are in the host's memory."""
-    if hasattr(values, "detach"):  # PyTorch's, which may be on a card or have a gradient
+    """Converts to NumPy, without a copy if the values are in host memory."""
+    if hasattr(values, "detach"):  # PyTorch's, which may be on a GPU or have a gradient
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() else values
     if np.ma.is_masked(values):  # a masked cell is a missing one
@@ -80,7 +80,7 @@ def as_images(values: ArrayLike, channels_first: bool, wanted: tuple[int, int, i
         channels_first = True
 
     dtype = x.dtype if x.dtype in (np.uint8, np.uint16) else np.dtype(np.float32)
-    # A transposed view is often contiguous the other way round.
+    # A transposed view is often contiguous in the other channel order.
     other = x.transpose((0, 2, 3, 1) if channels_first else (0, 3, 1, 2))
     if not x.flags.c_contiguous and other.flags.c_contiguous:
         x, channels_first = other, not channels_first

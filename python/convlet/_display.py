@@ -20,7 +20,7 @@ def framed(page: str, height: int) -> str:
 
 
 def printable(text: str) -> str:
-    """A file's or a class's name may hold control codes."""
+    """Escapes control codes, which the name of a file or a class may hold."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
@@ -56,5 +56,5 @@ def answers_text(native: Any) -> str:  # noqa: ANN401 (a model or a data set)
     return f"{count} {'label' if native.classes() else 'number'}{'s' * (count > 1)}"
 
 
-def figures_text(figures: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+def metrics_text(metrics: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in metrics.items())

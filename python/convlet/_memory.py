@@ -1,4 +1,4 @@
-"""Arrays and data frames, as the library takes them. It alone decides how they are read."""
+"""Arrays and data frames, in the form that the library takes. The library interprets them."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def table_of(frame: ArrayLike) -> Table:
 
 
 def table_of_rows(rows: Array) -> Table:
-    """Its columns go by their order."""
+    """A table without a header, whose columns are matched by position."""
     if rows.dtype.kind == "O":
         return Table("array", [_column_of("", data_frame({"": c})[""]) for c in rows.T])
     return Table("array", [Column("", "numbers", np.array(c, np.float64)) for c in rows.T])
@@ -94,13 +94,13 @@ def memory_of(splits: Mapping[Split, tuple[Any, ...]], channels_first: bool = Fa
 
 
 def _names_of(y: ArrayLike) -> list[str]:
-    """Of the columns of a DataFrame or a Series, if they have any."""
+    """The column names of a DataFrame or a Series, if it has any."""
     names: list[Any] = list(y.columns) if is_frame(y) else [getattr(y, "name", None)]
     return names if all(isinstance(name, str) for name in names) else []
 
 
 def _raw(values: ArrayLike) -> Array:
-    """It is not copied if it is contiguous and in the machine's byte order."""
+    """The array is not copied if it is contiguous and in the machine's byte order."""
     x = as_array(values)
     if x.dtype.kind not in "uifb":
         raise InputError(

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from convlet import _core
 from convlet._display import data_frame, framed, text_table
+from convlet._result import ArrayResult
 from convlet.errors import InputError, OptionError
 from convlet.options import Objective, PathLike
 
@@ -18,15 +18,12 @@ if TYPE_CHECKING:
 
 Floats: TypeAlias = NDArray[np.float32]
 
-_OF_A_NUMBER = "mean", "std", "epistemic_std", "aleatoric_std", "lower", "upper"
 
+class Predictions(ArrayResult):
+    """A model's predictions for some images. Each array has a row for each image.
 
-@dataclass(repr=False, eq=False)
-class Predictions:
-    """What a model makes of some images. Each array has a row for each image.
-
-    For several labels, `confidence` to `variation_ratio` sum them all up. For regression, `mean`,
-    `std` and their kin are (N) for one target, and (N, targets) for several.
+    For multi-label models, `confidence` to `variation_ratio` summarize all the labels. For
+    regression, `mean` to `upper` and `std` are (N) for one target, and (N, targets) for several.
     """
 
     device: Device
@@ -35,7 +32,7 @@ class Predictions:
     class_index: NDArray[np.int64]  #: of the most probable class
     confidence: Floats  #: its probability
     std: Floats  #: of that probability over the passes
-    entropy: Floats  #: of the mean probabilities: all the doubt
+    entropy: Floats  #: of the mean probabilities: the total uncertainty
     mutual_information: Floats  #: the part of it that more data would remove
     variation_ratio: Floats  #: the share of passes that differ from the most common vote
     mc_samples: int
@@ -44,14 +41,14 @@ class Predictions:
     mc_standard_error: float | None  #: how far another seed would move the confidence
     samples: Floats | None  #: with `keep_samples`, (passes, images, classes)
     report: str | None  #: with `report`, a gallery as a page of HTML
-    distance: Floats | None  #: with `unknown`, from the training images
-    unknown: NDArray[np.bool_] | None = None  #: whether that is more than 95% of them have
+    distance: Floats | None = None  #: with `unknown`, from the training images
+    unknown: NDArray[np.bool_] | None = None  #: above the 95th percentile of validation images
     in_set: NDArray[np.bool_] | None = None  #: if calibrated, the classes not ruled out
     features: Floats | None = None  #: with `keep_features`, what the last layer reads
     inputs: list[str] | None = None  #: the files, if the images came from files
-    objective: Objective = "classification"
-    target_names: list[str] = field(default_factory=list)
-    selected: NDArray[np.int64] | None = None  #: with `select`, each row's place among the inputs
+    objective: Objective
+    target_names: list[str]
+    selected: NDArray[np.int64] | None = None  #: with `select`, each row's index among the inputs
     true_labels: list[str] | None = None  #: with split="validation", as text
     groups: list[str] | None = None  #: likewise, if the data has groups
 
@@ -62,9 +59,12 @@ class Predictions:
 
     mean: Floats | None = None
     epistemic_std: Floats | None = None  #: the part of `std` that more data would remove
-    aleatoric_std: Floats | None = None  #: the noise, which it would not
+    aleatoric_std: Floats | None = None  #: the noise, which more data would not remove
     lower: Floats | None = None  #: with `upper`, the calibrated interval, or else a Gaussian's 90%
     upper: Floats | None = None
+
+    #: The library's columns, each as (name, attribute, index into its second axis).
+    _layout: list[tuple[str, str, int | None]]
 
     def __len__(self) -> int:
         return len(self.class_index)
@@ -95,16 +95,19 @@ class Predictions:
         return [[self.classes[c] for c in order[kept[order]]] for order, kept in rows]
 
     def most_uncertain(self, count: int | None = None, by: str | None = None) -> NDArray[np.intp]:
-        """The places of the least sure images, the least sure first: what to label or check next.
+        """The indices of the most uncertain images, in descending order of uncertainty.
 
         `by` is one of the columns. The default is mutual_information, or for one pass entropy, and
         for regression std.
         """
-        measures = {"entropy": self.entropy} | self._measures()
+        names = ["entropy", "distance", *["confidence"] * (self.mean is None)]
+        if self.mc_samples > 0 or self.passes > 1:
+            names += ["std", "mutual_information", *["variation_ratio"] * (self.mean is None)]
+        measures = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if self.mean is not None:
             by = by or "std"
             for name in "std", "epistemic_std", "aleatoric_std":
-                # The geometric mean, in which the targets' units change no order.
+                # A geometric mean, so that the order does not depend on the targets' units.
                 each = getattr(self, name).reshape(len(self), -1)
                 measures[name] = (each ** (1 / each.shape[1])).prod(axis=1)
         by = by or ("mutual_information" if self.passes > 1 else "entropy")
@@ -130,55 +133,24 @@ class Predictions:
 
     def to_pandas(self) -> pandas.DataFrame:
         """With the columns of `convlet predict`."""
-        lists = {"p": self.probabilities}
-        if self.applies is not None and self._is_sampled:
-            for key in "std", "entropy", "mutual_information":
-                lists[key] = getattr(self, f"{key}_per_label")
-        each = {
-            f"{key}_{name}": values[:, c]
-            for key, values in lists.items()
-            for c, name in enumerate(self.classes)
-        }
         known = {"label": self.true_labels, "group": self.groups}
         known = {name: values for name, values in known.items() if values is not None}
-        return data_frame(self._columns() | each | known)
+        return data_frame(self._columns(per_class=True) | known)
 
-    @property
-    def _is_sampled(self) -> bool:
-        return self.mc_samples > 0 or self.passes > 1
-
-    def _measures(self) -> dict[str, Floats]:
-        sampled = ["std", "entropy", "mutual_information", "variation_ratio"]
-        names = ["confidence", *(sampled if self._is_sampled else []), "distance"]
-        if self.mean is not None:
-            names = [name for name in names if name not in ("confidence", "variation_ratio")]
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-
-    def _columns(self) -> dict[str, Any]:
+    def _columns(self, per_class: bool) -> dict[str, Any]:
         places = range(len(self)) if self.selected is None else self.selected
         columns: dict[str, Any] = {"input": self.inputs or [f"images[{i}]" for i in places]}
-        measures = self._measures()
-        if self.mean is not None:
-            for c, target in enumerate(self.target_names):
-                suffix = f"_{target}" * (len(self.target_names) > 1)
-                for key in _OF_A_NUMBER:
-                    columns[key + suffix] = getattr(self, key).reshape(len(self), -1)[:, c]
-            measures = {name: measures[name] for name in measures.keys() & {"distance"}}
-        elif self.applies is not None:
-            columns["labels"] = ["|".join(names) for names in self.labels]
-            for name in "confidence", "std", "variation_ratio":
-                measures.pop(name, None)
-        else:
-            columns["class"] = self.labels
-        columns |= measures
-        if self.unknown is not None:
-            columns["unknown"] = self.unknown
-        if (sets := self.prediction_sets) is not None:
-            columns["prediction_set"] = ["|".join(names) for names in sets]
+        for name, attribute, index in self._layout:
+            values = getattr(self, attribute)
+            if index is None:
+                has_sets = isinstance(values[0], list)
+                columns[name] = ["|".join(names) for names in values] if has_sets else values
+            elif per_class or not self.classes:
+                columns[name] = values[:, index]
         return columns
 
     def __repr__(self) -> str:
-        return text_table(self._columns())
+        return text_table(self._columns(per_class=False))
 
     def _repr_html_(self) -> str | None:
-        return self.report and framed(self.report, 700)
+        return framed(self.report, 700) if self.report else None

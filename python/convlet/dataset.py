@@ -103,7 +103,7 @@ class Dataset:
 
     @property
     def classes(self) -> list[str]:
-        """Or the labels of multi-label data. Empty for regression, and with no labels."""
+        """The classes, or the labels of multi-label data. Empty for regression or no labels."""
         return self._native.classes()
 
     @property
@@ -112,17 +112,17 @@ class Dataset:
 
     @property
     def target_names(self) -> list[str]:
-        """Of the labels or the numbers to predict. Empty for classes."""
+        """The labels or regression targets. Empty for classification."""
         return self._native.target_names()
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """Of one image: (channels, height, width)."""
+        """The shape of one image: (channels, height, width)."""
         return self._native.shape()
 
     @property
     def splits(self) -> dict[Split, int]:
-        """How many images each split has, of those that have any."""
+        """The number of images in each split that is not empty."""
         return {split: size for split in SPLITS if (size := self._native.size(split))}
 
     @property
@@ -151,7 +151,7 @@ class Dataset:
         return pixels.transpose(0, 2, 3, 1)
 
     def labels(self, split: Split = "train") -> NDArray[np.int32]:
-        """Each image's place in `classes`."""
+        """Each image's index into `classes`."""
         return self._native.labels(split)
 
     def targets(self, split: Split = "train") -> Floats:
@@ -186,7 +186,7 @@ class Dataset:
     def preview(self, augment: Names | None = None, seed: int = 0) -> Picture:
         """A sheet with a row of images for each class, as training would see them."""
         options = {"augment": augment, "seed": seed}
-        return Picture(png_written_by(lambda path: self._native.save_preview(path, options))[0])
+        return Picture(png=png_written_by(lambda path: self._native.save_preview(path, options))[0])
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{size:,} {split}" for split, size in self.splits.items())
@@ -195,13 +195,13 @@ class Dataset:
         return f"<Dataset: {sizes} {samples}, {answers_text(self._native)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Files are read again, and arrays are stored."""
+        """Pickles the path of files, which are then read again, or else the arrays."""
         return _open, (self._source, self._reading)
 
 
 Source: TypeAlias = Dataset | Memory | str
 
-#: Those that hold whenever the data is read again.
+#: The options that apply again whenever the data is read again.
 _KEPT_OPTIONS = keywords_in("Data")
 
 
@@ -249,7 +249,7 @@ def as_source(
 
 
 def opened(source: Memory, options: Mapping[str, Any]) -> Dataset:
-    """With those of the options that are for reading."""
+    """Opens the source, with those of the options that concern reading."""
     return _open(source, {key: options[key] for key in options.keys() & _KEPT_OPTIONS})
 
 

@@ -7,7 +7,7 @@ from types import FrameType
 
 
 class Error(Exception):
-    """The base of them all."""
+    """The base class of Convlet's errors."""
 
     #: The keyword that is at fault or would help, if there is one.
     option: str | None = None
@@ -50,7 +50,7 @@ class ConvletWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Warns in the name of the nearest caller outside this package."""
+    """Attributes the warning to the nearest caller outside this package."""
     package = os.path.dirname(__file__) + os.sep
     level = 1
     frame: FrameType | None = sys._getframe()

@@ -342,7 +342,7 @@ class Model:
 
     def filters(self, layer: str = "") -> Picture:
         """A layer's filters, or the first layer's. Grey stands for 0."""
-        return Picture(png_written_by(lambda path: self._native.save_filters(path, layer))[0])
+        return Picture(png=png_written_by(lambda path: self._native.save_filters(path, layer))[0])
 
     def activations(self, image: ArrayLike, index: int = 0) -> Activations:
         """Each step's activations for an image, or for image `index` of a data set."""
@@ -350,11 +350,10 @@ class Model:
             pixels, channels_first = inputs_for(self._native, image, False)[0]
             image = Dataset.from_arrays(pixels, channels_first=channels_first)
         source = native_of(as_source(image))
-        return Activations(
-            *png_written_by(
-                lambda path: self._native.save_activations(path, source, index, Listener())
-            )
+        png, rows = png_written_by(
+            lambda path: self._native.save_activations(path, source, index, Listener())
         )
+        return Activations(png=png, rows=rows)
 
     def __repr__(self) -> str:
         text = self.text if len(self.text) <= 60 else self.text[:57] + "..."

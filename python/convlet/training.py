@@ -1,13 +1,11 @@
 from __future__ import annotations
 
-import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from convlet import _core
 from convlet._arrays import ArrayLike, names_of
-from convlet._display import figures_text, shape_text
 from convlet._files import Report
 from convlet._memory import Memory
 from convlet._progress import Listener
@@ -15,7 +13,7 @@ from convlet.dataset import Dataset, Source, as_source, native_of, opened, paths
 from convlet.errors import OptionError, warn
 from convlet.model import Data, Model, check_model_output, model_options
 from convlet.options import Keyword, PathLike, given
-from convlet.results import Audit, Epoch, History, Start
+from convlet.results import Audit, Epoch, History
 
 Callback = Callable[[Epoch], object]
 
@@ -106,7 +104,7 @@ def train(
     run = _Run(model if isinstance(model, Model) else None, chosen, callbacks, quiet)
     with run:
         history = _core.train(start, native_of(source), reading | chosen, run)
-    run.finish(history)
+    history.model = run.model
     if history.interrupted and output is not None:
         if overwrite:
             history.model.save(output, overwrite=True)
@@ -146,85 +144,19 @@ class _Run(Listener):
     ) -> None:
         super().__init__(quiet)
         self.has_callbacks = bool(callbacks)
-        self._model = model or Model.__new__(Model)
+        self.model = model or Model.__new__(Model)
         self._options = options
         self._callbacks = callbacks
 
-    def start(self, start: Start) -> None:
-        if self._start is None:
-            self.note(f"device  {start.device}")
-            if start.device.memory:
-                self.note(f"memory  {start.device.memory}")
-            samples = "rows" if start.is_table else f"images of {shape_text(start.shape)}"
-            answers = (
-                f"{start.classes} classes"
-                if start.objective == "classification"
-                else start.objective
-            )
-            self.note(
-                f"data    {start.training_images:,} training and {start.validation_images:,} "
-                f"validation {samples}, {answers}"
-            )
-        frozen = f", of which {start.frozen_parameters:,} are frozen" * (
-            start.frozen_parameters > 0
-        )
-        if start.member == 1:
-            self.note(f"model   {start.parameters:,} parameters{frozen}")
-            self.note(
-                f"recipe  learning rate {start.learning_rate:g}, batches of {start.batch_size}"
-            )
-        if start.members > 1:
-            self.note(f"member  {start.member} of {start.members}")
-        super().start(start)
-
     def keep(self, native: _core.Model) -> None:
-        self._model._take(native, frozen=names_of(self._options.get("freeze") or None))
+        self.model._take(native, frozen=names_of(self._options.get("freeze") or None))
 
     def epoch(self, epoch: Epoch) -> bool:
         """Returns whether to stop."""
-        if self._start is not None:
-            self._note_epoch(epoch, self._start)
-        told = dataclasses.replace(epoch, model=self._model)
-        answers = [callback(told) for callback in self._callbacks]
+        epoch.model = self.model
+        answers = [callback(epoch) for callback in self._callbacks]
         # NumPy's comparisons give a truth of their own type.
         return any(type(answer).__name__.startswith("bool") and answer for answer in answers)
-
-    def _note_epoch(self, epoch: Epoch, start: Start) -> None:
-        epochs = start.epochs
-        # A table may have a thousand short epochs.
-        if start.is_table and epoch.epoch % ((epochs + 9) // 10) and epoch.epoch < epochs:
-            return
-        score, form = ("R²", "7.4f") if start.objective == "regression" else ("accuracy", "7.2%")
-        validation = f"  validation {epoch.validation.accuracy:{form}}" if epoch.validation else ""
-        self.note(
-            f"epoch {epoch.epoch:{len(str(epochs))}}/{epochs}  loss {epoch.loss:.4f}  "
-            f"{score} {epoch.accuracy:{form}}{validation}  "
-            f"{epoch.images_per_second:,.0f} {'rows' if start.is_table else 'images'}/s"
-        )
-
-    def finish(self, history: History) -> None:
-        history.model = self._model
-        if (
-            not history.interrupted
-            and history.starting_point
-            and history.kept_epoch < len(history)
-            and not (history.kept_epoch and self._options.get("early_stopping"))
-        ):
-            kept = f"epoch {history.kept_epoch} is" if history.kept_epoch else "the start is"
-            warn(
-                f"the last epoch had a higher validation loss than the start, so {kept} kept; "
-                "keep_last=True keeps the last all the same"
-            )
-        if history.folds:
-            name, spread = next(iter(history.folds.items()))
-            form = ".2%" if name == "accuracy" else ".4g"
-            self.note(f"folds   {name} {spread.mean:{form}} ± {spread.std:{form}}")
-        if history.summary:
-            self.note(f"result  {history.summary}")
-        elif found := history.evaluation:
-            self.note(f"result  {found.split} {figures_text(found.figures)}")
-        if history.mc_dropout:
-            self.note("        it needs MC dropout, and gets mc_samples=50 by default")
 
 
 def audit(

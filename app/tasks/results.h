@@ -1,0 +1,77 @@
+// How a task's results are shown. Each task's folder defines one TaskResults, in results.cpp.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "app/record/record.h"
+#include "convlet/calibrate.h"
+
+namespace convlet {
+
+/// A model's classes, labels or targets.
+using OutputNames = std::vector<std::string>;
+
+/// One column of `predict`. Exactly one of `number`, `members` and `other` is set.
+struct PredictionColumn {
+  std::string name;
+  std::function<double(const Prediction&)> number{};
+  std::string attribute = name;  // in Python. Numeric columns that share one form a 2-D array
+  bool is_in_list = false;       // if true, JSON too has it in a list under `attribute`
+  std::vector<int> Prediction::*members = nullptr;  // a set of classes, shown by their names
+  const char* mask = nullptr;  // the Python attribute with that set as an array of bool
+  std::function<FieldValue(const Prediction&)> other{};  // a string, a bool or a number
+};
+using PredictionColumns = std::vector<PredictionColumn>;
+
+/// Which of the optional columns to show.
+struct ColumnChoice {
+  bool has_passes = false;  // MC dropout or an ensemble
+  bool calibrated = false;
+  bool entropy = false;  // even with one pass
+  bool unknown = false;
+};
+
+/// `distance` and `unknown`, if chosen.
+void add_unknown_columns(PredictionColumns& columns, const ColumnChoice& choice);
+/// `p_<name>` for each class or label.
+void add_probability_columns(PredictionColumns& columns, const OutputNames& names);
+
+struct TaskResults {
+  const char* output_noun;   // "class"
+  const char* outputs_noun;  // "classes"
+
+  Metric score;  // what Score::value is for this task. Its own `value` is not used
+  double Metrics::*score_field;
+
+  /// The default order of `predict --top`, with one pass and with several.
+  Measure order_for_one_pass;
+  Measure order_for_passes;
+  std::vector<Measure> missing_measures;
+  /// The classes that a prediction names. Null if the task has no classes.
+  std::vector<int> (*predicted_classes)(const Prediction&);
+
+  PredictionColumns (*columns)(const OutputNames& names, const ColumnChoice& choice);
+  /// The part of an assessment beyond its headline metrics, such as a row for each class. The
+  /// record may refer to `found`.
+  Record (*details)(const Assessment& found, const OutputNames& names);
+  /// What calibrating fitted. `samples` is what it was fitted to, such as "validation images".
+  Record (*calibration)(const CalibrateResult& result, const OutputNames& names,
+                        const std::string& samples);
+
+  bool has(Measure measure) const { return std::ranges::count(missing_measures, measure) == 0; }
+};
+
+const TaskResults& results_of(ObjectiveKind kind);
+const TaskResults& classification_results();
+const TaskResults& multi_label_results();
+const TaskResults& regression_results();
+
+/// For a row of a class or a label.
+Fields precision_recall_fields(const ClassMetrics& row);
+/// The metrics before and after a calibration that was fitted to all the samples.
+std::string before_and_after(const CalibrateResult& result, const std::string& samples);
+
+}  // namespace convlet

@@ -1,0 +1,104 @@
+// The command that `train` suggests running next.
+#include <fmt/core.h>
+
+#include "cli/train.h"
+#include "runtime/system/text.h"
+
+namespace convlet::cli {
+namespace {
+
+/// Quotes `text` for the shell, if it needs that.
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return c > 127 || std::isalnum(c) != 0 || contains("_-./:+", std::string(1, c));
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+#ifdef _WIN32
+  return '"' + text + '"';
+#else
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+#endif
+}
+
+std::string path_word(const std::string& path) {
+  return shell_word(path.starts_with('-') ? "./" + path : path);
+}
+
+/// The run's flags that `command` also takes, except for output flags and the `replaced` ones.
+std::string flags_for(const std::string& command, const TrainFlags& flags,
+                      std::initializer_list<std::string_view> replaced = {}) {
+  std::string words;
+  for (const auto& [name, value, commands] : flags.given) {
+    if (std::ranges::count(commands, command) == 0 || is_one_of(name, replaced) ||
+        is_one_of(name, {"--output", "--log", "--resume", "--overwrite", "--json", "--quiet"}))
+      continue;
+    words += " " + name;
+    if (value) words += (value->starts_with('-') ? "=" : " ") + shell_word(*value);
+  }
+  return words;
+}
+
+/// "convlet evaluate MODEL DATA ..."
+std::string command_on_model(const std::string& command, const TrainFlags& flags) {
+  return fmt::format("convlet {} {} {}{}", command, path_word(flags.output), path_word(flags.data),
+                     flags_for(command, flags));
+}
+
+std::string report_command(const TrainFlags& flags, Split split) {
+  return fmt::format("{}{} --report report.html", command_on_model("evaluate", flags),
+                     split == Split::test ? "" : " --split validation");
+}
+
+/// An -o flag with an unused name. Without -o, `train` keeps the earlier model anyway.
+std::string next_output_flag(const TrainFlags& flags) {
+  if (std::ranges::count(flags.given, "--output", &GivenFlag::name) == 0) return {};
+  for (int number = 1;; ++number) {
+    const auto path = std::filesystem::path(flags.output)
+                          .replace_extension(fmt::format("next{}.safetensors",
+                                                         number > 1 ? std::to_string(number) : ""));
+    if (std::error_code ignored; !exists(path, ignored)) return " -o " + path_word(path.string());
+  }
+}
+
+}  // namespace
+
+Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainResult& result) {
+  if (!result.summary && !result.evaluation) return {};
+  if (!result.summary)
+    return {
+        "to see its errors, and then to calibrate it",
+        {report_command(flags, result.evaluation->split), command_on_model("calibrate", flags)}};
+  const TrainSummary& summary = *result.summary;
+  const std::string source = path_word(flags.data);
+  const auto again = [&](std::initializer_list<std::string_view> replaced) {
+    return fmt::format("convlet train {}{}{}", source, flags_for("train", flags, replaced),
+                       next_output_flag(flags));
+  };
+  const int epochs = std::max(3 * flags.setup.training.epochs.value_or(20), 10);
+
+  switch (summary.next) {
+    case NextStep::folds:
+      return {"to measure on every sample, as these are too few", {again({}) + " --folds 5"}};
+    case NextStep::augment:
+      return {"to overfit less",
+              {fmt::format("{} --augment {} --epochs {}", again({"--augment", "--epochs"}),
+                           data.shape().channels == 3 ? "crop,flip" : "shift", epochs)}};
+    case NextStep::more_epochs:
+      return {"as it has not yet learnt the training images",
+              {fmt::format("{} --epochs {}", again({"--epochs"}), epochs)}};
+    case NextStep::audit:
+      // `audit` takes no weights, so it would train the same backbone from scratch.
+      return {"to look for wrong labels",
+              {fmt::format("convlet audit {}{} --report audit.html", source,
+                           flags_for("audit", flags, {"--model", "--epochs", "--augment"}))}};
+    case NextStep::calibrate:
+      return {"to fit prediction sets to the folds' results",
+              {command_on_model("calibrate", flags)}};
+    case NextStep::report: break;
+  }
+  return {"to see its mistakes, and how sure it is", {report_command(flags, summary.split)}};
+}
+
+}  // namespace convlet::cli
