@@ -2,6 +2,9 @@
 add_library(convlet_core STATIC)
 add_library(convlet::core ALIAS convlet_core)
 set_target_properties(convlet_core PROPERTIES EXPORT_NAME core)
+# Its public headers are these, and those in include/convlet/core.
+set(CONVLET_CORE_HEADERS core class_uncertainty device error explain optimizer process_group tensor)
+list(TRANSFORM CONVLET_CORE_HEADERS REPLACE ".+" "include/convlet/\\0.h")
 convlet_folders(convlet_core runtime layers data model)
 convlet_library_target(convlet_core)
 target_compile_features(convlet_core PUBLIC cxx_std_20)

@@ -28,8 +28,8 @@ struct ByteStream {
   std::string take(std::size_t size) const;
   /// Fails if the stream ends first.
   void fill(std::span<std::uint8_t> buffer) const;
-  /// Whether it may unpack to so much. Nothing packs to less than a 1032nd, and a large set of
-  /// real images never to a two-hundredth.
+  /// Whether the stream could unpack to this many bytes. Deflate compresses at most 1032:1, and a
+  /// large set of real images never reaches 200:1.
   bool may_hold(double bytes) const {
     return bytes <= (bytes <= 0x1p30 ? 1032.0 : 200.0) * packed_bytes;
   }

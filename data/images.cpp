@@ -28,7 +28,7 @@ void Images::reserve(std::size_t more) {
     return;
   }
   if (file_) return;
-  // Not in /tmp, which is often memory itself.
+  // Not in /tmp, which is often a file system in RAM.
   const std::filesystem::path folder = cache_folder();
   if (std::error_code ignored; bytes > std::filesystem::space(folder, ignored).available)
     fail(ErrorKind::memory,

@@ -53,10 +53,10 @@ class Images {
   /// No images yet, but of the same kind and under the same limit.
   Images empty_like() const { return Images(shape_, max_memory_, dtype_); }
   bool on_disk() const { return file_.has_value(); }
-  /// Of the pixels, in their order.
+  /// The CRC-32 of the pixels, in their order.
   std::uint32_t checksum() const { return checksum_; }
 
-  /// Decides now where so many more images will go. Fails if there is no room for them.
+  /// Chooses memory or disk for `more` further images. Fails if neither has room for them.
   void reserve(std::size_t more);
   /// Any number of whole images.
   void append(std::span<const std::uint8_t> pixels);

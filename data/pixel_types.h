@@ -35,7 +35,7 @@ auto with_values(DType dtype, auto& bytes, const auto& work) {
 template <class Value>
 constexpr Value white_pixel = std::is_integral_v<Value> ? std::numeric_limits<Value>::max() : 1;
 
-/// Whole types round and clip. Floats keep the number.
+/// Converts a number to a pixel. Integer types round and clip it, and floats keep it as it is.
 template <class Value>
 Value nearest_pixel(double number) {
   if constexpr (std::is_integral_v<Value>)

@@ -6,7 +6,7 @@ namespace convlet {
 Value concat(Layer& layer, const Value& /*x*/) {
   std::vector<Value> parts;
   for (const Value& input : layer.inputs) {
-    if (parts.size() == op::Concat::max_inputs) parts = {layer.emit(op::Concat{}, parts)};
+    if (parts.size() == op::Concat::arity.most) parts = {layer.emit(op::Concat{}, parts)};
     parts.push_back(input);
   }
   return layer.emit(op::Concat{}, parts);

@@ -23,6 +23,18 @@ Value Layer::emit(const Op& op, std::vector<Value> operands) try {
   arguments.fail(error.what(), error.kind());
 }
 
+Value Layer::with_gradient(const Value& y, std::vector<Value> operands,
+                           std::function<void(Backward&, const Value&)> rule) {
+  // The rule goes on a node of this layer's own. If `y` is an operand, that has to be a copy.
+  std::vector<Node>& nodes = network.graph.nodes;
+  const bool is_last_result = nodes.back().outputs[0].id == y.id && !nodes.back().own_gradient &&
+                              std::ranges::count(operands, y.id, &Value::id) == 0;
+  const Value result = is_last_result ? y : emit(op::Add{1, 0}, {y, y});
+  nodes.back().own_gradient =
+      std::make_shared<OwnGradient>(OwnGradient{std::move(operands), std::move(rule)});
+  return result;
+}
+
 Value Layer::build_argument(std::string_view key, const Value& x) {
   std::string text;
   const Value y = builder_.build_nested(arguments.terms(key), fmt::format("{}.{}.", name_, key),

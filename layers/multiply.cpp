@@ -4,19 +4,20 @@
 
 namespace convlet {
 
-// y = a · b · ..., element by element. A Cx1x1 or flat input is spread over the other's pixels.
+// y = a · b · ..., element by element. A Cx1x1 or flat input is broadcast over the other's pixels.
 Value multiply(Layer& layer, const Value& x) {
   const auto extent = [](const Value& v) { return std::pair(v.type.rows(), v.type.layout); };
   Value product = x;
   for (std::size_t i = 1; i < layer.inputs.size(); ++i) {
     Value factor = layer.inputs[i];
-    if (extent(product) < extent(factor)) std::swap(product, factor);  // the op spreads its second
+    // The op broadcasts its second input.
+    if (extent(product) < extent(factor)) std::swap(product, factor);
     product = layer.emit(op::Multiply{}, {product, factor});
   }
   return product;
 }
 
-// da = dy · b      db = dy · a, summed over the pixels that b was spread to
+// da = dy · b      db = dy · a, summed over the pixels that b was broadcast to
 void backward(const op::Multiply& op, Backward& g, const Value& dy) {
   const auto [a, b] = g.inputs<2>();
   g.accumulate(a, op, {dy, b});

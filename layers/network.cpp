@@ -11,7 +11,7 @@
 namespace convlet {
 namespace {
 
-/// Whether no branch leads past the stage's result.
+/// Whether the later layers read nothing from before the stage but its result.
 bool is_cut(const Graph& graph, const Stage& stage) {
   std::vector<bool> earlier(graph.value_count());
   for (const Node& node : std::span(graph.nodes).first(stage.nodes))

@@ -87,6 +87,7 @@ std::size_t NetworkBuilder::build(const Term& term, const std::string& position,
   if (layer.inputs.empty()) layer.inputs.push_back(read(previous));
 
   const Value y = kind->build(layer, layer.inputs[0]);
+  if (!network.graph.has(y)) layer.arguments.fail("its function returns no value of the graph");
   text += (text.empty() ? "" : " ") + layer.arguments.full_text();
   results_.push_back({name, y, term.place});
   return results_.size() - 1;

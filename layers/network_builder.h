@@ -30,8 +30,8 @@ class NetworkBuilder {
     bool is_read = false;
   };
 
-  /// Without a name the layer is called `position`, as in PyTorch's nn.Sequential. Returns the
-  /// place of its result, as `previous` is that of the one before it.
+  /// Builds one layer, whose default input is results_[previous], and returns the index of its own
+  /// result. Without a name it is called `position`, as in PyTorch's nn.Sequential.
   std::size_t build(const Term& term, const std::string& position, bool in_frozen,
                     std::size_t previous, std::string& text);
   Value read(std::size_t result);

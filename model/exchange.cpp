@@ -10,7 +10,7 @@ constexpr int totals = 2;  // of the loss and of right answers
 
 Exchange::Exchange(ProcessGroup& processes, const NetworkState& model)
     : processes(processes), parameter_size_(model.shape_graph.parameter_size) {
-  // Neighbours are joined, since each copy from a GPU is a wait.
+  // Adjacent tensors are copied together, since each copy from a GPU waits for the device.
   bool joins = false;
   for (const Weight& weight : model.shape_graph.weights) {
     if (weight.location.region != Region::statistics) continue;

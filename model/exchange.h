@@ -9,7 +9,7 @@
 namespace convlet {
 
 /// The one all-reduce of a training step. It carries the gradients, batch norm's running
-/// statistics, the running loss and the wish to stop. All ranks then make the same update.
+/// statistics, the running loss and a flag that asks to stop. All ranks then make the same update.
 class Exchange {
  public:
   Exchange(ProcessGroup& processes, const NetworkState& model);
@@ -19,7 +19,8 @@ class Exchange {
   /// After its last. `part` is how much of the batch this rank had, from 0 to 1.
   void finish(Memory& memory, Region gradients, double part);
 
-  /// Whether any rank wished to stop before the last step. This wish travels with the next.
+  /// Returns whether any rank had asked to stop by the last step. This rank's own request is sent
+  /// with the next step.
   bool agree_to_stop(bool wished);
 
   ProcessGroup& processes;

@@ -34,8 +34,8 @@ std::vector<std::pair<const Step*, ExplainedStep>> explain_steps(const Fit& fit,
                                                                  const Device& device) {
   std::vector<std::pair<const Step*, ExplainedStep>> steps;
   int chains = 0;
-  // The keys are in the order that the plans run. A short last micro-batch would say the same
-  // again.
+  // The keys are in the order that the plans run. The plan of a short last micro-batch is skipped,
+  // since it has the same steps.
   for (const auto& [key, plan] : fit.plans) {
     if ((key.size != 0 && key.size != fit.micro_batch_size) ||
         key.role == PlanKey::keep_gradients || key.role == PlanKey::features)

@@ -81,7 +81,7 @@ std::map<std::string, Tensor> NetworkState::tensors() const {
   return all;
 }
 
-// The mean of a maximum is above the maximum of the means, so no scale makes up for such a dropout.
+// E[max] > max E, so no fixed scale can stand in for a dropout before a max-pool.
 bool NetworkState::has_dropout_before_max_pool() const {
   const Graph graph = build_network(architecture, Mode::sample, 1).graph;
   std::vector<bool> thinned(graph.value_count());
@@ -90,7 +90,8 @@ bool NetworkState::has_dropout_before_max_pool() const {
     const bool takes_thinned =
         std::ranges::any_of(node.inputs, [&](const Value& input) { return thinned[input.id]; });
     if (takes_thinned && std::holds_alternative<op::MaxPool>(node.op)) return true;
-    // A convolution averages the holes away, and a whole channel is pooled alike either way.
+    // A convolution averages the dropped values away, and dropping whole channels commutes with
+    // pooling.
     thinned[node.outputs[0].id] = (dropout != nullptr && !dropout->whole_channels) ||
                                   (takes_thinned && !std::holds_alternative<op::Conv>(node.op));
   }

@@ -21,8 +21,8 @@ class Runner {
   Runner(const DeviceOptions& device, int batch_size)
       : open_(open_device(device)), batch_size_(batch_size) {}
 
-  /// All the passes over each batch before the next. With Mode::evaluate they would be alike.
-  /// Batches may be smaller than was asked for, if memory is short.
+  /// Runs all the passes over one batch before the next batch. Batches may be smaller than was
+  /// asked for, if memory is short.
   void run(const NetworkState& model, Mode mode, const Feed& feed, const Passes& passes,
            const PassVisitor& visit, const PassVisitor& visit_features = {});
   /// Frees its memory, and lends the device for other work until the next run.

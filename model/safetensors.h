@@ -20,7 +20,7 @@ struct StoredTensor {
   std::size_t offset;  // in the file
   std::size_t bytes;
 
-  /// Of one value of F16, BF16, F32 or F64. 0 for any other type.
+  /// The size of one value of F16, BF16, F32 or F64. 0 for any other type.
   static std::size_t float_bytes(const std::string& dtype);
 };
 

@@ -12,17 +12,17 @@ namespace convlet {
 
 struct TrainingSizes {
   int batch_size = 0;
-  std::set<int> batches{};  // the sizes that training meets
+  std::set<int> batches{};  // the batch sizes that occur in training
   int validation = 0;
   int test = 0;
-  int stored = 0;  // the images that the training ones are picked from
+  int stored = 0;  // the number of images to keep on a GPU, if they fit
   bool from_features = false;
   DType pixels = DType::u8;
-  const ProcessGroup* processes = nullptr;  // of which this rank takes its share of each of those
+  const ProcessGroup* processes = nullptr;  // this rank runs only its share of each batch
   std::set<int> summarized{};               // the counts of images whose last features are wanted
 };
 
-/// It keeps a reference to the recipe.
+/// It keeps a reference to the update rule.
 Workload training_workload(const NetworkState& model,
 
                            const UpdateRule& recipe, const TrainingSizes& sizes,

@@ -10,11 +10,11 @@ namespace convlet {
 
 class ProcessGroup;
 
-/// How far the inputs of products may be rounded, for speed. Sums and weights always stay in fp32.
+/// The precision of the inputs of products. Lower is faster. Sums and weights always stay in fp32.
 enum class Precision {
   fp32,
-  tf32,  ///< to 10 bits, which cuDNN and cuBLAS can on Ampere and later
-  bf16,  ///< to 7 bits, which a CPU with AVX-512 BF16 can. A GPU takes it for tf32
+  tf32,  ///< 10 bits of mantissa, with cuDNN and cuBLAS on Ampere and later
+  bf16,  ///< 7 bits, on a CPU with AVX-512 BF16. A GPU uses tf32 instead
 };
 
 /// Where to run, and within what limits.
@@ -25,8 +25,8 @@ struct DeviceOptions {
   /// In bytes: the process's peak resident memory on the CPU, and what it allocates on a GPU.
   std::optional<std::size_t> memory_limit{};
   std::optional<std::size_t> workspace_limit{};  ///< in bytes, for any one kernel
-  /// Accepts that batch norm sees only part of a batch. Training may then split one that does not
-  /// fit, and a ProcessGroup is not warned.
+  /// Lets batch norm compute its statistics on part of a batch. Training may then split a batch
+  /// that does not fit, and a process group gets no warning.
   bool split_batchnorm = false;
 
   bool tune = false;  ///< choose the CPU's kernels by timing them, as a GPU's always are
@@ -57,7 +57,7 @@ struct DeviceOptions {
 struct DeviceInfo {
   std::string name;    ///< "cpu", "cuda:N" or "reference"
   std::string detail;  ///< "Eigen with AVX2, 8 threads"
-  std::string reason;  ///< why nothing faster was taken; empty if it was asked for or is the best
+  std::string reason;  ///< why no faster device is used; empty if this one was asked for
   std::string rung;    ///< "cudnn", "cublas", "driver" or "cpu"
   std::string memory;  ///< how the work was fitted into memory, if there is anything to say
 };

@@ -8,7 +8,7 @@
 
 namespace convlet {
 
-/// Whose fault an Error is. Later releases may add kinds.
+/// The cause of an Error, for programs to act on. Later releases may add kinds.
 enum class ErrorKind {
   input,        ///< data, model text or a model file is wrong, or does not suit the call
   option,       ///< an option's value is out of range, or does not go with another

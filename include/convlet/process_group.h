@@ -6,12 +6,10 @@
 namespace convlet {
 
 /// Put one in DeviceOptions::processes, and make the same call in every process, with the same
-/// model, data and options. train(), and Model's predict, evaluate and calibrate, then share out
-/// the images, and every process gets the whole result. Only rank 0 writes the checkpoint.
-///
-/// The library knows no network. The command line implements this on MPI, in cli/mpi_group.cpp. If
-/// a call throws in one process, the others are left waiting, and must be ended. Later releases
-/// will add no function that a ProcessGroup must implement.
+/// model, data and options. train(), and Model's predict, evaluate and calibrate, then divide the
+/// images among the processes, and each gets the whole result. Only rank 0 writes the checkpoint.
+/// The library does no networking itself: cli/mpi_group.cpp implements this class on MPI. If a call
+/// throws in one process, the others keep waiting, and must be ended.
 class ProcessGroup {
  public:
   virtual ~ProcessGroup() = default;

@@ -23,7 +23,7 @@ struct ImageShape {
   bool operator==(const ImageShape&) const = default;
 };
 
-/// Whole numbers run from 0 for black to their largest for white, and floats from 0 to 1.
+/// Integer pixels run from 0 for black to their maximum for white, and floats from 0 to 1.
 enum class PixelType { uint8, uint16, float32 };
 
 /// Images in the caller's memory, one after another with no gaps. A flat row of N numbers is an
@@ -33,7 +33,8 @@ struct ImageView {
   PixelType type = PixelType::uint8;
   std::size_t count = 0;
   ImageShape shape{};
-  /// The order is (count, channels, height, width), and else (count, height, width, channels).
+  /// If true, the order is (count, channels, height, width), and otherwise (count, height, width,
+  /// channels).
   bool channels_first = false;
 };
 

@@ -81,7 +81,10 @@ void Arguments::bind(const Argument& given, std::size_t position, std::vector<bo
 }
 
 const Argument& Arguments::find(std::string_view key) const {
-  return *std::ranges::find(values_, key, &Argument::key);
+  const auto found = std::ranges::find(values_, key, &Argument::key);
+  if (found == values_.end())
+    fail(fmt::format("it reads the argument '{}'; add that to its signature, {}", key, signature_));
+  return *found;
 }
 
 std::string Arguments::word(std::string_view key) const {

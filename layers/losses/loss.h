@@ -7,7 +7,7 @@
 namespace convlet {
 
 struct Loss {
-  /// Two figures for each sample: its loss, and how right it is, which is at best 1.
+  /// Two numbers for each sample: its loss, and a score such as accuracy, whose best is 1.
   Value (*forward)(Graph& graph, const Value& outputs);
   /// The gradient of `scale` times the sum of the losses.
   Value (*backward)(Graph& graph, const Value& outputs, double scale);

@@ -52,7 +52,8 @@ std::vector<GradientCheck> check_gradients(const Architecture& architecture,
   std::vector<GradientCheck> checks;
   for (const Weight& weight : trial.network.weights) {
     if (weight.location.region != Region::parameters) continue;
-    // A large model has so many kinks that one may lie in the way. A fault shows in any direction.
+    // A large model has so many kinks that the step may cross one, so up to three directions are
+    // tried. A wrong gradient fails in every direction.
     GradientCheck& result = checks.emplace_back();
     for (int attempt = 0; attempt < 3 && !result.ok; ++attempt) result = check(weight);
   }

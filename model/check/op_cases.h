@@ -31,7 +31,7 @@ struct OpCase {
 
 const std::vector<OpCase>& op_cases();
 
-/// The CPU has its images and results at hand, and has no kernels to keep them elsewhere.
+/// Gather and Tally keep images and results on a GPU. The CPU has no kernels for them.
 bool is_only_for_gpus(const Op& op);
 
 /// A case, planned and loaded with numbers that depend on nothing else. With a gradient, the loss

@@ -1,4 +1,5 @@
-// What runs in the child process. Version checks pass with half of cuDNN missing, so this trains.
+// What runs in the probe's child process. It trains for a step, since a version check passes even
+// with half of cuDNN missing.
 #include "runtime/cuda/probe.h"
 
 #include <algorithm>

@@ -10,12 +10,12 @@ namespace convlet {
 
 struct SelfTest {
   Check check;
-  /// By op and kernel: the largest error, relative to a tensor's largest value, of any case that it
-  /// ran in. The case's other kernels have their share in that.
+  /// For each op and kernel, the largest error of any case that it ran in, relative to the tensor's
+  /// largest value. That includes the errors of the case's other kernels.
   std::map<std::string, float> errors{};
 };
 
-/// Holds every kernel that the device has for the op and layer cases to the reference.
+/// Compares every kernel that the device has for the op and layer cases with the reference.
 SelfTest self_test(Device& device);
 
 /// For a CPU that rounds to bf16. It tries only single ops, since that rounding would change what a

@@ -45,7 +45,8 @@ std::vector<float> uniform(std::size_t count, std::uint32_t stream, double low, 
   return values;
 }
 
-/// A tensor of nearly nothing is not held to its own rounding.
+/// The scale for relative errors: 0.02 + max |value|. The constant keeps the tolerance above 0 for
+/// a tensor of zeros.
 float scale_of(std::span<const float> values) {
   float largest = 0;
   for (const float value : values) largest = std::max(largest, std::abs(value));
@@ -134,7 +135,7 @@ Trial::Outcome Trial::outcome() {
       tensors.emplace_back("the gradient of " + weight.name,
                            std::vector(first, first + weight.type.size()));
 
-  // Adam would blow up the rounding noise in real gradients, so it gets others.
+  // Adam would amplify the rounding noise in real gradients, so the optimizers get made-up ones.
   for (std::size_t step = 2; step < 2 * plans.size(); ++step) {
     memory.write(Region::gradients, uniform(network.parameter_size, 4 + step, 1, 2));
     memory.run(plans[step / 2]);

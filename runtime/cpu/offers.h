@@ -12,7 +12,8 @@
 
 namespace convlet::cpu {
 
-/// Of the factors in a matrix product. It is bf16 only if the CPU has that and the user allows it.
+/// The precision of the factors in a matrix product. It is bf16 only if the CPU has that and the
+/// user allows it.
 enum class Arithmetic : std::uint8_t { fp32, bf16, bf16_on_amx };
 
 /// All that a CPU kernel is given.
@@ -33,7 +34,7 @@ class Offers {
   void add(const char* name, Function run, std::size_t workspace_bytes = 0, Function pack = nullptr,
            std::size_t packed_bytes = 0, int line_unit = 1);
 
-  /// For weights with so short a side, rounding the factors takes longer than it saves.
+  /// If the weights have a very short side, rounding to bf16 takes longer than it saves.
   [[gnu::always_inline]] void use_fp32_if_thin(int inputs, int outputs) {
     if (inputs < 16 || outputs < 16) arithmetic = Arithmetic::fp32;
   }
@@ -44,7 +45,7 @@ class Offers {
   std::vector<Kernel> kernels;
 };
 
-/// What each instruction set has.
+/// The entry points of one instruction set's kernels.
 struct KernelSet {
   void (*offer)(Offers& offers);
   /// Does a few milliseconds of multiply-adds in registers, and returns how many FLOPs that was.

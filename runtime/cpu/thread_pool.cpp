@@ -49,8 +49,8 @@ struct FlushDenormals {};
 void relax() {}
 #endif
 
-/// Waits without sleeping, since the next kernel is usually microseconds away. It never yields:
-/// that would hand a busy neighbour the rest of the time slice, where a sleeper is soon let back.
+/// Spins, since the next kernel is usually microseconds away. It never yields: a thread that yields
+/// loses the rest of its time slice to a busy process, while one that sleeps is woken promptly.
 bool spin_until(const auto& ready) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
   do {
@@ -92,8 +92,9 @@ void ThreadPool::stop() {
   helpers_.clear();
 }
 
-/// They may have held the mutex or been waiting, and joining them or destroying what they waited on
-/// would hang. So these objects are overwritten without running their destructors.
+/// After fork() the parent's threads do not exist, but may have held the mutex or been waiting.
+/// Joining them or destroying what they waited on would hang, so these objects are overwritten
+/// without running their destructors.
 void ThreadPool::forget_parents_threads() {
   for (std::thread& helper : helpers_) std::construct_at(&helper);
   helpers_.clear();
@@ -156,7 +157,8 @@ void ThreadPool::serve(int thread) {
     wait_until([&] { return job_ != job || stopping_; });
     job = job_;
     if (job % 2 == 0) continue;
-    // Sign in before looking again: the caller closes the job, then waits for those signed in.
+    // Count this thread as helping before checking the job again: the caller closes the job, and
+    // then waits until that count is 0.
     ++helping_;
     if (job_ == job) take_tasks(thread);
     if (--helping_ == 0 && job_ != job) wake_sleepers();

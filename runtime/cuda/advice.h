@@ -8,7 +8,7 @@
 
 namespace convlet::cuda {
 
-/// The newest CUDA that both the card and its driver run. Below 11, no cuBLAS of use exists.
+/// The newest CUDA that both the card and its driver support. Below 11 there is no usable cuBLAS.
 int newest_cuda(const Card& card);
 
 /// The command that installs a cuDNN and a cuBLAS that suit the card.
@@ -19,7 +19,7 @@ std::string cudnn_mismatch(const std::string& version, const Card& card);
 
 std::string driver_fix(Fault fault);
 
-/// For a fault that installing the library again would not cure. Otherwise empty.
+/// The fix for a fault that reinstalling the library would not cure. Otherwise empty.
 std::string loading_fix(Fault fault);
 
 }  // namespace convlet::cuda

@@ -17,8 +17,8 @@ SharedLibrary open_library(const std::string& path) {
   return library;
 }
 
-/// Parts are loaded first, by their full paths. Left to itself, a library takes a missing part from
-/// wherever the system finds one, and mixes two installs.
+/// A library's parts are loaded first, by their full paths. Otherwise it would take a missing part
+/// from wherever the system finds one, and mix two installations.
 SharedLibrary open_with_parts(const std::string& path) {
   for (const std::string& part : parts_of(path)) open_library(part);
   return open_library(path);

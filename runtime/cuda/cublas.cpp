@@ -42,7 +42,8 @@ class CublasKernels {
   }
 
  private:
-  /// Whether X is x itself.
+  /// Whether the im2col matrix X equals x, as for a 1x1 filter with stride 1, so that no copy is
+  /// needed.
   static bool is_own_matrix(const ConvProblem& p) {
     const auto plain = [](const WindowAxis& s) {
       return s.size == 1 && s.stride == 1 && s.padded(0) == 0;

@@ -44,7 +44,8 @@ class CudaDevice final : public Device {
   }
 
   std::size_t free_bytes() override {
-    // Left for the libraries' code, which is loaded when it first runs, and for the desktop.
+    // Some memory is left free for the libraries' code, which is loaded when it first runs, and for
+    // the desktop.
     const std::size_t free = gpu().memory()[0];
     return free - std::min<std::size_t>(free / 8, 256 << 20);
   }
@@ -69,7 +70,8 @@ class CudaDevice final : public Device {
   }
 
  private:
-  /// Any thread may call, and every run of kernels begins with an upload or a clear.
+  /// Makes the context current first, since any thread may call. Every run of kernels begins with
+  /// an upload or a clear, which both come through here.
   Gpu& gpu() {
     gpu_.make_current();
     return gpu_;

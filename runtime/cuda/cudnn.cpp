@@ -54,7 +54,7 @@ Direction direction_of(const Cudnn& api, ConvProblem::Direction direction) {
           {"filter 0", "filter 1", "fft", "filter 3", "winograd", "unfused winograd", "tiled fft"}};
 }
 
-/// All that cuDNN is told.
+/// Everything that cuDNN is told about the problem, as a key for caching its answers.
 std::string describe(const ConvProblem& p) {
   std::string text = fmt::format("{} {} {}", static_cast<int>(p.direction),
                                  to_string(p.x.dimensions()), to_string(p.w.dimensions()));
@@ -116,7 +116,7 @@ void offer(const Gpu& gpu, const Cudnn& api, Handle handle, bool tf32, int layou
     if (entry.status != 0 || entry.determinism != cudnn_deterministic ||
         entry.math_type == cudnn_half_math)
       continue;
-    // The workspace depends on the math type, so the list's own figure cannot be trusted.
+    // The workspace depends on the math type, so it is queried again and not taken from the list.
     const CudnnDescriptors d = tf32 ? CudnnDescriptors(api, p, layout, entry.math_type) : asked;
     std::size_t bytes = 0;
     const int algorithm = entry.algorithm;

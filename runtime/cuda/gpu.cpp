@@ -114,7 +114,7 @@ void Gpu::upload(void* to, const void* from, std::size_t bytes) {
 }
 
 void Gpu::download(void* to, const void* from, std::size_t bytes) const {
-  // A copy into memory that is not pinned is over when the call returns, or has failed for good.
+  // A copy into unpinned memory has either finished or failed when the call returns.
   driver_.cuMemcpyDtoHAsync_v2(to, address(from), bytes, stream());
   synchronize();
 }
@@ -129,7 +129,7 @@ std::function<void()> Gpu::record(const std::function<void()>& kernels) const {
   try {
     kernels();
   } catch (const DeviceError&) {
-    whole = false;  // they have run before, so it is the capture that a library objects to
+    whole = false;  // the kernels have run before, so a library is refusing the capture
   }
   Handle graph = nullptr;
   if (driver_.cuStreamEndCapture.unchecked(stream(), &graph) != 0) return {};
@@ -168,7 +168,7 @@ void Gpu::launch_together(int samples, const std::function<void()>& kernels) con
   static_assert(most_joined <= Jobs::most);
   Joint joint{samples};
   joint_ = &joint;
-  kernels();  // which only fill it in, and so cannot throw
+  kernels();  // they only add themselves to the joint launch, and so cannot throw
   joint_ = nullptr;
   launch(joint.jobs, joint.blocks);
 }

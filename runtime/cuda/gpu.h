@@ -38,12 +38,12 @@ class Gpu {
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
-  /// A context is current for each thread by itself, and other code may have set another.
+  /// Each thread has its own current context, and other code may have changed it.
   void make_current() const;
 
   const Card& card() const { return card_; }
   Handle stream() const { return stream_.get(); }
-  /// Free and total.
+  /// The card's free and total memory, in bytes.
   std::array<std::size_t, 2> memory() const;
 
   Device::Block allocate(std::size_t bytes);
@@ -51,7 +51,7 @@ class Gpu {
   void upload(void* to, const void* from, std::size_t bytes);
   void download(void* to, const void* from, std::size_t bytes) const;
   void synchronize() const;
-  /// As a CUDA graph. Empty if the driver or a library does not allow it.
+  /// Records the launches as a CUDA graph. Empty if the driver or a library does not allow it.
   std::function<void()> record(const std::function<void()>& kernels) const;
 
   /// The card's own time for some work.
@@ -80,7 +80,7 @@ class Gpu {
   /// See Device::launch_together.
   void launch_together(int samples, const std::function<void()>& kernels) const;
 
-  /// Counters for arrives_last(), for the next kernel. It leaves them 0, as it finds them.
+  /// Counters for arrives_last(), for the next kernel. They are 0 before and after each kernel.
   unsigned* arrivals() const;
   static constexpr int arrivals_per_job = 256;
   static constexpr std::size_t arrival_bytes = sizeof(unsigned) * arrivals_per_job * Jobs::most;

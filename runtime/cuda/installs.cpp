@@ -27,7 +27,7 @@ struct Named {
   int major = 0;
 };
 
-/// What library_file was given, or nothing.
+/// The inverse of library_file(): a file's library name and major version, or nothing.
 Named named(const fs::path& file) {
   const std::string text = file.filename().string();
   const std::size_t middle = text.rfind(before_major);
@@ -42,7 +42,7 @@ Named named(const fs::path& file) {
 
 void append(Paths& to, const Paths& more) { to.insert(to.end(), more.begin(), more.end()); }
 
-/// What in a folder has a name that begins with `prefix`, the highest version first.
+/// The entries of a folder whose names begin with `prefix`, the highest version first.
 Paths entries(const fs::path& folder, std::string_view prefix) {
   Paths found;
   std::error_code error;
@@ -113,7 +113,7 @@ Paths usual_roots() {
                                "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"})
     append(roots, listed_in(variable));
   append(roots, on_windows ? windows_roots() : linux_roots());
-  // A relative path would load code from the current folder, which may hold anyone's download.
+  // A relative path would load code from the current folder, which is not safe.
   std::erase_if(roots, [](const fs::path& root) { return !root.is_absolute(); });
   return roots;
 }
@@ -188,7 +188,7 @@ std::vector<std::string> files_of(const std::string& main_library) {
   const fs::path path = main_library;
   std::vector<std::string> files = parts_of(main_library);
   files.insert(files.begin(), main_library);
-  // Releases add parts. Only "adv", which is for recurrent networks, is sure never to be loaded.
+  // New releases add parts, so all are listed but "adv", which only recurrent networks load.
   for (const fs::path& file :
        entries(path.parent_path(), std::string(before_name) + named(path).name + "_"))
     if (named(file).major == named(path).major && !contains(file.filename().string(), "_adv") &&

@@ -14,7 +14,7 @@ ConvShape shape_of(const ConvProblem& p) {
           p.pooled ? 1 : 0};
 }
 
-/// Those that a pool leaves out are not counted.
+/// The output pixels that are computed. Those that no window of a fused pool covers are not.
 int pixels_of(const ConvProblem& p) { return p.y.rows() * (p.pooled ? 4 : 1); }
 
 struct ProductSize {

@@ -126,7 +126,8 @@ class OwnOffers {
   void operator()(const op::AvgPoolGrad& op) { pool_grad(op.pool.window, op.pool.count_padding); }
 
   void operator()(const op::SumRows& /*op*/) {
-    // Unpooling only moves a channel's values about, so the pooled gradient has the same sums.
+    // The gradient of a max-pool only moves a channel's values, so the pooled gradient has the same
+    // sums.
     if (!problem_.fuses_at_most<op::MaxPoolGrad>()) return;
     offer_sums(
         gpu_, "own", in_.rows(), in_.c,
@@ -295,7 +296,7 @@ class OwnOffers {
          });
   }
 
-  /// Of input 0, times any input 1, for each sample and channel.
+  /// Sums input 0, times input 1 if there is one, over the pixels of each sample and channel.
   void sum_pixels(float scale) {
     if (!problem_.fused.empty()) return;
     kernels_.push_back(sums_kernel(gpu_, "own", bands_of(in_.rows(), in_.c, in_.h * in_.w), false,
@@ -320,7 +321,7 @@ class OwnOffers {
     NormGradient gradient;
     std::size_t argmax_input;  // 0 for none
 
-    /// With the buffers that are left when the argmax is taken out.
+    /// The gradient's reader, and the buffers without the argmax.
     std::pair<NormGradient, Buffers> in(Buffers b) const {
       NormGradient bound = gradient;
       bound.dy = input(b, 0);
@@ -335,7 +336,8 @@ class OwnOffers {
       if (!can_fuse(unpool->window)) return {};
       incoming.argmax_input = problem_.fused[0].first_input;
     } else if (const auto* grad = problem_.find<op::ActivateGrad>()) {
-      // These two find their slopes only from their outputs.
+      // The slopes of tanh and sigmoid are computed from their outputs, which this kernel does not
+      // have.
       if (grad->activation.kind == Activation::tanh || grad->activation.kind == Activation::sigmoid)
         return {};
       incoming.gradient.activation = any_activation(&grad->activation);

@@ -36,7 +36,8 @@ Kernel sums_kernel(const Gpu& gpu, const std::string& name, Bands bands, bool me
           .joins = Gpu::is_job<Sums> ? Joins::beside : Joins::never};
 }
 
-/// In as many bands as fill the card, and in one, which needs no workspace.
+/// Offers two kernels: one with as many bands as fill the card, and one with a single band, which
+/// needs no workspace.
 void offer_sums(const Gpu& gpu, const std::string& name, int rows, int columns, const auto& terms,
                 std::vector<Kernel>& kernels) {
   const Bands whole = bands_of(rows, columns, rows);

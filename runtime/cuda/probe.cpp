@@ -27,10 +27,7 @@ std::optional<ProbeResult> find_result(const std::string& output) {
   if (start == std::string::npos) return std::nullopt;
   const std::string line = output.substr(start, output.find('\n', start) - start);
   try {
-    nlohmann::json answer = nlohmann::json::parse(line.substr(marker.size()));
-    if (!answer.contains("fault"))  // the child is the program of release 0.1
-      answer["fault"] = answer.at("error").get<std::string>().empty() ? Fault::none : Fault::other;
-    return answer.get<ProbeResult>();
+    return nlohmann::json::parse(line.substr(marker.size())).get<ProbeResult>();
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }
@@ -98,7 +95,7 @@ std::vector<std::string> probe_command(const DeviceOptions& options) {
 
 ProbeResult run_probe(const std::vector<std::string>& command, const Setup& setup, bool fresh) {
   const std::string key = cache_key(command, setup);
-  // Which file the driver is, only the child can say, so its stamp is kept with the result.
+  // Only the child knows which file the driver is, so that file's stamp is stored with the result.
   const auto stamped = [](const ProbeResult& result) {
     return file_stamp(result.driver_path) + result.to_text();
   };
@@ -107,7 +104,8 @@ ProbeResult run_probe(const std::vector<std::string>& command, const Setup& setu
     return *result;
 
   ProbeResult result = ask_child(command, setup);
-  // Other faults are quick to find again, and may be gone by then. A hang costs a minute.
+  // Of the faults, only a hang is cached, since it costs a minute. The others are quick to find
+  // again, and may have been fixed.
   const bool library_hung = result.fault == Fault::hung && !(setup.cublas + setup.cudnn).empty();
   if (library_hung)
     result.error += "; `convlet doctor` tries again, for up to CONVLET_PROBE_SECONDS";

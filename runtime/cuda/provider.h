@@ -17,7 +17,7 @@ inline float* output(const Buffers& buffers, std::size_t index = 0) {
   return static_cast<float*>(buffers.outputs[index]);
 }
 
-/// Nothing, if the problem's activation is more than a Clamp can do.
+/// The fused activation as a Clamp. Empty if a Clamp cannot express it.
 std::optional<Clamp> fused_clamp(const Problem& problem);
 
 /// The one pool that is fused with other kernels: 2x2, with no overlap and no padding.
@@ -30,7 +30,8 @@ Sliding sliding(const Window& window, const TensorType& x, const TensorType& y);
 struct ConvProblem {
   enum Direction : std::uint8_t { forward, grad_input, grad_weight };
 
-  /// Nothing, for any other op, or one with more fused than a batch norm, that pool and a clamp.
+  /// Empty for any other op, or if more is fused than a batch norm, fused_window's pool and a
+  /// clamp.
   static std::optional<ConvProblem> of(const Problem& problem);
 
   Direction direction;
@@ -46,29 +47,30 @@ struct ConvProblem {
 
   ConvProblem without_pool() const;
   Epilogue epilogue(const Buffers& buffers) const;
-  /// Of a gradient behind a pool. Otherwise null.
+  /// The argmax input of a gradient behind a pool. Otherwise null.
   const float* argmax(const Buffers& buffers) const { return pooled ? input(buffers, 2) : nullptr; }
-  /// For a forward pass that has left the bare sums in its output.
+  /// Applies the bias and the fused ops, after a forward pass that wrote only the sums.
   void finish(const Gpu& gpu, const Buffers& buffers) const;
 };
 
 /// Appends its kernels for a problem, best first. Their names begin with the provider's.
 using ConvProvider = std::function<void(const ConvProblem&, std::vector<Kernel>&)>;
 
-/// These two take no pool.
+/// cuDNN and cuBLAS cannot fuse a pool.
 ConvProvider cudnn_provider(const Gpu& gpu, const Cudnn& api, bool tf32);
 ConvProvider cublas_provider(Gpu& gpu, const Cublas& api, bool tf32);
 /// Lets such a provider compete for a problem with a pool, which then runs by itself.
 void offer_with_pool_apart(const Gpu& gpu, const ConvProvider& provider, const ConvProblem& problem,
                            std::vector<Kernel>& kernels);
 
-/// Whether it is so small that the launch counts most, and only own kernels can share one.
+/// Whether a dense layer is so small that the launch dominates its time. Only Convlet's own kernels
+/// can share a launch.
 bool is_thin_dense(const ConvProblem& problem);
 void offer_own_conv(const Gpu& gpu, const ConvProblem& problem, std::vector<Kernel>& kernels);
 /// For every op but those of a ConvProblem.
 void offer_own(const Gpu& gpu, const Problem& problem, std::vector<Kernel>& kernels);
 
-/// Each sample is a matrix.
+/// Transposes each sample, seen as a matrix.
 void transpose_in_tiles(const Gpu& gpu, const float* from, float* to, int samples, int rows,
                         int columns);
 

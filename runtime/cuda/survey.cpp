@@ -101,7 +101,7 @@ class Surveyor {
   bool has_card() const { return !setup_.driver.empty(); }
   std::string install_fix() const { return has_card() ? how_to_install(card_) : ""; }
 
-  /// If there are none, a check says why.
+  /// The installations of a library. If there are none, it adds a check that says why.
   std::vector<Install> installs_of(const Library& library) {
     if (switched_off(library.name)) {
       fault(library.name, fmt::format("{} is switched off by CONVLET_CUDA_DISABLE", library.title),
@@ -153,7 +153,8 @@ class Surveyor {
         fmt::format("{} at {} cannot be used: {}", library.title, install.path, result.error), fix);
   }
 
-  /// Those that work. cuDNN needs one of its own CUDA, so there is one for each major version.
+  /// The cuBLAS installations that work, one for each major version, since cuDNN needs the one of
+  /// its own CUDA.
   std::vector<Install> check_cublas() {
     std::vector<Install> working;
     for (const Install& install : installs_of(cublas)) {
@@ -176,7 +177,7 @@ class Surveyor {
   void check_cudnn(std::vector<Install> partners) {
     for (const Install& install : installs_of(cudnn)) {
       if (!setup_.cudnn.empty() && !thorough_) return;
-      // The cuBLAS that lies nearest is most likely its own.
+      // The cuBLAS whose path is nearest to this cuDNN's was most likely installed with it.
       std::ranges::stable_sort(partners, std::greater{}, [&](const Install& partner) {
         return std::ranges::mismatch(partner.path, install.path).in1 - partner.path.begin();
       });

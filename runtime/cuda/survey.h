@@ -12,11 +12,11 @@ namespace convlet::cuda {
 
 struct Survey {
   std::optional<Setup> setup;  // nothing, if no GPU can be used
-  std::string reason;          // why not the rung above; empty at the top
+  std::string reason;          // why a higher rung is not used; empty on the highest
   std::vector<Check> checks;
 };
 
-/// A `thorough` one trusts no earlier probe, and looks at every install, even with no driver.
+/// A `thorough` survey ignores cached probes, and checks every installation, even with no driver.
 Survey survey(int ordinal, const DeviceOptions& options, bool thorough);
 
 }  // namespace convlet::cuda

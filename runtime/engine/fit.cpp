@@ -86,7 +86,7 @@ class Fitter {
     }
   }
 
-  /// Gives up the largest workspaces in turn, though none that is `worth_keeping` or smaller.
+  /// Lowers the workspace limit until the plans fit, but not below `worth_keeping` bytes.
   std::optional<Fit> fit_micro_batch(int micro_batch_size, std::size_t worth_keeping) {
     needed_ = unlimited;
     Graphs graphs;
@@ -96,7 +96,7 @@ class Fitter {
       if (error.kind() != ErrorKind::memory || micro_batch_size == 1) throw;
       return std::nullopt;  // a tensor is too large for the kernels to index
     }
-    // An algorithm that wants more of a card gains too little to be worth the images' room.
+    // On a GPU, a workspace over 1 GiB gains less than keeping the images on the card does.
     const std::size_t usual_limit = open_.device->is_host() ? unlimited : std::size_t{1} << 30;
     std::size_t workspace_limit =
         std::min(budget_, open_.options.workspace_limit.value_or(usual_limit));
@@ -117,7 +117,7 @@ class Fitter {
 
   Fit largest_micro_batch_that_fits() {
     const int whole = workload_.batch_size;
-    // A kernel without its few kilobytes of tables costs far more than another micro-batch does.
+    // A kernel without its few kilobytes of workspace is far slower than an extra micro-batch.
     const std::size_t small = budget_ / 16;
     if (std::optional<Fit> fit =
             fit_micro_batch(whole, workload_.may_split && whole > 1 ? small : 0))
@@ -133,12 +133,12 @@ class Fitter {
       if (fit)
         fail(ErrorKind::memory,
              "{}; in micro-batches, batch norm would give other results, so use {}, or {}, or "
-             "accept that "
-             "with {}",
+             "accept that with {}",
              past_index_limit_ ? describe_index_limit()
                                : fmt::format("a batch of {} needs {}, and {}", whole,
                                              format_bytes(whole_needs), describe_limit()),
-             // A whole batch needs no sum of gradients, and one image has no statistics.
+             // An unsplit batch needs no buffer for summed gradients, and batch norm needs two
+             // images.
              option("batch_size", std::max(micro_batch, std::min(2, whole - 1))),
              option("freeze", "batchnorm"), option("split_batchnorm", true));
     }
@@ -151,7 +151,7 @@ class Fitter {
 
   std::string describe_limit() const {
     return limited_by_user_ ? fmt::format("{} is {}", option("memory_limit"), format_bytes(limit_))
-                            : fmt::format("only {} is to be had", format_bytes(held_ + budget_));
+                            : fmt::format("only {} is available", format_bytes(held_ + budget_));
   }
   std::string describe_index_limit() const {
     return fmt::format("a batch of {} has a tensor past the limit of {} elements",
@@ -172,7 +172,7 @@ class Fitter {
   std::size_t held_;
   std::size_t limit_;
   std::size_t budget_;      // for the plans' regions
-  std::size_t needed_ = 0;  // at least, by the last size of micro-batch that did not fit
+  std::size_t needed_ = 0;  // the least that the last micro-batch size that failed would need
   bool limited_by_user_;
   bool past_index_limit_ = false;
   bool tuning_ = false;
@@ -215,7 +215,8 @@ Engine Engine::start(const Workload& workload, OpenDevice& open) {
         reason += (reason.empty() ? "" : "; ") + shortfall;
       return std::move(*engine);
     } catch (const OutOfMemory&) {
-      // What is free is asked anew. If that was not enough, it is in fragments, so ask for less.
+      // First plan again with the current free memory. If that fails too, memory is fragmented, so
+      // ask for 25% less.
       if (++refusals > 1 || open.device->is_host()) cap = asked - asked / 4;
     } catch (const DeviceError& error) {
       open.recover_from(error);

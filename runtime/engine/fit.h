@@ -37,15 +37,16 @@ struct Workload {
   int batch_size = 0;
   /// False where batch norm would give other results in micro-batches.
   bool may_split = true;
-  /// What the process will allocate besides, which counts against a limit on the CPU.
+  /// Host memory that the process will allocate outside the plans. It counts against a limit on the
+  /// CPU.
   std::size_t host_bytes = 0;
   /// The job's graphs, if batches are cut into micro-batches of at most this size.
   std::function<Graphs(int micro_batch_size)> graphs{};
-  /// What to add if all the images can stay on a GPU.
+  /// Extra graphs, which are used if all the images fit on a GPU.
   std::function<Graphs(int micro_batch_size)> resident_graphs{};
   /// Lets kernels pack the weights once, if there is room for that.
   bool constant_weights = false;
-  /// What to add if a GPU has room to sum the passes of MC dropout.
+  /// Extra graphs, which are used if a GPU has room to sum the passes of MC dropout itself.
   std::function<Graphs(int micro_batch_size)> tally_graphs{};
 };
 
@@ -54,13 +55,14 @@ struct Fit {
   bool resident = false;
   std::map<PlanKey, Plan> plans{};
   RegionBytes bytes{};
-  std::size_t held_bytes = 0;  // besides those: the process's on the CPU, the libraries' on a GPU
+  /// Outside the regions: the process's on the CPU, the libraries' on a GPU.
+  std::size_t held_bytes = 0;
 };
 
 /// Plans, and allocates nothing. Steps down the ladder if it must, and says so in open.info.
 Fit fit_into_memory(const Workload& workload, OpenDevice& open);
 
-/// A fit with its memory, in which every kernel has been seen to run.
+/// A Fit with its memory allocated. On a GPU, every kernel has passed a dry run.
 struct Engine {
   /// Plans again if the memory has been taken in the meantime, or if a kernel fails.
   static Engine start(const Workload& workload, OpenDevice& open);

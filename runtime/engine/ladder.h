@@ -12,16 +12,16 @@
 
 namespace convlet {
 
-/// The highest rung that works so far.
+/// A device on the highest rung of the ladder that has not failed.
 class OpenDevice {
  public:
   OpenDevice(DeviceOptions options, const cuda::Survey& survey);
 
-  /// Gives up the library's kernel that failed, or else steps down a rung, after which nothing made
-  /// with the old device may be used. Throws if there is nowhere to go.
+  /// Stops using the library kernel that failed, or else steps down a rung. After a step down,
+  /// nothing made with the old device may be used. Throws if the device is already the CPU.
   void recover_from(const DeviceError& error);
 
-  /// Leaves the card, as recover_from() may.
+  /// Moves from the GPU to the CPU. Nothing made with the old device may be used afterwards.
   void prefer_cpu(const std::string& why);
 
   DeviceOptions options;

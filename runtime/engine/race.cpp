@@ -12,12 +12,13 @@
 namespace convlet {
 namespace {
 
-// The step is timed on zeros, which flatter the CPU's sparse gradients.
+// The CPU must be this many times as fast, since the step is timed on zeros, which its sparse
+// gradient kernels skip.
 constexpr double clear_lead = 1.5;
-// More than any core does, counted as the plain algorithm would.
+// An upper bound on one core's speed, in the flops of the plain algorithm.
 constexpr double most_flops_of_a_core = 1e12;
 
-/// For one image. It leaves the memory as it found it, all zeros.
+/// The time of a training step, per image. It leaves the memory all zeros, as it found it.
 double seconds_for(const Engine& engine, const PlanKey& key, Device& device) {
   const auto seconds_each = [&](int runs) {
     return device.time([&] {
@@ -40,7 +41,7 @@ const PlanKey* largest_step(const Fit& fit) {
   return largest;
 }
 
-/// How many times as fast the CPU is. 0 if it need not or cannot be tried.
+/// GPU time / CPU time for a step. 0 if the CPU cannot win or cannot be tried.
 double lead_of_cpu(const Workload& workload, const Engine& on_card, const PlanKey& key,
                    Device& card, OpenDevice& cpu) {
   double step_flops = 0;

@@ -15,7 +15,7 @@ inline bool leads(const ProcessGroup* processes) {
   return processes == nullptr || processes->rank() == 0;
 }
 
-/// This rank's run of `whole` images. It may be empty, and none is larger than rank 0's.
+/// This rank's consecutive part of `whole` images. It may be empty, and rank 0's is the largest.
 struct Share {
   Share(const ProcessGroup* processes, int whole);
 

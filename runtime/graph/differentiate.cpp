@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/system/fail.h"
+
 namespace convlet {
 
 Backward::Backward(Graph& graph, std::vector<bool> wanted)
@@ -37,7 +39,13 @@ void Backward::propagate(const Value& y, const Value& dy, Rule rule) {
   for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
     node_ = graph_.nodes[i];
     graph_.current_layer = node_.layer;
-    if (std::ranges::any_of(node_.outputs, has_gradient)) rule(node_.op, *this, output_gradient(0));
+    if (std::ranges::none_of(node_.outputs, has_gradient)) continue;
+    if (node_.own_gradient) {
+      node_.inputs = node_.own_gradient->inputs;
+      node_.own_gradient->rule(*this, output_gradient(0));
+    } else {
+      rule(node_.op, *this, output_gradient(0));
+    }
   }
 }
 
@@ -66,6 +74,9 @@ std::optional<Value> Backward::optional_input(std::size_t index) const {
 
 void Backward::accumulate(const Value& x, const Value& dx) {
   if (!needs_gradient_[x.id]) return;
+  if (dx.type.size() != x.type.size())
+    fail("layer {}: the gradient of a {} tensor is {}; give it the tensor's own shape", node_.layer,
+         to_string(x.type.dimensions()), to_string(dx.type.dimensions()));
   std::optional<Value>& sum = gradients_[x.id];
   sum = sum ? graph_.emit(op::Add{}, {*sum, dx}) : dx;
 }

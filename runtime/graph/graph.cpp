@@ -21,7 +21,10 @@ Value Graph::step_state() {
 
 std::vector<Value> Graph::emit_many(const Op& op, std::vector<Value> inputs) {
   Types types;
-  for (const Value& value : inputs) types.push_back(value.type);
+  for (const Value& value : inputs) {
+    if (!has(value)) fail("an input of {} is not a value of this graph", name_of(op));
+    types.push_back(value.type);
+  }
   Node node{op, std::move(inputs), {}, current_layer, current_phase};
   for (const TensorType& type : output_types(op, types)) node.outputs.push_back(input(type, {}));
   return nodes.emplace_back(std::move(node)).outputs;

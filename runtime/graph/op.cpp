@@ -22,6 +22,13 @@ TensorType after_window(const Window& window, const TensorType& x, int channels)
   return {x.n, window.y.positions(x.h), window.x.positions(x.w), channels};
 }
 
+/// Checks a weight or a bias, if the op was given it.
+void require_operand(const Types& in, std::size_t index, const TensorType& wanted) {
+  if (index < in.size() && in[index].dimensions() != wanted.dimensions())
+    fail("input {} of its op must be {}, not {}", index + 1, to_string(wanted.dimensions()),
+         to_string(in[index].dimensions()));
+}
+
 }  // namespace
 
 namespace op {
@@ -38,7 +45,11 @@ Types ScalePixels::infer(const Types& in) {
   return {x};
 }
 
-Types Conv::infer(const Types& in) const { return {after_window(window, in[0], in[1].n)}; }
+Types Conv::infer(const Types& in) const {
+  require_operand(in, 1, {in[1].n, window.y.size, window.x.size, in[0].c / groups});
+  require_operand(in, 2, TensorType::vector(in[1].n));
+  return {after_window(window, in[0], in[1].n)};
+}
 
 Types ConvGradWeight::infer(const Types& in) const {
   return {{in[0].c, conv.window.y.size, conv.window.x.size, in[1].c / conv.groups}};
@@ -47,6 +58,8 @@ Types ConvGradWeight::infer(const Types& in) const {
 Types Linear::infer(const Types& in) {
   if (in[0].layout != Layout::matrix)
     fail("it needs a flat row, but gets a {} image; put flatten before it", sample_shape(in[0]));
+  require_operand(in, 1, TensorType::matrix(in[1].n, in[0].c));
+  require_operand(in, 2, TensorType::vector(in[1].n));
   return {TensorType::matrix(in[0].n, in[1].n)};
 }
 
@@ -69,6 +82,11 @@ Types Multiply::infer(const Types& in) {
   return {a};
 }
 
+Types Scale::infer(const Types& in) {
+  for (const std::size_t index : {1, 2}) require_operand(in, index, TensorType::vector(in[0].c));
+  return {in[0]};
+}
+
 Types Concat::infer(const Types& in) {
   std::int64_t channels = 0;
   for (const TensorType& part : in) {
@@ -82,7 +100,11 @@ Types Concat::infer(const Types& in) {
   return {with_channels(in[0], static_cast<int>(std::min(channels, max_tensor_elements + 1)))};
 }
 
-Types Slice::infer(const Types& in) const { return {with_channels(in[0], count)}; }
+Types Slice::infer(const Types& in) const {
+  if (first < 0 || count < 1 || count > in[0].c - first)
+    fail("it takes {} channels from channel {} on, but gets only {}", count, first, in[0].c);
+  return {with_channels(in[0], count)};
+}
 
 Types MaxPool::infer(const Types& in) const {
   return Types(keeps_argmax ? 2 : 1, after_window(window, in[0], in[0].c));
@@ -95,6 +117,9 @@ Types AvgPool::infer(const Types& in) const { return {after_window(window, in[0]
 Types output_types(const Op& op, const Types& inputs) {
   return std::visit(
       [&](const auto& typed) -> Types {
+        if (const auto [least, most] = typed.arity; inputs.size() < least || inputs.size() > most)
+          fail("{} takes {}{} inputs, not {}; see convlet/core/op.h", typed.name,
+               least < most ? fmt::format("{} to ", least) : "", most, inputs.size());
         if constexpr (requires { typed.infer(inputs); })
           return typed.infer(inputs);
         else

@@ -69,7 +69,8 @@ struct DropoutMask {
   }
 };
 
-/// A sequence of draws for work on the host. Its purpose takes the place of a dropout's layer.
+/// A sequence of random numbers for work on the host. In Philox's counter, the purpose stands where
+/// a dropout mask has its layer.
 class RandomStream {
  public:
   enum class Purpose : std::uint32_t { weights = 0x80000000, shuffle, hold_out, augment };

@@ -56,11 +56,12 @@ class Linker {
             cold ? line_bytes(type) * lines.size() * samples_ : 0};
   }
 
-  /// The whole step's algorithm, so that a result does not depend on how the batch is cut.
+  /// Uses the same algorithm as for the whole batch, so that a result does not depend on the
+  /// strips.
   std::optional<Kernel> reserve(int i) {
     const Step& step = run_.steps[i];
     Problem problem = step.problem;
-    problem.constant_weights = true;  // from strip to strip
+    problem.constant_weights = true;  // the weights do not change between strips
     if (!narrow(problem, samples_, lines_[i])) return {};
     std::vector<Kernel> kernels = device_.cores()->candidates_for_one(problem);
     const auto same = std::ranges::find(kernels, step.kernel.name, &Kernel::name);
@@ -128,7 +129,7 @@ std::vector<Interval> StepRun::lines(const Strips& strips, int strip) const {
     if (lines[i].size() == 0 ||
         std::ranges::any_of(step.outputs, [&](int value) { return escapes(value); }))
       lines[i] = lines[i].with(strips.lines(strip, worked_on(step.problem).h));
-    // Only a whole tile rounds as it does in the whole image.
+    // Strips must hold whole tiles, or the rounding would differ from the whole image's.
     if (const int unit = step.kernel.line_unit; !reduces(step.problem))
       lines[i] = {lines[i].first / unit * unit,
                   std::min(round_up(lines[i].end, unit), worked_on(step.problem).h)};

@@ -1,6 +1,6 @@
-// A chain is a run of steps that a CPU takes one strip of the batch through before the next strip.
-// What the steps pass to each other then stays in one core's cache, and never gets a place in the
-// arena, and the threads wait for each other once for the whole chain.
+// A chain is a sequence of steps that the CPU runs on one strip of the batch before it starts the
+// next strip. The values between those steps stay in one core's cache and get no place in the
+// arena, and the threads synchronize once for the whole chain.
 #pragma once
 
 #include <memory>
@@ -13,8 +13,8 @@
 namespace convlet {
 
 struct Chain {
-  /// A sum over the batch is cut into so many parts, whatever the threads, so that its order is
-  /// fixed.
+  /// A sum over the batch always has this many parts, so its order does not depend on the thread
+  /// count.
   static constexpr int sum_parts = 16;
   static constexpr int most_steps = 32;
 
@@ -23,9 +23,10 @@ struct Chain {
     bool in_scratch = false;
     std::size_t offset = 0;
     std::size_t sample_bytes = 0;  // of the whole tensor
-    std::size_t cold_bytes = 0;    // what the strip is the first to touch there
+    std::size_t cold_bytes = 0;    // the bytes that this strip reads first, and so prefetches
   };
-  /// An output that overlaps the neighbouring strips' is made in scratch, and its own lines copied.
+  /// An output that overlaps those of neighbouring strips is computed in scratch, and only the
+  /// strip's own lines are copied out.
   struct Copy {
     std::size_t output;
     std::size_t from;
@@ -42,12 +43,14 @@ struct Chain {
   };
 
   Strips strips;
-  /// The links for each band, or else for the smaller and the larger groups of samples.
+  /// One list of links for each shape of strip: for each band of lines, or else for the smaller and
+  /// the larger groups of samples.
   std::vector<std::vector<Link>> variants{};
   std::vector<int> inner_values{};
-  std::vector<std::size_t> sum_offsets{};  // by step: of its outputs, among a part's sums
-  std::size_t sum_bytes = 0;               // of each part
-  std::size_t scratch_bytes = 0;           // of each thread
+  /// For each step, where its outputs lie among a part's sums.
+  std::vector<std::size_t> sum_offsets{};
+  std::size_t sum_bytes = 0;      // of each part
+  std::size_t scratch_bytes = 0;  // of each thread
 
   int size() const { return static_cast<int>(sum_offsets.size()); }
   const std::vector<Link>& links(int strip) const {
@@ -64,8 +67,8 @@ struct Chain {
 /// Some consecutive steps, and how their values flow.
 class StepRun {
  public:
-  /// `needed_until` has, for each value, the last step that reads it, or more if it outlasts the
-  /// plan.
+  /// `needed_until` has, for each value, the last step that reads it, or the number of steps if the
+  /// value outlives the plan.
   StepRun(std::span<const Step> all, Interval which, std::span<const int> needed_until)
       : steps(all.subspan(which.first, which.size())), which(which), needed_until_(needed_until) {}
 
@@ -85,7 +88,7 @@ class StepRun {
 /// Null if a step's kernel cannot take some strip.
 std::shared_ptr<Chain> make_chain(const StepRun& run, const Strips& strips, Device& device);
 
-/// Where the steps of a CPU's plan would gain by it, makes chains of them.
+/// Joins the steps of a CPU's plan into chains, where the cost model says that this is faster.
 void form_chains(Plan& plan, std::span<const int> needed_until, Device& device,
                  const PlanOptions& options);
 

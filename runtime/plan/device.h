@@ -1,4 +1,4 @@
-// The seam between the planner and the hardware.
+// The interface between the planner and the hardware.
 #pragma once
 
 #include <array>
@@ -24,11 +24,12 @@ struct Buffers {
   Lookahead* lookahead = nullptr;  // only in a chain
 };
 
-/// How a kernel can share a GPU's launch with others. Each way allows the one before it too.
+/// How a kernel can share one GPU launch with others. A kernel that allows one of these also allows
+/// those listed before it.
 enum class Joins : std::uint8_t {
   never,
-  beside,     // kernels that need nothing of each other
-  by_sample,  // kernels that each need only the same sample of what those before them wrote
+  beside,     // with kernels that do not depend on each other
+  by_sample,  // with kernels that read only their own sample of earlier kernels' results
 };
 constexpr std::size_t most_joined = 16;
 
@@ -40,7 +41,7 @@ struct Kernel {
   /// For constant weights: `pack` fills Buffers::packed once, and every run reads that.
   std::size_t packed_bytes = 0;
   std::function<void(const Buffers&)> pack{};
-  /// It works in tiles of so many lines, so an image may be cut only between those.
+  /// The kernel works in tiles of this many lines, so a strip must begin at a multiple of it.
   int line_unit = 1;
   Joins joins = Joins::never;
   /// So slow that it is not even timed, unless nothing else fits.
@@ -49,7 +50,7 @@ struct Kernel {
 
 struct Step;
 
-/// What a CPU has for running chains; see chain.h.
+/// The part of a CPU device that runs chains; see chain.h.
 class Cores {
  public:
   virtual ~Cores() = default;
@@ -63,7 +64,7 @@ class Cores {
                          std::span<double> seconds) = 0;
 };
 
-/// A fault of the device or its libraries, as opposed to the user's: another might do better.
+/// A failure of the device or its libraries, which another device might not have.
 class DeviceError : public Error {
  public:
   explicit DeviceError(const std::string& message, ErrorKind kind = ErrorKind::device)
@@ -97,7 +98,8 @@ class Device {
   virtual Cores* cores() { return nullptr; }
 
   virtual bool is_host() const = 0;
-  /// What can be allocated now, and what the device holds for itself. Neither is asked of the host.
+  /// The memory that can be allocated now, and the memory that the device's libraries hold. Only
+  /// GPUs implement these.
   virtual std::size_t free_bytes() { return 0; }
   virtual std::size_t own_bytes() const { return 0; }
 
@@ -116,10 +118,11 @@ class Device {
   virtual double time(const std::function<void()>& work);
   /// Makes one launch of kernels that join. `samples` is 0 unless they join by sample.
   virtual void launch_together(int /*samples*/, const std::function<void()>& kernels) { kernels(); }
-  /// A quicker way to do what `kernels` does, as often as it is called. Empty if there is none.
+  /// Records the launches that `kernels` makes, as a CUDA graph does, and returns a function that
+  /// replays them. Empty if the device cannot record.
   virtual std::function<void()> record(const std::function<void()>& /*kernels*/) { return {}; }
 
-  /// Measures what it can do a second in multiply-adds alone. 0 if it cannot tell.
+  /// Measures the peak rate of multiply-adds, in flops. 0 if the device cannot measure it.
   virtual double peak_flops() { return 0; }
 
   virtual std::size_t real_bytes() const { return sizeof(float); }

@@ -11,7 +11,7 @@ namespace convlet {
 namespace {
 
 constexpr double flops_per_fetch = 40;
-constexpr double write_cost = 1.5;     // the old contents are fetched first
+constexpr double write_cost = 1.5;     // the cache fetches the old contents before a write
 constexpr double cached_cost = 0.15;   // of a float in the core's own cache
 constexpr double call_cost = 2000;     // of starting a kernel
 constexpr double barrier_cost = 8000;  // of threads waiting for each other
@@ -21,7 +21,7 @@ struct Choice {
   double gain = 0;
 };
 
-/// What a run of steps is like, whatever its strips.
+/// The properties of a sequence of steps that do not depend on its strips.
 struct Survey {
   Survey(const StepRun& run, double cache_floats) {
     std::vector<std::pair<int, LiveSpan>> values;
@@ -37,7 +37,7 @@ struct Survey {
     for (int i = 0; i < std::ssize(run.steps); ++i) {
       const Step& step = run.steps[i];
       const Problem& problem = step.problem;
-      // Transformed for tiles, filters are up to four times as large.
+      // Winograd's transform makes the filters up to four times as large.
       const double growth = step.kernel.line_unit > 1 ? 4 : 1;
       for (std::size_t k = 0; k < step.inputs.size(); ++k)
         if (is_cut(problem, k))
@@ -75,7 +75,7 @@ struct Survey {
   int line_unit = 1;
 };
 
-/// Strips that fit the cache, in a multiple of `fewest` where that can be had.
+/// Strips that fit the cache. If possible, their number is a multiple of `fewest`.
 std::optional<Strips> strips_for(const Survey& survey, int batch, int fewest, double room) {
   Strips strips{batch, batch, 1, survey.least_height, survey.line_unit};
   const int fitting = static_cast<int>(std::min<double>(room / survey.sample_floats, batch));
@@ -92,7 +92,7 @@ std::optional<Strips> strips_for(const Survey& survey, int batch, int fewest, do
   return strips;
 }
 
-/// Of the lines that neighbouring strips both compute.
+/// The cost of the lines that two neighbouring strips both compute.
 double overlap_cost(const StepRun& run, const Strips& strips) {
   double cost = 0;
   const int band = strips.bands / 2;
@@ -171,7 +171,8 @@ class ChainFormer {
   }
 
  private:
-  /// The best way to run the steps before one: its gain, and its last chain or single step.
+  /// In the dynamic program, the best way to run the first i steps: its gain, and its last chain or
+  /// single step.
   struct Best {
     double gain = -1;
     int first = 0;
@@ -195,7 +196,8 @@ class ChainFormer {
     return best;
   }
 
-  /// Of its own kernel, a step keeps only the packing of weights, which all the threads share.
+  /// Puts steps in a chain. Each keeps only the weight packing of its own kernel, since all threads
+  /// share the packed weights.
   void adopt(const std::shared_ptr<const Chain>& chain, Interval steps) {
     for (int i = 0; i < chain->size(); ++i) {
       Step& step = plan_.steps[steps.first + i];

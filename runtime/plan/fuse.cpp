@@ -55,7 +55,8 @@ std::optional<Step> merge(const Step& producer, const Step& reader, bool only_re
   return merged;
 }
 
-/// The batch norm that feeds the activation of this gradient, if it uses the batch's statistics.
+/// The batch norm whose output is this activation gradient's input, if it uses the batch's
+/// statistics.
 const Step* norm_before(std::span<const Step> steps, const Step& grad) {
   const auto norm = std::ranges::find_if(
       steps, [&](const Step& step) { return step.outputs[0] == grad.inputs[1]; });
@@ -108,7 +109,8 @@ void fuse(std::vector<Step>& steps, const Graph& graph,
     return !replacements.empty();
   };
 
-  // Once an activation's gradient no longer reads its input, a second round can fuse that away.
+  // Fusing an activation's gradient can leave the activation's input with one reader, so a second
+  // round may fuse more.
   for (int round = 0; round < 2; ++round)
     for (std::size_t i = 0; i < steps.size();) {
       if (merge_into_readers(i))

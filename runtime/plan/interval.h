@@ -11,7 +11,7 @@ struct Interval {
 
   int size() const { return end - first; }
   bool operator==(const Interval&) const = default;
-  /// The least that holds both.
+  /// The smallest interval that contains both.
   Interval with(const Interval& other) const {
     return size() == 0 ? other : Interval{std::min(first, other.first), std::max(end, other.end)};
   }

@@ -6,8 +6,8 @@
 namespace convlet {
 namespace {
 
-/// The steps that can share a launch in this way, with the samples of step `first`. It never looks
-/// past a step that joins nothing, so no large value is kept waiting.
+/// The steps that can share a launch with step `first` in this way. The search stops at a step that
+/// cannot join any launch, so that no large value stays alive for longer.
 std::vector<std::size_t> companions(std::span<const Step> waiting, std::size_t first, Joins how) {
   std::vector<std::size_t> found;
   std::set<int> missing;  // the values that a step of this launch could not yet read
@@ -28,7 +28,8 @@ std::vector<std::size_t> companions(std::span<const Step> waiting, std::size_t f
 void join_range(Plan& plan, Interval range) {
   std::set<int> read;
   for (const Step& step : plan.steps) read.insert(step.inputs.begin(), step.inputs.end());
-  // Such as a running mean, which can wait for any later launch to take it along.
+  // True for a small step whose result no other step reads, such as the update of a running mean.
+  // Any later launch can include it.
   const auto can_wait = [&](const Step& step) {
     return step.kernel.joins != Joins::never && step.problem.inputs[0].layout == Layout::vector &&
            !read.contains(step.outputs[0]);

@@ -4,14 +4,15 @@
 
 namespace convlet {
 
-/// The memory that a thread's next strip will use. Kernels that are busy with arithmetic ask the
-/// cache for it a little at a time, so that it arrives while they work.
+/// The memory that a thread's next strip will use. Compute-bound kernels prefetch it a little at a
+/// time, so that it arrives while they work.
 class Lookahead {
  public:
   /// These are inlined, so that the CPU's instruction sets share no code.
   [[gnu::always_inline]] bool empty() const { return first_ == count_; }
 
-  /// The start of the next `bytes`, which may run past the end of a tensor. It must not be empty.
+  /// Consumes the next `bytes` and returns their start. They may run past the end of a tensor. The
+  /// lookahead must not be empty.
   [[gnu::always_inline]] const std::byte* take(std::ptrdiff_t bytes) {
     Stretch& stretch = stretches_[first_];
     const std::byte* const start = stretch.start;

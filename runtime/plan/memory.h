@@ -11,7 +11,7 @@
 
 namespace convlet {
 
-/// The size of each region when two plans share it: the more that either needs.
+/// The size of each region when two plans share it: the larger of their sizes.
 RegionBytes shared(RegionBytes a, const RegionBytes& b);
 
 std::size_t total(const RegionBytes& bytes);
@@ -32,7 +32,7 @@ class Memory {
                                [](const auto& entry) { return entry.second != nullptr; });
   }
 
-  /// Fills it with NaN, which shows a kernel that reads what nothing wrote.
+  /// Fills the arena with NaN, which exposes a kernel that reads uninitialized memory.
   void poison_arena();
   void clear() const;
   void clear(Region region) const { device_.clear(at({region}), bytes_[static_cast<int>(region)]); }
@@ -54,12 +54,12 @@ class Memory {
   /// See Device::peek. The device's reals must be floats.
   void peek(Region region, std::span<float> values) const;
 
-  /// In reals.
+  /// In elements of DType::real.
   std::size_t size(Region region) const {
     return bytes_[static_cast<int>(region)] / device_.real_bytes();
   }
 
-  /// For the rows of a table: what stands in for a missing number in each input.
+  /// For the rows of a table: the value that replaces a missing number in each input.
   std::vector<float> stand_ins;
 
   /// If set, each step is waited for, and its seconds are added here.

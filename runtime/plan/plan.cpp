@@ -26,7 +26,7 @@ Step to_step(const Node& node) {
   return step;
 }
 
-/// The nodes that something outside the arena depends on.
+/// The nodes whose results reach a value outside the arena. The others are dead code.
 std::vector<Step> needed_steps(const Graph& graph) {
   std::vector<bool> read(graph.value_count());
   const auto needed = [&](const Value& value) {
@@ -49,7 +49,7 @@ std::vector<Kernel> candidates(const Problem& problem, Device& device, const Pla
   return kernels;
 }
 
-/// The first that fits.
+/// Takes the device's best kernel whose workspace is within the limit.
 void choose_kernel(Step& step, Device& device, const PlanOptions& options) {
   std::vector<Kernel> kernels = candidates(step.problem, device, options);
   if (options.rank) options.rank(step.problem, kernels);
@@ -110,7 +110,7 @@ void assign_addresses(Plan& plan, std::span<const Location> locations, const Dev
   };
   for (int i = 0; i < step_count; ++i) {
     const Step& step = plan.steps[i];
-    // All that such steps use is in use throughout.
+    // Steps that run together keep all their values alive until the last of them ends.
     const Interval when = step.together;
     for (std::size_t k = 0; k < step.inputs.size(); ++k)
       use(step.inputs[k], step.problem.inputs[k], when);

@@ -31,7 +31,8 @@ struct Step {
   /// The steps that run as one with it, itself included: a CPU's chain, or a GPU's launch.
   Interval together{};
   Joins joined = Joins::never;  // how those share a launch
-  /// If it is in one, the chain has the kernels that run, and its first step has its workspace.
+  /// The chain that the step is in, if any. The chain holds the kernels that run, and its first
+  /// step holds the workspace.
   std::shared_ptr<const Chain> chain{};
 };
 
@@ -60,9 +61,10 @@ struct PlanOptions {
   std::set<std::string> avoid{};  // the names of kernels that have failed
   /// May put a step's kernels in another order than the device did.
   std::function<void(const Problem&, std::vector<Kernel>&)> rank{};
-  /// What a chain may count on staying in a core's cache.
+  /// How many floats a chain assumes will stay in a core's cache.
   int cache_floats = 200'000;
-  bool longest_chains = false;  // whether or not they would gain, which lets small tests reach them
+  /// Forms chains even where they are slower, so that small tests have them.
+  bool longest_chains = false;
 };
 
 /// The plan's kernels refer to `device`, which must outlive it.

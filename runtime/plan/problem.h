@@ -8,14 +8,14 @@
 
 namespace convlet {
 
-/// A neighbour that runs in an op's kernel.
+/// A neighbouring op that is fused into an op's kernel.
 struct Fused {
   /// In the order that they run. The gradient of a max-pool is a prologue: input 0 is then the
   /// pooled gradient. The others are the epilogue, and the problem's outputs are those of its last
   /// op. An activation's gradient is a prologue of batch norm's gradients only: they compute the
   /// activation's input from x, so the norm's weight and bias are added to their inputs.
   std::variant<op::MaxPoolGrad, op::ActivateGrad, op::BatchNorm, op::MaxPool, op::Activate> op;
-  /// Where its inputs, but for the first, begin among the problem's.
+  /// The index in Problem::inputs of its second input. Its first is the fused result.
   std::size_t first_input = 0;
 };
 
@@ -27,9 +27,9 @@ struct Problem {
   std::vector<Fused> fused{};  // at most one of each kind, in the variant's order
   /// The weights stay the same from run to run, so a kernel may pack them once.
   bool constant_weights = false;
-  /// Otherwise an image's result must not depend on the size of its batch.
+  /// Outside training, an image's result must not depend on the size of its batch.
   bool in_training = false;
-  bool is_strip = false;  // of a chain, and so for one thread
+  bool is_strip = false;  // part of a chain, so one thread runs it
 
   // These are inlined, so that the CPU's instruction sets share no code.
   template <class Kind>
@@ -38,7 +38,7 @@ struct Problem {
       if (std::holds_alternative<Kind>(neighbour.op)) return &neighbour;
     return nullptr;
   }
-  /// Null if none is fused.
+  /// The fused op of this kind, or null.
   template <class Kind>
   [[gnu::always_inline]] const Kind* find() const {
     const Fused* found = entry<Kind>();
@@ -57,8 +57,8 @@ struct Problem {
 /// "conv+maxpool+relu"
 std::string name(const Problem& problem);
 
-/// The arithmetic of the plain algorithm, a multiply-add counting as two. For ops that memory
-/// bounds it is one for each element. A kernel may do less, by skipping zeros or unused pixels.
+/// The arithmetic of the plain algorithm, with a multiply-add as two. A memory-bound op counts one
+/// for each element. A kernel may do less, by skipping zeros or unused pixels.
 double flops(const Problem& problem);
 
 }  // namespace convlet

@@ -6,8 +6,8 @@
 
 namespace convlet {
 
-/// The backward pass needs batch norm's input in any case. So it computes the output again,
-/// which is quicker than fetching it. The copies get new locations.
+/// Makes the backward pass recompute large batch norm outputs from their inputs, which it needs
+/// anyway. That is faster than fetching them from memory. The copies get new locations.
 void recompute_normalized(std::vector<Step>& steps, std::vector<Location>& locations,
                           int least_size);
 

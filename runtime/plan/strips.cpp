@@ -8,7 +8,8 @@ bool is_any_of(const Op& op) {
   return (std::holds_alternative<Kinds>(op) || ...);
 }
 
-/// Whether it works pixel by pixel, or under a window. An op that is listed nowhere is never cut.
+/// Whether the op works pixel by pixel, or under a window. Only ops that this file lists are cut
+/// into strips.
 bool is_local(const Op& op) {
   return is_any_of<op::ScalePixels, op::Conv, op::ConvGradInput, op::ConvGradWeight, op::SumRows,
                    op::Add, op::Multiply, op::Scale, op::Concat, op::Slice, op::Activate,
@@ -17,7 +18,7 @@ bool is_local(const Op& op) {
                    op::LayerNormGrad>(op);
 }
 
-/// Null if it has no window.
+/// The op's window, or null if it has none.
 template <class AnyOp>
 auto* vertical_axis(AnyOp& op) {
   decltype(&std::get<op::Conv>(op).window.y) axis = nullptr;
@@ -30,7 +31,7 @@ auto* vertical_axis(AnyOp& op) {
   return axis;
 }
 
-/// Whether it goes from the windows back to the image.
+/// Whether the op is the gradient of a windowed op, which scatters from windows to the image.
 bool spreads(const Op& op) { return is_any_of<op::ConvGradInput, op::MaxPoolGrad>(op); }
 
 std::size_t image_input(const Op& op) { return is_any_of<op::ConvGradWeight>(op) ? 1 : 0; }
@@ -105,7 +106,7 @@ bool narrow(Problem& problem, int samples, Interval lines) {
 
   WindowAxis* axis = vertical_axis(problem.op);
   if (axis == nullptr || lines.size() == worked_on(whole).h) return true;
-  // Whatever the windows cover beyond the strip's lines of the image is now padding.
+  // Where the windows reach past the strip's lines of the image, they see padding.
   const Interval read = lines_read(whole, image_input(whole.op), lines);
   const Interval image = spreads(whole.op) ? lines : read;
   const Interval covered = lines_under(*axis, spreads(whole.op) ? read : lines);

@@ -18,7 +18,7 @@ struct Strips {
   int count() const { return groups * bands; }
   Interval samples(int strip) const { return Interval::part(batch, strip / bands, groups); }
   Interval lines(int strip, int height) const;
-  /// How many lines the strips before this one have between them.
+  /// The total number of lines in the strips before this one.
   int lines_before(int strip, int height) const {
     return samples(strip).first * height + lines(strip, height).first;
   }
@@ -31,13 +31,15 @@ bool reduces(const Problem& problem);
 /// False for weights and the like, which every strip reads whole.
 bool is_cut(const Problem& problem, std::size_t input);
 
-/// The tensor whose lines say which part of the work is meant: the output, unless it reduces.
+/// The tensor whose lines define a strip of this problem: the output, or for a reduction the first
+/// input.
 inline const TensorType& worked_on(const Problem& problem) {
   return reduces(problem) ? problem.inputs[0] : problem.outputs[0];
 }
-/// What those lines need of an input. Under a window, neighbouring strips overlap.
+/// The lines of an input that are needed to compute `lines`. Under a window, neighbouring strips
+/// overlap.
 Interval lines_read(const Problem& problem, std::size_t input, Interval lines);
-/// False if a strip cannot begin or end there.
+/// Shrinks the problem to one strip. False if a strip cannot begin or end at those lines.
 bool narrow(Problem& problem, int samples, Interval lines);
 
 }  // namespace convlet

@@ -15,7 +15,7 @@ namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
 
-/// All that a kernel's time depends on.
+/// Everything that a kernel's time depends on.
 std::string cache_key(const Problem& problem, const Kernel& kernel, const Device& device) {
   std::string key =
       fmt::format("time of {} by {} on {}", name(problem), kernel.name, device.detail());
@@ -31,7 +31,7 @@ std::string cache_key(const Problem& problem, const Kernel& kernel, const Device
   return key;
 }
 
-/// It gives up early on a kernel that is far slower than `best`.
+/// Times a kernel. It stops early if the kernel is far slower than `best`.
 double measure(const Problem& problem, const Kernel& kernel, Device& device, double best) {
   std::vector<Device::Block> blocks;
   const auto zeros = [&](std::size_t bytes) {
@@ -44,12 +44,12 @@ double measure(const Problem& problem, const Kernel& kernel, Device& device, dou
     buffers.outputs[i] = zeros(device.bytes(problem.outputs[i]));
 
   const auto run_once = [&] { kernel.run(buffers); };
-  device.time(run_once);  // loads it
+  device.time(run_once);  // the first run loads the kernel
   const double once = device.time(run_once);
   constexpr double long_enough = 0.002;
   if (once > std::max(3 * best, long_enough)) return once;
 
-  // Launched one by one, small kernels would all seem equally slow.
+  // Small kernels are timed many at once, or launch overhead would hide their differences.
   const int runs = static_cast<int>(std::clamp(long_enough / once, 1.0, 10.0));
   const std::function<void()> run_all = [&] {
     for (int i = 0; i < runs; ++i) run_once();
@@ -58,7 +58,8 @@ double measure(const Problem& problem, const Kernel& kernel, Device& device, dou
   double least = never;
   for (int attempt = 0; attempt < 3; ++attempt)
     least = std::min(least, device.time(recording ? recording : run_all) / runs);
-  // One that cannot be recorded would cost a GPU's whole step its graph.
+  // A kernel that cannot be recorded keeps the whole step from running as a CUDA graph, so it gets
+  // a penalty.
   constexpr double graph_seconds = 1e-4;
   return least + (recording || device.is_host() ? 0 : graph_seconds);
 }
@@ -68,7 +69,7 @@ double time_of(const Problem& problem, const Kernel& kernel, Device& device, dou
     try {
       return fmt::format("{}", measure(problem, kernel, device, best));
     } catch (const DeviceError&) {
-      device.synchronize();  // which throws too, if the fault is more than this kernel's
+      device.synchronize();  // this throws again if the whole device has failed
       return std::string();
     }
   });
@@ -85,8 +86,8 @@ void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& 
   const auto first = std::stable_partition(kernels.begin(), kernels.end(), too_large);
   const std::span timed(
       first, std::stable_partition(first, kernels.end(), std::not_fn(&Kernel::last_resort)));
-  // On the CPU a gradient behind a pool takes as long as it has nonzeros, so zeros would say
-  // nothing.
+  // On the CPU, the time of a gradient behind a max-pool depends on its nonzeros, so timing it on
+  // zeros would mislead.
   if (timed.size() < 2 || (device.is_host() && problem.find<op::MaxPoolGrad>() != nullptr)) return;
   std::map<std::string, double> seconds;
   double best = never;

@@ -103,7 +103,7 @@ void run(const op::MaxPool& op, const Tensors& t) {
   if (t.has_output(1)) t.filled_out(0, 1);
   for_each_tap(op.window, x, y, [&](int y_pixel, int x_pixel, int tap) {
     for (int c = 0; c < y.c; ++c) {
-      // The first of equals wins, and NaN wins over all.
+      // The first of equal values is the maximum, and NaN counts as larger than any number.
       if (x(x_pixel, c) <= y(y_pixel, c) || std::isnan(y(y_pixel, c))) continue;
       y(y_pixel, c) = x(x_pixel, c);
       if (t.has_output(1)) t.out(1)(y_pixel, c) = tap;
@@ -339,7 +339,7 @@ void run(const op::BatchNormGradInput& op, const Tensors& t) {
   }
 }
 
-/// Of the channels of one pixel.
+/// The mean and variance of the channels of one pixel.
 struct RowStatistics {
   RowStatistics(const View<const double>& x, int row, double epsilon) {
     double variance = 0;

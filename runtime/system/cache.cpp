@@ -45,7 +45,7 @@ std::optional<std::string> recall(const std::string& key) {
     const std::string content = read_file(cache_file(key), 1 << 20);
     if (content.starts_with(key + "\n\n")) return content.substr(key.size() + 2);
   } catch (const Error&) {
-    // not there yet
+    // a cache miss
   }
   return std::nullopt;
 }
@@ -54,7 +54,7 @@ void remember(const std::string& key, const std::string& value) {
   try {
     replace_file(cache_file(key), key + "\n\n" + value);
   } catch (const Error&) {
-    // the work is done again next time
+    // the result is computed again next time
   }
 }
 

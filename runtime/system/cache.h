@@ -16,9 +16,9 @@ std::optional<std::string> recall(const std::string& key);
 /// Does nothing if the folder cannot be written.
 void remember(const std::string& key, const std::string& value);
 
-/// For an answer that must not change once it is given. If another process has given one while
-/// `find` worked, that one holds. If the folder cannot be written, it holds within this process.
-/// An empty answer is not kept.
+/// Caches an answer that must never change. If another process stores one while `find` runs, the
+/// stored one is returned. If the folder cannot be written, the answer is kept for this process
+/// only. An empty answer is not kept.
 std::string settle(const std::string& key, const std::function<std::string()>& find);
 
 /// Text that changes when the file does, for use in keys.

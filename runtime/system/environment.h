@@ -12,7 +12,7 @@ std::string environment(const char* name);
 /// The paths in a variable such as PATH.
 std::vector<std::filesystem::path> listed_in(const char* variable);
 
-/// Empty if there is none.
+/// The user's home folder. Empty if there is none.
 std::filesystem::path home_folder();
 
 }  // namespace convlet

@@ -16,7 +16,8 @@ std::string OptionMention::text() const {
 
 Error make_error(ErrorKind kind, std::string_view option, fmt::string_view message,
                  fmt::format_args args) {
-  // The cause ends in the pattern, not in the result, where a file's name might hold a semicolon.
+  // The cause ends at the format string's semicolon. The formatted message may have others, in a
+  // file's name.
   const std::string_view pattern(message.data(), message.size());
   const std::string cause = fmt::vformat(pattern.substr(0, pattern.find("; ")), args);
   return {kind, fmt::vformat(message, args), std::string(option), cause.size()};

@@ -19,7 +19,7 @@ struct OptionMention {
   std::string_view name;
   std::string value;
 
-  /// As set_option_spelling says.
+  /// Spelled as set_option_spelling asks.
   std::string text() const;
 };
 
@@ -53,7 +53,7 @@ template <class... Args>
   throw error_from(ErrorKind::input, message, std::forward<Args>(args)...);
 }
 
-/// For a value that an option cannot have, where the message has plainer words for the option.
+/// Throws ErrorKind::option for the option `name`, where the message describes the option in words.
 template <class... Args>
 [[noreturn]] void fail_option(std::string_view name, fmt::format_string<Args...> message,
                               Args&&... args) {

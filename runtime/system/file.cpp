@@ -39,12 +39,14 @@ fs::path resolve(const fs::path& path) {
     fail(ErrorKind::io,
          "cannot write {}: it is read-only; make it writable, or choose another path",
          path.string());
-  if (on_windows) return path;  // MinGW knows no links, and takes \\server for a folder
+  // MinGW does not resolve links, and mistakes \\server for a folder.
+  if (on_windows) return path;
   const fs::path target = fs::weakly_canonical(path, error);
   return error ? path : target;
 }
 
-/// A folder may be shared, and a process's number means nothing on another machine.
+/// The name includes the host, since a folder may be shared and a process id is unique only on one
+/// machine.
 std::string temporary_prefix() { return fmt::format(".convlet-{}+", os::host_name()); }
 
 fs::path temporary_beside(const fs::path& target) {

@@ -16,7 +16,7 @@ class File {
  public:
   /// Fails with the cause if it is missing, a folder or a pipe.
   static File open(const std::filesystem::path& path);
-  /// A file with no name, which is gone with the process however that ends.
+  /// A temporary file with no name, which is deleted when the process ends in any way.
   static File scratch(const std::filesystem::path& folder);
   /// For reading bytes that are in memory as if they were a file of this name.
   static File in_memory(std::string name, std::shared_ptr<const std::string> bytes);
@@ -47,7 +47,7 @@ class File {
 class Replacement {
  public:
   explicit Replacement(const std::filesystem::path& target);
-  /// Goes on from what `partial` holds, and leaves that file for the next try unless it commits.
+  /// Appends to what `partial` holds. Unless it commits, it leaves that file for the next attempt.
   Replacement(const std::filesystem::path& target, std::filesystem::path partial);
   Replacement(const Replacement&) = delete;
   Replacement& operator=(const Replacement&) = delete;
@@ -67,7 +67,7 @@ class Replacement {
   bool on_terminal_ = false;
 };
 
-/// By a Replacement, so that `path` is always either old or new, and whole.
+/// Writes atomically, by a Replacement: `path` is always either the old file or the new one.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
 /// Fails as replace_file would, but changes nothing: for use before long work.

@@ -5,8 +5,8 @@
 
 namespace convlet {
 
-/// Is greater in a forked child than it was in the parent. Threads that were started at another
-/// count do not exist in this process.
+/// How many forks led to this process. Threads that were started at another count do not exist in
+/// it.
 int fork_count();
 
 /// For state that all threads share. fork() waits for it, so a child never inherits it locked.

@@ -5,7 +5,7 @@
 
 namespace convlet {
 
-/// From the bits of an IEEE 754 half. An infinity becomes NaN, as both are refused alike.
+/// Converts the bits of an IEEE 754 half. An infinity becomes NaN, since callers refuse both.
 inline float half_to_float(std::uint64_t bits) {
   const int exponent = static_cast<int>(bits >> 10 & 31);
   const auto fraction = static_cast<float>(bits & 1023);

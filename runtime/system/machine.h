@@ -18,7 +18,8 @@ std::size_t obtainable_memory();
 /// The memory that this process holds now.
 std::size_t resident_bytes();
 
-/// For a block that is yet to be touched, and all of which will be. It is only a hint.
+/// Asks for huge pages for a block that is untouched so far, and will all be used. It is only a
+/// hint.
 void prefer_large_pages(void* block, std::size_t bytes);
 
 /// Asks the system to let this process use AMX's tiles, and says whether it does.

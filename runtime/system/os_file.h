@@ -16,12 +16,12 @@ constexpr Handle no_file = -1;
 
 Handle open_to_read(const std::filesystem::path& path, std::error_code& error);
 Handle open_to_write(const std::filesystem::path& path, std::error_code& error);
-/// Keeps what the file holds.
+/// Opens a file for appending.
 Handle open_to_extend(const std::filesystem::path& path, std::error_code& error);
 /// A new file that is gone once it is closed, however the process ends.
 Handle open_scratch(const std::filesystem::path& path, std::error_code& error);
 void close(Handle file);
-/// Not asked by name, since Windows lists an old size for a file that is being written.
+/// It takes a handle, since by name Windows reports a stale size for a file that is being written.
 std::size_t size(Handle file, std::error_code& error);
 
 /// These may move fewer bytes than they are given, and return how many.
@@ -35,11 +35,12 @@ std::error_code sync_and_rename(Handle file, const std::filesystem::path& path,
 /// Whether another program holds the file so that it cannot be replaced, as Excel does.
 bool is_locked(const std::filesystem::path& path);
 
-/// Reserves a name, which need not exist, until the handle is closed or the process ends. Sets
-/// `taken` if another handle has it. Gives no_file then, and where the file system has no locks.
+/// Locks a file name, which need not exist, until the handle is closed or the process ends. Returns
+/// no_file if another handle has the lock, which also sets `taken`, or if the file system has no
+/// locks.
 Handle reserve(const std::filesystem::path& path, bool& taken);
 
-/// Whether the file exists and is protected from writing. Its mode binds even the superuser.
+/// Whether the file exists and is write-protected. Its mode counts even for root.
 bool is_read_only(const std::filesystem::path& path);
 
 bool is_terminal(Handle file);

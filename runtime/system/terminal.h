@@ -1,10 +1,10 @@
-// For a program, never for the library: these change or ask about the whole process.
+// Only programs call these, never the library, since they concern the whole process.
 #pragma once
 
 namespace convlet {
 
-/// Makes text and failures reach the user alike on every system. Afterwards a standard error that
-/// is closed loses its text, and does no other harm.
+/// Sets up the standard streams and signals to behave alike on every system. If standard error is
+/// closed, messages are dropped.
 void prepare_process();
 
 bool output_is_terminal();

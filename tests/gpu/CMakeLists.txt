@@ -39,7 +39,7 @@ add_library(ptx_interpreter STATIC doubles/ptx_parse.cpp doubles/ptx_run.cpp)
 convlet_target(ptx_interpreter)
 target_compile_options(ptx_interpreter PRIVATE -O2)
 set_target_properties(ptx_interpreter PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(convlet_gpu_tests PRIVATE ptx_interpreter)
+target_link_libraries(convlet_gpu_tests PRIVATE convlet_app_test_support ptx_interpreter)
 
 foreach(double driver cublas cudnn part)
   convlet_double(${double} ${double})

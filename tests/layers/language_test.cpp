@@ -1,26 +1,31 @@
-#include "app/api/access.h"
-#include "convlet/convlet.h"
-#include "model/safetensors.h"
+#include "convlet/core.h"
 #include "runtime/graph/random.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
 namespace {
 
-Model model_of(const std::string& text, ImageShape shape = {1, 28, 28}) {
-  return Model::create(text, shape, {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"});
+core::Model model_of(const std::string& text, ImageShape shape = {1, 28, 28}) {
+  return {text, shape, 10};
+}
+
+std::size_t parameters_in(const core::Model& model) {
+  std::size_t count = 0;
+  for (const auto& [name, tensor] : model.weights())
+    if (name.find(".running_") == std::string::npos) count += tensor.values().size();
+  return count;
 }
 
 using Language = InFolder;
 
 TEST_F(Language, BuiltInsHaveTheirKnownSizes) {
-  EXPECT_EQ(model_of("mlp").parameter_count(), 669'706);
-  EXPECT_EQ(model_of("lenet").parameter_count(), 431'080);
-  EXPECT_EQ(model_of("bayes-lenet").parameter_count(), 431'080);
-  EXPECT_EQ(model_of("Small_CNN").parameter_count(), 34'826);
-  EXPECT_EQ(model_of("quick-cnn").parameter_count(), 20'202);
-  EXPECT_EQ(model_of("wide-cnn").parameter_count(), 1'199'882);
-  EXPECT_EQ(model_of("vgg-bn", {3, 32, 32}).parameter_count(), 288'746);
+  EXPECT_EQ(parameters_in(model_of("mlp")), 669'706);
+  EXPECT_EQ(parameters_in(model_of("lenet")), 431'080);
+  EXPECT_EQ(parameters_in(model_of("bayes-lenet")), 431'080);
+  EXPECT_EQ(parameters_in(model_of("Small_CNN")), 34'826);
+  EXPECT_EQ(parameters_in(model_of("quick-cnn")), 20'202);
+  EXPECT_EQ(parameters_in(model_of("wide-cnn")), 1'199'882);
+  EXPECT_EQ(parameters_in(model_of("vgg-bn", {3, 32, 32})), 288'746);
 }
 
 TEST_F(Language, WritesEveryDefaultOutAndReadsThatBack) {
@@ -47,16 +52,16 @@ TEST_F(Language, TheHeadBeginsWhereNoBranchLeadsPast) {
 }
 
 TEST_F(Language, NamesTensorsAsSequentialDoes) {
-  const Model model = model_of(
+  const core::Model model = model_of(
       "relu relu relu residual(conv(4,3,stride=2,padding=1,bias=false) batchnorm "
       "conv(4,1,bias=false,name=block.conv), shortcut=conv(4,1,stride=2)) flatten "
       "dense(bias=false)");
   std::vector<std::string> names;
-  for (const Weight& weight : state_of(model).shape_graph.weights) names.push_back(weight.name);
-  EXPECT_THAT(names, testing::ElementsAre("3.body.0.weight", "3.body.1.weight", "3.body.1.bias",
-                                          "3.body.1.running_mean", "3.body.1.running_var",
-                                          "block.conv.weight", "3.shortcut.0.weight",
-                                          "3.shortcut.0.bias", "5.weight"));
+  for (const auto& [name, tensor] : model.weights()) names.push_back(name);
+  EXPECT_THAT(names, testing::UnorderedElementsAre(
+                         "3.body.0.weight", "3.body.1.weight", "3.body.1.bias",
+                         "3.body.1.running_mean", "3.body.1.running_var", "block.conv.weight",
+                         "3.shortcut.0.weight", "3.shortcut.0.bias", "5.weight"));
 }
 
 TEST_F(Language, ReadsTextAsPeopleTypeAndSaveIt) {

@@ -9,7 +9,6 @@
 
 #include "convlet/error.h"
 #include "runtime/graph/random.h"
-#include "tests/support/program.h"
 
 namespace convlet::test {
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/system/platform.h"
+#include "convlet/error.h"
 
 namespace convlet::test {
 
@@ -23,6 +24,9 @@ class InFolder : public testing::Test {
   std::filesystem::path before_;
   std::filesystem::path folder_;
 };
+
+/// For this process and its children.
+void set_variable(const std::string& name, const std::string& value);
 
 void write(const std::filesystem::path& path, const std::string& content);
 std::string read(const std::filesystem::path& path);

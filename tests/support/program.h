@@ -18,7 +18,4 @@ struct Outcome {
 /// comes before the program's path. On Windows only single quotes and NAME=value are understood.
 Outcome convlet_run(const std::string& arguments, const std::string& prefix = "");
 
-/// For this process and its children.
-void set_variable(const std::string& name, const std::string& value);
-
 }  // namespace convlet::test

@@ -1,5 +1,5 @@
-// Reverse-mode differentiation. It walks the nodes backwards and has a rule for each append the
-// nodes of its gradient to the same graph. The rules stand in layers/, beside the forward ops.
+// Reverse-mode differentiation. It walks the nodes backwards, and each node's rule appends the
+// nodes of its gradient to the same graph. The rules are in layers/, beside the forward ops.
 #pragma once
 
 #include <array>
@@ -28,16 +28,16 @@ class Backward {
   template <std::size_t Count>
   std::array<Value, Count> inputs() const {
     std::array<Value, Count> values;
-    for (std::size_t i = 0; i < Count; ++i) values[i] = node_.inputs[i];
+    for (std::size_t i = 0; i < Count; ++i) values[i] = node_.inputs.at(i);
     return values;
   }
   std::optional<Value> optional_input(std::size_t index) const;
   const std::vector<Value>& all_inputs() const { return node_.inputs; }
   Value output(std::size_t index = 0) const { return node_.outputs[index]; }
-  /// Zeros, if the loss does not depend on that output.
+  /// The gradient of an output. It is zeros if the loss does not depend on that output.
   Value output_gradient(std::size_t index);
 
-  /// Adds `dx` to the gradient of `x`. A value with two readers, as at a join, gets two.
+  /// Adds `dx` to the gradient of `x`. A value that two nodes read gets a term from each.
   void accumulate(const Value& x, const Value& dx);
   /// The same, with dx = op(inputs).
   void accumulate(const Value& x, const Op& op, std::vector<Value> inputs);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,7 +16,7 @@ namespace convlet {
 enum class Region : std::uint8_t {
   arena,
   parameters,
-  packed,        // constant weights, as the kernels of one plan like to read them
+  packed,        // constant weights, in the layout that one plan's kernels read
   gradients,     // laid out as the parameters are
   gradient_sum,  // over the micro-batches of a batch that is too large to run whole
   statistics,    // weights with no gradient: running means and variances, and frozen layers
@@ -38,8 +40,7 @@ struct Location {
   int offset = 0;  // in elements
 };
 
-/// A tensor in a graph. It is written once, by at most one node, and its id never stands for
-/// another.
+/// A tensor in a graph. It is written once, by at most one node, and its id is never reused.
 struct Value {
   int id = -1;
   TensorType type;
@@ -48,16 +49,25 @@ struct Value {
 /// The part of a step of training. Outside training, all is forward.
 enum class Phase : std::uint8_t { forward, backward, update };
 
+class Backward;
+
+/// A gradient rule for several nodes together, which takes the place of their own rules.
+struct OwnGradient {
+  std::vector<Value> inputs;  // what the rule sees as Backward::inputs
+  std::function<void(Backward& g, const Value& dy)> rule;
+};
+
 struct Node {
   Op op;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   std::string layer;  // for people: which layer of the model this belongs to
   Phase phase;
+  std::shared_ptr<const OwnGradient> own_gradient{};  // on the last of the nodes that it is for
 };
 
-/// Nodes in the order they can run. A node matters only if something outside the arena depends on
-/// it. To update in place, give a node's output the location of one of its inputs.
+/// Nodes in an order in which they can run. The planner drops a node unless a value outside the
+/// arena depends on it. To update in place, give a node's output the location of one of its inputs.
 class Graph {
  public:
   std::vector<Node> nodes;
@@ -77,12 +87,13 @@ class Graph {
   }
 
   void place(const Value& value, Location location) { locations_[value.id] = location; }
-  /// Has a copy of the value put there, which leaves the value itself as it is.
+  /// Emits a copy of the value at that location. The value itself stays where it is.
   void copy_to(const Value& value, Location location) {
     place(emit(op::Add{1, 0}, {value, value}), location);
   }
   Location location(const Value& value) const { return locations_[value.id]; }
   const std::vector<Location>& locations() const { return locations_; }
+  bool has(const Value& value) const { return value.id >= 0 && value.id < value_count(); }
   int value_count() const { return static_cast<int>(locations_.size()); }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,12 @@ class Layer {
 
   /// Adds an op to the graph. If its inputs do not suit it, the error points at this layer.
   Value emit(const Op& op, std::vector<Value> operands);
+
+  /// Returns `y`, which was computed from `operands`, with `rule` as its gradient. The rule gets
+  /// the gradient of `y`, and calls Backward::accumulate for each operand. A layer needs this only
+  /// if the gradients of the ops that it emits will not do.
+  Value with_gradient(const Value& y, std::vector<Value> operands,
+                      std::function<void(Backward& g, const Value& dy)> rule);
 
   Value parameter(std::string_view name, const TensorType& type, Init init);
   Value statistic(std::string_view name, const TensorType& type, Init init);

@@ -45,15 +45,16 @@ class ModelText {
 
   const std::string& origin() const { return origin_; }
 
-  /// How many of the layers come before the head. That begins at the layer named head.0, or else at
-  /// the last global pool, or else at the first flatten, that no branch leads past.
+  /// How many layers come before the head. The head begins at the layer named head.0, or else at
+  /// the last global pool, or else at the first flatten. A layer that a skip connection bypasses
+  /// does not count.
   std::size_t backbone_size() const { return backbone_size_; }
   /// The backbone, and then these layers, which are named head.0, head.1 and so on.
   ModelText with_head(const std::string& head) const { return with_head(head, backbone_size_); }
   /// The same, after the first `kept` layers.
   ModelText with_head(const std::string& head, std::size_t kept) const;
 
-  /// If the last dense layer has so many units, it gets one for each class instead.
+  /// If the last dense layer has this many units, it gets one for each class instead.
   void open_last_layer(std::size_t units);
 
   /// Throws one line with the cause, then the source line with a caret under `place`.

@@ -31,7 +31,7 @@ struct LayerKind {
 struct Architecture {
   ModelText text;
   TensorType image;  // one image
-  int outputs = 0;   // for each image; a `dense` with no size has so many units
+  int outputs = 0;   // per image, and the size of a `dense` that gives none
 
   /// Layers that do not learn: "backbone", kinds, names, and the parts of names before a dot.
   std::vector<std::string> frozen{};
@@ -42,7 +42,7 @@ struct Architecture {
   std::vector<LayerKind> own_layers{};
 };
 
-/// A weight starts uniform within `spread` of `centre`.
+/// A weight's starting values are uniform in [centre − spread, centre + spread].
 struct Init {
   float centre = 0;
   float spread = 0;
@@ -65,7 +65,7 @@ struct Stage {
   std::string layer;
   Value result;
   std::size_t nodes = 0;  // so far
-  bool is_fixed = false;  // there have been weights, all of them frozen, and no dropout
+  bool is_fixed = false;  // it has weights up to here, all frozen, and no dropout
 };
 
 /// An architecture as a graph, for one mode and batch size.
@@ -74,12 +74,13 @@ struct Network {
   Graph graph;
   Value outputs;  // of the last layer: the logits, for classification
   std::vector<Stage> stages;
-  /// The last fixed stage whose result is all that the later layers need, if there is one.
+  /// The last fixed stage that no skip connection bypasses, if any. Its result can be cached.
   std::optional<Stage> features;
-  /// What the last layer with weights reads, before any standardizing, unless no other has weights.
+  /// The input of the last conv or dense layer, before any standardizing. Unset if the model has
+  /// only one such layer.
   std::optional<Value> last_features;
   std::vector<Weight> weights;
-  std::size_t backbone_weights = 0;  // how many of them
+  std::size_t backbone_weights = 0;  // how many of `weights` are the backbone's
   int parameter_size = 0;            // of the flat buffers, with the gaps that align each tensor
   int statistics_size = 0;
   std::uint32_t dropout_layers = 0;
@@ -92,7 +93,7 @@ struct Network {
 Network build_network(const Architecture& architecture, Mode mode, int batch_size,
                       DType pixels = DType::u8);
 
-/// Whether `name` is `layer`, or that of something in it: layer1.0.conv1 is in layer1.
+/// Whether `name` is `layer` or a part of it: layer1.0.conv1 lies in layer1.
 inline bool lies_in(const std::string& name, const std::string& layer) {
   return name == layer || name.starts_with(layer + ".");
 }

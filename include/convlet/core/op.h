@@ -16,80 +16,101 @@ using Types = std::vector<TensorType>;
 
 namespace op {
 
+/// How many inputs an op takes.
+struct Arity {
+  std::size_t least;
+  std::size_t most = least;
+};
+
 // Each comment lists inputs → outputs, with optional ones in brackets. infer() gives the outputs'
 // types, or fails if the inputs do not suit. An op without one has one output like its first input.
 
 struct Gather {  // all images' bytes, indices → the bytes of those images
   static constexpr std::string_view name = "gather";
+  static constexpr Arity arity{2};
   static Types infer(const Types& in);
 };
 struct ScalePixels {  // pixels, mean, deviation → (pixels / white − mean) / deviation
   static constexpr std::string_view name = "scale_pixels";
+  static constexpr Arity arity{3};
   static Types infer(const Types& in);
 };
 
 struct Conv {  // x, weight, [bias] → y
   static constexpr std::string_view name = "conv";
+  static constexpr Arity arity{2, 3};
   Window window;
   int groups = 1;
   Types infer(const Types& in) const;
 };
 struct ConvGradInput {  // dy, weight → dx
   static constexpr std::string_view name = "conv_grad_input";
+  static constexpr Arity arity{2};
   Conv conv;
   TensorType x;  // which a stride hides from dy
   Types infer(const Types& /*in*/) const { return {x}; }
 };
 struct ConvGradWeight {  // dy, x → dweight
   static constexpr std::string_view name = "conv_grad_weight";
+  static constexpr Arity arity{2};
   Conv conv;
   Types infer(const Types& in) const;
 };
 
 struct Linear {  // x, weight, [bias] → y
   static constexpr std::string_view name = "linear";
+  static constexpr Arity arity{2, 3};
   static Types infer(const Types& in);
 };
 struct LinearGradInput {  // dy, weight → dx
   static constexpr std::string_view name = "linear_grad_input";
+  static constexpr Arity arity{2};
   static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, in[1].c)}; }
 };
 struct LinearGradWeight {  // dy, x → dweight
   static constexpr std::string_view name = "linear_grad_weight";
+  static constexpr Arity arity{2};
   static Types infer(const Types& in) { return {TensorType::matrix(in[0].c, in[1].c)}; }
 };
 
 struct SumRows {  // x → each channel's sum
   static constexpr std::string_view name = "sum_rows";
+  static constexpr Arity arity{1};
   static Types infer(const Types& in) { return {TensorType::vector(in[0].c)}; }
 };
 
 struct Add {  // a, b → a_scale·a + b_scale·b
   static constexpr std::string_view name = "add";
+  static constexpr Arity arity{2};
   double a_scale = 1;
   double b_scale = 1;
   static Types infer(const Types& in);
 };
 struct Multiply {  // a, b → a·b. If b has one pixel, it is spread over a's
   static constexpr std::string_view name = "multiply";
+  static constexpr Arity arity{2};
   static Types infer(const Types& in);
 };
 struct DotPixels {  // a, b → Σ a·b over the pixels, for each sample and channel
   static constexpr std::string_view name = "dot_pixels";
+  static constexpr Arity arity{2};
   TensorType y;  // flat, or an image of one pixel
   Types infer(const Types& /*in*/) const { return {y}; }
 };
 struct Scale {  // x, weight, [bias] → x·weight + bias, by channel
   static constexpr std::string_view name = "scale";
+  static constexpr Arity arity{2, 3};
+  static Types infer(const Types& in);
 };
 
 struct Concat {  // a, b, ... → their channels side by side
   static constexpr std::string_view name = "concat";
-  static constexpr std::size_t max_inputs = 8;
+  static constexpr Arity arity{1, 8};
   static Types infer(const Types& in);
 };
 struct Slice {  // x → some of its channels
   static constexpr std::string_view name = "slice";
+  static constexpr Arity arity{1};
   int first = 0;
   int count = 0;
   Types infer(const Types& in) const;
@@ -97,6 +118,7 @@ struct Slice {  // x → some of its channels
 
 struct Transpose {  // x → y, each sample seen as a matrix of `rows` rows
   static constexpr std::string_view name = "transpose";
+  static constexpr Arity arity{1};
   int rows = 1;
   TensorType y;
   Types infer(const Types& /*in*/) const { return {y}; }
@@ -104,34 +126,41 @@ struct Transpose {  // x → y, each sample seen as a matrix of `rows` rows
 
 struct Activate {  // x → y
   static constexpr std::string_view name = "activate";
+  static constexpr Arity arity{1};
   Activation kind = Activation::relu;
   double alpha = 0;  // leaky_relu's slope, or elu's depth
 };
 struct ActivateGrad {  // dy, y or x (see slope_uses_output) → dx
   static constexpr std::string_view name = "activate_grad";
+  static constexpr Arity arity{2};
   Activate activation;
+  static Types infer(const Types& in) { return Add::infer(in); }
 };
 
 struct MaxPool {  // x → y, [argmax: the tap that held each maximum, as a real]
   static constexpr std::string_view name = "maxpool";
+  static constexpr Arity arity{1};
   Window window;
   bool keeps_argmax = false;
   Types infer(const Types& in) const;
 };
 struct MaxPoolGrad {  // dy, argmax → dx
   static constexpr std::string_view name = "maxpool_grad";
+  static constexpr Arity arity{2};
   Window window;
   TensorType x;
   Types infer(const Types& /*in*/) const { return {x}; }
 };
 struct AvgPool {  // x → y
   static constexpr std::string_view name = "avgpool";
+  static constexpr Arity arity{1};
   Window window;
   bool count_padding = true;
   Types infer(const Types& in) const;
 };
 struct AvgPoolGrad {  // dy → dx
   static constexpr std::string_view name = "avgpool_grad";
+  static constexpr Arity arity{1};
   AvgPool pool;
   TensorType x;
   Types infer(const Types& /*in*/) const { return {x}; }
@@ -139,6 +168,7 @@ struct AvgPoolGrad {  // dy → dx
 
 struct Dropout {  // x, step state → y
   static constexpr std::string_view name = "dropout";
+  static constexpr Arity arity{2};
   double chance = 0;
   std::uint32_t layer = 0;      // keeps the masks of different layers apart
   bool whole_channels = false;  // one draw for a channel, not for each of its pixels
@@ -147,50 +177,59 @@ struct Dropout {  // x, step state → y
 
 struct BatchStats {  // x → each channel's mean, its variance (divided by the count)
   static constexpr std::string_view name = "batch_stats";
+  static constexpr Arity arity{1};
   static Types infer(const Types& in) { return Types(2, TensorType::vector(in[0].c)); }
 };
 struct BatchNorm {  // x, mean, variance, weight, bias → y
   static constexpr std::string_view name = "batchnorm";
+  static constexpr Arity arity{5};
   double epsilon = 0;
   bool batch_statistics = false;  // mean and variance come from x, so gradients pass through them
 };
 struct BatchNormGradWeights {  // dy, x, mean, variance → dweight, dbias
   static constexpr std::string_view name = "batchnorm_grad_weights";
+  static constexpr Arity arity{4};
   double epsilon = 0;
   static Types infer(const Types& in) { return {in[2], in[3]}; }
 };
 // The optional inputs are there if the statistics were the batch's.
 struct BatchNormGradInput {  // dy, variance, weight, [x, mean, dweight, dbias] → dx
   static constexpr std::string_view name = "batchnorm_grad_input";
+  static constexpr Arity arity{3, 7};
   double epsilon = 0;
   int batch_rows = 0;  // if dy is only a strip of the batch
 };
 
 struct LayerNorm {  // x → y, whose channels have a mean of 0 and a variance of 1 at each pixel
   static constexpr std::string_view name = "layernorm";
+  static constexpr Arity arity{1};
   double epsilon = 0;
 };
 struct LayerNormGrad {  // dy, x → dx
   static constexpr std::string_view name = "layernorm_grad";
+  static constexpr Arity arity{2};
   double epsilon = 0;
 };
 
 struct Softmax {  // logits → probabilities
   static constexpr std::string_view name = "softmax";
+  static constexpr Arity arity{1};
 };
 // A row of targets is one-hot, unless it is smoothed or weighted.
 struct CrossEntropy {  // logits, targets, labels → each sample's loss, and 1 if it is classed right
   static constexpr std::string_view name = "cross_entropy";
+  static constexpr Arity arity{3};
   static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, 2)}; }
 };
 struct CrossEntropyGrad {  // probabilities, targets → dlogits
   static constexpr std::string_view name = "cross_entropy_grad";
+  static constexpr Arity arity{2};
   double scale = 1;  // 1 / the batch size, for the mean
 };
 
-struct BinaryCrossEntropy {  // logits, targets → each sample's mean loss, and its share of right
-                             // answers
+struct BinaryCrossEntropy {  // logits, targets → each sample's mean loss, and its accuracy
   static constexpr std::string_view name = "binary_cross_entropy";
+  static constexpr Arity arity{2};
   static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, 2)}; }
 };
 
@@ -198,6 +237,7 @@ struct BinaryCrossEntropy {  // logits, targets → each sample's mean loss, and
 // least_noise.
 struct GaussianNll {  // outputs, targets → each sample's mean loss, and 1 − its mean squared error
   static constexpr std::string_view name = "gaussian_nll";
+  static constexpr Arity arity{2};
   static constexpr float least_noise = 1e-3F;
   static constexpr float half_log_two_pi = 0.918938533F;
   static Types infer(const Types& in) { return {TensorType::matrix(in[0].n, 2)}; }
@@ -205,6 +245,7 @@ struct GaussianNll {  // outputs, targets → each sample's mean loss, and 1 −
 
 struct GaussianNllGrad {  // outputs, targets → doutputs
   static constexpr std::string_view name = "gaussian_nll_grad";
+  static constexpr Arity arity{2};
   double scale = 1;
   bool weighted = false;  // by σ
 };
@@ -213,18 +254,21 @@ struct GaussianNllGrad {  // outputs, targets → doutputs
 // mean probability, the sum of the squared deviations from that, and the passes that it won.
 struct Tally {  // probabilities, tallies → tallies with one more pass of MC dropout
   static constexpr std::string_view name = "tally";
+  static constexpr Arity arity{2};
   static constexpr int width(int classes) { return 2 + 3 * classes; }
   static Types infer(const Types& in) { return {in[1]}; }
 };
 
 struct Sgd {  // weights, gradients, step state, [velocity] → weights, [velocity]
   static constexpr std::string_view name = "sgd";
+  static constexpr Arity arity{3, 4};
   double momentum = 0;
   double weight_decay = 0;
   static Types infer(const Types& in) { return Types(in.size() - 2, in[0]); }
 };
 struct Adam {  // weights, gradients, step state, mean, variance → weights, mean, variance
   static constexpr std::string_view name = "adam";
+  static constexpr Arity arity{5};
   static constexpr double beta1 = 0.9;
   static constexpr double beta2 = 0.999;
   static constexpr double epsilon = 1e-8;

@@ -8,8 +8,8 @@
 
 namespace convlet::cpu::CONVLET_ISA {
 
-/// 2ˣ to three units in the last place, for x from −126 to 126, beyond which it stays as it is
-/// there. Eigen's exp() takes twice as long, to serve every x.
+/// 2ˣ, accurate to 3 ulp, with x clamped to [−126, 126]. Eigen's exp() takes twice as long, because
+/// it handles every x.
 inline Packet bounded_exp2(Packet x) {
   using Integers = std::int32_t __attribute__((vector_size(sizeof(Packet))));
   constexpr float rounder = 0x1.8p23F + 127;  // adding it leaves the exponent in the low bits
@@ -38,8 +38,8 @@ inline Packet normal_density(Packet x) {
          (std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
 }
 
-// Those that follow batch norm in the usual networks, and so are fused with it. backward(dy, x) is
-// the gradient of the input.
+// The activations that usually follow batch norm, and so are fused with it. backward(dy, x) is the
+// gradient of the input.
 
 struct Identity {
   Packet operator()(Packet x) const { return x; }
@@ -63,7 +63,7 @@ struct Hardswish {
   }
 };
 
-/// Calls work() with the one of those that `op` is, if any, and says whether there was one.
+/// If `op` is one of the activations above, calls work() with it and returns true.
 inline bool with_activation(const op::Activate* op, const auto& work) {
   if (op == nullptr) return work(Identity{}), true;
   switch (op->kind) {

@@ -35,14 +35,15 @@ void batch_stats(const Call& call) {
       });
 }
 
-/// For a packet of channels. Both passes use this, so they agree on which values a relu passes.
+/// Normalizes a packet of channels. The forward and backward passes both use it, so they agree on
+/// which values a relu passes.
 struct Normalizer {
   Packet mean, scale, bias;
 
   Packet operator()(Packet x) const { return pmadd<Packet>(x - mean, scale, bias); }
 };
 
-/// Which of a call's inputs these are. Any but the variance may be absent.
+/// The indices of these tensors among a call's inputs. Any but the variance may be absent.
 struct NormalizerInputs {
   std::size_t mean, variance, weight, bias;
 };

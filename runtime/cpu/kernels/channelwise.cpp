@@ -34,7 +34,8 @@ void offer(const op::Scale& /*op*/, Offers& offers) {
   if (offers.problem.fused.empty()) offers.add("vector", scale_channels);
 }
 void offer(const op::SumRows& /*op*/, Offers& offers) {
-  // Unpooling only moves a channel's values about, so the pooled gradient has the same sums.
+  // The gradient of a max-pool only moves a channel's values, so the pooled gradient has the same
+  // sums.
   if (offers.problem.fuses_at_most<op::MaxPoolGrad>()) offers.add("vector", sum_rows);
 }
 

@@ -6,7 +6,7 @@
 
 namespace convlet::cpu::CONVLET_ISA {
 
-// So many channels are handled at a time, which lets their state live on the stack.
+// Channels are handled in blocks of this size, so that their state fits on the stack.
 constexpr int channel_block = 128;
 
 struct TwoPackets {
@@ -63,7 +63,7 @@ inline void sum_columns(const Call& call, const auto& prepare, const auto& term,
 
 /// output[index] = apply(prepare(channel), index)
 inline void map_columns(const Call& call, const auto& prepare, const auto& apply) {
-  constexpr int rows_together = 8;  // for which a channel's terms stay in registers
+  constexpr int rows_together = 8;  // a channel's terms stay in registers for this many rows
   const int channels = call.problem.outputs[0].c;
   for_ranges(call.pool, call.problem.outputs[0].rows(), channels, [&](Range rows) {
     const auto local_apply = apply;

@@ -13,7 +13,8 @@ void offer_direct_grad_weight(Offers& offers);
 void offer_sparse_grad_input(Offers& offers);
 void offer_sparse_grad_weight(Offers& offers);
 
-/// For any of the three ops. It offers nothing unless the filters are 3x3, and it would pay.
+/// For the forward pass or either gradient. It offers a kernel only for 3x3 filters, and only where
+/// Winograd is faster.
 void offer_winograd(Offers& offers);
 
 /// For any of the three ops, with one input and one output in each group, and no pool.

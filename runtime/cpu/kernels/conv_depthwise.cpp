@@ -9,7 +9,7 @@
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-/// With the widest filter's row and one input, their sums fill 15 registers.
+/// The sums of 7 pixels, a row of the widest filter and one input fill 15 registers.
 constexpr int run_of_pixels = 7;
 
 /// Slides `Taps` neighbouring taps of a filter's row over a run of pixels. Slide<1, 0> serves any
@@ -54,8 +54,8 @@ void with_slide_for(const WindowAxis& axis, const auto& work) {
   for (int pixel = 0; pixel < run_of_pixels; ++pixel) visit(pixel);
 }
 
-/// The forward pass, or the input gradient. With a stride of s, the gradient is s convolutions of
-/// dy along each axis, each with every s-th tap of the filter turned round, for every s-th pixel.
+/// The forward pass, or the input gradient. With stride s, the gradient is s convolutions of dy
+/// along each axis. Each uses every s-th tap of the flipped filter, and writes every s-th pixel.
 class Depthwise {
  public:
   Depthwise(const Problem& problem, int threads, Workspace& workspace)

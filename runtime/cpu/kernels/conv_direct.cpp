@@ -56,7 +56,8 @@ class Blocks {
   }
 
  private:
-  /// The usual area is known to the compiler, which unrolls for it. 0 stands for any.
+  /// The usual window area is a template argument, so that the compiler unrolls the loop. 0 means
+  /// any area.
   template <int Area>
   void pool(const Call& call, Range windows, const float* rows) const {
     const int area = Area > 0 ? Area : g_.pool.area();
@@ -99,7 +100,8 @@ class DirectConv {
   DirectConv(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         blocks(g, threads, workspace),
-        // Threads that share a chunk each read all of its pixels or all the filters: the fewer.
+        // Threads that share a chunk divide either its pixels or the filters, and each reads all of
+        // the other. They divide the larger.
         column_parts(g.pooled || g.chunk_windows * (g.x.c + g.y.c) > 2 * g.filter_size * g.y.c
                          ? 1
                          : column_parts_for(g.group_outputs, g.chunks, threads)),
@@ -175,7 +177,8 @@ class DirectGradInput {
   DirectGradInput(const Problem& problem, int threads, Workspace& workspace)
       : g(problem, threads, workspace),
         blocks(g, threads, workspace),
-        // Only there do the columns of dx not overlap.
+        // Only a pointwise convolution's columns of dx do not overlap, so only those are divided
+        // among threads.
         column_parts(g.pointwise ? column_parts_for(g.run_length, g.chunks, threads) : 1) {}
 
   void run(const Call& call) const {

@@ -67,7 +67,8 @@ ConvGeometry::ConvGeometry(const Problem& problem, int threads, Workspace& works
   if (image_pixels > 2 * chunk_pixels && !std::holds_alternative<op::ConvGradInput>(problem.op))
     bands = std::min(y.h, round_up(divide_up(image_pixels, chunk_pixels), 2));
   int least = divide_up(x.n, std::max(1, fitting));
-  // Nor can threads share one chunk's, so even a small batch is cut, while the tiles stay full.
+  // Threads cannot share one chunk's input gradient either, so even a small batch is cut into
+  // chunks, as long as the tiles stay full.
   if (std::holds_alternative<op::ConvGradInput>(problem.op) && !pointwise)
     least = std::max(least, parts_of_sum(problem, x.n * image_pixels / 96, x.n));
   chunks = std::min(x.n, round_up(least, power_of_two_up_to(least / 2))) * bands;

@@ -13,7 +13,7 @@
 
 namespace convlet::cpu::CONVLET_ISA {
 
-/// What any of the three convolution ops is about.
+/// The shapes of a convolution, which are the same for its forward pass and both gradients.
 struct ConvShape {
   explicit ConvShape(const Problem& problem);
 
@@ -30,7 +30,7 @@ struct ConvGeometry : ConvShape {
   /// Whether the problem's fused pool, if any, has windows that can be listed in this way.
   static bool can_fuse(const Problem& problem);
 
-  /// Takes room for the tables and the padded chunks.
+  /// Reserves workspace for the tables and the padded chunks.
   ConvGeometry(const Problem& problem, int threads, Workspace& workspace);
 
   TensorType padded;  // one image of x with its padding
@@ -38,11 +38,11 @@ struct ConvGeometry : ConvShape {
   int group_inputs = 0;
   int group_outputs = 0;
   int filter_size = 0;  // the taps of one filter: its area × group_inputs
-  int run_length = 0;   // so many taps in a row lie side by side in the image too
+  int run_length = 0;   // this many consecutive taps are also consecutive in the image
   int chunks = 0;
   int bands = 1;           // of each image
   int chunk_windows = 0;   // at most
-  bool pointwise = false;  // each pixel is then taken for an image
+  bool pointwise = false;  // a 1x1 filter, for which each pixel is treated as an image
 
   int* pixels = nullptr;
   int* taps = nullptr;
@@ -83,7 +83,7 @@ struct Affine {
   float* shift;
 };
 
-/// The parts of a sum are fixed by the shapes, and there are at most so many.
+/// The most parts that a sum is cut into. The parts depend only on the shapes.
 constexpr int most_shares = 16;
 
 inline int power_of_two_up_to(int most) {
@@ -92,8 +92,8 @@ inline int power_of_two_up_to(int most) {
   return power;
 }
 
-/// Into how many parts to cut a sum, each of which then needs a buffer. Most counts of threads
-/// divide a power of two.
+/// The number of parts for a sum, each of which needs a buffer. It is a power of two, which most
+/// thread counts divide.
 inline int parts_of_sum(const Problem& problem, int worthwhile, int most) {
   return problem.is_strip ? 1 : power_of_two_up_to(std::min(worthwhile, most));
 }
@@ -113,13 +113,13 @@ struct WeightGradientShares {
   Range chunks(const ConvGeometry& g, int task) const {
     return part_of(g.chunks, batch_part(task), batch_parts);
   }
-  /// Of the GEMM's panels of each group.
+  /// The panels of each group's GEMM that this task computes.
   Range panels(const ConvGeometry& g, int task) const {
     return part_of(panel_count(g.group_outputs), task % channel_parts, channel_parts);
   }
   /// Adds the buffers over a range of their elements, in a fixed order.
   void add_up(Range elements, float* to) const;
-  /// The same for all of buffers that hold dWᵀ, into the call's output.
+  /// Adds the buffers, which hold dWᵀ, and writes dW to the call's output.
   void add_up_transposed(const ConvGeometry& g, const Call& call) const;
 };
 

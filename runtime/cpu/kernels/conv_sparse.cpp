@@ -15,7 +15,7 @@
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-/// Stands for factor · source[offset...].
+/// One term of a sum: factor · source[offset...].
 struct Term {
   int offset;
   float factor;
@@ -62,7 +62,7 @@ template <int Segments, int Vectors>
         if (v * lanes < count)
           store(to + v * lanes, load(to + v * lanes) + sums[s][v], count - v * lanes);
     };
-    // With a constant, the usual case is compiled without its tests.
+    // The usual length is passed as a constant, so that its bounds checks are compiled away.
     length == Vectors* lanes ? add_to_target(Vectors * lanes) : add_to_target(length);
   }
 }
@@ -121,7 +121,7 @@ void for_each_nonzero(const float* values, int count, const auto& visit) {
     visit(__builtin_ctzll(bits));
 }
 
-/// What the loops below count on staying in L1.
+/// How many floats the loops below assume will stay in L1.
 constexpr int cached_floats = 8192;
 
 class SparseGradInput {
@@ -149,8 +149,8 @@ class SparseGradInput {
   static constexpr int round_pixels = 128;
   static constexpr int list_gap = 8;  // or the lists would share sets of the cache
 
-  /// Lists the channels that each pixel won. Then a stretch of the filters that fits L1 serves all
-  /// those pixels before the next stretch.
+  /// Lists, for each pixel, the channels in which it was its window's maximum. Then each L1-sized
+  /// segment of the filters is applied to all those pixels before the next segment.
   void add_round(const Call& call, int chunk, Range windows, Term* terms, float* dx) const {
     const int channels = g.y.c;
     const int filter_size = g.filter_size;
@@ -172,7 +172,7 @@ class SparseGradInput {
     int terms_listed = 0;
     for (int i = 0; i < pixels; ++i) terms_listed += static_cast<int>(ends[i] - list(i));
     const int segments = adder.all_segments().end;
-    // With few terms, starting on a list again costs more than the fetches that it saves.
+    // With few terms, going through a list again costs more than the cache misses that it saves.
     const bool long_lists = terms_listed >= 8 * pixels;
     const int together =
         long_lists ? std::max(1, cached_floats / (channels * adder.segment_floats())) : segments;
@@ -226,7 +226,7 @@ class SparseGradWeight {
     }
   }
 
-  /// Lists the pixels at which each channel won.
+  /// Lists, for each channel, the pixels that were their windows' maxima.
   void add_round(const Call& call, int chunk, Range windows, Range channels, Term* terms,
                  const float* x, float* dw) const {
     Term* ends[channels_per_scan];
@@ -252,7 +252,7 @@ class SparseGradWeight {
   Slots<Term> lists;
 };
 
-/// With short runs, as in a first layer, vectors are part empty and listing costs what it saves.
+/// With short runs, as in a first layer, vectors are partly empty and the dense kernel is as fast.
 bool sparse_pays(const Offers& offers) {
   Workspace unused;
   const ConvGeometry g(offers.problem, offers.pool.threads(), unused);

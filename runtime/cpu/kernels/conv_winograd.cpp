@@ -16,7 +16,7 @@ Tiling tiling_of(const TensorType& y) {
   return {M, divide_up(y.h, M), divide_up(y.w, M)};
 }
 
-/// The forward pass, or the input gradient: dy convolved with the filters turned round.
+/// The forward pass, or the input gradient, which is dy convolved with the flipped filters.
 template <int M, bool Bf16>
 class WinogradConv {
  public:
@@ -32,7 +32,8 @@ class WinogradConv {
         tiling(problem.find<op::MaxPool>() != nullptr ? Tiling{M, out.h, out.w}
                                                       : tiling_of<M>(out)),
         tiles(out.n * tiling.down * tiling.across),
-        // Larger filters come from further away, and so have to serve more tiles each time.
+        // Larger filters come from a slower cache level, so each block holds more tiles to reuse
+        // them.
         fewest_blocks(divide_up(tiles, std::clamp(std::min(in.c, out.c) / 2, 24, 192))),
         column_parts(fewest_blocks < threads ? column_parts_for(out.c, fewest_blocks, threads) : 1),
         blocks(std::min(tiles, round_up(fewest_blocks, divide_up(threads, column_parts)))),
@@ -251,7 +252,8 @@ class WinogradGradWeight {
   Slots<float> more_results;  // of the parts of the batch after the first
 };
 
-/// In multiplications for each pair of channels. Transforming the filters costs about 40 tiles.
+/// The cost in multiplications for each pair of channels. Transforming the filters costs as much as
+/// about 40 tiles.
 double cost_with_tiles(int side, const TensorType& y) {
   return (1.0 * y.n * divide_up(y.h, side) * divide_up(y.w, side) + 40) * (side + 2) * (side + 2);
 }
@@ -265,7 +267,8 @@ void offer_tiles(Offers& offers, const ConvShape& shape) {
   if (Bf16 && !of_weights && offers.problem.inputs[0].c % 2 != 0) return;
 
   if (std::holds_alternative<op::Conv>(op)) {
-    // Outside training the batch size has no say, or an image's result would depend on it.
+    // Outside training the choice ignores the batch size, so that an image's result does not depend
+    // on it.
     const auto is_tile = [](const WindowAxis& s) { return s.size == 2 && s.stride == 2; };
 
     const auto tiles_of = [&](int side) {
@@ -301,7 +304,7 @@ void offer_winograd(Offers& offers) {
   const auto suits = [](const WindowAxis& s) {
     return s.size == 3 && s.stride == 1 && s.dilation == 1;
   };
-  // With few channels, the transforms cost what the products save.
+  // With few channels, the transforms cost as much as they save in the products.
   if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
       std::min(shape.x.c, shape.y.c) < 16 || offers.problem.find<op::MaxPoolGrad>() != nullptr)
     return;

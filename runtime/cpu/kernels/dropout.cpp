@@ -34,8 +34,7 @@ void draw_factors(const DropoutMask mask, const RoundKeys& keys, int first, floa
 
   std::uint16_t draws[mask_part];
   for (int block = 0; block < mask_part / DropoutMask::block_size; block += together * width) {
-    // philox(), with each word in the lower half of a lane. What gets into the upper half is
-    // ignored.
+    // philox(), with each word in the lower half of a 64-bit lane. The upper half is ignored.
     Words a[together], b[together], c[together], d[together];
     for (int k = 0; k < together; ++k) {
       a[k] = count_up + (first / DropoutMask::block_size + block + k * width);

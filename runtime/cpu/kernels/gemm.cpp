@@ -15,7 +15,7 @@ constexpr int max_depth = 512;
 constexpr int slice_floats = lanes == 16 ? 8192 : 4096;
 // The rows of A and C stay in L2 from one slice to the next.
 constexpr int rows_per_block = 768;
-// The same two, for Gemm::deep.
+// The slice size and the block height for Gemm::deep.
 constexpr int deep_slice_floats = 4 * slice_floats;
 constexpr int deep_rows_per_block = 256;
 
@@ -35,10 +35,10 @@ struct Slice {
   Range columns;
   bool is_first;
   bool is_last;
-  /// How far into the next slice of a packed B each step of a sum fetches.
+  /// How many bytes of a packed B's next slice each step of a sum prefetches.
   int ahead_stride = 0;
   mutable const std::byte* ahead = nullptr;
-  /// If A's columns lie far apart, the bytes between them. The rows of later tiles are fetched.
+  /// If A's columns lie far apart, the bytes between them, for prefetching the rows of later tiles.
   int across_stride = 0;
 };
 
@@ -76,7 +76,7 @@ template <int Rows, int Vectors, bool Pairs>
     Packet sums[Rows][Vectors];
     for_tile<Rows, Vectors>([&](int r, int v) { sums[r][v] = load(start + v * lanes); });
 
-    if (p.deep)  // C's rows lie too far apart for the CPU to foresee
+    if (p.deep)  // C's rows are too far apart for the hardware prefetcher
       for_tile<Rows, Vectors>([&](int r, int v) {
         __builtin_prefetch(p.c + p.c_rows.stride * (first + r) + slice.columns.first + v * lanes,
                            1);
@@ -151,8 +151,8 @@ void multiply_rows(Slice& slice, Range rows) {
   // Tiles of near-equal height: a thin one at the end would wait on the latency of its sums.
   const int count = divide_up(rows.size(), rows_that_fit(vectors));
   const int height = rows.size() / count;
-  // In a packed B the next slice follows this one. With few rows, fetching it takes as long as
-  // using it.
+  // In a packed B the next slice follows this one. It is prefetched, since with few rows loading it
+  // takes as long as using it.
   slice.ahead = reinterpret_cast<const std::byte*>(slice.b);
   if (slice.gemm.b.packed) {
     slice.ahead += sizeof(Packet) * vectors * slice.depth;

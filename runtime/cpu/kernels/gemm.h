@@ -18,7 +18,7 @@ struct Axis {
   const int* table = nullptr;
   int run = 1;  // the table's offsets are consecutive in runs of so many
 
-  /// How many are consecutive from this one on.
+  /// How many offsets are consecutive from index i on.
   int run_from(int i) const {
     return table != nullptr ? run - i % run : stride == 1 ? std::numeric_limits<int>::max() : 1;
   }
@@ -49,8 +49,8 @@ struct Gemm {
   const float* bias = nullptr;
   Bounds bounds{};
   bool pairs = false;  // whether each element of A and B is a pair, as in bf16.h; k counts pairs
-  /// For a packed B that is too large for L1 in any case. Its slices then come from L2, and are so
-  /// deep that C is seldom read back. C's rows must be evenly spaced.
+  /// For a packed B that is too large for L1 anyway. Its slices then come from L2, and are deep
+  /// enough that C is rarely read back. C's rows must be evenly spaced.
   bool deep = false;
   /// Only these panels of C are computed.
   Range panels{0, std::numeric_limits<int>::max()};
@@ -73,7 +73,7 @@ inline Range panel_columns(int n, int panel) { return part_of(n, panel, panel_co
 inline Range panel_columns(int n, Range panels) {
   return {panel_columns(n, panels.first).first, panel_columns(n, panels.end - 1).end};
 }
-/// Into how many parts to cut each of some tasks, to keep the threads busy.
+/// The number of parts to cut each task into, so that all threads have work.
 inline int parts_for(int tasks, int threads) {
   return tasks >= 4 * threads ? 1 : threads / std::gcd(tasks, threads);
 }
@@ -85,10 +85,10 @@ inline int column_parts_for(int n, int tasks, int threads) {
 inline std::size_t packed_size(int k, int n) {
   return static_cast<std::size_t>(k) * round_up(n, lanes);
 }
-/// For pack_panel() in any arithmetic.
+/// The floats that pack_panel() needs, in any arithmetic.
 inline std::size_t room_to_pack(int k, int n) { return packed_size(std::max(k, lanes), n); }
 
-// Between gemm.cpp and gemm_bf16.cpp.
+// Shared by gemm.cpp and gemm_bf16.cpp.
 void pack_slice(const Dense& b, Range rows, Range columns, float* to);
 void pack_panel_in_bf16(const Dense& b, int k, int n, int panel, float* packed,
                         const float* scales);

@@ -27,7 +27,7 @@ struct RoundedRows {
       const float* const run = p.a + p.a_columns[k];
       for (int row = rows.first; row < rows.end; ++row) {
         const float* const from = run + p.a_rows[row];
-        for (int i = 0; i < length; i += step_depth)  // the next run overwrites what is too much
+        for (int i = 0; i < length; i += step_depth)  // the next run overwrites the excess
           _mm512_storeu_si512(at(row, k + i),
                               __m512i(_mm512_cvtne2ps_pbh(load(from + i + lanes), load(from + i))));
       }
@@ -37,7 +37,7 @@ struct RoundedRows {
       _mm512_storeu_si512(at(row, depth.end), _mm512_setzero_si512());
   }
 
-  /// Where it is A's rows that lie side by side.
+  /// Gathers A where its rows, and not its columns, are contiguous.
   void gather_across(const Gemm& p, Range rows, Range depth) {
     for (int row = rows.first; row < rows.end;) {
       const int length = std::min({p.a_rows.run_from(row), rows.end - row, lanes});
@@ -77,7 +77,7 @@ void pack_pairs(const Dense& b, Range depth, Range columns, const float* scales,
   }
 }
 
-/// Has all eight of AMX's tiles hold 16 rows of 64 bytes, while it lasts.
+/// Configures all eight AMX tiles as 16 rows of 64 bytes, for the lifetime of this object.
 class AmxTiles {
  public:
   explicit AmxTiles(bool wanted) : wanted_(wanted) {

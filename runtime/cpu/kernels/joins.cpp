@@ -1,5 +1,5 @@
-// Where branches meet: products of two tensors, and channels put side by side or taken apart. A
-// tensor is a matrix with a row for each pixel, and threads take bands of its rows.
+// Ops that join branches: multiply, concat and slice. A tensor is a matrix with a row for each
+// pixel, and threads take bands of its rows.
 #include "runtime/cpu/kernels/kernel.h"
 #include "runtime/cpu/kernels/kernels.h"
 

@@ -63,8 +63,8 @@ void for_packets(ThreadPool& pool, int size, const Work& work) {
   });
 }
 
-/// Has the cache fetch so many packets of the next strip's memory, if there is a next strip. Memory
-/// keeps up with one for every 20 cycles or so.
+/// Prefetches this many packets of the next strip's memory, if there is a next strip. Memory
+/// delivers about one packet in 20 cycles.
 [[gnu::always_inline]] inline void look_ahead(Lookahead* next, int packets) {
   if (next == nullptr || next->empty()) return;
   const int lines = divide_up(packets * lanes, 16);
@@ -88,8 +88,8 @@ class Workspace {
   explicit Workspace(void* memory = nullptr, Workspace* packed = nullptr)
       : memory_(static_cast<std::byte*>(memory)), packed_(packed) {}
 
-  /// Where to put what is made of the weights alone. If they are constant, it lasts from run to
-  /// run.
+  /// The workspace for data that depends only on the weights. If they are constant, it is kept from
+  /// run to run.
   Workspace& for_weights() { return packed_ != nullptr ? *packed_ : *this; }
 
   template <class T = float>
@@ -167,12 +167,14 @@ struct Largest {
   Packet place;
 };
 
-/// A maximum drops NaN, which would hide divergence, but a sum of the same values keeps it.
+/// The max instruction drops NaN, which would hide divergence. A sum of the same values keeps it,
+/// so NaN is taken from there.
 inline Packet or_nan(Packet largest, Packet sum) {
   return sum >= -std::numeric_limits<float>::infinity() ? largest : sum;
 }
 
-/// Of value_at(i) for i below `count`, in each lane. The first of equals wins.
+/// The maximum of value_at(i) for i below `count`, and its index, in each lane. Of equal values it
+/// takes the first.
 [[gnu::always_inline]] inline Largest largest_of(int count, const auto& value_at) {
   Largest largest{value_at(0), broadcast(0)};
   Packet sum = largest.value;

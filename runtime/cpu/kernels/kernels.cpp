@@ -12,7 +12,7 @@ void offer_kernels(Offers& offers) {
 double multiply_adds() {
   constexpr int chains = 12;  // enough to cover the latency
   constexpr int rounds = 1 << 20;
-  volatile float unknown = 0.5;  // to the compiler
+  volatile float unknown = 0.5;  // volatile, so that the compiler cannot fold the loop
   const Packet factor = broadcast(unknown);
   Packet sums[chains];
   for (Packet& sum : sums) sum = broadcast(unknown);

@@ -6,7 +6,7 @@
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-/// Of term(c), a packet from channel c on, over a row.
+/// The mean over a row of term(c), which gives the packet that starts at channel c.
 float mean_over(int channels, const auto& term) {
   Packet sum = broadcast(0);
   int c = 0;

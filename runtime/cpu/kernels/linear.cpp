@@ -44,7 +44,7 @@ void linear(const Call& call) {
   multiply_by_weights(call, {input(call, 1), 1, call.problem.inputs[0].c});
 }
 
-/// For a few samples, turning the weights round for the GEMM takes longer than the GEMM itself.
+/// Packs the weights once. For a few samples, transposing them takes longer than the GEMM itself.
 class PackedLinear {
  public:
   PackedLinear(const Problem& problem, int /*threads*/, Workspace& workspace)
@@ -62,7 +62,7 @@ class PackedLinear {
   float* packed;
 };
 
-/// Both gradients are dy, read one way or the other, times input 1.
+/// Both gradients are a product of dy or dyᵀ with input 1.
 void multiply_gradient(const Call& call, const float* dy, Axis dy_rows, Axis dy_columns) {
   const TensorType& result = call.problem.outputs[0];
   multiply_in_parallel(call, {.m = result.n,
@@ -84,7 +84,7 @@ void linear_grad_weight(const Call& call) {
   multiply_gradient(call, input(call, 0), {1}, {call.problem.inputs[0].c});
 }
 
-/// Read down its columns, a wide dy would keep meeting the same few sets of the cache.
+/// Transposes a wide dy first, since reading down its columns would cause cache conflict misses.
 void linear_grad_weight_transposed(const Call& call) {
   const TensorType& dy = call.problem.inputs[0];
   auto* turned = static_cast<float*>(call.buffers.workspace);

@@ -112,7 +112,7 @@ void gaussian_nll_grad(const Call& call) {
 
 }  // namespace
 
-// The CPU's probabilities are at hand, and PassStatistics sums them in double precision.
+// No kernel: on the CPU, PassStatistics reads the probabilities and sums them in double precision.
 void offer(const op::Tally& /*op*/, Offers& /*offers*/) {}
 void offer(const op::Softmax& /*op*/, Offers& offers) {
   if (offers.problem.fused.empty()) offers.add("vector", softmax);

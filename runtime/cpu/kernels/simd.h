@@ -53,11 +53,11 @@ inline void store(float* to, Packet value, int count) {
 #endif
 }
 
-/// Of finite numbers other than 0, to about a unit in the last place.
+/// 1 / x for finite x other than 0, accurate to about 1 ulp.
 inline Packet reciprocal(Packet x) {
 #ifdef __AVX512F__
   const Packet rough =
-      _mm512_rcp14_ps(x);  // and a step of Newton's, in a third of a division's time
+      _mm512_rcp14_ps(x);  // with one Newton step, three times as fast as a division
   return rough + rough * (1.0F - x * rough);
 #else
   return 1.0F / x;
@@ -67,7 +67,7 @@ inline Packet reciprocal(Packet x) {
 /// A packet's bits as 64-bit words.
 using Words = std::uint64_t __attribute__((vector_size(sizeof(Packet))));
 
-/// The whole products of the words' lower halves.
+/// The 64-bit products of the words' lower halves.
 inline Words multiply_lower(Words a, std::uint32_t b) {
 #ifdef __AVX512F__
   return Words(_mm512_mul_epu32(__m512i(a), _mm512_set1_epi64(b)));

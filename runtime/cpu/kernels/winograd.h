@@ -135,7 +135,7 @@ struct Tiling {
     constexpr int points = T.rows * T.rows;
     constexpr int together = Pairs == Pairing::tiles ? 2 : 1;
     const std::ptrdiff_t stride = planes.point_stride;
-    const int ahead = side * type.w * type.c;  // the next row of tiles is asked for in good time
+    const int ahead = side * type.w * type.c;  // the next row of tiles is prefetched
     float* row = planes.of_thread[thread];
     for (int tile = tiles.first; tile < tiles.end; tile += together, row += planes.row_stride) {
       const float* pixels[together][T.columns * T.columns];

@@ -104,7 +104,7 @@ struct BatchNormGradInput {
   const float* dweight;
   const float* dbias;
   float* dx;
-  float share;  // of each value in the statistics
+  float share;  // 1 / the number of values in a channel's statistics
 
   CONVLET_DEVICE void at(int i) const {
     const auto [pixel, c] = gradient.channels.divide(i);

@@ -12,7 +12,7 @@ namespace convlet::cuda {
 struct Bands {
   int rows, columns;
   int band_rows, count;
-  int width_bits;  // a block has 2 to this power of columns
+  int width_bits;  // a block has 2^width_bits columns
   Divisor column_blocks;
   float* partial_sums = nullptr;  // null if each band is a result of its own
   unsigned* arrivals = nullptr;   // one for each block of columns
@@ -71,7 +71,8 @@ struct ColumnSums {
   }
 
  private:
-  /// In runs, which keeps it accurate when there is no workspace and one band is the whole batch.
+  /// Sums in short runs, which keeps the sum accurate when there is no workspace and one band is
+  /// the whole batch.
   CONVLET_DEVICE Total sum_rows(int c, int band, int lane, int stride) const {
     constexpr int run_rows = 128;
     const auto column = terms.column(c);
@@ -87,7 +88,8 @@ struct ColumnSums {
   }
 };
 
-/// Of a, or of a · b. With a row of results for each band, that is a sum over each sample's pixels.
+/// The terms a, or a · b. With a row of results for each band, the sums are over each sample's
+/// pixels.
 struct Values {
   static constexpr int count = 1;
 

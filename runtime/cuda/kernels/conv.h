@@ -25,7 +25,8 @@ struct TiledProduct {
   float* c = nullptr;
   Epilogue epilogue{};
   float* partial_sums = nullptr;
-  /// One for each tile, whose last block then adds up the parts. Without them, Finish has to.
+  /// A counter for each tile, whose last block then adds up the parts. If null, the kernel Finish
+  /// adds them.
   unsigned* arrivals = nullptr;
 };
 
@@ -55,7 +56,7 @@ struct TiledConv : TiledProduct<Direction> {
   };
   using ALoader = Loader<Rows, Direction::a_along_k>;
   using BLoader = Loader<Columns, Direction::b_along_k>;
-  // The extra quad keeps the threads that store one line out of one bank.
+  // The extra quad avoids bank conflicts between the threads that store one line.
   using ASlice = Quad[tile_depth][Rows / 4 + 1];
   using BSlice = Quad[tile_depth][Columns / 4 + 1];
 
@@ -170,7 +171,7 @@ struct TiledConv : TiledProduct<Direction> {
     }
   }
 
-  /// Whether this block now has the whole sums.
+  /// Adds up the parts of a split sum. Returns whether this block now has the whole sums.
   CONVLET_DEVICE bool merge_parts(Tile tile, int block, int part, PerThread<Registers>& own) const {
     const int size = this->groups.value() * this->m * this->n;
     const int tiles = this->groups.value() * this->row_tiles.value() * this->column_tiles.value();

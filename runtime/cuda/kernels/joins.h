@@ -1,4 +1,4 @@
-// Where branches meet: products of two tensors, and channels put side by side or taken apart.
+// Ops that join branches: multiply, concat and slice.
 #pragma once
 
 #include "runtime/cuda/kernels/portable.h"

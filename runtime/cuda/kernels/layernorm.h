@@ -5,7 +5,7 @@
 
 namespace convlet::cuda {
 
-/// Without dy it writes y, and with it dx.
+/// If dy is null it writes y, and otherwise dx.
 struct LayerNorm {
   const float* x;
   const float* dy;

@@ -102,7 +102,7 @@ CONVLET_DEVICE bool arrives_last(unsigned* arrivals, int blocks) {
   return is_last != 0;
 }
 
-/// Passes by this processor's cache, which other processors do not keep up to date.
+/// A load that bypasses this multiprocessor's L1 cache, which is not coherent with the others'.
 CONVLET_DEVICE float from_other_block(const volatile float* value) { return *value; }
 
 /// Loaded from shared memory by one instruction.
@@ -111,7 +111,7 @@ struct alignas(16) Quad {
 };
 
 constexpr int smaller(int a, int b) { return a < b ? a : b; }
-/// Whether it is from 0 up to, but not including, `end`.
+/// 0 <= value < end
 constexpr bool is_below(int value, int end) {
   return static_cast<unsigned>(value) < static_cast<unsigned>(end);
 }

@@ -57,7 +57,7 @@ struct FirstLayer {
 };
 
 /// A weight gradient as sums down the rows of dy. A column is nine elements of one channel's
-/// filter. Behind a pool it visits only the pixel that won, and so does a quarter of the work.
+/// filter. Behind a max-pool it visits only each window's maximum, which is a quarter of the work.
 struct PatchGradient {
   static constexpr int count = 9;
 

@@ -4,7 +4,7 @@
 
 namespace convlet::cuda {
 
-/// Each sample is a matrix.
+/// Transposes each sample, seen as a matrix.
 struct Transpose {
   const float* x;
   float* y;
@@ -17,8 +17,8 @@ struct Transpose {
   }
 };
 
-/// The same for large ones. A square passes through shared memory, so that reads and writes are
-/// both of neighbours.
+/// The same for large matrices. A square tile passes through shared memory, so that both reads and
+/// writes coalesce.
 struct TiledTranspose {
   static constexpr int side = 32;
 
@@ -28,7 +28,7 @@ struct TiledTranspose {
   Divisor column_tiles, row_tiles;
 
   CONVLET_DEVICE void run(int block) const {
-    CONVLET_SHARED float square[side][side + 1];  // the odd length keeps a column out of one bank
+    CONVLET_SHARED float square[side][side + 1];  // the odd length avoids bank conflicts
     const Divisor::Parts by_column = column_tiles.divide(block);
     const Divisor::Parts by_row = row_tiles.divide(by_column.quotient);
     const int top = by_row.remainder * side, left = by_column.remainder * side;

@@ -15,7 +15,8 @@ struct Sums {
   }
 };
 
-/// Leaves in each of the first `width` slots, a power of two, the total of every `width`-th.
+/// Afterwards slot i, for i below `width`, holds the sum of slots i, i + width, i + 2·width and so
+/// on. `width` is a power of two.
 template <int Count>
 CONVLET_DEVICE void add_by_halves(Sums<Count> (&slots)[block_threads], int width) {
   CONVLET_ROLLED

@@ -63,7 +63,7 @@ struct Sliding {
   }
 };
 
-/// The first of equals wins, and NaN wins over all.
+/// A running maximum. The first of equal values is kept, and NaN counts as larger than any number.
 struct Largest {
   float value = 0;
   int tap = -1;

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Tries again if a signal came in between.
+/// Retries the call on EINTR.
 auto checked(std::error_code& error, const auto& call) {
   auto result = call();
   while (result < 0 && errno == EINTR) result = call();
@@ -47,7 +47,8 @@ Handle open_to_read(const fs::path& path, std::error_code& error) {
 }
 
 Handle open_to_write(const fs::path& path, std::error_code& error) {
-  // Opened by name, a file that the shell is appending to would start again from nothing.
+  // Opening /dev/stdout by name would truncate a file that the shell is appending to, so the
+  // descriptor is duplicated.
   if (const std::optional<int> descriptor = descriptor_named(path))
     return checked(error, [&] { return fcntl(*descriptor, F_DUPFD_CLOEXEC, 0); });
   return open_with(O_WRONLY | O_CREAT | O_TRUNC, 0666, path, error);

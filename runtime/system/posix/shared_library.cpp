@@ -15,7 +15,7 @@ SharedLibrary::SharedLibrary(const std::string& path)
     : handle_(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)),
       error_(handle_ == nullptr ? dlerror() : "") {
   if (handle_ != nullptr) return;
-  // dlopen has no error codes, only glibc's words.
+  // dlopen has no error codes, so glibc's message is parsed.
   const std::size_t name_end = error_.find(": cannot open shared object file");
   if (contains(error_, "Cannot allocate memory") || contains(error_, "failed to map segment")) {
     fault_ = LoadFault::no_memory;

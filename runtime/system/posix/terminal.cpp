@@ -14,8 +14,9 @@ namespace convlet {
 void prepare_process() {
   std::signal(SIGXFSZ, SIG_IGN);  // a file past the size limit is then an error like any other
   std::signal(SIGPIPE, SIG_IGN);
-  // Or the next file to be opened would take the descriptor, and messages would be written into it.
-  // Opened for reading, it still refuses what is written to it.
+  // A closed standard descriptor would be reused by the next file to be opened, and messages would
+  // be written into that file. So /dev/null is opened in its place, read-only, so that writes still
+  // fail.
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
 }

@@ -1,7 +1,7 @@
 #include "runtime/system/machine.h"
 
 #include <windows.h>
-// This needs that.
+// psapi.h must come after windows.h.
 #include <psapi.h>
 
 #include <algorithm>
@@ -42,7 +42,7 @@ std::size_t resident_bytes() {
   return counters.WorkingSetSize;
 }
 
-// Windows gives them only to a process with a special privilege.
+// Windows gives large pages only to a process with a special privilege.
 void prefer_large_pages(void* /*block*/, std::size_t /*bytes*/) {}
 
 bool allow_amx() { return false; }

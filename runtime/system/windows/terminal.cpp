@@ -11,12 +11,12 @@
 namespace convlet {
 
 void prepare_process() {
-  // Or a crash of the probe, or a DLL that is missing, would wait for a click.
+  // Without this, a crash of the probe or a missing DLL would open a dialog and wait for a click.
   SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
   _set_error_mode(_OUT_TO_STDERR);
   for (std::FILE* stream : {stdout, stderr})
     if (_isatty(_fileno(stream)) == 0) _setmode(_fileno(stream), _O_BINARY);
-  // Redirected, it would be buffered, and a log would stay empty until the run ends.
+  // A redirected stderr is buffered by default, so a log would stay empty until the run ends.
   if (_isatty(_fileno(stderr)) == 0) std::setvbuf(stderr, nullptr, _IONBF, 0);
   // The console outlives the program.
   static const UINT before = GetConsoleOutputCP();

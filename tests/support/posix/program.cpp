@@ -20,8 +20,4 @@ Outcome convlet_run(const std::string& arguments, const std::string& prefix) {
           usage.ru_maxrss * 1024};
 }
 
-void set_variable(const std::string& name, const std::string& value) {
-  setenv(name.c_str(), value.c_str(), 1);
-}
-
 }  // namespace convlet::test

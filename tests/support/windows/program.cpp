@@ -68,8 +68,4 @@ Outcome convlet_run(const std::string& arguments, const std::string& prefix) {
           static_cast<long>(peak)};
 }
 
-void set_variable(const std::string& name, const std::string& value) {
-  _putenv_s(name.c_str(), value.c_str());
-}
-
 }  // namespace convlet::test

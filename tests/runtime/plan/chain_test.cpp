@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "convlet/doctor.h"
 #include "model/check/layer_cases.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/graph/random.h"
@@ -120,11 +119,6 @@ TEST(Chains, ChangeNoBitOfAPrediction) {
                                       [](const Step& step) { return step.chain != nullptr; }));
       EXPECT_TRUE(trial.outcome() == whole) << cache_floats;
     }
-}
-
-TEST(Chains, PassTheSelfTest) {
-  const Diagnosis diagnosis = diagnose({.device = {.name = "cpu"}, .self_test = true});
-  EXPECT_FALSE(diagnosis.self_test_failed) << diagnosis.checks.back().detail;
 }
 
 TEST(Chains, TakeLessMemoryThanWholeSteps) {
