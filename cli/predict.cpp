@@ -170,7 +170,7 @@ void run(const PredictCommand& command) {
   const PredictResult result = predictor.predict_files(command.inputs, [&](Prediction&& row) {
     if (rank() > 0) return;
     if (std::exchange(is_first, false)) table.add_truth_columns(row);
-    const double key = doubt(row, order);
+    const double key = uncertainty(row, order);
     if (flags.common.json) json.add(",\n    " + json_text(table.json_row(row), 2), key);
     if (!flags.common.json || !command.output.empty()) csv.add(table.csv_row(row), key);
     if (options.keep_features) features.add(as_text(row.features), key);

@@ -50,11 +50,9 @@ Feed Feed::of(const ImageView& images) {
 }
 
 Feed Feed::part(int first, int size) const {
-  const std::size_t width = truth.size() / std::max(count, 1);
-  return {
-      pixels, size,
-      [this, first](Memory& memory, int start, int count) { write(memory, first + start, count); },
-      0, truth.subspan(first * width, size * width)};
+  return {pixels, size, [this, first](Memory& memory, int start, int count) {
+            write(memory, first + start, count);
+          }};
 }
 
 std::set<int> part_sizes(int count, int size) {

@@ -24,8 +24,6 @@ struct Feed {
   /// Puts a batch into Region::images.
   std::function<void(Memory& memory, int first, int count)> write;
   std::uint32_t checksum = 0;  // of images that were read from files
-  /// For regression, a row of true numbers for each image, if their log-likelihood is wanted.
-  std::span<const float> truth{};
 
   /// These keep a reference to the images.
   static Feed of(const Images& images, std::span<const int> indices);

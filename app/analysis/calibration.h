@@ -1,7 +1,9 @@
-// Temperature scaling (Guo et al., 2017) and split conformal prediction.
+// Chooses the samples to calibrate on, and predicts them. The model's task does the fitting.
 #pragma once
 
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "app/model/model_state.h"
 #include "convlet/calibrate.h"
@@ -11,16 +13,27 @@ namespace convlet {
 CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
                           const PredictOptions& options, const CalibrateOptions& wanted);
 
-/// The one with the least NLL, from 0.01 to 100.
-double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels);
+/// What TaskCalibration::fit works on. The samples, predictions and answers have the same order.
+struct CalibrationData {
+  const Selection& samples;
+  std::size_t half;  // splitting the samples here keeps every group on one side
+  std::span<Prediction> predictions;
+  const Answers& answers;
+  const char* samples_are;
+  const PredictOptions& options;
+  const CalibrateOptions& wanted;
 
-/// The ⌈(n + cluster_size)·coverage⌉-th smallest 1 − probability of the label, or 1 if there are
-/// not so many. A new sample comes with a whole cluster (Lee, Barber and Willett, 2023).
-double fit_threshold(std::span<const Prediction> predictions, std::span<const int> labels,
-                     double coverage, double cluster_size = 1);
+  /// "200 rows", or "25 groups" if the samples come in groups.
+  std::string count_text() const;
+  /// Warns "... are too few for <purpose>" if there are fewer than 200 independent samples.
+  void warn_if_few(std::string_view purpose) const;
+  /// The same, with the error of a coverage that is fitted to this share of the samples.
+  void warn_if_coverage_is_noisy(double share_used) const;
+};
 
-/// Tempers the probabilities and fills the prediction set. The class stays, and is in the set. For
-/// the other objectives, it sets the labels or the intervals.
-void apply(const Calibration& calibration, Prediction& prediction);
+/// The rank of the conformal quantile: ⌈(samples + cluster_size)·coverage⌉.
+std::size_t conformal_rank(std::size_t samples, double coverage, double cluster_size);
+/// The fewest independent samples with which conformal prediction can reach the coverage.
+double clusters_for(double coverage);
 
 }  // namespace convlet

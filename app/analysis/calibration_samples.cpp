@@ -1,7 +1,7 @@
 #include "app/analysis/calibration_samples.h"
 
-#include "app/analysis/sampler.h"
-#include "app/analysis/target_statistics.h"
+#include "app/inference/sampler.h"
+#include "app/tasks/inference.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -16,7 +16,7 @@ CalibrationSamples unseen_in(Split split, const Selection& asked, SampleHistory&
   return found;
 }
 
-/// Its unseen samples, or those that the folds predicted if they are more.
+/// The training split's unseen samples, or those with out-of-fold predictions if there are more.
 CalibrationSamples from_training_split(const ModelState& model, SampleHistory& history) {
   const Selection all = history.index.labelled(Split::train);
   CalibrationSamples found = unseen_in(Split::train, all, history);
@@ -87,10 +87,9 @@ std::vector<Prediction> out_of_fold_predictions(const ModelState& model,
   std::vector<Prediction> predictions;
   predictions.reserve(samples.size());
   for (const int index : samples.indices) {
-    SampleStatistics one(model, {});
-    one.add(
-        rows.subspan(history.place_in(stored.samples, Split::train, index).value() * width, width));
-    predictions.push_back(one.summary());
+    const std::size_t place = history.place_in(stored.samples, Split::train, index).value();
+    predictions.push_back(model.task().inference.of_one_pass(model.classes.names.size(),
+                                                             rows.subspan(place * width, width)));
   }
   return predictions;
 }

@@ -1,5 +1,5 @@
-// The predictions that a calibration is fitted to. None is of a sample that its model was trained
-// on.
+// The predictions that a calibration is fitted to. Each comes from a model that was not trained on
+// that sample.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,7 @@ namespace convlet {
 
 struct CalibrationSamples {
   Split split = Split::validation;
-  Split source = Split::train;  // that they are stored in
+  Split source = Split::train;  // the split that stores them
   bool out_of_fold = false;
   Selection samples{};
   std::size_t left_out = 0;
@@ -26,7 +26,7 @@ std::vector<Prediction> out_of_fold_predictions(const ModelState& model,
                                                 const SampleHistory& history,
                                                 const Selection& samples, int mc_samples);
 
-/// For OutOfFold::rows.
+/// A prediction as a row of OutOfFold::rows.
 std::vector<float> row_of(const Prediction& prediction);
 
 }  // namespace convlet

@@ -7,23 +7,26 @@
 #include "app/datasets/load/inputs.h"
 #include "app/report/report.h"
 #include "app/tasks/classification/metrics.h"
-#include "runtime/system/text.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/inference.h"
+#include "app/tasks/output.h"
 
 namespace convlet {
 namespace {
 
-/// One way of predicting, on the labelled images and on the unfamiliar ones.
+/// The predictions of one method, for the labelled images and the out-of-distribution ones.
 struct Round {
   Round(Sampler& sampler, const Selection& images, const Answers& answers, const Images& ood,
         bool single_pass)
-      : assessor(answers.labels, answers.values),
+      : task(sampler.model().task()),
+        assessor(answers.labels, answers.values),
         has_distances(sampler.options().unknown),
         calibration(sampler.model().fitted.calibration) {
     const int mc_samples = single_pass ? 0 : sampler.mc_samples();
     const PredictionSink assess = [&](Prediction&& one) { assessor.add(std::move(one)); };
-    Feed feed = images.feed();
-    feed.truth = answers.values;
-    result = single_pass ? sampler.run(feed, 0, false, assess) : sampler.predict(feed, assess);
+    const Feed feed = images.feed();
+    result = single_pass ? sampler.run(feed, 0, false, assess, answers.values)
+                         : sampler.predict(feed, assess, answers.values);
     unfamiliar.reserve(ood.count());
     sampler.run(Feed::of(ood), mc_samples, false,
                 [&](Prediction&& one) { unfamiliar.push_back(without_lists(std::move(one))); });
@@ -31,20 +34,12 @@ struct Round {
 
   Assessment assessment(const EvaluateOptions& extras) const {
     Assessment found = assessor.finish(extras.confusion_matrix);
-    if (result.sampling.calibrated && !found.classes.empty()) found.sets = assessor.set_metrics();
-    if (found.regression) found.target_coverage = default_coverage;
-    if (result.sampling.calibrated && calibration && !found.multi_label)
-      found.target_coverage = calibration->coverage;
+    if (result.sampling.calibrated && task.format.is_class_index)
+      found.sets = assessor.set_metrics();
+    found.target_coverage = task.calibration.target_coverage(
+        result.sampling.calibrated && calibration ? &*calibration : nullptr);
     if (unfamiliar.empty()) return found;
-    std::vector measures{Measure::confidence, Measure::entropy};
-    if (result.sampling.passes > 1)
-      measures.insert(measures.end(), {Measure::standard_deviation, Measure::mutual_information,
-                                       Measure::variation_ratio});
-    if (found.regression) {
-      measures = {Measure::standard_deviation};
-      if (result.sampling.passes > 1)
-        measures.insert(measures.end(), {Measure::epistemic_std, Measure::mutual_information});
-    }
+    std::vector<Measure> measures = task.inference.measures(result.sampling.passes);
     if (has_distances) measures.push_back(Measure::distance);
     for (const Measure measure : measures)
       found.ood[measure] = separation(assessor.predictions(), unfamiliar, measure);
@@ -53,7 +48,7 @@ struct Round {
 
   Outcomes outcomes(const Answers& answers) const {
     const std::span<const Prediction> all = assessor.predictions();
-    if (answers.labels.empty())
+    if (!task.format.is_class_index)
       return {.predictions = {all.begin(), all.end()}, .truth = answers.values};
     Outcomes found;
     for (std::size_t i = 0; i < all.size(); ++i)
@@ -61,6 +56,7 @@ struct Round {
     return found;
   }
 
+  const Task& task;
   Assessor assessor;
   bool has_distances;
   std::optional<Calibration> calibration;
@@ -86,22 +82,11 @@ std::vector<Method> methods_of_first(Sampler& whole, const Selection& images,
   return methods;
 }
 
-void warn_of_absent_labels(const ModelState& model, const Assessment& found,
-                           const PredictOptions& options) {
-  if (!found.multi_label) return;
-  const auto& labels = found.multi_label->labels;
-  if (const auto absent = std::ranges::find(labels, 0, &LabelMetrics::images);
-      absent != labels.end())
-    warn(options, fmt::format("no sample here has the label '{}'; each such label counts as 0 in "
-                              "the means over labels",
-                              printable(model.classes.names[absent - labels.begin()])));
-}
-
 std::size_t bytes_to_keep(std::size_t images, const ModelState& model, int rounds,
                           const EvaluateOptions& extras) {
   constexpr std::size_t for_sorting = 32, for_each_class = 256, for_the_report = 4 << 20;
   const std::size_t classes = model.architecture.outputs;
-  const std::size_t lists = model.kind() == ObjectiveKind::classification ? 0 : 32 * classes;
+  const std::size_t lists = model.task().format.is_class_index ? 0 : 32 * classes;
   return images * (rounds * (sizeof(Prediction) + lists) + for_sorting) + classes * for_each_class +
          (extras.confusion_matrix ? 2 * classes * classes * sizeof(std::size_t) : 0) +
          (extras.report ? for_the_report : 0);
@@ -114,25 +99,21 @@ void warn_of_figures(const ModelState& model, const Dataset::Impl& data,
   if (result.leakage) warn(options, leakage_warning(data, *result.leakage));
   const bool is_calibrated = model.fitted.calibration.has_value();
   if (chosen.fitted_on > 0 &&
-      (is_calibrated ? result.sampling.calibrated : !model.fitted.noise_fits.empty()))
-    warn(options,
-         fmt::format(
-             "the {} of {} fitted to {} of these {}, so {} may look better here than on new data",
-             is_calibrated ? "calibration" : "intervals",
-             model.name + (is_calibrated ? " was" : " were"), chosen.fitted_on, data.samples_are(),
-             result.metrics.multi_label ? "the F1" : "the coverage"));
-  if (const std::string text =
-          mean_warning(result.metrics, model.classes.names, result.images, data.samples_are());
-      !text.empty())
-    warn(options, text);
-  warn_of_absent_labels(model, result.metrics, options);
+      (is_calibrated ? result.sampling.calibrated : model.fitted.task_state.has_value()))
+    warn(options, fmt::format("the {} of {} fitted to {} of these {}, so the {} may look better "
+                              "here than on new data",
+                              is_calibrated ? "calibration" : "intervals",
+                              model.name + (is_calibrated ? " was" : " were"), chosen.fitted_on,
+                              data.samples_are(), model.task().calibration.tuned_metric()));
+  warn(options, model.task().report.warning(model.classes.names, result.metrics, result.images,
+                                            data.samples_are()));
 }
 
 Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
                             const SamplesToScore& chosen, const PredictOptions& options,
                             const EvaluateOptions& extras, Outcomes* outcomes = nullptr) {
   const ModelState& model = *models[0];
-  // All that is noted goes into the report too, whose reader may never see a terminal.
+  // Warnings also go into the report, whose reader may never see the terminal.
   std::vector<std::string> warnings;
   PredictOptions noting = options;
   noting.on_warning = [&](const std::string& warning) {
@@ -147,9 +128,8 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   const Selection& images = chosen.samples;
   const Answers answers = answers_for(model, data, images);
   warn_of_assumptions(model, data, noting);
-  const std::vector<int>& labels = answers.labels;
   DatasetOptions unfamiliar = input_options(model, options);
-  unfamiliar.glyphs.reset();  // they are not to be made to look familiar
+  unfamiliar.glyphs.reset();  // centring would make them look in-distribution
   const NamedImages ood =
       has_ood ? read_inputs({extras.ood, extras.ood_images}, unfamiliar, std::nullopt)
               : NamedImages{Images(model.shape()), {}};
@@ -180,8 +160,8 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   std::optional<Round> single;
   if (sampler.mc_samples() > 0) single.emplace(sampler, images, answers, ood.images, true);
   result.single_pass = single ? single->assessment(extras) : result.metrics;
-  if (single &&
-      clearly_more_accurate(asked.assessor.predictions(), single->assessor.predictions(), labels))
+  if (single && clearly_more_accurate(asked.assessor.predictions(), single->assessor.predictions(),
+                                      answers.labels))
     result.needs_mc_dropout = true;
 
   const bool is_ensemble = sampler.members() > 1;
@@ -200,14 +180,13 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
          .evaluation = result,
          .data_name = describe(data, split),
          .images = images,
-         .labels = labels,
+         .answers = answers,
          .predictions = asked.assessor.predictions(),
          .single_pass = single ? single->assessor.predictions() : std::span<const Prediction>(),
          .ood_name = has_ood && extras.ood.empty() ? "images in memory"
                                                    : fmt::format("{}", fmt::join(extras.ood, ", ")),
          .unfamiliar = asked.unfamiliar,
-         .warnings = warnings,
-         .truth = answers.values},
+         .warnings = warnings},
         sampler);
   return result;
 }

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "app/analysis/activation_maps.h"
 #include "app/analysis/predict.h"
+#include "app/inference/activation_maps.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -22,7 +22,7 @@ std::vector<Picture> heat_row(const Images& images, std::size_t index, const Hea
   convert(picture, {3, zoom * picture.shape.height, zoom * picture.shape.width}, Resize::stretch);
   std::vector row{picture, with_heat(picture, found.maps, index)};
   if (found.disagreement.values().empty()) return row;
-  // It is seldom more than a tenth of the peak, so it gets a scale of its own.
+  // The disagreement is usually under 10% of the peak, so it is scaled separately.
   const std::size_t pixels = found.maps.shape()[1] * found.maps.shape()[2];
   const std::span deviations = found.disagreement.values().subspan(index * pixels, pixels);
   Tensor scaled({1, found.maps.shape()[1], found.maps.shape()[2]},

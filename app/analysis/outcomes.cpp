@@ -43,7 +43,7 @@ std::optional<Leakage> leakage_in(const Dataset::Impl& data, Split split, const 
   if (unseen.size() == 0) return found;
 
   const Outcomes rest = outcomes.at(samples.positions_of(unseen));
-  if (rest.right.empty()) {
+  if (!target_format(data.objective).is_class_index) {
     found.metrics = assess_targets(rest.predictions, rest.truth).headline;
     return found;
   }
@@ -68,21 +68,6 @@ std::string leakage_warning(const Dataset::Impl& data, const Leakage& leakage) {
       data.samples_are(),
       metrics.empty() ? "these figures do not hold for new data, so split it by group"
                       : fmt::format("without them, the other {} have {}", leakage.images, metrics));
-}
-
-std::string mean_warning(const Assessment& found, const std::vector<std::string>& targets,
-                         std::size_t count, const std::string& samples) {
-  if (!found.regression || count < 2) return {};
-  // Inputs that tell nothing still reach an R² of about 2 / count by luck.
-  const double least_r2 = 0.01 + std::min(2.0 / count, 0.1);
-  const std::vector<TargetMetrics>& each = found.regression->targets;
-  const auto worst = std::ranges::min_element(each, {}, &TargetMetrics::r2);
-  if (worst->r2 >= least_r2) return {};
-  return fmt::format(
-      "the model does no better than the mean of '{}' on the {} {} (R² is {:.3f}); check that the "
-      "inputs bear on it, then train with more {} or another {}",
-      printable(targets[worst - each.begin()]), count, samples, worst->r2, option("epochs"),
-      option("learning_rate"));
 }
 
 }  // namespace convlet

@@ -1,4 +1,4 @@
-// What a model made of some labelled samples, and what to say if that does not hold for new data.
+// A model's results on labelled samples, and the check for data leakage in them.
 #pragma once
 
 #include <optional>
@@ -11,16 +11,16 @@
 
 namespace convlet {
 
-/// By position among the samples.
+/// The lists are in the order of the samples.
 struct Outcomes {
   Metrics metrics{};
-  std::vector<float> right{};  // for classes: 1 or 0
-  // For several labels and for numbers.
+  std::vector<float> right{};  // if TargetFormat::is_class_index: 1 or 0
+  // Otherwise, these two.
   std::vector<Prediction> predictions{};
   std::vector<float> truth{};
   std::optional<Evaluation> evaluation{};
 
-  /// Only the lists.
+  /// The entries of the lists at these positions. The metrics are left empty.
   Outcomes at(const std::vector<int>& positions) const;
 };
 
@@ -32,9 +32,5 @@ std::pair<double, double> accuracy_interval(double accuracy, const Selection& sa
 std::optional<Leakage> leakage_in(const Dataset::Impl& data, Split split, const Selection& samples,
                                   const Selection& unseen, const Outcomes& outcomes);
 std::string leakage_warning(const Dataset::Impl& data, const Leakage& leakage);
-
-/// Empty unless a target's R² is within noise of 0. `samples` is "validation rows", say.
-std::string mean_warning(const Assessment& found, const std::vector<std::string>& targets,
-                         std::size_t count, const std::string& samples);
 
 }  // namespace convlet

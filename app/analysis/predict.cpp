@@ -17,7 +17,7 @@
 namespace convlet {
 namespace {
 
-/// Counts the images whose paper is the opposite of the training images'.
+/// Counts the images whose background is the opposite of the training images'.
 class BackgroundCheck {
  public:
   explicit BackgroundCheck(const ModelState& model) : model_(model) {}
@@ -27,7 +27,7 @@ class BackgroundCheck {
       add({model_.shape(), block.images[i], block.images.dtype()}, block.names[i]);
   }
 
-  /// A look at the first few, as the images are not copied otherwise.
+  /// Checks only the first 100, since each must be copied for it.
   void add(const ImageView& view) {
     for (std::size_t i = 0; i < std::min<std::size_t>(view.count, 100) && is_telling(); ++i)
       add(picture_of(view, i), fmt::format("images[{}]", i));
@@ -179,7 +179,7 @@ PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const Predi
   return result;
 }
 
-double doubt(const Prediction& prediction, Measure measure) {
+double uncertainty(const Prediction& prediction, Measure measure) {
   switch (measure) {
     case Measure::confidence: return 1 - prediction.confidence;
     case Measure::entropy: return prediction.entropy;
@@ -188,7 +188,7 @@ double doubt(const Prediction& prediction, Measure measure) {
     case Measure::variation_ratio: return prediction.variation_ratio;
     case Measure::distance: return prediction.distance;
     case Measure::epistemic_std: {
-      double product = 1;  // so that the targets' units change no order
+      double product = 1;  // a geometric mean, so that the order does not depend on the units
       for (const Estimate& estimate : prediction.estimates)
         product *= std::pow(estimate.epistemic_std, 1.0 / prediction.estimates.size());
       return prediction.estimates.empty() ? prediction.standard_deviation : product;
@@ -202,7 +202,7 @@ std::vector<std::size_t> most_uncertain(std::span<const Prediction> predictions,
   std::vector<std::size_t> order(predictions.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{},
-                           [&](std::size_t i) { return doubt(predictions[i], measure); });
+                           [&](std::size_t i) { return uncertainty(predictions[i], measure); });
   order.resize(std::min(count, order.size()));
   return order;
 }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "app/analysis/sampler.h"
 #include "app/datasets/load/inputs.h"
+#include "app/inference/sampler.h"
 
 namespace convlet {
 

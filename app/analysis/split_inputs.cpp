@@ -1,6 +1,6 @@
 #include "app/analysis/split_inputs.h"
 
-#include "app/analysis/target_statistics.h"
+#include "app/tasks/output.h"
 
 namespace convlet {
 namespace {
@@ -46,10 +46,8 @@ void SplitSamples::describe(int position, Prediction& prediction) const {
   prediction.input = data_.sample_name(source_, index);
   prediction.id = details.ids.name_of(index);
   if (!details.groups.of_image.empty()) prediction.group = details.groups.name_of(index);
-  if (!answers_.labels.empty()) prediction.label = model_.classes.names[answers_.labels[position]];
-  if (const std::size_t width = model_.classes.names.size(); !answers_.values.empty())
-    prediction.label =
-        targets_text(model_, std::span(answers_.values).subspan(position * width, width));
+  if (answers_)
+    prediction.label = model_.task().report.answer_text(model_.classes.names, *answers_, position);
 }
 
 void for_each_block_of_split(const ModelState& model, const Inputs& inputs, DatasetOptions reading,

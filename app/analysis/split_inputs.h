@@ -1,4 +1,5 @@
-// Predicting the training or validation samples of a data set, as the model's record tells them.
+// Predicting the training or validation samples of a data set, as listed in the model's split
+// record.
 #pragma once
 
 #include <functional>
@@ -23,8 +24,8 @@ class SplitSamples {
  private:
   const ModelState& model_;
   const Dataset::Impl& data_;
-  Split source_;  // that they are stored in
-  Answers answers_;
+  Split source_;  // the split that stores them
+  std::optional<Answers> answers_;
 };
 
 /// As for_each_input_block does for options.split. Validation samples get their labels and groups.

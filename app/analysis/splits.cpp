@@ -3,11 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
-#include "app/analysis/sampler.h"
-#include "app/tasks/classification/classification.h"
-#include "app/tasks/target_columns.h"
+#include "app/inference/sampler.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -41,27 +38,16 @@ SamplesToScore all_samples_to_score(const ModelState& model, const SampleHistory
   return chosen;
 }
 
-/// Whether the model was imported with only numbers for its classes, and the data has others.
+/// True if the model was imported with numbered classes, and the data's classes have names.
 bool lacks_names_for(const ModelState& model, const Dataset::Impl& data) {
   const std::vector<std::string>& names = model.classes.names;
   const auto is_a_place = [&](const std::string& name) {
     return parse_number<std::size_t>(name).value_or(SIZE_MAX) < names.size() ||
            is_one_of(lower_case(name), {"true", "false"});
   };
-  return model.kind() == ObjectiveKind::classification && model.is_imported() &&
+  return model.task().format.is_class_index && model.is_imported() &&
          names == numbered_targets(names.size()) && data.target_width() == 0 &&
          !std::ranges::all_of(data.classes.names, is_a_place);
-}
-
-std::vector<int> classes_by_order(const ModelState& model, const Dataset::Impl& data) {
-  // Words for digits, such as "one" and "two", do not sort as the digits do.
-  if (data.classes.names.size() != model.classes.names.size() || model.preparation.glyphs)
-    fail("{} has the classes {}, and the {} of {} have only numbers; import it again with {}",
-         data.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
-         model.classes.names.size(), model.name, option("class_names"));
-  std::vector<int> places(data.classes.names.size());
-  std::iota(places.begin(), places.end(), 0);
-  return places;
 }
 
 }  // namespace
@@ -107,7 +93,7 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
     chosen.trained_on = trained_on;
   } else {
     chosen.unseen = asked.where([&](int i) { return history.is_unseen(source, i); });
-    // A split that a user made stays as given, but for the very samples that were trained on.
+    // Keep the user's own split, except for samples that were themselves trained on.
     const bool is_training_data = source == Split::train && trained_on > 0;
     chosen.samples = is_training_data
                          ? chosen.unseen
@@ -133,13 +119,15 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
 Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images) {
   if (!data.classes.names.empty() && !images.from->has_answers())
     fail("that split of {} has no labels; choose another", data.name);
-  if (model.kind() != ObjectiveKind::classification)
-    return {.values = TargetColumns(model.kind(), model.classes.names, data).rows(images)};
-  const std::vector<int> class_of = lacks_names_for(model, data)
-                                        ? classes_by_order(model, data)
-                                        : class_indices(model.classes, data);
+  if (!lacks_names_for(model, data)) return model.task_objective().answers(data, images);
+
+  // The classes are matched by their order. That would be wrong for digits named "one" and "two".
+  if (data.classes.names.size() != model.classes.names.size() || model.preparation.glyphs)
+    fail("{} has the classes {}, and the {} of {} have only numbers; import it again with {}",
+         data.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
+         model.classes.names.size(), model.name, option("class_names"));
   std::vector<int> labels(images.size());
-  for (int i = 0; i < images.size(); ++i) labels[i] = class_of[images.label(i)];
+  for (int i = 0; i < images.size(); ++i) labels[i] = images.label(i);
   return {std::move(labels)};
 }
 

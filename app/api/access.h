@@ -1,7 +1,7 @@
 // From the public classes to the values that the rest of the library works on.
 #pragma once
 
-#include "app/analysis/sampler.h"
+#include "app/inference/sampler.h"
 #include "convlet/model.h"
 
 namespace convlet {

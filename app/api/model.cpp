@@ -66,10 +66,10 @@ const std::string& Model::text() const { return state_->shape_graph.full_text; }
 ImageShape Model::shape() const { return state_->shape(); }
 ObjectiveKind Model::objective() const { return state_->kind(); }
 const std::vector<std::string>& Model::classes() const {
-  return state_->classes.names_unless(objective() == ObjectiveKind::regression);
+  return state_->classes.class_names(objective());
 }
 const std::vector<std::string>& Model::target_names() const {
-  return state_->classes.names_unless(objective() == ObjectiveKind::classification);
+  return state_->classes.column_names(objective());
 }
 int Model::members() const { return static_cast<int>(state_->members.size()) + 1; }
 DataSpec Model::data_spec() const { return state_->data_spec(); }
@@ -120,11 +120,8 @@ Explanation Model::explain(const ExplainOptions& options) const {
                           options);
 }
 std::vector<GradientCheck> Model::check_gradients() const {
-  // β-NLL's weights are held constant on purpose, so it is the gradient of no loss.
-  if (objective() == ObjectiveKind::regression)
-    return convlet::check_gradients(
-        state_->architecture, Regression(target_names(), state_->target_scale, gaussian_nll), 3);
-  return convlet::check_gradients(state_->architecture, *state_->objective, 3);
+  const std::unique_ptr<Objective> exact = state_->task_objective().with_exact_gradient();
+  return convlet::check_gradients(state_->architecture, exact ? *exact : *state_->objective, 3);
 }
 void Model::save_filters(const std::filesystem::path& path, const std::string& layer) const {
   convlet::save_filters(*state_, path, layer);

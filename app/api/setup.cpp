@@ -4,6 +4,7 @@
 #include "app/create/create.h"
 #include "app/options/check.h"
 #include "app/options/values.h"
+#include "app/tasks/registry.h"
 #include "app/training/checkpoint.h"
 #include "app/training/photo_recipe.h"
 #include "runtime/system/fail.h"
@@ -138,7 +139,7 @@ class Chooser {
   void finish_scratch_recipe(const Dataset& data) {
     if (!training().epochs) training().epochs = epochs_from_scratch(data.size(Split::train));
     // A turn or a crop would change an angle or a size, and could cut one of several things off.
-    if (data.objective() == ObjectiveKind::classification) {
+    if (task_of(data.objective()).defaults.distorts_photos) {
       if (!training().augmentation) training().augmentation = scratch_augmentation;
       if (!training().label_smoothing) training().label_smoothing = scratch_label_smoothing;
     }

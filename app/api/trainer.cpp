@@ -57,7 +57,7 @@ struct Trainer::Impl {
       fail("{} is an ensemble, and a Trainer takes one network; use train", state.name);
     const StepScores scores = stepper.step(images, targets, learning_rate);
     note_samples(images);
-    if (state.kind() == ObjectiveKind::regression) return {.nll = scores.loss, .r2 = scores.score};
+    if (!state.task().format.names_are_classes) return {.nll = scores.loss, .r2 = scores.score};
     return {scores.score, scores.loss};
   }
 
@@ -90,9 +90,7 @@ Metrics Trainer::step_on_targets(const Tensor& images, std::span<const float> ta
   if (view.count == 0 || view.count * width != targets.size())
     fail("a step needs images, and {} targets for each, not {} and {}", width, view.count,
          targets.size());
-  BatchTargets batch{{targets.begin(), targets.end()}};
-  if (state.kind() == ObjectiveKind::regression)
-    batch.rows = state.target_scale.standardized(std::move(batch.rows));
+  const BatchTargets batch{state.task_objective().encode({targets.begin(), targets.end()})};
   return impl_->step(view, batch, learning_rate);
 }
 

@@ -6,10 +6,9 @@
 #include <map>
 #include <set>
 
-#include "app/analysis/calibration.h"
 #include "app/analysis/splits.h"
-#include "app/analysis/target_statistics.h"
-#include "app/tasks/regression/metrics.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/output.h"
 #include "app/training/folds.h"
 #include "app/training/head.h"
 #include "runtime/system/fail.h"
@@ -32,45 +31,6 @@ std::vector<Suspect> listed(const Dataset::Impl& data) {
   return images;
 }
 
-/// Sets what the image more likely is, and returns how doubtful that makes its label.
-double doubt_class(Prediction prediction, double temperature, Suspect& image) {
-  apply({.temperature = temperature}, prediction);
-  std::vector<float>& probabilities = prediction.probabilities;
-  const double own = std::exchange(probabilities[image.label], -1.0F);
-  image.likely = static_cast<int>(std::ranges::max_element(probabilities) - probabilities.begin());
-  return 1 - own;
-}
-
-/// Each target's scale of error / std, from the median, which wrong numbers hardly move.
-std::vector<double> usual_z_scores(const JudgedFold& fold) {
-  constexpr double gaussian_median = 0.6745;
-  std::vector<double> usual(fold.predictions[0].estimates.size());
-  for (std::size_t c = 0; c < usual.size(); ++c) {
-    const std::vector<double> scores = sorted_z_scores(fold.predictions, fold.answers.values, c);
-    usual[c] = std::max(scores[scores.size() / 2] / gaussian_median, 1.0);
-  }
-  return usual;
-}
-
-/// The same as doubt_class, for the most doubtful of its labels or numbers.
-double doubt_targets(const Prediction& prediction, std::span<const double> usual_z,
-                     Suspect& image) {
-  double doubt = 0;
-  image.likely_targets.clear();
-  for (std::size_t c = 0; c < prediction.probabilities.size(); ++c) {
-    doubt = std::max<double>(doubt, std::abs(image.targets[c] - prediction.probabilities[c]));
-    image.likely_targets.push_back(prediction.probabilities[c] > 0.5F ? 1 : 0);
-  }
-  for (std::size_t c = 0; c < prediction.estimates.size(); ++c) {
-    constexpr double doubted_z = 4;
-    const Estimate& estimate = prediction.estimates[c];
-    const double z = (image.targets[c] - estimate.mean) / estimate.standard_deviation / usual_z[c];
-    doubt = std::max(doubt, z * z / (z * z + doubted_z * doubted_z));
-    image.likely_targets.push_back(static_cast<float>(estimate.mean));
-  }
-  return doubt;
-}
-
 std::vector<std::vector<AuditedImage>> duplicates_among(const std::vector<Suspect>& images,
                                                         const SampleIndex& index) {
   Duplicates found = find_duplicates(index.samples, index.keys);
@@ -87,8 +47,8 @@ std::vector<std::vector<AuditedImage>> duplicates_among(const std::vector<Suspec
   return sets;
 }
 
-/// A class that lies in one cluster is unknown to the fold that tests it, so its labels cannot be
-/// judged.
+/// If a class has only one sample or group, the fold that tests it never saw that class, so its
+/// labels cannot be judged.
 void remove_lone_classes(std::vector<Suspect>& images, const Selection& samples,
                          const Dataset::Impl& data, const TrainOptions& options) {
   if (samples.from->labels.empty()) return;
@@ -115,14 +75,10 @@ DeviceInfo judge(const ModelState& model, const Dataset::Impl& all, const Partit
   for (int repeat = 0; repeat < repeats; ++repeat, ++recipe.seed)
     device = cross_validate(
         model, all, partition, recipe, recipe.folds, [&](const JudgedFold& fold, Sampler&) {
-          const std::vector<double> usual_z = usual_z_scores(fold);
-          for (std::size_t i = 0; i < fold.images.size(); ++i) {
-            Suspect& image = images[fold.images[i]];
-            image.score +=
-                (image.targets.empty() ? doubt_class(fold.predictions[i], temperature, image)
-                                       : doubt_targets(fold.predictions[i], usual_z, image)) /
-                repeats;
-          }
+          const std::vector<double> scores =
+              model.task().training.audit(model, all, fold, temperature, images);
+          for (std::size_t i = 0; i < scores.size(); ++i)
+            images[fold.images[i]].score += scores[i] / repeats;
           progress.done += fold.images.size();
           if (recipe.callbacks.on_progress) recipe.callbacks.on_progress(progress);
         });
@@ -157,12 +113,11 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
     result.device = judge(model, all, partition, folding, 1, 1, images);
   }
 
-  const std::vector<std::string>& names = data.classes.names;
+  const TaskReport& report = model.task().report;
   for (Suspect& image : images) {
-    const bool has_class = image.targets.empty();
-    image.answer = has_class ? names[image.label] : targets_text(model, image.targets);
+    image.answer = report.answer_text(data.classes.names, {{image.label}, image.targets}, 0);
     image.likely_answer =
-        has_class ? names[image.likely] : targets_text(model, image.likely_targets);
+        report.answer_text(data.classes.names, {{image.likely}, image.likely_targets}, 0);
   }
 
   result.duplicates = duplicates_among(images, index);

@@ -7,7 +7,8 @@
 #include "app/hub/backbones.h"
 #include "app/model/table_scales.h"
 #include "app/samples/glyphs.h"
-#include "app/tasks/target_columns.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/registry.h"
 #include "layers/models/built_in.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
@@ -16,13 +17,10 @@
 namespace convlet {
 namespace {
 
-/// A label may be anywhere in an image, and a number needs more than a linear head.
-const char* default_model(ImageShape shape, ObjectiveKind objective) {
+const char* default_model(ImageShape shape, const TaskDefaults& defaults) {
   if (shape.height * shape.width == 1) return "table-mlp";
-  const bool has_classes = objective == ObjectiveKind::classification;
-  if (std::min(shape.height, shape.width) < (has_classes ? 10 : 8)) return "mlp";
-  if (has_classes) return "small-cnn";
-  return objective == ObjectiveKind::multi_label ? "multi-label-cnn" : "regression-cnn";
+  return std::min(shape.height, shape.width) < defaults.min_image_side ? "mlp"
+                                                                       : defaults.image_model;
 }
 
 Normalization with_given_numbers(Normalization result, const ModelOptions& options, int channels) {
@@ -46,7 +44,7 @@ Preparation preparation_for(const Dataset::Impl& data) {
   const Images& images = data[Split::train].images;
   return {data.resize, data.inverted,
           data.is_table() ? Background::mixed : usual_background(images), data.pixels,
-          // Centring would wipe out the place, size or stroke that may be the thing to predict.
+          // Centring would remove the position, size and stroke width, which may be the targets.
           data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table,
           data.resample};
 }
@@ -54,59 +52,6 @@ Preparation preparation_for(const Dataset::Impl& data) {
 Normalization measured_normalization(const Dataset::Impl& data) {
   return data.is_table() ? normalization_of_rows(data.table, Selection::all(data[Split::train]))
                          : normalization_of(data[Split::train].images);
-}
-
-TargetScale measured_scale(const ModelState& model, const Dataset::Impl& data) {
-  const std::vector<std::string>& names = model.classes.names;
-  return TargetScale::of(
-      TargetColumns(model.kind(), names, data).rows(labelled(data[Split::train])), names.size());
-}
-
-/// An imported network gives its means in the targets' own units, in which it would train badly.
-/// Its last dense layer takes the change of units, if it ends with one.
-void move_to_standard_units(const TargetScale& scale, ModelState& model) {
-  const Node& last = model.shape_graph.graph.nodes.back();
-  if (!std::holds_alternative<op::Linear>(last.op) || last.inputs.size() < 3) return;
-  const auto weights = std::span(model.shape_graph.weights).last(2);
-  const std::size_t inputs = weights[0].type.c;
-  for (std::size_t c = 0; c < scale.mean.size(); ++c) {
-    const double factor = model.target_scale.deviation[c] / scale.deviation[c];
-    for (float& weight : model.values.of(weights[0]).subspan(c * inputs, inputs))
-      weight = static_cast<float>(weight * factor);
-    float& bias = model.values.of(weights[1])[c];
-    bias = static_cast<float>(bias * factor +
-                              (model.target_scale.mean[c] - scale.mean[c]) / scale.deviation[c]);
-  }
-  model.set_target_scale(scale);
-}
-
-/// Weights that predict these very targets keep the scale that they learnt them on.
-void choose_target_scale(const ModelFile* file, const Dataset::Impl* data, ModelState& model) {
-  if (model.kind() != ObjectiveKind::regression) return;
-  const bool goes_on = file != nullptr && file->objective() == model.kind() &&
-                       file->classes().names.size() == model.classes.names.size();
-  if (goes_on) file->read_scale(model);
-  if (data == nullptr || !(*data)[Split::train].has_answers()) return;
-  if (!model.knows_noise)
-    move_to_standard_units(measured_scale(model, *data), model);
-  else if (!goes_on || file->classes().names != model.classes.names)
-    model.set_target_scale(measured_scale(model, *data));
-}
-
-void warn_of_flat_targets(const Dataset::Impl& data, const ModelOptions& options) {
-  const std::vector<float>& values = data[Split::train].values;
-  const std::size_t count = data.target_width();
-  for (std::size_t c = 0;
-       c < count && !values.empty() && data.objective == ObjectiveKind::regression; ++c) {
-    float low = values[c], high = low;
-    for (std::size_t i = c; i < values.size(); i += count)
-      low = std::min(low, values[i]), high = std::max(high, values[i]);
-    if (high - low <= 1e-5F * std::abs(high) && options.on_warning)
-      options.on_warning(fmt::format(
-          "'{}' in {} is about {:g} in every sample, and only seven digits are kept; if it varies "
-          "beyond those, subtract an offset from it",
-          printable(data.classes.names[c]), data.name, high));
-  }
 }
 
 File weights_file(const ModelOptions& options) {
@@ -125,18 +70,20 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
   const ObjectiveKind kind = data != nullptr ? data->objective : options.objective;
   if (inherits && file->objective() == kind) classes = classes.in_places_of(file->classes());
 
-  const ModelText base = model.empty() && inherits
-                             ? file->text()
-                             : resolve_model(model.empty() ? default_model(shape, kind) : model);
-  if (inherits && model.empty() && options.head.empty() &&
-      file->objective() == ObjectiveKind::regression && base.layers().back().word != "dense" &&
-      (classes.names.size() != file->classes().names.size() || kind != ObjectiveKind::regression))
+  const ModelText base =
+      model.empty() && inherits
+          ? file->text()
+          : resolve_model(model.empty() ? default_model(shape, task_of(kind).defaults) : model);
+  const bool needs_other_outputs =
+      inherits && model.empty() && options.head.empty() &&
+      (classes.names.size() != file->classes().names.size() || file->objective() != kind);
+  // Where a target has several outputs, the layers after the last dense one rely on their number.
+  if (needs_other_outputs && task_of(file->objective()).outputs_per_target > 1 &&
+      base.layers().back().word != "dense")
     fail(ErrorKind::option, "{} does not end with a dense layer, so it cannot be resized; add {}",
          options.weights.string(), option("head", "flatten dense"));
   // A model that ends with a convolution has no dense layer to resize for other classes.
-  if (inherits && model.empty() && options.head.empty() &&
-      (classes.names.size() != file->classes().names.size() || file->objective() != kind) &&
-      std::ranges::count(base.layers(), "dense", &Term::word) == 0)
+  if (needs_other_outputs && std::ranges::count(base.layers(), "dense", &Term::word) == 0)
     options.head = "global_avgpool flatten dropout(0.2) dense";
   ModelState state(options.head.empty() ? base : base.with_head(options.head), shape,
                    std::move(classes), kind);
@@ -165,8 +112,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
       normalization = measured_normalization(*data);
     state.has_provisional_scales = data->is_table() && !is_given && !file;
   }
-  choose_target_scale(inherits ? &*file : nullptr, data, state);
-  if (data != nullptr) warn_of_flat_targets(*data, options);
+  state.task().training.on_create(state, inherits ? &*file : nullptr, data, options);
   if (inherits && file->describes(state)) {
     file->read_records(state);
     file->read_members(state);
@@ -215,7 +161,7 @@ ModelState create_model(const std::string& model, ImageShape shape,
 ModelState model_from_parts(const ModelParts& parts) {
   ModelState state(ModelText(parts.text, parts.name), parts.shape, {parts.classes, {}, true},
                    parts.objective);
-  state.knows_noise = parts.objective != ObjectiveKind::regression;
+  state.task().training.on_import(state);
   const auto suits = [&](const std::vector<float>& numbers, float least) {
     return (numbers.size() == 1 || std::ssize(numbers) == parts.shape.channels) &&
            std::ranges::all_of(numbers, [&](float x) { return std::isfinite(x) && x > least; });
@@ -239,15 +185,15 @@ ModelState model_from_parts(const ModelParts& parts) {
   if (parts.glyphs)
     state.preparation.background = parts.glyphs->dark_ink ? Background::light : Background::dark;
   state.assumed = parts.assumed;
-  // A wide classifier of flat rows is more likely to take pixels.
+  // A classifier with 256 or more flat inputs probably takes pixels rather than a table.
   if (are_measurements && parts.shape.height * parts.shape.width == 1 &&
-      (parts.shape.channels < 256 || parts.objective != ObjectiveKind::classification))
+      (parts.shape.channels < 256 || !state.task().format.is_class_index))
     state.preparation.table = {
         .inputs =
             std::vector(parts.shape.channels, ColumnSpec{.decimal_mark = '.', .is_required = true}),
         .is_measured = true};
 
-  // By way of a file's bytes, the tensors get a file's checks and its checksum.
+  // Going through an in-memory file gives the tensors the usual validation and a checksum.
   TensorsToWrite tensors;
   for (const auto& named : parts.weights)
     tensors[named.first] = {named.second.shape(), [values = named.second.values()] {
@@ -270,7 +216,7 @@ ModelState create_on_base(const Base& base, const Dataset::Impl& data,
   const std::size_t kept = whole.layers().size() - 2;  // all but its dropout and dense
   ModelState state(whole.with_head(fmt::format("scale(bias=true) {}", linear_head), kept),
                    data.shape, data.classes, data.objective);
-  choose_target_scale(nullptr, &data, state);
+  state.task().training.on_create(state, nullptr, &data, options);
   state.architecture.frozen = {"backbone"};
   state.shape_graph = build_network(state.architecture, Mode::evaluate, 1);
   state.values = state.blank_values();

@@ -1,4 +1,4 @@
-// A new model: its layers, its first weights, and how it will prepare images.
+// Creates a model: its layers, its initial weights and its preprocessing.
 #pragma once
 
 #include <string>
@@ -17,11 +17,10 @@ ModelState create_model(const std::string& model, ImageShape shape,
 
 ModelState model_from_parts(const ModelParts& parts);
 
-/// What follows the standardized features of a base.
+/// The layers that follow a backbone's standardized features.
 constexpr const char* linear_head = "dropout(0.2) dense";
 
-/// The whole base, frozen, with options.weights, and a `scale` and a linear_head that are yet to be
-/// fitted.
+/// A frozen backbone with options.weights, followed by an untrained `scale` and linear_head.
 ModelState create_on_base(const Base& base, const Dataset::Impl& data, const ModelOptions& options);
 
 /// How to open data for a model that is yet to be created, as far as its weights tell.

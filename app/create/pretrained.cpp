@@ -60,7 +60,7 @@ void take_weights(const ModelFile& file, const ModelText& base, const ModelOptio
     replaced.erase(replaced.begin());
   }
   file.read_weights(weights.first(kept), model.values, replaced);
-  if (kept == weights.size() && model.kind() != ObjectiveKind::regression)
+  if (kept == weights.size() && model.task().format.names_are_classes)
     warn(file.class_warning(model.classes.names));
 }
 

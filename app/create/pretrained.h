@@ -6,8 +6,8 @@
 
 namespace convlet {
 
-/// Loads the file over the model's starting values. A last layer of another size keeps those, and
-/// so does a new head, which has replaced that of `base`. Any other mismatch fails.
+/// Loads the file's weights into the model. A last layer of another size keeps its initial weights,
+/// and so does a head that has replaced the one of `base`. Any other mismatch fails.
 void take_weights(const ModelFile& file, const ModelText& base, const ModelOptions& options,
                   ModelState& model);
 

@@ -1,5 +1,4 @@
-// What a model remembers of its training images' last features, to tell images that are unlike
-// them.
+// A summary of the training images' penultimate features, for detecting out-of-distribution images.
 #pragma once
 
 #include <cstdint>
@@ -10,22 +9,22 @@
 
 namespace convlet {
 
-/// It holds a sketch of each of some training images: its features as bytes, and folded into
-/// `width` numbers with random signs if there are more, which keeps the angles between them.
+/// Holds a sketch of some training images' features, quantized to bytes. More than `width` features
+/// are reduced by a random-sign projection, which roughly preserves cosine distances.
 struct FeatureSummary {
   int width = 0;
   std::vector<std::int8_t> sketches{};
-  double limit = 0;  // the distance that 95% of held-out images stay within
+  double limit = 0;  // the 95th percentile of the distance on the validation set
 
   /// A larger model may keep more of each image's features.
   static FeatureSummary for_model(int features, std::size_t parameters);
-  /// The images to add, or to find the limit with: some hundreds, from every class.
+  /// A class-balanced sample of 512 to 4,096 images, for `add` or for `set_limit`.
   static Selection sample_of(const Selection& images, int classes);
 
   void add(std::span<const float> features);
   /// The cosine distance to the fifth nearest sketch, from 0 to 2.
   double distance(std::span<const float> features) const;
-  /// From the distances of held-out images. If those are too few, each sketch stands in for one.
+  /// Takes the distances of held-out images. With under 20, leave-one-out distances are added.
   void set_limit(std::vector<double> distances);
 };
 

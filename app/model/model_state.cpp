@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "app/samples/table_inputs.h"
-#include "app/tasks/classification/classification.h"
-#include "app/tasks/multi_label/multi_label.h"
+#include "app/tasks/registry.h"
 #include "data/image_view.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -16,21 +15,17 @@
 namespace convlet {
 namespace {
 
-std::shared_ptr<const Task> objective_for(ObjectiveKind kind, const Classes& classes) {
-  check_class_names(classes.names, kind == ObjectiveKind::classification ? 2 : 1);
-  if (kind == ObjectiveKind::classification) return std::make_shared<Classification>(classes);
-  if (kind == ObjectiveKind::multi_label) return std::make_shared<MultiLabel>(classes.names);
-  return std::make_shared<Regression>(classes.names, TargetScale::of({}, classes.names.size()));
+std::shared_ptr<const Objective> checked_objective(const Task& task, const Classes& classes) {
+  check_class_names(classes.names, task.format.is_class_index ? 2 : 1);
+  return task.make_objective(classes);
 }
 
 }  // namespace
 
 ModelState::ModelState(ModelText text, ImageShape shape, Classes classes, ObjectiveKind kind)
-    : NetworkState(std::move(text), shape, objective_for(kind, classes)),
-      classes(std::move(classes)) {
-  if (kind == ObjectiveKind::regression)
-    target_scale = TargetScale::of({}, this->classes.names.size());
-}
+    : NetworkState(std::move(text), shape, checked_objective(task_of(kind), classes)),
+      classes(std::move(classes)),
+      task_(&task_of(kind)) {}
 
 void ModelState::load_into(Memory& memory) const {
   NetworkState::load_into(memory);
@@ -52,7 +47,7 @@ std::optional<PixelSpec> ModelState::pixel_spec() const {
 
 DataSpec ModelState::data_spec() const {
   DataSpec spec{.objective = kind(),
-                .classes = classes.names_unless(kind() == ObjectiveKind::regression),
+                .classes = classes.class_names(kind()),
                 .shape = shape(),
                 .resize = preparation.resize,
                 .invert = preparation.invert,
@@ -60,8 +55,8 @@ DataSpec ModelState::data_spec() const {
                 .table = preparation.table,
                 .grouping = record.grouping,
                 .resample = preparation.resample};
-  // A model that never saw a table's header may still know its targets by name.
-  if (spec.table.names_of(ColumnType::target).empty() && kind() != ObjectiveKind::classification &&
+  // A model that was not trained on a table may still have names for its targets.
+  if (spec.table.names_of(ColumnType::target).empty() && !task().format.is_class_index &&
       classes.names != numbered_targets(classes.names.size()))
     for (const std::string& name : classes.names)
       spec.table.others.push_back({.name = name, .type = ColumnType::target});
@@ -105,11 +100,6 @@ bool ModelState::has_learnt(std::span<const Weight> weights) const {
       return std::abs(value - weight.init.centre) > 1.0001F * weight.init.spread;
     });
   });
-}
-
-void ModelState::set_target_scale(TargetScale scale) {
-  target_scale = std::move(scale);
-  objective = std::make_shared<Regression>(classes.names, target_scale);
 }
 
 std::vector<const ModelState*> ModelState::with_members() const {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "app/samples/table_inputs.h"
-#include "app/tasks/target_columns.h"
+#include "app/tasks/fitting.h"
 #include "data/pixel_types.h"
 
 namespace convlet {
@@ -36,10 +36,7 @@ Normalization normalization_of_rows(const TableSpec& table, const Selection& row
 void fit_scales(ModelState& model, const Dataset::Impl& data, const Selection& training) {
   if (!model.has_provisional_scales || training.size() == 0) return;
   model.normalization = normalization_of_rows(data.table, training);
-  if (const std::vector<std::string>& names = model.classes.names;
-      model.kind() == ObjectiveKind::regression)
-    model.set_target_scale(
-        TargetScale::of(TargetColumns(model.kind(), names, data).rows(training), names.size()));
+  model.task().training.fit_target_scale(model, data, training);
 }
 
 }  // namespace convlet

@@ -5,8 +5,9 @@
 
 namespace convlet {
 
-/// Standardizes a table's inputs by these rows alone. A missing number then gets their mean. Inputs
-/// of 0 and 1 and sines are only centred, since scaling would blow up a rare category.
+/// Measures the mean and standard deviation of a table's inputs on these rows. The mean also
+/// replaces missing values. One-hot and sine inputs are only centred, since scaling would blow up a
+/// rare category.
 Normalization normalization_of_rows(const TableSpec& table, const Selection& rows);
 
 /// Sets the normalization and the scale of the targets, if those are provisional.

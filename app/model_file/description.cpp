@@ -6,9 +6,10 @@
 #include "app/datasets/spec_file.h"
 #include "app/model_file/migrations.h"
 #include "app/model_file/model_file.h"
-#include "app/model_file/target_metadata.h"
 #include "app/samples/glyphs.h"
 #include "app/samples/table_inputs.h"
+#include "app/tasks/output.h"
+#include "app/tasks/registry.h"
 
 namespace convlet {
 namespace {
@@ -75,8 +76,11 @@ Metadata description_of(const ModelState& model) {
         json{{"size", frame->size},       {"x", frame->x},           {"y", frame->y},
              {"by_mass", frame->by_mass}, {"stroke", frame->stroke}, {"dark_ink", frame->dark_ink}}
             .dump();
-  if (model.kind() != ObjectiveKind::classification)
-    metadata["objective"] = objective_json(model).dump();
+  if (model.kind() != default_objective) {
+    json stored{{"kind", to_string(model.kind())}};
+    model.task().metadata.write_objective(model, stored);
+    metadata["objective"] = stored.dump();
+  }
   if (const std::string spec = data_spec_text(model.preparation); !spec.empty())
     metadata["data_spec"] = spec;
   if (!model.members.empty()) metadata["members"] = std::to_string(model.members.size() + 1);
@@ -85,7 +89,7 @@ Metadata description_of(const ModelState& model) {
 
 ModelText ModelFile::text() const {
   ModelText text(entry("model"), name_);
-  text.open_last_layer(classes().names.size() * (objective() == ObjectiveKind::regression ? 2 : 1));
+  text.open_last_layer(classes().names.size() * task_of(objective()).outputs_per_target);
   return text;
 }
 
@@ -103,9 +107,12 @@ Classes ModelFile::classes() const {
 }
 
 ObjectiveKind ModelFile::objective() const {
-  ObjectiveKind kind = ObjectiveKind::classification;
+  ObjectiveKind kind = default_objective;
   read_json("objective", [&](const json& stored) {
-    if (!read_objective_kind(stored, kind)) damaged("its objective is unknown");
+    const auto is_named = [&](ObjectiveKind one) {
+      return stored.at("kind") == to_string(kind = one);
+    };
+    if (std::ranges::none_of(all_objectives, is_named)) damaged("its objective is unknown");
   });
   return kind;
 }
@@ -117,14 +124,12 @@ int ModelFile::members() const {
   return count;
 }
 
-void ModelFile::read_scale(ModelState& model) const {
+void ModelFile::read_task(ModelState& model) const {
   read_json("objective", [&](const json& stored) {
-    TargetScale scale;
-    if (!read_target_scale(stored, model.classes.names.size(), scale))
+    if (!model.task().metadata.read_objective(stored, model))
       damaged("its objective does not fit its targets");
-    model.set_target_scale(std::move(scale));
   });
-  read_json("noise", [&](const json& stored) { model.knows_noise = stored.at("is_known"); });
+  read_fits(0, model);
 }
 
 Resample ModelFile::resample() const {

@@ -97,7 +97,7 @@ ModelState ModelFile::model_without_weights() const {
   model.name = name_;
   model.origin = entry("checksum");
   read_preprocessing(model);
-  if (kind == ObjectiveKind::regression) read_scale(model);
+  read_task(model);
   return model;
 }
 

@@ -66,8 +66,8 @@ class ModelFile {
   ObjectiveKind objective() const;
   /// The size of the ensemble, or 1.
   int members() const;
-  /// Of the targets of regression.
-  void read_scale(ModelState& model) const;
+  /// Reads the entries that belong to the model's task.
+  void read_task(ModelState& model) const;
   void read_preprocessing(ModelState& model) const;
   /// Whether the model has the same layers, input shape, classes and preprocessing.
   bool describes(const ModelState& model) const;
@@ -96,6 +96,7 @@ class ModelFile {
  private:
   ModelState model_without_weights() const;
   Resample resample() const;
+  void read_fits(std::size_t member, ModelState& model) const;
   void check_tensors_match(std::span<const Weight> weights,
                            const std::vector<std::string>& replaced) const;
 

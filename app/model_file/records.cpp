@@ -1,12 +1,13 @@
 // The metadata entries that training and calibration produce.
+#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "app/model_file/model_file.h"
-#include "app/model_file/target_metadata.h"
 #include "app/system/base64.h"
+#include "app/tasks/output.h"
 
 namespace convlet {
 namespace {
@@ -66,7 +67,7 @@ void read_out_of_fold(const json& stored, ModelState& model) {
   auto& [samples, rows] = model.fitted.out_of_fold;
   samples = KeySet::from_text(stored.at("samples"));
   const auto is_valid = [&](float x) {
-    return model.kind() == ObjectiveKind::regression ? std::isfinite(x) : x >= 0 && x <= 1;
+    return model.task().format.names_are_classes ? x >= 0 && x <= 1 : std::isfinite(x);
   };
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::string bytes = from_base64(stored.at(out_of_fold_keys.at(i)).get<std::string>());
@@ -108,7 +109,11 @@ Metadata metadata_of(const ModelState& model) {
                                        {"limit", summary->limit},
                                        {"sketches", to_base64(as_text(summary->sketches))}}
                                       .dump();
-  if (model.kind() == ObjectiveKind::regression) metadata["noise"] = noise_json(model).dump();
+  if (const TaskMetadata& task = model.task().metadata; !task.fits_key().empty()) {
+    json stored;
+    task.write_fits(model, stored);
+    metadata[task.fits_key()] = stored.dump();
+  }
   if (const auto& calibration = model.fitted.calibration) {
     json stored{{"temperature", calibration->temperature},
                 {"coverage", calibration->coverage},
@@ -134,6 +139,15 @@ SplitRecord ModelFile::split_record() const {
   return record;
 }
 
+void ModelFile::read_fits(std::size_t member, ModelState& model) const {
+  const TaskMetadata& task = model.task().metadata;
+  if (task.fits_key().empty()) return;
+  read_json(task.fits_key(), [&](const json& stored) {
+    if (!task.read_fits(stored, member, model))
+      damaged(fmt::format("its {} is out of range", task.fits_key()));
+  });
+}
+
 void ModelFile::read_records(ModelState& model) const {
   model.history.clear();
   model.fitted = {};
@@ -155,13 +169,8 @@ void ModelFile::read_records(ModelState& model) const {
       if (epoch.contains("validation")) record.validation = score_from(epoch["validation"]);
     }
   });
-  const auto fits = [&](const std::vector<double>& numbers, ObjectiveKind kind) {
-    return numbers.size() == (model.kind() == kind ? model.classes.names.size() : 0) &&
-           std::ranges::all_of(numbers, [](double x) { return x >= 0; });
-  };
-  read_json("noise", [&](const json& stored) {
-    if (!read_noise(stored, 0, model)) damaged("its noise is out of range");
-  });
+  read_fits(0, model);
+  const auto is_not_negative = [](double x) { return x >= 0; };
   read_json("calibration", [&](const json& stored) {
     const Calibration read{stored.at("temperature"),
                            stored.at("coverage"),
@@ -171,8 +180,9 @@ void ModelFile::read_records(ModelState& model) const {
                            stored.value("widths", std::vector<double>())};
     if (!(read.temperature > 0 && read.coverage > 0 && read.coverage < 1 && read.threshold >= 0 &&
           read.threshold <= 1 && read.mc_samples >= 0 &&
-          fits(read.thresholds, ObjectiveKind::multi_label) &&
-          fits(read.widths, ObjectiveKind::regression)))
+          std::ranges::all_of(read.thresholds, is_not_negative) &&
+          std::ranges::all_of(read.widths, is_not_negative) &&
+          model.task().metadata.suits(read, model.classes.names.size())))
       damaged("its calibration is out of range");
     model.fitted.calibration = read;
     stored.at("calibrated_on").get_to(model.fitted.old_samples.hashes);

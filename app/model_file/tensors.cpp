@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "app/model_file/model_file.h"
-#include "app/model_file/target_metadata.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -133,9 +132,7 @@ void ModelFile::read_members(ModelState& model) const {
     for (const Weight& weight : model.shape_graph.weights)
       if (const std::string name = name_in_member(i + 2, weight); file_.tensors.contains(name))
         read(name, weight, others[i].values.of(weight));
-    read_json("noise", [&](const json& stored) {
-      if (!read_noise(stored, i + 1, others[i])) damaged("its noise is out of range");
-    });
+    read_fits(i + 1, others[i]);
     if (!others[i].values.all_finite()) damaged("a member has weights that are not finite");
   }
   model.members = std::move(others);

@@ -5,6 +5,8 @@
 #include <numbers>
 
 #include "app/onnx/onnx_usage.h"
+#include "app/tasks/inference.h"
+#include "app/tasks/output.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
@@ -58,7 +60,7 @@ class Translation {
     return emit("BatchNormalization", {in_[0], in_[3], in_[4], in_[1], in_[2]},
                 {{"epsilon", op.epsilon}});
   }
-  /// Spelt out, since ONNX's own takes only the last axes.
+  /// Built from basic ops, since ONNX's LayerNormalization only works on the last axes.
   std::string operator()(const op::LayerNorm& op) {
     const auto mean = [&](const std::string& x) {
       return emit("ReduceMean", {x}, {{"axes", Sizes{1}}});
@@ -88,7 +90,7 @@ class Translation {
                 {emit("Mul", {in_[0], emit("Add", {erf, onnx_.scalar(1)})}), onnx_.scalar(0.5)});
   }
 
-  /// Spelt out, since runtimes remove ONNX's own Dropout when they optimize.
+  /// Built from basic ops, since runtimes remove ONNX's own Dropout when they optimize.
   std::string operator()(const op::Dropout& op) {
     const std::string draws = emit(
         "RandomUniformLike", {op.whole_channels ? emit("GlobalAveragePool", {in_[0]}) : in_[0]});
@@ -106,7 +108,7 @@ class Translation {
                    const OnnxWriter::Attributes& attributes = {}) {
     return onnx_.node(kind, inputs, attributes);
   }
-  /// Gives a factor the axes that spread it over input 0, if that is an image.
+  /// Adds axes to a factor so that it broadcasts over input 0, if that is an image.
   std::string over_pixels(const std::string& factor, const Sizes& axes) {
     if (node_.inputs[0].type.layout == Layout::matrix) return factor;
     return emit("Unsqueeze", {factor, onnx_.integers(axes)});
@@ -153,64 +155,13 @@ std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::
   return onnx.node("Flatten", {name_of[network.outputs.id]});
 }
 
-void write_probabilities(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names logits,
-                         double temperature) {
-  const char* link = model.kind() == ObjectiveKind::multi_label ? "Sigmoid" : "Softmax";
-  if (logits.size() > 1) {
-    for (std::string& member : logits) member = onnx.node(link, {member});
-    logits = {onnx.node("Mean", logits)};
-    link = temperature == 1 ? "Identity" : link;
-    if (temperature != 1) logits = {onnx.node("Log", logits)};
-  }
-  if (temperature != 1) logits = {onnx.node("Div", {logits[0], onnx.scalar(temperature)})};
-  onnx.output(onnx.node(link, logits, {}, "probabilities"), {model.architecture.outputs});
-}
-
-/// As NumberStatistics sums up the members.
-void write_gaussians(OnnxWriter& onnx, const ModelState& model, const OnnxWriter::Names& outputs) {
-  const std::int64_t count = std::ssize(model.target_scale.mean);
-  const auto times = [&](const std::string& x, const std::vector<double>& by,
-                         const char* op = "Mul") {
-    return by.empty()
-               ? x
-               : onnx.node(op,
-                           {x, onnx.constant(std::vector<float>(by.begin(), by.end()), {count})});
-  };
-  const auto half = [&](const std::string& x, std::int64_t first) {
-    return onnx.node(
-        "Slice", {x, onnx.integers({first}), onnx.integers({first + count}), onnx.integers({1})});
-  };
-  const auto square = [&](const std::string& x) { return onnx.node("Mul", {x, x}); };
-  const auto& [centre, deviation] = model.target_scale;
-  OnnxWriter::Names means, variances;
-  for (const std::string& member : outputs) means.push_back(half(member, 0));
-  const std::string mean = onnx.node("Mean", means);
-  for (std::size_t m = 0; m < outputs.size(); ++m) {
-    std::vector<double> factors, floors;  // the latter squared, and in standard units
-    for (const NoiseFit& fit : model.with_members()[m]->fitted.noise_fits) {
-      floors.push_back(std::pow(fit.floor / deviation[factors.size()], 2));
-      factors.push_back(fit.factor);
-    }
-    const std::string noise = onnx.node("Add", {onnx.node("Softplus", {half(outputs[m], count)}),
-                                                onnx.scalar(op::GaussianNll::least_noise)});
-    variances.push_back(onnx.node("Add", {times(square(times(noise, factors)), floors, "Add"),
-                                          square(onnx.node("Sub", {means[m], mean}))}));
-  }
-  const std::string spread = onnx.node("Sqrt", {onnx.node("Mean", variances)});
-  onnx.output(onnx.node("Identity", {times(times(mean, deviation), centre, "Add")}, {}, "mean"),
-              {count});
-  onnx.output(onnx.node("Identity", {times(spread, deviation)}, {}, "std"), {count});
-}
-
-/// Of what will make the file's answers differ from those of predict.
+/// Warns of anything that makes the file's outputs differ from those of Model::predict.
 void warn_of_differences(const ModelState& model, const ExportOptions& options) {
   if (!options.on_warning) return;
   const OptionMention keep_dropout = option("keep_dropout", true);
-  if (const std::string text = model.assumption_warning(); !text.empty()) options.on_warning(text);
-  if (!model.knows_noise)
-    options.on_warning(fmt::format(
-        "{} was imported with only its means, so the output std means nothing; calibrate it first",
-        model.name));
+  for (const std::string& text :
+       {model.assumption_warning(), model.task().inference.warning(model)})
+    if (!text.empty()) options.on_warning(text);
   if (model.has_dropout_before_max_pool() && !options.keep_dropout)
     options.on_warning(
         fmt::format("{} needs MC dropout to be accurate; add {}, and average many runs", model.name,
@@ -228,6 +179,18 @@ void warn_of_differences(const ModelState& model, const ExportOptions& options) 
 }
 
 }  // namespace
+
+void write_probabilities(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names logits,
+                         const char* link, double temperature) {
+  if (logits.size() > 1) {
+    for (std::string& member : logits) member = onnx.node(link, {member});
+    logits = {onnx.node("Mean", logits)};
+    link = temperature == 1 ? "Identity" : link;
+    if (temperature != 1) logits = {onnx.node("Log", logits)};
+  }
+  if (temperature != 1) logits = {onnx.node("Div", {logits[0], onnx.scalar(temperature)})};
+  onnx.output(onnx.node(link, logits, {}, "probabilities"), {model.architecture.outputs});
+}
 
 ExportResult export_onnx(const ModelState& model, const std::filesystem::path& path,
                          const ExportOptions& options) {
@@ -251,10 +214,7 @@ ExportResult export_onnx(const ModelState& model, const std::filesystem::path& p
   // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
   const std::optional<Calibration> calibration = exported_calibration(model, options);
   const double temperature = calibration && !options.keep_dropout ? calibration->temperature : 1;
-  if (model.kind() == ObjectiveKind::regression)
-    write_gaussians(onnx, model, outputs);
-  else
-    write_probabilities(onnx, model, outputs, temperature);
+  model.task().onnx.write_outputs(onnx, model, outputs, temperature);
 
   ExportResult result = usage_of(model, declared, options);
   replace_file(path, onnx.finish(result.metadata));

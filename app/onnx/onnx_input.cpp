@@ -50,7 +50,7 @@ class RawImages {
 
   Name op(const char* kind, const OnnxWriter::Names& inputs) { return onnx_.node(kind, inputs); }
   Name cast(const Name& x, int type) { return onnx_.node("Cast", {x}, {{"to", type}}); }
-  /// Places are doubles, as in Resampler.
+  /// Positions are doubles, as in Resampler.
   Name exact(double value) { return onnx_.doubles(std::array{value}, {}); }
 
   Name rounded(const Name& x) {
@@ -60,14 +60,14 @@ class RawImages {
                        onnx_.scalar(*input_.white)});
   }
 
-  /// From one channel or three.
+  /// Converts an input with one or three channels to the model's number.
   Name grey(const Name& x) {
     const Name luma = onnx_.constant(std::array{299.0F, 587.0F, 114.0F}, {3, 1, 1});
     const Name sum = op("ReduceSum", {op("Mul", {x, luma}), onnx_.integers({1})});
     return rounded(op("Div", {sum, onnx_.scalar(1000)}));
   }
 
-  /// As (size, source).
+  /// The matrix of filter weights, with the shape (size, source).
   Name weights(const Name& source, const Name& zoom, int size) {
     const bool antialiases = filter() != Resample::bilinear_no_antialias;
     const Name half = exact(0.5);
@@ -146,8 +146,7 @@ OnnxInput::OnnxInput(const ModelState& model, bool is_raw) : is_raw(is_raw) {
     // A column has an offset where float32 would lose its digits.
     if (has_offsets(model)) type = OnnxWriter::double_type;
     // Flat classifiers whose columns have no names take images of one pixel.
-    if (model.kind() != ObjectiveKind::classification ||
-        !model.preparation.table.inputs[0].name.empty())
+    if (!model.task().format.is_class_index || !model.preparation.table.inputs[0].name.empty())
       name = "rows", sample = {channels};
     return;
   }

@@ -7,6 +7,8 @@
 #include "app/datasets/spec_file.h"
 #include "app/model_file/model_file.h"
 #include "app/samples/table_inputs.h"
+#include "app/tasks/output.h"
+#include "app/tasks/registry.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -31,7 +33,7 @@ class Usage {
     for (const char* key : {"classes", "model"}) result_.metadata[key] = stored[key];
     if (!model_.assumption_warning().empty()) result_.metadata["assumed"] = stored["assumed"];
     if (!input_.is_raw) result_.metadata["input_shape"] = stored["input_shape"];
-    if (model_.kind() != ObjectiveKind::classification)
+    if (model_.kind() != default_objective)
       result_.metadata["objective"] = json{{"kind", to_string(model_.kind())}}.dump();
     describe_input();
     if (model_.is_table()) describe_columns();
@@ -150,52 +152,20 @@ class Usage {
 
   void describe_output(const ExportOptions& options) {
     const std::vector<std::string>& names = model_.classes.names;
-    const bool is_regression = model_.kind() == ObjectiveKind::regression;
-    say("output",
-        fmt::format("{}: (batch, {}), for {}", is_regression ? "mean and std" : "probabilities",
-                    names.size(), printable(fmt::format("{}", fmt::join(names, ", ")), 60)));
+    const TaskExport& task = model_.task().onnx;
+    say("output", fmt::format("{}: (batch, {}), for {}", task.output_names(), names.size(),
+                              printable(fmt::format("{}", fmt::join(names, ", ")), 60)));
     const std::optional<Calibration> calibration = exported_calibration(model_, options);
     if (options.keep_dropout)
-      say("passes",
-          fmt::format("average {} runs{}",
-                      calibration ? std::to_string(calibration->mc_samples) : "many",
-                      is_regression ? ", with std = sqrt(mean(std²) + variance(mean))" : ""));
+      say("passes", fmt::format("average {} runs{}",
+                                calibration ? std::to_string(calibration->mc_samples) : "many",
+                                task.averaging_note()));
     json rules = json::object();
-    if (is_regression)
-      describe_intervals(calibration ? calibration->widths
-                                     : model_.fitted.widths_for(options.keep_dropout ? 2 : 0),
-                         calibration ? calibration->coverage : default_coverage, rules);
-    else if (model_.kind() == ObjectiveKind::multi_label)
-      describe_labels(calibration ? calibration->thresholds : std::vector(names.size(), 0.5),
-                      rules);
-    else if (calibration)
-      describe_sets(*calibration, rules);
+    task.describe(
+        model_, calibration, options,
+        [&](std::string_view title, const std::string& text) { say(title, text); }, rules);
     if (calibration) rules["mc_samples"] = calibration->mc_samples;
     if (!rules.empty()) result_.metadata["calibration"] = rules.dump();
-  }
-
-  void describe_sets(const Calibration& calibration, json& rules) {
-    const double temperature = calibration.mc_samples > 0 ? calibration.temperature : 1;
-    rules = {{"temperature", temperature},
-             {"coverage", calibration.coverage},
-             {"min_probability", 1 - calibration.threshold}};
-    if (temperature != 1) say("then", fmt::format("take softmax(log(mean) / {:.3f})", temperature));
-    say("sets", fmt::format("for {:g}% coverage, take the most probable class, and any with a "
-                            "probability from {:.4g} up",
-                            100 * calibration.coverage, 1 - calibration.threshold));
-  }
-
-  void describe_labels(const std::vector<double>& thresholds, json& rules) {
-    rules["thresholds"] = thresholds;
-    say("labels", "each applies above its probability: " +
-                      printable(fmt::format("{:.3g}", fmt::join(thresholds, ", "))));
-  }
-
-  void describe_intervals(const std::vector<double>& widths, double coverage, json& rules) {
-    if (widths.empty()) return;
-    rules = {{"coverage", coverage}, {"widths", widths}};
-    say("bounds", fmt::format("for {:g}% coverage, mean ± w × std, with w = {}", 100 * coverage,
-                              printable(fmt::format("{:.3g}", fmt::join(widths, ", ")))));
   }
 
   const ModelState& model_;

@@ -5,11 +5,11 @@
 
 namespace convlet {
 
-/// The model's, if it is for the passes that the file makes: a single one, or several.
+/// The model's calibration, if it was fitted with dropout in the mode that the file has.
 std::optional<Calibration> exported_calibration(const ModelState& model,
                                                 const ExportOptions& options);
 
-/// It leaves out all that the graph does.
+/// Lists only the steps that the graph does not do itself.
 ExportResult usage_of(const ModelState& model, const OnnxInput& input,
                       const ExportOptions& options);
 

@@ -16,7 +16,7 @@ class OnnxWriter {
   using Names = std::vector<std::string>;
   using Attributes = std::map<std::string, std::variant<int, double, Sizes>>;
 
-  /// A size that is left free has a name.
+  /// A dynamic dimension is given by its name.
   using Dimensions = std::vector<std::variant<std::int64_t, std::string>>;
 
   // As onnx.proto numbers them.
@@ -31,7 +31,7 @@ class OnnxWriter {
   std::string doubles(std::span<const double> values, const Sizes& shape);
   std::string integers(const Sizes& values);
 
-  /// The sizes are one sample's, and the batch's is left free.
+  /// `sample` is the shape of one sample. A dynamic batch dimension is put before it.
   void input(const std::string& name, const Dimensions& sample, int type = float_type);
   void output(const std::string& name, const Dimensions& sample);
 

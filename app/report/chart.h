@@ -13,7 +13,13 @@ struct Point {
   double radius = 0;  // of its dot, if it has one
 };
 
-/// It runs from the last round number up to `low` to the first from `reach` on.
+/// Longer curves are thinned out to this many points.
+constexpr std::size_t most_curve_points = 300;
+
+/// The largest y, or 0 if there are no points.
+double highest(std::span<const Point> points);
+
+/// An axis covers [low, reach], extended outwards to round numbers.
 struct Axis {
   std::string title;
   double reach = 1;

@@ -2,27 +2,28 @@
 
 #include <fmt/core.h>
 
-#include "app/analysis/target_statistics.h"
 #include "app/report/figures.h"
 #include "app/report/html.h"
+#include "app/tasks/inference.h"
+#include "app/tasks/output.h"
 
 namespace convlet {
 
 ClassGallery::ClassGallery(const ModelState& model, const Sampling& sampling, bool tells_unknown)
     : model_(model),
       sampling_(sampling),
+      measure_(model.task().inference.measures(1)[0]),
       tells_unknown_(tells_unknown),
       shelf_size_(std::clamp<std::size_t>(2000 / model.classes.names.size(), 1, 200)) {}
 
 void ClassGallery::add(const Prediction& prediction, const Images& images, std::size_t index) {
   Shelf& shelf = shelves_[prediction.unknown ? unknown : prediction.class_index];
   ++images_, ++shelf.images;
-  const bool has_numbers = !prediction.estimates.empty();
-  const bool unsure = !has_numbers && prediction.confidence < 0.9;
+  const Task& task = model_.task();
+  const bool has_confidence = task.format.names_are_classes;
+  const bool unsure = has_confidence && prediction.confidence < 0.9;
   unsure_ += unsure ? 1 : 0;
-  const double key = doubt(prediction, prediction.unknown ? Measure::distance
-                                       : has_numbers      ? Measure::standard_deviation
-                                                          : Measure::confidence);
+  const double key = uncertainty(prediction, prediction.unknown ? Measure::distance : measure_);
   if (shelf.cells.size() == shelf_size_) {
     if (key <= shelf.cells.rbegin()->first) return;
     shelf.cells.erase(std::prev(shelf.cells.end()));
@@ -30,17 +31,15 @@ void ClassGallery::add(const Prediction& prediction, const Images& images, std::
   shelf.cells.emplace(
       key, fmt::format("<li>{}<span class='{}'><b>{}</b> {}</span>{}</li>\n",
                        html::image(images, index, prediction.input), unsure ? "wrong" : "right",
-                       has_numbers ? "" : html::percent(prediction.confidence, 0),
-                       html::escape(model_.kind() == ObjectiveKind::classification
-                                        ? model_.classes.names[prediction.class_index]
-                                        : prediction_text(model_, prediction)),
+                       has_confidence ? html::percent(prediction.confidence, 0) : "",
+                       html::escape(task.report.prediction_text(model_.classes.names, prediction)),
                        html::file_name(prediction.input)));
 }
 
 std::string ClassGallery::page() const {
   using namespace html;
   std::string tiles = tile(model_.is_table() ? "Rows" : "Images", std::to_string(images_));
-  if (model_.kind() != ObjectiveKind::regression)
+  if (model_.task().format.names_are_classes)
     tiles += tile("Less than 90% sure", std::to_string(unsure_));
   if (tells_unknown_)
     tiles += tile("None of these",

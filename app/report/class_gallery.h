@@ -20,12 +20,13 @@ class ClassGallery {
  private:
   struct Shelf {
     std::size_t images = 0;
-    std::multimap<double, std::string, std::greater<>> cells;  // by doubt
+    std::multimap<double, std::string, std::greater<>> cells;  // the most uncertain first
   };
   static constexpr int unknown = -1;
 
   const ModelState& model_;
   Sampling sampling_;
+  Measure measure_;
   bool tells_unknown_;
   std::size_t shelf_size_;
   std::map<int, Shelf> shelves_;  // by class

@@ -1,12 +1,16 @@
-// The parts of the report, each as HTML.
+// The parts of the report that any task may use. Each is returned as HTML.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 
-#include "app/report/distortions.h"
 #include "app/report/report.h"
 
 namespace convlet::html {
+
+constexpr std::size_t gallery_size = 12;
+constexpr std::size_t most_rows_listed = 200;
 
 /// "MC dropout", "ensemble" or "single pass"
 std::string method_name(const Sampling& sampling);
@@ -14,18 +18,28 @@ std::string measure_name(Measure measure);
 
 // In plots.cpp.
 std::string training_curves(const ModelState& model);
-std::string reliability_diagram(const Findings& findings);
-std::string risk_coverage_curve(const Findings& findings);
-std::string doubt_histogram(const Findings& findings, Measure measure);
+std::string uncertainty_histogram(const Findings& findings, Measure measure);
 
-// In target_plots.cpp.
-std::string target_figures(const Findings& findings);
+// In galleries.cpp. A `place` is an index into Findings::predictions.
+std::string name_of_image(const Selection& images, std::size_t place);
 
-// In galleries.cpp.
-std::string largest_errors_gallery(const Findings& findings);
-std::string most_uncertain_gallery(const Findings& findings);
-std::string confidently_wrong_gallery(const Findings& findings);
-std::string heat_gallery(const Findings& findings, Sampler& sampler);
-std::string rotation_scatter(const Findings& findings, const Rotation& rotation);
+/// How a gallery shows one prediction: a CSS class, and any text to put after it.
+struct Caption {
+  const char* style = "right long";
+  std::string suffix{};
+};
+using CaptionOf = Caption (*)(const Findings& findings, std::size_t place);
+
+/// The first gallery_size samples, as images or as a table. `maps` are heat maps to lay over them.
+std::string gallery(const Findings& findings, std::span<const std::size_t> places,
+                    CaptionOf caption_of = nullptr, const Tensor* maps = nullptr);
+/// By default the measure is mutual information, or entropy if there is only one pass.
+std::string most_uncertain_gallery(const Findings& findings, std::optional<Measure> chosen = {},
+                                   CaptionOf caption_of = nullptr);
+
+using ErrorOf =
+    std::function<double(const Prediction& prediction, std::size_t target, float truth)>;
+/// Ranks the samples by the largest error among their targets.
+std::string largest_errors_gallery(const Findings& findings, const ErrorOf& error_of);
 
 }  // namespace convlet::html

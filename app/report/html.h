@@ -8,7 +8,7 @@
 
 namespace convlet::html {
 
-/// Every name that a user chose goes through this, in an element or in an attribute.
+/// Escapes text for an element or an attribute. Use it for every name that comes from the user.
 std::string escape(std::string_view text);
 
 /// Displayable, and made smaller if it is large.
@@ -22,13 +22,13 @@ std::string image(const Images& images, std::size_t index, std::string_view desc
 std::string figure(std::string_view title, std::string_view plot, std::string_view how_to_read,
                    std::string_view style = "");
 
-/// A gallery's line with the end of a file's path, which tells the most.
+/// A caption with the end of a file's path.
 std::string file_name(std::string_view path);
 
 /// The first row and the first column are its headings. The cells are text.
 std::string table(const std::vector<std::vector<std::string>>& rows);
 
-/// A figure among the page's headline ones. Both are HTML.
+/// One headline metric. All arguments are HTML.
 std::string tile(std::string_view name, std::string_view value, std::string_view beside = "");
 
 /// A whole page, with the style sheet. `body` is HTML.

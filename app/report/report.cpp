@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "app/report/figures.h"
 #include "app/report/html.h"
-#include "app/tasks/classification/metrics.h"
+#include "app/tasks/output.h"
 
 namespace convlet {
 namespace html {
@@ -33,8 +31,6 @@ std::string measure_name(Measure measure) {
 
 namespace {
 
-constexpr std::size_t most_classes_shown = 16;
-
 std::string heading(const Findings& findings) {
   const Evaluation& evaluation = findings.evaluation;
   const Sampling& sampling = evaluation.sampling;
@@ -44,11 +40,9 @@ std::string heading(const Findings& findings) {
   if (sampling.mc_samples > 0) text += fmt::format(", T = {}", sampling.mc_samples);
   if (const int models = sampling.passes / std::max(sampling.mc_samples, 1); models > 1)
     text += fmt::format(" · {} models", models);
-  if (sampling.calibrated && !findings.truth.empty())
-    text += " · calibrated";
-  else if (sampling.calibrated)
-    text += fmt::format(" · temperature {:.2f}",
-                        findings.model.fitted.calibration.value_or(Calibration{}).temperature);
+  if (const auto& calibration = findings.model.fitted.calibration;
+      calibration && sampling.calibrated)
+    text += " · " + findings.model.task().report.calibration_text(*calibration);
 
   std::string notes;
   if (evaluation.left_out > 0)
@@ -97,71 +91,6 @@ std::string method_table(const Evaluation& evaluation) {
                 "whole");
 }
 
-/// All of them, or if there are too many to read, those with the most mistakes.
-std::vector<std::size_t> classes_to_show(const Assessment& assessment) {
-  std::vector<std::size_t> classes(assessment.classes.size());
-  std::iota(classes.begin(), classes.end(), 0);
-  std::ranges::stable_sort(classes, std::greater{}, [&](std::size_t c) {
-    return assessment.classes[c].images - confused(assessment, c, c);
-  });
-  classes.resize(std::min(classes.size(), most_classes_shown));
-  std::ranges::sort(classes);
-  return classes;
-}
-
-std::string name_cell(const std::string& name) {
-  return fmt::format("<th title='{0}'><span>{0}</span></th>", escape(name));
-}
-
-std::string confusion_matrix(const Findings& findings) {
-  const Assessment& assessment = findings.evaluation.metrics;
-  const std::vector<std::string>& names = findings.model.classes.names;
-  const std::vector<std::size_t> shown = classes_to_show(assessment);
-  std::string rows = "<thead><tr><td></td>";
-  for (const std::size_t c : shown) rows += name_cell(names[c]);
-  rows += "</tr></thead>\n";
-  for (const std::size_t label : shown) {
-    rows += "<tr>" + name_cell(names[label]);
-    for (const std::size_t answer : shown) {
-      const std::size_t count = confused(assessment, label, answer);
-      // The root lets a rare mistake show beside the diagonal.
-      rows += count == 0
-                  ? "<td></td>"
-                  : fmt::format("<td class='{}' style='--tint:{:.0f}%'>{}</td>",
-                                label == answer ? "first" : "second",
-                                45 * std::pow(1.0 * count / assessment.classes[label].images, 0.2),
-                                count);
-    }
-    rows += "</tr>\n";
-  }
-  const bool long_names = std::ranges::any_of(shown, [&](auto c) { return names[c].size() > 3; });
-  return figure(
-      "Confusion",
-      fmt::format("<div class='scroll'><table class='confusion{}'>{}</table></div>",
-                  long_names ? " upright" : "", rows),
-      fmt::format("Rows are labels and columns are the model's answers, so every count off the "
-                  "diagonal is a mistake.{}",
-                  shown.size() < names.size()
-                      ? fmt::format(" These are the {} of the {} classes with the most mistakes.",
-                                    shown.size(), names.size())
-                      : ""),
-      "half");
-}
-
-std::string class_table(const Findings& findings) {
-  const Assessment& assessment = findings.evaluation.metrics;
-  std::vector<std::vector<std::string>> rows{{"class", "images", "precision", "recall", "F1"}};
-  for (const std::size_t c : classes_to_show(assessment)) {
-    const ClassMetrics& row = assessment.classes[c];
-    rows.push_back({findings.model.classes.names[c], std::to_string(row.images),
-                    percent(row.precision, 1), percent(row.recall, 1), percent(row.f1, 1)});
-  }
-  return figure("Classes", table(rows),
-                "Precision is how often this answer is right, and recall how much of the class the "
-                "model finds. F1 is their harmonic mean.",
-                "half");
-}
-
 std::string ood_table(const Evaluation& evaluation) {
   if (evaluation.metrics.ood.empty()) return {};
   std::string rows = "<tr><th>measure</th><th>AUROC</th><th>FPR at 95%</th></tr>\n";
@@ -178,42 +107,10 @@ std::string ood_table(const Evaluation& evaluation) {
                 "images that pass a limit which lets 95% of the familiar ones through.");
 }
 
-/// The sampler is for the images that are made up: turned ones, and scrambled ones.
-std::string class_figures(Findings findings, Sampler& sampler) {
-  const int mc_samples = findings.evaluation.sampling.mc_samples;
-  const bool has_images = !findings.model.is_table();
-  std::vector<Prediction> stand_ins;
-  if (findings.unfamiliar.empty() && has_images) {
-    sampler.run(Feed::of(scramble_some(findings.images)), mc_samples, false,
-                [&](Prediction&& one) { stand_ins.push_back(without_lists(std::move(one))); });
-    findings.unfamiliar = stand_ins;
-  }
-  const auto histogram_of = [&](Measure measure) {
-    return findings.unfamiliar.empty() ? "" : doubt_histogram(findings, measure);
-  };
-
-  std::string figures = reliability_diagram(findings);
-  figures += risk_coverage_curve(findings);
-  figures += histogram_of(Measure::entropy);
-  if (has_images)
-    figures += rotation_scatter(findings, rotate_one(sampler, mc_samples, findings.images,
-                                                     findings.labels, findings.predictions));
-  figures += most_uncertain_gallery(findings);
-  figures += confidently_wrong_gallery(findings);
-  figures += heat_gallery(findings, sampler);
-  figures += confusion_matrix(findings);
-  figures += class_table(findings);
-  figures += training_curves(findings.model);
-  if (findings.evaluation.sampling.passes > 1) figures += histogram_of(Measure::mutual_information);
-  return figures;
-}
-
 std::string page(const Findings& findings, Sampler& sampler) {
   const ModelState& model = findings.model;
   std::string figures = method_table(findings.evaluation);
-  figures += findings.truth.empty() ? class_figures(findings, sampler)
-                                    : target_figures(findings) + most_uncertain_gallery(findings) +
-                                          largest_errors_gallery(findings) + training_curves(model);
+  figures += model.task().report.figures(findings, sampler);
   figures += ood_table(findings.evaluation);
   return document(model.name,
                   fmt::format("{}{}<main>\n{}</main>\n<footer>Made by Convlet, for a model of {} "

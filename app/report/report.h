@@ -5,28 +5,26 @@
 #include <span>
 #include <string>
 
-#include "app/analysis/sampler.h"
+#include "app/inference/sampler.h"
 #include "convlet/evaluate.h"
 
 namespace convlet {
 
-/// What an evaluation knows beyond its figures.
+/// Everything that the report is made from.
 struct Findings {
   const ModelState& model;
   const Evaluation& evaluation;
   std::string data_name;
   const Selection& images;
-  std::span<const int> labels;
-  std::span<const Prediction> predictions;  // these and the others are without their lists
+  const Answers& answers;
+  std::span<const Prediction> predictions;  // for classes, these have no probabilities
   std::span<const Prediction> single_pass;  // empty without MC dropout
   std::string ood_name;
   std::span<const Prediction> unfamiliar;
   std::span<const std::string> warnings;
-  std::span<const float>
-      truth;  // in place of `labels`, for the other objectives, whose predictions keep their lists
 };
 
-/// The sampler is for the images that the report makes up: turned ones, and scrambled ones.
+/// The sampler predicts the rotated and scrambled images that the report generates.
 std::string write_report(const Findings& findings, Sampler& sampler);
 
 /// A page with only the training curves.

@@ -11,7 +11,7 @@
 namespace convlet {
 namespace {
 
-/// From 2% to a quarter of the area, and up to three times as long as wide.
+/// Erases a rectangle with 2% to 25% of the area, and an aspect ratio of up to 3.
 void erase_rectangle(std::span<std::uint8_t> image, const TensorType& type, RandomStream& random) {
   const double share = 0.02 + 0.23 * random.uniform();
   const double aspect = std::pow(3.0, 2 * random.uniform() - 1);

@@ -8,10 +8,10 @@
 
 namespace convlet {
 
-/// Fails for an amount that is out of range.
+/// Fails if a setting is out of range.
 void check(const Augmentation& augmentation);
 
-/// Changes an image in place. The draws depend only on the seed, the epoch and the image's number.
+/// Augments an image in place. The random values depend only on the seed, the epoch and `number`.
 void augment(std::span<std::uint8_t> image, ImageShape shape, const Augmentation& augmentation,
              std::uint64_t seed, int epoch, int number, DType dtype = DType::u8);
 

@@ -17,13 +17,15 @@
 namespace convlet {
 namespace {
 
+const std::vector<std::string> no_names;
+
 bool all_numbers(const std::vector<std::string>& names) {
   return std::ranges::all_of(names, [](const std::string& name) {
     return std::isfinite(parse_number<double>(name).value_or(NAN));
   });
 }
 
-/// Whether the labels `found` are numbers that stand for `names`, and not some of those names.
+/// True if the labels `found` are numeric codes for `names`, rather than names themselves.
 bool stand_for(const std::vector<std::string>& found, const std::vector<std::string>& names) {
   return all_numbers(found) && !all_numbers(names) &&
          std::ranges::find_first_of(found, names) == found.end();
@@ -59,6 +61,14 @@ std::string without_case(const std::string& name) {
   return normal_form(normal, [](utf8proc_int32_t letter,
                                 void* /*data*/) { return utf8proc_tolower(letter); })
       .value_or(normal);
+}
+
+const std::vector<std::string>& Classes::class_names(ObjectiveKind kind) const {
+  return target_format(kind).names_are_classes ? names : no_names;
+}
+
+const std::vector<std::string>& Classes::column_names(ObjectiveKind kind) const {
+  return target_format(kind).is_class_index ? no_names : names;
 }
 
 Classes Classes::sorted(std::vector<std::string> found) {

@@ -5,7 +5,17 @@
 #include <string_view>
 #include <vector>
 
+#include "convlet/data_spec.h"
+
 namespace convlet {
+
+/// How a task's targets are stored in a data set.
+struct TargetFormat {
+  bool is_class_index;     // each sample has one class index, rather than a row of values
+  bool names_are_classes;  // the targets are classes with probabilities, rather than quantities
+};
+/// Defined in app/tasks/registry.cpp.
+TargetFormat target_format(ObjectiveKind kind);
 
 struct Classes {
   std::vector<std::string> names;
@@ -13,26 +23,26 @@ struct Classes {
   std::vector<std::string> numbers{};
   bool ordered_by_user = false;
 
-  const std::vector<std::string>& names_unless(bool hidden) const {
-    static const std::vector<std::string> none;
-    return hidden ? none : names;
-  }
+  /// `names`, as Dataset::classes and Dataset::target_names return them.
+  const std::vector<std::string>& class_names(ObjectiveKind kind) const;
+  const std::vector<std::string>& column_names(ObjectiveKind kind) const;
 
   /// Sorted by name, or by value if all are numbers.
   static Classes sorted(std::vector<std::string> found);
-  /// As --class-names gives them for the labels `found`, which are sorted.
+  /// Uses the user's `names` for the sorted labels `found`.
   static Classes named(std::vector<std::string> names, const std::vector<std::string>& found);
 
-  /// The same classes, with each that an earlier model knew at the place that it had there.
+  /// Reorders the classes so that those which an earlier model knew keep their indices.
   Classes in_places_of(const Classes& earlier) const;
 
-  /// For each class `found` in `source`, its index here. A name matches in other letter case if
-  /// nothing else does, and numbers stand for places among names. `owner` says whose these are.
+  /// For each class `found` in `source`, its index here. If there is no exact match, letter case is
+  /// ignored. Numeric labels are taken as indices if the names are not numbers. `owner` is for the
+  /// error message.
   std::vector<int> match(const std::vector<std::string>& found, const std::string& source,
                          std::string_view owner) const;
 };
 
-/// In Unicode's composed form, where macOS writes an accent apart from its letter.
+/// The text in Unicode NFC. File names on macOS store accents separately from their letters.
 std::string composed(const std::string& text);
 
 /// Equal for "Cat" and "cat", but not for "A" and "a", which are classes of handwriting.
@@ -40,7 +50,7 @@ std::string without_case(const std::string& name);
 
 bool is_utf8(const std::string& text);
 
-/// Fails unless there are at least so many, all different, in UTF-8 and none empty.
+/// Fails unless there are at least `fewest` names, and they are distinct, non-empty and UTF-8.
 void check_class_names(const std::vector<std::string>& names, std::size_t fewest = 2);
 /// For targets that have no names: "y", or "0", "1" and so on.
 std::vector<std::string> numbered_targets(std::size_t count);

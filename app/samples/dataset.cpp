@@ -12,10 +12,10 @@ namespace convlet {
 
 ObjectiveKind Dataset::objective() const { return impl_->objective; }
 const std::vector<std::string>& Dataset::classes() const {
-  return impl_->classes.names_unless(objective() == ObjectiveKind::regression);
+  return impl_->classes.class_names(objective());
 }
 const std::vector<std::string>& Dataset::target_names() const {
-  return impl_->classes.names_unless(objective() == ObjectiveKind::classification);
+  return impl_->classes.column_names(objective());
 }
 const TableSpec& Dataset::table() const { return impl_->table; }
 ImageShape Dataset::shape() const { return impl_->shape; }

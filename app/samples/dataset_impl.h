@@ -15,8 +15,7 @@ namespace convlet {
 struct LabelledImages {
   Images images;
   std::vector<std::int32_t> labels;  // indices into the data set's classes; none if it has none
-  /// Targets that are numbers and not classes: a row of Dataset::Impl::target_width() for each
-  /// image.
+  /// If the task has no class index: a row of Dataset::Impl::target_width() targets for each image.
   std::vector<float> values{};
   /// The name of each image's file. Empty if they have none.
   std::vector<std::string> names{};
@@ -40,7 +39,7 @@ struct Dataset::Impl {
   bool inverted = false;
   Splits splits{};
   std::vector<SkippedFile> skipped{};
-  ObjectiveKind objective = ObjectiveKind::classification;
+  ObjectiveKind objective{};
   TableSpec table{};
   std::string description{};
   std::vector<std::string> files{};
@@ -51,33 +50,30 @@ struct Dataset::Impl {
   /// Reads the same samples with other options.
   std::function<Dataset(const DatasetOptions&)> reopen{};
   bool in_glyph_frame = false;    // it was opened with DatasetOptions::glyphs
-  Grouping grouping{};            // that the samples' groups came from
-  Grouping asked_grouping{};      // that it was opened with
-  bool grouped_by_array = false;  // and not by a table's column
+  Grouping grouping{};            // where the samples' groups came from
+  Grouping asked_grouping{};      // the option that it was opened with
+  bool grouped_by_array = false;  // false if the groups came from a table's column
   Resample resample = Resample::bilinear;
-  bool was_resized = false;  // any of its images
+  bool was_resized = false;  // true if any image was
 
-  /// Undoes what only serves training, for a caller who is given the samples: a table's offsets,
-  /// and the range of 0 to 1 for signed pixels. `values` are whole samples with their channels
-  /// last.
+  /// Restores the user's original numbers: adds a table's offsets, and maps signed pixels back to
+  /// -1..1. `values` are whole samples with their channels last.
   void restore_numbers(std::span<float> values) const;
-  /// With all that describes this data, but no samples.
+  /// A copy of the description, without the samples.
   Impl empty_like() const;
-  int target_width() const {
-    return objective == ObjectiveKind::classification ? 0 : static_cast<int>(classes.names.size());
-  }
+  int target_width() const { return static_cast<int>(classes.column_names(objective).size()); }
   bool is_table() const { return !table.inputs.empty(); }
   /// For messages.
   const char* samples_are() const { return is_table() ? "rows" : "images"; }
-  /// Its file, or else as in "data.csv[12]".
+  /// The sample's file, or else a name such as "data.csv[12]".
   std::string sample_name(Split split, int index) const;
 
   /// The training split, unless it has no samples.
   const LabelledImages& first_split() const;
-  /// That of every split.
+  /// The pixel type, which is the same in every split.
   DType dtype() const;
-  /// Whether the values lie far from the range of black to white, as 12 bits in 16 or Hounsfield
-  /// units do. A model must then standardize them. It reads the training images.
+  /// True if the values are far from spanning black to white, as with 12-bit data in 16 bits or
+  /// Hounsfield units, so that a model must standardize them. It reads the training images.
   bool needs_normalizing() const;
 
   LabelledImages& operator[](Split split) { return splits.at(place_of(split)); }

@@ -10,7 +10,7 @@
 namespace convlet {
 namespace {
 
-constexpr float least_ink = 0.3F;  // of the strongest
+constexpr float least_ink = 0.3F;  // as a share of the strongest ink
 
 /// It reorders the values.
 float quantile(std::vector<float>& values, double share) {
@@ -19,8 +19,8 @@ float quantile(std::vector<float>& values, double share) {
   return *place;
 }
 
-/// Light falls unevenly on paper, so its level is a smooth surface. That starts as the median, and
-/// is fitted again and again to the pixels that lie nearest to it, which ink does not.
+/// Models unevenly lit paper as a smooth surface. The fit starts from the median, and is repeated
+/// on the pixels closest to the surface, which excludes the ink.
 class Paper {
  public:
   Paper(const Picture& picture, int channel) : type_(image_type(picture.shape)) {
@@ -75,7 +75,7 @@ class Paper {
   Terms factors_{};
 };
 
-/// How far each pixel is from the paper, in the channel where that is farthest.
+/// Each pixel's largest difference from the paper in any channel.
 Ink ink_on_paper(const Picture& picture) {
   const TensorType type = image_type(picture.shape);
   Ink ink{type.h, type.w};
@@ -89,7 +89,7 @@ Ink ink_on_paper(const Picture& picture) {
   return ink;
 }
 
-/// Each value becomes the most or the least of those within `reach`, along both axes.
+/// A maximum or minimum filter with radius `reach` (dilation or erosion).
 Ink spread(Ink levels, int reach, const auto& choose) {
   for (const bool upright : {false, true}) {
     const Ink before = levels;
@@ -142,10 +142,10 @@ void remove_rules(Ink& ink, bool upright) {
   }
 }
 
-/// Pixels of ink that touch each other.
+/// A connected component of ink.
 struct Blot {
   std::vector<int> pixels;
-  int top, bottom, left, right;  // all inside
+  int top, bottom, left, right;  // inclusive
   float mass = 0;
 
   int size() const { return std::max(bottom - top, right - left) + 1; }
@@ -212,8 +212,8 @@ std::vector<Blot> glyph_among(std::vector<Blot> blots, const Ink& ink) {
 /// The glyph alone, with full ink in its strokes and a margin to grow into.
 struct Cutout {
   Ink ink;
-  int top, bottom, left, right;  // in the picture, and all inside
-  bool meets_edge;               // a large blot does, be it part of the glyph or left out
+  int top, bottom, left, right;  // in the picture, inclusive
+  bool meets_edge;               // true if any large blot touches the picture's edge
 };
 
 std::optional<Cutout> cut_out(Ink ink) {
@@ -249,7 +249,7 @@ std::optional<Cutout> cut_out(Ink ink) {
   return Cutout{std::move(glyph), top, bottom, left, right, meets_edge};
 }
 
-/// What is inside the box, less a twentieth on each side.
+/// Crops to the box, less a margin of 5% on each side.
 Picture inside(const Picture& picture, const Cutout& box) {
   const TensorType type = image_type(picture.shape);
   const int inset = std::min(box.bottom - box.top, box.right - box.left) / 20;
@@ -272,7 +272,7 @@ std::optional<Cutout> find_glyph(const Picture& picture, int canvases = 2) {
     std::optional<Cutout> shaded = cut_out(ink_on_shaded_paper(picture));
     return is_apart(shaded, picture) ? shaded : found;
   }
-  // A large solid box is no glyph, but a canvas in a window or a sheet on a table.
+  // A large solid box is not a glyph. It is a canvas in a window, or a sheet on a table.
   const int height = found->bottom - found->top + 1;
   const int width = found->right - found->left + 1;
   if (canvases > 0 &&
@@ -283,7 +283,7 @@ std::optional<Cutout> find_glyph(const Picture& picture, int canvases = 2) {
   return found;
 }
 
-/// Widens the strokes by `radius` on each side, by way of each pixel's distance from the ink.
+/// Widens the strokes by `radius` on each side, using a distance transform.
 void thicken(Ink& ink, float radius) {
   Ink distance = ink;
   for (float& value : distance.values) value = value > 0 ? 1 - value : 1e6F;
@@ -298,7 +298,7 @@ void thicken(Ink& ink, float radius) {
     ink.values[i] = std::clamp(radius + 1 - distance.values[i], 0.0F, 1.0F);
 }
 
-/// Its bounding box, with a longer side of `size`.
+/// Crops the ink to its bounding box, and scales the longer side to `size`.
 Ink scaled_to(const Ink& ink, double size) {
   const InkShape box(ink);
   Picture picture = Picture::black({1, box.bottom - box.top, box.right - box.left}, DType::f32);

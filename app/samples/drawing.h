@@ -1,4 +1,4 @@
-// From a glyph that someone drew or photographed to an image like those of MNIST.
+// Turns a drawn or photographed character into an image like those of MNIST.
 #pragma once
 
 #include <optional>
@@ -7,11 +7,11 @@
 
 namespace convlet {
 
-/// A drawing is looked at in this size, or in its own if that is smaller.
+/// A larger drawing is scaled down to this size before it is analysed.
 constexpr int drawing_side = 480;
 
-/// Finds the ink on any paper, and puts it into the frame. None if the picture is blank or is no
-/// drawing.
+/// Separates the ink from the paper, and centres it in the frame. Returns nothing if the picture is
+/// blank or is not a drawing.
 std::optional<Picture> centre_drawing(Picture picture, const GlyphFrame& frame, ImageShape shape);
 
 }  // namespace convlet

@@ -1,5 +1,4 @@
-// Centred glyphs, such as MNIST's digits: telling that a set has them, and whether an image fits
-// in.
+// Detects data sets of centred glyphs, such as MNIST, and checks whether an image matches one.
 #pragma once
 
 #include <optional>
@@ -18,7 +17,7 @@ struct Ink {
   float at(int y, int x) const { return values[y * width + x]; }
 };
 
-/// Of some ink. Places are in pixels, and the first pixel's middle is at 0.5.
+/// The bounding box and centre of mass of some ink, in pixels. The first pixel's centre is at 0.5.
 struct InkShape {
   explicit InkShape(const Ink& ink);
 
@@ -26,7 +25,7 @@ struct InkShape {
   double x(bool by_mass) const { return by_mass ? mass_x : (left + right) / 2.0; }
   double y(bool by_mass) const { return by_mass ? mass_y : (top + bottom) / 2.0; }
 
-  int top, left, bottom = 0, right = 0;  // the last two lie just outside
+  int top, left, bottom = 0, right = 0;  // bottom and right are exclusive
   double mass = 0;
   double mass_x = 0;
   double mass_y = 0;
@@ -34,14 +33,14 @@ struct InkShape {
   float peak = 0;
 };
 
-/// None unless nearly all the images are thin strokes on a plain ground, of one size and in one
-/// place.
+/// Returns nothing unless nearly all the images are thin strokes on a plain background, with the
+/// same size and position.
 std::optional<GlyphFrame> glyph_frame_of(const Images& images);
 
-/// For a frame that comes from a file.
+/// Validates a frame that was read from a file.
 bool is_in_range(const GlyphFrame& frame);
 
-/// The picture has the shape of the images that the frame was measured on.
+/// The picture must have the shape of the images that the frame was measured on.
 bool is_in_frame(const Picture& picture, const GlyphFrame& frame);
 
 }  // namespace convlet

@@ -12,7 +12,7 @@
 
 namespace convlet {
 
-/// What a split says of each sample: a name, or a row of numbers, or both for a cell such as "12".
+/// The raw label of each sample in a split: a name, a row of numbers, or both for a cell like "12".
 class Labels {
  public:
   static constexpr std::int32_t none = -1;

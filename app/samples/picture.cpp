@@ -13,11 +13,11 @@
 namespace convlet {
 namespace {
 
-/// Added to a sum that is then cut to a Value, it makes the cut round.
+/// Adding this before truncating to a Value rounds to the nearest one.
 template <class Value>
 constexpr float rounding = std::is_integral_v<Value> ? 0.5F : 0.0F;
 
-/// That of ITU-R BT.601, as in Pillow.
+/// The luma of ITU-R BT.601, as in Pillow.
 template <class Value>
 Value luma(const Value* rgb) {
   if constexpr (std::is_integral_v<Value>)

@@ -20,17 +20,17 @@ struct Picture {
   }
 };
 
-/// Takes away the last channel, which is the opacity, by laying the picture over white. One that
-/// would then be blank, as white ink would, is laid over black.
+/// Removes the alpha channel by compositing over white, or over black if white would leave the
+/// picture blank.
 void remove_opacity(Picture& picture);
 
-/// White stays white, unless another value is named for it.
+/// Rescales the values so that white stays white, or becomes `white` if that is given.
 void change_type(Picture& picture, DType dtype, std::optional<double> white = {});
 
 /// Swaps dark and light.
 void invert(Picture& picture);
 
-/// From one channel after another to a pixel's channels side by side.
+/// Converts from channels first (CHW) to channels last (HWC).
 void interleave_channels(Picture& picture);
 
 /// What undoes an EXIF orientation, from 1 to 8: the stored axes are mirrored, and then swapped.
@@ -51,14 +51,14 @@ void turn_upright(Picture& picture, int orientation);
 
 bool is_grey(const Picture& picture);
 
-/// Channels change only from 1 to 3 and back.
+/// Only grey and RGB can be converted into each other.
 inline bool can_convert(int from, int to) { return from == to || from * to == 3; }
 
 void change_channels(Picture& picture, int channels);
 void convert(Picture& picture, ImageShape shape, Resize resize,
              Resample resample = Resample::bilinear);
 
-/// What a warp does, about the centre. Each pixel takes its value from where this leads.
+/// An affine map about the image's centre, from each output pixel to its source position.
 struct Warp {
   double degrees = 0;  // anticlockwise
   double scale = 1;    // below 1, the image is enlarged
@@ -67,18 +67,18 @@ struct Warp {
   double y = 0;
 };
 
-/// With bilinear weights. Beyond the edge, the edge repeats.
+/// Interpolates bilinearly, and repeats the edge pixels outside the image.
 void warp(std::span<const std::uint8_t> from, ImageShape shape, const Warp& how,
           std::span<std::uint8_t> to, DType dtype = DType::u8);
 
-/// For people to look at: 8 bits, and the first channel or the first three. Deeper values that do
-/// not run from about black to white are stretched until they do.
+/// Converts to 8 bits and one or three channels, for display. Images of more than 8 bits get their
+/// contrast stretched if they do not span about black to white.
 Picture displayable(Picture picture);
 inline Picture displayable(const Images& images, std::size_t index) {
   return displayable({images.shape(), images[index], images.dtype()});
 }
 
-/// Displayable pictures of one shape, in rows that may differ in length, on grey.
+/// Arranges displayable pictures of one shape on a grey background. Rows may differ in length.
 Picture contact_sheet(const std::vector<std::vector<Picture>>& rows);
 
 /// The picture must be displayable.
@@ -92,7 +92,7 @@ Picture picture_of(const ImageView& view, std::size_t index);
 inline bool is_flat(const ImageView& view) {
   return view.type == PixelType::float32 && view.shape.height == 1 && view.shape.width == 1;
 }
-/// Of two dimensions if it is flat, and else of four.
+/// The array has two dimensions if is_flat(view), and otherwise four.
 ArrayView array_of(const ImageView& view);
 
 }  // namespace convlet

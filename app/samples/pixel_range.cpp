@@ -12,7 +12,7 @@ bool PixelRange::Extent::fits(double black, double white) const {
 PixelScale PixelRange::natural_scale() const {
   const auto [low, high, whole] = all_;
   const auto bytes_if = [](bool lossless) { return lossless ? DType::u8 : DType::f32; };
-  // Numbers that are all near 0 pass for the level 0, but their detail lies below it.
+  // Numbers that are all near 0 look like the byte 0, but 8 bits would lose their detail.
   if (all_.fits(0, 1) && (high > 0.25 || whole || low >= 0))
     return {bytes_if(unit_bytes_ && (whole || high - low > 0.5 / 255)), 0, 1};
   if (all_.fits(-1, 1) && low < -0.25)
@@ -50,10 +50,10 @@ std::optional<PixelScale> PixelRange::Extent::scale_as(const PixelSpec& spec) co
   if (small && (is_signed || (fits(-1, 1) && low < -0.75)))
     return PixelScale{dtype, -1, 1, NumberScale::signed_pixels};
   if (small && low >= -0.25) return PixelScale{dtype, 0, 1};
-  // Below this lie standardized pixels, whose scale cannot be known.
+  // Lower values suggest standardized pixels, whose scale cannot be known.
   if (low < -0.1 * std::min(high, 255.0) || high > 65535) return std::nullopt;
   if (fits(0, 255)) return PixelScale{dtype, 0, 255};
-  // Such numbers may have 12 bits as well as 16.
+  // Such numbers could be 12-bit or 16-bit pixels.
   return high < 65535.0 / 4 ? std::nullopt : std::optional(PixelScale{dtype, 0, 65535});
 }
 

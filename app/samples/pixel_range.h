@@ -1,4 +1,4 @@
-// What arrays, tables and files of floats leave unsaid: the scale of their numbers.
+// Works out which numbers mean black and white in arrays, tables and files of floats.
 #pragma once
 
 #include <algorithm>
@@ -19,9 +19,9 @@ struct PixelScale {
   double white = 1;
   NumberScale kind = NumberScale::pixels;
 
-  /// Whether the numbers are the pixels.
+  /// True if the numbers need no rescaling.
   bool is_identity() const { return black == 0 && white == white_of(dtype); }
-  /// Of number(0), number(1) and so on.
+  /// Makes a picture whose i-th value is number(i), rescaled.
   Picture picture(ImageShape shape, const auto& number) const {
     Picture result = Picture::black(shape, dtype);
     const double factor = white_of(dtype) / (white - black);
@@ -44,7 +44,7 @@ inline bool is_usable_number(double number) { return std::abs(number) < 1e30; }
 /// Sees every number of a split, and then chooses their scale.
 class PixelRange {
  public:
-  /// False if a number is no usable pixel.
+  /// Returns false if a number fails is_usable_number.
   bool add_image(const auto& numbers) {
     Extent image;
     for (const double number : numbers) {
@@ -63,8 +63,8 @@ class PixelRange {
 
   /// For training data: the narrowest type that keeps the numbers' detail, and their scale.
   PixelSpec natural_spec() const;
-  /// The spec's scale, or another that the numbers leave no doubt of. Fails if there is none, or if
-  /// an image would get another scale alone. `name` is for those messages.
+  /// The spec's scale, or another one if the numbers clearly have it. Fails if no scale fits, or if
+  /// some image would get a different scale when read alone. `name` is for those messages.
   PixelScale scale_by(const PixelSpec& spec, const std::string& name) const;
 
  private:
@@ -85,7 +85,7 @@ class PixelRange {
     signed_bytes_ = signed_bytes_ && is_level(127.5 * (number + 1));
   }
   PixelScale natural_scale() const;
-  /// Whether it is a byte but for the error of a half float, or lies outside where bytes do.
+  /// True if `level` is an integer to within float16 rounding, or lies outside 0..255.
   static bool is_level(double level) {
     return level < 0 || level > 255 || std::abs(level - std::floor(level + 0.5)) < 0.15;
   }
@@ -94,7 +94,7 @@ class PixelRange {
   std::vector<Extent> images_;  // those that are not all 0
   std::size_t count_ = 0;
   std::size_t past_bytes_ = 0;
-  // Whether the numbers are bytes that were brought to 0..65535, to 0..1 or to -1..1.
+  // Whether the numbers are bytes that were rescaled to 0..65535, to 0..1 or to -1..1.
   bool widened_bytes_ = true;
   bool unit_bytes_ = true;
   bool signed_bytes_ = true;

@@ -12,7 +12,7 @@ namespace {
 
 using Taps = Resampler::Taps;
 
-/// Channels are summed this many at a time, in one vector. A line has as many spare values.
+/// Channels are summed this many at a time, in one vector. Each line is padded by as many values.
 constexpr std::size_t lanes = 4;
 
 double sinc(double x) {
@@ -23,14 +23,14 @@ int radius_of(Resample filter) {
   return filter == Resample::lanczos ? 3 : filter == Resample::bicubic ? 2 : 1;
 }
 
-/// At a distance from 0 to the radius.
+/// The filter's weight at a distance between 0 and its radius.
 double weight_at(double x, Resample filter) {
   if (filter == Resample::lanczos) return sinc(x) * sinc(x / 3);
   if (filter != Resample::bicubic) return 1 - x;
   return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((-0.5 * x + 2.5) * x - 4) * x + 2;
 }
 
-/// Pillow adds up its steps, and the rounding of that sum decides a tie between two pixels.
+/// Accumulates the position step by step as Pillow does, so that ties round the same way.
 std::vector<Taps> nearest_taps(int source, double used, int size) {
   std::vector<Taps> all(size);
   for (double centre = (source - used) / 2 + used / size / 2; Taps & taps : all) {
@@ -40,7 +40,7 @@ std::vector<Taps> nearest_taps(int source, double used, int size) {
   return all;
 }
 
-/// Over the middle `used` pixels of the source.
+/// The taps for resizing the middle `used` pixels of the source.
 std::vector<Taps> taps_along(int source, double used, int size, Resample filter) {
   if (filter == Resample::nearest) return nearest_taps(source, used, size);
   const bool antialiases = filter != Resample::bilinear_no_antialias;

@@ -23,8 +23,8 @@ struct Resizing {
   int width = 0;
   Resize resize = Resize::stretch;
   Resample resample = Resample::bilinear;
-  /// Follows the resizing, and the result is then that of resizing the turned image. The height
-  /// and the width are those before it.
+  /// Is applied after resizing, with the same result as if it came first. `height` and `width` are
+  /// the sizes before the turn.
   Turn turn = Turn();
 };
 
@@ -56,7 +56,7 @@ class Resampler {
   Picture result_;
   int rows_added_ = 0;
   std::size_t rows_done_ = 0;
-  std::deque<std::vector<float>> sums_;  // of the result's rows that are begun
+  std::deque<std::vector<float>> sums_;  // for the output rows that are still incomplete
 };
 
 }  // namespace convlet

@@ -12,8 +12,8 @@ namespace convlet {
 struct Selection {
   const LabelledImages* from = nullptr;
   std::vector<int> indices{};
-  /// For each image of the split, the first index in its group or among its duplicates. Null if
-  /// each stands alone.
+  /// For each image of the split, the first index in its group or among its duplicates. Null if all
+  /// samples are independent.
   std::shared_ptr<const std::vector<int>> clusters{};
 
   static Selection all(const LabelledImages& split);
@@ -32,7 +32,7 @@ struct Selection {
     std::erase_if(kept.indices, [&](int index) { return !is_kept(index); });
     return kept;
   }
-  /// The place here of each image of `part`. Both are in the order of their indices.
+  /// The position in this selection of each image of `part`. Both must be sorted by index.
   std::vector<int> positions_of(const Selection& part) const;
 };
 

@@ -28,8 +28,8 @@ double edge_brightness(std::span<const std::uint8_t> bytes, ImageShape shape, DT
 
 template <class Value>
 Normalization normalization_as(const Images& images) {
-  // Bytes are summed exactly. Deeper values are summed as their distances from the first pixel, so
-  // that a small spread about a large mean keeps its digits.
+  // Bytes are summed exactly. Other types are summed as differences from the first pixel, so that
+  // the variance stays precise when the mean is large.
   constexpr bool exact = sizeof(Value) == 1;
   using Sum = std::conditional_t<exact, std::uint64_t, double>;
   const std::size_t channels = images.shape().channels;
@@ -89,7 +89,7 @@ Background usual_background(const Images& images) {
 bool has_opposite_background(std::span<const std::uint8_t> image, ImageShape shape,
                              Background usual, DType dtype) {
   if (usual == Background::mixed) return false;
-  // Paper may be any grey, so it is held against the whole image, which has the ink too.
+  // Paper may be any grey, so the border is compared with the whole image, ink included.
   const double edge = edge_brightness(image, shape, dtype);
   const double whole = with_values(dtype, image, [&](auto values) {
     return std::accumulate(values.begin(), values.end(), 0.0) / white_of(dtype) / values.size();

@@ -1,4 +1,4 @@
-// What a model notes of its training images.
+// The statistics that a model keeps of its training images.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +12,10 @@ namespace convlet {
 /// The mean and standard deviation of each channel, with pixels from 0 to 1.
 Normalization normalization_of(const Images& images);
 
-/// What lies along an image's edge.
+/// The brightness of an image's border.
 enum class Background : std::uint8_t { mixed, dark, light };
 
-/// That of nearly all the images, if they agree as scanned digits do.
+/// The background that nearly all the images share, as scanned digits do. Otherwise `mixed`.
 Background usual_background(const Images& images);
 bool has_opposite_background(std::span<const std::uint8_t> image, ImageShape shape,
                              Background usual, DType dtype = DType::u8);

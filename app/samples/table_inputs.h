@@ -1,4 +1,4 @@
-// Which of a network's inputs each column of a table takes.
+// How the columns of a table map to a network's inputs.
 #pragma once
 
 #include <array>
@@ -8,11 +8,12 @@
 
 namespace convlet {
 
-/// A date has a sine and a cosine for each of these, and a time of day for the last.
+/// A date is encoded as a sine and a cosine for each of these periods. A time of day uses only the
+/// last.
 inline constexpr std::array days_in_cycles{365.2425, 7.0, 1.0};
 
-/// So many of a column's categories have an input of their own. Each further one sets a pair of
-/// inputs, one in each of two shared blocks.
+/// This many categories of a column are one-hot encoded. Each further category sets two inputs, one
+/// in each of two shared blocks.
 constexpr int most_own_categories = 1000;
 constexpr int shared_block_size = 256;
 constexpr int most_categories = most_own_categories + shared_block_size * shared_block_size;

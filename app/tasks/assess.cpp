@@ -33,13 +33,13 @@ OodMetrics separation(std::span<const Prediction> familiar, std::span<const Pred
     fail("there are {} familiar and {} unfamiliar images; give at least one of each",
          familiar.size(), unfamiliar.size());
   std::vector<double> known(familiar.size());
-  for (std::size_t i = 0; i < known.size(); ++i) known[i] = doubt(familiar[i], measure);
+  for (std::size_t i = 0; i < known.size(); ++i) known[i] = uncertainty(familiar[i], measure);
   std::ranges::sort(known);
   const double limit = known[(95 * known.size() + 99) / 100 - 1];
   double wins = 0;
   double passed = 0;
   for (const Prediction& prediction : unfamiliar) {
-    const double value = doubt(prediction, measure);
+    const double value = uncertainty(prediction, measure);
     const auto [first_tie, after_ties] = std::equal_range(known.begin(), known.end(), value);
     wins += (first_tie - known.begin()) + (after_ties - first_tie) / 2.0;
     passed += value <= limit ? 1 : 0;

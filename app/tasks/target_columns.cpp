@@ -30,7 +30,7 @@ TargetColumns::TargetColumns(ObjectiveKind objective, const std::vector<std::str
   const std::size_t missing = std::ranges::count(places_, absent);
   if (found == names || (missing == names.size() && found.size() == names.size()))
     std::iota(places_.begin(), places_.end(), 0);
-  else if (missing == names.size() || (missing > 0 && objective == ObjectiveKind::regression))
+  else if (missing == names.size() || (missing > 0 && !target_format(objective).names_are_classes))
     fail("{} has the targets {}, but the model predicts {}; choose those with {}", data.name,
          printable(fmt::format("{}", fmt::join(found, ", "))),
          printable(fmt::format("{}", fmt::join(names, ", "))), option("target"));

@@ -7,10 +7,10 @@
 
 namespace convlet {
 
-/// Reads a data set's labels or numbers in the order that a model has them.
+/// Reads a data set's rows of targets in the model's order.
 class TargetColumns {
  public:
-  /// They go by name, or by place if no name is shared. Fails if the data has none that suit.
+  /// Matches the targets by name, or by position if no name is shared. Fails if they do not match.
   TargetColumns(ObjectiveKind objective, const std::vector<std::string>& names,
                 const Dataset::Impl& data);
 

@@ -1,8 +1,8 @@
-// What a network is trained for. An objective owns the loss, the link from the last layer's outputs
-// to predictions, and the figures that training reports. Nothing else in training knows of classes.
+// A task is a kind of prediction problem. Each has a folder here, and registry.cpp lists them.
+// Code outside those folders reaches a task only through the struct Task.
 #pragma once
 
-#include <cstdint>
+#include <array>
 #include <memory>
 #include <span>
 #include <vector>
@@ -17,16 +17,16 @@ struct LossOptions {
   double label_smoothing = 0;
 };
 
-/// As a Loss gives them for one sample.
+/// One sample's loss and score, as the task's Loss computes them.
 struct SampleScore {
   double loss = 0;
-  double right = 0;
-  /// With the run's class weights and label smoothing, the loss is Σ own_loss / Σ weight.
-  double own_loss = 0;
+  double score = 0;  // its mean over the samples is the accuracy, or R²
+  /// With the run's class weights and label smoothing, the loss is Σ training_loss / Σ weight.
+  double training_loss = 0;
   double weight = 1;
 };
 
-/// One data set's targets, as an objective reads them.
+/// One data set's targets, in the form that the loss needs.
 class Targets {
  public:
   virtual ~Targets() = default;
@@ -34,17 +34,67 @@ class Targets {
   virtual BatchTargets of(const Selection& samples, int first, int count) const = 0;
   virtual SampleScore score(std::span<const float> prediction, const Selection& samples,
                             int position) const = 0;
-  /// The mean of SampleScore::right that the best constant answer gets.
+  /// The mean score of the best constant prediction.
   virtual double chance(const Selection& samples) const = 0;
 };
 
-/// The core's objective, with the way to read a data set's targets for it.
-class Task : public Objective {
+/// The ground truth of some samples, with classes and targets in the model's order. The task's
+/// TargetFormat says which of the two lists it uses.
+struct Answers {
+  std::vector<int> labels{};
+  std::vector<float> values{};  // a row for each sample
+
+  std::span<const float> row(std::size_t sample, std::size_t width) const {
+    return std::span(values).subspan(sample * width, width);
+  }
+};
+
+/// The core's objective for one model, and how that model reads the targets of a data set.
+/// `targets` and `answers` fail if the data has no targets that suit the model.
+class TaskObjective : public Objective {
  public:
-  virtual ObjectiveKind kind() const = 0;
-  /// Fails if the data has none that suit. `training` is what the loss will see.
+  /// `training` are the samples that the loss will see.
   virtual std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& training,
                                            const LossOptions& options) const = 0;
+  virtual Answers answers(const Dataset::Impl& data, const Selection& samples) const = 0;
+  /// Converts rows of targets from the user's units to those of the loss.
+  virtual std::vector<float> encode(std::vector<float> rows) const { return rows; }
+  /// What to check gradients with, if this objective's gradient is not exactly that of its loss.
+  virtual std::unique_ptr<Objective> with_exact_gradient() const { return nullptr; }
+};
+
+/// What training chooses for a task when the user does not.
+struct TaskDefaults {
+  const char* image_model = "";
+  int min_image_side = 8;        // smaller images get an MLP
+  bool shifts_photos = true;     // whether fine-tuning augments by shifting
+  bool distorts_photos = false;  // whether training from scratch augments and smooths the labels
+  std::array<double, 3> head_penalties{100, 20, 4};  // the L2 penalties to try for a linear head
+};
+
+class TaskInference;  // these two are in inference.h
+class TaskSelection;
+class TaskCalibration;  // in fitting.h
+class TaskTraining;
+class TaskReport;  // in output.h
+class TaskExport;
+class TaskMetadata;
+
+/// Everything that differs between tasks. The parts are stateless, and shared by all models.
+struct Task {
+  ObjectiveKind kind;
+  TargetFormat format;
+  int outputs_per_target = 1;
+  TaskDefaults defaults;
+  std::shared_ptr<const TaskObjective> (*make_objective)(const Classes& names);
+
+  const TaskInference& inference;
+  const TaskSelection& selection;
+  const TaskCalibration& calibration;
+  const TaskTraining& training;
+  const TaskReport& report;
+  const TaskExport& onnx;
+  const TaskMetadata& metadata;
 };
 
 }  // namespace convlet

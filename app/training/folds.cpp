@@ -2,11 +2,10 @@
 
 #include <cmath>
 
-#include "app/analysis/calibration.h"
-#include "app/analysis/target_calibration.h"
 #include "app/model/table_scales.h"
 #include "app/tasks/classification/metrics.h"
-#include "app/training/intervals.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/registry.h"
 #include "app/training/loop.h"
 #include "app/training/measure.h"
 #include "app/training/out_of_fold.h"
@@ -24,7 +23,7 @@ void add_to(Spread& spread, double value) {
   spread.standard_deviation = std::sqrt(squares / std::max(count - 1, 1.0));
 }
 
-/// The same recipe, with nothing written or told.
+/// The same options, without checkpoints or callbacks.
 TrainOptions silent(TrainOptions options) {
   options.checkpoint = {};
   options.callbacks = {};
@@ -32,40 +31,9 @@ TrainOptions silent(TrainOptions options) {
   return options;
 }
 
-/// A handful of held-out clusters cannot tell the noise, and folds are cheap where the inputs are
-/// flat.
-bool needs_folds_for_noise(const ModelState& model, const Dataset::Impl& data,
-                           const Partition& partition, const TrainOptions& options) {
-  return model.kind() == ObjectiveKind::regression && data.shape.height * data.shape.width == 1 &&
-         options.epochs != 0 && options.validation_split > 0 &&
-         partition.training.size() <= 20'000 &&
-         ClusterSizes(partition.unseen_training).count >= usual_folds &&
-         ClusterSizes(partition.unseen_validation).effective_count < fewest_to_fit_noise;
-}
-
-/// Each fold's noise is fitted to the other folds, so that its coverage is measured on unseen
-/// samples.
-void fit_noise_crosswise(std::vector<JudgedFold>& folds, const Selection& samples) {
-  std::vector<Fitted> fits(folds.size());
-  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
-    JudgedFold others;
-    for (std::size_t other = 0; other < folds.size(); ++other)
-      if (other != fold) others.append(folds[other]);
-    fit_noise_into(fits[fold], others.predictions, others.answers.values,
-                   ClusterSizes(samples.with(others.images)).effective_count);
-  }
-  for (std::size_t fold = 0; fold < folds.size(); ++fold)
-    for (Prediction& prediction : folds[fold].predictions) {
-      apply_noise(fits[fold].noise_fits, prediction);
-      apply({.widths = fits[fold].widths_for(0)}, prediction);
-    }
-}
-
-FoldMetrics metrics_of(std::vector<JudgedFold> folds, double temperature, bool has_classes) {
+FoldMetrics metrics_of(std::span<const JudgedFold> folds) {
   FoldMetrics metrics;
-  for (JudgedFold& fold : folds) {
-    for (Prediction& prediction : fold.predictions)
-      if (has_classes) apply({.temperature = temperature}, prediction);
+  for (const JudgedFold& fold : folds) {
     const std::vector<Metric> found = fold.assessment().headline;
     metrics.metrics.resize(found.size());
     for (std::size_t i = 0; i < found.size(); ++i) {
@@ -80,7 +48,15 @@ FoldMetrics metrics_of(std::vector<JudgedFold> folds, double temperature, bool h
 
 }  // namespace
 
+JudgedFold JudgedFold::joined(std::span<const JudgedFold> folds, const JudgedFold* left_out) {
+  JudgedFold all;
+  for (const JudgedFold& fold : folds)
+    if (&fold != left_out) all.append(fold);
+  return all;
+}
+
 void JudgedFold::append(const JudgedFold& other) {
+  objective = other.objective;
   std::ranges::copy(other.images, std::back_inserter(images));
   std::ranges::copy(other.answers.labels, std::back_inserter(answers.labels));
   std::ranges::copy(other.answers.values, std::back_inserter(answers.values));
@@ -88,14 +64,11 @@ void JudgedFold::append(const JudgedFold& other) {
 }
 
 Assessment JudgedFold::assessment() const {
-  return answers.values.empty() ? assess(predictions, answers.labels, false)
-                                : assess_targets(predictions, answers.values);
+  return target_format(objective).is_class_index ? assess(predictions, answers.labels, false)
+                                                 : assess_targets(predictions, answers.values);
 }
 
-double JudgedFold::loss() const {
-  const Assessment found = assessment();
-  return found.regression ? 1 - found.regression->r2 : found.nll;
-}
+double JudgedFold::loss() const { return task_of(objective).training.search_loss(assessment()); }
 
 DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
                           const Partition& partition, const TrainOptions& options, int used,
@@ -130,9 +103,9 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
     device = result.device;
 
     Sampler sampler({&trained}, for_testing(options, std::nullopt));
-    visit(
-        {fold.indices, answers_for(trained, data, fold), sampler.predict(fold.feed()).predictions},
-        sampler);
+    visit({fold.indices, answers_for(trained, data, fold), sampler.predict(fold.feed()).predictions,
+           model.kind()},
+          sampler);
   }
   return device;
 }
@@ -148,38 +121,36 @@ JudgedFold judge_folds(const ModelState& model, const Dataset::Impl& data,
 MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
                             const Partition& partition, const TrainOptions& options,
                             double temperature) {
+  const Task& task = model.task();
   const bool are_asked_for = options.folds > 0;
-  if (!are_asked_for && !needs_folds_for_noise(model, data, partition, options)) return {};
+  if (!are_asked_for && !task.training.needs_folds(partition, options)) return {};
   TrainOptions folding = options;
   if (!are_asked_for) folding.folds = usual_folds;
-  const bool has_classes = model.kind() == ObjectiveKind::classification;
   std::vector<JudgedFold> folds;
   OutOfFoldCollector collector(model, partition);
-  cross_validate(
-      model, data, partition, folding, folding.folds,
-      [&](const JudgedFold& fold, Sampler& sampler) {
-        folds.push_back(fold);
-        collector.add(fold, sampler);
-        const Metric first = fold.assessment().headline[0];
-        if (are_asked_for && options.callbacks.on_note)
-          options.callbacks.on_note(fmt::format("fold {}/{}: {}{} of {} {}", folds.size(), options.folds,
-                                      has_classes ? "" : first.title + " ", first.text(),
-                                      fold.images.size(), data.samples_are()));
-      });
+  cross_validate(model, data, partition, folding, folding.folds,
+                 [&](const JudgedFold& fold, Sampler& sampler) {
+                   folds.push_back(fold);
+                   collector.add(fold, sampler);
+                   const Metric first = fold.assessment().headline[0];
+                   if (are_asked_for && options.callbacks.on_note)
+                     options.callbacks.on_note(
+                         fmt::format("fold {}/{}: {}{} of {} {}", folds.size(), options.folds,
+                                     first.is_share ? "" : first.title + " ", first.text(),
+                                     fold.images.size(), data.samples_are()));
+                 });
 
-  JudgedFold all;
-  for (const JudgedFold& fold : folds) all.append(fold);
-  MeasuredFolds measured{.images = all.images};
-  for (std::size_t i = 0; i < all.answers.labels.size(); ++i)
-    measured.right.push_back(all.predictions[i].class_index == all.answers.labels[i] ? 1 : 0);
-  if (model.kind() == ObjectiveKind::regression) {
-    fit_noise_into(measured.fitted, all.predictions, all.answers.values,
-                   ClusterSizes(partition.unseen_training).effective_count);
-    measured.pooled = all.assessment();
-    fit_noise_crosswise(folds, partition.unseen_training);
+  MeasuredFolds measured;
+  for (JudgedFold& fold : folds) {
+    std::ranges::copy(fold.images, std::back_inserter(measured.images));
+    for (std::size_t i = 0; i < fold.answers.labels.size(); ++i)
+      measured.right.push_back(fold.predictions[i].class_index == fold.answers.labels[i] ? 1 : 0);
+    for (Prediction& prediction : fold.predictions)
+      task.calibration.apply({.temperature = temperature}, prediction);
   }
-  measured.fitted.out_of_fold = collector.finish(temperature, measured.fitted.noise_fits);
-  if (are_asked_for) measured.metrics = metrics_of(std::move(folds), temperature, has_classes);
+  task.training.fit_to_folds(folds, partition.unseen_training, measured);
+  measured.fitted.out_of_fold = collector.finish(task, temperature, measured.fitted);
+  if (are_asked_for) measured.metrics = metrics_of(folds);
   return measured;
 }
 

@@ -1,34 +1,38 @@
-// Cross-validation: each image is judged by a model that was trained on the others.
+// K-fold cross-validation.
 #pragma once
 
 #include <functional>
 #include <optional>
 
-#include "app/analysis/sampler.h"
 #include "app/analysis/splits.h"
+#include "app/inference/sampler.h"
 #include "app/training/partition.h"
 
 namespace convlet {
 
 constexpr int usual_folds = 5;
 
-/// The images of one fold or of several, with what they are and what they were taken for.
+/// The samples of one or more folds, with their ground truth and predictions.
 struct JudgedFold {
   std::vector<int> images{};
   Answers answers{};
   std::vector<Prediction> predictions{};
+  ObjectiveKind objective{};
 
+  /// All the folds as one, or all except `left_out`.
+  static JudgedFold joined(std::span<const JudgedFold> folds, const JudgedFold* left_out = nullptr);
   void append(const JudgedFold& other);
   Assessment assessment() const;
-  /// To compare recipes by. Numbers go by their errors, as their noise is fitted later.
+  /// TaskTraining::search_loss for these predictions.
   double loss() const;
 };
 
-/// Is given a fold's results, and its model for any further predictions.
+/// Receives a fold's results, and a sampler of its model for further predictions.
 using FoldVisitor = std::function<void(const JudgedFold&, Sampler&)>;
 
 /// Cuts the partition's unseen training samples into options.folds, and for each of the first
-/// `used` trains a copy of the model on all other training samples. Returns where that ran.
+/// `used` trains a copy of the model on all other training samples. Returns the device that was
+/// used.
 DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
                           const Partition& partition, const TrainOptions& options, int used,
                           const FoldVisitor& visit);
@@ -38,12 +42,11 @@ JudgedFold judge_folds(const ModelState& model, const Dataset::Impl& data,
 
 struct MeasuredFolds {
   std::optional<FoldMetrics> metrics{};  // only if options.folds asks for them
-  /// The predictions for `calibrate`. For regression also the noise, which few held-out samples
-  /// cannot tell.
+  /// The out-of-fold predictions for `calibrate`, and whatever TaskTraining::fit_to_folds adds.
   Fitted fitted{};
-  Assessment pooled{};         // for regression
+  Assessment pooled{};         // of all folds together, if the task needs it
   std::vector<int> images{};   // all that were judged
-  std::vector<float> right{};  // for classes: 1 or 0 for each of those
+  std::vector<float> right{};  // if TargetFormat::is_class_index: 1 or 0 for each of those
 };
 
 MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,

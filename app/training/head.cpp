@@ -3,9 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "app/analysis/calibration.h"
 #include "app/create/create.h"
-#include "app/tasks/classification/metrics.h"
+#include "app/tasks/fitting.h"
 #include "app/training/checkpoint.h"
 #include "app/training/features.h"
 #include "app/training/folds.h"
@@ -28,19 +27,19 @@ ModelState untrained_head(const Dataset::Impl& features) {
   ModelState head =
       create_model(fmt::format("flatten {}", linear_head), features, {.normalize = true});
   std::ranges::fill(head.values.parameters, 0);
-  // A feature that hardly ever fires must not be blown up.
+  // Put a floor under the deviations, so that a rarely active feature is not amplified.
   std::vector<float>& deviations = head.normalization.deviation;
   const float least =
       std::accumulate(deviations.begin(), deviations.end(), 0.0F) / deviations.size() / 10;
   for (float& deviation : deviations) deviation = std::max(deviation, least);
-  // Weight decay holds the bias down too, which would wrong the common classes. Features that are a
-  // little off centre give the weights a way to make one at next to no cost.
+  // Weight decay also shrinks the bias, which hurts the common classes. Slightly off-centre
+  // features let the weights act as a bias at almost no penalty.
   for (std::size_t c = 0; c < deviations.size(); ++c)
     head.normalization.mean[c] += deviations[c] * (c % 2 == 0 ? 0.3F : -0.3F);
   return head;
 }
 
-/// Into the model's `scale` and `dense`, whose four tensors are its last.
+/// Copies the head into the model's last four tensors, those of its `scale` and `dense`.
 void put_on_base(const ModelState& head, ModelState& model) {
   const auto weights = std::span(model.shape_graph.weights).last(4);
   const auto& [means, deviations] = head.normalization;
@@ -133,7 +132,7 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition
   options.checkpoint = {};
   options.summarize_features = false;
   options.augmentation = {};
-  // A step takes less time than a GPU does to start one.
+  // These steps are too small to be worth a GPU's launch overhead.
   if (options.device.name != "reference") options.device.name = "cpu";
   const bool decay_is_given = options.weight_decay.has_value();
   // Adam's decay is a penalty in the loss, which gives the loss one minimum.
@@ -151,17 +150,13 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition
   trial.folds = usual_folds;
   const int used = std::clamp(5000 / std::max(images.size(), 1), 1, trial.folds);
   double least_loss = INFINITY;
-  const bool has_numbers = features.objective == ObjectiveKind::regression;
-  for (const double penalty :
-       has_numbers ? std::array{2000.0, 200.0, 20.0} : std::array{100.0, 20.0, 4.0}) {
+  const Task& task = model.task();
+  for (const double penalty : task.defaults.head_penalties) {
     if (!decay_is_given) trial.weight_decay = penalty / terms;
     JudgedFold all = judge_folds(model, features, partition, trial, used);
-    // With few mistakes to learn from, the best fit would be to be certain of everything.
-    const std::vector<int>& labels = all.answers.labels;
-    const double fitted = labels.empty() ? 1
-                                         : std::clamp(fit_temperature(all.predictions, labels),
-                                                      labels.size() < 200 ? 1.0 : 0.5, 2.0);
-    for (Prediction& prediction : all.predictions) apply({.temperature = fitted}, prediction);
+    const double fitted = task.training.head_temperature(all);
+    for (Prediction& prediction : all.predictions)
+      task.calibration.apply({.temperature = fitted}, prediction);
     if (const double loss = all.loss(); loss < least_loss) {
       least_loss = loss;
       options.weight_decay = trial.weight_decay;

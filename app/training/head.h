@@ -1,12 +1,12 @@
-// Training a pretrained base in two stages: a linear head on its features, which are computed once,
-// and then all of it where that pays.
+// Transfer learning in two stages: a linear head is fitted to the backbone's cached features, and
+// then the whole network is fine-tuned if that is worthwhile.
 #pragma once
 
 #include "app/training/folds.h"
 
 namespace convlet {
 
-/// What the base makes of the images, as data of its own, and where that was computed.
+/// The backbone's features as a data set, and the device that computed them.
 struct BaseFeatures {
   Dataset::Impl data;
   DeviceInfo device;
@@ -15,8 +15,8 @@ struct BaseFeatures {
 BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
                            const TrainOptions& options);
 
-/// The model is one from create_on_base. The features are computed unless they are there already.
-/// Any folds are the head's.
+/// The model must come from create_on_base. The features are computed unless `shared` has them.
+/// Cross-validation covers only the head.
 TrainResult train_head_first(ModelState& model, const Partition& partition,
                              const TrainOptions& options, std::optional<BaseFeatures>& shared,
                              MeasuredFolds& folds);
@@ -28,7 +28,7 @@ struct LinearHead {
 
   ModelState model;
   TrainOptions options;
-  /// Weight decay makes the head less sure than it should be, which this undoes.
+  /// Corrects the underconfidence that weight decay causes.
   double temperature = 1;
 };
 

@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "app/analysis/target_calibration.h"
-#include "app/training/intervals.h"
+#include "app/tasks/fitting.h"
 #include "app/training/measure.h"
 #include "app/training/plan.h"
 #include "app/training/run.h"
@@ -176,18 +175,10 @@ class Loop {
 
   void fit_to_new_weights() {
     model_.fitted = from_folds_;
-    if (model_.kind() != ObjectiveKind::regression || !model_.fitted.noise_fits.empty()) return;
     const Partition& partition = run_.partition();
-    const ClusterSizes clusters(partition.unseen_validation);
-    if (clusters.count < 2 || partition.unseen_validation.size() < fewest_to_fit_noise / 2)
-      return warn(fmt::format(
-          "too little was held out to fit the noise on, so the error bars may be far too short; "
-          "add {}, or calibrate on other data",
-          option("folds", 5)));
-    const Outcomes unseen = run_.outcomes_of(partition.validation)
-                                .at(partition.validation.positions_of(partition.unseen_validation));
-    fit_noise_into(model_.fitted, unseen.predictions, unseen.truth, clusters.effective_count);
-    model_.fitted.samples = partition.unseen_validation_keys;
+    const std::string warning = model_.task().training.fit_to_validation(
+        model_, partition, [&] { return run_.outcomes_of(partition.validation); });
+    if (!warning.empty()) warn(warning);
   }
 
   void save() {
@@ -214,7 +205,7 @@ class Loop {
     const double accuracy = validated ? kept.validation.value_or(Score{}).value : kept.score;
     const double chance = run_.targets().chance(images);
     // Rare labels may be ranked well, and yet never pass a half.
-    if (model_.kind() != ObjectiveKind::classification ||
+    if (!model_.task().format.is_class_index ||
         accuracy > chance + std::sqrt(chance * (1 - chance) / images.size()))
       return;
     warn(

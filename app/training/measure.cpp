@@ -1,32 +1,23 @@
 #include "app/training/measure.h"
 
-#include <cmath>
-
 #include "app/analysis/evaluate.h"
+#include "app/tasks/fitting.h"
 #include "app/training/plan.h"
-#include "app/training/summary.h"
 
 namespace convlet {
 namespace {
 
-/// The intervals were fitted to the validation samples, so they cover those by construction.
-void hide_coverage(Assessment& assessment) {
-  if (!assessment.regression) return;
-  std::erase_if(assessment.headline, [](const Metric& one) { return one.key == "coverage"; });
-  assessment.regression->coverage = NAN;
-  for (TargetMetrics& target : assessment.regression->targets) target.coverage = NAN;
-}
-
-void hide_coverage(Evaluation& evaluation) {
-  hide_coverage(evaluation.metrics);
-  hide_coverage(evaluation.single_pass);
-  for (Method& method : evaluation.methods) hide_coverage(method.metrics);
+void hide_fitted_metrics(const TaskTraining& task, Evaluation& evaluation) {
+  task.hide_fitted_metrics(evaluation.metrics);
+  task.hide_fitted_metrics(evaluation.single_pass);
+  for (Method& method : evaluation.methods) task.hide_fitted_metrics(method.metrics);
 }
 
 }  // namespace
 
 void measure(const ModelState& model, const Partition& partition, const TrainOptions& options,
              const OutcomesOf& outcomes_of, TrainResult& result) {
+  const Task& task = model.task();
   const Split measured = partition.test.size() > 0 ? Split::test : Split::validation;
   result.leakage.clear();
   for (const Split split : {Split::validation, Split::test}) {
@@ -45,16 +36,17 @@ void measure(const ModelState& model, const Partition& partition, const TrainOpt
     }
     if (split != measured) continue;
 
-    if (!outcomes.evaluation && outcomes.right.empty()) {
+    if (!outcomes.evaluation && !task.format.is_class_index) {
       const Assessment found = assess_targets(outcomes.predictions, outcomes.truth);
       outcomes.metrics = {found.accuracy, found.nll, found.r2};
       outcomes.evaluation = {result.device, split, samples.indices.size(), found, found};
     }
     result.evaluation = std::move(outcomes.evaluation);
-    if (result.evaluation && !is_test) hide_coverage(*result.evaluation);
+    if (result.evaluation && !is_test) hide_fitted_metrics(task.training, *result.evaluation);
     if (is_test) result.test = outcomes.metrics;
-    if (!outcomes.right.empty() && !result.epochs.empty())
-      result.summary = summary_of(samples, outcomes.right, split, result, model, options);
+    if (!result.epochs.empty())
+      result.summary =
+          task.training.summary(samples, outcomes.right, split, result, model, options);
   }
 }
 

@@ -1,4 +1,4 @@
-// The figures at the end of a run.
+// The metrics at the end of a run.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,7 @@ void measure(const ModelState& model, const Partition& partition, const TrainOpt
 void measure_with_passes(const ModelState& model, const Partition& partition,
                          const TrainOptions& options, TrainResult& result);
 
-/// To predict as a run with these options does.
+/// The options with which a training run predicts.
 PredictOptions for_testing(const TrainOptions& options, std::optional<int> mc_samples);
 
 }  // namespace convlet

@@ -78,10 +78,6 @@ TrainResult train_members(ModelState& model, const Partition& partition,
   }
   rejoin();
   result.finished = !result.interrupted;
-  if (result.interrupted) return result;
-
-  for (ModelState& member : model.members)  // only the first has folds
-    if (member.fitted.noise_fits.empty()) member.fitted.noise_fits = model.fitted.noise_fits;
   return result;
 }
 

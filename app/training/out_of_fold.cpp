@@ -1,8 +1,7 @@
 #include "app/training/out_of_fold.h"
 
-#include "app/analysis/calibration.h"
 #include "app/analysis/calibration_samples.h"
-#include "app/analysis/target_calibration.h"
+#include "app/tasks/fitting.h"
 #include "runtime/graph/random.h"
 
 namespace convlet {
@@ -31,12 +30,12 @@ void OutOfFoldCollector::add(const JudgedFold& fold, Sampler& sampler) {
     keep(wanted, sampler.run(wanted.feed(), usual_mc_samples), predictions_[1]);
 }
 
-OutOfFold OutOfFoldCollector::finish(double temperature, std::span<const NoiseFit> noise_fits) {
+OutOfFold OutOfFoldCollector::finish(const Task& task, double temperature, const Fitted& fitted) {
   OutOfFold result{keys_};
   for (std::size_t kind = 0; kind < predictions_.size(); ++kind)
     for (Prediction& prediction : predictions_.at(kind)) {
-      apply({.temperature = temperature}, prediction);
-      apply_noise(noise_fits, prediction);
+      task.calibration.apply({.temperature = temperature}, prediction);
+      task.training.apply_fold_fit(fitted, prediction);
       std::ranges::copy(row_of(prediction), std::back_inserter(result.rows.at(kind)));
     }
   return result;

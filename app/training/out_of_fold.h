@@ -11,8 +11,8 @@ class OutOfFoldCollector {
   OutOfFoldCollector(const ModelState& model, const Partition& partition);
 
   void add(const JudgedFold& fold, Sampler& sampler);
-  /// With the corrections that the final model gets.
-  OutOfFold finish(double temperature, std::span<const NoiseFit> noise_fits);
+  /// Applies the same corrections as the final model gets.
+  OutOfFold finish(const Task& task, double temperature, const Fitted& fitted);
 
  private:
   void keep(const Selection& samples, PredictResult result, std::vector<Prediction>& kept) const;

@@ -60,7 +60,7 @@ TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& da
     asked.epochs = static_cast<int>(std::clamp(affordable_epochs(model, data), 1.0, 2.0));
   if (!asked.augments()) {
     // A mirror image may be of another class, and a number may be where something lies.
-    if (model.kind() != ObjectiveKind::regression)
+    if (model.task().defaults.shifts_photos)
       asked.augmentation = Augmentation{.shift = data.shape.height / 16};
     asked.learning_rate.reset();
   }

@@ -5,9 +5,10 @@
 #include <cmath>
 #include <utility>
 
-#include "app/analysis/gather.h"
 #include "app/analysis/splits.h"
-#include "app/analysis/target_statistics.h"
+#include "app/inference/gather.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/inference.h"
 #include "app/training/plan.h"
 #include "app/training/summary.h"
 #include "runtime/graph/random.h"
@@ -75,7 +76,7 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
       plan_(plan),
       options_(options),
       update_rule_(update_rule_of(plan)),
-      targets_(model.task().targets(
+      targets_(model.task_objective().targets(
           data, partition.training,
           {plan.class_weights == ClassWeights::balanced, plan.label_smoothing})),
       features_(filled(std::move(features), model, data, plan, options, open)),
@@ -231,15 +232,14 @@ void Run::summarize_features() {
 std::vector<Prediction> Run::predict(const Selection& images) {
   const int width = model_.architecture.outputs;
   const Share share(options_.device.processes, images.size());
+  const TaskInference& task = model_.task().inference;
   PredictResult result;
   std::vector<float> scratch;
   infer(engine_, images.feed().part(share.first, share.count), width, {},
         [&](int /*first*/, int /*pass*/, std::span<const float> rows) {
-          for (; !rows.empty(); rows = rows.subspan(width)) {
-            SampleStatistics one(model_, {});
-            one.add(model_, rows.first(width), scratch);
-            result.predictions.push_back(one.summary());
-          }
+          for (rows = task.decode(model_, rows, scratch); !rows.empty(); rows = rows.subspan(width))
+            result.predictions.push_back(
+                task.of_one_pass(model_.classes.names.size(), rows.first(width)));
         });
   if (options_.device.processes != nullptr)
     gather(*options_.device.processes, images.size(), model_, 0, result);
@@ -249,14 +249,14 @@ std::vector<Prediction> Run::predict(const Selection& images) {
 Outcomes Run::outcomes_of(const Selection& samples, const std::function<bool()>& should_stop) {
   model_.load_into(engine_.memory);
   Outcomes found;
-  if (model_.kind() == ObjectiveKind::classification) {
+  if (model_.task().format.is_class_index) {
     const auto [accuracy, nll] = score(samples, should_stop, &found.right).score;
     found.metrics = {accuracy, nll};
     return found;
   }
   found.predictions = predict(samples);
   for (Prediction& prediction : found.predictions)
-    apply_widths(model_.fitted.widths_for(0), prediction);
+    model_.task().calibration.apply_default(model_.fitted, 0, prediction);
   found.truth = answers_for(model_, data_, samples).values;
   return found;
 }
@@ -274,8 +274,8 @@ Validation Run::score(const Selection& images, const std::function<bool()>& shou
           for (; !rows.empty(); rows = rows.subspan(width)) {
             const int position = share.first + image++;
             const SampleScore one = targets_->score(rows.first(width), images, position);
-            if (right != nullptr) (*right)[position] = static_cast<float>(one.right);
-            sums = {sums[0] + one.right, sums[1] + one.loss, sums[2] + one.own_loss,
+            if (right != nullptr) (*right)[position] = static_cast<float>(one.score);
+            sums = {sums[0] + one.score, sums[1] + one.loss, sums[2] + one.training_loss,
                     sums[3] + one.weight};
           }
         });

@@ -4,14 +4,13 @@
 #include "app/model/table_scales.h"
 #include "app/model_file/model_file.h"
 #include "app/options/check.h"
+#include "app/tasks/fitting.h"
 #include "app/training/folds.h"
 #include "app/training/head.h"
-#include "app/training/intervals.h"
 #include "app/training/loop.h"
 #include "app/training/measure.h"
 #include "app/training/members.h"
 #include "app/training/plan.h"
-#include "app/training/summary.h"
 #include "app/training/table_recipe.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
@@ -72,23 +71,6 @@ class Saver {
   bool has_written_ = false;
 };
 
-/// By the figure that rests on the most unseen samples, or else by the training samples.
-std::string warning_if_at_mean(const ModelState& model, const Partition& partition,
-                               const MeasuredFolds& folds, const TrainResult& result) {
-  const std::vector<std::string>& targets = model.classes.names;
-  const std::string samples = partition.data->samples_are();
-  if (const auto& found = result.evaluation;
-      found && found->images >= std::max<std::size_t>(folds.images.size(), 2))
-    return mean_warning(found->metrics, targets, found->images,
-                        name_of(found->split) + (" " + samples));
-  if (!folds.images.empty())
-    return mean_warning(folds.pooled, targets, folds.images.size(), samples + " of the folds");
-  if (model.kind() != ObjectiveKind::regression || result.kept_epoch < 1) return {};
-  Assessment fit;
-  fit.regression.emplace().targets = {{.r2 = result.epochs.at(result.kept_epoch - 1).score}};
-  return mean_warning(fit, targets, partition.training.size(), "training " + samples);
-}
-
 /// One network or an ensemble, with any folds.
 TrainResult train_networks(ModelState& model, const Partition& partition,
                            const TrainOptions& options, MeasuredFolds& first_folds) {
@@ -126,7 +108,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   if (asked.folds > 0) options.validation_split = 0;
   // A model is saved before its test, unless its run is not the last thing to change it.
   const bool is_saved_by_its_run = asked.members == 1 && model.members.empty() &&
-                                   !asked.head_first && model.kind() != ObjectiveKind::regression;
+                                   !asked.head_first && !model.task().training.has_final_fit();
   Saver saver(model, asked);
   options.callbacks.on_trained = [&] {
     if (is_saved_by_its_run) saver.save();
@@ -145,7 +127,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     result = train_networks(model, partition, options, folds);
     result.folds = folds.metrics;
     if (result.finished && !is_saved_by_its_run) {
-      fit_intervals(model, partition, options);
+      model.task().training.finish(model, partition, options);
       saver.save();
     }
     if (result.interrupted) return result;
@@ -153,11 +135,12 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     measure_with_passes(model, partition, options, result);
     // The folds do not speak for an ensemble, or for a head that was fine-tuned afterwards.
     if (!result.summary && !folds.right.empty() && !model.fitted.out_of_fold.samples.empty())
-      result.summary = summary_of(partition.training.with(folds.images), folds.right, Split::train,
-                                  result, model, options);
+      result.summary = model.task().training.summary(
+          partition.training.with(folds.images), folds.right, Split::train, result, model, options);
     for (const Leakage& leakage : result.leakage)
       asked.callbacks.warn(leakage_warning(data, leakage));
-    if (const std::string text = warning_if_at_mean(model, partition, folds, result); !text.empty())
+    if (const std::string text = model.task().training.warning(model, partition, folds, result);
+        !text.empty())
       asked.callbacks.warn(text);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::interrupted) throw;

@@ -12,9 +12,9 @@ struct CalibrateOptions {
   bool confusion_matrix = true;  ///< as in EvaluateOptions
 };
 
-/// What a model keeps of being calibrated.
+/// The fitted parameters of a calibration.
 struct Calibration {
-  double temperature = 1;  ///< above 1 it makes the model less sure, below 1 more
+  double temperature = 1;  ///< values above 1 lower the confidence
   double coverage = 0;
   /// A prediction set has the most probable class, and every class with 1 − p at most this.
   double threshold = 1;
@@ -32,7 +32,7 @@ struct CalibrateResult {
   /// have no temperature, and take them all.
   std::size_t temperature_images = 0;
   std::size_t threshold_images = 0;
-  /// Both on the second half, which the temperature never saw.
+  /// For classification, both are measured on the half that the temperature was not fitted to.
   Assessment before{};
   Assessment after{};
   /// Whether the predictions were those of TrainOptions::folds, each by a model that had not seen

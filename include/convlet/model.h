@@ -59,7 +59,7 @@ class Model {
   ExportResult export_onnx(const std::filesystem::path& path,
                            const ExportOptions& options = {}) const;
 
-  /// Sets which layers training leaves as they are: "backbone", a kind such as "batchnorm", a name,
+  /// Sets which layers training does not update: "backbone", a kind such as "batchnorm", a name,
   /// or the part of one before a dot. All others learn. It is not saved with the model.
   void freeze(const std::vector<std::string>& layers);
 
@@ -81,8 +81,8 @@ class Model {
   std::map<std::string, Tensor> weights() const;
   std::size_t parameter_count() const;
   std::size_t frozen_parameter_count() const;
-  /// Whether it has dropout before max pooling, which makes a single pass a poor stand-in for the
-  /// mean of many.
+  /// True if it has dropout before max pooling. A single pass with dropout off then approximates
+  /// the mean of many passes poorly.
   bool needs_mc_dropout() const;
 
   /// Each call opens the device and plans anew; for many calls, make a Predictor.
@@ -93,7 +93,7 @@ class Model {
   PredictResult predict_files(const std::vector<std::string>& inputs,
                               const PredictOptions& options = {}) const;
 
-  /// Where in each image the model sees a class. The inputs are as for predict_files.
+  /// Class activation maps for each image. The inputs are as for predict_files.
   Heatmaps heatmaps(const std::vector<std::string>& inputs, const PredictOptions& options = {},
                     const HeatmapOptions& wanted = {}) const;
   Heatmaps heatmaps_of(const Inputs& inputs, const PredictOptions& options = {},

@@ -1,4 +1,4 @@
-/// The options and results of Model::predict. docs/uncertainty.md defines every figure.
+/// The options and results of Model::predict. docs/uncertainty.md defines every measure.
 #pragma once
 
 #include <cstddef>
@@ -20,9 +20,9 @@ class Model;
 
 /// How to choose what to label next.
 enum class Strategy {
-  batchbald,  ///< the most mutual information as a batch, which passes over near-copies
-  bald,       ///< the most mutual information, each by itself
-  entropy,    ///< the least sure
+  batchbald,  ///< the most mutual information as a batch, which avoids near-duplicates
+  bald,       ///< the highest mutual information of each sample alone
+  entropy,    ///< the highest entropy
 };
 
 struct PredictOptions {
@@ -33,7 +33,8 @@ struct PredictOptions {
   std::uint64_t seed = 0;
   int batch_size = 128;
   DeviceOptions device{};
-  /// Of a Dataset. If unset, the test split, or else the validation split, or else all there is.
+  /// Which split of a Dataset to use. If unset, the test split, or else the validation split, or
+  /// else all there is.
   std::optional<Split> split{};
   /// Further models with the same input shape and classes. Their passes follow the model's own.
   std::vector<std::reference_wrapper<const Model>> ensemble{};
@@ -49,22 +50,22 @@ struct PredictOptions {
   bool skip_bad_files = false;
   std::function<void(const LoadProgress&)> on_progress{};
 
-  /// Asked between batches. If it says yes, the call throws ErrorKind::interrupted.
+  /// Polled between batches. If it returns true, the call throws ErrorKind::interrupted.
   std::function<bool()> should_stop{};
-  /// Is told the paths on disk that inputs came from, some at a time.
+  /// Receives the paths of the input files, in batches.
   std::function<void(const std::vector<std::string>&)> on_files_read{};
   /// For predict_files, as in DatasetOptions.
   std::string label_column{};
   std::string image_column{};
   /// For image files, if the training images were centred glyphs: see DatasetOptions::glyphs.
   bool centre_drawings = true;
-  /// Fills each prediction's `distance` and `unknown`. Of an ensemble, the first model tells.
+  /// Fills each prediction's `distance` and `unknown`. An ensemble uses its first model for these.
   bool unknown = false;
   bool keep_features = false;  ///< fills each prediction's `features`
   bool report = false;         ///< has predict_files fill the result's `report`
 
-  /// Keeps only so many predictions: those of the samples to label next, the first choice first.
-  /// If the strategy compares passes and there is only one, it makes 100.
+  /// Active learning: keeps only this many predictions, for the samples to label next, the best
+  /// first. If the strategy needs several passes and there is only one, 100 are made.
   int select = 0;
   Strategy strategy = Strategy::batchbald;
 
@@ -74,49 +75,57 @@ struct PredictOptions {
   std::string group_pattern{};
 };
 
-/// Of one number, in its own units.
+/// The prediction for one regression target, in the target's units.
 struct Estimate {
   double mean = 0;
-  double standard_deviation = 0;  ///< the root of the sum of the next two's squares
-  double epistemic_std = 0;       ///< of the mean over the passes, which more data would lower
-  double aleatoric_std = 0;       ///< the noise, which it would not
+  double standard_deviation = 0;  ///< sqrt(epistemic_std² + aleatoric_std²)
+  double epistemic_std = 0;       ///< the spread of the passes' means; more data lowers it
+  double aleatoric_std = 0;       ///< the noise in the target; more data does not lower it
   double lower = 0;  ///< with `upper`, the calibrated interval, or else a Gaussian's for 90%
   double upper = 0;
 };
 
-/// Of one of several labels, as Prediction has them for a class.
-struct LabelDoubt {
+/// The uncertainty of one label in multi-label classification.
+struct LabelUncertainty {
   double standard_deviation = 0;
   double entropy = 0;
   double mutual_information = 0;
 };
 
-/// What the model makes of one image. Entropies are in nats. A calibration's temperature changes
-/// `probabilities`, `confidence` and `entropy`, and nothing that compares the passes.
+/// The model's prediction for one sample. Fields that its task does not have are 0 or empty.
+/// Entropies are in nats. A calibration's temperature changes `probabilities`, `confidence` and
+/// `entropy`, but not the measures that compare passes.
 struct Prediction {
-  std::string input;                 ///< from predict_files: the file, or "data[index]"
-  int class_index = 0;               ///< the most probable class
-  std::vector<float> probabilities;  ///< the mean over the passes
-  double confidence = 0;             ///< the probability of that class
-  double standard_deviation = 0;     ///< of that probability over the passes
-  double entropy = 0;                ///< of the mean probabilities
-  double mutual_information = 0;     ///< that entropy less the mean entropy of a pass (BALD)
-  double variation_ratio = 0;        ///< the share of passes that differ from the most common vote
-  /// If calibrated, the classes that cannot be ruled out, most probable first. Never empty.
-  std::vector<int> prediction_set;
-  double distance = 0;            ///< from the training images, in the space of the last features
-  bool unknown = false;           ///< that is more than 95% of held-out images have
-  std::vector<float> features{};  ///< what the last layer reads, with dropout off
+  std::string input{};  ///< from predict_files: the file, or "data[index]"
 
-  // With these objectives, the figures above sum up all the labels or numbers.
-  std::vector<int> labels{};               ///< multi-label: those above their threshold
-  std::vector<LabelDoubt> label_doubts{};  ///< multi-label: for each of `probabilities`
-  std::vector<Estimate> estimates{};       ///< regression: for each target
-  std::optional<double> log_likelihood{};  ///< of the true numbers, where those were known
-  std::string id{};  ///< from predict_files, a row's cell in its table's column of ids
+  // Classification and multi-label classification.
+  int class_index = 0;                 ///< the most probable class or label
+  std::vector<float> probabilities{};  ///< the mean over the passes
+  double confidence = 0;               ///< the probability that the whole answer is right
 
-  // With Split::validation, where the data has them.
-  std::optional<std::string> label{};  ///< the true class, or labels or numbers with | between them
+  // The uncertainty of the whole prediction, for every task.
+  /// Of the class's probability over the passes. With several labels it is the largest such value,
+  /// and with several regression targets the geometric mean of theirs.
+  double standard_deviation = 0;
+  double entropy = 0;             ///< of the predictive distribution
+  double mutual_information = 0;  ///< entropy − the mean entropy of a pass (BALD)
+  double variation_ratio = 0;     ///< the share of passes that differ from the most common vote
+
+  /// Classification, if calibrated: the classes that cannot be ruled out, the most probable first.
+  std::vector<int> prediction_set{};
+  std::vector<int> labels{};  ///< multi-label: the labels that are above their threshold
+  std::vector<LabelUncertainty> label_uncertainties{};  ///< multi-label: for every label
+  std::vector<Estimate> estimates{};                    ///< regression: for each target
+  std::optional<double> log_likelihood{};  ///< regression: of the true targets, if they were known
+
+  // Only if PredictOptions asks for them.
+  double distance = 0;   ///< the cosine distance of `features` from the training images' features
+  bool unknown = false;  ///< true if `distance` exceeds its 95th percentile on the validation set
+  std::vector<float> features{};  ///< the input of the last layer, with dropout off
+
+  std::string id{};  ///< from predict_files: the row's value in its table's id column
+  // With Split::validation, if the data has them.
+  std::optional<std::string> label{};  ///< the true class, or labels or numbers joined by |
   std::optional<std::string> group{};
 };
 
@@ -128,8 +137,8 @@ struct Sampling {
   int mc_samples = 0;
   int passes = 1;  ///< of all the models together
   bool calibrated = false;
-  /// How far another seed would move the confidence: its mean Monte Carlo standard error over the
-  /// twentieth of the images where that is largest. It takes two passes of MC dropout to tell.
+  /// The Monte Carlo standard error of the confidence, averaged over the 5% of images where it is
+  /// largest. Unset with fewer than two passes of MC dropout.
   std::optional<double> standard_error{};
 };
 
@@ -140,12 +149,11 @@ struct PredictResult {
   /// With keep_samples, the uncalibrated probabilities as (passes, images, classes). For
   /// regression, means and noises as (passes, images, targets, 2).
   Tensor samples{};
-  std::string
-      report{};  ///< a gallery by class and doubt, as a page of HTML that needs no other file
+  std::string report{};                 ///< a self-contained HTML gallery, by class and uncertainty
   std::vector<std::size_t> selected{};  ///< with `select`, each prediction's place among the inputs
 };
 
-/// The ways to tell how unsure a Prediction is. Four need more than one pass, and `distance`
+/// The measures of a Prediction's uncertainty. Four need more than one pass, and `distance`
 /// needs PredictOptions::unknown.
 enum class Measure {
   confidence,
@@ -157,10 +165,11 @@ enum class Measure {
   epistemic_std  ///< for regression
 };
 
-/// The measure's value, turned so that higher is less sure: for confidence it is 1 − confidence.
-double doubt(const Prediction& prediction, Measure measure);
+/// The measure's value, where higher means less certain. For confidence it is 1 − confidence.
+double uncertainty(const Prediction& prediction, Measure measure);
 
-/// The places of the `count` least sure predictions, the least sure first. Ties keep their order.
+/// The indices of the `count` most uncertain predictions, the most uncertain first. Ties keep their
+/// order.
 std::vector<std::size_t> most_uncertain(std::span<const Prediction> predictions, Measure measure,
                                         std::size_t count = SIZE_MAX);
 

@@ -39,7 +39,7 @@ class Predictor {
 
   const Model& model() const;
   const DeviceInfo& device() const;
-  /// What a result will say, but for its standard error.
+  /// PredictResult::sampling, without the standard error.
   Sampling sampling() const;
 
  private:

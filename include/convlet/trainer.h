@@ -32,17 +32,17 @@ class Trainer {
   Trainer& operator=(Trainer&& other) noexcept;
   ~Trainer();
 
-  /// Forward, backward and update. Returns the batch's figures from before the update, with dropout
+  /// Forward, backward and update. Returns the batch's metrics from before the update, with dropout
   /// on. A batch of a new size has to be planned for first. Throws Diverged if the loss is not
   /// finite.
   Metrics step(const Tensor& images, std::span<const int> labels,
                std::optional<double> learning_rate = {});
 
-  /// The same for several labels or for numbers, with a row of `targets` for each image.
+  /// The same for multi-label classification or regression, with a row of `targets` per image.
   Metrics step_on_targets(const Tensor& images, std::span<const float> targets,
                           std::optional<double> learning_rate = {});
 
-  /// With the weights as they are now. Call it again after further steps.
+  /// The model with the current weights. Call it again after further steps.
   const Model& model();
   const DeviceInfo& device() const;
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <string_view>
 
-#include "app/tasks/classification/classification.h"
 #include "convlet/convlet.h"
 #include "convlet/core/network.h"
+#include "model/objective.h"
 
 namespace {
 
@@ -86,7 +86,7 @@ const std::map<std::string_view, void (*)(const std::string&)> parsers{
     {"model_text", [](const std::string& text) {
        Network network =
            build_network({{text, "fuzz"}, {1, 9, 11, 3}, 4}, Mode::train, 2, DType::u8);
-       Classification({{"a", "b", "c", "d"}}).finish(network, 2);
+       SoftmaxObjective(4).finish(network, 2);
      }}};
 
 }  // namespace

@@ -30,10 +30,11 @@ class ClassTargets final : public Targets {
     const int label = class_of_[samples.label(position)];
     const bool right = std::ranges::max_element(probabilities) - probabilities.begin() == label;
     const double loss = -log_probability(probabilities[label]);
-    double own_loss = (1 - smoothing_) * weights_[label] * loss;
+    double training_loss = (1 - smoothing_) * weights_[label] * loss;
     for (std::size_t c = 0; c < weights_.size() && smoothing_ > 0; ++c)
-      own_loss -= smoothing_ / weights_.size() * weights_[c] * log_probability(probabilities[c]);
-    return {loss, right ? 1.0 : 0.0, own_loss, weights_[label]};
+      training_loss -=
+          smoothing_ / weights_.size() * weights_[c] * log_probability(probabilities[c]);
+    return {loss, right ? 1.0 : 0.0, training_loss, weights_[label]};
   }
 
   double chance(const Selection& samples) const override {
@@ -53,17 +54,52 @@ class ClassTargets final : public Targets {
   double smoothing_;
 };
 
+class ClassObjective final : public TaskObjective {
+ public:
+  explicit ClassObjective(Classes classes) : classes_(std::move(classes)) {}
+
+  int outputs() const override { return static_cast<int>(classes_.names.size()); }
+  bool ends_with_softmax() const override { return true; }
+  const Loss& loss() const override { return cross_entropy; }
+  Value link(Graph& graph, const Value& logits) const override {
+    return graph.emit(op::Softmax{}, {logits});
+  }
+
+  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& training,
+                                   const LossOptions& options) const override {
+    return std::make_unique<ClassTargets>(class_indices(classes_, data), outputs(), training,
+                                          options);
+  }
+
+  Answers answers(const Dataset::Impl& data, const Selection& samples) const override {
+    const std::vector<int> class_of = class_indices(classes_, data);
+    std::vector<int> labels(samples.size());
+    for (int i = 0; i < samples.size(); ++i) labels[i] = class_of[samples.label(i)];
+    return {std::move(labels)};
+  }
+
+ private:
+  Classes classes_;
+};
+
 }  // namespace
 
-Value Classification::link(Graph& graph, const Value& logits) const {
-  return graph.emit(op::Softmax{}, {logits});
-}
-
-std::unique_ptr<Targets> Classification::targets(const Dataset::Impl& data,
-                                                 const Selection& training,
-                                                 const LossOptions& options) const {
-  return std::make_unique<ClassTargets>(class_indices(classes_, data), outputs(), training,
-                                        options);
+const Task& classification_task() {
+  static const Task task{
+      .kind = ObjectiveKind::classification,
+      .format = {.is_class_index = true, .names_are_classes = true},
+      .defaults = {.image_model = "small-cnn", .min_image_side = 10, .distorts_photos = true},
+      .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
+        return std::make_shared<ClassObjective>(names);
+      },
+      .inference = classification_inference,
+      .selection = classification_selection,
+      .calibration = classification_calibration,
+      .training = classification_training,
+      .report = classification_report,
+      .onnx = classification_export,
+      .metadata = classification_metadata};
+  return task;
 }
 
 std::vector<int> class_indices(const Classes& classes, const Dataset::Impl& data) {

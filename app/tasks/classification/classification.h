@@ -1,32 +1,36 @@
+// One class for each sample: softmax, cross-entropy and accuracy.
 #pragma once
 
-#include <utility>
+#include <span>
+#include <vector>
 
 #include "app/tasks/task.h"
+#include "convlet/predict.h"
 
 namespace convlet {
 
-/// One class for each image: softmax, cross-entropy and accuracy.
-class Classification final : public Task {
- public:
-  explicit Classification(Classes classes) : classes_(std::move(classes)) {}
+const Task& classification_task();
 
-  ObjectiveKind kind() const override { return ObjectiveKind::classification; }
-  int outputs() const override { return static_cast<int>(classes_.names.size()); }
-  bool ends_with_softmax() const override { return true; }
-  const Loss& loss() const override { return cross_entropy; }
-  Value link(Graph& graph, const Value& logits) const override;
-  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& training,
-                                   const LossOptions& options) const override;
+extern const TaskInference& classification_inference;
+extern const TaskSelection& classification_selection;
+extern const TaskCalibration& classification_calibration;
+extern const TaskTraining& classification_training;
+extern const TaskReport& classification_report;
+extern const TaskExport& classification_export;
+extern const TaskMetadata& classification_metadata;
 
- private:
-  Classes classes_;
-};
-
-/// The index among `classes` of each class of the data. Fails if one has none.
+/// For each class of the data, its index in `classes`. Fails if one is missing there.
 std::vector<int> class_indices(const Classes& classes, const Dataset::Impl& data);
 
-/// A probability that underflowed must not make a mean infinite.
+/// log(max(p, FLT_MIN)), so that a probability which underflowed does not make a mean infinite.
 double log_probability(float probability);
+
+/// The temperature with the lowest NLL, from 0.01 to 100.
+double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels);
+
+/// The ⌈(n + cluster_size)·coverage⌉-th smallest value of 1 − p(label), or 1 if there are fewer.
+/// `cluster_size` allows for new samples arriving in groups (Lee, Barber and Willett, 2023).
+double fit_threshold(std::span<const Prediction> predictions, std::span<const int> labels,
+                     double coverage, double cluster_size = 1);
 
 }  // namespace convlet

@@ -27,10 +27,10 @@ class LabelTargets final : public Targets {
     SampleScore mean;
     for (std::size_t c = 0; c < marks.size(); ++c) {
       mean.loss += log_loss(probabilities[c], marks[c]) / marks.size();
-      mean.own_loss += std::lerp(log_loss(probabilities[c], marks[c]),
-                                 log_loss(probabilities[c], 1 - marks[c]), smoothing_ / 2) /
-                       marks.size();
-      mean.right += (probabilities[c] > 0.5F) == (marks[c] > 0.5F) ? 1.0 / marks.size() : 0;
+      mean.training_loss += std::lerp(log_loss(probabilities[c], marks[c]),
+                                      log_loss(probabilities[c], 1 - marks[c]), smoothing_ / 2) /
+                            marks.size();
+      mean.score += (probabilities[c] > 0.5F) == (marks[c] > 0.5F) ? 1.0 / marks.size() : 0;
     }
     return mean;
   }
@@ -50,22 +50,55 @@ class LabelTargets final : public Targets {
   double smoothing_;
 };
 
+class LabelObjective final : public TaskObjective {
+ public:
+  explicit LabelObjective(std::vector<std::string> labels) : labels_(std::move(labels)) {}
+
+  int outputs() const override { return static_cast<int>(labels_.size()); }
+  const char* outputs_are() const override { return "labels"; }
+  const Loss& loss() const override { return binary_cross_entropy; }
+  Value link(Graph& graph, const Value& logits) const override {
+    return graph.emit(op::Activate{Activation::sigmoid}, {logits});
+  }
+
+  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& /*training*/,
+                                   const LossOptions& options) const override {
+    if (options.balance_classes)
+      fail(
+          ErrorKind::option,
+          "{} is for one class a sample; leave it out, and calibrate the model, which gives a rare "
+          "label a lower threshold",
+          option("class_weights"));
+    return std::make_unique<LabelTargets>(TargetColumns(ObjectiveKind::multi_label, labels_, data),
+                                          options.label_smoothing);
+  }
+
+  Answers answers(const Dataset::Impl& data, const Selection& samples) const override {
+    return {.values = TargetColumns(ObjectiveKind::multi_label, labels_, data).rows(samples)};
+  }
+
+ private:
+  std::vector<std::string> labels_;
+};
+
 }  // namespace
 
-Value MultiLabel::link(Graph& graph, const Value& logits) const {
-  return graph.emit(op::Activate{Activation::sigmoid}, {logits});
-}
-
-std::unique_ptr<Targets> MultiLabel::targets(const Dataset::Impl& data,
-                                             const Selection& /*training*/,
-                                             const LossOptions& options) const {
-  if (options.balance_classes)
-    fail(ErrorKind::option,
-         "{} is for one class a sample; leave it out, and calibrate the model, which gives a rare "
-         "label a lower threshold",
-         option("class_weights"));
-  return std::make_unique<LabelTargets>(TargetColumns(kind(), labels_, data),
-                                        options.label_smoothing);
+const Task& multi_label_task() {
+  static const Task task{
+      .kind = ObjectiveKind::multi_label,
+      .format = {.is_class_index = false, .names_are_classes = true},
+      .defaults = {.image_model = "multi-label-cnn"},
+      .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
+        return std::make_shared<LabelObjective>(names.names);
+      },
+      .inference = multi_label_inference,
+      .selection = multi_label_selection,
+      .calibration = multi_label_calibration,
+      .training = multi_label_training,
+      .report = multi_label_report,
+      .onnx = multi_label_export,
+      .metadata = multi_label_metadata};
+  return task;
 }
 
 double log_loss(float probability, float truth) {

@@ -1,29 +1,21 @@
+// Any number of labels for each sample: a sigmoid and a binary cross-entropy for each label.
 #pragma once
-
-#include <utility>
 
 #include "app/tasks/task.h"
 
 namespace convlet {
 
-/// Any number of labels for each sample: a sigmoid and a binary cross-entropy for each.
-class MultiLabel final : public Task {
- public:
-  explicit MultiLabel(std::vector<std::string> labels) : labels_(std::move(labels)) {}
+const Task& multi_label_task();
 
-  ObjectiveKind kind() const override { return ObjectiveKind::multi_label; }
-  int outputs() const override { return static_cast<int>(labels_.size()); }
-  const char* outputs_are() const override { return "labels"; }
-  const Loss& loss() const override { return binary_cross_entropy; }
-  Value link(Graph& graph, const Value& logits) const override;
-  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& training,
-                                   const LossOptions& options) const override;
+extern const TaskInference& multi_label_inference;
+extern const TaskSelection& multi_label_selection;
+extern const TaskCalibration& multi_label_calibration;
+extern const TaskTraining& multi_label_training;
+extern const TaskReport& multi_label_report;
+extern const TaskExport& multi_label_export;
+extern const TaskMetadata& multi_label_metadata;
 
- private:
-  std::vector<std::string> labels_;
-};
-
-/// Of one label. As in scikit-learn, a float's last digit bounds how sure a prediction can be.
+/// The loss for one label. As in scikit-learn, the probability is clipped to [ε, 1 − ε].
 double log_loss(float probability, float truth);
 
 }  // namespace convlet

@@ -14,14 +14,15 @@ PredictionColumns label_columns(const OutputNames& names, const ColumnChoice& ch
   if (choice.has_passes) {
     columns.push_back({"entropy", &Prediction::entropy});
     columns.push_back({"mutual_information", &Prediction::mutual_information});
-    for (const auto& [key, field] : {std::pair{"std", &LabelDoubt::standard_deviation},
-                                     {"entropy", &LabelDoubt::entropy},
-                                     {"mutual_information", &LabelDoubt::mutual_information}})
+    for (const auto& [key, field] : {std::pair{"std", &LabelUncertainty::standard_deviation},
+                                     {"entropy", &LabelUncertainty::entropy},
+                                     {"mutual_information", &LabelUncertainty::mutual_information}})
       for (std::size_t c = 0; c < names.size(); ++c)
-        columns.push_back(
-            {fmt::format("{}_{}", key, names[c]),
-             [c, field = field](const Prediction& one) { return one.label_doubts[c].*field; },
-             fmt::format("{}_per_label", key), true});
+        columns.push_back({fmt::format("{}_{}", key, names[c]),
+                           [c, field = field](const Prediction& one) {
+                             return one.label_uncertainties[c].*field;
+                           },
+                           fmt::format("{}_per_label", key), true});
   }
   add_unknown_columns(columns, choice);
   return columns;

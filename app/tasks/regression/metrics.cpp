@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/analysis/target_statistics.h"
 #include "app/tasks/regression/regression.h"
+#include "app/tasks/running_moments.h"
 
 namespace convlet {
 namespace {

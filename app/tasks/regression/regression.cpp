@@ -6,6 +6,7 @@
 
 #include "app/tasks/target_columns.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -26,9 +27,9 @@ class NumberTargets final : public Targets {
     SampleScore mean;
     for (std::size_t c = 0; c < count; ++c) {
       mean.loss -= log_density(truth[c], outputs[c], noise_of(outputs[count + c])) / count;
-      mean.right += (1 - std::pow(truth[c] - outputs[c], 2)) / count;
+      mean.score += (1 - std::pow(truth[c] - outputs[c], 2)) / count;
     }
-    mean.own_loss = mean.loss;
+    mean.training_loss = mean.loss;
     return mean;
   }
 
@@ -39,7 +40,81 @@ class NumberTargets final : public Targets {
   TargetScale scale_;
 };
 
+class NumberObjective final : public TaskObjective {
+ public:
+  NumberObjective(std::vector<std::string> names, TargetScale scale, const Loss& loss = beta_nll)
+      : names_(std::move(names)), scale_(std::move(scale)), loss_(loss) {}
+
+  int outputs() const override { return 2 * static_cast<int>(names_.size()); }
+  const char* outputs_are() const override {
+    return "to predict, a mean and a noise for each target";
+  }
+  const Loss& loss() const override { return loss_; }
+  /// The identity. Rescaling in float32 on the device would lose precision if the mean is large.
+  Value link(Graph& graph, const Value& outputs) const override {
+    return graph.emit(op::Add{1, 0}, {outputs, outputs});
+  }
+
+  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& /*training*/,
+                                   const LossOptions& options) const override {
+    if (options.balance_classes || options.label_smoothing > 0)
+      fail(ErrorKind::option, "{} is for classes, and {} has numbers to predict; leave it out",
+           option(options.balance_classes ? "class_weights" : "label_smoothing"), data.name);
+    return std::make_unique<NumberTargets>(TargetColumns(ObjectiveKind::regression, names_, data),
+                                           scale_);
+  }
+
+  Answers answers(const Dataset::Impl& data, const Selection& samples) const override {
+    return {.values = TargetColumns(ObjectiveKind::regression, names_, data).rows(samples)};
+  }
+
+  std::vector<float> encode(std::vector<float> rows) const override {
+    return scale_.standardized(std::move(rows));
+  }
+  /// β-NLL treats its weights as constants, so its gradient is not that of any loss.
+  std::unique_ptr<Objective> with_exact_gradient() const override {
+    return std::make_unique<NumberObjective>(names_, scale_, gaussian_nll);
+  }
+  const TargetScale& scale() const { return scale_; }
+
+ private:
+  std::vector<std::string> names_;
+  TargetScale scale_;
+  const Loss& loss_;
+};
+
 }  // namespace
+
+const Task& regression_task() {
+  static const Task task{
+      .kind = ObjectiveKind::regression,
+      .format = {.is_class_index = false, .names_are_classes = false},
+      .outputs_per_target = 2,
+      // A target may be a position in the image, which a shift would change.
+      .defaults = {.image_model = "regression-cnn",
+                   .shifts_photos = false,
+                   .head_penalties = {2000, 200, 20}},
+      .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
+        return std::make_shared<NumberObjective>(names.names,
+                                                 TargetScale::of({}, names.names.size()));
+      },
+      .inference = regression_inference,
+      .selection = regression_selection,
+      .calibration = regression_calibration,
+      .training = regression_training,
+      .report = regression_report,
+      .onnx = regression_export,
+      .metadata = regression_metadata};
+  return task;
+}
+
+const TargetScale& target_scale(const ModelState& model) {
+  return static_cast<const NumberObjective&>(*model.objective).scale();
+}
+
+void set_target_scale(ModelState& model, TargetScale scale) {
+  model.objective = std::make_shared<NumberObjective>(model.classes.names, std::move(scale));
+}
 
 TargetScale TargetScale::of(std::span<const float> rows, std::size_t count) {
   TargetScale scale{std::vector<double>(count), std::vector<double>(count)};
@@ -58,19 +133,6 @@ std::vector<float> TargetScale::standardized(std::vector<float> rows) const {
   return rows;
 }
 
-Value Regression::link(Graph& graph, const Value& outputs) const {
-  return graph.emit(op::Add{1, 0}, {outputs, outputs});
-}
-
-std::unique_ptr<Targets> Regression::targets(const Dataset::Impl& data,
-                                             const Selection& /*training*/,
-                                             const LossOptions& options) const {
-  if (options.balance_classes || options.label_smoothing > 0)
-    fail(ErrorKind::option, "{} is for classes, and {} has numbers to predict; leave it out",
-         option(options.balance_classes ? "class_weights" : "label_smoothing"), data.name);
-  return std::make_unique<NumberTargets>(TargetColumns(kind(), names_, data), scale_);
-}
-
 double noise_of(double output) {
   return std::max(output, 0.0) + std::log1p(std::exp(-std::abs(output))) +
          op::GaussianNll::least_noise;
@@ -79,6 +141,21 @@ double noise_of(double output) {
 double log_density(double value, double mean, double deviation) {
   const double z = (value - mean) / deviation;
   return -z * z / 2 - std::log(deviation * std::sqrt(2 * std::numbers::pi));
+}
+
+std::string mean_warning(std::span<const TargetMetrics> each,
+                         const std::vector<std::string>& targets, std::size_t count,
+                         const std::string& samples) {
+  if (count < 2) return {};
+  // Uninformative inputs still reach an R² of about 2 / count by luck.
+  const double least_r2 = 0.01 + std::min(2.0 / count, 0.1);
+  const auto worst = std::ranges::min_element(each, {}, &TargetMetrics::r2);
+  if (worst->r2 >= least_r2) return {};
+  return fmt::format(
+      "the model does no better than the mean of '{}' on the {} {} (R² is {:.3f}); check that the "
+      "inputs bear on it, then train with more {} or another {}",
+      printable(targets[worst - each.begin()]), count, samples, worst->r2, option("epochs"),
+      option("learning_rate"));
 }
 
 }  // namespace convlet

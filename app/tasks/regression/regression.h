@@ -1,57 +1,46 @@
+// A Gaussian for each target. The network outputs all the means, and then all the noise levels.
 #pragma once
 
-#include <cmath>
-#include <utility>
+#include <span>
+#include <string>
+#include <vector>
 
+#include "app/model/model_state.h"
 #include "app/tasks/task.h"
 
 namespace convlet {
 
-/// The network works in standard units: (target − mean) / deviation.
+const Task& regression_task();
+
+extern const TaskInference& regression_inference;
+extern const TaskSelection& regression_selection;
+extern const TaskCalibration& regression_calibration;
+extern const TaskTraining& regression_training;
+extern const TaskReport& regression_report;
+extern const TaskExport& regression_export;
+extern const TaskMetadata& regression_metadata;
+
+/// The network works in standardized units: (target − mean) / deviation.
 struct TargetScale {
   std::vector<double> mean{};
   std::vector<double> deviation{};
 
-  /// Of rows of `count` targets. With no rows, it changes nothing.
+  /// Measures rows of `count` targets. With no rows, the result is the identity.
   static TargetScale of(std::span<const float> rows, std::size_t count);
   std::vector<float> standardized(std::vector<float> rows) const;
 };
 
-/// A network learns its noise on the samples that it fits, whose errors are smaller than others'.
-/// This corrects one target's, in its own units.
-struct NoiseFit {
-  double factor = 1;
-  double floor = 0;
+const TargetScale& target_scale(const ModelState& model);
+void set_target_scale(ModelState& model, TargetScale scale);
 
-  double operator()(double noise) const { return std::hypot(factor * noise, floor); }
-};
-
-/// A Gaussian for each target. The network ends with their means, and then with their noises.
-class Regression final : public Task {
- public:
-  Regression(std::vector<std::string> names, TargetScale scale, const Loss& loss = beta_nll)
-      : names_(std::move(names)), scale_(std::move(scale)), loss_(loss) {}
-
-  ObjectiveKind kind() const override { return ObjectiveKind::regression; }
-  int outputs() const override { return 2 * static_cast<int>(names_.size()); }
-  const char* outputs_are() const override {
-    return "to predict, a mean and a noise for each target";
-  }
-  const Loss& loss() const override { return loss_; }
-  /// The outputs stay as they are, since floats on a device would round a large mean's error away.
-  Value link(Graph& graph, const Value& outputs) const override;
-  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& training,
-                                   const LossOptions& options) const override;
-
- private:
-  std::vector<std::string> names_;
-  TargetScale scale_;
-  const Loss& loss_;
-};
-
-/// The standard deviation that a noise output stands for, in standard units.
+/// The standard deviation for a noise output, in standardized units: softplus(output) + a minimum.
 double noise_of(double output);
 /// log N(value; mean, deviation²)
 double log_density(double value, double mean, double deviation);
+
+/// A warning if some target's R² is no better than luck. `samples` is "validation rows", say.
+std::string mean_warning(std::span<const TargetMetrics> each,
+                         const std::vector<std::string>& targets, std::size_t count,
+                         const std::string& samples);
 
 }  // namespace convlet

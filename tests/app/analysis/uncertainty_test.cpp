@@ -2,8 +2,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "app/analysis/calibration.h"
+#include "app/tasks/classification/classification.h"
 #include "app/tasks/classification/metrics.h"
+#include "app/tasks/fitting.h"
 #include "convlet/convlet.h"
 #include "runtime/graph/random.h"
 #include "tests/support/files.h"
@@ -82,7 +83,7 @@ TEST(Calibration, CoversAsPromisedOverManySplits) {
     const double threshold = fit_threshold(held_out.predictions, held_out.labels, 0.9);
     Assessor assessor(unseen.labels);
     for (Prediction& prediction : unseen.predictions) {
-      apply({.threshold = threshold}, prediction);
+      classification_calibration.apply({.threshold = threshold}, prediction);
       assessor.add(std::move(prediction));
     }
     coverage += assessor.set_metrics().coverage / splits;

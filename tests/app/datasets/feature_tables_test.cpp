@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "app/api/access.h"
+#include "app/tasks/regression/regression.h"
 #include "convlet/convlet.h"
 #include "tests/support/layouts.h"
 #include "tests/support/numbers.h"
@@ -212,7 +213,7 @@ TEST_F(FeatureTables, ScalesAndMissingNumbersComeFromTheTrainingRowsAlone) {
       if (!std::isnan(all_x[2 * index])) sum += all_x[2 * index], ++count;
     }
     EXPECT_FLOAT_EQ(state_of(model).normalization.mean[0], sum / count);
-    EXPECT_FLOAT_EQ(state_of(model).target_scale.mean[0], target_sum / training.size());
+    EXPECT_FLOAT_EQ(target_scale(state_of(model)).mean[0], target_sum / training.size());
     const std::vector<float> rows{NAN, 15, static_cast<float>(sum / count), 15};
     const auto both = Predictor(model)
                           .predict(ImageView{rows.data(), PixelType::float32, 2, {2, 1, 1}})

@@ -1,7 +1,7 @@
 // Regression and multi-label models, from training to the report.
-#include "app/analysis/target_calibration.h"
 #include "app/api/access.h"
 #include "app/model_file/model_file.h"
+#include "app/tasks/regression/noise.h"
 #include "convlet/convlet.h"
 #include "tests/support/files.h"
 #include "tests/support/numbers.h"
@@ -90,8 +90,8 @@ TEST_F(Objectives, MembersWithBasesOfTheirOwnShareNoFeatures) {
   model.freeze({"backbone"});
   int computed = 0;
   train(model, data, {.epochs = 1, .callbacks = {.on_progress = [&](const LoadProgress& at) {
-                        computed += at.done == 0 ? 1 : 0;
-                      }}});
+                                     computed += at.done == 0 ? 1 : 0;
+                                   }}});
   EXPECT_EQ(computed, 2);
 }
 
@@ -181,7 +181,9 @@ TEST_F(Objectives, MembersShareAFrozenBaseAndItsFeatures) {
   model.freeze({"backbone"});
   int computed = 0;
   train(model, data,
-        {.epochs = 2, .members = 3, .callbacks = {.on_progress = [&](const LoadProgress& at) { computed += at.done == 0 ? 1 : 0; }}});
+        {.epochs = 2, .members = 3, .callbacks = {.on_progress = [&](const LoadProgress& at) {
+                                      computed += at.done == 0 ? 1 : 0;
+                                    }}});
   EXPECT_EQ(computed, 1);
   model.save("m");
   EXPECT_EQ(ModelFile("m").shape_of("member/3/4.weight").size(), 2);
@@ -196,7 +198,7 @@ TEST_F(Objectives, FoldsGiveEachObjectivesFiguresAndTheNoise) {
   const TrainResult result = train(model, data, {.epochs = 30, .batch_size = 32, .folds = 3});
   EXPECT_EQ(result.folds->metrics[0].first.key, "rmse");
   EXPECT_EQ(result.folds->metrics[0].second.values.size(), 3);
-  EXPECT_EQ(state_of(model).fitted.noise_fits.size(), 1);
+  EXPECT_EQ(Noise::in(state_of(model).fitted).fits.size(), 1);
   EXPECT_TRUE(model.calibrate(data).out_of_fold);
 }
 
@@ -205,9 +207,8 @@ TEST_F(Objectives, AnAuditFindsAWrongNumberAndACopiedRow) {
   write("t.csv", rows + "300,0.9,-0.5,red,900\n301,0.1,0.1,blue,1010\n302,0.1,0.1,blue,1011\n");
   TrainOptions training = recipe(20);
   training.batch_size = 32;
-  const Audit found = audit(set_up("t.csv", {.model = "flatten dense",
-                                             .reading = {.target = {"y"}},
-                                             .training = training}));
+  const Audit found = audit(set_up(
+      "t.csv", {.model = "flatten dense", .reading = {.target = {"y"}}, .training = training}));
   EXPECT_EQ(found.suspects[0].index, 300);
   EXPECT_EQ(found.suspects[0].answer, "900");
   EXPECT_NEAR(found.suspects[0].likely_targets[0], 1140, 15);
@@ -228,7 +229,8 @@ TEST_F(Objectives, NoisyRowsGetMoreWeightDecayThanCleanOnes) {
     Model model = Model::create("flatten dense(16) dense", data);
     std::string note;
     train(model, data,
-          {.callbacks = {.on_note = [&](const std::string& text) { note = text; }}, .should_stop = [&] { return !note.empty(); }});
+          {.callbacks = {.on_note = [&](const std::string& text) { note = text; }},
+           .should_stop = [&] { return !note.empty(); }});
     return note;
   };
   EXPECT_THAT(note_for(true), mentions("weight_decay=0.01 "));
@@ -256,8 +258,9 @@ TEST_F(Objectives, OptionsForClassesOrImagesAreRefused) {
   const Dataset data = table({"y"}, 4, 4, 30);
   EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .label_smoothing = 0.1}); }),
               mentions("label_smoothing"));
-  EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .augmentation = Augmentation{.flip = true}}); }),
-              mentions("is a table"));
+  EXPECT_THAT(
+      error_of([&] { trained(data, {.epochs = 1, .augmentation = Augmentation{.flip = true}}); }),
+      mentions("is a table"));
   EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .members = 0}); }), mentions("members"));
 }
 

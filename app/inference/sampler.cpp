@@ -1,4 +1,4 @@
-#include "app/analysis/sampler.h"
+#include "app/inference/sampler.h"
 
 #include <algorithm>
 #include <climits>
@@ -6,10 +6,10 @@
 #include <deque>
 #include <numeric>
 
-#include "app/analysis/calibration.h"
-#include "app/analysis/gather.h"
-#include "app/analysis/target_statistics.h"
+#include "app/inference/gather.h"
 #include "app/samples/table_inputs.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/inference.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/machine.h"
@@ -121,7 +121,7 @@ std::optional<Calibration> calibration_to_use(const Ensemble& members,
   return model.fitted.calibration;
 }
 
-/// Most images are easy and would hide the noise in the rest, so only the noisiest count.
+/// The mean Monte Carlo standard error over the noisiest 5% of images. Easy images would hide it.
 double standard_error(std::vector<float>& deviations, int passes) {
   const auto noisiest = (std::ssize(deviations) + 19) / 20;
   std::ranges::partial_sort(deviations, deviations.begin() + noisiest, std::greater{});
@@ -144,10 +144,7 @@ Sampler::Sampler(const Ensemble& models, PredictOptions options)
     require_same(options_.device.processes, as_text(member->values.parameters), "the model");
   for (const ModelState* member : models) {
     warn(options_, member->assumption_warning());
-    if (!member->knows_noise)
-      warn(options_, fmt::format("{} was imported with only its means, so its std and intervals "
-                                 "mean nothing yet; calibrate or fine-tune it",
-                                 member->name));
+    warn(options_, member->task().inference.warning(*member));
     if (mc_samples() == 0 && member->has_dropout_before_max_pool())
       warn(options_,
            fmt::format(
@@ -191,16 +188,17 @@ PredictResult Sampler::finish(Job& job) const {
   return result;
 }
 
-PredictResult Sampler::predict(const Feed& feed, PredictionSink sink) {
+PredictResult Sampler::predict(const Feed& feed, PredictionSink sink,
+                               std::span<const float> truth) {
   Job job = start(std::move(sink));
-  job.add(feed);
+  job.add(feed, {}, {}, truth);
   return finish(job);
 }
 
-PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples,
-                           PredictionSink sink) {
+PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples, PredictionSink sink,
+                           std::span<const float> truth) {
   Job job(*this, mc_samples, keep_samples, std::move(sink));
-  job.add(feed);
+  job.add(feed, {}, {}, truth);
   return job.finish();
 }
 
@@ -211,12 +209,15 @@ Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, Predictio
       sink_(std::move(sink)),
       result_{{}, {}, sampler.sampling(mc_samples)} {
   if (selects)
-    choice_.emplace(sampler.model().kind(), sampler.options_, result_.sampling.passes,
+    choice_.emplace(sampler.model().task().selection, sampler.options_, result_.sampling.passes,
                     sampler.model().architecture.outputs);
 }
 
 void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
-                       const std::function<void(Prediction&, int)>& look) {
+                       const std::function<void(Prediction&, int)>& look,
+                       std::span<const float> truth) {
+  const Task& task = sampler_.model().task();
+  const std::size_t truth_width = truth.size() / std::max(feed.count, 1);
   const PredictOptions& options = sampler_.options_;
   ProcessGroup* processes = options.device.processes;
   const int classes = sampler_.model().architecture.outputs;
@@ -227,7 +228,7 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
                  "the images or the passes");
   if (keeps_samples_) check_room_for_samples(count_ + feed.count);
 
-  // A block's predictions wait for its last member and rank, and take about a megabyte.
+  // A block's predictions are buffered until all members and ranks are done, in about 1 MB.
   const int batch = usable_batch_size(options.batch_size, feed.count);
   const int features = options.keep_features ? sampler_.model().feature_count() : 0;
   const int block = batch * std::max(1, (1 << 20) / (32 * classes + 4 * features + 160) / batch);
@@ -237,7 +238,8 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
         std::min<std::int64_t>(std::int64_t{block} * ranks_in(processes), feed.count - first));
     const Share share(processes, size);
     PredictResult done =
-        run_block(feed.part(first + share.first, share.count), count_ + share.first);
+        run_block(feed.part(first + share.first, share.count), count_ + share.first,
+                  truth.subspan((first + share.first) * truth_width, share.count * truth_width));
     if (processes != nullptr) {
       gather(*processes, size, sampler_.model(), features, done);
       stop_if_asked(std::function(
@@ -245,12 +247,13 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
     }
     for (Prediction& prediction : done.predictions) {
       if (sampler_.calibration_ && result_.sampling.calibrated)
-        apply(*sampler_.calibration_, prediction);
+        task.calibration.apply(*sampler_.calibration_, prediction);
       else if (options.use_calibration && options.ensemble.empty())
-        apply_widths(sampler_.model().fitted.widths_for(result_.sampling.mc_samples), prediction);
+        task.calibration.apply_default(sampler_.model().fitted, result_.sampling.mc_samples,
+                                       prediction);
       if (const auto& summary = sampler_.model().fitted.feature_summary; summary && options.unknown)
         prediction.unknown = prediction.distance > summary->limit;
-      if (result_.sampling.mc_samples > 1 && prediction.estimates.empty())
+      if (result_.sampling.mc_samples > 1 && task.format.names_are_classes)
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
       if (!names.empty()) prediction.input = std::move(names[first]);
       if (look) look(prediction, first);
@@ -270,7 +273,7 @@ void Sampler::Job::check_room_for_samples(std::size_t images) const {
   const int passes = result_.sampling.passes;
   const std::size_t memory =
       std::min(usable_memory(), sampler_.options_.device.memory_limit.value_or(SIZE_MAX));
-  // Putting the blocks together takes as much again.
+  // Concatenating the blocks doubles the memory that is needed.
   if (1.0 * sizeof(float) * passes * images * sampler_.model().architecture.outputs > memory / 4.0)
     fail(ErrorKind::memory,
          "the samples of {} passes over {} images are too many to keep in {} of memory; use fewer "
@@ -278,7 +281,8 @@ void Sampler::Job::check_room_for_samples(std::size_t images) const {
          passes, images, format_bytes(memory), option("keep_samples", true));
 }
 
-PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image) {
+PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image,
+                                      std::span<const float> truth) {
   const PredictOptions& options = sampler_.options_;
   const std::int64_t classes = sampler_.model().architecture.outputs;
   const int mc_samples = result_.sampling.mc_samples;
@@ -290,33 +294,41 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
 
   std::vector<Prediction>& done = result.predictions;
   const ModelState& model = sampler_.model();
-  std::deque<SampleStatistics> waiting;  // the images after those that are done
-  std::vector<float> scratch;
-  // A row of no member is a tally.
-  const auto add = [&](std::size_t image, std::span<const float> row, const ModelState* member) {
-    if (image - done.size() == waiting.size())
-      waiting.emplace_back(model, block.part(static_cast<int>(image), 1).truth);
-    SampleStatistics& statistics = waiting[image - done.size()];
-    const std::int64_t pass = statistics.passes();
-    if (member == nullptr)
-      statistics.add_tally(row);
-    else if (row = statistics.add(*member, row, scratch); needs_samples())
-      std::ranges::copy(row, &result.samples.values()[(pass * block.count + image) * classes]);
-    if (statistics.passes() < passes) return;
-    done.push_back(statistics.summary());
-    waiting.pop_front();
+  const TaskInference& task = model.task().inference;
+  const std::size_t truth_width = truth.size() / std::max(block.count, 1);
+  struct Pending {
+    std::unique_ptr<SampleStatistics> sums;
+    std::int64_t passes = 0;
+  };
+  std::deque<Pending> pending;  // for the images after those that are done
+  const auto add = [&](std::size_t image, std::span<const float> row, bool is_tally) {
+    if (image - done.size() == pending.size())
+      pending.push_back({task.statistics(model.classes.names.size(),
+                                         truth.subspan(image * truth_width, truth_width))});
+    auto& [sums, added] = pending[image - done.size()];
+    if (needs_samples())
+      std::ranges::copy(row, &result.samples.values()[(added * block.count + image) * classes]);
+    is_tally ? sums->add_tally(row) : sums->add(row);
+    added += is_tally ? std::max(mc_samples, 1) : 1;
+    if (added < passes) return;
+    done.push_back(sums->summary());
+    pending.pop_front();
     if (!std::isfinite(done.back().confidence + done.back().standard_deviation))
       fail(
           "the model's output for image {} is not finite; its weights, or the pixels, are too "
           "large",
           first_image + image);
   };
+  // If `member` is null, the rows hold sums over passes.
+  std::vector<float> scratch;
   const auto rows_of = [&](std::size_t width, const ModelState* member) -> PassVisitor {
-    return [&add, width, member](int image, int /*pass*/, std::span<const float> rows) {
-      for (; !rows.empty(); rows = rows.subspan(width)) add(image++, rows.first(width), member);
+    return [&, width, member](int image, int /*pass*/, std::span<const float> rows) {
+      if (member != nullptr) rows = task.decode(*member, rows, scratch);
+      for (; !rows.empty(); rows = rows.subspan(width))
+        add(image++, rows.first(width), member == nullptr);
     };
   };
-  constexpr int most_tallied = 1 << 20;  // well within what a float counts
+  constexpr int most_tallied = 1 << 20;  // float32 counts exactly up to 2²⁴
   // One rank of a process group cannot stop alone.
   const Passes each{std::max(mc_samples, 1), options.seed,
                     options.device.processes == nullptr ? options.should_stop : nullptr,
@@ -358,8 +370,8 @@ PredictResult Sampler::Job::finish() {
         std::ranges::copy(block.values().subspan(pass * size, size), std::back_inserter(all));
       }
     std::vector<std::int64_t> shape{passes, static_cast<std::int64_t>(count_), classes};
-    if (sampler_.model().kind() == ObjectiveKind::regression)
-      shape = {passes, shape[1], classes / 2, 2};
+    if (const int each = sampler_.model().task().outputs_per_target; each > 1)
+      shape = {passes, shape[1], classes / each, each};
     result_.samples = {std::move(shape), std::move(all)};
   }
   if (choice_)

@@ -6,7 +6,7 @@
 
 namespace convlet {
 
-/// From a result for this rank's share of `whole` images to the result for them all.
+/// Extends this rank's result for its share of `whole` images to the result for all of them.
 void gather(ProcessGroup& processes, int whole, const ModelState& model, int features,
             PredictResult& result);
 

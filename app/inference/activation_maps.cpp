@@ -1,7 +1,8 @@
-#include "app/analysis/activation_maps.h"
+#include "app/inference/activation_maps.h"
 
 #include <cmath>
 
+#include "app/tasks/inference.h"
 #include "data/pixel_types.h"
 #include "layers/catalog.h"
 #include "runtime/system/fail.h"
@@ -60,7 +61,8 @@ void add_map(std::span<const float> activations, std::span<const float> gradient
   }
 }
 
-/// From the sums to the mean with a peak of 1, and from the squares to the deviation on that scale.
+/// Turns the sums into the mean map, scaled to a peak of 1, and the squares into its standard
+/// deviation on the same scale.
 void finish_map(std::span<float> sums, std::span<float> squares, int passes) {
   const float peak = std::ranges::max(sums);
   for (std::size_t p = 0; p < sums.size() && peak > 0; ++p) {
@@ -105,21 +107,15 @@ void activation_maps(const ModelState& model, const Feed& images, const PredictO
       }};
   Engine engine = Engine::start(workload, open);
 
-  const auto direction = [&](std::size_t image) -> float {
-    if (model.kind() != ObjectiveKind::regression) return 1;
-    const int target = result.classes[image];
-    return result.predictions[image].estimates[target].mean < model.target_scale.mean[target] ? -1
-                                                                                              : 1;
-  };
-
-  const Feed with_classes{images.pixels, images.count, [&](Memory& memory, int first, int count) {
-                            images.write(memory, first, count);
-                            std::vector<float> one_hot(count * classes);
-                            for (int i = 0; i < count; ++i)
-                              one_hot[i * classes + result.classes[first + i]] =
-                                  direction(first + i);
-                            memory.write(Region::targets, one_hot);
-                          }};
+  const Feed with_classes{
+      images.pixels, images.count, [&](Memory& memory, int first, int count) {
+        images.write(memory, first, count);
+        std::vector<float> one_hot(count * classes);
+        for (int i = 0; i < count; ++i)
+          one_hot[i * classes + result.classes[first + i]] = model.task().inference.heat_direction(
+              model, result.predictions[first + i], result.classes[first + i]);
+        memory.write(Region::targets, one_hot);
+      }};
   const Passes passes{std::max(mc_samples, 1), options.seed, options.should_stop};
   result.maps = {{images.count, type.h, type.w}, std::vector<float>(images.count * pixels)};
   Tensor squares = result.maps;

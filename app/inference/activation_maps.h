@@ -20,8 +20,8 @@ namespace convlet {
 /// none.
 std::string last_spatial_layer(const ModelState& model);
 
-/// Fills the maps of `result`, which names the layer and has a class for each image. For a number,
-/// the map shows what moves it from the training mean to its prediction in `result`.
+/// Fills the maps of `result`, which names the layer and has a class for each image. It must also
+/// have each image's prediction.
 void activation_maps(const ModelState& model, const Feed& images, const PredictOptions& options,
                      OpenDevice& open, Heatmaps& result);
 

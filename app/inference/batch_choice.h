@@ -3,25 +3,25 @@
 #include <map>
 #include <vector>
 
-#include "convlet/predict.h"
+#include "app/tasks/inference.h"
 
 namespace convlet {
 
-/// Chooses what to label next, as PredictOptions::select asks. Of the predictions that it is shown
-/// it keeps only the most promising, so its memory does not grow with their number.
+/// Chooses what to label next, as PredictOptions::select asks. It keeps only the best candidates,
+/// so its memory does not grow with their number.
 class BatchChoice {
  public:
-  BatchChoice(ObjectiveKind objective, const PredictOptions& options, int passes, int width);
+  BatchChoice(const TaskSelection& task, const PredictOptions& options, int passes, int width);
 
   bool needs_samples() const { return strategy_ == Strategy::batchbald; }
   /// The prediction is for `image` of `samples`, which are (passes, images, width).
   void add(Prediction&& prediction, const Tensor& samples, std::size_t image);
-  /// Gives the result its `predictions` and `selected`, in the order of their choice.
+  /// Gives the result its `predictions` and `selected`, in the order that they were chosen.
   void finish(PredictResult& result, const std::function<bool()>& should_stop = {});
 
  private:
   struct Candidate {
-    std::size_t place;  // among all that were shown
+    std::size_t place;  // its index among all the predictions
     Prediction prediction;
     std::vector<float> passes{};
   };
@@ -29,7 +29,7 @@ class BatchChoice {
   std::vector<Candidate*> by_joint_information(std::vector<Candidate*> pool,
                                                const std::function<bool()>& should_stop) const;
 
-  ObjectiveKind objective_;
+  const TaskSelection& task_;
   Strategy strategy_;
   std::uint64_t seed_;
   std::size_t count_;

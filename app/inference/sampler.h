@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "app/analysis/batch_choice.h"
+#include "app/inference/batch_choice.h"
 #include "app/model/model_state.h"
 #include "convlet/predict.h"
 #include "model/runner.h"
@@ -13,18 +13,18 @@ namespace convlet {
 /// A model, and then those of PredictOptions::ensemble.
 using Ensemble = std::vector<const ModelState*>;
 
-/// An empty message is no warning.
+/// Calls options.on_warning, unless the message is empty.
 void warn(const PredictOptions& options, const std::string& message);
 
 /// Turns images into predictions: the passes of a model and its ensemble, then its calibration.
 class Sampler {
  public:
-  /// Checks the options, and warns of what will make the results less than they seem.
+  /// Checks the options, and warns of anything that makes the results unreliable.
   Sampler(const Ensemble& models, PredictOptions options);
-  /// Of an ensemble's first member alone.
+  /// A sampler that uses only the first member of an ensemble.
   static Sampler of_first(const ModelState& model, PredictOptions options);
 
-  /// One result in the making, from any number of feeds.
+  /// Accumulates one result from any number of feeds.
   class Job {
    public:
     /// Without a sink, the predictions are kept in the result.
@@ -32,15 +32,17 @@ class Sampler {
         bool selects = false);
 
     /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
-    /// with its place in the feed.
+    /// with its place in the feed. `truth` is Answers::values, for the log-likelihood.
     void add(const Feed& feed, std::span<std::string> names = {},
-             const std::function<void(Prediction&, int)>& look = {});
+             const std::function<void(Prediction&, int)>& look = {},
+             std::span<const float> truth = {});
     PredictResult finish();
 
    private:
     bool needs_samples() const { return keeps_samples_ || (choice_ && choice_->needs_samples()); }
     void check_room_for_samples(std::size_t images) const;
-    PredictResult run_block(const Feed& block, std::size_t first_image);
+    PredictResult run_block(const Feed& block, std::size_t first_image,
+                            std::span<const float> truth);
 
     Sampler& sampler_;
     bool keeps_samples_;
@@ -52,19 +54,20 @@ class Sampler {
     std::vector<Tensor> samples_;    // of each block
   };
 
-  /// As the options say.
+  /// Starts a job with the sampler's options.
   Job start(PredictionSink sink = {});
   /// The job's result. Warns if its passes were too few.
   PredictResult finish(Job& job) const;
-  PredictResult predict(const Feed& feed, PredictionSink sink = {});
+  PredictResult predict(const Feed& feed, PredictionSink sink = {},
+                        std::span<const float> truth = {});
   /// With another number of passes, and no warnings.
   PredictResult run(const Feed& feed, int mc_samples, bool keep_samples = false,
-                    PredictionSink sink = {});
+                    PredictionSink sink = {}, std::span<const float> truth = {});
 
   const ModelState& model() const { return *members_[0]; }
   std::size_t members() const { return members_.size(); }
   const PredictOptions& options() const { return options_; }
-  /// That of the options, or else the model's default.
+  /// The number in the options, or else the model's default.
   int mc_samples() const { return options_.mc_samples.value_or(0); }
   Runner& runner() { return runner_; }
   const DeviceInfo& device() const { return runner_.device(); }

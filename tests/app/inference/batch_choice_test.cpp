@@ -1,10 +1,11 @@
 // Choosing what to label next.
-#include "app/analysis/batch_choice.h"
+#include "app/inference/batch_choice.h"
 
 #include <numeric>
 #include <set>
 
-#include "app/analysis/pass_belief.h"
+#include "app/inference/pass_belief.h"
+#include "app/tasks/registry.h"
 #include "model/pass_statistics.h"
 #include "tests/support/files.h"
 
@@ -47,12 +48,14 @@ double joint_information(const std::vector<std::vector<float>>& batch) {
 }
 
 TEST(BatchBald, TheGainsAddUpToTheJointInformation) {
-  PassBelief belief(ObjectiveKind::classification, passes, 0);
+  const TaskSelection& task = task_of(ObjectiveKind::classification).selection;
+  PassBelief belief(passes, 0);
   std::vector<std::vector<float>> batch;
   double sum = 0;
   for (std::uint32_t i = 0; i < 9; ++i) {
-    sum += belief.information(batch.emplace_back(random_sample(ObjectiveKind::classification, i)));
-    belief.observe(batch.back());
+    sum += task.information(belief,
+                            batch.emplace_back(random_sample(ObjectiveKind::classification, i)));
+    task.observe(belief, batch.back());
     EXPECT_NEAR(sum, joint_information(batch), i < 7 ? 1e-4 : 0.02) << i;  // sampled past 3⁶
   }
 }
@@ -60,12 +63,13 @@ TEST(BatchBald, TheGainsAddUpToTheJointInformation) {
 std::vector<std::size_t> chosen(ObjectiveKind objective, Strategy strategy, int count,
                                 float apart = 1e-4F) {
   const auto width = static_cast<int>(random_sample(objective, 0).size() / passes);
-  BatchChoice choice(objective, {.select = count, .strategy = strategy}, passes, width);
+  const TaskSelection& task = task_of(objective).selection;
+  BatchChoice choice(task, {.select = count, .strategy = strategy}, passes, width);
   for (std::uint32_t i = 0; i < 90; ++i) {
     Tensor sample({passes, 1, width}, random_sample(objective, i / 3));
     sample.values()[0] *= 1 - apart * static_cast<float>(i % 3);
     Prediction prediction;
-    prediction.mutual_information = PassBelief(objective, passes, 0).information(sample.values());
+    prediction.mutual_information = task.information(PassBelief(passes, 0), sample.values());
     choice.add(std::move(prediction), sample, 0);
   }
   PredictResult result;

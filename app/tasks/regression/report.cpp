@@ -1,4 +1,4 @@
-// The report's figures for numbers and for several labels.
+// The report's tables and plots for numbers.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,15 +9,16 @@
 #include "app/report/chart.h"
 #include "app/report/figures.h"
 #include "app/report/html.h"
-#include "app/tasks/multi_label/metrics.h"
+#include "app/tasks/output.h"
 #include "app/tasks/regression/metrics.h"
+#include "app/tasks/regression/noise.h"
+#include "app/tasks/regression/regression.h"
 
 namespace convlet::html {
 namespace {
 
 constexpr std::size_t most_dots = 1500;
 constexpr std::size_t most_targets_plotted = 4;
-constexpr std::size_t most_rows_listed = 200;
 
 Axis axis_around(std::string title, std::span<const Point> points, double Point::*value) {
   const auto [low, high] = std::ranges::minmax(points, {}, value);
@@ -105,7 +106,7 @@ class TargetPlots {
  private:
   const Estimate& at(std::size_t i) const { return findings_.predictions[i].estimates[target_]; }
   double truth(std::size_t i) const {
-    return findings_.truth[i * findings_.model.classes.names.size() + target_];
+    return findings_.answers.values[i * findings_.model.classes.names.size() + target_];
   }
   const Sampling& sampling() const { return findings_.evaluation.sampling; }
   TargetMetrics metrics() const {
@@ -132,7 +133,8 @@ class TargetPlots {
   }
 
   std::vector<Point> coverage_points(std::span<const Prediction> predictions) const {
-    const std::vector<double> scores = sorted_z_scores(predictions, findings_.truth, target_);
+    const std::vector<double> scores =
+        sorted_z_scores(predictions, findings_.answers.values, target_);
     std::vector<Point> points;
     for (int tenths = 0; tenths <= 35; ++tenths) {
       const double z = tenths / 10.0;
@@ -174,84 +176,47 @@ std::string target_table(const Findings& findings, const RegressionMetrics& all)
                 "half");
 }
 
-std::string label_table(const Findings& findings, const MultiLabelMetrics& all) {
-  const std::vector<double> thresholds =
-      findings.evaluation.sampling.calibrated
-          ? findings.model.fitted.calibration.value_or(Calibration{}).thresholds
-          : std::vector(all.labels.size(), 0.5);
-  std::vector<std::vector<std::string>> rows{
-      {"label", "samples", "AP", "threshold", "precision", "recall", "F1"}};
-  for (std::size_t c = 0; c < std::min(all.labels.size(), most_rows_listed); ++c) {
-    const LabelMetrics& one = all.labels[c];
-    rows.push_back({findings.model.classes.names[c], std::to_string(one.images),
-                    percent(one.average_precision, 1), fmt::format("{:.3f}", thresholds[c]),
-                    percent(one.precision, 1), percent(one.recall, 1), percent(one.f1, 1)});
+class NumberReport final : public TaskReport {
+  std::string answer_text(const std::vector<std::string>& names, const Answers& answers,
+                          std::size_t sample) const override {
+    return fmt::format("{}", fmt::join(answers.row(sample, names.size()), "|"));
   }
-  return figure("Labels", table(rows),
-                "Average precision (AP) tells how well a label is ranked, whatever its threshold. "
-                "If it is high and F1 is low, calibrate the model.",
-                "half");
-}
 
-std::string precision_recall(const Findings& findings, const MultiLabelMetrics& all) {
-  std::vector<std::size_t> order(all.labels.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](std::size_t c) { return all.labels[c].images == 0; });
-  std::ranges::stable_sort(order, {},
-                           [&](std::size_t c) { return all.labels[c].average_precision; });
-  Chart chart({"recall", 1, Axis::Unit::percent}, {"precision", 1, Axis::Unit::percent});
-  for (std::size_t shown = 0; const char* style : {"second", "first", "third"}) {
-    if (shown == order.size()) break;
-    const std::size_t label = order[shown++];
-    const std::vector<Cut> cuts = cuts_of(findings.predictions, findings.truth, label);
-    std::vector<Point> points;
-    for (const Cut& cut : cuts)
-      if (const double recall = cut.right / cuts.back().right;
-          points.empty() || recall > points.back().x + 0.002)
-        points.push_back({recall, cut.right / cut.taken});
-    chart.line(points, style, escape(findings.model.classes.names[label]));
+  std::string prediction_text(const std::vector<std::string>& /*names*/,
+                              const Prediction& prediction) const override {
+    std::string text;
+    for (const Estimate& one : prediction.estimates)
+      text += (text.empty() ? "" : "|") + format_metric(one.mean) + " ± " +
+              format_metric(one.standard_deviation);
+    return text;
   }
-  return figure("Precision and recall", chart.to_html(),
-                "Of the labels with the lowest average precision. A lower threshold moves along a "
-                "line to the right, and finds more at the price of more false alarms.");
-}
 
-std::string label_reliability(const Findings& findings) {
-  constexpr int bin_count = 15;
-  std::vector<Point> bins(bin_count);  // sums, with the count in place of the radius
-  for (std::size_t i = 0; const Prediction& prediction : findings.predictions)
-    for (const float p : prediction.probabilities) {
-      Point& bin = bins[std::min(static_cast<int>(p * bin_count), bin_count - 1)];
-      bin = {bin.x + p, bin.y + findings.truth[i++], bin.radius + 1};
+  std::string warning(const std::vector<std::string>& names, const Assessment& metrics,
+                      std::size_t count, const std::string& samples_are) const override {
+    return mean_warning(metrics.regression.value().targets, names, count, samples_are);
+  }
+
+  std::string figures(const Findings& findings, Sampler& /*sampler*/) const override {
+    const std::size_t count = findings.model.classes.names.size();
+    std::string all =
+        count > 1 ? target_table(findings, findings.evaluation.metrics.regression.value()) : "";
+    for (std::size_t c = 0; c < std::min(count, most_targets_plotted); ++c) {
+      const TargetPlots plots(findings, c);
+      all += plots.predicted_against_true() + plots.residuals() + plots.coverage() +
+             plots.error_against_uncertainty();
     }
-  std::erase_if(bins, [](const Point& bin) { return bin.radius == 0; });
-  for (Point& bin : bins)
-    bin = {bin.x / bin.radius, bin.y / bin.radius,
-           1.5 + 6 * std::cbrt(bin.radius / findings.truth.size())};
-  Chart chart({"probability", 1, Axis::Unit::percent},
-              {"share that applies", 1, Axis::Unit::percent});
-  chart.line(std::vector<Point>{{0, 0}, {1, 1}}, "guide", "ideal");
-  chart.line(bins, "first thin", method_name(findings.evaluation.sampling));
-  return figure("Reliability", chart.to_html(),
-                "Of all the labels together: those that get 80% should apply four times in five.");
-}
+    const auto standardized_error = [&](const Prediction& prediction, std::size_t c, float truth) {
+      return std::abs(truth - prediction.estimates[c].mean) /
+             target_scale(findings.model).deviation[c];
+    };
+    return all + most_uncertain_gallery(findings, Measure::standard_deviation) +
+           largest_errors_gallery(findings, standardized_error) + training_curves(findings.model);
+  }
+
+  const char* error_name() const override { return "variance left"; }
+};
 
 }  // namespace
-
-std::string target_figures(const Findings& findings) {
-  const Assessment& found = findings.evaluation.metrics;
-  if (found.multi_label)
-    return label_table(findings, *found.multi_label) +
-           precision_recall(findings, *found.multi_label) + label_reliability(findings);
-  const std::size_t count = findings.model.classes.names.size();
-  std::string figures =
-      count > 1 && found.regression ? target_table(findings, *found.regression) : "";
-  for (std::size_t c = 0; c < std::min(count, most_targets_plotted); ++c) {
-    const TargetPlots plots(findings, c);
-    figures += plots.predicted_against_true() + plots.residuals() + plots.coverage() +
-               plots.error_against_uncertainty();
-  }
-  return figures;
-}
-
 }  // namespace convlet::html
+
+const convlet::TaskReport& convlet::regression_report = html::NumberReport();

@@ -1,29 +1,29 @@
-#include "app/analysis/batch_choice.h"
+#include "app/inference/batch_choice.h"
 
 #include <algorithm>
 #include <cmath>
 #include <queue>
 #include <utility>
 
-#include "app/analysis/pass_belief.h"
+#include "app/inference/pass_belief.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
 
-BatchChoice::BatchChoice(ObjectiveKind objective, const PredictOptions& options, int passes,
+BatchChoice::BatchChoice(const TaskSelection& task, const PredictOptions& options, int passes,
                          int width)
-    : objective_(objective),
+    : task_(task),
       strategy_(options.strategy),
       seed_(options.seed),
       count_(options.select),
       passes_(passes),
       most_candidates_(count_) {
-  // A sample tells no more in a batch than alone, so those that tell little alone are passed over.
+  // A sample's information in a batch is at most its information alone, so only the best need be
+  // kept.
   constexpr std::size_t values_to_keep = 2'000'000;
   if (needs_samples())
     most_candidates_ = std::max(
-        5 * count_, std::min<std::size_t>(values_to_keep / passes / width,
-                                          objective == ObjectiveKind::regression ? 1000 : 5000));
+        5 * count_, std::min<std::size_t>(values_to_keep / passes / width, task.max_candidates()));
 }
 
 void BatchChoice::add(Prediction&& prediction, const Tensor& samples, std::size_t image) {
@@ -42,30 +42,30 @@ void BatchChoice::add(Prediction&& prediction, const Tensor& samples, std::size_
   }
 }
 
-// Greedy, and lazy: what a sample adds only falls as the batch grows, so its last figure is a
-// bound.
+// Lazy greedy selection: a sample's gain only falls as the batch grows, so its last gain is an
+// upper bound.
 std::vector<BatchChoice::Candidate*> BatchChoice::by_joint_information(
     std::vector<Candidate*> pool, const std::function<bool()>& should_stop) const {
   struct Bound {
     double information;
     std::size_t candidate;
-    std::size_t picks;  // that there were when it was computed
+    std::size_t picks;  // the size of the batch when it was computed
     bool operator<(const Bound& other) const {
       return std::pair(information, other.candidate) < std::pair(other.information, candidate);
     }
   };
-  const PassBelief untold(objective_, passes_, seed_);
-  // The least that each tells after any one pick of the earlier rounds.
+  const PassBelief untold(passes_, seed_);
+  // Each candidate's lowest information given any single pick of the earlier rounds.
   std::vector<double> ceilings;
   ceilings.reserve(pool.size());
   for (std::size_t i = 0; i < pool.size(); ++i) {
-    // A person gives an exact copy the same label, however noisy the model takes that to be.
+    // An exact copy would get the same label, so it adds no information.
     const bool is_copy = i > 0 && pool[i]->passes == pool[i - 1]->passes;
-    ceilings.push_back(is_copy ? -1 : untold.information(pool[i]->passes));
+    ceilings.push_back(is_copy ? -1 : task_.information(untold, pool[i]->passes));
   }
 
-  // T passes hold log T nats. Once a batch has used them up, all that is left would tie at 0, so
-  // a new round starts, in which only the ceilings remember the picks so far.
+  // T passes hold at most log T nats. Once the batch has that much, every gain is about 0. A new
+  // round then starts from the prior, and only `ceilings` accounts for the earlier picks.
   const double used_up = std::min(0.5, untold.entropy() / 4);
   std::vector<Candidate*> picks;
   const std::size_t wanted = std::min(count_, pool.size());
@@ -80,19 +80,20 @@ std::vector<BatchChoice::Candidate*> BatchChoice::by_joint_information(
       while (queue.top().picks != picks.size()) {
         const Bound stale = queue.top();
         queue.pop();
-        queue.push({std::min(stale.information, belief.information(pool[stale.candidate]->passes)),
-                    stale.candidate, picks.size()});
+        queue.push(
+            {std::min(stale.information, task_.information(belief, pool[stale.candidate]->passes)),
+             stale.candidate, picks.size()});
       }
       picks.push_back(std::exchange(pool[queue.top().candidate], nullptr));
       queue.pop();
-      belief.observe(picks.back()->passes);
+      task_.observe(belief, picks.back()->passes);
     }
     for (std::size_t p = first; p < picks.size() && picks.size() < wanted; ++p) {
       PassBelief after_one = untold;
-      after_one.observe(picks[p]->passes);
+      task_.observe(after_one, picks[p]->passes);
       for (std::size_t i = 0; i < pool.size(); ++i)
         if (pool[i] != nullptr)
-          ceilings[i] = std::min(ceilings[i], after_one.information(pool[i]->passes));
+          ceilings[i] = std::min(ceilings[i], task_.information(after_one, pool[i]->passes));
     }
   }
   return picks;

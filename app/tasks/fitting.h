@@ -1,0 +1,108 @@
+// The parts of a task that fit something to held-out samples, in calibration and in training.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "app/tasks/task.h"
+#include "convlet/audit.h"
+#include "convlet/calibrate.h"
+#include "convlet/model_options.h"
+
+namespace convlet {
+
+struct CalibrationData;
+struct Fitted;
+struct JudgedFold;
+struct MeasuredFolds;
+class ModelFile;
+struct ModelState;
+struct Outcomes;
+struct Partition;
+
+class TaskCalibration {
+ public:
+  virtual ~TaskCalibration() = default;
+
+  /// Fills result.calibration, the sample counts, and the metrics before and after.
+  virtual void fit(ModelState& model, const CalibrationData& data,
+                   CalibrateResult& result) const = 0;
+  virtual void apply(const Calibration& calibration, Prediction& prediction) const = 0;
+  /// Applies what training fitted, for a model with no calibration for this number of passes.
+  virtual void apply_default(const Fitted& /*fitted*/, int /*mc_samples*/,
+                             Prediction& /*prediction*/) const {}
+  /// The coverage that the prediction sets or intervals aim at, if there are any. `calibration` is
+  /// null if none was applied.
+  virtual std::optional<double> target_coverage(const Calibration* calibration) const = 0;
+  /// The metric that a calibration tunes, for messages.
+  virtual const char* tuned_metric() const { return "coverage"; }
+};
+
+/// The steps that a task adds to training, in the order that they run. By default each does
+/// nothing.
+class TaskTraining {
+ public:
+  virtual ~TaskTraining() = default;
+
+  /// For a new model. `file` is a Convlet model that gave the weights. It and `data` may be null.
+  virtual void on_create(ModelState& /*model*/, const ModelFile* /*file*/,
+                         const Dataset::Impl* /*data*/, const ModelOptions& /*options*/) const {}
+  /// For a model whose weights come from another framework.
+  virtual void on_import(ModelState& /*model*/) const {}
+  virtual void fit_target_scale(ModelState& /*model*/, const Dataset::Impl& /*data*/,
+                                const Selection& /*training*/) const {}
+
+  /// The temperature for a linear head, from its cross-validated predictions.
+  virtual double head_temperature(const JudgedFold& /*all*/) const { return 1; }
+  /// What to compare hyperparameters by. Lower is better.
+  virtual double search_loss(const Assessment& metrics) const { return metrics.nll; }
+
+  /// Whether to cross-validate even though the user did not ask for it.
+  virtual bool needs_folds(const Partition& /*partition*/, const TrainOptions& /*options*/) const {
+    return false;
+  }
+  /// Fits measured.fitted to the folds' predictions, and corrects those predictions.
+  virtual void fit_to_folds(std::span<JudgedFold> /*folds*/, const Selection& /*samples*/,
+                            MeasuredFolds& /*measured*/) const {}
+  /// Applies what fit_to_folds fitted to a prediction of one of the folds' models.
+  virtual void apply_fold_fit(const Fitted& /*fitted*/, Prediction& /*prediction*/) const {}
+
+  /// Runs after each network's last epoch. `validate` predicts partition.validation. Returns a
+  /// warning, or an empty string.
+  virtual std::string fit_to_validation(ModelState& /*model*/, const Partition& /*partition*/,
+                                        const std::function<Outcomes()>& /*validate*/) const {
+    return {};
+  }
+  /// Whether `finish` changes the model, which then must not be saved before it.
+  virtual bool has_final_fit() const { return false; }
+  /// Runs once all the members are trained.
+  virtual void finish(ModelState& /*model*/, const Partition& /*partition*/,
+                      const TrainOptions& /*options*/) const {}
+
+  /// `right` is Outcomes::right for `samples`. If `split` is train, it comes from the folds.
+  virtual std::optional<TrainSummary> summary(const Selection& /*samples*/,
+                                              std::span<const float> /*right*/, Split /*split*/,
+                                              const TrainResult& /*result*/,
+                                              const ModelState& /*model*/,
+                                              const TrainOptions& /*options*/) const {
+    return std::nullopt;
+  }
+  /// Clears the metrics that are biased on the validation samples, because of the fits above.
+  virtual void hide_fitted_metrics(Assessment& /*metrics*/) const {}
+  /// A warning about the finished run, or an empty string.
+  virtual std::string warning(const ModelState& /*model*/, const Partition& /*partition*/,
+                              const MeasuredFolds& /*folds*/, const TrainResult& /*result*/) const {
+    return {};
+  }
+
+  /// For an audit: returns how likely the label of each of the fold's samples is to be wrong, from
+  /// 0 to 1, and sets its likely value in `suspects`, which has all the samples of `data`.
+  virtual std::vector<double> audit(const ModelState& model, const Dataset::Impl& data,
+                                    const JudgedFold& fold, double temperature,
+                                    std::span<Suspect> suspects) const = 0;
+};
+
+}  // namespace convlet

@@ -1,0 +1,77 @@
+// The parts of a task that turn a network's outputs into predictions, and choose among those.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "convlet/predict.h"
+
+namespace convlet {
+
+struct ModelState;
+class PassBelief;
+
+/// Running sums over the passes for one sample.
+class SampleStatistics {
+ public:
+  virtual ~SampleStatistics() = default;
+
+  /// Adds one pass, as TaskInference::decode returns it.
+  virtual void add(std::span<const float> row) = 0;
+  /// Adds several passes, as op::Tally sums them. Only called if Objective::ends_with_softmax.
+  virtual void add_tally(std::span<const float> /*tally*/) {}
+  virtual Prediction summary() const = 0;
+};
+
+/// The defaults suit a task that predicts probabilities.
+class TaskInference {
+ public:
+  virtual ~TaskInference() = default;
+
+  /// `truth` is the sample's row of Answers::values, or empty if that is unknown.
+  virtual std::unique_ptr<SampleStatistics> statistics(std::size_t targets,
+                                                       std::span<const float> truth) const = 0;
+  /// Converts a batch of one network's outputs to the form of PredictResult::samples. The result
+  /// may point into `scratch`.
+  virtual std::span<const float> decode(const ModelState& /*member*/, std::span<const float> rows,
+                                        std::vector<float>& /*scratch*/) const {
+    return rows;
+  }
+  /// The measures of uncertainty that are defined for this many passes, the simplest first.
+  virtual std::vector<Measure> measures(int passes) const {
+    if (passes == 1) return {Measure::confidence, Measure::entropy};
+    return {Measure::confidence, Measure::entropy, Measure::standard_deviation,
+            Measure::mutual_information, Measure::variation_ratio};
+  }
+  /// 1 if a heat map should show what raises this output, or -1 for what lowers it.
+  virtual float heat_direction(const ModelState& /*model*/, const Prediction& /*prediction*/,
+                               int /*output*/) const {
+    return 1;
+  }
+  /// Why the model's uncertainty is meaningless until it is calibrated. Usually empty.
+  virtual std::string warning(const ModelState& /*model*/) const { return {}; }
+
+  /// The prediction for one decoded pass.
+  Prediction of_one_pass(std::size_t targets, std::span<const float> row) const {
+    const std::unique_ptr<SampleStatistics> sums = statistics(targets, {});
+    sums->add(row);
+    return sums->summary();
+  }
+};
+
+/// The task's likelihood, for BatchBALD. A `sample` has a decoded row for each pass.
+class TaskSelection {
+ public:
+  virtual ~TaskSelection() = default;
+
+  /// The mutual information between the sample's target and the pass, in nats.
+  virtual double information(const PassBelief& belief, std::span<const float> sample) const = 0;
+  /// Conditions the belief on each value that the sample's target may have.
+  virtual void observe(PassBelief& belief, std::span<const float> sample) const = 0;
+  /// How many candidates it is affordable to compare.
+  virtual std::size_t max_candidates() const { return 5000; }
+};
+
+}  // namespace convlet

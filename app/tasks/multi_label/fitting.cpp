@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <cmath>
+
+#include "app/analysis/calibration.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/multi_label/metrics.h"
+#include "app/tasks/multi_label/multi_label.h"
+#include "app/training/folds.h"
+
+namespace convlet {
+namespace {
+
+/// For each label, the threshold with the best F1. It stays at 0.5 unless another is better.
+std::vector<double> fit_thresholds(std::span<const Prediction> predictions,
+                                   std::span<const float> marks) {
+  std::vector<double> thresholds(predictions[0].probabilities.size(), 0.5);
+  for (std::size_t c = 0; c < thresholds.size(); ++c) {
+    const std::vector<Cut> cuts = cuts_of(predictions, marks, c);
+    const auto f1 = [marked = cuts.back().right](const Cut& cut) {
+      return 2 * cut.right / (marked + cut.taken);
+    };
+    const auto above_half = std::ranges::count_if(
+        predictions, [&](const Prediction& one) { return one.probabilities[c] > 0.5F; });
+    const auto at_half = std::ranges::find(cuts, static_cast<double>(above_half), &Cut::taken);
+    const Cut best = std::ranges::max(cuts, {}, f1);
+    if (f1(best) > (at_half == cuts.end() ? 0 : f1(*at_half))) thresholds[c] = best.threshold;
+  }
+  return thresholds;
+}
+
+class LabelCalibration final : public TaskCalibration {
+  void fit(ModelState& /*model*/, const CalibrationData& all,
+           CalibrateResult& result) const override {
+    all.warn_if_few("the thresholds to be trusted");
+    result.threshold_images = all.predictions.size();
+    result.before = assess_targets(all.predictions, all.answers.values);
+    result.calibration.thresholds = fit_thresholds(all.predictions, all.answers.values);
+    for (Prediction& prediction : all.predictions) apply(result.calibration, prediction);
+    result.after = assess_targets(all.predictions, all.answers.values);
+  }
+
+  /// Sets the labels that apply. Without thresholds, each is 0.5.
+  void apply(const Calibration& calibration, Prediction& prediction) const override {
+    const std::vector<double>& thresholds = calibration.thresholds;
+    prediction.labels.clear();
+    for (int c = 0; c < std::ssize(prediction.probabilities); ++c)
+      if (prediction.probabilities[c] > (thresholds.empty() ? 0.5 : thresholds[c]))
+        prediction.labels.push_back(c);
+  }
+
+  std::optional<double> target_coverage(const Calibration* /*calibration*/) const override {
+    return std::nullopt;
+  }
+  const char* tuned_metric() const override { return "F1"; }
+};
+
+class LabelTraining final : public TaskTraining {
+  /// The score is the largest |truth − probability| among the labels.
+  std::vector<double> audit(const ModelState& /*model*/, const Dataset::Impl& /*data*/,
+                            const JudgedFold& fold, double /*temperature*/,
+                            std::span<Suspect> suspects) const override {
+    std::vector<double> scores(fold.images.size());
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      Suspect& sample = suspects[fold.images[i]];
+      sample.likely_targets.clear();
+      for (std::size_t c = 0; const float p : fold.predictions[i].probabilities) {
+        scores[i] = std::max<double>(scores[i], std::abs(sample.targets[c++] - p));
+        sample.likely_targets.push_back(p > 0.5F ? 1 : 0);
+      }
+    }
+    return scores;
+  }
+};
+
+}  // namespace
+
+const TaskCalibration& multi_label_calibration = LabelCalibration();
+const TaskTraining& multi_label_training = LabelTraining();
+
+}  // namespace convlet

@@ -1,0 +1,70 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "app/analysis/calibration.h"
+#include "app/datasets/split.h"
+#include "app/inference/sampler.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/regression/noise.h"
+#include "app/tasks/regression/regression.h"
+
+namespace convlet {
+namespace {
+
+class NumberCalibration final : public TaskCalibration {
+  void fit(ModelState& model, const CalibrationData& all, CalibrateResult& result) const override {
+    all.warn_if_coverage_is_noisy(1);
+    const std::span<Prediction> predictions = all.predictions;
+    const std::span<const float> truth = all.answers.values;
+    const ClusterSizes clusters(all.samples);
+    Calibration& calibration = result.calibration;
+    Noise& noise = Noise::edit(model.fitted);
+    const std::vector<double>& trained = noise.widths_for(calibration.mc_samples);
+    result.threshold_images = predictions.size();
+    for (Prediction& prediction : predictions) apply_widths(trained, prediction);
+    result.before = assess_targets(predictions, truth);
+    if (!std::exchange(noise.is_known, true)) {
+      noise.fits = fit_noise(predictions, truth);
+      for (ModelState& member : model.members) member.fitted.task_state = noise;
+      for (Prediction& prediction : predictions) apply_noise(noise.fits, prediction);
+    }
+    calibration.widths = fit_widths(predictions, truth, calibration.coverage, clusters.mean_size);
+    // A few samples can show that the intervals are too narrow, but not that they are too wide.
+    if (clusters.effective_count < fewest_to_fit_noise && calibration.coverage >= default_coverage)
+      for (std::size_t c = 0; c < trained.size(); ++c)
+        calibration.widths[c] = std::max(calibration.widths[c], trained[c]);
+    for (Prediction& prediction : predictions) apply(calibration, prediction);
+    result.after = assess_targets(predictions, truth);
+
+    if (conformal_rank(predictions.size(), calibration.coverage, clusters.mean_size) >
+        predictions.size())
+      warn(all.options,
+           fmt::format(
+               "{} are too few for a coverage of {}, so the intervals may cover only about {:g}; "
+               "calibrate on at least {:.0f}",
+               all.count_text(), calibration.coverage,
+               std::floor(1000 * clusters.effective_count / (clusters.effective_count + 1)) / 1000,
+               clusters_for(calibration.coverage)));
+    warn(all.options, mean_warning(result.before.regression.value().targets, model.classes.names,
+                                   predictions.size(), all.samples_are));
+  }
+
+  void apply(const Calibration& calibration, Prediction& prediction) const override {
+    apply_widths(calibration.widths, prediction);
+  }
+  void apply_default(const Fitted& fitted, int mc_samples, Prediction& prediction) const override {
+    apply_widths(Noise::in(fitted).widths_for(mc_samples), prediction);
+  }
+  std::optional<double> target_coverage(const Calibration* calibration) const override {
+    return calibration != nullptr ? calibration->coverage : default_coverage;
+  }
+};
+
+}  // namespace
+
+const TaskCalibration& regression_calibration = NumberCalibration();
+
+}  // namespace convlet
