@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "cli/manual.h"
@@ -183,6 +184,17 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
   if (!app.get_subcommands().empty() || rank() > 0) return;
   if (document.empty()) throw UsageError("name a command\n\n" + app.help());
   print_result(document);
+}
+
+std::string spell_as_flag(std::string_view option, std::string_view value) {
+  // These options of the library are set by flags that name a class or a file.
+  static const std::map<std::string_view, std::string> renamed{{"class_name", "class"},
+                                                               {"keep_features", "save_features"},
+                                                               {"keep_samples", "save_samples"}};
+  const std::string name = renamed.contains(option) ? renamed.at(option) : name_of_option(option);
+  if (value == "false") return as_flag("no_" + name);
+  if (value.empty() || value == "true") return as_flag(name);
+  return as_flag(name) + " " + std::string(value);
 }
 
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

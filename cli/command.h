@@ -114,6 +114,9 @@ inline constexpr const char* data_help =
     "tar archive of them; or digits, "
     "mnist or fashion-mnist";
 
+/// An OptionSpelling, for the library's messages: "--batch-size 16".
+std::string spell_as_flag(std::string_view option, std::string_view value);
+
 /// Fails if --input-shape was given and differs from the shape that `source` has.
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,
                        const std::string& source);

@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "cli/command.h"
-#include "cli/flag_spelling.h"
 #include "cli/interrupt.h"
 #include "cli/mpi_group.h"
 #include "cli/output.h"

@@ -1,6 +1,9 @@
 // The command that `train` suggests running next.
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "app/training/plan.h"
 #include "cli/train.h"
 #include "runtime/system/text.h"
 
@@ -28,10 +31,10 @@ std::string path_word(const std::string& path) {
 
 /// The run's flags that `command` also takes, except for output flags and the `replaced` ones.
 std::string flags_for(const std::string& command, const TrainFlags& flags,
-                      std::initializer_list<std::string_view> replaced = {}) {
+                      const std::vector<std::string>& replaced = {}) {
   std::string words;
   for (const auto& [name, value, commands] : flags.given) {
-    if (std::ranges::count(commands, command) == 0 || is_one_of(name, replaced) ||
+    if (std::ranges::count(commands, command) == 0 || std::ranges::count(replaced, name) > 0 ||
         is_one_of(name, {"--output", "--log", "--resume", "--overwrite", "--json", "--quiet"}))
       continue;
     words += " " + name;
@@ -62,6 +65,21 @@ std::string next_output_flag(const TrainFlags& flags) {
   }
 }
 
+/// The command that trains with `plan`: this run's flags, and those in which the plan differs.
+/// Defaults are not written out, so that they are again chosen to suit the data.
+std::string train_command(const TrainFlags& flags, TrainPlan plan) {
+  TrainPlan before = given_or_default(flags.setup.training);
+  std::vector<std::string> replaced;
+  std::string changes;
+  for (const Option& one : options_of(plan)) {
+    if (one.text() == options_of(before).only({one.name})[0].text()) continue;
+    replaced.push_back(one.flag());
+    changes += fmt::format(" {} {}", one.flag(), shell_word(one.text()));
+  }
+  return fmt::format("convlet train {}{}{}{}", path_word(flags.data),
+                     flags_for("train", flags, replaced), next_output_flag(flags), changes);
+}
+
 }  // namespace
 
 Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainResult& result) {
@@ -71,27 +89,24 @@ Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainResul
         "to see its errors, and then to calibrate it",
         {report_command(flags, result.evaluation->split), command_on_model("calibrate", flags)}};
   const TrainSummary& summary = *result.summary;
-  const std::string source = path_word(flags.data);
-  const auto again = [&](std::initializer_list<std::string_view> replaced) {
-    return fmt::format("convlet train {}{}{}", source, flags_for("train", flags, replaced),
-                       next_output_flag(flags));
-  };
-  const int epochs = std::max(3 * flags.setup.training.epochs.value_or(20), 10);
+  TrainPlan next = given_or_default(flags.setup.training);
+  const int more_epochs = std::max(3 * result.plan.epochs, 10);
 
   switch (summary.next) {
     case NextStep::folds:
-      return {"to measure on every sample, as these are too few", {again({}) + " --folds 5"}};
+      next.folds = 5;
+      return {"to measure on every sample, as these are too few", {train_command(flags, next)}};
     case NextStep::augment:
-      return {"to overfit less",
-              {fmt::format("{} --augment {} --epochs {}", again({"--augment", "--epochs"}),
-                           data.shape().channels == 3 ? "crop,flip" : "shift", epochs)}};
+      next.augmentation = Augmentation::parse(data.shape().channels == 3 ? "crop,flip" : "shift");
+      next.epochs = more_epochs;
+      return {"to overfit less", {train_command(flags, next)}};
     case NextStep::more_epochs:
-      return {"as it has not yet learnt the training images",
-              {fmt::format("{} --epochs {}", again({"--epochs"}), epochs)}};
+      next.epochs = more_epochs;
+      return {"as it has not yet learnt the training images", {train_command(flags, next)}};
     case NextStep::audit:
       // `audit` takes no weights, so it would train the same backbone from scratch.
       return {"to look for wrong labels",
-              {fmt::format("convlet audit {}{} --report audit.html", source,
+              {fmt::format("convlet audit {}{} --report audit.html", path_word(flags.data),
                            flags_for("audit", flags, {"--model", "--epochs", "--augment"}))}};
     case NextStep::calibrate:
       return {"to fit prediction sets to the folds' results",

@@ -16,7 +16,7 @@ namespace {
 void claim(const TrainFlags& flags, const std::vector<std::string>& inputs) {
   claim_outputs(flags.common,
                 {{flags.output, OutputKind::model}, {flags.log, OutputKind::training_log}}, inputs);
-  // Training itself moves a file that is in the checkpoint's way.
+  // A file at the checkpoint's path needs no --overwrite, since training renames it.
   claim_outputs({.overwrite = true},
                 {{flags.setup.training.checkpoint.path.string(), OutputKind::model},
                  {flags.log, OutputKind::training_log}},
@@ -56,7 +56,8 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
                                 Narrator& narrator) {
   int member = 1;
   std::vector<EpochResult> done;
-  // The file holds every epoch, so writing it after each would take time in their square.
+  // The log is rewritten whole, which would cost O(epochs²). So after 100 epochs, a write is
+  // skipped if writing would cost over 5% of the time.
   Stopwatch since_logged;
   double seconds_to_log = 0;
   const auto write_log = [&](bool is_last) {
@@ -69,7 +70,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
       write_output(flags.log, OutputKind::training_log, training_log_csv(done, model));
       seconds_to_log = since_logged.seconds();
     } catch (const Error& error) {
-      print_warning(error.what());  // looking at it in Excel must not end the run
+      print_warning(error.what());  // for example, Excel has locked it; keep training
     }
   };
   TrainOptions options = flags.setup.training;
@@ -92,7 +93,7 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
   } catch (const Diverged& error) {
     write_log(true);
     if (rank() > 0) throw;
-    // Weights on their way to diverging are seldom better than an earlier model.
+    // Do not replace an existing model: weights that were about to diverge are rarely better.
     std::error_code ignored;
     const std::string path =
         flags.output + (std::filesystem::is_regular_file(flags.output, ignored) ? ".diverged" : "");
@@ -107,10 +108,10 @@ TrainResult train_with_progress(const TrainFlags& flags, const Dataset& data, Mo
 
 void warn_if_reading_took_longer(double reading_seconds, double training_seconds) {
   if (reading_seconds > std::max(training_seconds, 2.0))
-    print_warning(
-        fmt::format("loading, not compute, bounds this run: {:.0f} s against {:.0f} s; smaller "
-                    "files would load faster",
-                    reading_seconds, training_seconds));
+    print_warning(fmt::format(
+        "data loading is the bottleneck: it took {:.0f} s, and training {:.0f} s; smaller "
+        "files would load faster",
+        reading_seconds, training_seconds));
 }
 
 void run(TrainFlags flags) {

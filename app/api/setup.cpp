@@ -14,7 +14,7 @@
 namespace convlet {
 namespace {
 
-bool suits_a_base(const DatasetOptions& reading) {
+bool suits_a_backbone(const DatasetOptions& reading) {
   const std::optional<ImageShape>& shape = reading.shape;
   return !shape || (shape->channels == 3 && std::min(shape->height, shape->width) >= 32);
 }
@@ -36,11 +36,11 @@ class Chooser {
                       option("pretrained", true), option("weights")));
     expected_ = data_options_for(given_.model, given_.creating);
     if (resumed_) {
-      const DatasetOptions begun = data_options_for("", {.weights = training().checkpoint.path});
-      expected_.resize = begun.resize;
-      expected_.spec.resample = begun.spec.resample;
-      // The columns of groups were inputs then.
-      if (resumed_->has_old_hold_out) expected_.spec.table = begun.spec.table;
+      const DatasetOptions stored = data_options_for("", {.weights = training().checkpoint.path});
+      expected_.resize = stored.resize;
+      expected_.spec.resample = stored.spec.resample;
+      // Older releases used the column of groups as an input.
+      if (resumed_->has_old_hold_out) expected_.spec.table = stored.spec.table;
     }
     const Dataset data = open(reading());
     if (base_ != nullptr)
@@ -61,8 +61,8 @@ class Chooser {
             given_.reading.should_stop};
   }
 
-  /// Images that are prepared in another way have other keys, so the samples that the weights have
-  /// met are found as those weights' training read them.
+  /// A sample's key is a hash of its prepared pixels. If the images are now prepared differently,
+  /// read them the old way too, to find the samples that the starting weights have seen.
   void carry_record_over(SplitRecord& record, const Dataset& data,
                          const std::function<Dataset(const DatasetOptions&)>& open) {
     if (record.empty() || data.impl().is_table() ||
@@ -93,7 +93,7 @@ class Chooser {
   }
 
   void choose(const Photos& photos, DatasetOptions& reading) {
-    if (!suits_a_base(reading)) return;
+    if (!suits_a_backbone(reading)) return;
     // A resumed run keeps the kind of model that it began with.
     if (resumed_ && !contains(resumed_->plan.model, "global_avgpool")) return;
     const bool wants_scratch = resumed_ ? !resumed_->had_starting_weights : given_.offline;
@@ -138,7 +138,7 @@ class Chooser {
 
   void finish_scratch_recipe(const Dataset& data) {
     if (!training().epochs) training().epochs = epochs_from_scratch(data.size(Split::train));
-    // A turn or a crop would change an angle or a size, and could cut one of several things off.
+    // Rotating or cropping could change a numeric target, or remove a labelled object.
     if (task_of(data.objective()).defaults.distorts_photos) {
       if (!training().augmentation) training().augmentation = scratch_augmentation;
       if (!training().label_smoothing) training().label_smoothing = scratch_label_smoothing;
@@ -147,10 +147,10 @@ class Chooser {
     if (training().optimizer == Optimizer::adamw && !training().weight_decay)
       training().weight_decay = scratch_weight_decay;
     note(fmt::format(
-        "these are photos, but there is no pretrained base, so {} trains from scratch{}",
+        "these are photos, but there is no pretrained backbone, so {} trains from scratch{}",
         scratch_model, !training().augments() ? "" : ", with the augmentation " + augmentation));
     note(fmt::format(
-        "on a small set that can cost a quarter of the accuracy; a base is one download "
+        "on a small set that can cost a quarter of the accuracy; a backbone is one download "
         "of {}, or of {} for mobilenet-v3",
         format_bytes(base_named("convnext-tiny").weights.bytes),
         format_bytes(base_named("mobilenet-v3").weights.bytes)));
@@ -160,7 +160,7 @@ class Chooser {
 
   SetupOptions given_;
   std::optional<StoredRun> resumed_;
-  DatasetOptions expected_;  // by the starting weights
+  DatasetOptions expected_;  // how the starting weights expect their data
   const Base* base_ = nullptr;
   bool from_scratch_ = false;
 };

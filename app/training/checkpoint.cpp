@@ -3,11 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "app/training/settings.h"
+#include "model/optimizer.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
 
-// These names are the file's, and so must never change.
+// These field names are keys in stored checkpoints, so they must never change.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position::Partial, images, loss_sum, right, on_device, seconds,
                                    loading_seconds)
 
@@ -47,7 +48,7 @@ Position position_from(const json& run) {
                                           : std::optional(stored_score(epoch["validation"])),
          epoch.at("loading_seconds")});
   if (run.contains("starting_point")) position.starting_point = stored_score(run["starting_point"]);
-  // Earlier files compared the plain loss.
+  // Older releases compared the loss without class weights or label smoothing.
   const auto kept = std::ranges::find(position.epochs, position.kept_epoch, &EpochResult::epoch);
   position.starting_loss =
       run.value("starting_loss", position.starting_point.value_or(Score{}).loss);
@@ -101,16 +102,16 @@ Position Checkpoint::resume(ModelState& model, Memory& memory, const Warn& warn)
     if (const std::string changes = differences(migrated(run.at("settings")), settings_);
         !changes.empty())
       fail(ErrorKind::option,
-           "{} is from another run: {}; resume with the same data and settings, or start anew "
+           "{} is from another run: {}; resume with the same data and settings, or start again "
            "without {} (to keep its weights, give it to {}, and save under another name)",
            path_.string(), changes, option("resume", true), option("weights"));
     position = position_from(run);
     if (run.at("plan") != kernels_ && !position.finished)
       warn(
-          "the run began on another device or with another plan, so its result will differ by "
+          "the run began on another device or with other kernels, so its result will differ by "
           "rounding");
   } catch (const json::exception&) {
-    file.damaged("its record of the run cannot be read");
+    file.damaged("the state of its run cannot be read");
   }
   file.read_records(model);
   file.read_weights(model.shape_graph.weights, model.values);
@@ -138,7 +139,7 @@ std::filesystem::path Checkpoint::of_member(std::filesystem::path first, std::si
   return member == 1 || first.empty() ? first : first += fmt::format(".{}", member);
 }
 
-void Checkpoint::make_way(const std::filesystem::path& path, const Warn& warn) {
+void Checkpoint::clear_for_new_run(const std::filesystem::path& path, const Warn& warn) {
   std::error_code error;
   const auto members_at = [&](const std::filesystem::path& first) {
     std::vector<std::size_t> members;
@@ -152,7 +153,7 @@ void Checkpoint::make_way(const std::filesystem::path& path, const Warn& warn) {
       const json run = json::parse(Safetensors(of_member(path, member)).metadata.at(run_key));
       return run.at("finished") && run.value("members", 1U) <= members.size();
     } catch (const std::exception&) {
-      return false;  // whatever it is, it is not Convlet's to delete
+      return false;  // not a checkpoint, so it must not be deleted
     }
   };
   if (std::ranges::all_of(members, is_finished)) {
@@ -172,7 +173,7 @@ void Checkpoint::make_way(const std::filesystem::path& path, const Warn& warn) {
     warn(fmt::format("{} was not a checkpoint, and is now {}", path.string(), aside));
   else if (warn)
     warn(fmt::format(
-        "an unfinished run's checkpoint is now {}{}; to go on with that run, rename it "
+        "an unfinished run's checkpoint is now {}{}; to continue that run, rename it "
         "back and add {}",
         aside, members.size() > 1 ? ", with its members' beside it" : "", option("resume", true)));
 }

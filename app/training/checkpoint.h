@@ -1,5 +1,6 @@
-// A checkpoint is the model of the last epoch that was kept, with all else that a run needs to go
-// on. Random numbers need nothing: they are drawn from the seed and the step.
+// A checkpoint is a model file with the weights of the last kept epoch, plus the current weights,
+// the optimizer state and the position in the run. It has no random state, since random numbers are
+// computed from the seed and the step.
 #pragma once
 
 #include <array>
@@ -8,7 +9,6 @@
 
 #include "app/model_file/model_file.h"
 #include "convlet/train.h"
-#include "model/optimizer.h"
 
 namespace convlet {
 
@@ -18,20 +18,21 @@ struct Position {
   int kept_epoch = 0;
   bool finished = false;
 
-  /// The epoch under way.
+  /// The epoch in progress.
   struct Partial {
     int images = 0;
     double loss_sum = 0;
     double right = 0;
-    std::array<float, 2>
-        on_device{};  // more of those two, which rounds differently if fetched sooner
+    /// The parts of those two sums that are still on the device. They are stored apart, since
+    /// adding them early would change the rounding.
+    std::array<float, 2> on_device{};
     double seconds = 0;
     double loading_seconds = 0;
   } partial;
 
-  /// Of weights that were trained before, on the validation images.
+  /// The validation score of the starting weights, if those were trained before.
   std::optional<Score> starting_point{};
-  // The run's own loss on the validation images, with its class weights and label smoothing.
+  // Validation losses, computed with the run's class weights and label smoothing.
   double starting_loss = 0;
   double kept_loss = 0;
 };
@@ -63,14 +64,15 @@ class Checkpoint {
   using Warn = std::function<void(const std::string&)>;
   /// Fails if the settings differ. If there is no file, it warns and returns the start of a run.
   Position resume(ModelState& model, Memory& memory, const Warn& warn) const;
-  /// For a run that starts anew. An unfinished run's files, those of its members too, are kept
-  /// under other names.
-  static void make_way(const std::filesystem::path& path, const Warn& warn);
-  /// That of an ensemble's member, from 1, where `first` is the first member's.
+  /// Clears the path for a new run. The checkpoints of a finished run are deleted, and those of an
+  /// unfinished run are renamed, with those of its members.
+  static void clear_for_new_run(const std::filesystem::path& path, const Warn& warn);
+  /// The checkpoint path of an ensemble's member, counted from 1. `first` is that of member 1.
   static std::filesystem::path of_member(std::filesystem::path first, std::size_t member);
 
  private:
-  /// Calls visit(name, weight, location) for each tensor of a run's memory that its model lacks.
+  /// Calls visit(name, weight, location) for each tensor that is stored besides the model's
+  /// weights.
   void for_each_tensor(const ModelState& model, const Position& position, const auto& visit) const;
 
   std::filesystem::path path_;

@@ -8,8 +8,9 @@
 namespace convlet {
 namespace {
 
-/// Past this many times the image's bytes, reading them back costs about what computing them does.
-constexpr int most_growth = 16;
+/// Features are cached only up to this many times the image's size. Beyond that, reading them back
+/// is about as slow as computing them.
+constexpr int max_feature_ratio = 16;
 
 Graph features_graph(const Architecture& architecture, int size, DType pixels) {
   Network network = build_network(architecture, Mode::evaluate, size, pixels);
@@ -20,7 +21,7 @@ Graph features_graph(const Architecture& architecture, int size, DType pixels) {
 
 Workload features_workload(const Architecture& architecture, const Dataset::Impl& data,
                            std::size_t feature_bytes, const OpenDevice& open) {
-  // On a CPU, more would only push the activations out of its caches.
+  // On a CPU, a larger batch would only push the activations out of the caches.
   const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
   const int images_at_a_time = open.device->is_host() ? std::min(4 * threads, 32) : 32;
   return {.batch_size = images_at_a_time,
@@ -42,7 +43,7 @@ int width_of_features(const ModelState& model) {
   return model.shape_graph.features.value_or(Stage{}).result.type.size();
 }
 
-Splits room_for_features(const ModelState& model, const Dataset::Impl& data,
+Splits allocate_features(const ModelState& model, const Dataset::Impl& data,
                          const TrainOptions& options) {
   Splits features;
   for (std::size_t i = 0; i < features.size(); ++i) {
@@ -86,13 +87,13 @@ std::optional<Splits> compute_features(const ModelState& model, const Dataset::I
                                        const TrainOptions& options, OpenDevice& open) {
   if (!model.shape_graph.features || open.device->real_bytes() != sizeof(float) ||
       width_of_features(model) * sizeof(float) >
-          most_growth * bytes_of(data.dtype()) * model.architecture.image.size())
+          max_feature_ratio * bytes_of(data.dtype()) * model.architecture.image.size())
     return std::nullopt;
   Splits features;
   try {
-    features = room_for_features(model, data, options);
+    features = allocate_features(model, data, options);
   } catch (const Error&) {
-    return std::nullopt;  // there is no room, but the run can do without them
+    return std::nullopt;  // there is no room, but the run works without the cache
   }
   fill_features(features, model, data, options, open);
   return features;
@@ -100,7 +101,7 @@ std::optional<Splits> compute_features(const ModelState& model, const Dataset::I
 
 Splits features_of(const ModelState& model, const Dataset::Impl& data, const TrainOptions& options,
                    OpenDevice& open) {
-  Splits features = room_for_features(model, data, options);
+  Splits features = allocate_features(model, data, options);
   fill_features(features, model, data, options, open);
   return features;
 }

@@ -175,7 +175,7 @@ TrainResult train_head_first(ModelState& model, const Partition& partition,
       options.checkpoint.resume && std::filesystem::exists(options.checkpoint.path, ignored))
     return fine_tune(model, partition, options);
   if (!options.checkpoint.path.empty() && leads(options.device.processes))
-    Checkpoint::make_way(options.checkpoint.path, options.callbacks.on_warning);
+    Checkpoint::clear_for_new_run(options.checkpoint.path, options.callbacks.on_warning);
 
   const BaseFeatures& features =
       shared ? *shared : shared.emplace(base_features(model, data, options));

@@ -9,14 +9,14 @@
 
 namespace convlet {
 
-/// Puts an epoch's batches together. If that takes reading or augmenting, the next batch is made
-/// while this one is trained on.
+/// Assembles an epoch's batches. If that needs disk reads or augmentation, the next batch is
+/// prefetched on another thread.
 class Loader {
  public:
   /// It keeps references to `order` and `plan`. `order` may change only between epochs.
   Loader(const Selection& order, const TrainPlan& plan, ProcessGroup* processes, int threads);
 
-  /// The pixels of this rank's share of a batch of `order`. They last until the next call.
+  /// The pixels of this rank's share of a batch of `order`. They are valid until the next call.
   std::span<const std::uint8_t> batch(int epoch, int first, int size);
 
  private:

@@ -25,7 +25,7 @@ bool is_interrupted(const auto& work) try {
 
 OpenDevice open_for_training(const DeviceOptions& options) {
   OpenDevice open = open_device(options);
-  // Ranks would have to agree, and so keep their cards.
+  // Under MPI all ranks would have to agree on a switch to the CPU, so they stay on their GPUs.
   open.may_prefer_cpu = options.name == "auto" && options.processes == nullptr;
   return open;
 }
@@ -104,19 +104,19 @@ class Loop {
                                                  kernel_signature(run_.engine().fit, open_.info),
                                                  run_.update_rule().buffers(), plan_.members);
     const auto warn_of = [this](const std::string& message) {
-      if (leads(processes())) warn(message);  // the checkpoint knows only that rank's plan
+      if (leads(processes())) warn(message);  // the checkpoint stores only rank 0's kernels
     };
     if (options_.checkpoint.resume)
       position() = checkpoint.resume(model_, run_.engine().memory, warn_of);
     else if (leads(processes()))
-      Checkpoint::make_way(options_.checkpoint.path, warn_of);
+      Checkpoint::clear_for_new_run(options_.checkpoint.path, warn_of);
   }
 
-  /// No weights are ever sent: the ranks start alike, and make the same updates.
+  /// Weights are never sent between ranks, so all must start from the same state.
   void check_ranks_start_alike() {
     require_same(processes(),
                  fmt::format("{} {}", settings(), data_[Split::test].images.checksum()),
-                 "the data, the model or the recipe");
+                 "the data, the model or the hyperparameters");
     require_same(processes(),
                  fmt::format("{} {}", position().epochs.size(), position().partial.images),
                  "the checkpoint");
@@ -128,9 +128,9 @@ class Loop {
     const EpochResult done = run_.end_epoch(validation);
     const int patience = plan_.early_stopping;
     const double loss = validation ? loss_to_compare(*validation) : 0;
-    const bool loses_to_start =
+    const bool is_worse_than_start =
         position().starting_point && !plan_.keep_last && loss > position().starting_loss;
-    if (!loses_to_start &&
+    if (!is_worse_than_start &&
         (patience <= 0 || position().kept_epoch < 1 || loss < position().kept_loss)) {
       run_.keep_weights();
       position().kept_loss = loss;
@@ -139,32 +139,33 @@ class Loop {
     model_.history.push_back({{done.score, done.loss}, done.validation});
     position().finished = done.epoch >= plan_.epochs ||
                           (patience > 0 && done.epoch - position().kept_epoch >= patience);
-    // The file holds every epoch's record, so writing it each time would take time in their square.
-    // A table's epoch takes less time than one write does.
+    // A checkpoint holds every epoch's results, so always saving would cost O(epochs²), and a
+    // table's epoch is faster than one save. There, skip it if saving would cost over 5% of the
+    // time.
     if ((done.epoch <= 100 && !model_.is_table()) || position().finished ||
         since_saved_.seconds() >= 20 * seconds_to_save_)
       save();
     if (options_.callbacks.on_epoch) options_.callbacks.on_epoch(done);
-    warn_if_loading_bounds(done);
+    warn_if_loading_is_slow(done);
   }
 
   double loss_to_compare(const Validation& validation) const {
-    return run_.partition().has_old_hold_out ? validation.score.loss : validation.own_loss;
+    return run_.partition().has_old_hold_out ? validation.score.loss : validation.training_loss;
   }
 
   /// Skips the baseline if the starting weights were never trained for this, and are at chance.
   void measure_starting_point() {
     const std::optional<Validation> start = model_.origin.empty() ? std::nullopt : run_.validate();
-    if (!start || !std::isfinite(start->own_loss)) return;
+    if (!start || !std::isfinite(start->training_loss)) return;
     const Selection& images = run_.partition().validation;
     const double chance = run_.targets().chance(images);
-    const double luck = std::sqrt(chance * (1 - chance) / images.size());
-    if (model_.history.empty() && start->score.value <= chance + 3 * luck) return;
+    const double standard_error = std::sqrt(chance * (1 - chance) / images.size());
+    if (model_.history.empty() && start->score.value <= chance + 3 * standard_error) return;
     position().starting_point = start->score;
     position().starting_loss = loss_to_compare(*start);
   }
 
-  /// The starting weights were kept, so the training samples are still new to them.
+  /// For a run that kept its starting weights, which have not seen the training samples.
   void record_only_the_hold_out() {
     SplitRecord run = run_.partition().record;
     run.trained = run.related = {};
@@ -190,7 +191,7 @@ class Loop {
     const Stopwatch watch;
     Position::Partial& partial = position().partial;
     if (partial.images > 0) run_.engine().memory.read(Region::results, partial.on_device);
-    // Such a step is about to be reported, and the last checkpoint is worth more.
+    // If the loss is not finite, the run is about to fail. Keep the last good checkpoint.
     if (std::isfinite(partial.on_device[0]))
       checkpoint_.value().save(model_, position(), run_.engine().memory);
     since_saved_ = {};
@@ -204,25 +205,25 @@ class Loop {
     const Selection& images = validated ? run_.partition().validation : run_.partition().training;
     const double accuracy = validated ? kept.validation.value_or(Score{}).value : kept.score;
     const double chance = run_.targets().chance(images);
-    // Rare labels may be ranked well, and yet never pass a half.
+    // This test is only for classes: a rare label can be ranked well and still never exceed 0.5.
     if (!model_.task().format.is_class_index ||
         accuracy > chance + std::sqrt(chance * (1 - chance) / images.size()))
       return;
-    warn(
-        fmt::format("the model is no better than chance: it gets {:.1f}% of the {} images right, "
-                    "and always giving the commonest answer gets {:.1f}%; check the labels with "
-                    "`convlet data --preview`, then try more {} or another {}",
-                    100 * accuracy, validated ? "validation" : "training", 100 * chance,
-                    option("epochs"), option("learning_rate")));
+    warn(fmt::format(
+        "the model is no better than chance: it gets {:.1f}% of the {} images right, "
+        "and always predicting the most common class gets {:.1f}%; check the labels with "
+        "`convlet data --preview`, then try more {} or another {}",
+        100 * accuracy, validated ? "validation" : "training", 100 * chance, option("epochs"),
+        option("learning_rate")));
   }
 
-  void warn_if_loading_bounds(const EpochResult& epoch) {
+  void warn_if_loading_is_slow(const EpochResult& epoch) {
     loading_seconds_ += epoch.loading_seconds;
     seconds_ += epoch.seconds;
     if (warned_ || model_.is_table() || seconds_ < 1 || loading_seconds_ < seconds_ / 3) return;
     warned_ = true;
     warn(fmt::format(
-        "loading, not compute, bounds this run: {:.0f}% of its time goes on waiting for images; {}",
+        "data loading is the bottleneck: {:.0f}% of the time is spent waiting for images; {}",
         100 * loading_seconds_ / seconds_,
         plan_.augments() ? "augment less, or use more " + option("threads").text()
         : data_[Split::train].images.on_disk()

@@ -5,14 +5,15 @@
 
 namespace convlet {
 
-/// What a run takes over from other runs.
+/// What a run reuses from earlier runs.
 struct RunExtras {
   SharedFeatures features{};
-  Fitted from_folds{};  // for the weights that it ends with
+  Fitted from_folds{};  // fitted on the folds, and given to the final weights
 };
 
-/// One run of epochs, with its checkpoints and its test. It knows nothing of folds or head_first.
-/// `data` is the partition's, or the features of that.
+/// The training loop: one network's epochs, with its checkpoints and its test. Every fold, trial,
+/// ensemble member and stage of fine-tuning runs through it. `data` is the partition's data, or the
+/// cached features of that data.
 TrainResult run_epochs(ModelState& model, const Dataset::Impl& data, const Partition& partition,
                        const TrainOptions& options, const RunExtras& extras = {});
 

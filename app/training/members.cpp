@@ -8,13 +8,13 @@
 namespace convlet {
 namespace {
 
-/// Far from the seeds of other runs, which tend to be 1, 2 and 3.
+/// Spread out, so that members do not share seeds with runs that use the seeds 1, 2 and 3.
 std::uint64_t seed_of(std::uint64_t seed, std::size_t member) {
   return seed + member * 0x9E3779B97F4A7C15;
 }
 
-/// What has been learnt or is frozen stays, and all else starts anew.
-ModelState with_other_start(ModelState model, std::uint64_t seed) {
+/// Draws new random weights, except for those that are pretrained or frozen.
+ModelState reinitialized(ModelState model, std::uint64_t seed) {
   const WeightValues fresh = model.random_values(seed);
   const std::span<const Weight> weights = model.shape_graph.weights;
   const std::size_t kept = model.origin.empty() ? 0 : model.shape_graph.backbone_weights;
@@ -24,7 +24,7 @@ ModelState with_other_start(ModelState model, std::uint64_t seed) {
   return model;
 }
 
-TrainOptions options_of(std::size_t member, std::size_t count, const TrainOptions& all) {
+TrainOptions options_for_member(std::size_t member, std::size_t count, const TrainOptions& all) {
   TrainOptions options = all;
   options.seed = seed_of(all.seed, member);
   options.members = static_cast<int>(count);
@@ -37,7 +37,7 @@ TrainOptions options_of(std::size_t member, std::size_t count, const TrainOption
   if (member == 0) return options;
   options.summarize_features = false;
   options.folds = 0;
-  options.callbacks.on_warning = {};  // the first has given them
+  options.callbacks.on_warning = {};  // they would repeat the first member's
   return options;
 }
 
@@ -51,7 +51,7 @@ TrainResult train_members(ModelState& model, const Partition& partition,
   const std::size_t trained_before = model.members.size();
   std::vector<ModelState> others = std::exchange(model.members, {});
   while (others.size() + 1 < count)
-    others.push_back(with_other_start(model, seed_of(options.seed, others.size() + 1)));
+    others.push_back(reinitialized(model, seed_of(options.seed, others.size() + 1)));
 
   std::size_t done = 0;  // of the others
   const auto rejoin = [&] {
@@ -59,17 +59,18 @@ TrainResult train_members(ModelState& model, const Partition& partition,
                  others.end());
     model.members = std::move(others);
     if (options.epochs == 0 && done <= trained_before) return;
-    // The first member holds what is about them all, even if it has kept its own weights.
+    // The first member stores the ensemble's calibration and split record, so update those even if
+    // its own weights did not change.
     model.fitted.calibration.reset();
     model.fitted.out_of_fold = {};
     if (options.epochs != 0 && !model.members.empty()) model.record.add(partition.record);
   };
   TrainResult result;
   try {
-    result = train_one(model, options_of(0, count, options));
+    result = train_one(model, options_for_member(0, count, options));
     while (!result.interrupted && done < others.size()) {
       result.interrupted =
-          train_one(others[done], options_of(done + 1, count, options)).interrupted;
+          train_one(others[done], options_for_member(done + 1, count, options)).interrupted;
       done += result.interrupted ? 0 : 1;
     }
   } catch (...) {

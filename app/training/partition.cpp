@@ -7,8 +7,8 @@
 namespace convlet {
 namespace {
 
-void tell_of_clusters(const Partition& partition, SampleIndex& index, const SplitRecord& record,
-                      const TrainOptions& options) {
+void report_groups_and_duplicates(const Partition& partition, SampleIndex& index,
+                                  const SplitRecord& record, const TrainOptions& options) {
   const Dataset::Impl& data = *partition.data;
   const Selection all = index.labelled(Split::train);
   const int clusters = ClusterSizes(all).count;
@@ -22,11 +22,12 @@ void tell_of_clusters(const Partition& partition, SampleIndex& index, const Spli
                         : ""));
   else if (clusters < all.size())
     options.callbacks.note(
-        fmt::format("{} {} are duplicates of others, and stay on their side of every split",
+        fmt::format("{} {} are duplicates of others, and stay with them in every split",
                     all.size() - clusters, data.samples_are()));
   if (index.all_alike() > 0)
     options.callbacks.warn(fmt::format(
-        "{} {} are nearly alike, which is too many to take for duplicates; if they come from a few "
+        "{} {} are nearly identical, which is too many to treat as duplicates; if they come from a "
+        "few "
         "recordings, name those with {} or {}",
         index.all_alike(), data.samples_are(), option("group"), option("group_pattern")));
   if (options.validation_split == 0 || partition.validation.size() > 0) return;
@@ -92,7 +93,7 @@ Partition partition_for(const ModelState& model, const Dataset::Impl& data,
       history.keys_of(partition.validation_source, partition.unseen_validation);
   for (int i = 0; options.folds > 0 && i < all.size(); ++i)
     partition.keys.push_back(history.index.keys.stored(i));
-  tell_of_clusters(partition, history.index, model.record, options);
+  report_groups_and_duplicates(partition, history.index, model.record, options);
   return partition;
 }
 

@@ -5,8 +5,8 @@
 namespace convlet {
 namespace {
 
-/// Work is counted in forward passes of ConvNeXt at 224 pixels, of which two cores do some 15 a
-/// second. Each stage gets about this many.
+/// Work is counted in forward passes of ConvNeXt at 224 pixels, of which two cores do about 15 a
+/// second. This is the budget for each stage.
 constexpr double work_budget = 6000;
 
 double work_of(std::size_t images, ImageShape shape) {
@@ -45,7 +45,8 @@ TrainOptions head_recipe(const TrainOptions& asked) {
   return options;
 }
 
-// With few images, fine-tuning loses to the head, and too few are held out to tell.
+// With few images, fine-tuning does worse than the head alone, and the validation set is too small
+// to detect that.
 bool fine_tuning_pays(const ModelState& model, const Dataset::Impl& data,
                       const TrainOptions& asked) {
   if (asked.augments()) return true;
@@ -59,7 +60,7 @@ TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& da
   if (!asked.epochs)
     asked.epochs = static_cast<int>(std::clamp(affordable_epochs(model, data), 1.0, 2.0));
   if (!asked.augments()) {
-    // A mirror image may be of another class, and a number may be where something lies.
+    // Only shift, since flipping can change the class. Not even that if a target may be a position.
     if (model.task().defaults.shifts_photos)
       asked.augmentation = Augmentation{.shift = data.shape.height / 16};
     asked.learning_rate.reset();

@@ -1,5 +1,5 @@
-// What to train on photos when no model is named, and how. Every choice here is made from the data
-// and the options, so that any machine makes the same.
+// What to train on photos when no model is named, and how. Every choice depends only on the data
+// and the options, so it is the same on any machine.
 #pragma once
 
 #include <optional>
@@ -11,23 +11,23 @@
 namespace convlet {
 
 constexpr int photo_batch_size = 32;
-/// Measured, with the update of every weight.
+/// The measured cost of one training step on all weights, in forward passes.
 constexpr double forward_passes_in_a_step = 4;
 
-/// Small photos are enlarged, but not so far as to cost more and show nothing more.
+/// Twice the photos' shorter side, rounded up to a multiple of 32 and clamped to [96, 224].
 ImageShape shape_on_base(const Photos& photos);
-/// The most accurate, unless it would take too long. Null if the limit leaves no room for any.
+/// The most accurate backbone that is fast enough. Null if none fits the memory limit.
 const Base* base_for(const Photos& photos, ImageShape shape, const DeviceOptions& device);
 
-/// The recipe's options go to the head, unless augmentation asks for fine-tuning.
+/// The user's hyperparameters apply to the head. With augmentation they apply to fine-tuning.
 TrainOptions head_recipe(const TrainOptions& asked);
-/// The model's head has been fitted.
+/// Whether to fine-tune the whole model, once its head has been fitted.
 bool fine_tuning_pays(const ModelState& model, const Dataset::Impl& data,
                       const TrainOptions& asked);
 TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& data,
                                 TrainOptions asked);
 
-// Without a base.
+// For training from scratch, without a pretrained backbone.
 constexpr const char* scratch_model = "photo-cnn";
 constexpr Augmentation scratch_augmentation{.crop = 0.25, .flip = true, .rotate = 30};
 constexpr double scratch_label_smoothing = 0.1;

@@ -60,7 +60,7 @@ TrainingSizes sizes_of(const Partition& split, const TrainingSplit& summarized,
           {summarized.training.size(), summarized.validation.size()}};
 }
 
-/// On the CPU, loading takes its cores from the kernels.
+/// On the CPU, loading competes with the kernels for cores, so it gets a quarter of them.
 int loading_threads(const OpenDevice& open) {
   const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
   return open.device->is_host() ? divide_up(threads, 4) : threads;
@@ -129,7 +129,7 @@ TrainProgress Run::progress() const {
 void Run::order_images() {
   const Position::Partial& partial = position.partial;
   if (partial.images < 0 || partial.images >= order_.size() || partial.images % batch_size_ != 0)
-    fail("{} is damaged: it stops at no step of this run; leave out {}",
+    fail("{} is damaged: its position is not a step of this run; leave out {}",
          options_.checkpoint.path.string(), option("resume", true));
   ordered_for_ = epoch();
   images_at_peek_ = 0;
@@ -180,7 +180,7 @@ void Run::peek_at_totals() {
   const Position::Partial& partial = position.partial;
   std::array<float, 2> totals{};
   engine_.memory.peek(Region::results, totals);
-  // Those are from the last peek, if this epoch has had one.
+  // A peek returns the totals as of the previous peek, so the first of an epoch has none.
   if (const int images = std::exchange(images_at_peek_, partial.images); images > 0) {
     if (!std::isfinite(totals[0])) diverged(epoch());
     mean_loss_ = (partial.loss_sum + totals[0]) / images;

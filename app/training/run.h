@@ -17,19 +17,19 @@ namespace convlet {
 
 struct Validation {
   Score score;
-  double own_loss = 0;  // with the run's class weights and label smoothing
+  double training_loss = 0;  // with the run's class weights and label smoothing
 };
 
-/// The steps of one call of train(): its plans, its memory and its place in the schedule.
+/// Executes the steps of one run. It owns the device's memory and the position in the schedule.
 class Run {
  public:
-  /// Of the options it uses none of the hyperparameters, which are the plan's.
+  /// The hyperparameters come from `plan`, and the device and the callbacks from `options`.
   Run(ModelState& model, const Dataset::Impl& data, const Partition& partition,
       const TrainPlan& plan, const TrainOptions& options, OpenDevice& open,
       SharedFeatures features = {});
 
   const UpdateRule& update_rule() const { return update_rule_; }
-  /// Of the images, or of their features.
+  /// It refers to the cached features, if there are any.
   const Partition& partition() const { return partition_; }
   Engine& engine() { return engine_; }
   const Targets& targets() const { return *targets_; }
@@ -37,18 +37,18 @@ class Run {
   /// Trains on the next batch. False if that was the epoch's last.
   bool step();
   TrainProgress progress() const;
-  /// Alone, that is `wished`. A process group stops a step after any of its ranks has wished to.
+  /// Returns `wished` in a single process. A process group stops one step after any rank asks to.
   bool agree_to_stop(bool wished) { return exchange_ ? exchange_->agree_to_stop(wished) : wished; }
-  /// Of the weights as they are now. None if there are no validation images.
+  /// Validates the current weights. None if there are no validation images.
   std::optional<Validation> validate();
   /// Moves on to the next epoch.
   EpochResult end_epoch(const std::optional<Validation>& validation);
-  /// Gives the model the weights as they are now, if they are finite.
+  /// Copies the current weights to the model. Throws Diverged if they are not finite.
   void keep_weights();
 
-  // These are of the model's weights. No step may follow.
+  // These two load the model's weights onto the device, so no step may follow them.
   void summarize_features();
-  /// Of the partition's validation or test samples.
+  /// `samples` are the partition's validation or test samples.
   Outcomes outcomes_of(const Selection& samples, const std::function<bool()>& should_stop = {});
 
   Position position;
@@ -56,7 +56,7 @@ class Run {
  private:
   int epoch() const { return static_cast<int>(position.epochs.size()) + 1; }
   void order_images();
-  /// Its images are those of order_ from `first` on.
+  /// The batch is order_[first, first + size).
   void train_on_batch(int first, int size);
   void fetch_totals();
   void peek_at_totals();
@@ -77,7 +77,7 @@ class Run {
   Partition partition_;
   TrainingSplit summarized_;
   Selection order_;
-  int ordered_for_ = 0;  // the epoch
+  int ordered_for_ = 0;  // the epoch that order_ was shuffled for
 
   Workload workload_;
   int batch_size_;  // of all ranks together

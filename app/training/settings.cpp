@@ -6,6 +6,7 @@
 #include <map>
 
 #include "app/options/table.h"
+#include "app/tasks/registry.h"
 #include "runtime/plan/chain.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -67,7 +68,7 @@ Metadata migrated(Metadata stored) {
   if (stored.contains("--epochs")) stored = from_flag_names(std::move(stored));
   // An option that was added after the file was written had its default value.
   stored.merge(hyperparameter_settings({}));
-  stored.try_emplace("objective", to_string(ModelOptions{}.objective));
+  stored.try_emplace("objective", to_string(default_objective));
   return stored;
 }
 

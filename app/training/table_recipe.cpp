@@ -19,13 +19,13 @@ struct Candidate {
   double weight_decay;
 };
 
-/// From what suits a few noisy rows, which are soon learnt by heart, to what suits clean ones.
+/// From the strongest regularization, for few noisy rows, to the weakest, for clean data.
 constexpr std::array<Candidate, 7> candidates{
     {{400, 20}, {400, 12}, {400, 7}, {500, 4}, {700, 2}, {1500, 0.5}, {4000, 0.01}}};
 constexpr Candidate for_too_few_rows = candidates[4];
 
-/// More rows bear more steps and need less decay.
-double stretch_for(const Partition& partition) {
+/// With more rows, steps are multiplied by this and the weight decay is divided by it.
+double size_factor(const Partition& partition) {
   return std::max(std::sqrt(partition.training.size() / 2000.0), 1.0);
 }
 
@@ -35,9 +35,9 @@ int epochs_for(double steps, int rows, const TrainOptions& options) {
   return std::clamp(static_cast<int>(std::lround(steps / steps_per_epoch)), 1, 2000);
 }
 
-TrainOptions following(Candidate candidate, double stretch, int rows, TrainOptions options) {
-  options.epochs = epochs_for(candidate.steps * stretch, rows, options);
-  options.weight_decay = std::round(1000 * candidate.weight_decay / stretch) / 1000;
+TrainOptions with_candidate(Candidate candidate, double factor, int rows, TrainOptions options) {
+  options.epochs = epochs_for(candidate.steps * factor, rows, options);
+  options.weight_decay = std::round(1000 * candidate.weight_decay / factor) / 1000;
   return options;
 }
 
@@ -51,7 +51,7 @@ double loss_of(std::span<const JudgedFold> folds) {
 Candidate best_in_trials(const ModelState& model, const Partition& partition, TrainOptions trial) {
   trial.folds = std::min(ClusterSizes(partition.unseen_training).count, usual_folds);
   if (partition.training.size() < 20 || trial.folds < 2) return for_too_few_rows;
-  // A step takes less time than a GPU does to start one.
+  // These steps are shorter than a GPU's launch overhead.
   if (trial.device.name != "reference") trial.device.name = "cpu";
   const int rows_in_fold = std::max(partition.training.size() / trial.folds, 1);
   const int rows = partition.training.size() - rows_in_fold;
@@ -63,7 +63,7 @@ Candidate best_in_trials(const ModelState& model, const Partition& partition, Tr
         {trial.folds, divide_up(2000, rows_in_fold), candidates.back().steps / candidate.steps});
     std::vector<JudgedFold> folds;
     cross_validate(model, *partition.data, partition,
-                   following(candidate, stretch_for(partition), rows, trial), used,
+                   with_candidate(candidate, size_factor(partition), rows, trial), used,
                    [&](const JudgedFold& fold, Sampler&) { folds.push_back(fold); });
     const double loss = loss_of(folds);
     const double least = of_best.empty() ? INFINITY : loss_of(std::span(of_best).first(used));
@@ -78,23 +78,23 @@ Candidate best_in_trials(const ModelState& model, const Partition& partition, Tr
 TrainOptions table_recipe(const ModelState& model, const Partition& partition, TrainOptions asked) {
   if (asked.epochs) return asked;
   const int rows = partition.training.size();
-  const double stretch = stretch_for(partition);
+  const double factor = size_factor(partition);
   const bool is_usual = asked.optimizer == Optimizer::adamw &&
                         asked.schedule == Schedule::one_cycle &&
                         !model.has_learnt(model.shape_graph.weights);
   if (is_usual) asked.learning_rate = asked.learning_rate.value_or(0.01);
 
-  // A run goes on as it began, even where rounding would choose otherwise.
+  // A resumed run keeps its plan. On another machine, rounding could change the best trial.
   if (const std::optional<StoredRun> resumed = run_to_resume(asked.checkpoint)) {
     asked.epochs = resumed->plan.epochs;
     if (is_usual && !asked.weight_decay) asked.weight_decay = resumed->plan.weight_decay;
     return asked;
   }
   if (!is_usual || asked.weight_decay) {
-    asked.epochs = epochs_for(candidates.back().steps * stretch, rows, asked);
+    asked.epochs = epochs_for(candidates.back().steps * factor, rows, asked);
     return asked;
   }
-  asked = following(best_in_trials(model, partition, asked), stretch, rows, asked);
+  asked = with_candidate(best_in_trials(model, partition, asked), factor, rows, asked);
   asked.callbacks.note(fmt::format("{} and {} suit the training rows",
                                    option("epochs", asked.epochs.value_or(0)),
                                    option("weight_decay", asked.weight_decay.value_or(0))));

@@ -45,7 +45,7 @@ class Saver {
  public:
   Saver(const ModelState& model, const TrainOptions& options) : model_(model), options_(options) {}
 
-  /// A head is worth having before fine-tuning ends, but never in place of an earlier model.
+  /// Saves the fitted head in case fine-tuning is interrupted, but never over an existing file.
   void save_unfinished() {
     std::error_code ignored;
     if (!is_writer() || std::filesystem::exists(options_.output.path, ignored)) return;
@@ -74,19 +74,19 @@ class Saver {
 /// One network or an ensemble, with any folds.
 TrainResult train_networks(ModelState& model, const Partition& partition,
                            const TrainOptions& options, MeasuredFolds& first_folds) {
-  // Members that were trained apart have bases of their own.
-  const bool shares_base = model.members.empty();
+  // Members that were trained before may have different backbones, and so cannot share features.
+  const bool shares_backbone = model.members.empty();
   const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
-  std::optional<BaseFeatures> of_base;
+  std::optional<BaseFeatures> backbone_features;
   const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
-    if (!shares_base) {
+    if (!shares_backbone) {
       *frozen = std::nullopt;
-      of_base.reset();
+      backbone_features.reset();
     }
     MeasuredFolds own_folds;
     MeasuredFolds& folds = &one == &model ? first_folds : own_folds;
     if (recipe.head_first && recipe.epochs != 0)
-      return train_head_first(one, partition, recipe, of_base, folds);
+      return train_head_first(one, partition, recipe, backbone_features, folds);
     folds = measure_folds(one, *partition.data, partition, recipe);
     return run_epochs(one, *partition.data, partition, recipe, {frozen, folds.fitted});
   };
@@ -106,7 +106,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   }
   TrainOptions options = asked;
   if (asked.folds > 0) options.validation_split = 0;
-  // A model is saved before its test, unless its run is not the last thing to change it.
+  // Save the model before its test, unless something changes it after the training loop.
   const bool is_saved_by_its_run = asked.members == 1 && model.members.empty() &&
                                    !asked.head_first && !model.task().training.has_final_fit();
   Saver saver(model, asked);
@@ -118,7 +118,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
   TrainResult result;
   try {
     const Partition partition = partition_for(model, data, options);
-    // A run from an earlier release goes on with the scales that it began with.
+    // A checkpoint from an older release resumes with the normalization that it stored.
     if (partition.has_old_hold_out && std::exchange(model.has_provisional_scales, false))
       model.normalization = ModelFile(options.checkpoint.path).model().normalization;
     fit_scales(model, data, partition.training);
@@ -133,7 +133,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     if (result.interrupted) return result;
 
     measure_with_passes(model, partition, options, result);
-    // The folds do not speak for an ensemble, or for a head that was fine-tuned afterwards.
+    // The folds' results do not apply to an ensemble, or to a model that was fine-tuned afterwards.
     if (!result.summary && !folds.right.empty() && !model.fitted.out_of_fold.samples.empty())
       result.summary = model.task().training.summary(
           partition.training.with(folds.images), folds.right, Split::train, result, model, options);

@@ -21,20 +21,19 @@ struct ModelOptions {
   std::function<void(const std::string&)> on_warning{};
   /// Standardizes each channel by the training images' mean and standard deviation.
   bool normalize = false;
-  /// Or by these, with pixels from 0 to 1: one number, or one for each channel.
+  /// Or standardizes by these, for pixels from 0 to 1: one number, or one for each channel.
   std::vector<double> mean{};
   std::vector<double> standard_deviation{};
-  /// Layers to put on the model's backbone, in place of those from its global_avgpool or flatten
-  /// on.
+  /// Layers that replace the model's own, starting at its global_avgpool or flatten.
   std::string head{};
-  /// The bytes of such a file of weights, which `weights` then only names in messages.
+  /// The contents of a weights file. If set, `weights` is only its name in messages.
   std::shared_ptr<const std::string> weights_bytes{};
   /// For a model that is made without data. Its `classes` then name the labels or the targets.
   ObjectiveKind objective = ObjectiveKind::classification;
 };
 
-/// The options of an import that nothing confirmed, with the values that were taken, such as
-/// {"pixel_range", "0,1"}. Whatever uses the model warns of them, until it is trained.
+/// The import options whose values were guessed, such as
+/// {"pixel_range", "0,1"}. Using the model gives a warning about them, until it is trained.
 using ImportAssumptions = std::map<std::string, std::string>;
 
 /// A trained network, as an importer finds it in another framework's file.
@@ -50,8 +49,8 @@ struct ModelParts {
   Resize resize = Resize::stretch;
   bool invert = false;
   NumberScale number_scale = NumberScale::pixels;
-  /// For regression, the network ends with the targets' means, and then as many zeros for their
-  /// noise, which calibrating or training finds.
+  /// For regression, the network ends with the targets' means, followed by a zero for each target's
+  /// noise. Calibration or training fits the noise later.
   ObjectiveKind objective = ObjectiveKind::classification;
   Resample resample = Resample::bilinear;
   /// If it was trained on centred glyphs. `dark_ink` describes images after `invert` is applied.

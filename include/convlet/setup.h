@@ -1,4 +1,4 @@
-/// From the name of a data set to all that train() needs, as `convlet train` chooses it.
+/// Opens data and chooses a model and hyperparameters for it, as `convlet train` does.
 #pragma once
 
 #include <optional>
@@ -10,8 +10,8 @@
 namespace convlet {
 
 struct SetupOptions {
-  /// As for Model::create. If it is empty, with no weights or head either, it is chosen by the
-  /// data: for photos a pretrained base, whose weights are downloaded.
+  /// As for Model::create. If it is empty and there are no weights or head, it is chosen to suit
+  /// the data. For photos that is a pretrained backbone, whose weights are downloaded.
   std::string model{};
   bool pretrained = false;  ///< starts `model`, or resnet18, from its ImageNet weights
   bool offline = false;     ///< downloads nothing, and trains on photos from scratch
@@ -28,15 +28,15 @@ struct Setup {
   TrainOptions training;
 };
 
-/// What is chosen depends on the data and the options, never on the machine. `training.on_note` is
-/// told of it.
+/// The choices depend on the data and the options, never on the machine. They are reported to
+/// `training.callbacks.on_note`.
 Setup set_up(const std::string& source, const SetupOptions& options = {});
-/// The same for data that is open already, which is read again only if the model wants it
-/// otherwise.
+/// The same for data that is already open. It is read again only if the model needs it prepared
+/// differently.
 Setup set_up(const Dataset& data, const SetupOptions& options = {});
 Setup set_up(const MemoryData& data, const SetupOptions& options = {});
 
-/// Options that give photos the shape that set_up gives them by default. They download nothing.
+/// Returns options that read photos in the shape that set_up would choose, with no download.
 DatasetOptions as_for_training(DatasetOptions options);
 
 }  // namespace convlet

@@ -30,7 +30,7 @@ struct EpochResult {
   double seconds = 0;  ///< without validation
   double images_per_second = 0;
   std::optional<Score> validation;
-  double loading_seconds = 0;  ///< the part of `seconds` that went on waiting for images
+  double loading_seconds = 0;  ///< the part of `seconds` spent waiting for images
 };
 
 struct TrainStart {
@@ -112,8 +112,8 @@ struct TrainOptions {  // NOLINT(*.Padding): the table's order is that of --help
 /// What would most likely help after a run.
 enum class NextStep { report, folds, augment, more_epochs, audit, calibrate };
 
-/// How a model does with its default passes: on the test images, or else on the validation images,
-/// or else in its folds.
+/// A model's accuracy with its default number of MC-dropout passes. It is measured on the test set,
+/// or else on the validation set, or else by cross-validation.
 struct TrainSummary {
   Split split = Split::test;
   std::size_t images = 0;
@@ -125,9 +125,9 @@ struct TrainSummary {
   std::size_t weakest_images = 0;
   std::size_t weakest_right = 0;
   double training_accuracy = 0;
-  bool overfits = false;  ///< that lies well above the interval
+  bool overfits = false;  ///< training_accuracy > high + 0.05
   NextStep next = NextStep::report;
-  std::size_t groups = 0;    ///< among the images, with duplicates as one
+  std::size_t groups = 0;    ///< the number of groups; a set of duplicates is one group
   bool out_of_fold = false;  ///< each image was predicted by a fold that was not trained on it
 };
 
@@ -146,23 +146,23 @@ struct TrainResult {
   DeviceInfo device;
   std::vector<EpochResult> epochs;
   std::optional<Metrics> test;  ///< if the data has a test split
-  /// If Model::needs_mc_dropout, what it achieves with it, on the test or the validation images.
+  /// If Model::needs_mc_dropout: the test or validation metrics with MC dropout.
   std::optional<Evaluation> mc_dropout{};
-  int kept_epoch = 0;  ///< whose weights the model has: the last, or with early stopping the best
-  bool interrupted = false;               ///< by should_stop
-  bool finished = false;                  ///< training was, even if the test was then interrupted
-  std::optional<Score> starting_point{};  ///< as in TrainStart. If kept_epoch is 0, it was kept
+  int kept_epoch = 0;        ///< the epoch whose weights the model has: the last, or the best
+  bool interrupted = false;  ///< by should_stop
+  bool finished = false;     ///< training finished, even if the test was interrupted
+  std::optional<Score> starting_point{};  ///< as in TrainStart; kept_epoch is 0 if it is kept
   std::optional<TrainSummary> summary{};
   std::optional<FoldMetrics> folds{};
   /// For several labels, numbers or an ensemble: with dropout off, on the test images or else on
   /// the validation images. Only classes have a `summary`.
   std::optional<Evaluation> evaluation{};
-  std::vector<Leakage> leakage{};  ///< for each of the data's own splits that has any
+  std::vector<Leakage> leakage{};  ///< for each split that overlaps the training samples
   TrainPlan plan{};                ///< of the first member, and with head_first of the last stage
 };
 
-/// Trains `model` on from the weights it has. If this throws or is interrupted, the model holds the
-/// weights of the last epoch that was kept.
+/// Trains `model`, starting from its current weights. If this throws or is interrupted, the model
+/// holds the weights of the last epoch that was kept.
 TrainResult train(Model& model, const Dataset& data, const TrainOptions& options = {});
 
 }  // namespace convlet

@@ -40,7 +40,7 @@ Model create_without_data(nb::handle text, nb::handle given, nb::object listener
   });
 }
 
-/// Nothing is left to choose for a model that exists.
+/// For an existing model, which decides how the data is read.
 Setup set_up_for(const Model& model, const DataSource& data, const SetupOptions& options) {
   DatasetOptions reading = options.reading;
   const DatasetOptions wanted = model.data_options();
@@ -86,7 +86,7 @@ nb::object train_and_narrate(Setup& setup, Call& call) {
   return to_python(record.add({{"curves", setup.model.training_curves()}}));
 }
 
-/// `start` is a Model to go on from as it is, or else the text for set_up.
+/// `start` is a Model to train further, or else the text for set_up.
 nb::object train_model(nb::handle start, nb::handle source, nb::handle given, nb::object listener) {
   Call call(std::move(listener));
   const Model* model = nb::isinstance<Model>(start) ? nb::inst_ptr<Model>(start) : nullptr;

@@ -17,8 +17,8 @@ from convlet.results import Audit, Epoch, History
 
 Callback = Callable[[Epoch], object]
 
-#: Options that make another model of one that exists.
-_REMAKING = (
+#: Options that need the model to be rebuilt, and not only trained further.
+_REBUILDING = (
     "head",
     "normalize",
     "mean",
@@ -48,13 +48,13 @@ def train(
 
     Args:
         model: A Model, which is trained in place. If the data has other classes, it gets a new last
-            layer. Or model text. Or None, to choose by the data: for photos, a pretrained base.
+            layer. Or model text. Or None, to choose by the data: for photos, a pretrained backbone.
             The result's `model` is the one that was trained.
         data: A Dataset, a path, a DataFrame, or a pair (images, labels).
         groups: For arrays or a DataFrame, a value for each sample, such as its patient. Samples
             with the same value stay on one side of every split and fold.
         output: Where to save the model. Its checkpoint goes beside it, for `resume=True`. A run
-            that goes on from a `Model` or from `weights`, or that a callback stops, keeps an
+            that starts from a `Model` or from `weights`, or that a callback stops, keeps an
             earlier model there under a numbered name.
         overwrite: Lets `output` replace any file, and keeps nothing.
         on_epoch: Is called with each `Epoch`. If it returns True, training stops.
@@ -94,7 +94,7 @@ def train(
             chosen.setdefault("objective", model.objective)
         if (
             _suits(model, source, (reading | chosen).get("objective"))
-            and not chosen.keys() & _REMAKING
+            and not chosen.keys() & _REBUILDING
         ):
             start = model._native
         else:
@@ -114,14 +114,14 @@ def train(
 
 
 def _could_be_targets(source: Source) -> bool:
-    """Whole numbers are taken for classes until a model says otherwise."""
+    """Whether the labels could be numeric targets. A Dataset reads whole numbers as classes."""
     if not isinstance(source, Dataset):
         return True
     return not source.target_names and all(name.lstrip("-").isdigit() for name in source.classes)
 
 
 def _suits(model: Model, source: Source, objective: str | None) -> bool:
-    """Whether training can go on as the model is. If not, it starts as from `--weights`."""
+    """Whether the model fits the data as it is. If not, it is rebuilt, as `--weights` does."""
     if not isinstance(source, Dataset) or (model._path and isinstance(source._source, str)):
         return False
     if (objective or source.objective).replace("_", "-") != model.objective:
@@ -155,7 +155,7 @@ class _Run(Listener):
         """Returns whether to stop."""
         epoch.model = self.model
         answers = [callback(epoch) for callback in self._callbacks]
-        # NumPy's comparisons give a truth of their own type.
+        # A NumPy comparison returns np.bool_, which is not a bool.
         return any(type(answer).__name__.startswith("bool") and answer for answer in answers)
 
 

@@ -1,5 +1,6 @@
 #include "app/api/access.h"
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -41,7 +42,8 @@ TEST_F(FineTuning, AHeadReplacesTheOldOneAndIsFoundAgain) {
   const char* head = "conv(2,3) relu global_avgpool flatten dense";
   const Model model = create(head);
   EXPECT_THAT(model.text(), mentions("name=head.0) relu(name=head.1) global_avgpool(name=head.2)"));
-  EXPECT_THAT(error_of([&] { create("flatten dense(0)"); }), mentions("head:1:15"));
+  EXPECT_THAT(failure_of([&] { create("flatten dense(0)"); }),
+              fails_with(ErrorKind::input, "head:1:15"));
   model.save("base");
   Model again = create();
   again.freeze({"backbone"});
@@ -65,11 +67,11 @@ TEST_F(FineTuning, FrozenLayersStayAsTheyAre) {
       EXPECT_EQ(tensor(model, name) == tensor(before, name), frozen.contains(name))
           << layer << ": " << name;
   }
-  EXPECT_THAT(error_of([&] { create().freeze({"ste"}); }), mentions("no weights in 'ste'"));
-  EXPECT_THAT(error_of([&] {
+  EXPECT_THAT(failure_of([&] { create().freeze({"ste"}); }), fails_for_option("freeze", "'ste'"));
+  EXPECT_THAT(failure_of([&] {
                 create().freeze({"backbone", "dense"});
               }),
-              mentions("nothing to learn"));
+              fails_for_option("freeze"));
 }
 
 TEST_F(FineTuning, FeaturesAreComputedOnceAndChangeNothing) {

@@ -5,6 +5,7 @@
 
 #include "app/api/access.h"
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -86,7 +87,8 @@ class ProcessGroups : public InFolder {
             .optimizer = Optimizer::sgd,
             .momentum = 0.5,
             .augmentation = Augmentation{.shift = 1},
-            .class_weights = ClassWeights::balanced, .device = device(processes)};
+            .class_weights = ClassWeights::balanced,
+            .device = device(processes)};
   }
   static auto near(const std::vector<float>& values) {
     return testing::Pointwise(testing::FloatNear(1e-5F), values);
@@ -120,7 +122,8 @@ TEST_F(ProcessGroups, TrainAndJudgeTheOtherObjectivesAsOneProcessDoes) {
              .batch_size = 16,
              .optimizer = Optimizer::sgd,
              .validation_split = 0.2,
-             .members = 2, .device = device(processes)});
+             .members = 2,
+             .device = device(processes)});
       const Assessment found =
           model.evaluate(*data, {.mc_samples = 3, .device = device(processes)}).metrics;
       return found.nll + found.accuracy;
@@ -217,7 +220,8 @@ TEST_F(ProcessGroups, RefuseRanksThatDifferOrHaveNothingToDo) {
     options.seed = processes.rank() / 2;
     EXPECT_THAT(error_of([&] { train(model, *data, options); }), mentions("ranks 0 and 2 differ"));
     options.batch_size = 2;
-    EXPECT_THAT(error_of([&] { train(model, *data, options); }), mentions("too few for 3 ranks"));
+    EXPECT_THAT(failure_of([&] { train(model, *data, options); }),
+                fails_for_option("batch_size", "3 ranks"));
   });
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -75,11 +76,13 @@ TEST_F(Resuming, FromFormat1StillEndsWhereItWould) {
 
 TEST_F(Resuming, RefusesAnotherRecipeOrOtherData) {
   run({.epochs = 3, .batch_size = 16}, 8);
-  EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 8, .checkpoint = {.resume = true}}); }),
-              mentions("batch_size was 16 and is 8"));
+  EXPECT_THAT(
+      failure_of([] { run({.epochs = 3, .batch_size = 8, .checkpoint = {.resume = true}}); }),
+      fails_for_option("resume", "batch_size was 16"));
   write_stripes("d", "train", 101, {1, 0, 2});
-  EXPECT_THAT(error_of([] { run({.epochs = 3, .batch_size = 16, .checkpoint = {.resume = true}}); }),
-              mentions("the data changed"));
+  EXPECT_THAT(
+      failure_of([] { run({.epochs = 3, .batch_size = 16, .checkpoint = {.resume = true}}); }),
+      fails_for_option("resume", "the data"));
 }
 
 TEST_F(Resuming, OnAnotherPlanWarnsAndCarriesOn) {
@@ -88,7 +91,8 @@ TEST_F(Resuming, OnAnotherPlanWarnsAndCarriesOn) {
   EXPECT_NE(run({.epochs = 3,
                  .batch_size = 16,
                  .device = {.name = "cpu", .threads = 1, .fuse = false},
-                 .checkpoint = {.resume = true}, .callbacks = {.on_warning = [&](const std::string& line) { warning = line; }}}),
+                 .checkpoint = {.resume = true},
+                 .callbacks = {.on_warning = [&](const std::string& line) { warning = line; }}}),
             "");
   EXPECT_THAT(warning, mentions("differ by rounding"));
 }
@@ -99,10 +103,11 @@ TEST_F(Resuming, OnOtherThreadsGivesTheSameBytes) {
   EXPECT_EQ(run({.epochs = 3,
                  .batch_size = 16,
                  .device = {"cpu", 5},
-                 .checkpoint = {.resume = true}, .callbacks = {.on_warning =
-                     [](const std::string& line) {
-                       EXPECT_THAT(line, testing::Not(mentions("rounding")));
-                     }}}),
+                 .checkpoint = {.resume = true},
+                 .callbacks = {.on_warning =
+                                   [](const std::string& line) {
+                                     EXPECT_THAT(line, testing::Not(mentions("rounding")));
+                                   }}}),
             whole);
 }
 
@@ -119,7 +124,8 @@ TEST_F(Resuming, CheckpointsAreWrittenWithinAnEpoch) {
   std::set<std::string> seen;
   run({.epochs = 1,
        .batch_size = 16,
-       .checkpoint = {.seconds = 0}, .callbacks = {.on_step = [&](const TrainProgress&) { seen.insert(read("c")); }}});
+       .checkpoint = {.seconds = 0},
+       .callbacks = {.on_step = [&](const TrainProgress&) { seen.insert(read("c")); }}});
   EXPECT_EQ(seen.size(), 6);
 }
 

@@ -1,6 +1,7 @@
 // What a run must not lose, hide or refuse.
 #include "convlet/convlet.h"
 #include "model/safetensors.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -53,10 +54,11 @@ TEST_F(Runs, HandOverTheModelBeforeATestThatCanBeStopped) {
   const TrainResult result = train(model, data,
                                    {.epochs = 2,
                                     .callbacks = {.on_trained =
-                                        [&] {
-                                          trained = true;
-                                          model.save("m");
-                                        }}, .should_stop = [&] { return trained; }});
+                                                      [&] {
+                                                        trained = true;
+                                                        model.save("m");
+                                                      }},
+                                    .should_stop = [&] { return trained; }});
   EXPECT_TRUE(result.finished && result.interrupted && !result.test);
   EXPECT_EQ(Model::load("m").evaluate(data).metrics.nll, model.evaluate(data).metrics.nll);
 }
@@ -88,8 +90,8 @@ TEST_F(Runs, SeeAChangedClassName) {
   Model::create("flatten dense", {1, 2, 2}, {"cat", "dog"}).save("m");
   std::string bytes = read("m");
   write("m", bytes.replace(bytes.find("cat"), 3, "car"));
-  EXPECT_THAT(error_of([] { Model::load("m"); }),
-              mentions("m is damaged", "metadata does not match"));
+  EXPECT_THAT(failure_of([] { Model::load("m"); }),
+              fails_with(ErrorKind::input, "m is damaged", "metadata"));
 }
 
 TEST_F(Runs, DoNotCallImagesWithoutSplitsTrainingImages) {

@@ -2,8 +2,8 @@
 
 #include "app/api/access.h"
 #include "convlet/convlet.h"
-#include "tests/support/files.h"
 #include "tests/support/errors.h"
+#include "tests/support/files.h"
 
 namespace convlet::test {
 namespace {
@@ -75,16 +75,17 @@ TEST_F(Training, DivergenceLeavesTheLastGoodEpoch) {
   Model model = Model::create("flatten dense", data);
   std::vector<float> last_good;
   // The decay multiplies the weights by −9 in each step.
-  const TrainOptions options{
-      .epochs = 50,
-      .batch_size = 30,
-      .optimizer = Optimizer::sgd,
-      .learning_rate = 1,
-      .weight_decay = 10,
-      .schedule = Schedule::constant,
-      .callbacks = {.on_epoch = [&](const EpochResult&) { last_good = state_of(model).values.parameters; }}};
-  EXPECT_THAT(error_of([&] { train(model, data, options); }),
-              mentions("diverged", "learning_rate"));
+  const TrainOptions options{.epochs = 50,
+                             .batch_size = 30,
+                             .optimizer = Optimizer::sgd,
+                             .learning_rate = 1,
+                             .weight_decay = 10,
+                             .schedule = Schedule::constant,
+                             .callbacks = {.on_epoch = [&](const EpochResult&) {
+                               last_good = state_of(model).values.parameters;
+                             }}};
+  EXPECT_THAT(failure_of([&] { train(model, data, options); }),
+              fails_with(ErrorKind::diverged, "learning_rate"));
   EXPECT_EQ(state_of(model).values.parameters, last_good);
   EXPECT_TRUE(state_of(model).values.all_finite());
 }
@@ -109,7 +110,8 @@ TEST_F(Training, BatchNormSurvivesALastBatchOfOneImage) {
   const Dataset data = stripes();
   Model model = Model::create("flatten dense(8) batchnorm dense", data);
   EXPECT_EQ(train(model, data, {.batch_size = 20, .validation_split = 0}).test.value().accuracy, 1);
-  EXPECT_THAT(failure_of([&] { train(model, data, {.batch_size = 1}); }), fails_for_option("batch_size"));
+  EXPECT_THAT(failure_of([&] { train(model, data, {.batch_size = 1}); }),
+              fails_for_option("batch_size"));
 }
 
 TEST_F(Training, RefusesOptionsThatMakeNoSense) {
