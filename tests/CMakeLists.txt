@@ -4,7 +4,6 @@ add_library(convlet_test_support OBJECT support/files.cpp support/${platform}/va
 convlet_target(convlet_test_support)
 target_link_libraries(convlet_test_support PUBLIC
   convlet_core GTest::gmock_main fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB stb::stb)
-target_compile_definitions(convlet_test_support PUBLIC CONVLET_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(convlet_test_support PUBLIC -O0)
 
 # Further arguments are properties of its tests.
@@ -37,6 +36,7 @@ target_link_libraries(convlet_app_test_support PUBLIC convlet convlet_test_suppo
 add_dependencies(convlet_app_test_support convlet_cli)
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 target_compile_definitions(convlet_app_test_support PUBLIC CONVLET_EMULATOR="${emulator}"
+  CONVLET_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   CONVLET_MPIRUN="$<$<BOOL:${MPI_FOUND}>:${MPIEXEC_EXECUTABLE}>" CONVLET_PROGRAM="$<TARGET_FILE:convlet_cli>")
 
 file(GLOB_RECURSE app_tests CONFIGURE_DEPENDS app/*.cpp cli/*.cpp)
