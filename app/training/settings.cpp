@@ -7,6 +7,7 @@
 
 #include "app/options/table.h"
 #include "app/tasks/registry.h"
+#include "runtime/engine/sharing.h"
 #include "runtime/plan/chain.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
