@@ -75,13 +75,17 @@ ByteStream ByteStream::from_file(std::string name, std::shared_ptr<const File> f
           }};
 }
 
+ByteStream ByteStream::from_memory(std::string name, std::span<const std::uint8_t> bytes) {
+  return {std::move(name), bytes.size(), [bytes](std::span<std::uint8_t> buffer) mutable {
+            const std::size_t size = std::min(buffer.size(), bytes.size());
+            std::ranges::copy(bytes.first(size), buffer.begin());
+            bytes = bytes.subspan(size);
+            return size;
+          }};
+}
+
 ByteStream ByteStream::from_gzip(std::string name, std::span<const std::uint8_t> bytes) {
-  return gunzipped({std::move(name), bytes.size(), [bytes](std::span<std::uint8_t> buffer) mutable {
-                      const std::size_t size = std::min(buffer.size(), bytes.size());
-                      std::ranges::copy(bytes.first(size), buffer.begin());
-                      bytes = bytes.subspan(size);
-                      return size;
-                    }});
+  return gunzipped(from_memory(std::move(name), bytes));
 }
 
 std::string ByteStream::take(std::size_t size) const {

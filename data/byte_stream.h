@@ -21,7 +21,8 @@ struct ByteStream {
   /// A part of a file, as it is.
   static ByteStream from_file(std::string name, std::shared_ptr<const File> file,
                               std::size_t offset, std::size_t size);
-  /// The bytes must outlive the stream.
+  // For these two, the bytes must outlive the stream.
+  static ByteStream from_memory(std::string name, std::span<const std::uint8_t> bytes);
   static ByteStream from_gzip(std::string name, std::span<const std::uint8_t> bytes);
 
   /// The next `size` bytes, or all that are left.

@@ -9,8 +9,7 @@
 
 namespace convlet {
 
-/// The samples of all of a data set's splits, numbered one after the other. It keeps a reference to
-/// the data.
+/// The samples of all splits, numbered consecutively. It keeps a reference to the data.
 class AllSamples {
  public:
   struct Place {

@@ -5,13 +5,12 @@
 #include <set>
 #include <unordered_map>
 
-#include "app/datasets/similar_images.h"
 #include "app/datasets/similar_pairs.h"
 
 namespace convlet {
 namespace {
 
-/// Returns the first sample of each set of copies, but for rows that others equal by chance.
+/// Returns the first sample of each set of copies. Rows that can be equal by chance are skipped.
 std::vector<int> join_exact_copies(int count, const SampleKeys& keys, DisjointSets& sets) {
   std::unordered_map<std::uint64_t, int> first_with(count);
   std::vector<int> firsts;
@@ -27,12 +26,12 @@ std::vector<int> join_exact_copies(int count, const SampleKeys& keys, DisjointSe
   return firsts;
 }
 
-/// Those that are near, where chance cannot explain that.
+/// Joins rows that are closer than chance explains.
 void join_similar_rows(const AllSamples& rows, const RowChance& chance,
                        std::span<const int> candidates, DisjointSets& sets) {
   const auto vector_of = [&](int row, std::vector<float>& vector) {
     vector = chance.standardized(rows.numbers(row));
-    // With a constant coordinate, rows of one direction and different lengths are at an angle.
+    // A constant coordinate makes the cosine sensitive to the row's length too.
     vector.push_back(std::sqrt(static_cast<float>(vector.size())));
   };
   const auto match = [&](int i, int j) {

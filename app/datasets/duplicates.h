@@ -7,12 +7,12 @@ namespace convlet {
 
 struct Duplicates {
   DisjointSets sets;
-  /// Samples that resemble over half of a class, as pictures from a fixed camera may. That is how
-  /// the data looks, so only exact copies among them count as duplicates.
+  /// How many samples resemble over half of their class, as images from a fixed camera may. Among
+  /// those, only exact copies count as duplicates.
   int all_alike = 0;
 };
 
-/// Exact and near ones, in time that is linear in the samples.
+/// Finds exact and near duplicates, in linear time.
 Duplicates find_duplicates(const AllSamples& samples, const SampleKeys& keys);
 
 }  // namespace convlet

@@ -22,7 +22,7 @@ KeySet groups_among(const Selection& samples, int bits) {
   return KeySet(std::move(keys));
 }
 
-/// Whether a Poisson count of that mean would be so high less than about 1% of the time.
+/// Whether the count exceeds about the 99th percentile of a Poisson distribution with this mean.
 bool exceeds_chance(double count, double mean) {
   return count >= (mean < 0.01 ? 1 : mean + 3 * std::sqrt(mean) + 1);
 }

@@ -1,6 +1,6 @@
-// Which groups a model was trained on, so that a patient's later samples are known in any file.
-// Names are often short enough to guess, so their hashes are short on purpose: about one unrelated
-// name in 4,096 matches too, and the names cannot be listed by trying all that are possible.
+// Which groups a model was trained on, so that a patient's later samples are recognized in any
+// file. The hashes are short on purpose: about one unrelated name in 4,096 also matches, so the
+// names cannot be recovered by brute force.
 #pragma once
 
 #include <vector>
@@ -17,7 +17,7 @@ struct GroupRecord {
 
   /// This record, with the groups of another run.
   GroupRecord with(const Selection& training, const Selection& validation) const;
-  /// By index. All are undecided unless more of the split's groups match than chance explains.
+  /// The side of each sample. All are undecided unless more groups match than chance explains.
   std::vector<Side> sides_in(const LabelledImages& split) const;
 };
 

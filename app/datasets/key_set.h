@@ -8,8 +8,8 @@
 
 namespace convlet {
 
-/// A set of samples, as the first 40 bits of their keys. It never changes, and copies share it.
-/// Of a set of n, an unrelated key is taken for a member with a chance of n / 2⁴⁰.
+/// An immutable set of sample hashes, truncated to 40 bits. Copies share their storage. With n
+/// members, the false-positive rate is n / 2⁴⁰.
 class KeySet {
  public:
   static constexpr int bits = 40;
@@ -23,7 +23,7 @@ class KeySet {
   std::size_t size() const { return keys_->size(); }
   bool empty() const { return keys_->empty(); }
   bool contains(std::uint64_t key) const { return place_of(key).has_value(); }
-  /// Among the keys, in their order.
+  /// The key's position in sorted order.
   std::optional<std::size_t> place_of(std::uint64_t key) const;
 
   KeySet with(const KeySet& more) const;

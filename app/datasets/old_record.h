@@ -1,5 +1,6 @@
-// Earlier model files have no record of each sample. They have the seed of their hold-out, and the
-// hashes of up to 256 samples.
+// Releases up to format 3 stored only the seed of the hold-out and the hashes of up to 256 samples.
+// Those cannot be converted to a SplitRecord without the data, so the model keeps them, and they
+// are matched here.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +18,8 @@ namespace convlet {
 struct OldHashes {
   std::set<std::uint64_t> hashes{};
 
-  /// By index. If several are found and the hashes are not of all the samples, any sample of the
-  /// split may be one, so all count. It removes those that it finds from `rest`, if that is given.
+  /// For each sample of the split, whether it has one of the hashes. If the list is full and at
+  /// least five match, all samples count as found. Matched hashes are removed from `rest`.
   std::vector<bool> find_in(const AllSamples& samples, const SampleKeys& keys, Split split,
                             OldHashes* rest = nullptr) const;
 };
@@ -33,7 +34,8 @@ struct OldRecord {
   std::optional<OldHoldOut> hold_out{};
   OldHashes trained{};
 
-  /// To add to a message that all of some data was trained on. Empty if there are no old hashes.
+  /// Explains why all the data counts as trained on, for a message. Empty if there are no old
+  /// hashes.
   std::string caveat() const {
     return trained.hashes.empty()
                ? ""
@@ -41,7 +43,7 @@ struct OldRecord {
                  "this data counts as trained on; give only the new samples, or train a new model)";
   }
 
-  /// By index in the split. What they tell of these samples is removed from `rest`.
+  /// The side of each sample of the split. The entries that match are removed from `rest`.
   std::vector<Side> sides_in(const AllSamples& samples, const SampleKeys& keys, Split split,
                              OldRecord& rest) const;
 };

@@ -1,5 +1,5 @@
-// Stand-ins for the names of groups, in files that users may pass on. A plain hash of a short id
-// could be reversed by trying every id, so the hash has a secret key.
+// Pseudonyms for group names, in files that users may share. The hash is keyed, since a plain hash
+// of a short id could be reversed by brute force.
 #include "app/datasets/pseudonyms.h"
 
 #include <fmt/format.h>

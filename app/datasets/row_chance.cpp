@@ -30,7 +30,7 @@ RowChance::RowChance(const AllSamples& rows) : rows_(rows) {
   RandomStream random(0, RandomStream::Purpose::hold_out, 5);
   for (int i = 0; i < count; ++i) {
     const double place = count == rows.count() ? i : (i + random.uniform()) * rows.count() / count;
-    for (std::size_t c = 0; const float value : with_answers(static_cast<int>(place)))
+    for (std::size_t c = 0; const float value : with_targets(static_cast<int>(place)))
       if (Column& column = columns_[c++]; !std::isnan(value)) column.sorted.push_back(value);
   }
   for (auto& [sorted, mean, deviation, expected_repeats] : columns_) {
@@ -52,7 +52,7 @@ RowChance::RowChance(const AllSamples& rows) : rows_(rows) {
   }
 }
 
-std::vector<float> RowChance::with_answers(int row) const {
+std::vector<float> RowChance::with_targets(int row) const {
   std::vector<float> values = rows_.numbers(row);
   const auto [split, index] = rows_.place(row);
   const LabelledImages& from = rows_.data()[split];
@@ -84,7 +84,7 @@ bool RowChance::inputs_are_rare(std::span<const float> inputs, double distance) 
 }
 
 bool RowChance::row_is_rare(int row) const {
-  return chance_is_below(0.1 / rows_.count(), with_answers(row), 0);
+  return chance_is_below(0.1 / rows_.count(), with_targets(row), 0);
 }
 
 std::vector<double> RowChance::deviations() const {

@@ -13,7 +13,7 @@ namespace convlet {
 
 class RowChance {
  public:
-  /// Rows are near if each input is within so many standard deviations.
+  /// Two rows are near if each input differs by at most this many standard deviations.
   static constexpr double near_distance = 0.05;
 
   explicit RowChance(const AllSamples& rows);
@@ -21,32 +21,32 @@ class RowChance {
   /// Whether fewer than 0.01 pairs in the whole table would be so close by chance. `distance` is in
   /// standard deviations, in every column.
   bool inputs_are_rare(std::span<const float> inputs, double distance = 0) const;
-  /// Whether fewer than 0.1 other rows would have the same inputs and answers by chance.
+  /// Whether fewer than 0.1 other rows are expected to have the same inputs and targets by chance.
   bool row_is_rare(int row) const;
 
   /// (x − mean) / standard deviation
   std::vector<float> standardized(std::vector<float> inputs) const;
 
-  /// Of each input.
+  /// The standard deviation of each input.
   std::vector<double> deviations() const;
   /// The number of inputs that take more than 20 values.
   int continuous_inputs() const;
 
  private:
   struct Column {
-    std::vector<float> sorted{};  // of a sample of the rows; empty if the column tells nothing new
+    std::vector<float> sorted{};  // values from sampled rows; empty for a derived column
     double mean = 0;
     double deviation = 0;
-    /// How many other rows have a value that is known to occur once, by Good and Turing:
-    /// 2 · (values that occur twice) / (values that occur once).
+    /// The Good–Turing estimate of how often a value that was seen once recurs: 2 · (values seen
+    /// twice) / (values seen once).
     double expected_repeats = 0;
   };
 
-  std::vector<float> with_answers(int row) const;
+  std::vector<float> with_targets(int row) const;
   bool chance_is_below(double limit, std::span<const float> values, double distance) const;
 
   const AllSamples& rows_;
-  std::vector<Column> columns_;  // the inputs, and then the answers
+  std::vector<Column> columns_;  // the inputs, and then the targets
 };
 
 }  // namespace convlet

@@ -22,7 +22,7 @@ std::uint64_t hash_of_cell(std::size_t column, double cell) {
 }  // namespace
 
 RowGrid RowGrid::for_table(const RowChance& table) {
-  // The values of a column span about four standard deviations, which gives two of its bits.
+  // A column spans about four standard deviations, which accounts for two of its bits.
   const int halvings = std::clamp(48 / std::max(table.continuous_inputs(), 1) - 2, 5, 24);
   RowGrid grid;
   for (const double deviation : table.deviations())

@@ -1,5 +1,5 @@
-// A spreadsheet saves numbers with fewer digits than it read. So a row is known by its cell in a
-// fine grid, which such rounding seldom changes, and then only to a neighbouring cell.
+// Identifies a row despite rounding, as when a spreadsheet saves fewer digits. The row's key is its
+// cell in a fine grid. Rounding seldom changes the cell, and then only to a neighbour.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ struct RowGrid {
   double spacing_in(const RowChance& table) const;
 
   std::uint64_t key_of(std::span<const float> inputs) const;
-  /// That key, and then those of up to seven cells whose borders the row nearly touches.
+  /// The row's key, and then the keys of up to seven neighbouring cells that it nearly touches.
   std::vector<std::uint64_t> keys_near(std::span<const float> inputs) const;
 };
 

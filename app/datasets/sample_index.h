@@ -19,9 +19,9 @@ class SampleIndex {
   SampleIndex& operator=(const SampleIndex&) = delete;
 
   // The first call of one of these finds the clusters.
-  /// The lowest number in the sample's cluster, which may span splits.
+  /// The lowest sample number in the cluster, which may span splits.
   int cluster_of(int sample) { return clusters().sets.root(sample); }
-  /// The samples of a split that have answers, with their clusters.
+  /// The labelled samples of a split, with their clusters.
   Selection labelled(Split split);
   /// See Duplicates::all_alike.
   int all_alike() { return clusters().all_alike; }

@@ -5,11 +5,12 @@
 #include <unordered_map>
 
 #include "app/datasets/hashing.h"
+#include "app/datasets/load/targets.h"
 
 namespace convlet {
 namespace {
 
-/// Empty unless each value is one of the 256 levels of a byte.
+/// Converts to uint8 if that is lossless. Otherwise returns nothing.
 template <class Value>
 Pixels as_exact_bytes(std::span<const Value> values) {
   Pixels bytes(values.size());
@@ -22,14 +23,14 @@ Pixels as_exact_bytes(std::span<const Value> values) {
   return inexact == 0 ? bytes : Pixels();
 }
 
-/// By the names of classes and labels, since their indices depend on which others there are.
-std::uint64_t hash_of_answers(const Dataset::Impl& data, AllSamples::Place place) {
+/// Hashes the names of classes and tags, since their indices depend on which others exist.
+std::uint64_t hash_of_targets(const Dataset::Impl& data, AllSamples::Place place) {
   const LabelledImages& from = data[place.split];
   const std::vector<std::string>& names =
       data.classes.numbers.empty() ? data.classes.names : data.classes.numbers;
   if (!from.labels.empty()) return hash_of_bytes(names[from.labels[place.index]]);
   const std::span<const float> values = from.values_of(place.index);
-  if (data.objective == ObjectiveKind::regression) return hash_of_bytes(as_text(values));
+  if (targets_are_numbers(data.objective)) return hash_of_bytes(as_text(values));
   std::uint64_t sum = 0;
   for (std::size_t c = 0; c < values.size(); ++c)
     sum += values[c] > 0 ? hash_of_bytes(names[c]) : 0;
@@ -70,12 +71,12 @@ void SampleKeys::add_rows(const AllSamples& samples) {
   for (int i = 0; i < samples.count(); ++i) {
     const AllSamples::Place place = samples.place(i);
     if (place.index == 0) counts.clear();
-    rows_[i].hash = combined_hash(inputs_[i], hash_of_answers(samples.data(), place));
+    rows_[i].hash = combined_hash(inputs_[i], hash_of_targets(samples.data(), place));
     rows_[i].equal_before = counts[rows_[i].hash]++;
   }
 
-  // Columns that depend on each other make a row seem rarer than it is. Inputs that fill a
-  // twentieth of the table are a category, whatever their columns suggest.
+  // Correlated columns make a row seem rarer than it is. So inputs that make up over 5% of the
+  // table are never treated as rare.
   counts.clear();
   for (const std::uint64_t hash : inputs_) ++counts[hash];
   const int most_copies = std::max(samples.count() / 20, 20);

@@ -1,5 +1,5 @@
-// A sample is known by a hash of its content, whatever its name and its place. Model files rely on
-// these hashes staying the same in every release.
+// A sample is identified by a hash of its content, whatever its name and position. Model files
+// store these hashes, so they must never change.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,14 @@ std::uint64_t hash_of_inputs(std::span<const std::uint8_t> pixels, DType dtype);
 /// Which part of a sample identifies it.
 enum class KnownBy : std::uint8_t {
   inputs,   // any image, and a row with rare values
-  row,      // its inputs and answers together
+  row,      // its inputs and targets together
   nothing,  // other rows equal it by chance
 };
 
-/// By the numbers of AllSamples.
+/// The hashes of each sample, indexed as in AllSamples.
 class SampleKeys {
  public:
-  /// Rows get a grid of their own unless this one fits them.
+  /// A new grid is made unless `grid` has a width for each input.
   explicit SampleKeys(const AllSamples& samples, RowGrid grid = {});
 
   KnownBy known_by(int sample) const {
@@ -32,15 +32,14 @@ class SampleKeys {
   }
   std::uint64_t of_inputs(int sample) const { return inputs_[sample]; }
 
-  // These three are only for rows.
-  /// Of the inputs and the answers.
+  // These three are only for table rows. of_row hashes the inputs and the targets.
   std::uint64_t of_row(int sample) const { return rows_[sample].hash; }
-  /// The same, but different for the second and each further equal row of a split.
+  /// Like of_row, but each repeat of a row within a split gets a different hash.
   std::uint64_t of_numbered_row(int sample) const;
   const RowChance& chance() const { return chance_.value(); }
 
   const RowGrid& grid() const { return grid_; }
-  /// The one that a model stores. For a row with rare values, that is its cell in the grid.
+  /// The key that a model stores. For a row with rare values, it is the row's grid cell.
   std::uint64_t stored(int sample) const;
 
  private:

@@ -1,5 +1,4 @@
-#include "app/datasets/similar_images.h"
-
+// Finds near-duplicate images.
 #include <cmath>
 
 #include "app/datasets/load/survey.h"
@@ -43,7 +42,8 @@ class Thumbnails {
   Images copies_;
 };
 
-/// Pearson's, in integers so that it is vectorized and exact. It is 0 for a flat image.
+/// Pearson's correlation, summed in integers so that it vectorizes exactly. It is 0 for a flat
+/// image.
 template <class Value>
 double correlation(const std::vector<Value>& a, const std::vector<Value>& b) {
   int sum_a = 0, sum_b = 0, aa = 0, bb = 0, ab = 0;
@@ -61,7 +61,7 @@ Pixels mirrored(Pixels pixels, int width) {
   return pixels;
 }
 
-/// The steps between diagonal neighbours, in which two photos of one kind of scene differ.
+/// Differences between diagonal neighbours. They distinguish two photos of similar scenes.
 std::vector<std::int16_t> edges_of(const Pixels& pixels, int width) {
   std::vector<std::int16_t> steps(pixels.size() - width - 1);
   for (std::size_t i = 0; i < steps.size(); ++i)
@@ -69,7 +69,7 @@ std::vector<std::int16_t> edges_of(const Pixels& pixels, int width) {
   return steps;
 }
 
-/// The mean of two images, less its own mean.
+/// to = (a + b) − mean(a + b)
 void centre(const Pixels& a, const Pixels& b, std::vector<float>& to) {
   int sum = 0;
   for (std::size_t i = 0; i < a.size(); ++i) sum += a[i] + b[i];
@@ -78,7 +78,8 @@ void centre(const Pixels& a, const Pixels& b, std::vector<float>& to) {
   for (std::size_t i = 0; i < a.size(); ++i) to[i] = static_cast<float>(a[i] + b[i]) - mean;
 }
 
-// Two people's strokes can be far more alike than two photos are: MNIST's closest pair has 0.992.
+// Drawings need a higher threshold than photos: MNIST's closest distinct pair has a correlation of
+// 0.992.
 Similarity similarity_of_drawings(const Thumbnails& thumbnails) {
   constexpr double least = 0.995;
   return {[&](int sample, std::vector<float>& vector) {

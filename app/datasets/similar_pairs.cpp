@@ -26,7 +26,8 @@ Signature signature_of(std::span<const float> vector, std::span<const float> sig
     for (std::size_t i = 0; i < count; ++i) sums[to + i] += vector[from + i] * signs[done + i];
     done += count;
   }
-  // Its first two stages would not be vectorized, so a short vector needs an odd length instead.
+  // The first two stages are skipped, as they would not vectorize. Padding a short vector to an odd
+  // length mixes the lanes instead.
   constexpr std::size_t lanes = 4;
   for (std::size_t half = lanes; half < planes; half *= 2)
     for (std::size_t block = 0; block < planes; block += 2 * half)

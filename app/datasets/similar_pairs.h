@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "app/datasets/all_samples.h"
 #include "app/datasets/disjoint_sets.h"
 
 namespace convlet {
@@ -20,5 +21,10 @@ struct Similarity {
 };
 
 void join_similar(std::span<const int> samples, const Similarity& similarity, DisjointSets& sets);
+
+/// In similar_images.cpp. Joins the candidates whose grey thumbnails are highly correlated. That
+/// finds copies in another size, format, quality or brightness, and mirrored photos.
+void join_similar_images(const AllSamples& images, std::span<const int> candidates,
+                         DisjointSets& sets);
 
 }  // namespace convlet

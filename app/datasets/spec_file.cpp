@@ -36,7 +36,7 @@ void check_keys(const json& object, std::initializer_list<std::string_view> know
       throw std::invalid_argument(fmt::format("the key '{}' is unknown", printable(key)));
 }
 
-// JSON has null for what is not finite.
+// JSON stores an infinite bound as null.
 NumberRange interval_from(const json& pair) {
   const NumberRange interval{pair.at(0).is_null() ? -HUGE_VAL : pair[0].get<double>(),
                              pair.at(1).is_null() ? HUGE_VAL : pair[1].get<double>()};
@@ -81,7 +81,8 @@ ColumnSpec column_from(const json& entry, bool with_measurements) {
   ColumnSpec column{entry.at("name"),
                     value_named<ColumnType>(entry, "type", names_up_to(ColumnType::ignored))};
   column.is_of_format_3 = entry.value("of_format_3", false);
-  // A key that is left over from another type is harmless, but one that asks for something is not.
+  // Keys left over from another column type are ignored, unless ignoring them would change the
+  // result.
   const bool has_numbers = column.type < ColumnType::target && column.type != ColumnType::category;
   if (column.type <= ColumnType::target && !has_numbers)
     for (const char* key :
@@ -137,7 +138,7 @@ DataSpec spec_from(const json& stored) {
     spec.layout = layout_names.at(value_named<std::size_t>(stored, "layout", layout_names));
   if (stored.contains("objective"))
     spec.objective =
-        value_named<ObjectiveKind>(stored, "objective", names_up_to(ObjectiveKind::regression));
+        value_named<ObjectiveKind>(stored, "objective", names_up_to(all_objectives.back()));
   spec.classes = stored.value("classes", std::vector<std::string>());
   if (stored.contains("shape")) spec.shape = ImageShape::parse(stored["shape"].get<std::string>());
   read_enum(stored, "resize", resize_names, spec.resize);
@@ -211,7 +212,7 @@ TableSpec table_from_json(const json& stored, bool with_measurements) {
 }
 
 void DataSpec::save(const std::filesystem::path& path) const {
-  // The source is named from the spec's folder, so that the two can be moved together.
+  // The source is stored relative to the spec's folder, so that the two can be moved together.
   std::error_code ignored;
   const std::filesystem::path relative = std::filesystem::absolute(source, ignored)
                                              .lexically_normal()

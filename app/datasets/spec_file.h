@@ -33,8 +33,7 @@ void read_enum(const auto& object, const char* key, const auto& names, Enum& val
 
 bool is_spec_file(const std::string& path);
 
-/// The options that read data as a saved spec says. What they set already stays, so that a flag or
-/// a model overrides the spec.
+/// Fills in the unset options from a saved spec, so that a flag or a model overrides the spec.
 DatasetOptions following(const DataSpec& saved, DatasetOptions options);
 
 /// `with_measurements` adds what was measured on the training split, which a model needs.

@@ -14,8 +14,8 @@ int class_of(const Selection& samples, int index) {
   return samples.from->labels.empty() ? 0 : samples.from->labels[index];
 }
 
-/// The indices in a random order, with those of a cluster side by side. A cluster stands where the
-/// shuffle puts its first member, so large ones come no sooner than small ones.
+/// The shuffled indices, with each cluster contiguous. A cluster takes the position of its first
+/// member, so its size does not make it come earlier.
 std::vector<int> shuffled_clusters(const Selection& samples, std::uint64_t seed,
                                    std::uint32_t stream) {
   std::vector<int> order = samples.indices;
@@ -54,7 +54,8 @@ class Quotas {
     }
   }
 
-  /// Whether the cluster's classes lack held-out samples on balance, and can spare it.
+  /// Whether the cluster's classes still need held-out samples overall, and keep enough for
+  /// training.
   bool want(std::span<const int> cluster) const {
     std::map<int, long> counts;
     for (const int index : cluster) ++counts[class_of(samples_, index)];

@@ -22,7 +22,7 @@ ChanceRepeats repeats_in(const SampleIndex& index, Split split) {
     ++repeated;
     by_chance += index.keys.known_by(row) == KnownBy::nothing ? 1 : 0;
   }
-  // Where many rows repeat by chance, so do some of those that were taken for copies.
+  // Some rows that were taken for copies also repeat by chance, so the count is doubled.
   repeats.rate = 1.0 * std::min(repeated, 2 * by_chance) / std::max(repeats.rows, 1);
   return repeats;
 }

@@ -1,5 +1,5 @@
-// Which samples a model was trained on and which it held out, by their content. Training decides
-// this once, the model file stores it, and every command asks it.
+// Which samples a model trained on and which it held out, identified by content hashes. Training
+// records this, the model file stores it, and later commands look samples up in it.
 #pragma once
 
 #include <cstdint>
@@ -11,19 +11,19 @@
 
 namespace convlet {
 
-/// Where rows are equal by chance, a match does not show that a row was trained on. Such matches
-/// count only in the very same table, or if there are more of them than chance explains.
+/// If rows can be equal by chance, a match does not prove that a row was trained on. Such matches
+/// count only in the training table itself, or if there are more than chance explains.
 struct ChanceRepeats {
-  double rate = 0;  // the share of the training table's rows that another equals by chance
-  int rows = 0;     // of that table
+  double rate = 0;             // the fraction of training rows that repeat by chance
+  int rows = 0;                // of that table
   std::uint64_t checksum = 0;  // of its rows, in any order
 };
 
 struct SplitRecord {
   KeySet trained{};
   KeySet held_out{};
-  /// In the data's own validation and test splits, those in a cluster with a training sample. So
-  /// `evaluate` knows them without reading the training split.
+  /// The validation and test samples that share a cluster with a training sample. With these,
+  /// `evaluate` need not read the training split.
   KeySet related{};
   ChanceRepeats repeats{};
   RowGrid grid{};
@@ -39,12 +39,12 @@ struct SplitRecord {
   }
   /// Adds the record of a later run.
   void add(const SplitRecord& run);
-  /// Adds the keys of `other` for the samples that it knows in `known`: the same images, prepared
-  /// in another way.
+  /// `known` and `other` are the same images with different preprocessing. Records each sample of
+  /// `other` on the side that it has in `known`.
   void add_other_form(const Dataset::Impl& known, const Dataset::Impl& other);
 };
 
-/// What a record says of each sample of a data set. It keeps references to both.
+/// Looks up each sample of a data set in a record. It keeps references to both.
 class SampleHistory {
  public:
   SampleHistory(const SplitRecord& record, const Dataset::Impl& data);
@@ -53,19 +53,18 @@ class SampleHistory {
   bool was_held_out(Split split, int place) const { return side(split, place) == Side::validation; }
   /// Neither trained on, nor in a group or a cluster with a sample that was.
   bool is_unseen(Split split, int place) const { return !is_seen_[number(split, place)]; }
-  /// For hold_out, by index in the training split.
+  /// The `sides` argument of hold_out, for the training split.
   std::vector<Side> sides_to_keep() const;
 
-  /// Under whichever of its keys the set has the sample.
+  /// The sample's position in the set, under any of the sample's keys.
   std::optional<std::size_t> place_in(const KeySet& set, Split split, int place) const;
   KeySet keys_of(Split split, const Selection& samples) const;
 
-  /// What another model of an ensemble was trained on counts as trained on too.
+  /// Also counts the training samples of another ensemble member as trained on.
   void add_training_of(const SplitRecord& other);
-  /// From now on, is_unseen is as if the model had been trained on these of the training split too.
+  /// Makes is_unseen treat these samples of the training split as trained on.
   void assume_trained(const Selection& training);
-  /// Of a run that trains on `training` and holds out `held_out`, both of the training split. It
-  /// follows assume_trained.
+  /// The record of a run with these two parts of the training split. Call assume_trained first.
   SplitRecord record_of_run(const Selection& training, const Selection& held_out) const;
 
   SampleIndex index;
@@ -77,7 +76,7 @@ class SampleHistory {
   void spread_over_clusters();
 
   const SplitRecord& record_;
-  OldRecord rest_of_old_;  // the part of the old record that this data does not account for
+  OldRecord rest_of_old_;  // what remains after matching this data
   std::array<bool, 3> counts_row_matches_{};
   std::vector<Side> sides_;
   std::vector<bool> is_seen_;

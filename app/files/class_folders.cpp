@@ -12,7 +12,7 @@
 namespace convlet {
 namespace {
 
-/// A class may have any name, but its folder must stay in its place, on every system.
+/// Makes a class name safe as a folder name on every system.
 std::string folder_name(std::string name) {
   std::ranges::replace_if(
       name,
@@ -56,7 +56,7 @@ ClassFolders::ClassFolders(const std::filesystem::path& folder,
   names.emplace_back(std::ranges::count(classes, "unknown") > 0 ? "none of these" : "unknown");
   subfolders_.resize(names.size());
   std::set<std::string> taken;
-  // Names that can stay as they are have the first choice.
+  // Names that need no change are assigned first.
   for (const bool unchanged : {true, false})
     for (std::size_t c = 0; c < names.size(); ++c) {
       const std::string wanted = folder_name(names[c]);
@@ -80,7 +80,7 @@ void ClassFolders::copy(const std::string& input, int class_index) {
   const std::filesystem::path first = subfolder / std::filesystem::path(input).filename();
   if (!exists(symlink_status(first, error))) return replace_file(first, content);
 
-  // Each file that is in the way is hashed once, so that N files of one name take time in N.
+  // Each existing file is hashed only once, so N files with the same name take O(N) time.
   const std::hash<std::string> hash;
   auto& [count, number_by_hash] = namesakes_[first];
   for (; exists(symlink_status(numbered_copy(first, count + 1), error)); ++count)

@@ -1,13 +1,12 @@
-// CSV and NumPy's files have no place for a mark, and a mark would outlast a user's edits. So a
-// list of checksums in the cache folder tells which files are still as Convlet wrote them. If that
-// list is lost, the worst that happens is a refusal.
+// Convlet replaces only its own unedited outputs. CSV and NumPy files cannot carry a marker, so
+// their checksums are listed in the cache folder. If that list is lost, Convlet only refuses to
+// overwrite.
 #include "convlet/outputs.h"
-
-#include <zlib.h>
 
 #include <array>
 #include <fstream>
 
+#include "app/formats/data_file.h"
 #include "app/model_file/model_file.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/fail.h"
@@ -46,14 +45,9 @@ const KindWords& words_for(OutputKind kind) {
 }
 
 /// "predictions SIZE CRC32"
-std::string receipt_of(const File& file, OutputKind kind) {
-  constexpr std::size_t block = 1 << 20;
-  uLong crc = 0;
-  for (std::size_t done = 0; done < file.size(); done += block) {
-    const std::string bytes = file.text(done, block);
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  }
-  return fmt::format("{} {} {:08x}", words_for(kind).name, file.size(), crc);
+std::string receipt_of(const ByteStream& content, OutputKind kind) {
+  return fmt::format("{} {} {:08x}", words_for(kind).name, content.packed_bytes,
+                     stream_checksum(content));
 }
 
 /// The current list, and the one that it replaced when that grew too long.
@@ -72,7 +66,7 @@ void add_receipt(const std::string& receipt) try {
 }
 
 bool has_receipt(const fs::path& path, OutputKind kind) try {
-  const std::string receipt = receipt_of(File::open(path), kind);
+  const std::string receipt = receipt_of(open_data_file(path), kind);
   for (const fs::path& list : receipt_lists()) {
     std::ifstream lines(list);
     for (std::string line; std::getline(lines, line);)
@@ -99,7 +93,7 @@ void check_may_replace(const fs::path& path, OutputKind kind) {
   const SavedAs saved = saved_as(path);
   if (saved == SavedAs::checkpoint)
     fail(ErrorKind::option,
-         "{} is a checkpoint, and its run could not go on if it were replaced; choose another "
+         "{} is a checkpoint, and its run could not be resumed if it were replaced; choose another "
          "output path, or add {}",
          path.string(), option("overwrite", true));
   if (kind == OutputKind::model ? saved != SavedAs::model : !has_receipt(path, kind))
@@ -110,12 +104,15 @@ void check_may_replace(const fs::path& path, OutputKind kind) {
 }
 
 void record_output(const fs::path& path, OutputKind kind) {
-  if (!os::is_stream(path)) add_receipt(receipt_of(File::open(path), kind));
+  if (!os::is_stream(path)) add_receipt(receipt_of(open_data_file(path), kind));
 }
 
 // The receipt comes first, so that a run which is killed can replace its own log when it resumes.
 void write_output(const fs::path& path, OutputKind kind, std::string_view content) {
-  add_receipt(receipt_of(File::in_memory({}, std::make_shared<std::string>(content)), kind));
+  add_receipt(
+      receipt_of(ByteStream::from_memory(
+                     {}, {reinterpret_cast<const std::uint8_t*>(content.data()), content.size()}),
+                 kind));
   replace_file(path, content);
 }
 

@@ -41,7 +41,7 @@ class Utf8Locale {
 #endif
 };
 
-/// libarchive, reading a file from some place on, or else a stream.
+/// A libarchive reader over a file from some offset, or over a stream.
 class Unpacker {
  public:
   Unpacker(std::string name, const File& file, std::size_t start, std::size_t block)
@@ -130,7 +130,7 @@ class Unpacker {
   std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
 };
 
-/// With no "." or "..", and no slash at either end.
+/// Resolves "." and "..", and removes leading and trailing slashes.
 std::string plain_name(std::string_view name) {
   std::string plain;
   for (std::size_t start = 0, end = 0; start < name.size(); start = end + 1) {
@@ -144,8 +144,9 @@ std::string plain_name(std::string_view name) {
   return plain;
 }
 
-/// libarchive tells where a zip member's bytes start, but to read them again it needs their header:
-/// 30 bytes that end with the lengths of the name and the extra field that follow.
+/// libarchive reports where a zip member's data starts, but reopening the member needs its local
+/// header. That is 30 bytes, which end with the lengths of the name and the extra field that
+/// follow.
 std::optional<std::size_t> zip_header_before(const File& zip, std::size_t data_start) {
   for (const std::size_t reach : {512, 30 + 2 * 0xFFFF}) {
     const std::size_t from = data_start - std::min(reach, data_start);
@@ -160,7 +161,8 @@ std::optional<std::size_t> zip_header_before(const File& zip, std::size_t data_s
   return std::nullopt;
 }
 
-/// Names sound archives that would otherwise be reported as damaged. Null for any other file.
+/// The name of a valid but unsupported format, so that it is not reported as damaged. Otherwise
+/// null.
 const char* unsupported_format(const File& file) {
   if (file.text(0, 6) == "Rar!\x1A\x07") return "a RAR archive";
   if (file.text(0, 6) == "7z\xBC\xAF\x27\x1C") return "a 7z archive";
@@ -189,7 +191,7 @@ Archive::Archive(const std::filesystem::path& path, const Archive* outer,
         std::max<std::size_t>(1 << 30, 200 * file_->size()));
   } else {
     bytes_left_ = outer->bytes_left_;
-    // Not in /tmp, which is often memory itself.
+    // /tmp is avoided, since it is often in RAM.
     file_ = File::scratch(cache_folder());
     const ByteStream stream = open_data_file(path);
     for (std::string block; !(block = stream.take(archive_block)).empty(); file_->append(block))
@@ -245,8 +247,9 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
       fail("{} has a path past the limit of {} bytes; unpack it, and give the folder", name_,
            max_member_name);
     const std::size_t size = archive_entry_size(entry);
-    spend(size);
-    spend(is_zip() ? 0 : unpacker.position() - archive_read_header_position(unpacker.handle()));
+    count_unpacked(size);
+    count_unpacked(
+        is_zip() ? 0 : unpacker.position() - archive_read_header_position(unpacker.handle()));
     if (name.empty() || archive_entry_filetype(entry) == AE_IFDIR) continue;
 
     Member member{names_.size(), static_cast<std::uint16_t>(name.size()), Place::nowhere};
@@ -278,7 +281,7 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
   if (!is_zip() &&
       std::cmp_equal(unpacker.position(), archive_read_header_position(unpacker.handle())))
     unpacker.fail_to_read();
-  while (gzip && !gzip->take(archive_block).empty()) spend(archive_block);
+  while (gzip && !gzip->take(archive_block).empty()) count_unpacked(archive_block);
   return links;
 }
 
@@ -286,12 +289,12 @@ void Archive::resolve(const Links& links) {
   for (const auto& [name, target] : links)
     if (const Member* found = find(target)) {
       Member& link = members_[first_from(name) - members_.begin()];
-      spend(found->size);
+      count_unpacked(found->size);
       link = {link.name_start, link.name_size, found->place, found->offset, found->size};
     }
 }
 
-void Archive::spend(std::size_t bytes) const {
+void Archive::count_unpacked(std::size_t bytes) const {
   if (bytes > std::size_t{1} << 60 ||
       std::cmp_less(bytes_left_->fetch_sub(static_cast<std::int64_t>(bytes)), bytes))
     fail("{} is too large: {}; unpack it, and give the folder", name_, ByteStream::unpacking_limit);

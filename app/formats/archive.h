@@ -14,8 +14,8 @@
 
 namespace convlet {
 
-/// The members of a zip or tar file, which any number of threads may read in any order. Nothing is
-/// ever written under a member's name.
+/// Thread-safe random access to the members of a zip or tar file. Nothing is ever extracted to a
+/// path that the archive names.
 class Archive : public std::enable_shared_from_this<Archive> {
  public:
   /// `outer` is the archive that `path` lies in, if any.
@@ -44,7 +44,7 @@ class Archive : public std::enable_shared_from_this<Archive> {
 
   Links read_members(const std::filesystem::path& path, const std::function<bool()>& should_stop);
   void resolve(const Links& links);
-  void spend(std::size_t bytes) const;
+  void count_unpacked(std::size_t bytes) const;
   std::string_view name_of(const Member& member) const {
     return std::string_view(names_).substr(member.name_start, member.name_size);
   }
@@ -55,7 +55,7 @@ class Archive : public std::enable_shared_from_this<Archive> {
   int depth_;
   std::shared_ptr<std::atomic<std::int64_t>> bytes_left_;  // shared with the archives inside it
   std::optional<File> file_;
-  std::optional<File> scratch_;  // for members that cannot be reached where they lie
+  std::optional<File> scratch_;  // holds members that have no random access, as in .tar.gz
   std::string names_;
   std::vector<Member> members_;  // sorted by name
 };

@@ -111,14 +111,11 @@ Array array_in_memory(std::string name, const ArrayView& view) {
   if (view.values == nullptr && bytes > 0) fail("{} has no values; set its pointer", name);
   const std::span all(static_cast<const std::uint8_t*>(view.values),
                       static_cast<std::size_t>(bytes));
-  auto read = [rest = all](std::span<std::uint8_t> buffer) mutable {
-    const std::size_t size = std::min(buffer.size(), rest.size());
-    std::ranges::copy(rest.first(size), buffer.begin());
-    rest = rest.subspan(size);
-    return size;
-  };
-  return {view.shape, {view.kind, view.bytes}, {std::move(name), all.size(), std::move(read)},
-          false,      view.channels_first,     all};
+  return {.shape = view.shape,
+          .type = {view.kind, view.bytes},
+          .values = ByteStream::from_memory(std::move(name), all),
+          .channels_first = view.channels_first,
+          .memory = all};
 }
 
 std::vector<std::string> read_names(const Array& array) {

@@ -23,7 +23,7 @@ bool comes_channels_first(std::array<int, 3> sizes);
 struct Array {
   std::vector<std::int64_t> shape;
   ValueType type;
-  ByteStream values;  // at the first of them
+  ByteStream values;  // positioned at the first value
   bool first_index_fastest = false;
   std::optional<bool> channels_first{};    // if that is known
   std::span<const std::uint8_t> memory{};  // all the values, if they lie in memory
@@ -31,7 +31,7 @@ struct Array {
   bool has_text() const { return type.kind == 'U' || type.kind == 'S'; }
 };
 
-/// Calls visit(bytes) for each index of the first dimension, with the last varying fastest.
+/// Calls visit(bytes) for each index of the first dimension, with the row in C order.
 void for_each_row(const Array& array,
                   const std::function<void(const std::vector<std::uint8_t>&)>& visit);
 

@@ -1,5 +1,5 @@
-// BMP has many headers, and may be run-length coded. Each is brought to the one plain form that
-// stb_image reads rightly.
+// BMP has many header versions, and may be run-length encoded. All are rewritten to the one plain
+// form that stb_image reads correctly.
 #include <array>
 #include <bit>
 
@@ -49,7 +49,7 @@ struct Bmp {
   }
 };
 
-/// To rows of 8 bits. Pixels that the runs pass over get the first colour.
+/// Decodes RLE4 or RLE8 to rows of 8-bit indices. Skipped pixels get index 0.
 std::string unpack_bmp_runs(const EncodedImage& file, std::size_t at, const Bmp& bmp, bool halves) {
   std::string rows(bmp.row_bytes() * bmp.rows(), '\0');
   const std::size_t width = bmp.width;
@@ -72,7 +72,7 @@ std::string unpack_bmp_runs(const EncodedImage& file, std::size_t at, const Bmp&
     } else if (value == 2) {  // a jump
       x += next();
       y += next();
-    } else {  // so many pixels as they are, in an even number of bytes
+    } else {  // `value` literal pixels, padded to an even number of bytes
       for (std::size_t i = 0; i < value; ++i)
         put(file.little_endian(at + (halves ? i / 2 : i), 1), i);
       at += round_up<std::size_t>(halves ? (value + 1) / 2 : value, 2);

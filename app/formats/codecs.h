@@ -14,8 +14,8 @@ struct EncodedImage {
   std::string_view bytes;
   const DecodeRequest& request;
 
-  /// Fails unless such a picture is within the limits, and fits the room at so many bytes for each
-  /// pixel, with `more` beside them.
+  /// Fails if the image is too large, or if width × height × bytes_per_pixel + more exceeds the
+  /// memory budget.
   void check_size(std::int64_t width, std::int64_t height, double bytes_per_pixel,
                   double more = 0) const;
   [[noreturn]] void fail_damaged() const;
@@ -26,11 +26,11 @@ struct EncodedImage {
   std::uint32_t big_endian(std::size_t at, int size) const;
 };
 
-/// A picture as its file holds it.
+/// An image before its orientation and alpha channel are applied.
 struct StoredImage {
   Picture picture;
-  bool has_opacity = false;  // as its last channel
-  int orientation = 1;       // as in EXIF
+  bool has_alpha = false;  // as its last channel
+  int orientation = 1;     // as in EXIF
   bool has_more_pages = false;
   bool was_resized = false;
 };
@@ -45,13 +45,13 @@ StoredImage decode_pnm(const EncodedImage& file);
 StoredImage decode_tiff(const EncodedImage& file);
 StoredImage decode_webp(const EncodedImage& file);
 
-/// A PNG or a plain BMP, which may have been mended since it was read from `file`.
+/// Decodes a PNG or a plain BMP. `content` is the file's bytes, or a repaired copy.
 StoredImage decode_with_stb(const EncodedImage& file, std::string_view content);
 
-/// 0 if it names none. The block may begin with "Exif" or without.
+/// 0 if there is no orientation tag. The "Exif" prefix is optional.
 int exif_orientation(std::string_view block);
 
-/// Some programs call a fourth band opacity, whatever it holds. Real opacity is full somewhere.
+/// Some programs mark any fourth band as alpha. A real alpha channel is fully opaque somewhere.
 bool has_opaque_pixel(const Picture& picture);
 
 }  // namespace convlet

@@ -16,7 +16,8 @@ namespace {
 constexpr std::size_t max_row_bytes = 16 << 20;
 constexpr std::size_t max_columns = 1 << 20;
 
-/// With the wrong separator, names of files and numbers come out with their neighbours attached.
+/// Whether the row has numbers or file names, which the wrong separator would leave joined to other
+/// cells.
 bool makes_sense(const Csv::Row& row) {
   const auto numbers =
       std::ranges::count_if(row, [](const auto& cell) { return number_in(cell).has_value(); });
@@ -29,7 +30,7 @@ char Csv::find_separator(const std::filesystem::path& path) {
   constexpr int rows_to_see = 30;
   char best = ',';
   int best_score = 0;
-  // A comma comes late because it may be a decimal one.
+  // The comma is tried late, since it may be a decimal mark.
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
     std::map<std::size_t, int> score_by_width;
     Csv csv(path, separator);
@@ -43,7 +44,7 @@ char Csv::find_separator(const std::filesystem::path& path) {
       }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if it is real, reading reports it
     }
-    // Blanks are common inside cells, so they must do much better than the others.
+    // Spaces are common inside cells, so they must score twice as high as the others.
     const int to_beat = separator == ' ' ? 2 * best_score : best_score;
     for (const auto& [width, score] : score_by_width)
       if (score > std::max(to_beat, best_score) && (separator != ' ' || 3 * divided >= rows))
@@ -116,7 +117,7 @@ void Csv::read_row() {
   ++line_;
 }
 
-/// Between blanks, as in "my cat.jpg 3", a file's name may have blanks of its own.
+/// In a space-separated row such as "my cat.jpg 3", rejoins the words of the file name.
 void Csv::join_words() {
   std::erase(row_, "");
   const auto last_word = std::ranges::find_if(row_, names_an_image);
@@ -151,12 +152,12 @@ void Csv::fail_here(std::string_view cause) const {
 
 bool names_an_image(const std::string& cell) { return contains(cell, ".") && has_image_name(cell); }
 
-std::optional<bool> mark_in(double number) {
+std::optional<bool> as_boolean(double number) {
   return number == 0 || std::abs(number) == 1 ? std::optional(number == 1) : std::nullopt;
 }
 
-std::optional<bool> truth_in(const std::string& cell) {
-  if (const auto number = number_in(cell)) return mark_in(*number);
+std::optional<bool> boolean_in(const std::string& cell) {
+  if (const auto number = number_in(cell)) return as_boolean(*number);
   const std::string word = lower_case(cell);
   if (is_one_of(word, {"true", "yes", "x"})) return true;
   if (is_one_of(word, {"false", "no", ""})) return false;

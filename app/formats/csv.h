@@ -15,13 +15,12 @@ class Csv {
  public:
   using Row = std::vector<std::string>;
 
-  /// Of tab, semicolon, bar, comma and blank, the one that divides the rows most evenly and
-  /// sensibly.
+  /// Chooses the tab, semicolon, bar, comma or space that divides the rows most consistently.
   static char find_separator(const std::filesystem::path& path);
 
   Csv(const std::filesystem::path& path, char separator);
 
-  /// Passes over empty rows. Cells are trimmed, and empty ones at a row's end are dropped.
+  /// Skips empty rows. Cells are trimmed, and trailing empty cells are dropped.
   bool next();
   const Row& row() const { return row_; }
   std::size_t line() const { return row_line_; }
@@ -51,15 +50,15 @@ class Csv {
   Row row_;
   bool has_quotes_ = false;
   bool follows_empty_cells_ = false;
-  std::size_t cells_ = 0;  // with the empty ones at its end
+  std::size_t cells_ = 0;  // including trailing empty ones
 };
 
-/// By its suffix.
+/// Whether the cell ends with an image's file extension.
 bool names_an_image(const std::string& cell);
-/// Of 1 and 0 or −1, true and false, yes and no, or x and an empty cell.
-std::optional<bool> truth_in(const std::string& cell);
-/// The same for a number.
-std::optional<bool> mark_in(double number);
+/// Parses a boolean: 1, true, yes or x, and 0, −1, false, no or an empty cell.
+std::optional<bool> boolean_in(const std::string& cell);
+/// True for 1, and false for 0 and −1.
+std::optional<bool> as_boolean(double number);
 /// With a decimal point or a decimal comma.
 std::optional<double> number_in(std::string_view cell);
 

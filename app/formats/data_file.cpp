@@ -1,5 +1,7 @@
 #include "app/formats/data_file.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -46,7 +48,7 @@ InArchive archive_of(const fs::path& path, bool as_folder) {
   return {};
 }
 
-bool is_clutter(std::string_view name) {
+bool is_hidden_or_system(std::string_view name) {
   return name.starts_with('.') ||
          is_one_of(lower_case(std::string(name)),
                    {"__macosx", "__pycache__", "@eadir", "thumbs.db", "desktop.ini"});
@@ -81,7 +83,14 @@ std::string start_of_data_file(const fs::path& path, std::size_t size) {
   return open_data_file(path).take(size);
 }
 
-std::size_t data_file_size(const fs::path& path) { return open_data_file(path).packed_bytes; }
+std::uint32_t stream_checksum(const ByteStream& stream, std::size_t limit) {
+  std::vector<std::uint8_t> block(1 << 18);
+  uLong crc = 0;
+  for (std::size_t done = 0, size = 0; done < limit && (size = stream.read(block)) > 0;
+       done += size)
+    crc = crc32_z(crc, block.data(), size);
+  return crc;
+}
 
 bool has_archive_name(const fs::path& path) {
   const std::string suffix = lower_case(path.extension().string());
@@ -131,7 +140,7 @@ Listing::Listing(fs::path path) : folder(std::move(path)) {
   std::string names;
   std::vector<std::uint32_t> starts;
   const auto add = [&](std::string_view name, bool is_folder) {
-    if (is_clutter(name)) return;
+    if (is_hidden_or_system(name)) return;
     if (is_folder || (has_archive_name(name) && is_data_folder(folder / name)))
       return void(folders.emplace_back(name));
     if (names.size() > UINT32_MAX)

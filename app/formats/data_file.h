@@ -1,8 +1,9 @@
-// The one way that readers get at a data file, whether it lies on disk or inside an archive, where
-// its path is as in photos.zip/cat/1.jpg. All of it may be called from many threads at once.
+// Thread-safe access to data files, on disk or inside an archive. A member's path looks like
+// photos.zip/cat/1.jpg.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -19,25 +20,27 @@ std::string read_data_file(const std::filesystem::path& path, std::size_t limit)
 /// Its first `size` bytes, or all that it has.
 std::string start_of_data_file(const std::filesystem::path& path, std::size_t size);
 
-std::size_t data_file_size(const std::filesystem::path& path);
 /// Its bytes as they are, `packed_bytes` of them.
 ByteStream open_data_file(const std::filesystem::path& path);
 /// The same, but a gzipped file is unpacked on the way.
 ByteStream open_unpacked(const std::filesystem::path& path);
 
+/// The CRC-32 of the stream. Reading stops once `limit` bytes are passed.
+std::uint32_t stream_checksum(const ByteStream& stream, std::size_t limit = SIZE_MAX);
+
 bool has_archive_name(const std::filesystem::path& path);
-/// While the result lives, the zip or tar file at `path` is a folder to all that is declared here.
+/// While the result is alive, the functions in this header treat the archive as a folder.
 std::shared_ptr<const void> open_archive(const std::filesystem::path& path,
                                          const std::function<bool()>& should_stop = {});
 /// The archive that holds the file, or else the file itself.
 std::filesystem::path path_on_disk(const std::filesystem::path& path);
-/// Adds that to the list, unless it is the last there.
+/// Appends path_on_disk(path), unless it equals the list's last entry.
 void add_path_on_disk(const std::filesystem::path& path, std::vector<std::string>& list);
 
 bool is_data_file(const std::filesystem::path& path);
 bool is_data_folder(const std::filesystem::path& path);
 
-/// What is in a folder, in order, without hidden files and what operating systems leave about.
+/// A folder's sorted entries, without hidden files and system files such as Thumbs.db.
 struct Listing {
   explicit Listing(std::filesystem::path path);
 

@@ -17,7 +17,7 @@ namespace {
 struct DateFormat {
   std::string_view pattern;
   const char* month_first;
-  const char* day_first = nullptr;  // null if the order is not in doubt
+  const char* day_first = nullptr;  // null if the order is unambiguous
 };
 
 constexpr auto date_formats = std::to_array<DateFormat>({{"Ynn", "%Y %m %d"},
@@ -125,7 +125,7 @@ std::optional<double> parse_time(std::string_view cell) {
   return std::isnan(seconds) ? std::nullopt : std::optional(seconds);
 }
 
-Readings parse_date(std::string_view cell, bool heeds_zone) {
+Readings parse_date(std::string_view cell, bool applies_zone) {
   constexpr std::size_t longest = 64;
   if (cell.size() > longest) return {};
   const std::string text = lower_case(std::string(cell));
@@ -138,7 +138,7 @@ Readings parse_date(std::string_view cell, bool heeds_zone) {
       contains(letters, {&text[gap], 1}) && contains(letters, {&text[gap - 1], 1});
   if (colon - gap > 3 || follows_month) gap = colon;
   const ZonedTime time = parse_zoned_time(text.substr(gap + 1));
-  const double seconds = time.seconds - (heeds_zone ? time.offset : 0);
+  const double seconds = time.seconds - (applies_zone ? time.offset : 0);
   const Readings day = parse_day(std::string_view(text).substr(0, gap));
   return {day.first + seconds, day.second + seconds};
 }

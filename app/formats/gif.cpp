@@ -1,5 +1,5 @@
-// The first frame of a GIF, by giflib. stb_image refuses streams that go on with a full code table
-// or lack a first clear code, and swaps the red and blue of the background.
+// The first frame of a GIF, through giflib. stb_image rejects streams that continue with a full
+// code table or lack the first clear code, and swaps the background's red and blue.
 #include <gif_lib.h>
 
 #include <array>
@@ -52,7 +52,7 @@ StoredImage decode_gif(const EncodedImage& file) {
       colours.at(i) = {table->Colors[i].Red, table->Colors[i].Green, table->Colors[i].Blue, 255};
   };
   take_colours(gif->SColorMap);
-  // A background of 0 is what programs write when they mean none.
+  // Programs write a background index of 0 when they mean none.
   auto background = colours.at(gif->SBackGroundColor);
   if (gif->SBackGroundColor == 0) background = {};
   take_colours(frame.ColorMap);

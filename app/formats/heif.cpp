@@ -1,5 +1,5 @@
-// HEIC and AVIF, through libheif. It is loaded at run time, since the patents and licences of its
-// codecs forbid passing them on with Convlet.
+// HEIC and AVIF, through libheif. It is loaded at run time, since its codecs' patents and licences
+// forbid distributing them with Convlet.
 #include <libheif/heif.h>
 
 #include <cstring>
@@ -66,13 +66,13 @@ StoredImage decode_heif(const EncodedImage& file) {
   const std::shared_ptr<heif_image_handle> held_handle(handle, CONVLET_HEIF(image_handle_release));
 
   const bool deep = CONVLET_HEIF(image_handle_get_luma_bits_per_pixel)(handle) > 8;
-  const bool has_opacity = CONVLET_HEIF(image_handle_has_alpha_channel)(handle) != 0;
-  // The codec's frames, libheif's conversions and the copy here; and the codecs' own code.
+  const bool has_alpha = CONVLET_HEIF(image_handle_has_alpha_channel)(handle) != 0;
+  // The estimate covers the codec's frames and code, libheif's conversions, and the copy made here.
   file.check_size(CONVLET_HEIF(image_handle_get_width)(handle),
                   CONVLET_HEIF(image_handle_get_height)(handle), deep ? 28 : 14, 12 << 20);
   const heif_chroma chroma =
-      deep ? (has_opacity ? heif_chroma_interleaved_RRGGBBAA_LE : heif_chroma_interleaved_RRGGBB_LE)
-           : (has_opacity ? heif_chroma_interleaved_RGBA : heif_chroma_interleaved_RGB);
+      deep ? (has_alpha ? heif_chroma_interleaved_RRGGBBAA_LE : heif_chroma_interleaved_RRGGBB_LE)
+           : (has_alpha ? heif_chroma_interleaved_RGBA : heif_chroma_interleaved_RGB);
   // This also turns and crops it as the file says, so EXIF's orientation must not be applied.
   heif_image* image = nullptr;
   check_heif(file,
@@ -82,7 +82,7 @@ StoredImage decode_heif(const EncodedImage& file) {
   constexpr heif_channel all = heif_channel_interleaved;
   int stride = 0;
   const std::uint8_t* rows = CONVLET_HEIF(image_get_plane_readonly)(image, all, &stride);
-  const ImageShape shape{has_opacity ? 4 : 3, CONVLET_HEIF(image_get_height)(image, all),
+  const ImageShape shape{has_alpha ? 4 : 3, CONVLET_HEIF(image_get_height)(image, all),
                          CONVLET_HEIF(image_get_width)(image, all)};
   if (rows == nullptr) file.fail_damaged();
   file.check_size(shape.width, shape.height, 0);
@@ -95,7 +95,7 @@ StoredImage decode_heif(const EncodedImage& file) {
     for (std::uint16_t& value : values_in<std::uint16_t>(picture.pixels))
       value = nearest_pixel<std::uint16_t>(value * 65535.0 / std::max(white, 1.0));
   }
-  return {std::move(picture), has_opacity};
+  return {std::move(picture), has_alpha};
 }
 
 #undef CONVLET_HEIF

@@ -78,13 +78,13 @@ void check_room(const std::string& name, double bytes, std::size_t room) {
         option("memory_limit"));
 }
 
-/// Notes the peak, and goes down to 8 bits if that is asked for or loses nothing.
-void settle_16_bits(StoredImage& stored, std::optional<DType> wanted, Decoded& decoded) {
+/// Records the largest value, and converts to 8 bits if that is requested or lossless.
+void narrow_16_bits(StoredImage& stored, std::optional<DType> wanted, Decoded& decoded) {
   const std::span values = values_in<std::uint16_t>(stored.picture.pixels);
   const std::size_t channels = stored.picture.shape.channels;
   int peak = 0;
   for (std::size_t i = 0; i < values.size(); i += channels)
-    for (std::size_t c = 0; c < channels - (stored.has_opacity ? 1 : 0); ++c)
+    for (std::size_t c = 0; c < channels - (stored.has_alpha ? 1 : 0); ++c)
       peak = std::max<int>(peak, values[i + c]);
   decoded.peak_of_16_bits = peak;
   if (wanted ? *wanted == DType::u8
@@ -137,7 +137,7 @@ int exif_orientation(std::string_view block) {
                               static_cast<unsigned>(whole.size())),
       exif_data_unref);
   if (!exif) throw std::bad_alloc();
-  // Not the thumbnail's, which has a directory of its own.
+  // IFD 0 is the main image. The thumbnail has its own directory.
   const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
   if (entry == nullptr) return 0;
   const ExifByteOrder order = exif_data_get_byte_order(exif.get());
@@ -174,8 +174,8 @@ Decoded decode_image(const std::string& path, const DecodeRequest& request) {
   if (decoded.holds_numbers &&
       !std::ranges::all_of(values_in<float>(picture.pixels), is_usable_number))
     fail("{} has a pixel that is NaN, not finite or marked as missing; fill such pixels in", path);
-  if (picture.dtype == DType::u16) settle_16_bits(stored, request.dtype, decoded);
-  if (stored.has_opacity) remove_opacity(picture);
+  if (picture.dtype == DType::u16) narrow_16_bits(stored, request.dtype, decoded);
+  if (stored.has_alpha) remove_opacity(picture);
   turn_upright(picture, stored.orientation);
   decoded.picture = std::move(picture);
   return decoded;

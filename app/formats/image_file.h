@@ -15,7 +15,7 @@ struct DecodeRequest {
   /// What the picture will be converted to. Channels may be 0, if they are not yet known.
   std::optional<ImageShape> destined{};
   std::optional<DType> dtype{};
-  /// The most bytes that decoding may take. Past it, the error is of ErrorKind::memory.
+  /// The memory budget in bytes. Exceeding it throws ErrorKind::memory.
   std::size_t room = SIZE_MAX;
   /// With Resample::draft a JPEG may be decoded at 1/2, 1/4 or 1/8 of its size. With any other
   /// filter it is decoded in full, and may be resized to `destined` on the way.
@@ -24,14 +24,14 @@ struct DecodeRequest {
 };
 
 struct Decoded {
-  Picture picture;                       // upright, and without opacity
-  std::optional<int> peak_of_16_bits{};  // the largest value, if the file has such
-  bool holds_numbers = false;            // as floats, whose scale the file does not say
+  Picture picture;                       // upright, and without an alpha channel
+  std::optional<int> peak_of_16_bits{};  // the largest value, if the file is 16-bit
+  bool holds_numbers = false;            // floats, for which the file defines no white level
   bool has_more_pages = false;
   bool was_resized = false;
 };
 
-/// A file of any format in docs/images.md, whatever its name says.
+/// Decodes any format in docs/images.md. The content decides, and not the extension.
 Decoded decode_image(const std::string& path, const DecodeRequest& request = {});
 
 bool has_image_name(const std::filesystem::path& path);

@@ -3,9 +3,9 @@
 #include <csetjmp>
 #include <cstdio>
 
-// This needs <cstdio>.
+// jpeglib.h needs <cstdio>.
 #include <jpeglib.h>
-// And this needs that.
+// jerror.h needs jpeglib.h.
 #include <jerror.h>
 
 #include "app/formats/codecs.h"
@@ -74,7 +74,7 @@ int orientation_of(const jpeg_decompress_struct& info) {
   return 1;
 }
 
-/// Leaves half again the pixels that are wanted, so that the resize still has some to average.
+/// Keeps at least 1.5 times the wanted size, so that the resize still has pixels to average.
 unsigned scale_divisor(const jpeg_decompress_struct& info, ImageShape destined, int orientation) {
   if (orientation >= 5) std::swap(destined.height, destined.width);
   unsigned divisor = 8;
@@ -84,8 +84,8 @@ unsigned scale_divisor(const jpeg_decompress_struct& info, ImageShape destined, 
   return divisor;
 }
 
-/// Adobe, and everyone since, stores the inks inverted.
-void inks_to_colour(Picture& picture) {
+/// CMYK JPEGs store inverted values, by Adobe's convention.
+void cmyk_to_rgb(Picture& picture) {
   Pixels& pixels = picture.pixels;
   std::size_t size = 0;
   for (std::size_t i = 0; i < pixels.size(); i += 4) {
@@ -137,7 +137,7 @@ StoredImage decode_jpeg(const EncodedImage& file) {
                            static_cast<int>(info.output_width)};
   const std::optional<Resizing> resizing = resizing_of_rows(file.request, orientation);
   const Resizing kept = resizing.value_or(Resizing{decoded.height, decoded.width});
-  // Turning it, or making it grey, takes a copy.
+  // Rotating it, or converting it to grey, needs a copy.
   file.check_size(kept.width, kept.height, decoded.channels + (orientation > 1 ? 3 : 1),
                   coefficients);
   if (info.out_color_space == JCS_UNKNOWN) file.fail_damaged();
@@ -151,7 +151,7 @@ StoredImage decode_jpeg(const EncodedImage& file) {
         jpeg_read_scanlines(&info, &row, 1);
       }
     });
-    if (decoded.channels == 4) inks_to_colour(rows);
+    if (decoded.channels == 4) cmyk_to_rgb(rows);
     return rows;
   };
   if (kept.height == decoded.height && kept.width == decoded.width)

@@ -8,8 +8,8 @@
 
 namespace convlet {
 
-/// Names or paths, read in the order that they were added. Each is kept as its difference from the
-/// one before, so that a million files take a few megabytes.
+/// An append-only list of names, with front coding: each stores only what differs from the one
+/// before, so a million paths take a few megabytes.
 class NameList {
  public:
   class Iterator {

@@ -20,7 +20,7 @@ bool remove_start(std::string_view& text, std::string_view start) {
   return true;
 }
 
-/// As in 12,345,678 or 1,23,45,678, if `mark` is the comma.
+/// Whether `mark` separates groups of digits, as in 12,345,678 or the Indian 1,23,45,678.
 bool is_grouped(std::string_view whole, char mark) {
   const std::size_t first = whole.find(mark), last = whole.rfind(mark);
   if (first == 0 || first > 3 || whole[0] == '0' || whole.size() - last != 4 ||
@@ -58,7 +58,7 @@ std::size_t length_of_number(std::string_view text) {
   return trimmed(text.substr(0, end)).size();
 }
 
-/// As km, m2, °C and mg/dL are, but not the rest of a code such as 12A345 or 7-B.
+/// True for km, m2, °C and mg/dL, but not for the rest of a code such as 12A345 or 7-B.
 bool could_be_unit(std::string_view text) {
   const char first = lower_case({text[0]})[0];
   const bool starts_well = (first >= 'a' && first <= 'z') || first == '%' || first == '$' ||

@@ -1,4 +1,4 @@
-// PNG, through stb_image. It knows nothing of orientation, so the chunks are walked here too.
+// PNG, through stb_image. It ignores the orientation, so the chunks are also parsed here.
 #include <stb_image.h>
 
 #include <charconv>
@@ -9,17 +9,17 @@
 namespace convlet {
 namespace {
 
-/// Feeds stb_image and notes whether it wanted more than there is: it takes zeros for the missing
-/// half of a BMP without a word.
+/// Feeds stb_image and records any read past the end, since stb_image silently pads a truncated BMP
+/// with zeros.
 struct StbInput {
   std::string_view rest;
-  bool ran_dry = false;
+  bool read_past_end = false;
 
   static int read(void* self, char* to, int size) {
     constexpr int read_ahead = 128;  // a request of any other size is for bytes that must be there
     auto& input = *static_cast<StbInput*>(self);
     const int count = static_cast<int>(input.rest.copy(to, size));
-    if (count < size && (count == 0 || size != read_ahead)) input.ran_dry = true;
+    if (count < size && (count == 0 || size != read_ahead)) input.read_past_end = true;
     input.rest.remove_prefix(count);
     return count;
   }
@@ -64,9 +64,10 @@ StoredImage decode_with_stb(const EncodedImage& file, std::string_view content) 
   StbInput header{content};
   const bool deep = stbi_is_16_bit_from_callbacks(&StbInput::callbacks, &header) != 0;
   const DType dtype = deep ? DType::u16 : DType::u8;
-  // Always with opacity, which a PNG may also have as one colour that stands for "clear".
+  // Always request alpha, since a tRNS chunk may make one colour transparent.
   const int channels = shape.channels <= 2 ? 2 : 4;
-  // stb_image holds the pixels packed, unpacked and converted. A BMP may begin at its top.
+  // stb_image holds compressed, decompressed and converted copies. A top-down BMP has a negative
+  // height.
   file.check_size(shape.width, std::abs(std::int64_t{shape.height}),
                   2.5 * channels * static_cast<double>(bytes_of(dtype)),
                   2 * static_cast<double>(content.size()));
@@ -78,7 +79,7 @@ StoredImage decode_with_stb(const EncodedImage& file, std::string_view content) 
   };
   const std::unique_ptr<void, void (*)(void*)> loaded(
       deep ? load(stbi_load_16_from_callbacks) : load(stbi_load_from_callbacks), stbi_image_free);
-  if (!loaded || input.ran_dry) file.fail_damaged();
+  if (!loaded || input.read_past_end) file.fail_damaged();
   shape.channels = channels;
   const auto* bytes = static_cast<const std::uint8_t*>(loaded.get());
   return {{shape, {bytes, bytes + bytes_of(dtype) * image_type(shape).size()}, dtype}, true};
@@ -102,10 +103,10 @@ StoredImage decode_png(const EncodedImage& file) {
     end += size + frame_bytes;
   }
   // A file that lacks only its end still has every pixel.
-  std::string mended;
+  std::string repaired;
   if (end + frame_bytes > file.bytes.size() || file.slice(end + 4, 4) != "IEND")
-    mended.append(file.bytes.substr(0, end)).append("\0\0\0\0IEND\0\0\0\0", frame_bytes);
-  StoredImage image = decode_with_stb(file, mended.empty() ? file.bytes : mended);
+    repaired.append(file.bytes.substr(0, end)).append("\0\0\0\0IEND\0\0\0\0", frame_bytes);
+  StoredImage image = decode_with_stb(file, repaired.empty() ? file.bytes : repaired);
   image.orientation = orientation;
   return image;
 }

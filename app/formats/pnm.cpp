@@ -1,5 +1,5 @@
-// The Netpbm formats: PBM, PGM and PPM, as text or not, and PAM and PFM. stb_image reads only two
-// of them, and takes no notice of the value that stands for white.
+// The Netpbm formats: PBM, PGM and PPM (text or binary), PAM and PFM. stb_image reads only two of
+// them, and ignores their maxval.
 #include <bit>
 
 #include "app/formats/codecs.h"
@@ -36,7 +36,7 @@ struct PnmReader {
 struct PnmHeader {
   ImageShape shape;
   int white = 1;
-  bool has_opacity = false;
+  bool has_alpha = false;
 };
 
 PnmHeader pam_header(PnmReader& reader) {
@@ -46,7 +46,7 @@ PnmHeader pam_header(PnmReader& reader) {
     if (key == "HEIGHT") header.shape.height = reader.number();
     if (key == "DEPTH") header.shape.channels = reader.number();
     if (key == "MAXVAL") header.white = reader.number();
-    if (key.ends_with("_ALPHA")) header.has_opacity = true;
+    if (key.ends_with("_ALPHA")) header.has_alpha = true;
   }
   return header;
 }
@@ -85,7 +85,7 @@ StoredImage decode_pnm(const EncodedImage& file) {
   const int width = header.white > 255 ? 2 : 1;
   file.check_size(shape.width, shape.height, 2.0 * width * shape.channels);
   const double values = 1.0 * shape.width * shape.height * shape.channels;
-  if (header.white < 1 || header.white > 65535 || shape.channels < (header.has_opacity ? 2 : 1) ||
+  if (header.white < 1 || header.white > 65535 || shape.channels < (header.has_alpha ? 2 : 1) ||
       values > max_image_values || values > 8 * static_cast<double>(file.bytes.size()))
     file.fail_damaged();
 
@@ -99,7 +99,7 @@ StoredImage decode_pnm(const EncodedImage& file) {
     ++start;
   if (kind >= '5' && header.white == 255) {
     const std::string_view bytes = file.slice(start, row_bytes * shape.height);
-    return {{shape, {bytes.begin(), bytes.end()}}, header.has_opacity};
+    return {{shape, {bytes.begin(), bytes.end()}}, header.has_alpha};
   }
   const auto number = [&](std::size_t i) -> double {
     if (kind == '1') return 1 - reader.number(1);
@@ -109,7 +109,7 @@ StoredImage decode_pnm(const EncodedImage& file) {
     return ~file.big_endian(start + i / shape.width * row_bytes + x / 8, 1) >> (7 - x % 8) & 1;
   };
   const PixelScale scale{width == 2 ? DType::u16 : DType::u8, 0, 1.0 * header.white};
-  return {scale.picture(shape, number), header.has_opacity};
+  return {scale.picture(shape, number), header.has_alpha};
 }
 
 }  // namespace convlet

@@ -1,5 +1,5 @@
-// TIFF, through libtiff. Grey, RGB, inks and bands keep their depth. Other colour spaces come
-// through libtiff's own conversion to 8-bit RGB.
+// TIFF, through libtiff. Grey, RGB, CMYK and multi-band images keep their bit depth. libtiff
+// converts other colour spaces to 8-bit RGB.
 #include <tiffio.h>
 
 #include <array>
@@ -144,17 +144,17 @@ struct TiffPage {
   char kind() const {
     return format == SAMPLEFORMAT_IEEEFP ? 'f' : format == SAMPLEFORMAT_INT ? 'i' : 'u';
   }
-  /// Whether the largest number stands for white. Deep grey values are counts.
+  /// Whether the type's maximum means white. Grey integers of over 24 bits are counts.
   bool has_white() const { return kind() == 'u' && (bits <= 24 || photometric >= PHOTOMETRIC_RGB); }
   DType dtype() const { return !has_white() ? DType::f32 : bits > 8 ? DType::u16 : DType::u8; }
-  /// What brings its numbers to those of dtype().
+  /// The factor that scales its values to the range of dtype().
   double factor() const { return has_white() ? white_of(dtype()) / (std::exp2(bits) - 1) : 1; }
   bool has_known_numbers() const {
     if (format == SAMPLEFORMAT_COMPLEXINT || format == SAMPLEFORMAT_COMPLEXIEEEFP) return false;
     return bits == 16 || bits == 32 || bits == 64 || (kind() == 'i' && bits == 8) ||
            (kind() == 'u' && bits > 0 && bits <= 24 && (bits < 16 || bits == 24));
   }
-  /// The channels before any opacity or further bands.
+  /// The number of colour channels, without alpha or extra bands.
   int colours() const {
     return photometric == PHOTOMETRIC_SEPARATED ? 4 : photometric == PHOTOMETRIC_RGB ? 3 : 1;
   }
@@ -260,7 +260,7 @@ Picture tiff_as_rgb(const EncodedImage& file, const TiffFile& tiff, const TiffPa
   return picture;
 }
 
-/// The pages like the first that it begins with, and whether there is any other but previews.
+/// Counts the leading pages that match the first, and reports whether any others are not previews.
 std::pair<std::size_t, bool> count_tiff_pages(const TiffFile& tiff, const TiffPage& first) {
   std::size_t alike = 1;
   bool others = false;
@@ -292,8 +292,8 @@ void put_bands_last(Picture& picture) {
   picture.shape = {columns, pages, rows};
 }
 
-/// Takes the opacity back out of colours that were multiplied by it.
-void divide_by_opacity(Picture& picture) {
+/// Undoes premultiplied alpha.
+void unpremultiply_alpha(Picture& picture) {
   const std::size_t channels = picture.shape.channels;
   with_values(picture.dtype, picture.pixels, [&]<class Value>(std::span<Value> values) {
     for (std::size_t i = 0; i < values.size(); i += channels)
@@ -339,8 +339,8 @@ void apply_tiff_palette(const EncodedImage& file, const TiffFile& tiff, const Ti
   });
 }
 
-/// Tells whether a channel after the colours is opacity, and not a band such as infrared.
-void find_tiff_opacity(const TiffFile& tiff, const TiffPage& page, int wanted, StoredImage& image) {
+/// Decides whether the channel after the colours is alpha, or a band such as infrared.
+void find_tiff_alpha(const TiffFile& tiff, const TiffPage& page, int wanted, StoredImage& image) {
   const int channels = image.picture.shape.channels;
   if (static_cast<int>(page.samples) != page.colours() + 1 || wanted == channels) return;
   std::uint16_t count = 0;
@@ -348,8 +348,8 @@ void find_tiff_opacity(const TiffFile& tiff, const TiffPage& page, int wanted, S
   TIFFGetFieldDefaulted(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &extras);
   const int extra = count > 0 ? extras[0] : EXTRASAMPLE_UNSPECIFIED;
   if (extra == EXTRASAMPLE_UNSPECIFIED) {
-    // Only padding, which is white throughout.
-    image.has_opacity = with_values(
+    // An unspecified channel is dropped only if it is white throughout, and so is padding.
+    image.has_alpha = with_values(
         image.picture.dtype, image.picture.pixels, [&]<class Value>(std::span<Value> all) {
           for (std::size_t i = channels - 1; i < all.size(); i += channels)
             if (all[i] != white_pixel<Value>) return false;
@@ -357,8 +357,8 @@ void find_tiff_opacity(const TiffFile& tiff, const TiffPage& page, int wanted, S
         });
     return;
   }
-  image.has_opacity = page.bits <= 8 || wanted > 0 || has_opaque_pixel(image.picture);
-  if (image.has_opacity && extra == EXTRASAMPLE_ASSOCALPHA) divide_by_opacity(image.picture);
+  image.has_alpha = page.bits <= 8 || wanted > 0 || has_opaque_pixel(image.picture);
+  if (image.has_alpha && extra == EXTRASAMPLE_ASSOCALPHA) unpremultiply_alpha(image.picture);
 }
 
 }  // namespace
@@ -382,8 +382,8 @@ StoredImage decode_tiff(const EncodedImage& file) {
 
   if (page.photometric > PHOTOMETRIC_SEPARATED || compression == COMPRESSION_OJPEG) {
     image.picture = tiff_as_rgb(file, tiff, page);
-    image.has_opacity = true;
-    divide_by_opacity(image.picture);
+    image.has_alpha = true;
+    unpremultiply_alpha(image.picture);
     return image;
   }
   if (!page.has_known_numbers())
@@ -418,9 +418,9 @@ StoredImage decode_tiff(const EncodedImage& file) {
   if (page.photometric == PHOTOMETRIC_MINISWHITE && page.samples == 1 && page.has_white())
     invert(picture);
   const int wanted = file.request.destined.value_or(ImageShape{}).channels;
-  find_tiff_opacity(tiff, page, wanted, image);
-  // Of a colour picture with further bands, the colours are enough where only they are wanted.
-  if (page.photometric >= PHOTOMETRIC_RGB && !image.has_opacity && picture.shape.channels > 3 &&
+  find_tiff_alpha(tiff, page, wanted, image);
+  // Drop the extra bands of a colour image if only RGB or grey is wanted.
+  if (page.photometric >= PHOTOMETRIC_RGB && !image.has_alpha && picture.shape.channels > 3 &&
       can_convert(wanted, 3))
     recolour(picture, 3, 0, picture.dtype, [](const auto& pixel, int c) { return pixel(c); });
   return image;

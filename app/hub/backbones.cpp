@@ -41,7 +41,7 @@ std::string to_torchvision_mobilenet(const std::string& tensor) {
                                                            : layer->second + tensor.substr(dot);
 }
 
-/// Names that begin with "head." are for the layers that users put on a base.
+/// The prefix "head." is reserved for the layers that users add to a backbone.
 std::string to_own_convnext(const std::string& tensor) {
   if (tensor.starts_with("head.")) return tensor.substr(std::string_view("head.").size());
   return tensor.ends_with(".gamma") ? tensor + ".weight" : tensor;

@@ -13,7 +13,7 @@ namespace convlet {
 struct Base {
   std::string_view name;
   HubFile weights;
-  /// From the name of a tensor in timm's file to the model's, where they differ.
+  /// Maps a tensor's name in timm's file to its name in the model.
   std::string (*rename)(const std::string& tensor) = nullptr;
 
   // Photos are cropped to their middle square.

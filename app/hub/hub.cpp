@@ -1,12 +1,10 @@
 #include "app/hub/hub.h"
 
-#include <zlib.h>
-
+#include "app/formats/data_file.h"
 #include "app/system/download.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/file.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
@@ -17,21 +15,10 @@ std::string model_name(const HubFile& file) {
   return std::string(file.repository.substr(file.repository.find('/') + 1));
 }
 
-std::filesystem::path cached_path(const HubFile& file) {
-  return cache_folder() / "weights" / (model_name(file) + ".safetensors");
-}
-
 bool is_copy_of(const HubFile& file, const std::filesystem::path& path) {
-  if (std::error_code ignored; std::filesystem::file_size(path, ignored) != file.bytes)
-    return false;
-  constexpr std::size_t block = 1 << 18;
-  const File copy = File::open(path);
-  uLong crc = 0;
-  for (std::size_t done = 0; done < copy.size(); done += block) {
-    const std::string bytes = copy.text(done, block);
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  }
-  return crc == file.checksum;
+  std::error_code ignored;
+  return std::filesystem::file_size(path, ignored) == file.bytes &&
+         stream_checksum(open_data_file(path)) == file.checksum;
 }
 
 std::string hub_url(const HubFile& file, std::string_view revision) {
@@ -44,16 +31,8 @@ std::string hub_url(const HubFile& file, std::string_view revision) {
 
 }  // namespace
 
-bool is_cached(const HubFile& file) {
-  try {
-    return is_copy_of(file, cached_path(file));
-  } catch (const Error&) {
-    return false;  // there is no cache folder, or it cannot be read
-  }
-}
-
 std::filesystem::path fetch(const HubFile& file, const FetchOptions& options) {
-  std::filesystem::path path = cached_path(file);
+  std::filesystem::path path = cache_folder() / "weights" / (model_name(file) + ".safetensors");
   std::error_code error;
   const bool present = std::filesystem::exists(path, error);
   if (present && is_copy_of(file, path)) return path;
@@ -78,7 +57,7 @@ std::filesystem::path fetch(const HubFile& file, const FetchOptions& options) {
   Download{.urls = {hub_url(file, file.revision), hub_url(file, "main")},
            .target = path,
            .max_bytes = file.bytes,
-           .is_right = [&](const auto& arrived) { return is_copy_of(file, arrived); },
+           .is_valid = [&](const auto& arrived) { return is_copy_of(file, arrived); },
            .on_progress =
                [&](std::size_t done, std::size_t /*total*/) {
                  if (options.on_progress)

@@ -25,13 +25,10 @@ struct HubFile {
 struct FetchOptions {
   bool offline = false;  // as with HF_HUB_OFFLINE
   std::function<void(const LoadProgress&)> on_progress{};
-  /// Is told, before a download, what is fetched, its size and its licence.
+  /// Called before a download, with the model's name, size and licence.
   std::function<void(const std::string&)> on_note{};
   std::function<bool()> should_stop{};
 };
-
-/// Whether the cache has the file, undamaged.
-bool is_cached(const HubFile& file);
 
 /// The file's path in the cache. Downloads it if it is missing or damaged, and throws ErrorKind::io
 /// if that cannot be done.

@@ -37,10 +37,10 @@ void wait_for(std::chrono::milliseconds time, const Download& download) {
   }
 }
 
-struct Setback {
-  std::string words;
-  bool may_pass = false;     // so that it is worth a retry
-  bool server_down = false;  // so that its other addresses are not worth a try
+struct DownloadError {
+  std::string message;
+  bool is_transient = false;  // worth a retry
+  bool server_down = false;   // other URLs on this server are skipped
   std::chrono::milliseconds wait{};
 };
 
@@ -57,13 +57,13 @@ class Downloader {
     if (std::error_code ignored; fs::file_size(partial_, ignored) == 0) discard();
   }
 
-  /// Nothing if the target is now in place.
-  std::optional<Setback> try_with_retries(const std::string& url) {
+  /// Empty on success.
+  std::optional<DownloadError> try_with_retries(const std::string& url) {
     for (int retry = 0;; ++retry) {
-      std::optional<Setback> setback = try_once(url);
-      if (!setback || !setback->may_pass || retry == most_retries || setback->wait > longest_wait)
-        return setback;
-      wait_for(std::max(setback->wait, download_.first_wait * (1 << retry)), download_);
+      std::optional<DownloadError> error = try_once(url);
+      if (!error || !error->is_transient || retry == most_retries || error->wait > longest_wait)
+        return error;
+      wait_for(std::max(error->wait, download_.first_wait * (1 << retry)), download_);
     }
   }
 
@@ -86,15 +86,15 @@ class Downloader {
     }
   }
 
-  bool has_arrived_right() const {
+  bool is_complete_and_valid() const {
     try {
-      return download_.is_right(partial_);
+      return download_.is_valid(partial_);
     } catch (const Error&) {
       return false;  // it cannot even be read
     }
   }
 
-  std::optional<Setback> try_once(const std::string& url) {
+  std::optional<DownloadError> try_once(const std::string& url) {
     std::optional<Replacement> file(std::in_place, download_.target, partial_);
     std::size_t from = file->size();
     bool too_long = false;
@@ -117,23 +117,23 @@ class Downloader {
 
     const bool nothing_left = answer.status == 416 && from > 0;
     if (!too_long && !answer.failure.empty())
-      return Setback{answer.failure, answer.status != 0, true};
+      return DownloadError{answer.failure, answer.status != 0, true};
     if (!answer.succeeded() && !nothing_left) {
       const bool busy = answer.status == 429 || answer.status >= 500;
       const bool refused = answer.status == 401 && !download_.token.empty();
-      return Setback{fmt::format("the server answered with error {}{}", answer.status,
-                                 refused ? " to the token" : ""),
-                     busy, busy, std::chrono::seconds(answer.retry_after)};
+      return DownloadError{fmt::format("the server answered with error {}{}", answer.status,
+                                       refused ? " to the token" : ""),
+                           busy, busy, std::chrono::seconds(answer.retry_after)};
     }
-    if (!too_long && has_arrived_right()) {
+    if (!too_long && is_complete_and_valid()) {
       file->commit();
       return std::nullopt;
     }
     file.reset();
     discard();
-    // If this was resumed, the start may have been another file's.
-    return Setback{too_long ? "it sends more than the file should have" : "its checksum is wrong",
-                   from > 0};
+    // A resumed download is retried, since its first part may have come from another file.
+    return DownloadError{
+        too_long ? "it sends more than the file should have" : "its checksum is wrong", from > 0};
   }
 
   const Download& download_;
@@ -161,10 +161,10 @@ void Download::fetch() const {
   std::string down;
   for (const std::string& url : urls) {
     if (origin_of(url) == down) continue;
-    const std::optional<Setback> setback = downloader.try_with_retries(url);
-    if (!setback) return;
-    if (setback->server_down) down = origin_of(url);
-    faults += fmt::format("{}{}: {}", faults.empty() ? "" : ", and ", url, setback->words);
+    const std::optional<DownloadError> error = downloader.try_with_retries(url);
+    if (!error) return;
+    if (error->server_down) down = origin_of(url);
+    faults += fmt::format("{}{}: {}", faults.empty() ? "" : ", and ", url, error->message);
   }
   fail(ErrorKind::io, "cannot download {}: {}; fetch it some other way, and save it as {}",
        target.filename().string(), faults, target.string());

@@ -23,9 +23,9 @@ struct HttpAnswer {
 struct HttpRequest {
   std::string url;
   std::vector<std::string> headers;  // each "Name: value"
-  /// Is given each part of a successful answer as it arrives. It stops the transfer with false.
+  /// Called with each part of a successful response. Returning false stops the transfer.
   std::function<bool(const HttpAnswer&, std::string_view part)> receive;
-  /// Is called between parts, and where the system allows while waiting. It may throw.
+  /// Called between parts, and while waiting if the system allows. It may throw.
   std::function<void()> on_wait;
 };
 

@@ -1,4 +1,4 @@
-// Keeping an output from harming an input, or the output of another run.
+// Prevents an output from overwriting an input, or the output of another run.
 #pragma once
 
 #include <filesystem>
@@ -25,7 +25,7 @@ class OutputLock {
   os::Handle handle_;
 };
 
-/// One spelling for all the ways to name a path, which need not exist.
+/// The canonical form of a path, which need not exist.
 std::filesystem::path real_path(const std::filesystem::path& path);
 
 /// Fails if `output` is the same file as one of `inputs`, by whatever name or link.

@@ -9,8 +9,8 @@
 
 namespace convlet {
 
-/// No file is ever replaced. A copy that is there already is left at that, and another file of the
-/// same name makes it "name (2).jpg".
+/// No file is ever replaced. An identical copy is skipped, and a different file with the same name
+/// is saved as "name (2).jpg".
 class ClassFolders {
  public:
   /// Each class gets a subfolder of its own, even where two names differ only in characters that a
@@ -22,7 +22,7 @@ class ClassFolders {
   void copy(const std::string& input, int class_index);
 
  private:
-  /// The files that have one name in one subfolder, with their numbers.
+  /// The files with the same name in one subfolder, and their copy numbers.
   struct Namesakes {
     int count = 0;
     std::multimap<std::size_t, int> number_by_hash{};

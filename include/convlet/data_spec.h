@@ -37,7 +37,7 @@ struct Grouping {
   bool operator==(const Grouping&) const = default;
 };
 
-/// How an image gets other proportions.
+/// How an image is fitted to another aspect ratio.
 enum class Resize {
   stretch,  ///< all of it is kept
   crop,     ///< its middle is kept, undistorted
@@ -56,7 +56,7 @@ enum class Resample {
 inline constexpr std::array resample_names{
     "nearest", "bilinear", "bicubic", "lanczos", "bilinear-no-antialias", "draft"};
 
-/// What the numbers in arrays, tables and files of floats stand for.
+/// What the values in arrays, tables and float images represent.
 enum class NumberScale {
   pixels,         ///< 0 is black, and white is 1, 255 or 65535
   signed_pixels,  ///< -1 is black, and 1 is white
@@ -64,11 +64,11 @@ enum class NumberScale {
 };
 
 struct PixelSpec {
-  PixelType type = PixelType::uint8;  ///< in which the images are held
+  PixelType type = PixelType::uint8;  ///< the type that the images are stored as
   NumberScale scale = NumberScale::pixels;
-  double white = 0;  ///< in the training arrays; 0 if they were bytes or image files
-  /// For predicting with an imported network that does not scale its input: floats that are not
-  /// clearly bytes are that input itself.
+  double white = 0;  ///< the training arrays' white level; 0 for bytes or image files
+  /// For an imported network that does not scale its input: floats are passed on unchanged, unless
+  /// they clearly range from 0 to 255.
   bool takes_any_floats = false;
   /// What the numbers measure, such as "Hounsfield units", if the data says. Later data that says
   /// otherwise is refused.
@@ -94,7 +94,7 @@ struct NumberRange {
 };
 
 struct ColumnSpec {
-  std::string name{};  ///< empty for an array's columns, which go by their order
+  std::string name{};  ///< empty for an array's columns, which are matched by position
   ColumnType type = ColumnType::number;
 
   char decimal_mark = 0;  ///< '.' or ','; 0 if it is still to be detected
@@ -105,17 +105,17 @@ struct ColumnSpec {
   std::optional<std::vector<std::string>> missing{};
   std::vector<std::string> categories{};  ///< an empty one stands for missing cells
   NumberRange clip{};                     ///< numbers are clipped to this
-  /// Stands in for a missing number. If unset, the mean of the model's training rows does.
+  /// Replaces a missing number. If unset, the mean of the training rows is used.
   std::optional<double> fill{};
   bool is_required = false;  ///< a missing number is an error
-  /// The model is from a file of format 3, and reads its cells as it did then: with no seconds,
-  /// time zones, units or limits, and with no other spellings of true and false.
+  /// Parses cells as the release with model format 3 did: without seconds, time zones, units,
+  /// limits such as "<5", or alternative spellings of true and false.
   bool is_of_format_3 = false;
 
   // These are measured on the training split.
   NumberRange range{};
   double offset = 0;           ///< is subtracted before a number is rounded to float32
-  bool marks_missing = false;  ///< a last input is 1 where the number is missing
+  bool marks_missing = false;  ///< adds an input that is 1 if the number is missing
 
   bool operator==(const ColumnSpec&) const = default;
 };
@@ -124,9 +124,9 @@ struct ColumnSpec {
 struct TableSpec {
   std::vector<ColumnSpec> inputs{};  ///< empty for images
   std::vector<ColumnSpec> others{};
-  int width_without_header = 0;  ///< if it had none. The columns' names are then their numbers
+  int width_without_header = 0;  ///< if it had no header, and so its columns are numbered
   char separator = ',';
-  bool is_measured = false;  ///< as a model's is, and one from a file is not
+  bool is_measured = false;  ///< true for a model's spec, false for one from a spec file
 
   std::vector<std::string> names_of(ColumnType type) const;
   bool operator==(const TableSpec&) const = default;

@@ -28,11 +28,11 @@ bool is_group_header(std::string_view header);
 /// a recording. Each has a name, and a value for every sample.
 std::optional<std::string> find_group_column(
     const std::map<std::string, std::vector<std::string>>& columns);
-/// A stand-in for each group's name, which does not reveal it. A name always gets the same one,
-/// for as long as the user's cache folder lasts.
+/// A keyed hash of each group's name. A name keeps its pseudonym as long as the user's cache folder
+/// exists.
 std::vector<std::string> pseudonyms(std::vector<std::string> groups);
 
-/// Work that takes a while before any result: `task` is "decoding", say, or "downloading NAME".
+/// The progress of a slow step. `task` is "decoding" or "downloading NAME", for example.
 struct LoadProgress {
   std::string task;
   std::size_t done = 0;
@@ -40,18 +40,18 @@ struct LoadProgress {
   bool in_bytes = false;  ///< or else in images
 };
 
-/// Where the training images have their glyph, if they are centred ones, as MNIST's digits are.
-/// Lengths are in pixels.
+/// The size and position of the glyph in centred training images, such as MNIST's digits. Lengths
+/// are in pixels.
 struct GlyphFrame {
   double size = 0;  ///< the longer side of the ink's bounding box
   double x = 0;
   double y = 0;
-  bool by_mass = true;  ///< what lies at x and y is the centre of mass, or else that of the box
+  bool by_mass = true;  ///< (x, y) is the centre of mass, or else of the bounding box
   double stroke = 0;    ///< the width
   bool dark_ink = false;
 };
 
-/// What a look at a few of the training images tells, if they are photos.
+/// Found by sampling the training images, if they are photos.
 struct Photos {
   std::size_t count = 0;  ///< in all splits
   int side = 0;           ///< the usual shorter side, or about 256 if that is more
@@ -68,26 +68,26 @@ struct DatasetOptions {
   bool skip_bad_files = false;     ///< leaves out image files that cannot be read, with a warning
   bool need_labels = true;         ///< refuses images that have none
   bool test_only = false;          ///< reads no other split, if there is a test split
-  /// A split of more bytes is kept in a scratch file. If unset, an eighth of the free memory.
+  /// A split larger than this many bytes is kept in a scratch file. The default is an eighth of the
+  /// free memory.
   std::optional<std::size_t> max_memory{};
   int threads = 0;  ///< for decoding; 0 takes the cores that this process may use
   std::function<void(const std::string&)> on_warning{};
   std::function<void(const LoadProgress&)> on_progress{};
-  /// Asked while data is read. If it says yes, the call throws ErrorKind::interrupted.
+  /// Polled while data is read. If it returns true, the call throws ErrorKind::interrupted.
   std::function<bool()> should_stop{};
-  /// In a table, the columns with the labels, and with the images' files or pixels. If empty, they
-  /// are told from their names and contents.
+  /// A table's label column, and its column of image files or pixels. If empty, they are detected.
   std::string label_column{};
   std::string image_column{};
   /// The most bytes that the whole process may use. Fewer images are decoded at once to keep within
   /// it, and one that cannot fit is refused with ErrorKind::memory.
   std::optional<std::size_t> memory_limit{};
-  /// With a shape: a glyph that is drawn or photographed in an image file is cut out, and put into
-  /// this frame. Images that are in it already stay as they are.
+  /// Requires `shape`. A drawn or photographed glyph in an image file is cropped, scaled and
+  /// centred to this frame. Images that already fit it are unchanged.
   std::optional<GlyphFrame> glyphs{};
   /// Called before the data is read, if it is photos. It may change how they are read.
   std::function<void(const Photos&, DatasetOptions&)> on_photos{};
-  bool warn_if_unlabelled = true;  ///< of images that are kept though they have no labels
+  bool warn_if_unlabelled = true;  ///< warns if images without labels are kept
 
   /// If unset, it is detected from the labels.
   std::optional<ObjectiveKind> objective{};
@@ -99,8 +99,8 @@ struct DatasetOptions {
   std::string group{};
   std::string group_pattern{};  ///< see Grouping::pattern
 
-  /// What was decided before, as by a model's training data. The options above override it. Its
-  /// grouping applies only where the data has that column.
+  /// Settings that were detected earlier, as from a model's training data. The other options
+  /// override it. Its grouping applies only if the data has that column.
   DataSpec spec{};
   std::optional<Resample> resample{};  ///< if unset, the spec's, or else bilinear
 
@@ -113,13 +113,13 @@ struct DatasetOptions {
 
 /// Random changes to training images, drawn anew in each epoch. 0 turns one off.
 struct Augmentation {
-  int shift = 0;      ///< the most pixels to move, along each axis
-  double crop = 0;    ///< the least share of the area to enlarge to the whole
+  int shift = 0;      ///< the maximum shift in pixels, along each axis
+  double crop = 0;    ///< the minimum fraction of the area that a crop keeps
   bool flip = false;  ///< mirrors half of the images, left to right
-  double rotate = 0;  ///< the most degrees, either way
+  double rotate = 0;  ///< the maximum angle in degrees, in either direction
   double erase = 0;   ///< the chance of blacking out a rectangle
 
-  /// From "shift=2,flip,rotate". A bare name takes a usual amount.
+  /// Parses "shift=2,flip,rotate". A name without a value gets a default amount.
   static Augmentation parse(std::string_view text);
   std::string to_string() const;
 
@@ -187,10 +187,10 @@ class Dataset {
   static Dataset from_memory(const MemoryData& data,
                              const DatasetOptions& options = {.need_labels = false});
 
-  /// Whether the samples are as these options would make them.
+  /// Whether reading the data with these options would give the same samples.
   bool is_read_as(const DatasetOptions& options) const;
-  /// This data if they are. If not, its arrays or files are read again. Fails if those files have
-  /// changed.
+  /// Returns this data if is_read_as(options), and otherwise reads it again. Fails if its files
+  /// have changed.
   Dataset read_as(const DatasetOptions& options) const;
 
   /// All that was detected or given.
@@ -201,9 +201,9 @@ class Dataset {
   const std::vector<std::string>& files() const;
 
   ObjectiveKind objective() const;
-  /// Or the labels of multi-label data. Empty for regression, and if the images have no labels.
+  /// The class names, or the labels of multi-label data. Empty for regression and unlabelled data.
   const std::vector<std::string>& classes() const;
-  /// Of the columns of targets(): the labels, or the numbers to predict. Empty for classes.
+  /// The names of the columns of targets(). Empty for classification.
   const std::vector<std::string>& target_names() const;
   const TableSpec& table() const;
   ImageShape shape() const;
@@ -227,7 +227,7 @@ class Dataset {
   Dataset subset(Split split, std::span<const std::size_t> indices) const;
 
   const std::vector<SkippedFile>& skipped() const;
-  /// Whether some of the images are in a scratch file, for want of memory.
+  /// Whether some images are kept in a scratch file because they do not fit in memory.
   bool streams() const;
 
   /// For numpy.load: x_train (count, height, width, channels) and y_train, likewise for the other
@@ -249,8 +249,7 @@ class Dataset {
   std::shared_ptr<const Impl> impl_;
 };
 
-/// What a model is to be run on. Each image is given the model's shape, as its training images
-/// were.
+/// The inputs of a prediction. Each image is preprocessed as the training images were.
 struct Inputs {
   /// Each is an image file, a folder of them, or what Dataset::open takes.
   std::vector<std::string> paths{};

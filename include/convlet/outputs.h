@@ -1,5 +1,5 @@
-/// Keeping an output from replacing a user's file. The command line and Python check each output
-/// with these before any work. The library's own `save` functions write wherever they are told to.
+/// Prevents an output from replacing a user's file. The command line and Python check each output
+/// before any work starts. The library's own `save` functions do not check.
 #pragma once
 
 #include <filesystem>
@@ -30,8 +30,8 @@ enum class OutputKind {
 /// From its name above, such as "training_log".
 OutputKind output_kind_named(std::string_view name);
 
-/// Fails if the path holds a file, unless that is empty or Convlet wrote it as this kind of output.
-/// A model is known by its metadata, and any other output by record_output.
+/// Fails if the path has a file that is neither empty nor this kind of output from Convlet. A model
+/// is recognized by its metadata, and other outputs through record_output.
 void check_may_replace(const std::filesystem::path& path, OutputKind kind);
 
 /// Notes the file's checksum in the cache folder, so that it may be replaced until it is edited.

@@ -30,7 +30,7 @@ std::vector<ColumnSpec> ArrayRows::detect(std::vector<ColumnSpec> given) const {
     ColumnSpec& spec = table.inputs[c++];
     detect_format(cells, {}, spec, {});
     const std::vector<double> values = read_numbers(cells, spec, ',');
-    if (is_new) spec.clip = limits_for_slips(values);
+    if (is_new) spec.clip = outlier_limits(values);
     measure_column(values, spec);
     spec.marks_missing = false;  // so that the network has an input for each column, and no more
   }
@@ -59,7 +59,7 @@ Images rows_from_memory(const ImageView& view, const TableSpec& spec, const Warn
   RowEncoder encoder(table, rows.inputs_for(table));
   Images images(shape, SIZE_MAX, DType::f32);
   encoder.encode_all(images);
-  encoder.tell(warn, false);
+  encoder.warn_of_bad_cells(warn, false);
   return images;
 }
 

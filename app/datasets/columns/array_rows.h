@@ -1,4 +1,4 @@
-// A two-dimensional array as a table. Its columns have no names, and go by their order.
+// A two-dimensional array as a table. Its columns have no names, and are matched by position.
 #pragma once
 
 #include "app/datasets/columns/detect_column.h"
@@ -22,11 +22,11 @@ class ArrayRows {
   std::vector<Column> columns_;
 };
 
-/// A model's inputs for flat rows in memory. They hold its columns, or else all its inputs as
-/// Dataset::images gives them, with an input for each category.
+/// Encodes flat rows in memory as a model's inputs. The rows hold either the table's columns, or
+/// inputs that are already encoded, as Dataset::images returns them.
 Images rows_from_memory(const ImageView& view, const TableSpec& spec, const Warn& warn);
 
-/// Whether the spec's inputs are so many numbers.
+/// Whether the spec has exactly this many inputs, all numeric.
 bool takes_numbers(const TableSpec& spec, std::size_t columns);
 /// Fails if they are not.
 void check_takes_numbers(const TableSpec& spec, std::size_t columns, const std::string& name);

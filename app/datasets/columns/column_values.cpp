@@ -39,11 +39,12 @@ std::string what_fits(const ColumnSpec& spec) {
   return spec.unit.empty() ? "a plain number" : fmt::format("a number in '{}'", spec.unit);
 }
 
-/// For a cell with no reading.
+/// The value of a cell that is not a number: NaN if it is missing, 0 or 1 for a boolean, or else an
+/// error.
 double value_of_word(const Cells& cells, int row, const ColumnSpec& spec) {
   const std::string cell = cells.column.cell(row);
   if (is_missing(cell)) return NAN;
-  if (const auto truth = truth_spelt(cell); truth && spec.range == NumberRange{0, 1})
+  if (const auto truth = boolean_word(cell); truth && spec.range == NumberRange{0, 1})
     return *truth ? 1 : 0;
   if (is_listed_as_missing(cell, spec)) return NAN;
   cells.fail_at(row, fmt::format("is not {}, as the training rows have there; correct it, or leave "
@@ -51,7 +52,7 @@ double value_of_word(const Cells& cells, int row, const ColumnSpec& spec) {
                                  what_fits(spec)));
 }
 
-std::vector<double> typed_numbers(const Cells& cells, const ColumnSpec& spec) {
+std::vector<double> read_typed_cells(const Cells& cells, const ColumnSpec& spec) {
   const bool has_dates = cells.column.kind == Column::Kind::dates;
   const bool fits = has_dates ? spec.type == ColumnType::date
                               : spec.type != ColumnType::date && spec.type != ColumnType::time;
@@ -67,15 +68,16 @@ std::vector<double> typed_numbers(const Cells& cells, const ColumnSpec& spec) {
   return values;
 }
 
-/// What a table shows of its conventions. `own` is the spec's, and `other` the opposite one.
+/// Evidence of a column's decimal mark or date order. `own` is the spec's convention, and `other`
+/// the opposite one.
 struct Conventions {
   std::optional<int> own{};  // a row that fits only that one
   std::optional<int> other{};
   bool has_other_separator = false;
 };
 
-double settle_date(const Cells& cells, int row, Readings date, const ColumnSpec& spec,
-                   const Conventions& shown) {
+double resolve_date(const Cells& cells, int row, Readings date, const ColumnSpec& spec,
+                    const Conventions& shown) {
   const bool is_known = spec.date_order != DateOrder::unknown;
   if (!shown.other && (is_known || shown.own)) return date.first;
   if (shown.other && !is_known && !shown.own) return date.second;
@@ -88,25 +90,26 @@ double settle_date(const Cells& cells, int row, Readings date, const ColumnSpec&
                               : ""));
 }
 
-/// A spreadsheet in another language writes other marks, and another separator with them.
-double settle_number(const Cells& cells, int row, Readings number, const ColumnSpec& spec,
-                     const Conventions& shown) {
+/// Resolves a number like 1,234. A spreadsheet in another locale changes both the decimal mark and
+/// the separator.
+double resolve_number(const Cells& cells, int row, Readings number, const ColumnSpec& spec,
+                      const Conventions& shown) {
   const bool own_fits = spec.range.has(number.first), other_fits = spec.range.has(number.second);
   const bool seems_foreign = shown.other || shown.has_other_separator;
   if (own_fits && !other_fits) return number.first;
   if (other_fits && !own_fits && seems_foreign) return number.second;
   const bool has_own_mark = contains(cells.column.text(row), {&spec.decimal_mark, 1});
-  const bool is_in_doubt = own_fits == other_fits
-                               ? shown.other || (seems_foreign && !has_own_mark && !shown.own)
-                               : !shown.own;
-  if (!is_in_doubt) return number.first;
+  const bool is_ambiguous = own_fits == other_fits
+                                ? shown.other || (seems_foreign && !has_own_mark && !shown.own)
+                                : !shown.own;
+  if (!is_ambiguous) return number.first;
   cells.fail_at(
       row, fmt::format("may be {} or {}; write the column with a decimal {} and no mark "
                        "for thousands",
                        number.first, number.second, spec.decimal_mark == ',' ? "comma" : "point"));
 }
 
-std::vector<double> spelt_numbers(const Cells& cells, const ColumnSpec& spec, char separator) {
+std::vector<double> parse_text_cells(const Cells& cells, const ColumnSpec& spec, char separator) {
   const bool is_date = spec.type == ColumnType::date;
   const bool own_is_second =
       is_date ? spec.date_order == DateOrder::day_first : spec.decimal_mark == ',';
@@ -125,7 +128,7 @@ std::vector<double> spelt_numbers(const Cells& cells, const ColumnSpec& spec, ch
                                            : found.first);
   }
   for (const auto& [i, found] : ambiguous)
-    values[i] = (is_date ? settle_date : settle_number)(cells, cells.rows[i], found, spec, shown);
+    values[i] = (is_date ? resolve_date : resolve_number)(cells, cells.rows[i], found, spec, shown);
   return values;
 }
 
@@ -135,14 +138,22 @@ std::string Origin::place(std::size_t row) const {
   return lines.empty() ? fmt::format("row {}", row) : fmt::format("line {}", lines[row]);
 }
 
+void Origin::fail_at(std::size_t row, std::string_view cause) const {
+  fail("{}, {}: {}", name, place(row), cause);
+}
+
 void Origin::check_utf8(const std::string& cell) const {
-  if (!is_utf8(cell)) fail("{} is not in UTF-8; save it as CSV UTF-8", name);
+  if (!is_utf8(cell)) fail_not_utf8(name);
+}
+
+void fail_not_utf8(const std::string& table) {
+  fail("{} is not in UTF-8; save it as CSV UTF-8", table);
 }
 
 void Cells::fail_at(std::size_t row, std::string_view cause) const {
   origin.check_utf8(column.cell(row));
-  fail("{}, {}: '{}' in column {} {}", origin.name, origin.place(row),
-       printable(column.cell(row), 40), title, cause);
+  origin.fail_at(
+      row, fmt::format("'{}' in column {} {}", printable(column.cell(row), 40), title, cause));
 }
 
 Readings readings_of(std::string_view cell, const ColumnSpec& spec) {
@@ -159,8 +170,8 @@ Readings readings_of(std::string_view cell, const ColumnSpec& spec) {
 }
 
 std::vector<double> read_numbers(const Cells& cells, const ColumnSpec& spec, char separator) {
-  std::vector<double> values =
-      cells.column.has_text() ? spelt_numbers(cells, spec, separator) : typed_numbers(cells, spec);
+  std::vector<double> values = cells.column.has_text() ? parse_text_cells(cells, spec, separator)
+                                                       : read_typed_cells(cells, spec);
   for (const std::string& word : spec.missing.value_or(std::vector<std::string>()))
     if (const double code = readings_of(word, spec).first; !std::isnan(code))
       std::ranges::replace(values, code, NAN);
@@ -168,18 +179,18 @@ std::vector<double> read_numbers(const Cells& cells, const ColumnSpec& spec, cha
     if (values[i] > 0 && !spec.range.has(values[i]) && spec.range.has(100 * values[i]) &&
         values[i] <= 1 && !contains(cells.column.cell(cells.rows[i]), "%"))
       cells.fail_at(cells.rows[i],
-                    "may be a share or a percentage; write it with %, as in training");
+                    "may be a fraction or a percentage; write it with %, as in training");
   return values;
 }
 
 std::string key_of_category(const std::string& cell) {
   if (is_missing(cell)) return {};
-  // 3 is written 3.0 by pandas once its column has a gap.
+  // pandas writes 3 as 3.0 if its column has a missing value.
   const std::optional<double> number = parse_number<double>(cell);
   return number ? fmt::format("{}", *number) : without_case(cell);
 }
 
-std::optional<bool> truth_spelt(const std::string& cell) {
+std::optional<bool> boolean_word(const std::string& cell) {
   const std::string word = lower_case(cell);
   if (is_one_of(word, {"true", "yes", "y", "1", "1.0"})) return true;
   if (is_one_of(word, {"false", "no", "n", "0", "0.0"})) return false;
@@ -188,8 +199,8 @@ std::optional<bool> truth_spelt(const std::string& cell) {
 
 CategoryIndex::CategoryIndex(const ColumnSpec& spec)
     : takes_other_spellings_(!spec.is_of_format_3),
-      are_truths_(std::ranges::all_of(spec.categories, [](const std::string& name) {
-        return is_missing(name) || truth_spelt(name).has_value();
+      are_booleans_(std::ranges::all_of(spec.categories, [](const std::string& name) {
+        return is_missing(name) || boolean_word(name).has_value();
       })) {
   for (int i = 0; const std::string& name : spec.categories) {
     by_cell_.emplace(name, i);
@@ -202,8 +213,8 @@ CategoryIndex::CategoryIndex(const ColumnSpec& spec)
 std::vector<std::string> CategoryIndex::keys_of(const std::string& cell) const {
   if (!takes_other_spellings_) return {key_of_category(cell)};
   std::string word = lower_case(cell);
-  if (are_truths_ && (word == "t" || word == "f")) word = word == "t" ? "1" : "0";
-  if (const auto truth = truth_spelt(word); truth && are_truths_) return {*truth ? "1" : "0"};
+  if (are_booleans_ && (word == "t" || word == "f")) word = word == "t" ? "1" : "0";
+  if (const auto truth = boolean_word(word); truth && are_booleans_) return {*truth ? "1" : "0"};
   if (is_missing(cell)) return {word, ""};
   replace_all(word, "\u00A0", " ");
   return {key_of_category(cell), word};

@@ -1,5 +1,5 @@
-// Reads the cells of a column as its ColumnSpec says. A cell that can be read alone gets the same
-// value among any others, or else an error. They settle only what would be an error alone.
+// Parses a column's cells as its ColumnSpec says. The other cells never change the value of an
+// unambiguous cell. They only resolve an ambiguous one, or turn it into an error.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +23,11 @@ struct Origin {
 
   /// "line 5", or "row 3" counted from 0.
   std::string place(std::size_t row) const;
+  [[noreturn]] void fail_at(std::size_t row, std::string_view cause) const;
   void check_utf8(const std::string& cell) const;
 };
+
+[[noreturn]] void fail_not_utf8(const std::string& table);
 
 /// Some rows of one column.
 struct Cells {
@@ -36,18 +39,18 @@ struct Cells {
   [[noreturn]] void fail_at(std::size_t row, std::string_view cause) const;
 };
 
-/// What a text cell may mean in a column of numbers, dates or times. It has no reading if it does
-/// not fit the column's type or unit.
+/// The possible values of a text cell in a column of numbers, dates or times. There is none if it
+/// does not fit the column's type or unit.
 Readings readings_of(std::string_view cell, const ColumnSpec& spec);
 
-/// Numbers, or the days since 1970, or the share of a day. NaN for a missing cell. Fails at a cell
-/// that does not fit. `separator` is that of the table from which the spec was made.
+/// Dates become days since 1970, times a fraction of a day, and missing cells NaN. Fails at a cell
+/// that does not fit. `separator` is that of the training table.
 std::vector<double> read_numbers(const Cells& cells, const ColumnSpec& spec, char separator);
 
 /// Equal for spellings of one category, such as Red and RED, or 3 and 3.0. Empty for a missing one.
 std::string key_of_category(const std::string& cell);
-/// Of true, yes, y and 1, or their opposites.
-std::optional<bool> truth_spelt(const std::string& cell);
+/// Parses true, yes, y and 1, and their opposites.
+std::optional<bool> boolean_word(const std::string& cell);
 
 /// Finds a cell among a column's categories.
 class CategoryIndex {
@@ -62,9 +65,9 @@ class CategoryIndex {
   std::vector<std::string> keys_of(const std::string& cell) const;
 
   bool takes_other_spellings_;
-  bool are_truths_;
+  bool are_booleans_;
   std::unordered_map<std::string, int> by_key_;
-  std::unordered_map<std::string, int> by_cell_;  // it also remembers earlier answers
+  std::unordered_map<std::string, int> by_cell_;  // also caches earlier lookups
 };
 
 }  // namespace convlet

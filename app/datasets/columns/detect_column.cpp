@@ -25,7 +25,7 @@ struct Evidence {
     second += cell.only_second() ? 1 : 0;
     ambiguous += cell.differ() ? 1 : 0;
   }
-  /// One stray cell among many ambiguous ones shows nothing.
+  /// A single unambiguous cell among many ambiguous ones is not enough.
   bool decides() const { return first != second && 20 * std::max(first, second) > ambiguous; }
 };
 
@@ -56,7 +56,7 @@ bool mostly_fits(const Cells& cells, const ColumnSpec& spec, bool has_many_value
   return filled > 0 && 10 * words <= filled;
 }
 
-/// For a column whose cells do not decide. `example` is an ambiguous one.
+/// Guesses the decimal mark of a column whose cells are ambiguous, such as `example`.
 char undecided_mark(const Cells& cells, std::string_view example, UsualMark usual) {
   const char shown = contains(example, ",") ? ',' : '.', opposite = shown == ',' ? '.' : ',';
   // Beside 950, the cell 8,500 is more likely to be 8500 than 8.5.
@@ -68,7 +68,8 @@ char undecided_mark(const Cells& cells, std::string_view example, UsualMark usua
   return usual.mark == 0 ? shown : usual.mark;
 }
 
-/// Fails for such as 23-11-12, if the first numbers vary as little as years do.
+/// Fails for dates like 23-11-12 if the first field has fewer distinct values than the last, since
+/// it may then be the year.
 void check_year_is_last(const Cells& cells) {
   std::set<std::string_view> firsts, lasts;
   int example = 0;
@@ -134,28 +135,29 @@ std::vector<std::string> words_among_numbers(const Cells& cells, const ColumnSpe
   return {words.begin(), words.end()};
 }
 
-/// Those that occur twice. The commonest come first, since they get inputs of their own.
+/// The categories that occur at least twice. The commonest come first, since each of them gets its
+/// own input.
 std::vector<std::string> categories_in(const Cells& cells, const Warn& warn) {
   std::map<std::string, std::size_t> rows_by_cell;
   for (const int row : cells.rows) ++rows_by_cell[cells.column.cell(row)];
-  const bool are_truths = std::ranges::all_of(rows_by_cell, [](const auto& entry) {
-    return is_missing(entry.first) || truth_spelt(entry.first).has_value();
+  const bool are_booleans = std::ranges::all_of(rows_by_cell, [](const auto& entry) {
+    return is_missing(entry.first) || boolean_word(entry.first).has_value();
   });
   struct Category {
     std::string name;  // its commonest spelling
     std::size_t rows = 0, rows_of_name = 0;
   };
   std::map<std::string, Category> by_key;
-  std::set<std::string> gaps;  // the spellings of a missing cell. None is a category of its own
+  std::set<std::string> gaps;  // spellings of a missing cell, other than "none"
   std::string merged;
   for (const auto& [cell, rows] : rows_by_cell) {
     cells.origin.check_utf8(cell);
     const std::string key = is_missing(cell) ? lower_case(cell)
-                            : are_truths     ? (truth_spelt(cell) == true ? "1" : "0")
+                            : are_booleans   ? (boolean_word(cell) == true ? "1" : "0")
                                              : key_of_category(cell);
     if (is_missing(cell) && key != "none") gaps.insert(key);
     Category& category = by_key[key];
-    if (category.rows > 1 && rows > 1 && !are_truths && !parse_number<double>(cell))
+    if (category.rows > 1 && rows > 1 && !are_booleans && !parse_number<double>(cell))
       merged = fmt::format("'{}' and '{}'", printable(category.name), printable(cell));
     category.rows += rows;
     if (rows > category.rows_of_name) category = {cell, category.rows, rows};
@@ -244,12 +246,12 @@ NumberRange usual_range(std::vector<double> numbers) {
   return low == high ? NumberRange{} : NumberRange{low - 3 * (high - low), high + 3 * (high - low)};
 }
 
-NumberRange limits_for_slips(std::span<const double> values) {
-  constexpr int most_slips = 4;
+NumberRange outlier_limits(std::span<const double> values) {
+  constexpr int most_outliers = 4;
   const NumberRange usual = usual_range({values.begin(), values.end()});
   const auto outside = std::ranges::count_if(
       values, [&](double value) { return !std::isnan(value) && !usual.has(value); });
-  return outside > 0 && outside <= most_slips ? usual : NumberRange{};
+  return outside > 0 && outside <= most_outliers ? usual : NumberRange{};
 }
 
 NumberRange range_of(std::span<const double> values, NumberRange limits) {
@@ -262,7 +264,8 @@ NumberRange range_of(std::span<const double> values, NumberRange limits) {
 void measure_column(std::span<const double> values, ColumnSpec& spec) {
   spec.marks_missing = std::ranges::any_of(values, [](double value) { return std::isnan(value); });
   const NumberRange range = spec.range = range_of(values, spec.clip);
-  // float32 has seven digits, and at least four of them are to tell the rows apart.
+  // float32 has seven digits. Subtract an offset if fewer than four would be left for the
+  // variation.
   if (range.least < range.most && std::abs(range.least) > 1000 * (range.most - range.least))
     spec.offset = range.least;
 }

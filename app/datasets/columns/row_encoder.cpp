@@ -25,7 +25,7 @@ RowEncoder::RowEncoder(const TableSpec& table, std::vector<Cells> columns)
   }
 }
 
-void RowEncoder::Faults::add(std::size_t column, std::size_t index) {
+void RowEncoder::BadCells::add(std::size_t column, std::size_t index) {
   columns.insert(column);
   if (cells++ == 0) first_column = column, first_index = index;
 }
@@ -76,7 +76,7 @@ void RowEncoder::encode_number(std::size_t column, std::size_t index, std::span<
     const Cells& cells = columns_[column];
     const int row = cells.rows[index];
     if (spec.is_required)
-      cells.fail_at(row, "is missing, and this model has no stand-in for it; fill it in");
+      cells.fail_at(row, "is missing, and this model has no fill value for it; fill it in");
     (cells.column.has_text() && !is_missing(cells.column.text(row)) &&
              !readings_of(cells.column.text(row), spec).any()
          ? words_
@@ -100,8 +100,8 @@ void RowEncoder::encode_number(std::size_t column, std::size_t index, std::span<
   }
 }
 
-void RowEncoder::tell(const Warn& warn, bool are_training_rows) const {
-  const auto tell_of = [&](const Faults& faults, const char* what, const char* treatment) {
+void RowEncoder::warn_of_bad_cells(const Warn& warn, bool are_training_rows) const {
+  const auto warn_of = [&](const BadCells& faults, const char* what, const char* treatment) {
     if (faults.cells == 0) return;
     constexpr std::size_t most_named = 12;
     std::vector<std::string_view> titles;
@@ -116,17 +116,17 @@ void RowEncoder::tell(const Warn& warn, bool are_training_rows) const {
                      faults.cells > 1 ? "the first in " : "", cells.origin.place(row),
                      first.empty() ? "" : fmt::format(": '{}'", printable(first, 40)), treatment));
   };
-  tell_of(missing_, "missing",
+  warn_of(missing_, "missing",
           "a missing number gets its column's fill or the training rows' mean, and missing text is "
           "a category");
-  tell_of(words_, "unreadable", "a word among numbers or dates counts as missing");
-  tell_of(clipped_, "outlying",
-          are_training_rows ? "such a number is clipped, so correct it if it is a slip"
+  warn_of(words_, "unreadable", "a word among numbers or dates counts as missing");
+  warn_of(clipped_, "outlying",
+          are_training_rows ? "such a number is clipped, so correct it if it is a typo"
                             : "such a number is clipped, so do not trust its row's prediction");
-  tell_of(outlying_, "outlying",
+  warn_of(outlying_, "outlying",
           "such a number is far from all the training rows', so do not trust its row's prediction");
   if (!are_training_rows)
-    tell_of(unknown_, "unfamiliar", "a category that was not learnt counts as none");
+    warn_of(unknown_, "unfamiliar", "a category that was not learnt counts as none");
 }
 
 }  // namespace convlet

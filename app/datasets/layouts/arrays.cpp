@@ -5,14 +5,14 @@
 
 #include "app/datasets/columns/array_rows.h"
 #include "app/datasets/layouts/pixel_values.h"
-#include "app/datasets/load/collector.h"
+#include "app/datasets/load/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
 namespace {
 
-/// Returns its bytes.
+/// Fails if the array is empty or too large. Returns its size in bytes.
 double check_size(const Array& array) {
   const std::string& name = array.values.name;
   double bytes = array.type.bytes;
@@ -34,7 +34,7 @@ double check_size(const Array& array) {
 void check_room(const Array& array, const Collector& collector) {
   const std::string& name = array.values.name;
   const double bytes = check_size(array);
-  constexpr double small = 1 << 18;  // not worth asking the system about
+  constexpr double small = 1 << 18;  // too small to be worth checking the free memory
   if (array.first_index_fastest && bytes > small &&
       bytes > static_cast<double>(collector.room()) / 2)
     fail(ErrorKind::memory,
@@ -74,7 +74,7 @@ Labels read_labels(const Array& array) {
 
 struct Layout {
   ImageShape shape;
-  bool planar = false;  // each channel is stored whole, one after another
+  bool planar = false;  // channels first
 };
 
 Layout layout_of(const Array& array, Collector& collector) {
@@ -115,7 +115,7 @@ Layout layout_of(const Array& array, Collector& collector) {
   return planar ? first : last;
 }
 
-/// Gives an array of one image a dimension for the count.
+/// Adds a batch dimension if the array holds a single image.
 ArrayOpener with_count(ArrayOpener open, const auto& is_one_image) {
   return [open = std::move(open), is_one_image] {
     Array array = open();
@@ -124,7 +124,7 @@ ArrayOpener with_count(ArrayOpener open, const auto& is_one_image) {
   };
 }
 
-/// For an array without labels.
+/// Whether an unlabelled array holds a single sample, without a batch dimension.
 bool is_one_input(const std::vector<std::int64_t>& shape, std::optional<ImageShape> wanted) {
   using Sizes = std::vector<std::int64_t>;
   if (shape.size() == 3 && shape[1] > 3 && (shape[2] == 1 || shape[2] == 3)) return true;
@@ -138,7 +138,7 @@ bool is_one_input(const std::vector<std::int64_t>& shape, std::optional<ImageSha
 struct ArraySurvey {
   PixelRange range;
   bool only_bytes = true;
-  // Of the values in any fourth channel: how many are 0 or each usual white, and how many in all.
+  // For a fourth channel: how often 0 and each usual white level occur, and the total count.
   std::map<double, std::size_t> fourth_ends;
   std::size_t fourth_count = 0;
 
@@ -164,8 +164,8 @@ struct ArraySurvey {
     });
   }
 
-  /// Opacity is mostly none or full, and somewhere full. A band such as infrared is not.
-  bool fourth_is_opacity(double white) {
+  /// An alpha channel is mostly 0 or white, and is white somewhere. A band such as infrared is not.
+  bool fourth_is_alpha(double white) {
     return fourth_ends[white] > 0 && 2 * (fourth_ends[0] + fourth_ends[white]) > fourth_count;
   }
 };
@@ -184,7 +184,7 @@ class ImageArrays {
     if (spec.shape) return;
     spec.shape = layouts_[0].shape;
     if (spec.shape->channels == 4 &&
-        survey_.fourth_is_opacity(survey_.only_bytes ? 255 : pixels.white))
+        survey_.fourth_is_alpha(survey_.only_bytes ? 255 : pixels.white))
       spec.shape->channels = 3;
   }
 
@@ -253,9 +253,7 @@ bool is_table(const Array& array, const DataSpec& spec) {
   if (!spec.table.inputs.empty()) return true;
   if (spec.shape)
     return !spec.pixels && spec.shape == ImageShape{static_cast<int>(array.shape.back()), 1, 1};
-  if (array.shape.size() > 2 ||
-      spec.objective.value_or(ObjectiveKind::classification) != ObjectiveKind::classification)
-    return true;
+  if (array.shape.size() > 2 || !targets_are_classes(spec.objective)) return true;
   const std::optional<ImageShape> square = shape_with(static_cast<int>(array.shape[1]), {});
   if (square && square->width >= 4 && array.type.kind == 'u' && array.type.bytes == 1) return false;
   constexpr std::size_t rows_to_see = 32;
@@ -323,13 +321,6 @@ class SampleArray {
   bool made_the_spec_ = false;
 };
 
-template <class Reader>
-void read_with(Reader reader, Source& source) {
-  const auto shared = std::make_shared<Reader>(std::move(reader));
-  source.detect = [shared](Collector& collector) { shared->detect(collector); };
-  source.read = [shared](Collector& collector) { shared->read(collector); };
-}
-
 }  // namespace
 
 bool looks_like_one_image(const std::vector<std::int64_t>& shape) {
@@ -345,7 +336,7 @@ bool looks_like_one_image(const std::vector<std::int64_t>& shape) {
 Source array_source(std::string name, ArrayOpener images, const ArrayOpener& labels,
                     std::string how_to_label) {
   Source source{std::move(name), std::move(how_to_label)};
-  source.stored_labels = true;
+  source.from_array = true;
   if (labels) {
     const Array array = images(), stored = labels();
     check_size(array);
@@ -360,7 +351,7 @@ Source array_source(std::string name, ArrayOpener images, const ArrayOpener& lab
           "set",
           stored.values.name, stored.shape[0], array.values.name, array.shape[0]);
   }
-  read_with(SampleArray(std::move(images), !labels), source);
+  source.read_with(std::make_shared<SampleArray>(std::move(images), !labels));
   return source;
 }
 
@@ -373,7 +364,7 @@ Source class_arrays_source(std::string name, const std::vector<ClassArray>& arra
     check_size(array);
     for (std::int64_t i = 0; i < array.shape[0]; ++i) source.labels.add(one.label);
   }
-  read_with(ImageArrays(std::move(name), std::move(openers)), source);
+  source.read_with(std::make_shared<ImageArrays>(std::move(name), std::move(openers)));
   return source;
 }
 

@@ -24,7 +24,7 @@ struct ClassArray {
   std::string label;  // may be empty
   bool is_one_image = false;
 };
-/// Of arrays that each hold one image, or many of one class.
+/// A source from arrays that each hold one image, or many images of one class.
 Source class_arrays_source(std::string name, const std::vector<ClassArray>& arrays);
 /// Whether its shape is more like that of one image than of many.
 bool looks_like_one_image(const std::vector<std::int64_t>& shape);

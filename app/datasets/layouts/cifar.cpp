@@ -1,5 +1,5 @@
-// CIFAR's binary edition: records of a label, or a coarse and a fine one, and three planes of
-// 32x32.
+// CIFAR's binary format. A record is a label (CIFAR-100: a coarse and a fine one) and 3x32x32
+// bytes.
 #include <algorithm>
 #include <sstream>
 

@@ -6,7 +6,7 @@
 namespace convlet {
 namespace {
 
-/// Null if it is none of them.
+/// The format's name, or null if the file needs no import.
 const char* container_format(const fs::path& file) {
   const std::string suffix = lower_case(file.extension().string());
   if (suffix == ".mat") return "a MATLAB file";

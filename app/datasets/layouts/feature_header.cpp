@@ -28,7 +28,7 @@ bool has_known_names(const Csv::Row& row, const DatasetOptions& options) {
          });
 }
 
-/// 0, 1, 2 and so on, as pandas heads columns that have no names, or the same from 1.
+/// Whether the row is pandas's default header 0, 1, 2, ..., or the same from 1.
 bool only_counts_columns(const Csv::Row& row) {
   const int first = parse_number<int>(row[0]).value_or(-1);
   for (std::size_t c = 0; c < row.size(); ++c)
@@ -52,7 +52,7 @@ bool words_recur(std::span<const Csv::Row> rows) {
   return 2 * recurring > words;
 }
 
-/// By the words that it has above columns of numbers.
+/// Whether the first row has words above columns of numbers.
 bool looks_like_header(std::span<const Csv::Row> rows) {
   if (words_recur(rows)) return false;
   const Csv::Row& first = rows[0];
@@ -65,13 +65,13 @@ bool looks_like_header(std::span<const Csv::Row> rows) {
       return true;
     ++numeric;
     numbers_above += has_number(first) || is_missing(first[c]) ? 1 : 0;
-    // As pandas heads columns that have no names.
+    // pandas's default header counts from 0.
     counting += first[c] == std::to_string(counting) ? 1 : 0;
   }
   return 2 * numbers_above <= numeric || (counting > 2 && counting == numbers_above);
 }
 
-/// Whether it has several words and no value, none of which a model knows as data.
+/// Whether the row has several words, and no number, date or category that the model knows.
 bool is_row_of_words(const Csv::Row& row, const TableSpec& spec) {
   std::set<std::string> known;
   for (const ColumnSpec& column : spec.inputs) {
@@ -85,7 +85,7 @@ bool is_row_of_words(const Csv::Row& row, const TableSpec& spec) {
          });
 }
 
-/// Such as "mm, mm, euro" above numbers.
+/// Whether the first row is words above numbers, like the units "mm, mm, euro".
 bool heads_numbers(std::span<const Csv::Row> rows, const TableSpec& spec) {
   return rows.size() > 3 && is_row_of_words(rows[0], spec) &&
          std::ranges::count_if(rows[1], holds_a_value) > 1 && looks_like_header(rows);
@@ -142,7 +142,7 @@ bool find_feature_header(Table& table, std::span<const Csv::Row> rows,
   if (rows.empty()) return false;
   table.first_line = lines[0];
   table.sample.assign(rows.begin(), rows.end());
-  // R writes no header over the names of its rows.
+  // R writes no header cell for its column of row names.
   if (!header.empty() &&
       std::ranges::all_of(rows,
                           [&](const Csv::Row& row) { return row.size() <= header.size() + 1; }) &&

@@ -4,14 +4,14 @@
 
 #include "app/datasets/layouts/input_columns.h"
 #include "app/datasets/layouts/row_labels.h"
-#include "app/datasets/load/collector.h"
+#include "app/datasets/load/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
 
-/// Whether the last row is a spreadsheet's sums. On several rows, the word is a category.
+/// Whether the last row is a spreadsheet's totals. If several rows say "total", it is a category.
 bool ends_with_totals(const Table& table) {
   const auto says_total = [](const std::string& cell) {
     return cell.size() <= 12 &&
@@ -36,8 +36,8 @@ std::string warning_of_outlying_targets(const Source& source) {
   const auto first = std::ranges::find_if(numbers, is_outlying);
   if (first == numbers.end()) return {};
   return fmt::format(
-      "in '{}' of {}, {} of the numbers, such as {}, lie far from the others; correct any slips, "
-      "since they sway the whole model",
+      "in '{}' of {}, {} of the numbers, such as {}, lie far from the others; correct any typos, "
+      "since outliers affect the whole model",
       printable(source.target_columns()[0]), source.name,
       std::ranges::count_if(numbers, is_outlying), *first);
 }
@@ -47,7 +47,8 @@ struct FeatureRows {
   std::shared_ptr<const RowLabels> labels;
   std::vector<std::size_t> columns;  // those that hold no target and no split
   std::vector<int> rows{};
-  std::vector<int> places{};  // among the split's rows, counting those that are left out
+  std::vector<int> places{};      // each row's position in its split, counting dropped rows
+  std::string outlier_warning{};  // given only if the targets turn out to be numbers
   bool made_the_spec = false;
 
   void detect(Collector& collector) {
@@ -58,6 +59,8 @@ struct FeatureRows {
     spec.inputs = found.inputs;
     spec.others = found.others;
     made_the_spec = true;
+    if (!outlier_warning.empty() && targets_are_numbers(collector.spec.objective))
+      collector.warn(outlier_warning);
   }
 
   void read(Collector& collector) const {
@@ -90,7 +93,7 @@ std::string how_to_name_target(const FeatureRows& rows, const DatasetOptions& op
       options.target.empty() ? options.spec.table.names_of(ColumnType::target) : options.target;
   return known.empty() ? fmt::format("set {} to the column to predict, one of {}", option("target"),
                                      rows.labels->table().titles(rows.columns))
-                       : fmt::format("that takes the column '{}'", printable(known[0]));
+                       : fmt::format("add the column '{}'", printable(known[0]));
 }
 
 Source source_of(FeatureRows blank, Split split, const DatasetOptions& options) {
@@ -110,16 +113,11 @@ Source source_of(FeatureRows blank, Split split, const DatasetOptions& options) 
   }
   if (rows->rows.empty()) no_rows(labels.table().path);
   if (const std::size_t lacking = count - rows->rows.size(); lacking > 0)
-    source.warnings.push_back(
-        fmt::format("{} row{} of {} {} left out, for want of a value to predict", lacking,
-                    lacking > 1 ? "s" : "", source.name, lacking > 1 ? "are" : "is"));
-  source.detect = [rows, warning = warning_of_outlying_targets(source)](Collector& collector) {
-    rows->detect(collector);
-    if (rows->made_the_spec && !warning.empty() &&
-        collector.spec.objective == ObjectiveKind::regression)
-      collector.warn(warning);
-  };
-  source.read = [rows](Collector& collector) { rows->read(collector); };
+    source.warnings.push_back(fmt::format("{} row{} of {} {} left out, as the target is missing",
+                                          lacking, lacking > 1 ? "s" : "", source.name,
+                                          lacking > 1 ? "are" : "is"));
+  rows->outlier_warning = warning_of_outlying_targets(source);
+  source.read_with(rows);
   return source;
 }
 
@@ -132,24 +130,24 @@ TableReading read_feature_table(Table table, const Search& search, TablePlace pl
   std::vector<int>& rows = table.loaded->rows;
   if (rows.empty()) no_rows(table.path);
   if (search.wants_labels && ends_with_totals(table)) {
-    table.warnings.push_back(fmt::format("{}, {} is taken for the sums, and is left out",
-                                         table.path.string(),
-                                         table.loaded->origin.place(rows.back())));
+    table.warnings.push_back(fmt::format("{}, {} is taken for a row of totals, and is left out",
+                                         table.path.string(), table.origin().place(rows.back())));
     rows.pop_back();
   }
 
   if (const std::size_t line = table.loaded->line_after_empty_cells;
       line > 0 && !search.wants_labels)
-    table.warnings.push_back(fmt::format(
-        "{} has rows of empty cells, as before line {}, which get no answer; write NA in a cell to "
-        "have such a row predicted",
-        table.path.string(), line));
+    table.warnings.push_back(
+        fmt::format("{} has rows of empty cells, as before line {}, which get no prediction; write "
+                    "NA in a cell to "
+                    "have such a row predicted",
+                    table.path.string(), line));
 
-  const std::vector<std::size_t> answers = Labelling::named_columns(table, search);
-  const std::set<std::size_t> is_answer(answers.begin(), answers.end());
-  std::erase_if(columns, [&](std::size_t c) { return is_answer.contains(c); });
+  const std::vector<std::size_t> reserved = Labelling::named_columns(table, search);
+  const std::set<std::size_t> is_reserved(reserved.begin(), reserved.end());
+  std::erase_if(columns, [&](std::size_t c) { return is_reserved.contains(c); });
   const auto labels = std::make_shared<const RowLabels>(
-      table, Labelling(table, answers, find_group_columns(table, search), search), search.options,
+      table, Labelling(table, reserved, find_group_columns(table, search), search), search.options,
       place);
   TableReading reading{{}, labels->labelling().is_sure};
   for (const Split split : labels->splits())

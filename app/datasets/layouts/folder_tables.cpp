@@ -1,4 +1,4 @@
-// Finds the tables of a folder that describe its data, and weighs them against its class folders.
+// Finds the tables that describe a folder's data, and chooses between them and its class folders.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -11,7 +11,7 @@
 namespace convlet {
 namespace {
 
-/// Of more, as where each image has a text file, only those with telling names are opened.
+/// With more tables, as when each image has a text file, only those with a known name are opened.
 constexpr std::size_t max_unnamed_tables = 12;
 
 struct TableName {
@@ -64,7 +64,7 @@ std::vector<TableName> table_names(const Listing& listing) {
 
 bool has_labels(const std::optional<Source>& source) { return source && !source->labels.empty(); }
 
-/// Whether the images that both label fall into the same groups.
+/// Whether the folders and the table divide the images into the same classes.
 bool agree(const Source& folders, const Source& table) {
   if (table.labels.of_image.empty()) return false;
   std::unordered_map<std::string, std::int32_t> folder_of;
@@ -117,16 +117,17 @@ class TableChoice {
   TableChoice(const Listing& listing, FolderReading& folders, const Search& search, bool in_split)
       : folders_(folders), search_(search), in_split_(in_split), owner_(listing.folder.string()) {
     const Source* first = folders.sources.first();
-    has_classes_ = first != nullptr && first->labels.names.size() > 1 && !folders.doubtful &&
+    has_classes_ = first != nullptr && first->labels.names.size() > 1 && !folders.may_be_shards &&
                    search.options.label_column.empty() && search.options.target.empty();
     for (const TableName& name : table_names(listing)) consider(name);
     for (const Split split : all_splits) {
-      const std::string& rival = rivals_.at(static_cast<std::size_t>(split));
-      if (rival.empty()) continue;
+      const std::string& tie = ties_.at(static_cast<std::size_t>(split));
+      if (tie.empty()) continue;
       fail("{} has two tables that could be its data, {} and {}; give the path of the right one",
-           owner_, fs::path(sources[split].value().name).filename().string(), rival);
+           owner_, fs::path(sources[split].value().name).filename().string(), tie);
     }
-    // A table of all the images may stand beside one of those that are held out.
+    // A table of all images may come with a table of the held-out ones, which are then not trained
+    // on.
     if (sources[Split::train] && !is_named_for_training) {
       FileSet held_out;
       for (const Split split : {Split::validation, Split::test})
@@ -137,7 +138,7 @@ class TableChoice {
   }
 
   Sources sources;
-  bool is_sure = false;  // of the training labels
+  bool is_sure = false;  // the training table's label column was named, and not guessed
   bool is_named_for_training = false;
   std::vector<std::string> warnings;
 
@@ -146,7 +147,7 @@ class TableChoice {
     const DatasetOptions& options = search_.options;
     const std::string& wanted = options.target.empty() ? options.label_column : options.target[0];
     if (!wanted.empty() && !table.column_called(wanted) && name.rank < 2) return false;
-    // What `predict` wrote is no truth.
+    // Predictions that `predict` wrote are not labels.
     if (name.rank == 0 && table.column(std::array<std::string_view, 2>{"confidence", "entropy"}))
       return false;
     if (table.kind == Table::Kind::features)
@@ -161,7 +162,7 @@ class TableChoice {
                : is_large && name.rank >= 2 && !(has_classes_ && folders_.has_splits);
   }
 
-  /// Whether a fault in it is the one to report.
+  /// Whether an error in this table is fatal, and not a reason to skip it.
   bool must_read(const TableName& name) const {
     return name.rank >= 2 && !name.is_text && !has_classes_ &&
            (search_.wants_labels || folders_.sources.empty());
@@ -192,7 +193,7 @@ class TableChoice {
                              !has_classes_ && search_.wants_labels;
       if (error.kind() == ErrorKind::interrupted || must_read(name) || is_needed) throw;
       if (is_wanted && search_.wants_labels)
-        warnings.push_back(fmt::format("a table is passed over: {}", error.what()));
+        warnings.push_back(fmt::format("a table is ignored: {}", error.what()));
     }
   }
 
@@ -205,12 +206,12 @@ class TableChoice {
              name.path.string());
       const Split place = in_split_ ? Split::train : split;
       const auto index = static_cast<std::size_t>(place);
-      const Merit merit{has_labels(source), name.rank, !name.is_text};
-      if (sources[place] && merit == merits_.at(index))
-        rivals_.at(index) = name.path.filename().string();
-      if (sources[place] && merit <= merits_.at(index)) continue;
-      rivals_.at(index).clear();
-      merits_.at(index) = merit;
+      const Priority priority{has_labels(source), name.rank, !name.is_text};
+      if (sources[place] && priority == priorities_.at(index))
+        ties_.at(index) = name.path.filename().string();
+      if (sources[place] && priority <= priorities_.at(index)) continue;
+      ties_.at(index).clear();
+      priorities_.at(index) = priority;
       sources[place] = *source;
       if (place != Split::train) continue;
       is_sure = reading.is_sure;
@@ -218,7 +219,7 @@ class TableChoice {
     }
   }
 
-  using Merit = std::tuple<bool, int, bool>;
+  using Priority = std::tuple<bool, int, bool>;
 
   FolderReading& folders_;
   const Search& search_;
@@ -226,11 +227,12 @@ class TableChoice {
   std::string owner_;
   bool has_classes_ = false;
   std::map<fs::path, ImageFinder> finders_;
-  std::array<Merit, 3> merits_{};
-  std::array<std::string, 3> rivals_;
+  std::array<Priority, 3> priorities_{};
+  std::array<std::string, 3> ties_;
 };
 
-/// If both label the training images, and differently, the winner gets a warning that names both.
+/// Whether to take the labels from the tables. If they disagree with the folders, a warning names
+/// both.
 bool tables_win(TableChoice& tables, FolderReading& folders, const Search& search) {
   std::optional<Source>& table = tables.sources[Split::train];
   std::optional<Source>& folder = folders.sources[Split::train];
@@ -247,12 +249,12 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
       !search.options.target.empty())
     return true;
 
-  const bool is_meant = adds_a_split || (tables.is_named_for_training && !folders.has_splits);
-  if (folder->read || agree(*folder, *table)) return is_meant;
+  const bool is_intended = adds_a_split || (tables.is_named_for_training && !folders.has_splits);
+  if (folder->read || agree(*folder, *table)) return is_intended;
   if (const std::string& layout = search.options.spec.layout; !layout.empty())
     return layout != "folders";
-  if (folders.doubtful) return true;
-  const bool wins = is_meant || tables.is_sure;
+  if (folders.may_be_shards) return true;
+  const bool wins = is_intended || tables.is_sure;
   (wins ? *table : *folder)
       .warnings.push_back(fmt::format(
           wins ? fmt::runtime("the labels are taken from {0}, and not from the {1}, which differ; "
@@ -276,7 +278,7 @@ void copy_groups(const Sources& tables, Sources& folders) {
   }
 }
 
-/// One table is all the data there is, though its name may tell where to look for its images.
+/// Reads a table as the whole data set. The split in its name only helps to find its images.
 Sources read_only_table(const Table& table, ImageFinder& finder, const Search& search,
                         Split named) {
   Sources sources =
@@ -312,15 +314,11 @@ Sources with_tables(const Listing& listing, FolderReading folders, const Search&
     }
     remove_files(listed, rest);
     if (!rest) continue;
-    if (!table && (folders.has_splits || (rest->labels.names.size() > 1 && !folders.doubtful))) {
+    if (!table &&
+        (folders.has_splits || (rest->labels.names.size() > 1 && !folders.may_be_shards))) {
       table = std::move(rest);
     } else if (!rest->read && !listed.empty()) {
-      Source& to = table ? *table : *tables.sources.first();
-      to.warnings.push_back(
-          fmt::format("{} images in {}, such as {}, are in no table and are left out",
-                      rest->listed.size(), rest->name, *rest->listed.begin()));
-      for (const std::string& file : rest->listed)
-        to.skipped.push_back({file, "it is in no table"});
+      (table ? *table : *tables.sources.first()).skip_images(rest->listed, rest->name, "table");
     }
   }
   std::ranges::move(tables.warnings, std::back_inserter(tables.sources.first()->warnings));

@@ -110,7 +110,7 @@ struct GroupCandidate {
   }
 };
 
-/// Keeps those that name individuals, with the best first.
+/// Keeps the candidates that identify individuals, and sorts the best first.
 void rank_candidates(std::vector<GroupCandidate>& all, bool is_held_out) {
   std::erase_if(all,
                 [&](const GroupCandidate& one) { return !one.names_individuals(is_held_out); });
@@ -153,9 +153,9 @@ bool is_group_header(std::string_view header) { return parse_group_header(header
 GroupColumns find_group_columns(const Table& table, const Search& search) {
   if (!search.wants_labels) return {};
   const Grouping asked = asked_grouping(search.options);
-  const std::vector<std::size_t> answers = Labelling::named_columns(table, search);
+  const std::vector<std::size_t> reserved = Labelling::named_columns(table, search);
   GroupColumns found;
-  for (const GroupCandidate& one : group_candidates(table, answers))
+  for (const GroupCandidate& one : group_candidates(table, reserved))
     if (asked.column != no_groups || one.holds_addresses) found.never_inputs.push_back(one.column);
   if (asked.column == no_groups || !search.options.group_pattern.empty()) return found;
 
@@ -165,7 +165,7 @@ GroupColumns find_group_columns(const Table& table, const Search& search) {
   else if (!asked.column.empty())
     found.group = table.column_called(asked.column);
 
-  if (found.group && std::ranges::count(answers, *found.group) > 0)
+  if (found.group && std::ranges::count(reserved, *found.group) > 0)
     fail(ErrorKind::option, "the column {} of {} holds the labels or splits; set {} to another",
          table.title(*found.group), table.path.string(), option("group"));
   found.is_named = found.group.has_value();

@@ -15,7 +15,7 @@ constexpr const char* how_to_label = "put the file with 'labels' in its name bes
 
 std::string lower_name(const fs::path& path) { return lower_case(path.filename().string()); }
 
-/// The files of one split, which share what comes before "images" and "labels" in their names.
+/// The two files of one split. Their names have the same prefix before "images" and "labels".
 struct Pair {
   fs::path images;
   fs::path labels;

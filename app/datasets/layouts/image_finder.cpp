@@ -12,14 +12,14 @@
 namespace convlet {
 namespace {
 
-/// A table may lie in a home folder, all of which is not worth searching.
+/// Limits the search, since a table may be in a huge folder such as the user's home.
 constexpr int max_searched_folders = 100'000;
 
 std::string image_suffix(const std::string& name) {
   return names_an_image(name) ? lower_case(name.substr(name.rfind('.'))) : "";
 }
 
-/// Backwards, so that the paths which end alike sort together.
+/// The path reversed, so that paths with the same ending are adjacent when sorted.
 std::string search_key(const std::string& name) {
   std::string key =
       lower_case(composed('/' + name.substr(0, name.size() - image_suffix(name).size())));
@@ -85,7 +85,7 @@ std::span<const ImageFinder::Image> ImageFinder::ending_with(const std::string& 
 std::span<const ImageFinder::Image> ImageFinder::fitting(std::string name) {
   std::ranges::replace(name, '\\', '/');
   while (name.starts_with("./") || name.starts_with("../")) name.erase(0, name.find('/') + 1);
-  // A path from another machine, or from above this folder, is right only towards its end.
+  // If the path is from another machine or starts above this folder, drop its leading folders.
   const bool foreign = name.starts_with('/') || contains(name, ":/");
   while (!name.empty()) {
     if (const auto images = ending_with(name); !images.empty()) return images;
@@ -124,7 +124,7 @@ std::optional<std::string> ImageFinder::find(const std::string& cell, const Hint
     if (!best.empty() && rank(image) > rank(*best[0])) best.clear();
     if (best.empty() || rank(image) == rank(*best[0])) best.push_back(&image);
   }
-  // Where each split counts from 1, test/7.png does not stand in for a missing train/7.png.
+  // If the splits reuse file names, test/7.png must not replace a missing train/7.png.
   if (best.empty() || (splits_share_names_ && best[0]->split.value_or(hints.split) != hints.split))
     return std::nullopt;
 

@@ -12,11 +12,11 @@ namespace convlet {
 /// Whether it is named as a folder of tables about the images beside it, such as "annotations".
 bool holds_tables(const fs::path& folder);
 
-/// Finds the images that the tables of a folder mean: by a path from there, or else by the end of a
-/// path, with or without its suffix, anywhere below.
+/// Resolves a table's image references: as a path relative to its folder, or else as the end of any
+/// path below that folder, with or without the file extension.
 class ImageFinder {
  public:
-  /// What decides between images of one name.
+  /// Used to choose among images with the same name.
   struct Hints {
     std::string table;  // its name without the suffix, in lower case
     Split split = Split::train;
@@ -24,7 +24,7 @@ class ImageFinder {
   };
 
   ImageFinder(fs::path folder, const Search& search);
-  /// For a table in memory, which lies in no folder. It takes only whole paths.
+  /// For a table in memory, which has no folder, so only full paths are resolved.
   explicit ImageFinder(const Search& search) : search_(search), index_(std::in_place) {}
 
   /// Fails if several different images fit equally well.

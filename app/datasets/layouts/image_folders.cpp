@@ -1,9 +1,8 @@
-// Tells which folders are classes, which are splits, and which only hold the others.
+// Decides which folders are classes, which are splits, and which only wrap other folders.
 #include <algorithm>
 #include <set>
 #include <utility>
 
-#include "app/datasets/layouts/masks.h"
 #include "app/datasets/layouts/readers.h"
 #include "app/formats/image_file.h"
 #include "app/samples/classes.h"
@@ -13,7 +12,7 @@
 namespace convlet {
 namespace {
 
-constexpr int max_holders = 8;
+constexpr int max_wrapper_depth = 8;
 constexpr const char* by_names = "file names that start with the class";
 
 struct Walk {
@@ -75,26 +74,27 @@ std::vector<std::string> folders_with_images(const Listing& listing, const Searc
   return names;
 }
 
-/// "cat" for cat.zip too.
+/// The folder's name without any archive extension: cat.zip gives "cat".
 std::string class_of_folder(const std::string& name) {
   if (!has_archive_name(name)) return name;
   const fs::path stem = fs::path(name).stem();
   return (has_archive_name(stem) ? stem.stem() : stem).string();
 }
 
-bool says_only_images(const std::string& name) {
+bool is_generic_image_word(const std::string& name) {
   return is_one_of(lower_case(name), {"images", "image", "imgs", "img", "jpegimages", "data",
                                       "photos", "pictures", "unlabeled", "unlabelled"});
 }
 
-/// Such as images_part_1 and images_part_2, or "images" and "test".
+/// Whether most names look like shards or splits, such as images_part_1, or "images" and "test".
 bool may_not_be_classes(const std::vector<std::string>& names) {
-  const auto is_doubtful = [](const std::string& name) {
+  const auto is_shard_name = [](const std::string& name) {
     return split_named(name) || std::ranges::any_of(words_of(name), [](const std::string& word) {
-             return says_only_images(word) || is_one_of(word, {"part", "batch", "shard", "fold"});
+             return is_generic_image_word(word) ||
+                    is_one_of(word, {"part", "batch", "shard", "fold"});
            });
   };
-  return 2 * std::ranges::count_if(names, is_doubtful) > std::ssize(names);
+  return 2 * std::ranges::count_if(names, is_shard_name) > std::ssize(names);
 }
 
 void add_images(const Listing& listing, const std::string& label, Source& source) {
@@ -105,7 +105,7 @@ void add_images(const Listing& listing, const std::string& label, Source& source
       source.skipped.push_back({std::move(path), "it is not an image"});
 }
 
-/// As in cat.0.jpg, Persian_12.jpg and dog (3).png, if every file is named so.
+/// Takes the labels from the file names, if all are like cat.0.jpg, Persian_12.jpg or dog (3).png.
 void label_by_names(Source& source) {
   Labels labels;
   bool dotted = true;
@@ -123,7 +123,7 @@ void label_by_names(Source& source) {
     const std::vector<std::string> words = words_of(name);
     return name.find_first_of("0123456789") == std::string::npos &&
            std::ranges::none_of(words, [](const std::string& word) {
-             return says_only_images(word) ||
+             return is_generic_image_word(word) ||
                     is_one_of(word, {"dsc", "dscn", "pxl", "photo", "pic", "frame", "screenshot",
                                      "scan", "test", "val", "mask"});
            });
@@ -198,10 +198,10 @@ FolderReading class_folders(const Listing& listing, const std::vector<std::strin
   return reading;
 }
 
-/// A class may be called "train" too, and may have subfolders. `doubt` is set if it could be
-/// either.
+/// Whether the subfolders are splits. A class may be called "train" too, so `warning` is set if
+/// both readings are plausible.
 bool holds_splits(const Listing& listing, const std::vector<std::string>& with_images,
-                  std::string& doubt) {
+                  std::string& warning) {
   std::vector<std::string> others;
   std::set<Split> splits;
   std::optional<Listing> train;
@@ -230,7 +230,7 @@ bool holds_splits(const Listing& listing, const std::vector<std::string>& with_i
   };
   if (std::ranges::all_of(others, is_extra) || (has_classes && splits.size() > 1)) return true;
   if (has_classes || splits.size() > 1)
-    doubt = fmt::format(
+    warning = fmt::format(
         "{} is taken for a class, like {}; if it is the training split, give it as the data, or "
         "move the other folders away",
         train->folder.string(), printable(others[0]));
@@ -264,23 +264,20 @@ FolderReading split_folders(const Listing& listing, const std::vector<std::strin
     else
       reading.sources.add(split.value(), std::move(*source), listing.folder.string());
   }
-  // Images that lie beside the splits are for training only if nothing else is.
+  // Images outside the split folders are the training split only if there is no other.
   Sources loose = class_folders(listing, {}, search).sources;
   if (Source* images = loose.first(); images != nullptr && !reading.sources[Split::train]) {
     images->skipped.clear();
     reading.sources[Split::train] = std::move(*images);
   } else if (images != nullptr) {
-    others.warnings.push_back(
-        fmt::format("{} images in {}, such as {}, are in no split and are left out",
-                    images->listed.size(), images->name, *images->listed.begin()));
-    for (const std::string& file : images->listed)
-      others.skipped.push_back({file, "it is in no split"});
+    others.skip_images(images->listed, images->name, "split");
   }
   Source* first = reading.sources.first();
   if (first == nullptr) return reading;
   std::ranges::move(others.skipped, std::back_inserter(first->skipped));
   std::ranges::move(others.warnings, std::back_inserter(first->warnings));
-  // The names of held-out files count only if those for training do.
+  // Held-out file names give labels only if the training files' names do, or if they match its
+  // classes.
   for (std::optional<Source>& source : reading.sources.splits)
     if (source && source->layout == by_names && first->layout != by_names) {
       const std::set known(first->labels.names.begin(), first->labels.names.end());
@@ -297,27 +294,27 @@ FolderReading split_folders(const Listing& listing, const std::vector<std::strin
 
 FolderReading read_images(const Listing& listing, const Search& search, bool in_split, int depth) {
   const std::vector<std::string> with_images = folders_with_images(listing, search);
-  std::string doubt;
-  if (!in_split && holds_splits(listing, with_images, doubt))
+  std::string warning;
+  if (!in_split && holds_splits(listing, with_images, warning))
     return split_folders(listing, with_images, search);
 
-  // One folder with all the images may only hold them, as in train/train and val/images.
-  if (with_images.size() == 1 && depth < max_holders && !has_own_images(listing)) {
+  // A single subfolder with all the images may be only a wrapper, as in train/train and val/images.
+  if (with_images.size() == 1 && depth < max_wrapper_depth && !has_own_images(listing)) {
     const std::string& name = with_images[0];
     const Listing inner(listing.folder / name);
-    const bool only_holds = says_only_images(name) || has_archive_name(name) ||
+    const bool is_wrapper = is_generic_image_word(name) || has_archive_name(name) ||
                             name == class_of_folder(listing.folder.filename().string()) ||
                             (in_split ? split_named(name).has_value() : !has_own_images(inner));
-    if (only_holds || (!in_split && inner.folders.empty())) {
+    if (is_wrapper || (!in_split && inner.folders.empty())) {
       Sources sources = read_folder(inner, search, in_split, depth + 1);
       const Source* first = sources.first();
-      if (only_holds || (first != nullptr && first->labels.names.size() > 1))
+      if (is_wrapper || (first != nullptr && first->labels.names.size() > 1))
         return {sources, sources[Split::validation] || sources[Split::test]};
     }
   }
   FolderReading reading = class_folders(listing, with_images, search);
-  if (!doubt.empty() && !reading.sources.empty())
-    reading.sources.first()->warnings.push_back(doubt);
+  if (!warning.empty() && !reading.sources.empty())
+    reading.sources.first()->warnings.push_back(warning);
   return reading;
 }
 
@@ -332,14 +329,14 @@ void fail_if_any(const std::string& message, const std::vector<std::string>& war
   fail("{}{}", message, warnings.empty() ? "" : ". Also, " + warnings.back());
 }
 
-/// Masks and boxes do no harm beside images that have classes, unless masks are read as samples.
+/// Masks and boxes are ignored beside labelled images, unless the masks would be read as samples.
 void refuse_masks_and_boxes(const Listing& listing, Source& source, const Search& search) {
   const std::vector<std::string>& classes = source.labels.names;
-  if (source.read || (source.typed_labels && classes.size() > 1)) return;
+  if (source.read || (source.from_table && classes.size() > 1)) return;
   fail_if_any(masks_among(source, search), source.warnings);
   // An existing model, whose spec has the pixels, may be evaluated on only one of its classes.
   const std::size_t enough = search.options.spec.pixels ? 1 : 2;
-  if (classes.size() >= enough && std::ranges::none_of(classes, says_only_images)) return;
+  if (classes.size() >= enough && std::ranges::none_of(classes, is_generic_image_word)) return;
   std::string found = masks_or_boxes_below(listing.folder, search);
   if (!classes.empty()) fail_if_any(found, source.warnings);
   if (!found.empty()) source.how_to_label = std::move(found);

@@ -46,7 +46,7 @@ bool mostly_differ(const Cells& cells) {
   return 2 * count_different(cells, filled / 2 + 1) > filled;
 }
 
-/// pandas's index repeats where tables were joined, so it need not be unique.
+/// pandas's index repeats after tables are concatenated, so it need not be unique.
 bool is_id(const Table& table, std::size_t column, const Cells& cells) {
   const IdName name = id_name_of(table, column);
   if (name == IdName::none || has_fractions(cells) || detect_type(cells) == ColumnType::date)
@@ -60,7 +60,7 @@ bool is_id(const Table& table, std::size_t column, const Cells& cells) {
 bool identifies_groups(const Cells& cells, const Column& groups) {
   struct Value {
     std::size_t rows = 0;
-    std::string group{};  // empty if its rows lie in several
+    std::string group{};  // empty if its rows are in several groups
   };
   std::unordered_map<std::string, Value> values;
   for (const int row : cells.rows) {
@@ -122,8 +122,10 @@ std::vector<std::size_t> columns_by_number(const Table& table, const TableSpec& 
   if (std::ranges::all_of(table.header,
                           [&](const auto& name) { return number_of(name).has_value(); }) &&
       !std::ranges::is_sorted(table.header, {}, number_of))
-    fail("{} has its numbered columns out of order, and the model goes by their order; sort them",
-         table.path.string());
+    fail(
+        "{} has its numbered columns out of order, and the model matches columns by position; sort "
+        "them",
+        table.path.string());
   const auto place = [](const std::string& name) {
     return parse_number<std::size_t>(name).value_or(0) - 1;
   };
@@ -183,9 +185,9 @@ TableSpec detect_inputs(const Table& table, const std::vector<std::size_t>& colu
     }
     const std::vector<double> values = read_numbers(cells, column, table.separator);
     if (std::ranges::all_of(values, [](double value) { return std::isnan(value); }))
-      cells.fail_at(rows[0], fmt::format("is no {}, and nor is any other there; correct the spec",
+      cells.fail_at(rows[0], fmt::format("is not a {}, and nor is any other cell; correct the spec",
                                          to_string(column.type)));
-    if (is_new && column.clip == NumberRange{}) column.clip = limits_for_slips(values);
+    if (is_new && column.clip == NumberRange{}) column.clip = outlier_limits(values);
     measure_column(values, column);
   }
   return spec;
@@ -214,7 +216,7 @@ std::vector<std::size_t> find_inputs(const Table& table, const TableSpec& spec,
     else
       absent.push_back(column.name);
   }
-  if (!absent.empty() && !std::ranges::all_of(table.header, is_utf8)) not_utf8(table.path);
+  if (!absent.empty() && !std::ranges::all_of(table.header, is_utf8)) fail_not_utf8(name);
   if (!absent.empty() && !spec.is_measured)
     fail("{} lacks the column '{}'; correct that name in its spec", name, printable(absent[0]));
   if (!absent.empty())

@@ -20,7 +20,7 @@ std::optional<Split> split_if_true(std::string key) {
   return split_named(key.substr(2));
 }
 
-/// Sizes, boxes and what labelling tools add of their own.
+/// Image sizes, box coordinates, and the bookkeeping columns of annotation tools.
 bool is_never_a_label(const std::string& key) {
   std::string letters = key;
   std::erase_if(letters, [](char c) { return c >= '0' && c <= '9'; });
@@ -34,15 +34,15 @@ bool is_never_a_label(const std::string& key) {
                     "leadtime",  "confidence"});
 }
 
-/// Those that the options name, or else the model's, if the table has them. A competition's test
-/// table has none.
+/// The target columns that the options name, or else the model's. Empty if the table lacks them, as
+/// a competition's test table does.
 std::vector<std::size_t> named_targets(const Table& table, const Search& search) {
   const DatasetOptions& options = search.options;
   const bool must_have = !options.target.empty() && search.wants_labels &&
                          split_named(table.path.stem().string()) != Split::test;
   std::vector<std::size_t> columns;
   if (!options.label_column.empty()) return columns;
-  // A model's target goes by its number only in a table that is as wide as the training one.
+  // If the training table had no header, its column numbers apply only to a table of equal width.
   const std::size_t whole = options.spec.table.width_without_header;
   const bool is_same_form = table.header.empty() || table.kind == Table::Kind::features;
   if (whole > 0 && !must_have && (table.width != whole || !is_same_form)) return columns;
@@ -93,7 +93,7 @@ struct Labelling::Profile {
     const std::optional<double> number = number_in(cell);
     numeric = numeric && number;
     fractional = fractional || (number && std::isfinite(*number) && *number != std::floor(*number));
-    binary = binary && truth_in(cell);
+    binary = binary && boolean_in(cell);
   }
   bool could_be_classes() const {
     return !fractional && values.size() > 1 && values.size() < filled &&
@@ -115,7 +115,7 @@ std::optional<std::size_t> Labelling::named_label(const Table& table, const Sear
     return named && listed_type(table, *named, search.options.spec.table) ? std::nullopt : named;
   }
   if (const auto named = table.column(label_column_names)) return named;
-  // Unless it is where something lies.
+  // Beside x, width or height, y is a coordinate and not a label.
   constexpr std::array<std::string_view, 5> of_boxes{"x", "w", "h", "width", "height"};
   return table.column(of_boxes) ? std::nullopt : table.column(std::array<std::string_view, 1>{"y"});
 }
@@ -128,10 +128,10 @@ std::optional<std::size_t> Labelling::named_split(const Table& table,
   for (std::size_t c = 0; c < table.keys.size(); ++c) {
     const std::string& key = table.keys[c];
     const std::string& first = cell_of(table.sample[0], c);
-    // Among features, such a name may mean anything.
+    // In a table of features, the header alone does not show that this is a split column.
     if (table.kind == Table::Kind::features && !split_named(first)) continue;
     if (is_one_of(key, {"split", "subset", "partition", "usage"}) ||
-        (key == "set" && !truth_in(first)) || (split_if_true(key) && truth_in(first)))
+        (key == "set" && !boolean_in(first)) || (split_if_true(key) && boolean_in(first)))
       return may_hold_splits(table, c, spec) ? std::optional(c) : std::nullopt;
   }
   return std::nullopt;
@@ -161,7 +161,7 @@ Labelling::Labelling(const Table& table, std::vector<std::size_t> columns,
            (table.is_index(c) || (groups.is_named && c == groups.group));
   });
 
-  if (columns.size() == 1 && !split) {  // which needs no pass over the rows
+  if (columns.size() == 1 && !split) {  // a single candidate needs no pass over the rows
     if (!is_never_a_label(cell_of(table.keys, columns[0])) && !is_given) label_ = columns[0];
   } else if (!columns.empty()) {
     table.load(columns);
@@ -181,7 +181,7 @@ Labelling::Labelling(const Table& table, std::vector<std::size_t> columns,
   const auto has_several_tags = [&](const Csv::Row& row) {
     return cell_of(row, targets[0]).find_first_of("|;") != std::string::npos;
   };
-  lists_tags = options.objective ? options.objective == ObjectiveKind::multi_label
+  lists_tags = options.objective ? targets_are_tags(options.objective)
                                  : is_named_for_tags(cell_of(table.header, *label_)) ||
                                        std::ranges::count_if(table.sample, has_several_tags) > 2;
 }
@@ -204,7 +204,7 @@ void Labelling::choose_split(const Table& table, std::map<std::size_t, Profile>&
     const Split if_false = if_true == Split::train ? Split::test : Split::train;
     split_by_cell[""] = if_false;
     for (const std::string& name : names)
-      if (const auto truth = truth_in(name)) split_by_cell[name] = *truth ? *if_true : if_false;
+      if (const auto truth = boolean_in(name)) split_by_cell[name] = *truth ? *if_true : if_false;
   } else if (key == "partition" && names == std::vector<std::string>{"0", "1", "2"}) {
     split_by_cell = {{"0", Split::train}, {"1", Split::validation}, {"2", Split::test}};  // CelebA
   } else {
@@ -226,29 +226,28 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
   }
   const auto names_a_group = [&](std::size_t c) { return groups.has(c); };
   if (binary.size() > 1) std::erase_if(possible, names_a_group);
-  const auto has_one_mark = [&](const Csv::Row& row) {
+  const auto has_single_one = [&](const Csv::Row& row) {
     return std::ranges::count_if(
-               binary, [&](std::size_t c) { return truth_in(cell_of(row, c)) == true; }) == 1;
+               binary, [&](std::size_t c) { return boolean_in(cell_of(row, c)) == true; }) == 1;
   };
   if (!label_ && binary.size() > 1 &&
-      (objective == ObjectiveKind::multi_label ||
-       (!objective && std::ranges::includes(binary, possible)))) {
-    std::vector<int> marks(table.loaded->rows.size());
+      (targets_are_tags(objective) || (!objective && std::ranges::includes(binary, possible)))) {
+    std::vector<int> ones(table.loaded->rows.size());
     for (const std::size_t c : binary)
       for (const Cells cells = table.cells(c); const int row : cells.rows)
-        marks[row] += truth_in(cells.column.cell(row)) == true ? 1 : 0;
-    // One row with several marks may be a slip.
-    if (objective || std::ranges::count_if(marks, [](int count) { return count > 1; }) > 1) {
+        ones[row] += boolean_in(cells.column.cell(row)) == true ? 1 : 0;
+    // A single row with several 1s may be a typo.
+    if (objective || std::ranges::count_if(ones, [](int count) { return count > 1; }) > 1) {
       targets = binary;
       is_sure = true;
       return;
     }
   }
-  // A class among them may be called "target" or "y", but two columns are as likely a label and its
-  // opposite.
+  // One of three or more one-hot columns may be headed "target" or "y". With only two binary
+  // columns, the named one is the label and the other its complement.
   const bool has_named = label_ && (!profiles[*label_].binary || binary.size() < 3);
   if (binary.size() > 1 && !has_named &&
-      (std::ranges::all_of(table.sample, has_one_mark) ||
+      (std::ranges::all_of(table.sample, has_single_one) ||
        (!label_ && binary.size() > 2 && std::ranges::includes(binary, possible)))) {
     targets = binary;
     is_one_hot = is_sure = true;
@@ -256,7 +255,7 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
   }
 
   if (label_) {
-    // Another column that is named as a label is a rival, unless it only spells the same classes.
+    // Warn if another column also has a label's name, unless it maps one-to-one to this one.
     for (const std::size_t other : possible) {
       if (other == label_ ||
           std::ranges::count(label_column_names, cell_of(table.keys, other)) == 0)
@@ -280,10 +279,10 @@ void Labelling::choose_label(const Table& table, std::map<std::size_t, Profile>&
   std::vector<std::size_t> likely = possible;
   if (possible.size() > 1)
     std::erase_if(likely, [&](std::size_t c) {
-      return objective == ObjectiveKind::regression ? !profiles[c].numeric
-                                                    : !profiles[c].could_be_classes();
+      return targets_are_numbers(objective) ? !profiles[c].numeric
+                                            : !profiles[c].could_be_classes();
     });
-  // Who is in the picture is the class only if nothing else can be.
+  // A column that names a person is the class only if there is no other candidate.
   if (!std::ranges::all_of(likely, names_a_group)) std::erase_if(likely, names_a_group);
   // With no header, a name and the four numbers of a box, as in Tiny ImageNet.
   const auto is_text = [&](std::size_t c) { return !profiles[c].numeric; };

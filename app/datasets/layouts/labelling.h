@@ -7,7 +7,7 @@ namespace convlet {
 /// Detects which of a table's columns give each row's class or targets, and its split.
 class Labelling {
  public:
-  /// `columns` are those that may.
+  /// `columns` are the candidates.
   Labelling(const Table& table, std::vector<std::size_t> columns, GroupColumns group_columns,
             const Search& search);
 
@@ -18,9 +18,9 @@ class Labelling {
   static std::vector<std::size_t> named_columns(const Table& table, const Search& search);
 
   std::vector<std::size_t> targets;  // the label's column, or several
-  bool is_one_hot = false;           // their headers are then the classes
+  bool is_one_hot = false;           // the targets' headers are then the class names
   bool lists_tags = false;
-  bool is_sure = false;  // of the label, and did not just take what was left
+  bool is_sure = false;  // the label column was named, and not guessed
   std::optional<std::size_t> split;
   std::map<std::string, Split> split_by_cell;
   GroupColumns groups;

@@ -10,7 +10,7 @@
 namespace convlet {
 namespace {
 
-/// A list of paths alone, such as Food-101's, leaves the classes to their folders.
+/// A list of paths without labels, such as Food-101's, takes its classes from their folders.
 void label_by_folders(Source& source, const fs::path& table) {
   Labels labels;
   for (const std::string& file : source.listed) {
@@ -23,7 +23,8 @@ void label_by_folders(Source& source, const fs::path& table) {
   source.layout += " with labels from its folders";
 }
 
-/// With no suffix to know it by, a first row whose image is missing passes for the header.
+/// If ids have no extension, a first row whose image is missing looks like a header. This reports
+/// it.
 void check_header(const Table& table, const Labelling& labelling, const Source& source) {
   if (labelling.is_sure || labelling.targets.size() != 1 || table.column(image_column_names) ||
       names_an_image(cell_of(table.sample[0], table.image_column)) ||
@@ -47,17 +48,18 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
   const std::string stem = lower_case(table.path.stem().string());
 
   Sources sources;
-  std::unordered_map<std::size_t, std::size_t> label_by_file;  // the hashes of both
+  std::unordered_map<std::size_t, std::size_t> label_by_file;  // as hashes
   std::size_t repeats = 0;
   std::string conflict;
-  table.for_each_row([&](const TableRow& row) {
-    std::string cell = cell_of(row.cells, table.image_column);
-    if (cell.empty()) row.fail_here("the path is empty; give it one, or remove the row");
-    const std::string label = labels.name_of(row.index);
-    Split split = labels.split_of(row.index);
+  table.for_each_row([&](int row, const Csv::Row& cells) {
+    std::string cell = cell_of(cells, table.image_column);
+    if (cell.empty())
+      table.origin().fail_at(row, "the path is empty; give it one, or remove the row");
+    const std::string label = labels.name_of(row);
+    Split split = labels.split_of(row);
     std::optional<std::string> file = finder.find(cell, {stem, split, label});
     if (!file) {
-      if (!is_utf8(cell)) not_utf8(table.path);
+      table.origin().check_utf8(cell);
       std::ranges::replace(cell, '\\', '/');
       file = (folder / cell).string();  // to be reported with the other bad files
     } else if (place.splits_by_folder && !labelling.split) {
@@ -68,18 +70,18 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
     std::optional<Source>& source = sources[split];
     if (!source) source = labels.source("manifest", "the manifest");
     source->listed.push_back(*file);
-    labels.add_label(row.index, source->labels);
+    labels.add_label(row, source->labels);
     if (labelling.groups.group)
-      source->group_by_file.emplace(normal_path(*file), labels.group_of(row.index));
+      source->group_by_file.emplace(normal_path(*file), labels.group_of(row));
     if (label.empty()) return;
     const std::hash<std::string> hash;
     const auto [earlier, is_new] = label_by_file.emplace(hash(*file), hash(label));
     repeats += is_new ? 0 : 1;
     if (conflict.empty() && earlier->second != hash(label))
       conflict = fmt::format(
-          "{}: {} is listed again with another label, and counts once for each; give "
+          "{}, {}: {} is listed again with another label, and counts once for each; give "
           "each image one class",
-          row.place(), printable(cell));
+          table.path.string(), table.origin().place(row), printable(cell));
   });
 
   Source* first = sources.first();
@@ -93,7 +95,7 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
       label_by_folders(*source, table.path);
   return {std::move(sources), labelling.is_sure};
 } catch (const fs::filesystem_error& error) {
-  if (error.code() == std::errc::illegal_byte_sequence) not_utf8(table.path);
+  if (error.code() == std::errc::illegal_byte_sequence) fail_not_utf8(table.path.string());
   throw;
 }
 

@@ -1,10 +1,10 @@
-#include "app/datasets/layouts/masks.h"
-
+// Recognizes segmentation masks and detection boxes, which Convlet cannot train on.
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <sstream>
 
+#include "app/datasets/layouts/readers.h"
 #include "app/formats/image_file.h"
 #include "data/pixel_types.h"
 #include "runtime/system/fail.h"
@@ -140,8 +140,8 @@ std::string masks_in(const PairedFiles& images, const Search& search) {
   }
   if (pairs.size() <= 2 * misses) return {};
 
-  // So far they could be a class of drawings beside a class of photos. But a mask is named as one,
-  // or its edges match those of its own image better than those of the next.
+  // They could still be a class of drawings beside a class of photos. A real mask is named as one,
+  // or its edges match its own image better than the next image.
   int better = 0, worse = 0;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const double gain = pairs[i].mask.edge_match(pairs[i].image) -

@@ -1,4 +1,4 @@
-// Tells images from labels, and split from split, by the names of arrays and of their files.
+// Finds the images, labels and splits among NumPy files, by the names of the arrays and the files.
 #include <algorithm>
 #include <memory>
 #include <set>
@@ -148,13 +148,13 @@ ArrayOpener only_array_in(const fs::path& path) {
   };
 }
 
-/// Only a whole name counts, or "train station" would be no class.
+/// Only a one-word name is a split, so that "train station" can be a class.
 std::optional<Split> split_called(const std::string& name) {
   return words_of(name).size() == 1 ? split_named(name) : std::nullopt;
 }
 
-/// Arrays that the names of their files or folders label: cat.npy, cat_test.npy, test/cat.npy and
-/// cat/1.npy.
+/// Finds arrays that are labelled by their file or folder name: cat.npy, cat_test.npy, test/cat.npy
+/// and cat/1.npy.
 class ClassArrayFinder {
  public:
   Sources find(const Listing& top) {
@@ -208,7 +208,7 @@ class ClassArrayFinder {
         split = *named;
         label.resize(cut);
       }
-      // As in batch_1 and part2, which only share the images out.
+      // Names such as batch_1 and part2 are shards, and not classes.
       if (const std::vector<std::string> words = words_of(label);
           words.size() == 1 && is_one_of(words[0], {"batch", "part", "chunk", "shard"}) &&
           words[0] != lower_case(label))
@@ -224,15 +224,16 @@ class ClassArrayFinder {
   std::set<std::string> labels_;
 };
 
-/// Whether the names tell images from labels. Classes may have such names too, as letters do, and
-/// so may single images, as in image_1.npy.
+/// Whether the arrays are named as images and labels. Such names may also be classes (x.npy and
+/// y.npy among letters) or single images (image_1.npy).
 bool are_named_by_role(const std::vector<NamedArray>& arrays) {
   std::set<std::optional<Split>> with_images;
-  bool crowded = false;  // with more images than one array for each split
+  bool has_several = false;  // some split has several image arrays
   for (const NamedArray& array : arrays)
-    if (array.role == Role::images) crowded = !with_images.insert(array.split).second || crowded;
+    if (array.role == Role::images)
+      has_several = !with_images.insert(array.split).second || has_several;
   if (with_images.empty()) return false;
-  if (!crowded && std::ranges::count(arrays, Role::unknown, &NamedArray::role) < 2) return true;
+  if (!has_several && std::ranges::count(arrays, Role::unknown, &NamedArray::role) < 2) return true;
   return std::ranges::any_of(arrays, [](const NamedArray& array) {
     return array.role == Role::labels && looks_like_one_image(array.open().shape);
   });
@@ -248,7 +249,7 @@ Sources find_numpy(const Listing& listing) {
   std::vector<NamedArray> arrays;
   std::vector<fs::path> files;
   const auto add_files = [&](const Listing& from, std::optional<Split> split) {
-    constexpr std::size_t most_named = 100;  // more are a file for each class or image
+    constexpr std::size_t most_named = 100;  // more files must be one per class or per image
     if (static_cast<std::size_t>(std::ranges::count_if(from.files, has_numpy_name)) > most_named)
       return;
     for (const std::string& file : from.files)
@@ -283,7 +284,7 @@ Sources numpy_file(const fs::path& path) {
       }
   }
   if (arrays.size() == 1) arrays[0].role = Role::images;
-  // One split, whatever it is called, is all the data there is.
+  // A file with a single split is read as data without splits, whatever its name.
   if (std::ranges::count(arrays, Role::images, &NamedArray::role) == 1) {
     const std::optional<Split> only =
         std::ranges::find(arrays, Role::images, &NamedArray::role)->split;

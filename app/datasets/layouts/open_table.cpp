@@ -22,7 +22,7 @@ bool has_key(const Csv::Row& row, std::span<const std::string_view> names) {
   });
 }
 
-/// As pandas heads columns that have no names: 0, 1, 2, ..., or the same sorted as text.
+/// Whether the row is pandas's default header: 0, 1, 2, ..., perhaps sorted as text.
 bool counts_columns(std::vector<double> numbers, const Csv::Row& row) {
   if (numbers.size() <= 8 && !has_key(row, label_column_names)) return false;
   const auto as_text = [](double number) { return fmt::format("{}", number); };
@@ -38,7 +38,7 @@ bool is_mostly_numbers(const Csv::Row& row) {
   std::vector<double> numbers;
   for (const std::string& cell : row)
     if (const auto number = number_in(cell)) numbers.push_back(*number);
-  // A header may be as in filename,10,20,50,100.
+  // A header may have numbers too, as in filename,10,20,50,100.
   return numbers.size() >= 4 && 2 * numbers.size() > row.size() &&
          !has_key({row[0]}, std::span(image_column_names).first(12)) &&
          !counts_columns(std::move(numbers), row);
@@ -67,8 +67,8 @@ std::size_t find_data(const std::vector<Csv::Row>& rows, ImageFinder& finder) {
          rows.begin();
 }
 
-/// Above the data, the last row with a name that columns are known by, or else the last row. Rows
-/// of less than half the width are titles.
+/// The last row above the data that has a known column name, or else the row just above the data.
+/// Rows with under half of the columns are titles.
 std::optional<std::size_t> find_header(const std::vector<Csv::Row>& rows, std::size_t data,
                                        char separator, const DatasetOptions& options) {
   const std::size_t width = rows[std::min(data, rows.size() - 1)].size();
@@ -96,7 +96,7 @@ std::optional<std::size_t> find_header(const std::vector<Csv::Row>& rows, std::s
   return std::nullopt;
 }
 
-/// The column that names the most different images. False if none seems to name any.
+/// Chooses the column that names the most distinct images. Returns false if none names any.
 bool find_image_column(Table& table, ImageFinder& finder, const Search& search, bool of_numbers) {
   const std::optional<std::size_t> label = Labelling::named_label(table, {search.options, false});
   const std::optional<std::size_t> named = table.column(image_column_names);
@@ -110,7 +110,7 @@ bool find_image_column(Table& table, ImageFinder& finder, const Search& search, 
     std::vector<std::size_t> best;
     std::size_t most = 1;
     for (std::size_t c = 0; c < table.width; ++c) {
-      // A pixel of 7 does not mean 7.png.
+      // In a numeric table, a pixel value of 7 is not a reference to 7.png.
       if (c == label || (of_numbers && c != named && number_in(cell_of(table.sample[0], c))))
         continue;
       const std::size_t images = count(c, is_image);
@@ -149,7 +149,8 @@ void find_kind(Table& table, ImageFinder& finder, const Search& search) {
     const bool one_hot = table.looks_one_hot();
     const bool may_list = one_hot || table.width < Table::usual_pixel_columns;
     const std::optional<std::size_t> ids = table.column(image_column_names);
-    // Its images may be missing, which is then the fault to report.
+    // Trust a header such as "filename" even if no image is found, so that the error names the
+    // missing images.
     const bool is_headed_so = ids && (one_hot || !number_in(cell_of(first, *ids)));
     if (!may_list || (!find_image_column(table, finder, search, true) && !is_headed_so))
       table.kind = Table::Kind::pixel_columns;
@@ -161,9 +162,9 @@ void find_kind(Table& table, ImageFinder& finder, const Search& search) {
   table.share_found = static_cast<double>(found) / table.sample.size();
 }
 
-/// A list of files alone may have blanks in their names.
+/// A table with one column may have spaces in its cells. It is read with tabs as the separator.
 char separator_of(const fs::path& path, ImageFinder& finder, const TableSpec& spec) {
-  // A model's only input may hold blanks and commas.
+  // If the model has one input column, its cells may contain spaces and commas.
   if (Csv first(path, '\t'); spec.inputs.size() == 1 && first.next() && first.row().size() == 1 &&
                              !spec.inputs[0].name.empty() && spec.width_without_header == 0 &&
                              lower_case(first.row()[0]) == lower_case(spec.inputs[0].name))
@@ -194,7 +195,7 @@ std::optional<Table> as_images(Table table, const std::vector<Csv::Row>& rows,
   return table;
 }
 
-/// Whether the options leave no doubt that the table has features.
+/// Whether the options require a table of features.
 bool must_have_features(const DatasetOptions& options) {
   return options.spec.layout == "table" || !options.spec.table.inputs.empty();
 }
@@ -265,6 +266,7 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder, cons
   }
   if (rows.empty()) return std::nullopt;
   table.usual_mark = UsualMark::in(rows, table.separator);
+  const Origin origin = table.loaded->origin = {path.string(), table.separator};
 
   std::optional<Table> found;
   const bool has_features = must_have_features(search.options);
@@ -274,13 +276,16 @@ std::optional<Table> Table::open(const fs::path& path, ImageFinder& finder, cons
               : beside_images || search.options.spec.pixels.has_value())
       return found;
   }
+  // As features it may have another header row, so columns that were loaded as images are dropped.
+  table.loaded = std::make_shared<Loaded>();
+  table.loaded->origin = origin;
   table.kind = Kind::features;
   if (find_feature_header(table, rows, lines, search.options) && (has_features || table.width > 1))
     return table;
   return found;
 } catch (const fs::filesystem_error& error) {
-  // On Windows, a path cannot even be made of other bytes.
-  if (error.code() == std::errc::illegal_byte_sequence) not_utf8(path);
+  // On Windows, making a path from invalid UTF-8 throws.
+  if (error.code() == std::errc::illegal_byte_sequence) fail_not_utf8(path.string());
   throw;
 }
 

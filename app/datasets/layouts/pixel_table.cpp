@@ -4,6 +4,7 @@
 
 #include "app/datasets/layouts/pixel_values.h"
 #include "app/datasets/layouts/row_labels.h"
+#include "app/datasets/load/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -17,8 +18,8 @@ struct Columns {
   std::vector<std::string> warnings{};
 };
 
-/// With no header to say, the label is first, unless the last column is clearly more like one. A
-/// pixel in a corner is either nearly always the same or has many values.
+/// Without a header the label is the first column, unless the last one looks more like a label. A
+/// corner pixel is either nearly constant or has many distinct values.
 bool label_is_last(const Table& table, std::size_t first, std::size_t last) {
   constexpr std::size_t most_values = 10'000;
   std::map<std::string, int> firsts;
@@ -41,7 +42,8 @@ bool label_is_last(const Table& table, std::size_t first, std::size_t last) {
          (varies(lasts) && (!varies(firsts) || firsts.size() > 2 * lasts.size()));
 }
 
-/// As "pixel#" and {12} for pixel12, or "#x#" and {1, 28} for 1x28.
+/// Splits a name into a pattern and numbers: "pixel12" gives "pixel#" and {12}, and "1x28" gives
+/// "#x#" and {1, 28}.
 std::pair<std::string, std::vector<std::uint64_t>> pattern_of(const std::string& name) {
   std::pair<std::string, std::vector<std::uint64_t>> result;
   auto& [pattern, numbers] = result;
@@ -56,7 +58,7 @@ std::pair<std::string, std::vector<std::uint64_t>> pattern_of(const std::string&
   return result;
 }
 
-/// Those whose names differ only in their numbers, if they are most of the columns.
+/// The columns whose names differ only in their numbers, if they are the majority.
 std::vector<std::size_t> numbered_columns(const Table& table) {
   std::map<std::string, std::vector<std::size_t>> by_pattern;
   for (std::size_t c = 0; c < table.header.size(); ++c)
@@ -73,7 +75,7 @@ void order_by_number(const Table& table, Columns& columns) {
   if (pixels.empty() || !std::ranges::includes(numbered_columns(table), pixels)) return;
   const auto name = [&](std::size_t c) { return table.header[c]; };
   const auto numbers = [&](std::size_t c) { return pattern_of(table.header[c]).second; };
-  // With two numbers, either may be the row, so an order that was chosen stands.
+  // With two numbers in a name, either may be the row, so only an alphabetical order is changed.
   if (std::ranges::is_sorted(pixels, {}, numbers) ||
       (numbers(pixels[0]).size() > 1 && !std::ranges::is_sorted(pixels, {}, name)))
     return;
@@ -103,7 +105,7 @@ Columns columns_of(const Table& table, const GroupColumns& groups, const Search&
   if (fits(numbered.size())) {
     pixels = numbered;
   } else if (!fits(pixels.size()) && fits(numeric.size())) {
-    if (label)  // beside remarks, say
+    if (label)  // such as columns of comments
       columns.warnings.push_back(fmt::format("{} columns of {} hold no numbers, and are left out",
                                              pixels.size() - numeric.size(), table.path.string()));
     pixels = numeric;
@@ -129,15 +131,14 @@ Columns columns_of(const Table& table, const GroupColumns& groups, const Search&
   return columns;
 }
 
-double pixel_in(const TableRow& row, std::size_t column) {
-  const std::string& cell = row.cells[column];
-  if (cell.empty())
-    row.fail_here(fmt::format("column {} is empty; give every pixel a value", column + 1));
+double pixel_in(const std::string& cell, int row, std::size_t column, const Origin& origin) {
   const std::optional<double> value = number_in(cell);
-  if (!value || !std::isfinite(*value))
-    row.fail_here(fmt::format("'{}' in column {} is not a number; give every pixel a finite value",
-                              printable(cell), column + 1));
-  return *value;
+  if (value && std::isfinite(*value)) return *value;
+  origin.fail_at(
+      row, cell.empty()
+               ? fmt::format("column {} is empty; give every pixel a value", column + 1)
+               : fmt::format("'{}' in column {} is not a number; give every pixel a finite value",
+                             printable(cell), column + 1));
 }
 
 /// One split of the table.
@@ -184,18 +185,21 @@ class PixelRows {
     const std::size_t count = pixel_count();
     const std::size_t last = columns_.empty() ? 0 : std::ranges::max(columns_);
     std::vector<double> pixels(count);
-    table().for_each_row([&](const TableRow& row) {
-      if (labels_->split_of(row.index) != split_) return;
-      if (last >= row.cells.size())
-        row.fail_here(fmt::format("there are {} cells, not {}; give every row all its columns",
-                                  row.cells.size(), table().width));
-      if (in_one_cell()) pixels = numbers_in(cell_of(row.cells, table().image_column));
+    const Origin& origin = table().origin();
+    table().for_each_row([&](int row, const Csv::Row& cells) {
+      if (labels_->split_of(row) != split_) return;
+      if (last >= cells.size())
+        origin.fail_at(row,
+                       fmt::format("there are {} cells, not {}; give every row all its columns",
+                                   cells.size(), table().width));
+      if (in_one_cell()) pixels = numbers_in(cell_of(cells, table().image_column));
       if (pixels.size() != count)
-        row.fail_here(
-            fmt::format("column {} does not hold {} numbers; give every image all its pixels",
-                        table().title(table().image_column), count));
-      for (std::size_t i = 0; i < columns_.size(); ++i) pixels[i] = pixel_in(row, columns_[i]);
-      visit(row.index, pixels);
+        origin.fail_at(
+            row, fmt::format("column {} does not hold {} numbers; give every image all its pixels",
+                             table().title(table().image_column), count));
+      for (std::size_t i = 0; i < columns_.size(); ++i)
+        pixels[i] = pixel_in(cells[columns_[i]], row, columns_[i], origin);
+      visit(row, pixels);
     });
   }
 
@@ -214,8 +218,7 @@ bool has_pixel_columns(const Table& table, const Search& search) {
   };
   if (is_most_of_header([](const std::string& key) { return key.starts_with("pix"); })) return true;
   const DatasetOptions& options = search.options;
-  if (!options.target.empty() ||
-      options.objective.value_or(ObjectiveKind::classification) != ObjectiveKind::classification ||
+  if (!options.target.empty() || !targets_are_classes(options.objective) ||
       (!table.header.empty() && numbered_columns(table).empty()))
     return false;
   const std::vector<std::size_t> columns = columns_of(table, {}, search).pixels;
@@ -236,9 +239,7 @@ TableReading read_pixel_table(const Table& table, const Search& search, TablePla
     Source source = labels->source("pixel_table", "pixels in the rows of");
     for (const int row : table.loaded->rows)
       if (labels->split_of(row) == split) labels->add_label(row, source.labels);
-    const auto rows = std::make_shared<PixelRows>(labels, columns.pixels, split);
-    source.detect = [rows](Collector& collector) { rows->detect(collector); };
-    source.read = [rows](Collector& collector) { rows->read(collector); };
+    source.read_with(std::make_shared<PixelRows>(labels, columns.pixels, split));
     source.emnist = lower_case(table.path.filename().string()).starts_with("emnist");
     source.notes.insert(source.notes.end(), columns.notes.begin(), columns.notes.end());
     source.warnings.insert(source.warnings.end(), columns.warnings.begin(), columns.warnings.end());

@@ -8,7 +8,7 @@
 namespace convlet {
 namespace {
 
-/// The mean absolute difference between numbers that lie so far apart in a row.
+/// The mean of |row[i] − row[i − lag]|.
 double difference_at(std::size_t lag, std::span<const std::vector<double>> rows) {
   double sum = 0, count = 0;
   for (const std::vector<double>& row : rows)
@@ -65,17 +65,18 @@ bool rows_are_images(const std::string& name, std::span<const std::vector<double
   if (rows[0].size() < fewest_pixels) return false;
   const std::optional<ImageShape> square = shape_with(values, {});
   const bool can_judge = rows[0].size() >= fewest_to_judge;
-  bool is_in_doubt = could_be_bytes(rows) && (square || can_judge);
+  bool is_ambiguous = could_be_bytes(rows) && (square || can_judge);
   if (square && can_judge) {
-    // In an image, a pixel is like the next one and the one below, but not like one half a line on.
+    // In an image, a pixel resembles its right and lower neighbours more than a pixel half a row
+    // away.
     const std::size_t next = square->channels, line = next * square->width;
     const std::size_t half = next * (square->width / 2);
     const double far = std::min(difference_at(half, rows), difference_at(line + half, rows));
     const double near = std::max(difference_at(next, rows), difference_at(line, rows));
-    if (near < 0.8 * far || (is_in_doubt && far == 0)) return true;
-    is_in_doubt = is_in_doubt || near < 0.9 * far;
+    if (near < 0.8 * far || (is_ambiguous && far == 0)) return true;
+    is_ambiguous = is_ambiguous || near < 0.9 * far;
   }
-  if (!is_in_doubt) return false;
+  if (!is_ambiguous) return false;
   fail(ErrorKind::option,
        "{} has {} numbers in a row, which {}; give {} for images, or {} for a table or a signal",
        name, values,

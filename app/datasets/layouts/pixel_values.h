@@ -1,4 +1,4 @@
-// What arrays and tables leave unsaid: the shape of a flat row.
+// Infers the image shape of a flat row of pixels.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace convlet {
 
-/// The shape that is asked for, or a square one, if either has so many values.
+/// The wanted shape if it has this many values, or else a square shape that does.
 std::optional<ImageShape> shape_with(int values, std::optional<ImageShape> wanted);
 /// The same, but it fails if there is none.
 ImageShape shape_of_flat(const std::string& name, int values, const Collector& collector);

@@ -1,6 +1,4 @@
-// Data sets that go by a name: taken from where they are installed, or else downloaded.
-#include <zlib.h>
-
+// Named data sets such as MNIST. An installed copy is used, or else they are downloaded.
 #include <algorithm>
 #include <sstream>
 
@@ -23,8 +21,8 @@ constexpr std::size_t max_bytes = 64 << 20;
 struct Published {
   std::string_view name;
   const char* mirrors;
-  std::array<std::uint32_t, 4>
-      checksums;  // CRC-32 of the unpacked files, since mirrors repack them
+  /// CRC-32 of the unpacked files, since mirrors compress them differently.
+  std::array<std::uint32_t, 4> checksums;
 };
 
 constexpr std::array published{
@@ -36,15 +34,6 @@ constexpr std::array published{
               "https://storage.googleapis.com/tensorflow/tf-keras-datasets "
               "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion",
               {0xB4F29F28, 0x741A4657, 0x678FE0B1, 0x80142C1F}}};
-
-std::uint32_t unpacked_checksum(const fs::path& path) {
-  const ByteStream stream = open_unpacked(path);
-  std::vector<std::uint8_t> block(1 << 20);
-  uLong crc = 0;
-  for (std::size_t done = 0; done < max_bytes; done += block.size())
-    crc = crc32_z(crc, block.data(), stream.read(block));
-  return crc;
-}
 
 /// Where Debian and Keras put it.
 std::optional<fs::path> installed(const std::string& name) {
@@ -67,7 +56,8 @@ fs::path downloaded(const Published& set, const DatasetOptions& options) {
   const std::string chosen = environment("CONVLET_MIRROR");
   for (std::size_t i = 0; i < file_names.size(); ++i) {
     Download download{{}, folder / file_names[i], max_bytes, [&](const fs::path& path) {
-                        return unpacked_checksum(path) == set.checksums[i];
+                        return stream_checksum(open_unpacked(path), max_bytes) ==
+                               set.checksums[i];
                       }};
     std::istringstream mirrors(chosen.empty() ? set.mirrors : chosen);
     for (std::string mirror; mirrors >> mirror;)

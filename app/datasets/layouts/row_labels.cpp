@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/datasets/load/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -9,11 +10,11 @@ namespace convlet {
 namespace {
 
 /// Whether the column holds booleans as words: yes and no, or x and empty cells.
-bool holds_marks(const Cells& cells) {
+bool holds_booleans(const Cells& cells) {
   bool has_words = false;
   for (const int row : cells.rows) {
     const std::string cell = cells.column.cell(row);
-    if (!truth_in(cell)) return false;
+    if (!boolean_in(cell)) return false;
     has_words = has_words || (!cell.empty() && !number_in(cell));
   }
   return has_words;
@@ -27,7 +28,7 @@ RowLabels::RowLabels(Table table, Labelling labelling, const DatasetOptions& opt
       labelling_(std::move(labelling)),
       default_split_(place.split),
       known_classes_(options.class_names.begin(), options.class_names.end()),
-      wants_names_(options.objective != ObjectiveKind::regression) {
+      wants_names_(!targets_are_numbers(options.objective)) {
   known_classes_.insert(options.spec.classes.begin(), options.spec.classes.end());
   if (place.is_for_all_rows) labelling_.split.reset();
   std::vector<std::size_t> wanted = labelling_.targets;
@@ -51,9 +52,10 @@ void RowLabels::read_target(std::size_t column, const DatasetOptions& options) {
   ColumnSpec& spec = target_specs_.emplace_back(
       ColumnSpec{.name = table_.name_of(column), .type = ColumnType::target});
   const bool has_several = labelling_.targets.size() > 1;
-  if (has_several && holds_marks(cells)) {
-    std::vector<double>& marks = numbers_.emplace_back();
-    for (const int row : cells.rows) marks.push_back(truth_in(cell(column, row)) == true ? 1 : 0);
+  if (has_several && holds_booleans(cells)) {
+    std::vector<double>& values = numbers_.emplace_back();
+    for (const int row : cells.rows)
+      values.push_back(boolean_in(cell(column, row)) == true ? 1 : 0);
     return;
   }
   if (!has_several && wants_names_ &&
@@ -80,11 +82,6 @@ bool RowLabels::is_labelled(int row) const {
   return has_labels_.at(static_cast<std::size_t>(split_of(row)));
 }
 
-void RowLabels::fail_at(int row, std::string_view cause) const {
-  const Origin& origin = table_.loaded->origin;
-  fail("{}, {}: {}", origin.name, origin.place(row), cause);
-}
-
 bool RowLabels::lacks_target(int row) const {
   if (!is_labelled(row) || labelling_.lists_tags) return false;
   const std::string text = cell(labelling_.targets[0], row);
@@ -95,30 +92,33 @@ bool RowLabels::lacks_target(int row) const {
   return is_missing(text) && !may_be_class && !known_classes_.contains(text);
 }
 
-std::string RowLabels::marked_class(int row) const {
+std::string RowLabels::one_hot_class(int row) const {
   std::vector<std::string> marked;
   for (std::size_t i = 0; const std::size_t c : labelling_.targets) {
-    if (truth_in(cell(c, row)) == true)
+    if (boolean_in(cell(c, row)) == true)
       marked.push_back(table_.header.empty() ? std::to_string(i) : cell_of(table_.header, c));
     ++i;
   }
   if (marked.empty())
-    fail_at(row, fmt::format("no class is marked with 1; mark one, remove the row, or add {}",
-                             option("objective", "multi-label")));
+    table_.origin().fail_at(
+        row, fmt::format("no class is marked with 1; mark one, remove the row, or add {}",
+                         option("objective", "multi-label")));
   if (marked.size() > 1)
-    fail_at(row, fmt::format("both '{}' and '{}' are marked; mark one class in each row, or add {}",
-                             printable(marked[0]), printable(marked[1]),
-                             option("objective", "multi-label")));
+    table_.origin().fail_at(
+        row, fmt::format("both '{}' and '{}' are marked; mark one class in each row, or add {}",
+                         printable(marked[0]), printable(marked[1]),
+                         option("objective", "multi-label")));
   return marked[0];
 }
 
 std::string RowLabels::name_of(int row) const {
   if (!is_labelled(row)) return {};
-  if (labelling_.is_one_hot) return marked_class(row);
+  if (labelling_.is_one_hot) return one_hot_class(row);
   if (labelling_.targets.size() > 1) return {};
   std::string text = cell(labelling_.targets[0], row);
   if (labelling_.lists_tags) return text.empty() ? std::string(Labels::no_tags) : text;
-  if (text.empty()) fail_at(row, "the label is empty; give it one, or remove the row");
+  if (text.empty())
+    table_.origin().fail_at(row, "the label is empty; give it one, or remove the row");
   // 1.0 is the class 1, but a name such as 007 keeps its zeros.
   if (known_classes_.contains(text) || parse_number<std::int64_t>(text) ||
       columns_.at(labelling_.targets[0])->kind == Column::Kind::categories)
@@ -151,8 +151,8 @@ Split RowLabels::split_of(int row) const {
   const std::string text = cell(*labelling_.split, row);
   const auto found = labelling_.split_by_cell.find(text);
   if (found == labelling_.split_by_cell.end())
-    fail_at(row,
-            fmt::format("'{}' is not a split; write train, validation or test", printable(text)));
+    table_.origin().fail_at(
+        row, fmt::format("'{}' is not a split; write train, validation or test", printable(text)));
   return found->second;
 }
 
@@ -178,7 +178,7 @@ Source RowLabels::source(std::string_view layout_name, std::string_view layout) 
   Source source{
       table_.path.string(),
       fmt::format("add a column headed 'label', or name one with {}", option("label_column"))};
-  source.typed_labels = true;
+  source.from_table = true;
   source.layout_name = layout_name;
   source.layout = fmt::format("{} {}", layout, table_.path.filename().string());
   const std::vector<std::size_t>& targets = labelling_.targets;

@@ -18,7 +18,7 @@ class RowLabels {
   void add_label(int row, Labels& to) const;
   /// Whether a cell that its label needs is missing.
   bool lacks_target(int row) const;
-  /// The one that it names, or else that of the table.
+  /// From the split column, or else the table's default split.
   Split split_of(int row) const;
   /// Empty if the row has none.
   std::string group_of(int row) const;
@@ -31,16 +31,15 @@ class RowLabels {
   void read_target(std::size_t column, const DatasetOptions& options);
   bool is_labelled(int row) const;
   std::string cell(std::size_t column, int row) const { return columns_.at(column)->cell(row); }
-  std::string marked_class(int row) const;
-  [[noreturn]] void fail_at(int row, std::string_view cause) const;
+  std::string one_hot_class(int row) const;
 
   Table table_;
   Labelling labelling_;
   Split default_split_;
   std::unordered_map<std::size_t, const Column*> columns_;
-  std::set<std::string> known_classes_;       // these are taken as they are spelt
-  bool wants_names_;                          // as all but regression do
-  std::vector<ColumnSpec> target_specs_;      // by Labelling::targets
+  std::set<std::string> known_classes_;       // never normalized or taken for missing
+  bool wants_names_;                          // false for regression
+  std::vector<ColumnSpec> target_specs_;      // one for each of Labelling::targets
   std::vector<std::vector<double>> numbers_;  // likewise; none if the label is only text
   std::array<bool, 3> has_labels_{};          // by Split
 };

@@ -19,18 +19,11 @@ std::string key_of_header(const std::string& cell) {
   return key;
 }
 
-std::string TableRow::place() const {
-  return line > 0 ? fmt::format("{}, line {}", table, line)
-                  : fmt::format("{}, row {}", table, index);
-}
-
-void TableRow::fail_here(std::string_view cause) const { fail("{}: {}", place(), cause); }
-
 void Table::set_header(Csv::Row row) {
   header = std::move(row);
   keys.clear(), place_by_name.clear(), place_by_key.clear();
   for (const std::string& name : header) {
-    // Two places are enough to show that a name is not unique.
+    // Two entries are enough to show that a name is not unique.
     const std::string key = without_case(key_of_header(name));
     if (!name.empty() && place_by_name.count(name) < 2) place_by_name.emplace(name, keys.size());
     if (!key.empty() && place_by_key.count(key) < 2) place_by_key.emplace(key, keys.size());
@@ -57,7 +50,7 @@ std::optional<std::size_t> Table::column_headed(const std::string& name) const {
 
 std::string Table::name_of(std::size_t column) const {
   const std::string& name = cell_of(header, column);
-  if (!is_utf8(name)) not_utf8(path);
+  origin().check_utf8(name);
   return name.empty() ? std::to_string(column + 1) : name;
 }
 
@@ -70,7 +63,7 @@ std::optional<std::size_t> Table::column_called(const std::string& name) const {
 std::size_t Table::chosen_column(const std::string& name, std::string_view option_name) const {
   if (const auto found = column_called(name)) return *found;
   std::vector<std::size_t> all(width);
-  for (std::size_t c = 0; c < width; ++c) all[c] = c;
+  std::iota(all.begin(), all.end(), 0);
   fail(ErrorKind::option, "{} has no column '{}'; set {} to one of {}", path.string(),
        printable(name), option(option_name), titles(all));
 }
@@ -108,20 +101,19 @@ bool Table::looks_one_hot() const {
   return 2 * binary > width && 2 * std::ranges::count(ones, 1) > std::ssize(ones);
 }
 
-void Table::for_each_row(const std::function<void(const TableRow&)>& visit) const {
-  const std::string name = path.string();
+void Table::for_each_row(const std::function<void(int, const Csv::Row&)>& visit) const {
   int index = 0;
   if (frame) {
     for (Csv::Row row(width); index < std::ssize(loaded->rows); ++index) {
       if (index % 64 == 0) stop_if_asked(should_stop);
       for (std::size_t c = 0; c < width; ++c) row[c] = frame->columns[c].cell(index);
-      visit({row, index, name, 0});
+      visit(index, row);
     }
     return;
   }
   for (Csv csv(path, separator); csv.next();) {
     const Csv::Row& row = csv.row();
-    // Files that are joined end to end repeat their header.
+    // Concatenated files repeat their header.
     const bool heads =
         row.size() == keys.size() && key_of_header(row.back()) == keys.back() &&
         std::ranges::equal(row, keys, {}, key_of_header) &&
@@ -134,7 +126,9 @@ void Table::for_each_row(const std::function<void(const TableRow&)>& visit) cons
           "there are {} cells, not {}; put text with '{}' in quotes, or remove the extra cells",
           row.size(), width, separator));
     if (index > 0 && csv.follows_empty_cells()) loaded->line_after_empty_cells = csv.line();
-    visit({row, index++, name, csv.line()});
+    if (std::vector<std::uint32_t>& lines = loaded->origin.lines; index == std::ssize(lines))
+      lines.push_back(static_cast<std::uint32_t>(csv.line()));
+    visit(index++, row);
   }
 }
 
@@ -144,14 +138,11 @@ void Table::load(std::vector<std::size_t> columns) const {
   std::vector<Column*> targets;
   targets.reserve(columns.size());
   for (const std::size_t c : columns) (targets.emplace_back(&loaded->columns[c]))->name = title(c);
-  Origin& origin = loaded->origin = {path.string(), separator};
-  for_each_row([&](const TableRow& row) {
-    origin.lines.push_back(static_cast<std::uint32_t>(row.line));
-    for (std::size_t i = 0; i < columns.size(); ++i)
-      targets[i]->add_text(cell_of(row.cells, columns[i]));
+  for_each_row([&](int /*index*/, const Csv::Row& row) {
+    for (std::size_t i = 0; i < columns.size(); ++i) targets[i]->add_text(cell_of(row, columns[i]));
   });
   if (!loaded->rows.empty()) return;
-  loaded->rows.resize(origin.lines.size());
+  loaded->rows.resize(origin().lines.size());
   std::iota(loaded->rows.begin(), loaded->rows.end(), 0);
 }
 
@@ -176,10 +167,6 @@ std::vector<double> numbers_in(std::string_view cell) {
     numbers.push_back(*number);
   }
   return numbers;
-}
-
-void not_utf8(const fs::path& table) {
-  fail("{} is not in UTF-8; save it as CSV UTF-8", table.string());
 }
 
 void no_rows(const fs::path& table) {

@@ -1,4 +1,4 @@
-// Tables that list image files, which are called manifests, and tables of pixels or of features.
+// A table is a manifest, which lists image files, or holds pixels or features.
 #pragma once
 
 #include <map>
@@ -13,24 +13,14 @@
 
 namespace convlet {
 
-struct TableRow {
-  const Csv::Row& cells;
-  int index;
-  const std::string& table;
-  std::size_t line;  // 0 if the table is not a CSV file
-
-  std::string place() const;
-  [[noreturn]] void fail_here(std::string_view cause) const;
-};
-
 /// A table in a file or in memory, with its header and its first rows. Copies share the columns
 /// that have been loaded.
 struct Table {
   enum class Kind : std::uint8_t { manifest, pixel_columns, pixel_cell, features };
-  /// A narrower table of numbers is more likely to be about images than to hold them.
+  /// A numeric table with fewer columns is more likely a manifest than a table of pixels.
   static constexpr std::size_t usual_pixel_columns = 64;
 
-  /// Empty if it has no rows of data. Beside images, a table is about those or is of no use.
+  /// Empty if it has no rows of data. With `beside_images`, it is never read as features.
   static std::optional<Table> open(const fs::path& path, ImageFinder& finder, const Search& search,
                                    bool beside_images = false);
   static std::optional<Table> open(const std::shared_ptr<const Frame>& frame, ImageFinder& finder,
@@ -47,14 +37,14 @@ struct Table {
   std::size_t width = 0;
   Kind kind = Kind::manifest;
   std::size_t image_column = 0;
-  double share_found = 0;  // of the images that the sample lists
+  double share_found = 0;  // the fraction of the sampled rows whose image exists
   std::vector<std::string> warnings{};
   UsualMark usual_mark{};
 
   void set_header(Csv::Row row);
-  /// The first column that the header calls by one of the names, trying them in their order.
+  /// The column with the first of these keys that the header has.
   std::optional<std::size_t> column(std::span<const std::string_view> names) const;
-  /// In any letter case and punctuation. Fails if two columns have the name.
+  /// Ignores case and punctuation. Fails if two columns have the name.
   std::optional<std::size_t> column_headed(const std::string& name) const;
   /// By its name, or else by its number from 1.
   std::optional<std::size_t> column_called(const std::string& name) const;
@@ -65,15 +55,18 @@ struct Table {
   /// For messages: its name in quotes, or its number.
   std::string title(std::size_t column) const;
   std::string titles(const std::vector<std::size_t>& columns) const;
-  /// Whether it only numbers the rows, as pandas's first does.
+  /// Whether the column is a row index, like the one that pandas writes first.
   bool is_index(std::size_t column) const;
-  /// Whether each row has one 1 among its columns of 0 and 1, and those are most of its columns.
+  /// Whether most columns are binary, and most rows have exactly one 1 in them.
   bool looks_one_hot() const;
 
-  void for_each_row(const std::function<void(const TableRow&)>& visit) const;
+  /// Names the table and its rows in messages.
+  const Origin& origin() const { return loaded->origin; }
+  /// Calls visit(index, cells) for each row of data.
+  void for_each_row(const std::function<void(int, const Csv::Row&)>& visit) const;
   /// Reads those of the columns that are not in memory yet, in one pass.
   void load(std::vector<std::size_t> columns) const;
-  /// These take a column that is loaded. The result refers to this table and to `rows`.
+  /// The column must be loaded. The result refers to this table and to `rows`.
   Cells cells(std::size_t column, std::span<const int> rows) const;
   Cells cells(std::size_t column) const { return cells(column, loaded->rows); }
 
@@ -81,13 +74,13 @@ struct Table {
     Origin origin;
     std::vector<int> rows;  // 0, 1, 2 and so on
     std::unordered_map<std::size_t, Column> columns;
-    std::size_t line_after_empty_cells = 0;  // of the last row that follows such as ",,"
+    std::size_t line_after_empty_cells = 0;  // the last line that follows a row like ",,"
   };
   std::shared_ptr<Loaded> loaded = std::make_shared<Loaded>();
   std::unordered_multimap<std::string, std::size_t> place_by_name{}, place_by_key{};
 };
 
-/// In lower case, without blanks and punctuation.
+/// Converts to lower case, and removes spaces and punctuation.
 std::string key_of_header(const std::string& cell);
 
 /// In the order of preference.
@@ -109,7 +102,7 @@ std::vector<double> numbers_in(std::string_view cell);
 
 struct GroupColumns {
   std::optional<std::size_t> group{};
-  bool is_named = false;  // by the options or the model, and not just found
+  bool is_named = false;  // by the options or the model, and not detected
   /// That column, and any others that name a person or a recording.
   std::vector<std::size_t> never_inputs{};
 
@@ -122,14 +115,14 @@ bool is_group_array(std::string_view name);
 
 struct TableReading {
   Sources sources;
-  bool is_sure = false;  // of its labels
+  bool is_sure = false;  // the label column was named, and not guessed
 };
 
-/// How rows are shared among the splits.
+/// How a table's rows are assigned to splits.
 struct TablePlace {
-  Split split = Split::train;     // for the rows that name none
-  bool splits_by_folder = false;  // unless their image lies in a split's folder
-  bool is_for_all_rows = false;   // even those that name a split
+  Split split = Split::train;     // the default
+  bool splits_by_folder = false;  // a split folder in an image's path overrides the default
+  bool is_for_all_rows = false;   // the default applies even if there is a split column
 };
 
 TableReading read_manifest(const Table& table, ImageFinder& finder, const Search& search,
@@ -146,7 +139,6 @@ bool has_pixel_columns(const Table& table, const Search& search);
 bool find_feature_header(Table& table, std::span<const Csv::Row> rows,
                          std::span<const std::size_t> lines, const DatasetOptions& options);
 
-[[noreturn]] void not_utf8(const fs::path& table);
 [[noreturn]] void no_rows(const fs::path& table);
 
 }  // namespace convlet

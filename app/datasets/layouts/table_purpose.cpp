@@ -8,7 +8,7 @@
 namespace convlet {
 namespace {
 
-/// Rows that count 1, 2, 3 beside columns to learn from are not about 1.png, 2.png and 3.png.
+/// A column that counts 1, 2, 3 beside feature columns is a row index, and not 1.png, 2.png, 3.png.
 bool has_numbered_rows_of_features(const Table& table, const DatasetOptions& options) {
   const auto number = [&](std::size_t row) {
     return parse_number<int>(cell_of(table.sample[row], table.image_column));
@@ -31,7 +31,7 @@ bool lists_images(const Table& table, const DatasetOptions& options) {
   // Do not treat a numeric feature column as image ids.
   if (table.share_found > 0)
     return is_narrow || (table.share_found > 0.5 && 2 * cells.size() > table.sample.size());
-  // Its images are missing, which is then the fault to report.
+  // It looks like a manifest, so read it as one, and report the missing images.
   return table.column(image_column_names) == table.image_column &&
          (is_narrow || table.looks_one_hot());
 }

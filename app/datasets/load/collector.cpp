@@ -37,7 +37,7 @@ Collector::Collector(DatasetOptions options) : spec(options.spec), options_(std:
 
 std::size_t Collector::room() const {
   const std::size_t limit = std::min(options_.memory_limit.value_or(SIZE_MAX), obtainable_memory());
-  // Some is left for the images that are kept, and for what libraries take unasked.
+  // A quarter is reserved for the stored images, and for the decoders' own allocations.
   constexpr std::size_t least = 1 << 20;
   return std::max(least, (limit - std::min(limit, resident_bytes())) / 4 * 3);
 }
@@ -47,7 +47,7 @@ void Collector::detect_shape(const Sources& sources) {
   std::size_t count = 0;
   for (const auto& source : sources.splits) count += source ? source->files.size() : 0;
 
-  // Large images will not keep their size, so a smaller look at them tells as much.
+  // Large images will be resized anyway, so decoding them at a reduced size is enough here.
   DecodeRequest request{.room = room()};
   if (count > 1) request.destined = ImageShape{0, largest_kept_side, largest_kept_side};
   bool colour = false;
@@ -140,7 +140,8 @@ void Collector::decode_files(Source& source) {
     if (!source.labels.empty()) labels.add_from(source.labels, i);
     return true;
   };
-  // Files of floats do not say what white is, so the first one stops this until all have been seen.
+  // Float files do not define their white level. At the first one, decoding pauses while the range
+  // of all remaining files is measured.
   while (true) {
     const std::span rest = std::span(files).subspan(done);
     decode_each(rest, options_, {destined, dtype(), room(), resample, spec.resize}, work, keep);
@@ -227,7 +228,7 @@ void Collector::add_rows(const std::string& name, std::vector<Cells> inputs,
   RowEncoder encoder(spec.table, std::move(inputs));
   expect(name, shape_of_rows(spec.table), count);
   encoder.encode_all(images());
-  encoder.tell(warner(), are_training_rows);
+  encoder.warn_of_bad_cells(warner(), are_training_rows);
 }
 
 void Collector::add(Picture picture) {
@@ -271,7 +272,7 @@ void Collector::prepare_glyph(Picture& picture, const GlyphFrame& frame) {
   ++drawings_;
 }
 
-void Collector::tell_of_drawings() {
+void Collector::warn_of_drawings() {
   const std::size_t count = drawings_;
   if (count == 0) return;
   note(fmt::format("{} drawings centred", count));

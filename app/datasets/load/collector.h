@@ -12,56 +12,56 @@
 
 namespace convlet {
 
-/// Takes the pictures or rows of any source, gives them the shape and type of a spec, and keeps
+/// Receives the images or rows of a source, converts them to the spec's shape and type, and stores
 /// them.
 class Collector {
  public:
   explicit Collector(DatasetOptions options);
 
-  /// If the spec has no shape, detects one that suits the image files of all these.
+  /// If the spec has no shape, chooses one from the image files of all splits.
   void detect_shape(const Sources& sources);
-  /// Adds the source's samples. A bad file that is skipped leaves `source.files` and the labels.
+  /// Adds the source's samples. Skipped files are removed from `source.files` and its labels.
   void collect(Source& source);
-  /// What has been collected since the last call.
+  /// Removes and returns the samples collected so far.
   Images take();
   std::size_t count() { return images().count(); }
 
-  /// The options' spec with their overrides. Image files show their depth only as they are decoded,
-  /// so the first split of those sets its pixels.
+  /// DatasetOptions::spec, overridden by the other options. For image files, `pixels` is set once
+  /// the first split is decoded, since only that reveals their bit depth.
   DataSpec spec;
-  /// For predicting: arrays of other numbers than bytes become floats, and are not rounded.
+  /// For prediction: arrays of any type but uint8 are kept as floats, without rounding.
   bool keeps_precision = false;
   /// If set, arrays in memory are borrowed where they need no change.
   std::shared_ptr<const void> keep_alive;
 
   std::vector<SkippedFile> skipped;
-  /// What was done to the data, in a few words each, for its description.
+  /// Short notes on how the data was converted, for its description.
   std::vector<std::string> notes;
   SampleDetails details;  // of the table that was read last
-  /// Says so, if any drawings have been put into the frame of DatasetOptions::glyphs.
-  void tell_of_drawings();
-  /// Whether any image so far went through the filter.
+  /// Warns if any drawings were centred because of DatasetOptions::glyphs.
+  void warn_of_drawings();
+  /// Whether any image has been resized so far.
   bool has_resized() const { return resized_; }
 
   // For a Source's `read`.
   const DatasetOptions& options() const { return options_; }
-  /// The bytes that reading may take now.
+  /// The memory budget for reading, in bytes.
   std::size_t room() const;
   ImageShape shape() const { return spec.shape.value_or(ImageShape{}); }
-  /// Fails if the numbers cannot go with the spec.
+  /// How to scale an array's values to pixels. Fails if its range is incompatible with the spec.
   PixelScale scale_for_array(const std::string& name, const PixelRange& range);
-  /// False if these pixels cannot be taken as they are.
+  /// Uses the caller's memory without a copy. Returns false if the pixels need converting.
   bool borrow(ImageShape stored, DType dtype, std::span<const std::uint8_t> pixels);
   void expect(const std::string& name, ImageShape stored, std::size_t count);
   void add(Picture picture);
-  /// One of another size than is wanted may be a drawing, as an image file may.
+  /// Like add, but an image of another size is centred if it is a drawing, as an image file is.
   void add_from_memory(Picture picture);
   /// Makes the images of the next split floats, whatever the spec's type.
   void hold_floats() { holds_floats_ = true; }
   /// Takes the cells of each of the spec's inputs.
   void add_rows(const std::string& name, std::vector<Cells> inputs, bool are_training_rows);
   void check_channels(const std::string& name, int channels) const;
-  /// Each is said once.
+  /// Repeated notes and warnings are dropped.
   void note(const std::string& words);
   void warn(const std::string& message) const;
   Warn warner() const {
@@ -69,14 +69,14 @@ class Collector {
   }
 
  private:
-  /// Unset while the depth of image files is still open.
+  /// Unset until the bit depth of the image files is known.
   std::optional<DType> dtype() const;
   PixelScale scale_for(const std::string& name, const PixelRange& range);
   Images& images();
   /// Returns whether it had to be resized.
   bool convert_to_spec(Picture& picture) const;
   void prepare(Picture& picture);
-  /// The same, but for one that is not in the frame for glyphs.
+  /// Like prepare, but centres the image if it is a drawing that is not centred yet.
   void prepare_glyph(Picture& picture, const GlyphFrame& frame);
   void store(Picture& picture);
   void decode_files(Source& source);

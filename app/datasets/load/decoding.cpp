@@ -34,7 +34,7 @@ void decode_each(std::span<const std::string> files, const DatasetOptions& optio
     return tried.fault && tried.fault->kind() == ErrorKind::memory;
   };
 
-  // The threads share a third of the room, since each keeps much of what it has freed.
+  // The threads share a third of the budget, since each thread's allocator retains freed memory.
   constexpr std::size_t least_share = 4 << 20;
   auto threads = std::min<std::size_t>(
       {files.size(), request.room / 3 / least_share,
@@ -43,7 +43,8 @@ void decode_each(std::span<const std::string> files, const DatasetOptions& optio
     threads = std::max<std::size_t>(threads, 1);
     cpu::ThreadPool pool(static_cast<int>(threads));
     const std::size_t share = threads == 1 ? request.room : request.room / 3 / threads;
-    // Those that have their final shape are small enough to wait in numbers.
+    // If the final shape is known, the results are small, so each thread may decode several per
+    // round.
     const ImageShape shape = request.destined.value_or(ImageShape{});
     const std::size_t waiting = sizeof(float) * image_type(shape).size();
     const std::size_t each =
@@ -56,7 +57,7 @@ void decode_each(std::span<const std::string> files, const DatasetOptions& optio
         stop_if_asked(options.should_stop);
         fitted = !lacks_room(tried);
         if (!fitted && threads == 1 && tried.fault) throw Error(*tried.fault);
-        if (!fitted) break;  // fewer threads go on from here
+        if (!fitted) break;  // retry from this file with fewer threads
         if (!visit(first++, tried)) return;
       }
     }

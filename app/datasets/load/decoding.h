@@ -15,9 +15,9 @@ struct DecodeAttempt {
   std::optional<Error> fault;
 };
 
-/// Decodes files on as many threads as fit the request's room, where `work` also runs, and calls
-/// visit(index, attempt) in the files' order until that returns false. Only a few images are held
-/// at a time. Fails if a file does not fit the room even alone.
+/// Decodes the files and applies `work`, on as many threads as the memory budget allows. Calls
+/// visit(index, attempt) in file order until it returns false. Only a few images are in memory at a
+/// time. Fails if one file alone exceeds the budget.
 void decode_each(std::span<const std::string> files, const DatasetOptions& options,
                  const DecodeRequest& request,
                  const std::function<void(const std::string& file, Picture&)>& work,

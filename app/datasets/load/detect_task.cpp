@@ -11,7 +11,8 @@
 namespace convlet {
 namespace {
 
-/// Names of classes have blanks and commas too, so those need the header to agree.
+/// Class names may contain spaces and commas too, so those separate tags only if the header
+/// suggests tags.
 bool are_tags(const Source& source) {
   const Labels& labels = source.labels;
   const char* separators = tag_separators(labels);
@@ -30,33 +31,33 @@ bool are_tags(const Source& source) {
              std::ssize(uses);
 }
 
-[[noreturn]] void fail_in_doubt(const Source& source, const std::string& cause) {
+[[noreturn]] void fail_ambiguous(const Source& source, const std::string& cause) {
   fail(ErrorKind::option, "{}: {}; say what they are, with {} or {}", source.name, cause,
        option("objective", "regression"), option("objective", "classification"));
 }
 
 ObjectiveKind objective_of_rows(const Source& source) {
-  bool are_marks = true, are_shares = true;
-  std::size_t with_several_marks = 0;
+  bool are_binary = true, sum_to_one = true;
+  std::size_t with_several_ones = 0;
   for (std::size_t i = 0; i < source.labels.count(); ++i) {
     double sum = 0;
     const std::span row = source.labels.numbers_of(i);
     for (const double number : row) {
-      are_marks = are_marks && mark_in(number);
-      are_shares = are_shares && number >= 0;
+      are_binary = are_binary && as_boolean(number);
+      sum_to_one = sum_to_one && number >= 0;
       sum += number;
     }
-    are_shares = are_shares && std::abs(sum - 1) < 1e-3;
-    with_several_marks += std::ranges::count(row, 1) > 1 ? 1 : 0;
+    sum_to_one = sum_to_one && std::abs(sum - 1) < 1e-3;
+    with_several_ones += std::ranges::count(row, 1) > 1 ? 1 : 0;
   }
-  if (!are_marks && are_shares)
+  if (!are_binary && sum_to_one)
     fail(ErrorKind::option,
          "{}: the labels add up to 1 in each row but are not one-hot; give each sample one class, "
          "or predict the shares with {}",
          source.name, option("objective", "regression"));
-  if (!are_marks) return ObjectiveKind::regression;
-  // One row with two marks may be a slip.
-  return with_several_marks > 1 ? ObjectiveKind::multi_label : ObjectiveKind::classification;
+  if (!are_binary) return ObjectiveKind::regression;
+  // A single row with several 1s may be a typo.
+  return with_several_ones > 1 ? ObjectiveKind::multi_label : ObjectiveKind::classification;
 }
 
 using Counts = std::map<double, std::size_t>;
@@ -88,9 +89,9 @@ ObjectiveKind objective_of_whole_numbers(const Source& source, const Counts& cou
   if ((is_named && !is_neutral) || low < -1 || (values > 20 && low > 1 && !mostly_differ) ||
       (source.has_flat_rows && (has_gaps || has_thin_tail || low > 1)) ||
       is_one_of(key, {"age", "angle", "count", "price", "score", "weight", "year"}))
-    fail_in_doubt(source, fmt::format("its {} different whole numbers, from {} to {}, may be a "
-                                      "quantity or classes",
-                                      values, low, high));
+    fail_ambiguous(source, fmt::format("its {} different whole numbers, from {} to {}, may be a "
+                                       "quantity or classes",
+                                       values, low, high));
   return ObjectiveKind::classification;
 }
 
@@ -106,24 +107,39 @@ ObjectiveKind objective_of_numbers(const Source& source, const Collector& collec
     return objective_of_whole_numbers(source, counts, is_named, collector);
 
   const std::size_t values = counts.size();
-  if (is_named || (source.typed_labels && source.has_flat_rows) ||
-      (values >= 5 && 2 * values > source.labels.count()) ||
-      values > (source.typed_labels ? 20 : 4))
+  if (is_named || (source.from_table && source.has_flat_rows) ||
+      (values >= 5 && 2 * values > source.labels.count()) || values > (source.from_table ? 20 : 4))
     return ObjectiveKind::regression;
-  if (source.typed_labels) return ObjectiveKind::classification;
-  fail_in_doubt(source,
-                fmt::format("labels such as {:g} are not whole numbers, but have only {} values",
-                            fraction->first, values));
+  if (source.from_table) return ObjectiveKind::classification;
+  fail_ambiguous(source,
+                 fmt::format("labels such as {:g} are not whole numbers, but have only {} values",
+                             fraction->first, values));
 }
 
 }  // namespace
 
 ObjectiveKind detect_objective(const Source& source, const Collector& collector) {
   if (source.labels.width > 1) return objective_of_rows(source);
-  const bool are_folders = !source.typed_labels && !source.stored_labels;
+  const bool are_folders = !source.from_table && !source.from_array;
   if (are_folders || !collector.options().class_names.empty()) return ObjectiveKind::classification;
   if (source.labels.width == 1) return objective_of_numbers(source, collector);
   return are_tags(source) ? ObjectiveKind::multi_label : ObjectiveKind::classification;
+}
+
+std::optional<ObjectiveKind> detect_objective(const MemoryData& data) {
+  bool has_labels = false, has_targets = false, are_binary = true;
+  for (const Samples* samples : {&data.train, &data.validation, &data.test}) {
+    has_labels = has_labels || !samples->labels.empty();
+    if (samples->targets.empty()) continue;
+    has_targets = true;
+    are_binary = are_binary && samples->targets.size() > samples->images.count &&
+                 std::ranges::all_of(samples->targets, [](float x) { return x == 0 || x == 1; });
+  }
+  if (has_labels && has_targets)
+    fail("the data in memory has both classes and targets; give one or the other");
+  if (has_labels) return ObjectiveKind::classification;
+  if (data.objective || !has_targets) return data.objective;
+  return are_binary ? ObjectiveKind::multi_label : ObjectiveKind::regression;
 }
 
 }  // namespace convlet

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "app/datasets/load/groups.h"
+#include "app/datasets/load/targets.h"
 #include "app/samples/dataset_impl.h"
 #include "data/pixel_types.h"
 #include "runtime/system/fail.h"
@@ -93,7 +94,7 @@ class NpzWriter {
       writer.file_.append({static_cast<const char*>(bytes), size});
       return static_cast<la_ssize_t>(size);
     } catch (...) {
-      writer.fault_ = std::current_exception();  // it must not pass through C
+      writer.fault_ = std::current_exception();  // exceptions must not pass through libarchive
       return -1;
     }
   }
@@ -166,7 +167,7 @@ void Dataset::save_npz(const std::filesystem::path& path,
     file.write(as_text(std::vector<std::int64_t>(labels.begin(), labels.end())));
   }
   file.add_text("convlet_classes", impl_->classes.names);
-  if (objective() != ObjectiveKind::classification)
+  if (!targets_are_classes(objective()))
     file.add_text("convlet_objective", {to_string(objective())});
   if (!impl_->pixels.unit.empty()) file.add_text("convlet_unit", {impl_->pixels.unit});
   file.commit();

@@ -1,16 +1,17 @@
-// Arrays and tables that the caller holds. They go through the readers of files.
+// Arrays and tables in the caller's memory. They are passed to the same readers as files.
 #include <algorithm>
 
 #include "app/datasets/layouts/arrays.h"
 #include "app/datasets/load/groups.h"
 #include "app/datasets/load/load.h"
+#include "app/datasets/load/targets.h"
 #include "data/image_view.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
 namespace {
 
-/// Of those that are named by their numbers, so that one wild label cannot exhaust the memory.
+/// Limits unnamed classes, so that one huge label cannot exhaust the memory.
 constexpr int max_numbered_classes = 1'000'000;
 
 struct HeldSplit {
@@ -36,12 +37,10 @@ struct HeldData {
   }
 };
 
-std::optional<ArrayView> answers_of(const Samples& samples, const char* split,
+std::optional<ArrayView> targets_of(const Samples& samples, const char* split,
                                     std::size_t named_classes) {
   const auto count = static_cast<std::int64_t>(samples.images.count);
   const std::span<const int> labels = samples.labels;
-  if (!labels.empty() && !samples.targets.empty())
-    fail("the data in memory has both classes and targets; give one or the other");
   if (!labels.empty() && std::ssize(labels) != count)
     fail("the {} split has {} images but {} labels; give each image one", split, count,
          labels.size());
@@ -61,32 +60,11 @@ std::optional<ArrayView> answers_of(const Samples& samples, const char* split,
   return ArrayView{samples.targets.data(), 'f', sizeof(float), {count, targets / count}};
 }
 
-/// Samples::labels are places in a list of classes, and Samples::targets are never classes.
-void describe_answers(const MemoryData& data, HeldData& held) {
-  int largest_label = -1;
-  bool has_targets = false, are_marks = true;
-  for (const Samples* samples : {&data.train, &data.validation, &data.test}) {
-    for (const int label : samples->labels) largest_label = std::max(largest_label, label);
-    if (samples->targets.empty()) continue;
-    has_targets = true;
-    are_marks = are_marks && samples->targets.size() > samples->images.count &&
-                std::ranges::all_of(samples->targets, [](float x) { return x == 0 || x == 1; });
-  }
-  if (has_targets && largest_label >= 0)
-    fail("the data in memory has both classes and targets; give one or the other");
-  if (has_targets)
-    held.objective =
-        data.objective.value_or(are_marks ? ObjectiveKind::multi_label : ObjectiveKind::regression);
-  if (largest_label >= 0) held.objective = ObjectiveKind::classification;
-  for (int label = 0; data.class_names.empty() && label <= largest_label; ++label)
-    held.class_names.push_back(std::to_string(label));
-}
-
 HeldData hold(const MemoryData& data) {
   HeldData held{{},
                 data.class_names,
                 !data.class_names.empty(),
-                data.objective,
+                detect_objective(data),
                 {data.keep_alive},
                 data.target_names};
   for (std::size_t i = 0; const Samples* samples : {&data.train, &data.validation, &data.test}) {
@@ -94,13 +72,16 @@ HeldData hold(const MemoryData& data) {
     HeldSplit& split = held.splits.at(i++);
     split = {
         samples->x, samples->y, samples->table, {samples->groups.begin(), samples->groups.end()}};
-    if (!split.y) split.y = answers_of(*samples, name, data.class_names.size());
+    if (!split.y) split.y = targets_of(*samples, name, data.class_names.size());
     if (!split.x && samples->images.count > 0) split.x = array_of(samples->images);
     if (split.x && !split.x->shape.empty() && split.x->shape[0] == 0) split.x.reset();
     if (split.x && !data.keep_alive) split.x = held.copy_of(*split.x);
     if (split.y) split.y = held.copy_of(*split.y);
+    for (const int label : samples->labels)
+      while (std::ssize(held.class_names) <= label && data.class_names.empty() &&
+             label < max_numbered_classes)
+        held.class_names.push_back(std::to_string(held.class_names.size()));
   }
-  describe_answers(data, held);
   return held;
 }
 
@@ -158,7 +139,7 @@ Dataset Dataset::from_memory(const MemoryData& data, const DatasetOptions& optio
       std::ranges::any_of(held->splits,
                           [](const HeldSplit& split) { return !split.groups.empty(); }))
     reading.group = array_of_groups;
-  // An ImageView leaves no doubt that its rows are flat, or that its fourth channel is a band.
+  // An ImageView states its shape, so flat rows and a fourth channel need no detection.
   if (const ImageView& view = data.train.images;
       view.count > 0 && !reading.shape && (view.shape.channels == 4 || is_flat(view)))
     reading.shape = view.shape;

@@ -77,7 +77,8 @@ std::string group_by_column(const Sources& sources, Dataset::Impl& data) {
   return column;
 }
 
-/// The arrays that `is_wanted` takes, each with a value for every sample of all splits.
+/// Reads the side arrays that `is_wanted` accepts. Each result has a value for every sample of all
+/// splits.
 std::map<std::string, std::vector<std::string>> read_side_arrays(const Sources& sources,
                                                                  const Dataset::Impl& data,
                                                                  const auto& is_wanted) {

@@ -11,7 +11,7 @@ namespace convlet {
 constexpr const char* no_groups = "none";
 constexpr const char* array_of_groups = "groups";  // in an .npz
 
-/// What the options name, or else what the model was trained with.
+/// The grouping in the options, or else the one that the model was trained with.
 Grouping asked_grouping(const DatasetOptions& options);
 /// Whether reading the data again with these options would give it the same groups.
 bool has_groups_as_asked(const Dataset::Impl& data, const DatasetOptions& options);

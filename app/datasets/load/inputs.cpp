@@ -1,4 +1,4 @@
-// From paths to the images of a prediction, a block at a time.
+// Reads the inputs of a prediction, one block at a time.
 #include "app/datasets/load/inputs.h"
 
 #include <algorithm>
@@ -29,7 +29,7 @@ class InputReader {
 
   void expect_files(std::size_t more) { expected_ += more; }
 
-  /// Files that come in a row are decoded together, in parallel.
+  /// Consecutive files are decoded together, in parallel.
   void add_file(const std::string& path) {
     files_.push_back(path);
     if (files_.size() == block_size_) decode_files();
@@ -107,7 +107,7 @@ class InputReader {
     try {
       collector_.collect(source);
     } catch (const Error&) {
-      if (!source.files.empty()) throw;  // or else all were skipped, and other blocks may do better
+      if (!source.files.empty()) throw;  // otherwise all were skipped, which is not an error yet
     }
     done_ += count;
     collector_.skipped.clear();
@@ -119,7 +119,7 @@ class InputReader {
 
   void finish() {
     decode_files();
-    collector_.tell_of_drawings();
+    collector_.warn_of_drawings();
     if (!any_) fail("the input has no image that can be read; repair or replace them");
   }
 
@@ -146,7 +146,7 @@ class InputReader {
   const std::function<void(NamedImages&)>& visit_;
   std::size_t block_size_;
   std::vector<std::string> files_;
-  std::vector<std::string> data_files_;  // to go with the next block
+  std::vector<std::string> data_files_;  // reported with the next block
   std::vector<std::shared_ptr<const void>> archives_;
   std::size_t expected_ = 0;
   std::size_t done_ = 0;

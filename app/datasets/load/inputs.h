@@ -16,9 +16,9 @@ struct NamedImages {
   /// The paths on disk that were read for them: images, tables, arrays and archives.
   std::vector<std::string> files{};
   std::vector<std::string> ids{};     // of a table's rows, if it has some
-  std::vector<std::string> labels{};  // these two only of a validation split
+  std::vector<std::string> labels{};  // these two are set only for a validation split
   std::vector<std::string> groups{};
-  bool was_resized = false;  // any of these images, or of those before them
+  bool was_resized = false;  // in this block or an earlier one
 };
 
 /// Reads what `predict` is given: image files, folders of them, one split of data sets, and images

@@ -3,9 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
-#include "app/datasets/load/answers.h"
 #include "app/datasets/load/groups.h"
 #include "app/datasets/load/survey.h"
 #include "app/datasets/load/targets.h"
@@ -20,28 +18,24 @@ namespace convlet {
 namespace {
 
 /// Images that lie beside the class folders belong to no class.
-void drop_loose_files(Source& source, const Collector& collector) {
+void drop_loose_files(Source& source) {
   std::vector<std::int32_t>& labels = source.labels.of_image;
   const auto loose = std::ranges::count(labels, Labels::none);
   if (source.labels.names.empty() || loose == 0) return;
   // A folder's own files are listed first.
-  for (const std::string& file : std::span(source.files).first(loose))
-    source.skipped.push_back({file, "it is in no class folder"});
-  collector.warn(fmt::format("{} images in {}, such as {}, are in no class folder and are left out",
-                             loose, source.name, source.files[0]));
+  source.skip_images(std::span(source.files).first(loose), source.name, "class folder");
   source.files.erase(source.files.begin(), source.files.begin() + loose);
   std::erase(labels, Labels::none);
 }
 
-/// Whether a split that has no labels is to be kept. Only one that is held back can be done
-/// without.
+/// Whether to keep a split that has no labels. If labels are required, an unlabelled first split is
+/// an error, and a later one is dropped.
 bool keep_unlabelled(const Source& source, bool is_first, const Collector& collector) {
-  const std::string cause =
-      fmt::format("{} has no labels, so it can be predicted but not {}", source.name,
-                  is_first ? "trained on or evaluated" : "evaluated");
-  if (is_first && collector.options().need_labels) fail("{}; {}", cause, source.how_to_label);
-  if (collector.options().warn_if_unlabelled)
-    collector.warn(fmt::format("{}; {}", cause, source.how_to_label));
+  const std::string message =
+      fmt::format("{} has no labels, so it can be predicted but not {}; {}", source.name,
+                  is_first ? "trained on or evaluated" : "evaluated", source.how_to_label);
+  if (is_first && collector.options().need_labels) fail("{}", message);
+  if (collector.options().warn_if_unlabelled) collector.warn(message);
   return !collector.options().need_labels;
 }
 
@@ -66,7 +60,7 @@ std::string describe(const Sources& sources, const Dataset::Impl& data,
   add_once(notes, describe_groups(data));
   if (!sources.archives.empty()) add_once(notes, "read from an archive");
   if (!data.skipped.empty()) notes.push_back(fmt::format("{} skipped", data.skipped.size()));
-  // What has no splits is only kept as one for training.
+  // Data without splits is stored as the training split, but is not described as one.
   if (sizes.size() == 1 && data[Split::train].images.count() > 0)
     sizes[0] = std::to_string(data[Split::train].images.count());
   notes.insert(notes.begin(),
@@ -74,11 +68,11 @@ std::string describe(const Sources& sources, const Dataset::Impl& data,
                 data.is_table() ? fmt::format("{} rows", fmt::join(sizes, " + "))
                                 : fmt::format("{} images of {}", fmt::join(sizes, " + "),
                                               data.shape.to_string())});
-  if (data.objective != ObjectiveKind::classification) notes.push_back(to_string(data.objective));
+  if (!targets_are_classes(data.objective)) notes.push_back(to_string(data.objective));
   return printable(fmt::format("{}", fmt::join(notes, "; ")), 1000);
 }
 
-/// Those of every split, even one that is not read.
+/// The files of every split, including splits that are not read.
 std::vector<std::string> files_on_disk(const Sources& sources) {
   std::vector<std::string> files;
   const auto add = [&](const std::filesystem::path& path) { add_path_on_disk(path, files); };
@@ -90,17 +84,15 @@ std::vector<std::string> files_on_disk(const Sources& sources) {
   return files;
 }
 
-/// Leaves out what cannot be used, and warns of it.
-void tidy(Sources& sources, const Collector& collector) {
+/// Drops the images and splits that cannot be used, with warnings.
+void drop_unusable(Sources& sources, const Collector& collector) {
   bool is_first = true;
-  std::set<std::string> warned;
   for (std::optional<Source>& found : sources.splits) {
     if (!found) continue;
     Source& split = *found;
-    for (const std::string& warning : split.warnings)
-      if (warned.insert(warning).second) collector.warn(warning);
     for (const std::string& file : std::exchange(split.listed, {})) split.files.push_back(file);
-    drop_loose_files(split, collector);
+    drop_loose_files(split);
+    for (const std::string& warning : split.warnings) collector.warn(warning);
     if (split.labels.empty() && !keep_unlabelled(split, is_first, collector)) found.reset();
     is_first = false;
   }
@@ -129,7 +121,7 @@ void detect(Sources& sources, Collector& collector) {
   spec.table.others.insert(spec.table.others.begin(), first.table.others.begin(),
                            first.table.others.end());
   for (ColumnSpec& column : spec.table.others)
-    if (spec.objective != ObjectiveKind::regression) column = {column.name, column.type};
+    if (!targets_are_numbers(spec.objective)) column = {column.name, column.type};
   spec.table.width_without_header = first.table.width_without_header;
   spec.table.separator = first.table.separator;
   spec.table.is_measured = true;
@@ -139,7 +131,7 @@ void detect(Sources& sources, Collector& collector) {
 void read_splits(Sources& sources, Collector& collector, Dataset::Impl& data) {
   const DataSpec& spec = collector.spec;
   data.shape = collector.shape();
-  data.objective = spec.objective.value_or(ObjectiveKind::classification);
+  if (spec.objective) data.objective = *spec.objective;
   data.table = spec.table;
   for (const Split split : all_splits) {
     std::optional<Source>& source = sources[split];
@@ -147,7 +139,7 @@ void read_splits(Sources& sources, Collector& collector, Dataset::Impl& data) {
     collector.collect(*source);
     data[split] = {
         collector.take(), {}, {}, std::move(source->files), std::move(collector.details)};
-    if (!source->labels.empty()) add_answers(sources, *source, split, collector, data);
+    if (!source->labels.empty()) add_targets(sources, *source, split, collector, data);
   }
   data.pixels = spec.pixels.value_or(PixelSpec{});
   if (data.pixels.unit.empty()) data.pixels.unit = sources.unit;
@@ -167,10 +159,10 @@ Dataset load(const std::string& name, const SourceFinder& find, const DatasetOpt
     if (source) std::ranges::copy(source->data_files, std::back_inserter(data_files));
   if (const auto& test = sources[Split::test]; asked.test_only && test && !test->labels.empty())
     sources[Split::train] = sources[Split::validation] = std::nullopt;
-  tidy(sources, as_asked);
+  drop_unusable(sources, as_asked);
 
   DatasetOptions options = asked;
-  // A set that is like the training images stays as it is, its few odd ones too.
+  // If nearly all images are centred already, none is recentred.
   if (are_in_frame(sources, options, as_asked.room())) options.glyphs.reset();
   std::optional<Photos> photos = find_photos(sources, options, as_asked.room());
   if (photos && asked.on_photos) asked.on_photos(*photos, options);
@@ -188,12 +180,12 @@ Dataset load(const std::string& name, const SourceFinder& find, const DatasetOpt
     photos = find_photos(*data);
     if (photos && asked.on_photos) asked.on_photos(*photos, options);
     if (options.shape.value_or(data->shape) != data->shape) {
-      options.on_warning = {};  // all have been given
+      options.on_warning = {};  // the first pass has given the warnings
       return data.reset(), load(name, find, options);
     }
   }
   assign_groups(sources, asked, *data);
-  collector.tell_of_drawings();
+  collector.warn_of_drawings();
   data->was_resized = collector.has_resized();
   data->photos = photos;
   data->in_glyph_frame = asked.glyphs.has_value();

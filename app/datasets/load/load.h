@@ -4,10 +4,10 @@
 
 namespace convlet {
 
-/// Finds the data's splits. It is called again whenever the data is wanted in another form.
+/// Finds the data's splits. It is called again whenever the data is reopened with other options.
 using SourceFinder = std::function<Sources(const DatasetOptions&)>;
 
-/// Detects what the options leave open, from the first split, and then reads all splits by that
+/// Detects the unset options from the first split, and then reads all splits with the resulting
 /// spec. `name` is for messages.
 Dataset load(const std::string& name, const SourceFinder& find, const DatasetOptions& asked);
 

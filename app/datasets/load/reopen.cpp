@@ -1,4 +1,4 @@
-// A data set that is open already, in the form that a model wants.
+// Reads an open data set again, with the preprocessing that a model needs.
 #include <algorithm>
 
 #include "app/datasets/load/groups.h"
@@ -71,7 +71,7 @@ bool Dataset::is_read_as(const DatasetOptions& options) const {
   const auto is_unlabelled = [](const LabelledImages& split) {
     return split.images.count() > 0 && !split.has_answers();
   };
-  // Only image files are taken for drawings, or decoded as drafts.
+  // Centring and reduced-size JPEG decoding apply only to image files.
   const bool has_files = !data.first_split().names.empty();
   const Resample resample = options.resample.value_or(spec.resample.value_or(data.resample));
   const bool is_resampled_alike =

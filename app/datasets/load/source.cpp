@@ -25,7 +25,7 @@ Sources described(Sources sources, std::string_view name, const char* layout,
   return sources;
 }
 
-/// Arrays come with their labels beside them, or in a folder below.
+/// The matching files in the folder, in raw/ and in subfolders with a matching name.
 std::vector<fs::path> files_like(bool (*is_wanted)(const fs::path&), const Listing& listing) {
   std::vector<fs::path> files;
   for (const std::string& name : listing.files)
@@ -48,8 +48,8 @@ bool has_images_below(const fs::path& folder, const Search& search) {
   return found;
 }
 
-/// Archives count as folders where they are all the data, as a competition's train.zip is, but not
-/// beside images, of which they are likely to be a copy.
+/// Archives are read as folders if they are the only data, like Kaggle's train.zip. An archive
+/// beside images is probably a copy of them, and is ignored.
 Listing with_archives_opened(const fs::path& folder, Search& search) {
   Listing listing(folder);
   const auto has = [&](const auto& is_wanted) {
@@ -67,20 +67,6 @@ Listing with_archives_opened(const fs::path& folder, Search& search) {
       search.archives.pop_back();
   }
   return Listing(folder);
-}
-
-Sources detect_idx(const Listing& listing, const Search& /*search*/) {
-  Sources sources = find_idx(listing);
-  if (sources.empty()) return sources;
-  return described(std::move(sources), "idx", "IDX files", files_like(has_idx_name, listing));
-}
-
-Sources detect_cifar(const Listing& listing, const Search& /*search*/) {
-  return described(find_cifar(listing), "cifar", "CIFAR batches");
-}
-
-Sources detect_numbered_lists(const Listing& listing, const Search& search) {
-  return described(find_birds(listing, search), "numbered_lists", "numbered lists");
 }
 
 Sources detect_arrays(const Listing& listing, const Search& search) {
@@ -112,17 +98,20 @@ bool only_wraps_a_folder(const Listing& listing) {
 Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
   const Listing listing = with_archives_opened(folder, search);
   const std::string& wanted = search.options.spec.layout;
-  // These have files that no other layout has.
-  for (const auto& [name, detector] : {std::pair{"idx", &detect_idx},
-                                       {"cifar", &detect_cifar},
-                                       {"numbered_lists", &detect_numbered_lists}})
-    if (wanted.empty() || wanted == name)
-      if (Sources found = detector(listing, search); !found.empty()) return found;
+  // These layouts are recognized by file names that no other layout uses.
+  const auto allows = [&](const char* layout) { return wanted.empty() || wanted == layout; };
+  Sources found;
+  if (allows("idx") && !(found = find_idx(listing)).empty())
+    return described(std::move(found), "idx", "IDX files", files_like(has_idx_name, listing));
+  if (allows("cifar") && !(found = find_cifar(listing)).empty())
+    return described(std::move(found), "cifar", "CIFAR batches");
+  if (allows("numbered_lists") && !(found = find_numbered_lists(listing, search)).empty())
+    return described(std::move(found), "numbered_lists", "numbered lists");
   if (wrappers < max_wrappers && only_wraps_a_folder(listing))
     return find_in_folder(folder / listing.folders[0], search, wrappers + 1);
   if (wanted == "arrays") return detect_arrays(listing, search);
 
-  Sources found = find_images_and_tables(listing, search);
+  found = find_images_and_tables(listing, search);
   const Source* first = found.first();
   if (!wanted.empty() ||
       (first != nullptr && (!first->data_files.empty() || first->labels.names.size() > 1)))
@@ -231,7 +220,7 @@ Sources find_sources(const std::string& source, const DatasetOptions& options, W
         "both sets with --no-window",
         source, printable(sources.unit), printable(unit));
   const bool from_table = std::ranges::any_of(
-      sources.splits, [](const auto& split) { return split && split->typed_labels; });
+      sources.splits, [](const auto& split) { return split && split->from_table; });
   for (const auto& [name, column] : {std::pair{"label_column", options.label_column},
                                      {"image_column", options.image_column},
                                      {"target", options.target.empty() ? "" : options.target[0]}})

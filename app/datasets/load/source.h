@@ -1,11 +1,12 @@
-// What the readers find at a path, before any pixel is read.
+// What the layout readers find at a path, before any pixel is read.
 #pragma once
+
+#include <fmt/core.h>
 
 #include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,7 +27,7 @@ inline constexpr auto layout_names =
     std::to_array<std::string_view>({"folders", "image", "manifest", "numbered_lists", "table",
                                      "pixel_table", "arrays", "idx", "cifar"});
 
-/// An array beside the images that is not their labels, such as patient_id.
+/// An extra array with one value per sample, such as patient_id.
 struct SideArray {
   std::string name;  // without any word for its split
   /// Empty unless the array has one value for each of `count` samples.
@@ -36,25 +37,25 @@ struct SideArray {
 /// One split: either image files, or a function that reads many images from a file.
 struct Source {
   std::string name;
-  std::string how_to_label{};  // the fix, should it have no labels
+  std::string how_to_label{};  // advice for the message if it has no labels
 
   std::vector<std::string> files{};  // for the Collector: all of `listed`, or a block of them
   Labels labels{};
-  /// Fills in what Collector::spec lacks. It is called for the first split only.
+  /// Fills in the unset parts of Collector::spec. It is called only for the first split.
   std::function<void(Collector&)> detect{};
   /// Adds the samples, as Collector::spec says.
   std::function<void(Collector&)> read{};
 
   std::vector<SkippedFile> skipped{};
-  bool typed_labels = false;   // by hand, so that "Cat" may mean "cat"
-  bool stored_labels = false;  // in an array. Labels that are neither are the names of folders
-  bool emnist = false;         // stored transposed, and its letters count from 1
+  bool from_table = false;  // so they may be typed by hand, and "Cat" may mean "cat"
+  bool from_array = false;  // if neither is set, the labels are folder names
+  bool emnist = false;      // stored transposed, and its letters count from 1
 
   NameList listed{};                                // the image files
   std::string_view layout_name = "folders";         // one of layout_names
   std::string layout{};                             // in a few words, for Dataset::description
   std::vector<std::string> notes{};                 // likewise
-  std::vector<std::string> warnings{};              // to be given if the source is used
+  std::vector<std::string> warnings{};              // shown only if this source is used
   std::vector<std::filesystem::path> data_files{};  // tables and arrays
   TableSpec table{};  // the columns of the labels and of the split, if a table gave those
   std::string image_column{};
@@ -68,14 +69,26 @@ struct Source {
     listed.push_back(file);
     labels.add(label);
   }
+  /// Sets `detect` and `read` to the reader's methods of those names.
+  void read_with(const auto& reader) {
+    detect = [reader](Collector& collector) { reader->detect(collector); };
+    read = [reader](Collector& collector) { reader->read(collector); };
+  }
+  /// Records that these images of `folder` are skipped for being in no `place`, such as "split".
+  void skip_images(const auto& paths, const std::string& folder, const char* place) {
+    warnings.push_back(fmt::format("{} images in {}, such as {}, are in no {} and are left out",
+                                   paths.size(), folder, *paths.begin(), place));
+    for (const std::string& path : paths)
+      skipped.push_back({path, fmt::format("it is in no {}", place)});
+  }
 };
 
-/// By Split. What has no splits stands for a training split.
+/// Indexed by Split. Data without splits is stored as the training split.
 struct Sources {
   std::array<std::optional<Source>, 3> splits{};
-  std::vector<std::shared_ptr<const void>> archives{};  // open for as long as they are read
+  std::vector<std::shared_ptr<const void>> archives{};  // kept open while they are read
   std::shared_ptr<const void> keep_alive{};             // of arrays in memory
-  std::vector<std::string> class_names{};  // if the labels are places in a list that the data has
+  std::vector<std::string> class_names{};  // if the data has a list that its labels index
   bool user_named_classes = false;
   std::optional<ObjectiveKind> objective{};  // if the data says
   std::string unit{};                        // of the pixels, if the data says
@@ -83,7 +96,7 @@ struct Sources {
   std::optional<Source>& operator[](Split split) {
     return splits.at(static_cast<std::size_t>(split));
   }
-  /// Fails if another source of `owner` has that place.
+  /// Fails if the split already has a source. `owner` is the folder or file, for the message.
   void add(Split split, Source source, const std::string& owner);
   /// The first split that there is, or null.
   Source* first() {
@@ -94,7 +107,7 @@ struct Sources {
   bool empty() const { return !splits[0] && !splits[1] && !splits[2]; }
 };
 
-/// One spelling for "a/b.png" and "./a/b.png".
+/// Gives the same string for "a/b.png" and "./a/b.png".
 inline std::string normal_path(const std::string& file) {
   return std::filesystem::path(file).lexically_normal().generic_string();
 }
@@ -102,7 +115,7 @@ inline std::string normal_path(const std::string& file) {
 enum class Wanted : std::uint8_t {
   labelled_splits,
   splits,    // to predict
-  all_rows,  // the same, but a single table is not divided by its column of splits
+  all_rows,  // to predict, without dividing a single table by its split column
 };
 
 /// `source` is a path or a data set's name. Fails if there are no images.

@@ -12,7 +12,7 @@ namespace {
 constexpr int surveyed_images = 32;
 constexpr int surveyed_side = 256;
 
-/// From all over the list. Bad files are left for the reading itself to report.
+/// Decodes evenly spaced files. Bad files are ignored here, and reported when the data is read.
 void sample_files(std::span<const std::string> files, const DatasetOptions& options,
                   std::size_t room, const auto& visit) {
   std::vector<std::string> sample;
@@ -27,8 +27,8 @@ void sample_files(std::span<const std::string> files, const DatasetOptions& opti
       });
 }
 
-/// A drawing is flat nearly everywhere, and in noise a pixel's neighbour is no more like it than
-/// one farther off. A photo is neither.
+/// Whether the image looks like a photo. In a drawing nearly all neighbouring pixels are equal, and
+/// in noise neighbours differ as much as distant pixels do.
 bool has_texture(Picture picture) {
   constexpr int side = 32, near = 1, far = 4;
   const auto [channels, height, width] = picture.shape;

@@ -1,4 +1,4 @@
-// A look at a few of a data set's images, to decide how to read them all.
+// Samples a few of a data set's images, to decide how to read them all.
 #pragma once
 
 #include <optional>
@@ -9,14 +9,15 @@
 
 namespace convlet {
 
-// `room` is the bytes that decoding may take.
+// `room` is the memory budget for decoding, in bytes.
 
-/// None if most of the images are drawings, noise, measurements or too small to have any texture.
+/// Empty if most of the images are drawings, noise or measurements, or are too small to have
+/// texture.
 std::optional<Photos> find_photos(const Sources& sources, const DatasetOptions& options,
                                   std::size_t room);
 std::optional<Photos> find_photos(const Dataset::Impl& data);
 
-/// Whether nearly all the files, read as the options say, are in the frame of `options.glyphs`.
+/// Whether nearly all the files are already centred as `options.glyphs` specifies.
 bool are_in_frame(const Sources& sources, const DatasetOptions& options, std::size_t room);
 
 }  // namespace convlet

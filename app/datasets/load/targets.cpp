@@ -16,7 +16,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// Past this, the rows of 0 and 1 take more memory than the images.
+/// With more tags, the multi-hot rows would take more memory than the images.
 constexpr std::size_t max_tags = 10'000;
 
 Names divided(std::string_view text, std::string_view separators) {
@@ -34,10 +34,10 @@ std::string place_of(const Source& source, std::size_t sample) {
   return fmt::format("{}: row {} of the data", source.name, sample + 1);
 }
 
-/// One column of 0 and 1 is a single label, and not the tags 0 and 1.
+/// False for a column of 0 and 1, which is one binary label and not the tags "0" and "1".
 bool lists_tags(const Labels& labels) {
   return !std::ranges::all_of(labels.names,
-                              [](const std::string& name) { return truth_in(name).has_value(); });
+                              [](const std::string& name) { return boolean_in(name).has_value(); });
 }
 
 std::vector<float> values_of_tags(const Source& source, const Names& names, const Warn& warn) {
@@ -67,14 +67,15 @@ std::vector<float> values_of_tags(const Source& source, const Names& names, cons
   return values;
 }
 
-/// NaN if the objective cannot take it. A label that is only a name, as a folder's is, is parsed.
+/// NaN if the value is invalid for the task. A text label, such as a folder's name, is parsed.
 double value_of(const Labels& labels, std::size_t sample, std::size_t column,
                 ObjectiveKind objective) {
   if (objective == ObjectiveKind::regression)
     return labels.width > 0 ? labels.numbers_of(sample)[column]
                             : number_in(labels.name_of(sample)).value_or(NAN);
-  const std::optional<bool> applies = labels.width > 0 ? mark_in(labels.numbers_of(sample)[column])
-                                                       : truth_in(labels.name_of(sample));
+  const std::optional<bool> applies = labels.width > 0
+                                          ? as_boolean(labels.numbers_of(sample)[column])
+                                          : boolean_in(labels.name_of(sample));
   return !applies ? NAN : *applies ? 1 : 0;
 }
 
@@ -86,48 +87,15 @@ std::string class_of_row(const Source& source, const Names& columns, std::size_t
     const auto as_float = static_cast<float>(row[0]);
     return as_float == row[0] ? fmt::format("{}", as_float) : fmt::format("{}", row[0]);
   }
-  const auto count = [&](bool mark) { return std::ranges::count(row, mark, mark_in); };
+  const auto count = [&](bool mark) { return std::ranges::count(row, mark, as_boolean); };
   if (count(true) != 1 || count(false) + 1 != std::ssize(row))
     fail("{} is not one-hot; give each sample one class, or add {}", place_of(source, sample),
          option("objective", "multi-label"));
-  const auto place = std::ranges::find(row, true, mark_in) - row.begin();
+  const auto place = std::ranges::find(row, true, as_boolean) - row.begin();
   return columns.empty() ? std::to_string(place) : columns[place];
 }
 
-}  // namespace
-
-std::string to_string(ObjectiveKind objective) {
-  return std::array{"classification", "multi-label", "regression"}.at(
-      static_cast<std::size_t>(objective));
-}
-
-bool is_named_for_tags(const std::string& header) {
-  const std::string name = lower_case(header);
-  return name.ends_with("tags") ||
-         is_one_of(name, {"genres", "keywords", "topics", "attributes", "attribute_ids"});
-}
-
-const char* tag_separators(const Labels& labels) {
-  const auto any_has = [&](const char* characters) {
-    return std::ranges::any_of(labels.names, [&](const std::string& name) {
-      return name.find_first_of(characters) != std::string::npos;
-    });
-  };
-  return any_has("|;") ? "|;" : any_has(",") ? "," : " ";
-}
-
-Names tags_in(const std::string& cell, const char* separators) {
-  Names tags;
-  for (const std::string& part :
-       divided(is_listed(cell) ? cell.substr(1, cell.size() - 2) : cell, separators)) {
-    std::string_view tag = trimmed(part);
-    if (tag.size() > 1 && (tag[0] == '\'' || tag[0] == '"') && tag.back() == tag[0])
-      tag = tag.substr(1, tag.size() - 2);
-    if (!tag.empty()) tags.emplace_back(tag);
-  }
-  return tags;
-}
-
+/// Names each numeric label: by its number, or by the column that is 1 in its one-hot row.
 void name_classes(Source& source) {
   Labels& labels = source.labels;
   if (std::ranges::count(labels.names, Labels::no_tags) > 0)
@@ -144,7 +112,8 @@ void name_classes(Source& source) {
         name.assign(1, static_cast<char>('a' + place - 1));
 }
 
-std::vector<std::string> target_names(const Source& source, ObjectiveKind objective) {
+/// The names of the target columns, or the tags, or else numbered names.
+Names target_names(const Source& source, ObjectiveKind objective) {
   const Labels& labels = source.labels;
   if (objective == ObjectiveKind::regression || !lists_tags(labels))
     return source.target_columns().empty()
@@ -154,7 +123,7 @@ std::vector<std::string> target_names(const Source& source, ObjectiveKind object
   const char* separators = tag_separators(labels);
   for (const std::string& name : labels.names)
     for (const std::string& tag :
-         source.typed_labels || source.stored_labels ? tags_in(name, separators) : Names{name})
+         source.from_table || source.from_array ? tags_in(name, separators) : Names{name})
       spelling.emplace(without_case(tag), tag);
   if (spelling.empty() || spelling.size() > max_tags)
     fail("{} has {} different tags, and there must be 1 to {}; choose their column with {}",
@@ -164,6 +133,7 @@ std::vector<std::string> target_names(const Source& source, ObjectiveKind object
   return Classes::sorted(std::move(tags)).names;
 }
 
+/// One row per sample, with a value for each of `names`.
 std::vector<float> target_values(const Source& source, const Names& names, ObjectiveKind objective,
                                  const Warn& warn) {
   const Labels& labels = source.labels;
@@ -196,6 +166,71 @@ std::vector<float> target_values(const Source& source, const Names& names, Objec
       values.push_back(static_cast<float>(value));
     }
   return values;
+}
+
+}  // namespace
+
+std::string to_string(ObjectiveKind objective) {
+  return std::array{"classification", "multi-label", "regression"}.at(
+      static_cast<std::size_t>(objective));
+}
+
+bool targets_are_classes(std::optional<ObjectiveKind> objective) {
+  return !objective || objective == ObjectiveKind::classification;
+}
+
+bool targets_are_tags(std::optional<ObjectiveKind> objective) {
+  return objective == ObjectiveKind::multi_label;
+}
+
+bool targets_are_numbers(std::optional<ObjectiveKind> objective) {
+  return objective == ObjectiveKind::regression;
+}
+
+bool is_named_for_tags(const std::string& header) {
+  const std::string name = lower_case(header);
+  return name.ends_with("tags") ||
+         is_one_of(name, {"genres", "keywords", "topics", "attributes", "attribute_ids"});
+}
+
+const char* tag_separators(const Labels& labels) {
+  const auto any_has = [&](const char* characters) {
+    return std::ranges::any_of(labels.names, [&](const std::string& name) {
+      return name.find_first_of(characters) != std::string::npos;
+    });
+  };
+  return any_has("|;") ? "|;" : any_has(",") ? "," : " ";
+}
+
+Names tags_in(const std::string& cell, const char* separators) {
+  Names tags;
+  for (const std::string& part :
+       divided(is_listed(cell) ? cell.substr(1, cell.size() - 2) : cell, separators)) {
+    std::string_view tag = trimmed(part);
+    if (tag.size() > 1 && (tag[0] == '\'' || tag[0] == '"') && tag.back() == tag[0])
+      tag = tag.substr(1, tag.size() - 2);
+    if (!tag.empty()) tags.emplace_back(tag);
+  }
+  return tags;
+}
+
+void add_targets(const Sources& sources, Source& source, Split split, const Collector& collector,
+                 Dataset::Impl& data) {
+  if (std::ranges::count(source.labels.of_image, Labels::none) > 0)
+    fail("{} has an empty label; give each image a class", source.name);
+  // A single column of class numbers may also serve as tags.
+  if (targets_are_classes(data.objective) ||
+      (targets_are_tags(data.objective) && source.labels.width == 1))
+    name_classes(source);
+  if (targets_are_classes(data.objective))
+    return add_classes(sources, source, split, collector, data);
+
+  Names& names = data.classes.names;
+  if (names.empty()) names = collector.options().class_names;
+  if (names.empty()) names = sources.class_names;
+  if (names.empty()) names = target_names(source, data.objective);
+  check_class_names(names, 1);
+  data[split].values = target_values(source, names, data.objective, collector.warner());
 }
 
 }  // namespace convlet

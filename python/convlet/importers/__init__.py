@@ -1,6 +1,6 @@
-"""Other frameworks' models, and containers of data. Each is read by its format's own library.
+"""Imports other frameworks' models and data files, each through its format's own library.
 
-Nothing in a file is ever run. keras_model, onnx_model and torch_module each build the graph of
+No code in a file is ever run. keras_model, onnx_model and torch_module each build the graph of
 graph.py from the layers of layers.py and elementwise.py, and assembly.py makes a model of it.
 """
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from convlet._arrays import Array
 from convlet.errors import InputError
-from convlet.importers.reading import hdf5_array, need, open_hdf5, reading
+from convlet.importers.reading import as_str, hdf5_array, need, open_hdf5, reading
 
 
 class _Refused(Exception):
@@ -20,7 +20,7 @@ class _Refused(Exception):
 
 
 class _PickledType:
-    """Stands for a dtype. NumPy's own would take any state, such as flags that hide pointers."""
+    """Replaces numpy.dtype, whose unpickling accepts unsafe state such as object flags."""
 
     def __init__(self, code: str, *_: object) -> None:
         self.dtype = np.dtype(code)
@@ -96,16 +96,12 @@ def _read_hdf5(path: Path) -> dict[str, Array]:
         return dict(_arrays_in({name: hdf5_array(file, name) for name in names}))
 
 
-def _text(value: object) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-
-
 def _plain(value: Any) -> Any:
     return value.values if isinstance(value, _PickledArray) else value
 
 
 def _from_list(items: list[Any]) -> Any:
-    """An array, or a dict of its parts."""
+    """Converts a list to an array, or to a dict if it holds splits or (image, label) pairs."""
     are_pairs = all(isinstance(item, list | tuple) and len(item) == 2 for item in items)
     if are_pairs and len(items) == 2:
         return dict(zip(("train", "test"), items, strict=True))
@@ -114,7 +110,7 @@ def _from_list(items: list[Any]) -> Any:
     if are_pairs and len(items) > 3:  # of an image and its label
         return dict(zip("xy", zip(*items, strict=True), strict=True))
     if len(items) > 4 or all(map(np.isscalar, items)):
-        return np.array([_text(item) if isinstance(item, bytes) else item for item in items])
+        return np.array([as_str(item) if isinstance(item, bytes) else item for item in items])
     return dict(enumerate(items))
 
 
@@ -129,6 +125,6 @@ def _arrays_in(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str
         value = _from_list(list(map(_plain, value)))
     if isinstance(value, dict) and depth < 4:
         for key, part in value.items():
-            yield from _arrays_in(part, f"{name}/{_text(key)}".lstrip("/"), depth + 1)
+            yield from _arrays_in(part, f"{name}/{as_str(key)}".lstrip("/"), depth + 1)
     elif isinstance(value, np.ndarray) and value.size > 1 and value.dtype.kind in "biufSU":
         yield name, np.char.decode(value, "utf-8", "replace") if value.dtype.kind == "S" else value

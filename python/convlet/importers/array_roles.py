@@ -23,7 +23,7 @@ _NAME_WORDS = {"names", "classes", "categories"}
 
 
 def words_of(name: str) -> list[str]:
-    """Of train_set_x, trainImages or Xtest."""
+    """Splits a name such as train_set_x, trainImages or Xtest into lower-case words."""
     name = re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()
     return re.findall(
         r"[a-z]+", re.sub(r"\b([xy])(?=train|test|val)|(train|test|val)(?=[xy]\b)", r"\g<0> ", name)
@@ -31,13 +31,13 @@ def words_of(name: str) -> list[str]:
 
 
 def split_in(name: str) -> str | None:
-    """The last that the name mentions."""
+    """The last split that the name mentions."""
     found = [s for word in words_of(name) for s, words in _SPLIT_WORDS.items() if word in words]
     return found[-1] if found else None
 
 
 def is_called(name: str, wanted: str) -> bool:
-    """Whether it is the wanted name, or that of the same thing in another split."""
+    """Whether the names are equal, apart from any word for a split."""
     split_words = set().union(*_SPLIT_WORDS.values())
     own, other = ([w for w in words_of(n) if w not in split_words] for n in (name, wanted))
     return name == wanted or (bool(own) and own == other)
@@ -158,7 +158,7 @@ def _images_and_labels(
         ] or list(fitting)
     if len(found) > 1 or (label_key and not found):
         raise InputError(
-            f"{root} does not make plain which array has the labels: {listing}; name it with "
+            f"cannot tell which array of {root} has the labels: {listing}; name it with "
             "label_column"
         )
     if (
@@ -169,7 +169,7 @@ def _images_and_labels(
     ):
         warn(f"{root}: {found[0]} is taken for the labels; label_column names another array")
     y = fitting[found[0]] if found else np.empty(0, int)
-    # MATLAB's habit is to count the images along the last axis.
+    # In MATLAB files, the last axis usually indexes the images.
     counts_last = (
         len(y) != len(x) if found else x.ndim == 4 and x.shape[2] in (1, 3) and x.shape[3] > 4
     )
@@ -181,7 +181,7 @@ def _images_and_labels(
 
 
 def _colour_rows(rows: Array, side: int) -> Array:
-    """CIFAR has one colour after another, and a flattened photo has them side by side."""
+    """Reshapes flat RGB rows. CIFAR's are channels first, and most others channels last."""
     planes = rows.reshape(-1, 3, side, side).transpose(0, 2, 3, 1)
     interleaved = rows.reshape(-1, side, side, 3)
     # In the right order a pixel is more like the one below it.

@@ -1,4 +1,4 @@
-"""From an importer's graph to a model, or to the list of all that stands in the way."""
+"""Turns an importer's graph into a model, or raises with all its unsupported layers."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def finish(
     written: Callable[[Array], tuple[str, dict[str, Any]]],
     options: Mapping[str, Any],
 ) -> Imported:
-    """`written` gives the model text and the weights, for an order of the input's channels."""
+    """`written(channels)` returns the model text and weights for that input channel order."""
 
     def model(channels: Array, parts: Mapping[str, Any]) -> _core.Model:
         text, weights = written(channels)

@@ -1,4 +1,4 @@
-"""What the statistics of a network's first batch norm tell of the images that it was trained on.
+"""Estimates the mean and std of a network's training images from its first batch norm.
 
 A filter w gives the mean sum(w) * m and the variance s² * w'Rw, where the input has the mean m, the
 standard deviation s and the correlations R. With several filters, that can be solved for m and s.
@@ -15,13 +15,13 @@ from convlet._arrays import Array
 from convlet.importers.graph import Node, steps_to
 from convlet.importers.pixels import PixelMap
 
-#: Of neighbouring pixels, and of a pixel's channels.
+#: Correlations to try: (between neighbouring pixels, between a pixel's channels).
 _CORRELATIONS = tuple(itertools.product((0, 0.5, 0.8, 0.9, 0.97, 0.995), (0, 0.85)))
 _FEWEST_FILTERS = 5
 _MOST_WEIGHTS_IN_A_FILTER = 1024
-#: No other input than bytes gives a larger estimate, however rough it is.
+#: A larger estimate, however rough, can only come from pixels that range from 0 to 255.
 _LEAST_STD_OF_BYTES = 15
-#: Of photos, with pixels from 0 to 1.
+#: The typical std of photos, with pixels from 0 to 1.
 _USUAL_STD = 0.27
 
 
@@ -87,7 +87,7 @@ def _solve(filters: Array, means: Array | None, variances: Array) -> InputStatis
 
 
 def _mean(filters: Array, means: Array, variances: Array) -> float | None:
-    """By least squares. None if that fits badly."""
+    """The input's mean, by least squares. None if the fit is poor."""
     sums, targets = filters.sum((2, 3)) / variances[:, None] ** 0.5, means / variances**0.5
     of_channels = np.linalg.lstsq(sums, targets, rcond=None)[0]
     fits = np.mean((sums @ of_channels - targets) ** 2) < max(0.06 * np.mean(targets**2), 0.001)
@@ -95,7 +95,7 @@ def _mean(filters: Array, means: Array, variances: Array) -> float | None:
 
 
 def _have_not_converged(variances: Array, gains: Array, misfit: float) -> bool:
-    """Running variances start at 1. After a short training, all keep the same part of that."""
+    """Running variances start at 1, so after short training all have a common remainder."""
     least, spread = variances.min(), np.var(np.log(variances) / 2)
     if least < 1.05 and spread < min(0.15**2, 5 * misfit):
         return True  # they are all alike, though their filters differ
@@ -106,7 +106,7 @@ def _have_not_converged(variances: Array, gains: Array, misfit: float) -> bool:
 
 
 def _variances(filters: Array, of_neighbours: float, of_channels: float) -> Array:
-    """Of each filter's result, for an input with a variance of 1."""
+    """The variance of each filter's output, for an input with a variance of 1."""
     channels, *sides = filters.shape[1:]
     correlations: Array = of_channels + (1 - of_channels) * np.eye(channels)
     for places in map(np.arange, sides):

@@ -21,7 +21,7 @@ _BY_CHANNELS = {
 
 
 def as_text(value: Any) -> str:
-    """As a user would type it."""
+    """Formats an option's value as a user would type it."""
     if isinstance(value, bool | str):
         return str(value).lower().strip()
     return ",".join(str(number).removesuffix(".0") for number in np.ravel(value))
@@ -38,7 +38,7 @@ def range_shown_by(leading: PixelMap) -> tuple[str, bool]:
     mean, std = -leading.shift / leading.factor, 1 / abs(leading.factor)
     if any(np.allclose(std, white, rtol=1e-3) for white in (65535, 65535 / 2)):
         return "0,65535", True
-    # No network wants its inputs a twentieth wide, or centred on -20.
+    # A mean or std above 20 makes sense only for pixels from 0 to 255.
     if (std > 20).all() or (abs(mean) > 20).all():
         return "0,255", bool((std < 300).all() and (abs(mean) < 256).all())
     # Pixels from 0 to 1 have a variance of at most mean * (1 - mean). A std of 1 only centres.
@@ -49,7 +49,7 @@ def range_shown_by(leading: PixelMap) -> tuple[str, bool]:
 def usual(
     channels: int, first_range: str, options: Mapping[str, Any], can_swap_channels: bool
 ) -> list[Candidate]:
-    """Those that agree with the options."""
+    """The usual preprocessings that agree with the options, the most common first."""
     scalings = [{"pixel_range": first_range}, *_RANGES, *_BY_CHANNELS.get(channels, [])]
     if given := scaling_of(options):
         scalings = [given]
@@ -65,7 +65,7 @@ def usual(
 
 
 def undecided(left: list[Candidate]) -> list[str]:
-    """The options of the first in which any of the others differs from it."""
+    """The options of the first candidate on which the other candidates disagree."""
     scaling = scaling_of(left[0])
     keys = [] if all(scaling_of(other) == scaling for other in left) else list(scaling)
     return keys + [k for k in ("bgr", "invert") if len({other.get(k) for other in left}) > 1]

@@ -91,7 +91,7 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
 
 
 def _as_flags(message: str) -> str:
-    """The importers' messages name Python's keywords."""
+    """Rewrites the Python keywords in an importer's message as command-line flags."""
     names = "pixel_range|class_names|input_shape|label_column|image_column|group_pattern"
     names += "|(?:preprocess|model|objective|group|data|mean|std|bgr|invert|resize|resample)(?==)"
     message = re.sub(r"(?<=[ (])(overwrite|bgr|invert|window)=True", r"--\1", message)

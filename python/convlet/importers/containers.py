@@ -103,7 +103,7 @@ def convert(
             raise OptionError(f"{path} has no file for each image, so leave out group_pattern")
         if wanted.window is not None and kinds != ["DICOM"]:
             raise OptionError(f"{path} has no DICOM, so leave out window={wanted.window}")
-        # Beside the output, so that it is whole before it takes its name.
+        # The scratch folder is beside the output, so that the final rename is atomic.
         with tempfile.TemporaryDirectory(prefix=".convlet-", dir=output.parent) as scratch:
             # Resolved, so that the library gives the images' paths back as they are spelt here.
             result = Path(scratch).resolve() / "data.npz"
@@ -162,7 +162,7 @@ def _from_images(
         reading, others = image_files.unpack_parquet(files["Parquet"], path, folder, options)
         data = _open(folder, path, options | reading | {"group": None})
         found, scale = groups.choose(_in_order_of(data, others), wanted.group, path), None
-    # A table's groups that were turned down, as one id for all files is, are not saved.
+    # Groups from a table are not saved if they were rejected, as a constant id is.
     turned_down = any(data.groups(split) for split in data.splits)
     data._native.save_npz(result, found.names if found else [] if turned_down else None)
     if scale:
@@ -196,7 +196,7 @@ def _open_dicom(
     listed = [name for s, size in data.splits.items() for name in data.groups(s) or [""] * size]
     source = "the files' names" if options["group_pattern"] else "the table"
     tagged = _in_order_of(data, by_file)
-    # People come first, then what a table says, and then the studies.
+    # In order of preference: the patient, the table's groups, and the study.
     columns = {"PatientID": [], source: listed} | tagged
     if options["group_pattern"] or wanted:
         name = wanted if wanted in tagged else source
@@ -225,7 +225,7 @@ def _description(objective: str, names: list[str]) -> dict[str, Array]:
 def _open(
     scratch: Path, path: Path, options: dict[str, Any], warns: bool = True, unscaled: bool = False
 ) -> Dataset:
-    """Messages name the user's file, and not the scratch copy.
+    """Opens the scratch copy, with the user's path in its messages.
 
     With `unscaled`, floats stay as they are, whatever range the set happens to have.
     """

@@ -32,7 +32,7 @@ def unpack(
     tags: list[str],
     applies_window: bool,
 ) -> tuple[Scale, ValuesByFile]:
-    """Keeps the folders and any tables of labels. Returns the scale, and the files' `tags`."""
+    """Writes TIFFs in the same folders, copies any tables, and returns the scale and `tags`."""
     pillow = need("PIL.Image", root)
     names = {file: re.sub(f"{_SUFFIX}$", "", file.relative_to(root).as_posix()) for file in files}
     kinds: dict[Kind, list[Path]] = {}

@@ -1,7 +1,7 @@
 """Arithmetic and activations on foreign tensors.
 
-Exporters spell one activation in many ways. So each result is also worked out for a row of probe
-values, and a chain of steps that gives a known activation's curve becomes that activation.
+Exporters decompose the same activation in many ways. So each result is also evaluated on probe
+values, and a chain of operations that matches a known activation is replaced by that activation.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from convlet.importers.graph import Node, Tensor, Unsupported, tensor_of
 Operand: TypeAlias = Any
 
 _FAR = 10.0 ** np.arange(1.25, 12, 0.25)
-#: Starts with -1, where an activation shows its slope or its alpha.
+#: The first value is -1, where the output reveals a leaky ReLU's slope or an ELU's alpha.
 PROBE = np.concatenate([[-1], np.linspace(-12, 12, 385), _FAR, -_FAR])
 _LONGEST_CHAIN = 10
 
@@ -37,12 +37,14 @@ _ACTIVATIONS: dict[str, Callable[..., Array]] = {
     "leaky_relu": lambda x, slope: np.where(x > 0, x, slope * x),
     "elu": lambda x, alpha: np.where(x > 0, x, alpha * np.expm1(np.minimum(x, 0))),
 }
-#: Convlet lacks these, but they may be part of what it has.
+#: The activations without an argument, under the names that PyTorch gives them too.
+PLAIN_ACTIVATIONS = [kind for kind in _ACTIVATIONS if kind not in ("leaky_relu", "elu")]
+#: Convlet has no such layers, but a supported one such as GELU may be composed of them.
 _PARTS: dict[str, Callable[..., Array]] = {
     "erf": _erf, "sqrt": np.sqrt, "reciprocal": np.reciprocal,
     "step": lambda x: (x > 0) * 1.0,
 }  # fmt: skip
-_PROBED = {kind: f(PROBE) for kind, f in _ACTIVATIONS.items() if kind not in ("leaky_relu", "elu")}
+_PROBED = {kind: _ACTIVATIONS[kind](PROBE) for kind in PLAIN_ACTIVATIONS}
 
 
 def _known_activation(source: Node, curve: Array) -> Node | None:
@@ -61,7 +63,7 @@ def _curves(node: Node) -> dict[Node, Array]:
 
 
 def _simplest(node: Node, function: Callable[..., Array]) -> Node:
-    """The node, which is that function of its inputs, or one activation that does the same."""
+    """Returns `node`, which applies `function` to its inputs, or one equivalent activation."""
     inputs = [_curves(source) for source in node.inputs]
     shared = [source for source in inputs[0] if all(source in curves for curves in inputs)]
     with np.errstate(all="ignore"):
@@ -111,7 +113,7 @@ def affine(x: Tensor, factor: Operand, shift: Operand) -> Tensor:
 
 
 def _aligned(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """From nodes that hold them in the same order."""
+    """The same tensors, backed by nodes that store their elements in the same order."""
     a, b = layout.whole(a), layout.whole(b)
     if a.shape != b.shape:
         raise Unsupported(f"arithmetic between tensors of the shapes {a.shape} and {b.shape}")
@@ -170,7 +172,7 @@ def divide(a: Operand, b: Operand) -> Tensor:
 
 
 def _layernorm_epsilon(centred: Node, root: Node) -> float | None:
-    """If the root is sqrt(mean(centred * centred) + eps)."""
+    """Returns eps if `root` is sqrt(mean(centred * centred) + eps)."""
     if centred.kind != "centred" or root.kind != "sqrt":
         return None
     node, factor, eps = root.inputs[0], 1.0, 0.0
@@ -215,7 +217,7 @@ def minimum(a: Operand, b: Operand) -> Tensor:
 
 
 def clip(x: Tensor, low: Operand, high: Operand) -> Tensor:
-    """A limit of None, or of float32's largest, is none."""
+    """A limit that is None or about float32's maximum is ignored."""
     low, high = (None if v is None or abs(v) > 1e38 else np.asarray(v).item() for v in (low, high))
     if low is None or high is None:
         x = x if low is None else maximum(x, low)

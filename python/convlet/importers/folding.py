@@ -1,4 +1,4 @@
-"""Folds constant factors, shifts and choices of channels into the layers beside them."""
+"""Folds constant factors, shifts and channel selections into the adjacent layers."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def _take_gather(conv: Node, gather: Node) -> None:
 
 
 def _as_layer(node: Node, weight: Array) -> None:
-    """Makes it the layer that mixes the channels by that matrix."""
+    """Turns the node into a dense layer or a 1x1 convolution with this weight."""
     if node.flat:
         node.kind, node.arguments = "dense", by_place(len(weight))
     else:

@@ -1,8 +1,8 @@
 """The graph of Convlet's layers that every importer builds.
 
 Foreign graphs transpose, reshape, slice and pad between their layers, which Convlet never does. So
-a foreign tensor is kept as a layer's result and an array that says where each element comes from.
-Such operations then run on that array alone, and the next layer takes in what they did.
+a foreign tensor is a layer's output plus an index array that gives each element's position in it.
+Such operations change only the index array, and the next layer absorbs their effect.
 """
 
 from __future__ import annotations
@@ -19,20 +19,20 @@ import numpy as np
 
 from convlet._arrays import Array
 
-#: Stands in a tensor's index for a zero of padding.
+#: The index of an element that is zero padding.
 PADDING = -1
-#: Of one image's tensor. Its index takes four bytes for each.
+#: The limit on one image's tensor, whose index array takes four bytes per element.
 MOST_ELEMENTS = 2**27
 
 _order = itertools.count()
 
 
 class Unsupported(Exception):
-    """Says what about one layer cannot be computed exactly. The importer adds the layer's name."""
+    """A layer cannot be computed exactly. The importer adds the layer's name to the message."""
 
 
 def refuse(what: str, unknown: Mapping[str, Any]) -> None:
-    """Raises Unsupported if there are any. `what` is a word such as "setting"."""
+    """Raises Unsupported unless `unknown` is empty. `what` is a noun such as "setting"."""
     if unknown:
         shown = [
             f"{key}={value!r}" if isinstance(value, str | int | float | None) else key
@@ -42,14 +42,14 @@ def refuse(what: str, unknown: Mapping[str, Any]) -> None:
 
 
 def call_checked(function: Callable[..., Any], /, *inputs: Any, **arguments: Any) -> Any:
-    """Calls it, unless it has no parameter for one of the arguments."""
+    """Calls the function, or raises Unsupported for a keyword that it does not take."""
     known = inspect.signature(function).parameters
     refuse("argument", {key: value for key, value in arguments.items() if key not in known})
     return function(*inputs, **arguments)
 
 
 class Unknown:
-    """What a layer that failed gives. Those that read it are then checked only by their kind."""
+    """The output of a layer that failed. For later layers, only the type is checked."""
 
 
 @dataclass(eq=False)
@@ -65,7 +65,7 @@ class Node:
     problem: str = ""
     name: str = ""  #: of the foreign layer that it came from
     order: float = field(default_factory=lambda: next(_order))
-    #: What this node gives if an earlier one gives elementwise.PROBE, where only that one matters.
+    #: For each earlier node that alone determines this one: the output if it is elementwise.PROBE.
     curves: dict[Node, Array] = field(default_factory=dict)
     flattened: Node | None = None
 
@@ -92,7 +92,7 @@ class Tensor:
     """A foreign tensor, for a batch of one."""
 
     node: Node
-    index: Array  #: has its shape, and holds places in the node's result, counted in CHW order
+    index: Array  #: has the tensor's shape, and holds flat CHW indices into the node's output
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -137,7 +137,7 @@ def tensor_of(node: Node, rank: int, channel_axis: int) -> Tensor:
 
 
 def steps_to(output: Node) -> list[Node]:
-    """The nodes that it depends on and itself, each after its inputs."""
+    """The node and all that it depends on, in topological order."""
     found, waiting = {output}, [output]
     while waiting:
         new = set(waiting.pop().inputs) - found
@@ -168,15 +168,15 @@ class Network:
     problems: list[tuple[str, str]] = field(default_factory=list)  #: layers, and what is wrong
     skipped: list[str] = field(default_factory=list)  #: layers that act only in training
     loss: str = ""  #: in lower case without underscores, if the file has one
-    objective: str = ""  #: empty until the caller, the file or the output has told
+    objective: str = ""  #: empty until it is given or detected
     is_table: bool = False
     class_names: list[str] = field(default_factory=list)
-    names_file: str = ""  #: that they came from, which may belong to another model
+    names_file: str = ""  #: the source of class_names, which may belong to another model
     pixel_range: tuple[float, float] | None = None
     resize: str | None = None
     resample: str | None = None
     glyphs: dict[str, Any] | None = None  #: the frame of drawings, as its input takes them
-    #: Its first batch norm may have been frozen, and then tells only of a pretraining's images.
+    #: The first batch norm may have been frozen, so its statistics may come from pretraining.
     has_frozen_start: bool = False
 
     def add_problem(self, layer: str, error: Exception) -> None:

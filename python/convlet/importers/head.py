@@ -16,13 +16,13 @@ _PROBABILITIES = "softmax", "sigmoid"
 
 
 def last_layer(x: Tensor) -> Node:
-    """But for a flatten after the probabilities."""
+    """The last layer, ignoring a flatten after a softmax or a sigmoid."""
     is_flattened = x.node.kind == "flatten" and x.node.inputs[0].kind in _PROBABILITIES
     return x.node.inputs[0] if is_flattened else x.node
 
 
 def outputs(network: Network, x: Tensor) -> Node:
-    """A flat row: a logit for each class or label, or each target. Settles the objective."""
+    """The flat node of logits or regression outputs. Also detects network.objective."""
     count, last = x.index.size, last_layer(x)
     if max(x.shape, default=1) != count:
         raise Unsupported(f"an output of the shape {x.shape[1:]}, and not one row of numbers")
@@ -57,7 +57,7 @@ def outputs(network: Network, x: Tensor) -> Node:
 
 
 def _objective(network: Network, last: Node, count: int) -> str:
-    """By the loss and the kind of the last layer. Logits with no loss are of classes."""
+    """Detects the task from the loss and the last layer. The default is classification."""
     loss, is_sigmoid = network.loss, last.kind == "sigmoid"
     if last.kind == "softmax":
         return "classification"

@@ -112,7 +112,7 @@ def _are_tags(values: list[Any], names: list[str], objective: str | None) -> boo
 def _columns(
     schema: Any, file: Path, options: Mapping[str, Any]
 ) -> tuple[str, list[str], list[str]]:
-    """Of the images and of the labels, and any names that Hugging Face keeps in the schema."""
+    """The image column, the label columns, and any class names in Hugging Face's schema."""
     features = (
         json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
         .get("info", {})
@@ -131,7 +131,7 @@ def _columns(
         may_be_several = wanted and role == "label"
         if not set(found) <= set(schema.names) or not (len(found) == 1 or may_be_several):
             raise InputError(
-                f"{file} does not make plain which column has the {role}s: "
+                f"cannot tell which column of {file} has the {role}s: "
                 f"{', '.join(schema.names[:12])}; name it with {role}_column"
             )
         chosen.append(found)
@@ -139,6 +139,6 @@ def _columns(
 
 
 def _names_in(feature: Any) -> list[str]:
-    """Of a ClassLabel, or of a list of them in either spelling."""
+    """The class names of a ClassLabel feature, or of a list or Sequence of them."""
     feature = feature[0] if isinstance(feature, list) else feature
     return list(feature.get("feature", feature).get("names", []))

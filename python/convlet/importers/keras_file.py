@@ -17,7 +17,7 @@ import numpy as np
 
 from convlet._arrays import Array
 from convlet.errors import InputError
-from convlet.importers.reading import hdf5_array, need, open_hdf5, zip_member
+from convlet.importers.reading import as_str, hdf5_array, need, open_hdf5, zip_member
 
 Json: TypeAlias = Any
 NESTED = "Sequential", "Functional", "Model"
@@ -51,7 +51,7 @@ def all_layers(model: Json) -> Iterator[Json]:
 
 
 def decoded(value: Json, decode: Callable[[Json], Any] | None = None) -> Any:
-    """With Keras's tagged tuples, arrays and slices as Python's. `decode` is for the parts."""
+    """Converts Keras's tagged tuples, arrays and slices. `decode` handles nested values."""
     decode = decode or decoded
     if isinstance(value, list):
         return [decode(part) for part in value]
@@ -107,7 +107,7 @@ def _is_zip(path: Path) -> bool:
 
 
 def class_names_in(origin: str, content: bytes) -> list[str]:
-    """One to a line. Teachable Machine puts the class's number first."""
+    """Reads one name per line. Teachable Machine puts the class's number first."""
     text = content.decode("utf-8-sig", "replace")
     if "\0" in text or "\ufffd" in text:
         raise InputError(f"{origin} is not UTF-8; save it as that, or give class_names")
@@ -115,10 +115,6 @@ def class_names_in(origin: str, content: bytes) -> list[str]:
     numbered = [re.fullmatch(r"(\d+)\s+(.+)", line) for line in lines]
     names = {int(match[1]): match[2] for match in numbered if match}
     return [names[n] for n in sorted(names)] if sorted(names) == list(range(len(lines))) else lines
-
-
-def _text(value: str | bytes) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _loss(config: Json) -> str:
@@ -190,10 +186,10 @@ def _json_beside(path: Path) -> Path:
 
 def _read_h5(file: Any, path: Path) -> KerasFile:
     beside = None if "model_config" in file.attrs else _json_beside(path)
-    model = _model_in(beside) if beside else json.loads(_text(file.attrs["model_config"]))
+    model = _model_in(beside) if beside else json.loads(as_str(file.attrs["model_config"]))
     _check_is_graph(model, path)
     stated = "" if beside else file.attrs.get("keras_version", "")
-    _complete_layers(model, _text(model.get("keras_version", stated)))
+    _complete_layers(model, as_str(model.get("keras_version", stated)))
     weights = file.get("model_weights", file)
     if stored := _names(weights, "layer_names"):
         for layer in layers_of(model):
@@ -209,14 +205,14 @@ def _read_h5(file: Any, path: Path) -> KerasFile:
             f"{path} has weights for a layer that {beside} lacks ({unused[0]}); put what "
             "to_json() gives for the model that was saved in that file"
         )
-    loss = _loss(json.loads(_text(file.attrs.get("training_config", "{}"))))
-    return KerasFile(model, loss, _text(weights.attrs.get("backend", "")))
+    loss = _loss(json.loads(as_str(file.attrs.get("training_config", "{}"))))
+    return KerasFile(model, loss, as_str(weights.attrs.get("backend", "")))
 
 
 def _names(group: Any, key: str) -> list[str]:
     """A long list is split over key0, key1 and so on."""
     keys = [key] if key in group.attrs else [f"{key}{n}" for n in range(len(group.attrs))]
-    return [_text(name) for part in keys for name in group.attrs.get(part, [])]
+    return [as_str(name) for part in keys for name in group.attrs.get(part, [])]
 
 
 def _attach_by_name(layer: Json, weights: dict[str, Array]) -> None:
@@ -242,7 +238,7 @@ def _attach_by_name(layer: Json, weights: dict[str, Array]) -> None:
 
 
 def _owner_of(layer: Json, enclosing: set[str], owners: list[str], taken: set[str]) -> str | None:
-    """A layer's weights are filed under its name, perhaps after its models' and before a number."""
+    """The HDF5 group of a layer's weights: [enclosing models/]name[_number]."""
     name = re.escape(layer["config"]["name"])
     found = [owner for owner in owners if re.fullmatch(f"(.*/)?{name}", owner)]
     if not found:
@@ -259,7 +255,7 @@ def _owner_of(layer: Json, enclosing: set[str], owners: list[str], taken: set[st
 
 
 def _attach_by_class(model: Json, root: Any) -> list[str]:
-    """Keras 3 files a layer's weights under its class and its number among those of that class.
+    """Keras 3 stores a layer's weights under its class name and its index within that class.
 
     Returns the weights that no layer took.
     """

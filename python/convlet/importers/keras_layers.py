@@ -19,7 +19,7 @@ Converter: TypeAlias = Callable[..., Any]
 
 def acts_only_in_training(layer: Json) -> bool:
     kind = layer["class_name"]
-    if kind == "Dropout":  # of whole images, which is stochastic depth
+    if kind == "Dropout":  # dropping whole images is stochastic depth
         return set(_items(layer["config"].get("noise_shape"))[1:]) == {1}
     return kind != "RandomCrop" and bool(re.fullmatch(_TRAINING_ONLY, kind))
 
@@ -176,7 +176,7 @@ def _batchnorm(x: Tensor, config: Json) -> Tensor:
 
 
 def _along(x: Tensor, axes: list[int], values: Array) -> Array:
-    """Shapes them to be spread over the other axes."""
+    """Reshapes the values so that they broadcast over the other axes."""
     axes = [axis % x.index.ndim for axis in axes]
     shape = [size if axis in axes else 1 for axis, size in enumerate(x.shape)]
     return values if values.size == 1 else values.reshape(shape)
@@ -220,7 +220,7 @@ def _dropout(x: Tensor, config: Json) -> Tensor:
 
 
 def _borders(x: Tensor, config: Json, key: str) -> list[list[int]]:
-    """Before and after, for every axis."""
+    """The (before, after) amounts for every axis."""
     sides = [_items(side) for side in _items(config[key])]
     sides = [sum(sides, [])] if x.index.ndim == 3 else sides
     return [[0, 0], [0, 0], *sides] if _axis(config) == 1 else [[0, 0], *sides, [0, 0]]

@@ -24,8 +24,8 @@ from convlet.importers.keras_file import NESTED, Json, all_layers, decoded, laye
 from convlet.importers.keras_resizing import LeadingResizing
 from convlet.importers.layers import ALWAYS_DROPS_OUT
 
-#: Convolutions. A nested model with fewer is only a block.
-_FEWEST_IN_A_BASE = 8
+#: A nested model with fewer convolutions is a block, and not a backbone.
+_FEWEST_IN_A_BACKBONE = 8
 
 
 class _NotYet(Exception):
@@ -162,7 +162,7 @@ class _Walker:
                 except _NotYet:
                     later.append((layer, call))
             if len(later) == len(waiting):
-                raise ValueError("its layers read one another in a circle")
+                raise ValueError("its layers form a cycle")
             waiting = later
         return [resolve(output) for output in _references(config["output_layers"])]
 
@@ -212,7 +212,7 @@ class _Walker:
         self._depth -= 1
         if self._depth == 0 and isinstance(base := outputs[0], Tensor) and not self._prefix:
             convolutions = sum(node.kind == "conv" for node in steps_to(base.node))
-            if convolutions >= _FEWEST_IN_A_BASE and base.node.pixels > 1:
+            if convolutions >= _FEWEST_IN_A_BACKBONE and base.node.pixels > 1:
                 self._prefix = "head."  # where the backbone ends
         return outputs if len(outputs) > 1 else outputs[0]
 

@@ -46,7 +46,7 @@ def _call(function: Function, *inputs: Any, **given: Any) -> Any:
 
 
 def _axes(x: Tensor, axis: Axes) -> list[int]:
-    """Counted from the front. The batch's is refused."""
+    """The axes as non-negative numbers. The batch axis is refused."""
     axes = [0] if axis is None else [int(a) % x.index.ndim for a in np.ravel(axis)]
     if 0 in axes:
         raise Unsupported(_ACROSS_THE_BATCH)
@@ -54,7 +54,7 @@ def _axes(x: Tensor, axis: Axes) -> list[int]:
 
 
 def _moved(x: Tensor, move: Function, *arguments: Any) -> Tensor:
-    """Runs a NumPy function on a batch of two, to see that it keeps the images apart."""
+    """Runs a NumPy function on a batch of two, to check that it does not mix images."""
     result = np.asarray(move(places((2, *x.shape[1:])), *arguments))
     if result.shape[:1] != (2,) or not np.array_equal(result[0] + x.index.size, result[1]):
         raise Unsupported(_ACROSS_THE_BATCH)
@@ -62,7 +62,7 @@ def _moved(x: Tensor, move: Function, *arguments: Any) -> Tensor:
 
 
 def _merging(function: Function) -> Function:
-    """A layer takes a list, and spreads a row over an image's pixels."""
+    """Keras's merging layers take a list, and broadcast a vector over an image's pixels."""
 
     def merge(x1: Operand, x2: Operand = None) -> Any:
         operands = x1 if x2 is None else [x1, x2]

@@ -33,7 +33,7 @@ class LeadingResizing:
         self._has_own_filter = "resample" in options
 
     def follow(self, kind: str, config: Json, inputs: list[Any], result: Any) -> Any:
-        """Takes what a layer read and gave, and returns what it gives."""
+        """Checks a layer's inputs and result, and returns the result to use."""
         x = next((x for x in inputs if isinstance(x, Tensor) and x in self._unresized), None)
         if x is None:
             return result

@@ -1,4 +1,4 @@
-"""The labels in a container of arrays, as places among its classes."""
+"""The labels in a container of arrays, as indices into its classes."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def as_labels(values: ArrayLike) -> Array:
 def number_classes(
     splits: Sequence[Array], class_names: list[str]
 ) -> tuple[list[str], list[NDArray[np.int32]]]:
-    """The classes, and each split's labels as places among them. An empty split has no labels."""
+    """The classes, and each split's labels as indices into them. An empty split has no labels."""
     labelled = [y for y in splits if len(y)]
     found = np.unique(np.concatenate(labelled)).tolist() if labelled else []
     names = class_names or [str(label) for label in found]

@@ -46,7 +46,7 @@ class Window:
         return (self.size[axis] - 1) * self.dilation[axis] + 1
 
     def sides(self, node: Node, given: layout.Padding) -> Array:
-        """(2, 2): its own padding, around an image that is `given` some already."""
+        """The window's padding as a (2, 2) array, for an image already padded by `given`."""
         if not isinstance(self.padding, str):
             return np.array(self.padding, int)
         result = []
@@ -99,7 +99,7 @@ def _dense_node(node: Node, weight: Array, bias: Array | None) -> Node:
 
 
 def dense(x: Tensor, weight: Array, bias: Array | None) -> Tensor:
-    """Along the last axis."""
+    """A dense layer along the last axis."""
     if weight.ndim != 2 or weight.shape[1] != x.shape[-1]:
         raise Unsupported(f"it takes {weight.shape[-1]} numbers, but gets {x.shape[-1]}")
     if x.index.size > x.shape[-1]:
@@ -159,7 +159,7 @@ def pool(
 
 
 def adaptive_pool(x: Tensor, kind: str, wanted: Sequence[int]) -> Tensor:
-    """Channels first."""
+    """PyTorch's adaptive pooling, with channels first."""
     pairs = list(zip(x.shape[2:], wanted, strict=True))
     if math.prod(wanted) > 1 and all(new % old == 0 for old, new in pairs):
         for axis, (old, new) in enumerate(pairs):
@@ -176,7 +176,7 @@ def adaptive_pool(x: Tensor, kind: str, wanted: Sequence[int]) -> Tensor:
 
 
 def _groups(x: Tensor, axes: Sequence[int]) -> Array:
-    """A row of places for each result of reducing along the axes."""
+    """For each output of a reduction along the axes, the indices of its inputs."""
     moved = np.moveaxis(x.index, axes, range(-len(axes), 0))
     return moved.reshape(-1, math.prod(x.shape[axis] for axis in axes))
 
@@ -187,7 +187,7 @@ def _spans_channels(x: Tensor, axes: Sequence[int]) -> bool:
 
 
 def _pool_of_lines(node: Node, kind: str, groups: Array) -> tuple[Node, Array]:
-    """Where the groups are the rows of an image, or its columns."""
+    """A reduction over an image's rows or columns, as a pool."""
     _, height, width = node.shape
     order = np.argsort(groups[:, 0])
     for size, lines in (
@@ -227,7 +227,7 @@ def reduce(x: Tensor, kind: str, axes: Sequence[int], keep_axes: bool) -> Tensor
 def batchnorm(x: Tensor, axis: int, tensors: Sequence[Array | None], eps: float) -> Tensor:
     """`tensors` are the weight, the bias, the mean and the variance.
 
-    The momentum is Convlet's own. At Keras's, the statistics would lag a short run's weights.
+    The momentum is not imported: with Keras's 0.99, the statistics would lag in a short run.
     """
     x = layout.whole(x)
     node = x.node.then("batchnorm", eps=eps)
@@ -244,7 +244,7 @@ def batchnorm(x: Tensor, axis: int, tensors: Sequence[Array | None], eps: float)
 def layernorm(
     x: Tensor, axes: Sequence[int], weight: Array | None, bias: Array | None, eps: float
 ) -> Tensor:
-    """The weight and the bias are spread over `x` as NumPy would."""
+    """The weight and the bias are broadcast over `x`."""
     x = layout.whole(x)
     if math.prod(x.shape[axis] for axis in axes) == x.node.size:
         x = x if x.node.pixels == 1 else Tensor(x.node.flatten(), x.index)
@@ -266,7 +266,7 @@ def dropout(x: Tensor, p: float, whole_channels: bool = False) -> Tensor:
 
 
 def softmax(x: Tensor, axis: int) -> Tensor:
-    """Or its logarithm: either way the logits are what came before."""
+    """Softmax or log-softmax. Either way, the input holds the logits."""
     x = layout.whole(x)
     if x.shape[axis] != x.index.size:
         raise Unsupported("a softmax for each pixel, as in segmentation")

@@ -1,4 +1,4 @@
-"""Turns what a foreign graph did to a tensor's layout into layers, where one needs it done."""
+"""Turns a tensor's pending slices, padding and channel order into layers, where needed."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _REARRANGED = "its input's pixels were rearranged, or its channels are on anothe
 
 
 def image_and_padding(x: Tensor, channel_axis: int) -> tuple[Node, Padding]:
-    """A node that gives this very image, but for a border of zeros."""
+    """A node whose output is the tensor without its zero padding, and that padding."""
     if not 2 <= x.index.ndim <= 4 or x.shape[0] != 1:
         raise Unsupported(f"an input of the shape {x.shape}, where a batch has one image")
     index = np.moveaxis(x.index, channel_axis, 1)[0]
@@ -51,12 +51,12 @@ def image_and_padding(x: Tensor, channel_axis: int) -> tuple[Node, Padding]:
 
 
 def image(x: Tensor, channel_axis: int) -> Node:
-    """A node that gives this very image."""
+    """A node whose output is exactly the tensor."""
     return pad(*image_and_padding(x, channel_axis))
 
 
 def whole(x: Tensor) -> Tensor:
-    """The same tensor, from a node that gives each of its elements once and no other."""
+    """The same tensor, backed by a node whose output is a permutation of its elements."""
     if x.index.ndim == 2 and x.shape[0] == 1:
         x = Tensor(x.node.flatten(), x.index)
     if (
@@ -108,7 +108,7 @@ def _copying_conv(node: Node, shape: tuple[int, int, int], kernel: Array, **more
 
 
 def per_channel(x: Tensor, values: Array) -> Array | None:
-    """One for each channel of a whole tensor's node, if `values`, spread over it, come to that."""
+    """One value per channel of the node, if the broadcast values vary only by channel."""
     if values.size == 1:
         return np.full(x.node.shape[0], values.item(), np.float64)
     spread, channels = np.broadcast_to(values, x.shape), x.channels

@@ -18,14 +18,14 @@ def _text_of(value: object) -> str:
 
 
 def _names(steps: list[Node]) -> dict[Node, str]:
-    """For the layers that have weights, or that another than the next one reads."""
+    """Names the layers that have weights, or that are read by other than the next layer."""
     needed = {node for node in steps if node.weights}
     for before, node in zip(steps, steps[1:], strict=False):
         needed.update(node.inputs if node.inputs != [before] else ())
     names, taken = {steps[0]: "input"}, {"input"}
     for node in sorted(needed - {steps[0]}, key=lambda node: (not node.weights, node.order)):
         name = base = re.sub(r"[^A-Za-z0-9_.]+", "_", node.name)[-100:].strip("._") or node.kind
-        if not name[0].isalpha():  # a number would be taken for a place
+        if not name[0].isalpha():  # a number would be read as a position
             name = base = f"{node.kind}_{name}"
         number = 1
         while name in taken:

@@ -1,4 +1,4 @@
-"""The three objectives: their words, and telling them from labels."""
+"""The three tasks: their nouns for messages, and detecting them from labels."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from convlet._arrays import Array
 from convlet.errors import InputError, OptionError
 
-#: What each one predicts: one of them, and several.
+#: What each task predicts, in the singular and the plural.
 NOUNS = {
     "classification": ("class", "classes"),
     "multi-label": ("label", "labels"),

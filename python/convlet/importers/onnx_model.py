@@ -28,7 +28,7 @@ from convlet.importers.graph import (
 from convlet.importers.layers import ALWAYS_DROPS_OUT
 from convlet.importers.onnx_operators import OPERATORS, check_attributes
 
-#: Their first input's elements come out unchanged.
+#: Operators that only rearrange the elements of their first input.
 MOVING = {
     "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Slice", "Split", "Gather",
     "Identity", "Expand", "Tile",
@@ -109,7 +109,7 @@ def _keep_first_output(graph: onnx.GraphProto) -> None:
 
 
 def _channel_axis(model: onnx.ModelProto, dims: list[int | None]) -> int:
-    """ONNX does not say. The sizes do, unless they are small; then the exporter's habit does."""
+    """ONNX does not record it, so it is guessed from the sizes, or else from the exporter."""
     is_tensorflow = model.producer_name in ("tf2onnx", "keras2onnx")
     kernels = [tensor.dims[2:] for tensor in model.graph.initializer]
     kernels += [a.ints for n in model.graph.node for a in n.attribute if a.name == "kernel_shape"]
@@ -191,7 +191,7 @@ def _reference(node: onnx.NodeProto, inputs: list[Any], opsets: dict[str, int]) 
 
 
 def _take_metadata(network: Network, metadata: dict[str, str]) -> dict[str, str]:
-    """Of Convlet's own export. Returns the options that it stands for."""
+    """Applies the metadata of Convlet's own export, and returns the options that it implies."""
     if "preprocessing" not in metadata:
         return {}
     preprocessing = json.loads(metadata["preprocessing"])

@@ -161,7 +161,7 @@ def _folded(function: Callable[..., Tensor]) -> Operator:
 
 def _prelu(a: Attributes, x: Tensor, slope: Array) -> Tensor:
     _constants(slope)
-    per_channel = a["opset"] < 7  # later ones are spread as NumPy would
+    per_channel = a["opset"] < 7  # later opsets broadcast as NumPy does
     return elementwise.prelu(
         x, slope.reshape(-1, *[1] * (x.index.ndim - 2)) if per_channel else slope
     )

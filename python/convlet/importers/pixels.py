@@ -37,7 +37,7 @@ class PixelMap(NamedTuple):
         return PixelMap(channels, factor * later.factor, shift * later.factor + later.shift)
 
     def apply(self, images: Array) -> Array:
-        """To (count, height, width, channels)."""
+        """The images have the shape (count, height, width, channels)."""
         return np.asarray(images[..., self.channels] * self.factor + self.shift, np.float32)
 
     @property
@@ -57,9 +57,9 @@ class PixelMap(NamedTuple):
 def input_tensor(
     network: Network, dims: list[int | None], channel_axis: int, options: Mapping[str, Any]
 ) -> Tensor:
-    """`dims` leave out the batch, and None is a size that is open.
+    """`dims` excludes the batch, and None is a dynamic size.
 
-    Two of them are a grey image if `channel_axis` is 0, and else a sequence.
+    Two dims are a grey image if `channel_axis` is 0, and else a sequence.
     """
     rank, wanted = len(dims) + 1, options.get("input_shape")
     if not 2 <= rank <= 4:
@@ -89,7 +89,7 @@ def input_tensor(
 
 
 def _leading_steps(steps: list[Node]) -> list[Node]:
-    """Those from the input on that only scale or reorder the channels."""
+    """The input, and the nodes right after it that only scale or reorder its channels."""
     chain = steps[:1]
     while len(readers := [node for node in steps if chain[-1] in node.inputs]) == 1:
         node = readers[0]

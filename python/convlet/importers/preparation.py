@@ -1,7 +1,7 @@
-"""Decides how a foreign network's images are prepared, and what of that is only assumed.
+"""Chooses a foreign network's preprocessing, and records which parts of it are assumed.
 
-Each source of evidence rules some of the usual preparations out. The first that is left is taken,
-and an option on which those that are left differ is only assumed.
+Each source of evidence rules out some of the usual candidates. The first remaining one is used.
+An option on which the remaining candidates disagree is recorded as assumed.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _MOST_ERRORS_OF_A_DIGIT_MODEL = 0.2
 
 @dataclass
 class Interface:
-    """What a network takes and gives."""
+    """A network's inputs and outputs."""
 
     shape: tuple[int, int, int]
     names: list[str]
@@ -41,8 +41,8 @@ class Interface:
 class Preparation:
     options: dict[str, Any]
     expected: PixelMap  #: from Convlet's pixels to the foreign network's input
-    names: list[str]  #: of the outputs. Those of labelled images replace mere numbers
-    evidence: list[str] = field(default_factory=list)  #: what the choice follows
+    names: list[str]  #: the outputs' names, taken from `data` if the network has none
+    evidence: list[str] = field(default_factory=list)  #: what the choice is based on
     assumed: dict[str, str] = field(default_factory=dict)
     glyphs: dict[str, Any] | None = None
 
@@ -121,10 +121,10 @@ class _Decision:
             return self._fitting_batch_norm(left)
 
         left = without_images(every)
-        if reading_digits := self._reading_digits(left):
+        if on_digits := self._fitting_digits(left):
             if "data" in self._options:
                 warn(f"{network.origin} reads the built-in digits, so data= is not needed or used")
-            return reading_digits
+            return on_digits
         if "data" in self._options and (fitting := self._fitting_data(every)):
             return without_images(fitting)
         return left
@@ -156,8 +156,8 @@ class _Decision:
             possible.sort(key=implausibility)
         return possible or left
 
-    def _reading_digits(self, left: list[Candidate]) -> list[Candidate]:
-        """Empty unless the network reads the built-in digits. It then gets their frame."""
+    def _fitting_digits(self, left: list[Candidate]) -> list[Candidate]:
+        """The candidates that classify the built-in digits well. If any do, sets the glyphs."""
         channels, *sides = self._interface.shape
         is_small = channels == 1 and min(sides) >= 16 and max(sides) <= 128
         has_ten_classes = self._network.objective == "classification" and len(self._names) == 10
@@ -165,7 +165,7 @@ class _Decision:
             return []
         tried = trials.Trials(self._unprepared(), self._open("digits"))
         alike = [one for one in left if one["invert"] == left[0]["invert"]]
-        # Here `invert` stands for the ink that the network takes. Centring reads any paper.
+        # Here `invert` is the network's ink colour. Centring handles either background.
         inks = [one | {"invert": ink} for ink in (False, True) for one in alike]
         scores = [tried.score(tried.outputs(self._whole(one))) for one in inks]
         fitting = [
@@ -222,7 +222,7 @@ class _Decision:
         return [left[i] for i in fitting]
 
     def _places_by_name(self, found: list[str], source: str) -> list[int]:
-        """Empty if the data's classes or targets go by their order, as one side has no names."""
+        """Each class's or target's output index. Empty if one side has no names to match."""
         names = [name.casefold() for name in self._names]
         is_complete = len(found) == len(names)
         if all(name.casefold() in names for name in found) and (

@@ -73,12 +73,16 @@ def zip_member(archive: zipfile.ZipFile, name: str) -> bytes:
         ) from error
 
 
+def as_str(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
 def open_hdf5(source: Path | io.BytesIO) -> Any:
     return need("h5py", source).File(source, "r", locking=False)
 
 
 def hdf5_array(group: Any, name: str) -> Array:
-    """Never from another file, which HDF5 can point to in three ways."""
+    """Reads a dataset, but refuses external links, external storage and virtual datasets."""
     data = group[name]
     if data.file != group.file or data.external or data.is_virtual:
         raise ValueError(f"{name} is kept in another file")

@@ -60,9 +60,8 @@ def convert(path: Path, options: Mapping[str, Any]) -> assembly.Imported:
         _read(path)  # a whole module has a message of its own
         raise OptionError(
             f"{path} has weights but no layers; say whose they are with model='resnet18' or "
-            "another "
-            "of torchvision's names, or with model text. For a class of your own, load them into "
-            "it and use convlet.from_torch"
+            "another of torchvision's names, or with model text. For a class of your own, load "
+            "them into it and use convlet.from_torch"
         )
     is_text = not re.fullmatch(r"\w+", name) or Path(name).is_file()
     if is_text or name in ("mlp", "lenet"):
@@ -87,7 +86,7 @@ def _with_own_layers(path: Path, options: Mapping[str, Any]) -> assembly.Importe
     is_regression = network.objective == "regression"
     names = names_of(options["class_names"])
     chosen = {"input_shape": options["input_shape"], "class_names": names}
-    # A regression's file has one output for each target, as a model of labels has.
+    # A regression state dict has one output per target, like a multi-label model.
     chosen["objective"] = "multi-label" if is_regression else network.objective
     weights_file = (
         path if model_format(path) == "bare weights" else (str(path), as_safetensors(path))

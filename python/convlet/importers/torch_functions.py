@@ -151,20 +151,7 @@ FUNCTIONS: dict[str, Function] = {
     **_both_ranks("adaptive_max_pool", _adaptive_pool("max")),
     **_both_ranks("adaptive_avg_pool", _adaptive_pool("avg")),
     **_both_ranks("dropout", _dropout(True)),
-    **{
-        kind: _activation(kind)
-        for kind in (
-            "relu",
-            "relu6",
-            "silu",
-            "sigmoid",
-            "tanh",
-            "hardswish",
-            "hardsigmoid",
-            "erf",
-            "sqrt",
-        )
-    },
+    **{kind: _activation(kind) for kind in (*elementwise.PLAIN_ACTIVATIONS, "erf", "sqrt")},
     **dict.fromkeys(("cat", "concat"), lambda parts, dim=0: layout.concatenate(parts, dim)),
     **dict.fromkeys(("clamp", "clip"), lambda x, min=None, max=None: elementwise.clip(x, min, max)),
     **dict.fromkeys(("add", "iadd", "radd"), _add),

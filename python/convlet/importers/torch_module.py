@@ -28,7 +28,7 @@ from convlet.importers.graph import (
 )
 from convlet.importers.torch_functions import FUNCTIONS
 
-#: Their first argument's elements come out unchanged.
+#: Functions that only rearrange the elements of their first argument.
 _MOVING = {
     "view", "reshape", "flatten", "unflatten", "permute", "transpose", "movedim", "squeeze",
     "unsqueeze", "getitem", "chunk", "split", "narrow", "expand", "expand_as", "view_as", "repeat",
@@ -74,7 +74,7 @@ def convert(
 def _dims_that_run(
     module: torch.nn.Module, shape: tuple[int, int, int], origin: str
 ) -> tuple[int, ...]:
-    """As an image, a sequence or a row."""
+    """The input shape that the module accepts: an image, a sequence or a flat row."""
     first_error = None
     for dims in [shape, *[(shape[0], shape[2])] * (shape[1] == 1), (int(np.prod(shape)),)]:
         try:
@@ -105,7 +105,7 @@ def _verify(
     dims: Sequence[int],
     network: Network,
 ) -> None:
-    """Tracing cannot see all that Python code does, such as a change through a view."""
+    """Compares both models on a random image, since tracing misses in-place edits of views."""
     assert network.output is not None
     channels, height, width = native.shape()
     image = np.random.default_rng(0).random((1, height, width, channels), np.float32)

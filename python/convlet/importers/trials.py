@@ -1,4 +1,4 @@
-"""Tries ways of preparing labelled images on a network, and tells which of them fit."""
+"""Scores candidate preprocessings by running the network on labelled images."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ MOST_IMAGES = 200
 
 
 class Score(NamedTuple):
-    """Each has a number for each image."""
+    """Per-image errors and losses."""
 
     error: Array  #: the share of wrong answers, or for numbers |error| / the targets' std
     loss: Array  #: the cross-entropy, or for numbers the error again
 
     def beats(self, other: Score) -> bool:
-        """A larger input makes a ReLU network surer, so only a much lower loss counts."""
+        """Larger inputs make a ReLU network more confident, so the loss must be much lower."""
         is_as_accurate = self.error.mean() <= other.error.mean() + 0.02
         return _is_clearly_lower(self.error, other.error, 0.05) or bool(
             is_as_accurate and _is_clearly_lower(self.loss, other.loss, 0.5)
@@ -34,7 +34,7 @@ class Score(NamedTuple):
 
 
 def _is_clearly_lower(values: Array, others: Array, margin: float) -> bool:
-    """By the margin, and by two standard errors of a paired sign-flip test."""
+    """Lower by at least the margin, and by two standard errors of a paired sign-flip test."""
     gain = others - values
     return bool(gain.mean() >= margin and gain.sum() >= 2 * np.sqrt(np.sum(gain**2)))
 
@@ -56,13 +56,13 @@ class Trials:
 
     def __init__(self, network: _core.Model, data: Dataset) -> None:
         self._network = network
-        answers = data.labels if data.objective == "classification" else data.targets
-        labelled = [split for split in data.splits if len(answers(split))]
+        targets = data.labels if data.objective == "classification" else data.targets
+        labelled = [split for split in data.splits if len(targets(split))]
         if not labelled:
             raise InputError("data has no labels; give class folders, or a table of labels")
         split = max(labelled, key=data.splits.__getitem__)
         chosen = np.random.default_rng(0).permutation(data.splits[split])[:MOST_IMAGES]
-        self._answers: Array = answers(split)[chosen]
+        self._targets: Array = targets(split)[chosen]
         self._images = data.subset(chosen.tolist(), split).images()
         if abs(self._images - 0.5).max() > 0.8:  # the Lanczos filter overshoots a little
             raise InputError("data has measurements or signed numbers; give image files or bytes")
@@ -71,11 +71,11 @@ class Trials:
         return len(self._images)
 
     def renumber(self, places: Sequence[int]) -> None:
-        """Gives the place among the network's outputs of each of the data's classes or targets."""
-        if self._answers.ndim == 1:
-            self._answers = np.asarray(places)[self._answers]
+        """`places` has the network's output index for each of the data's classes or targets."""
+        if self._targets.ndim == 1:
+            self._targets = np.asarray(places)[self._targets]
         else:
-            self._answers = self._answers[:, np.argsort(places)]
+            self._targets = self._targets[:, np.argsort(places)]
 
     def outputs(self, pixels: PixelMap) -> Array:
         """The probabilities or the means, as (images, outputs)."""
@@ -95,7 +95,7 @@ class Trials:
         """
         first, second = slice(0, None, 2), slice(1, None, 2)
         count = all_outputs[0].shape[1]
-        truth = np.eye(count)[self._answers] if self._answers.ndim == 1 else self._answers
+        truth = np.eye(count)[self._targets] if self._targets.ndim == 1 else self._targets
 
         def error(outputs: Array, matched_on: slice | None = None) -> Array:
             if matched_on:
@@ -115,25 +115,25 @@ class Trials:
         return None
 
     def beats_guessing(self, score: Score) -> bool:
-        """Guessing is to give every image the most common answer."""
-        if self._answers.ndim == 1:
-            error = self._answers != np.bincount(self._answers).argmax()
+        """Whether the score beats always predicting the most common class, or the median."""
+        if self._targets.ndim == 1:
+            error = self._targets != np.bincount(self._targets).argmax()
         else:
-            usual = np.broadcast_to(np.median(self._answers, 0), self._answers.shape)
+            usual = np.broadcast_to(np.median(self._targets, 0), self._targets.shape)
             error = self.score(usual).error
         return _is_clearly_lower(score.error, error.astype(float), 0.2 * float(error.mean()) + 1e-9)
 
     def score(self, outputs: Array) -> Score:
-        answers = self._answers
+        targets = self._targets
         if self._network.objective() == "regression":
-            distance = abs(outputs - answers) / (answers.std(0) + 1e-12)
+            distance = abs(outputs - targets) / (targets.std(0) + 1e-12)
             error = np.minimum(distance, 10).mean(1)
             return Score(error, error)
-        if answers.ndim == 1:
-            of_truth = np.take_along_axis(outputs, answers[:, None], 1)
-            error = (outputs.argmax(1) != answers).astype(float)
+        if targets.ndim == 1:
+            of_truth = np.take_along_axis(outputs, targets[:, None], 1)
+            error = (outputs.argmax(1) != targets).astype(float)
         else:
-            of_truth = np.where(answers > 0.5, outputs, 1 - outputs)
+            of_truth = np.where(targets > 0.5, outputs, 1 - outputs)
             error = (of_truth <= 0.5).mean(1)
         return Score(error, -np.log(np.maximum(of_truth, 1e-12)).mean(1))
 

@@ -9,6 +9,7 @@
 #include "app/datasets/split.h"
 #include "convlet/convlet.h"
 #include "tests/support/simulated.h"
+#include "tests/support/errors.h"
 
 namespace convlet::test {
 namespace {
@@ -166,8 +167,8 @@ TEST_F(Clusters, FollowTheColumnThatIsNamedOrNone) {
   EXPECT_EQ(count_clusters(none), 40);
   EXPECT_EQ(none.shape().channels, 16);
   EXPECT_EQ(with_column("contact", "p{}@clinic.example", {.group = "none"}).shape().channels, 6);
-  EXPECT_THAT(error_of([] { with_column("town", "T{}", {.group = "city"}); }),
-              mentions("t.csv", "city"));
+  EXPECT_THAT(failure_of([] { with_column("town", "T{}", {.group = "city"}); }),
+              fails_for_option("group", "t.csv", "city"));
 }
 
 TEST_F(Clusters, FollowTheFirstCaptureInAFilesName) {
@@ -177,9 +178,9 @@ TEST_F(Clusters, FollowTheFirstCaptureInAFilesName) {
     return Dataset::open("d", {.group_pattern = pattern});
   };
   EXPECT_EQ(count_clusters(open("case([0-9]+)_")), 3);
-  EXPECT_THAT(error_of([&] { open("case[0-9]+"); }), mentions("with a capture"));
-  EXPECT_THAT(error_of([&] { open("case(["); }), mentions("not a regular expression"));
-  EXPECT_THAT(error_of([&] { open("(case0)"); }), mentions("captures nothing", "case1_"));
+  EXPECT_THAT(failure_of([&] { open("case[0-9]+"); }), fails_for_option("group_pattern", "case[0-9]+"));
+  EXPECT_THAT(failure_of([&] { open("case(["); }), fails_for_option("group_pattern", "case(["));
+  EXPECT_THAT(failure_of([&] { open("(case0)"); }), fails_for_option("group_pattern", "(case0)", "case1_"));
 }
 
 TEST(Pseudonyms, HashAsSipHashsPublishedExampleDoes) {

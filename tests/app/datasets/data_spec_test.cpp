@@ -7,6 +7,7 @@
 #include "tests/support/layouts.h"
 #include "tests/support/numbers.h"
 #include "tests/support/program.h"
+#include "tests/support/errors.h"
 
 namespace convlet::test {
 namespace {
@@ -67,10 +68,10 @@ TEST_F(DataSpecs, AColumnsTypeIsDetectedFromItsOwnCells) {
               ElementsAre("5", "<5", ">5"));
   EXPECT_THAT(detected({"None", "", "a", "None", "", "a"}).categories,
               ElementsAre("", "None", "a"));
-  EXPECT_THAT(error_of([] {
+  EXPECT_THAT(failure_of([] {
                 detected({"23-11-12", "23-11-13", "23-12-01", "24-01-05"});
               }),
-              mentions("four digits"));
+              fails_with(ErrorKind::input, "four digits"));
   EXPECT_THAT(detected({"?", "a", "?", "a"}).categories, ElementsAre("", "a"));
 
   Strings levels{"<0.5", "not done"};
@@ -352,7 +353,7 @@ TEST_F(DataSpecs, DataThatChangedIsNotReadAgain) {
   EXPECT_THAT(inputs(data.subset(Split::train, std::vector<std::size_t>{2}).read_as(of_another)),
               ElementsAre(4));
   write_column("t.csv", {"10", "20", "40"});
-  EXPECT_THAT(error_of([&] { data.read_as(of_another); }), mentions("t.csv has changed"));
+  EXPECT_THAT(failure_of([&] { data.read_as(of_another); }), fails_with(ErrorKind::input, "t.csv", "changed"));
 }
 
 }  // namespace

@@ -91,7 +91,7 @@ TEST_F(FeatureTables, ASlipIsPulledInAndARowOfSumsIsLeftOut) {
   const std::vector<float> found = inputs(open(text + "Total,450\n"));
   EXPECT_EQ(found.size(), 30);
   EXPECT_EQ(found[7], 40);
-  EXPECT_THAT(warnings, mentions("line 9: '99999'", "line 32 is taken for the sums"));
+  EXPECT_THAT(warnings, mentions("line 9: '99999'", "line 32", "totals"));
 }
 
 TEST_F(FeatureTables, WithNoHeaderTheColumnsGoByTheirPlaces) {

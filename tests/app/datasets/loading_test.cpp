@@ -8,6 +8,7 @@
 #include "app/samples/picture.h"
 #include "convlet/convlet.h"
 #include "tests/support/files.h"
+#include "tests/support/errors.h"
 
 namespace convlet::test {
 namespace {
@@ -92,19 +93,19 @@ TEST_F(Data, ABrokenIdxFileIsNamedWithItsFault) {
   write("d/" + labels_name, three_labels);
   for (const auto& [content, cause] : faults) {
     write("d/" + images_name, content);
-    EXPECT_THAT(error_of([] { Dataset::open("d"); }), mentions(images_name, cause));
+    EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, images_name, cause));
   }
 }
 
 TEST_F(Data, AFolderThatIsNotOneDataSetIsRefused) {
-  EXPECT_THAT(error_of([] { Dataset::open("absent"); }), mentions("absent", "No such file"));
+  EXPECT_THAT(failure_of([] { Dataset::open("absent"); }), fails_with(ErrorKind::input, "absent", "No such file"));
   write("d/notes.txt", "");
-  EXPECT_THAT(error_of([] { Dataset::open("d"); }), mentions("IDX files"));
+  EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, "IDX files"));
   write("d/" + images_name, three_images);
-  EXPECT_THAT(error_of([] { Dataset::open("d"); }), mentions("no labels"));
+  EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, "no labels"));
   write_stripes("two", "emnist-digits-train", 3);
   write_stripes("two", "emnist-letters-train", 3);
-  EXPECT_THAT(error_of([] { Dataset::open("two"); }), mentions("more than one data set"));
+  EXPECT_THAT(failure_of([] { Dataset::open("two"); }), fails_with(ErrorKind::input, "more than one data set"));
 }
 
 TEST_F(Data, SplitsAreMatchedByClass) {
@@ -113,10 +114,10 @@ TEST_F(Data, SplitsAreMatchedByClass) {
   EXPECT_THAT(Dataset::open("d").labels(Split::test), ElementsAre(2, 1));
   EXPECT_THAT(Dataset::open("d", {{"2", "0", "1"}}).labels(Split::test), ElementsAre(0, 2));
   EXPECT_THAT(Dataset::open("d", {{"cat", "dog", "ant"}}).labels(Split::test), ElementsAre(2, 1));
-  EXPECT_THAT(error_of([] { Dataset::open("d", {{"cat", "dog"}}); }), mentions("class '2'"));
-  EXPECT_THAT(error_of([] { Dataset::open("d", {{"a", "b", "a"}}); }), mentions("twice"));
+  EXPECT_THAT(failure_of([] { Dataset::open("d", {{"cat", "dog"}}); }), fails_with(ErrorKind::input, "class '2'"));
+  EXPECT_THAT(failure_of([] { Dataset::open("d", {{"a", "b", "a"}}); }), fails_with(ErrorKind::input, "twice"));
   write_stripes("d", "t10k", 2, {1, 7});
-  EXPECT_THAT(error_of([] { Dataset::open("d"); }), mentions("test split", "class '7'"));
+  EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, "test split", "class '7'"));
 }
 
 TEST_F(Data, TheHoldOutIsStratifiedAndSeeded) {
@@ -163,19 +164,19 @@ TEST_F(Data, ABrokenImageIsNamedWithItsFault) {
     const auto load = [&] { read_as(name, {1, 28, 28}); };
     EXPECT_EQ(error_of(load), "no error");
     write(name, read(name).substr(0, read(name).size() * 3 / 4));
-    EXPECT_THAT(error_of(load), mentions(name, "cut short"));
+    EXPECT_THAT(failure_of(load), fails_with(ErrorKind::input, name, "cut short"));
     write(name, "words");
-    EXPECT_THAT(error_of(load), mentions(name, "is not a PNG"));
+    EXPECT_THAT(failure_of(load), fails_with(ErrorKind::input, name, "is not a PNG"));
   }
 }
 
 TEST_F(Data, AnImageOfAbsurdSizeIsRefusedUnread) {
   std::string png = encode_png({{1, 1, 1}, {0}});
   write("huge.png", png.replace(16, 8, std::string("\0\1\0\0\0\1\0\0", 8)));
-  EXPECT_THAT(error_of([] {
+  EXPECT_THAT(failure_of([] {
                 read_as("huge.png", {1, 8, 8});
               }),
-              mentions("65536 by 65536", "limit"));
+              fails_with(ErrorKind::input, "65536 by 65536", "limit"));
 }
 
 TEST_F(Data, ClassFoldersAreMatchedByName) {
@@ -193,7 +194,7 @@ TEST_F(Data, ClassFoldersAreMatchedByName) {
   EXPECT_THAT(data.skipped(),
               ElementsAre(testing::Field(&SkippedFile::path, mentions("notes.txt"))));
   write_pixel("zip/set/test/3/a.png", 1);
-  EXPECT_THAT(error_of([] { Dataset::open("zip"); }), mentions("test split", "'3'"));
+  EXPECT_THAT(failure_of([] { Dataset::open("zip"); }), fails_with(ErrorKind::input, "test split", "'3'"));
 }
 
 TEST_F(Data, NumbersAmongNamedClassesAreNames) {
@@ -215,18 +216,18 @@ TEST_F(Data, DoubtfulLabelsAndColumnsAreNamed) {
       (ImageShape{1, 2, 2}));
   EXPECT_THAT(warnings, mentions("'NA'", "hold no numbers"));
   write("t.csv", "label,a,b,c,d\nB\xE4r,0,1,2,255\n");
-  EXPECT_THAT(error_of([] {
+  EXPECT_THAT(failure_of([] {
                 Dataset::open("t.csv", {.shape = ImageShape{1, 2, 2}});
               }),
-              mentions("t.csv", "CSV UTF-8"));
+              fails_with(ErrorKind::input, "t.csv", "CSV UTF-8"));
 }
 
 TEST_F(Data, OneBadImageStopsTheRunUnlessItIsSkipped) {
   write_pixel("d/cat/a.png", 1);
   write("d/cat/b.png", "");
   write_pixel("d/dog/c.png", 3);
-  EXPECT_THAT(error_of([] { Dataset::open("d"); }),
-              mentions(native("d/cat/b.png"), "empty", "skip_bad_files"));
+  EXPECT_THAT(failure_of([] { Dataset::open("d"); }),
+              fails_with(ErrorKind::input, native("d/cat/b.png"), "empty", "skip_bad_files"));
   const Dataset data = Dataset::open("d", {.skip_bad_files = true});
   EXPECT_THAT(data.labels(Split::train), ElementsAre(0, 1));
   EXPECT_THAT(data.images(Split::train, 0, 2).values(), ElementsAre(1 / 255.F, 3 / 255.F));
@@ -272,8 +273,8 @@ TEST_F(Data, ATableOfPixelsIsReadHoweverItWasSaved) {
                                                         {",1,2,3,4", "label is empty"},
                                                         {"\"3,1,2,3,4", "quote"}}) {
     write("t.csv", "label,a,b,c,d\n7,0,51,102,255\n" + row);
-    EXPECT_THAT(error_of([&] { Dataset::open("t.csv", as_images); }),
-                mentions("t.csv, line 3", cause));
+    EXPECT_THAT(failure_of([&] { Dataset::open("t.csv", as_images); }),
+                fails_with(ErrorKind::input, "t.csv, line 3", cause));
   }
 }
 
@@ -295,10 +296,10 @@ TEST_F(Data, CifarHasPlanesAndOneLabelOrTwo) {
   write("hundred/train.bin", "\x01\x63" + planes);
   EXPECT_THAT(Dataset::open("hundred").classes(), ElementsAre("99"));
   write("ten/data_batch_2.bin", planes);
-  EXPECT_THAT(error_of([] { Dataset::open("ten"); }), mentions("data_batch_2.bin", "cut short"));
+  EXPECT_THAT(failure_of([] { Dataset::open("ten"); }), fails_with(ErrorKind::input, "data_batch_2.bin", "cut short"));
   write("python/data_batch_1", "\x80\x02}");
-  EXPECT_THAT(error_of([] { Dataset::open("python"); }),
-              mentions("pickle", "convlet import python"));
+  EXPECT_THAT(failure_of([] { Dataset::open("python"); }),
+              fails_with(ErrorKind::input, "pickle", "convlet import python"));
 }
 
 TEST_F(Data, AugmentationIsSeededAndWithinItsLimits) {

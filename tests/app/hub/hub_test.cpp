@@ -43,12 +43,14 @@ class Hub : public InFolder {
     return "no io error";
   }
 
+  bool is_cached() const { return io_error({.offline = true}) == "no io error"; }
+
   /// With no waits between its tries.
   void download() const {
     Download{.urls = {hub.url() + "/file"},
              .target = "file",
              .max_bytes = content.size(),
-             .is_right = [&](const auto& path) { return read(path) == content; },
+             .is_valid = [&](const auto& path) { return read(path) == content; },
              .first_wait = {}}
         .fetch();
   }
@@ -71,14 +73,14 @@ class Hub : public InFolder {
 TEST_F(Hub, AsksOnceForThePinnedRevisionAndSaysWhatItFetches) {
   std::string note;
   std::size_t done = 0;
-  EXPECT_FALSE(is_cached(file));
+  EXPECT_FALSE(is_cached());
   const auto path = fetch(file, {.on_progress = [&](const LoadProgress& now) { done = now.done; },
                                  .on_note = [&](const std::string& line) { note += line; }});
   EXPECT_EQ(path, cache_folder() / "weights/net.safetensors");  // as in release 0.1
   EXPECT_EQ(read(path), content);
   EXPECT_EQ(done, 9);
   EXPECT_THAT(note, mentions("owner/net", "9 B", "MIT"));
-  EXPECT_TRUE(is_cached(file));
+  EXPECT_TRUE(is_cached());
   EXPECT_EQ(fetch(file), path);
   EXPECT_THAT(
       hub.take_requests(),
@@ -97,7 +99,7 @@ TEST_F(Hub, TakesMainOnlyIfItIsTheSameFile) {
 TEST_F(Hub, ADamagedCopyIsFetchedAgainUnlessOffline) {
   write(fetch(file), "123456780");
   hub.take_requests();
-  EXPECT_FALSE(is_cached(file));
+  EXPECT_FALSE(is_cached());
   EXPECT_THAT(io_error({.offline = true}), mentions("damaged"));
   set_variable("HF_HUB_OFFLINE", "True");
   EXPECT_THAT(io_error(), mentions("HF_HUB_OFFLINE"));
@@ -153,7 +155,7 @@ TEST_F(Hub, AStoppedDownloadGoesOnInTheNextRun) {
   const FetchOptions stopping{.on_progress = [&](const LoadProgress&) { begun = true; },
                               .should_stop = [&] { return begun; }};
   EXPECT_EQ(error_of([&] { fetch(file, stopping); }), "interrupted");
-  EXPECT_FALSE(is_cached(file));
+  EXPECT_FALSE(is_cached());
   EXPECT_EQ(read(fetch(file)), content);
   EXPECT_THAT(hub.take_requests(), SizeIs(2));
 }

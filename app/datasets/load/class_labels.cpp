@@ -1,7 +1,7 @@
-#include "app/datasets/load/answers.h"
-
+// Decides which classes the labels stand for, and warns of labels that look like mistakes.
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "app/datasets/load/targets.h"
@@ -11,7 +11,7 @@
 namespace convlet {
 namespace {
 
-/// Measurements and ids are a column's likeliest contents after classes.
+/// Warns if the labels look like measurements, ids or lists of tags, and not like classes.
 void check_are_classes(const Source& source, const Collector& collector) {
   const Labels& labels = source.labels;
   const auto fraction = std::ranges::find_if(labels.names, [](const std::string& name) {
@@ -21,9 +21,9 @@ void check_are_classes(const Source& source, const Collector& collector) {
   const std::size_t classes = labels.names.size();
   const bool many = classes >= 5 && 2 * classes > labels.of_image.size();
   if (collector.options().objective) return;
-  const std::string fix = source.typed_labels ? fmt::format("choose the column of classes with {}",
-                                                            option("label_column"))
-                                              : "give each image a class that others share";
+  const std::string fix = source.from_table ? fmt::format("choose the column of classes with {}",
+                                                          option("label_column"))
+                                            : "give each image a class that others share";
   if (fraction != labels.names.end())
     collector.warn(fmt::format(
         "labels such as {} in {} are fractions, and each is taken for a class; if they are "
@@ -38,7 +38,7 @@ void check_are_classes(const Source& source, const Collector& collector) {
   const std::set<std::string_view> names(labels.names.begin(), labels.names.end());
   for (const std::string_view name : names)
     if (const std::size_t gap = name.find_first_of(" ;|,");
-        source.typed_labels && gap != std::string::npos && names.contains(name.substr(0, gap)) &&
+        source.from_table && gap != std::string::npos && names.contains(name.substr(0, gap)) &&
         names.contains(trimmed(name.substr(gap + 1))))
       return collector.warn(
           fmt::format("'{}' in {} is taken for one class, though it names two; give each image one "
@@ -46,29 +46,29 @@ void check_are_classes(const Source& source, const Collector& collector) {
                       printable(name), source.name, option("objective", "multi-label")));
 }
 
-/// What the user may not have meant to be a class.
+/// Warns of labels that are probably not meant as classes, such as "n/a".
 void check_labels(const Source& source, const Collector& collector) {
   const Labels& labels = source.labels;
   std::map<std::string, std::string> alike;
   for (const std::string& name : labels.names) {
     if (!is_utf8(name))
       fail("{} has the class '{}', which is not in UTF-8; {}", source.name, printable(name),
-           source.typed_labels ? "save the file as CSV UTF-8" : "rename it");
+           source.from_table ? "save the file as CSV UTF-8" : "rename it");
     if (is_one_of(lower_case(name), {"na", "n/a", "#n/a", "nan", "null", "-1", "total"}) &&
         collector.options().class_names.empty())
       collector.warn(fmt::format(
           "'{}' in {} is taken for a class; if it stands for no label, remove those images", name,
           source.name));
     if (const auto [other, is_new] = alike.emplace(without_case(std::string(trimmed(name))), name);
-        !is_new && !source.typed_labels)
+        !is_new && !source.from_table)
       collector.warn(fmt::format("'{}' and '{}' in {} are two classes; merge them if they are one",
                                  printable(other->second), printable(name), source.name));
   }
 }
 
-/// A label that occurs once may be a slip: a word among numbers, or another label with a full stop.
-void warn_of_strays(const Source& source, const Labels& labels, const std::vector<int>& uses,
-                    const Collector& collector) {
+/// A label that occurs once may be a typo: a word among numbers, or "cat." beside "cat".
+void warn_of_typos(const Source& source, const Labels& labels, const std::vector<int>& uses,
+                   const Collector& collector) {
   const auto is_word = [](const std::string& name) { return !parse_number<std::int64_t>(name); };
   const bool among_numbers = uses.size() > 2 && std::ranges::count_if(labels.names, is_word) == 1;
   const std::set<std::string_view> names(labels.names.begin(), labels.names.end());
@@ -78,7 +78,7 @@ void warn_of_strays(const Source& source, const Labels& labels, const std::vecto
     if (uses[i] == 1 && !number_in(name) &&
         (among_numbers || (bare != name && names.contains(bare))))
       return collector.warn(
-          fmt::format("'{}' in {} is taken for a class of one image; correct it if it is a slip",
+          fmt::format("'{}' in {} is taken for a class of one image; correct it if it is a typo",
                       printable(name), source.name));
   }
 }
@@ -89,12 +89,12 @@ Classes classes_of(const Source& source, const Collector& collector) {
   const std::vector<std::string>& given = collector.options().class_names;
   if (!given.empty()) return Classes::named(given, Classes::sorted(labels.names).names);
   check_are_classes(source, collector);
-  if (!source.typed_labels) return Classes::sorted(labels.names);
+  if (!source.from_table) return Classes::sorted(labels.names);
 
   std::vector<int> uses(labels.names.size());
   for (const std::int32_t label : labels.of_image) ++uses[label];
-  warn_of_strays(source, labels, uses, collector);
-  std::map<std::string, int> spellings;  // that the spec keeps apart
+  warn_of_typos(source, labels, uses, collector);
+  std::map<std::string, int> spellings;  // how many of the spec's classes differ only in case
   for (const std::string& name : collector.spec.classes) ++spellings[without_case(name)];
   std::map<std::string, std::size_t> commonest;
   for (std::size_t i = 0; i < uses.size(); ++i) {
@@ -114,7 +114,8 @@ Classes classes_of(const Source& source, const Collector& collector) {
   return Classes::sorted(std::move(names));
 }
 
-/// Replaces labels that are places in `stored` by those names, unless the classes were all renamed.
+/// Replaces numeric labels by the `stored` names that they index, unless the user renamed all
+/// classes.
 void name_numbers(Labels& labels, const std::vector<std::string>& stored, const Classes& classes) {
   std::set<std::string> known;
   for (const std::string& name : classes.names) known.insert(without_case(name));
@@ -127,28 +128,12 @@ void name_numbers(Labels& labels, const std::vector<std::string>& stored, const 
 
 }  // namespace
 
-void add_answers(const Sources& sources, Source& source, Split split, const Collector& collector,
+void add_classes(const Sources& sources, Source& source, Split split, const Collector& collector,
                  Dataset::Impl& data) {
   Labels& labels = source.labels;
-  if (std::ranges::count(labels.of_image, Labels::none) > 0)
-    fail("{} has an empty label; give each image a class", source.name);
   const std::vector<std::string>& given = collector.options().class_names;
   const std::vector<std::string>& stored = sources.class_names;
-  const bool is_first = data.classes.names.empty();
-  if (data.objective != ObjectiveKind::classification) {
-    // Numbered classes may serve as labels.
-    if (data.objective == ObjectiveKind::multi_label && labels.width == 1) name_classes(source);
-    if (is_first)
-      data.classes = {!given.empty()   ? given
-                      : stored.empty() ? target_names(source, data.objective)
-                                       : stored};
-    check_class_names(data.classes.names, 1);
-    data[split].values =
-        target_values(source, data.classes.names, data.objective, collector.warner());
-    return;
-  }
-  name_classes(source);
-  if (is_first)
+  if (data.classes.names.empty())
     data.classes = stored.empty() || (!given.empty() && given != stored)
                        ? classes_of(source, collector)
                        : Classes{stored, {}, sources.user_named_classes};

@@ -24,7 +24,7 @@ void for_each_numbered(const fs::path& path, const auto& visit) {
 
 }  // namespace
 
-Sources find_birds(const Listing& listing, const Search& search) {
+Sources find_numbered_lists(const Listing& listing, const Search& search) {
   const fs::path images = listing.folder / "images.txt";
   const fs::path splits = listing.folder / "train_test_split.txt";
   if (!is_data_file(images) || !is_data_file(splits)) return {};
