@@ -4,7 +4,6 @@
 #include <set>
 
 #include "app/datasets/spec_file.h"
-#include "app/model_file/migrations.h"
 #include "app/model_file/model_file.h"
 #include "app/samples/glyphs.h"
 #include "app/samples/table_inputs.h"
@@ -61,13 +60,10 @@ std::string preprocessing_text(const ModelState& model) {
 }
 
 Metadata description_of(const ModelState& model) {
-  Metadata metadata{{"format", "pt"},
-                    {format_key, std::to_string(current_format)},
-                    {"model", model.shape_graph.full_text},
-                    {"input_shape", model.shape().to_string()},
-                    {"preprocessing", preprocessing_text(model)},
-                    {"resample", name_of_value(model.preparation.resample, resample_names)},
-                    {"classes", json(model.classes.names).dump()}};
+  Metadata metadata = NetworkFile::description(model);
+  metadata["preprocessing"] = preprocessing_text(model);
+  metadata["resample"] = name_of_value(model.preparation.resample, resample_names);
+  metadata["classes"] = json(model.classes.names).dump();
   if (!model.assumed.empty()) metadata["assumed"] = json(model.assumed).dump();
   if (!model.classes.numbers.empty())
     metadata["class_numbers"] = json(model.classes.numbers).dump();
@@ -133,7 +129,7 @@ void ModelFile::read_task(ModelState& model) const {
 }
 
 Resample ModelFile::resample() const {
-  if (!file_.metadata.contains("resample")) return Resample::bilinear;
+  if (!has_entry("resample")) return Resample::bilinear;
   const auto* name = std::ranges::find(resample_names, entry("resample"));
   if (name == resample_names.end()) damaged("its resample is unknown");
   return static_cast<Resample>(name - resample_names.begin());
@@ -149,12 +145,7 @@ void ModelFile::read_preprocessing(ModelState& model) const {
     read_enum(stored, "pixel_type", pixel_type_names, pixels.type);
     read_enum(stored, "number_scale", number_scale_names, pixels.scale);
     preparation.invert = stored.value("invert", false);
-    const std::vector<float> mean = stored.value("mean", std::vector{0.0F});
-    const std::vector<float> deviation = stored.value("std", std::vector{1.0F});
-    if (stored.at("pixel_range") != json{0, 1} || mean.empty() || deviation.empty() ||
-        !(std::ranges::min(deviation) > 0))
-      damaged("its preprocessing is out of range");
-    model.normalization = {mean, deviation};
+    model.normalization = normalization();
   });
   read_json("assumed", [&](const json& stored) { stored.get_to(model.assumed); });
   read_json("data_spec", [&](const json& stored) {

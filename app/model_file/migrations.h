@@ -8,9 +8,6 @@
 
 namespace convlet {
 
-/// The format that is written.
-constexpr int current_format = 4;
-
 /// `full_model_text` parses the file's model text, and returns it as this release would write it.
 /// Throws nlohmann::json::exception if an entry is damaged.
 void migrate(Metadata& metadata, int format, const std::function<std::string()>& full_model_text);

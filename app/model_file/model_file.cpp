@@ -16,62 +16,43 @@ void write_model(const std::filesystem::path& path, const ModelState& model, Met
                  TensorsToWrite more_tensors) {
   Metadata metadata = metadata_of(model);
   metadata.merge(more_metadata);
-  more_tensors.merge(tensors_of(model));
+  more_tensors.merge(tensors_with_members(model));
   write_safetensors(path, std::move(metadata), more_tensors);
 }
 
 std::string model_bytes(const ModelState& model) {
-  return safetensors_bytes(metadata_of(model), tensors_of(model));
+  return safetensors_bytes(metadata_of(model), tensors_with_members(model));
 }
 
 // Comparing headers is enough, since they have the checksum of the tensors.
 bool holds_model(const std::filesystem::path& path, const ModelState& model) {
   const std::string header =
-      safetensors_header(path.string(), metadata_of(model), tensors_of(model));
+      safetensors_header(path.string(), metadata_of(model), tensors_with_members(model));
   return File::open(path).text(0, header.size()) == header;
 }
 
 SavedAs saved_as(const std::filesystem::path& path) try {
   const Metadata metadata = Safetensors(path).metadata;
-  if (!metadata.contains(format_key)) return SavedAs::other;
+  if (!metadata.contains(NetworkFile::format_key)) return SavedAs::other;
   return metadata.contains(run_key) ? SavedAs::checkpoint : SavedAs::model;
 } catch (const Error&) {
   return SavedAs::other;
 }
 
-ModelFile::ModelFile(File file) : name_(file.name()), file_(std::move(file)) {
+ModelFile::ModelFile(File file) : NetworkFile(std::move(file)) {
   if (!is_convlet()) return;
-  const auto format = parse_number<int>(entry(format_key));
-  if (!format || *format < 1) damaged("its format version cannot be read");
-  if (*format > current_format)
-    fail("{} has format version {}, and this Convlet reads up to {}; update Convlet", name_,
-         *format, current_format);
-  if (entry("checksum") != file_.checksum()) damaged("its tensors do not match their checksum");
-  if (!file_.metadata_is_intact())
-    fail(
-        "{} is damaged: its metadata does not match its checksum; copy it again, or if it was "
-        "edited on purpose, remove the entry metadata_checksum",
-        name_);
+  const int stored_format = parse_number<int>(entry(format_key)).value_or(format);
   try {
-    migrate(file_.metadata, *format, [&] { return model_without_weights().shape_graph.full_text; });
+    migrate(file_.metadata, stored_format,
+            [&] { return model_without_weights().shape_graph.full_text; });
   } catch (const nlohmann::json::exception&) {
-    damaged(fmt::format("its metadata is not that of format {}", *format));
+    damaged(fmt::format("its metadata is not that of format {}", stored_format));
   }
-}
-
-const std::string& ModelFile::entry(const std::string& key) const {
-  const auto found = file_.metadata.find(key);
-  if (found == file_.metadata.end()) damaged(fmt::format("its metadata has no '{}'", key));
-  return found->second;
-}
-
-void ModelFile::damaged(std::string_view cause) const {
-  fail("{} is damaged: {}; copy it again, or train again", name_, cause);
 }
 
 void ModelFile::read_json(const std::string& key,
                           const std::function<void(const nlohmann::json&)>& read) const {
-  if (!is_convlet() || !file_.metadata.contains(key)) return;
+  if (!is_convlet() || !has_entry(key)) return;
   try {
     read(nlohmann::json::parse(entry(key)));
   } catch (const nlohmann::json::exception&) {
@@ -107,7 +88,7 @@ ModelState ModelFile::model() const {
          option("model", "MODEL"), option("weights", name_), option("epochs", 0));
   ModelState model = model_without_weights();
   read_records(model);
-  check_tensors_match(model.shape_graph.weights, {});  // before their memory is allocated
+  check_tensors_match(model.shape_graph.weights);  // before their memory is allocated
   model.values = model.blank_values();
   read_weights(model.shape_graph.weights, model.values);
   read_members(model);

@@ -9,11 +9,10 @@
 #include <vector>
 
 #include "app/model/model_state.h"
-#include "model/safetensors.h"
+#include "model/network_file.h"
 
 namespace convlet {
 
-constexpr const char* format_key = "convlet_format";
 /// A checkpoint is a model file with this extra metadata entry, and extra tensors with this prefix.
 constexpr const char* run_key = "run";
 constexpr std::string_view checkpoint_prefix = "checkpoint/";
@@ -36,28 +35,21 @@ Metadata description_of(const ModelState& model);
 /// The description, and the entries from training and calibration.
 Metadata metadata_of(const ModelState& model);
 /// The weights of the model and of its ensemble members.
-TensorsToWrite tensors_of(const ModelState& model);
-/// A tensor of the weight's shape. `read` supplies its values in the runtime's layout.
-TensorToWrite to_write(const Weight& weight, std::function<void(std::span<float>)> read);
+TensorsToWrite tensors_with_members(const ModelState& model);
 
-/// A model file or a bare state dict, with its checksums verified and its format migrated.
-class ModelFile {
+/// Migrates older formats, and reads the entries and tensors that the core does not know.
+class ModelFile : public NetworkFile {
  public:
   explicit ModelFile(const std::filesystem::path& path) : ModelFile(File::open(path)) {}
   explicit ModelFile(File file);
 
-  /// False for a bare state dict.
-  bool is_convlet() const { return file_.metadata.contains(format_key); }
   std::string checksum() const { return file_.checksum(); }
   ModelState model() const;
 
-  /// Fails if the metadata has no such entry.
-  const std::string& entry(const std::string& key) const;
   /// Passes the entry to `read`, if it exists. If `read` throws nlohmann::json::exception or
   /// std::invalid_argument, the file is reported as damaged.
   void read_json(const std::string& key,
                  const std::function<void(const nlohmann::json&)>& read) const;
-  [[noreturn]] void damaged(std::string_view cause) const;
 
   // In description.cpp.
   /// The model text, with the size of its last layer left open for other classes.
@@ -78,12 +70,6 @@ class ModelFile {
   void read_records(ModelState& model) const;
 
   // In tensors.cpp.
-  /// Reads the named tensor, which must have the weight's shape, in the runtime's layout.
-  void read(const std::string& name, const Weight& weight, std::span<float> to) const;
-  /// Fails with a list of the tensors that are missing, misshapen or unexpected. Tensors of the
-  /// `replaced` layers are ignored.
-  void read_weights(std::span<const Weight> weights, WeightValues& to,
-                    const std::vector<std::string>& replaced = {}) const;
   /// Adds an ensemble's other members to its first.
   void read_members(ModelState& model) const;
   /// Lets `change` rename and reshape each tensor, for all later reads.
@@ -97,11 +83,6 @@ class ModelFile {
   ModelState model_without_weights() const;
   Resample resample() const;
   void read_fits(std::size_t member, ModelState& model) const;
-  void check_tensors_match(std::span<const Weight> weights,
-                           const std::vector<std::string>& replaced) const;
-
-  std::string name_;
-  Safetensors file_;
 };
 
 }  // namespace convlet

@@ -77,12 +77,12 @@ void Checkpoint::for_each_tensor(const ModelState& model, const Position& positi
 void Checkpoint::save(const ModelState& model, const Position& position,
                       const Memory& memory) const {
   TensorsToWrite tensors;
-  for_each_tensor(model, position,
-                  [&](const std::string& name, const Weight& weight, Location location) {
-                    tensors[name] = to_write(weight, [&memory, location](std::span<float> to) {
-                      memory.read(location.region, to, location.offset);
-                    });
-                  });
+  for_each_tensor(
+      model, position, [&](const std::string& name, const Weight& weight, Location location) {
+        tensors[name] = NetworkFile::tensor_of(weight, [&memory, location](std::span<float> to) {
+          memory.read(location.region, to, location.offset);
+        });
+      });
   json run = position_json(position);
   run["settings"] = settings_;
   run["plan"] = kernels_;

@@ -91,7 +91,7 @@ TEST_F(DataSpecs, ALaterNumberIsReadAsInTrainingOrRefused) {
   EXPECT_THAT(later(small, {"1", "much"}), mentions("line 3", "'much'", "column 'x'"));
   EXPECT_THAT(later(small, {"50%"}), mentions("'50%'", "plain number"));
   EXPECT_THAT(later({"3 km", "4 km"}, {"3", "4 miles"}), mentions("'4 miles'", "'km'"));
-  EXPECT_THAT(later({"20%", "35%"}, {"0.279"}), mentions("'0.279'", "share or a percentage"));
+  EXPECT_THAT(later({"20%", "35%"}, {"0.279"}), mentions("'0.279'", "percentage"));
   EXPECT_THAT(later({"20%", "35%"}, {"$25"}), mentions("'$25'"));
   EXPECT_EQ(later({"0", "1"}, {"True", "no"}), "1 0");
 }

@@ -62,6 +62,17 @@ TEST_F(ModelFiles, OfFormat1StillOpenWhole) {
   EXPECT_NEAR(old.evaluate(digits, {.split = Split::validation}).metrics.nll, 0.398429, 1e-5);
 }
 
+TEST_F(ModelFiles, NeedOnlyTheEntriesThatTheCoreWrites) {
+  save_edited([](Metadata& metadata) {
+    metadata = {{"convlet_format", "4"},
+                {"model", metadata["model"]},
+                {"input_shape", "2x4x3"},
+                {"classes", R"(["1","2","10"])"},
+                {"preprocessing", R"({"pixel_range":[0,1],"mean":[0],"std":[1]})"}};
+  });
+  EXPECT_EQ(Model::load("m.safetensors").to_bytes(), model.to_bytes());
+}
+
 TEST_F(ModelFiles, AreRefusedWhereverTheyAreCut) {
   model.save("whole.safetensors");
   const std::string whole = read("whole.safetensors");

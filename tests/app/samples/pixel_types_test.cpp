@@ -7,6 +7,7 @@
 #include "app/samples/picture.h"
 #include "app/samples/statistics.h"
 #include "convlet/dataset.h"
+#include "convlet/error.h"
 #include "data/pixel_types.h"
 #include "runtime/system/machine.h"
 #include "tests/support/files.h"
