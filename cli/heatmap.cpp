@@ -27,7 +27,7 @@ void run(const HeatmapCommand& command) {
   options.on_files_read = [&](const std::vector<std::string>& files) {
     flags.claim(outputs, files);
   };
-  const Heatmaps result = models.front().heatmaps(command.inputs, options, command.wanted);
+  const Heatmaps result = models.front().heatmaps({command.inputs}, options, command.wanted);
   print_device(flags.common, result.device);
   write_output(output, OutputKind::heat_maps, result.png);
   if (!command.maps_file.empty()) {

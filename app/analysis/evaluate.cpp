@@ -6,7 +6,6 @@
 #include "app/analysis/splits.h"
 #include "app/datasets/load/inputs.h"
 #include "app/report/report.h"
-#include "app/tasks/classification/metrics.h"
 #include "app/tasks/fitting.h"
 #include "app/tasks/inference.h"
 #include "app/tasks/output.h"
@@ -19,11 +18,11 @@ struct Round {
   Round(Sampler& sampler, const Selection& images, const Answers& answers, const Images& ood,
         bool single_pass)
       : task(sampler.model().task()),
-        assessor(answers.labels, answers.values),
+        assessor(task.make_assessor(answers)),
         has_distances(sampler.options().unknown),
         calibration(sampler.model().fitted.calibration) {
     const int mc_samples = single_pass ? 0 : sampler.mc_samples();
-    const PredictionSink assess = [&](Prediction&& one) { assessor.add(std::move(one)); };
+    const PredictionSink assess = [&](Prediction&& one) { assessor->add(std::move(one)); };
     const Feed feed = images.feed();
     result = single_pass ? sampler.run(feed, 0, false, assess, answers.values)
                          : sampler.predict(feed, assess, answers.values);
@@ -33,23 +32,21 @@ struct Round {
   }
 
   Assessment assessment(const EvaluateOptions& extras) const {
-    Assessment found = assessor.finish(extras.confusion_matrix);
-    if (result.sampling.calibrated && task.format.is_class_index)
-      found.sets = assessor.set_metrics();
+    Assessment found = assessor->finish(extras.confusion_matrix, result.sampling.calibrated);
     found.target_coverage = task.calibration.target_coverage(
         result.sampling.calibrated && calibration ? &*calibration : nullptr);
     if (unfamiliar.empty()) return found;
     std::vector<Measure> measures = task.inference.measures(result.sampling.passes);
     if (has_distances) measures.push_back(Measure::distance);
     for (const Measure measure : measures)
-      found.ood[measure] = separation(assessor.predictions(), unfamiliar, measure);
+      found.ood[measure] = separation(assessor->predictions(), unfamiliar, measure);
     return found;
   }
 
   Outcomes outcomes(const Answers& answers) const {
-    const std::span<const Prediction> all = assessor.predictions();
+    const std::span<const Prediction> all = assessor->predictions();
     if (!task.format.is_class_index)
-      return {.predictions = {all.begin(), all.end()}, .truth = answers.values};
+      return {.predictions = {all.begin(), all.end()}, .answers = answers};
     Outcomes found;
     for (std::size_t i = 0; i < all.size(); ++i)
       found.right.push_back(all[i].class_index == answers.labels[i] ? 1 : 0);
@@ -57,7 +54,7 @@ struct Round {
   }
 
   const Task& task;
-  Assessor assessor;
+  std::unique_ptr<Assessor> assessor;
   bool has_distances;
   std::optional<Calibration> calibration;
   PredictResult result;
@@ -93,7 +90,7 @@ std::size_t bytes_to_keep(std::size_t images, const ModelState& model, int round
 }
 
 /// Warns of leakage, of samples that the calibration was fitted to, and of a useless model.
-void warn_of_figures(const ModelState& model, const Dataset::Impl& data,
+void warn_of_metrics(const ModelState& model, const Dataset::Impl& data,
                      const SamplesToScore& chosen, const Evaluation& result,
                      const PredictOptions& options) {
   if (result.leakage) warn(options, leakage_warning(data, *result.leakage));
@@ -160,9 +157,7 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   std::optional<Round> single;
   if (sampler.mc_samples() > 0) single.emplace(sampler, images, answers, ood.images, true);
   result.single_pass = single ? single->assessment(extras) : result.metrics;
-  if (single && clearly_more_accurate(asked.assessor.predictions(), single->assessor.predictions(),
-                                      answers.labels))
-    result.needs_mc_dropout = true;
+  if (single && asked.assessor->clearly_beats(*single->assessor)) result.needs_mc_dropout = true;
 
   const bool is_ensemble = sampler.members() > 1;
   if (is_ensemble) result.methods = methods_of_first(sampler, images, answers, extras.report);
@@ -172,7 +167,7 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   add_method(is_ensemble ? "ensemble" : "single pass", single ? *single : asked);
   if (single) add_method(is_ensemble ? "ensemble with MC dropout" : "MC dropout", asked);
 
-  warn_of_figures(model, data, chosen, result, noting);
+  warn_of_metrics(model, data, chosen, result, noting);
 
   if (extras.report)
     result.report = write_report(
@@ -181,8 +176,8 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
          .data_name = describe(data, split),
          .images = images,
          .answers = answers,
-         .predictions = asked.assessor.predictions(),
-         .single_pass = single ? single->assessor.predictions() : std::span<const Prediction>(),
+         .predictions = asked.assessor->predictions(),
+         .single_pass = single ? single->assessor->predictions() : std::span<const Prediction>(),
          .ood_name = has_ood && extras.ood.empty() ? "images in memory"
                                                    : fmt::format("{}", fmt::join(extras.ood, ", ")),
          .unfamiliar = asked.unfamiliar,

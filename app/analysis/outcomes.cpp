@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "app/datasets/split.h"
+#include "app/tasks/registry.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -13,12 +14,11 @@ namespace convlet {
 
 Outcomes Outcomes::at(const std::vector<int>& positions) const {
   Outcomes part;
-  const std::size_t width = predictions.empty() ? 0 : truth.size() / predictions.size();
+  const std::size_t width = predictions.empty() ? 0 : answers.values.size() / predictions.size();
   for (const int position : positions) {
     if (!right.empty()) part.right.push_back(right[position]);
     if (!predictions.empty()) part.predictions.push_back(predictions[position]);
-    std::ranges::copy(std::span(truth).subspan(position * width, width),
-                      std::back_inserter(part.truth));
+    std::ranges::copy(answers.row(position, width), std::back_inserter(part.answers.values));
   }
   return part;
 }
@@ -43,8 +43,8 @@ std::optional<Leakage> leakage_in(const Dataset::Impl& data, Split split, const 
   if (unseen.size() == 0) return found;
 
   const Outcomes rest = outcomes.at(samples.positions_of(unseen));
-  if (!target_format(data.objective).is_class_index) {
-    found.metrics = assess_targets(rest.predictions, rest.truth).headline;
+  if (const Task& task = task_of(data.objective); !task.format.is_class_index) {
+    found.metrics = task.assess(rest.predictions, rest.answers).headline;
     return found;
   }
   const double accuracy =
@@ -66,7 +66,7 @@ std::string leakage_warning(const Dataset::Impl& data, const Leakage& leakage) {
       leakage.split == Split::train ? "" : name_of(leakage.split) + std::string(" "),
       data.samples_are(), printable(fmt::format("{}", fmt::join(leakage.examples, ", ")), 500),
       data.samples_are(),
-      metrics.empty() ? "these figures do not hold for new data, so split it by group"
+      metrics.empty() ? "these metrics do not hold for new data, so split it by group"
                       : fmt::format("without them, the other {} have {}", leakage.images, metrics));
 }
 

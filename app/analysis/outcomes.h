@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "app/samples/selection.h"
+#include "app/tasks/task.h"
 #include "convlet/evaluate.h"
 
 namespace convlet {
@@ -17,7 +17,7 @@ struct Outcomes {
   std::vector<float> right{};  // if TargetFormat::is_class_index: 1 or 0
   // Otherwise, these two.
   std::vector<Prediction> predictions{};
-  std::vector<float> truth{};
+  Answers answers{};
   std::optional<Evaluation> evaluation{};
 
   /// The entries of the lists at these positions. The metrics are left empty.

@@ -104,7 +104,7 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
   }
   if (chosen.samples.size() == 0)
     fail(
-        "{} was trained on all {} {} of {}, or on their duplicates or groups, so its figures there "
+        "{} was trained on all {} {} of {}, or on their duplicates or groups, so its metrics there "
         "would not hold for new data; evaluate on other data, or add {}{}",
         model.name, asked.size(), data.samples_are(), describe(data, chosen.split),
         option("split", "all"), model.record.old.caveat());

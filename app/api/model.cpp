@@ -95,12 +95,8 @@ PredictResult Model::predict_files(const std::vector<std::string>& inputs,
   Sampler sampler(ensemble_of(*this, options), options);
   return convlet::predict_inputs(sampler, {inputs}, {});
 }
-Heatmaps Model::heatmaps(const std::vector<std::string>& inputs, const PredictOptions& options,
+Heatmaps Model::heatmaps(const Inputs& inputs, const PredictOptions& options,
                          const HeatmapOptions& wanted) const {
-  return heatmaps_of({inputs}, options, wanted);
-}
-Heatmaps Model::heatmaps_of(const Inputs& inputs, const PredictOptions& options,
-                            const HeatmapOptions& wanted) const {
   return convlet::heatmaps(*state_, inputs, options, wanted);
 }
 Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,

@@ -76,17 +76,18 @@ Metrics Trainer::step(const Tensor& images, std::span<const int> labels,
                       std::optional<double> learning_rate) {
   const ModelState& state = state_of(impl_->model);
   if (!state.objective->ends_with_softmax())
-    fail("the model is for {}, and takes no classes; call step_on_targets",
+    fail("the model is for {}, and takes no class indices; pass its targets as floats",
          to_string(state.kind()));
   return impl_->step(state.view_of(images), labels, learning_rate);
 }
 
-Metrics Trainer::step_on_targets(const Tensor& images, std::span<const float> targets,
-                                 std::optional<double> learning_rate) {
+Metrics Trainer::step(const Tensor& images, std::span<const float> targets,
+                      std::optional<double> learning_rate) {
   const ModelState& state = state_of(impl_->model);
   const ImageView view = state.view_of(images);
   const std::size_t width = state.classes.names.size();
-  if (state.objective->ends_with_softmax()) fail("the model takes classes; call step");
+  if (state.objective->ends_with_softmax())
+    fail("the model is a classifier; pass its labels as ints");
   if (view.count == 0 || view.count * width != targets.size())
     fail("a step needs images, and {} targets for each, not {} and {}", width, view.count,
          targets.size());

@@ -49,7 +49,7 @@ std::string heading(const Findings& findings) {
     text += fmt::format(" · {} left out as trained on", evaluation.left_out);
   if (evaluation.trained_on > 0)
     notes += fmt::format(
-        "<p class='note'>The model was trained on {} of these, so the figures are "
+        "<p class='note'>The model was trained on {} of these, so the metrics are "
         "better than on new data.</p>\n",
         evaluation.trained_on);
   if (evaluation.needs_mc_dropout && sampling.mc_samples > 0)

@@ -4,28 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/tasks/multi_label/metrics.h"
-#include "app/tasks/regression/metrics.h"
+#include "convlet/evaluate.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
-
-Assessment assess_targets(std::span<const Prediction> predictions, std::span<const float> targets) {
-  const std::size_t width = predictions.empty() ? 0
-                                                : std::max(predictions[0].estimates.size(),
-                                                           predictions[0].probabilities.size());
-  if (width == 0 || targets.size() != predictions.size() * width)
-    fail(
-        "there are {} predictions of {} values, and {} targets; give a row for each, and at least "
-        "one",
-        predictions.size(), width, targets.size());
-  for (const Prediction& prediction : predictions)
-    if (prediction.estimates.size() != predictions[0].estimates.size() ||
-        prediction.probabilities.size() != predictions[0].probabilities.size())
-      fail("the predictions differ in their size; give what a single model predicted");
-  return predictions[0].estimates.empty() ? assess_multi_label(predictions, targets)
-                                          : assess_regression(predictions, targets);
-}
 
 OodMetrics separation(std::span<const Prediction> familiar, std::span<const Prediction> unfamiliar,
                       Measure measure) {

@@ -1,5 +1,7 @@
 #include "app/tasks/registry.h"
 
+#include <algorithm>
+
 #include "app/tasks/classification/classification.h"
 #include "app/tasks/multi_label/multi_label.h"
 #include "app/tasks/regression/regression.h"
@@ -17,5 +19,24 @@ const Task& task_of(ObjectiveKind kind) {
 }
 
 TargetFormat target_format(ObjectiveKind kind) { return task_of(kind).format; }
+
+// These predictions come without a model, so this is the one place that infers a task from them.
+Assessment assess_targets(std::span<const Prediction> predictions, std::span<const float> targets) {
+  const std::size_t width = predictions.empty() ? 0
+                                                : std::max(predictions[0].estimates.size(),
+                                                           predictions[0].probabilities.size());
+  if (width == 0 || targets.size() != predictions.size() * width)
+    fail(
+        "there are {} predictions of {} values, and {} targets; give a row for each, and at least "
+        "one",
+        predictions.size(), width, targets.size());
+  for (const Prediction& prediction : predictions)
+    if (prediction.estimates.size() != predictions[0].estimates.size() ||
+        prediction.probabilities.size() != predictions[0].probabilities.size())
+      fail("the predictions differ in their size; give what a single model predicted");
+  const ObjectiveKind kind =
+      predictions[0].estimates.empty() ? ObjectiveKind::multi_label : ObjectiveKind::regression;
+  return task_of(kind).assess(predictions, {.values = {targets.begin(), targets.end()}});
+}
 
 }  // namespace convlet

@@ -3,17 +3,11 @@
 #include <fmt/core.h>
 
 #include "app/record/output_formats.h"
+#include "app/tasks/registry.h"
 
 namespace convlet {
 
-const TaskResults& results_of(ObjectiveKind kind) {
-  switch (kind) {
-    case ObjectiveKind::multi_label: return multi_label_results();
-    case ObjectiveKind::regression: return regression_results();
-    case ObjectiveKind::classification: break;
-  }
-  return classification_results();
-}
+const TaskResults& results_of(ObjectiveKind kind) { return task_of(kind).results; }
 
 void add_unknown_columns(PredictionColumns& columns, const ColumnChoice& choice) {
   if (!choice.unknown) return;

@@ -65,9 +65,6 @@ struct TaskResults {
 };
 
 const TaskResults& results_of(ObjectiveKind kind);
-const TaskResults& classification_results();
-const TaskResults& multi_label_results();
-const TaskResults& regression_results();
 
 /// For a row of a class or a label.
 Fields precision_recall_fields(const ClassMetrics& row);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "app/samples/selection.h"
+#include "app/tasks/assessor.h"
 #include "model/objective.h"
 
 namespace convlet {
@@ -79,6 +80,7 @@ class TaskTraining;
 class TaskReport;  // in output.h
 class TaskExport;
 class TaskMetadata;
+struct TaskResults;  // in results.h
 
 /// Everything that differs between tasks. The parts are stateless, and shared by all models.
 struct Task {
@@ -87,6 +89,7 @@ struct Task {
   int outputs_per_target = 1;
   TaskDefaults defaults;
   std::shared_ptr<const TaskObjective> (*make_objective)(const Classes& names);
+  std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers);
 
   const TaskInference& inference;
   const TaskSelection& selection;
@@ -95,6 +98,14 @@ struct Task {
   const TaskReport& report;
   const TaskExport& onnx;
   const TaskMetadata& metadata;
+  const TaskResults& results;
+
+  /// The metrics, without a confusion matrix.
+  Assessment assess(std::span<const Prediction> predictions, const Answers& answers) const {
+    const std::unique_ptr<Assessor> assessor = make_assessor(answers);
+    for (Prediction prediction : predictions) assessor->add(std::move(prediction));
+    return assessor->finish(false, false);
+  }
 };
 
 }  // namespace convlet

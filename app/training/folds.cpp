@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "app/model/table_scales.h"
-#include "app/tasks/classification/metrics.h"
 #include "app/tasks/fitting.h"
 #include "app/tasks/registry.h"
 #include "app/training/loop.h"
@@ -64,8 +63,7 @@ void JudgedFold::append(const JudgedFold& other) {
 }
 
 Assessment JudgedFold::assessment() const {
-  return target_format(objective).is_class_index ? assess(predictions, answers.labels, false)
-                                                 : assess_targets(predictions, answers.values);
+  return task_of(objective).assess(predictions, answers);
 }
 
 double JudgedFold::loss() const { return task_of(objective).training.search_loss(assessment()); }

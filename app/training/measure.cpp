@@ -37,7 +37,7 @@ void measure(const ModelState& model, const Partition& partition, const TrainOpt
     if (split != measured) continue;
 
     if (!outcomes.evaluation && !task.format.is_class_index) {
-      const Assessment found = assess_targets(outcomes.predictions, outcomes.truth);
+      const Assessment found = task.assess(outcomes.predictions, outcomes.answers);
       outcomes.metrics = {found.accuracy, found.nll, found.r2};
       outcomes.evaluation = {result.device, split, samples.indices.size(), found, found};
     }

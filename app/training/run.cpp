@@ -257,7 +257,7 @@ Outcomes Run::outcomes_of(const Selection& samples, const std::function<bool()>&
   found.predictions = predict(samples);
   for (Prediction& prediction : found.predictions)
     model_.task().calibration.apply_default(model_.fitted, 0, prediction);
-  found.truth = answers_for(model_, data_, samples).values;
+  found.answers = answers_for(model_, data_, samples);
   return found;
 }
 

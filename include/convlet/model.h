@@ -93,11 +93,9 @@ class Model {
   PredictResult predict_files(const std::vector<std::string>& inputs,
                               const PredictOptions& options = {}) const;
 
-  /// Class activation maps for each image. The inputs are as for predict_files.
-  Heatmaps heatmaps(const std::vector<std::string>& inputs, const PredictOptions& options = {},
+  /// Class activation maps for each image.
+  Heatmaps heatmaps(const Inputs& inputs, const PredictOptions& options = {},
                     const HeatmapOptions& wanted = {}) const;
-  Heatmaps heatmaps_of(const Inputs& inputs, const PredictOptions& options = {},
-                       const HeatmapOptions& wanted = {}) const;
 
   /// Scores only samples that the model was not trained on, unless Split::train or Split::all is
   /// named. Split::validation, for data that has none, is the samples that training held out.

@@ -39,8 +39,8 @@ class Trainer {
                std::optional<double> learning_rate = {});
 
   /// The same for multi-label classification or regression, with a row of `targets` per image.
-  Metrics step_on_targets(const Tensor& images, std::span<const float> targets,
-                          std::optional<double> learning_rate = {});
+  Metrics step(const Tensor& images, std::span<const float> targets,
+               std::optional<double> learning_rate = {});
 
   /// The model with the current weights. Call it again after further steps.
   const Model& model();

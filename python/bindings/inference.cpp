@@ -105,8 +105,7 @@ nb::object heatmaps_of(const Model& model, nb::handle images, nb::handle given,
   keywords.take("layer", wanted.layer);
   keywords.finish();
   const Inputs inputs = inputs_of(images);
-  Heatmaps result =
-      job.call.result_of([&] { return model.heatmaps_of(inputs, job.options, wanted); });
+  Heatmaps result = job.call.result_of([&] { return model.heatmaps(inputs, job.options, wanted); });
   const nb::object heatmaps = to_python(record_of(result, model));
   PredictionArrays columns(model, {}, false);
   for (Prediction& row : result.predictions) columns.add(std::move(row));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "app/tasks/classification/metrics.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -92,13 +93,17 @@ const Task& classification_task() {
       .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
         return std::make_shared<ClassObjective>(names);
       },
+      .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
+        return std::make_unique<ClassAssessor>(answers.labels);
+      },
       .inference = classification_inference,
       .selection = classification_selection,
       .calibration = classification_calibration,
       .training = classification_training,
       .report = classification_report,
       .onnx = classification_export,
-      .metadata = classification_metadata};
+      .metadata = classification_metadata,
+      .results = classification_results()};
   return task;
 }
 

@@ -18,6 +18,7 @@ extern const TaskTraining& classification_training;
 extern const TaskReport& classification_report;
 extern const TaskExport& classification_export;
 extern const TaskMetadata& classification_metadata;
+const TaskResults& classification_results();
 
 /// For each class of the data, its index in `classes`. Fails if one is missing there.
 std::vector<int> class_indices(const Classes& classes, const Dataset::Impl& data);

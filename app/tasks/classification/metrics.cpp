@@ -92,30 +92,17 @@ std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
   return risks;
 }
 
-bool clearly_more_accurate(std::span<const Prediction> these, std::span<const Prediction> those,
-                           std::span<const int> labels) {
+bool ClassAssessor::clearly_beats(const Assessor& other) const {
   int gained = 0;
   int lost = 0;
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    const bool right = these[i].class_index == labels[i];
-    if (right != (those[i].class_index == labels[i])) ++(right ? gained : lost);
+  for (std::size_t i = 0; i < labels_.size(); ++i) {
+    const bool right = predictions_[i].class_index == labels_[i];
+    if (right != (other.predictions()[i].class_index == labels_[i])) ++(right ? gained : lost);
   }
   return gained - lost > 3 * std::sqrt(gained + lost);
 }
 
-Prediction without_lists(Prediction&& prediction) {
-  prediction.probabilities = std::vector<float>();
-  prediction.prediction_set = std::vector<int>();
-  return std::move(prediction);
-}
-
-Assessor::Assessor(std::span<const int> labels, std::span<const float> values)
-    : labels_(labels), values_(values) {
-  predictions_.reserve(labels.size());
-}
-
-void Assessor::add(Prediction&& prediction) {
-  if (!values_.empty()) return predictions_.push_back(std::move(prediction));
+void ClassAssessor::add(Prediction&& prediction) {
   const int label = labels_[predictions_.size()];
   classes_ = prediction.probabilities.size();
   nll_ -= log_probability(prediction.probabilities[label]);
@@ -125,12 +112,7 @@ void Assessor::add(Prediction&& prediction) {
   predictions_.push_back(without_lists(std::move(prediction)));
 }
 
-SetMetrics Assessor::set_metrics() const {
-  return {share(sets_.coverage, labels_.size()), share(sets_.mean_size, labels_.size())};
-}
-
-Assessment Assessor::finish(bool confusion_matrix) const {
-  if (!values_.empty()) return assess_targets(predictions_, values_);
+Assessment ClassAssessor::finish(bool confusion_matrix, bool calibrated) const {
   const std::size_t images = labels_.size();
   std::map<std::pair<int, int>, std::size_t> counts;
   for (std::size_t i = 0; i < images; ++i) ++counts[{labels_[i], predictions_[i].class_index}];
@@ -151,6 +133,7 @@ Assessment Assessor::finish(bool confusion_matrix) const {
   for (const ReliabilityBin& bin : result.reliability)
     result.ece += share(bin.images, images) * std::abs(bin.accuracy - bin.confidence);
   for (const double risk : risk_by_coverage(predictions_, labels_)) result.aurc += risk / images;
+  if (calibrated) result.sets = {share(sets_.coverage, images), share(sets_.mean_size, images)};
   result.headline = {{"accuracy", "accuracy", result.accuracy, true},
                      {"nll", "NLL", result.nll},
                      {"brier", "Brier", result.brier},
@@ -171,9 +154,9 @@ std::size_t confused(const Assessment& assessment, int label, int predicted) {
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,
                   bool confusion_matrix) {
   check_labels(predictions, labels);
-  Assessor assessor(labels);
+  ClassAssessor assessor(labels);
   for (Prediction prediction : predictions) assessor.add(std::move(prediction));
-  return assessor.finish(confusion_matrix);
+  return assessor.finish(confusion_matrix, false);
 }
 
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels) {

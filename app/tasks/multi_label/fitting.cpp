@@ -33,10 +33,10 @@ class LabelCalibration final : public TaskCalibration {
            CalibrateResult& result) const override {
     all.warn_if_few("the thresholds to be trusted");
     result.threshold_images = all.predictions.size();
-    result.before = assess_targets(all.predictions, all.answers.values);
+    result.before = assess_multi_label(all.predictions, all.answers.values);
     result.calibration.thresholds = fit_thresholds(all.predictions, all.answers.values);
     for (Prediction& prediction : all.predictions) apply(result.calibration, prediction);
-    result.after = assess_targets(all.predictions, all.answers.values);
+    result.after = assess_multi_label(all.predictions, all.answers.values);
   }
 
   /// Sets the labels that apply. Without thresholds, each is 0.5.

@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "app/tasks/multi_label/metrics.h"
 #include "app/tasks/target_columns.h"
 #include "runtime/system/fail.h"
 
@@ -91,13 +92,17 @@ const Task& multi_label_task() {
       .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
         return std::make_shared<LabelObjective>(names.names);
       },
+      .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
+        return std::make_unique<RowAssessor<assess_multi_label>>(answers.values);
+      },
       .inference = multi_label_inference,
       .selection = multi_label_selection,
       .calibration = multi_label_calibration,
       .training = multi_label_training,
       .report = multi_label_report,
       .onnx = multi_label_export,
-      .metadata = multi_label_metadata};
+      .metadata = multi_label_metadata,
+      .results = multi_label_results()};
   return task;
 }
 

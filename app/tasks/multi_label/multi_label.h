@@ -14,6 +14,7 @@ extern const TaskTraining& multi_label_training;
 extern const TaskReport& multi_label_report;
 extern const TaskExport& multi_label_export;
 extern const TaskMetadata& multi_label_metadata;
+const TaskResults& multi_label_results();
 
 /// The loss for one label. As in scikit-learn, the probability is clipped to [ε, 1 − ε].
 double log_loss(float probability, float truth);

@@ -8,6 +8,7 @@
 #include "app/datasets/split.h"
 #include "app/inference/sampler.h"
 #include "app/tasks/fitting.h"
+#include "app/tasks/regression/metrics.h"
 #include "app/tasks/regression/noise.h"
 #include "app/tasks/regression/regression.h"
 
@@ -25,7 +26,7 @@ class NumberCalibration final : public TaskCalibration {
     const std::vector<double>& trained = noise.widths_for(calibration.mc_samples);
     result.threshold_images = predictions.size();
     for (Prediction& prediction : predictions) apply_widths(trained, prediction);
-    result.before = assess_targets(predictions, truth);
+    result.before = assess_regression(predictions, truth);
     if (!std::exchange(noise.is_known, true)) {
       noise.fits = fit_noise(predictions, truth);
       for (ModelState& member : model.members) member.fitted.task_state = noise;
@@ -37,7 +38,7 @@ class NumberCalibration final : public TaskCalibration {
       for (std::size_t c = 0; c < trained.size(); ++c)
         calibration.widths[c] = std::max(calibration.widths[c], trained[c]);
     for (Prediction& prediction : predictions) apply(calibration, prediction);
-    result.after = assess_targets(predictions, truth);
+    result.after = assess_regression(predictions, truth);
 
     if (conformal_rank(predictions.size(), calibration.coverage, clusters.mean_size) >
         predictions.size())

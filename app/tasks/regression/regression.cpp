@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "app/tasks/regression/metrics.h"
 #include "app/tasks/target_columns.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -98,13 +99,17 @@ const Task& regression_task() {
         return std::make_shared<NumberObjective>(names.names,
                                                  TargetScale::of({}, names.names.size()));
       },
+      .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
+        return std::make_unique<RowAssessor<assess_regression>>(answers.values);
+      },
       .inference = regression_inference,
       .selection = regression_selection,
       .calibration = regression_calibration,
       .training = regression_training,
       .report = regression_report,
       .onnx = regression_export,
-      .metadata = regression_metadata};
+      .metadata = regression_metadata,
+      .results = regression_results()};
   return task;
 }
 

@@ -19,6 +19,7 @@ extern const TaskTraining& regression_training;
 extern const TaskReport& regression_report;
 extern const TaskExport& regression_export;
 extern const TaskMetadata& regression_metadata;
+const TaskResults& regression_results();
 
 /// The network works in standardized units: (target − mean) / deviation.
 struct TargetScale {

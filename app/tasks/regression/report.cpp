@@ -100,7 +100,7 @@ class TargetPlots {
     return titled("Error against uncertainty", chart,
                   "If the dots rise along the diagonal, the model knows which of its answers are "
                   "the worse ones." +
-                      share_of_doubt());
+                      epistemic_share_text());
   }
 
  private:
@@ -144,7 +144,7 @@ class TargetPlots {
     return points;
   }
 
-  std::string share_of_doubt() const {
+  std::string epistemic_share_text() const {
     if (sampling().passes == 1) return {};
     double share = 0;
     for (std::size_t i = 0; i < findings_.predictions.size(); ++i)
@@ -172,7 +172,7 @@ std::string target_table(const Findings& findings, const RegressionMetrics& all)
                     "± " + format_metric(one.mean_width / 2)});
   }
   return figure("Targets", table(rows),
-                "The figures at the top are the means of these, in whatever units they have.",
+                "The metrics at the top are the means of these, in whatever units they have.",
                 "half");
 }
 

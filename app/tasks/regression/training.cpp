@@ -147,7 +147,7 @@ class NumberTraining final : public TaskTraining {
           option("folds", 5));
     const Outcomes unseen = validate().at(partition.validation.positions_of(held));
     model.fitted.task_state =
-        Noise::fit(unseen.predictions, unseen.truth, clusters.effective_count);
+        Noise::fit(unseen.predictions, unseen.answers.values, clusters.effective_count);
     model.fitted.samples = partition.unseen_validation_keys;
     return {};
   }

@@ -9,6 +9,7 @@
 #include "app/samples/picture.h"
 #include "app/system/base64.h"
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -98,9 +99,10 @@ TEST_F(Acting, ForeignImagesAreUnknownAndFewFamiliarOnes) {
   options.mc_samples = 5;
   EXPECT_NEAR(model.predict(upright_stripe, options).predictions.at(0).distance, foreign.distance,
               1e-6);
-  EXPECT_THAT(
-      error_of([&] { Model::create(layers, Dataset::open("d")).predict(upright_stripe, options); }),
-      mentions("one more epoch"));
+  EXPECT_THAT(failure_of([&] {
+                Model::create(layers, Dataset::open("d")).predict(upright_stripe, options);
+              }),
+              fails_for_option("unknown"));
 }
 
 TEST_F(Acting, SortingCopiesAndNeverReplaces) {
@@ -135,14 +137,16 @@ TEST_F(Acting, SortingCopiesAndNeverReplaces) {
 
 TEST_F(Acting, AHeatMapNamesWhatIsWrong) {
   const Model model = trained();
-  const Heatmaps maps = model.heatmaps({"d"}, {.mc_samples = 3});
+  const Heatmaps maps = model.heatmaps({.paths = {"d"}}, {.mc_samples = 3});
   EXPECT_THAT(maps.disagreement.shape(), testing::ElementsAre(30, 6, 6));
   EXPECT_EQ(std::ranges::max(maps.maps.values()), 1);
-  EXPECT_THAT(error_of([&] { model.heatmaps({"d"}, {}, {.class_name = "cat"}); }),
-              mentions("0, 1, 2"));
-  EXPECT_THAT(error_of([&] { model.heatmaps({"d"}, {}, {.layer = "4"}); }), mentions("no height"));
-  EXPECT_THAT(error_of([&] { Model::create("mlp", Dataset::open("d")).heatmaps({"d"}); }),
-              mentions("no convolution"));
+  EXPECT_THAT(failure_of([&] { model.heatmaps({.paths = {"d"}}, {}, {.class_name = "cat"}); }),
+              fails_for_option("class_name", "0, 1, 2"));
+  EXPECT_THAT(failure_of([&] { model.heatmaps({.paths = {"d"}}, {}, {.layer = "4"}); }),
+              fails_for_option("layer", "'4'"));
+  EXPECT_THAT(
+      failure_of([&] { Model::create("mlp", Dataset::open("d")).heatmaps({.paths = {"d"}}); }),
+      fails_with(ErrorKind::input, "convolution"));
 }
 
 TEST_F(Acting, AnAuditFindsAWrongLabelAndACopy) {
@@ -152,7 +156,8 @@ TEST_F(Acting, AnAuditFindsAWrongLabelAndACopy) {
     write(fmt::format("set/train/{}/{}.png", (labels[i] + (i == 40 ? 1 : 0)) % 3, i),
           encode_png(displayable(data.impl()[Split::train].images, i)));
   write_image(fmt::format("set/test/{}/copy.png", labels[7]), 7);
-  const Audit found = audit(set_up("set", {.model = layers, .training = {.batch_size = 16}}), {.report = true});
+  const Audit found =
+      audit(set_up("set", {.model = layers, .training = {.batch_size = 16}}), {.report = true});
   EXPECT_THAT(found.suspects.at(0).input, testing::EndsWith("40.png"));
   EXPECT_EQ(found.suspects[0].likely, labels[40]);
   ASSERT_EQ(found.duplicates.size(), 1);

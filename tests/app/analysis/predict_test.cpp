@@ -2,6 +2,7 @@
 
 #include "convlet/convlet.h"
 #include "model/pass_statistics.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -68,14 +69,15 @@ TEST_F(Predicting, TensorsDataSetsAndFilesAgree) {
 
 TEST_F(Predicting, RefusesWhatItCannotAnswer) {
   const Model model = Model::create("flatten dropout(0) dense", digits);
-  EXPECT_THAT(error_of([&] { model.predict(images, {.mc_samples = 5}); }), mentions("has none"));
-  EXPECT_THAT(error_of([&] {
+  EXPECT_THAT(failure_of([&] { model.predict(images, {.mc_samples = 5}); }),
+              fails_for_option("mc_samples"));
+  EXPECT_THAT(failure_of([&] {
                 model.predict(Tensor({1, 2}, {0, 0}));
               }),
-              mentions("Nx1x28x28", "1x2"));
+              fails_with(ErrorKind::input, "Nx1x28x28", "1x2"));
   Tensor spoilt = images;
   spoilt.values()[3] = NAN;
-  EXPECT_THAT(error_of([&] { model.predict(spoilt); }), mentions("not finite"));
+  EXPECT_THAT(failure_of([&] { model.predict(spoilt); }), fails_with(ErrorKind::input, "finite"));
 }
 
 }  // namespace

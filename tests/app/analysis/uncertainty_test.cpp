@@ -7,6 +7,7 @@
 #include "app/tasks/fitting.h"
 #include "convlet/convlet.h"
 #include "runtime/graph/random.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 
@@ -55,8 +56,9 @@ TEST(Assessment, FollowsTheDefinitions) {
   EXPECT_DOUBLE_EQ(result.classes[0].precision, 2.0 / 3);
   EXPECT_EQ(result.classes[1].recall, 0.5);
   EXPECT_TRUE(std::isfinite(assess(predictions_of({1}), std::vector{1}).nll));
-  EXPECT_THAT(error_of([] { assess(predictions_of({1}), std::vector{2}); }), mentions("label 2"));
-  EXPECT_THAT(error_of([] { assess({}, {}); }), mentions("at least one"));
+  EXPECT_THAT(failure_of([] { assess(predictions_of({1}), std::vector{2}); }),
+              fails_with(ErrorKind::input, "label 2"));
+  EXPECT_THAT(failure_of([] { assess({}, {}); }), fails_with(ErrorKind::input));
 }
 
 TEST(Separation, CountsATieAsHalf) {
@@ -81,12 +83,12 @@ TEST(Calibration, CoversAsPromisedOverManySplits) {
     const Overconfident held_out(24, 3, seed);
     Overconfident unseen(50, 3, splits + seed);
     const double threshold = fit_threshold(held_out.predictions, held_out.labels, 0.9);
-    Assessor assessor(unseen.labels);
+    ClassAssessor assessor(unseen.labels);
     for (Prediction& prediction : unseen.predictions) {
       classification_calibration.apply({.threshold = threshold}, prediction);
       assessor.add(std::move(prediction));
     }
-    coverage += assessor.set_metrics().coverage / splits;
+    coverage += assessor.finish(false, true).sets->coverage / splits;
   }
   EXPECT_NEAR(coverage, 0.92, 0.012);
 }
@@ -166,7 +168,8 @@ TEST_F(Uncertainty, CalibrationKnowsTrainingImagesInAnyOrderAndAfterFineTuning) 
   EXPECT_EQ(result.left_out, 30 - std::ranges::count_if(held_out, is_among_them));
   EXPECT_EQ(result.temperature_images + result.threshold_images, 30 - result.left_out);
   EXPECT_EQ(tuned.calibrate(*data, {.split = Split::test}).left_out, 0);
-  EXPECT_THAT(error_of([&] { data->subset(Split::test, some); }), mentions("no number 129"));
+  EXPECT_THAT(failure_of([&] { data->subset(Split::test, some); }),
+              fails_with(ErrorKind::input, "129"));
 }
 
 TEST_F(Uncertainty, TooFewImagesForTheCoveragePutEveryClassInTheSet) {
@@ -202,8 +205,8 @@ TEST_F(Uncertainty, AnEnsemblesSamplesAreItsMembersStacked) {
               stacked);
 
   const Model stranger = Model::create("flatten dense", data->shape(), {"a", "b", "c", "d"});
-  EXPECT_THAT(error_of([&] { model->predict(*data, {.ensemble = {stranger}}); }),
-              mentions("other classes"));
+  EXPECT_THAT(failure_of([&] { model->predict(*data, {.ensemble = {stranger}}); }),
+              fails_with(ErrorKind::input, "class_names"));
 }
 
 TEST_F(Uncertainty, TheOrderOfTheImagesDoesNotMatter) {

@@ -1,4 +1,5 @@
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -97,19 +98,19 @@ TEST_F(Predictors, StopWhenAskedAndThenWorkAgain) {
 TEST_F(Predictors, RefuseAWrongView) {
   Predictor predictor(model);
   std::vector<float> pixels = channels_last<float>(1);
-  EXPECT_THAT(error_of([&] {
+  EXPECT_THAT(failure_of([&] {
                 predictor.predict({pixels.data(), PixelType::float32, 1, {1, 6, 5}});
               }),
-              mentions("takes images of 5x6x5, not 1x6x5"));
-  EXPECT_THAT(error_of([&] {
+              fails_with(ErrorKind::input, "5x6x5", "1x6x5"));
+  EXPECT_THAT(failure_of([&] {
                 predictor.predict({nullptr, PixelType::uint8, 1, shape});
               }),
-              mentions("no pixels"));
+              fails_with(ErrorKind::input));
   pixels.back() = std::numeric_limits<float>::quiet_NaN();
-  EXPECT_THAT(error_of([&] {
+  EXPECT_THAT(failure_of([&] {
                 predictor.predict({pixels.data(), PixelType::float32, count, shape});
               }),
-              mentions("image 10", "not finite"));
+              fails_with(ErrorKind::input, "image 10"));
 }
 
 TEST(Errors, HaveAKindAnOptionAndACause) {

@@ -1,5 +1,6 @@
 #include "app/api/access.h"
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 
 namespace convlet::test {
@@ -52,12 +53,16 @@ TEST_F(OwnLoop, GivesWhatTrainGivesAcrossBatchesOfOtherSizes) {
 TEST_F(OwnLoop, RefusesBadBatchesAndReportsDivergence) {
   Trainer trainer(start, {.optimizer = Optimizer::sgd, .weight_decay = 1});
   const Tensor two = digits.images(Split::train, 0, 2);
-  EXPECT_THAT(error_of([&] { trainer.step(two, std::array{0}); }), mentions("a label for each"));
-  EXPECT_THAT(error_of([&] { trainer.step(two, std::array{0, 10}); }), mentions("from 0 to 9"));
-  EXPECT_THAT(error_of([&] {
+  EXPECT_THAT(failure_of([&] { trainer.step(two, std::array{0}); }),
+              fails_with(ErrorKind::input, "2 and 1"));
+  EXPECT_THAT(failure_of([&] {
+                trainer.step(two, std::array{0, 10});
+              }),
+              fails_with(ErrorKind::input, "10"));
+  EXPECT_THAT(failure_of([&] {
                 trainer.step(Tensor({1, 1}, {0}), std::array{0});
               }),
-              mentions("Nx1x28x28"));
+              fails_with(ErrorKind::input, "Nx1x28x28"));
   EXPECT_THROW(for (int step = 0; step < 9; ++step) trainer.step(two, std::array{0, 1}, 1e30),
                Diverged);
 }

@@ -219,7 +219,7 @@ TEST_F(Record, HasWhatATrainerWasGiven) {
     Trainer trainer(Model::create("flatten dense", data));
     const Tensor first = data.images(Split::train, 0, 2);
     if (data.classes().empty())
-      trainer.step_on_targets(first, std::array{0.0F, 1.0F});
+      trainer.step(first, std::array{0.0F, 1.0F});
     else
       trainer.step(first, std::array{0, 1});
     EXPECT_EQ(trainer.model().evaluate(data).left_out, 2);

@@ -3,6 +3,7 @@
 #include "app/model_file/model_file.h"
 #include "app/tasks/regression/noise.h"
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/numbers.h"
 
@@ -217,6 +218,19 @@ TEST_F(Objectives, AnAuditFindsAWrongNumberAndACopiedRow) {
   EXPECT_EQ(found.duplicates[0][1].index, 302);
 }
 
+TEST_F(Objectives, AnAuditMatchesTheClassesOfStartingWeightsByName) {
+  const Dataset data = table({"kind"}, 7, 7, 200);
+  ASSERT_THAT(data.classes(), ElementsAre("east", "west"));
+  Model::create("flatten dense", data.shape(), {"west", "east"}).save("reversed");
+  const convlet::Setup setup{.data = data,
+                             .model = Model::create("", data, {.weights = "reversed"}),
+                             .training = recipe(20)};
+  ASSERT_THAT(setup.model.classes(), ElementsAre("west", "east"));
+  const Audit found = audit(setup);
+  EXPECT_LT(found.doubted, 20);
+  EXPECT_NE(found.suspects[0].answer, found.suspects[0].likely_answer);
+}
+
 TEST_F(Objectives, NoisyRowsGetMoreWeightDecayThanCleanOnes) {
   const auto note_for = [](bool has_signal) {
     RandomStream random(0, RandomStream::Purpose::weights, 0);
@@ -250,18 +264,19 @@ TEST_F(Objectives, WeightsMoveFromOneObjectiveToAnother) {
   const auto before = Model::load("classes").weights(), after = model.weights();
   EXPECT_EQ(after.at("0.weight").values()[0], before.at("0.weight").values()[0]);
   EXPECT_NE(after.at("2.weight").values()[0], before.at("2.weight").values()[0]);
-  EXPECT_THAT(error_of([&] { model.evaluate(Dataset::open("d")); }),
-              mentions("objective=regression"));
+  EXPECT_THAT(failure_of([&] { model.evaluate(Dataset::open("d")); }),
+              fails_with(ErrorKind::input, "objective=regression"));
 }
 
 TEST_F(Objectives, OptionsForClassesOrImagesAreRefused) {
   const Dataset data = table({"y"}, 4, 4, 30);
-  EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .label_smoothing = 0.1}); }),
-              mentions("label_smoothing"));
+  EXPECT_THAT(failure_of([&] { trained(data, {.epochs = 1, .label_smoothing = 0.1}); }),
+              fails_for_option("label_smoothing"));
   EXPECT_THAT(
-      error_of([&] { trained(data, {.epochs = 1, .augmentation = Augmentation{.flip = true}}); }),
-      mentions("is a table"));
-  EXPECT_THAT(error_of([&] { trained(data, {.epochs = 1, .members = 0}); }), mentions("members"));
+      failure_of([&] { trained(data, {.epochs = 1, .augmentation = Augmentation{.flip = true}}); }),
+      fails_for_option("augmentation", "t.csv"));
+  EXPECT_THAT(failure_of([&] { trained(data, {.epochs = 1, .members = 0}); }),
+              fails_for_option("members"));
 }
 
 TEST_F(Objectives, ATrainerStepsOnTargets) {
@@ -269,11 +284,11 @@ TEST_F(Objectives, ATrainerStepsOnTargets) {
   Trainer trainer(Model::create("flatten dense", data), {.learning_rate = 0.05});
   const Tensor rows = data.images(Split::train, 0, 64), targets = data.targets(Split::train);
   Metrics last;
-  for (int step = 0; step < 100; ++step) last = trainer.step_on_targets(rows, targets.values());
+  for (int step = 0; step < 100; ++step) last = trainer.step(rows, targets.values());
   EXPECT_GT(last.r2, 0.95);
   EXPECT_TRUE(std::isnan(last.accuracy));
-  EXPECT_THAT(error_of([&] { trainer.step(rows, std::vector<int>(64)); }),
-              mentions("step_on_targets"));
+  EXPECT_THAT(failure_of([&] { trainer.step(rows, std::vector<int>(64)); }),
+              fails_with(ErrorKind::input, "regression"));
 }
 
 }  // namespace
