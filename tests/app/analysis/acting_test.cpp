@@ -56,7 +56,7 @@ TEST_F(Acting, FineTuningThatDoesHarmKeepsTheStartUnlessAsked) {
       "--json";
   const Outcome guarded = convlet_run(harm + " -o kept");
   EXPECT_EQ(guarded.json()["kept_epoch"], 0);
-  EXPECT_THAT(guarded.err, mentions("the starting weights are saved", "--keep-last"));
+  EXPECT_THAT(guarded.err, mentions("the starting weights are kept", "--keep-last"));
   EXPECT_EQ(state_of(Model::load("kept")).values.parameters, state_of(start).values.parameters);
   EXPECT_EQ(convlet_run(harm + " -o kept --resume").json()["starting_point"],
             guarded.json()["starting_point"]);

@@ -126,7 +126,7 @@ TEST_F(ProcessGroups, TrainAndJudgeTheOtherObjectivesAsOneProcessDoes) {
              .device = device(processes)});
       const Assessment found =
           model.evaluate(*data, {.mc_samples = 3, .device = device(processes)}).metrics;
-      return found.nll + found.accuracy;
+      return found.nll + found.headline[0].value;
     };
     const double expected = loss_with(nullptr);
     in_group(3,
