@@ -16,6 +16,7 @@ struct CalibrateCommand {
 };
 
 void run(const CalibrateCommand& command) {
+  if (command.options.coverage == 0) throw UsageError("--coverage must be above 0, such as 0.9");
   const PredictFlags& flags = command.flags;
   const std::string& output = command.output.empty() ? flags.file : command.output;
   std::vector<Model> models = flags.load_models();
@@ -46,7 +47,11 @@ void declare_calibrate(Command program) {
   calibrate->flags.declare(command);
   command.positional("DATA", calibrate->data,
                      "The data that the model was trained on, or other labelled images");
-  command.add(calibrate->options.coverage, {.name = "coverage", .value = "F", .help = "Fraction of sets or intervals that should contain the truth", .below = 1});
+  command.add(calibrate->options.coverage,
+              {.name = "coverage",
+               .value = "F",
+               .help = "Fraction of sets or intervals that should contain the truth",
+               .below = 1});
   command.text({"-o,--output", "FILE", "Where to save the model (default: over FILE)"},
                calibrate->output);
   command.on_run_in_every_rank([calibrate] { run(*calibrate); });
