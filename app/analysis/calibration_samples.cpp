@@ -88,7 +88,7 @@ std::vector<Prediction> out_of_fold_predictions(const ModelState& model,
   predictions.reserve(samples.size());
   for (const int index : samples.indices) {
     const std::size_t place = history.place_in(stored.samples, Split::train, index).value();
-    predictions.push_back(model.task().inference.of_one_pass(model.classes.names.size(),
+    predictions.push_back(model.task().inference.of_one_pass(model.targets.names.size(),
                                                              rows.subspan(place * width, width)));
   }
   return predictions;

@@ -102,7 +102,7 @@ void warn_of_metrics(const ModelState& model, const Dataset::Impl& data,
                               is_calibrated ? "calibration" : "intervals",
                               model.name + (is_calibrated ? " was" : " were"), chosen.fitted_on,
                               data.samples_are(), model.task().calibration.tuned_metric()));
-  warn(options, model.task().report.warning(model.classes.names, result.metrics, result.images,
+  warn(options, model.task().report.warning(model.targets.names, result.metrics, result.images,
                                             data.samples_are()));
 }
 

@@ -46,7 +46,7 @@ Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOp
         "{} has no convolution whose result has a height and width, so there is no map to draw; "
         "train a model such as small-cnn",
         model.name);
-  const std::vector<std::string>& names = model.classes.names;
+  const std::vector<std::string>& names = model.targets.names;
   const auto asked = std::ranges::find(names, composed(wanted.class_name));
   if (!wanted.class_name.empty() && asked == names.end())
     fail_option("class_name", "{} has no class '{}'; choose from {}", model.name,

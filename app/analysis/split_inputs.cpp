@@ -47,7 +47,7 @@ void SplitSamples::describe(int position, Prediction& prediction) const {
   prediction.id = details.ids.name_of(index);
   if (!details.groups.of_image.empty()) prediction.group = details.groups.name_of(index);
   if (answers_)
-    prediction.label = model_.task().report.answer_text(model_.classes.names, *answers_, position);
+    prediction.label = model_.task().report.answer_text(model_.targets.names, *answers_, position);
 }
 
 void for_each_block_of_split(const ModelState& model, const Inputs& inputs, DatasetOptions reading,

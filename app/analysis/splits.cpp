@@ -40,14 +40,14 @@ SamplesToScore all_samples_to_score(const ModelState& model, const SampleHistory
 
 /// True if the model was imported with numbered classes, and the data's classes have names.
 bool lacks_names_for(const ModelState& model, const Dataset::Impl& data) {
-  const std::vector<std::string>& names = model.classes.names;
+  const std::vector<std::string>& names = model.targets.names;
   const auto is_a_place = [&](const std::string& name) {
     return parse_number<std::size_t>(name).value_or(SIZE_MAX) < names.size() ||
            is_one_of(lower_case(name), {"true", "false"});
   };
   return model.task().format.is_class_index && model.is_imported() &&
          names == numbered_targets(names.size()) && data.target_width() == 0 &&
-         !std::ranges::all_of(data.classes.names, is_a_place);
+         !std::ranges::all_of(data.targets.names, is_a_place);
 }
 
 }  // namespace
@@ -117,15 +117,15 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
 }
 
 Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images) {
-  if (!data.classes.names.empty() && !images.from->has_answers())
+  if (!data.targets.names.empty() && !images.from->has_answers())
     fail("that split of {} has no labels; choose another", data.name);
   if (!lacks_names_for(model, data)) return model.task_objective().answers(data, images);
 
   // The classes are matched by their order. That would be wrong for digits named "one" and "two".
-  if (data.classes.names.size() != model.classes.names.size() || model.preparation.glyphs)
+  if (data.targets.names.size() != model.targets.names.size() || model.preparation.glyphs)
     fail("{} has the classes {}, and the {} of {} have only numbers; import it again with {}",
-         data.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
-         model.classes.names.size(), model.name, option("class_names"));
+         data.name, printable(fmt::format("{}", fmt::join(data.targets.names, ", "))),
+         model.targets.names.size(), model.name, option("class_names"));
   std::vector<int> labels(images.size());
   for (int i = 0; i < images.size(); ++i) labels[i] = images.label(i);
   return {std::move(labels)};
@@ -139,7 +139,7 @@ void warn_of_assumptions(const ModelState& model, const Dataset::Impl& data,
        fmt::format(
            "the classes of {} have no names, so 0, 1 and so on are assumed to be {}; to confirm or "
            "change that order, import it again with {}",
-           model.name, printable(fmt::format("{}", fmt::join(data.classes.names, ", "))),
+           model.name, printable(fmt::format("{}", fmt::join(data.targets.names, ", "))),
            option("class_names")));
 }
 

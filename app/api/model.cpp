@@ -66,10 +66,10 @@ const std::string& Model::text() const { return state_->shape_graph.full_text; }
 ImageShape Model::shape() const { return state_->shape(); }
 ObjectiveKind Model::objective() const { return state_->kind(); }
 const std::vector<std::string>& Model::classes() const {
-  return state_->classes.class_names(objective());
+  return state_->targets.class_names(objective());
 }
 const std::vector<std::string>& Model::target_names() const {
-  return state_->classes.column_names(objective());
+  return state_->targets.column_names(objective());
 }
 int Model::members() const { return static_cast<int>(state_->members.size()) + 1; }
 DataSpec Model::data_spec() const { return state_->data_spec(); }

@@ -85,7 +85,7 @@ Metrics Trainer::step(const Tensor& images, std::span<const float> targets,
                       std::optional<double> learning_rate) {
   const ModelState& state = state_of(impl_->model);
   const ImageView view = state.view_of(images);
-  const std::size_t width = state.classes.names.size();
+  const std::size_t width = state.targets.names.size();
   if (state.objective->ends_with_softmax())
     fail("the model is a classifier; pass its labels as ints");
   if (view.count == 0 || view.count * width != targets.size())

@@ -59,7 +59,7 @@ void remove_lone_classes(std::vector<Suspect>& images, const Selection& samples,
   std::erase_if(images, [&](const Suspect& image) { return clusters[image.label].size() < 2; });
   std::vector<std::string> names;
   for (const auto& [label, found] : clusters)
-    if (found.size() < 2) names.push_back(data.classes.names[label]);
+    if (found.size() < 2) names.push_back(data.targets.names[label]);
   if (!names.empty() && options.callbacks.on_warning)
     options.callbacks.on_warning(fmt::format(
         "these classes have only one sample or group, so their labels cannot be judged: {}",
@@ -93,7 +93,7 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
     fail_option("folds", "cross-validation takes at least 2 folds, not {}", options.folds);
   std::vector<Suspect> images = listed(data);
   const Dataset::Impl all = pooled(data);
-  if (data.target_width() > 0 && model.classes.names != data.classes.names)
+  if (data.target_width() > 0 && model.targets.names != data.targets.names)
     fail("{} has other targets than {}; audit with a model that is made for it", data.name,
          model.name);
   Audit result{{}, images.size()};
@@ -115,9 +115,9 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
 
   const TaskReport& report = model.task().report;
   for (Suspect& image : images) {
-    image.answer = report.answer_text(data.classes.names, {{image.label}, image.targets}, 0);
+    image.answer = report.answer_text(data.targets.names, {{image.label}, image.targets}, 0);
     image.likely_answer =
-        report.answer_text(data.classes.names, {{image.likely}, image.likely_targets}, 0);
+        report.answer_text(data.targets.names, {{image.likely}, image.likely_targets}, 0);
   }
 
   result.duplicates = duplicates_among(images, index);

@@ -59,7 +59,7 @@ File weights_file(const ModelOptions& options) {
                                : File::open(options.weights);
 }
 
-ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
+ModelState assemble(const std::string& model, ImageShape shape, TargetNames classes,
                     ModelOptions options, const Dataset::Impl* data) {
   std::optional<ModelFile> file =
       options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(weights_file(options));
@@ -126,7 +126,7 @@ ModelState assemble(const std::string& model, ImageShape shape, Classes classes,
 }
 
 void check_can_create(const Dataset::Impl& data, const ModelOptions& options) {
-  const std::vector<std::string>& classes = data.classes.names;
+  const std::vector<std::string>& classes = data.targets.names;
   if (classes.empty() && data.is_table())
     fail("{} has nothing to predict; name a column with {}", data.name, option("target"));
   if (classes.size() < 2 && data.target_width() == 0)
@@ -146,7 +146,7 @@ void check_can_create(const Dataset::Impl& data, const ModelOptions& options) {
 ModelState create_model(const std::string& model, const Dataset::Impl& data,
                         const ModelOptions& options) {
   check_can_create(data, options);
-  return assemble(model, data.shape, data.classes, options, &data);
+  return assemble(model, data.shape, data.targets, options, &data);
 }
 
 ModelState create_model(const std::string& model, ImageShape shape,
@@ -215,7 +215,7 @@ ModelState create_on_base(const Base& base, const Dataset::Impl& data,
   const ModelText whole = resolve_model(std::string(base.name));
   const std::size_t kept = whole.layers().size() - 2;  // all but its dropout and dense
   ModelState state(whole.with_head(fmt::format("scale(bias=true) {}", linear_head), kept),
-                   data.shape, data.classes, data.objective);
+                   data.shape, data.targets, data.objective);
   state.task().training.on_create(state, nullptr, &data, options);
   state.architecture.frozen = {"backbone"};
   state.shape_graph = build_network(state.architecture, Mode::evaluate, 1);

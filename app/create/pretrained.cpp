@@ -61,7 +61,7 @@ void take_weights(const ModelFile& file, const ModelText& base, const ModelOptio
   }
   file.read_weights(weights.first(kept), model.values, replaced);
   if (kept == weights.size() && model.task().format.names_are_classes)
-    warn(file.class_warning(model.classes.names));
+    warn(file.class_warning(model.targets.names));
 }
 
 }  // namespace convlet

@@ -27,7 +27,7 @@ Pixels as_exact_bytes(std::span<const Value> values) {
 std::uint64_t hash_of_targets(const Dataset::Impl& data, AllSamples::Place place) {
   const LabelledImages& from = data[place.split];
   const std::vector<std::string>& names =
-      data.classes.numbers.empty() ? data.classes.names : data.classes.numbers;
+      data.targets.numbers.empty() ? data.targets.names : data.targets.numbers;
   if (!from.labels.empty()) return hash_of_bytes(names[from.labels[place.index]]);
   const std::span<const float> values = from.values_of(place.index);
   if (targets_are_numbers(data.objective)) return hash_of_bytes(as_text(values));

@@ -40,7 +40,7 @@ void gather(ProcessGroup& processes, int whole, const ModelState& model, int fea
   const int classes = model.architecture.outputs;
   // The other ranks' places get a prediction with lists of the right lengths, and all zeros.
   Prediction blank =
-      model.task().inference.of_one_pass(model.classes.names.size(), std::vector(classes, 1.0F));
+      model.task().inference.of_one_pass(model.targets.names.size(), std::vector(classes, 1.0F));
   blank.features.resize(features);
   for_each_number(blank, [](auto& number) { number = 0; });
   all.insert(all.begin(), mine.first, blank);

@@ -76,7 +76,7 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
     if (member->kind() != model.kind())
       fail("{} is for {}, but {} is for {}; train an ensemble's models on the same data",
            member->name, to_string(member->kind()), model.name, to_string(model.kind()));
-    if (member->classes.names != model.classes.names)
+    if (member->targets.names != model.targets.names)
       fail(
           "{} has other classes than {}, or has them in another order; train an ensemble's models "
           "with the same {}",
@@ -303,7 +303,7 @@ PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image
   std::deque<Pending> pending;  // for the images after those that are done
   const auto add = [&](std::size_t image, std::span<const float> row, bool is_tally) {
     if (image - done.size() == pending.size())
-      pending.push_back({task.statistics(model.classes.names.size(),
+      pending.push_back({task.statistics(model.targets.names.size(),
                                          truth.subspan(image * truth_width, truth_width))});
     auto& [sums, added] = pending[image - done.size()];
     if (needs_samples())

@@ -15,16 +15,16 @@
 namespace convlet {
 namespace {
 
-std::shared_ptr<const Objective> checked_objective(const Task& task, const Classes& classes) {
-  check_class_names(classes.names, task.format.is_class_index ? 2 : 1);
-  return task.make_objective(classes);
+std::shared_ptr<const Objective> checked_objective(const Task& task, const TargetNames& targets) {
+  check_class_names(targets.names, task.format.is_class_index ? 2 : 1);
+  return task.make_objective(targets);
 }
 
 }  // namespace
 
-ModelState::ModelState(ModelText text, ImageShape shape, Classes classes, ObjectiveKind kind)
-    : NetworkState(std::move(text), shape, checked_objective(task_of(kind), classes)),
-      classes(std::move(classes)),
+ModelState::ModelState(ModelText text, ImageShape shape, TargetNames targets, ObjectiveKind kind)
+    : NetworkState(std::move(text), shape, checked_objective(task_of(kind), targets)),
+      targets(std::move(targets)),
       task_(&task_of(kind)) {}
 
 void ModelState::load_into(Memory& memory) const {
@@ -47,7 +47,7 @@ std::optional<PixelSpec> ModelState::pixel_spec() const {
 
 DataSpec ModelState::data_spec() const {
   DataSpec spec{.objective = kind(),
-                .classes = classes.class_names(kind()),
+                .classes = targets.class_names(kind()),
                 .shape = shape(),
                 .resize = preparation.resize,
                 .invert = preparation.invert,
@@ -57,8 +57,8 @@ DataSpec ModelState::data_spec() const {
                 .resample = preparation.resample};
   // A model that was not trained on a table may still have names for its targets.
   if (spec.table.names_of(ColumnType::target).empty() && !task().format.is_class_index &&
-      classes.names != numbered_targets(classes.names.size()))
-    for (const std::string& name : classes.names)
+      targets.names != numbered_targets(targets.names.size()))
+    for (const std::string& name : targets.names)
       spec.table.others.push_back({.name = name, .type = ColumnType::target});
   return spec;
 }

@@ -18,7 +18,7 @@ constexpr int max_members = 100;
 /// A model as a plain value: the core's network and weights, and what the application adds to them.
 struct ModelState : NetworkState, Provenance {
   /// Checks the model text against the shape and the task. `values` is left empty.
-  ModelState(ModelText text, ImageShape shape, Classes classes, ObjectiveKind kind = {});
+  ModelState(ModelText text, ImageShape shape, TargetNames targets, ObjectiveKind kind = {});
 
   const Task& task() const { return *task_; }
   ObjectiveKind kind() const { return task_->kind; }
@@ -57,7 +57,7 @@ struct ModelState : NetworkState, Provenance {
   }
   void freeze(const std::vector<std::string>& layers);
 
-  Classes classes;  // or the names of its labels or targets
+  TargetNames targets;
   Preparation preparation;
   /// True if the input and target scales were measured on a whole table, and must be measured again
   /// on the training rows alone.

@@ -63,10 +63,10 @@ Metadata description_of(const ModelState& model) {
   Metadata metadata = NetworkFile::description(model);
   metadata["preprocessing"] = preprocessing_text(model);
   metadata["resample"] = name_of_value(model.preparation.resample, resample_names);
-  metadata["classes"] = json(model.classes.names).dump();
+  metadata["classes"] = json(model.targets.names).dump();
   if (!model.assumed.empty()) metadata["assumed"] = json(model.assumed).dump();
-  if (!model.classes.numbers.empty())
-    metadata["class_numbers"] = json(model.classes.numbers).dump();
+  if (!model.targets.numbers.empty())
+    metadata["class_numbers"] = json(model.targets.numbers).dump();
   if (const auto& frame = model.preparation.glyphs)
     metadata["glyphs"] =
         json{{"size", frame->size},       {"x", frame->x},           {"y", frame->y},
@@ -89,9 +89,9 @@ ModelText ModelFile::text() const {
   return text;
 }
 
-Classes ModelFile::classes() const {
+TargetNames ModelFile::classes() const {
   entry("classes");  // fails if there is none
-  Classes classes;
+  TargetNames classes;
   read_json("classes", [&](const json& names) { names.get_to(classes.names); });
   read_json("class_numbers", [&](const json& numbers) {
     if (numbers.get_to(classes.numbers).size() != classes.names.size())

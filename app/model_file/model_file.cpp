@@ -65,7 +65,7 @@ void ModelFile::read_json(const std::string& key,
 ModelState ModelFile::model_without_weights() const {
   const std::string& shape = entry("input_shape");
   const std::string& model_text = entry("model");
-  const Classes stored = classes();
+  const TargetNames stored = classes();
   const ObjectiveKind kind = objective();
 
   ModelState model = [&] {

@@ -54,7 +54,7 @@ class ModelFile : public NetworkFile {
   // In description.cpp.
   /// The model text, with the size of its last layer left open for other classes.
   ModelText text() const;
-  Classes classes() const;
+  TargetNames classes() const;
   ObjectiveKind objective() const;
   /// The size of the ensemble, or 1.
   int members() const;

@@ -182,7 +182,7 @@ void ModelFile::read_records(ModelState& model) const {
           read.threshold <= 1 && read.mc_samples >= 0 &&
           std::ranges::all_of(read.thresholds, is_not_negative) &&
           std::ranges::all_of(read.widths, is_not_negative) &&
-          model.task().metadata.suits(read, model.classes.names.size())))
+          model.task().metadata.suits(read, model.targets.names.size())))
       damaged("its calibration is out of range");
     model.fitted.calibration = read;
     stored.at("calibrated_on").get_to(model.fitted.old_samples.hashes);

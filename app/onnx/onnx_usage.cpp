@@ -151,7 +151,7 @@ class Usage {
   }
 
   void describe_output(const ExportOptions& options) {
-    const std::vector<std::string>& names = model_.classes.names;
+    const std::vector<std::string>& names = model_.targets.names;
     const TaskExport& task = model_.task().onnx;
     say("output", fmt::format("{}: (batch, {}), for {}", task.output_names(), names.size(),
                               printable(fmt::format("{}", fmt::join(names, ", ")), 60)));

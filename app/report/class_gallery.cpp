@@ -14,7 +14,7 @@ ClassGallery::ClassGallery(const ModelState& model, const Sampling& sampling, bo
       sampling_(sampling),
       measure_(model.task().inference.measures(1)[0]),
       tells_unknown_(tells_unknown),
-      shelf_size_(std::clamp<std::size_t>(2000 / model.classes.names.size(), 1, 200)) {}
+      shelf_size_(std::clamp<std::size_t>(2000 / model.targets.names.size(), 1, 200)) {}
 
 void ClassGallery::add(const Prediction& prediction, const Images& images, std::size_t index) {
   Shelf& shelf = shelves_[prediction.unknown ? unknown : prediction.class_index];
@@ -32,7 +32,7 @@ void ClassGallery::add(const Prediction& prediction, const Images& images, std::
       key, fmt::format("<li>{}<span class='{}'><b>{}</b> {}</span>{}</li>\n",
                        html::image(images, index, prediction.input), unsure ? "wrong" : "right",
                        has_confidence ? html::percent(prediction.confidence, 0) : "",
-                       html::escape(task.report.prediction_text(model_.classes.names, prediction)),
+                       html::escape(task.report.prediction_text(model_.targets.names, prediction)),
                        html::file_name(prediction.input)));
 }
 
@@ -50,7 +50,7 @@ std::string ClassGallery::page() const {
     for (const auto& [key, cell] : shelf.cells) cells += cell;
     const char* order = c == unknown ? "least like the training images" : "least sure";
     figures += figure(
-        fmt::format("{} · {}", c == unknown ? "None of these" : escape(model_.classes.names[c]),
+        fmt::format("{} · {}", c == unknown ? "None of these" : escape(model_.targets.names[c]),
                     shelf.images),
         fmt::format("<ol class='gallery'>{}</ol>", cells),
         shelf.cells.size() < shelf.images

@@ -27,8 +27,8 @@ std::string gallery(const Findings& findings, std::span<const std::size_t> place
     const std::size_t i = places[number];
     const std::string name = name_of_image(findings.images, i);
     const std::string predicted =
-        report.prediction_text(model.classes.names, findings.predictions[i]);
-    const std::string truth = report.answer_text(model.classes.names, findings.answers, i);
+        report.prediction_text(model.targets.names, findings.predictions[i]);
+    const std::string truth = report.answer_text(model.targets.names, findings.answers, i);
     const Caption caption = caption_of != nullptr ? caption_of(findings, i) : Caption{};
     rows.push_back({name, predicted + caption.suffix, truth});
     if (model.is_table()) continue;
@@ -55,7 +55,7 @@ std::string most_uncertain_gallery(const Findings& findings, std::optional<Measu
 }
 
 std::string largest_errors_gallery(const Findings& findings, const ErrorOf& error_of) {
-  const std::size_t width = findings.model.classes.names.size();
+  const std::size_t width = findings.model.targets.names.size();
   std::vector<double> largest(findings.predictions.size());
   for (std::size_t i = 0; i < largest.size(); ++i)
     for (std::size_t c = 0; c < width; ++c)

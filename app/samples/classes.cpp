@@ -63,15 +63,15 @@ std::string without_case(const std::string& name) {
       .value_or(normal);
 }
 
-const std::vector<std::string>& Classes::class_names(ObjectiveKind kind) const {
+const std::vector<std::string>& TargetNames::class_names(ObjectiveKind kind) const {
   return target_format(kind).names_are_classes ? names : no_names;
 }
 
-const std::vector<std::string>& Classes::column_names(ObjectiveKind kind) const {
+const std::vector<std::string>& TargetNames::column_names(ObjectiveKind kind) const {
   return target_format(kind).is_class_index ? no_names : names;
 }
 
-Classes Classes::sorted(std::vector<std::string> found) {
+TargetNames TargetNames::sorted(std::vector<std::string> found) {
   std::ranges::sort(found);
   if (all_numbers(found))
     std::ranges::stable_sort(found, {},
@@ -79,13 +79,14 @@ Classes Classes::sorted(std::vector<std::string> found) {
   return {std::move(found)};
 }
 
-Classes Classes::named(std::vector<std::string> names, const std::vector<std::string>& found) {
+TargetNames TargetNames::named(std::vector<std::string> names,
+                               const std::vector<std::string>& found) {
   check_class_names(names);
   const bool renames = stand_for(found, names) && found.size() == names.size();
   return {std::move(names), renames ? found : std::vector<std::string>(), true};
 }
 
-Classes Classes::in_places_of(const Classes& earlier) const {
+TargetNames TargetNames::in_places_of(const TargetNames& earlier) const {
   if (ordered_by_user || names.size() != earlier.names.size()) return *this;
   const auto set_of = [](const std::vector<std::string>& list) {
     std::set<std::string> set;
@@ -95,7 +96,7 @@ Classes Classes::in_places_of(const Classes& earlier) const {
   const std::set<std::string> these = set_of(names);
   if (these == set_of(earlier.numbers)) return earlier;
   const std::set<std::string> those = set_of(earlier.names);
-  Classes result{earlier.names};
+  TargetNames result{earlier.names};
   auto spare = names.begin();
   for (std::string& name : result.names) {
     if (these.contains(composed(name))) continue;
@@ -105,8 +106,8 @@ Classes Classes::in_places_of(const Classes& earlier) const {
   return result;
 }
 
-std::vector<int> Classes::match(const std::vector<std::string>& found, const std::string& source,
-                                std::string_view owner) const {
+std::vector<int> TargetNames::match(const std::vector<std::string>& found,
+                                    const std::string& source, std::string_view owner) const {
   const bool by_number = stand_for(found, names);
   std::map<std::string, int> exact;
   std::map<std::string, int> loose;

@@ -17,7 +17,8 @@ struct TargetFormat {
 /// Defined in app/tasks/registry.cpp.
 TargetFormat target_format(ObjectiveKind kind);
 
-struct Classes {
+/// The names of what is predicted: classes, labels or regression targets.
+struct TargetNames {
   std::vector<std::string> names;
   /// If the names were given to data with numbers for labels, the number that each stands for.
   std::vector<std::string> numbers{};
@@ -28,12 +29,12 @@ struct Classes {
   const std::vector<std::string>& column_names(ObjectiveKind kind) const;
 
   /// Sorted by name, or by value if all are numbers.
-  static Classes sorted(std::vector<std::string> found);
+  static TargetNames sorted(std::vector<std::string> found);
   /// Uses the user's `names` for the sorted labels `found`.
-  static Classes named(std::vector<std::string> names, const std::vector<std::string>& found);
+  static TargetNames named(std::vector<std::string> names, const std::vector<std::string>& found);
 
   /// Reorders the classes so that those which an earlier model knew keep their indices.
-  Classes in_places_of(const Classes& earlier) const;
+  TargetNames in_places_of(const TargetNames& earlier) const;
 
   /// For each class `found` in `source`, its index here. If there is no exact match, letter case is
   /// ignored. Numeric labels are taken as indices if the names are not numbers. `owner` is for the

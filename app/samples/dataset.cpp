@@ -12,10 +12,10 @@ namespace convlet {
 
 ObjectiveKind Dataset::objective() const { return impl_->objective; }
 const std::vector<std::string>& Dataset::classes() const {
-  return impl_->classes.class_names(objective());
+  return impl_->targets.class_names(objective());
 }
 const std::vector<std::string>& Dataset::target_names() const {
-  return impl_->classes.column_names(objective());
+  return impl_->targets.column_names(objective());
 }
 const TableSpec& Dataset::table() const { return impl_->table; }
 ImageShape Dataset::shape() const { return impl_->shape; }
@@ -55,7 +55,7 @@ void Dataset::Impl::restore_numbers(std::span<float> values) const {
 }
 
 Dataset::Impl Dataset::Impl::empty_like() const {
-  Impl empty{name, shape, classes, resize, inverted, {}, {}, objective, table, description};
+  Impl empty{name, shape, targets, resize, inverted, {}, {}, objective, table, description};
   empty.resample = resample;
   empty.was_resized = was_resized;
   empty.pixels = pixels;

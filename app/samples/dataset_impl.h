@@ -34,7 +34,7 @@ using Splits = std::array<LabelledImages, 3>;
 struct Dataset::Impl {
   std::string name;
   ImageShape shape;
-  Classes classes;  // or the names of the labels or targets
+  TargetNames targets;
   Resize resize = Resize::stretch;
   bool inverted = false;
   Splits splits{};
@@ -61,7 +61,7 @@ struct Dataset::Impl {
   void restore_numbers(std::span<float> values) const;
   /// A copy of the description, without the samples.
   Impl empty_like() const;
-  int target_width() const { return static_cast<int>(classes.column_names(objective).size()); }
+  int target_width() const { return static_cast<int>(targets.column_names(objective).size()); }
   bool is_table() const { return !table.inputs.empty(); }
   /// For messages.
   const char* samples_are() const { return is_table() ? "rows" : "images"; }

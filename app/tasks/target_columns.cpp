@@ -13,7 +13,7 @@ namespace convlet {
 
 TargetColumns::TargetColumns(ObjectiveKind objective, const std::vector<std::string>& names,
                              const Dataset::Impl& data) {
-  const std::vector<std::string>& found = data.classes.names;
+  const std::vector<std::string>& found = data.targets.names;
   if (found.empty()) fail("{} has no labels, so it can only be predicted", data.name);
   if (data.objective != objective)
     fail("{} was read for {}, and the model is for {}; open it with {}", data.name,

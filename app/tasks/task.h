@@ -88,7 +88,7 @@ struct Task {
   TargetFormat format;
   int outputs_per_target = 1;
   TaskDefaults defaults;
-  std::shared_ptr<const TaskObjective> (*make_objective)(const Classes& names);
+  std::shared_ptr<const TaskObjective> (*make_objective)(const TargetNames& names);
   std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers);
 
   const TaskInference& inference;

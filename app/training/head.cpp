@@ -117,7 +117,7 @@ BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
                                 about(seconds_per_image * progress.total));
     if (options.callbacks.on_progress) options.callbacks.on_progress(progress);
   };
-  Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.classes};
+  Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.targets};
   features.objective = data.objective;
   features.splits = features_of(model, data, timed, open);
   return {std::move(features), open.info, seconds_per_image};

@@ -239,7 +239,7 @@ std::vector<Prediction> Run::predict(const Selection& images) {
         [&](int /*first*/, int /*pass*/, std::span<const float> rows) {
           for (rows = task.decode(model_, rows, scratch); !rows.empty(); rows = rows.subspan(width))
             result.predictions.push_back(
-                task.of_one_pass(model_.classes.names.size(), rows.first(width)));
+                task.of_one_pass(model_.targets.names.size(), rows.first(width)));
         });
   if (options_.device.processes != nullptr)
     gather(*options_.device.processes, images.size(), model_, 0, result);

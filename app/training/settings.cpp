@@ -53,7 +53,7 @@ Metadata settings_of(const TrainPlan& plan, const ModelState& model, const Datas
   settings["the model"] = plan.model;
   settings["the starting weights"] = model.origin;
   settings["the preprocessing"] = preprocessing_text(model);
-  settings["the classes"] = fmt::format("{}", fmt::join(model.classes.names, "\n"));
+  settings["the classes"] = fmt::format("{}", fmt::join(model.targets.names, "\n"));
   if (!partition.has_old_hold_out)
     settings["the split"] = value_text(checksum_of(as_text(partition.validation.indices)));
   for (const Split split : {Split::train, Split::validation}) {

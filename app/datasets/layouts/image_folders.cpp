@@ -166,7 +166,7 @@ FolderReading class_folders(const Listing& listing, const std::vector<std::strin
           return split_named(split).has_value();
         });
       });
-  for (const std::string& name : Classes::sorted(classes).names) {
+  for (const std::string& name : TargetNames::sorted(classes).names) {
     const Listing inner(listing.folder / name);
     if (classes.size() > 2 && inner.folders.size() + 1 >= classes.size() &&
         std::ranges::all_of(classes, [&](const std::string& other) {

@@ -83,13 +83,13 @@ void warn_of_typos(const Source& source, const Labels& labels, const std::vector
   }
 }
 
-Classes classes_of(const Source& source, const Collector& collector) {
+TargetNames classes_of(const Source& source, const Collector& collector) {
   const Labels& labels = source.labels;
   check_labels(source, collector);
   const std::vector<std::string>& given = collector.options().class_names;
-  if (!given.empty()) return Classes::named(given, Classes::sorted(labels.names).names);
+  if (!given.empty()) return TargetNames::named(given, TargetNames::sorted(labels.names).names);
   check_are_classes(source, collector);
-  if (!source.from_table) return Classes::sorted(labels.names);
+  if (!source.from_table) return TargetNames::sorted(labels.names);
 
   std::vector<int> uses(labels.names.size());
   for (const std::int32_t label : labels.of_image) ++uses[label];
@@ -111,12 +111,13 @@ Classes classes_of(const Source& source, const Collector& collector) {
   std::vector<std::string> names;
   names.reserve(commonest.size());
   for (const auto& [key, index] : commonest) names.push_back(labels.names[index]);
-  return Classes::sorted(std::move(names));
+  return TargetNames::sorted(std::move(names));
 }
 
 /// Replaces numeric labels by the `stored` names that they index, unless the user renamed all
 /// classes.
-void name_numbers(Labels& labels, const std::vector<std::string>& stored, const Classes& classes) {
+void name_numbers(Labels& labels, const std::vector<std::string>& stored,
+                  const TargetNames& classes) {
   std::set<std::string> known;
   for (const std::string& name : classes.names) known.insert(without_case(name));
   const auto is_known = [&](const std::string& name) { return known.contains(without_case(name)); };
@@ -133,13 +134,13 @@ void add_classes(const Sources& sources, Source& source, Split split, const Coll
   Labels& labels = source.labels;
   const std::vector<std::string>& given = collector.options().class_names;
   const std::vector<std::string>& stored = sources.class_names;
-  if (data.classes.names.empty())
-    data.classes = stored.empty() || (!given.empty() && given != stored)
+  if (data.targets.names.empty())
+    data.targets = stored.empty() || (!given.empty() && given != stored)
                        ? classes_of(source, collector)
-                       : Classes{stored, {}, sources.user_named_classes};
-  name_numbers(labels, stored, data.classes);
+                       : TargetNames{stored, {}, sources.user_named_classes};
+  name_numbers(labels, stored, data.targets);
   const std::vector<int> indices =
-      data.classes.match(labels.names, fmt::format("the {} split of {}", name_of(split), data.name),
+      data.targets.match(labels.names, fmt::format("the {} split of {}", name_of(split), data.name),
                          given.empty() ? fmt::format("the training {}", data.samples_are())
                                        : option("class_names").text());
   for (std::int32_t& label : labels.of_image) label = indices[label];

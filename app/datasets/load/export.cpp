@@ -135,7 +135,7 @@ void Dataset::save_npz(const std::filesystem::path& path,
     const Images& images = impl()[split].images;
     const std::vector<std::int32_t>& labels = impl()[split].labels;
     if (images.count() == 0) continue;
-    const std::string suffix = impl_->classes.names.empty() && split == Split::train
+    const std::string suffix = impl_->targets.names.empty() && split == Split::train
                                    ? ""
                                    : std::string("_") + name_of(split);
     const DType dtype = images.dtype();
@@ -166,7 +166,7 @@ void Dataset::save_npz(const std::filesystem::path& path,
     file.begin("y" + suffix, "<i8", {images.count()});
     file.write(as_text(std::vector<std::int64_t>(labels.begin(), labels.end())));
   }
-  file.add_text("convlet_classes", impl_->classes.names);
+  file.add_text("convlet_classes", impl_->targets.names);
   if (!targets_are_classes(objective()))
     file.add_text("convlet_objective", {to_string(objective())});
   if (!impl_->pixels.unit.empty()) file.add_text("convlet_unit", {impl_->pixels.unit});

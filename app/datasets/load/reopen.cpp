@@ -79,7 +79,7 @@ bool Dataset::is_read_as(const DatasetOptions& options) const {
   return is_resampled_alike && !(options.on_photos && data.photos) &&
          options.shape.value_or(data.shape) == data.shape &&
          options.chosen_resize() == data.resize && options.inverts() == data.inverted &&
-         (data.classes.names.empty() ||
+         (data.targets.names.empty() ||
           options.objective.value_or(data.objective) == data.objective) &&
          (spec.table.inputs.empty() || spec.table.inputs == data.table.inputs) &&
          spec.pixels.value_or(data.pixels) == data.pixels && has_groups_as_asked(data, options) &&

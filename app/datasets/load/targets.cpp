@@ -130,7 +130,7 @@ Names target_names(const Source& source, ObjectiveKind objective) {
          source.name, spelling.size(), max_tags, option("target"));
   Names tags;
   for (const auto& [key, tag] : spelling) tags.push_back(tag);
-  return Classes::sorted(std::move(tags)).names;
+  return TargetNames::sorted(std::move(tags)).names;
 }
 
 /// One row per sample, with a value for each of `names`.
@@ -225,7 +225,7 @@ void add_targets(const Sources& sources, Source& source, Split split, const Coll
   if (targets_are_classes(data.objective))
     return add_classes(sources, source, split, collector, data);
 
-  Names& names = data.classes.names;
+  Names& names = data.targets.names;
   if (names.empty()) names = collector.options().class_names;
   if (names.empty()) names = sources.class_names;
   if (names.empty()) names = target_names(source, data.objective);

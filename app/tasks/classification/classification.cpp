@@ -57,7 +57,7 @@ class ClassTargets final : public Targets {
 
 class ClassObjective final : public TaskObjective {
  public:
-  explicit ClassObjective(Classes classes) : classes_(std::move(classes)) {}
+  explicit ClassObjective(TargetNames classes) : classes_(std::move(classes)) {}
 
   int outputs() const override { return static_cast<int>(classes_.names.size()); }
   bool ends_with_softmax() const override { return true; }
@@ -80,7 +80,7 @@ class ClassObjective final : public TaskObjective {
   }
 
  private:
-  Classes classes_;
+  TargetNames classes_;
 };
 
 }  // namespace
@@ -90,7 +90,7 @@ const Task& classification_task() {
       .kind = ObjectiveKind::classification,
       .format = {.is_class_index = true, .names_are_classes = true},
       .defaults = {.image_model = "small-cnn", .min_image_side = 10, .distorts_photos = true},
-      .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
+      .make_objective = [](const TargetNames& names) -> std::shared_ptr<const TaskObjective> {
         return std::make_shared<ClassObjective>(names);
       },
       .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
@@ -107,11 +107,11 @@ const Task& classification_task() {
   return task;
 }
 
-std::vector<int> class_indices(const Classes& classes, const Dataset::Impl& data) {
+std::vector<int> class_indices(const TargetNames& classes, const Dataset::Impl& data) {
   if (data.target_width() > 0)
     fail("{} has numbers for targets, and the model predicts classes; give it labels", data.name);
-  if (data.classes.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
-  return classes.match(data.classes.names, data.name, "the model");
+  if (data.targets.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
+  return classes.match(data.targets.names, data.name, "the model");
 }
 
 double log_probability(float probability) {

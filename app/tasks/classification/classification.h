@@ -21,7 +21,7 @@ extern const TaskMetadata& classification_metadata;
 const TaskResults& classification_results();
 
 /// For each class of the data, its index in `classes`. Fails if one is missing there.
-std::vector<int> class_indices(const Classes& classes, const Dataset::Impl& data);
+std::vector<int> class_indices(const TargetNames& classes, const Dataset::Impl& data);
 
 /// log(max(p, FLT_MIN)), so that a probability which underflowed does not make a mean infinite.
 double log_probability(float probability);

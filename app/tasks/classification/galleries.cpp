@@ -163,7 +163,7 @@ std::string rotation_figure(const Findings& findings, Sampler& sampler) {
   const Rotation rotation =
       rotate_one(sampler, findings.evaluation.sampling.mc_samples, findings.images,
                  findings.answers.labels, findings.predictions);
-  const std::vector<std::string>& classes = findings.model.classes.names;
+  const std::vector<std::string>& classes = findings.model.targets.names;
   const std::vector<int> shown = classes_to_plot(rotation);
   std::string legend;
   for (std::size_t i = 0; i < shown.size(); ++i)

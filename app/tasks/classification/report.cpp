@@ -84,7 +84,7 @@ std::string name_cell(const std::string& name) {
 
 std::string confusion_matrix(const Findings& findings) {
   const Assessment& assessment = findings.evaluation.metrics;
-  const std::vector<std::string>& names = findings.model.classes.names;
+  const std::vector<std::string>& names = findings.model.targets.names;
   const std::vector<std::size_t> shown = classes_to_show(assessment);
   std::string rows = "<thead><tr><td></td>";
   for (const std::size_t c : shown) rows += name_cell(names[c]);
@@ -122,7 +122,7 @@ std::string class_table(const Findings& findings) {
   std::vector<std::vector<std::string>> rows{{"class", "images", "precision", "recall", "F1"}};
   for (const std::size_t c : classes_to_show(assessment)) {
     const ClassMetrics& row = assessment.classes[c];
-    rows.push_back({findings.model.classes.names[c], std::to_string(row.images),
+    rows.push_back({findings.model.targets.names[c], std::to_string(row.images),
                     percent(row.precision, 1), percent(row.recall, 1), percent(row.f1, 1)});
   }
   return figure("Classes", table(rows),

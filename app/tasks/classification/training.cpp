@@ -67,7 +67,7 @@ class ClassTraining final : public TaskTraining {
   std::vector<double> audit(const ModelState& model, const Dataset::Impl& data,
                             const JudgedFold& fold, double temperature,
                             std::span<Suspect> suspects) const override {
-    const std::vector<int> class_of = class_indices(model.classes, data);
+    const std::vector<int> class_of = class_indices(model.targets, data);
     std::vector<double> scores;
     for (Prediction prediction : fold.predictions) {
       Suspect& sample = suspects[fold.images[scores.size()]];

@@ -21,7 +21,7 @@ class LabelExport final : public TaskExport {
                 const ExportOptions& /*options*/, const Instruct& instruct,
                 nlohmann::json& rules) const override {
     const std::vector<double> thresholds =
-        calibration ? calibration->thresholds : std::vector(model.classes.names.size(), 0.5);
+        calibration ? calibration->thresholds : std::vector(model.targets.names.size(), 0.5);
     rules["thresholds"] = thresholds;
     instruct("labels", "each applies above its probability: " +
                            printable(fmt::format("{:.3g}", fmt::join(thresholds, ", "))));

@@ -89,7 +89,7 @@ const Task& multi_label_task() {
       .kind = ObjectiveKind::multi_label,
       .format = {.is_class_index = false, .names_are_classes = true},
       .defaults = {.image_model = "multi-label-cnn"},
-      .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
+      .make_objective = [](const TargetNames& names) -> std::shared_ptr<const TaskObjective> {
         return std::make_shared<LabelObjective>(names.names);
       },
       .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {

@@ -25,7 +25,7 @@ std::string label_table(const Findings& findings, const MultiLabelMetrics& all) 
       {"label", "samples", "AP", "threshold", "precision", "recall", "F1"}};
   for (std::size_t c = 0; c < std::min(all.labels.size(), most_rows_listed); ++c) {
     const LabelMetrics& one = all.labels[c];
-    rows.push_back({findings.model.classes.names[c], std::to_string(one.images),
+    rows.push_back({findings.model.targets.names[c], std::to_string(one.images),
                     percent(one.average_precision, 1), fmt::format("{:.3f}", thresholds[c]),
                     percent(one.precision, 1), percent(one.recall, 1), percent(one.f1, 1)});
   }
@@ -51,7 +51,7 @@ std::string precision_recall(const Findings& findings, const MultiLabelMetrics& 
       if (const double recall = cut.right / cuts.back().right;
           points.empty() || recall > points.back().x + 0.002)
         points.push_back({recall, cut.right / cut.taken});
-    chart.line(points, style, escape(findings.model.classes.names[label]));
+    chart.line(points, style, escape(findings.model.targets.names[label]));
   }
   return figure("Precision and recall", chart.to_html(),
                 "Of the labels with the lowest average precision. A lower threshold moves along a "

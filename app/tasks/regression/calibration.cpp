@@ -49,7 +49,7 @@ class NumberCalibration final : public TaskCalibration {
                all.count_text(), calibration.coverage,
                std::floor(1000 * clusters.effective_count / (clusters.effective_count + 1)) / 1000,
                clusters_for(calibration.coverage)));
-    warn(all.options, mean_warning(result.before.regression.value().targets, model.classes.names,
+    warn(all.options, mean_warning(result.before.regression.value().targets, model.targets.names,
                                    predictions.size(), all.samples_are));
   }
 

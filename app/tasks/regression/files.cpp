@@ -78,7 +78,7 @@ class NumberMetadata final : public TaskMetadata {
 
   bool read_objective(const nlohmann::json& stored, ModelState& model) const override {
     const TargetScale scale{stored.at("mean"), stored.at("std")};
-    const std::size_t targets = model.classes.names.size();
+    const std::size_t targets = model.targets.names.size();
     set_target_scale(model, scale);
     return scale.mean.size() == targets && scale.deviation.size() == targets &&
            std::ranges::all_of(scale.deviation, [](double x) { return x > 0; });
@@ -104,7 +104,7 @@ class NumberMetadata final : public TaskMetadata {
       noise.fits.push_back({fit.at("factor"), fit.at("floor")});
     stored.at("widths").get_to(noise.widths);
     const auto has_right_length = [&](const auto& list) {
-      return list.empty() || list.size() == model.classes.names.size();
+      return list.empty() || list.size() == model.targets.names.size();
     };
     return has_right_length(noise.fits) && std::ranges::all_of(noise.widths, has_right_length) &&
            std::ranges::all_of(

@@ -95,7 +95,7 @@ const Task& regression_task() {
       .defaults = {.image_model = "regression-cnn",
                    .shifts_photos = false,
                    .head_penalties = {2000, 200, 20}},
-      .make_objective = [](const Classes& names) -> std::shared_ptr<const TaskObjective> {
+      .make_objective = [](const TargetNames& names) -> std::shared_ptr<const TaskObjective> {
         return std::make_shared<NumberObjective>(names.names,
                                                  TargetScale::of({}, names.names.size()));
       },
@@ -118,7 +118,7 @@ const TargetScale& target_scale(const ModelState& model) {
 }
 
 void set_target_scale(ModelState& model, TargetScale scale) {
-  model.objective = std::make_shared<NumberObjective>(model.classes.names, std::move(scale));
+  model.objective = std::make_shared<NumberObjective>(model.targets.names, std::move(scale));
 }
 
 TargetScale TargetScale::of(std::span<const float> rows, std::size_t count) {

@@ -29,7 +29,7 @@ Axis axis_around(std::string title, std::span<const Point> points, double Point:
 class TargetPlots {
  public:
   TargetPlots(const Findings& findings, std::size_t target)
-      : findings_(findings), target_(target), name_(escape(findings.model.classes.names[target])) {}
+      : findings_(findings), target_(target), name_(escape(findings.model.targets.names[target])) {}
 
   std::string predicted_against_true() const {
     const std::vector<Point> dots = some([&](std::size_t i) {
@@ -106,7 +106,7 @@ class TargetPlots {
  private:
   const Estimate& at(std::size_t i) const { return findings_.predictions[i].estimates[target_]; }
   double truth(std::size_t i) const {
-    return findings_.answers.values[i * findings_.model.classes.names.size() + target_];
+    return findings_.answers.values[i * findings_.model.targets.names.size() + target_];
   }
   const Sampling& sampling() const { return findings_.evaluation.sampling; }
   TargetMetrics metrics() const {
@@ -167,7 +167,7 @@ std::string target_table(const Findings& findings, const RegressionMetrics& all)
       {"target", "RMSE", "MAE", "R²", "coverage", "interval"}};
   for (std::size_t c = 0; c < std::min(all.targets.size(), most_rows_listed); ++c) {
     const TargetMetrics& one = all.targets[c];
-    rows.push_back({findings.model.classes.names[c], format_metric(one.rmse),
+    rows.push_back({findings.model.targets.names[c], format_metric(one.rmse),
                     format_metric(one.mae), format_metric(one.r2), percent(one.coverage, 1),
                     "± " + format_metric(one.mean_width / 2)});
   }
@@ -197,7 +197,7 @@ class NumberReport final : public TaskReport {
   }
 
   std::string figures(const Findings& findings, Sampler& /*sampler*/) const override {
-    const std::size_t count = findings.model.classes.names.size();
+    const std::size_t count = findings.model.targets.names.size();
     std::string all =
         count > 1 ? target_table(findings, findings.evaluation.metrics.regression.value()) : "";
     for (std::size_t c = 0; c < std::min(count, most_targets_plotted); ++c) {

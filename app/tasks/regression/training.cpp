@@ -21,7 +21,7 @@ namespace {
 TargetScale measured_scale(const ModelState& model, const Dataset::Impl& data,
                            const Selection& samples) {
   return TargetScale::of(model.task_objective().answers(data, samples).values,
-                         model.classes.names.size());
+                         model.targets.names.size());
 }
 
 /// An imported network predicts in the targets' own units, in which it would train badly. If it
@@ -53,7 +53,7 @@ void warn_of_flat_targets(const Dataset::Impl& data, const ModelOptions& options
       options.on_warning(fmt::format(
           "'{}' in {} is about {:g} in every sample, and only seven digits are kept; if it varies "
           "beyond those, subtract an offset from it",
-          printable(data.classes.names[c]), data.name, high));
+          printable(data.targets.names[c]), data.name, high));
   }
 }
 
@@ -74,7 +74,7 @@ class NumberTraining final : public TaskTraining {
   void on_create(ModelState& model, const ModelFile* file, const Dataset::Impl* data,
                  const ModelOptions& options) const override {
     const bool continues = file != nullptr && file->objective() == model.kind() &&
-                           file->classes().names.size() == model.classes.names.size();
+                           file->classes().names.size() == model.targets.names.size();
     if (continues) {
       file->read_task(model);
       model.fitted.task_state = Noise{.is_known = Noise::in(model.fitted).is_known};
@@ -83,7 +83,7 @@ class NumberTraining final : public TaskTraining {
     const Selection training = labelled((*data)[Split::train]);
     if (!Noise::in(model.fitted).is_known)
       move_to_standard_units(measured_scale(model, *data, training), model);
-    else if (!continues || file->classes().names != model.classes.names)
+    else if (!continues || file->classes().names != model.targets.names)
       fit_target_scale(model, *data, training);
     warn_of_flat_targets(*data, options);
   }
@@ -190,7 +190,7 @@ class NumberTraining final : public TaskTraining {
   /// Uses the R² that rests on the most held-out samples, or else that of the training samples.
   std::string warning(const ModelState& model, const Partition& partition,
                       const MeasuredFolds& folds, const TrainResult& result) const override {
-    const std::vector<std::string>& names = model.classes.names;
+    const std::vector<std::string>& names = model.targets.names;
     const std::string samples = partition.data->samples_are();
     if (const auto& found = result.evaluation;
         found && found->images >= std::max<std::size_t>(folds.images.size(), 2))

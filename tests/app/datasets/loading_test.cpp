@@ -7,8 +7,8 @@
 #include "app/samples/augment.h"
 #include "app/samples/picture.h"
 #include "convlet/convlet.h"
-#include "tests/support/files.h"
 #include "tests/support/errors.h"
+#include "tests/support/files.h"
 
 namespace convlet::test {
 namespace {
@@ -93,19 +93,22 @@ TEST_F(Data, ABrokenIdxFileIsNamedWithItsFault) {
   write("d/" + labels_name, three_labels);
   for (const auto& [content, cause] : faults) {
     write("d/" + images_name, content);
-    EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, images_name, cause));
+    EXPECT_THAT(failure_of([] { Dataset::open("d"); }),
+                fails_with(ErrorKind::input, images_name, cause));
   }
 }
 
 TEST_F(Data, AFolderThatIsNotOneDataSetIsRefused) {
-  EXPECT_THAT(failure_of([] { Dataset::open("absent"); }), fails_with(ErrorKind::input, "absent", "No such file"));
+  EXPECT_THAT(failure_of([] { Dataset::open("absent"); }),
+              fails_with(ErrorKind::input, "absent", "No such file"));
   write("d/notes.txt", "");
   EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, "IDX files"));
   write("d/" + images_name, three_images);
   EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, "no labels"));
   write_stripes("two", "emnist-digits-train", 3);
   write_stripes("two", "emnist-letters-train", 3);
-  EXPECT_THAT(failure_of([] { Dataset::open("two"); }), fails_with(ErrorKind::input, "more than one data set"));
+  EXPECT_THAT(failure_of([] { Dataset::open("two"); }),
+              fails_with(ErrorKind::input, "more than one data set"));
 }
 
 TEST_F(Data, SplitsAreMatchedByClass) {
@@ -114,10 +117,17 @@ TEST_F(Data, SplitsAreMatchedByClass) {
   EXPECT_THAT(Dataset::open("d").labels(Split::test), ElementsAre(2, 1));
   EXPECT_THAT(Dataset::open("d", {{"2", "0", "1"}}).labels(Split::test), ElementsAre(0, 2));
   EXPECT_THAT(Dataset::open("d", {{"cat", "dog", "ant"}}).labels(Split::test), ElementsAre(2, 1));
-  EXPECT_THAT(failure_of([] { Dataset::open("d", {{"cat", "dog"}}); }), fails_with(ErrorKind::input, "class '2'"));
-  EXPECT_THAT(failure_of([] { Dataset::open("d", {{"a", "b", "a"}}); }), fails_with(ErrorKind::input, "twice"));
+  EXPECT_THAT(failure_of([] {
+                Dataset::open("d", {{"cat", "dog"}});
+              }),
+              fails_with(ErrorKind::input, "class '2'"));
+  EXPECT_THAT(failure_of([] {
+                Dataset::open("d", {{"a", "b", "a"}});
+              }),
+              fails_with(ErrorKind::input, "twice"));
   write_stripes("d", "t10k", 2, {1, 7});
-  EXPECT_THAT(failure_of([] { Dataset::open("d"); }), fails_with(ErrorKind::input, "test split", "class '7'"));
+  EXPECT_THAT(failure_of([] { Dataset::open("d"); }),
+              fails_with(ErrorKind::input, "test split", "class '7'"));
 }
 
 TEST_F(Data, TheHoldOutIsStratifiedAndSeeded) {
@@ -194,7 +204,8 @@ TEST_F(Data, ClassFoldersAreMatchedByName) {
   EXPECT_THAT(data.skipped(),
               ElementsAre(testing::Field(&SkippedFile::path, mentions("notes.txt"))));
   write_pixel("zip/set/test/3/a.png", 1);
-  EXPECT_THAT(failure_of([] { Dataset::open("zip"); }), fails_with(ErrorKind::input, "test split", "'3'"));
+  EXPECT_THAT(failure_of([] { Dataset::open("zip"); }),
+              fails_with(ErrorKind::input, "test split", "'3'"));
 }
 
 TEST_F(Data, NumbersAmongNamedClassesAreNames) {
@@ -202,7 +213,7 @@ TEST_F(Data, NumbersAmongNamedClassesAreNames) {
     write_pixel(std::string("d/") + folder + "/a.png", 1);
   EXPECT_THAT(Dataset::open("d").labels(Split::test), ElementsAre(0, 1));
   EXPECT_THAT(
-      Classes::sorted({"dog", "ship", "zebra"}).in_places_of({{"cat", "dog", "ship"}}).names,
+      TargetNames::sorted({"dog", "ship", "zebra"}).in_places_of({{"cat", "dog", "ship"}}).names,
       ElementsAre("zebra", "dog", "ship"));
 }
 
@@ -296,7 +307,8 @@ TEST_F(Data, CifarHasPlanesAndOneLabelOrTwo) {
   write("hundred/train.bin", "\x01\x63" + planes);
   EXPECT_THAT(Dataset::open("hundred").classes(), ElementsAre("99"));
   write("ten/data_batch_2.bin", planes);
-  EXPECT_THAT(failure_of([] { Dataset::open("ten"); }), fails_with(ErrorKind::input, "data_batch_2.bin", "cut short"));
+  EXPECT_THAT(failure_of([] { Dataset::open("ten"); }),
+              fails_with(ErrorKind::input, "data_batch_2.bin", "cut short"));
   write("python/data_batch_1", "\x80\x02}");
   EXPECT_THAT(failure_of([] { Dataset::open("python"); }),
               fails_with(ErrorKind::input, "pickle", "convlet import python"));
