@@ -40,6 +40,8 @@ struct JsonWriter {
     close(']');
   }
 
+  void operator()(const FieldValue::Deferred& make) { std::visit(*this, FieldValue(make()).held); }
+
   void operator()(const CountMatrix& matrix) {
     open('[');
     for (std::size_t row = 0; row < matrix.rows; ++row) {

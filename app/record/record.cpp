@@ -21,6 +21,7 @@ Record& Record::add_rows(const char* json_key, const char* python_key, std::vect
   ValueList list;
   for (Record& row : rows) {
     row.fields[0].in_python = false;
+    row.fields.shrink_to_fit();
     const std::string name = std::get<std::string>(row.fields[0].value.held);
     by_name.add({{name, list.items.emplace_back(std::move(row))}});
   }

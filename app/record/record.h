@@ -28,6 +28,9 @@ struct CountMatrix {
 };
 
 struct FieldValue {
+  /// Computed only when it is written, and freed afterwards.
+  using Deferred = std::function<Record()>;
+
   /// No value: JSON leaves the key out, and Python has None. For JSON's null, use NaN.
   FieldValue() = default;
   template <class Number>
@@ -41,6 +44,7 @@ struct FieldValue {
   FieldValue(std::string text) : held(std::move(text)) {}
   FieldValue(const char* text) : held(std::string(text)) {}
   FieldValue(CountMatrix matrix) : held(std::move(matrix)) {}
+  explicit FieldValue(Deferred make) : held(std::move(make)) {}
   FieldValue(Record record);
   FieldValue(ValueList list);
   FieldValue(std::pair<double, double> interval);
@@ -50,7 +54,7 @@ struct FieldValue {
   FieldValue(const std::optional<Item>& item)
       : FieldValue(item ? FieldValue(*item) : FieldValue()) {}
 
-  std::variant<std::monostate, bool, std::int64_t, double, std::string, CountMatrix,
+  std::variant<std::monostate, bool, std::int64_t, double, std::string, CountMatrix, Deferred,
                std::shared_ptr<const Record>, std::shared_ptr<const ValueList>>
       held;
 };

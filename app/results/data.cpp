@@ -49,7 +49,7 @@ void add_counts(Record& record, const Dataset& data) {
   record.text += format_table(rows, 1);
 }
 
-/// Of the targets that are numbers.
+/// The minimum, median and maximum of each regression target.
 std::string range_table(const Dataset& data) {
   const Tensor values = data.targets(Split::train);
   const std::vector<std::string>& names = data.target_names();

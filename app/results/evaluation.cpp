@@ -63,6 +63,11 @@ Record assessment_record(const Assessment& found, const Model& model,
   return record.add(task.details(found, output_names(model)).fields);
 }
 
+/// With many classes an assessment's record is large, so only one at a time should exist.
+FieldValue deferred_assessment(const Assessment& found, const Model& model) {
+  return FieldValue([&found, &model] { return assessment_record(found, model); });
+}
+
 std::string method_table(const Evaluation& result, const char* samples) {
   const std::string title =
       fmt::format("{} {}{}", with_commas(result.images),
@@ -143,9 +148,9 @@ Record record_of(const Evaluation& result, const Model& model) {
     std::string key = lower_case(name);
     std::ranges::replace(key, ' ', '_');
     methods.add_json({{key, Record(main_metrics(metrics))}});
-    methods.add_python({{name, assessment_record(metrics, model)}});
+    methods.add_python({{name, deferred_assessment(metrics, model)}});
   }
-  record.add({{"single_pass", assessment_record(result.single_pass, model)}, {"methods", methods}});
+  record.add({{"single_pass", deferred_assessment(result.single_pass, model)}, {"methods", methods}});
 
   const char* samples = samples_in(model.data_spec().table);
   record.text = method_table(result, samples) + evaluation_notes(result, samples) +
@@ -183,7 +188,7 @@ Record record_of(const CalibrateResult& result, const Model& model) {
   record.add_python({{"temperature_images", result.temperature_images}});
   for (const auto& [key, found] : {std::pair{"before", &result.before}, {"after", &result.after}}) {
     record.add_json({{key, Record(main_metrics(*found))}});
-    record.add_python({{key, assessment_record(*found, model)}});
+    record.add_python({{key, deferred_assessment(*found, model)}});
   }
 
   record.text = fitted.text;

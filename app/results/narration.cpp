@@ -24,7 +24,7 @@ std::string format_duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-/// Of a fixed width, so that the lines of epochs align.
+/// The text has a fixed width, so that the lines of epochs align.
 std::string score_text(double score, const Model& model) {
   return results_of(model.objective()).score.is_share ? fmt::format("{:6.2f}%", 100 * score)
                                                       : fmt::format("{:7.4f}", score);

@@ -8,7 +8,7 @@
 namespace convlet::python {
 namespace {
 
-/// The keywords of a call that runs a model on a data set, and that data set.
+/// The options of one call that runs a model, and those for reading its data.
 struct Job {
   Job(const Model& model, Keywords& keywords, nb::object listener)
       : call(std::move(listener)),
@@ -24,7 +24,7 @@ struct Job {
   DatasetOptions reading;
 };
 
-/// The Python class holds a lock, since one thread may use it at a time.
+/// Not thread-safe. The Python class holds a lock around it.
 class PredictorBinding {
  public:
   PredictorBinding(const Model& model, nb::handle given, nb::object listener)
@@ -41,7 +41,7 @@ class PredictorBinding {
         std::make_unique<PredictionArrays>(model, predictor_->sampling(), job_.options.unknown);
   }
 
-  /// Of a Data, or a list of inputs.
+  /// `images` is a Data, or a list of inputs.
   nb::object predict(nb::handle images) {
     PredictionArrays columns = *no_rows_;
     const PredictionSink sink = [&](Prediction&& row) { columns.add(std::move(row)); };
@@ -78,7 +78,7 @@ nb::object evaluate_model(const Model& model, nb::handle source, nb::handle ood,
   const DataSource data(source);
   Evaluation result = job.call.result_of(
       [&] { return model.evaluate(data.read(job.reading), job.options, extras); });
-  const nb::object evaluation = to_python(record_of(result, model));
+  nb::object evaluation = to_python(record_of(result, model));
   evaluation.attr("samples") = to_array(std::move(result.samples));
   return evaluation;
 }
@@ -106,7 +106,7 @@ nb::object heatmaps_of(const Model& model, nb::handle images, nb::handle given,
   keywords.finish();
   const Inputs inputs = inputs_of(images);
   Heatmaps result = job.call.result_of([&] { return model.heatmaps(inputs, job.options, wanted); });
-  const nb::object heatmaps = to_python(record_of(result, model));
+  nb::object heatmaps = to_python(record_of(result, model));
   PredictionArrays columns(model, {}, false);
   for (Prediction& row : result.predictions) columns.add(std::move(row));
   heatmaps.attr("predictions") = std::move(columns).finish({result.device, {}}, model);

@@ -1,5 +1,5 @@
-// A Model that Python holds never changes: what would change it gives a new one. So any number of
-// threads can use it while the GIL is released.
+// A Model that Python holds is immutable: a function that would change it returns a new one. So any
+// number of threads can use it while the GIL is released.
 #include "python/bindings/call.h"
 #include "python/bindings/data.h"
 #include "python/bindings/keywords.h"

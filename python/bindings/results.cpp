@@ -9,6 +9,7 @@ struct ObjectMaker {
   nb::object operator()(std::monostate /*none*/) const { return nb::none(); }
   nb::object operator()(const auto& number) const { return nb::cast(number); }
   nb::object operator()(const std::string& text) const { return to_str(text); }
+  nb::object operator()(const FieldValue::Deferred& make) const { return to_python(make()); }
 
   nb::object operator()(const CountMatrix& matrix) const {
     std::vector<std::int64_t> counts;
@@ -25,7 +26,7 @@ struct ObjectMaker {
   }
 
   nb::object operator()(const std::shared_ptr<const Record>& record) const {
-    const nb::dict fields;
+    nb::dict fields;
     for (const Field& field : record->fields)
       if (field.in_python) fields[to_str(field.key)] = std::visit(*this, field.value.held);
     if (record->type.empty()) return fields;
@@ -88,7 +89,7 @@ void PredictionArrays::add(Prediction&& row) {
 
 nb::object PredictionArrays::finish(PredictResult result, const Model& model) && {
   const std::size_t count = class_index_.size(), classes = model.classes().size();
-  const nb::object all = to_python(Record("Predictions", fields_of(result.sampling))
+  nb::object all = to_python(Record("Predictions", fields_of(result.sampling))
                                        .add({{"device", record_of(result.device)},
                                              {"objective", to_string(model.objective())},
                                              {"report", unless_empty(result.report)}}));
