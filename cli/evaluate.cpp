@@ -45,7 +45,7 @@ void declare_evaluate(Command program) {
       "convlet evaluate model.safetensors digits --mc-samples 50 --report report.html");
   evaluate->flags.declare(command);
   command.positional("DATA", evaluate->data, data_help);
-  command.repeated({"--ood", "DATA", "Unfamiliar images, to see if the model doubts them"},
+  command.repeated({"--ood", "DATA", "Out-of-distribution images, for the OOD metrics"},
                    evaluate->ood);
   command.text({"--report", "FILE.html", "Write a page of plots that needs no network"},
                evaluate->report);

@@ -222,7 +222,7 @@ void declare_predict(Command program) {
               {.name = "top", .help = "Keep only the N most uncertain, to check next", .least = 1});
   command.add(options_of(predict->flags.given).only({"select", "unknown"}));
   command.add(predict->strategy, "strategy");
-  command.text({"--report", "FILE.html", "Write a gallery of the images, by class and doubt"},
+  command.text({"--report", "FILE.html", "Write a gallery of the images, by class and uncertainty"},
                predict->report);
   command.text({"--sort-into", "DIR", "Copy each image into a subfolder for its class"},
                predict->sort_into);

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "app/api/access.h"
+#include "app/tasks/results.h"
 #include "data/image_view.h"
 #include "data/pixel_types.h"
 #include "model/stepper.h"
@@ -57,8 +58,9 @@ struct Trainer::Impl {
       fail("{} is an ensemble, and a Trainer takes one network; use train", state.name);
     const StepScores scores = stepper.step(images, targets, learning_rate);
     note_samples(images);
-    if (!state.task().format.names_are_classes) return {.nll = scores.loss, .r2 = scores.score};
-    return {scores.score, scores.loss};
+    Metrics metrics{.nll = scores.loss};
+    metrics.*state.task().results.score_field = scores.score;
+    return metrics;
   }
 
   Model model;

@@ -11,6 +11,7 @@
 namespace convlet {
 
 const Task& regression_task();
+const TaskResults& regression_results();
 
 extern const TaskInference& regression_inference;
 extern const TaskSelection& regression_selection;

@@ -15,7 +15,7 @@ TEST(ResultRecord, IsWrittenAsAJsonLibraryWouldWriteIt) {
                        {"text", "a \"b\"\n\xFF"},
                        {"absent", std::optional<int>()},
                        {"unknown", NAN},
-                       {"empty", convlet::Record({{"absent", {}}})},
+                       {"empty", convlet::Record({{"absent", FieldValue()}})},
                        {"lists", ValueList{{ValueList(), std::pair(0.25, 0.5), true}}}})
           .add_python({{"only_in_python", 1}});
   const auto expected = nlohmann::ordered_json::parse(R"({"count": 3, "share": 1.0,
