@@ -33,19 +33,23 @@ PredictionColumns class_columns(const OutputNames& names, const ColumnChoice& ch
   return columns;
 }
 
+std::vector<std::int64_t> confusion_row(const Assessment& found, int label) {
+  const std::vector<ConfusionCell>& cells = found.confusion_cells;
+  std::vector<std::int64_t> row(found.classes.size());
+  for (auto cell = std::ranges::lower_bound(cells, label, {}, &ConfusionCell::label);
+       cell != cells.end() && cell->label == label; ++cell)
+    row[cell->predicted] = static_cast<std::int64_t>(cell->images);
+  return row;
+}
+
 Record class_details(const Assessment& found, const OutputNames& names) {
   // With more classes than these, the confusion matrix is left out of the text, and is sparse in
   // JSON.
   constexpr std::size_t most_in_text = 12, most_in_json = 5000;
   const std::size_t classes = names.size();
-  const CountMatrix confusion{
-      classes, classes, [&found, classes](std::size_t label) {
-        std::vector<std::int64_t> row(classes);
-        for (const ConfusionCell& cell : std::ranges::equal_range(
-                 found.confusion_cells, static_cast<int>(label), {}, &ConfusionCell::label))
-          row[cell.predicted] = static_cast<std::int64_t>(cell.images);
-        return row;
-      }};
+  const CountMatrix confusion{classes, classes, [&found](std::size_t label) {
+                                return confusion_row(found, static_cast<int>(label));
+                              }};
   const CountMatrix cells{
       found.confusion_cells.size(), 3, [&found](std::size_t i) {
         const auto [label, predicted, images] = found.confusion_cells[i];
