@@ -10,7 +10,6 @@
 namespace convlet {
 
 const Task& classification_task();
-const TaskResults& classification_results();
 
 extern const TaskInference& classification_inference;
 extern const TaskSelection& classification_selection;

@@ -6,7 +6,6 @@
 namespace convlet {
 
 const Task& multi_label_task();
-const TaskResults& multi_label_results();
 
 extern const TaskInference& multi_label_inference;
 extern const TaskSelection& multi_label_selection;

@@ -11,7 +11,6 @@
 namespace convlet {
 
 const Task& regression_task();
-const TaskResults& regression_results();
 
 extern const TaskInference& regression_inference;
 extern const TaskSelection& regression_selection;
