@@ -41,13 +41,19 @@ void declare_audit(Command program) {
       program.subcommand("audit", "Find likely wrong labels, and images that are there twice",
                          "convlet audit digits --report audit.html");
   command.positional("DATA", flags->data, data_help);
-  command.add(flags->setup.training.epochs, {.name = "epochs", .help = "Epochs for each fold", .by_default = "as for train", .least = 1});
+  command.add(
+      flags->setup.training.epochs,
+      {.name = "epochs", .help = "Epochs for each fold", .by_default = "as for train", .least = 1});
   command.add(options_of(flags->setup).only({"model", "offline", "augment"}) +
               options_of(flags->setup.reading));
   command.text({"-o,--output", "FILE.csv", "Write a row for each suspect"}, flags->output);
   command.text({"--report", "FILE.html", "Write a page that shows them, and the duplicates"},
                flags->report);
-  command.add(flags->options.folds, {.name = "folds", .value = "K", .help = "Folds of cross-validation", .least = 2, .most = 1000});
+  command.add(flags->options.folds, {.name = "folds",
+                                     .value = "K",
+                                     .help = "Folds of cross-validation",
+                                     .least = 2,
+                                     .most = 1000});
   command.common(flags->common);
   command.overwriting(flags->common);
   command.on_run([flags] { run(*flags); });

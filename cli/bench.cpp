@@ -39,11 +39,15 @@ void declare_bench(Command program) {
   command.positional("MODEL", flags->model, "A built-in model, layers, or a file of them");
   command.positional("DATA", flags->data,
                      "Real images, since speed depends on them (default: digits)");
-command.add(flags->shape, {.name = "input_shape", .value = "CxHxW", .help = "Convert the images to this shape"});
+  command.add(
+      flags->shape,
+      {.name = "input_shape", .value = "CxHxW", .help = "Convert the images to this shape"});
   command.add(flags->task, {.name = "task", .help = "Time only this task"});
   command.add(options.seconds, {.name = "seconds", .help = "Time for each task", .below = 3600});
-  command.add(options.batch_size, {.name = "batch_size", .help = "Images in a batch", .least = 1, .most = 1 << 16});
-  command.add(options.mc_samples, {.name = "mc_samples", .value = "T", .help = "Passes of MC dropout", .least = 1});
+  command.add(options.batch_size,
+              {.name = "batch_size", .help = "Images in a batch", .least = 1, .most = 1 << 16});
+  command.add(options.mc_samples,
+              {.name = "mc_samples", .value = "T", .help = "Passes of MC dropout", .least = 1});
   command.common(flags->common);
   command.on_run([flags] { run(*flags); });
 }

@@ -7,7 +7,8 @@
 namespace convlet::cli {
 namespace {
 
-/// A model file begins with a small 64-bit length, so bytes 6 and 7 are zero. In text they never are.
+/// A model file begins with a small 64-bit length, so bytes 6 and 7 are zero. In text they never
+/// are.
 bool is_model_file(const std::string& path) {
   if (path.ends_with(".safetensors")) return true;
   std::error_code ignored;
@@ -46,8 +47,15 @@ Model open_model(const ModelFlags& flags) {
 void ModelFlags::declare(Command& command) {
   command.positional("MODEL", model,
                      "A built-in model, layers, a file of them, or a trained model");
-command.add(shape, {.name = "input_shape", .value = "CxHxW", .help = "The shape of one image", .by_default = "1x28x28"});
-  command.add(classes, {.name = "classes", .help = "The number of classes", .by_default = "10", .least = 2, .most = 1e6});
+  command.add(shape, {.name = "input_shape",
+                      .value = "CxHxW",
+                      .help = "The shape of one image",
+                      .by_default = "1x28x28"});
+  command.add(classes, {.name = "classes",
+                        .help = "The number of classes",
+                        .by_default = "10",
+                        .least = 2,
+                        .most = 1e6});
   command.add(head, "head");
   command.add(frozen, "freeze");
 }

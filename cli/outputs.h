@@ -21,8 +21,8 @@ struct Output {
 };
 
 /// Fails, before any work, if an output cannot be written, is one of the input files, would replace
-/// a file of another kind, is named twice, or is being written by another run. Otherwise the outputs
-/// stay locked until the process ends. Call it again when more inputs are known.
+/// a file of another kind, is named twice, or is being written by another run. Otherwise the
+/// outputs stay locked until the process ends. Call it again when more inputs are known.
 void claim_outputs(const CommonFlags& flags, const std::vector<Output>& outputs,
                    const std::vector<std::string>& inputs);
 

@@ -103,7 +103,7 @@ void check_lies_outside(const std::string& folder, const std::vector<std::string
 
 void save_features(const PredictCommand& command, Rows& rows, std::size_t width) {
   Replacement file(command.features_file);
-  file.append(Tensor::npy_start(
+  file.append(Tensor::npy_header(
       {static_cast<std::int64_t>(rows.size()), static_cast<std::int64_t>(width)}));
   rows.read([&](std::string_view part) { file.append(part); });
   file.commit();

@@ -8,7 +8,9 @@ namespace convlet::cli {
 
 void PredictFlags::declare(Command& command) {
   command.positional("FILE", file, "A trained model");
-command.add(shape, {.name = "input_shape", .value = "CxHxW", .help = "The shape that the model must take"});
+  command.add(
+      shape,
+      {.name = "input_shape", .value = "CxHxW", .help = "The shape that the model must take"});
   command.add(options_of(given).without({"seed", "calibration", "unknown", "select", "strategy"}));
   command.overwriting(common);
   command.common(common);

@@ -27,7 +27,8 @@ struct PredictFlags {
   /// The model, and then its ensemble.
   std::vector<Model> load_models() const;
   PredictOptions options(const std::vector<Model>& models) const;
-  /// Opens data, and prepares it as the model's training data was. Fails if `output` is one of its files.
+  /// Opens data, and prepares it as the model's training data was. Fails if `output` is one of its
+  /// files.
   Dataset open(const std::string& source, const Model& model, Split default_split,
                const Output& output) const;
   /// Does nothing without --save-samples.

@@ -5,6 +5,7 @@
 
 #include "data/images.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/file.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -36,6 +37,25 @@ Tensor::Tensor(std::vector<std::int64_t> shape, std::vector<float> values)
   }
   if (size != static_cast<double>(values_.size()))
     fail("a tensor of {} needs {} values, not {}", to_string(shape_), size, values_.size());
+}
+
+std::string Tensor::npy_header(const std::vector<std::int64_t>& shape, std::string_view type) {
+  constexpr std::size_t preamble = 10;  // the magic, the version, and the length of the header
+  std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': (", type);
+  for (const std::int64_t size : shape) header += fmt::format("{},", size);
+  header += ")}";
+  header.resize(round_up<std::size_t>(preamble + header.size() + 1, 64) - preamble - 1, ' ');
+  header += '\n';
+  const std::string version_and_length{1, 0, static_cast<char>(header.size() & 0xFF),
+                                       static_cast<char>(header.size() >> 8)};
+  return "\x93NUMPY" + version_and_length + header;
+}
+
+void Tensor::save_npy(const std::filesystem::path& path) const {
+  Replacement file(path);
+  file.append(npy_header(shape_));
+  file.append(as_text(values_));
+  file.commit();
 }
 
 }  // namespace convlet

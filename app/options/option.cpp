@@ -42,9 +42,7 @@ void Option::check() const {
     fail(ErrorKind::option, "{} is out of range; it must be {}", option(field, text()), range);
 }
 
-std::string Option::flag() const {
-  return as_flag(is_on_by_default() ? "no_" + name : name);
-}
+std::string Option::flag() const { return as_flag(is_on_by_default() ? "no_" + name : name); }
 
 std::string Option::description() const {
   if (kind == Kind::toggle || by_default.empty()) return help;

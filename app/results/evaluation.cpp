@@ -150,7 +150,8 @@ Record record_of(const Evaluation& result, const Model& model) {
     methods.add_json({{key, Record(main_metrics(metrics))}});
     methods.add_python({{name, deferred_assessment(metrics, model)}});
   }
-  record.add({{"single_pass", deferred_assessment(result.single_pass, model)}, {"methods", methods}});
+  record.add(
+      {{"single_pass", deferred_assessment(result.single_pass, model)}, {"methods", methods}});
 
   const char* samples = samples_in(model.data_spec().table);
   record.text = method_table(result, samples) + evaluation_notes(result, samples) +

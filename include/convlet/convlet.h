@@ -7,7 +7,6 @@
 ///     model.save("digits.safetensors");
 ///
 /// Failures are thrown as convlet::Error, or as std::bad_alloc. The library never prints or exits.
-/// Option and result structs only ever gain fields, at their end.
 #pragma once
 
 #include "convlet/audit.h"

@@ -52,8 +52,9 @@ class Tensor {
 
   /// As float32, for numpy.load.
   void save_npy(const std::filesystem::path& path) const;
-  /// What precedes the values in such a file, for writing one that does not fit in memory.
-  static std::string npy_start(const std::vector<std::int64_t>& shape);
+  /// The bytes before the values in such a file, for writing one that does not fit in memory.
+  static std::string npy_header(const std::vector<std::int64_t>& shape,
+                                std::string_view type = "<f4");
 
  private:
   std::vector<std::int64_t> shape_{0};

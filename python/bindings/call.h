@@ -9,8 +9,8 @@
 
 namespace convlet::python {
 
-/// Forwards the library's callbacks to a convlet._progress.Listener. After Ctrl-C or an exception in
-/// the listener, the library is asked to stop, and the exception is raised when it has returned.
+/// Forwards the library's callbacks to a convlet._progress.Listener. After Ctrl-C or an exception
+/// in the listener, the library is asked to stop, and the exception is raised when it has returned.
 class Call {
  public:
   explicit Call(nb::object listener) : listener_(std::move(listener)) {}

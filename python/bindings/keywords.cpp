@@ -110,7 +110,8 @@ nb::dict option_groups() {
   nb::dict groups;
   for (const Option& one : all_options()) {
     std::string text = one.description();
-    if (one.kind == Option::Kind::toggle) text = (one.is_on_by_default() ? "If False: " : "If True: ") + text;
+    if (one.kind == Option::Kind::toggle)
+      text = (one.is_on_by_default() ? "If False: " : "If True: ") + text;
     if (one.kind == Option::Kind::other) text += " [" + one.value + "]";
     groups.attr("setdefault")(to_str(one.group), nb::dict())[one.name.c_str()] = to_str(text);
   }

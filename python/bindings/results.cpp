@@ -90,9 +90,9 @@ void PredictionArrays::add(Prediction&& row) {
 nb::object PredictionArrays::finish(PredictResult result, const Model& model) && {
   const std::size_t count = class_index_.size(), classes = model.classes().size();
   nb::object all = to_python(Record("Predictions", fields_of(result.sampling))
-                                       .add({{"device", record_of(result.device)},
-                                             {"objective", to_string(model.objective())},
-                                             {"report", unless_empty(result.report)}}));
+                                 .add({{"device", record_of(result.device)},
+                                       {"objective", to_string(model.objective())},
+                                       {"report", unless_empty(result.report)}}));
   all.attr("_layout") = layout_;
   all.attr("classes") = to_list(model.classes());
   all.attr("target_names") = to_list(model.target_names());

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/system/platform.h"
 #include "convlet/error.h"
+#include "runtime/system/platform.h"
 
 namespace convlet::test {
 

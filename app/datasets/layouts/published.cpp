@@ -56,8 +56,7 @@ fs::path downloaded(const Published& set, const DatasetOptions& options) {
   const std::string chosen = environment("CONVLET_MIRROR");
   for (std::size_t i = 0; i < file_names.size(); ++i) {
     Download download{{}, folder / file_names[i], max_bytes, [&](const fs::path& path) {
-                        return stream_checksum(open_unpacked(path), max_bytes) ==
-                               set.checksums[i];
+                        return stream_checksum(open_unpacked(path), max_bytes) == set.checksums[i];
                       }};
     std::istringstream mirrors(chosen.empty() ? set.mirrors : chosen);
     for (std::string mirror; mirrors >> mirror;)

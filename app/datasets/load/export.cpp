@@ -19,18 +19,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-std::string npy_header(std::string_view type, const std::vector<std::int64_t>& shape) {
-  constexpr std::size_t preamble = 10;  // the magic, the version, and the length of the header
-  std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': (", type);
-  for (const std::int64_t size : shape) header += fmt::format("{},", size);
-  header += ")}";
-  header.resize(round_up<std::size_t>(preamble + header.size() + 1, 64) - preamble - 1, ' ');
-  header += '\n';
-  const std::string version_and_length{1, 0, static_cast<char>(header.size() & 0xFF),
-                                       static_cast<char>(header.size() >> 8)};
-  return "\x93NUMPY" + version_and_length + header;
-}
-
 std::u32string code_points(const std::string& utf8) {
   return std::filesystem::path(std::u8string(utf8.begin(), utf8.end())).u32string();
 }
@@ -53,7 +41,7 @@ class NpzWriter {
   /// `type` is as NumPy writes it, such as <f4. A character of text has four bytes.
   void begin(const std::string& name, std::string_view type,
              const std::vector<std::int64_t>& shape) {
-    const std::string header = npy_header(type, shape);
+    const std::string header = Tensor::npy_header(shape, type);
     std::int64_t bytes =
         parse_number<std::int64_t>(type.substr(2)).value_or(0) * (type[1] == 'U' ? 4 : 1);
     for (const std::int64_t size : shape) bytes *= size;
@@ -111,17 +99,6 @@ class NpzWriter {
 };
 
 }  // namespace
-
-std::string Tensor::npy_start(const std::vector<std::int64_t>& shape) {
-  return npy_header("<f4", shape);
-}
-
-void Tensor::save_npy(const std::filesystem::path& path) const {
-  Replacement file(path);
-  file.append(npy_start(shape_));
-  file.append(as_text(values_));
-  file.commit();
-}
 
 void Dataset::save_npz(const std::filesystem::path& path,
                        const std::optional<std::vector<std::string>>& groups) const {

@@ -8,8 +8,8 @@
 #include "app/datasets/sample_index.h"
 #include "app/datasets/split.h"
 #include "convlet/convlet.h"
-#include "tests/support/simulated.h"
 #include "tests/support/errors.h"
+#include "tests/support/simulated.h"
 
 namespace convlet::test {
 namespace {
@@ -178,9 +178,11 @@ TEST_F(Clusters, FollowTheFirstCaptureInAFilesName) {
     return Dataset::open("d", {.group_pattern = pattern});
   };
   EXPECT_EQ(count_clusters(open("case([0-9]+)_")), 3);
-  EXPECT_THAT(failure_of([&] { open("case[0-9]+"); }), fails_for_option("group_pattern", "case[0-9]+"));
+  EXPECT_THAT(failure_of([&] { open("case[0-9]+"); }),
+              fails_for_option("group_pattern", "case[0-9]+"));
   EXPECT_THAT(failure_of([&] { open("case(["); }), fails_for_option("group_pattern", "case(["));
-  EXPECT_THAT(failure_of([&] { open("(case0)"); }), fails_for_option("group_pattern", "(case0)", "case1_"));
+  EXPECT_THAT(failure_of([&] { open("(case0)"); }),
+              fails_for_option("group_pattern", "(case0)", "case1_"));
 }
 
 TEST(Pseudonyms, HashAsSipHashsPublishedExampleDoes) {

@@ -4,10 +4,10 @@
 #include "app/datasets/spec_file.h"
 #include "app/model_file/migrations.h"
 #include "convlet/convlet.h"
+#include "tests/support/errors.h"
 #include "tests/support/layouts.h"
 #include "tests/support/numbers.h"
 #include "tests/support/program.h"
-#include "tests/support/errors.h"
 
 namespace convlet::test {
 namespace {
@@ -353,7 +353,8 @@ TEST_F(DataSpecs, DataThatChangedIsNotReadAgain) {
   EXPECT_THAT(inputs(data.subset(Split::train, std::vector<std::size_t>{2}).read_as(of_another)),
               ElementsAre(4));
   write_column("t.csv", {"10", "20", "40"});
-  EXPECT_THAT(failure_of([&] { data.read_as(of_another); }), fails_with(ErrorKind::input, "t.csv", "changed"));
+  EXPECT_THAT(failure_of([&] { data.read_as(of_another); }),
+              fails_with(ErrorKind::input, "t.csv", "changed"));
 }
 
 }  // namespace

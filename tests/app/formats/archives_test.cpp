@@ -2,8 +2,8 @@
 #include <archive_entry.h>
 
 #include "app/formats/data_file.h"
-#include "tests/support/layouts.h"
 #include "tests/support/errors.h"
+#include "tests/support/layouts.h"
 
 namespace convlet::test {
 namespace {
@@ -100,7 +100,8 @@ TEST_F(Archives, DamageIsNamed) {
   flipped[flipped.find("some")] ^= 1;
   write("flipped.zip", flipped);
   const auto archive = open_archive("flipped.zip");
-  EXPECT_THAT(failure_of([] { read_data_file("flipped.zip/a.txt", 99); }), fails_with(ErrorKind::input, "damaged"));
+  EXPECT_THAT(failure_of([] { read_data_file("flipped.zip/a.txt", 99); }),
+              fails_with(ErrorKind::input, "damaged"));
 }
 
 TEST_F(Archives, ThatAreSoundButUnsupportedAreNotCalledDamaged) {
