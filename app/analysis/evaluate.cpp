@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "app/analysis/splits.h"
 #include "app/datasets/load/inputs.h"
 #include "app/report/report.h"
 #include "app/tasks/fitting.h"
@@ -17,10 +16,7 @@ namespace {
 struct Round {
   Round(Sampler& sampler, const Selection& images, const Answers& answers, const Images& ood,
         bool single_pass)
-      : task(sampler.model().task()),
-        assessor(task.make_assessor(answers)),
-        has_distances(sampler.options().unknown),
-        calibration(sampler.model().fitted.calibration) {
+      : sampler(sampler), assessor(task.make_assessor(answers)) {
     const int mc_samples = single_pass ? 0 : sampler.mc_samples();
     const PredictionSink assess = [&](Prediction&& one) { assessor->add(std::move(one)); };
     const Feed feed = images.feed();
@@ -33,11 +29,12 @@ struct Round {
 
   Assessment assessment(const EvaluateOptions& extras) const {
     Assessment found = assessor->finish(extras.confusion_matrix, result.sampling.calibrated);
+    const std::optional<Calibration>& calibration = sampler.model().fitted.calibration;
     found.target_coverage = task.calibration.target_coverage(
         result.sampling.calibrated && calibration ? &*calibration : nullptr);
     if (unfamiliar.empty()) return found;
     std::vector<Measure> measures = task.inference.measures(result.sampling.passes);
-    if (has_distances) measures.push_back(Measure::distance);
+    if (sampler.options().unknown) measures.push_back(Measure::distance);
     for (const Measure measure : measures)
       found.ood[measure] = separation(assessor->predictions(), unfamiliar, measure);
     return found;
@@ -53,10 +50,9 @@ struct Round {
     return found;
   }
 
-  const Task& task;
+  const Sampler& sampler;
+  const Task& task = sampler.model().task();
   std::unique_ptr<Assessor> assessor;
-  bool has_distances;
-  std::optional<Calibration> calibration;
   PredictResult result;
   std::vector<Prediction> unfamiliar;
 };

@@ -1,9 +1,8 @@
-#include "app/analysis/heatmap.h"
-
 #include <fmt/ranges.h>
 
 #include "app/analysis/predict.h"
 #include "app/inference/activation_maps.h"
+#include "convlet/model.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -11,10 +10,6 @@ namespace convlet {
 namespace {
 
 constexpr std::size_t most_pictured = 50;
-
-void append_rows(Tensor more, std::vector<float>& rows) {
-  rows.insert(rows.end(), more.values().begin(), more.values().end());
-}
 
 std::vector<Picture> heat_row(const Images& images, std::size_t index, const Heatmaps& found) {
   Picture picture = displayable(images, index);
@@ -36,8 +31,9 @@ std::vector<Picture> heat_row(const Images& images, std::size_t index, const Hea
 
 }  // namespace
 
-Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOptions& options,
-                  const HeatmapOptions& wanted) {
+Heatmaps Model::heatmaps(const Inputs& inputs, const PredictOptions& options,
+                         const HeatmapOptions& wanted) const {
+  const ModelState& model = *state_;
   Heatmaps all{{}, wanted.layer.empty() ? last_spatial_layer(model) : wanted.layer};
   if (model.is_table())
     fail("{} was trained on a table, so there is no image to draw a map on", model.name);
@@ -74,8 +70,8 @@ Heatmaps heatmaps(const ModelState& model, const Inputs& inputs, const PredictOp
     shape = found.maps.shape();
     std::ranges::move(found.predictions, std::back_inserter(all.predictions));
     all.classes.insert(all.classes.end(), found.classes.begin(), found.classes.end());
-    append_rows(std::move(found.maps), maps);
-    append_rows(std::move(found.disagreement), deviations);
+    std::ranges::copy(found.maps.values(), std::back_inserter(maps));
+    std::ranges::copy(found.disagreement.values(), std::back_inserter(deviations));
   });
   shape[0] = std::ssize(all.classes);
   all.device = sampler.device();

@@ -7,12 +7,9 @@
 #include "app/analysis/split_inputs.h"
 #include "app/analysis/splits.h"
 #include "app/datasets/columns/array_rows.h"
-#include "app/datasets/load/inputs.h"
 #include "app/report/class_gallery.h"
 #include "app/samples/pixel_range.h"
-#include "data/image_view.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/machine.h"
 
 namespace convlet {
 namespace {

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "app/inference/sampler.h"
+#include "app/options/reading.h"
+#include "app/tasks/target_columns.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -119,15 +121,21 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
 Answers answers_for(const ModelState& model, const Dataset::Impl& data, const Selection& images) {
   if (!data.targets.names.empty() && !images.from->has_answers())
     fail("that split of {} has no labels; choose another", data.name);
-  if (!lacks_names_for(model, data)) return model.task_objective().answers(data, images);
+  if (!model.task().format.is_class_index)
+    return {.values = TargetColumns(model, data).rows(images)};
 
-  // The classes are matched by their order. That would be wrong for digits named "one" and "two".
-  if (data.targets.names.size() != model.targets.names.size() || model.preparation.glyphs)
+  // Matching the classes by their order would be wrong for digits named "one" and "two".
+  const bool by_order = lacks_names_for(model, data);
+  if (by_order &&
+      (data.targets.names.size() != model.targets.names.size() || model.preparation.glyphs))
     fail("{} has the classes {}, and the {} of {} have only numbers; import it again with {}",
          data.name, printable(fmt::format("{}", fmt::join(data.targets.names, ", "))),
          model.targets.names.size(), model.name, option("class_names"));
+  const std::vector<int> class_of =
+      by_order ? std::vector<int>() : class_indices(model.targets, data);
   std::vector<int> labels(images.size());
-  for (int i = 0; i < images.size(); ++i) labels[i] = images.label(i);
+  for (int i = 0; i < images.size(); ++i)
+    labels[i] = by_order ? images.label(i) : class_of[images.label(i)];
   return {std::move(labels)};
 }
 
@@ -147,10 +155,8 @@ DatasetOptions input_options(const ModelState& model, const PredictOptions& opti
   DatasetOptions reading = model.data_options();
   if (!options.centre_drawings) reading.glyphs.reset();
   reading.skip_bad_files = options.skip_bad_files;
-  reading.max_memory = options.device.image_memory();
-  reading.memory_limit = options.device.memory_limit;
+  limit_reading(reading, options.device);
   if (options.device.processes == nullptr) reading.should_stop = options.should_stop;
-  reading.threads = options.device.threads;
   reading.on_warning = options.on_warning;
   reading.on_progress = options.on_progress;
   return reading;

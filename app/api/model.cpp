@@ -1,18 +1,16 @@
+// The members of Model that are not here are in app/analysis, app/create, app/onnx and app/report.
 #include "app/analysis/calibration.h"
 #include "app/analysis/evaluate.h"
 #include "app/analysis/predict.h"
 #include "app/api/access.h"
+#include "app/audit/audit.h"
 #include "app/create/create.h"
 #include "app/diagnose/inspect.h"
-#include "app/onnx/onnx.h"
-#include "layers/models/built_in.h"
-
-#include "app/analysis/heatmap.h"
-#include "app/audit/audit.h"
 #include "app/files/earlier_model.h"
-#include "app/report/report.h"
+#include "app/tasks/fitting.h"
 #include "app/training/train.h"
 #include "convlet/setup.h"
+#include "layers/models/built_in.h"
 
 namespace convlet {
 
@@ -29,20 +27,11 @@ Model& Model::operator=(Model other) noexcept {
 Model Model::create(const std::string& model, const Dataset& data, const ModelOptions& options) {
   return Model(create_model(model, data.impl(), options));
 }
-Model Model::create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
-                    const ModelOptions& options) {
-  return Model(create_model(model, shape, std::move(classes), options));
-}
 std::vector<std::string> Model::built_ins() { return built_in_model_names(); }
-DatasetOptions Model::data_options_for(const std::string& model, const ModelOptions& options) {
-  return convlet::data_options_for(model, options);
-}
 std::filesystem::path Model::pretrained_weights(
     const std::string& model, const std::function<void(const LoadProgress&)>& on_progress) {
   return fetch(base_named(model).weights, {.on_progress = on_progress});
 }
-
-Model Model::assemble(const ModelParts& parts) { return Model(model_from_parts(parts)); }
 
 Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }
 void Model::save(const std::filesystem::path& path) const { write_model(path, *state_); }
@@ -56,10 +45,6 @@ Model Model::from_bytes(std::string bytes) {
           .model());
 }
 std::string Model::to_bytes() const { return model_bytes(*state_); }
-ExportResult Model::export_onnx(const std::filesystem::path& path,
-                                const ExportOptions& options) const {
-  return convlet::export_onnx(*state_, path, options);
-}
 
 void Model::freeze(const std::vector<std::string>& layers) { state_->freeze(layers); }
 const std::string& Model::text() const { return state_->shape_graph.full_text; }
@@ -95,10 +80,6 @@ PredictResult Model::predict_files(const std::vector<std::string>& inputs,
   Sampler sampler(ensemble_of(*this, options), options);
   return convlet::predict_inputs(sampler, {inputs}, {});
 }
-Heatmaps Model::heatmaps(const Inputs& inputs, const PredictOptions& options,
-                         const HeatmapOptions& wanted) const {
-  return convlet::heatmaps(*state_, inputs, options, wanted);
-}
 Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
                            const EvaluateOptions& extras) const {
   return convlet::evaluate(ensemble_of(*this, options),
@@ -110,14 +91,14 @@ CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& opti
                             wanted);
 }
 
-std::string Model::training_curves() const { return training_page(*state_); }
 Explanation Model::explain(const ExplainOptions& options) const {
   return convlet::explain(*state_, dtype_of(state_->preparation.pixels.value_or(PixelSpec{}).type),
                           options);
 }
 std::vector<GradientCheck> Model::check_gradients() const {
-  const std::unique_ptr<Objective> exact = state_->task_objective().with_exact_gradient();
-  return convlet::check_gradients(state_->architecture, exact ? *exact : *state_->objective, 3);
+  ModelState exact = *state_;
+  exact.task().training.use_exact_gradient(exact);
+  return convlet::check_gradients(exact.architecture, *exact.objective, 3);
 }
 void Model::save_filters(const std::filesystem::path& path, const std::string& layer) const {
   convlet::save_filters(*state_, path, layer);

@@ -34,9 +34,10 @@ class Chooser {
       training().callbacks.warn(
           fmt::format("the frozen layers keep their random weights; add {} or {}",
                       option("pretrained", true), option("weights")));
-    expected_ = data_options_for(given_.model, given_.creating);
+    expected_ = Model::data_options_for(given_.model, given_.creating);
     if (resumed_) {
-      const DatasetOptions stored = data_options_for("", {.weights = training().checkpoint.path});
+      const DatasetOptions stored =
+          Model::data_options_for("", {.weights = training().checkpoint.path});
       expected_.resize = stored.resize;
       expected_.spec.resample = stored.spec.resample;
       // Older releases used the column of groups as an input.

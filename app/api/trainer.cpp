@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "app/api/access.h"
+#include "app/tasks/fitting.h"
 #include "app/tasks/results.h"
 #include "data/image_view.h"
 #include "data/pixel_types.h"
@@ -93,7 +94,7 @@ Metrics Trainer::step(const Tensor& images, std::span<const float> targets,
   if (view.count == 0 || view.count * width != targets.size())
     fail("a step needs images, and {} targets for each, not {} and {}", width, view.count,
          targets.size());
-  const BatchTargets batch{state.task_objective().encode({targets.begin(), targets.end()})};
+  const BatchTargets batch{state.task().training.encode(state, {targets.begin(), targets.end()})};
   return impl_->step(view, batch, learning_rate);
 }
 

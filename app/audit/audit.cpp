@@ -2,11 +2,9 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 
-#include "app/analysis/splits.h"
 #include "app/tasks/fitting.h"
 #include "app/tasks/output.h"
 #include "app/training/folds.h"
@@ -60,8 +58,8 @@ void remove_lone_classes(std::vector<Suspect>& images, const Selection& samples,
   std::vector<std::string> names;
   for (const auto& [label, found] : clusters)
     if (found.size() < 2) names.push_back(data.targets.names[label]);
-  if (!names.empty() && options.callbacks.on_warning)
-    options.callbacks.on_warning(fmt::format(
+  if (!names.empty())
+    options.callbacks.warn(fmt::format(
         "these classes have only one sample or group, so their labels cannot be judged: {}",
         printable(fmt::format("{}", fmt::join(names, ", ")), 300)));
 }

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/create/pretrained.h"
-#include "app/hub/backbones.h"
 #include "app/model/table_scales.h"
+#include "app/model_file/model_file.h"
 #include "app/samples/glyphs.h"
 #include "app/tasks/fitting.h"
 #include "app/tasks/registry.h"
+#include "convlet/model.h"
 #include "layers/models/built_in.h"
-#include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -59,8 +58,8 @@ File weights_file(const ModelOptions& options) {
                                : File::open(options.weights);
 }
 
-ModelState assemble(const std::string& model, ImageShape shape, TargetNames classes,
-                    ModelOptions options, const Dataset::Impl* data) {
+ModelState new_model(const std::string& model, ImageShape shape, TargetNames classes,
+                     ModelOptions options, const Dataset::Impl* data) {
   std::optional<ModelFile> file =
       options.weights.empty() ? std::nullopt : std::make_optional<ModelFile>(weights_file(options));
   const bool inherits = file && file->is_convlet();
@@ -146,19 +145,19 @@ void check_can_create(const Dataset::Impl& data, const ModelOptions& options) {
 ModelState create_model(const std::string& model, const Dataset::Impl& data,
                         const ModelOptions& options) {
   check_can_create(data, options);
-  return assemble(model, data.shape, data.targets, options, &data);
+  return new_model(model, data.shape, data.targets, options, &data);
 }
 
-ModelState create_model(const std::string& model, ImageShape shape,
-                        std::vector<std::string> classes, const ModelOptions& options) {
+Model Model::create(const std::string& model, ImageShape shape, std::vector<std::string> classes,
+                    const ModelOptions& options) {
   if (options.normalize)
     fail_option(
         "normalize",
         "normalizing takes a data set to measure; give one, or a mean and standard deviation");
-  return assemble(model, shape, {std::move(classes), {}, true}, options, nullptr);
+  return Model(new_model(model, shape, {std::move(classes), {}, true}, options, nullptr));
 }
 
-ModelState model_from_parts(const ModelParts& parts) {
+Model Model::assemble(const ModelParts& parts) {
   ModelState state(ModelText(parts.text, parts.name), parts.shape, {parts.classes, {}, true},
                    parts.objective);
   state.task().training.on_import(state);
@@ -204,7 +203,7 @@ ModelState model_from_parts(const ModelParts& parts) {
   state.values = state.blank_values();
   file.read_weights(state.shape_graph.weights, state.values);
   state.origin = file.checksum();
-  return state;
+  return Model(std::move(state));
 }
 
 ModelState create_on_base(const Base& base, const Dataset::Impl& data,
@@ -229,7 +228,7 @@ ModelState create_on_base(const Base& base, const Dataset::Impl& data,
   return state;
 }
 
-DatasetOptions data_options_for(const std::string& model, const ModelOptions& options) {
+DatasetOptions Model::data_options_for(const std::string& model, const ModelOptions& options) {
   if (options.weights.empty()) return {};
   const ModelFile file(weights_file(options));
   if (file.is_convlet()) {

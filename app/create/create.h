@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "app/hub/backbones.h"
 #include "app/model/model_state.h"
@@ -10,12 +9,10 @@
 
 namespace convlet {
 
+class ModelFile;
+
 ModelState create_model(const std::string& model, const Dataset::Impl& data,
                         const ModelOptions& options);
-ModelState create_model(const std::string& model, ImageShape shape,
-                        std::vector<std::string> classes, const ModelOptions& options);
-
-ModelState model_from_parts(const ModelParts& parts);
 
 /// The layers that follow a backbone's standardized features.
 constexpr const char* linear_head = "dropout(0.2) dense";
@@ -23,7 +20,10 @@ constexpr const char* linear_head = "dropout(0.2) dense";
 /// A frozen backbone with options.weights, followed by an untrained `scale` and linear_head.
 ModelState create_on_base(const Base& base, const Dataset::Impl& data, const ModelOptions& options);
 
-/// How to open data for a model that is yet to be created, as far as its weights tell.
-DatasetOptions data_options_for(const std::string& model, const ModelOptions& options);
+/// Loads the file's weights into the model. A last layer of another size keeps its initial weights,
+/// and so does a head that has replaced the one of `base`. Any other mismatch fails.
+/// In pretrained.cpp.
+void take_weights(const ModelFile& file, const ModelText& base, const ModelOptions& options,
+                  ModelState& model);
 
 }  // namespace convlet

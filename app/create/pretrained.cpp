@@ -1,7 +1,8 @@
-#include "app/create/pretrained.h"
-
+// Starting from weights that were trained for something else.
 #include <algorithm>
 
+#include "app/create/create.h"
+#include "app/model_file/model_file.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {

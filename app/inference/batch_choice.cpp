@@ -1,7 +1,6 @@
 #include "app/inference/batch_choice.h"
 
 #include <algorithm>
-#include <cmath>
 #include <queue>
 #include <utility>
 
@@ -10,7 +9,7 @@
 
 namespace convlet {
 
-BatchChoice::BatchChoice(const TaskSelection& task, const PredictOptions& options, int passes,
+BatchChoice::BatchChoice(const TaskInference& task, const PredictOptions& options, int passes,
                          int width)
     : task_(task),
       strategy_(options.strategy),

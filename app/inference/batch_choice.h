@@ -11,7 +11,7 @@ namespace convlet {
 /// so its memory does not grow with their number.
 class BatchChoice {
  public:
-  BatchChoice(const TaskSelection& task, const PredictOptions& options, int passes, int width);
+  BatchChoice(const TaskInference& task, const PredictOptions& options, int passes, int width);
 
   bool needs_samples() const { return strategy_ == Strategy::batchbald; }
   /// The prediction is for `image` of `samples`, which are (passes, images, width).
@@ -29,7 +29,7 @@ class BatchChoice {
   std::vector<Candidate*> by_joint_information(std::vector<Candidate*> pool,
                                                const std::function<bool()>& should_stop) const;
 
-  const TaskSelection& task_;
+  const TaskInference& task_;
   Strategy strategy_;
   std::uint64_t seed_;
   std::size_t count_;

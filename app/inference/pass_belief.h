@@ -15,8 +15,7 @@
 namespace convlet {
 
 /// A posterior over the passes for each outcome of the labels so far. All outcomes are kept while
-/// there are at most max_outcomes, and are sampled after that. A TaskSelection gives the
-/// likelihood.
+/// there are at most max_outcomes, and are sampled after that. TaskInference gives the likelihood.
 class PassBelief {
  public:
   static constexpr std::size_t max_outcomes = 1000;

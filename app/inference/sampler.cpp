@@ -209,7 +209,7 @@ Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, Predictio
       sink_(std::move(sink)),
       result_{{}, {}, sampler.sampling(mc_samples)} {
   if (selects)
-    choice_.emplace(sampler.model().task().selection, sampler.options_, result_.sampling.passes,
+    choice_.emplace(sampler.model().task().inference, sampler.options_, result_.sampling.passes,
                     sampler.model().architecture.outputs);
 }
 

@@ -50,13 +50,7 @@ double distance_to(std::size_t nearest, std::span<const std::int8_t> sketch,
   return *place;
 }
 
-}  // namespace
-
-FeatureSummary FeatureSummary::for_model(int features, std::size_t parameters) {
-  return {std::min(features, parameters < 1'000'000 ? 128 : 1024)};
-}
-
-Selection FeatureSummary::sample_of(const Selection& images, int classes) {
+Selection balanced_sample(const Selection& images, int classes) {
   const int wanted =
       std::clamp(std::min(classes, most_sketches) * 16, usual_sketches, most_sketches);
   Selection sample = images;
@@ -74,20 +68,37 @@ Selection FeatureSummary::sample_of(const Selection& images, int classes) {
   return sample;
 }
 
-void FeatureSummary::add(std::span<const float> features) {
-  std::ranges::copy(sketch_of(features, width), std::back_inserter(sketches));
+}  // namespace
+
+TrainingSplit FeatureSummary::samples_for(const Selection& training, const Selection& held_out,
+                                          int classes) {
+  return {balanced_sample(training, classes), balanced_sample(held_out, 1)};
+}
+
+FeatureSummary FeatureSummary::of(
+    const NetworkState& model, const TrainingSplit& samples,
+    const std::function<void(const Selection&, const RowVisitor&)>& read) {
+  // A larger model may keep more of each image's features.
+  const int width =
+      std::min(model.feature_count(), model.parameter_count() < 1'000'000 ? 128 : 1024);
+  FeatureSummary summary{width};
+  read(samples.training, [&](std::span<const float> features) {
+    std::ranges::copy(sketch_of(features, width), std::back_inserter(summary.sketches));
+  });
+  std::vector<double> distances;
+  read(samples.validation,
+       [&](std::span<const float> features) { distances.push_back(summary.distance(features)); });
+  if (distances.size() < 20)  // too few, so add leave-one-out distances
+    for (std::span rest(summary.sketches); !rest.empty(); rest = rest.subspan(width))
+      distances.push_back(distance_to(neighbour + 1, rest.first(width), summary.sketches));
+  std::ranges::sort(distances);
+  summary.limit =
+      distances[std::min((95 * (distances.size() + 1) + 99) / 100, distances.size()) - 1];
+  return summary;
 }
 
 double FeatureSummary::distance(std::span<const float> features) const {
   return distance_to(neighbour, sketch_of(features, width), sketches);
-}
-
-void FeatureSummary::set_limit(std::vector<double> distances) {
-  if (distances.size() < 20)
-    for (std::span rest(sketches); !rest.empty(); rest = rest.subspan(width))
-      distances.push_back(distance_to(neighbour + 1, rest.first(width), sketches));
-  std::ranges::sort(distances);
-  limit = distances[std::min((95 * (distances.size() + 1) + 99) / 100, distances.size()) - 1];
 }
 
 }  // namespace convlet

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "app/samples/selection.h"
+#include "app/datasets/split.h"
+#include "model/network_state.h"
 
 namespace convlet {
 
@@ -16,16 +18,17 @@ struct FeatureSummary {
   std::vector<std::int8_t> sketches{};
   double limit = 0;  // the 95th percentile of the distance on the validation set
 
-  /// A larger model may keep more of each image's features.
-  static FeatureSummary for_model(int features, std::size_t parameters);
-  /// A class-balanced sample of 512 to 4,096 images, for `add` or for `set_limit`.
-  static Selection sample_of(const Selection& images, int classes);
+  using RowVisitor = std::function<void(std::span<const float>)>;
 
-  void add(std::span<const float> features);
+  /// Class-balanced samples of 512 to 4,096 images, to sketch and to set the limit with.
+  static TrainingSplit samples_for(const Selection& training, const Selection& held_out,
+                                   int classes);
+  /// `read` passes the last features of each of some images to the visitor.
+  static FeatureSummary of(const NetworkState& model, const TrainingSplit& samples,
+                           const std::function<void(const Selection&, const RowVisitor&)>& read);
+
   /// The cosine distance to the fifth nearest sketch, from 0 to 2.
   double distance(std::span<const float> features) const;
-  /// Takes the distances of held-out images. With under 20, leave-one-out distances are added.
-  void set_limit(std::vector<double> distances);
 };
 
 }  // namespace convlet

@@ -6,9 +6,7 @@
 
 #include "app/samples/table_inputs.h"
 #include "app/tasks/registry.h"
-#include "data/image_view.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/machine.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
@@ -17,7 +15,7 @@ namespace {
 
 std::shared_ptr<const Objective> checked_objective(const Task& task, const TargetNames& targets) {
   check_class_names(targets.names, task.format.is_class_index ? 2 : 1);
-  return task.make_objective(targets);
+  return task.make_objective(static_cast<int>(targets.names.size()));
 }
 
 }  // namespace

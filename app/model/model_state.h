@@ -22,9 +22,6 @@ struct ModelState : NetworkState, Provenance {
 
   const Task& task() const { return *task_; }
   ObjectiveKind kind() const { return task_->kind; }
-  const TaskObjective& task_objective() const {
-    return static_cast<const TaskObjective&>(*objective);
-  }
 
   bool is_table() const { return !preparation.table.inputs.empty(); }
   std::optional<PixelSpec> pixel_spec() const;

@@ -4,6 +4,7 @@
 
 #include "app/samples/table_inputs.h"
 #include "app/tasks/fitting.h"
+#include "app/tasks/running_moments.h"
 #include "data/pixel_types.h"
 
 namespace convlet {
@@ -11,24 +12,20 @@ namespace convlet {
 Normalization normalization_of_rows(const TableSpec& table, const Selection& rows) {
   const std::vector<bool> is_numeric = numeric_inputs(table);
   const std::size_t width = is_numeric.size();
-  std::vector<double> counts(width), means(width), squares(width);
+  std::vector<RunningMoments> inputs(width);
   Pixels bytes(width * sizeof(float));
   for (const int index : rows.indices) {
     rows.from->images.read(index, bytes);
     for (std::size_t c = 0; const float value : values_in<float>(bytes)) {
-      if (!std::isnan(value)) {  // Welford's update
-        const double step = value - means[c];
-        means[c] += step / ++counts[c];
-        squares[c] += step * (value - means[c]);
-      }
+      if (!std::isnan(value)) inputs[c].add(value);
       ++c;
     }
   }
   Normalization result = Normalization().for_channels(static_cast<int>(width));
   for (std::size_t c = 0; c < width; ++c) {
-    result.mean[c] = static_cast<float>(means[c]);
-    if (is_numeric[c] && squares[c] > 1e-60)
-      result.deviation[c] = static_cast<float>(std::sqrt(squares[c] / counts[c]));
+    result.mean[c] = static_cast<float>(inputs[c].mean);
+    if (is_numeric[c] && inputs[c].squares > 1e-60)
+      result.deviation[c] = static_cast<float>(std::sqrt(inputs[c].variance()));
   }
   return result;
 }

@@ -74,7 +74,7 @@ Metadata description_of(const ModelState& model) {
             .dump();
   if (model.kind() != default_objective) {
     json stored{{"kind", to_string(model.kind())}};
-    model.task().metadata.write_objective(model, stored);
+    model.task().files.write_objective(model, stored);
     metadata["objective"] = stored.dump();
   }
   if (const std::string spec = data_spec_text(model.preparation); !spec.empty())
@@ -122,7 +122,7 @@ int ModelFile::members() const {
 
 void ModelFile::read_task(ModelState& model) const {
   read_json("objective", [&](const json& stored) {
-    if (!model.task().metadata.read_objective(stored, model))
+    if (!model.task().files.read_objective(stored, model))
       damaged("its objective does not fit its targets");
   });
   read_fits(0, model);

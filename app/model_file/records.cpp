@@ -7,6 +7,7 @@
 
 #include "app/model_file/model_file.h"
 #include "app/system/base64.h"
+#include "app/tasks/fitting.h"
 #include "app/tasks/output.h"
 
 namespace convlet {
@@ -109,7 +110,7 @@ Metadata metadata_of(const ModelState& model) {
                                        {"limit", summary->limit},
                                        {"sketches", to_base64(as_text(summary->sketches))}}
                                       .dump();
-  if (const TaskMetadata& task = model.task().metadata; !task.fits_key().empty()) {
+  if (const TaskFiles& task = model.task().files; !task.fits_key().empty()) {
     json stored;
     task.write_fits(model, stored);
     metadata[task.fits_key()] = stored.dump();
@@ -140,7 +141,7 @@ SplitRecord ModelFile::split_record() const {
 }
 
 void ModelFile::read_fits(std::size_t member, ModelState& model) const {
-  const TaskMetadata& task = model.task().metadata;
+  const TaskFiles& task = model.task().files;
   if (task.fits_key().empty()) return;
   read_json(task.fits_key(), [&](const json& stored) {
     if (!task.read_fits(stored, member, model))
@@ -182,7 +183,7 @@ void ModelFile::read_records(ModelState& model) const {
           read.threshold <= 1 && read.mc_samples >= 0 &&
           std::ranges::all_of(read.thresholds, is_not_negative) &&
           std::ranges::all_of(read.widths, is_not_negative) &&
-          model.task().metadata.suits(read, model.targets.names.size())))
+          model.task().calibration.suits(read, model.targets.names.size())))
       damaged("its calibration is out of range");
     model.fitted.calibration = read;
     stored.at("calibrated_on").get_to(model.fitted.old_samples.hashes);

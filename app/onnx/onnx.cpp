@@ -1,12 +1,11 @@
 // Translates a model's forward graph into ONNX's operators.
-#include "app/onnx/onnx.h"
-
 #include <map>
 #include <numbers>
 
 #include "app/onnx/onnx_usage.h"
 #include "app/tasks/inference.h"
 #include "app/tasks/output.h"
+#include "convlet/model.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
@@ -180,20 +179,25 @@ void warn_of_differences(const ModelState& model, const ExportOptions& options) 
 
 }  // namespace
 
-void write_probabilities(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names logits,
-                         const char* link, double temperature) {
-  if (logits.size() > 1) {
-    for (std::string& member : logits) member = onnx.node(link, {member});
-    logits = {onnx.node("Mean", logits)};
+const TaskFiles& probability_files = TaskFiles();
+
+// The output is the members' mean probabilities.
+void TaskFiles::write_outputs(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names outputs,
+                              double temperature) const {
+  const char* link = model.objective->ends_with_softmax() ? "Softmax" : "Sigmoid";
+  if (outputs.size() > 1) {
+    for (std::string& member : outputs) member = onnx.node(link, {member});
+    outputs = {onnx.node("Mean", outputs)};
     link = temperature == 1 ? "Identity" : link;
-    if (temperature != 1) logits = {onnx.node("Log", logits)};
+    if (temperature != 1) outputs = {onnx.node("Log", outputs)};
   }
-  if (temperature != 1) logits = {onnx.node("Div", {logits[0], onnx.scalar(temperature)})};
-  onnx.output(onnx.node(link, logits, {}, "probabilities"), {model.architecture.outputs});
+  if (temperature != 1) outputs = {onnx.node("Div", {outputs[0], onnx.scalar(temperature)})};
+  onnx.output(onnx.node(link, outputs, {}, "probabilities"), {model.architecture.outputs});
 }
 
-ExportResult export_onnx(const ModelState& model, const std::filesystem::path& path,
-                         const ExportOptions& options) {
+ExportResult Model::export_onnx(const std::filesystem::path& path,
+                                const ExportOptions& options) const {
+  const ModelState& model = *state_;
   if (options.raw_input && model.is_table())
     fail(ErrorKind::option, "{} takes the rows of a table, and no pixels; leave out {}", model.name,
          option("raw_input", true));
@@ -214,7 +218,7 @@ ExportResult export_onnx(const ModelState& model, const std::filesystem::path& p
   // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
   const std::optional<Calibration> calibration = exported_calibration(model, options);
   const double temperature = calibration && !options.keep_dropout ? calibration->temperature : 1;
-  model.task().onnx.write_outputs(onnx, model, outputs, temperature);
+  model.task().files.write_outputs(onnx, model, outputs, temperature);
 
   ExportResult result = usage_of(model, declared, options);
   replace_file(path, onnx.finish(result.metadata));

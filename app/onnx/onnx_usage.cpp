@@ -7,6 +7,7 @@
 #include "app/datasets/spec_file.h"
 #include "app/model_file/model_file.h"
 #include "app/samples/table_inputs.h"
+#include "app/tasks/fitting.h"
 #include "app/tasks/output.h"
 #include "app/tasks/registry.h"
 #include "runtime/system/text.h"
@@ -152,7 +153,7 @@ class Usage {
 
   void describe_output(const ExportOptions& options) {
     const std::vector<std::string>& names = model_.targets.names;
-    const TaskExport& task = model_.task().onnx;
+    const TaskFiles& task = model_.task().files;
     say("output", fmt::format("{}: (batch, {}), for {}", task.output_names(), names.size(),
                               printable(fmt::format("{}", fmt::join(names, ", ")), 60)));
     const std::optional<Calibration> calibration = exported_calibration(model_, options);
@@ -161,7 +162,7 @@ class Usage {
                                 calibration ? std::to_string(calibration->mc_samples) : "many",
                                 task.averaging_note()));
     json rules = json::object();
-    task.describe(
+    model_.task().calibration.describe(
         model_, calibration, options,
         [&](std::string_view title, const std::string& text) { say(title, text); }, rules);
     if (calibration) rules["mc_samples"] = calibration->mc_samples;

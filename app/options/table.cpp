@@ -60,6 +60,23 @@ Options creation_options_of(ModelOptions& options) {
                        .help = "Then divide them by this standard deviation")}};
 }
 
+/// Where the model and its starting weights come from.
+Options model_options_of(SetupOptions& options) {
+  const std::string built_ins = fmt::format("{}", fmt::join(Model::built_ins(), ", "));
+  return Options(
+             "Model",
+             {CONVLET_ROW(model, .value = "MODEL",
+                          .help = "Layers, a file of them, or one of " + built_ins,
+                          .by_default = "one that suits the data"),
+              CONVLET_ROW(pretrained, .help = "Start from ImageNet weights, which are "
+                                              "downloaded once: resnet18's if no model is named"),
+              CONVLET_ROW(offline, .help = "Download nothing, and train on photos from scratch"),
+              CONVLET_ROW(freeze, .value = "LAYERS",
+                          .help = "Do not train these: backbone, batchnorm, or names such as "
+                                  "conv1,layer1")}) +
+         creation_options_of(options.creating);
+}
+
 }  // namespace
 
 Options options_of(DeviceOptions& options) {
@@ -102,22 +119,6 @@ Options options_of(DatasetOptions& options) {
 
 Options options_of(TrainOptions& options) { return hyperparameters_of(options); }
 Options options_of(TrainPlan& plan) { return hyperparameters_of(plan); }
-
-Options model_options_of(SetupOptions& options) {
-  const std::string built_ins = fmt::format("{}", fmt::join(Model::built_ins(), ", "));
-  return Options(
-             "Model",
-             {CONVLET_ROW(model, .value = "MODEL",
-                          .help = "Layers, a file of them, or one of " + built_ins,
-                          .by_default = "one that suits the data"),
-              CONVLET_ROW(pretrained, .help = "Start from ImageNet weights, which are "
-                                              "downloaded once: resnet18's if no model is named"),
-              CONVLET_ROW(offline, .help = "Download nothing, and train on photos from scratch"),
-              CONVLET_ROW(freeze, .value = "LAYERS",
-                          .help = "Do not train these: backbone, batchnorm, or names such as "
-                                  "conv1,layer1")}) +
-         creation_options_of(options.creating);
-}
 
 Options options_of(SetupOptions& options) {
   const Option resume(

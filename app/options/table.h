@@ -15,8 +15,6 @@ Options options_of(DatasetOptions& options);
 /// These two have the rows of CONVLET_HYPERPARAMETERS, in convlet/train_plan.h.
 Options options_of(TrainOptions& options);
 Options options_of(TrainPlan& plan);
-/// Where the model and its starting weights come from.
-Options model_options_of(SetupOptions& options);
 /// These two leave out the options of the device.
 Options options_of(SetupOptions& options);
 Options options_of(PredictOptions& options);

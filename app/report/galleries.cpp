@@ -32,7 +32,8 @@ std::string gallery(const Findings& findings, std::span<const std::size_t> place
     const Caption caption = caption_of != nullptr ? caption_of(findings, i) : Caption{};
     rows.push_back({name, predicted + caption.suffix, truth});
     if (model.is_table()) continue;
-    const Picture picture = thumbnail(findings.images.from->images, findings.images.indices[i]);
+    const Picture picture =
+        thumbnail(displayable(findings.images.from->images, findings.images.indices[i]));
     cells += fmt::format(
         "<li>{0}<span class='{1}' title='{2}'><b>{2}</b>{3}</span><span title='{4}'>is "
         "{4}</span>{5}</li>\n",

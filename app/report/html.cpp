@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "app/report/report.h"
 #include "app/system/base64.h"
 
@@ -23,17 +21,6 @@ std::string escape(std::string_view text) {
   return escaped;
 }
 
-Picture thumbnail(const Images& images, std::size_t index) {
-  constexpr int longest_side = 128;
-  const ImageShape shape = images.shape();
-  const int shrink = divide_up(std::max(shape.height, shape.width), longest_side);
-  Picture picture = displayable(images, index);
-  convert(picture,
-          {picture.shape.channels, divide_up(shape.height, shrink), divide_up(shape.width, shrink)},
-          Resize::stretch);
-  return picture;
-}
-
 std::string image(const Picture& thumbnail, std::string_view description) {
   if (thumbnail.shape.height * thumbnail.shape.width == 1) return {};
   const bool is_photo = thumbnail.pixels.size() > 10'000;  // as a PNG it would be ten times larger
@@ -43,7 +30,7 @@ std::string image(const Picture& thumbnail, std::string_view description) {
 }
 
 std::string image(const Images& images, std::size_t index, std::string_view description) {
-  return image(thumbnail(images, index), description);
+  return image(thumbnail(displayable(images, index)), description);
 }
 
 std::string file_name(std::string_view path) {

@@ -11,9 +11,6 @@ namespace convlet::html {
 /// Escapes text for an element or an attribute. Use it for every name that comes from the user.
 std::string escape(std::string_view text);
 
-/// Displayable, and made smaller if it is large.
-Picture thumbnail(const Images& images, std::size_t index);
-
 /// An <img> that holds its own pixels. The row of a table has none to show.
 std::string image(const Picture& thumbnail, std::string_view description);
 std::string image(const Images& images, std::size_t index, std::string_view description);

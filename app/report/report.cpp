@@ -7,6 +7,7 @@
 #include "app/report/figures.h"
 #include "app/report/html.h"
 #include "app/tasks/output.h"
+#include "convlet/model.h"
 
 namespace convlet {
 namespace html {
@@ -93,21 +94,29 @@ std::string method_table(const Evaluation& evaluation) {
 
 std::string ood_table(const Evaluation& evaluation) {
   if (evaluation.metrics.ood.empty()) return {};
-  std::string rows = "<tr><th>measure</th><th>AUROC</th><th>FPR at 95%</th></tr>\n";
+  std::vector<std::vector<std::string>> rows{{"measure", "AUROC", "FPR at 95%"}};
   const auto add = [&](const Assessment& assessment, const char* suffix) {
     for (const auto& [measure, found] : assessment.ood)
-      rows += fmt::format("<tr><th>{}{}</th><td>{:.4f}</td><td>{}</td></tr>\n",
-                          measure_name(measure), suffix, found.auroc, percent(found.fpr95));
+      rows.push_back({measure_name(measure) + suffix, fmt::format("{:.4f}", found.auroc),
+                      percent(found.fpr95)});
   };
   add(evaluation.metrics, "");
   if (evaluation.sampling.mc_samples > 0) add(evaluation.single_pass, ", dropout off");
-  return figure("Catching unfamiliar images",
-                fmt::format("<div class='scroll'><table>{}</table></div>", rows),
+  return figure("Catching unfamiliar images", table(rows),
                 "An AUROC of 1 is perfect, and 0.5 is a coin toss. FPR is the share of unfamiliar "
                 "images that pass a limit which lets 95% of the familiar ones through.");
 }
 
-std::string page(const Findings& findings, Sampler& sampler) {
+}  // namespace
+}  // namespace html
+
+std::string Model::training_curves() const {
+  return html::document(state_->name,
+                        fmt::format("<main>\n{}</main>\n", html::training_curves(*state_)));
+}
+
+std::string write_report(const Findings& findings, Sampler& sampler) {
+  using namespace html;
   const ModelState& model = findings.model;
   std::string figures = method_table(findings.evaluation);
   figures += model.task().report.figures(findings, sampler);
@@ -117,18 +126,6 @@ std::string page(const Findings& findings, Sampler& sampler) {
                               "parameters: <code>{}</code></footer>\n",
                               heading(findings), headline_figures(findings), figures,
                               model.parameter_count(), escape(model.shape_graph.full_text)));
-}
-
-}  // namespace
-}  // namespace html
-
-std::string training_page(const ModelState& model) {
-  return html::document(model.name,
-                        fmt::format("<main>\n{}</main>\n", html::training_curves(model)));
-}
-
-std::string write_report(const Findings& findings, Sampler& sampler) {
-  return html::page(findings, sampler);
 }
 
 }  // namespace convlet

@@ -27,9 +27,6 @@ struct Findings {
 /// The sampler predicts the rotated and scrambled images that the report generates.
 std::string write_report(const Findings& findings, Sampler& sampler);
 
-/// A page with only the training curves.
-std::string training_page(const ModelState& model);
-
 /// report.css, which the build puts into the program.
 extern const std::span<const std::uint8_t> report_style;
 

@@ -207,6 +207,14 @@ Picture displayable(Picture picture) {
   return result;
 }
 
+Picture thumbnail(Picture picture) {
+  const auto [channels, height, width] = picture.shape;
+  const int shrink = divide_up(std::max(height, width), 128);
+  convert(picture, {channels, divide_up(height, shrink), divide_up(width, shrink)},
+          Resize::stretch);
+  return picture;
+}
+
 Picture contact_sheet(const std::vector<std::vector<Picture>>& rows) {
   constexpr int gap = 2;
   const std::vector<Picture>& longest =

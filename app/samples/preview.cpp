@@ -11,8 +11,6 @@ namespace {
 constexpr int columns = 12;
 constexpr int most_rows = 26;
 
-constexpr int longest_side = 128;
-
 /// The images for each row: a class's first ones, or with no labels, the next ones.
 std::vector<std::vector<int>> rows_of(const LabelledImages& split, int classes) {
   std::vector<std::vector<int>> rows(std::min(most_rows, classes > 0 ? classes : columns));
@@ -35,7 +33,6 @@ void Dataset::save_preview(const std::filesystem::path& path, const Augmentation
   const LabelledImages& split =
       impl()[*std::ranges::find_if(all_splits, [&](Split one) { return size(one) > 0; })];
 
-  const int shrink = divide_up(std::max(shape().height, shape().width), longest_side);
   std::vector<std::vector<Picture>> sheet;
   for (const std::vector<int>& row :
        rows_of(split, split.labels.empty() ? 0 : static_cast<int>(classes().size()))) {
@@ -43,11 +40,7 @@ void Dataset::save_preview(const std::filesystem::path& path, const Augmentation
     for (const int image : row) {
       Picture whole{shape(), split.images[image], split.images.dtype()};
       augment(whole.pixels, shape(), augmentation, seed, 1, image, whole.dtype);
-      Picture& cell = sheet.back().emplace_back(displayable(std::move(whole)));
-      convert(cell,
-              {cell.shape.channels, divide_up(shape().height, shrink),
-               divide_up(shape().width, shrink)},
-              Resize::stretch);
+      sheet.back().push_back(thumbnail(displayable(std::move(whole))));
     }
   }
   replace_file(path, encode_png(contact_sheet(sheet)));

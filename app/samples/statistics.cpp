@@ -1,6 +1,5 @@
 #include "app/samples/statistics.h"
 
-#include <array>
 #include <cmath>
 #include <numeric>
 

@@ -8,6 +8,17 @@
 
 namespace convlet {
 
+/// The ground truth of some samples, with classes and targets in the model's order. The task's
+/// TargetFormat says which of the two lists it uses.
+struct Answers {
+  std::vector<int> labels{};
+  std::vector<float> values{};  // a row for each sample
+
+  std::span<const float> row(std::size_t sample, std::size_t width) const {
+    return std::span(values).subspan(sample * width, width);
+  }
+};
+
 /// Computes a task's metrics from predictions that arrive one at a time, in the order of their
 /// ground truth. It keeps a reference to that.
 class Assessor {
@@ -31,7 +42,7 @@ class Assessor {
 template <Assessment (*Assess)(std::span<const Prediction>, std::span<const float>)>
 class RowAssessor final : public Assessor {
  public:
-  explicit RowAssessor(std::span<const float> truth) : truth_(truth) {}
+  explicit RowAssessor(const Answers& answers) : truth_(answers.values) {}
 
   Assessment finish(bool /*confusion_matrix*/, bool /*calibrated*/) const override {
     return Assess(predictions_, truth_);

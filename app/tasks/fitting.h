@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "app/tasks/task.h"
@@ -23,6 +25,9 @@ struct ModelState;
 struct Outcomes;
 struct Partition;
 
+/// Adds a line to the instructions for an ONNX file's user.
+using Instruct = std::function<void(std::string_view title, const std::string& text)>;
+
 class TaskCalibration {
  public:
   virtual ~TaskCalibration() = default;
@@ -39,6 +44,13 @@ class TaskCalibration {
   virtual std::optional<double> target_coverage(const Calibration* calibration) const = 0;
   /// The metric that a calibration tunes, for messages.
   virtual const char* tuned_metric() const { return "coverage"; }
+  /// Whether the lists of a stored calibration have the right lengths for this many targets.
+  virtual bool suits(const Calibration& calibration, std::size_t targets) const = 0;
+  /// Says how to get from an ONNX file's outputs to sets, labels or intervals, and puts the same in
+  /// `rules`.
+  virtual void describe(const ModelState& model, const std::optional<Calibration>& calibration,
+                        const ExportOptions& options, const Instruct& instruct,
+                        nlohmann::json& rules) const = 0;
 };
 
 /// The steps that a task adds to training, in the order that they run. By default each does
@@ -54,6 +66,12 @@ class TaskTraining {
   virtual void on_import(ModelState& /*model*/) const {}
   virtual void fit_target_scale(ModelState& /*model*/, const Dataset::Impl& /*data*/,
                                 const Selection& /*training*/) const {}
+  /// Converts rows of targets from the user's units to those of the loss.
+  virtual std::vector<float> encode(const ModelState& /*model*/, std::vector<float> rows) const {
+    return rows;
+  }
+  /// For the gradient check: replaces an objective whose gradient is not exactly that of its loss.
+  virtual void use_exact_gradient(ModelState& /*model*/) const {}
 
   /// The temperature for a linear head, from its cross-validated predictions.
   virtual double head_temperature(const JudgedFold& /*all*/) const { return 1; }

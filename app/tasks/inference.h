@@ -1,4 +1,4 @@
-// The parts of a task that turn a network's outputs into predictions, and choose among those.
+// The part of a task that turns a network's outputs into predictions, and chooses among those.
 #pragma once
 
 #include <memory>
@@ -53,25 +53,20 @@ class TaskInference {
   /// Why the model's uncertainty is meaningless until it is calibrated. Usually empty.
   virtual std::string warning(const ModelState& /*model*/) const { return {}; }
 
-  /// The prediction for one decoded pass.
-  Prediction of_one_pass(std::size_t targets, std::span<const float> row) const {
-    const std::unique_ptr<SampleStatistics> sums = statistics(targets, {});
-    sums->add(row);
-    return sums->summary();
-  }
-};
-
-/// The task's likelihood, for BatchBALD. A `sample` has a decoded row for each pass.
-class TaskSelection {
- public:
-  virtual ~TaskSelection() = default;
-
+  // The likelihood, for BatchBALD. A `sample` has a decoded row for each pass.
   /// The mutual information between the sample's target and the pass, in nats.
   virtual double information(const PassBelief& belief, std::span<const float> sample) const = 0;
   /// Conditions the belief on each value that the sample's target may have.
   virtual void observe(PassBelief& belief, std::span<const float> sample) const = 0;
   /// How many candidates it is affordable to compare.
   virtual std::size_t max_candidates() const { return 5000; }
+
+  /// The prediction for one decoded pass.
+  Prediction of_one_pass(std::size_t targets, std::span<const float> row) const {
+    const std::unique_ptr<SampleStatistics> sums = statistics(targets, {});
+    sums->add(row);
+    return sums->summary();
+  }
 };
 
 }  // namespace convlet

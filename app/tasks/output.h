@@ -1,16 +1,12 @@
 // The parts of a task that write it out: as text and plots, to ONNX, and to the model file.
 #pragma once
 
-#include <functional>
 #include <nlohmann/json_fwd.hpp>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "app/tasks/task.h"
 #include "convlet/calibrate.h"
-#include "convlet/model_options.h"
 
 namespace convlet {
 
@@ -44,31 +40,20 @@ class TaskReport {
   virtual const char* error_name() const { return "error"; }
 };
 
-class TaskExport {
+/// The defaults suit a task that predicts probabilities, and fits nothing but a calibration.
+/// The readers return false, or throw nlohmann::json::exception, if an entry is damaged.
+class TaskFiles {
  public:
-  /// Adds a line to the instructions for the file's user.
-  using Instruct = std::function<void(std::string_view title, const std::string& text)>;
+  virtual ~TaskFiles() = default;
 
-  virtual ~TaskExport() = default;
-
-  /// Ends the graph. `outputs` names the last layer's result in each member.
+  /// Ends the ONNX graph. `outputs` names the last layer's result in each member.
   virtual void write_outputs(OnnxWriter& onnx, const ModelState& model,
-                             const std::vector<std::string>& outputs, double temperature) const = 0;
+                             std::vector<std::string> outputs, double temperature) const;
   virtual const char* output_names() const { return "probabilities"; }
   /// Continues "average 50 runs", if a plain mean is not enough.
   virtual const char* averaging_note() const { return ""; }
-  /// Says how to get from the outputs to sets, labels or intervals, and puts the same in `rules`.
-  virtual void describe(const ModelState& model, const std::optional<Calibration>& calibration,
-                        const ExportOptions& options, const Instruct& instruct,
-                        nlohmann::json& rules) const = 0;
-};
 
-/// The readers return false, or throw nlohmann::json::exception, if an entry is damaged.
-class TaskMetadata {
- public:
-  virtual ~TaskMetadata() = default;
-
-  /// The task's own fields in the entry "objective".
+  /// The task's own fields in the model file's entry "objective".
   virtual void write_objective(const ModelState& /*model*/, nlohmann::json& /*stored*/) const {}
   virtual bool read_objective(const nlohmann::json& /*stored*/, ModelState& /*model*/) const {
     return true;
@@ -81,8 +66,6 @@ class TaskMetadata {
                          ModelState& /*model*/) const {
     return true;
   }
-  /// Whether the lists of a stored calibration have the right lengths for this many targets.
-  virtual bool suits(const Calibration& calibration, std::size_t targets) const = 0;
 };
 
 }  // namespace convlet

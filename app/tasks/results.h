@@ -43,13 +43,15 @@ struct TaskResults {
   const char* output_noun;   // "class"
   const char* outputs_noun;  // "classes"
 
-  Metric score;  // what Score::value is for this task. Its own `value` is not used
-  double Metrics::*score_field;
-
+  // The defaults suit a task that predicts probabilities.
+  /// What Score::value is for this task. Its own `value` is not used.
+  Metric score{"accuracy", "accuracy", 0, true};
+  double Metrics::*score_field = &Metrics::accuracy;
   /// The default order of `predict --top`, with one pass and with several.
-  Measure order_for_one_pass;
-  Measure order_for_passes;
-  std::vector<Measure> missing_measures;
+  Measure order_for_one_pass = Measure::entropy;
+  Measure order_for_passes = Measure::mutual_information;
+  std::vector<Measure> missing_measures{Measure::epistemic_std};
+
   /// The classes that a prediction names. Null if the task has no classes.
   std::vector<int> (*predicted_classes)(const Prediction&);
 

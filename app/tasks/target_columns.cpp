@@ -11,8 +11,16 @@
 
 namespace convlet {
 
-TargetColumns::TargetColumns(ObjectiveKind objective, const std::vector<std::string>& names,
-                             const Dataset::Impl& data) {
+std::vector<int> class_indices(const TargetNames& classes, const Dataset::Impl& data) {
+  if (data.target_width() > 0)
+    fail("{} has numbers for targets, and the model predicts classes; give it labels", data.name);
+  if (data.targets.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
+  return classes.match(data.targets.names, data.name, "the model");
+}
+
+TargetColumns::TargetColumns(const ModelState& model, const Dataset::Impl& data) {
+  const ObjectiveKind objective = model.kind();
+  const std::vector<std::string>& names = model.targets.names;
   const std::vector<std::string>& found = data.targets.names;
   if (found.empty()) fail("{} has no labels, so it can only be predicted", data.name);
   if (data.objective != objective)

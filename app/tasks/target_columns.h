@@ -1,18 +1,20 @@
+// Reads a data set's targets in a model's order.
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "app/samples/selection.h"
+#include "app/model/model_state.h"
 
 namespace convlet {
 
-/// Reads a data set's rows of targets in the model's order.
+/// For each class of the data, its index in `classes`. Fails if one is missing there.
+std::vector<int> class_indices(const TargetNames& classes, const Dataset::Impl& data);
+
+/// For a task whose samples each have a row of targets.
 class TargetColumns {
  public:
   /// Matches the targets by name, or by position if no name is shared. Fails if they do not match.
-  TargetColumns(ObjectiveKind objective, const std::vector<std::string>& names,
-                const Dataset::Impl& data);
+  TargetColumns(const ModelState& model, const Dataset::Impl& data);
 
   /// A row for each of `count` samples, from `first` on.
   std::vector<float> rows(const Selection& samples, int first, int count) const;

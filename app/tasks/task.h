@@ -39,31 +39,6 @@ class Targets {
   virtual double chance(const Selection& samples) const = 0;
 };
 
-/// The ground truth of some samples, with classes and targets in the model's order. The task's
-/// TargetFormat says which of the two lists it uses.
-struct Answers {
-  std::vector<int> labels{};
-  std::vector<float> values{};  // a row for each sample
-
-  std::span<const float> row(std::size_t sample, std::size_t width) const {
-    return std::span(values).subspan(sample * width, width);
-  }
-};
-
-/// The core's objective for one model, and how that model reads the targets of a data set.
-/// `targets` and `answers` fail if the data has no targets that suit the model.
-class TaskObjective : public Objective {
- public:
-  /// `training` are the samples that the loss will see.
-  virtual std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& training,
-                                           const LossOptions& options) const = 0;
-  virtual Answers answers(const Dataset::Impl& data, const Selection& samples) const = 0;
-  /// Converts rows of targets from the user's units to those of the loss.
-  virtual std::vector<float> encode(std::vector<float> rows) const { return rows; }
-  /// What to check gradients with, if this objective's gradient is not exactly that of its loss.
-  virtual std::unique_ptr<Objective> with_exact_gradient() const { return nullptr; }
-};
-
 /// What training chooses for a task when the user does not.
 struct TaskDefaults {
   const char* image_model = "";
@@ -73,14 +48,22 @@ struct TaskDefaults {
   std::array<double, 3> head_penalties{100, 20, 4};  // the L2 penalties to try for a linear head
 };
 
-class TaskInference;  // these two are in inference.h
-class TaskSelection;
-class TaskCalibration;  // in fitting.h
+struct ModelState;
+class TaskInference;    // in inference.h
+class TaskCalibration;  // these two are in fitting.h
 class TaskTraining;
-class TaskReport;  // in output.h
-class TaskExport;
-class TaskMetadata;
+class TaskReport;  // these two are in output.h
+class TaskFiles;
 struct TaskResults;  // in results.h
+
+/// TaskFiles with all its defaults. In app/onnx/onnx.cpp.
+extern const TaskFiles& probability_files;
+
+/// A constructor as a function, for the factories in Task.
+template <class Derived, class Base, class... Arguments>
+std::unique_ptr<Base> construct(Arguments... arguments) {
+  return std::make_unique<Derived>(arguments...);
+}
 
 /// Everything that differs between tasks. The parts are stateless, and shared by all models.
 struct Task {
@@ -88,16 +71,17 @@ struct Task {
   TargetFormat format;
   int outputs_per_target = 1;
   TaskDefaults defaults;
-  std::shared_ptr<const TaskObjective> (*make_objective)(const TargetNames& names);
+  std::unique_ptr<Objective> (*make_objective)(int targets);
+  /// `training` are the samples that the loss will see. Fails if the data's targets do not suit.
+  std::unique_ptr<Targets> (*make_targets)(const ModelState& model, const Dataset::Impl& data,
+                                           const Selection& training, const LossOptions& options);
   std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers);
 
   const TaskInference& inference;
-  const TaskSelection& selection;
   const TaskCalibration& calibration;
   const TaskTraining& training;
   const TaskReport& report;
-  const TaskExport& onnx;
-  const TaskMetadata& metadata;
+  const TaskFiles& files;
   const TaskResults& results;
 
   /// The metrics, without a confusion matrix.

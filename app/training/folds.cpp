@@ -22,14 +22,6 @@ void add_to(Spread& spread, double value) {
   spread.standard_deviation = std::sqrt(squares / std::max(count - 1, 1.0));
 }
 
-/// The same options, without checkpoints or callbacks.
-TrainOptions silent(TrainOptions options) {
-  options.checkpoint = {};
-  options.callbacks = {};
-  options.summarize_features = false;
-  return options;
-}
-
 FoldMetrics metrics_of(std::span<const JudgedFold> folds) {
   FoldMetrics metrics;
   for (const JudgedFold& fold : folds) {
@@ -49,17 +41,15 @@ FoldMetrics metrics_of(std::span<const JudgedFold> folds) {
 
 JudgedFold JudgedFold::joined(std::span<const JudgedFold> folds, const JudgedFold* left_out) {
   JudgedFold all;
-  for (const JudgedFold& fold : folds)
-    if (&fold != left_out) all.append(fold);
+  for (const JudgedFold& fold : folds) {
+    if (&fold == left_out) continue;
+    all.objective = fold.objective;
+    std::ranges::copy(fold.images, std::back_inserter(all.images));
+    std::ranges::copy(fold.answers.labels, std::back_inserter(all.answers.labels));
+    std::ranges::copy(fold.answers.values, std::back_inserter(all.answers.values));
+    std::ranges::copy(fold.predictions, std::back_inserter(all.predictions));
+  }
   return all;
-}
-
-void JudgedFold::append(const JudgedFold& other) {
-  objective = other.objective;
-  std::ranges::copy(other.images, std::back_inserter(images));
-  std::ranges::copy(other.answers.labels, std::back_inserter(answers.labels));
-  std::ranges::copy(other.answers.values, std::back_inserter(answers.values));
-  std::ranges::copy(other.predictions, std::back_inserter(predictions));
 }
 
 Assessment JudgedFold::assessment() const {
@@ -84,7 +74,10 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
         unseen.size() < partition.training.size() ? " that the starting weights were not trained on"
                                                   : "",
         options.folds, option("folds"));
-  TrainOptions recipe = silent(options);
+  TrainOptions recipe = options;
+  recipe.checkpoint = {};
+  recipe.callbacks = {};
+  recipe.summarize_features = false;
   recipe.early_stopping = 0;
   const RunExtras shared{std::make_shared<std::optional<Splits>>()};
   const std::vector<Selection> folds = cut_into_folds(unseen, options.folds, options.seed);
@@ -108,11 +101,12 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
   return device;
 }
 
-JudgedFold judge_folds(const ModelState& model, const Dataset::Impl& data,
-                       const Partition& partition, const TrainOptions& options, int used) {
-  JudgedFold all;
+std::vector<JudgedFold> judge_folds(const ModelState& model, const Dataset::Impl& data,
+                                    const Partition& partition, const TrainOptions& options,
+                                    int used) {
+  std::vector<JudgedFold> all;
   cross_validate(model, data, partition, options, used,
-                 [&](const JudgedFold& fold, Sampler&) { all.append(fold); });
+                 [&](const JudgedFold& fold, Sampler&) { all.push_back(fold); });
   return all;
 }
 
@@ -126,17 +120,17 @@ MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
   if (!are_asked_for) folding.folds = usual_folds;
   std::vector<JudgedFold> folds;
   OutOfFoldCollector collector(model, partition);
-  cross_validate(model, data, partition, folding, folding.folds,
-                 [&](const JudgedFold& fold, Sampler& sampler) {
-                   folds.push_back(fold);
-                   collector.add(fold, sampler);
-                   const Metric first = fold.assessment().headline[0];
-                   if (are_asked_for && options.callbacks.on_note)
-                     options.callbacks.on_note(
-                         fmt::format("fold {}/{}: {}{} of {} {}", folds.size(), options.folds,
-                                     first.is_share ? "" : first.title + " ", first.text(),
-                                     fold.images.size(), data.samples_are()));
-                 });
+  cross_validate(
+      model, data, partition, folding, folding.folds,
+      [&](const JudgedFold& fold, Sampler& sampler) {
+        folds.push_back(fold);
+        collector.add(fold, sampler);
+        const Metric first = fold.assessment().headline[0];
+        if (are_asked_for)
+          options.callbacks.note(fmt::format("fold {}/{}: {}{} of {} {}", folds.size(),
+                                             options.folds, first.is_share ? "" : first.title + " ",
+                                             first.text(), fold.images.size(), data.samples_are()));
+      });
 
   MeasuredFolds measured;
   for (JudgedFold& fold : folds) {

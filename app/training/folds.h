@@ -21,7 +21,6 @@ struct JudgedFold {
 
   /// All the folds as one, or all except `left_out`.
   static JudgedFold joined(std::span<const JudgedFold> folds, const JudgedFold* left_out = nullptr);
-  void append(const JudgedFold& other);
   Assessment assessment() const;
   /// TaskTraining::search_loss for these predictions.
   double loss() const;
@@ -36,9 +35,10 @@ using FoldVisitor = std::function<void(const JudgedFold&, Sampler&)>;
 DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
                           const Partition& partition, const TrainOptions& options, int used,
                           const FoldVisitor& visit);
-/// The results of those folds, together.
-JudgedFold judge_folds(const ModelState& model, const Dataset::Impl& data,
-                       const Partition& partition, const TrainOptions& options, int used);
+/// The results of those folds.
+std::vector<JudgedFold> judge_folds(const ModelState& model, const Dataset::Impl& data,
+                                    const Partition& partition, const TrainOptions& options,
+                                    int used);
 
 struct MeasuredFolds {
   std::optional<FoldMetrics> metrics{};  // only if options.folds asks for them

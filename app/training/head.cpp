@@ -7,10 +7,8 @@
 #include "app/tasks/fitting.h"
 #include "app/training/checkpoint.h"
 #include "app/training/features.h"
-#include "app/training/folds.h"
 #include "app/training/loop.h"
 #include "app/training/photo_recipe.h"
-#include "app/training/summary.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/stopwatch.h"
@@ -54,11 +52,11 @@ void put_on_base(const ModelState& head, ModelState& model) {
 }
 
 FeatureSummary summary_of_cached(const ModelState& model, const Partition& split) {
-  return summary_of_features(
+  return FeatureSummary::of(
       model,
-      {FeatureSummary::sample_of(split.training, model.architecture.outputs),
-       FeatureSummary::sample_of(split.unseen_validation, 1)},
-      [&](const Selection& images, const RowVisitor& visit) {
+      FeatureSummary::samples_for(split.training, split.unseen_validation,
+                                  model.architecture.outputs),
+      [&](const Selection& images, const FeatureSummary::RowVisitor& visit) {
         std::vector<float> row(model.feature_count());
         for (const int index : images.indices) {
           images.from->images.read(
@@ -71,12 +69,12 @@ FeatureSummary summary_of_cached(const ModelState& model, const Partition& split
 void announce_fine_tuning(int epochs, double seconds_per_image, const Partition& split,
                           const TrainOptions& options) {
   if (!options.callbacks.on_note) return;
-  options.callbacks.on_note(fmt::format(
+  options.callbacks.note(fmt::format(
       "fine-tuning all of it for {} epoch{} will take {}{}", epochs, epochs == 1 ? "" : "s",
       about(forward_passes_in_a_step * seconds_per_image * split.training.size() * epochs),
       !options.augments() ? fmt::format("; {} stops at the head", option("epochs", 20)) : ""));
-  if (split.validation.size() == 0 && options.callbacks.on_warning)
-    options.callbacks.on_warning(
+  if (split.validation.size() == 0)
+    options.callbacks.warn(
         "with no validation images, nothing tells whether fine-tuning does better than the head, "
         "and any folds measure only the head");
 }
@@ -112,9 +110,8 @@ BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
     const bool is_first_guess = seconds_per_image == 0;
     if (progress.done > 32 || progress.done == progress.total)
       seconds_per_image = watch.seconds() / progress.done;
-    if (is_first_guess && seconds_per_image > 0 && options.callbacks.on_note)
-      options.callbacks.on_note("the features will take " +
-                                about(seconds_per_image * progress.total));
+    if (is_first_guess && seconds_per_image > 0)
+      options.callbacks.note("the features will take " + about(seconds_per_image * progress.total));
     if (options.callbacks.on_progress) options.callbacks.on_progress(progress);
   };
   Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.targets};
@@ -153,7 +150,7 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition
   const Task& task = model.task();
   for (const double penalty : task.defaults.head_penalties) {
     if (!decay_is_given) trial.weight_decay = penalty / terms;
-    JudgedFold all = judge_folds(model, features, partition, trial, used);
+    JudgedFold all = JudgedFold::joined(judge_folds(model, features, partition, trial, used));
     const double fitted = task.training.head_temperature(all);
     for (Prediction& prediction : all.predictions)
       task.calibration.apply({.temperature = fitted}, prediction);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/create/create.h"
 #include "app/training/checkpoint.h"
 
 namespace convlet {

@@ -27,8 +27,7 @@ void report_groups_and_duplicates(const Partition& partition, SampleIndex& index
   if (index.all_alike() > 0)
     options.callbacks.warn(fmt::format(
         "{} {} are nearly identical, which is too many to treat as duplicates; if they come from a "
-        "few "
-        "recordings, name those with {} or {}",
+        "few recordings, name those with {} or {}",
         index.all_alike(), data.samples_are(), option("group"), option("group_pattern")));
   if (options.validation_split == 0 || partition.validation.size() > 0) return;
   if (partition.unseen_training.size() < partition.training.size())

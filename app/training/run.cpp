@@ -10,7 +10,6 @@
 #include "app/tasks/fitting.h"
 #include "app/tasks/inference.h"
 #include "app/training/plan.h"
-#include "app/training/summary.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
@@ -35,8 +34,8 @@ TrainingSplit to_summarize(const ModelState& model, const Partition& split, bool
       (from_features && shape_graph.features &&
        shape_graph.features->result.id > shape_graph.last_features->id))
     return {};
-  return {FeatureSummary::sample_of(split.training, model.architecture.outputs),
-          FeatureSummary::sample_of(split.unseen_validation, 1)};
+  return FeatureSummary::samples_for(split.training, split.unseen_validation,
+                                     model.architecture.outputs);
 }
 
 TrainingSizes sizes_of(const Partition& split, const TrainingSplit& summarized,
@@ -76,8 +75,8 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
       plan_(plan),
       options_(options),
       update_rule_(update_rule_of(plan)),
-      targets_(model.task_objective().targets(
-          data, partition.training,
+      targets_(model.task().make_targets(
+          model, data, partition.training,
           {plan.class_weights == ClassWeights::balanced, plan.label_smoothing})),
       features_(filled(std::move(features), model, data, plan, options, open)),
       partition_(*features_ ? partition.on(features_->value()) : partition),
@@ -217,8 +216,8 @@ void Run::keep_weights() {
 void Run::summarize_features() {
   if (summarized_.training.size() == 0) return;
   model_.load_into(engine_.memory);
-  model_.fitted.feature_summary = summary_of_features(
-      model_, summarized_, [&](const Selection& images, const RowVisitor& visit) {
+  model_.fitted.feature_summary = FeatureSummary::of(
+      model_, summarized_, [&](const Selection& images, const FeatureSummary::RowVisitor& visit) {
         const int width = model_.feature_count();
         infer(
             engine_, images.feed(), width, {},

@@ -1,5 +1,4 @@
-#include "app/training/table_recipe.h"
-
+// The default hyperparameters for a table.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -41,12 +40,6 @@ TrainOptions with_candidate(Candidate candidate, double factor, int rows, TrainO
   return options;
 }
 
-double loss_of(std::span<const JudgedFold> folds) {
-  JudgedFold all;
-  for (const JudgedFold& fold : folds) all.append(fold);
-  return all.loss();
-}
-
 /// Each trial is as long as the run would be, since a short one does not show overfitting.
 Candidate best_in_trials(const ModelState& model, const Partition& partition, TrainOptions trial) {
   trial.folds = std::min(ClusterSizes(partition.unseen_training).count, usual_folds);
@@ -61,12 +54,12 @@ Candidate best_in_trials(const ModelState& model, const Partition& partition, Tr
   for (const Candidate& candidate : candidates) {
     const int used = std::min(
         {trial.folds, divide_up(2000, rows_in_fold), candidates.back().steps / candidate.steps});
-    std::vector<JudgedFold> folds;
-    cross_validate(model, *partition.data, partition,
-                   with_candidate(candidate, size_factor(partition), rows, trial), used,
-                   [&](const JudgedFold& fold, Sampler&) { folds.push_back(fold); });
-    const double loss = loss_of(folds);
-    const double least = of_best.empty() ? INFINITY : loss_of(std::span(of_best).first(used));
+    std::vector<JudgedFold> folds =
+        judge_folds(model, *partition.data, partition,
+                    with_candidate(candidate, size_factor(partition), rows, trial), used);
+    const double loss = JudgedFold::joined(folds).loss();
+    const double least =
+        of_best.empty() ? INFINITY : JudgedFold::joined(std::span(of_best).first(used)).loss();
     if (loss > 1.05 * least) break;  // and the later ones would overfit more
     if (of_best.empty() || loss < 0.995 * least) best = candidate, of_best = std::move(folds);
   }

@@ -11,7 +11,6 @@
 #include "app/training/measure.h"
 #include "app/training/members.h"
 #include "app/training/plan.h"
-#include "app/training/table_recipe.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
 

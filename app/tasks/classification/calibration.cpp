@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "app/analysis/calibration.h"
 #include "app/datasets/split.h"
@@ -108,6 +109,25 @@ class ClassCalibration final : public TaskCalibration {
 
   std::optional<double> target_coverage(const Calibration* calibration) const override {
     return calibration != nullptr ? std::optional(calibration->coverage) : std::nullopt;
+  }
+
+  bool suits(const Calibration& calibration, std::size_t /*targets*/) const override {
+    return calibration.thresholds.empty() && calibration.widths.empty();
+  }
+
+  void describe(const ModelState& /*model*/, const std::optional<Calibration>& calibration,
+                const ExportOptions& /*options*/, const Instruct& instruct,
+                nlohmann::json& rules) const override {
+    if (!calibration) return;
+    const double temperature = calibration->mc_samples > 0 ? calibration->temperature : 1;
+    rules = {{"temperature", temperature},
+             {"coverage", calibration->coverage},
+             {"min_probability", 1 - calibration->threshold}};
+    if (temperature != 1)
+      instruct("then", fmt::format("take softmax(log(mean) / {:.3f})", temperature));
+    instruct("sets", fmt::format("for {:g}% coverage, take the most probable class, and any with a "
+                                 "probability from {:.4g} up",
+                                 100 * calibration->coverage, 1 - calibration->threshold));
   }
 };
 

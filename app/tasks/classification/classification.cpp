@@ -5,16 +5,18 @@
 #include <limits>
 
 #include "app/tasks/classification/metrics.h"
-#include "runtime/system/fail.h"
+#include "app/tasks/target_columns.h"
 
 namespace convlet {
 namespace {
 
 class ClassTargets final : public Targets {
  public:
-  ClassTargets(std::vector<int> class_of, int classes, const Selection& training,
+  ClassTargets(const ModelState& model, const Dataset::Impl& data, const Selection& training,
                const LossOptions& options)
-      : class_of_(std::move(class_of)), weights_(classes, 1), smoothing_(options.label_smoothing) {
+      : class_of_(class_indices(model.targets, data)),
+        weights_(model.targets.names.size(), 1),
+        smoothing_(options.label_smoothing) {
     if (!options.balance_classes) return;
     weights_ = counts_in(training);
     for (double& weight : weights_) weight = weight > 0 ? 1 / weight : 0;
@@ -55,34 +57,6 @@ class ClassTargets final : public Targets {
   double smoothing_;
 };
 
-class ClassObjective final : public TaskObjective {
- public:
-  explicit ClassObjective(TargetNames classes) : classes_(std::move(classes)) {}
-
-  int outputs() const override { return static_cast<int>(classes_.names.size()); }
-  bool ends_with_softmax() const override { return true; }
-  const Loss& loss() const override { return cross_entropy; }
-  Value link(Graph& graph, const Value& logits) const override {
-    return graph.emit(op::Softmax{}, {logits});
-  }
-
-  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& training,
-                                   const LossOptions& options) const override {
-    return std::make_unique<ClassTargets>(class_indices(classes_, data), outputs(), training,
-                                          options);
-  }
-
-  Answers answers(const Dataset::Impl& data, const Selection& samples) const override {
-    const std::vector<int> class_of = class_indices(classes_, data);
-    std::vector<int> labels(samples.size());
-    for (int i = 0; i < samples.size(); ++i) labels[i] = class_of[samples.label(i)];
-    return {std::move(labels)};
-  }
-
- private:
-  TargetNames classes_;
-};
-
 }  // namespace
 
 const Task& classification_task() {
@@ -90,28 +64,18 @@ const Task& classification_task() {
       .kind = ObjectiveKind::classification,
       .format = {.is_class_index = true, .names_are_classes = true},
       .defaults = {.image_model = "small-cnn", .min_image_side = 10, .distorts_photos = true},
-      .make_objective = [](const TargetNames& names) -> std::shared_ptr<const TaskObjective> {
-        return std::make_shared<ClassObjective>(names);
-      },
+      .make_objective = construct<SoftmaxObjective>,
+      .make_targets = construct<ClassTargets>,
       .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
         return std::make_unique<ClassAssessor>(answers.labels);
       },
       .inference = classification_inference,
-      .selection = classification_selection,
       .calibration = classification_calibration,
       .training = classification_training,
       .report = classification_report,
-      .onnx = classification_export,
-      .metadata = classification_metadata,
+      .files = probability_files,
       .results = classification_results()};
   return task;
-}
-
-std::vector<int> class_indices(const TargetNames& classes, const Dataset::Impl& data) {
-  if (data.target_width() > 0)
-    fail("{} has numbers for targets, and the model predicts classes; give it labels", data.name);
-  if (data.targets.names.empty()) fail("{} has no labels, so it can only be predicted", data.name);
-  return classes.match(data.targets.names, data.name, "the model");
 }
 
 double log_probability(float probability) {

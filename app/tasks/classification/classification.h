@@ -12,16 +12,10 @@ namespace convlet {
 const Task& classification_task();
 
 extern const TaskInference& classification_inference;
-extern const TaskSelection& classification_selection;
 extern const TaskCalibration& classification_calibration;
 extern const TaskTraining& classification_training;
 extern const TaskReport& classification_report;
-extern const TaskExport& classification_export;
-extern const TaskMetadata& classification_metadata;
 const TaskResults& classification_results();
-
-/// For each class of the data, its index in `classes`. Fails if one is missing there.
-std::vector<int> class_indices(const TargetNames& classes, const Dataset::Impl& data);
 
 /// log(max(p, FLT_MIN)), so that a probability which underflowed does not make a mean infinite.
 double log_probability(float probability);

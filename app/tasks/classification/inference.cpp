@@ -33,9 +33,7 @@ class ClassInference final : public TaskInference {
                                                std::span<const float> /*truth*/) const override {
     return std::make_unique<ClassStatistics>(classes);
   }
-};
 
-class ClassSelection final : public TaskSelection {
   double information(const PassBelief& belief, std::span<const float> sample) const override {
     return belief.mutual_information(sample, [](float p) { return PassBelief::entropy_term(p); });
   }
@@ -49,6 +47,5 @@ class ClassSelection final : public TaskSelection {
 }  // namespace
 
 const TaskInference& classification_inference = ClassInference();
-const TaskSelection& classification_selection = ClassSelection();
 
 }  // namespace convlet

@@ -111,11 +111,6 @@ const TaskResults& classification_results() {
   static const TaskResults results{
       .output_noun = "class",
       .outputs_noun = "classes",
-      .score = {"accuracy", "accuracy", 0, true},
-      .score_field = &Metrics::accuracy,
-      .order_for_one_pass = Measure::entropy,
-      .order_for_passes = Measure::mutual_information,
-      .missing_measures = {Measure::epistemic_std},
       .predicted_classes = [](const Prediction& one) { return std::vector{one.class_index}; },
       .columns = class_columns,
       .details = class_details,

@@ -6,6 +6,7 @@
 #include "app/analysis/outcomes.h"
 #include "app/tasks/classification/classification.h"
 #include "app/tasks/fitting.h"
+#include "app/tasks/target_columns.h"
 #include "app/training/folds.h"
 
 namespace convlet {

@@ -1,23 +1,27 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "app/analysis/calibration.h"
 #include "app/tasks/fitting.h"
 #include "app/tasks/multi_label/metrics.h"
 #include "app/tasks/multi_label/multi_label.h"
 #include "app/training/folds.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
 
 /// For each label, the threshold with the best F1. It stays at 0.5 unless another is better.
 std::vector<double> fit_thresholds(std::span<const Prediction> predictions,
-                                   std::span<const float> marks) {
+                                   std::span<const float> truth) {
   std::vector<double> thresholds(predictions[0].probabilities.size(), 0.5);
   for (std::size_t c = 0; c < thresholds.size(); ++c) {
-    const std::vector<Cut> cuts = cuts_of(predictions, marks, c);
-    const auto f1 = [marked = cuts.back().right](const Cut& cut) {
-      return 2 * cut.right / (marked + cut.taken);
+    const std::vector<Cut> cuts = cuts_of(predictions, truth, c);
+    const auto f1 = [positives = cuts.back().right](const Cut& cut) {
+      return 2 * cut.right / (positives + cut.taken);
     };
     const auto above_half = std::ranges::count_if(
         predictions, [&](const Prediction& one) { return one.probabilities[c] > 0.5F; });
@@ -52,6 +56,20 @@ class LabelCalibration final : public TaskCalibration {
     return std::nullopt;
   }
   const char* tuned_metric() const override { return "F1"; }
+
+  bool suits(const Calibration& calibration, std::size_t targets) const override {
+    return calibration.thresholds.size() == targets && calibration.widths.empty();
+  }
+
+  void describe(const ModelState& model, const std::optional<Calibration>& calibration,
+                const ExportOptions& /*options*/, const Instruct& instruct,
+                nlohmann::json& rules) const override {
+    const std::vector<double> thresholds =
+        calibration ? calibration->thresholds : std::vector(model.targets.names.size(), 0.5);
+    rules["thresholds"] = thresholds;
+    instruct("labels", "each applies above its probability: " +
+                           printable(fmt::format("{:.3g}", fmt::join(thresholds, ", "))));
+  }
 };
 
 class LabelTraining final : public TaskTraining {

@@ -67,10 +67,8 @@ class LabelInference final : public TaskInference {
                                                std::span<const float> /*truth*/) const override {
     return std::make_unique<LabelStatistics>(labels);
   }
-};
 
-/// The labels count as independent.
-class LabelSelection final : public TaskSelection {
+  /// The labels count as independent.
   double information(const PassBelief& belief, std::span<const float> sample) const override {
     return belief.mutual_information(sample, [](float p) {
       return PassBelief::entropy_term(p) + PassBelief::entropy_term(1 - p);
@@ -89,6 +87,5 @@ class LabelSelection final : public TaskSelection {
 }  // namespace
 
 const TaskInference& multi_label_inference = LabelInference();
-const TaskSelection& multi_label_selection = LabelSelection();
 
 }  // namespace convlet

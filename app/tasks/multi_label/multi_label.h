@@ -8,12 +8,9 @@ namespace convlet {
 const Task& multi_label_task();
 
 extern const TaskInference& multi_label_inference;
-extern const TaskSelection& multi_label_selection;
 extern const TaskCalibration& multi_label_calibration;
 extern const TaskTraining& multi_label_training;
 extern const TaskReport& multi_label_report;
-extern const TaskExport& multi_label_export;
-extern const TaskMetadata& multi_label_metadata;
 const TaskResults& multi_label_results();
 
 /// The loss for one label. As in scikit-learn, the probability is clipped to [ε, 1 − ε].

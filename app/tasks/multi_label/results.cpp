@@ -59,11 +59,6 @@ const TaskResults& multi_label_results() {
   static const TaskResults results{
       .output_noun = "label",
       .outputs_noun = "labels",
-      .score = {"accuracy", "accuracy", 0, true},
-      .score_field = &Metrics::accuracy,
-      .order_for_one_pass = Measure::entropy,
-      .order_for_passes = Measure::mutual_information,
-      .missing_measures = {Measure::epistemic_std},
       .predicted_classes = [](const Prediction& one) { return one.labels; },
       .columns = label_columns,
       .details = label_details,

@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "app/analysis/calibration.h"
@@ -11,6 +12,7 @@
 #include "app/tasks/regression/metrics.h"
 #include "app/tasks/regression/noise.h"
 #include "app/tasks/regression/regression.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -61,6 +63,24 @@ class NumberCalibration final : public TaskCalibration {
   }
   std::optional<double> target_coverage(const Calibration* calibration) const override {
     return calibration != nullptr ? calibration->coverage : default_coverage;
+  }
+
+  bool suits(const Calibration& calibration, std::size_t targets) const override {
+    return calibration.widths.size() == targets && calibration.thresholds.empty();
+  }
+
+  void describe(const ModelState& model, const std::optional<Calibration>& calibration,
+                const ExportOptions& options, const Instruct& instruct,
+                nlohmann::json& rules) const override {
+    const std::vector<double>& widths =
+        calibration ? calibration->widths
+                    : Noise::in(model.fitted).widths_for(options.keep_dropout ? 2 : 0);
+    if (widths.empty()) return;
+    const double coverage = calibration ? calibration->coverage : default_coverage;
+    rules = {{"coverage", coverage}, {"widths", widths}};
+    instruct("bounds",
+             fmt::format("for {:g}% coverage, mean ± w × std, with w = {}", 100 * coverage,
+                         printable(fmt::format("{:.3g}", fmt::join(widths, ", ")))));
   }
 };
 

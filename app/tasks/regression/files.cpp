@@ -1,21 +1,18 @@
 // The ONNX outputs and the model file's metadata.
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "app/onnx/onnx.h"
+#include "app/onnx/onnx_writer.h"
 #include "app/tasks/output.h"
 #include "app/tasks/regression/noise.h"
 #include "app/tasks/regression/regression.h"
-#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
 
-/// The graph combines the members as NumberStatistics does.
-class NumberExport final : public TaskExport {
-  void write_outputs(OnnxWriter& onnx, const ModelState& model, const OnnxWriter::Names& outputs,
+class NumberFiles final : public TaskFiles {
+  /// The graph combines the members as NumberStatistics does.
+  void write_outputs(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names outputs,
                      double /*temperature*/) const override {
     const std::int64_t count = std::ssize(target_scale(model).mean);
     const auto times = [&](const std::string& x, const std::vector<double>& by,
@@ -51,27 +48,11 @@ class NumberExport final : public TaskExport {
     onnx.output(onnx.node("Identity", {times(spread, deviation)}, {}, "std"), {count});
   }
 
-  void describe(const ModelState& model, const std::optional<Calibration>& calibration,
-                const ExportOptions& options, const Instruct& instruct,
-                nlohmann::json& rules) const override {
-    const std::vector<double>& widths =
-        calibration ? calibration->widths
-                    : Noise::in(model.fitted).widths_for(options.keep_dropout ? 2 : 0);
-    if (widths.empty()) return;
-    const double coverage = calibration ? calibration->coverage : default_coverage;
-    rules = {{"coverage", coverage}, {"widths", widths}};
-    instruct("bounds",
-             fmt::format("for {:g}% coverage, mean ± w × std, with w = {}", 100 * coverage,
-                         printable(fmt::format("{:.3g}", fmt::join(widths, ", ")))));
-  }
-
   const char* output_names() const override { return "mean and std"; }
   const char* averaging_note() const override {
     return ", with std = sqrt(mean(std²) + variance(mean))";
   }
-};
 
-class NumberMetadata final : public TaskMetadata {
   void write_objective(const ModelState& model, nlohmann::json& stored) const override {
     stored.update({{"mean", target_scale(model).mean}, {"std", target_scale(model).deviation}});
   }
@@ -110,15 +91,10 @@ class NumberMetadata final : public TaskMetadata {
            std::ranges::all_of(
                noise.fits, [](const NoiseFit& fit) { return fit.factor > 0 && fit.floor >= 0; });
   }
-
-  bool suits(const Calibration& calibration, std::size_t targets) const override {
-    return calibration.widths.size() == targets && calibration.thresholds.empty();
-  }
 };
 
 }  // namespace
 
-const TaskExport& regression_export = NumberExport();
-const TaskMetadata& regression_metadata = NumberMetadata();
+const TaskFiles& regression_files = NumberFiles();
 
 }  // namespace convlet

@@ -63,6 +63,29 @@ class NumberStatistics final : public SampleStatistics {
   double log_density_sum_ = 0;  // log Σ over passes of the density of the truth
 };
 
+/// Gives each outcome one value of a target, drawn from the mixture that the outcome believes in.
+void draw_number(PassBelief& belief, std::span<const float> sample, std::size_t target) {
+  constexpr std::size_t draws = 200;
+  const std::size_t passes = belief.passes(), outcomes = belief.chances().size();
+  const auto gaussian = [&](std::size_t t) {
+    return sample.subspan(t * (sample.size() / passes) + 2 * target, 2);
+  };
+  std::vector<double> numbers(draws);
+  for (std::size_t m = 0; m < draws; ++m) {
+    std::size_t t = 0;
+    for (double left = belief.uniform();
+         t + 1 < passes && (left -= belief.weight(m % outcomes, t)) > 0;)
+      ++t;
+    const double radius = std::sqrt(-2 * std::log(1 - belief.uniform()));  // Box–Muller
+    numbers[m] = gaussian(t)[0] +
+                 gaussian(t)[1] * radius * std::cos(2 * std::numbers::pi * belief.uniform());
+  }
+  belief.replace(std::vector(draws, 1.0 / draws), [&](std::size_t m, std::size_t t) {
+    return belief.weight(m % outcomes, t) *
+           std::exp(log_density(numbers[m], gaussian(t)[0], gaussian(t)[1]));
+  });
+}
+
 class NumberInference final : public TaskInference {
   std::unique_ptr<SampleStatistics> statistics(std::size_t targets,
                                                std::span<const float> truth) const override {
@@ -103,33 +126,8 @@ class NumberInference final : public TaskInference {
         "or fine-tune it",
         model.name);
   }
-};
 
-/// Gives each outcome one value of a target, drawn from the mixture that the outcome believes in.
-void draw_number(PassBelief& belief, std::span<const float> sample, std::size_t target) {
-  constexpr std::size_t draws = 200;
-  const std::size_t passes = belief.passes(), outcomes = belief.chances().size();
-  const auto gaussian = [&](std::size_t t) {
-    return sample.subspan(t * (sample.size() / passes) + 2 * target, 2);
-  };
-  std::vector<double> numbers(draws);
-  for (std::size_t m = 0; m < draws; ++m) {
-    std::size_t t = 0;
-    for (double left = belief.uniform();
-         t + 1 < passes && (left -= belief.weight(m % outcomes, t)) > 0;)
-      ++t;
-    const double radius = std::sqrt(-2 * std::log(1 - belief.uniform()));  // Box–Muller
-    numbers[m] = gaussian(t)[0] +
-                 gaussian(t)[1] * radius * std::cos(2 * std::numbers::pi * belief.uniform());
-  }
-  belief.replace(std::vector(draws, 1.0 / draws), [&](std::size_t m, std::size_t t) {
-    return belief.weight(m % outcomes, t) *
-           std::exp(log_density(numbers[m], gaussian(t)[0], gaussian(t)[1]));
-  });
-}
-
-/// Each target counts as an independent Gaussian: ½·log(1 + epistemic variance / noise variance).
-class NumberSelection final : public TaskSelection {
+  /// Each target counts as an independent Gaussian: ½·log(1 + epistemic variance / noise variance).
   double information(const PassBelief& belief, std::span<const float> sample) const override {
     const std::size_t width = sample.size() / belief.passes();
     std::vector<float> means(belief.chances().size()), squares(means.size()), noises(means.size());
@@ -164,6 +162,5 @@ class NumberSelection final : public TaskSelection {
 }  // namespace
 
 const TaskInference& regression_inference = NumberInference();
-const TaskSelection& regression_selection = NumberSelection();
 
 }  // namespace convlet

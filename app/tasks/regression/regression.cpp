@@ -14,8 +14,13 @@ namespace {
 
 class NumberTargets final : public Targets {
  public:
-  NumberTargets(TargetColumns columns, TargetScale scale)
-      : columns_(std::move(columns)), scale_(std::move(scale)) {}
+  NumberTargets(const ModelState& model, const Dataset::Impl& data, const Selection& /*training*/,
+                const LossOptions& options)
+      : columns_(model, data), scale_(target_scale(model)) {
+    if (options.balance_classes || options.label_smoothing > 0)
+      fail(ErrorKind::option, "{} is for classes, and {} has numbers to predict; leave it out",
+           option(options.balance_classes ? "class_weights" : "label_smoothing"), data.name);
+  }
 
   BatchTargets of(const Selection& samples, int first, int count) const override {
     return {scale_.standardized(columns_.rows(samples, first, count))};
@@ -41,12 +46,12 @@ class NumberTargets final : public Targets {
   TargetScale scale_;
 };
 
-class NumberObjective final : public TaskObjective {
+class NumberObjective final : public Objective {
  public:
-  NumberObjective(std::vector<std::string> names, TargetScale scale, const Loss& loss = beta_nll)
-      : names_(std::move(names)), scale_(std::move(scale)), loss_(loss) {}
+  explicit NumberObjective(int targets) : NumberObjective(TargetScale::of({}, targets), beta_nll) {}
+  NumberObjective(TargetScale scale, const Loss& loss) : scale_(std::move(scale)), loss_(loss) {}
 
-  int outputs() const override { return 2 * static_cast<int>(names_.size()); }
+  int outputs() const override { return 2 * static_cast<int>(scale_.mean.size()); }
   const char* outputs_are() const override {
     return "to predict, a mean and a noise for each target";
   }
@@ -56,30 +61,9 @@ class NumberObjective final : public TaskObjective {
     return graph.emit(op::Add{1, 0}, {outputs, outputs});
   }
 
-  std::unique_ptr<Targets> targets(const Dataset::Impl& data, const Selection& /*training*/,
-                                   const LossOptions& options) const override {
-    if (options.balance_classes || options.label_smoothing > 0)
-      fail(ErrorKind::option, "{} is for classes, and {} has numbers to predict; leave it out",
-           option(options.balance_classes ? "class_weights" : "label_smoothing"), data.name);
-    return std::make_unique<NumberTargets>(TargetColumns(ObjectiveKind::regression, names_, data),
-                                           scale_);
-  }
-
-  Answers answers(const Dataset::Impl& data, const Selection& samples) const override {
-    return {.values = TargetColumns(ObjectiveKind::regression, names_, data).rows(samples)};
-  }
-
-  std::vector<float> encode(std::vector<float> rows) const override {
-    return scale_.standardized(std::move(rows));
-  }
-  /// β-NLL treats its weights as constants, so its gradient is not that of any loss.
-  std::unique_ptr<Objective> with_exact_gradient() const override {
-    return std::make_unique<NumberObjective>(names_, scale_, gaussian_nll);
-  }
   const TargetScale& scale() const { return scale_; }
 
  private:
-  std::vector<std::string> names_;
   TargetScale scale_;
   const Loss& loss_;
 };
@@ -87,29 +71,22 @@ class NumberObjective final : public TaskObjective {
 }  // namespace
 
 const Task& regression_task() {
-  static const Task task{
-      .kind = ObjectiveKind::regression,
-      .format = {.is_class_index = false, .names_are_classes = false},
-      .outputs_per_target = 2,
-      // A target may be a position in the image, which a shift would change.
-      .defaults = {.image_model = "regression-cnn",
-                   .shifts_photos = false,
-                   .head_penalties = {2000, 200, 20}},
-      .make_objective = [](const TargetNames& names) -> std::shared_ptr<const TaskObjective> {
-        return std::make_shared<NumberObjective>(names.names,
-                                                 TargetScale::of({}, names.names.size()));
-      },
-      .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
-        return std::make_unique<RowAssessor<assess_regression>>(answers.values);
-      },
-      .inference = regression_inference,
-      .selection = regression_selection,
-      .calibration = regression_calibration,
-      .training = regression_training,
-      .report = regression_report,
-      .onnx = regression_export,
-      .metadata = regression_metadata,
-      .results = regression_results()};
+  static const Task task{.kind = ObjectiveKind::regression,
+                         .format = {.is_class_index = false, .names_are_classes = false},
+                         .outputs_per_target = 2,
+                         // A target may be a position in the image, which a shift would change.
+                         .defaults = {.image_model = "regression-cnn",
+                                      .shifts_photos = false,
+                                      .head_penalties = {2000, 200, 20}},
+                         .make_objective = construct<NumberObjective>,
+                         .make_targets = construct<NumberTargets>,
+                         .make_assessor = construct<RowAssessor<assess_regression>>,
+                         .inference = regression_inference,
+                         .calibration = regression_calibration,
+                         .training = regression_training,
+                         .report = regression_report,
+                         .files = regression_files,
+                         .results = regression_results()};
   return task;
 }
 
@@ -117,8 +94,8 @@ const TargetScale& target_scale(const ModelState& model) {
   return static_cast<const NumberObjective&>(*model.objective).scale();
 }
 
-void set_target_scale(ModelState& model, TargetScale scale) {
-  model.objective = std::make_shared<NumberObjective>(model.targets.names, std::move(scale));
+void set_target_scale(ModelState& model, TargetScale scale, const Loss& loss) {
+  model.objective = std::make_shared<NumberObjective>(std::move(scale), loss);
 }
 
 TargetScale TargetScale::of(std::span<const float> rows, std::size_t count) {

@@ -13,12 +13,10 @@ namespace convlet {
 const Task& regression_task();
 
 extern const TaskInference& regression_inference;
-extern const TaskSelection& regression_selection;
 extern const TaskCalibration& regression_calibration;
 extern const TaskTraining& regression_training;
 extern const TaskReport& regression_report;
-extern const TaskExport& regression_export;
-extern const TaskMetadata& regression_metadata;
+extern const TaskFiles& regression_files;
 const TaskResults& regression_results();
 
 /// The network works in standardized units: (target − mean) / deviation.
@@ -32,7 +30,7 @@ struct TargetScale {
 };
 
 const TargetScale& target_scale(const ModelState& model);
-void set_target_scale(ModelState& model, TargetScale scale);
+void set_target_scale(ModelState& model, TargetScale scale, const Loss& loss = beta_nll);
 
 /// The standard deviation for a noise output, in standardized units: softplus(output) + a minimum.
 double noise_of(double output);

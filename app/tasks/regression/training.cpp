@@ -9,6 +9,7 @@
 #include "app/tasks/regression/metrics.h"
 #include "app/tasks/regression/noise.h"
 #include "app/tasks/regression/regression.h"
+#include "app/tasks/target_columns.h"
 #include "app/training/folds.h"
 #include "app/training/measure.h"
 #include "runtime/graph/random.h"
@@ -20,8 +21,7 @@ namespace {
 
 TargetScale measured_scale(const ModelState& model, const Dataset::Impl& data,
                            const Selection& samples) {
-  return TargetScale::of(model.task_objective().answers(data, samples).values,
-                         model.targets.names.size());
+  return TargetScale::of(TargetColumns(model, data).rows(samples), model.targets.names.size());
 }
 
 /// An imported network predicts in the targets' own units, in which it would train badly. If it
@@ -93,6 +93,15 @@ class NumberTraining final : public TaskTraining {
   void fit_target_scale(ModelState& model, const Dataset::Impl& data,
                         const Selection& training) const override {
     set_target_scale(model, measured_scale(model, data, training));
+  }
+
+  std::vector<float> encode(const ModelState& model, std::vector<float> rows) const override {
+    return target_scale(model).standardized(std::move(rows));
+  }
+
+  /// β-NLL treats its weights as constants, so its gradient is not that of any loss.
+  void use_exact_gradient(ModelState& model) const override {
+    set_target_scale(model, target_scale(model), gaussian_nll);
   }
 
   /// The NLL would be misleading here, since the noise is only fitted later.

@@ -48,7 +48,7 @@ double joint_information(const std::vector<std::vector<float>>& batch) {
 }
 
 TEST(BatchBald, TheGainsAddUpToTheJointInformation) {
-  const TaskSelection& task = task_of(ObjectiveKind::classification).selection;
+  const TaskInference& task = task_of(ObjectiveKind::classification).inference;
   PassBelief belief(passes, 0);
   std::vector<std::vector<float>> batch;
   double sum = 0;
@@ -63,7 +63,7 @@ TEST(BatchBald, TheGainsAddUpToTheJointInformation) {
 std::vector<std::size_t> chosen(ObjectiveKind objective, Strategy strategy, int count,
                                 float apart = 1e-4F) {
   const auto width = static_cast<int>(random_sample(objective, 0).size() / passes);
-  const TaskSelection& task = task_of(objective).selection;
+  const TaskInference& task = task_of(objective).inference;
   BatchChoice choice(task, {.select = count, .strategy = strategy}, passes, width);
   for (std::uint32_t i = 0; i < 90; ++i) {
     Tensor sample({passes, 1, width}, random_sample(objective, i / 3));
