@@ -16,7 +16,7 @@ endif()
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/app)
   set(CONVLET_APP OFF)
 endif()
-# Only the CPU's kernels gain from -O3, and they ask for it themselves.
+# The CPU's kernels ask for -O3 themselves.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

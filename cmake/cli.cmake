@@ -10,8 +10,6 @@ if(MINGW)
   # Windows's shells leave *.png for the program to expand.
   target_link_options(convlet_cli PRIVATE -l:CRT_glob.o)
 endif()
-# Parsing flags is never the slow part, but optimizing CLI11 and JSON is, of the build.
-target_compile_options(convlet_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 if(CONVLET_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI QUIET COMPONENTS CXX)

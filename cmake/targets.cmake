@@ -4,6 +4,8 @@ function(convlet_target target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${CONVLET_WERROR}>:-Werror>)
   # GCC 12 sees an overlap, wrongly, in "text" + std::string (its bug 105329).
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  # At -O2, GCC would otherwise vectorize only loops of known length, unlike clang.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
   if(MINGW)
     # On Windows GCC spills wide vectors to a stack that is aligned to only 16 bytes (its bug 54412).
     target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)

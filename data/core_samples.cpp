@@ -73,6 +73,8 @@ ImageShape append_png(const std::filesystem::path& path, std::vector<std::uint8_
       4.0 * shape.width * shape.height > max_image_values)
     fail("{} is not a PNG, or has over {} pixels; open it with convlet::Dataset", path.string(),
          max_image_values / 4);
+  if (stbi_is_16_bit_from_memory(bytes, length) != 0)
+    fail("{} has 16 bits for each value, not 8; open it with convlet::Dataset", path.string());
   const int colours = shape.channels <= 2 ? 1 : 3;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
       stbi_load_from_memory(bytes, length, &shape.width, &shape.height, &shape.channels,

@@ -25,12 +25,9 @@ Value Layer::emit(const Op& op, std::vector<Value> operands) try {
 
 Value Layer::with_gradient(const Value& y, std::vector<Value> operands,
                            std::function<void(Backward&, const Value&)> rule) {
-  // The rule goes on a node of this layer's own. If `y` is an operand, that has to be a copy.
-  std::vector<Node>& nodes = network.graph.nodes;
-  const bool is_last_result = nodes.back().outputs[0].id == y.id && !nodes.back().own_gradient &&
-                              std::ranges::count(operands, y.id, &Value::id) == 0;
-  const Value result = is_last_result ? y : emit(op::Add{1, 0}, {y, y});
-  nodes.back().own_gradient =
+  // The rule goes on a copy, so that `y` keeps the gradients of its own ops for any other reader.
+  const Value result = emit(op::Add{1, 0}, {y, y});
+  network.graph.nodes.back().own_gradient =
       std::make_shared<OwnGradient>(OwnGradient{std::move(operands), std::move(rule)});
   return result;
 }

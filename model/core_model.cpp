@@ -99,7 +99,9 @@ Model Model::load(const std::filesystem::path& path, std::vector<LayerKind> laye
   network.values = network.blank_values();
   file.read_weights(network.shape_graph.weights, network.values);
 
-  Metadata labelling{{"resample", "draft"}};  // what files without the entry were trained with
+  Metadata labelling;
+  if (file.entry(NetworkFile::format_key) != std::to_string(NetworkFile::format))
+    labelling["resample"] = "draft";  // the one filter of the earlier formats
   for (const char* key :
        {"classes", "class_numbers", "preprocessing", "resample", "glyphs", "data_spec", "assumed"})
     if (file.has_entry(key)) labelling[key] = file.entry(key);

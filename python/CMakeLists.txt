@@ -8,8 +8,6 @@ find_package(nanobind CONFIG REQUIRED PATHS ${nanobind_folder} NO_CMAKE_FIND_ROO
 nanobind_add_module(convlet_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN convlet)
 convlet_folders(convlet_python bindings)
 convlet_target(convlet_python)
-# As in the command line, optimizing is the slow part.
-target_compile_options(convlet_python PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(convlet_python PRIVATE CONVLET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(convlet_python PRIVATE convlet fmt::fmt)
 # Other modules in the process may have their own copies of the codecs.

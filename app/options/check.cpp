@@ -18,8 +18,8 @@ void check_options(TrainOptions options) {
     fail(ErrorKind::option, "{} trains on every sample for all the epochs; leave out {}",
          option("folds"), options.epochs == 0 ? option("epochs", 0) : option("early_stopping"));
   if (options.checkpoint.resume && options.checkpoint.path.empty())
-    fail_option("checkpoint", "there is no checkpoint to resume from; leave out {}",
-                option("resume", true));
+    fail(ErrorKind::option, "with {} there is nothing for {} to resume from; leave out the first",
+         option("checkpoint", false), option("resume", true));
 }
 
 void check_options(const SetupOptions& options) {

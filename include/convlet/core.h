@@ -1,9 +1,10 @@
 /// Convlet's core: a training runtime that stands alone. Link convlet::core.
 ///
-///     const auto digits = convlet::core::Samples::training_digits();
-///     convlet::core::Trainer trainer({"conv(8,3) relu flatten dropout(0.25) dense", digits.shape,
-///     10}); for (const auto& batch : digits.batches(64)) trainer.step(batch.images(),
-///     batch.labels); auto result = trainer.model().predict(digits.images(), {.mc_samples = 50});
+///     using namespace convlet::core;
+///     const auto digits = Samples::training_digits();
+///     Trainer trainer({"conv(8,3) relu flatten dropout(0.25) dense", digits.shape, 10});
+///     for (const Samples& batch : digits.batches(64)) trainer.step(batch.images(), batch.labels);
+///     auto result = trainer.model().predict(digits.images(), {.mc_samples = 50});
 ///
 /// docs/core.md is the guide. Failures are thrown as convlet::Error, or as std::bad_alloc.
 #pragma once

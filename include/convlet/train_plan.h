@@ -62,7 +62,7 @@ constexpr const char* choices_of(ClassWeights) { return "none|balanced"; }
         .help = "Keep the last epoch, even if the starting weights had a lower validation loss");  \
   FIXED(int, folds, 0,                                                                             \
         .value = "K", .help = "Cross-validate on K folds, and then train on every sample",         \
-        .by_default = "off", .may_change_on_resume = true);                                        \
+        .by_default = "off", .most = 1000, .may_change_on_resume = true);                          \
   FIXED(int, members, 1,                                                                           \
         .help = "Train a deep ensemble of N networks, which is then used as one model",            \
         .least = 1, .most = 100, .may_change_on_resume = true)

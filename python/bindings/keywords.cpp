@@ -17,10 +17,12 @@ bool is_number(nb::handle value, const char* kind) {
 }
 
 /// A number is written so that it is parsed back exactly.
-std::string scalar_text(nb::handle value) {
+std::string scalar_text(const Option& option, nb::handle value) {
   if (is_text(value)) return from_str(value);
   if (is_number(value, "Integral")) return from_str(nb::str(nb::int_(value)));
   if (is_number(value, "Real")) return value_text(nb::cast<double>(nb::float_(value)));
+  if (option.kind == Option::Kind::list) throw Error("give a list");
+  if (contains(option.value, "|")) throw Error("give one of " + option.value);
   throw Error("give a number or text");
 }
 
@@ -35,10 +37,10 @@ void set_option(const Option& option, nb::handle value) {
   }
   const bool takes_items = option.kind == Kind::list || option.kind == Kind::other;
   if (!takes_items || is_text(value) || !nb::isinstance<nb::iterable>(value))
-    return option.set(scalar_text(value));
+    return option.set(scalar_text(option, value));
   std::vector<std::string> items;
   for (const nb::handle item : value)
-    items.push_back(option.kind == Kind::list ? from_str(nb::str(item)) : scalar_text(item));
+    items.push_back(option.kind == Kind::list ? from_str(nb::str(item)) : scalar_text(option, item));
   option.set(items);
 }
 

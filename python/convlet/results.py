@@ -34,12 +34,7 @@ class Device(Result):
 
 
 class Score(Result):
-    """`loss`, and `accuracy` or `r2`. For regression, `accuracy` is another name for `r2`."""
-
-    def __getattr__(self, name: str) -> Any:  # noqa: ANN401
-        if name == "accuracy" and "r2" in vars(self):
-            return self.r2
-        raise AttributeError(f"there is no {name!r}; there are {', '.join(self._fields())}")
+    """`loss`, and `accuracy`, or `r2` for regression."""
 
 
 class Epoch(Score):
@@ -95,7 +90,8 @@ class History(Result):
 
     def to_pandas(self) -> pandas.DataFrame:
         """With the columns of `convlet train --log`."""
-        names = "epoch loss accuracy validation_loss validation_accuracy seconds images_per_second"
+        score = "r2" if any("r2" in vars(epoch) for epoch in self) else "accuracy"
+        names = f"epoch loss {score} validation_loss validation_{score} seconds images_per_second"
 
         def value(epoch: Epoch, name: str) -> float:
             owner = epoch.validation if name.startswith("validation_") else epoch

@@ -14,7 +14,6 @@ void pool_before_relu(Graph& graph) {
     Node& pool = graph.nodes[i + 1];
     const auto* activate = std::get_if<op::Activate>(&relu.op);
     if (activate == nullptr || !std::holds_alternative<op::MaxPool>(pool.op)) continue;
-    if (relu.own_gradient || pool.own_gradient) continue;
     if (activate->kind != Activation::relu && activate->kind != Activation::relu6) continue;
     if (pool.inputs[0].id != relu.outputs[0].id || readers[relu.outputs[0].id] != 1) continue;
 

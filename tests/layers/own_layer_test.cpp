@@ -71,6 +71,15 @@ TEST_F(OwnLayers, KeepTheirRuleThroughRewrites) {
   }
 }
 
+TEST_F(OwnLayers, LeaveTheGradientOfTheValueThatTheyWrap) {
+  const LayerKind kind{"own", [](Layer& layer, const Value& x) {
+    const Value y = layer.emit(op::Activate{Activation::tanh}, {x});
+    const Value stopped = layer.with_gradient(y, {}, [](Backward& /*g*/, const Value& /*dy*/) {});
+    return layer.emit(op::Add{1, 0}, {y, stopped});
+  }};
+  EXPECT_TRUE(has_right_gradients(with_layer("own", kind)));
+}
+
 TEST_F(OwnLayers, AreNeededToOpenTheirModel) {
   const LayerKind kind{"square(factor=2)", square};
   with_layer("square", kind).save("own.safetensors");

@@ -55,7 +55,8 @@ def test_every_metric_is_in_every_output(task, program):
     assert copy.figures == found.figures and copy.to_pandas().equals(found.to_pandas())
     assert copy.confusion_cells.dtype == np.int64 and copy.confusion_cells.shape[1] == 3
     score = "r2" if task == "regression" else "accuracy"
-    assert getattr(history[1].validation, score) == history[1].validation.accuracy
+    assert set(vars(history[1].validation)) & {"r2", "accuracy"} == {score}
+    assert getattr(history[1].validation, score) == history.to_pandas()[f"validation_{score}"][1]
 
 
 def test_predictions_have_the_columns_of_the_csv(task):
