@@ -42,7 +42,8 @@ void backward_any(const Op& op, Backward& g, const Value& dy) {
         if constexpr (requires { backward(typed, g, dy); })
           backward(typed, g, dy);
         else
-          fail(ErrorKind::internal, "internal error: {} has no gradient", typed.name);
+          fail("layer {}: {} has no gradient; give the layer one with Layer::with_gradient",
+               g.graph().current_layer, typed.name);
       },
       op);
 }

@@ -25,6 +25,8 @@ Value Layer::emit(const Op& op, std::vector<Value> operands) try {
 
 Value Layer::with_gradient(const Value& y, std::vector<Value> operands,
                            std::function<void(Backward&, const Value&)> rule) {
+  if (!std::ranges::all_of(operands, [&](const Value& x) { return network.graph.has(x); }))
+    arguments.fail("an operand of its gradient is not a value of this graph");
   // The rule goes on a copy, so that `y` keeps the gradients of its own ops for any other reader.
   const Value result = emit(op::Add{1, 0}, {y, y});
   network.graph.nodes.back().own_gradient =
@@ -60,7 +62,10 @@ Value Layer::add_weight(std::string_view name, const TensorType& type, Init init
   const Weight weight{
       fmt::format("{}.{}", name_, name), type, location, init, is_statistic, frozen};
   if (std::ranges::count(network.weights, weight.name, &Weight::name) > 0)
-    arguments.fail(fmt::format("an earlier layer has the name '{}'; choose another", name_));
+    arguments.fail(
+        fmt::format("an earlier layer has the name '{}', or this one has two weights called '{}'; "
+                    "choose another name",
+                    name_, name));
   if (type.too_large() || type.size() > max_tensor_elements - weight.location.offset)
     arguments.fail(fmt::format("with this {} of {} the model has more than {} weights; use fewer",
                                name, to_string(type.dimensions()), max_tensor_elements));

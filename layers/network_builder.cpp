@@ -72,6 +72,11 @@ std::size_t NetworkBuilder::build(const Term& term, const std::string& position,
                                   std::size_t previous, std::string& text) {
   const LayerKind* kind = find_layer_kind(term.word, architecture_.own_layers);
   if (kind == nullptr) fail_unknown(architecture_.text, term);
+  if (const LayerKind* built_in = find_layer_kind(term.word); built_in == nullptr)
+    network.own_layers.insert(lower_case(term.word));
+  else if (kind != built_in)
+    architecture_.text.fail_at(
+        term.place, fmt::format("'{}' is built in; give your own layer another name", term.word));
   Arguments arguments(architecture_.text, term, kind->signature, architecture_.outputs);
   if (network.graph.nodes.size() > max_nodes)
     arguments.fail(fmt::format("the model has more than {} operations", max_nodes));

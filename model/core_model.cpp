@@ -2,6 +2,7 @@
 #include "convlet/core/model.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -31,6 +32,23 @@ Metadata plain_labelling(int classes) {
   return {{"classes", names.dump()},
           {"preprocessing", R"({"mean":[0.0],"pixel_range":[0,1],"std":[1.0]})"},
           {"resample", "bilinear"}};
+}
+
+std::vector<std::string> names_in(const std::string& classes) {
+  return nlohmann::json::parse(classes).get<std::vector<std::string>>();
+}
+
+/// Bytes that were converted to floats, but not divided by 255, would give confident nonsense.
+void refuse_unscaled_floats(const ImageView& images) {
+  if (images.type != PixelType::float32 || images.shape.height * images.shape.width == 1) return;
+  const std::span values(static_cast<const float*>(images.pixels),
+                         images.count * image_type(images.shape).size());
+  const auto is_byte = [](float x) { return x >= 0 && x <= 255 && x == std::floor(x); };
+  if (std::ranges::all_of(values, is_byte) &&
+      std::ranges::any_of(values, [](float x) { return x > 1; }))
+    fail(
+        "the pixels are floats, but hold whole numbers up to 255; divide them by 255, or give "
+        "them as PixelType::uint8");
 }
 
 /// Fails for a model whose answers would be wrong without the application.
@@ -82,11 +100,11 @@ Model& Model::operator=(Model other) noexcept {
 }
 
 Model Model::load(const std::filesystem::path& path, std::vector<LayerKind> layers) {
-  const NetworkFile file(File::open(path));
+  const NetworkFile file(File::open(path), layers);
   std::size_t classes = 0;
   try {
     require_plain_classifier(file, path.string());
-    classes = nlohmann::json::parse(file.entry("classes")).size();
+    classes = names_in(file.entry("classes")).size();
   } catch (const nlohmann::json::exception&) {
     file.damaged("its metadata cannot be read");
   }
@@ -117,6 +135,9 @@ void Model::save(const std::filesystem::path& path) const {
 const std::string& Model::text() const { return state_->network.shape_graph.full_text; }
 ImageShape Model::shape() const { return state_->network.shape(); }
 int Model::classes() const { return state_->network.architecture.outputs; }
+std::vector<std::string> Model::class_names() const {
+  return names_in(state_->labelling.at("classes"));
+}
 std::map<std::string, Tensor> Model::weights() const { return state_->network.tensors(); }
 
 Graph Model::graph(Mode mode, int batch_size) const {
@@ -137,6 +158,7 @@ std::vector<GradientCheck> Model::check_gradients() const {
 PredictResult Model::predict(const ImageView& images, const PredictOptions& options) const {
   const NetworkState& network = state_->network;
   network.check_images(images);
+  refuse_unscaled_floats(images);
   if (options.mc_samples < 0)
     fail_option("mc_samples", "the number of passes must be 0 or more, not {}", options.mc_samples);
   if (options.mc_samples > 0) network.require_dropout();
@@ -176,6 +198,8 @@ Trainer::~Trainer() = default;
 
 StepResult Trainer::step(const ImageView& images, std::span<const int> labels,
                          std::optional<double> learning_rate) {
+  state_->model.state_->network.check_images(images);
+  refuse_unscaled_floats(images);
   const StepScores scores = state_->stepper.step(images, labels, learning_rate);
   return {scores.loss, scores.score};
 }

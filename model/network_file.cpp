@@ -7,16 +7,20 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "layers/catalog.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
 
 Metadata NetworkFile::description(const NetworkState& network) {
-  return {{"format", "pt"},
-          {format_key, std::to_string(format)},
-          {"model", network.shape_graph.full_text},
-          {"input_shape", network.shape().to_string()}};
+  Metadata metadata{{"format", "pt"},
+                    {format_key, std::to_string(format)},
+                    {"model", network.shape_graph.full_text},
+                    {"input_shape", network.shape().to_string()}};
+  if (const auto& own = network.shape_graph.own_layers; !own.empty())
+    metadata["own_layers"] = fmt::format("{}", fmt::join(own, ","));
+  return metadata;
 }
 
 TensorsToWrite NetworkFile::tensors_of(const NetworkState& network) {
@@ -41,7 +45,8 @@ TensorToWrite NetworkFile::tensor_of(const Weight& weight,
           }};
 }
 
-NetworkFile::NetworkFile(File file) : name_(file.name()), file_(std::move(file)) {
+NetworkFile::NetworkFile(File file, const std::vector<LayerKind>& own_layers)
+    : name_(file.name()), file_(std::move(file)) {
   if (!is_convlet()) return;
   const auto version = parse_number<int>(entry(format_key));
   if (!version || *version < 1) damaged("its format version cannot be read");
@@ -54,6 +59,12 @@ NetworkFile::NetworkFile(File file) : name_(file.name()), file_(std::move(file))
         "{} is damaged: its metadata does not match its checksum; copy it again, or if it was "
         "edited on purpose, remove the entry metadata_checksum",
         name_);
+  for (const std::string& layer : split_list(has_entry("own_layers") ? entry("own_layers") : ""))
+    if (find_layer_kind(layer, own_layers) == nullptr)
+      fail(
+          "{} uses the layer '{}', which is not built in; open it in C++, with "
+          "convlet::core::Model::load(path, layers)",
+          name_, printable(layer));
 }
 
 const std::string& NetworkFile::entry(const std::string& key) const {

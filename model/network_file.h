@@ -21,14 +21,15 @@ class NetworkFile {
   static constexpr int format = 4;
   static constexpr const char* format_key = "convlet_format";
 
-  /// The entries format, convlet_format, model and input_shape.
+  /// The entries format, convlet_format, model, input_shape and own_layers.
   static Metadata description(const NetworkState& network);
   static TensorsToWrite tensors_of(const NetworkState& network);
   /// `read` fills its argument with the weight's values, or with others of that shape, in the
   /// runtime's order.
   static TensorToWrite tensor_of(const Weight& weight, std::function<void(std::span<float>)> read);
 
-  explicit NetworkFile(File file);
+  /// Fails if the model needs a layer that is neither built in nor among `own_layers`.
+  explicit NetworkFile(File file, const std::vector<LayerKind>& own_layers = {});
 
   /// False for a bare state dict.
   bool is_convlet() const { return file_.metadata.contains(format_key); }

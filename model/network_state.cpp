@@ -54,7 +54,16 @@ NetworkState::NetworkState(ModelText text, ImageShape shape,
                    .outputs = objective->outputs(),
                    .outputs_are = objective->outputs_are(),
                    .own_layers = std::move(own_layers)},
-      shape_graph(build_network(architecture, Mode::evaluate, 1)) {}
+      shape_graph(build_network(architecture, Mode::evaluate, 1)) {
+  if (shape_graph.own_layers.empty()) return;
+  const Network of_two = build_network(architecture, Mode::evaluate, 2);
+  for (std::size_t i = 0; i < shape_graph.weights.size(); ++i)
+    if (i >= of_two.weights.size() || of_two.weights[i].type != shape_graph.weights[i].type)
+      fail(
+          "the shape of {} depends on the batch size; give it one such as "
+          "TensorType::vector(x.type.c)",
+          shape_graph.weights[i].name);
+}
 
 void NetworkState::require_dropout() const {
   if (shape_graph.dropout_layers == 0)

@@ -30,7 +30,7 @@ Model Model::create(const std::string& model, const Dataset& data, const ModelOp
 std::vector<std::string> Model::built_ins() { return built_in_model_names(); }
 std::filesystem::path Model::pretrained_weights(
     const std::string& model, const std::function<void(const LoadProgress&)>& on_progress) {
-  return fetch(base_named(model).weights, {.on_progress = on_progress});
+  return fetch(backbone_named(model).weights, {.on_progress = on_progress});
 }
 
 Model Model::load(const std::filesystem::path& path) { return Model(ModelFile(path).model()); }

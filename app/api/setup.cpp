@@ -28,7 +28,7 @@ class Chooser {
     check_options(given_);
     if (given_.pretrained) {
       if (given_.model.empty()) given_.model = "resnet18";
-      given_.creating.weights = fetch(base_named(given_.model).weights, fetching());
+      given_.creating.weights = fetch(backbone_named(given_.model).weights, fetching());
     }
     if (!given_.freeze.empty() && given_.creating.weights.empty())
       training().callbacks.warn(
@@ -41,11 +41,11 @@ class Chooser {
       expected_.resize = stored.resize;
       expected_.spec.resample = stored.spec.resample;
       // Older releases used the column of groups as an input.
-      if (resumed_->has_old_hold_out) expected_.spec.table = stored.spec.table;
+      if (resumed_.value().has_old_hold_out) expected_.spec.table = stored.spec.table;
     }
     const Dataset data = open(reading());
-    if (base_ != nullptr)
-      return {data, ModelAccess::wrap(create_on_base(*base_, data.impl(), given_.creating)),
+    if (backbone_ != nullptr)
+      return {data, ModelAccess::wrap(create_on_backbone(*backbone_, data.impl(), given_.creating)),
               training()};
     if (from_scratch_) finish_scratch_recipe(data);
     Model model = Model::create(given_.model, data, given_.creating);
@@ -99,22 +99,22 @@ class Chooser {
     if (resumed_ && !contains(resumed_->plan.model, "global_avgpool")) return;
     const bool wants_scratch = resumed_ ? !resumed_->had_starting_weights : given_.offline;
 
-    const ImageShape shape = reading.shape.value_or(shape_on_base(photos));
-    const Base* base = base_for(photos, shape, training().device);
-    if (base != base_for(photos, shape, {}))
+    const ImageShape shape = reading.shape.value_or(shape_on_backbone(photos));
+    const Backbone* backbone = backbone_for(photos, shape, training().device);
+    if (backbone != backbone_for(photos, shape, {}))
       note(fmt::format("{} leaves too little room for the most accurate model; raise it to 1GiB",
                        option("memory_limit")));
-    if (base == nullptr) return;
+    if (backbone == nullptr) return;
     if (!training().batch_size) training().batch_size = photo_batch_size;
-    if (wants_scratch || !fetch_weights(*base)) return choose_scratch(photos, reading);
+    if (wants_scratch || !fetch_weights(*backbone)) return choose_scratch(photos, reading);
 
-    base_ = base;
+    backbone_ = backbone;
     reading.shape = shape;
     training().head_first = true;
     note(
         fmt::format("these are photos, so the model is {} at {} pixels, pretrained on ImageNet, "
                     "with a new head",
-                    base->name, shape.height));
+                    backbone->name, shape.height));
     note(fmt::format(
         "faster: {}; smaller too: {} {} {}; no download: {}",
         option("shape", fmt::format("3x{0}x{0}", std::max((shape.height + 64) / 128 * 64, 32))),
@@ -122,8 +122,8 @@ class Chooser {
         option("offline", true)));
   }
 
-  bool fetch_weights(const Base& base) try {
-    given_.creating.weights = fetch(base.weights, fetching());
+  bool fetch_weights(const Backbone& backbone) try {
+    given_.creating.weights = fetch(backbone.weights, fetching());
     return true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::io) throw;
@@ -153,8 +153,8 @@ class Chooser {
     note(fmt::format(
         "on a small set that can cost a quarter of the accuracy; a backbone is one download "
         "of {}, or of {} for mobilenet-v3",
-        format_bytes(base_named("convnext-tiny").weights.bytes),
-        format_bytes(base_named("mobilenet-v3").weights.bytes)));
+        format_bytes(backbone_named("convnext-tiny").weights.bytes),
+        format_bytes(backbone_named("mobilenet-v3").weights.bytes)));
   }
 
   void note(const std::string& text) { training().callbacks.note(text); }
@@ -162,7 +162,7 @@ class Chooser {
   SetupOptions given_;
   std::optional<StoredRun> resumed_;
   DatasetOptions expected_;  // how the starting weights expect their data
-  const Base* base_ = nullptr;
+  const Backbone* backbone_ = nullptr;
   bool from_scratch_ = false;
 };
 
@@ -180,7 +180,7 @@ Setup set_up(const MemoryData& data, const SetupOptions& options) {
 
 DatasetOptions as_for_training(DatasetOptions options) {
   options.on_photos = [](const Photos& photos, DatasetOptions& reading) {
-    if (!reading.shape && photos.count > 1) reading.shape = shape_on_base(photos);
+    if (!reading.shape && photos.count > 1) reading.shape = shape_on_backbone(photos);
   };
   return options;
 }

@@ -101,7 +101,7 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
   const Partition partition = Partition::training_only(all, index.labelled(Split::train));
 
   if (recipe.head_first) {
-    const BaseFeatures features = base_features(model, all, recipe);
+    const BackboneFeatures features = backbone_features(model, all, recipe);
     const Partition of_features = partition.on(features.data.splits);
     const LinearHead head(features.data, of_features, folding);
     judge(head.model, features.data, of_features, head.options, images.size() < 5000 ? 3 : 1,

@@ -69,7 +69,7 @@ ModelState new_model(const std::string& model, ImageShape shape, TargetNames cla
   const ObjectiveKind kind = data != nullptr ? data->objective : options.objective;
   if (inherits && file->objective() == kind) classes = classes.in_places_of(file->classes());
 
-  const ModelText base =
+  const ModelText whole =
       model.empty() && inherits
           ? file->text()
           : resolve_model(model.empty() ? default_model(shape, task_of(kind).defaults) : model);
@@ -78,22 +78,22 @@ ModelState new_model(const std::string& model, ImageShape shape, TargetNames cla
       (classes.names.size() != file->classes().names.size() || file->objective() != kind);
   // Where a target has several outputs, the layers after the last dense one rely on their number.
   if (needs_other_outputs && task_of(file->objective()).outputs_per_target > 1 &&
-      base.layers().back().word != "dense")
+      whole.layers().back().word != "dense")
     fail(ErrorKind::option, "{} does not end with a dense layer, so it cannot be resized; add {}",
          options.weights.string(), option("head", "flatten dense"));
   // A model that ends with a convolution has no dense layer to resize for other classes.
-  if (needs_other_outputs && std::ranges::count(base.layers(), "dense", &Term::word) == 0)
+  if (needs_other_outputs && std::ranges::count(whole.layers(), "dense", &Term::word) == 0)
     options.head = "global_avgpool flatten dropout(0.2) dense";
-  ModelState state(options.head.empty() ? base : base.with_head(options.head), shape,
+  ModelState state(options.head.empty() ? whole : whole.with_head(options.head), shape,
                    std::move(classes), kind);
   state.values = state.random_values(options.seed);
   Normalization& normalization = state.normalization;
   if (file) {
-    if (const Base* pretrained = find_base(base)) {
+    if (const Backbone* pretrained = find_backbone(whole)) {
       pretrained->adapt(*file);
       normalization = pretrained->normalization;
     }
-    take_weights(*file, base, options, state);
+    take_weights(*file, whole, options, state);
     state.record = file->split_record();
     state.origin = file->checksum();
 
@@ -206,12 +206,12 @@ Model Model::assemble(const ModelParts& parts) {
   return Model(std::move(state));
 }
 
-ModelState create_on_base(const Base& base, const Dataset::Impl& data,
-                          const ModelOptions& options) {
+ModelState create_on_backbone(const Backbone& backbone, const Dataset::Impl& data,
+                              const ModelOptions& options) {
   check_can_create(data, options);
   ModelFile file(options.weights);
-  base.adapt(file);
-  const ModelText whole = resolve_model(std::string(base.name));
+  backbone.adapt(file);
+  const ModelText whole = resolve_model(std::string(backbone.name));
   const std::size_t kept = whole.layers().size() - 2;  // all but its dropout and dense
   ModelState state(whole.with_head(fmt::format("scale(bias=true) {}", linear_head), kept),
                    data.shape, data.targets, data.objective);
@@ -222,7 +222,7 @@ ModelState create_on_base(const Base& base, const Dataset::Impl& data,
   file.read_weights(std::span(state.shape_graph.weights).first(state.shape_graph.backbone_weights),
                     state.values, {whole.layers().back().given_name()});
   state.origin = file.checksum();
-  state.normalization = with_given_numbers(base.normalization, options, data.shape.channels);
+  state.normalization = with_given_numbers(backbone.normalization, options, data.shape.channels);
   if (options.normalize) state.normalization = normalization_of(data[Split::train].images);
   state.preparation = preparation_for(data);
   return state;
@@ -241,8 +241,8 @@ DatasetOptions Model::data_options_for(const std::string& model, const ModelOpti
     if (earlier.is_table()) reading.objective = earlier.kind();
     return reading;
   }
-  const Base* base = model.empty() ? nullptr : find_base(resolve_model(model));
-  return base != nullptr ? DatasetOptions{.shape = base->shape} : DatasetOptions{};
+  const Backbone* backbone = model.empty() ? nullptr : find_backbone(resolve_model(model));
+  return backbone != nullptr ? DatasetOptions{.shape = backbone->shape} : DatasetOptions{};
 }
 
 }  // namespace convlet

@@ -18,12 +18,13 @@ ModelState create_model(const std::string& model, const Dataset::Impl& data,
 constexpr const char* linear_head = "dropout(0.2) dense";
 
 /// A frozen backbone with options.weights, followed by an untrained `scale` and linear_head.
-ModelState create_on_base(const Base& base, const Dataset::Impl& data, const ModelOptions& options);
+ModelState create_on_backbone(const Backbone& backbone, const Dataset::Impl& data,
+                              const ModelOptions& options);
 
 /// Loads the file's weights into the model. A last layer of another size keeps its initial weights,
-/// and so does a head that has replaced the one of `base`. Any other mismatch fails.
+/// and so does a head that has replaced the one of `backbone`. Any other mismatch fails.
 /// In pretrained.cpp.
-void take_weights(const ModelFile& file, const ModelText& base, const ModelOptions& options,
+void take_weights(const ModelFile& file, const ModelText& backbone, const ModelOptions& options,
                   ModelState& model);
 
 }  // namespace convlet

@@ -47,9 +47,9 @@ std::string to_own_convnext(const std::string& tensor) {
   return tensor.ends_with(".gamma") ? tensor + ".weight" : tensor;
 }
 
-const std::vector<Base>& bases() {
+const std::vector<Backbone>& backbones() {
   constexpr std::string_view apache = "Apache-2.0";
-  static const std::vector<Base> all{
+  static const std::vector<Backbone> all{
       {"resnet18",
        {"timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf", 46'807'446, 0xCA8FFB17,
         apache}},
@@ -75,7 +75,7 @@ const std::vector<Base>& bases() {
 
 }  // namespace
 
-void Base::adapt(ModelFile& file) const {
+void Backbone::adapt(ModelFile& file) const {
   if (file.is_convlet() || rename == nullptr) return;
   file.change_tensors([&](std::string& tensor, std::vector<std::int64_t>& dimensions) {
     tensor = rename(tensor);
@@ -83,15 +83,15 @@ void Base::adapt(ModelFile& file) const {
   });
 }
 
-const Base* find_base(const ModelText& text) {
-  const auto found = std::ranges::find(bases(), text.origin(), &Base::name);
-  return found == bases().end() ? nullptr : &*found;
+const Backbone* find_backbone(const ModelText& text) {
+  const auto found = std::ranges::find(backbones(), text.origin(), &Backbone::name);
+  return found == backbones().end() ? nullptr : &*found;
 }
 
-const Base& base_named(const std::string& model) {
-  if (const Base* base = find_base(resolve_model(model))) return *base;
+const Backbone& backbone_named(const std::string& model) {
+  if (const Backbone* backbone = find_backbone(resolve_model(model))) return *backbone;
   std::vector<std::string_view> names;
-  for (const Base& base : bases()) names.push_back(base.name);
+  for (const Backbone& backbone : backbones()) names.push_back(backbone.name);
   fail("only {} have pretrained weights to fetch; for another model, give a safetensors file to {}",
        fmt::join(names, ", "), option("weights"));
 }

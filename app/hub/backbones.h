@@ -10,7 +10,7 @@
 
 namespace convlet {
 
-struct Base {
+struct Backbone {
   std::string_view name;
   HubFile weights;
   /// Maps a tensor's name in timm's file to its name in the model.
@@ -25,8 +25,8 @@ struct Base {
 };
 
 /// Null if it is no such model.
-const Base* find_base(const ModelText& text);
+const Backbone* find_backbone(const ModelText& text);
 /// Fails if it is no such model.
-const Base& base_named(const std::string& model);
+const Backbone& backbone_named(const std::string& model);
 
 }  // namespace convlet

@@ -37,7 +37,8 @@ json table_from_format_3(const json& old) {
     columns.push_back(column_from_format_3(input, has_decimal_commas));
   for (const json& name : old.at("targets"))
     columns.push_back({{"name", name}, {"type", "target"}});
-  if (old.at("id") != "") columns.push_back({{"name", old["id"]}, {"type", "id"}});
+  if (!old.at("id").get<std::string>().empty())
+    columns.push_back({{"name", old["id"]}, {"type", "id"}});
   return {{"columns", columns},
           {"width_without_header", old.at("width_without_header")},
           {"separator", has_decimal_commas ? ";" : ","}};

@@ -66,7 +66,7 @@ struct Option : OptionRow {
 
  private:
   template <class Value>
-  void describe_type(const Value*) {
+  void describe_type(const Value* /*type*/) {
     if constexpr (std::is_enum_v<Value>) value = choices_of(Value{});
     if (value.empty() && std::is_same_v<Value, std::uint64_t>) value = "N";
     kind = std::is_same_v<Value, bool>                 ? Kind::toggle
@@ -77,7 +77,7 @@ struct Option : OptionRow {
                                                        : Kind::other;
   }
   template <class Value>
-  void describe_type(const std::optional<Value>*) {
+  void describe_type(const std::optional<Value>* /*type*/) {
     describe_type(static_cast<const Value*>(nullptr));
   }
   void fill_in_defaults();

@@ -4,6 +4,7 @@
 
 #include "runtime/engine/ladder.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a name
@@ -13,6 +14,13 @@ namespace convlet {
 namespace {
 
 std::string size_in_bytes(const std::string& size) { return std::to_string(parse_size(size)); }
+
+/// 0 would mean "off", and so keep every sample.
+std::string checked_selection(const std::string& count) {
+  if (parse_number<int>(count) == 0)
+    fail(ErrorKind::option, "0 is out of range; it must be at least 1");
+  return count;
+}
 
 std::string checked_device(const std::string& name) {
   card_ordinal(name);
@@ -144,9 +152,11 @@ Options options_of(PredictOptions& options) {
                           .other_flag = "--no-centering"),
               CONVLET_ROW(unknown, .help = "Say which images are unlike all the training images"),
               CONVLET_ROW(select, .help = "Keep only the N samples to label next, the best first",
-                          .by_default = "off"),
-              CONVLET_ROW(strategy,
-                          .help = "How to select them; batchbald skips near-duplicates")}) +
+                          .by_default = "off", .prepare = checked_selection),
+              CONVLET_ROW(
+                  strategy,
+                  .help =
+                      "How to choose the samples for --select; batchbald skips near-duplicates")}) +
          input_options_of(options);
 }
 

@@ -17,9 +17,11 @@ Number number_in(const std::string& text, const char* expected) {
 
 }  // namespace
 
-std::string choices_of(Resample) { return fmt::format("{}", fmt::join(resample_names, "|")); }
+std::string choices_of(Resample /*type*/) {
+  return fmt::format("{}", fmt::join(resample_names, "|"));
+}
 
-std::string choices_of(ObjectiveKind) {
+std::string choices_of(ObjectiveKind /*type*/) {
   std::string choices;
   for (const ObjectiveKind objective : all_objectives) choices += "|" + to_string(objective);
   return choices.substr(1);
@@ -35,7 +37,8 @@ int index_of_choice(std::string word, const std::string& choices) {
   const std::string shown = printable(word);
   std::ranges::replace(word, '_', '-');
   const auto found = std::ranges::find(words, word);
-  if (found == words.end()) fail(ErrorKind::option, "'{}' is not one of {}", shown, choices);
+  if (found == words.end())
+    fail(ErrorKind::option, "'{}' is not one of {}", shown, fmt::join(words, ", "));
   return static_cast<int>(found - words.begin());
 }
 
@@ -44,7 +47,8 @@ void parse_value(const std::string& text, bool& to) {
 }
 
 void parse_value(const std::string& text, int& to) {
-  to = number_in<int>(text, "a whole number below 2^31");
+  const bool is_whole = parse_number<std::int64_t>(text).has_value();
+  to = number_in<int>(text, is_whole ? "below 2^31" : "a whole number");
 }
 
 void parse_value(const std::string& text, std::uint64_t& to) {

@@ -18,15 +18,15 @@
 namespace convlet {
 
 // The words for an enum's values, in their order.
-constexpr const char* choices_of(Optimizer) { return "sgd|adam|adamw"; }
-constexpr const char* choices_of(Schedule) { return "constant|cosine|one-cycle"; }
-constexpr const char* choices_of(Precision) { return "fp32|tf32|bf16"; }
-constexpr const char* choices_of(Split) { return "train|validation|test|all"; }
-constexpr const char* choices_of(Resize) { return "stretch|crop"; }
-constexpr const char* choices_of(Strategy) { return "batchbald|bald|entropy"; }
-constexpr const char* choices_of(PlanPurpose) { return "train|predict|mc-dropout"; }
-std::string choices_of(Resample);
-std::string choices_of(ObjectiveKind);
+constexpr const char* choices_of(Optimizer /*type*/) { return "sgd|adam|adamw"; }
+constexpr const char* choices_of(Schedule /*type*/) { return "constant|cosine|one-cycle"; }
+constexpr const char* choices_of(Precision /*type*/) { return "fp32|tf32|bf16"; }
+constexpr const char* choices_of(Split /*type*/) { return "train|validation|test|all"; }
+constexpr const char* choices_of(Resize /*type*/) { return "stretch|crop"; }
+constexpr const char* choices_of(Strategy /*type*/) { return "batchbald|bald|entropy"; }
+constexpr const char* choices_of(PlanPurpose /*type*/) { return "train|predict|mc-dropout"; }
+std::string choices_of(Resample /*type*/);
+std::string choices_of(ObjectiveKind /*type*/);
 
 /// From "a|b|c".
 std::vector<std::string> split_choices(std::string choices);

@@ -156,6 +156,7 @@ Record record_of(const Diagnosis& diagnosis) {
 
 Record record_of(const std::vector<GradientCheck>& checks) {
   std::vector<Record> rows;
+  rows.reserve(checks.size());
   for (const auto& [tensor, derived, measured, ok] : checks)
     rows.push_back(Record("GradientCheck", {{"ok", ok, " ", ok ? "ok" : "no"}})
                        .add_json({{"name", tensor, "tensor", tensor}})

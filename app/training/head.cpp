@@ -38,7 +38,7 @@ ModelState untrained_head(const Dataset::Impl& features) {
 }
 
 /// Copies the head into the model's last four tensors, those of its `scale` and `dense`.
-void put_on_base(const ModelState& head, ModelState& model) {
+void put_on_backbone(const ModelState& head, ModelState& model) {
   const auto weights = std::span(model.shape_graph.weights).last(4);
   const auto& [means, deviations] = head.normalization;
   for (std::size_t c = 0; c < means.size(); ++c) {
@@ -93,8 +93,8 @@ TrainResult fine_tune(ModelState& model, const Partition& partition, const Train
 
 }  // namespace
 
-BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
-                           const TrainOptions& options) try {
+BackboneFeatures backbone_features(const ModelState& model, const Dataset::Impl& data,
+                                   const TrainOptions& options) try {
   if (model.architecture.frozen != std::vector<std::string>{"backbone"} ||
       model.shape_graph.weights.size() != model.shape_graph.backbone_weights + 4 ||
       !model.shape_graph.features)
@@ -164,7 +164,7 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition
 }
 
 TrainResult train_head_first(ModelState& model, const Partition& partition,
-                             const TrainOptions& options, std::optional<BaseFeatures>& shared,
+                             const TrainOptions& options, std::optional<BackboneFeatures>& shared,
                              MeasuredFolds& folds) {
   const Dataset::Impl& data = *partition.data;
   // Only fine-tuning writes a checkpoint, and that holds the head.
@@ -174,8 +174,8 @@ TrainResult train_head_first(ModelState& model, const Partition& partition,
   if (!options.checkpoint.path.empty() && leads(options.device.processes))
     Checkpoint::clear_for_new_run(options.checkpoint.path, options.callbacks.on_warning);
 
-  const BaseFeatures& features =
-      shared ? *shared : shared.emplace(base_features(model, data, options));
+  const BackboneFeatures& features =
+      shared ? *shared : shared.emplace(backbone_features(model, data, options));
   const Partition split = partition.on(features.data.splits);
   LinearHead head(features.data, split, head_recipe(options));
   folds = measure_folds(head.model, features.data, split, head.options, head.temperature);
@@ -188,7 +188,7 @@ TrainResult train_head_first(ModelState& model, const Partition& partition,
     for (float& weight : head.model.values.parameters)
       weight /= static_cast<float>(head.temperature);
     head.model.origin = model.origin;
-    put_on_base(head.model, model);
+    put_on_backbone(head.model, model);
     model.record.add(partition.record);
     model.fitted = head.model.fitted;
     if (options.summarize_features) model.fitted.feature_summary = summary_of_cached(model, split);

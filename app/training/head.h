@@ -7,18 +7,18 @@
 namespace convlet {
 
 /// The backbone's features as a data set, and the device that computed them.
-struct BaseFeatures {
+struct BackboneFeatures {
   Dataset::Impl data;
   DeviceInfo device;
   double seconds_per_image = 0;
 };
-BaseFeatures base_features(const ModelState& model, const Dataset::Impl& data,
-                           const TrainOptions& options);
+BackboneFeatures backbone_features(const ModelState& model, const Dataset::Impl& data,
+                                   const TrainOptions& options);
 
-/// The model must come from create_on_base. The features are computed unless `shared` has them.
+/// The model must come from create_on_backbone. The features are computed unless `shared` has them.
 /// Cross-validation covers only the head.
 TrainResult train_head_first(ModelState& model, const Partition& partition,
-                             const TrainOptions& options, std::optional<BaseFeatures>& shared,
+                             const TrainOptions& options, std::optional<BackboneFeatures>& shared,
                              MeasuredFolds& folds);
 
 /// A logistic or linear regression with dropout on standardized features, before it is trained.

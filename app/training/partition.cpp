@@ -22,7 +22,7 @@ void report_groups_and_duplicates(const Partition& partition, SampleIndex& index
                         : ""));
   else if (clusters < all.size())
     options.callbacks.note(
-        fmt::format("{} {} are duplicates of others, and stay with them in every split",
+        fmt::format("{} {} are duplicates of others, and every split keeps them on the same side",
                     all.size() - clusters, data.samples_are()));
   if (index.all_alike() > 0)
     options.callbacks.warn(fmt::format(

@@ -22,17 +22,17 @@ double affordable_epochs(const ModelState& model, const Dataset::Impl& data) {
 
 }  // namespace
 
-ImageShape shape_on_base(const Photos& photos) {
+ImageShape shape_on_backbone(const Photos& photos) {
   const int side = std::clamp(round_up(2 * photos.side, 32), 96, 224);
   return {3, side, side};
 }
 
-const Base* base_for(const Photos& photos, ImageShape shape, const DeviceOptions& device) {
+const Backbone* backbone_for(const Photos& photos, ImageShape shape, const DeviceOptions& device) {
   const std::size_t mebibytes = device.memory_limit.value_or(SIZE_MAX) >> 20;
   if (mebibytes < 256) return nullptr;
-  return &base_named(work_of(photos.count, shape) <= work_budget && mebibytes >= 1024
-                         ? "convnext-tiny"
-                         : "mobilenet-v3");
+  return &backbone_named(work_of(photos.count, shape) <= work_budget && mebibytes >= 1024
+                             ? "convnext-tiny"
+                             : "mobilenet-v3");
 }
 
 TrainOptions head_recipe(const TrainOptions& asked) {

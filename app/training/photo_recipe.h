@@ -15,9 +15,9 @@ constexpr int photo_batch_size = 32;
 constexpr double forward_passes_in_a_step = 4;
 
 /// Twice the photos' shorter side, rounded up to a multiple of 32 and clamped to [96, 224].
-ImageShape shape_on_base(const Photos& photos);
+ImageShape shape_on_backbone(const Photos& photos);
 /// The most accurate backbone that is fast enough. Null if none fits the memory limit.
-const Base* base_for(const Photos& photos, ImageShape shape, const DeviceOptions& device);
+const Backbone* backbone_for(const Photos& photos, ImageShape shape, const DeviceOptions& device);
 
 /// The user's hyperparameters apply to the head. With augmentation they apply to fine-tuning.
 TrainOptions head_recipe(const TrainOptions& asked);

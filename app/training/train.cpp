@@ -76,16 +76,16 @@ TrainResult train_networks(ModelState& model, const Partition& partition,
   // Members that were trained before may have different backbones, and so cannot share features.
   const bool shares_backbone = model.members.empty();
   const SharedFeatures frozen = std::make_shared<std::optional<Splits>>();
-  std::optional<BaseFeatures> backbone_features;
+  std::optional<BackboneFeatures> shared_features;
   const TrainOne train_one = [&](ModelState& one, const TrainOptions& recipe) {
     if (!shares_backbone) {
       *frozen = std::nullopt;
-      backbone_features.reset();
+      shared_features.reset();
     }
     MeasuredFolds own_folds;
     MeasuredFolds& folds = &one == &model ? first_folds : own_folds;
     if (recipe.head_first && recipe.epochs != 0)
-      return train_head_first(one, partition, recipe, backbone_features, folds);
+      return train_head_first(one, partition, recipe, shared_features, folds);
     folds = measure_folds(one, *partition.data, partition, recipe);
     return run_epochs(one, *partition.data, partition, recipe, {frozen, folds.fitted});
   };

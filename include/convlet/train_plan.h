@@ -13,7 +13,7 @@ namespace convlet {
 
 /// `balanced` weights each class in the loss by 1 / its number of samples.
 enum class ClassWeights { none, balanced };
-constexpr const char* choices_of(ClassWeights) { return "none|balanced"; }
+constexpr const char* choices_of(ClassWeights /*type*/) { return "none|balanced"; }
 
 /// A row is (type, field, default, details). It declares a field of TrainOptions and of TrainPlan,
 /// and from it come the flag, the Python keyword, the range check, the setting that a checkpoint

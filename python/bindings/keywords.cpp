@@ -22,7 +22,10 @@ std::string scalar_text(const Option& option, nb::handle value) {
   if (is_number(value, "Integral")) return from_str(nb::str(nb::int_(value)));
   if (is_number(value, "Real")) return value_text(nb::cast<double>(nb::float_(value)));
   if (option.kind == Option::Kind::list) throw Error("give a list");
-  if (contains(option.value, "|")) throw Error("give one of " + option.value);
+  if (contains(option.value, "|"))
+    throw Error(fmt::format("give one of {}", fmt::join(split_choices(option.value), ", ")));
+  if (option.kind == Option::Kind::integer) throw Error("give a whole number");
+  if (option.kind == Option::Kind::number) throw Error("give a number");
   throw Error("give a number or text");
 }
 
@@ -40,7 +43,8 @@ void set_option(const Option& option, nb::handle value) {
     return option.set(scalar_text(option, value));
   std::vector<std::string> items;
   for (const nb::handle item : value)
-    items.push_back(option.kind == Kind::list ? from_str(nb::str(item)) : scalar_text(option, item));
+    items.push_back(option.kind == Kind::list ? from_str(nb::str(item))
+                                              : scalar_text(option, item));
   option.set(items);
 }
 

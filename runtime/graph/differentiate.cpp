@@ -40,13 +40,25 @@ void Backward::propagate(const Value& y, const Value& dy, Rule rule) {
     node_ = graph_.nodes[i];
     graph_.current_layer = node_.layer;
     if (std::ranges::none_of(node_.outputs, has_gradient)) continue;
-    if (node_.own_gradient) {
-      node_.inputs = node_.own_gradient->inputs;
-      node_.own_gradient->rule(*this, output_gradient(0));
-    } else {
+    if (node_.own_gradient)
+      apply(*node_.own_gradient);
+    else
       rule(node_.op, *this, output_gradient(0));
-    }
   }
+}
+
+void Backward::apply(const OwnGradient& own) {
+  const auto gradient_id = [&](const Value& x) { return gradients_[x.id].value_or(Value{}).id; };
+  std::vector<int> before(own.inputs.size());
+  std::ranges::transform(own.inputs, before.begin(), gradient_id);
+  node_.inputs = own.inputs;
+  own.rule(*this, output_gradient(0));
+  for (std::size_t i = 0; i < before.size(); ++i)
+    if (needs_gradient_[own.inputs[i].id] && gradient_id(own.inputs[i]) == before[i])
+      fail(
+          "layer {}: its rule gives operand {} no gradient; call accumulate for it, or do not list "
+          "it",
+          node_.layer, i + 1);
 }
 
 void Backward::place_gradients() {

@@ -22,11 +22,21 @@ TensorType after_window(const Window& window, const TensorType& x, int channels)
   return {x.n, window.y.positions(x.h), window.x.positions(x.w), channels};
 }
 
-/// Checks a weight or a bias, if the op was given it.
-void require_operand(const Types& in, std::size_t index, const TensorType& wanted) {
+/// Checks the shape of an input, if the op was given it.
+void require_shape(std::string_view op, const Types& in, std::size_t index,
+                   const TensorType& wanted) {
   if (index < in.size() && in[index].dimensions() != wanted.dimensions())
-    fail("input {} of its op must be {}, not {}", index + 1, to_string(wanted.dimensions()),
-         to_string(in[index].dimensions()));
+    fail("input {} of {} must have the shape {}, not {}", index + 1, op,
+         to_string(wanted.dimensions()), to_string(in[index].dimensions()));
+}
+
+/// Add and Multiply do not broadcast a weight over the batch.
+void refuse_weight(std::string_view op, const Types& in) {
+  if (in[0].n != in[1].n || (in[0].layout == Layout::vector) != (in[1].layout == Layout::vector))
+    fail(
+        "{} needs inputs with the same samples, but gets {} and {}; for a weight or a bias on each "
+        "channel, use op::Scale",
+        op, to_string(in[0].dimensions()), to_string(in[1].dimensions()));
 }
 
 }  // namespace
@@ -46,8 +56,8 @@ Types ScalePixels::infer(const Types& in) {
 }
 
 Types Conv::infer(const Types& in) const {
-  require_operand(in, 1, {in[1].n, window.y.size, window.x.size, in[0].c / groups});
-  require_operand(in, 2, TensorType::vector(in[1].n));
+  require_shape(name, in, 1, {in[1].n, window.y.size, window.x.size, in[0].c / groups});
+  require_shape(name, in, 2, TensorType::vector(in[1].n));
   return {after_window(window, in[0], in[1].n)};
 }
 
@@ -58,12 +68,13 @@ Types ConvGradWeight::infer(const Types& in) const {
 Types Linear::infer(const Types& in) {
   if (in[0].layout != Layout::matrix)
     fail("it needs a flat row, but gets a {} image; put flatten before it", sample_shape(in[0]));
-  require_operand(in, 1, TensorType::matrix(in[1].n, in[0].c));
-  require_operand(in, 2, TensorType::vector(in[1].n));
+  require_shape(name, in, 1, TensorType::matrix(in[1].n, in[0].c));
+  require_shape(name, in, 2, TensorType::vector(in[1].n));
   return {TensorType::matrix(in[0].n, in[1].n)};
 }
 
 Types Add::infer(const Types& in) {
+  refuse_weight(name, in);
   if (in[0] != in[1])
     fail(
         "it needs inputs of one shape, but gets {} and {}; make them equal with padding=same or "
@@ -73,6 +84,7 @@ Types Add::infer(const Types& in) {
 }
 
 Types Multiply::infer(const Types& in) {
+  refuse_weight(name, in);
   const TensorType &a = in[0], &b = in[1];
   if (a != b && (b.h * b.w != 1 || b.c != a.c))
     fail(
@@ -82,8 +94,16 @@ Types Multiply::infer(const Types& in) {
   return {a};
 }
 
+Types DotPixels::infer(const Types& in) const {
+  require_shape(name, in, 1, in[0]);
+  if (y.n != in[0].n || y.sample_size() != in[0].c)
+    fail("{} gives one value for each sample and channel, not {}", name, to_string(y.dimensions()));
+  return {y};
+}
+
 Types Scale::infer(const Types& in) {
-  for (const std::size_t index : {1, 2}) require_operand(in, index, TensorType::vector(in[0].c));
+  for (const std::size_t index : {1, 2})
+    require_shape(name, in, index, TensorType::vector(in[0].c));
   return {in[0]};
 }
 
@@ -106,11 +126,24 @@ Types Slice::infer(const Types& in) const {
   return {with_channels(in[0], count)};
 }
 
+Types Transpose::infer(const Types& in) const {
+  if (y.n != in[0].n || y.size() != in[0].size() || rows < 1 || y.sample_size() % rows != 0)
+    fail("{} cannot turn {} into {} by {} rows", name, to_string(in[0].dimensions()),
+         to_string(y.dimensions()), rows);
+  return {y};
+}
+
 Types MaxPool::infer(const Types& in) const {
   return Types(keeps_argmax ? 2 : 1, after_window(window, in[0], in[0].c));
 }
 
 Types AvgPool::infer(const Types& in) const { return {after_window(window, in[0], in[0].c)}; }
+
+Types BatchNorm::infer(const Types& in) {
+  for (const std::size_t index : {1, 2, 3, 4})
+    require_shape(name, in, index, TensorType::vector(in[0].c));
+  return {in[0]};
+}
 
 }  // namespace op
 

@@ -73,10 +73,11 @@ TEST_F(OwnLayers, KeepTheirRuleThroughRewrites) {
 
 TEST_F(OwnLayers, LeaveTheGradientOfTheValueThatTheyWrap) {
   const LayerKind kind{"own", [](Layer& layer, const Value& x) {
-    const Value y = layer.emit(op::Activate{Activation::tanh}, {x});
-    const Value stopped = layer.with_gradient(y, {}, [](Backward& /*g*/, const Value& /*dy*/) {});
-    return layer.emit(op::Add{1, 0}, {y, stopped});
-  }};
+                         const Value y = layer.emit(op::Activate{Activation::tanh}, {x});
+                         const Value stopped = layer.with_gradient(
+                             y, {}, [](Backward& /*g*/, const Value& /*dy*/) {});
+                         return layer.emit(op::Add{1, 0}, {y, stopped});
+                       }};
   EXPECT_TRUE(has_right_gradients(with_layer("own", kind)));
 }
 
@@ -85,7 +86,14 @@ TEST_F(OwnLayers, AreNeededToOpenTheirModel) {
   with_layer("square", kind).save("own.safetensors");
   EXPECT_THAT(core::Model::load("own.safetensors", {kind}).text(), mentions("square(2)"));
   EXPECT_THAT(failure_of([] { core::Model::load("own.safetensors"); }),
-              fails_with(ErrorKind::input, "own.safetensors", "square"));
+              fails_with(ErrorKind::input, "own.safetensors", "square", "load(path, layers)"));
+}
+
+TEST_F(OwnLayers, CannotReplaceABuiltInOne) {
+  EXPECT_THAT(failure_of([] {
+                with_layer("relu", {"relu(factor=2)", square});
+              }),
+              fails_with(ErrorKind::input, "relu", "built in"));
 }
 
 TEST_F(OwnLayers, GetAnErrorForOperandsThatDoNotSuit) {
@@ -109,6 +117,22 @@ TEST_F(OwnLayers, GetAnErrorForOperandsThatDoNotSuit) {
         return layer.arguments.number("absent") > 0 ? x : Value{};
       },
       [](Layer& /*layer*/, const Value& /*x*/) { return Value{}; },
+      [](Layer& layer, const Value& x) {
+        return layer.emit(op::Multiply{}, {x, layer.parameter("w", TensorType::vector(3), {})});
+      },
+      [](Layer& layer, const Value& x) {
+        return layer.emit(op::Multiply{}, {x, layer.parameter("w", {1, 1, 1, 3}, {})});
+      },
+      [](Layer& layer, const Value& x) {
+        return layer.emit(op::Multiply{}, {x, layer.parameter("w", x.type, {})});
+      },
+      [](Layer& layer, const Value& x) {
+        return layer.emit(op::Transpose{1, {x.type.n, 9, 9, 9}}, {x});
+      },
+      [](Layer& layer, const Value& x) { return layer.emit(op::Softmax{}, {x}); },
+      [](Layer& layer, const Value& x) {
+        return layer.with_gradient(x, {x}, [](Backward& /*g*/, const Value& /*dy*/) {});
+      },
       [](Layer& layer, const Value& x) {
         return layer.with_gradient(
             x, {x}, [=](Backward& g, const Value& dy) { g.accumulate(x, op::SumRows{}, {dy}); });

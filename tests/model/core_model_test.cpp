@@ -44,6 +44,7 @@ TEST_F(CoreModel, LearnsAndSaysWhereItRan) {
   const core::PredictResult result =
       trained({small_text, stripes.shape, 3}).predict(stripes.images());
   std::vector<int> classes;
+  classes.reserve(stripes.size());
   for (const ClassUncertainty& one : result.predictions) classes.push_back(one.class_index);
   EXPECT_EQ(classes, stripes.labels);
   EXPECT_EQ(result.device.name, "cpu");
@@ -74,6 +75,7 @@ TEST_F(CoreModel, IsTheSameAfterSavingAndLoading) {
   model.save("model.safetensors");
   const core::Model loaded = core::Model::load("model.safetensors");
   EXPECT_EQ(loaded.text(), model.text());
+  EXPECT_THAT(loaded.class_names(), testing::ElementsAre("0", "1", "2"));
   EXPECT_EQ(probabilities(loaded), probabilities(model));
 }
 
@@ -118,6 +120,15 @@ TEST_F(CoreModel, HasABackwardPassOnlyInTraining) {
   };
   EXPECT_GT(backward_nodes(Mode::train), 5);
   EXPECT_EQ(backward_nodes(Mode::sample), 0);
+}
+
+TEST_F(CoreModel, TakesFloatsOnlyOnceTheyAreScaled) {
+  const core::Model model(small_text, stripes.shape, 3);
+  std::vector<float> floats(stripes.pixels.begin(), stripes.pixels.end());
+  const ImageView view{floats.data(), PixelType::float32, stripes.size(), stripes.shape};
+  EXPECT_THAT(failure_of([&] { model.predict(view); }), fails_with(ErrorKind::input, "255"));
+  for (float& pixel : floats) pixel /= 255;
+  EXPECT_NEAR(model.predict(view).predictions[0].probabilities[0], probabilities(model)[0], 1e-6);
 }
 
 TEST_F(CoreModel, RefusesWrongArguments) {

@@ -100,18 +100,18 @@ Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
   const std::string& wanted = search.options.spec.layout;
   // These layouts are recognized by file names that no other layout uses.
   const auto allows = [&](const char* layout) { return wanted.empty() || wanted == layout; };
-  Sources found;
-  if (allows("idx") && !(found = find_idx(listing)).empty())
+  if (Sources found = allows("idx") ? find_idx(listing) : Sources(); !found.empty())
     return described(std::move(found), "idx", "IDX files", files_like(has_idx_name, listing));
-  if (allows("cifar") && !(found = find_cifar(listing)).empty())
+  if (Sources found = allows("cifar") ? find_cifar(listing) : Sources(); !found.empty())
     return described(std::move(found), "cifar", "CIFAR batches");
-  if (allows("numbered_lists") && !(found = find_numbered_lists(listing, search)).empty())
+  if (Sources found = allows("numbered_lists") ? find_numbered_lists(listing, search) : Sources();
+      !found.empty())
     return described(std::move(found), "numbered_lists", "numbered lists");
   if (wrappers < max_wrappers && only_wraps_a_folder(listing))
     return find_in_folder(folder / listing.folders[0], search, wrappers + 1);
   if (wanted == "arrays") return detect_arrays(listing, search);
 
-  found = find_images_and_tables(listing, search);
+  Sources found = find_images_and_tables(listing, search);
   const Source* first = found.first();
   if (!wanted.empty() ||
       (first != nullptr && (!first->data_files.empty() || first->labels.names.size() > 1)))

@@ -63,7 +63,7 @@ double cross_validated_temperature(const Half& first, const Half& second) {
   return gain > 0 && gain + first.gain_from(second.best_temperature()) > 0 ? temperature : 1;
 }
 
-class ClassCalibration final : public TaskCalibration {
+struct ClassCalibration final : TaskCalibration {
   void fit(ModelState& /*model*/, const CalibrationData& all,
            CalibrateResult& result) const override {
     all.warn_if_coverage_is_noisy(0.5);

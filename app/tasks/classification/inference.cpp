@@ -28,7 +28,7 @@ class ClassStatistics final : public SampleStatistics {
   PassStatistics sums_;
 };
 
-class ClassInference final : public TaskInference {
+struct ClassInference final : TaskInference {
   std::unique_ptr<SampleStatistics> statistics(std::size_t classes,
                                                std::span<const float> /*truth*/) const override {
     return std::make_unique<ClassStatistics>(classes);

@@ -131,7 +131,7 @@ std::string class_table(const Findings& findings) {
                 "half");
 }
 
-class ClassReport final : public TaskReport {
+struct ClassReport final : TaskReport {
   std::string answer_text(const std::vector<std::string>& names, const Answers& answers,
                           std::size_t sample) const override {
     return names[answers.labels[sample]];

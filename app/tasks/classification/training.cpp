@@ -27,7 +27,7 @@ NextStep next_step(const TrainSummary& summary, const ModelState& model,
   return summary.high < 0.93 && !from_scratch ? NextStep::audit : otherwise;
 }
 
-class ClassTraining final : public TaskTraining {
+struct ClassTraining final : TaskTraining {
   /// With few errors to learn from, the best fit would be overconfident, so it is clamped.
   double head_temperature(const JudgedFold& all) const override {
     const std::vector<int>& labels = all.answers.labels;

@@ -32,7 +32,7 @@ std::vector<double> fit_thresholds(std::span<const Prediction> predictions,
   return thresholds;
 }
 
-class LabelCalibration final : public TaskCalibration {
+struct LabelCalibration final : TaskCalibration {
   void fit(ModelState& /*model*/, const CalibrationData& all,
            CalibrateResult& result) const override {
     all.warn_if_few("the thresholds to be trusted");
@@ -72,7 +72,7 @@ class LabelCalibration final : public TaskCalibration {
   }
 };
 
-class LabelTraining final : public TaskTraining {
+struct LabelTraining final : TaskTraining {
   /// The score is the largest |truth − probability| among the labels.
   std::vector<double> audit(const ModelState& /*model*/, const Dataset::Impl& /*data*/,
                             const JudgedFold& fold, double /*temperature*/,

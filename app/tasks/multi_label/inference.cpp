@@ -62,7 +62,7 @@ class LabelStatistics final : public SampleStatistics {
   std::vector<Sums> labels_;
 };
 
-class LabelInference final : public TaskInference {
+struct LabelInference final : TaskInference {
   std::unique_ptr<SampleStatistics> statistics(std::size_t labels,
                                                std::span<const float> /*truth*/) const override {
     return std::make_unique<LabelStatistics>(labels);

@@ -78,7 +78,7 @@ std::string label_reliability(const Findings& findings) {
                 "Of all the labels together: those that get 80% should apply four times in five.");
 }
 
-class LabelReport final : public TaskReport {
+struct LabelReport final : TaskReport {
   std::string answer_text(const std::vector<std::string>& names, const Answers& answers,
                           std::size_t sample) const override {
     std::vector<std::string> parts;

@@ -17,7 +17,7 @@
 namespace convlet {
 namespace {
 
-class NumberCalibration final : public TaskCalibration {
+struct NumberCalibration final : TaskCalibration {
   void fit(ModelState& model, const CalibrationData& all, CalibrateResult& result) const override {
     all.warn_if_coverage_is_noisy(1);
     const std::span<Prediction> predictions = all.predictions;

@@ -10,7 +10,7 @@
 namespace convlet {
 namespace {
 
-class NumberFiles final : public TaskFiles {
+struct NumberFiles final : TaskFiles {
   /// The graph combines the members as NumberStatistics does.
   void write_outputs(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names outputs,
                      double /*temperature*/) const override {

@@ -176,7 +176,7 @@ std::string target_table(const Findings& findings, const RegressionMetrics& all)
                 "half");
 }
 
-class NumberReport final : public TaskReport {
+struct NumberReport final : TaskReport {
   std::string answer_text(const std::vector<std::string>& names, const Answers& answers,
                           std::size_t sample) const override {
     return fmt::format("{}", fmt::join(answers.row(sample, names.size()), "|"));

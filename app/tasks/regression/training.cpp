@@ -69,7 +69,7 @@ std::vector<double> usual_z_scores(const JudgedFold& fold) {
   return usual;
 }
 
-class NumberTraining final : public TaskTraining {
+struct NumberTraining final : TaskTraining {
   /// Weights that were trained on the same targets keep the scale that they were trained with.
   void on_create(ModelState& model, const ModelFile* file, const Dataset::Impl* data,
                  const ModelOptions& options) const override {

@@ -47,7 +47,7 @@ class Backward {
   Backward(Graph& graph, std::vector<bool> wanted);
 
   void propagate(const Value& y, const Value& dy, Rule rule);
-
+  void apply(const OwnGradient& own);
   void place_gradients();
 
   Graph& graph_;

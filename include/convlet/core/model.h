@@ -54,6 +54,8 @@ class Model {
   const std::string& text() const;
   ImageShape shape() const;
   int classes() const;
+  /// Those of its file. A new model's are "0", "1" and so on.
+  std::vector<std::string> class_names() const;
   /// A copy of every tensor, under PyTorch's names and in its layouts.
   std::map<std::string, Tensor> weights() const;
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -84,9 +85,10 @@ struct Network {
   int parameter_size = 0;            // of the flat buffers, with the gaps that align each tensor
   int statistics_size = 0;
   std::uint32_t dropout_layers = 0;
-  bool has_batchnorm = false;      // that is not frozen
-  bool needs_two_samples = false;  // a batch norm got one value per channel, and so stayed frozen
-  std::string full_text;           // with every default written out
+  bool has_batchnorm = false;        // that is not frozen
+  bool needs_two_samples = false;    // a batch norm got one value per channel, and so stayed frozen
+  std::set<std::string> own_layers;  // the names of those that the text uses
+  std::string full_text;             // with every default written out
 };
 
 /// The forward pass, from Region::images to the outputs. `pixels` is u8, u16 or f32.

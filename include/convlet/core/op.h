@@ -86,7 +86,7 @@ struct Add {  // a, b → a_scale·a + b_scale·b
   double b_scale = 1;
   static Types infer(const Types& in);
 };
-struct Multiply {  // a, b → a·b. If b has one pixel, it is spread over a's
+struct Multiply {  // a, b → a·b. b may have one pixel for each sample, which is broadcast
   static constexpr std::string_view name = "multiply";
   static constexpr Arity arity{2};
   static Types infer(const Types& in);
@@ -95,9 +95,9 @@ struct DotPixels {  // a, b → Σ a·b over the pixels, for each sample and cha
   static constexpr std::string_view name = "dot_pixels";
   static constexpr Arity arity{2};
   TensorType y;  // flat, or an image of one pixel
-  Types infer(const Types& /*in*/) const { return {y}; }
+  Types infer(const Types& in) const;
 };
-struct Scale {  // x, weight, [bias] → x·weight + bias, by channel
+struct Scale {  // x, weight, [bias] → x·weight + bias, with one for each channel
   static constexpr std::string_view name = "scale";
   static constexpr Arity arity{2, 3};
   static Types infer(const Types& in);
@@ -121,7 +121,7 @@ struct Transpose {  // x → y, each sample seen as a matrix of `rows` rows
   static constexpr Arity arity{1};
   int rows = 1;
   TensorType y;
-  Types infer(const Types& /*in*/) const { return {y}; }
+  Types infer(const Types& in) const;
 };
 
 struct Activate {  // x → y
@@ -185,6 +185,7 @@ struct BatchNorm {  // x, mean, variance, weight, bias → y
   static constexpr Arity arity{5};
   double epsilon = 0;
   bool batch_statistics = false;  // mean and variance come from x, so gradients pass through them
+  static Types infer(const Types& in);
 };
 struct BatchNormGradWeights {  // dy, x, mean, variance → dweight, dbias
   static constexpr std::string_view name = "batchnorm_grad_weights";

@@ -173,7 +173,7 @@ TEST_F(Acting, FineTuningAfterAHeadResumesToTheSameFile) {
   Model::create("mobilenet-v3", data).save("base");
   const auto run = [&](const std::string& name, bool stop, bool resume) {
     Model model = ModelAccess::wrap(
-        create_on_base(base_named("mobilenet-v3"), data.impl(), {.weights = "base"}));
+        create_on_backbone(backbone_named("mobilenet-v3"), data.impl(), {.weights = "base"}));
     TrainOptions options{.epochs = 1,
                          .batch_size = 4,
                          .augmentation = Augmentation{.flip = true},

@@ -1,7 +1,9 @@
 // A task is one folder. This reads the source, and fails if any other file names a particular task.
 #include <gmock/gmock.h>
 
+#include <fmt/core.h>
 #include <filesystem>
+
 #include <fstream>
 #include <set>
 #include <string>
@@ -42,8 +44,8 @@ std::vector<std::string> lines_naming_a_task(const std::set<std::string>& files_
       std::ifstream text(entry.path());
       for (std::string line; std::getline(text, line);)
         for (const std::string& task : tasks)
-          if (names_task(line, task) && !file.starts_with("app/tasks/" + task + "/"))
-            found.push_back(file + ": " + line);
+          if (names_task(line, task) && !file.starts_with(fmt::format("app/tasks/{}/", task)))
+            found.push_back(fmt::format("{}: {}", file, line));
     }
   return found;
 }
