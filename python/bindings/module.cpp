@@ -3,6 +3,7 @@
 #include "python/bindings/call.h"
 #include "python/bindings/data.h"
 #include "python/bindings/keywords.h"
+#include "python/bindings/memory.h"
 #include "python/bindings/results.h"
 #include "runtime/system/file.h"
 

@@ -262,7 +262,7 @@ TEST_F(CommandLine, WrongUsageExitsWith2) {
            {"train d --epoch 3", "--epoch"},
            {"train d --batch-size 0", "--batch-size"},
            {"train d --lr 0,01", "as in 0.05"},
-           {"train d --optimizer rmsprop", "sgd|adam|adamw"},
+           {"train d --optimizer rmsprop", "sgd, adam, adamw"},
            {"train d --momentum 0.9", "--optimizer sgd"},
            {"train d --device gpu", "cuda"},
            {"explain mlp --input-shape 28x28", "3x32x32"}})
