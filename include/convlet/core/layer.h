@@ -27,10 +27,10 @@ class Layer {
   /// Adds an op to the graph. If its inputs do not suit it, the error points at this layer.
   Value emit(const Op& op, std::vector<Value> operands);
 
-  /// Returns a copy of `y`, which was computed from `operands`, with `rule` as its gradient. A layer
-  /// needs this only if the gradients of its ops will not do. The rule gets the result's gradient,
-  /// and calls Backward::accumulate for each operand. It runs after the layer's function has
-  /// returned, so it must capture by value, and emit ops with Backward::graph.
+  /// Returns a copy of `y`, which was computed from `operands`, with `rule` as its gradient. A
+  /// layer needs this only if the gradients of its ops will not do. The rule gets the result's
+  /// gradient, and calls Backward::accumulate for each operand. It runs after the layer's function
+  /// has returned, so it must capture by value, and emit ops with Backward::graph.
   Value with_gradient(const Value& y, std::vector<Value> operands,
                       std::function<void(Backward& g, const Value& dy)> rule);
 

@@ -18,7 +18,8 @@ struct Samples {
   /// A pair of files in the format of MNIST, which may be gzipped. `labels` may be empty.
   static Samples read_idx(const std::filesystem::path& images,
                           const std::filesystem::path& labels = {});
-  /// Opaque 8-bit PNG files of one size, all grey or all in colour, with their pixels as they are stored.
+  /// Opaque 8-bit PNG files of one size, all grey or all in colour, with their pixels as they are
+  /// stored.
   static Samples read_png(const std::vector<std::filesystem::path>& files);
   /// The part of MNIST that is built into the library.
   static Samples training_digits();
