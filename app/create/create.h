@@ -22,9 +22,9 @@ ModelState create_on_backbone(const Backbone& backbone, const Dataset::Impl& dat
                               const ModelOptions& options);
 
 /// Loads the file's weights into the model. A last layer of another size keeps its initial weights,
-/// and so does a head that has replaced the one of `backbone`. Any other mismatch fails.
+/// and so does a head that has replaced the one of `whole`. Any other mismatch fails.
 /// In pretrained.cpp.
-void take_weights(const ModelFile& file, const ModelText& backbone, const ModelOptions& options,
+void take_weights(const ModelFile& file, const ModelText& whole, const ModelOptions& options,
                   ModelState& model);
 
 }  // namespace convlet

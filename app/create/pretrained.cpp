@@ -25,7 +25,7 @@ std::optional<std::int64_t> other_size(const ModelFile& file, std::span<const We
 
 }  // namespace
 
-void take_weights(const ModelFile& file, const ModelText& base, const ModelOptions& options,
+void take_weights(const ModelFile& file, const ModelText& whole, const ModelOptions& options,
                   ModelState& model) {
   const auto warn = [&](const std::string& message) {
     if (options.on_warning && !message.empty()) options.on_warning(message);
@@ -38,9 +38,9 @@ void take_weights(const ModelFile& file, const ModelText& base, const ModelOptio
   std::size_t kept = std::ranges::find(weights, last, layer_of) - weights.begin();
   std::vector<std::string> replaced{last};
 
-  for (std::size_t i = base.backbone_size(); i < base.layers().size() && !options.head.empty();
+  for (std::size_t i = whole.backbone_size(); i < whole.layers().size() && !options.head.empty();
        ++i) {
-    const std::string name = base.layers()[i].given_name();
+    const std::string name = whole.layers()[i].given_name();
     replaced.insert(replaced.end(), {"head", name.empty() ? std::to_string(i) : name});
   }
   if (!options.head.empty() &&
