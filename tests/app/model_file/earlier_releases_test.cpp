@@ -27,7 +27,9 @@ void expect_kept(const nlohmann::json& old, const nlohmann::json& now, const std
     ASSERT_EQ(old.size(), now.size()) << path;
     for (std::size_t i = 0; i < old.size(); ++i) expect_kept(old[i], now[i], path);
   } else if (old.is_number_float()) {
-    EXPECT_NEAR(now.get<double>(), old.get<double>(), 1e-4 * (1 + std::abs(old.get<double>())))
+    // Adam amplifies rounding in a bias before batch norm, so resumed weights depend on the CPU.
+    const double tolerance = path.starts_with("predict stopped") ? 2e-2 : 1e-4;
+    EXPECT_NEAR(now.get<double>(), old.get<double>(), tolerance * (1 + std::abs(old.get<double>())))
         << path;
   } else {
     EXPECT_EQ(now, old) << path;
@@ -71,6 +73,12 @@ class OldFormat : public InFolder, public testing::WithParamInterface<std::strin
       // on the samples that they were fitted to.
       if (row["result"].contains("summary")) row["result"]["summary"].erase("next");
       if (row["result"].contains("validation")) row["result"]["validation"].erase("coverage");
+      // One of these samples set the sets' threshold, so rounding decides whether it is covered.
+      if (command.starts_with("evaluate model"))
+        for (const char* key : {"coverage", "mean_set_size"}) {
+          row["result"].erase(key);
+          row["result"]["single_pass"].erase(key);
+        }
       const Outcome now = convlet_run(command + " --json");
       ASSERT_EQ(now.status, 0) << now.err;
       expect_kept(row.at("result"), now.json(), command);
