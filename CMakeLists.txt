@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(convlet VERSION 0.1.0 LANGUAGES CXX)
+project(convlet VERSION 0.2.0 LANGUAGES CXX)
 
 option(CONVLET_APP "Build the whole library, and not only convlet::core" ON)
 option(CONVLET_PROGRAM "Build the command line" ${PROJECT_IS_TOP_LEVEL})

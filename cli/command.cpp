@@ -138,6 +138,9 @@ void Command::common(CommonFlags& flags) {
   add(flags.seed, "seed");
   add(options_of(flags.device));
   flags.device.probe_program = this_program();
+  flags.device.on_tuning = [&flags](std::size_t done, std::size_t total) {
+    if (!flags.quiet) progress_bar().show_tuning(done, total);
+  };
   reporting(flags);
 }
 
@@ -152,7 +155,8 @@ void Command::reporting(CommonFlags& flags) {
   app_->add_flag("-q,--quiet", flags.quiet, "Show no progress")->group("Output");
 }
 
-void parse_and_run(int argc, char** argv, const std::function<void(Command)>& declare) {
+void parse_and_run(const std::vector<std::string>& arguments,
+                   const std::function<void(Command)>& declare) {
   CLI::App app("Trains small CNNs and tells how sure they are.", "convlet");
   app.set_version_flag("--version",
                        std::string("convlet " CONVLET_VERSION) + (has_mpi() ? ", with MPI" : ""));
@@ -170,7 +174,7 @@ void parse_and_run(int argc, char** argv, const std::function<void(Command)>& de
       {"--completion", "bash|zsh|fish", "Print a script that completes commands and flags"},
       [&](const std::string& shell) { document = completion_script(shell, help_of(app)); });
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));  // CLI11 takes them from the back
   } catch (const CLI::Success& request) {
     std::ostringstream help_or_version;
     app.exit(request, help_or_version);

@@ -88,7 +88,8 @@ class Command {
 };
 
 /// Parses the arguments and runs the command they name. Throws UsageError if they are wrong.
-void parse_and_run(int argc, char** argv, const std::function<void(Command)>& declare);
+void parse_and_run(const std::vector<std::string>& arguments,
+                   const std::function<void(Command)>& declare);
 
 // Each is defined in the file with its command's name.
 void declare_train(Command program);

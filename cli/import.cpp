@@ -3,11 +3,12 @@
 
 #include "cli/command.h"
 #include "runtime/system/child_process.h"
+#include "runtime/system/platform.h"
 
 namespace convlet::cli {
 
 void run_importer(std::vector<std::string> arguments) {
-  const std::filesystem::path name = "convlet-import";
+  const std::filesystem::path name = on_windows ? "convlet-import.exe" : "convlet-import";
   arguments.insert(arguments.begin(), "");
   for (const auto& program : {std::filesystem::path(this_program()).parent_path() / name, name}) {
     arguments[0] = program.string();

@@ -12,6 +12,7 @@
 #include "cli/output.h"
 #include "convlet/doctor.h"
 #include "convlet/error.h"
+#include "runtime/cuda/cuda_device.h"
 #include "runtime/system/escape.h"
 #include "runtime/system/terminal.h"
 
@@ -28,13 +29,12 @@ int main(int argc, char** argv) {
     print_message("error: " + where + message);
     for (int i = 1; i < argc && !has_printed_result(); ++i)
       if (std::string_view(argv[i]) == "--json") {
-        std::fputs(convlet::escape_controls(
-                       convlet::json_text(convlet::Record({{"error", where + message}})) + "\n")
-                       .c_str(),
-                   stdout);
+        convlet::write_text(
+            stdout, convlet::escape_controls(
+                        convlet::json_text(convlet::Record({{"error", where + message}})) + "\n"));
         break;
       }
-    std::fflush(stdout);
+    convlet::cuda::close_devices();
     leave_processes(status);
     return status;
   };
@@ -43,9 +43,12 @@ int main(int argc, char** argv) {
       print_result(convlet::probe({argv + 2, argv + argc}));
       std::_Exit(0);  // skips the GPU libraries' clean-up, which can hang
     }
-    if (argc > 1 && std::string_view(argv[1]) == "import") run_importer({argv + 2, argv + argc});
+    const std::vector<std::string> arguments =
+        convlet::with_wildcards_expanded({argv + 1, argv + argc});
+    if (!arguments.empty() && arguments[0] == "import")
+      run_importer({arguments.begin() + 1, arguments.end()});
     join_processes();
-    parse_and_run(argc, argv, [](Command program) {
+    parse_and_run(arguments, [](Command program) {
       declare_train(program);
       declare_predict(program);
       declare_evaluate(program);
@@ -61,6 +64,7 @@ int main(int argc, char** argv) {
       declare_gradcheck(program);
       declare_doctor(program);
     });
+    convlet::cuda::close_devices();
     leave_processes(0);
     return interrupt_status();
   } catch (const UsageError& error) {

@@ -41,11 +41,13 @@ class MpiGroup final : public ProcessGroup {
     MPI_Comm machine{};
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Comm_size(machine, &on_this_machine);
+    MPI_Comm_rank(machine, &local_rank_);
     MPI_Comm_free(&machine);
   }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
+  int local_rank() const override { return local_rank_; }
   void sum(std::span<float> values) override { all_reduce(values, MPI_FLOAT); }
   void sum(std::span<double> values) override { all_reduce(values, MPI_DOUBLE); }
 
@@ -61,6 +63,7 @@ class MpiGroup final : public ProcessGroup {
 
   int rank_ = 0;
   int size_ = 1;
+  int local_rank_ = 0;
 };
 
 std::optional<MpiGroup> processes;

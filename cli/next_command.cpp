@@ -5,25 +5,11 @@
 
 #include "app/training/plan.h"
 #include "cli/train.h"
+#include "runtime/system/escape.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cli {
 namespace {
-
-/// Quotes `text` for the shell, if it needs that.
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return c > 127 || std::isalnum(c) != 0 || contains("_-./:+", std::string(1, c));
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-#ifdef _WIN32
-  return '"' + text + '"';
-#else
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-  return quoted + "'";
-#endif
-}
 
 std::string path_word(const std::string& path) {
   return shell_word(path.starts_with('-') ? "./" + path : path);

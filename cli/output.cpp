@@ -18,7 +18,7 @@ bool printed_result = false;
 bool bar_is_drawn = false;
 
 void clear_progress() {
-  if (bar_is_drawn) std::fputs("\r\x1B[K", stderr);
+  if (bar_is_drawn) write_text(stderr, "\r\x1B[K");
   bar_is_drawn = false;
 }
 
@@ -31,8 +31,7 @@ void print_result(std::string_view text) {
   clear_progress();
   const std::string shown = output_is_terminal() ? escape_controls(text) : "";
   if (!shown.empty()) text = shown;
-  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
-    return;
+  if (write_text(stdout, text)) return;
   if (errno == EPIPE) end_on_broken_pipe();
   fail(ErrorKind::io, "cannot write the result: {}", std::generic_category().message(errno));
 }
@@ -43,7 +42,7 @@ void print_record(const CommonFlags& flags, const Record& record) {
 
 void print_message(std::string_view line) {
   clear_progress();
-  std::fputs((escape_controls(line) + "\n").c_str(), stderr);
+  write_text(stderr, escape_controls(line) + "\n");
 }
 
 void print_note(const CommonFlags& flags, std::string_view line) {
@@ -62,7 +61,7 @@ ProgressBar& progress_bar() {
   static ProgressBar bar([](const ProgressLine& line) {
     const int columns = terminal_width();
     if (columns == 0 || rank() > 0) return;
-    std::fputs(fmt::format("\r{}\x1B[K", line.text(columns)).c_str(), stderr);
+    write_text(stderr, fmt::format("\r{}\x1B[K", line.text(columns)));
     bar_is_drawn = true;
   });
   return bar;

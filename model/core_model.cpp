@@ -164,14 +164,19 @@ PredictResult Model::predict(const ImageView& images, const PredictOptions& opti
   if (options.mc_samples > 0) network.require_dropout();
 
   const std::size_t width = classes();
-  std::vector sums(images.count, PassStatistics(width));
+  std::vector<PassStatistics> sums;
   const auto add_pass = [&](int first, int /*pass*/, std::span<const float> rows) {
     for (std::size_t i = 0; i < rows.size() / width; ++i)
       sums[first + i].add(rows.subspan(i * width, width));
   };
   Runner runner(options.device, options.batch_size);
-  runner.run(network, options.mc_samples > 0 ? Mode::sample : Mode::evaluate, Feed::of(images),
-             {.count = std::max(options.mc_samples, 1), .seed = options.seed}, add_pass);
+  const Passes passes{.count = std::max(options.mc_samples, 1), .seed = options.seed};
+  runner.expect({.samples = static_cast<double>(images.count), .passes = passes.count});
+  runner.with_cpu_fallback([&] {
+    sums.assign(images.count, PassStatistics(width));
+    runner.run(network, options.mc_samples > 0 ? Mode::sample : Mode::evaluate, Feed::of(images),
+               passes, add_pass);
+  });
 
   PredictResult result{runner.device(), {}};
   for (const PassStatistics& sample : sums) result.predictions.push_back(sample.summary());

@@ -1,6 +1,7 @@
 #include "model/runner.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace convlet {
 
@@ -32,6 +33,15 @@ Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
               }};
 }
 
+void Runner::expect(const JobSize& job) {
+  if (job.samples * job.passes <= longest_.samples * longest_.passes) return;
+  const bool has_other_passes = job.passes != longest_.passes;
+  longest_ = job;
+  if (engine_ && std::isfinite(engine_->outgrown_at) &&
+      (has_other_passes || job.samples >= engine_->outgrown_at))
+    engine_.reset();
+}
+
 void Runner::leave_room(std::size_t bytes) {
   room_ = bytes;
   if (open_.options.memory_limit && open_.device->is_host()) engine_.reset();
@@ -56,6 +66,7 @@ Engine& Runner::engine_for(const Key& key, int count) {
   const auto& [model, mode, pixels, keep_features] = key;
   Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_, keep_features);
   workload.host_bytes += std::exchange(room_, 0);
+  workload.size = longest_;
   Engine started = Engine::start(workload, open_);
   model->load_into(started.memory);
   return engine_.emplace(std::move(started));
@@ -75,9 +86,9 @@ void Runner::run(const NetworkState& model, Mode mode, const Feed& feed, const P
     engine.memory.read(Region::features, features);
     visit_features(first, pass, features);
   });
-} catch (const DeviceError& error) {
+} catch (const DeviceError&) {
   engine_.reset();
-  fail_while_running(error);
+  throw;
 }
 
 }  // namespace convlet

@@ -19,7 +19,13 @@ Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
 class Runner {
  public:
   Runner(const DeviceOptions& device, int batch_size)
-      : open_(open_device(device)), batch_size_(batch_size) {}
+      : open_(open_device_for_jobs(device)), batch_size_(batch_size) {}
+
+  /// Says how long the job is that the next runs are part of. The longest so far decides whether a
+  /// GPU is opened, and whether its kernels are tuned.
+  void expect(const JobSize& job);
+  /// See OpenDevice::with_cpu_fallback. Every run must be inside such work.
+  auto with_cpu_fallback(const auto& work) { return open_.with_cpu_fallback(work); }
 
   /// Runs all the passes over one batch before the next batch. Batches may be smaller than was
   /// asked for, if memory is short.
@@ -40,6 +46,7 @@ class Runner {
 
   OpenDevice open_;
   int batch_size_;
+  JobSize longest_;
   std::size_t room_ = 0;
   Key key_;
   std::set<int> counts_;

@@ -21,7 +21,7 @@ void Stepper::fetch_weights() try {
   if (!values.all_finite()) fail_diverged("the weights are");
   model_.values = std::move(values);
 } catch (const DeviceError& error) {
-  fail_while_running(error);
+  open_.fail_while_running(error);
 }
 
 Engine& Stepper::engine_for(int batch_size, DType pixels) {
@@ -77,7 +77,7 @@ StepScores Stepper::step(const ImageView& images, const BatchTargets& targets,
   if (!std::isfinite(totals[0])) fail_diverged("the loss is");
   return {1.0 * totals[0] / feed.count, 1.0 * totals[1] / feed.count};
 } catch (const DeviceError& error) {
-  fail_while_running(error);
+  open_.fail_while_running(error);
 }
 
 }  // namespace convlet

@@ -76,7 +76,7 @@ TimedTask time_inference(PlanPurpose task, const ModelState& model, const Datase
 
 }  // namespace
 
-Benchmark bench(const ModelState& model, const Dataset& data, const BenchOptions& options) try {
+Benchmark bench(const ModelState& model, const Dataset& data, const BenchOptions& options) {
   if (options.mc_samples < 1)
     fail_option("mc_samples", "the number of MC samples must be at least 1, not {}",
                 options.mc_samples);
@@ -95,17 +95,18 @@ Benchmark bench(const ModelState& model, const Dataset& data, const BenchOptions
   OpenDevice open = open_device(options.device);
   ModelState copy = model;
   Benchmark result{{}, open.device->peak_flops(), {}};
-  for (const PlanPurpose task : options.tasks)
-    if (task == PlanPurpose::train)
-      result.tasks.push_back(time_training(copy, batches, options, open));
-    else if (task == PlanPurpose::predict || copy.shape_graph.dropout_layers > 0)
-      result.tasks.push_back(time_inference(task, copy, batches, options, open));
+  for (const PlanPurpose task : options.tasks) try {
+      if (task == PlanPurpose::train)
+        result.tasks.push_back(time_training(copy, batches, options, open));
+      else if (task == PlanPurpose::predict || copy.shape_graph.dropout_layers > 0)
+        result.tasks.push_back(time_inference(task, copy, batches, options, open));
+    } catch (const DeviceError& error) {
+      open.fail_while_running(error);
+    }
   result.device = open.info;
   result.peak_flops =
       std::max(result.peak_flops, open.device->peak_flops());  // noise only lowers it
   return result;
-} catch (const DeviceError& error) {
-  fail_while_running(error);
 }
 
 }  // namespace convlet

@@ -39,7 +39,7 @@ std::string speed_on(OpenDevice& open) try {
   PlanOptions options{.workspace_limit = 256 << 20};
   if (!device.is_host())
     options.rank = [&](const Problem& problem, std::vector<Kernel>& kernels) {
-      rank_by_time(problem, kernels, device, options.workspace_limit);
+      rank_by_time(problem, kernels, device, {options.workspace_limit});
     };
   Trial trial({"speed", {1, 28, 28}, batch_size, text.c_str()}, Mode::train, device, options);
   const std::array<const Plan*, 2> step{trial.plans.data(), &trial.plans[1]};

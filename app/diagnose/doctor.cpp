@@ -13,7 +13,7 @@
 namespace convlet {
 
 Diagnosis diagnose(const DoctorOptions& options) {
-  const cuda::Survey survey = cuda::survey(card_ordinal(options.device.name), options.device, true);
+  const cuda::Survey survey = cuda::survey(options.device, true);
   DeviceOptions automatic = options.device;
   automatic.name = "auto";
   automatic.precision = Precision::fp32;  // the self-test's tolerance needs fp32

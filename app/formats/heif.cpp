@@ -7,6 +7,8 @@
 
 #include "app/formats/codecs.h"
 #include "app/samples/pixel_range.h"
+#include "runtime/system/child_process.h"
+#include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/platform.h"
 #include "runtime/system/shared_library.h"
@@ -14,23 +16,42 @@
 namespace convlet {
 namespace {
 
+/// Windows itself would look only in System32. MinGW's builds of it have the prefix, and MSVC's
+/// not.
+std::string heif_path() {
+  if (!on_windows) return "libheif.so.1";
+  std::vector<std::filesystem::path> folders = listed_in("PATH");
+  folders.insert(folders.begin(), std::filesystem::path(this_program()).parent_path());
+  for (const std::filesystem::path& folder : folders)
+    for (const char* name : {"libheif.dll", "heif.dll"})
+      if (std::error_code ignored; folder.is_absolute() && exists(folder / name, ignored))
+        return (folder / name).string();
+  return "libheif.dll";
+}
+
 void* heif_symbol(const EncodedImage& file, const char* name) {
   static const SharedLibrary library = [] {
-    SharedLibrary loaded(on_windows ? "libheif.dll" : "libheif.so.1");
+    SharedLibrary loaded(heif_path());
     // It loads the codecs. Releases before 1.13 have them built in, and lack it.
     if (void* init = loaded.error().empty() ? loaded.symbol("heif_init") : nullptr)
       reinterpret_cast<heif_error (*)(void*)>(init)(nullptr);
     return loaded;
   }();
+  if (library.fault() != LoadFault::none && library.fault() != LoadFault::absent)
+    fail(ErrorKind::io,
+         "{} is a HEIC or AVIF image, and libheif, which reads those, does not load: {}; install "
+         "all "
+         "of libheif, or save the image as a JPEG",
+         file.name, library.error());
   void* symbol = library.error().empty() ? library.symbol(name) : nullptr;
   if (symbol == nullptr)
     fail(
         ErrorKind::io,
-        "{} is a HEIC or AVIF image, and libheif, which reads those, is missing or too old; "
-        "install "
-        "{}, or save the image as a JPEG",
+        "{} is a HEIC or AVIF image, and libheif, which reads those, is missing or too old; {}, or "
+        "save the image as a JPEG",
         file.name,
-        on_windows ? "libheif.dll beside convlet.exe" : "the package libheif1 (libheif on Fedora)");
+        on_windows ? "put libheif.dll beside convlet.exe or on the PATH"
+                   : "install the package libheif1 (libheif on Fedora)");
   return symbol;
 }
 

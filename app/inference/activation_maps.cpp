@@ -87,7 +87,7 @@ std::string last_spatial_layer(const ModelState& model) {
 }
 
 void activation_maps(const ModelState& model, const Feed& images, const PredictOptions& options,
-                     OpenDevice& open, Heatmaps& result) try {
+                     OpenDevice& open, Heatmaps& result) {
   const TensorType type = result_of(model.shape_graph, result.layer).type;
   const std::size_t size = type.size();
   const std::size_t pixels = type.rows();
@@ -98,13 +98,16 @@ void activation_maps(const ModelState& model, const Feed& images, const PredictO
   const Workload workload{
       .batch_size = batch_size,
       .host_bytes = 2 * sizeof(float) * (batch_size * size + images.count * pixels),
-      .graphs = [&](int micro_batch_size) {
-        Graphs graphs;
-        for (const int part : part_sizes(images.count, micro_batch_size))
-          graphs[{PlanKey::inference, part}] =
-              cam_graph(model.architecture, result.layer, mode, part, images.pixels);
-        return graphs;
-      }};
+      .graphs =
+          [&](int micro_batch_size) {
+            Graphs graphs;
+            for (const int part : part_sizes(images.count, micro_batch_size))
+              graphs[{PlanKey::inference, part}] =
+                  cam_graph(model.architecture, result.layer, mode, part, images.pixels);
+            return graphs;
+          },
+      .size =
+          JobSize{.samples = static_cast<double>(images.count), .passes = std::max(mc_samples, 1)}};
   Engine engine = Engine::start(workload, open);
 
   const Feed with_classes{
@@ -139,8 +142,6 @@ void activation_maps(const ModelState& model, const Feed& images, const PredictO
     finish_map(result.maps.values().subspan(first, pixels), squares.values().subspan(first, pixels),
                all_passes);
   if (all_passes > 1) result.disagreement = std::move(squares);
-} catch (const DeviceError& error) {
-  fail_while_running(error);
 }
 
 Picture with_heat(Picture picture, const Tensor& maps, std::size_t index) {

@@ -227,6 +227,9 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
                              options.seed, keeps_samples_),
                  "the images or the passes");
   if (keeps_samples_) check_room_for_samples(count_ + feed.count);
+  sampler_.runner_.expect(
+      {.samples = static_cast<double>((count_ + feed.count) * sampler_.members()),
+       .passes = std::max(result_.sampling.mc_samples, 1)});
 
   // A block's predictions are buffered until all members and ranks are done, in about 1 MB.
   const int batch = usable_batch_size(options.batch_size, feed.count);
@@ -237,9 +240,11 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
     const int size = static_cast<int>(
         std::min<std::int64_t>(std::int64_t{block} * ranks_in(processes), feed.count - first));
     const Share share(processes, size);
-    PredictResult done =
-        run_block(feed.part(first + share.first, share.count), count_ + share.first,
-                  truth.subspan((first + share.first) * truth_width, share.count * truth_width));
+    PredictResult done = sampler_.runner_.with_cpu_fallback([&] {
+      return run_block(
+          feed.part(first + share.first, share.count), count_ + share.first,
+          truth.subspan((first + share.first) * truth_width, share.count * truth_width));
+    });
     if (processes != nullptr) {
       gather(*processes, size, sampler_.model(), features, done);
       stop_if_asked(std::function(

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/engine/ladder.h"
+#include "runtime/cuda/survey.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
@@ -23,7 +23,7 @@ std::string checked_selection(const std::string& count) {
 }
 
 std::string checked_device(const std::string& name) {
-  card_ordinal(name);
+  cuda::named_card(name);
   return name;
 }
 

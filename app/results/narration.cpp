@@ -105,6 +105,10 @@ void ProgressBar::show(const LoadProgress& progress) {
          amount(progress.done) + " of " + amount(progress.total)});
 }
 
+void ProgressBar::show_tuning(std::size_t done, std::size_t total) {
+  show(LoadProgress{"tuning kernels", done, total});
+}
+
 void ProgressBar::start(const TrainStart& start) {
   epochs_ = start.plan.epochs;
   images_per_epoch_ = static_cast<double>(start.training_images);

@@ -36,6 +36,7 @@ class ProgressBar {
   explicit ProgressBar(std::function<void(const ProgressLine&)> draw) : draw_(std::move(draw)) {}
 
   void show(const LoadProgress& progress);
+  void show_tuning(std::size_t done, std::size_t total);
   void start(const TrainStart& start);
   void show(const TrainProgress& progress);
 

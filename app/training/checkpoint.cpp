@@ -5,6 +5,7 @@
 #include "app/training/settings.h"
 #include "model/optimizer.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 
@@ -127,10 +128,11 @@ Position Checkpoint::resume(ModelState& model, Memory& memory, const Warn& warn)
 
 std::optional<StoredRun> run_to_resume(const CheckpointOptions& options) try {
   if (!options.resume) return std::nullopt;
-  const Metadata settings =
-      migrated(json::parse(Safetensors(options.path).metadata.at(run_key)).at("settings"));
+  Metadata stored = json::parse(Safetensors(options.path).metadata.at(run_key)).at("settings");
+  const Metadata settings = migrated(stored);
   return StoredRun{plan_in(settings), !settings.at("the starting weights").empty(),
-                   !settings.contains("the split")};
+                   !settings.contains("the split"),
+                   parse_number<std::uint64_t>(stored["--hold-out-seed"])};
 } catch (const std::exception&) {
   return std::nullopt;  // Checkpoint::resume reports what is wrong with the file
 }

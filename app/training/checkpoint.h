@@ -43,6 +43,8 @@ struct StoredRun {
   bool had_starting_weights = false;
   /// It is from a release that did not keep groups and duplicates together in the hold-out.
   bool has_old_hold_out = false;
+  /// Such a release could be given a seed for the hold-out alone.
+  std::optional<std::uint64_t> old_hold_out_seed{};
 };
 
 /// None unless the options ask to resume from a checkpoint that can be read.

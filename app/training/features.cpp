@@ -21,22 +21,24 @@ Graph features_graph(const Architecture& architecture, int size, DType pixels) {
 
 Workload features_workload(const Architecture& architecture, const Dataset::Impl& data,
                            std::size_t feature_bytes, const OpenDevice& open) {
+  constexpr int batch_size = 32;
   // On a CPU, a larger batch would only push the activations out of the caches.
   const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
-  const int images_at_a_time = open.device->is_host() ? std::min(4 * threads, 32) : 32;
-  return {.batch_size = images_at_a_time,
-          .host_bytes = images_at_a_time *
-                        (feature_bytes + bytes_of(data.dtype()) * architecture.image.size()),
-          .graphs =
-              [&](int micro_batch_size) {
-                Graphs graphs;
-                for (const LabelledImages& split : data.splits)
-                  for (const int size : part_sizes(split.images.count(), micro_batch_size))
-                    graphs[{PlanKey::inference, size}] =
-                        features_graph(architecture, size, data.dtype());
-                return graphs;
-              },
-          .constant_weights = true};
+  const int on_cpu = std::min(4 * threads, batch_size);
+  return {
+      .batch_size = batch_size,
+      .host_bytes = on_cpu * (feature_bytes + bytes_of(data.dtype()) * architecture.image.size()),
+      .graphs =
+          [&](int micro_batch_size) {
+            Graphs graphs;
+            for (const LabelledImages& split : data.splits)
+              for (const int size : part_sizes(split.images.count(), micro_batch_size))
+                graphs[{PlanKey::inference, size}] =
+                    features_graph(architecture, size, data.dtype());
+            return graphs;
+          },
+      .constant_weights = true,
+      .cpu_batch_size = on_cpu};
 }
 
 int width_of_features(const ModelState& model) {
@@ -63,6 +65,7 @@ void fill_features(Splits& features, const ModelState& model, const Dataset::Imp
   LoadProgress progress{"computing features"};
   for (const LabelledImages& split : data.splits) progress.total += split.images.count();
   Workload workload = features_workload(model.architecture, data, bytes, open);
+  workload.size = {static_cast<double>(progress.total)};
   for (std::size_t i = 0; i < features.size(); ++i)
     workload.host_bytes += features[i].images.on_disk() ? 0 : data.splits[i].images.count() * bytes;
   Engine engine = Engine::start(workload, open);

@@ -94,14 +94,14 @@ TrainResult fine_tune(ModelState& model, const Partition& partition, const Train
 }  // namespace
 
 BackboneFeatures backbone_features(const ModelState& model, const Dataset::Impl& data,
-                                   const TrainOptions& options) try {
+                                   const TrainOptions& options) {
   if (model.architecture.frozen != std::vector<std::string>{"backbone"} ||
       model.shape_graph.weights.size() != model.shape_graph.backbone_weights + 4 ||
       !model.shape_graph.features)
     fail(ErrorKind::option,
          "{} is for the model that set_up makes for photos, as it makes it; leave it out",
          option("head_first", true));
-  OpenDevice open = open_device(options.device);
+  OpenDevice open = open_device_for_jobs(options.device);
   TrainOptions timed = options;
   Stopwatch watch;
   double seconds_per_image = 0;
@@ -116,10 +116,8 @@ BackboneFeatures backbone_features(const ModelState& model, const Dataset::Impl&
   };
   Dataset::Impl features{data.name, {model.feature_count(), 1, 1}, data.targets};
   features.objective = data.objective;
-  features.splits = features_of(model, data, timed, open);
+  features.splits = open.with_cpu_fallback([&] { return features_of(model, data, timed, open); });
   return {std::move(features), open.info, seconds_per_image};
-} catch (const DeviceError& error) {
-  fail_while_running(error);
 }
 
 LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition,

@@ -23,22 +23,15 @@ bool is_interrupted(const auto& work) try {
   return true;
 }
 
-OpenDevice open_for_training(const DeviceOptions& options) {
-  OpenDevice open = open_device(options);
-  // Under MPI all ranks would have to agree on a switch to the CPU, so they stay on their GPUs.
-  open.may_prefer_cpu = options.name == "auto" && options.processes == nullptr;
-  return open;
-}
-
 class Loop {
  public:
   Loop(ModelState& model, const Dataset::Impl& data, const Partition& partition,
-       const TrainOptions& options, const RunExtras& extras)
+       const TrainOptions& options, const RunExtras& extras, OpenDevice& open)
       : model_(model),
         data_(data),
         options_(options),
         plan_(resolve_plan(model, partition, options)),
-        open_(open_for_training(options.device)),
+        open_(open),
         run_(model, data, partition, plan_, options, open_, extras.features),
         from_folds_(extras.from_folds) {
     if (plan_.early_stopping > 0 && run_.partition().validation.size() == 0)
@@ -52,13 +45,16 @@ class Loop {
           fmt::format("batch norm sees only its own rank's share of each batch, so the result "
                       "differs from one process's; accept that with {}",
                       option("split_batchnorm", true)));
-    if (!options.checkpoint.path.empty() && !position().finished) open_checkpoint();
+  }
+
+  /// Whether the checkpoint is of this run.
+  bool has_saved() const { return has_saved_; }
+
+  TrainResult run() {
+    if (!options_.checkpoint.path.empty() && !position().finished) open_checkpoint();
     if (processes() != nullptr) check_ranks_start_alike();
     if (!position().finished && position().epochs.empty() && position().partial.images == 0)
       measure_starting_point();
-  }
-
-  TrainResult run() {
     if (options_.callbacks.on_start)
       options_.callbacks.on_start({open_.info, plan_, run_.partition().training.indices.size(),
                                    run_.partition().validation.indices.size(), position().epochs,
@@ -192,8 +188,10 @@ class Loop {
     Position::Partial& partial = position().partial;
     if (partial.images > 0) run_.engine().memory.read(Region::results, partial.on_device);
     // If the loss is not finite, the run is about to fail. Keep the last good checkpoint.
-    if (std::isfinite(partial.on_device[0]))
+    if (std::isfinite(partial.on_device[0])) {
       checkpoint_.value().save(model_, position(), run_.engine().memory);
+      has_saved_ = true;
+    }
     since_saved_ = {};
     seconds_to_save_ = watch.seconds();
   }
@@ -237,7 +235,7 @@ class Loop {
   const Dataset::Impl& data_;
   const TrainOptions& options_;
   const TrainPlan plan_;
-  OpenDevice open_;
+  OpenDevice& open_;
   Run run_;
   const Fitted& from_folds_;
   std::optional<Checkpoint> checkpoint_;
@@ -248,18 +246,42 @@ class Loop {
   double loading_seconds_ = 0;
   bool warned_ = false;
   bool has_recorded_ = false;
+  bool has_saved_ = false;
 };
+
+/// If the GPU fails, the CPU goes on from the checkpoint, or starts again if there is none.
+TrainResult run_with_cpu_fallback(ModelState& model, const Dataset::Impl& data,
+                                  const Partition& partition, TrainOptions options,
+                                  const RunExtras& extras) {
+  OpenDevice open = open_device_for_jobs(options.device);
+  std::optional<ModelState> at_start;
+  std::optional<Loop> loop;
+  try {
+    loop.emplace(model, data, partition, options, extras, open);
+    if (open.chooses_by_job && !open.device->is_host()) at_start = model;
+    return loop->run();
+  } catch (const DeviceError& error) {
+    if (loop && loop->has_saved()) options.checkpoint.resume = true;
+    loop.reset();
+    open.continue_on_cpu(error);
+  }
+  options.callbacks.warn(
+      fmt::format("training {} on the CPU, because {}",
+                  options.checkpoint.resume ? "goes on from its checkpoint" : "starts again",
+                  open.info.reason));
+  if (at_start) model = std::move(*at_start);
+  return Loop(model, data, partition, options, extras, open).run();
+}
 
 }  // namespace
 
 TrainResult run_epochs(ModelState& model, const Dataset::Impl& data, const Partition& partition,
-                       const TrainOptions& options, const RunExtras& extras) try {
+                       const TrainOptions& options, const RunExtras& extras) {
   TrainResult result;
-  if (is_interrupted([&] { result = Loop(model, data, partition, options, extras).run(); }))
+  if (is_interrupted(
+          [&] { result = run_with_cpu_fallback(model, data, partition, options, extras); }))
     result.interrupted = true;
   return result;
-} catch (const DeviceError& error) {
-  fail_while_running(error);
 }
 
 }  // namespace convlet

@@ -70,8 +70,9 @@ Partition partition_for(const ModelState& model, const Dataset::Impl& data,
   Selection held_out = all.with({});
   if (partition.validation.size() == 0) {
     const TrainingSplit parts =
-        partition.has_old_hold_out
-            ? hold_out(labelled(data[Split::train]), options.validation_split, options.seed)
+        resumed && resumed->has_old_hold_out
+            ? hold_out(labelled(data[Split::train]), options.validation_split,
+                       resumed->old_hold_out_seed.value_or(options.seed))
             : hold_out(all, options.validation_split, options.seed, history.sides_to_keep());
     partition.training = all.with(parts.training.indices);
     partition.validation = held_out = all.with(parts.validation.indices);

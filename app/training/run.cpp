@@ -59,6 +59,12 @@ TrainingSizes sizes_of(const Partition& split, const TrainingSplit& summarized,
           {summarized.training.size(), summarized.validation.size()}};
 }
 
+Workload with_size(Workload workload, const Partition& split, int epochs) {
+  workload.size = {static_cast<double>((epochs > 0 ? split.training : split.test).size()),
+                   std::max(epochs, 1)};
+  return workload;
+}
+
 /// On the CPU, loading competes with the kernels for cores, so it gets a quarter of them.
 int loading_threads(const OpenDevice& open) {
   const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
@@ -83,10 +89,12 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
       summarized_(to_summarize(model, partition_, options.summarize_features && plan.epochs > 0,
                                features_->has_value())),
       order_(partition_.training),
-      workload_(training_workload(model, update_rule_,
-                                  sizes_of(partition_, summarized_, plan, options.device.processes,
-                                           features_->has_value(), data.dtype()),
-                                  open.options.split_batchnorm)),
+      workload_(with_size(
+          training_workload(model, update_rule_,
+                            sizes_of(partition_, summarized_, plan, options.device.processes,
+                                     features_->has_value(), data.dtype()),
+                            open.options.split_batchnorm),
+          partition_, plan.epochs)),
       batch_size_(usable_batch_size(plan.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
       engine_(Engine::start(workload_, open)),

@@ -27,7 +27,7 @@ Metadata from_flag_names(Metadata old) {
                                 {"--augment", "augmentation"},
                                 {"--input-shape", "shape"},
                                 {"--no-shuffle", "shuffle"}};
-  old.erase("--hold-out-seed");  // "the split" covers it
+  old.erase("--hold-out-seed");  // the partition follows it; see StoredRun
   old.try_emplace("--validation-split", "0");
   if (old.contains("--no-shuffle")) old["--no-shuffle"] = "false";
   if (old.contains("--keep-last")) old["--keep-last"] = "true";

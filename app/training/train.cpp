@@ -52,11 +52,12 @@ class Saver {
     has_written_ = true;
   }
 
-  void save() const {
+  void save() {
     if (is_writer() && options_.output.keep_earlier && !has_written_)
       save_keeping_earlier(model_, options_.output.path, options_.callbacks.on_warning);
     else if (is_writer())
       write_model(options_.output.path, model_);
+    has_written_ = true;  // a run that moves to the CPU may save again
     if (options_.callbacks.on_trained) options_.callbacks.on_trained();
   }
 

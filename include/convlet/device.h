@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,7 +30,7 @@ struct DeviceOptions {
   /// that does not fit, and a process group gets no warning.
   bool split_batchnorm = false;
 
-  bool tune = false;  ///< choose the CPU's kernels by timing them, as a GPU's always are
+  bool tune = false;  ///< choose the CPU's kernels by timing them, as a GPU's are for a long job
   Precision precision = Precision::fp32;
 
   /// GPU libraries are tried in a child process first, where a crash does no harm. This is the
@@ -44,8 +45,11 @@ struct DeviceOptions {
   /// "convlet"}.
   std::vector<std::string> probe_command{};
   /// Where to look for cuBLAS and cuDNN in place of the usual places, unless CONVLET_CUDA_PATH is
-  /// set.
+  /// set. The folder that `doctor` advises is searched after these.
   std::vector<std::filesystem::path> library_folders{};
+
+  /// Called while kernels are being timed, with how many of the plans' steps are done.
+  std::function<void(std::size_t done, std::size_t total)> on_tuning{};
 
   /// A DatasetOptions::max_memory that leaves nearly all of memory_limit for the work.
   std::optional<std::size_t> image_memory() const {

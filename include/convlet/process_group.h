@@ -16,6 +16,8 @@ class ProcessGroup {
 
   virtual int rank() const = 0;  ///< this process's, from 0
   virtual int size() const = 0;
+  /// This process's number among those on its machine, which chooses its card.
+  virtual int local_rank() const { return rank(); }
 
   /// An all-reduce: each value becomes its sum over all the processes, with the same bits in each.
   virtual void sum(std::span<float> values) = 0;

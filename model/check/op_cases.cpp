@@ -25,6 +25,8 @@ std::vector<OpCase> make_op_cases() {
   const OpInput rows{TensorType::matrix(5, 19)}, weights{TensorType::matrix(33, 19)},
       units{TensorType::matrix(5, 33)};
   const OpInput shares{rows.type, positive}, state{{}, step_state};
+  // More classes than a GPU's block has threads.
+  const OpInput many{TensorType::matrix(2, 601)}, many_shares{many.type, positive};
   const OpInput means_and_noises{TensorType::matrix(5, 38)};
   const auto as = [](TensorType type, DType dtype) { return type.dtype = dtype, type; };
 
@@ -67,6 +69,11 @@ std::vector<OpCase> make_op_cases() {
       {op::GaussianNllGrad{0.2, false}, {means_and_noises, shares}},
       {op::GaussianNllGrad{0.2, true}, {means_and_noises, shares}},
       {op::Tally{}, {shares, {TensorType::matrix(5, op::Tally::width(19)), positive}}},
+      {op::Softmax{}, {many}},
+      {op::CrossEntropy{}, {many, many_shares, {TensorType::vector(2, DType::i32), index}}},
+      {op::CrossEntropyGrad{0.2}, {many_shares, many_shares}},
+      {op::BinaryCrossEntropy{}, {many, many_shares}},
+      {op::Tally{}, {many_shares, {TensorType::matrix(2, op::Tally::width(601)), positive}}},
       {op::Sgd{0.8, 0.1}, {channels, channels, state, channels}},
       {op::Adam{0.1, 0.2}, {channels, channels, state, channels, sizes}},
   };

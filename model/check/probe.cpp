@@ -17,8 +17,11 @@ namespace {
 void load_libraries(const cuda::Setup& setup, cuda::ProbeResult& result) {
   if (!setup.driver.empty()) {
     const cuda::Driver driver = cuda::Driver::load(setup.driver);
-    const cuda::Gpu gpu(driver, setup.ordinal);
     result.driver_path = driver.path;
+    result.cards = cuda::count_cards(driver);
+    const auto context = std::make_shared<cuda::Context>(driver, setup.ordinal);
+    const cuda::Context::Lock lock(*context);
+    const cuda::Gpu gpu(context);
     result.card = gpu.card();
     result.free_bytes = gpu.memory()[0];
     result.total_bytes = gpu.memory()[1];
@@ -28,6 +31,7 @@ void load_libraries(const cuda::Setup& setup, cuda::ProbeResult& result) {
   const std::string cublas_version = std::exchange(result.version, "");
   const cuda::Cudnn cudnn = cuda::Cudnn::load(setup.cudnn);
   result.version = cudnn.version;
+  result.cudnn_cuda = cudnn.cuda_major;
   if (!setup.cublas.empty() && !cublas_version.starts_with(fmt::format("{}.", cudnn.cuda_major)))
     throw cuda::FaultError(
         cuda::Fault::needs_other_cublas,
@@ -38,7 +42,7 @@ void load_libraries(const cuda::Setup& setup, cuda::ProbeResult& result) {
 void train_a_step(const cuda::Setup& setup) {
   constexpr TrialCase layers{
       "probe", {3, 9, 8}, 4, "conv(8,3) tanh conv(8,3,padding=1) dropout(0.5)"};
-  const auto device = cuda::make_device(setup, false);
+  const auto device = cuda::shared_device(setup, false);
   const auto reference_device = make_reference_device();
   Trial trial(layers, Mode::train, *device);
   Trial reference(layers, Mode::train, *reference_device);

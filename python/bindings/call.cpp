@@ -45,6 +45,7 @@ void Call::connect(DatasetOptions& options, const DeviceOptions& device) {
 }
 
 void Call::connect(PredictOptions& options) {
+  options.device.on_tuning = std::bind_front(&ProgressBar::show_tuning, &bar_);
   options.on_warning = teller("warn");
   options.on_progress = [this](const LoadProgress& now) { bar_.show(now); };
   options.should_stop = [this] { return should_stop(); };
@@ -53,6 +54,7 @@ void Call::connect(PredictOptions& options) {
 void Call::connect(SetupOptions& options) {
   TrainOptions& training = options.training;
   connect(options.reading, training.device);
+  training.device.on_tuning = std::bind_front(&ProgressBar::show_tuning, &bar_);
   training.callbacks.on_warning = options.creating.on_warning = teller("warn");
   training.callbacks.on_note = teller("plan");
   training.callbacks.on_progress = options.reading.on_progress;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/cuda/installs.h"
+#include "runtime/system/environment.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cuda {
@@ -17,8 +18,11 @@ int newest_cuda_for(int capability) {
 }
 
 std::string pip_command(const std::string& package) {
-  return fmt::format(R"(pip install --upgrade {} --target "{}")", package,
-                     advised_folder().string());
+  return fmt::format(
+      R"(pip install --upgrade {} --target "{}"{})", package, advised_folder().string(),
+      environment("CONVLET_CUDA_PATH").empty()
+          ? ""
+          : " and then add that folder to CONVLET_CUDA_PATH, or unset that variable");
 }
 
 }  // namespace
@@ -27,17 +31,26 @@ int newest_cuda(const Card& card) {
   return std::min(card.driver_cuda / 1000, newest_cuda_for(card.capability));
 }
 
-std::string how_to_install(const Card& card) {
-  if (newest_cuda_for(card.capability) < 11) return {};
+bool can_use_libraries(const Card& card) { return newest_cuda_for(card.capability) >= 11; }
+
+std::string how_to_install(const Card& card, const Missing& missing) {
   if (newest_cuda(card) < 11) return "update the NVIDIA driver, then run `convlet doctor` again";
   // The last cuDNN for Kepler has no package for Windows.
-  if (on_windows && card.capability < 50) return pip_command("nvidia-cublas-cu11");
+  if (!missing.cudnn || (on_windows && card.capability < 50)) {
+    const int cuda = missing.cublas_major > 0 ? missing.cublas_major : newest_cuda(card);
+    return !missing.cublas
+               ? ""
+               : "get cuBLAS: " + pip_command(cuda >= 13
+                                                  ? fmt::format(R"("nvidia-cublas=={}.*")", cuda)
+                                                  : fmt::format("nvidia-cublas-cu{}", cuda));
+  }
   const std::string last_version = card.capability < 50                      ? "==8.7.0.84"
                                    : card.capability < first_card_of_cuda_13 ? "==9.10.2.21"
                                                                              : "";
-  return (last_version.empty() ? "get cuDNN and cuBLAS: "
-                               : "get the last cuDNN for this card, and cuBLAS: ") +
-         pip_command(fmt::format("nvidia-cudnn-cu{}{}", newest_cuda(card), last_version));
+  return fmt::format(
+      "get {}{}: {}", last_version.empty() ? "cuDNN" : "the last cuDNN for this card",
+      missing.cublas ? ", which brings cuBLAS" : "",
+      pip_command(fmt::format("nvidia-cudnn-cu{}{}", newest_cuda(card), last_version)));
 }
 
 std::string cudnn_mismatch(const std::string& version, const Card& card) {

@@ -20,7 +20,17 @@ SharedLibrary open_library(const std::string& path) {
 /// A library's parts are loaded first, by their full paths. Otherwise it would take a missing part
 /// from wherever the system finds one, and mix two installations.
 SharedLibrary open_with_parts(const std::string& path) {
+  // Parts find each other by name, so a process can hold only one installation of a version.
+  const std::filesystem::path file = path;
+  if (const std::string loaded = SharedLibrary::loaded_file(file.filename().string());
+      !loaded.empty())
+    if (std::error_code ignored; !std::filesystem::equivalent(loaded, file, ignored))
+      throw DeviceError(
+          fmt::format("this process has loaded {}, and cannot use {} beside it; use Convlet in a "
+                      "process of its own",
+                      loaded, path));
   for (const std::string& part : parts_of(path)) open_library(part);
+  for (const std::string& part : optional_parts_of(path)) const SharedLibrary if_it_loads(part);
   return open_library(path);
 }
 

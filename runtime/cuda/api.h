@@ -23,6 +23,7 @@ using DevicePointer = unsigned long long;
   X(cuDeviceGetName, char*, int, int)                                                             \
   X(cuDeviceGetAttribute, int*, int, int)                                                         \
   X(cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
+  X(cuCtxGetCurrent, Handle*)                                                                     \
   X(cuCtxSetCurrent, Handle)                                                                      \
   X(cuMemGetInfo_v2, std::size_t*, std::size_t*)                                                  \
   X(cuMemAlloc_v2, DevicePointer*, std::size_t)                                                   \

@@ -16,10 +16,10 @@ class CublasKernels {
   CublasKernels(Gpu& gpu, const Cublas& api, bool tf32)
       : gpu_(gpu),
         api_(api),
-        workspace_(gpu.allocate(cublas_workspace_bytes)),
+        workspace_(gpu.allocate(cublas_workspace_bytes(gpu.card()))),
         handle_(create(api.cublasCreate_v2, api.cublasDestroy_v2)) {
     api.cublasSetStream_v2(handle_.get(), gpu.stream());  // first, as it resets the workspace
-    api.cublasSetWorkspace_v2(handle_.get(), workspace_.get(), cublas_workspace_bytes);
+    api.cublasSetWorkspace_v2(handle_.get(), workspace_.get(), cublas_workspace_bytes(gpu.card()));
     api.cublasSetMathMode(handle_.get(), tf32 ? cublas_tf32_math : cublas_default_math);
   }
 

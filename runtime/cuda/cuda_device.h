@@ -15,6 +15,8 @@ struct Setup {
   std::string cublas{};
   std::string cudnn{};
 
+  bool operator==(const Setup&) const = default;
+
   /// Gives up the highest library. False if there was none left.
   bool step_down() {
     std::string& highest = !cudnn.empty() ? cudnn : cublas;
@@ -24,7 +26,11 @@ struct Setup {
 
 bool has_kernels();
 
-/// Loads the libraries into this process, so they should have passed a probe. Throws DeviceError.
-std::unique_ptr<Device> make_device(const Setup& setup, bool tf32);
+/// The process's device for this card. The first call opens it, and it then stays open. That loads
+/// the libraries into this process, so they should have passed a probe. Throws DeviceError.
+std::shared_ptr<Device> shared_device(const Setup& setup, bool tf32);
+
+/// Closes each device as soon as nothing uses it.
+void close_devices();
 
 }  // namespace convlet::cuda

@@ -24,10 +24,10 @@ constexpr Sign statuses[] = {
     {"CUBLAS_STATUS_ALLOC_FAILED", Fault::card_memory},
     {"CUDNN_STATUS_ALLOC_FAILED", Fault::card_memory}};
 
-constexpr Sign dependencies[] = {{"zlibwapi", Fault::needs_zlibwapi},
-                                 {"msvcp140", Fault::needs_visual_cpp},
-                                 {"vcruntime140", Fault::needs_visual_cpp},
-                                 {"cublas", Fault::needs_other_cublas}};
+constexpr Sign dependencies[] = {
+    {"zlibwapi", Fault::needs_zlibwapi},       {"msvcp140", Fault::needs_visual_cpp},
+    {"vcruntime140", Fault::needs_visual_cpp}, {"libcuda.so", Fault::needs_driver},
+    {"nvcuda", Fault::needs_driver},           {"cublas", Fault::needs_other_cublas}};
 
 constexpr Sign last_words[] = {{"code 1455", Fault::small_paging_file},
                                {"error 1455", Fault::small_paging_file},

@@ -29,6 +29,7 @@ enum class Fault {
   compat_unsupported,
   fabric_not_ready,
   kernels_rejected,
+  needs_driver,
 };
 
 class FaultError : public DeviceError {

@@ -1,12 +1,8 @@
 #include "runtime/cuda/gpu.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
-
-#include "runtime/cuda/fault.h"
 
 namespace convlet::cuda {
 namespace {
@@ -15,40 +11,11 @@ constexpr std::size_t staging_bytes = 4 << 20;
 
 DevicePointer address(const void* pointer) { return reinterpret_cast<DevicePointer>(pointer); }
 
-int device_at(const Driver& driver, int ordinal) {
-  driver.cuInit(0);
-  int count = 0;
-  driver.cuDeviceGetCount(&count);
-  if (ordinal >= count)
-    throw FaultError(Fault::no_card,
-                     fmt::format("there is no card number {}: the driver sees {}", ordinal, count));
-  int device = 0;
-  driver.cuDeviceGet(&device, ordinal);
-  return device;
-}
-
-Card query_card(const Driver& driver, int ordinal) {
-  const int device = device_at(driver, ordinal);
-  const auto attribute = [&](int which) {
-    int value = 0;
-    driver.cuDeviceGetAttribute(&value, which, device);
-    return value;
-  };
-  std::array<char, 256> name{};
-  driver.cuDeviceGetName(name.data(), name.size() - 1, device);
-  Card card{name.data(), 10 * attribute(attribute_major) + attribute(attribute_minor),
-            attribute(attribute_processors)};
-  driver.cuDriverGetVersion(&card.driver_cuda);
-  return card;
-}
-
 }  // namespace
 
-Gpu::Gpu(const Driver& driver, int ordinal) : driver_(driver), card_(query_card(driver, ordinal)) {
-  // The libraries use the primary context too. It is kept until the process ends, because making
-  // one takes a good part of a second.
-  driver.cuDevicePrimaryCtxRetain(&context_, device_at(driver, ordinal));
-  driver.cuCtxSetCurrent(context_);
+Gpu::Gpu(std::shared_ptr<Context> context)
+    : context_(std::move(context)), driver_(context_->driver) {
+  const Driver& driver = driver_;
   stream_ = create(driver.cuStreamCreate, driver.cuStreamDestroy_v2, stream_non_blocking);
 
   const std::string ptx(kernels_ptx.begin(), kernels_ptx.end());
@@ -57,19 +24,16 @@ Gpu::Gpu(const Driver& driver, int ordinal) : driver_(driver), card_(query_card(
   driver.cuModuleGetFunction(&functions_.emplace_back(), module_.get(), "convlet_" #name);
   CONVLET_KERNELS(CONVLET_FIND)
 
-  const auto pinned = [&](std::size_t bytes) {
-    return Staging{create(driver.cuMemAllocHost_v2, driver.cuMemFreeHost, bytes),
-                   create(driver.cuEventCreate, driver.cuEventDestroy_v2, event_disable_timing)};
-  };
   for (Staging& staging : staging_) staging = pinned(staging_bytes);
-  peeked_ = pinned(Device::most_peeked_bytes);
-  std::memset(peeked_.bytes.get(), 0, Device::most_peeked_bytes);
   arrivals_ = allocate(arrival_bytes);
 }
 
 Gpu::~Gpu() { driver_.cuStreamSynchronize.unchecked(stream()); }
 
-void Gpu::make_current() const { driver_.cuCtxSetCurrent.unchecked(context_); }
+Gpu::Staging Gpu::pinned(std::size_t bytes) const {
+  return {create(driver_.cuMemAllocHost_v2, driver_.cuMemFreeHost, bytes),
+          create(driver_.cuEventCreate, driver_.cuEventDestroy_v2, event_disable_timing)};
+}
 
 std::array<std::size_t, 2> Gpu::memory() const {
   std::size_t free = 0;
@@ -84,7 +48,7 @@ Device::Block Gpu::allocate(std::size_t bytes) {
   driver_.cuMemAlloc_v2(&pointer, bytes);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the libraries take device addresses as pointers
   Device::Block block(reinterpret_cast<std::byte*>(pointer), [this](std::byte* freed) {
-    make_current();
+    const Context::Lock lock(*context_);
     driver_.cuStreamSynchronize.unchecked(stream());
     driver_.cuMemFree_v2.unchecked(address(freed));
   });
@@ -105,9 +69,9 @@ void Gpu::upload(void* to, const void* from, std::size_t bytes) {
       staged_ = 0;
     }
     const std::size_t size = std::min(bytes - done, staging_bytes - staged_);
-    void* pinned = static_cast<std::byte*>(staging_[0].bytes.get()) + staged_;
-    std::memcpy(pinned, static_cast<const std::byte*>(from) + done, size);
-    driver_.cuMemcpyHtoDAsync_v2(address(to) + done, pinned, size, stream());
+    void* buffer = static_cast<std::byte*>(staging_[0].bytes.get()) + staged_;
+    std::memcpy(buffer, static_cast<const std::byte*>(from) + done, size);
+    driver_.cuMemcpyHtoDAsync_v2(address(to) + done, buffer, size, stream());
     staged_ = round_up<std::size_t>(staged_ + size, 64);
     done += size;
   }
@@ -120,6 +84,8 @@ void Gpu::download(void* to, const void* from, std::size_t bytes) const {
 }
 
 void Gpu::synchronize() const { driver_.cuStreamSynchronize(stream()); }
+
+bool Gpu::has_crashed() const { return driver_.cuStreamSynchronize.unchecked(stream()) != 0; }
 
 std::function<void()> Gpu::record(const std::function<void()>& kernels) const {
   if (!driver_.has_graphs ||
@@ -138,11 +104,13 @@ std::function<void()> Gpu::record(const std::function<void()>& kernels) const {
   if (!whole || driver_.cuGraphInstantiateWithFlags.unchecked(&executable, graph, 0) != 0)
     return {};
   const auto destroy = [this](Handle handle) {
-    make_current();
+    const Context::Lock lock(*context_);
     driver_.cuGraphExecDestroy.unchecked(handle);
   };
-  return
-      [this, owned = Owned(executable, destroy)] { driver_.cuGraphLaunch(owned.get(), stream()); };
+  return [this, owned = Owned(executable, destroy)] {
+    const Context::Lock lock(*context_);
+    driver_.cuGraphLaunch(owned.get(), stream());
+  };
 }
 
 double Gpu::time(const std::function<void()>& work) const {
@@ -157,11 +125,16 @@ double Gpu::time(const std::function<void()>& work) const {
   return milliseconds / 1000;
 }
 
-void Gpu::peek(void* to, const void* from, std::size_t bytes) {
-  driver_.cuEventSynchronize(peeked_.copied.get());
-  std::memcpy(to, peeked_.bytes.get(), bytes);
-  driver_.cuMemcpyDtoHAsync_v2(peeked_.bytes.get(), address(from), bytes, stream());
-  driver_.cuEventRecord(peeked_.copied.get(), stream());
+Device::Peek Gpu::make_peek() const {
+  const auto last = make_in<Staging>(context_, pinned(Device::most_peeked_bytes));
+  std::memset(last->bytes.get(), 0, Device::most_peeked_bytes);
+  return [this, last](void* to, const void* from, std::size_t bytes) {
+    const Context::Lock lock(*context_);
+    driver_.cuEventSynchronize(last->copied.get());
+    std::memcpy(to, last->bytes.get(), bytes);
+    driver_.cuMemcpyDtoHAsync_v2(last->bytes.get(), address(from), bytes, stream());
+    driver_.cuEventRecord(last->copied.get(), stream());
+  };
 }
 
 void Gpu::launch_together(int samples, const std::function<void()>& kernels) const {

@@ -9,8 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "runtime/cuda/api.h"
-#include "runtime/cuda/card.h"
+#include "runtime/cuda/context.h"
 #include "runtime/cuda/kernels/all.h"
 #include "runtime/plan/device.h"
 
@@ -30,18 +29,17 @@ Owned create(const Function<Handle*, Flags...>& make, const Function<Handle>& de
   return {handle, destroy.unchecked};
 }
 
-/// One card, with one stream on which everything happens in order.
+/// One card, with one stream on which everything happens in order. Every call needs the context's
+/// lock, but the blocks and functions that it returns take the lock themselves.
 class Gpu {
  public:
-  Gpu(const Driver& driver, int ordinal);
+  explicit Gpu(std::shared_ptr<Context> context);
   ~Gpu();
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
-  /// Each thread has its own current context, and other code may have changed it.
-  void make_current() const;
-
-  const Card& card() const { return card_; }
+  const std::shared_ptr<Context>& context() const { return context_; }
+  const Card& card() const { return context_->card; }
   Handle stream() const { return stream_.get(); }
   /// The card's free and total memory, in bytes.
   std::array<std::size_t, 2> memory() const;
@@ -51,13 +49,13 @@ class Gpu {
   void upload(void* to, const void* from, std::size_t bytes);
   void download(void* to, const void* from, std::size_t bytes) const;
   void synchronize() const;
+  bool has_crashed() const;
   /// Records the launches as a CUDA graph. Empty if the driver or a library does not allow it.
   std::function<void()> record(const std::function<void()>& kernels) const;
 
   /// The card's own time for some work.
   double time(const std::function<void()>& work) const;
-  /// See Device::peek.
-  void peek(void* to, const void* from, std::size_t bytes);
+  Device::Peek make_peek() const;
 
 #define CONVLET_IS_JOB(name, Type) , std::is_same<Kernel, Type>
   template <class Kernel>
@@ -112,15 +110,15 @@ class Gpu {
     Owned copied;
   };
 
-  Driver driver_;
-  Card card_;
-  Handle context_ = nullptr;
+  Staging pinned(std::size_t bytes) const;
+
+  std::shared_ptr<Context> context_;
+  const Driver& driver_;
   Owned stream_;
   Owned module_;
   std::vector<Handle> functions_;
   std::array<Staging, 2> staging_;
   std::size_t staged_ = 0;  // bytes used of staging_[0]
-  Staging peeked_;
   Device::Block arrivals_;
   mutable Joint* joint_ = nullptr;
 };

@@ -113,8 +113,6 @@ Paths usual_roots() {
                                "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"})
     append(roots, listed_in(variable));
   append(roots, on_windows ? windows_roots() : linux_roots());
-  // A relative path would load code from the current folder, which is not safe.
-  std::erase_if(roots, [](const fs::path& root) { return !root.is_absolute(); });
   return roots;
 }
 
@@ -140,9 +138,11 @@ std::string library_file(const std::string& name, int major) {
 
 Paths library_folders(const Paths& roots) {
   Paths folders = chosen_folders();
-  if (folders.empty())
-    for (const fs::path& root : roots.empty() ? usual_roots() : roots)
-      append(folders, folders_under(root));
+  if (!folders.empty()) return folders;
+  for (const fs::path& root : roots) append(folders, folders_under(root));
+  // A relative path would load code from the current folder, which is not safe.
+  for (const fs::path& root : roots.empty() ? usual_roots() : Paths{advised_folder()})
+    if (root.is_absolute()) append(folders, folders_under(root));
   return folders;
 }
 
@@ -184,16 +184,23 @@ std::vector<std::string> parts_of(const std::string& main_library) {
   return parts;
 }
 
-std::vector<std::string> files_of(const std::string& main_library) {
+std::vector<std::string> optional_parts_of(const std::string& main_library) {
   const fs::path path = main_library;
-  std::vector<std::string> files = parts_of(main_library);
-  files.insert(files.begin(), main_library);
+  const std::vector<std::string> needed = parts_of(main_library);
+  std::vector<std::string> parts;
   // New releases add parts, so all are listed but "adv", which only recurrent networks load.
   for (const fs::path& file :
        entries(path.parent_path(), std::string(before_name) + named(path).name + "_"))
     if (named(file).major == named(path).major && !contains(file.filename().string(), "_adv") &&
-        std::ranges::count(files, file.string()) == 0)
-      files.push_back(file.string());
+        std::ranges::count(needed, file.string()) == 0)
+      parts.push_back(file.string());
+  return parts;
+}
+
+std::vector<std::string> files_of(const std::string& main_library) {
+  std::vector<std::string> files{main_library};
+  for (const auto& parts : {parts_of(main_library), optional_parts_of(main_library)})
+    files.insert(files.end(), parts.begin(), parts.end());
   return files;
 }
 

@@ -21,8 +21,8 @@ struct Install {
   int major = 0;
 };
 
-/// The folders under CONVLET_CUDA_PATH if that is set, else under `roots`, else the usual places.
-/// Best first.
+/// The folders under CONVLET_CUDA_PATH if that is set, else under `roots` and the advised folder,
+/// else the usual places. Best first.
 std::vector<std::filesystem::path> library_folders(
     const std::vector<std::filesystem::path>& roots = {});
 
@@ -35,7 +35,9 @@ std::string find_driver();
 
 /// The files that a main library needs beside it, in the order to load them.
 std::vector<std::string> parts_of(const std::string& main_library);
-/// The library, those parts, and any others that it may load by itself.
+/// The other parts beside it, which only some releases have.
+std::vector<std::string> optional_parts_of(const std::string& main_library);
+/// The library and all its parts.
 std::vector<std::string> files_of(const std::string& main_library);
 
 /// Which of its files are missing or cut short. Empty if it is whole.

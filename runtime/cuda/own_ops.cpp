@@ -188,22 +188,22 @@ class OwnOffers {
   void operator()(const op::LayerNormGrad& op) { layer_norm(op.epsilon, true); }
 
   void operator()(const op::Softmax& /*op*/) {
-    each(in_.n, [c = in_.c](const Buffers& b) { return Softmax{input(b, 0), output(b), c}; });
+    each_sample([](const Buffers& b) { return Softmax{input(b, 0), output(b)}; });
   }
   void operator()(const op::CrossEntropy& /*op*/) {
-    each(in_.n, [c = in_.c](const Buffers& b) {
-      return CrossEntropy{input(b, 0), input(b, 1), input<std::int32_t>(b, 2), output(b), c};
+    each_sample([](const Buffers& b) {
+      return CrossEntropy{input(b, 0), input(b, 1), input<std::int32_t>(b, 2), output(b)};
     });
   }
   void operator()(const op::CrossEntropyGrad& op) {
-    each(in_.n, [op, c = in_.c](const Buffers& b) {
-      return CrossEntropyGrad{input(b, 0), input(b, 1), output(b), c, static_cast<float>(op.scale)};
+    each_sample([op](const Buffers& b) {
+      return CrossEntropyGrad{input(b, 0), input(b, 1), output(b), static_cast<float>(op.scale)};
     });
   }
 
   void operator()(const op::BinaryCrossEntropy& /*op*/) {
-    each(in_.n, [c = in_.c](const Buffers& b) {
-      return BinaryCrossEntropy{input(b, 0), input(b, 1), output(b), c};
+    each_sample([](const Buffers& b) {
+      return BinaryCrossEntropy{input(b, 0), input(b, 1), output(b)};
     });
   }
   void operator()(const op::GaussianNll& /*op*/) {
@@ -228,7 +228,7 @@ class OwnOffers {
     });
   }
   void operator()(const op::Tally& /*op*/) {
-    each(in_.n, [c = in_.c](const Buffers& b) { return Tally{input(b, 0), output(b), c}; });
+    each_sample([](const Buffers& b) { return Tally{input(b, 0), output(b)}; });
   }
 
   void operator()(const op::Sgd& op) {
@@ -282,6 +282,16 @@ class OwnOffers {
   }
   void each(int threads, const auto& element) {
     if (problem_.fused.empty()) add(threads, element);
+  }
+  void each_sample(const auto& row) {
+    if (!problem_.fused.empty()) return;
+    using Each = EachSample<decltype(row(Buffers{}))>;
+    kernels_.push_back({.name = "own",
+                        .run =
+                            [&gpu = gpu_, x = in_, row](const Buffers& b) {
+                              gpu.launch(Each{x.c, row(b)}, x.n);
+                            },
+                        .joins = Gpu::is_job<Each> ? Joins::by_sample : Joins::never});
   }
   void each_clamped(const auto& element) {
     if (const std::optional<Clamp> clamp = fused_clamp(problem_);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "runtime/cuda/installs.h"
@@ -10,17 +11,18 @@
 #include "runtime/system/child_process.h"
 #include "runtime/system/environment.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/fork.h"
 #include "runtime/system/text.h"
 
 namespace convlet::cuda {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Card, name, capability, processors, driver_cuda)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeResult, fault, error, driver_path, card, free_bytes,
-                                   total_bytes, version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeResult, fault, error, driver_path, cards, card, free_bytes,
+                                   total_bytes, version, cudnn_cuda)
 
 namespace {
 
-constexpr std::string_view marker = "convlet-probe-1 ";
+constexpr std::string_view marker = "convlet-probe-2 ";
 
 std::optional<ProbeResult> find_result(const std::string& output) {
   const std::size_t start = output.rfind(marker);
@@ -99,18 +101,27 @@ ProbeResult run_probe(const std::vector<std::string>& command, const Setup& setu
   const auto stamped = [](const ProbeResult& result) {
     return file_stamp(result.driver_path) + result.to_text();
   };
+  static std::map<std::string, ProbeResult> in_this_process;
+  if (const std::scoped_lock lock(fork_safe_mutex()); !fresh && in_this_process.contains(key))
+    return in_this_process.at(key);
   const std::string known = recall(key).value_or("");
   if (const auto result = find_result(known); result && !fresh && known == stamped(*result))
     return *result;
 
   ProbeResult result = ask_child(command, setup);
-  // Of the faults, only a hang is cached, since it costs a minute. The others are quick to find
-  // again, and may have been fixed.
+  // Of the faults, only a hang is kept on disk, since it costs a minute. The others are quick to
+  // find again, and may have been fixed.
   const bool library_hung = result.fault == Fault::hung && !(setup.cublas + setup.cudnn).empty();
   if (library_hung)
     result.error += "; `convlet doctor` tries again, for up to CONVLET_PROBE_SECONDS";
   const bool keep = result.works() || library_hung;
   if (keep || !known.empty()) remember(key, keep ? stamped(result) : "");
+  const std::scoped_lock lock(fork_safe_mutex());
+  // These two faults pass when another program ends.
+  if (result.fault == Fault::card_memory || result.fault == Fault::card_busy)
+    in_this_process.erase(key);
+  else
+    in_this_process[key] = result;
   return result;
 }
 

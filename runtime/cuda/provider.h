@@ -74,7 +74,10 @@ void offer_own(const Gpu& gpu, const Problem& problem, std::vector<Kernel>& kern
 void transpose_in_tiles(const Gpu& gpu, const float* from, float* to, int samples, int rows,
                         int columns);
 
-/// cuBLAS keeps this much for itself, so that it never allocates inside a CUDA graph.
-constexpr std::size_t cublas_workspace_bytes = 4 << 20;
+/// cuBLAS keeps this much for itself, so that it never allocates inside a CUDA graph. The sizes are
+/// those that NVIDIA advises.
+inline std::size_t cublas_workspace_bytes(const Card& card) {
+  return card.capability >= 90 ? 32 << 20 : 4 << 20;
+}
 
 }  // namespace convlet::cuda

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
+#include "convlet/process_group.h"
 #include "runtime/cuda/advice.h"
+#include "runtime/cuda/crashes.h"
 #include "runtime/cuda/installs.h"
 #include "runtime/cuda/probe.h"
 #include "runtime/system/environment.h"
+#include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
@@ -25,11 +28,13 @@ constexpr Library cudnn{"cudnn", "cuDNN", 8, 9};
 
 class Surveyor {
  public:
-  Surveyor(int ordinal, const DeviceOptions& options, bool thorough)
+  Surveyor(const DeviceOptions& options, bool thorough)
       : command_(probe_command(options)),
         roots_(options.library_folders),
         thorough_(thorough),
-        setup_{ordinal} {}
+        setup_{named_card(options.name)
+                   .value_or(options.processes != nullptr ? options.processes->local_rank() : 0)},
+        is_named_(named_card(options.name).has_value()) {}
 
   Survey run() {
     const bool gpu = check_driver();
@@ -41,7 +46,10 @@ class Surveyor {
       if (!working.empty() || thorough_) check_cudnn(working);
       if (survey_.reason.empty() && setup_.cudnn.empty()) survey_.reason = first_fault(cudnn);
     }
-    if (gpu) survey_.setup = setup_;
+    if (!gpu) return std::move(survey_);
+    advise_installing();
+    survey_.setup = setup_;
+    survey_.card = card_;
     return std::move(survey_);
   }
 
@@ -71,7 +79,11 @@ class Surveyor {
                     "unset that variable");
 
     const std::string driver = find_driver();
-    const ProbeResult result = run_probe(command_, {setup_.ordinal, driver}, thorough_);
+    ProbeResult result = run_probe(command_, {setup_.ordinal, driver}, thorough_);
+    if (!is_named_ && result.cards > 0 && setup_.ordinal >= result.cards) {
+      setup_.ordinal %= result.cards;  // there are more ranks than cards
+      result = run_probe(command_, {setup_.ordinal, driver}, thorough_);
+    }
     if (result.fault == Fault::library_absent)
       return no_gpu("driver", "no NVIDIA driver was found",
                     "if this machine has an NVIDIA card, install its driver; no toolkit is needed");
@@ -95,11 +107,39 @@ class Surveyor {
          fmt::format("{} (sm_{}), {} of {} free", card_.name, card_.capability,
                      format_bytes(result.free_bytes), format_bytes(result.total_bytes)),
          {}});
+    for (const std::string& kernel : crashed_kernels(card_))
+      fault(
+          "kernel", kernel + " crashed this card, and is avoided",
+          "report this with `convlet doctor --report report.md`; to try the kernel again, delete " +
+              crash_file(card_).string());
     return true;
   }
 
   bool has_card() const { return !setup_.driver.empty(); }
-  std::string install_fix() const { return has_card() ? how_to_install(card_) : ""; }
+
+  /// A fault that installing the library would cure. Its fix depends on what else is missing.
+  bool fault_of_install(const Library& library, std::string detail) {
+    to_install_.push_back(survey_.checks.size());
+    return fault(library.name, std::move(detail), "");
+  }
+
+  void advise_installing() {
+    const auto is_missing = [&](const Library& library, const std::string& in_use) {
+      return in_use.empty() && std::ranges::any_of(to_install_, [&](std::size_t i) {
+               return survey_.checks[i].name == library.name;
+             });
+    };
+    Missing missing{is_missing(cublas, setup_.cublas), is_missing(cudnn, setup_.cudnn)};
+    if (lone_cudnn_) {
+      // pip replaces all that it has put in the advised folder, so a cuDNN there is fetched again.
+      missing.cudnn = missing.cublas && lone_cudnn_->path.starts_with(advised_folder().string());
+      missing.cublas_major = lone_cudnn_->major;
+    }
+    for (const std::size_t i : to_install_)
+      if (Check& check = survey_.checks[i];
+          check.name == cublas.name ? missing.cublas : missing.cudnn)
+        check.fix = how_to_install(card_, missing);
+  }
 
   /// The installations of a library. If there are none, it adds a check that says why.
   std::vector<Install> installs_of(const Library& library) {
@@ -108,7 +148,7 @@ class Surveyor {
             "unset that variable");
       return {};
     }
-    if (has_card() && how_to_install(card_).empty()) {
+    if (has_card() && !can_use_libraries(card_)) {
       fault(library.name,
             fmt::format("no {} that Convlet can load runs on this card (sm_{}), and none is needed",
                         library.title, card_.capability),
@@ -117,10 +157,9 @@ class Surveyor {
     }
     std::vector<Install> installs = find_installs(folders_, library.name);
     if (const std::string chosen = environment("CONVLET_CUDA_PATH"); installs.empty())
-      fault(library.name,
-            fmt::format("{} was not found{}", library.title,
-                        chosen.empty() ? "" : " under CONVLET_CUDA_PATH (" + chosen + ")"),
-            install_fix());
+      fault_of_install(
+          library, fmt::format("{} was not found{}", library.title,
+                               chosen.empty() ? "" : " under CONVLET_CUDA_PATH (" + chosen + ")"));
     return installs;
   }
 
@@ -145,12 +184,23 @@ class Surveyor {
            {}});
       return true;
     }
-    std::string fix = loading_fix(result.fault);
-    if (fix.empty())
-      fix = has_card() ? install_fix() : fmt::format("install {} again", library.title);
-    return fault(
-        library.name,
-        fmt::format("{} at {} cannot be used: {}", library.title, install.path, result.error), fix);
+    if (result.fault == Fault::needs_driver && !has_card()) {
+      survey_.checks.push_back(
+          {library.name,
+           true,
+           fmt::format("at {} (it cannot be tried without the driver)", install.path),
+           {}});
+      return true;
+    }
+    std::string detail =
+        fmt::format("{} at {} cannot be used: {}", library.title, install.path, result.error);
+    if (std::string fix = loading_fix(result.fault); !fix.empty())
+      return fault(library.name, std::move(detail), std::move(fix));
+    if (has_card()) return fault_of_install(library, std::move(detail));
+    return fault(library.name, std::move(detail),
+                 result.fault == Fault::needs_other_cublas
+                     ? "install the cuBLAS that it needs"
+                     : fmt::format("install {} again", library.title));
   }
 
   /// The cuBLAS installations that work, one for each major version, since cuDNN needs the one of
@@ -189,8 +239,12 @@ class Surveyor {
     ProbeResult result;
     if (partners.empty()) {
       result = run_probe(command_, {.cudnn = install.path}, thorough_);
-      if (has_card() && result.works())
+      if (has_card() && result.works()) {
+        if (cudnn_mismatch(result.version, card_).empty() &&
+            result.cudnn_cuda <= newest_cuda(card_))
+          lone_cudnn_ = {install.path, result.cudnn_cuda};
         result.set_fault(Fault::other, "it needs a cuBLAS that works");
+      }
     }
     for (const Install& partner : partners) {
       const Setup pair{setup_.ordinal, setup_.driver, partner.path, install.path};
@@ -208,15 +262,28 @@ class Surveyor {
   std::vector<std::filesystem::path> roots_;
   bool thorough_;
   Setup setup_;
+  bool is_named_;  // whether the card was chosen by its number
   Card card_;
+  std::vector<std::size_t> to_install_;  // indices of checks
+  std::optional<Install> lone_cudnn_;    // one that lacks only a cuBLAS, of this major version
   std::vector<std::filesystem::path> folders_;
   Survey survey_;
 };
 
 }  // namespace
 
-Survey survey(int ordinal, const DeviceOptions& options, bool thorough) {
-  return Surveyor(ordinal, options, thorough).run();
+std::optional<int> named_card(const std::string& device) {
+  if (is_one_of(device, {"auto", "cpu", "cuda", "reference"})) return std::nullopt;
+  const int ordinal =
+      device.starts_with("cuda:") ? parse_number<int>(device.substr(5)).value_or(-1) : -1;
+  if (ordinal < 0)
+    fail_option("device", "there is no device '{}'; use auto, cpu, cuda, cuda:N or reference",
+                printable(device));
+  return ordinal;
+}
+
+Survey survey(const DeviceOptions& options, bool thorough) {
+  return Surveyor(options, thorough).run();
 }
 
 }  // namespace convlet::cuda

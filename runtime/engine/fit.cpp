@@ -4,12 +4,12 @@
 #include <limits>
 #include <optional>
 
+#include "runtime/engine/job_size.h"
 #include "runtime/engine/race.h"
 #include "runtime/plan/chain.h"
 #include "runtime/plan/tuner.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/machine.h"
-#include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
@@ -25,9 +25,10 @@ std::size_t program_bytes(const Workload& workload) {
 
 class Fitter {
  public:
-  Fitter(const Workload& workload, OpenDevice& open, std::size_t cap)
-      : workload_(workload), open_(open) {
+  Fitter(const Workload& workload, const JobCost& cost, OpenDevice& open, std::size_t cap)
+      : workload_(workload), cost_(cost), open_(open), batch_size_(workload.batch_size) {
     Device& device = *open.device;
+    if (device.is_host()) batch_size_ = workload.cpu_batch_size.value_or(batch_size_);
     // Linux grants any request and kills the process later, so the CPU too has to be planned for.
     held_ = device.is_host() ? program_bytes(workload) : device.own_bytes();
     const std::size_t there = device.is_host() ? obtainable_memory() : device.free_bytes() + held_;
@@ -41,6 +42,8 @@ class Fitter {
     Fit fit = largest_micro_batch_that_fits();
     if (open_.options.tune || !open_.device->is_host()) {
       tuning_ = true;
+      for (const auto& [key, plan] : fit.plans)
+        if (should_tune(key, fit.micro_batch_size)) steps_to_tune_ += plan.steps.size();
       if (std::optional<Fit> tuned = fit_micro_batch(fit.micro_batch_size, 0))
         fit = std::move(*tuned);
       tuning_ = false;
@@ -48,7 +51,7 @@ class Fitter {
     fit.held_bytes += held_;
     std::string& note = open_.info.memory;
     note.clear();
-    if (fit.micro_batch_size < workload_.batch_size)
+    if (fit.micro_batch_size < batch_size_)
       note = fmt::format("each batch runs in micro-batches of {}, as {}", fit.micro_batch_size,
                          past_index_limit_ ? describe_index_limit() : describe_limit());
     if (workload_.tally_graphs && !open_.device->is_host())
@@ -64,17 +67,34 @@ class Fitter {
   }
 
  private:
-  void add_plans(Fit& fit, const Graphs& graphs, std::size_t workspace_limit,
-                 bool pack = false) const {
-    PlanOptions options{.workspace_limit = workspace_limit,
-                        .fuse = open_.options.fuse,
-                        .constant_weights = pack,
-                        .avoid = open_.failed_kernels};
-    if (tuning_)
-      options.rank = [&](const Problem& problem, std::vector<Kernel>& kernels) {
-        rank_by_time(problem, kernels, *open_.device, workspace_limit);
+  bool should_tune(const PlanKey& key, int micro_batch_size) const {
+    return open_.options.tune || cost_.is_worth_tuning(key, micro_batch_size);
+  }
+
+  void tune(const Problem& problem, std::vector<Kernel>& kernels, std::size_t workspace_limit) {
+    const DeviceOptions& asked = open_.options;
+    TunerOptions options{workspace_limit};
+    if (asked.precision != Precision::fp32) options.tolerance = 2e-2F;
+    if (asked.on_tuning)
+      options.on_measuring = [&] {
+        asked.on_tuning(steps_tuned_, std::max(steps_to_tune_, steps_tuned_ + 1));
       };
+    for (const std::string& wrong : rank_by_time(problem, kernels, *open_.device, options))
+      open_.add_reason(wrong + " was given up: it computes wrong numbers");
+    ++steps_tuned_;
+  }
+
+  void add_plans(Fit& fit, const Graphs& graphs, std::size_t workspace_limit, bool pack = false) {
+    PlanOptions options{
+        .workspace_limit = workspace_limit, .fuse = open_.options.fuse, .constant_weights = pack};
+    if (!open_.device->is_host()) options.avoid = open_.failed_kernels;
     for (const auto& [key, graph] : graphs) {
+      if (tuning_)
+        options.rank = [&, times = should_tune(key, fit.micro_batch_size)](
+                           const Problem& problem, std::vector<Kernel>& kernels) {
+          if (times || !rank_without_timing(kernels, workspace_limit))
+            tune(problem, kernels, workspace_limit);
+        };
       fit.plans[key] = make_plan(graph, *open_.device, options);
       fit.bytes = shared(fit.bytes, fit.plans[key].region_bytes);
       if (!open_.device->is_host()) continue;
@@ -116,7 +136,7 @@ class Fitter {
   }
 
   Fit largest_micro_batch_that_fits() {
-    const int whole = workload_.batch_size;
+    const int whole = batch_size_;
     // A kernel without its few kilobytes of workspace is far slower than an extra micro-batch.
     const std::size_t small = budget_ / 16;
     if (std::optional<Fit> fit =
@@ -154,11 +174,11 @@ class Fitter {
                             : fmt::format("only {} is available", format_bytes(held_ + budget_));
   }
   std::string describe_index_limit() const {
-    return fmt::format("a batch of {} has a tensor past the limit of {} elements",
-                       workload_.batch_size, max_tensor_elements);
+    return fmt::format("a batch of {} has a tensor past the limit of {} elements", batch_size_,
+                       max_tensor_elements);
   }
 
-  bool add_if_room(Fit& fit, const Graphs& graphs) const {
+  bool add_if_room(Fit& fit, const Graphs& graphs) {
     Fit extra{.bytes = fit.bytes};
     add_plans(extra, graphs, 0);
     if (extra.plans.empty() || total(extra.bytes) > budget_) return false;
@@ -168,7 +188,9 @@ class Fitter {
   }
 
   const Workload& workload_;
+  const JobCost& cost_;
   OpenDevice& open_;
+  int batch_size_;
   std::size_t held_;
   std::size_t limit_;
   std::size_t budget_;      // for the plans' regions
@@ -176,43 +198,57 @@ class Fitter {
   bool limited_by_user_;
   bool past_index_limit_ = false;
   bool tuning_ = false;
+  std::size_t steps_to_tune_ = 0;
+  std::size_t steps_tuned_ = 0;
 };
 
 }  // namespace
 
 Fit fit_into_memory(const Workload& workload, OpenDevice& open) {
+  const JobCost cost(workload, open);
   while (true) try {
-      return Fitter(workload, open, unlimited).run();
+      return Fitter(workload, cost, open, unlimited).run();
     } catch (const DeviceError& error) {
       open.recover_from(error);
     }
 }
 
 Engine Engine::start(const Workload& workload, OpenDevice& open) {
+  const JobCost cost(workload, open);
+  const double samples = workload.size.value_or(JobSize{}).samples;
+  std::optional<Race> race;
+  if (open.chooses_by_job && samples >= cost.samples_worth_a_gpu())
+    if (const std::string gpu = open.find_gpu(); !gpu.empty()) {
+      const std::string why = race.emplace(open.options, gpu, cost.signature()).why_cpu_is_better();
+      why.empty() ? open.use_gpu() : open.prefer_cpu(why);
+    }
+
   std::size_t cap = unlimited;
   for (int refusals = 0;;) {
     std::size_t asked = 0;
     try {
-      Fit fit = Fitter(workload, open, cap).run();
+      Fit fit = Fitter(workload, cost, open, cap).run();
       asked = total(fit.bytes);
       Memory memory(*open.device, fit.bytes);
       std::optional engine = Engine{std::move(fit), std::move(memory)};
-      if (!open.device->is_host()) {
-        for (const auto& [key, plan] : engine->fit.plans) engine->memory.dry_run(plan);
-        if (const std::string why =
-                open.may_prefer_cpu ? why_cpu_is_better(workload, *engine, open) : "";
-            !why.empty()) {
-          engine.reset();
-          open.prefer_cpu(why);
-          cap = unlimited;
-          continue;
-        }
+      if (open.device->is_host()) {
+        if (!open.has_surveyed) engine->outgrown_at = cost.samples_worth_a_gpu();
+        return std::move(*engine);
       }
-      std::string& reason = open.info.reason;
-      if (const std::string shortfall =
-              "CUDA graphs were given up, so each kernel is launched by itself";
-          !engine->memory.has_recorded_all() && !contains(reason, shortfall))
-        reason += (reason.empty() ? "" : "; ") + shortfall;
+      for (const auto& [key, plan] : engine->fit.plans) engine->memory.dry_run(plan);
+      if (race) race->run_unless_known(workload, *engine, *open.device);
+      if (const std::string why = race ? race->why_cpu_is_better() : ""; !why.empty()) {
+        engine.reset();
+        open.prefer_cpu(why);
+        cap = unlimited;
+        continue;
+      }
+      if (!engine->memory.has_recorded_all())
+        open.add_reason("CUDA graphs were given up, so each kernel is launched by itself");
+      engine->memory.waits_for_each_kernel = open.must_find_crash();
+      if (const double enough = cost.samples_worth_tuning(engine->fit.micro_batch_size);
+          samples < enough)
+        engine->outgrown_at = enough;
       return std::move(*engine);
     } catch (const OutOfMemory&) {
       // First plan again with the current free memory. If that fails too, memory is fragmented, so

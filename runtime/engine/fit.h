@@ -5,7 +5,9 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
+#include <optional>
 
 #include "runtime/engine/ladder.h"
 #include "runtime/plan/memory.h"
@@ -33,6 +35,13 @@ struct PlanKey {
 };
 using Graphs = std::map<PlanKey, Graph>;
 
+/// How much there is to do.
+struct JobSize {
+  double samples = 0;  // in each epoch
+  int epochs = 1;
+  int passes = 1;  // of MC dropout
+};
+
 struct Workload {
   int batch_size = 0;
   /// False where batch norm would give other results in micro-batches.
@@ -48,6 +57,10 @@ struct Workload {
   bool constant_weights = false;
   /// Extra graphs, which are used if a GPU has room to sum the passes of MC dropout itself.
   std::function<Graphs(int micro_batch_size)> tally_graphs{};
+  /// If it is unknown, the job counts as a long one.
+  std::optional<JobSize> size{};
+  /// If set, it replaces batch_size on the CPU.
+  std::optional<int> cpu_batch_size{};
 };
 
 struct Fit {
@@ -71,6 +84,8 @@ struct Engine {
 
   Fit fit;
   Memory memory;
+  /// With this many samples, the job would have been given a GPU, or tuned.
+  double outgrown_at = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace convlet

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/engine/sharing.h"
+#include "runtime/engine/job_size.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/machine.h"
 #include "runtime/system/text.h"
@@ -18,7 +18,7 @@ constexpr double clear_lead = 1.5;
 // An upper bound on one core's speed, in the flops of the plain algorithm.
 constexpr double most_flops_of_a_core = 1e12;
 
-/// The time of a training step, per image. It leaves the memory all zeros, as it found it.
+/// The time of a step, per image. It leaves the memory all zeros, as it found it.
 double seconds_for(const Engine& engine, const PlanKey& key, Device& device) {
   const auto seconds_each = [&](int runs) {
     return device.time([&] {
@@ -34,13 +34,6 @@ double seconds_for(const Engine& engine, const PlanKey& key, Device& device) {
   return least / key.size;
 }
 
-const PlanKey* largest_step(const Fit& fit) {
-  const PlanKey* largest = nullptr;
-  for (const auto& [key, plan] : fit.plans)
-    if (key.role == PlanKey::gradients) largest = &key;
-  return largest;
-}
-
 /// GPU time / CPU time for a step. 0 if the CPU cannot win or cannot be tried.
 double lead_of_cpu(const Workload& workload, const Engine& on_card, const PlanKey& key,
                    Device& card, OpenDevice& cpu) {
@@ -50,33 +43,36 @@ double lead_of_cpu(const Workload& workload, const Engine& on_card, const PlanKe
   if (card_seconds * key.size < clear_lead * step_flops / (most_flops_of_a_core * usable_cores()))
     return 0;
   try {
-    const Engine on_cpu = Engine::start(workload, cpu);
-    return card_seconds / seconds_for(on_cpu, *largest_step(on_cpu.fit), *cpu.device);
+    const Engine engine = Engine::start(workload, cpu);
+    return card_seconds / seconds_for(engine, *main_key(engine.fit.plans), *cpu.device);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::memory) throw;
     return 0;
   }
 }
 
+DeviceOptions on_cpu(DeviceOptions options) {
+  options.name = "cpu";
+  return options;
+}
+
 }  // namespace
 
-std::string why_cpu_is_better(const Workload& workload, const Engine& on_card, OpenDevice& open) {
-  const PlanKey* key = largest_step(on_card.fit);
-  if (key == nullptr) return {};
-  DeviceOptions options = open.options;
-  options.name = "cpu";
-  OpenDevice cpu = open_device(options);
+Race::Race(const DeviceOptions& options, const std::string& gpu, const std::string& job)
+    : cpu_(open_device(on_cpu(options))),
+      key_(fmt::format("{} against {}{} on {}", cpu_.info.detail, gpu,
+                       options.precision == Precision::fp32 ? "" : " in TF32", job)),
+      verdict_(settled(key_)) {}
 
-  std::string steps;
-  for (const Step& step : on_card.fit.plans.at(*key).steps)
-    steps += name(step.problem) + to_string(step.problem.outputs[0].dimensions());
-  const std::string question =
-      fmt::format("{} against {} on {:08x}", cpu.info.detail, open.info.detail, checksum_of(steps));
-  const std::string answer = settle(question, [&] {
-    return fmt::format("{:.1f}", lead_of_cpu(workload, on_card, *key, *open.device, cpu));
-  });
-  if (parse_number<double>(answer).value_or(0) < clear_lead) return {};
-  return fmt::format("this model trains about {} times as fast on the CPU as on the card", answer);
+void Race::run_unless_known(const Workload& workload, const Engine& on_card, Device& card) {
+  if (const PlanKey* key = main_key(on_card.fit.plans); key != nullptr && !verdict_)
+    verdict_ =
+        settle(key_, fmt::format("{:.1f}", lead_of_cpu(workload, on_card, *key, card, cpu_)));
+}
+
+std::string Race::why_cpu_is_better() const {
+  if (!verdict_ || parse_number<double>(*verdict_).value_or(0) < clear_lead) return {};
+  return fmt::format("this model runs about {} times as fast on the CPU as on the card", *verdict_);
 }
 
 }  // namespace convlet

@@ -9,6 +9,10 @@
 
 namespace convlet {
 
+std::string kernel_id(const Problem& problem, const Kernel& kernel) {
+  return fmt::format("{} by {}", name_of(problem.op), kernel.name.substr(0, kernel.name.find(',')));
+}
+
 double Device::time(const std::function<void()>& work) {
   const Stopwatch watch;
   work();

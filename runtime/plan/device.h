@@ -46,7 +46,11 @@ struct Kernel {
   Joins joins = Joins::never;
   /// So slow that it is not even timed, unless nothing else fits.
   bool last_resort = false;
+  bool from_library = false;  // of cuDNN or cuBLAS
 };
+
+/// "conv by cudnn fft". It is the same for all shapes, fusions and variants of an algorithm.
+std::string kernel_id(const Problem& problem, const Kernel& kernel);
 
 struct Step;
 
@@ -70,7 +74,13 @@ class DeviceError : public Error {
   explicit DeviceError(const std::string& message, ErrorKind kind = ErrorKind::device)
       : Error(kind, message) {}
 
-  std::string kernel;  // the one that was running, if that is known
+  void blame(const Problem& problem, const Kernel& running) {
+    kernel = kernel_id(problem, running);
+    in_library = running.from_library;
+  }
+
+  std::string kernel;       // the id of the one that was running, if that is known
+  bool in_library = false;  // whether that kernel is a library's
 };
 
 class OutOfMemory : public DeviceError {
@@ -90,6 +100,7 @@ class Device {
   virtual std::string name() const = 0;
   /// "AVX-512, 2 threads"
   virtual std::string detail() const = 0;
+  virtual std::string driver_version() const { return {}; }
 
   /// The kernels that solve a problem, best first. None means that the device cannot.
   virtual std::vector<Kernel> candidates(const Problem& problem) = 0;
@@ -109,11 +120,15 @@ class Device {
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 
-  /// Like download(), but a GPU does not wait: it gives what was there at the last peek.
-  virtual void peek(void* to, const void* from, std::size_t bytes) { download(to, from, bytes); }
+  /// A function like download(), except that on a GPU it does not wait: it gives what was there at
+  /// its previous call.
+  using Peek = std::function<void(void* to, const void* from, std::size_t bytes)>;
+  virtual Peek make_peek() { return std::bind_front(&Device::download, this); }
   static constexpr std::size_t most_peeked_bytes = 64;
 
   virtual void synchronize() {}
+  /// After a failure: whether every later call will fail too.
+  virtual bool has_crashed() { return false; }
   /// In seconds, by the device's own clock.
   virtual double time(const std::function<void()>& work);
   /// Makes one launch of kernels that join. `samples` is 0 unless they join by sample.

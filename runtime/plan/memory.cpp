@@ -38,17 +38,22 @@ void Memory::dry_run(const Plan& plan) {
   if (device_.cores() != nullptr) return;  // a CPU's kernels cannot fail
   for (const std::span<const Step> steps : {plan.once(), plan.repeated()}) {
     if (steps.empty()) continue;
-    for (const Step& step : steps) try {
-        step.kernel.run(buffers_of(plan, step));
-        device_.synchronize();
-      } catch (DeviceError& error) {
-        error.kernel = step.kernel.name;
-        throw;
-      }
+    run_one_by_one(plan, steps);
     replay({steps.data()}, [&] { launch(plan, steps); });
     device_.synchronize();
   }
   clear();
+}
+
+void Memory::run_one_by_one(const Plan& plan, std::span<const Step> steps) const {
+  device_.synchronize();  // so that no earlier failure is blamed on these
+  for (const Step& step : steps) try {
+      step.kernel.run(buffers_of(plan, step));
+      device_.synchronize();
+    } catch (DeviceError& error) {
+      error.blame(step.problem, step.kernel);
+      throw;
+    }
 }
 
 void Memory::poison_arena() {
@@ -65,14 +70,16 @@ void Memory::run(const Plan& plan, std::span<const Step> steps) const {
     for (const Step& step : plan.steps)
       if (step.problem.constant_weights) pack(plan, step);
   packed_for_ = &plan;
-  if (recordings_.contains({steps.data()}) && profile == nullptr)
+  if (waits_for_each_kernel && profile == nullptr)
+    run_one_by_one(plan, steps);
+  else if (recordings_.contains({steps.data()}) && profile == nullptr)
     replay({steps.data()}, [&] { launch(plan, steps); });
   else
     launch(plan, steps);
 }
 
 void Memory::run_as_one(std::span<const Plan* const> plans) const {
-  if (recordings_.empty() || profile != nullptr) {
+  if (recordings_.empty() || profile != nullptr || waits_for_each_kernel) {
     for (const Plan* plan : plans) run(*plan);
     return;
   }
@@ -160,7 +167,8 @@ void Memory::read(Region region, std::span<float> values, std::size_t first) con
 }
 
 void Memory::peek(Region region, std::span<float> values) const {
-  device_.peek(values.data(), at({region}), values.size_bytes());
+  if (!peek_) peek_ = device_.make_peek();
+  peek_(values.data(), at({region}), values.size_bytes());
 }
 
 void Memory::check_fits(Region region, std::size_t bytes) const {

@@ -51,7 +51,7 @@ class Memory {
   void write(Region region, std::span<const float> values, std::size_t first = 0);
   void read(Region region, std::span<float> values, std::size_t first = 0) const;
   void write(const StepState& state);
-  /// See Device::peek. The device's reals must be floats.
+  /// See Device::make_peek. The device's reals must be floats.
   void peek(Region region, std::span<float> values) const;
 
   /// In elements of DType::real.
@@ -61,6 +61,9 @@ class Memory {
 
   /// For the rows of a table: the value that replaces a missing number in each input.
   std::vector<float> stand_ins;
+
+  /// For a GPU. It is slower, but a failure then names its kernel.
+  bool waits_for_each_kernel = false;
 
   /// If set, each step is waited for, and its seconds are added here.
   std::map<const Step*, double>* profile = nullptr;
@@ -75,6 +78,7 @@ class Memory {
 
   /// Records the kernels the first time, if the device can.
   void replay(const FirstSteps& key, const std::function<void()>& kernels) const;
+  void run_one_by_one(const Plan& plan, std::span<const Step> steps) const;
   void launch(const Plan& plan, std::span<const Step> steps) const;
   /// These two take the steps of one Step::together.
   void run_together(const Plan& plan, std::span<const Step> steps, std::span<double> seconds) const;
@@ -84,6 +88,7 @@ class Memory {
 
   Device& device_;
   RegionBytes bytes_;
+  mutable Device::Peek peek_;  // before the blocks, whose release waits for its last copy
   std::array<Device::Block, region_count> blocks_;
   mutable std::map<FirstSteps, std::function<void()>> recordings_;
   mutable const Plan* packed_for_ = nullptr;  // whose weights Region::packed holds

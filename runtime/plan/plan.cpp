@@ -45,7 +45,10 @@ std::vector<Step> needed_steps(const Graph& graph) {
 
 std::vector<Kernel> candidates(const Problem& problem, Device& device, const PlanOptions& options) {
   std::vector<Kernel> kernels = device.candidates(problem);
-  std::erase_if(kernels, [&](const Kernel& kernel) { return options.avoid.contains(kernel.name); });
+  if (!options.avoid.empty())
+    std::erase_if(kernels, [&](const Kernel& kernel) {
+      return options.avoid.contains(kernel_id(problem, kernel));
+    });
   return kernels;
 }
 
@@ -132,6 +135,17 @@ void assign_addresses(Plan& plan, std::span<const Location> locations, const Dev
 }
 
 }  // namespace
+
+GraphFlops flops(const Graph& graph) {
+  Plan plan;
+  plan.steps = needed_steps(graph);
+  plan.addresses.resize(graph.value_count());
+  separate_repeated(plan);
+  GraphFlops sums;
+  for (const Step& step : plan.once()) sums.once += flops(step.problem);
+  for (const Step& step : plan.repeated()) sums.repeated += flops(step.problem);
+  return sums;
+}
 
 Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options) {
   Plan plan;

@@ -58,7 +58,7 @@ struct PlanOptions {
   std::size_t workspace_limit = std::numeric_limits<std::size_t>::max();
   bool fuse = true;
   bool constant_weights = false;  // nothing but Memory::write changes them
-  std::set<std::string> avoid{};  // the names of kernels that have failed
+  std::set<std::string> avoid{};  // the ids of kernels that have failed
   /// May put a step's kernels in another order than the device did.
   std::function<void(const Problem&, std::vector<Kernel>&)> rank{};
   /// How many floats a chain assumes will stay in a core's cache.
@@ -66,6 +66,15 @@ struct PlanOptions {
   /// Forms chains even where they are slower, so that small tests have them.
   bool longest_chains = false;
 };
+
+/// The arithmetic of what a plan would run once, and of what it would run in every pass.
+struct GraphFlops {
+  double once = 0;
+  double repeated = 0;
+
+  double with_passes(int passes) const { return once + passes * repeated; }
+};
+GraphFlops flops(const Graph& graph);
 
 /// The plan's kernels refer to `device`, which must outlive it.
 Plan make_plan(const Graph& graph, Device& device, const PlanOptions& options = {});

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <limits>
 #include <map>
+#include <optional>
+#include <set>
+#include <tuple>
 
+#include "runtime/plan/kernel_bench.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/text.h"
 
@@ -14,11 +17,13 @@ namespace convlet {
 namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
+/// Stored in place of the time of a kernel whose results are wrong.
+constexpr std::string_view wrong_mark = "wrong";
 
 /// Everything that a kernel's time depends on.
 std::string cache_key(const Problem& problem, const Kernel& kernel, const Device& device) {
-  std::string key =
-      fmt::format("time of {} by {} on {}", name(problem), kernel.name, device.detail());
+  std::string key = fmt::format("time of {} by {} on {} {}", name(problem), kernel.name,
+                                device.detail(), device.driver_version());
   for (const auto* types : {&problem.inputs, &problem.outputs})
     for (const TensorType& type : *types) key += " " + to_string(type.dimensions());
   const auto add = [&](const op::Conv& conv) {
@@ -31,69 +36,120 @@ std::string cache_key(const Problem& problem, const Kernel& kernel, const Device
   return key;
 }
 
-/// Times a kernel. It stops early if the kernel is far slower than `best`.
-double measure(const Problem& problem, const Kernel& kernel, Device& device, double best) {
-  std::vector<Device::Block> blocks;
-  const auto zeros = [&](std::size_t bytes) {
-    return blocks.emplace_back(device.allocate(bytes)).get();
-  };
-  Buffers buffers{.workspace = zeros(kernel.workspace_bytes), .packed = zeros(kernel.packed_bytes)};
-  for (std::size_t i = 0; i < problem.inputs.size(); ++i)
-    buffers.inputs[i] = zeros(device.bytes(problem.inputs[i]));
-  for (std::size_t i = 0; i < problem.outputs.size(); ++i)
-    buffers.outputs[i] = zeros(device.bytes(problem.outputs[i]));
-
-  const auto run_once = [&] { kernel.run(buffers); };
-  device.time(run_once);  // the first run loads the kernel
-  const double once = device.time(run_once);
-  constexpr double long_enough = 0.002;
-  if (once > std::max(3 * best, long_enough)) return once;
-
-  // Small kernels are timed many at once, or launch overhead would hide their differences.
-  const int runs = static_cast<int>(std::clamp(long_enough / once, 1.0, 10.0));
-  const std::function<void()> run_all = [&] {
-    for (int i = 0; i < runs; ++i) run_once();
-  };
-  const std::function<void()> recording = device.record(run_all);
-  double least = never;
-  for (int attempt = 0; attempt < 3; ++attempt)
-    least = std::min(least, device.time(recording ? recording : run_all) / runs);
-  // A kernel that cannot be recorded keeps the whole step from running as a CUDA graph, so it gets
-  // a penalty.
-  constexpr double graph_seconds = 1e-4;
-  return least + (recording || device.is_host() ? 0 : graph_seconds);
+/// Runs `work`, and says whether that succeeded. It throws only if the device has crashed.
+bool attempt(const Problem& problem, const Kernel* kernel, Device& device, const auto& work) try {
+  work();
+  return true;
+} catch (DeviceError& error) {
+  if (!device.has_crashed()) return false;
+  if (kernel != nullptr) error.blame(problem, *kernel);
+  throw;
 }
 
-double time_of(const Problem& problem, const Kernel& kernel, Device& device, double best) {
-  const std::string seconds = settle(cache_key(problem, kernel, device), [&] {
-    try {
-      return fmt::format("{}", measure(problem, kernel, device, best));
-    } catch (const DeviceError&) {
-      device.synchronize();  // this throws again if the whole device has failed
-      return std::string();
-    }
-  });
-  return parse_number<double>(seconds).value_or(never);
+/// Kernels whose outputs agree.
+struct Agreeing {
+  KernelBench::Outputs outputs;
+  std::set<const Kernel*> kernels{};
+
+  /// The group with the most sources (cuDNN, cuBLAS, Convlet) is right. In a tie, it is the one
+  /// with a kernel of Convlet's own, since those are tested against the reference.
+  auto credit() const {
+    std::set<std::string> sources;
+    for (const Kernel* kernel : kernels)
+      sources.insert(kernel->name.substr(0, kernel->name.find(' ')));
+    return std::tuple(sources.size(), !std::ranges::all_of(kernels, &Kernel::from_library),
+                      kernels.size());
+  }
+};
+
+/// For each kernel that runs, whether its outputs are right.
+std::map<const Kernel*, bool> check_outputs(const Problem& problem, std::span<const Kernel> kernels,
+                                            const KernelBench& bench, Device& device,
+                                            float tolerance) {
+  std::vector<Agreeing> groups;
+  for (const Kernel& kernel : kernels) {
+    KernelBench::Outputs outputs;
+    if (!attempt(problem, &kernel, device, [&] { outputs = bench.outputs_of(kernel); })) continue;
+    const auto same = std::ranges::find_if(groups, [&](const Agreeing& group) {
+      return KernelBench::agree(group.outputs, outputs, tolerance);
+    });
+    (same != groups.end() ? *same : groups.emplace_back(Agreeing{std::move(outputs)}))
+        .kernels.insert(&kernel);
+  }
+  const auto right = std::ranges::max_element(groups, {}, &Agreeing::credit);
+  std::map<const Kernel*, bool> is_right;
+  for (const Agreeing& group : groups)
+    for (const Kernel* kernel : group.kernels) is_right[kernel] = &group == &*right;
+  return is_right;
+}
+
+/// By each kernel's name: its seconds, or wrong_mark. Those that fail to run are left out. The
+/// kernels after the first `timed` only serve as a check on the others.
+std::map<std::string, std::string> measure(const Problem& problem, std::span<const Kernel> kernels,
+                                           std::size_t timed, Device& device,
+                                           const TunerOptions& options) {
+  std::map<std::string, std::string> results;
+  for (const Kernel& kernel : kernels.first(timed))
+    if (std::optional<std::string> known = settled(cache_key(problem, kernel, device)))
+      results[kernel.name] = std::move(*known);
+  if (results.size() == timed) return results;
+
+  if (options.on_measuring) options.on_measuring();
+  std::optional<KernelBench> bench;
+  attempt(problem, nullptr, device, [&] { bench.emplace(problem, device); });
+  if (!bench) return results;
+  const auto is_right = check_outputs(problem, kernels, *bench, device, options.tolerance);
+  double best = never;
+  for (const Kernel& kernel : kernels.first(timed)) {
+    if (!results.contains(kernel.name) && is_right.contains(&kernel))
+      attempt(problem, &kernel, device, [&] {
+        results[kernel.name] =
+            settle(cache_key(problem, kernel, device),
+                   is_right.at(&kernel) ? fmt::format("{}", bench->seconds_of(kernel, best))
+                                        : std::string(wrong_mark));
+      });
+    if (results.contains(kernel.name))
+      best = std::min(best, parse_number<double>(results.at(kernel.name)).value_or(never));
+  }
+  return results;
 }
 
 }  // namespace
 
-void rank_by_time(const Problem& problem, std::vector<Kernel>& kernels, Device& device,
-                  std::size_t workspace_limit) {
-  const auto too_large = [&](const Kernel& kernel) {
-    return kernel.workspace_bytes > workspace_limit;
-  };
-  const auto first = std::stable_partition(kernels.begin(), kernels.end(), too_large);
-  const std::span timed(
-      first, std::stable_partition(first, kernels.end(), std::not_fn(&Kernel::last_resort)));
-  // On the CPU, the time of a gradient behind a max-pool depends on its nonzeros, so timing it on
-  // zeros would mislead.
-  if (timed.size() < 2 || (device.is_host() && problem.find<op::MaxPoolGrad>() != nullptr)) return;
-  std::map<std::string, double> seconds;
-  double best = never;
-  for (const Kernel& kernel : timed)
-    best = std::min(best, seconds[kernel.name] = time_of(problem, kernel, device, best));
-  std::ranges::stable_sort(timed, {}, [&](const Kernel& kernel) { return seconds[kernel.name]; });
+std::vector<std::string> rank_by_time(const Problem& problem, std::vector<Kernel>& kernels,
+                                      Device& device, const TunerOptions& options) {
+  // On the CPU, the time of a gradient behind a max-pool depends on how many of its inputs are 0,
+  // so timing it on random inputs would mislead.
+  if (device.is_host() && problem.find<op::MaxPoolGrad>() != nullptr) return {};
+  const auto first = std::stable_partition(
+      kernels.begin(), kernels.end(),
+      [&](const Kernel& kernel) { return kernel.workspace_bytes > options.workspace_limit; });
+  const auto last = std::stable_partition(first, kernels.end(), std::not_fn(&Kernel::last_resort));
+  const std::span timed(first, last);
+  // Libraries are always checked against a kernel of Convlet's own, even a slow one.
+  const bool needs_slow_one =
+      last != kernels.end() && std::ranges::all_of(timed, &Kernel::from_library);
+  const std::span compared(first, last + (needs_slow_one ? 1 : 0));
+  if (compared.size() < 2) return {};
+
+  auto results = measure(problem, compared, timed.size(), device, options);
+  std::ranges::stable_sort(timed, {}, [&](const Kernel& kernel) {
+    return parse_number<double>(results[kernel.name]).value_or(never);
+  });
+  std::vector<std::string> wrong;
+  std::erase_if(kernels, [&](const Kernel& kernel) {
+    if (results[kernel.name] != wrong_mark) return false;
+    wrong.push_back(kernel_id(problem, kernel));
+    return true;
+  });
+  return wrong;
+}
+
+bool rank_without_timing(std::vector<Kernel>& kernels, std::size_t workspace_limit) {
+  return std::stable_partition(kernels.begin(), kernels.end(), [&](const Kernel& kernel) {
+           return !kernel.from_library && !kernel.last_resort &&
+                  kernel.workspace_bytes <= workspace_limit;
+         }) != kernels.begin();
 }
 
 }  // namespace convlet

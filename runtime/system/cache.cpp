@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <functional>
-
 #include <map>
 #include <mutex>
 
@@ -17,9 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path cache_file(const std::string& key) {
-  return cache_folder() / fmt::format("{:016x}.txt", std::hash<std::string>{}(key));
-}
+std::string versioned(const std::string& key) { return key + ", by Convlet " CONVLET_VERSION; }
+
+std::map<std::string, std::string> unwritten;  // guarded by fork_safe_mutex()
 
 }  // namespace
 
@@ -39,9 +38,16 @@ fs::path cache_folder() {
   return folder;
 }
 
+fs::path cache_file(const std::string& key) {
+  return cache_folder() / fmt::format("{:016x}.txt", std::hash<std::string>{}(key));
+}
+
 // A file begins with its whole key, so keys with the same hash cannot be confused.
-std::optional<std::string> recall(const std::string& key) {
+std::optional<std::string> recall(const std::string& key, std::optional<std::chrono::days> life) {
   try {
+    if (std::error_code absent; life && fs::last_write_time(cache_file(key), absent) <
+                                            fs::file_time_type::clock::now() - *life)
+      return std::nullopt;
     const std::string content = read_file(cache_file(key), 1 << 20);
     if (content.starts_with(key + "\n\n")) return content.substr(key.size() + 2);
   } catch (const Error&) {
@@ -58,19 +64,17 @@ void remember(const std::string& key, const std::string& value) {
   }
 }
 
-std::string settle(const std::string& key, const std::function<std::string()>& find) {
-  std::mutex& mutex = fork_safe_mutex();
-  static std::map<std::string, std::string> unwritten;
-  const std::string versioned = key + ", by Convlet " CONVLET_VERSION;
-  if (std::optional<std::string> known = recall(versioned)) return std::move(*known);
-  if (const std::scoped_lock lock(mutex); unwritten.contains(key)) return unwritten.at(key);
+std::optional<std::string> settled(const std::string& key) {
+  if (std::optional<std::string> known = recall(versioned(key), measurement_life)) return known;
+  const std::scoped_lock lock(fork_safe_mutex());
+  return unwritten.contains(key) ? std::optional(unwritten.at(key)) : std::nullopt;
+}
 
-  std::string answer = find();
-  if (answer.empty()) return answer;
-  if (!recall(versioned)) remember(versioned, answer);
-  if (std::optional<std::string> kept = recall(versioned)) return std::move(*kept);
-  const std::scoped_lock lock(mutex);
-  return unwritten.try_emplace(key, std::move(answer)).first->second;
+std::string settle(const std::string& key, const std::string& measured) {
+  if (!settled(key)) remember(versioned(key), measured);
+  if (std::optional<std::string> kept = settled(key)) return std::move(*kept);
+  const std::scoped_lock lock(fork_safe_mutex());
+  return unwritten.try_emplace(key, measured).first->second;
 }
 
 std::string file_stamp(const std::string& path) {

@@ -1,6 +1,5 @@
 #include "runtime/system/environment.h"
 
-#include <cstdlib>
 #include <sstream>
 
 #include "runtime/system/platform.h"
@@ -16,10 +15,7 @@ std::string unquoted(std::string value) {
 
 }  // namespace
 
-std::string environment(const char* name) {
-  const char* raw = std::getenv(name);
-  return unquoted(raw != nullptr ? raw : "");
-}
+std::string environment(const char* name) { return unquoted(raw_environment(name)); }
 
 std::vector<std::filesystem::path> listed_in(const char* variable) {
   std::vector<std::filesystem::path> paths;

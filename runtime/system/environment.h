@@ -6,6 +6,9 @@
 
 namespace convlet {
 
+/// A variable as it is set, in UTF-8. Empty if it is not.
+std::string raw_environment(const char* name);
+
 /// An environment variable's value, without the quotes and outer blanks that often get into one.
 std::string environment(const char* name);
 

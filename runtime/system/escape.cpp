@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
+#include "runtime/system/platform.h"
+
 namespace convlet {
 
 std::string escape_controls(std::string_view text) {
@@ -19,6 +24,20 @@ std::string escape_controls(std::string_view text) {
     before = control ? 0 : byte;
   }
   return shown;
+}
+
+std::string shell_word(const std::string& text) {
+  const std::string_view plain_signs = on_windows ? R"(_-./:+\)" : "_-./:+";
+  const auto is_plain = [&](unsigned char c) {
+    return c > 127 || std::isalnum(c) != 0 ||
+           plain_signs.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  // On Windows, a backslash before the closing quote would escape it.
+  if (on_windows) return '"' + text + (text.ends_with('\\') ? R"(\")" : R"(")");
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
 }
 
 }  // namespace convlet

@@ -9,4 +9,7 @@ namespace convlet {
 /// hold any. Line feeds and tabs stay.
 std::string escape_controls(std::string_view text);
 
+/// Quotes `text` for this system's shell, if it needs that.
+std::string shell_word(const std::string& text);
+
 }  // namespace convlet

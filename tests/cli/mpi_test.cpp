@@ -3,12 +3,11 @@
 
 #include "app/api/access.h"
 #include "tests/support/files.h"
+#include "tests/support/mpi.h"
 #include "tests/support/program.h"
 
 namespace convlet::test {
 namespace {
-
-constexpr bool built_with_mpi = !std::string_view(CONVLET_MPIRUN).empty();
 
 class Mpi : public InFolder {
  protected:
@@ -17,19 +16,6 @@ class Mpi : public InFolder {
     if (!built_with_mpi) GTEST_SKIP() << "this build has no MPI";
     write_stripes("d", "train", 101);
     write_stripes("d", "t10k", 11);
-  }
-
-  /// The variables are for Open MPI, which also leaks.
-  static std::string mpirun(int ranks) {
-    return fmt::format(
-        "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
-        "OMPI_MCA_rmaps_base_oversubscribe=1 "
-        "OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 "
-        "OMPI_MCA_btl_vader_single_copy_mechanism=none "
-        // Runs that share this folder can remove it under each other.
-        "OMPI_MCA_orte_top_session_dir=/tmp/convlet-mpi-$$ "
-        "ASAN_OPTIONS=detect_leaks=0 '" CONVLET_MPIRUN "' -n {}",
-        ranks);
   }
 
   const std::string training =

@@ -41,7 +41,7 @@ target_compile_options(ptx_interpreter PRIVATE -O2)
 set_target_properties(ptx_interpreter PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(convlet_gpu_tests PRIVATE convlet_app_test_support ptx_interpreter)
 
-foreach(double driver cublas cudnn part)
+foreach(double driver cublas cudnn part aborting)
   convlet_double(${double} ${double})
 endforeach()
 # Under the real driver's name, as the other two find it by that.

@@ -6,6 +6,7 @@
 
 #include <climits>
 #include <fstream>
+#include <regex>
 #include <type_traits>
 
 #include "model/check/layer_cases.h"
@@ -154,17 +155,34 @@ TEST_F(Ptx, PassesPtxasForOldAndNewCards) {
   if (on_windows || !std::filesystem::exists(CONVLET_PTXAS))
     GTEST_SKIP() << "ptxas is not installed";
   ASSERT_EQ(std::system("'" CONVLET_PTXAS "' --help >help.txt"), 0);
-  for (const std::string target : {"sm_50", "sm_61", "sm_75", "sm_90", "sm_120"}) {
+  for (const std::string target : {"sm_50", "sm_53", "sm_61", "sm_75", "sm_90", "sm_120"}) {
     if (read("help.txt").find("'" + target + "'") == std::string::npos) {
       EXPECT_NE(environment("CI"), "true") << "this ptxas does not know " << target;
       continue;
     }
-    // A kernel that needs a stack has lost its registers to memory.
-    const std::string command = fmt::format(
-        "'{}' -arch {} --warn-on-local-memory-usage --warn-on-spills --warning-as-error '{}' -o "
-        "cubin",
-        CONVLET_PTXAS, target, CONVLET_PTX);
-    EXPECT_EQ(std::system(command.c_str()), 0) << target;
+    const std::string command =
+        fmt::format("'{}' -v -arch {} --warning-as-error '{}' -o cubin 2>report.txt", CONVLET_PTXAS,
+                    target, CONVLET_PTX);
+    ASSERT_EQ(std::system(command.c_str()), 0) << target << read("report.txt");
+    const std::string report = read("report.txt");
+    const std::regex usage(
+        R"(properties for (\w+)\s+(\d+) bytes stack frame.*\n.*Used (\d+) registers)");
+    int kernels = 0;
+    for (std::sregex_iterator found(report.begin(), report.end(), usage), end; found != end;
+         ++found, ++kernels) {
+      const std::string name = (*found)[1];
+      SCOPED_TRACE(name + " on " + target);
+      // A kernel with a stack has lost registers to memory. The large tiles may lose a few, to fit
+      // two blocks on a multiprocessor. Before sm_70 they also park their 64 sums there at the end.
+      const bool is_large = name.ends_with("_square") || name.ends_with("_narrow");
+      EXPECT_LE(std::stoi((*found)[2]), !is_large                          ? 0
+                                        : std::stoi(target.substr(3)) < 70 ? 4 * 64 + 48
+                                                                           : 48);
+      if (target == "sm_53" || name != "convlet_conv_grad_weight_narrow") {
+        EXPECT_LE(std::stoi((*found)[3]), 128);
+      }
+    }
+    EXPECT_GT(kernels, 40);
   }
 }
 

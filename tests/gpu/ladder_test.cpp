@@ -57,7 +57,7 @@ TEST_F(Ladder, SetUp1_ASmallCardWithNoRoomForWorkspace) {
   card = "sm=50,cuda=11020,cublas=11,cudnn=80100,workspace=196,free=18";
   expect_cpus_result_on("cudnn");
   EXPECT_THAT(
-      run("explain small-cnn --batch-size 8").out,
+      run("explain small-cnn --batch-size 2").out,
       matches(
           "cudnn implicit gemm[^\n]*\n +passed over: +cudnn unfused winograd +196\\.[0-9] MiB"));
 
@@ -75,7 +75,7 @@ TEST_F(Ladder, SetUp2_ACardOlderThanAnyCublas) {
   EXPECT_THAT(expect_cpus_result_on("driver"),
               mentions("none is needed", "the images stay on the card"));
   EXPECT_THAT(complaint("cublas"), testing::EndsWith("FIX: \n"));
-  EXPECT_THAT(run("explain small-cnn").out,
+  EXPECT_THAT(run("explain small-cnn --batch-size 2").out,
               mentions("activations and workspace", "optimizer state", "peak memory"));
 }
 
@@ -158,11 +158,35 @@ TEST_F(Ladder, MissingShortAndMismatchedFilesAreNamed) {
               mentions(cuda::library_file("cublas", 13) + " cannot be used"));
 }
 
+TEST_F(Ladder, AdviceNamesOnlyWhatIsMissingAndWhereItIsSought) {
+  install_driver();
+  EXPECT_THAT(complaint("cublas"),
+              mentions("cuDNN, which brings cuBLAS", "add that folder to CONVLET_CUDA_PATH"));
+  install_library("cudnn", 9);
+  EXPECT_THAT(complaint("cublas"),
+              mentions("get cuBLAS: pip install --upgrade \"nvidia-cublas==13.*\""));
+  EXPECT_THAT(complaint("cudnn"), testing::EndsWith("FIX: \n"));
+  install_library("cublas", 13);
+  variables = "CONVLET_CUDA_DISABLE=cublas";
+  EXPECT_THAT(complaint("cudnn"), testing::EndsWith("FIX: \n"));
+  variables = "";
+  std::filesystem::remove(installed("cudnn", 9));
+  EXPECT_THAT(complaint("cudnn"), mentions("FIX: get cuDNN: pip install"));
+}
+
+TEST_F(Ladder, APartThatANewerCudnnAddsIsLoadedFromItsFolder) {
+  install_all();
+  // This double aborts where it is loaded, in the probe.
+  install(installed("cudnn_engines_tensor_ir", 9), DOUBLE_aborting);
+  EXPECT_THAT(expect_cpus_result_on("cublas"), mentions("crashed"));
+}
+
 TEST_F(Ladder, ABrokenInstallDoesNotHideAGoodOne) {
   install_all();
   std::filesystem::remove(installed("cudnn_graph", 9));
   install_library("cudnn", 9, "gpu/torch/lib");
   expect_cpus_result_on("cudnn");
+  EXPECT_THAT(complaint("cudnn"), testing::EndsWith("is missing FIX: \n"));
 }
 
 TEST_F(Ladder, ABrokenDriverLeadsToTheCpuUnlessTheGpuWasAskedFor) {

@@ -45,9 +45,9 @@ class OnDoubles : public InFolder {
   static std::string here() { return std::filesystem::current_path().string(); }
 
   Outcome run(const std::string& arguments) const {
-    return convlet_run(
-        arguments, fmt::format("CONVLET_CUDA_DISABLE= CONVLET_CUDA_PATH=gpu CONVLET_DOUBLE={} {}",
-                               card, variables));
+    return convlet_run(arguments, fmt::format("CONVLET_CUDA_DISABLE= CONVLET_CUDA_PATH=gpu "
+                                              "CONVLET_LONG_JOBS={:d} CONVLET_DOUBLE={} {}",
+                                              jobs_are_long, card, variables));
   }
   Outcome train(const std::string& flags = "") const {
     return run(
@@ -99,12 +99,37 @@ class OnDoubles : public InFolder {
     return read(CONVLET_PTX).find(".target sm_30") != std::string::npos;
   }
 
-  std::string card;       // settings of the doubles
-  std::string variables;  // more of the environment
+  bool jobs_are_long = true;  // or no test could afford to reach the card, and its tuner
+  std::string card;           // settings of the doubles
+  std::string variables;      // more of the environment
   std::string model =
       "conv(6,3,padding=1) batchnorm relu residual(conv(6,3,padding=1,groups=2) gelu) maxpool(2) "
       "dropout2d(0.2) "
       "conv(5,2) tanh flatten dropout(0.3) dense";
+};
+
+/// With every library installed.
+class OnACard : public OnDoubles {
+ protected:
+  void SetUp() override {
+    OnDoubles::SetUp();
+    install_all();
+  }
+
+  std::string first_conv(const std::string& flags) const {
+    return run("explain 'conv(4,3) flatten dense' --batch-size 4 --json " + flags)
+        .json()
+        .at("steps")
+        .at(1)
+        .at("kernel");
+  }
+  long count_in(const std::string& flags, const std::string& what) const {
+    EXPECT_EQ(train(flags).status, 0);
+    return counts().value(what, 0L);
+  }
+
+  /// 16 images take 3 MiB of activations.
+  const std::string wide_model = "conv(8,1,padding=20) relu dropout(0.3) avgpool(16) flatten dense";
 };
 
 }  // namespace convlet::test

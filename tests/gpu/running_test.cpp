@@ -1,33 +1,8 @@
-// Memory, speed and failures once a GPU has been chosen.
-#include <set>
-
+// Memory and speed once a GPU has been chosen.
 #include "tests/gpu/on_doubles.h"
 
 namespace convlet::test {
 namespace {
-
-class OnACard : public OnDoubles {
- protected:
-  void SetUp() override {
-    OnDoubles::SetUp();
-    install_all();
-  }
-
-  std::string first_conv(const std::string& flags) const {
-    return run("explain 'conv(4,3) flatten dense' --batch-size 4 --json " + flags)
-        .json()
-        .at("steps")
-        .at(1)
-        .at("kernel");
-  }
-  long count_in(const std::string& flags, const std::string& what) const {
-    EXPECT_EQ(train(flags).status, 0);
-    return counts().value(what, 0L);
-  }
-
-  /// 16 images take 3 MiB of activations.
-  const std::string wide_model = "conv(8,1,padding=20) relu dropout(0.3) avgpool(16) flatten dense";
-};
 
 TEST_F(OnACard, TheOtherObjectivesTrainAndPredictAsOnTheCpu) {
   model = "conv(4,3) tanh flatten dropout(0.3) dense";
@@ -71,14 +46,6 @@ TEST_F(OnACard, AnyLayoutOrProviderWinsIfItIsFastest) {
   EXPECT_EQ(kernel_with("", 3), "own first layer");  // as it was remembered
   card = "nhwc=5";
   expect_cpus_result_on("cudnn");
-}
-
-TEST_F(OnACard, ACardThatIsClearlySlowerGivesWayToTheCpu) {
-  card = "tick=10000000";
-  EXPECT_THAT(expect_cpus_result_on("cpu"), mentions("as fast on the CPU", "--device cuda"));
-  card = "";  // the answer is remembered, so that a run goes on where it began
-  expect_cpus_result_on("cpu");
-  expect_cpus_result_on("cudnn", "--device cuda");
 }
 
 TEST_F(OnACard, AStepIsAFewLaunches) {
@@ -206,6 +173,12 @@ TEST_F(OnACard, Tf32IsUsedOnlyWhenAskedFor) {
   EXPECT_NEAR(rounded.json().at("test").at("loss"), exact, 0.01);
 }
 
+TEST_F(OnACard, CublasGetsALargerWorkspaceFromHopperOn) {
+  EXPECT_EQ(count_in("--epochs 1", "cublas_workspace"), 4 << 20);
+  card = "sm=90";
+  EXPECT_EQ(count_in("--epochs 1", "cublas_workspace"), 32 << 20);
+}
+
 TEST_F(OnACard, TuningMeasuresOnceAndStaysWithinTheLimit) {
   card = "workspace=120";
   expect_cpus_result_on("cudnn", "--memory-limit 30MiB");
@@ -216,58 +189,6 @@ TEST_F(OnACard, TuningMeasuresOnceAndStaysWithinTheLimit) {
   EXPECT_GT(measuring.at("cuMemAlloc_v2"), 100);
   EXPECT_EQ(read("trained"), first);
 }
-
-TEST_F(OnACard, AnAlgorithmThatFailsGivesWayToTheNext) {
-  card = "bad_algorithm=7";
-  EXPECT_EQ(first_conv(""), "cudnn implicit precomputed gemm");
-  card = "";
-  expect_cpus_result_on("cudnn");  // so that it is remembered as the fastest
-  card = "bad_algorithm=7";
-  EXPECT_THAT(expect_cpus_result_on("cudnn"), mentions("cudnn unfused winograd was given up"));
-}
-
-class InjectedFailures : public OnACard, public testing::WithParamInterface<int> {};
-
-TEST_P(InjectedFailures, EndInTheRightWeightsOrAClearError) {
-  model = "conv(2,3) relu conv(2,3) flatten dropout(0.3) dense";
-  std::filesystem::remove_all("d");
-  write_stripes("d", "train", 16);
-  const std::string flags = "--quiet --validation-split 0 --epochs 1 --batch-size 8 ";
-  ASSERT_EQ(train(flags + "--device cpu -o on_cpu").status, 0);
-  ASSERT_EQ(train(flags).status, 0);  // which tunes
-  ASSERT_EQ(train(flags).status, 0);
-
-  const nlohmann::json clean = counts();
-  std::set<long> calls;
-  for (const auto& [what, number] : clean.items())
-    if (what.starts_with("first ") || what.starts_with("last ")) calls.insert(number.get<long>());
-  // tools/release-check fails every call, not only the first and the last of each function.
-  if (std::getenv("CONVLET_FAIL_EVERY_CALL") != nullptr)
-    for (long call = 1; call <= clean.at("calls"); ++call) calls.insert(call);
-
-  int recovered = 0;
-  for (const long call : calls) {
-    card = fmt::format("fail={},sticky={}", call, GetParam());
-    SCOPED_TRACE(card);
-    std::filesystem::remove("trained");
-    const Outcome outcome = train(flags);
-    EXPECT_EQ(counts().at("leaks"), 0);
-    if (outcome.status == 0) {
-      expect_same_weights("trained", "on_cpu");
-      ++recovered;
-      continue;
-    }
-    ASSERT_EQ(outcome.status, 1) << outcome.err;
-    EXPECT_THAT(outcome.err, matches("^(warning: the model is no better than chance[^\n]*\n)?"
-                                     "error: the GPU failed: [^\n]*--device cpu\n$"));
-    // The model is saved before the closing evaluation, which may be what failed.
-    if (std::filesystem::exists("trained")) expect_same_weights("trained", "on_cpu");
-  }
-  EXPECT_GT(recovered, std::ssize(calls) * 3 / 4);
-}
-
-INSTANTIATE_TEST_SUITE_P(Gpu, InjectedFailures, testing::Values(0, 1),
-                         [](const auto& test) { return test.param == 0 ? "once" : "for_good"; });
 
 }  // namespace
 }  // namespace convlet::test

@@ -11,4 +11,4 @@ endforeach()
 add_test(NAME Module.TrainsAndIsItsOwnProbe
   COMMAND convlet_test_host $<TARGET_FILE:convlet_test_module>)
 set_tests_properties(Module.TrainsAndIsItsOwnProbe PROPERTIES
-  ENVIRONMENT "CONVLET_PROBE=absent;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")
+  ENVIRONMENT "CONVLET_PROBE=absent;CONVLET_LONG_JOBS=1;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")

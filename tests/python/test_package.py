@@ -172,31 +172,3 @@ print(convlet.train("mlp", "digits", epochs=1, quiet=True).test.accuracy)
 torch.nn.Conv2d(3, 8, 3)(torch.rand(4, 3, 64, 64)).sum().backward()
 """
     assert float(fresh_python(script)) > 0.8
-
-
-@pytest.mark.parametrize(("fault", "rung"), [(0, "cudnn"), (1, "cublas")])
-def test_a_cudnn_that_aborts_does_not_take_the_interpreter(fresh_python, tmp_path, fault, rung):
-    """On the GPU doubles."""
-    doubles = Path(os.environ["CONVLET"]).parent / "tests" / "gpu"
-    if not (doubles / "libcuda.so.1").exists():
-        pytest.skip("the GPU doubles are not built")
-    files = {"libcuda.so.1": "libcuda.so.1", "libcublas.so.13": "libdouble_cublas.so"}
-    files |= {"libcudnn.so.9": "libdouble_cudnn.so", "libcublasLt.so.13": "libdouble_part.so"}
-    for part in (
-        "graph",
-        "ops",
-        "cnn",
-        "heuristic",
-        "engines_precompiled",
-        "engines_runtime_compiled",
-    ):
-        files[f"libcudnn_{part}.so.9"] = "libdouble_part.so"
-    for name, double in files.items():
-        shutil.copy(doubles / double, name)
-    script = f"""
-import convlet, numpy
-data = numpy.zeros((20, 8, 8), "uint8"), [0, 1] * 10
-print(convlet.train({TINY!r}, data, epochs=1, quiet=True).device.rung)
-"""
-    variables = {"CONVLET_CUDA_PATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
-    assert fresh_python(script, CONVLET_DOUBLE=f"cudnn_fault={fault}", **variables).strip() == rung

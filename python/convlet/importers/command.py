@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -155,7 +154,7 @@ def _import_model(
     facts |= {"preparation": chosen, "assumed": model.assumed}
     is_regression = model.objective == "regression"
     example = "ROWS" if model.shape[1:] == (1, 1) else "IMAGE"
-    saved = shlex.quote(output)
+    saved = _core.shell_word(output)
     freezing = " --freeze backbone" if model.text.count("conv(") > 1 else ""
     return facts, [
         f"model   {shape} to {outputs}, {model.parameter_count:,} parameters",
@@ -183,7 +182,7 @@ def _import_data(
     shape = f"images of {'x'.join(map(str, data.shape))}"
     groups = len({group for split in data.splits for group in data.groups(split)} - {""})
     facts |= {"shape": data.shape, "splits": data.splits, "groups": groups, "scale": scale}
-    saved = shlex.quote(output)
+    saved = _core.shell_word(output)
     return facts, [
         f"data    {sizes} {f'rows of {data.shape[0]}' if data.shape[1:] == (1, 1) else shape}",
         names,

@@ -23,7 +23,7 @@
   X(tiled_transpose, TiledTranspose)                            \
   X(batch_norm, EachElement<BatchNorm>)                         \
   X(batch_norm_grad_input, EachElement<BatchNormGradInput>)     \
-  X(tally, EachElement<Tally>)                                  \
+  X(tally, EachSample<Tally>)                                   \
   X(sgd, EachElement<Sgd>)                                      \
   X(adam, EachElement<Adam>)                                    \
   X(max_pool, EachElement<MaxPool>)                             \

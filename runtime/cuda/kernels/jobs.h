@@ -12,25 +12,25 @@
 #include "runtime/cuda/kernels/transpose.h"
 
 /// X(its name in the PTX, its type), for the kernels that can be jobs.
-#define CONVLET_JOBS(X)                                    \
-  X(add_scaled, EachElement<Add>)                          \
-  X(multiply, EachElement<Multiply>)                       \
-  X(transpose, EachElement<Transpose>)                     \
-  X(activate, EachElement<Activate>)                       \
-  X(activate_grad, EachElement<ActivateGrad>)              \
-  X(dropout, EachElement<Dropout>)                         \
-  X(avg_pool, EachElement<AvgPool>)                        \
-  X(pool_grad, EachElement<PoolGrad>)                      \
-  X(softmax, EachElement<Softmax>)                         \
-  X(cross_entropy, EachElement<CrossEntropy>)              \
-  X(cross_entropy_grad, EachElement<CrossEntropyGrad>)     \
-  X(binary_cross_entropy, EachElement<BinaryCrossEntropy>) \
-  X(gaussian_nll, EachElement<GaussianNll>)                \
-  X(gaussian_nll_grad, EachElement<GaussianNllGrad>)       \
-  X(dense_row, DenseRow)                                   \
-  X(dense_gradient, EachElement<DenseGradient>)            \
-  X(column_sums, ColumnSums<Values>)                       \
-  X(batch_stats, ColumnSums<Moments>)                      \
+#define CONVLET_JOBS(X)                                   \
+  X(add_scaled, EachElement<Add>)                         \
+  X(multiply, EachElement<Multiply>)                      \
+  X(transpose, EachElement<Transpose>)                    \
+  X(activate, EachElement<Activate>)                      \
+  X(activate_grad, EachElement<ActivateGrad>)             \
+  X(dropout, EachElement<Dropout>)                        \
+  X(avg_pool, EachElement<AvgPool>)                       \
+  X(pool_grad, EachElement<PoolGrad>)                     \
+  X(softmax, EachSample<Softmax>)                         \
+  X(cross_entropy, EachSample<CrossEntropy>)              \
+  X(cross_entropy_grad, EachSample<CrossEntropyGrad>)     \
+  X(binary_cross_entropy, EachSample<BinaryCrossEntropy>) \
+  X(gaussian_nll, EachElement<GaussianNll>)               \
+  X(gaussian_nll_grad, EachElement<GaussianNllGrad>)      \
+  X(dense_row, DenseRow)                                  \
+  X(dense_gradient, EachElement<DenseGradient>)           \
+  X(column_sums, ColumnSums<Values>)                      \
+  X(batch_stats, ColumnSums<Moments>)                     \
   X(batch_norm_grad_weights, ColumnSums<NormWeightGradients>)
 
 namespace convlet::cuda {

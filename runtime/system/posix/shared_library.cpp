@@ -29,9 +29,14 @@ SharedLibrary::SharedLibrary(const std::string& path)
   }
 }
 
-std::string SharedLibrary::path() const {
+std::string SharedLibrary::file_of(void* handle) {
   const link_map* loaded = nullptr;
-  return dlinfo(handle_, RTLD_DI_LINKMAP, &loaded) == 0 ? loaded->l_name : "";
+  return dlinfo(handle, RTLD_DI_LINKMAP, &loaded) == 0 ? loaded->l_name : "";
+}
+
+std::string SharedLibrary::loaded_file(const std::string& name) {
+  void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  return handle != nullptr ? file_of(handle) : "";
 }
 
 void* SharedLibrary::symbol(const char* name) const { return dlsym(handle_, name); }

@@ -21,6 +21,15 @@ void prepare_process() {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
 }
 
+std::vector<std::string> with_wildcards_expanded(std::vector<std::string> arguments) {
+  return arguments;
+}
+
+bool write_text(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+         std::fflush(stream) == 0;
+}
+
 bool output_is_terminal() { return isatty(STDOUT_FILENO) == 1; }
 
 void end_on_broken_pipe() {

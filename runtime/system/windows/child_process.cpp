@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdlib>
-#include <filesystem>
 
 #include "runtime/system/stopwatch.h"
 #include "runtime/system/windows/handle.h"
@@ -58,10 +57,11 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
   start.cb = sizeof start;
   start.dwFlags = STARTF_USESTDHANDLES;
   start.hStdOutput = start.hStdError = to;
-  std::wstring line = std::filesystem::path(os::command_line(command)).native();
+  std::wstring line = os::to_utf16(os::command_line(command));
   PROCESS_INFORMATION made{};
-  if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &start,
-                     &made) == 0)
+  // Under a notebook or an IDE, which have no console, a window would flash up.
+  if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, CREATE_NO_WINDOW, nullptr,
+                     nullptr, &start, &made) == 0)
     return {false, os::last_error().message(), {}};
   const os::Owned process(made.hProcess);
   const os::Owned thread(made.hThread);
@@ -87,11 +87,12 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
 void hand_over_to(std::vector<std::string> command) {
   STARTUPINFOW start{};
   start.cb = sizeof start;
-  std::wstring line = std::filesystem::path(os::command_line(command)).native();
+  std::wstring line = os::to_utf16(os::command_line(command));
   PROCESS_INFORMATION made{};
   if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &start,
                      &made) == 0)
     return;
+  SetConsoleCtrlHandler(nullptr, TRUE);  // the child gets Ctrl-C too, and decides what it means
   WaitForSingleObject(made.hProcess, INFINITE);
   DWORD status = 1;
   GetExitCodeProcess(made.hProcess, &status);
@@ -101,7 +102,7 @@ void hand_over_to(std::vector<std::string> command) {
 std::string this_program() {
   std::wstring name(1 << 15, L'\0');
   name.resize(GetModuleFileNameW(nullptr, name.data(), name.size()));
-  return std::filesystem::path(name).string();
+  return os::to_utf8(name);
 }
 
 }  // namespace convlet

@@ -65,7 +65,16 @@ std::size_t read(Handle file, std::size_t offset, std::span<std::byte> to, std::
 }
 
 std::size_t write(Handle file, std::size_t offset, std::string_view bytes, std::error_code& error) {
-  return transfer(WriteFile, file, offset, bytes, error);
+  auto* const handle = std::bit_cast<HANDLE>(file);
+  if (GetFileType(handle) != FILE_TYPE_CHAR || !is_terminal(file))
+    return transfer(WriteFile, file, offset, bytes, error);
+  // A console would read bytes in its own code page, which is seldom UTF-8.
+  const std::wstring text = to_utf16(bytes);
+  error = {};
+  for (DWORD done = 0, count = 0; done < text.size() && !error; done += count)
+    if (WriteConsoleW(handle, &text[done], text.size() - done, &count, nullptr) == 0)
+      error = last_error();
+  return bytes.size();
 }
 
 std::error_code sync_and_rename(Handle file, const fs::path& path, const fs::path& target) {
@@ -113,10 +122,10 @@ bool is_stream(const fs::path& path) {
 }
 
 std::string host_name() {
-  std::array<char, 256> name{};
+  std::array<wchar_t, 256> name{};
   DWORD room = name.size();
-  GetComputerNameA(name.data(), &room);
-  return name.data();
+  GetComputerNameW(name.data(), &room);
+  return to_utf8(name.data());
 }
 
 int process_id() { return static_cast<int>(GetCurrentProcessId()); }

@@ -55,10 +55,15 @@ SharedLibrary::SharedLibrary(const std::string& path) {
   }
 }
 
-std::string SharedLibrary::path() const {
+std::string SharedLibrary::file_of(void* handle) {
   std::wstring name(1 << 15, L'\0');
-  name.resize(GetModuleFileNameW(static_cast<HMODULE>(handle_), name.data(), name.size()));
-  return fs::path(name).string();
+  name.resize(GetModuleFileNameW(static_cast<HMODULE>(handle), name.data(), name.size()));
+  return os::to_utf8(name);
+}
+
+std::string SharedLibrary::loaded_file(const std::string& name) {
+  HMODULE handle = GetModuleHandleW(os::to_utf16(name).c_str());
+  return handle != nullptr ? file_of(handle) : "";
 }
 
 void* SharedLibrary::symbol(const char* name) const {

@@ -4,9 +4,12 @@
 #include <io.h>
 #include <windows.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
+
+#include "runtime/system/os_file.h"
 
 namespace convlet {
 
@@ -14,16 +17,23 @@ void prepare_process() {
   // Without this, a crash of the probe or a missing DLL would open a dialog and wait for a click.
   SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
   _set_error_mode(_OUT_TO_STDERR);
-  for (std::FILE* stream : {stdout, stderr})
-    if (_isatty(_fileno(stream)) == 0) _setmode(_fileno(stream), _O_BINARY);
-  // A redirected stderr is buffered by default, so a log would stay empty until the run ends.
-  if (_isatty(_fileno(stderr)) == 0) std::setvbuf(stderr, nullptr, _IONBF, 0);
-  // The console outlives the program.
-  static const UINT before = GetConsoleOutputCP();
-  if (SetConsoleOutputCP(CP_UTF8) != 0) std::atexit([] { SetConsoleOutputCP(before); });
+  for (std::FILE* stream : {stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
 }
 
-bool output_is_terminal() { return _isatty(_fileno(stdout)) != 0; }
+bool write_text(std::FILE* stream, std::string_view text) {
+  if (const os::Handle file = _get_osfhandle(_fileno(stream)); os::is_terminal(file)) {
+    std::error_code error;
+    os::write(file, 0, text, error);
+    errno = EIO;
+    return !error;
+  }
+  if (std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0)
+    return true;
+  if (GetLastError() == ERROR_NO_DATA) errno = EPIPE;  // which the C library calls EINVAL
+  return false;
+}
+
+bool output_is_terminal() { return os::is_terminal(_get_osfhandle(_fileno(stdout))); }
 
 void end_on_broken_pipe() { std::_Exit(1); }
 

@@ -43,6 +43,7 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
 }
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, std::size_t bytes) {
   require_on_device(workspace, bytes);
+  count("cublas_workspace", static_cast<long>(bytes));
   return call(__func__, [&] { handle->workspace = workspace; });
 }
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t math) {

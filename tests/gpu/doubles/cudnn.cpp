@@ -174,6 +174,13 @@ cudnnStatus_t run(const char* function, cudnnHandle_t handle, const Convolution&
             std::memset(workspace, 0xFF, std::min<std::size_t>(workspace_bytes, 1 << 20));
           convolve(c, static_cast<const float*>(x), static_cast<const float*>(w),
                    static_cast<const float*>(y), static_cast<float*>(result));
+          if (in_probe()) return;
+          float& first = *static_cast<float*>(result);
+          if (number == setting("wrong_algorithm", -1) && first != 0) first += 0.1F;
+          static long runs = 0;
+          if (c.direction == forward && number == setting("crash_algorithm", -1) &&
+              runs++ >= setting("crash_after", 0))
+            crash();
         },
         algorithm.ticks + (c.x.channels_last ? setting("nhwc", 0) : 0));
   });

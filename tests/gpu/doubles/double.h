@@ -5,6 +5,7 @@
 // memory, which starts as NaN and ends at a guard page, and work runs only when it is waited for.
 // A misuse aborts. CONVLET_DOUBLE="key=value,..." sets the card and its faults:
 //
+//   cards            how many there are
 //   processors       of the card
 //   sm, cuda, free   compute capability, the driver's CUDA, and free MiB
 //   cublas           its major version
@@ -12,16 +13,20 @@
 //   workspace        the MiB that cuDNN's fastest algorithm wants; the second wants a twelfth
 //   cudnn_fault      1 aborts, 2 hangs, 3 gives wrong numbers, 4 cannot load a part
 //   tick             its nanoseconds. A small kernel takes one, cuDNN 2 to 10, and cuBLAS 20
-//   own, nhwc        the ticks of Convlet's own convolutions, and what channels-last adds to
-//   cuDNN's ptx              1 interprets the PTX in place of the kernels' host build, and 2
-//   planted.ptx driver_fault     1 aborts, 2 sees no card, 3 refuses to capture graphs
+//   own              the ticks of Convlet's own convolutions
+//   nhwc             the ticks that channels-last adds to cuDNN's
+//   ptx              1 interprets the PTX in place of the kernels' host build, and 2 planted.ptx
+//   driver_fault     1 aborts, 2 sees no card, 3 refuses to capture graphs
 //
 // These spare the probe, so that they strike after it has passed:
 //
 //   fail, sticky     the call of this number fails, and with sticky=1 so do all later ones
-//   idle             no kernel is run, for tests that only count
+//   idle             1 runs no kernel, for tests that only count, and 2 no convolution
 //   steal            the MiB that another program takes as soon as the free memory has been asked
 //   bad_algorithm    this forward algorithm of cuDNN's fails when it is run
+//   wrong_algorithm  this one gets one number wrong in any direction, unless its inputs are zeros
+//   crash_algorithm  this forward one reaches an illegal address, after which every call fails
+//   crash_after      it does so only once it has run this many times
 //
 // At exit, what was counted is written to counts.json.
 #pragma once
@@ -37,6 +42,8 @@ bool in_probe();
 
 /// Counts a call, and says whether it is to fail.
 bool fails(const char* function);
+/// From now on every call fails, as after an illegal address.
+void crash();
 void count(const std::string& what, long amount = 1);
 
 /// Aborts with the message unless the condition holds.

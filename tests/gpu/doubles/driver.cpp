@@ -64,6 +64,7 @@ struct State {
   std::map<std::string, long> counts;
   long free_bytes = setting("free", 1024) << 20;
   bool initialized = false;
+  bool has_crashed = false;
 
   ~State() {
     std::ofstream file("counts.json");
@@ -73,7 +74,8 @@ struct State {
   }
 } state;
 
-thread_local bool has_context = false;
+thread_local CUcontext current_context = nullptr;
+bool has_context() { return current_context == reinterpret_cast<CUcontext>(&state); }
 
 void open_memory(bool open) {
   for (const auto& [start, allocation] : state.device)
@@ -132,7 +134,7 @@ Work interpret(const CUfunc_st& function, const void* argument, int blocks) {
 /// Every function but those that free something goes through here.
 CUresult call(const char* function, const std::function<void()>& body) {
   require(state.initialized, "a call before cuInit");
-  if (fails(function)) return CUDA_ERROR_UNKNOWN;
+  if (fails(function)) return state.has_crashed ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_ERROR_UNKNOWN;
   body();
   return CUDA_SUCCESS;
 }
@@ -175,8 +177,10 @@ bool fails(const char* function) {
   // Lets a test fail each function at its first and last calls.
   state.counts.try_emplace(std::string("first ") + function, number);
   state.counts[std::string("last ") + function] = number;
-  return failing > 0 && (number == failing || (sticky && number > failing));
+  return state.has_crashed || (failing > 0 && (number == failing || (sticky && number > failing)));
 }
+
+void crash() { state.has_crashed = true; }
 
 void require(bool condition, const char* message) {
   if (condition) return;
@@ -190,11 +194,11 @@ void require_on_device(const void* pointer, std::size_t bytes) {
 
 void enqueue(void* stream, Work work, double ticks) {
   require(stream != nullptr, "work on the default stream");
-  static const bool is_idle = !in_probe() && setting("idle", 0) != 0;
+  static const long idle = in_probe() ? 0 : setting("idle", 0);
   auto* own = static_cast<CUstream>(stream);
   if (own->capture != nullptr)
     own->capture->work.emplace_back(std::move(work), ticks);
-  else if (own->timing || (is_idle && ticks > 0))
+  else if (own->timing || (idle > 0 && ticks >= idle))
     own->clock += ticks;
   else
     own->queue.push_back(std::move(work));
@@ -217,17 +221,18 @@ CUresult cuInit(unsigned /*flags*/) {
   return setting("driver_fault", 0) == 2 ? CUDA_ERROR_NO_DEVICE : call(__func__, [] {});
 }
 CUresult cuGetErrorName(CUresult error, const char** name) {
-  *name = error == CUDA_ERROR_NO_DEVICE       ? "CUDA_ERROR_NO_DEVICE"
-          : error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY"
-          : error == CUDA_ERROR_INVALID_PTX   ? "CUDA_ERROR_INVALID_PTX"
-                                              : "CUDA_ERROR_UNKNOWN";
+  *name = error == CUDA_ERROR_NO_DEVICE         ? "CUDA_ERROR_NO_DEVICE"
+          : error == CUDA_ERROR_OUT_OF_MEMORY   ? "CUDA_ERROR_OUT_OF_MEMORY"
+          : error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+          : error == CUDA_ERROR_INVALID_PTX     ? "CUDA_ERROR_INVALID_PTX"
+                                                : "CUDA_ERROR_UNKNOWN";
   return CUDA_SUCCESS;
 }
 CUresult cuDriverGetVersion(int* version) {
   return call(__func__, [&] { *version = setting("cuda", 13000); });
 }
 CUresult cuDeviceGetCount(int* number) {
-  return call(__func__, [&] { *number = 1; });
+  return call(__func__, [&] { *number = setting("cards", 1); });
 }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return call(__func__, [&] { *device = ordinal; });
@@ -245,8 +250,14 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
   return call(__func__, [&] { *context = reinterpret_cast<CUcontext>(&state); });
 }
+// These two touch only the thread, and so work even after a crash.
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = current_context;
+  return CUDA_SUCCESS;
+}
 CUresult cuCtxSetCurrent(CUcontext context) {
-  return call(__func__, [&] { has_context = context != nullptr; });
+  current_context = context;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
@@ -258,7 +269,7 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
   });
 }
 CUresult cuMemAlloc(CUdeviceptr* pointer, std::size_t bytes) {
-  require(has_context && bytes > 0, "an allocation with no context, or of nothing");
+  require(has_context() && bytes > 0, "an allocation with no context, or of nothing");
   if (fails(__func__) || static_cast<long>(bytes) > state.free_bytes)
     return CUDA_ERROR_OUT_OF_MEMORY;
   const std::size_t aligned = (bytes + 255) / 256 * 256;
@@ -368,7 +379,10 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
       });
   });
 }
-CUresult cuModuleUnload(CUmodule module) { return destroy(module); }
+CUresult cuModuleUnload(CUmodule module) {
+  require(has_context(), "a module is unloaded with no context");
+  return destroy(module);
+}
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
 #define DOUBLE_ENTRY(name, Type) {"convlet_" #name, {bind<Type>, sizeof(Type), "convlet_" #name}},
   static std::map<std::string, CUfunc_st> kernels{CONVLET_KERNELS(DOUBLE_ENTRY)};
@@ -384,7 +398,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned /*shared*/,
                         CUstream stream, void** arguments, void** /*extra*/) {
-  require(has_context, "a launch from a thread with no context");
+  require(has_context(), "a launch from a thread with no context");
   require(blocks > 0 && threads == block_threads && grid_y * grid_z * block_y * block_z == 1,
           "a launch of the wrong shape");
   const auto is = [&](const char* kind) { return function->name.find(kind) != std::string::npos; };
@@ -413,6 +427,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
   return call(__func__, [&] { *executable = made(new CUgraphExec_st{*graph}); });
 }
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  require(has_context(), "a graph is launched with no context");
   return call(__func__, [&] {
     for (const auto& [work, ticks] : executable->work) enqueue(stream, work, ticks);
     if (!stream->timing)

@@ -154,7 +154,8 @@ class Parser {
     } else if (words[0].ends_with(':')) {
       symbols_[words[0].substr(0, words[0].size() - 1)] = entry_->code.size();
     } else if (!(has(".version") || has(".target") || has(".address_size") || has(".reg") ||
-                 has(".pragma") || has(".maxntid") || words[0] == "{" || words[0] == ")")) {
+                 has(".pragma") || has(".maxntid") || has(".minnctapersm") || words[0] == "{" ||
+                 words[0] == ")")) {
       read_instruction(line);
     }
   }
