@@ -1,6 +1,10 @@
 # The module behind the Python package. In the build folder, python/ is a whole package that
 # PYTHONPATH can name.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(CONVLET_WINDOWS_PYTHON)
+  include(windows_python.cmake)
+else()
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED PATHS ${nanobind_folder} NO_CMAKE_FIND_ROOT_PATH)

@@ -41,6 +41,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: tools/packaging/build ${{ matrix.platform }}
       - run: tools/packaging/check ${{ matrix.platform }}
+      - if: matrix.platform == 'windows-x86_64'
+        run: tools/packaging/wheels windows-x86_64
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}

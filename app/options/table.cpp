@@ -104,7 +104,8 @@ Options options_of(DeviceOptions& options) {
                    .prepare = size_in_bytes),
        CONVLET_ROW(split_batchnorm,
                    .help = "Accept batch norm on parts of a batch: micro-batches, or MPI ranks"),
-       CONVLET_ROW(tune, .help = "Choose the CPU's kernels by timing them, as is done on a GPU"),
+       CONVLET_ROW(tune,
+                   .help = "Choose kernels by timing them, as a GPU does anyway for a long job"),
        CONVLET_ROW(precision, .help = "Round the inputs of matrix products, where that is faster"),
        CONVLET_ROW(fuse, .help = "Run every op by itself, to see what fusion gains")}};
 }

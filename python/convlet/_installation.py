@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 #: The command line. It also tries GPU libraries for the module, where a crash does no harm.
-PROGRAM = Path(__file__).absolute().parent / "bin" / ("convlet.exe" if os.name == "nt" else "convlet")
+PROGRAM = (
+    Path(__file__).absolute().parent / "bin" / ("convlet.exe" if os.name == "nt" else "convlet")
+)
 
 
 @functools.cache

@@ -21,19 +21,21 @@ function(convlet_with_nvidia_headers target)
   target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
 endfunction()
 
+add_custom_target(doubles)
 function(convlet_double name source)
   add_library(double_${name} SHARED doubles/${source}.cpp)
   convlet_target(double_${name})
   convlet_with_nvidia_headers(double_${name})
   target_compile_options(double_${name} PRIVATE -O2)
   target_compile_definitions(convlet_gpu_tests PRIVATE DOUBLE_${name}="$<TARGET_FILE:double_${name}>")
-  add_dependencies(convlet_gpu_tests double_${name})
+  add_dependencies(doubles double_${name})
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${platform}/*.cpp)
 add_executable(convlet_gpu_tests ${sources})
 convlet_test_program(convlet_gpu_tests COST 50) # some take minutes, so they start early
 convlet_with_nvidia_headers(convlet_gpu_tests)
+add_dependencies(convlet_gpu_tests doubles)
 
 add_library(ptx_interpreter STATIC doubles/ptx_parse.cpp doubles/ptx_run.cpp)
 convlet_target(ptx_interpreter)

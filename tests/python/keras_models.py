@@ -1,7 +1,7 @@
 """Keras models to import, for Keras 2 and 3 alike.
 
 As a script, `keras_models.py FOLDER NAME...` saves each with its inputs and Keras's outputs.
-A name is in MODELS or APPLICATIONS, or is a seed, or "applications" for all of those.
+A name is in MODELS or APPLICATIONS, or is a seed, "six_million", or "applications" for all of those.
 """
 
 import os
@@ -151,6 +151,17 @@ def application(name):
     return keras.Sequential([keras.Input((96, 96, 3)), base, *head])
 
 
+def six_million():
+    """A backbone and a large head, with 6.0 million parameters, for photos of the usual size."""
+    base = keras.applications.MobileNetV2(
+        weights=None, include_top=False, input_shape=(224, 224, 3)
+    )
+    head = [L.AveragePooling2D(3), L.Flatten(), L.Dense(736, activation="relu"), L.Dropout(0.5)]
+    return keras.Sequential(
+        [keras.Input((224, 224, 3)), base, *head, L.Dense(2, activation="softmax")]
+    )
+
+
 def randomize(model, rng):
     """Keras starts biases and statistics at values that would hide a mix-up."""
     for weight in model.weights:
@@ -183,18 +194,17 @@ def _settle_batch_norms(model, x):
 
 def save(name, path):
     """Returns the inputs, which run from 0 to 1, and Keras's probabilities for them."""
-    model = (
-        MODELS[name]()
-        if name in MODELS
-        else application(name)
-        if name in APPLICATIONS
-        else random_model(int(name))
-    )
+    if name in MODELS:
+        model = MODELS[name]()
+    elif name in APPLICATIONS:
+        model = application(name)
+    else:
+        model = six_million() if name == "six_million" else random_model(int(name))
     rng = np.random.default_rng(0)
     randomize(model, rng)
     x = rng.random((3, *model.input_shape[1:]), np.float32)
     x[1], x[2] = x[1] ** 3, x[2] ** 0.5
-    if name in APPLICATIONS:
+    if name in (*APPLICATIONS, "six_million"):
         _settle_batch_norms(model, x * white_of(name))
     model.save(str(path))
     y = model.predict(x * white_of(name), verbose=0).astype(np.float64)

@@ -3,7 +3,6 @@
 import copy
 import os
 import pickle
-import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -24,9 +24,12 @@ def convlet(run_convlet):
     """The JSON of a run that must succeed."""
 
     def run(flags, *more):
-        done = run_convlet(flags, *more)
+        rung = os.environ.get("CONVLET_TEST_RUNG")  # from tools/gpu-check
+        done = run_convlet(flags, *more, *(["--device", "cuda"] if rung else []))
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        result = json.loads(done.stdout)
+        assert not rung or result["rung"] == rung, result["device_reason"]
+        return result
 
     return run
 

@@ -112,7 +112,9 @@ def time_command(args: argparse.Namespace, model: str) -> float:
 def time_peer(args: argparse.Namespace, model: str, peer: str) -> float:
     flags = f"{model} --batch-size {args.batch_size} --seconds {args.seconds}"
     if peer in TORCH_MODES:
-        flags += f" --threads {args.threads} --device {args.device} --modes {peer}"
+        flags += (
+            f" --threads {args.threads} --device {args.peer_device or args.device} --modes {peer}"
+        )
     script = HERE / ("torch_peer.py" if peer in TORCH_MODES else "keras_peer.py")
     line = output_of(sys.executable, script, *flags.split(), KERAS_BACKEND=peer)
     return float(json.loads(line)["images_per_second"])
@@ -166,6 +168,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=128)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--peer-device", choices=("cpu", "cuda"), help="if it is another")
     parser.add_argument("--avx2", action="store_true", help="hold Convlet and PyTorch to AVX2")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1)

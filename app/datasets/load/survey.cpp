@@ -30,7 +30,7 @@ void sample_files(std::span<const std::string> files, const DatasetOptions& opti
 /// Whether the image looks like a photo. In a drawing nearly all neighbouring pixels are equal, and
 /// in noise neighbours differ as much as distant pixels do.
 bool has_texture(Picture picture) {
-  constexpr int side = 32, near = 1, far = 4;
+  constexpr int side = 32, short_step = 1, long_step = 4;
   const auto [channels, height, width] = picture.shape;
   if (picture.dtype == DType::f32 || !can_convert(channels, 1) ||
       std::min(height, width) < (is_grey(picture) ? 48 : side))
@@ -40,15 +40,15 @@ bool has_texture(Picture picture) {
   change_type(picture, DType::u8);
   const TensorType type = image_type(picture.shape);
   double pairs = 0, unequal = 0, near_sum = 0, far_sum = 0;
-  for (int y = 0; y + far < type.h; ++y)
-    for (int x = 0; x + far < type.w; ++x, ++pairs) {
+  for (int y = 0; y + long_step < type.h; ++y)
+    for (int x = 0; x + long_step < type.w; ++x, ++pairs) {
       const auto difference = [&](int step) {
         return std::abs(picture.pixels[type.index(0, y, x, 0)] -
                         picture.pixels[type.index(0, y + step, x + step, 0)]);
       };
-      unequal += difference(near) > 1 ? 1 : 0;
-      near_sum += difference(near);
-      far_sum += difference(far);
+      unequal += difference(short_step) > 1 ? 1 : 0;
+      near_sum += difference(short_step);
+      far_sum += difference(long_step);
     }
   return unequal > 0.15 * pairs && far_sum > 1.4 * near_sum;
 }

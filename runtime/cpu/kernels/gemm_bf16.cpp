@@ -100,6 +100,12 @@ class AmxTiles {
   bool wanted_;
 };
 
+// GCC's own macros pass the stride as a long, which on Windows is too narrow for an address.
+#define CONVLET_LOAD_TILE(instruction, tile, from, stride) \
+  asm volatile(#instruction " (%0,%1,1), %%tmm" #tile : : "r"(from), "r"(stride))
+#define CONVLET_STORE_TILE(tile, to, stride) \
+  asm volatile("tilestored %%tmm" #tile ", (%0,%1,1)" : : "r"(to), "r"(stride) : "memory")
+
 /// Up to two tiles by two of the product, into rows of panel_width. Tiles 0 to 3 hold the sums, 4
 /// and 5 hold A, and 6 and 7 hold B.
 void multiply_amx_tiles(const Gemm& p, int column, float* sums) {
@@ -114,22 +120,22 @@ void multiply_amx_tiles(const Gemm& p, int column, float* sums) {
   _tile_zero(3);
   for (int k = 0; k < p.k; k += lanes) {
     const float* const b = p.b.data + k * p.b.row_stride + column;
-    _tile_loadd(4, p.a + k, a_bytes);
-    _tile_stream_loadd(6, b, b_bytes);
+    CONVLET_LOAD_TILE(tileloadd, 4, p.a + k, a_bytes);
+    CONVLET_LOAD_TILE(tileloaddt1, 6, b, b_bytes);
     _tile_dpbf16ps(0, 4, 6);
     if (wide) {
-      _tile_stream_loadd(7, b + lanes, b_bytes);
+      CONVLET_LOAD_TILE(tileloaddt1, 7, b + lanes, b_bytes);
       _tile_dpbf16ps(1, 4, 7);
     }
     if (!tall) continue;
-    _tile_loadd(5, p.a + lanes * p.a_rows.stride + k, a_bytes);
+    CONVLET_LOAD_TILE(tileloadd, 5, p.a + lanes * p.a_rows.stride + k, a_bytes);
     _tile_dpbf16ps(2, 5, 6);
     if (wide) _tile_dpbf16ps(3, 5, 7);
   }
-  _tile_stored(0, sums + column, sum_bytes);
-  if (wide) _tile_stored(1, sums + column + lanes, sum_bytes);
-  if (tall) _tile_stored(2, sums + lanes * panel_width + column, sum_bytes);
-  if (tall && wide) _tile_stored(3, sums + lanes * panel_width + column + lanes, sum_bytes);
+  CONVLET_STORE_TILE(0, sums + column, sum_bytes);
+  if (wide) CONVLET_STORE_TILE(1, sums + column + lanes, sum_bytes);
+  if (tall) CONVLET_STORE_TILE(2, sums + lanes * panel_width + column, sum_bytes);
+  if (tall && wide) CONVLET_STORE_TILE(3, sums + lanes * panel_width + column + lanes, sum_bytes);
 }
 
 /// One block of pairs, by one panel.
