@@ -34,8 +34,8 @@ Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
 }
 
 void Runner::expect(const JobSize& job) {
-  if (job.samples * job.passes <= longest_.samples * longest_.passes) return;
   const bool has_other_passes = job.passes != longest_.passes;
+  if (!has_other_passes && job.samples <= longest_.samples) return;
   longest_ = job;
   if (engine_ && std::isfinite(engine_->outgrown_at) &&
       (has_other_passes || job.samples >= engine_->outgrown_at))
@@ -44,7 +44,7 @@ void Runner::expect(const JobSize& job) {
 
 void Runner::leave_room(std::size_t bytes) {
   room_ = bytes;
-  if (open_.options.memory_limit && open_.device->is_host()) engine_.reset();
+  if (open_.options.memory_limit && open_.info.rung == "cpu") engine_.reset();
 }
 
 OpenDevice& Runner::lend_device() {

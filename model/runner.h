@@ -21,8 +21,8 @@ class Runner {
   Runner(const DeviceOptions& device, int batch_size)
       : open_(open_device_for_jobs(device)), batch_size_(batch_size) {}
 
-  /// Says how long the job is that the next runs are part of. The longest so far decides whether a
-  /// GPU is opened, and whether its kernels are tuned.
+  /// Says how long the job is that the next runs are part of. The longest so far with as many
+  /// passes decides whether a GPU is opened, and whether its kernels are tuned.
   void expect(const JobSize& job);
   /// See OpenDevice::with_cpu_fallback. Every run must be inside such work.
   auto with_cpu_fallback(const auto& work) { return open_.with_cpu_fallback(work); }

@@ -64,8 +64,7 @@ Heatmaps Model::heatmaps(const Inputs& inputs, const PredictOptions& options,
       prediction.input = block.names[image++];
       found.predictions.push_back(std::move(prediction));
     });
-    OpenDevice& open = sampler.runner().lend_device();
-    open.with_cpu_fallback([&] { activation_maps(model, feed, sampler.options(), open, found); });
+    activation_maps(model, feed, sampler.options(), sampler.runner().lend_device(), found);
     for (int i = 0; i < feed.count && rows.size() < most_pictured; ++i)
       rows.push_back(heat_row(block.images, i, found));
     shape = found.maps.shape();

@@ -71,23 +71,8 @@ void finish_map(std::span<float> sums, std::span<float> squares, int passes) {
   }
 }
 
-}  // namespace
-
-std::string last_spatial_layer(const ModelState& model) {
-  const Network& shape_graph = model.shape_graph;
-  const auto first_conv = std::ranges::find_if(shape_graph.graph.nodes, [](const Node& node) {
-    return std::holds_alternative<op::Conv>(node.op);
-  });
-  std::string layer;
-  for (const Stage& stage : shape_graph.stages)
-    if (is_spatial(stage.result) &&
-        std::cmp_greater(stage.nodes, first_conv - shape_graph.graph.nodes.begin()))
-      layer = stage.layer;
-  return layer;
-}
-
-void activation_maps(const ModelState& model, const Feed& images, const PredictOptions& options,
-                     OpenDevice& open, Heatmaps& result) {
+void compute_maps(const ModelState& model, const Feed& images, const PredictOptions& options,
+                  OpenDevice& open, Heatmaps& result) {
   const TensorType type = result_of(model.shape_graph, result.layer).type;
   const std::size_t size = type.size();
   const std::size_t pixels = type.rows();
@@ -144,6 +129,21 @@ void activation_maps(const ModelState& model, const Feed& images, const PredictO
   if (all_passes > 1) result.disagreement = std::move(squares);
 }
 
+}  // namespace
+
+std::string last_spatial_layer(const ModelState& model) {
+  const Network& shape_graph = model.shape_graph;
+  const auto first_conv = std::ranges::find_if(shape_graph.graph.nodes, [](const Node& node) {
+    return std::holds_alternative<op::Conv>(node.op);
+  });
+  std::string layer;
+  for (const Stage& stage : shape_graph.stages)
+    if (is_spatial(stage.result) &&
+        std::cmp_greater(stage.nodes, first_conv - shape_graph.graph.nodes.begin()))
+      layer = stage.layer;
+  return layer;
+}
+
 Picture with_heat(Picture picture, const Tensor& maps, std::size_t index) {
   const ImageShape shape{3, picture.shape.height, picture.shape.width};
   convert(picture, shape, Resize::stretch);
@@ -164,6 +164,11 @@ Picture with_heat(Picture picture, const Tensor& maps, std::size_t index) {
           nearest_pixel<std::uint8_t>(0.45 * grey + 0.55 * 255 * std::clamp(tint, 0.0, 1.0));
   }
   return picture;
+}
+
+void activation_maps(const ModelState& model, const Feed& images, const PredictOptions& options,
+                     OpenDevice& open, Heatmaps& result) {
+  open.with_cpu_fallback([&] { compute_maps(model, images, options, open, result); });
 }
 
 }  // namespace convlet

@@ -49,6 +49,7 @@ class Loop {
 
   /// Whether the checkpoint is of this run.
   bool has_saved() const { return has_saved_; }
+  Position& position() { return run_.position; }
 
   TrainResult run() {
     if (!options_.checkpoint.path.empty() && !position().finished) open_checkpoint();
@@ -91,7 +92,6 @@ class Loop {
   }
 
  private:
-  Position& position() { return run_.position; }
   ProcessGroup* processes() const { return options_.device.processes; }
   Metadata settings() const { return settings_of(plan_, model_, data_, run_.partition()); }
 
@@ -249,12 +249,14 @@ class Loop {
   bool has_saved_ = false;
 };
 
-/// If the GPU fails, the CPU goes on from the checkpoint, or starts again if there is none.
+/// If the GPU fails, the CPU goes on from the checkpoint, or starts again if there is none. If it
+/// fails after the last epoch, the CPU only repeats what follows that.
 TrainResult run_with_cpu_fallback(ModelState& model, const Dataset::Impl& data,
                                   const Partition& partition, TrainOptions options,
                                   const RunExtras& extras) {
   OpenDevice open = open_device_for_jobs(options.device);
   std::optional<ModelState> at_start;
+  std::optional<Position> finished;
   std::optional<Loop> loop;
   try {
     loop.emplace(model, data, partition, options, extras, open);
@@ -262,15 +264,19 @@ TrainResult run_with_cpu_fallback(ModelState& model, const Dataset::Impl& data,
     return loop->run();
   } catch (const DeviceError& error) {
     if (loop && loop->has_saved()) options.checkpoint.resume = true;
+    if (loop && loop->position().finished) finished = loop->position();
     loop.reset();
     open.continue_on_cpu(error);
   }
-  options.callbacks.warn(
-      fmt::format("training {} on the CPU, because {}",
-                  options.checkpoint.resume ? "goes on from its checkpoint" : "starts again",
-                  open.info.reason));
-  if (at_start) model = std::move(*at_start);
-  return Loop(model, data, partition, options, extras, open).run();
+  options.callbacks.warn(fmt::format("training {} on the CPU, because {}",
+                                     finished                    ? "finishes"
+                                     : options.checkpoint.resume ? "goes on from its checkpoint"
+                                                                 : "starts again",
+                                     open.info.reason));
+  if (at_start && !finished) model = std::move(*at_start);
+  loop.emplace(model, data, partition, options, extras, open);
+  if (finished) loop->position() = std::move(*finished);
+  return loop->run();
 }
 
 }  // namespace

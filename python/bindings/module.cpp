@@ -7,6 +7,7 @@
 #include "python/bindings/results.h"
 #include "runtime/system/escape.h"
 #include "runtime/system/file.h"
+#include "runtime/system/machine.h"
 
 namespace convlet::python {
 namespace {
@@ -81,6 +82,7 @@ void bind(nb::module_& module) {
   module.def("write_output", [](nb::handle path, nb::handle kind, const nb::bytes& content) {
     write_output(from_str(path), kind_of(kind), {content.c_str(), content.size()});
   });
+  module.def("usable_memory", [] { return usable_memory(); });
   module.def("shell_word", [](nb::handle text) { return to_str(shell_word(from_str(text))); });
   module.def("is_group_header", [](nb::handle name) { return is_group_header(from_str(name)); });
   module.def("find_group_column", [](const nb::dict& given) -> nb::object {

@@ -12,7 +12,7 @@
 namespace convlet::cuda {
 
 /// `error` is the first failure after the crash. Its kernel, if it names one, is the cause.
-void record_crash(int ordinal, const Card& card, const DeviceError& error);
+void record_crash(int ordinal, const Card& card, const std::string& job, const DeviceError& error);
 
 /// What crashed this card in this process. Empty if nothing has.
 std::string crash_in_this_process(int ordinal);
@@ -21,8 +21,8 @@ std::string crash_in_this_process(int ordinal);
 std::set<std::string> crashed_kernels(const Card& card);
 std::filesystem::path crash_file(const Card& card);
 
-/// Whether the last run crashed in an unknown kernel. It is true in only one process, which should
-/// wait for each kernel.
-bool must_find_crash(const Card& card);
+/// Whether the last run of this job crashed in an unknown kernel. It is true in only one process,
+/// which should wait for each kernel.
+bool must_find_crash(const Card& card, const std::string& job);
 
 }  // namespace convlet::cuda

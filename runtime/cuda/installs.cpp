@@ -194,6 +194,9 @@ std::vector<std::string> optional_parts_of(const std::string& main_library) {
     if (named(file).major == named(path).major && !contains(file.filename().string(), "_adv") &&
         std::ranges::count(needed, file.string()) == 0)
       parts.push_back(file.string());
+  // cuDNN 8 asks for it by name on first use.
+  if (const fs::path zlib = path.parent_path() / "zlibwapi.dll"; named(path).name == "cudnn")
+    if (std::error_code ignored; fs::exists(zlib, ignored)) parts.push_back(zlib.string());
   return parts;
 }
 

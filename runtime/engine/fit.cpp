@@ -89,6 +89,10 @@ class Fitter {
         .workspace_limit = workspace_limit, .fuse = open_.options.fuse, .constant_weights = pack};
     if (!open_.device->is_host()) options.avoid = open_.failed_kernels;
     for (const auto& [key, graph] : graphs) {
+      if (!tuning_ && !open_.device->is_host())
+        options.rank = [&](const Problem& /*problem*/, std::vector<Kernel>& kernels) {
+          rank_without_timing(kernels, workspace_limit);
+        };
       if (tuning_)
         options.rank = [&, times = should_tune(key, fit.micro_batch_size)](
                            const Problem& problem, std::vector<Kernel>& kernels) {
@@ -214,7 +218,9 @@ Fit fit_into_memory(const Workload& workload, OpenDevice& open) {
 }
 
 Engine Engine::start(const Workload& workload, OpenDevice& open) {
+  if (!open.device) open.use_gpu();  // which fails again, and says why
   const JobCost cost(workload, open);
+  open.job = cost.signature();
   const double samples = workload.size.value_or(JobSize{}).samples;
   std::optional<Race> race;
   if (open.chooses_by_job && samples >= cost.samples_worth_a_gpu())
@@ -235,8 +241,10 @@ Engine Engine::start(const Workload& workload, OpenDevice& open) {
         if (!open.has_surveyed) engine->outgrown_at = cost.samples_worth_a_gpu();
         return std::move(*engine);
       }
+      engine->memory.waits_for_each_kernel = open.must_find_crash();
       for (const auto& [key, plan] : engine->fit.plans) engine->memory.dry_run(plan);
-      if (race) race->run_unless_known(workload, *engine, *open.device);
+      if (race && cost.is_worth_a_race() && !engine->memory.waits_for_each_kernel)
+        race->run_unless_known(workload, *engine, *open.device);
       if (const std::string why = race ? race->why_cpu_is_better() : ""; !why.empty()) {
         engine.reset();
         open.prefer_cpu(why);
@@ -245,7 +253,6 @@ Engine Engine::start(const Workload& workload, OpenDevice& open) {
       }
       if (!engine->memory.has_recorded_all())
         open.add_reason("CUDA graphs were given up, so each kernel is launched by itself");
-      engine->memory.waits_for_each_kernel = open.must_find_crash();
       if (const double enough = cost.samples_worth_tuning(engine->fit.micro_batch_size);
           samples < enough)
         engine->outgrown_at = enough;

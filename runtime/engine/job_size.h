@@ -23,6 +23,7 @@ class JobCost {
   /// batches are worth tuning.
   double samples_worth_a_gpu() const;
   double samples_worth_tuning(int batch_size) const;
+  bool is_worth_a_race() const;
   bool is_worth_tuning(const PlanKey& key, int micro_batch_size) const;
 
   /// The same for jobs that run the same graph in the same batches.
@@ -30,6 +31,7 @@ class JobCost {
 
  private:
   const Workload& workload_;
+  JobSize size_;
   GraphFlops flops_;  // of one sample
   std::string signature_;
   bool is_long_;  // whatever its samples

@@ -25,7 +25,7 @@ OpenDevice open_device_for_jobs(const DeviceOptions& options) {
   // Ranks would have to agree on every change of device, so they keep their cards.
   if (options.name != "auto" || options.processes != nullptr) return open_device(options);
   OpenDevice open(options, {});
-  open.info.reason = "this job is too small to gain from a GPU";
+  open.info.reason = "this job is small, so no GPU was looked for";
   open.chooses_by_job = true;
   open.has_surveyed = false;
   return open;
@@ -60,12 +60,12 @@ std::string OpenDevice::find_gpu() {
 }
 
 void OpenDevice::use_gpu() {
-  if (device->is_host()) open(true);
+  if (!device || device->is_host()) open(true);
 }
 
 void OpenDevice::prefer_cpu(const std::string& why) {
   open(false);
-  info.reason = fmt::format("{}; {} takes the card anyway", why, option("device", "cuda"));
+  info.reason = fmt::format("{}; to use the card anyway, give {}", why, option("device", "cuda"));
 }
 
 void OpenDevice::add_reason(const std::string& reason) {
@@ -74,7 +74,7 @@ void OpenDevice::add_reason(const std::string& reason) {
 }
 
 bool OpenDevice::must_find_crash() {
-  if (!cuda::must_find_crash(card_)) return false;
+  if (!cuda::must_find_crash(card_, job)) return false;
   add_reason("the last run crashed this card, so this one waits for each kernel to find the cause");
   return true;
 }
@@ -124,8 +124,8 @@ void OpenDevice::step_down(const DeviceError& error) {
 }
 
 std::string OpenDevice::record_failure(const DeviceError& error) {
-  if (!setup_ || !device->has_crashed()) return error.what();
-  cuda::record_crash(setup_->ordinal, card_, error);
+  if (!setup_ || !device || !device->has_crashed()) return error.what();
+  cuda::record_crash(setup_->ordinal, card_, job, error);
   return cuda::crash_in_this_process(setup_->ordinal);
 }
 
@@ -134,7 +134,7 @@ void OpenDevice::recover_from(const DeviceError& error) {
   if (!setup_ || device->is_host())
     fail(error.kind(), "{}; use a smaller {} or model", error.what(), option("batch_size"));
   if (device->has_crashed()) {
-    cuda::record_crash(setup_->ordinal, card_, error);
+    cuda::record_crash(setup_->ordinal, card_, job, error);
   } else if (error.in_library && ++library_failures_ <= patience) {
     failed_kernels.insert(error.kernel);
     return add_reason(fmt::format("{} was given up: {}", error.kernel, error.what()));

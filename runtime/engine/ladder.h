@@ -46,7 +46,8 @@ class OpenDevice {
   bool must_find_crash();
 
   DeviceOptions options;
-  std::shared_ptr<Device> device;
+  std::shared_ptr<Device> device;  // null after "cuda" has failed on every rung
+  std::string job;                 // the signature of the job that was last started
   DeviceInfo info;
   std::set<std::string> failed_kernels;  // their ids
   /// If set, Engine::start moves between the CPU and the GPU as suits each job.

@@ -13,6 +13,13 @@ std::string kernel_id(const Problem& problem, const Kernel& kernel) {
   return fmt::format("{} by {}", name_of(problem.op), kernel.name.substr(0, kernel.name.find(',')));
 }
 
+std::string shapes_of(const Problem& problem) {
+  std::string shapes;
+  for (const auto* types : {&problem.inputs, &problem.outputs})
+    for (const TensorType& type : *types) shapes += " " + to_string(type.dimensions());
+  return shapes;
+}
+
 double Device::time(const std::function<void()>& work) {
   const Stopwatch watch;
   work();

@@ -51,6 +51,8 @@ struct Kernel {
 
 /// "conv by cudnn fft". It is the same for all shapes, fusions and variants of an algorithm.
 std::string kernel_id(const Problem& problem, const Kernel& kernel);
+/// The shapes of its inputs and outputs, each after a space.
+std::string shapes_of(const Problem& problem);
 
 struct Step;
 
@@ -76,10 +78,12 @@ class DeviceError : public Error {
 
   void blame(const Problem& problem, const Kernel& running) {
     kernel = kernel_id(problem, running);
+    shapes = shapes_of(problem);
     in_library = running.from_library;
   }
 
-  std::string kernel;       // the id of the one that was running, if that is known
+  std::string kernel;  // the id of the one that was running, if that is known
+  std::string shapes;
   bool in_library = false;  // whether that kernel is a library's
 };
 

@@ -39,6 +39,7 @@ void Memory::dry_run(const Plan& plan) {
   for (const std::span<const Step> steps : {plan.once(), plan.repeated()}) {
     if (steps.empty()) continue;
     run_one_by_one(plan, steps);
+    if (waits_for_each_kernel) continue;
     replay({steps.data()}, [&] { launch(plan, steps); });
     device_.synchronize();
   }

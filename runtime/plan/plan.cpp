@@ -47,7 +47,8 @@ std::vector<Kernel> candidates(const Problem& problem, Device& device, const Pla
   std::vector<Kernel> kernels = device.candidates(problem);
   if (!options.avoid.empty())
     std::erase_if(kernels, [&](const Kernel& kernel) {
-      return options.avoid.contains(kernel_id(problem, kernel));
+      const std::string id = kernel_id(problem, kernel);
+      return options.avoid.contains(id) || options.avoid.contains(id + shapes_of(problem));
     });
   return kernels;
 }

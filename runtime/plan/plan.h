@@ -58,7 +58,7 @@ struct PlanOptions {
   std::size_t workspace_limit = std::numeric_limits<std::size_t>::max();
   bool fuse = true;
   bool constant_weights = false;  // nothing but Memory::write changes them
-  std::set<std::string> avoid{};  // the ids of kernels that have failed
+  std::set<std::string> avoid{};  // ids of failed kernels, alone or followed by shapes_of()
   /// May put a step's kernels in another order than the device did.
   std::function<void(const Problem&, std::vector<Kernel>&)> rank{};
   /// How many floats a chain assumes will stay in a core's cache.

@@ -24,8 +24,7 @@ constexpr std::string_view wrong_mark = "wrong";
 std::string cache_key(const Problem& problem, const Kernel& kernel, const Device& device) {
   std::string key = fmt::format("time of {} by {} on {} {}", name(problem), kernel.name,
                                 device.detail(), device.driver_version());
-  for (const auto* types : {&problem.inputs, &problem.outputs})
-    for (const TensorType& type : *types) key += " " + to_string(type.dimensions());
+  key += shapes_of(problem);
   const auto add = [&](const op::Conv& conv) {
     for (const WindowAxis& s : {conv.window.y, conv.window.x})
       key += fmt::format(" {},{},{},{}", s.stride, s.dilation, s.pad_before, s.pad_after);
@@ -51,18 +50,18 @@ struct Agreeing {
   KernelBench::Outputs outputs;
   std::set<const Kernel*> kernels{};
 
+  bool has_own() const { return !std::ranges::all_of(kernels, &Kernel::from_library); }
   /// The group with the most sources (cuDNN, cuBLAS, Convlet) is right. In a tie, it is the one
   /// with a kernel of Convlet's own, since those are tested against the reference.
   auto credit() const {
     std::set<std::string> sources;
     for (const Kernel* kernel : kernels)
       sources.insert(kernel->name.substr(0, kernel->name.find(' ')));
-    return std::tuple(sources.size(), !std::ranges::all_of(kernels, &Kernel::from_library),
-                      kernels.size());
+    return std::tuple(sources.size(), has_own(), kernels.size());
   }
 };
 
-/// For each kernel that runs, whether its outputs are right.
+/// For each kernel that runs, whether its outputs are right. Empty if only libraries' kernels run.
 std::map<const Kernel*, bool> check_outputs(const Problem& problem, std::span<const Kernel> kernels,
                                             const KernelBench& bench, Device& device,
                                             float tolerance) {
@@ -76,6 +75,7 @@ std::map<const Kernel*, bool> check_outputs(const Problem& problem, std::span<co
     (same != groups.end() ? *same : groups.emplace_back(Agreeing{std::move(outputs)}))
         .kernels.insert(&kernel);
   }
+  if (std::ranges::none_of(groups, &Agreeing::has_own)) return {};
   const auto right = std::ranges::max_element(groups, {}, &Agreeing::credit);
   std::map<const Kernel*, bool> is_right;
   for (const Agreeing& group : groups)
@@ -138,9 +138,10 @@ std::vector<std::string> rank_by_time(const Problem& problem, std::vector<Kernel
   });
   std::vector<std::string> wrong;
   std::erase_if(kernels, [&](const Kernel& kernel) {
-    if (results[kernel.name] != wrong_mark) return false;
-    wrong.push_back(kernel_id(problem, kernel));
-    return true;
+    const std::string& result = results[kernel.name];
+    if (result == wrong_mark) wrong.push_back(kernel_id(problem, kernel));
+    const bool is_unchecked = result.empty() && kernel.workspace_bytes <= options.workspace_limit;
+    return result == wrong_mark || (is_unchecked && kernel.from_library);
   });
   return wrong;
 }

@@ -19,7 +19,8 @@ struct TunerOptions {
 
 /// Runs the kernels whose workspace fits on random inputs, and puts them in the order of their
 /// times, fastest first. Those whose results are wrong are removed, and their ids returned. Both
-/// findings are remembered from run to run.
+/// findings are remembered from run to run. A library's kernel that could not be checked is removed
+/// too.
 std::vector<std::string> rank_by_time(const Problem& problem, std::vector<Kernel>& kernels,
                                       Device& device, const TunerOptions& options);
 

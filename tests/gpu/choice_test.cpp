@@ -25,7 +25,7 @@ TEST_F(Choice, SmallJobsOpenNoCard) {
     table += fmt::format("{},{},{}\n", row % 7 * 1.5, row * 0.25, row % 7 + row * 0.37);
   write("houses.csv", table);
   EXPECT_FALSE(touches_the_card("train houses.csv --target price -o table"));
-  EXPECT_THAT(expect_cpus_result_on("cpu"), mentions("too small to gain from a GPU"));
+  EXPECT_THAT(expect_cpus_result_on("cpu"), mentions("this job is small"));
   for (const char* command :
        {"predict trained d --mc-samples 50", "evaluate trained d", "heatmap trained d -o h.png"})
     EXPECT_FALSE(touches_the_card(command)) << command;

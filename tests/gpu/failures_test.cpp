@@ -1,4 +1,4 @@
-// Kernels that fail, miscount or crash the card.
+// Kernels that fail, compute wrong results, or crash the card.
 #include <set>
 
 #include "runtime/system/cache.h"
@@ -40,6 +40,16 @@ TEST_F(Failures, ACrashInMidRunResumesOnTheCpuAndIsTracedToItsKernel) {
   EXPECT_THAT(expect_cpus_result_on("cpu"),
               mentions("waits for each kernel", "conv by cudnn unfused winograd crashed it"));
   EXPECT_THAT(expect_cpus_result_on("cudnn"), testing::Not(mentions("waits for each kernel")));
+}
+
+TEST_F(Failures, ACrashAfterTheLastEpochKeepsTheWeights) {
+  model = "conv(4,3) tanh flatten dropout(0.3) dense";
+  expect_cpus_result_on("cudnn");
+  const Model on_card = Model::load("trained");
+  card = "crash_algorithm=7,crash_after=22";
+  EXPECT_THAT(expect_cpus_result_on("cpu"), mentions("training finishes on the CPU"));
+  EXPECT_EQ(state_of(Model::load("trained")).values.parameters,
+            state_of(on_card).values.parameters);
 }
 
 TEST_F(Failures, ACrashStopsARunThatAskedForTheCard) {

@@ -1,7 +1,7 @@
 """Keras models to import, for Keras 2 and 3 alike.
 
 As a script, `keras_models.py FOLDER NAME...` saves each with its inputs and Keras's outputs.
-A name is in MODELS or APPLICATIONS, or is a seed, "six_million", or "applications" for all of those.
+A name is a seed, "six_million", in MODELS or APPLICATIONS, or "applications" for all of those.
 """
 
 import os

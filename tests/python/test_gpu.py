@@ -11,7 +11,8 @@ random = np.random.default_rng(0)
 x, y = random.integers(0, 256, (48, 8, 8), "uint8"), np.arange(48) % 3
 def train(**options):
     layers = "conv(4,3) tanh flatten dropout(0.3) dense"
-    return convlet.train(layers, (x, y), epochs=3, batch_size=8, optimizer="sgd", quiet=True, **options)
+    options |= {"epochs": 3, "batch_size": 8, "optimizer": "sgd", "quiet": True}
+    return convlet.train(layers, (x, y), **options)
 """
 
 
@@ -30,7 +31,8 @@ def test_a_cudnn_that_aborts_does_not_take_the_interpreter(on_card, fault, rung)
 def test_a_hundred_predictions_open_the_card_at_most_once(on_card, device, opened):
     script = f"""
 model = train(device="cpu").model
-print(*{{model.predict(x[: 1 + i % 3], mc_samples=5, device={device!r}).device.rung for i in range(100)}})
+results = [model.predict(x[: 1 + i % 3], mc_samples=5, device={device!r}) for i in range(100)]
+print(*{{result.device.rung for result in results}})
 """
     assert on_card(script, CONVLET_LONG_JOBS="") == ("cudnn" if opened else "cpu")
     counts = doubles.counts() if Path("counts.json").exists() else {}
@@ -84,6 +86,18 @@ print(crashed.model.predict(x).device.reason)
     same, reason = on_card(script, CONVLET_DOUBLE="crash_algorithm=7,crash_after=18").split("\n")
     assert same == "True"
     assert "ILLEGAL_ADDRESS" in reason  # the first cause, in a later call too
+
+
+def test_a_predictor_that_has_lost_its_card_says_so_in_every_call(on_card):
+    script = """
+predictor = convlet.Predictor(train(device="cpu").model, device="cuda")
+for _ in range(2):
+    try:
+        predictor.predict(x)
+    except convlet.DeviceError as error:
+        print(error)
+"""
+    assert on_card(script, CONVLET_DOUBLE="crash_algorithm=7").count("winograd crashed it") == 2
 
 
 @pytest.mark.skipif(doubles.WINDOWS, reason="there the driver can only be in System32")

@@ -1,4 +1,4 @@
-"""The set-ups that stop TensorFlow, through the wheel's command and its module, on the GPU doubles."""
+"""The set-ups that stop TensorFlow, through the command and the module, on the GPU doubles."""
 
 import json
 import os

@@ -64,7 +64,8 @@ def test_python_reads_and_writes_any_script(photos, kind):
 
 LAYERS = "conv(8,3,stride=2) relu flatten dropout(0.2) dense"
 FLAGS = ["train", "digits", "--model", LAYERS, "--epochs", "30", "--batch-size", "4", "-o"]
-CALL = f"import convlet; convlet.train({LAYERS!r}, 'digits', epochs=30, batch_size=4, output='stopped')"
+CALL = f"""import convlet
+convlet.train({LAYERS!r}, "digits", epochs=30, batch_size=4, output="stopped")"""
 
 
 @pytest.mark.parametrize(

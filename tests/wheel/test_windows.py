@@ -45,12 +45,13 @@ def test_a_pattern_with_no_match_and_a_backslash_before_a_quote_are_explained(mo
 @pytest.mark.parametrize("code_page", [437, 866])
 def test_a_console_with_a_legacy_code_page_shows_any_script(model, code_page):
     screen = in_own_console(f"""
-import ctypes, msvcrt, subprocess
-kernel, console = ctypes.windll.kernel32, open("CONOUT$", "r+b", buffering=0)
+import ctypes, msvcrt, os, subprocess
+kernel, console = ctypes.windll.kernel32, os.open("CONOUT$", os.O_RDWR)
 assert kernel.SetConsoleOutputCP({code_page})
 for photo in "мои фото/кошки/фото 1.jpg", "нет é.png":
     subprocess.run(["convlet", "predict", "m", photo, "-q"], stdout=console, stderr=console)
-text, handle = ctypes.create_unicode_buffer(2000), ctypes.c_void_p(msvcrt.get_osfhandle(console.fileno()))
+text = ctypes.create_unicode_buffer(2000)
+handle = ctypes.c_void_p(msvcrt.get_osfhandle(console))
 kernel.ReadConsoleOutputCharacterW(handle, text, 1999, 0, ctypes.byref(ctypes.c_ulong()))
 print(text.value, kernel.GetConsoleOutputCP())
 """)

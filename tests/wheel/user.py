@@ -1,4 +1,4 @@
-"""What a user has and does. These tests run on an installed wheel; see tools/packaging/check-wheel."""
+"""What a user has and does. tools/packaging/check-wheel runs these tests on an installed wheel."""
 
 import json
 import os
@@ -43,7 +43,7 @@ def result_of(*words, **variables):
 
 
 def in_own_console(script):
-    """Runs Python in a console of its own, or on Linux in a process group. Returns what it printed."""
+    """What Python prints in a console of its own, or on Linux in a process group of its own."""
     apart = (
         {"creationflags": subprocess.CREATE_NEW_CONSOLE}
         if os.name == "nt"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import importlib
 import io
-import os
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from convlet import _core
 from convlet._arrays import Array
 from convlet.errors import Error, FileError, InputError, MissingPackageError, OutOfMemoryError
 
@@ -54,7 +54,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
 
 def check_fits(size: int) -> None:
     """A small file can claim any size."""
-    if size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+    if size > _core.usable_memory():
         raise MemoryError
 
 

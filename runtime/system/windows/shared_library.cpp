@@ -30,11 +30,27 @@ std::string missing_import(const fs::path& path) {
   return missing;
 }
 
+/// While it lives, this folder is searched for DLLs in place of the current one. The setting is the
+/// whole process's, and Python may have its own.
+class DllFolder {
+ public:
+  explicit DllFolder(const fs::path& folder) {
+    former_.resize(GetDllDirectoryW(former_.size(), former_.data()));
+    SetDllDirectoryW(folder.c_str());
+  }
+  ~DllFolder() { SetDllDirectoryW(former_.c_str()); }
+  DllFolder(const DllFolder&) = delete;
+  DllFolder& operator=(const DllFolder&) = delete;
+
+ private:
+  std::wstring former_ = std::wstring(1 << 15, L'\0');
+};
+
 }  // namespace
 
 SharedLibrary::SharedLibrary(const std::string& path) {
   const fs::path file = fs::path(path).make_preferred();
-  SetDllDirectoryW(file.parent_path().c_str());  // searched in place of the current folder
+  const DllFolder searched(file.parent_path());
   handle_ = LoadLibraryExW(
       file.c_str(), nullptr,
       file.has_parent_path() ? LOAD_WITH_ALTERED_SEARCH_PATH : LOAD_LIBRARY_SEARCH_SYSTEM32);

@@ -15,6 +15,22 @@ bool has_wildcard(const fs::path& path) {
   return path.native().find_first_of(L"*?") != std::wstring::npos;
 }
 
+/// Ignoring case. FindFirstFileW would also match a file's hidden 8.3 name, such as HOLIDA~1.PNG.
+bool matches(std::wstring_view name, std::wstring_view pattern) {
+  std::vector<bool> reached(name.size() + 1);  // which beginnings of the name match so far
+  reached[0] = true;
+  for (const wchar_t sign : pattern) {
+    std::vector<bool> next{sign == L'*' && reached[0]};
+    for (std::size_t i = 0; i < name.size(); ++i)
+      next.push_back(sign == L'*' ? next[i] || reached[i + 1]
+                                  : reached[i] &&
+                                        (sign == L'?' || CompareStringOrdinal(&sign, 1, &name[i], 1,
+                                                                              TRUE) == CSTR_EQUAL));
+    reached = std::move(next);
+  }
+  return reached.back();
+}
+
 /// The paths that match, in order. Any part of the pattern may have wildcards.
 std::vector<fs::path> paths_matching(const fs::path& pattern) {
   const fs::path parent = pattern.parent_path();
@@ -27,7 +43,8 @@ std::vector<fs::path> paths_matching(const fs::path& pattern) {
     HANDLE search = FindFirstFileW((folder / pattern.filename()).c_str(), &entry);
     if (search == INVALID_HANDLE_VALUE) continue;
     do {
-      if (entry.cFileName[0] != L'.' && (entry.dwFileAttributes & FILE_ATTRIBUTE_HIDDEN) == 0)
+      if (entry.cFileName[0] != L'.' && (entry.dwFileAttributes & FILE_ATTRIBUTE_HIDDEN) == 0 &&
+          matches(entry.cFileName, pattern.filename().native()))
         found.push_back(folder / entry.cFileName);
     } while (FindNextFileW(search, &entry) != 0);
     FindClose(search);
