@@ -102,7 +102,7 @@ TEST_P(InjectedFailures, EndInTheRightWeights) {
     for (long call = 1; call <= clean.at("calls"); ++call) calls.insert(call);
 
   // A crash is remembered, which would change the calls of the next run.
-  std::filesystem::copy(cache_folder(), "tuned");
+  copy_files(cache_folder(), "tuned");
   for (const long call : calls) {
     card = fmt::format("fail={},sticky={}", call, GetParam());
     SCOPED_TRACE(card);
@@ -112,7 +112,7 @@ TEST_P(InjectedFailures, EndInTheRightWeights) {
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     expect_same_weights("trained", "on_cpu");
     std::filesystem::remove_all(cache_folder());
-    std::filesystem::copy("tuned", cache_folder());
+    copy_files("tuned", cache_folder());
   }
 }
 

@@ -42,6 +42,11 @@ std::string read(const std::filesystem::path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+void copy_files(const std::filesystem::path& from, const std::filesystem::path& to) {
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(from))
+    write(to / file.filename(), read(file));
+}
+
 std::string gzipped(const std::string& content) {
   gzFile file = gzopen("gzipped.tmp", "wb");
   gzwrite(file, content.data(), content.size());

@@ -30,6 +30,8 @@ void set_variable(const std::string& name, const std::string& value);
 
 void write(const std::filesystem::path& path, const std::string& content);
 std::string read(const std::filesystem::path& path);
+/// Copies the files in a folder. MinGW's std::filesystem::copy takes any two folders for the same.
+void copy_files(const std::filesystem::path& from, const std::filesystem::path& to);
 std::string gzipped(const std::string& content);
 
 std::string idx(const std::vector<std::uint32_t>& shape, const std::string& values, char type = 8);

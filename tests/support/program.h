@@ -15,7 +15,7 @@ struct Outcome {
 };
 
 /// Runs the built program in the current folder. Both strings are read by the shell, and `prefix`
-/// comes before the program's path. On Windows only single quotes and NAME=value are understood.
+/// comes before the program's path. On Windows only quotes and NAME=value are understood.
 Outcome convlet_run(const std::string& arguments, const std::string& prefix = "");
 
 }  // namespace convlet::test

@@ -28,6 +28,31 @@ std::string describe_exit(DWORD status) {
   return status == 0 ? "" : fmt::format("exited with status {}", status);
 }
 
+/// Names the one handle that a child inherits. It would otherwise hold this program's files and
+/// pipes open too.
+class OnlyInherited {
+ public:
+  explicit OnlyInherited(HANDLE handle) : handle_(handle) {
+    SIZE_T size = 0;
+    InitializeProcThreadAttributeList(nullptr, 1, 0, &size);
+    storage_.resize(size);
+    InitializeProcThreadAttributeList(list(), 1, 0, &size);
+    UpdateProcThreadAttribute(list(), 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+                              static_cast<void*>(&handle_), sizeof handle_, nullptr, nullptr);
+  }
+  OnlyInherited(const OnlyInherited&) = delete;
+  OnlyInherited& operator=(const OnlyInherited&) = delete;
+  ~OnlyInherited() { DeleteProcThreadAttributeList(list()); }
+
+  LPPROC_THREAD_ATTRIBUTE_LIST list() {
+    return reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(storage_.data());
+  }
+
+ private:
+  HANDLE handle_;
+  std::vector<std::byte> storage_;
+};
+
 }  // namespace
 
 std::string os::command_line(const std::vector<std::string>& words) {
@@ -53,15 +78,18 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
   const os::Owned reading(from);
   const os::Owned writing(to);
   SetHandleInformation(to, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
-  STARTUPINFOW start{};
-  start.cb = sizeof start;
-  start.dwFlags = STARTF_USESTDHANDLES;
-  start.hStdOutput = start.hStdError = to;
+  OnlyInherited only_the_pipe(to);
+  STARTUPINFOEXW start{};
+  start.StartupInfo.cb = sizeof start;
+  start.StartupInfo.dwFlags = STARTF_USESTDHANDLES;
+  start.StartupInfo.hStdOutput = start.StartupInfo.hStdError = to;
+  start.lpAttributeList = only_the_pipe.list();
   std::wstring line = os::to_utf16(os::command_line(command));
   PROCESS_INFORMATION made{};
   // Under a notebook or an IDE, which have no console, a window would flash up.
-  if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE, CREATE_NO_WINDOW, nullptr,
-                     nullptr, &start, &made) == 0)
+  if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE,
+                     CREATE_NO_WINDOW | EXTENDED_STARTUPINFO_PRESENT, nullptr, nullptr,
+                     &start.StartupInfo, &made) == 0)
     return {false, os::last_error().message(), {}};
   const os::Owned process(made.hProcess);
   const os::Owned thread(made.hThread);

@@ -260,7 +260,7 @@ TEST_F(Record, NamesTestImagesThatAreCopiesOfTrainingImages) {
 
 // These fixtures were written by the release before this record. Never write them again.
 TEST_F(Record, OfAnEarlierReleaseStillFindsItsHoldOut) {
-  std::filesystem::copy(CONVLET_FIXTURES "/release2", ".");
+  copy_files(CONVLET_FIXTURES "/release2", ".");
   const nlohmann::json found = json_of("evaluate visits.safetensors visits.csv --split validation");
   EXPECT_EQ(found["images"], 12);
   EXPECT_NEAR(found["rmse"], 1.531278, 1e-4);
@@ -271,7 +271,7 @@ TEST_F(Record, OfAnEarlierReleaseStillFindsItsHoldOut) {
 }
 
 TEST_F(Record, OfAnEarlierReleasesCheckpointResumesWithItsOwnHoldOut) {
-  std::filesystem::copy(CONVLET_FIXTURES "/release2", ".");
+  copy_files(CONVLET_FIXTURES "/release2", ".");
   const nlohmann::json resumed = json_of(
       "train visits.csv --target price --model 'flatten dense(4) tanh dropout(0.1) dense' --epochs "
       "8 --batch-size 1 -o stopped.safetensors --resume");

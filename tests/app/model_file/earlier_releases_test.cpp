@@ -63,7 +63,7 @@ class OldFormat : public InFolder, public testing::WithParamInterface<std::strin
  protected:
   void SetUp() override {
     InFolder::SetUp();
-    std::filesystem::copy(CONVLET_FIXTURES "/" + GetParam(), ".");
+    copy_files(CONVLET_FIXTURES "/" + GetParam(), ".");
   }
 
   static void expect_same_results() {

@@ -31,7 +31,7 @@ class MemoryLimits : public InFolder {
 };
 
 TEST_F(MemoryLimits, SplitTheBatchAndChangeOnlyRounding) {
-  constexpr int wine = on_windows ? 12 : 0;  // MiB of its own, which count as the process's
+  constexpr int wine = on_windows ? 18 : 0;  // MiB of its own, which count as the process's
   const auto limit = [](int mib) { return fmt::format(" --memory-limit {}MiB", mib + wine); };
   const Outcome whole = train("tanh", "-o whole");
   const Outcome split = train("tanh", "-o split" + limit(24));

@@ -12,11 +12,11 @@ namespace {
 
 std::vector<std::string> split_words(const std::string& line) {
   std::vector<std::string> words{""};
-  bool quoted = false;
+  char quote = 0;
   for (const char c : line)
-    if (c == '\'')
-      quoted = !quoted;
-    else if (c == ' ' && !quoted)
+    if (quote != 0 ? c == quote : c == '\'' || c == '"')
+      quote = quote != 0 ? '\0' : c;
+    else if (c == ' ' && quote == 0)
       words.emplace_back();
     else
       words.back() += c;
