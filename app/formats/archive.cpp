@@ -23,7 +23,8 @@ constexpr std::size_t archive_block = 1 << 16;
 constexpr const char* unpack_it =
     "unpack the archive with a tool such as 7-Zip, and give the folder";
 
-/// libarchive converts names to the thread's locale, and loses those that do not fit it.
+/// libarchive converts names to the thread's locale, and loses those that do not fit it. For Windows,
+/// tools/packaging/libraries builds it to use UTF-8 always.
 class Utf8Locale {
 #ifndef _WIN32
  public:

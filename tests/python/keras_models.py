@@ -156,7 +156,7 @@ def six_million():
     base = keras.applications.MobileNetV2(
         weights=None, include_top=False, input_shape=(224, 224, 3)
     )
-    head = [L.AveragePooling2D(3), L.Flatten(), L.Dense(736, activation="relu"), L.Dropout(0.5)]
+    head = [L.AveragePooling2D(3), L.Flatten(), L.Dense(740, activation="relu"), L.Dropout(0.5)]
     return keras.Sequential(
         [keras.Input((224, 224, 3)), base, *head, L.Dense(2, activation="softmax")]
     )

@@ -39,7 +39,8 @@ def test_a_keras_model_is_imported_fine_tuned_and_reported_on(photos):
     [row] = result_of("predict", "старая.safetensors", photo, "--mc-samples", 30)["predictions"]
     assert row["std"] > 0
 
-    flags = "--weights старая.safetensors --epochs 20 -o новая.safetensors".split()
+    # This file's weights are random, so they need more than the learning rate for fine-tuning.
+    flags = "--weights старая.safetensors --epochs 40 --lr 0.03 -o новая.safetensors".split()
     result_of("train", photos, *flags)
     assert convlet.load("новая.safetensors").classes == CLASSES
     flags = "--split all --mc-samples 10 --report отчёт.html".split()

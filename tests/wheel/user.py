@@ -45,7 +45,7 @@ def result_of(*words, **variables):
 def in_own_console(script):
     """What Python prints in a console of its own, or on Linux in a process group of its own."""
     apart = (
-        {"creationflags": subprocess.CREATE_NEW_CONSOLE}
+        {"creationflags": subprocess.CREATE_NO_WINDOW}
         if os.name == "nt"
         else {"start_new_session": True}
     )
