@@ -86,9 +86,9 @@ ChildOutcome run_child(std::vector<std::string> command, std::chrono::duration<d
   start.lpAttributeList = only_the_pipe.list();
   std::wstring line = os::to_utf16(os::command_line(command));
   PROCESS_INFORMATION made{};
-  // Under a notebook or an IDE, which have no console, a window would flash up.
+  // With no console, since under a notebook or an IDE the window of a new one would flash up.
   if (CreateProcessW(nullptr, line.data(), nullptr, nullptr, TRUE,
-                     CREATE_NO_WINDOW | EXTENDED_STARTUPINFO_PRESENT, nullptr, nullptr,
+                     DETACHED_PROCESS | EXTENDED_STARTUPINFO_PRESENT, nullptr, nullptr,
                      &start.StartupInfo, &made) == 0)
     return {false, os::last_error().message(), {}};
   const os::Owned process(made.hProcess);
