@@ -15,8 +15,8 @@ void run_importer(std::vector<std::string> arguments) {
     hand_over_to(arguments);
   }
   throw Error(
-      "importing needs Convlet's Python package, whose convlet-import is not on the PATH; run "
-      "`pip install \"convlet[all]\"`, or activate the environment that has it");
+      "importing needs Convlet's Python package, whose convlet-import is not on the PATH; "
+      "install its wheel as docs/installing.md says, or activate the environment that has it");
 }
 
 void declare_import(Command program) {

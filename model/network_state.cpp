@@ -68,9 +68,9 @@ NetworkState::NetworkState(ModelText text, ImageShape shape,
 void NetworkState::require_dropout() const {
   if (shape_graph.dropout_layers == 0)
     fail(ErrorKind::option,
-         "MC dropout needs dropout, and {} has none; train a model with a layer such as "
-         "dropout(0.25), add one when you import it, or leave out {}",
-         name, option("mc_samples"));
+         "MC dropout needs dropout, and {0} has none; train a model with a layer such as "
+         "dropout(0.25), import it with {2}, or leave out {1}",
+         name, option("mc_samples"), option("dropout", 0.2));
 }
 
 std::size_t NetworkState::parameter_count(bool only_frozen) const {

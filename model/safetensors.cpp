@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "convlet/core/tensor_type.h"
+#include "runtime/system/escape.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/half.h"
@@ -43,10 +44,9 @@ std::string header_text(const File& file, const std::string& name) {
     if (start.starts_with("PK") || start.starts_with("\x80") || start.starts_with("\x89HDF") ||
         lower_case(name).ends_with(".onnx"))
       fail(
-          "{0} is a Keras or ONNX model, a zip or a pickle, not safetensors; convert it first, "
-          "with "
-          "`convlet import {0} -o imported.safetensors`",
-          name);
+          "{} is a Keras or ONNX model, a zip or a pickle, not safetensors; convert it first, "
+          "with `convlet import {} -o imported.safetensors`",
+          name, shell_word(name));
     if (start[length_bytes] == '{') damaged(name, "its header is past the limit of 256 MiB");
     fail("{} is damaged, or is not a model; give a .safetensors file that `convlet train` wrote",
          name);

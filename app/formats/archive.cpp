@@ -9,8 +9,10 @@
 #include <ranges>
 
 #include "app/formats/data_file.h"
+#include "app/formats/utf8.h"
 #include "runtime/system/cache.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/platform.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -23,8 +25,8 @@ constexpr std::size_t archive_block = 1 << 16;
 constexpr const char* unpack_it =
     "unpack the archive with a tool such as 7-Zip, and give the folder";
 
-/// libarchive converts names to the thread's locale, and loses those that do not fit it. For Windows,
-/// tools/packaging/libraries builds it to use UTF-8 always.
+/// libarchive converts names to the thread's locale, and loses those that do not fit it. For
+/// Windows, tools/packaging/libraries builds it to use UTF-8 always.
 class Utf8Locale {
 #ifndef _WIN32
  public:
@@ -175,6 +177,11 @@ const char* unsupported_format(const File& file) {
   return is_split ? "one part of a split zip" : nullptr;
 }
 
+/// On Windows a path must be Unicode. There libarchive may put U+FFFD in place of other bytes.
+bool can_be_a_path(std::string_view name) {
+  return !on_windows || (is_utf8(name) && !contains(name, "\uFFFD"));
+}
+
 const char* either(const char* first, const char* second) {
   return first != nullptr ? first : second;
 }
@@ -241,8 +248,11 @@ Archive::Links Archive::read_members(const std::filesystem::path& path,
     if (archive_entry_is_encrypted(entry) != 0)
       fail("{} has a password; unpack it, and give the folder", name_);
     const char* stored = either(archive_entry_pathname_utf8(entry), archive_entry_pathname(entry));
-    if (stored == nullptr)
-      fail("{} has a name that cannot be decoded; unpack it, and give the folder", name_);
+    if (stored == nullptr || !can_be_a_path(stored))
+      fail(
+          "{} has a name that is not in UTF-8, and does not say which code page it is in; unpack "
+          "it, and give the folder",
+          name_);
     const std::string name = plain_name(stored);
     if (name.size() > max_member_name)
       fail("{} has a path past the limit of {} bytes; unpack it, and give the folder", name_,

@@ -1,5 +1,7 @@
 #include "app/formats/csv.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -15,6 +17,22 @@ namespace {
 
 constexpr std::size_t max_row_bytes = 16 << 20;
 constexpr std::size_t max_columns = 1 << 20;
+
+/// Whether the commas that divided this row include the decimal mark of a cell that another
+/// separator sets apart, as in 31,83;A;Y;3184,13.
+bool splits_a_number(const Csv::Row& row) {
+  const std::string line = fmt::format("{}", fmt::join(row, ","));
+  const char* others = "\t;|";
+  if (line.find_first_of(others) == std::string::npos) return false;
+  for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
+    end = std::min(line.find_first_of(others, start), line.size());
+    const std::string cell = line.substr(start, end - start);
+    if (std::ranges::count(cell, ',') == 1 &&
+        cell.find_first_not_of("0123456789+-., ") == std::string::npos)
+      return true;
+  }
+  return false;
+}
 
 /// Whether the row has numbers or file names, which the wrong separator would leave joined to other
 /// cells.
@@ -40,7 +58,8 @@ char Csv::find_separator(const std::filesystem::path& path) {
       for (; rows < rows_to_see && csv.next(); ++rows) {
         if (csv.cells_ < 2) continue;
         ++divided;
-        score_by_width[csv.cells_] += makes_sense(csv.row()) ? 2 : 1;
+        const bool is_decimal_mark = separator == ',' && splits_a_number(csv.row());
+        score_by_width[csv.cells_] += makes_sense(csv.row()) && !is_decimal_mark ? 2 : 1;
       }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if it is real, reading reports it
     }

@@ -11,6 +11,7 @@
 #include <memory>
 #include <set>
 
+#include "app/formats/utf8.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -129,8 +130,6 @@ std::vector<int> TargetNames::match(const std::vector<std::string>& found,
   }
   return indices;
 }
-
-bool is_utf8(const std::string& text) { return normal_form(text, nullptr).has_value(); }
 
 std::vector<std::string> numbered_targets(std::size_t count) {
   std::vector<std::string> names(count, "y");

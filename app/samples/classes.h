@@ -49,8 +49,6 @@ std::string composed(const std::string& text);
 /// Equal for "Cat" and "cat", but not for "A" and "a", which are classes of handwriting.
 std::string without_case(const std::string& name);
 
-bool is_utf8(const std::string& text);
-
 /// Fails unless there are at least `fewest` names, and they are distinct, non-empty and UTF-8.
 void check_class_names(const std::vector<std::string>& names, std::size_t fewest = 2);
 /// For targets that have no names: "y", or "0", "1" and so on.

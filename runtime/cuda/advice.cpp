@@ -33,16 +33,14 @@ int newest_cuda(const Card& card) {
 
 bool can_use_libraries(const Card& card) { return newest_cuda_for(card.capability) >= 11; }
 
+bool has_cudnn_package(const Card& card) { return !on_windows || card.capability >= 50; }
+
 std::string how_to_install(const Card& card, const Missing& missing) {
   if (newest_cuda(card) < 11) return "update the NVIDIA driver, then run `convlet doctor` again";
-  // The last cuDNN for Kepler has no package for Windows.
-  if (!missing.cudnn || (on_windows && card.capability < 50)) {
+  if (!missing.cudnn) {
     const int cuda = missing.cublas_major > 0 ? missing.cublas_major : newest_cuda(card);
-    return !missing.cublas
-               ? ""
-               : "get cuBLAS: " + pip_command(cuda >= 13
-                                                  ? fmt::format(R"("nvidia-cublas=={}.*")", cuda)
-                                                  : fmt::format("nvidia-cublas-cu{}", cuda));
+    return "get cuBLAS: " + pip_command(cuda >= 13 ? fmt::format(R"("nvidia-cublas=={}.*")", cuda)
+                                                   : fmt::format("nvidia-cublas-cu{}", cuda));
   }
   const std::string last_version = card.capability < 50                      ? "==8.7.0.84"
                                    : card.capability < first_card_of_cuda_13 ? "==9.10.2.21"
@@ -74,8 +72,8 @@ std::string driver_fix(Fault fault) {
     case Fault::fabric_not_ready:
       return "start the nvidia-fabricmanager service, in the driver's version";
     case Fault::kernels_rejected:
-      return "update the driver, or build Convlet with clang, whose kernels load on old cards and "
-             "drivers";
+      return "update the driver, or build Convlet with clang, whose kernels load on old drivers; "
+             "a card older than sm_30 cannot be used";
     default:
       if (std::string fix = loading_fix(fault); !fix.empty()) return fix;
       return "install the NVIDIA driver again, and restart the machine";
@@ -88,8 +86,8 @@ std::string loading_fix(Fault fault) {
       return "error 1455 means that the paging file is too small, not that PATH is wrong; enlarge "
              "it, or close other programs";
     case Fault::needs_zlibwapi:
-      return "this cuDNN needs zlibwapi.dll, which it does not bring; put one beside it, or use "
-             "cuDNN 9";
+      return "this cuDNN needs zlibwapi.dll, which it does not bring; put one beside it, from the "
+             "link in NVIDIA's installation guide for cuDNN 8, or use cuDNN 9";
     case Fault::needs_visual_cpp: return "install Microsoft's Visual C++ Redistributable for x64";
     case Fault::host_memory:
       return "the system had no memory for the library; close other programs, or raise `ulimit -v`";

@@ -14,6 +14,9 @@ int newest_cuda(const Card& card);
 /// False for a card that is older than every cuBLAS that Convlet loads.
 bool can_use_libraries(const Card& card);
 
+/// The last cuDNN for Kepler has no package for Windows.
+bool has_cudnn_package(const Card& card);
+
 struct Missing {
   bool cublas = false;
   bool cudnn = false;

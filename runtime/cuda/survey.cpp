@@ -84,6 +84,8 @@ class Surveyor {
       setup_.ordinal %= result.cards;  // there are more ranks than cards
       result = run_probe(command_, {setup_.ordinal, driver}, thorough_);
     }
+    if (result.cards > 0 && setup_.ordinal >= result.cards)
+      return no_gpu("card", result.error, "name a card by its number, from 0");
     if (result.fault == Fault::library_absent)
       return no_gpu("driver", "no NVIDIA driver was found",
                     "if this machine has an NVIDIA card, install its driver; no toolkit is needed");
@@ -135,6 +137,7 @@ class Surveyor {
       missing.cudnn = missing.cublas && lone_cudnn_->path.starts_with(advised_folder().string());
       missing.cublas_major = lone_cudnn_->major;
     }
+    missing.cudnn = missing.cudnn && has_cudnn_package(card_);
     for (const std::size_t i : to_install_)
       if (Check& check = survey_.checks[i];
           check.name == cublas.name ? missing.cublas : missing.cudnn)

@@ -49,7 +49,7 @@ void OpenDevice::take(const cuda::Survey& survey) {
   if (!setup_) return;
   failed_kernels = cuda::crashed_kernels(card_);
   for (const std::string& kernel : failed_kernels)
-    add_reason(kernel + " is avoided, as it crashed this card before");
+    add_reason("the card works, though " + kernel + " is avoided, as it crashed before");
 }
 
 std::string OpenDevice::find_gpu() {

@@ -255,7 +255,9 @@ def test_the_command_writes_what_the_program_runs(import_command, program):
     np.save("x.npy", np.zeros((3, 8, 8), np.uint8))
     assert "error" not in program("predict m.safetensors x.npy --mc-samples 3")
 
+    earlier = Path("m.safetensors").read_bytes()
     assert "--pixel-range 0,255" in import_command("m.keras -o m.safetensors")[1]["warnings"][0]
+    assert Path("m.1.safetensors").read_bytes() == earlier
     status, printed = import_command("m.keras -o m.safetensors --class-names a,b,c")
     assert status == 1 and "--class-names" in printed["error"]
     assert import_command("m.keras -o m.keras")[0] == 1

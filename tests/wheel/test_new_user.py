@@ -34,7 +34,9 @@ def test_keras_and_onnx_files_give_their_frameworks_outputs():
 
 
 def test_a_keras_model_is_imported_fine_tuned_and_reported_on(photos):
-    result_of("import", shutil.copy(KERAS_FILE, "моя модель.h5"), "-o", "старая.safetensors")
+    refused = run("predict", shutil.copy(KERAS_FILE, "моя модель.h5"), photos).stderr
+    assert 'convlet import "моя модель.h5" -o' in refused.replace("'", '"')
+    assert "saved   старая" in run("import", "моя модель.h5", "-o", "старая.safetensors").stdout
     photo = Path(photos, CLASSES[0], "фото 0.jpg")
     [row] = result_of("predict", "старая.safetensors", photo, "--mc-samples", 30)["predictions"]
     assert row["std"] > 0

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/formats/utf8.h"
 #include "app/samples/classes.h"
 #include "app/samples/pixel_range.h"
 #include "runtime/system/fail.h"

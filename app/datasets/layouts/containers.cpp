@@ -1,5 +1,6 @@
 // Files that hold data in a form that only `convlet import` reads.
 #include "app/datasets/layouts/readers.h"
+#include "runtime/system/escape.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -26,7 +27,7 @@ const char* container_format(const fs::path& file) {
 void refuse_container(const fs::path& file, const fs::path& given) {
   if (const char* format = container_format(file))
     fail("{} is {}; convert it first, with `convlet import {} -o data.npz`", file.string(), format,
-         given.string());
+         shell_word(given.string()));
 }
 
 }  // namespace

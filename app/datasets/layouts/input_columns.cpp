@@ -7,6 +7,7 @@
 
 #include "app/datasets/columns/array_rows.h"
 #include "app/datasets/load/groups.h"
+#include "app/formats/utf8.h"
 #include "app/samples/classes.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"

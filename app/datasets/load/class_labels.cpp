@@ -5,6 +5,7 @@
 #include <set>
 
 #include "app/datasets/load/targets.h"
+#include "app/formats/utf8.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 

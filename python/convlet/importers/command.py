@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
 import re
 import sys
@@ -15,7 +16,7 @@ from convlet._display import printable
 from convlet.dataset import Dataset
 from convlet.importers import containers, objectives
 from convlet.importers.preparation import Preparation
-from convlet.model import Model
+from convlet.model import Model, check_model_output
 from convlet.options import given
 
 _EXAMPLES = """examples:
@@ -126,7 +127,7 @@ def _preparation_lines(prepared: Preparation) -> list[str]:
 def _import_model(
     path: str, output: str, overwrite: bool, options: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
-    _core.check_output(output, "model", [path], overwrite)
+    check_model_output(output, [path], overwrite)
     if unused := options.keys() & _ONLY_FOR_DATA:
         raise _UsageError(
             f"--{min(unused).replace('_', '-')} is for data, which is imported to an .npz"
@@ -143,7 +144,10 @@ def _import_model(
     else:
         native, prepared = importers.import_model(path, options)
         model = Model._of(native, path)
-    model.save(output, overwrite=overwrite)
+    if overwrite:
+        model.save(output, overwrite=True)
+    else:
+        model._native.save_keeping_earlier(output, errors.warn)
     shape = "x".join(map(str, model.shape))
     outputs = objectives.counted(len(model.classes or model.target_names), model.objective)
     has_dropout = re.search(r"(^| )dropout(2d)?\(", model.text) is not None
@@ -198,6 +202,9 @@ def _import_data(
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     told: list[str] = []
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # as the other commands write
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     def show(message: Warning | str, category: type[Warning], *_: object) -> None:
         if issubclass(category, errors.ConvletWarning):
@@ -222,7 +229,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     if is_json:
         print(json.dumps({"output": output, **facts, "warnings": told}))
     elif not is_quiet:
-        # The output's encoding may lack the letters of a class or a path.
-        encoding = sys.stdout.encoding or "utf-8"
-        print(printable("\n".join(lines)).encode(encoding, "backslashreplace").decode(encoding))
+        print(printable("\n".join(lines)))
     return 0

@@ -74,6 +74,17 @@ TEST_F(Archives, KeepNamesThatAreNotLatin) {
   EXPECT_EQ(contents("a.zip"), "2=b 1=\xC3\xA9");
 }
 
+TEST_F(Archives, WithClassesInALegacyCodePageAreRefusedByName) {
+  for (const char* separator : {"/", on_windows ? "\\" : "/"}) {
+    std::string zip = packed_as("zip", {{"XX/a.png", dot(1)}, {"b/a.png", dot(2)}});
+    for (std::size_t at = 0; (at = zip.find("XX/a")) != std::string::npos;)
+      zip.replace(at, 3, std::string("\xAE\xA7") + separator);
+    const std::string name = *separator == '/' ? "slash.zip" : "backslash.zip";
+    write(name, zip);
+    EXPECT_THAT(contents(name), mentions(name, "not in UTF-8"));
+  }
+}
+
 TEST_F(Archives, NeverReachOutsideThemselves) {
   write("outside.png", dot(7));
   write("in/a.tar", packed_as("pax", {{"../../x/a.png", dot(1)}, {"/y/a.png", dot(2)}}));
