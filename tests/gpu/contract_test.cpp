@@ -171,7 +171,7 @@ TEST_F(Ptx, PassesPtxasForOldAndNewCards) {
     for (std::sregex_iterator found(report.begin(), report.end(), usage), end; found != end;
          ++found, ++kernels) {
       const std::string name = (*found)[1];
-      SCOPED_TRACE(name + " on " + target);
+      SCOPED_TRACE(fmt::format("{} on {}", name, target));
       // A kernel with a stack has lost registers to memory. The large tiles may lose a few, to fit
       // two blocks on a multiprocessor. Before sm_70 they also park their 64 sums there at the end.
       const bool is_large = name.ends_with("_square") || name.ends_with("_narrow");

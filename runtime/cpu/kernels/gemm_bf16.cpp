@@ -108,6 +108,7 @@ class AmxTiles {
 
 /// Up to two tiles by two of the product, into rows of panel_width. Tiles 0 to 3 hold the sums, 4
 /// and 5 hold A, and 6 and 7 hold B.
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes to it
 void multiply_amx_tiles(const Gemm& p, int column, float* sums) {
   const bool tall = p.m > lanes, wide = p.n > column + lanes;
   const std::size_t a_bytes = sizeof(float) * p.a_rows.stride;
