@@ -27,8 +27,11 @@ void expect_kept(const nlohmann::json& old, const nlohmann::json& now, const std
     ASSERT_EQ(old.size(), now.size()) << path;
     for (std::size_t i = 0; i < old.size(); ++i) expect_kept(old[i], now[i], path);
   } else if (old.is_number_float()) {
-    // Adam amplifies rounding in a bias before batch norm, so resumed weights depend on the CPU.
-    const double tolerance = path.starts_with("predict stopped") ? 2e-2 : 1e-4;
+    // Adam amplifies rounding in a bias before batch norm, so resumed weights depend on the CPU
+    // and the compiler.
+    const double tolerance = path.starts_with("predict stopped")      ? 2e-2
+                             : contains(path, "--resume/validation/") ? 1e-3
+                                                                      : 1e-4;
     EXPECT_NEAR(now.get<double>(), old.get<double>(), tolerance * (1 + std::abs(old.get<double>())))
         << path;
   } else {
