@@ -19,6 +19,7 @@ else()
   # Exported, the C++ runtime in the program would stand in for the one that cuDNN loads.
   set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL")
   set(CMAKE_MODULE_LINKER_FLAGS_INIT ${CMAKE_EXE_LINKER_FLAGS_INIT})
+  set(CMAKE_SHARED_LINKER_FLAGS_INIT ${CMAKE_EXE_LINKER_FLAGS_INIT})
 endif()
 set(CMAKE_C_COMPILER ${triple}-gcc${threads})
 set(CMAKE_CXX_COMPILER ${triple}-g++${threads})
