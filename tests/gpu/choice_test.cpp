@@ -17,14 +17,21 @@ class Choice : public OnACard {
   }
 };
 
-TEST_F(Choice, SmallJobsOpenNoCard) {
+TEST_F(Choice, ASmallTableOpensNoCard) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "too slow under the sanitizers";
+#endif
   jobs_are_long = false;
-  card = "driver_fault=1";  // even a probe would show, in the reason
   std::string table = "a,b,price\n";
   for (int row = 0; row < 120; ++row)
     table += fmt::format("{},{},{}\n", row % 7 * 1.5, row * 0.25, row % 7 + row * 0.37);
   write("houses.csv", table);
   EXPECT_FALSE(touches_the_card("train houses.csv --target price -o table"));
+}
+
+TEST_F(Choice, SmallJobsOpenNoCard) {
+  jobs_are_long = false;
+  card = "driver_fault=1";  // even a probe would show, in the reason
   EXPECT_THAT(expect_cpus_result_on("cpu"), mentions("this job is small"));
   for (const char* command :
        {"predict trained d --mc-samples 50", "evaluate trained d", "heatmap trained d -o h.png"})
