@@ -20,6 +20,7 @@ class Utf8SystemCategory : public std::error_category {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): both calls are given the size
 std::wstring to_utf16(std::string_view text) {
   const int size = static_cast<int>(text.size());
   std::wstring wide(size, L'\0');
@@ -34,6 +35,7 @@ std::string to_utf8(std::wstring_view text) {
       WideCharToMultiByte(CP_UTF8, 0, text.data(), size, bytes.data(), 3 * size, nullptr, nullptr));
   return bytes;
 }
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 std::error_code last_error() {
   const int code = static_cast<int>(GetLastError());
