@@ -18,8 +18,8 @@ namespace {
 constexpr std::size_t max_row_bytes = 16 << 20;
 constexpr std::size_t max_columns = 1 << 20;
 
-/// Whether the commas that divided this row include the decimal mark of a cell that another
-/// separator sets apart, as in 31,83;A;Y;3184,13.
+/// For a row that was split at commas: whether splitting it at tabs, semicolons or bars would give
+/// a number with a decimal comma, as in 31,83;A;Y;3184,13.
 bool splits_a_number(const Csv::Row& row) {
   const std::string line = fmt::format("{}", fmt::join(row, ","));
   const char* others = "\t;|";
@@ -58,8 +58,8 @@ char Csv::find_separator(const std::filesystem::path& path) {
       for (; rows < rows_to_see && csv.next(); ++rows) {
         if (csv.cells_ < 2) continue;
         ++divided;
-        const bool is_decimal_mark = separator == ',' && splits_a_number(csv.row());
-        score_by_width[csv.cells_] += makes_sense(csv.row()) && !is_decimal_mark ? 2 : 1;
+        const bool is_misread = separator == ',' && splits_a_number(csv.row());
+        score_by_width[csv.cells_] += makes_sense(csv.row()) && !is_misread ? 2 : 1;
       }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if it is real, reading reports it
     }

@@ -16,8 +16,8 @@
 namespace convlet {
 namespace {
 
-/// Windows itself would look only in System32. MinGW's builds of it have the prefix, and MSVC's
-/// not.
+/// On Windows, a bare name is looked for only in System32, so this searches the program's folder
+/// and the PATH. MinGW names the library libheif.dll, and MSVC heif.dll.
 std::string heif_path() {
   if (!on_windows) return "libheif.so.1";
   std::vector<std::filesystem::path> folders = listed_in("PATH");
@@ -39,9 +39,8 @@ void* heif_symbol(const EncodedImage& file, const char* name) {
   }();
   if (library.fault() != LoadFault::none && library.fault() != LoadFault::absent)
     fail(ErrorKind::io,
-         "{} is a HEIC or AVIF image, and libheif, which reads those, does not load: {}; install "
-         "all "
-         "of libheif, or save the image as a JPEG",
+         "{} is a HEIC or AVIF image, and libheif, which reads those, does not load: {}; "
+         "install all of libheif, or save the image as a JPEG",
          file.name, library.error());
   void* symbol = library.error().empty() ? library.symbol(name) : nullptr;
   if (symbol == nullptr)

@@ -218,7 +218,7 @@ Fit fit_into_memory(const Workload& workload, OpenDevice& open) {
 }
 
 Engine Engine::start(const Workload& workload, OpenDevice& open) {
-  if (!open.device) open.use_gpu();  // which fails again, and says why
+  if (!open.device) open.use_gpu();  // the card was lost, so this throws the reason again
   const JobCost cost(workload, open);
   open.job = cost.signature();
   const double samples = workload.size.value_or(JobSize{}).samples;

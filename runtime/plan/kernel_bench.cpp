@@ -8,7 +8,7 @@
 namespace convlet {
 namespace {
 
-/// Random numbers that input `index` can take. A large tensor repeats them, at a prime distance.
+/// Random numbers that input `index` can take. A large tensor repeats them with a prime period.
 std::vector<float> random_values(const Problem& problem, std::size_t index) {
   constexpr int period = 65'521;
   // The second input is scaled so that the results are about 1. The later ones are positive, since
