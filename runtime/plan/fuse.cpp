@@ -84,6 +84,14 @@ std::optional<Step> merge_through_norm(const Step& norm, const Step& grad, Step 
   return reader;
 }
 
+bool unpools_dense_gradient(std::span<const Step> steps, const Step& step) {
+  return std::holds_alternative<op::MaxPoolGrad>(step.problem.op) &&
+         std::ranges::any_of(steps, [&](const Step& writer) {
+           return writer.outputs[0] == step.inputs[0] &&
+                  std::holds_alternative<op::BatchNormGradInput>(writer.problem.op);
+         });
+}
+
 }  // namespace
 
 void fuse(std::vector<Step>& steps, const Graph& graph,
@@ -102,7 +110,9 @@ void fuse(std::vector<Step>& steps, const Graph& graph,
       std::optional<Step> merged = norm != nullptr
                                        ? merge_through_norm(*norm, steps[index], *reader)
                                        : merge(steps[index], *reader, readers.size() == 1);
-      if (!merged || !offers(merged->problem)) return false;
+      if (!merged) return false;
+      merged->problem.has_dense_gradient = unpools_dense_gradient(steps, steps[index]);
+      if (!offers(merged->problem)) return false;
       replacements.emplace_back(reader, std::move(*merged));
     }
     for (auto& [reader, merged] : replacements) *reader = std::move(merged);

@@ -30,6 +30,8 @@ struct Problem {
   /// Outside training, an image's result must not depend on the size of its batch.
   bool in_training = false;
   bool is_strip = false;  // part of a chain, so one thread runs it
+  /// The gradient that a fused max-pool gets comes from a batch norm, and so has no zeros.
+  bool has_dense_gradient = false;
 
   // These are inlined, so that the CPU's instruction sets share no code.
   template <class Kind>

@@ -11,6 +11,7 @@ void offer_all(Offers& offers, void (*offer_fast)(Offers&), void (*plain)(const 
   if (!ConvGeometry::can_fuse(offers.problem)) return;
   const ConvShape g(offers.problem);
   offers.use_fp32_if_thin(g.conv.window.area() * g.x.c / g.conv.groups, g.y.c / g.conv.groups);
+  if (winograd_beats_sparse(offers)) return;
   offer_winograd(offers);
   if (g.conv.groups == 1 || g.conv.groups != g.x.c || g.conv.groups != g.y.c)
     offer_fast(offers);

@@ -1,7 +1,8 @@
-// 3x3 convolutions with stride 1 by Winograd's algorithm, a block of tiles at a time.
+// 3x3 and 5x5 convolutions with stride 1 by Winograd's algorithm, a block of tiles at a time.
 //
-// M = 2 rounds no worse than the plain sum, and its tile is one window of the usual max-pool. M = 4
-// rounds a few times worse, and does less work unless the image is small.
+// The transform of four points rounds no worse than the plain sum. That of six rounds a few times
+// worse, and does less work unless the image is small. A tile holds whole windows of the usual 2x2
+// max-pool, so that can be fused.
 // With Bf16 the transforms are still done in float, and only their results are rounded.
 #include "runtime/cpu/kernels/conv.h"
 #include "runtime/cpu/kernels/conv_geometry.h"
@@ -17,10 +18,11 @@ Tiling tiling_of(const TensorType& y) {
 }
 
 /// The forward pass, or the input gradient, which is dy convolved with the flipped filters.
-template <int M, bool Bf16>
+template <int M, int R, bool Bf16>
 class WinogradConv {
  public:
-  static constexpr int points = (M + 2) * (M + 2);
+  static constexpr int points = (M + R - 1) * (M + R - 1);
+  static constexpr int area = R * R;
   static constexpr int per_float = Bf16 ? 2 : 1;
 
   WinogradConv(const Problem& problem, int threads, Workspace& workspace)
@@ -29,8 +31,9 @@ class WinogradConv {
         out(problem.outputs[0]),
         depth(in.c / per_float),
         padding(ConvShape(problem).conv.window),
-        tiling(problem.find<op::MaxPool>() != nullptr ? Tiling{M, out.h, out.w}
-                                                      : tiling_of<M>(out)),
+        pooled(problem.find<op::MaxPool>() != nullptr),
+        tiling(pooled ? Tiling{M, divide_up(out.h, M / 2), divide_up(out.w, M / 2)}
+                      : tiling_of<M>(out)),
         tiles(out.n * tiling.down * tiling.across),
         // Larger filters come from a slower cache level, so each block holds more tiles to reuse
         // them.
@@ -44,7 +47,7 @@ class WinogradConv {
         dumps(workspace.take_slots(threads, out.c)),
         affine(problem, workspace.for_weights()) {
     if (forward) return;
-    for (WindowAxis* axis : {&padding.y, &padding.x}) axis->pad_before = 2 - axis->pad_before;
+    for (WindowAxis* axis : {&padding.y, &padding.x}) axis->pad_before = R - 1 - axis->pad_before;
   }
 
   void pack(const Call& call) const {
@@ -64,7 +67,7 @@ class WinogradConv {
     call.pool.for_each(blocks * column_parts, [&](int task, int thread) {
       const Range some = part_of(tiles, task % blocks, blocks);
       const Range panels = part_of(panel_count(out.c), task / blocks, column_parts);
-      tiling.to_planes<Winograd<M>::bt, Bf16 ? Pairing::channels : Pairing::none>(
+      tiling.to_planes<Winograd<M, R>::bt, Bf16 ? Pairing::channels : Pairing::none>(
           some, {0, in.c}, input(call, 0), in, padding, zeros, inputs, thread);
       for (int point = 0; point < points; ++point)
         multiply({.m = some.size(),
@@ -89,15 +92,15 @@ class WinogradConv {
   /// At most `lanes` rows of one panel, for every point.
   void transform_filters(const float* w, Range rows, Range columns) const {
     const int width = round_up(columns.size(), lanes);
-    float taps[9][lanes * panel_width];
-    for (int tap = 0; tap < 9; ++tap) {
+    float taps[area][lanes * panel_width];
+    for (int tap = 0; tap < area; ++tap) {
       if (forward)
-        transpose(w + (columns.first * 9 + tap) * in.c + rows.first, 9 * in.c, columns.size(),
+        transpose(w + (columns.first * area + tap) * in.c + rows.first, area * in.c, columns.size(),
                   rows.size(), taps[tap], width);
       for (int i = 0; i < rows.size() && !forward; ++i)
         for (int c = 0; c < width; c += lanes)
-          store(taps[8 - tap] + i * width + c,
-                load(w + ((rows.first + i) * 9 + tap) * out.c + columns.first + c));
+          store(taps[area - 1 - tap] + i * width + c,
+                load(w + ((rows.first + i) * area + tap) * out.c + columns.first + c));
     }
     float* to = filters[0] + packed_size(depth, columns.first) + rows.first / per_float * width;
     const std::size_t stride = filters.stride;
@@ -105,9 +108,9 @@ class WinogradConv {
       for (int i = row * width; i < (row + 1) * width; i += lanes, to += lanes) {
         Packet next_row[points];
         if constexpr (Bf16)
-          transform<Winograd<M>::g>([&](int tap) { return load(taps[tap] + i + width); },
+          transform<Winograd<M, R>::g>([&](int tap) { return load(taps[tap] + i + width); },
                                     [&](int point, Packet value) { next_row[point] = value; });
-        transform<Winograd<M>::g>([&](int tap) { return load(taps[tap] + i); },
+        transform<Winograd<M, R>::g>([&](int tap) { return load(taps[tap] + i); },
                                   [&](int point, Packet value) {
                                     if constexpr (Bf16) value = pair_up(value, next_row[point]);
                                     store(to + point * stride, value);
@@ -120,20 +123,30 @@ class WinogradConv {
     const std::ptrdiff_t stride = sums.point_stride;
     const int channels = out.c;
     const int ahead = M * out.w * channels;
-    const bool pooled = call.problem.find<op::MaxPool>() != nullptr;
-    float* const argmax = output(call, 1);
-    float* pixels[M * M]{output(call) + tile * channels};
-    if (!pooled) tiling.locate<M>(tile, output(call), out, {}, dump, pixels);
+    constexpr int windows = M / 2;  // of the pool, along each side of the tile
+    const Tiling after_pool{windows, tiling.down, tiling.across};
+    float* pixels[M * M]{};
+    float* argmax[windows * windows]{};
+    if (pooled)
+      after_pool.locate<windows>(tile, output(call), out, {}, dump, pixels);
+    else
+      tiling.locate<M>(tile, output(call), out, {}, dump, pixels);
+    if (output(call, 1) != nullptr)
+      after_pool.locate<windows>(tile, output(call, 1), out, {}, dump, argmax);
     for (int c = columns.first; c < columns.end; c += lanes) {
       const Packet scale = load(affine.scale + c);
       const Packet shift = load(affine.shift + c);
       Packet y[M * M];
-      transform<Winograd<M>::at>([=](int point) { return load(row + point * stride + c); },
+      transform<Winograd<M, R>::at>([=](int point) { return load(row + point * stride + c); },
                                  [&](int i, Packet sum) { y[i] = pmadd(sum, scale, shift); });
       if (pooled) {
-        const Largest largest = largest_of(M * M, [&](int i) { return y[i]; });
-        store(pixels[0] + c, bounds(largest.value), channels - c);
-        if (argmax != nullptr) store(argmax + tile * channels + c, largest.place, channels - c);
+#pragma GCC unroll 4
+        for (int i = 0; i < windows * windows; ++i) {
+          const Packet* corner = y + 2 * (i / windows * M + i % windows);
+          const Largest largest = largest_of(4, [&](int k) { return corner[k / 2 * M + k % 2]; });
+          store(pixels[i] + c, bounds(largest.value), channels - c);
+          if (argmax[i] != nullptr) store(argmax[i] + c, largest.place, channels - c);
+        }
         continue;
       }
 #pragma GCC unroll 16
@@ -148,6 +161,7 @@ class WinogradConv {
   TensorType in, out;
   int depth;  // of the products
   Window padding;
+  bool pooled;
   Tiling tiling;
   int tiles, fewest_blocks, column_parts, blocks;
   Planes inputs, sums;
@@ -160,10 +174,11 @@ class WinogradConv {
 /// dg = Gᵀ [Σ (A dy Aᵀ) ⊙ (Bᵀ d B)] G, summed over the tiles. A task takes some of the filters'
 /// inputs and outputs, few enough for their sums to stay in cache, and a part of the batch if need
 /// be.
-template <int M, bool Bf16>
+template <int M, int R, bool Bf16>
 class WinogradGradWeight {
  public:
-  static constexpr int points = (M + 2) * (M + 2);
+  static constexpr int points = (M + R - 1) * (M + R - 1);
+  static constexpr int area = R * R;
   static constexpr int block_rows = 64;
   static constexpr int tiles_per_row = Bf16 ? 2 : 1;
   static constexpr int block_tiles = block_rows * tiles_per_row;
@@ -203,13 +218,13 @@ class WinogradGradWeight {
 
  private:
   static constexpr int most_inputs = 64, most_outputs = 128;
-  static constexpr auto a = Winograd<M>::at.transposed();
-  static constexpr auto gt = Winograd<M>::g.transposed();
+  static constexpr auto a = Winograd<M, R>::at.transposed();
+  static constexpr auto gt = Winograd<M, R>::g.transposed();
 
   void sum_tiles(const Call& call, Range all, Range ins, Range outs, int thread) const {
     for (int first = all.first; first < all.end; first += block_tiles) {
       const Range some{first, std::min(first + block_tiles, all.end)};
-      tiling.to_planes<Winograd<M>::bt, pairing>(some, ins, input(call, 1), shape.x,
+      tiling.to_planes<Winograd<M, R>::bt, pairing>(some, ins, input(call, 1), shape.x,
                                                  shape.conv.window, zeros, inputs, thread);
       tiling.to_planes<a, pairing>(some, outs, input(call, 0), shape.y, {}, zeros, gradients,
                                    thread);
@@ -238,7 +253,7 @@ class WinogradGradWeight {
             sums.of_thread[thread] + (o - outs.first) * sums.row_stride + c - ins.first;
         transform<gt>([=](int point) { return load(from + point * stride); },
                       [=](int tap, Packet value) {
-                        store(dw + (o * 9 + tap) * channels + c, value, ins.end - c);
+                        store(dw + (o * area + tap) * channels + c, value, ins.end - c);
                       });
       }
   }
@@ -252,66 +267,91 @@ class WinogradGradWeight {
   Slots<float> more_results;  // of the parts of the batch after the first
 };
 
-/// The cost in multiplications for each pair of channels. Transforming the filters costs as much as
-/// about 40 tiles.
-double cost_with_tiles(int side, const TensorType& y) {
-  return (1.0 * y.n * divide_up(y.h, side) * divide_up(y.w, side) + 40) * (side + 2) * (side + 2);
+/// The multiplications for each pair of channels, on `y.n` images. Transforming the filters costs as
+/// much as about 40 tiles.
+double cost_with_tiles(int side, int filter, const TensorType& y) {
+  const int points = (side + filter - 1) * (side + filter - 1);
+  return (1.0 * y.n * divide_up(y.h, side) * divide_up(y.w, side) + 40) * points;
+}
+
+/// The outputs that are computed: before a pool, those in its windows.
+TensorType convolved(const ConvShape& shape) {
+  return {shape.y.n, shape.y.h * shape.pool.y.size, shape.y.w * shape.pool.x.size, shape.y.c};
+}
+
+template <int M, int R, bool Bf16>
+void offer_tiles(Offers& offers) {
+  const char* const name = R == 5   ? "winograd 2x2 of 5x5"
+                           : M == 2 ? (Bf16 ? "winograd 2x2 bf16" : "winograd 2x2")
+                                    : (Bf16 ? "winograd 4x4 bf16" : "winograd 4x4");
+  if (std::holds_alternative<op::ConvGradWeight>(offers.problem.op))
+    offer_with_workspace<WinogradGradWeight<M, R, Bf16>>(offers, name, M);
+  else if (!Bf16 || offers.problem.inputs[0].c % 2 == 0)
+    offer_with_workspace<WinogradConv<M, R, Bf16>>(offers, name, M);
 }
 
 template <bool Bf16>
-void offer_tiles(Offers& offers, const ConvShape& shape) {
-  const char* const small_name = Bf16 ? "winograd 2x2 bf16" : "winograd 2x2";
-  const char* const large_name = Bf16 ? "winograd 4x4 bf16" : "winograd 4x4";
-  const Op& op = offers.problem.op;
-  const bool of_weights = std::holds_alternative<op::ConvGradWeight>(op);
-  if (Bf16 && !of_weights && offers.problem.inputs[0].c % 2 != 0) return;
-
-  if (std::holds_alternative<op::Conv>(op)) {
-    // Outside training the choice ignores the batch size, so that an image's result does not depend
-    // on it.
-    const auto is_tile = [](const WindowAxis& s) { return s.size == 2 && s.stride == 2; };
-
-    const auto tiles_of = [&](int side) {
-      return divide_up(shape.y.h, side) * divide_up(shape.y.w, side);
-    };
-    if (!Bf16 && !shape.pooled &&
-        (offers.problem.in_training
-             ? cost_with_tiles(4, shape.y) < 0.85 * cost_with_tiles(2, shape.y)
-             : tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2)))
-      offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name, 4);
-    if (shape.pooled ? is_tile(shape.pool.y) && is_tile(shape.pool.x)
-                     : std::min(shape.y.h, shape.y.w) > 1)
-      offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name, 2);
-    return;
+void offer_3x3(Offers& offers, TensorType tiled, double plain_cost) {
+  const double small = cost_with_tiles(2, 3, tiled);
+  const double large = cost_with_tiles(4, 3, tiled);
+  if (!std::holds_alternative<op::Conv>(offers.problem.op)) {
+    if (std::min(small, large) > 0.75 * plain_cost) return;
+    if (large < small) offer_tiles<4, 3, Bf16>(offers);
+    return offer_tiles<2, 3, Bf16>(offers);
   }
-  const TensorType& tiled = of_weights ? shape.y : shape.x;
-  const double small = cost_with_tiles(2, tiled);
-  const double large = cost_with_tiles(4, tiled);
-  if (std::min(small, large) > 0.75 * 9 * shape.y.rows()) return;
-  if (of_weights) {
-    if (large < small) offer_with_workspace<WinogradGradWeight<4, Bf16>>(offers, large_name, 4);
-    offer_with_workspace<WinogradGradWeight<2, Bf16>>(offers, small_name, 2);
-  } else {
-    if (large < small) offer_with_workspace<WinogradConv<4, Bf16>>(offers, large_name, 4);
-    offer_with_workspace<WinogradConv<2, Bf16>>(offers, small_name, 2);
-  }
+  // Outside training the choice ignores the batch size, so that an image's result does not depend
+  // on it.
+  const auto tiles_of = [&](int side) {
+    return divide_up(tiled.h, side) * divide_up(tiled.w, side);
+  };
+  if (!Bf16 && (offers.problem.in_training
+                    ? large < 0.85 * small
+                    : tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2)))
+    offer_tiles<4, 3, Bf16>(offers);
+  if (std::min(tiled.h, tiled.w) > 1) offer_tiles<2, 3, Bf16>(offers);
+}
+
+/// The side of the filters, or 0 if these kernels do not suit the convolution and its pool.
+int suited_filter(const Offers& offers, const ConvShape& shape) {
+  const int side = shape.conv.window.y.size;
+  const auto is_plain = [&](const WindowAxis& s) {
+    return s.size == side && s.stride == 1 && s.dilation == 1;
+  };
+  const auto is_halving = [](const WindowAxis& s) { return s.size == 2 && s.stride == 2; };
+  // With few channels, the transforms cost as much as they save in the products. So they do on AMX,
+  // which multiplies very fast.
+  return is_plain(shape.conv.window.y) && is_plain(shape.conv.window.x) && shape.conv.groups == 1 &&
+                 (!shape.pooled || (is_halving(shape.pool.y) && is_halving(shape.pool.x))) &&
+                 std::min(shape.x.c, shape.y.c) >= 16 &&
+                 offers.arithmetic != Arithmetic::bf16_on_amx
+             ? side
+             : 0;
 }
 
 }  // namespace
 
 void offer_winograd(Offers& offers) {
+  if (offers.problem.find<op::MaxPoolGrad>() != nullptr) return;
   const ConvShape shape(offers.problem);
-  const auto suits = [](const WindowAxis& s) {
-    return s.size == 3 && s.stride == 1 && s.dilation == 1;
-  };
-  // With few channels, the transforms cost as much as they save in the products.
-  if (!suits(shape.conv.window.y) || !suits(shape.conv.window.x) || shape.conv.groups > 1 ||
-      std::min(shape.x.c, shape.y.c) < 16 || offers.problem.find<op::MaxPoolGrad>() != nullptr)
-    return;
-  // AMX multiplies so fast that the transforms would take longer than the products they save.
-  if (offers.arithmetic == Arithmetic::bf16_on_amx) return;
-  if (offers.arithmetic == Arithmetic::bf16) offer_tiles<can_use_bf16>(offers, shape);
-  offer_tiles<false>(offers, shape);
+  const int filter = suited_filter(offers, shape);
+  const TensorType tiled =
+      std::holds_alternative<op::ConvGradInput>(offers.problem.op) ? shape.x : convolved(shape);
+  const double plain_cost = 1.0 * filter * filter * convolved(shape).rows();
+  if (filter == 3 && offers.arithmetic == Arithmetic::bf16)
+    offer_3x3<can_use_bf16>(offers, tiled, plain_cost);
+  if (filter == 3) offer_3x3<false>(offers, tiled, plain_cost);
+  if (filter == 5 && offers.arithmetic == Arithmetic::fp32 &&
+      (offers.problem.in_training ? cost_with_tiles(2, 5, tiled) < 0.6 * plain_cost
+                                  : std::min(tiled.h, tiled.w) >= 6))
+    offer_tiles<2, 5, false>(offers);
+}
+
+// The sparse kernels do a quarter of the plain algorithm's multiplications, and load a packet for
+// each. They are about as fast as Winograd's algorithm is when that does a third.
+bool winograd_beats_sparse(const Offers& offers) {
+  const ConvShape shape(offers.problem);
+  return offers.problem.has_dense_gradient && suited_filter(offers, shape) == 3 &&
+         cost_with_tiles(4, 3, shape.x) < 3.0 * convolved(shape).rows();
 }
 
 }  // namespace convlet::cpu::CONVLET_ISA

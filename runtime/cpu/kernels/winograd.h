@@ -1,10 +1,11 @@
-// Winograd's minimal filtering for 3x3 windows (Lavin and Gray, 2016). For a tile of M×M outputs,
-// with d the (M + 2)² inputs under it and g the filter:
+// Winograd's minimal filtering (Lavin and Gray, 2016). For a tile of M×M outputs, with g a filter of
+// R×R and d the (M + R − 1)² inputs under the tile:
 //
 //   y = Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A
 //
-// That is (M + 2)² multiplications where the plain sum has 9 M²: 2.25 times fewer for M = 2, and 4
-// times for M = 4. Summed over the channels, each of those points is one matrix product.
+// That is (M + R − 1)² multiplications where the plain sum has R² M². For R = 3 it is 2.25 times
+// fewer with M = 2, and 4 times with M = 4. For R = 5 and M = 2 it is 2.8 times fewer. Summed over
+// the channels, each of those points is one matrix product.
 #pragma once
 
 #include "runtime/cpu/kernels/bf16.h"
@@ -25,11 +26,11 @@ struct Matrix {
   }
 };
 
-template <int M>
+template <int M, int R>
 struct Winograd;
 
 template <>
-struct Winograd<2> {
+struct Winograd<2, 3> {
   static constexpr Matrix<4, 4> bt{{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}}};
   static constexpr Matrix<4, 3> g{{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
   static constexpr Matrix<2, 4> at{{{1, 1, 1, 0}, {0, 1, -1, -1}}};
@@ -37,7 +38,7 @@ struct Winograd<2> {
 
 /// Interpolates at 0, ±a, ±b and ∞. These round several times less than the usual 1 and 2.
 template <>
-struct Winograd<4> {
+struct Winograd<4, 3> {
   static constexpr float a = 0.625, b = 1.5, a2 = a * a, b2 = b * b;
   static constexpr float p = 1 / (2 * a2 * (a2 - b2)), q = 1 / (2 * b2 * (b2 - a2));
   // clang-format off
@@ -57,6 +58,21 @@ struct Winograd<4> {
                                     {0, a,      -a,      b,      -b,      0},
                                     {0, a2,     a2,      b2,     b2,      0},
                                     {0, a2 * a, -a2 * a, b2 * b, -b2 * b, 1}}};
+  // clang-format on
+};
+
+/// The same points, and so the same bt.
+template <>
+struct Winograd<2, 5> : Winograd<4, 3> {
+  // clang-format off
+  static constexpr Matrix<6, 5> g{{{1 / (a2 * b2), 0,      0,      0,           0},
+                                   {p,             p * a,  p * a2, p * a2 * a,  p * a2 * a2},
+                                   {p,             -p * a, p * a2, -p * a2 * a, p * a2 * a2},
+                                   {q,             q * b,  q * b2, q * b2 * b,  q * b2 * b2},
+                                   {q,             -q * b, q * b2, -q * b2 * b, q * b2 * b2},
+                                   {0,             0,      0,      0,           1}}};
+  static constexpr Matrix<2, 6> at{{{1, 1, 1,  1, 1,  0},
+                                    {0, a, -a, b, -b, 1}}};
   // clang-format on
 };
 
