@@ -44,7 +44,7 @@ void declare_audit(Command program) {
   command.add(
       flags->setup.training.epochs,
       {.name = "epochs", .help = "Epochs for each fold", .by_default = "as for train", .least = 1});
-  command.add(options_of(flags->setup).only({"model", "offline", "augment"}) +
+  command.add(options_of(flags->setup).only({"model", "offline", "recipe", "augment"}) +
               options_of(flags->setup.reading));
   command.text({"-o,--output", "FILE.csv", "Write a row for each suspect"}, flags->output);
   command.text({"--report", "FILE.html", "Write a page that shows them, and the duplicates"},

@@ -11,6 +11,7 @@
 #include "cli/mpi_group.h"
 #include "cli/output.h"
 #include "runtime/system/child_process.h"
+#include "runtime/system/escape.h"
 
 namespace convlet::cli {
 namespace {
@@ -198,7 +199,8 @@ std::string spell_as_flag(std::string_view option, std::string_view value) {
   const std::string name = renamed.contains(option) ? renamed.at(option) : name_of_option(option);
   if (value == "false") return as_flag("no_" + name);
   if (value.empty() || value == "true") return as_flag(name);
-  return as_flag(name) + " " + std::string(value);
+  const std::string word(value);
+  return as_flag(name) + " " + (word.find(' ') != std::string::npos ? shell_word(word) : word);
 }
 
 void check_input_shape(const std::optional<ImageShape>& wanted, ImageShape found,

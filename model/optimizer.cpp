@@ -1,8 +1,10 @@
 #include "model/optimizer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
+#include "model/muon.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -13,10 +15,14 @@ double anneal(double from, double to, double progress) {
   return to + (from - to) * (1 + std::cos(std::numbers::pi * progress)) / 2;
 }
 
-/// The share of the peak rate, as PyTorch's CosineAnnealingLR and OneCycleLR give it.
+/// The share of the peak rate. Cosine and one-cycle are PyTorch's CosineAnnealingLR and OneCycleLR.
 double rate_share(Schedule schedule, double step, double total_steps) {
   if (schedule == Schedule::constant) return 1;
   if (schedule == Schedule::cosine) return anneal(1, 0, step / total_steps);
+  if (schedule == Schedule::trapezoid) {
+    const double progress = (step + 0.5) / total_steps;
+    return std::min({progress / 0.05, 1.0, (1 - progress) / 0.65});
+  }
   constexpr double start = 1.0 / 25;
   constexpr double end = start / 10'000;
   const double peak_step = 0.3 * total_steps - 1;
@@ -25,10 +31,61 @@ double rate_share(Schedule schedule, double step, double total_steps) {
 }
 
 double default_rate(const OptimizerOptions& options) {
-  const double rate = options.optimizer == Optimizer::sgd ? 0.1 : 0.005;
-  // Only one-cycle warms up, which is what makes a high peak safe.
-  return options.schedule == Schedule::one_cycle ? rate : rate / 5;
+  const double rate = options.optimizer == Optimizer::sgd    ? 0.1
+                      : options.optimizer == Optimizer::muon ? 0.02
+                                                             : 0.005;
+  // Warming up is what makes a high peak safe.
+  const bool warms_up =
+      options.schedule == Schedule::one_cycle || options.schedule == Schedule::trapezoid;
+  return warms_up ? rate : rate / 5;
 }
+
+double default_decay(Optimizer optimizer) {
+  return optimizer == Optimizer::adamw ? 0.01 : optimizer == Optimizer::muon ? 0.1 : 0;
+}
+
+/// Emits the updates of stretches of the flat buffer of parameters.
+struct Updates {
+  Graph& graph;
+  Region gradients;
+  int parameter_size;
+
+  /// `op` is Sgd or Adam, with so many buffers.
+  void elementwise(const Op& op, int buffers, int offset, int size) const {
+    const TensorType flat = TensorType::vector(size);
+    std::vector<Location> updated{{Region::parameters, offset}};
+    std::vector inputs{graph.input(flat, updated[0]), graph.input(flat, {gradients, offset}),
+                       graph.step_state()};
+    for (int i = 0; i < buffers; ++i) {
+      updated.push_back({Region::optimizer, UpdateRule::buffer_offset(i, parameter_size) + offset});
+      inputs.push_back(graph.input(flat, updated.back()));
+    }
+    const std::vector<Value> outputs = graph.emit_many(op, inputs);
+    for (std::size_t i = 0; i < outputs.size(); ++i) graph.place(outputs[i], updated[i]);
+  }
+
+  /// Muon for the hidden layers' matrices, and AdamW for the rest. Only matrices decay.
+  void muon(const std::vector<Weight>& weights, double weight_decay) const {
+    std::vector<const Weight*> matrices;
+    for (const Weight& weight : weights)
+      if (!weight.is_statistic && weight.type.layout != Layout::vector) matrices.push_back(&weight);
+    int done = 0;
+    const auto update_vectors_up_to = [&](int end) {
+      if (end > done) elementwise(op::Adam{}, 2, done, end - done);
+    };
+    for (const Weight* weight : matrices) {
+      if (weight->frozen) continue;
+      const int offset = weight->location.offset;
+      update_vectors_up_to(offset);
+      if (weight == matrices.back())
+        elementwise(op::Adam{.decoupled_decay = weight_decay}, 2, offset, weight->type.size());
+      else
+        emit_muon_step(graph, *weight, gradients, weight_decay);
+      done = round_up(offset + weight->type.size(), 64);
+    }
+    update_vectors_up_to(parameter_size);
+  }
+};
 
 }  // namespace
 
@@ -37,7 +94,7 @@ UpdateRule::UpdateRule(const OptimizerOptions& options, bool fine_tuning)
       schedule(options.schedule),
       peak_rate(options.learning_rate.value_or(default_rate(options) / (fine_tuning ? 25 : 1))),
       momentum(options.momentum),
-      weight_decay(options.weight_decay.value_or(optimizer == Optimizer::adamw ? 0.01 : 0)),
+      weight_decay(options.weight_decay.value_or(default_decay(optimizer))),
       seed(options.seed) {
   if (!(peak_rate >= 0 && std::isfinite(peak_rate)))
     fail_option("learning_rate", "the learning rate must be a number from 0 up, not {}", peak_rate);
@@ -47,29 +104,24 @@ UpdateRule::UpdateRule(const OptimizerOptions& options, bool fine_tuning)
   if (!(momentum >= 0 && momentum < 1))
     fail_option("momentum", "momentum must be from 0 to below 1, not {}", momentum);
   if (momentum > 0 && optimizer != Optimizer::sgd)
-    fail_option(
-        "momentum",
-        "momentum is for SGD, since Adam has its own; choose the optimizer sgd, or leave it out");
+    fail_option("momentum",
+                "momentum is for SGD, since Adam and Muon have their own; choose the optimizer "
+                "sgd, or leave it out");
 }
 
-Graph UpdateRule::update_graph(int parameter_size, Region gradients) const {
+Graph UpdateRule::update_graph(const Network& network, Region gradients) const {
   Graph graph;
   graph.current_layer = "optimizer";
   graph.current_phase = Phase::update;
-  const TensorType flat = TensorType::vector(parameter_size);
-  std::vector inputs{graph.input(flat, {Region::parameters}), graph.input(flat, {gradients}),
-                     graph.step_state()};
-  std::vector<Location> updated{{Region::parameters}};
-  for (int i = 0; i < buffers(); ++i) {
-    updated.push_back({Region::optimizer, buffer_offset(i, parameter_size)});
-    inputs.push_back(graph.input(flat, updated.back()));
+  const Updates updates{graph, gradients, network.parameter_size};
+  if (optimizer == Optimizer::muon) {
+    updates.muon(network.weights, weight_decay);
+    return graph;
   }
-
   const Op op = optimizer == Optimizer::sgd    ? Op{op::Sgd{momentum, weight_decay}}
                 : optimizer == Optimizer::adam ? Op{op::Adam{.weight_decay = weight_decay}}
                                                : Op{op::Adam{.decoupled_decay = weight_decay}};
-  const std::vector<Value> outputs = graph.emit_many(op, inputs);
-  for (std::size_t i = 0; i < outputs.size(); ++i) graph.place(outputs[i], updated[i]);
+  updates.elementwise(op, buffers(), 0, network.parameter_size);
   return graph;
 }
 

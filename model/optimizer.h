@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "convlet/core/graph.h"
+#include "convlet/core/network.h"
 #include "convlet/optimizer.h"
 
 namespace convlet {
@@ -27,7 +27,7 @@ struct UpdateRule {
   }
 
   /// Updates Region::parameters.
-  Graph update_graph(int parameter_size, Region gradients = Region::gradients) const;
+  Graph update_graph(const Network& network, Region gradients = Region::gradients) const;
   /// `step` counts from 0.
   StepState state_at(std::int64_t step, std::int64_t total_steps) const;
 };

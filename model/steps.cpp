@@ -60,7 +60,8 @@ Workload training_workload(const NetworkState& model,
                                 std::max({sizes.batches.empty() ? 0 : *sizes.batches.rbegin(),
                                           sizes.validation, sizes.test}))));
 
-  const auto graphs = [=, &recipe, objective = model.objective](int micro_batch_size) {
+  const auto graphs = [=, &recipe, &network = model.shape_graph,
+                       objective = model.objective](int micro_batch_size) {
     Graphs all;
     for (const int count : {sizes.validation, sizes.test})
       add_inference_graphs(all, architecture, *objective, Mode::evaluate, sizes.pixels, mine(count),
@@ -74,7 +75,7 @@ Workload training_workload(const NetworkState& model,
         all[{PlanKey::features, size}] = last_features_graph(architecture, size, sizes.pixels);
     const bool split = micro_batch_size < batch_size;
     all[{PlanKey::update}] =
-        recipe.update_graph(parameter_size, split ? Region::gradient_sum : Region::gradients);
+        recipe.update_graph(network, split ? Region::gradient_sum : Region::gradients);
     if (split) {
       all[{PlanKey::keep_gradients}] = summing_graph(parameter_size, true);
       all[{PlanKey::add_gradients}] = summing_graph(parameter_size, false);

@@ -3,12 +3,10 @@
 #include "app/api/access.h"
 #include "app/create/create.h"
 #include "app/options/check.h"
-#include "app/options/values.h"
-#include "app/tasks/registry.h"
 #include "app/training/checkpoint.h"
 #include "app/training/photo_recipe.h"
+#include "app/training/scratch_network.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/text.h"
 #include "runtime/system/units.h"
 
 namespace convlet {
@@ -38,6 +36,8 @@ class Chooser {
     if (resumed_) {
       const DatasetOptions stored =
           Model::data_options_for("", {.weights = training().checkpoint.path});
+      if (resumes_from_scratch() && stored.spec.table.inputs.empty())
+        expected_.shape = stored.shape;
       expected_.resize = stored.resize;
       expected_.spec.resample = stored.spec.resample;
       // Older releases used the column of groups as an input.
@@ -47,7 +47,16 @@ class Chooser {
     if (backbone_ != nullptr)
       return {data, ModelAccess::wrap(create_on_backbone(*backbone_, data.impl(), given_.creating)),
               training()};
-    if (from_scratch_) finish_scratch_recipe(data);
+    if (chooses_model() && suits_a_scratch_network(data.impl())) {
+      given_.model = resumes_from_scratch() ? resumed_.value().plan.model
+                                            : scratch_network(data.impl(), training().recipe);
+      training().from_scratch = true;
+    } else if (training().recipe != Recipe::balanced) {
+      training().callbacks.warn(
+          fmt::format("{} changes nothing here, since it is only for images with no model named; "
+                      "{} sets the time",
+                      option("recipe"), option("epochs")));
+    }
     Model model = Model::create(given_.model, data, given_.creating);
     carry_record_over(state_of(model).record, data, open);
     if (!given_.freeze.empty()) model.freeze(given_.freeze);
@@ -56,6 +65,15 @@ class Chooser {
 
  private:
   TrainOptions& training() { return given_.training; }
+
+  bool chooses_model() const {
+    return given_.model.empty() && given_.creating.weights.empty() &&
+           given_.creating.head.empty() && given_.freeze.empty() && given_.training.epochs != 0;
+  }
+  /// A resumed run keeps the network that it began with, whatever would be chosen now.
+  bool resumes_from_scratch() const {
+    return chooses_model() && resumed_ && !resumed_->had_starting_weights;
+  }
 
   FetchOptions fetching() {
     return {given_.offline, given_.reading.on_progress, training().callbacks.on_note,
@@ -87,27 +105,24 @@ class Chooser {
     if (!options.invert) options.invert = expected_.invert;
     if (!options.objective) options.objective = expected_.objective;
     if (options.spec.table.inputs.empty()) options.spec = expected_.spec;
-    if (given_.model.empty() && given_.creating.weights.empty() && given_.creating.head.empty() &&
-        given_.freeze.empty() && training().epochs != 0)
+    if (chooses_model() && !resumes_from_scratch())
       options.on_photos = [this](const Photos& photos, DatasetOptions& to) { choose(photos, to); };
     return options;
   }
 
   void choose(const Photos& photos, DatasetOptions& reading) {
     if (!suits_a_backbone(reading)) return;
-    // A resumed run keeps the kind of model that it began with.
-    if (resumed_ && !contains(resumed_->plan.model, "global_avgpool")) return;
-    const bool wants_scratch = resumed_ ? !resumed_->had_starting_weights : given_.offline;
+    if (given_.offline && !resumed_) return choose_scratch(photos, reading);
 
-    const ImageShape shape = reading.shape.value_or(shape_on_backbone(photos));
-    const Backbone* backbone = backbone_for(photos, shape, training().device);
-    if (backbone != backbone_for(photos, shape, {}))
+    const Recipe recipe = training().recipe;
+    const ImageShape shape = reading.shape.value_or(shape_on_backbone(photos, recipe));
+    const Backbone* backbone = backbone_for(photos, shape, recipe, training().device);
+    if (backbone != backbone_for(photos, shape, recipe, {}))
       note(fmt::format("{} leaves too little room for the most accurate model; raise it to 1GiB",
                        option("memory_limit")));
-    if (backbone == nullptr) return;
-    if (!training().batch_size) training().batch_size = photo_batch_size;
-    if (wants_scratch || !fetch_weights(*backbone)) return choose_scratch(photos, reading);
+    if (backbone == nullptr || !fetch_weights(*backbone)) return choose_scratch(photos, reading);
 
+    if (!training().batch_size) training().batch_size = photo_batch_size;
     backbone_ = backbone;
     reading.shape = shape;
     training().head_first = true;
@@ -132,24 +147,8 @@ class Chooser {
   }
 
   void choose_scratch(const Photos& photos, DatasetOptions& reading) {
-    from_scratch_ = true;
-    given_.model = scratch_model;
     if (!reading.shape) reading.shape = shape_from_scratch(photos);
-  }
-
-  void finish_scratch_recipe(const Dataset& data) {
-    if (!training().epochs) training().epochs = epochs_from_scratch(data.size(Split::train));
-    // Rotating or cropping could change a numeric target, or remove a labelled object.
-    if (task_of(data.objective()).defaults.distorts_photos) {
-      if (!training().augmentation) training().augmentation = scratch_augmentation;
-      if (!training().label_smoothing) training().label_smoothing = scratch_label_smoothing;
-    }
-    const std::string augmentation = value_text(training().augmentation);
-    if (training().optimizer == Optimizer::adamw && !training().weight_decay)
-      training().weight_decay = scratch_weight_decay;
-    note(fmt::format(
-        "these are photos, but there is no pretrained backbone, so {} trains from scratch{}",
-        scratch_model, !training().augments() ? "" : ", with the augmentation " + augmentation));
+    note("these are photos, but there is no pretrained backbone, so a network trains from scratch");
     note(fmt::format(
         "on a small set that can cost a quarter of the accuracy; a backbone is one download "
         "of {}, or of {} for mobilenet-v3",
@@ -163,7 +162,6 @@ class Chooser {
   std::optional<StoredRun> resumed_;
   DatasetOptions expected_;  // how the starting weights expect their data
   const Backbone* backbone_ = nullptr;
-  bool from_scratch_ = false;
 };
 
 }  // namespace

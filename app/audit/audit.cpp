@@ -9,6 +9,7 @@
 #include "app/tasks/output.h"
 #include "app/training/folds.h"
 #include "app/training/head.h"
+#include "app/training/scratch_recipe.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -108,6 +109,7 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
           head.temperature, images);
     result.device = features.device;
   } else {
+    if (recipe.from_scratch) folding = scratch_recipe(model, partition, folding);
     result.device = judge(model, all, partition, folding, 1, 1, images);
   }
 

@@ -18,8 +18,10 @@
 namespace convlet {
 
 // The words for an enum's values, in their order.
-constexpr const char* choices_of(Optimizer /*type*/) { return "sgd|adam|adamw"; }
-constexpr const char* choices_of(Schedule /*type*/) { return "constant|cosine|one-cycle"; }
+constexpr const char* choices_of(Optimizer /*type*/) { return "sgd|adam|adamw|muon"; }
+constexpr const char* choices_of(Schedule /*type*/) {
+  return "constant|cosine|one-cycle|trapezoid";
+}
 constexpr const char* choices_of(Precision /*type*/) { return "fp32|tf32|bf16"; }
 constexpr const char* choices_of(Split /*type*/) { return "train|validation|test|all"; }
 constexpr const char* choices_of(Resize /*type*/) { return "stretch|crop"; }

@@ -60,6 +60,7 @@ Dataset::Impl Dataset::Impl::empty_like() const {
   empty.was_resized = was_resized;
   empty.pixels = pixels;
   empty.layout = layout;
+  empty.photos = photos;
   empty.grouping = grouping;
   empty.grouped_by_array = grouped_by_array;
   return empty;

@@ -36,26 +36,38 @@ void warp_values(std::span<const Value> from, ImageShape shape, const Warp& how,
   const auto centre_x = static_cast<float>(last_x / 2 + how.x);
   const auto centre_y = static_cast<float>(last_y / 2 + how.y);
   const float direction = how.mirror ? -1 : 1;
-  for (int y = 0; y < type.h; ++y)
+  // A row's source positions are found in a loop of their own, which the compiler can vectorize.
+  struct Source {
+    int left, top;
+    float across, down;
+  };
+  std::vector<Source> row(type.w);
+  for (int y = 0; y < type.h; ++y) {
+    const float dy = static_cast<float>(y) - last_y / 2;
     for (int x = 0; x < type.w; ++x) {
       const float dx = direction * (static_cast<float>(x) - last_x / 2);
-      const float dy = static_cast<float>(y) - last_y / 2;
-      const float from_x = std::clamp(centre_x + dx * cos - dy * sin, 0.0F, last_x);
-      const float from_y = std::clamp(centre_y + dx * sin + dy * cos, 0.0F, last_y);
-      const int left = static_cast<int>(from_x);
-      const int top = static_cast<int>(from_y);
-      const float across = from_x - static_cast<float>(left);
-      const float down = from_y - static_cast<float>(top);
+      const float from_x = std::min(std::max(centre_x + dx * cos - dy * sin, 0.0F), last_x);
+      const float from_y = std::min(std::max(centre_y + dx * sin + dy * cos, 0.0F), last_y);
+      const int left = static_cast<int>(from_x), top = static_cast<int>(from_y);
+      row[x] = {left, top, from_x - static_cast<float>(left), from_y - static_cast<float>(top)};
+    }
+    for (const auto [left, top, across, down] : row) {
       const int right = left + 1 < type.w ? type.c : 0;
       const int below = top + 1 < type.h ? type.w * type.c : 0;
+      const bool is_on_a_pixel = across == 0 && down == 0;
       const Value* p = &from[type.index(0, top, left, 0)];
       for (int c = 0; c < type.c; ++c, ++p) {
+        if (is_on_a_pixel || (p[0] == p[right] && p[0] == p[below] && p[0] == p[below + right])) {
+          *next++ = *p;
+          continue;
+        }
         const float upper = p[0] + across * (p[right] - p[0]);
         const float lower = p[below] + across * (p[below + right] - p[below]);
         const float rounded = upper + down * (lower - upper) + rounding<Value>;
         *next++ = static_cast<Value>(rounded);
       }
     }
+  }
 }
 
 template <class Value>

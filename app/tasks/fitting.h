@@ -75,6 +75,11 @@ class TaskTraining {
 
   /// The temperature for a linear head, from its cross-validated predictions.
   virtual double head_temperature(const JudgedFold& /*all*/) const { return 1; }
+  /// The temperature for validation predictions. With few of them it stays near `usual`.
+  virtual double likeliest_temperature(std::span<const Prediction> /*predictions*/,
+                                       const Answers& /*answers*/, double /*usual*/) const {
+    return 1;
+  }
   /// What to compare hyperparameters by. Lower is better.
   virtual double search_loss(const Assessment& metrics) const { return metrics.nll; }
 

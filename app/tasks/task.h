@@ -41,10 +41,11 @@ class Targets {
 
 /// What training chooses for a task when the user does not.
 struct TaskDefaults {
-  const char* image_model = "";
+  const char* image_model = "";  // for a model that is made with no recipe
   int min_image_side = 8;        // smaller images get an MLP
   bool shifts_photos = true;     // whether fine-tuning augments by shifting
-  bool distorts_photos = false;  // whether training from scratch augments and smooths the labels
+  /// The last layers of a network that trains from scratch.
+  const char* scratch_head = "";
   std::array<double, 3> head_penalties{100, 20, 4};  // the L2 penalties to try for a linear head
 };
 

@@ -35,6 +35,8 @@ struct Position {
   // Validation losses, computed with the run's class weights and label smoothing.
   double starting_loss = 0;
   double kept_loss = 0;
+  /// Not stored, since a checkpoint has the weights from before the temperature was fitted.
+  bool has_temperature = false;
 };
 
 /// What a checkpoint says about the run that wrote it.

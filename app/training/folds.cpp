@@ -79,6 +79,7 @@ DeviceInfo cross_validate(const ModelState& model, const Dataset::Impl& data,
   recipe.callbacks = {};
   recipe.summarize_features = false;
   recipe.early_stopping = 0;
+  recipe.fit_temperature = false;
   const RunExtras shared{std::make_shared<std::optional<Splits>>()};
   const std::vector<Selection> folds = cut_into_folds(unseen, options.folds, options.seed);
   DeviceInfo device;

@@ -9,6 +9,7 @@
 #include "app/training/features.h"
 #include "app/training/loop.h"
 #include "app/training/photo_recipe.h"
+#include "app/training/plan.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/stopwatch.h"
@@ -127,11 +128,13 @@ LinearHead::LinearHead(const Dataset::Impl& features, const Partition& partition
   options.checkpoint = {};
   options.summarize_features = false;
   options.augmentation = {};
+  options.fit_temperature = false;  // cross-validation finds it
   // These steps are too small to be worth a GPU's launch overhead.
   if (options.device.name != "reference") options.device.name = "cpu";
   const bool decay_is_given = options.weight_decay.has_value();
   // Adam's decay is a penalty in the loss, which gives the loss one minimum.
-  if (options.optimizer == Optimizer::adamw && !decay_is_given) options.optimizer = Optimizer::adam;
+  if (given_or_default(options).optimizer == Optimizer::adamw && !decay_is_given)
+    options.optimizer = Optimizer::adam;
   if (options.optimizer != Optimizer::sgd)
     options.learning_rate = options.learning_rate.value_or(0.002);
 

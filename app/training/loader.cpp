@@ -4,11 +4,24 @@
 
 #include "app/samples/augment.h"
 #include "runtime/engine/sharing.h"
+#include "runtime/system/machine.h"
 
 namespace convlet {
+namespace {
 
-Loader::Loader(const Selection& order, const TrainPlan& plan, ProcessGroup* processes, int threads)
-    : order_(order), plan_(plan), processes_(processes), pool_(plan_.augments() ? threads : 1) {}
+int threads_of(const DeviceOptions& options) {
+  return options.threads > 0 ? options.threads : usable_cores();
+}
+
+}  // namespace
+
+Loader::Loader(const Selection& order, const TrainPlan& plan, ProcessGroup* processes,
+               const OpenDevice& open)
+    : order_(order),
+      plan_(plan),
+      processes_(processes),
+      cores_(open.device->cores()),
+      pool_(augments_ahead() ? threads_of(open.options) : 1) {}
 
 std::span<const std::uint8_t> Loader::batch(int epoch, int first, int size) {
   if (filling_.valid())
@@ -17,27 +30,34 @@ std::span<const std::uint8_t> Loader::batch(int epoch, int first, int size) {
     fill(next_, epoch, first, size);
   std::swap(current_, next_);
   if (const int left = order_.size() - first - size;
-      left > 0 && (plan_.augments() || order_.from->images.on_disk()))
+      left > 0 && (augments_ahead() || order_.from->images.on_disk()))
     filling_ = std::async(std::launch::async,
                           [=, this] { fill(next_, epoch, first + size, std::min(size, left)); });
+  if (const Share share(processes_, size); plan_.augments() && !augments_ahead())
+    cores_->for_each(share.count,
+                     [&](int i) { augment_one(current_, i, epoch, first + share.first); });
   return current_;
 }
 
 void Loader::fill(Pixels& to, int epoch, int first, int size) {
   const Share share(processes_, size);
   first += share.first;
-  size = share.count;
   const Images& images = order_.from->images;
-  to.resize(size * images.image_bytes());
-  const auto image = [&](int i) {
-    return std::span(to).subspan(i * images.image_bytes(), images.image_bytes());
-  };
-  for (int i = 0; i < size; ++i) images.read(order_.indices[first + i], image(i));
-  if (!plan_.augments()) return;
-  pool_.for_each(size, [&](int i, int /*thread*/) {
-    augment(image(i), images.shape(), plan_.augmentation, plan_.seed, epoch,
-            order_.indices[first + i], images.dtype());
-  });
+  to.resize(share.count * images.image_bytes());
+  for (int i = 0; i < share.count; ++i) images.read(order_.indices[first + i], image_in(to, i));
+  if (augments_ahead())
+    pool_.for_each(share.count, [&](int i, int /*thread*/) { augment_one(to, i, epoch, first); });
+}
+
+std::span<std::uint8_t> Loader::image_in(Pixels& batch, int i) const {
+  const std::size_t bytes = order_.from->images.image_bytes();
+  return std::span(batch).subspan(i * bytes, bytes);
+}
+
+void Loader::augment_one(Pixels& batch, int i, int epoch, int first) const {
+  const Images& images = order_.from->images;
+  augment(image_in(batch, i), images.shape(), plan_.augmentation, plan_.seed, epoch,
+          order_.indices[first + i], images.dtype());
 }
 
 }  // namespace convlet

@@ -171,6 +171,8 @@ class Loop {
   }
 
   void fit_to_new_weights() {
+    if (plan_.fit_temperature && !position().has_temperature) run_.fit_temperature();
+    position().has_temperature = true;
     model_.fitted = from_folds_;
     const Partition& partition = run_.partition();
     const std::string warning = model_.task().training.fit_to_validation(
@@ -218,7 +220,10 @@ class Loop {
   void warn_if_loading_is_slow(const EpochResult& epoch) {
     loading_seconds_ += epoch.loading_seconds;
     seconds_ += epoch.seconds;
-    if (warned_ || model_.is_table() || seconds_ < 1 || loading_seconds_ < seconds_ / 3) return;
+    // A recipe's augmentation is worth its time.
+    if (warned_ || model_.is_table() || (options_.from_scratch && plan_.augments()) ||
+        seconds_ < 1 || loading_seconds_ < seconds_ / 3)
+      return;
     warned_ = true;
     warn(fmt::format(
         "data loading is the bottleneck: {:.0f}% of the time is spent waiting for images; {}",

@@ -1,4 +1,5 @@
-// What to train on photos when no model is named, and how. Every choice depends only on the data
+// Which pretrained backbone photos get when no model is named, and how it is trained.
+// Every choice depends only on the data
 // and the options, so it is the same on any machine.
 #pragma once
 
@@ -14,10 +15,12 @@ constexpr int photo_batch_size = 32;
 /// The measured cost of one training step on all weights, in forward passes.
 constexpr double forward_passes_in_a_step = 4;
 
-/// Twice the photos' shorter side, rounded up to a multiple of 32 and clamped to [96, 224].
-ImageShape shape_on_backbone(const Photos& photos);
+/// Twice the photos' shorter side, rounded up to a multiple of 32 and clamped to [96, 224], or
+/// for the fast recipe to [64, 128].
+ImageShape shape_on_backbone(const Photos& photos, Recipe recipe = Recipe::balanced);
 /// The most accurate backbone that is fast enough. Null if none fits the memory limit.
-const Backbone* backbone_for(const Photos& photos, ImageShape shape, const DeviceOptions& device);
+const Backbone* backbone_for(const Photos& photos, ImageShape shape, Recipe recipe,
+                             const DeviceOptions& device);
 
 /// The user's hyperparameters apply to the head. With augmentation they apply to fine-tuning.
 TrainOptions head_recipe(const TrainOptions& asked);
@@ -26,13 +29,5 @@ bool fine_tuning_pays(const ModelState& model, const Dataset::Impl& data,
                       const TrainOptions& asked);
 TrainOptions fine_tuning_recipe(const ModelState& model, const Dataset::Impl& data,
                                 TrainOptions asked);
-
-// For training from scratch, without a pretrained backbone.
-constexpr const char* scratch_model = "photo-cnn";
-constexpr Augmentation scratch_augmentation{.crop = 0.25, .flip = true, .rotate = 30};
-constexpr double scratch_label_smoothing = 0.1;
-constexpr double scratch_weight_decay = 0.3;  // for AdamW
-ImageShape shape_from_scratch(const Photos& photos);
-int epochs_from_scratch(std::size_t training_images);
 
 }  // namespace convlet

@@ -16,7 +16,8 @@ int default_epochs(int samples, int batch_size) {
 
 /// Lower for a backbone that has been trained before and is not frozen.
 double default_learning_rate(const ModelState& model, const TrainOptions& options) {
-  const OptimizerOptions optimizer{.optimizer = options.optimizer, .schedule = options.schedule};
+  const TrainPlan plan = given_or_default(options);
+  const OptimizerOptions optimizer{.optimizer = plan.optimizer, .schedule = plan.schedule};
   const double usual = UpdateRule(optimizer).peak_rate;
   const double fine_tuning = UpdateRule(optimizer, true).peak_rate;
   const auto backbone = std::span(model.shape_graph.weights)

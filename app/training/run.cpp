@@ -10,9 +10,9 @@
 #include "app/tasks/fitting.h"
 #include "app/tasks/inference.h"
 #include "app/training/plan.h"
+#include "app/training/temperature.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/machine.h"
 #include "runtime/system/stopwatch.h"
 
 namespace convlet {
@@ -65,12 +65,6 @@ Workload with_size(Workload workload, const Partition& split, int epochs) {
   return workload;
 }
 
-/// On the CPU, loading competes with the kernels for cores, so it gets a quarter of them.
-int loading_threads(const OpenDevice& open) {
-  const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
-  return open.device->is_host() ? divide_up(threads, 4) : threads;
-}
-
 }  // namespace
 
 Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partition,
@@ -98,7 +92,7 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
       batch_size_(usable_batch_size(plan.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
       engine_(Engine::start(workload_, open)),
-      loader_(order_, plan_, options.device.processes, loading_threads(open)),
+      loader_(order_, plan_, options.device.processes, open),
       on_host_(open.device->is_host()) {
   if (const int ranks = ranks_in(options.device.processes); plan.epochs > 0 && batch_size_ < ranks)
     fail(ErrorKind::option,
@@ -219,6 +213,12 @@ void Run::keep_weights() {
   model_.values = std::move(values);
   model_.forget_fits();
   position.kept_epoch = epoch() - 1;
+}
+
+void Run::fit_temperature() {
+  model_.load_into(engine_.memory);
+  fit_temperature_into(model_, predict(partition_.validation), partition_.validation, data_,
+                       plan_.label_smoothing);
 }
 
 void Run::summarize_features() {

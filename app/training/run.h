@@ -46,7 +46,9 @@ class Run {
   /// Copies the current weights to the model. Throws Diverged if they are not finite.
   void keep_weights();
 
-  // These two load the model's weights onto the device, so no step may follow them.
+  // These three load the model's weights onto the device, so no step may follow them.
+  /// Scales the model's last layer to suit the validation samples.
+  void fit_temperature();
   void summarize_features();
   /// `samples` are the partition's validation or test samples.
   Outcomes outcomes_of(const Selection& samples, const std::function<bool()>& should_stop = {});

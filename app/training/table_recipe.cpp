@@ -72,8 +72,9 @@ TrainOptions table_recipe(const ModelState& model, const Partition& partition, T
   if (asked.epochs) return asked;
   const int rows = partition.training.size();
   const double factor = size_factor(partition);
-  const bool is_usual = asked.optimizer == Optimizer::adamw &&
-                        asked.schedule == Schedule::one_cycle &&
+  const TrainPlan given = given_or_default(asked);
+  const bool is_usual = given.optimizer == Optimizer::adamw &&
+                        given.schedule == Schedule::one_cycle &&
                         !model.has_learnt(model.shape_graph.weights);
   if (is_usual) asked.learning_rate = asked.learning_rate.value_or(0.01);
 

@@ -11,6 +11,8 @@
 #include "app/training/measure.h"
 #include "app/training/members.h"
 #include "app/training/plan.h"
+#include "app/training/scratch_recipe.h"
+#include "app/training/temperature.h"
 #include "runtime/engine/sharing.h"
 #include "runtime/system/fail.h"
 
@@ -123,6 +125,8 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
       model.normalization = ModelFile(options.checkpoint.path).model().normalization;
     fit_scales(model, data, partition.training);
     if (model.is_table()) options = table_recipe(model, partition, options);
+    if (options.from_scratch) options = scratch_recipe(model, partition, options);
+    if (options.fit_temperature == true) check_can_fit_temperature(model, partition);
     MeasuredFolds folds;
     result = train_networks(model, partition, options, folds);
     result.folds = folds.metrics;

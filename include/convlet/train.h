@@ -96,6 +96,9 @@ struct TrainOptions {  // NOLINT(*.Padding): the table's order is that of --help
   /// For the model that set_up makes for photos: fits the head on the backbone's features, and then
   /// fine-tunes the whole model if that is likely to help.
   bool head_first = false;
+  /// For the network that set_up makes for other images: the options that are unset are chosen to
+  /// suit the data, and a short trial chooses the augmentation.
+  bool from_scratch = false;
   bool summarize_features = true;  ///< stores what PredictOptions::unknown needs
 
   DeviceOptions device{};

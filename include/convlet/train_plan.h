@@ -15,6 +15,11 @@ namespace convlet {
 enum class ClassWeights { none, balanced };
 constexpr const char* choices_of(ClassWeights /*type*/) { return "none|balanced"; }
 
+/// How much time to spend where Convlet chooses the model. `fast` takes about a third of the time
+/// of `balanced`, and `best` up to five times.
+enum class Recipe { fast, balanced, best };
+constexpr const char* choices_of(Recipe /*type*/) { return "fast|balanced|best"; }
+
 /// A row is (type, field, default, details). It declares a field of TrainOptions and of TrainPlan,
 /// and from it come the flag, the Python keyword, the range check, the setting that a checkpoint
 /// stores and the line in docs/options.md. The details are those of OptionRow, in
@@ -24,22 +29,26 @@ constexpr const char* choices_of(ClassWeights /*type*/) { return "none|balanced"
 /// data and the model. Defaults may improve between releases.
 // clang-format off
 #define CONVLET_HYPERPARAMETERS(FIXED, AUTO)                                                       \
+  FIXED(Recipe, recipe, Recipe::balanced,                                                          \
+        .help = "How much time to spend on images, if no model is named");                         \
   AUTO(int, epochs, 10,                                                                            \
        .help = "Passes through the training data",                                                 \
-       .by_default = "10, up to 30 for a small data set, more for a table");                       \
+       .by_default = "the recipe's, or 10, and up to 30 for a small data set");                    \
   AUTO(int, batch_size, 128,                                                                       \
-       .help = "Samples in each step", .by_default = "128, or 32 for photos", .least = 1);         \
-  FIXED(Optimizer, optimizer, Optimizer::adamw,                                                    \
-        .help = "Each computes what PyTorch's does");                                              \
+       .help = "Samples in each step", .by_default = "the recipe's, or 128", .least = 1);          \
+  AUTO(Optimizer, optimizer, Optimizer::adamw,                                                     \
+       .help = "Each computes what PyTorch's does", .by_default = "the recipe's, or adamw");       \
   AUTO(double, learning_rate, 0.005,                                                               \
        .name = "lr", .help = "Peak learning rate of the schedule",                                 \
-       .by_default = "0.005, or 0.1 for sgd; less without one-cycle and for fine-tuning");         \
+       .by_default = "0.005, 0.1 for sgd, 0.02 for muon; less with no warm-up and to fine-tune");  \
   FIXED(double, momentum, 0,                                                                       \
         .help = "Momentum, for sgd only", .below = 1);                                             \
   AUTO(double, weight_decay, 0.01,                                                                 \
-       .help = "Weight decay, on every parameter", .by_default = "0.01 for adamw, else 0");        \
-  FIXED(Schedule, schedule, Schedule::one_cycle,                                                   \
-        .help = "How the learning rate changes from step to step");                                \
+       .help = "Weight decay, on every parameter; with muon only on filters and matrices",         \
+       .by_default = "the recipe's, or 0.01 for adamw, 0.1 for muon, else 0");                     \
+  AUTO(Schedule, schedule, Schedule::one_cycle,                                                    \
+       .help = "How the learning rate changes from step to step",                                  \
+       .by_default = "the recipe's, or one-cycle");                                                \
   FIXED(double, validation_split, 0.1,                                                             \
         .value = "F", .help = "Fraction to hold out, if the data has no validation split",         \
         .below = 1);                                                                               \
@@ -54,7 +63,9 @@ constexpr const char* choices_of(ClassWeights /*type*/) { return "none|balanced"
         .help = "With balanced, rare classes count as much in the loss as common ones");           \
   AUTO(double, label_smoothing, 0,                                                                 \
        .value = "F", .help = "Fraction of each label to spread over all classes",                  \
-       .by_default = "0, or 0.1 for photos without a pretrained backbone", .below = 1);            \
+       .by_default = "the recipe's, or 0", .below = 1);                                            \
+  AUTO(bool, fit_temperature, false,                                                               \
+       .help = "Scale the last layer at the end, so that confidence suits the validation samples");\
   FIXED(int, early_stopping, 0,                                                                    \
         .help = "Stop after N epochs with no lower validation loss, and keep the best epoch",      \
         .by_default = "off");                                                                      \

@@ -74,6 +74,7 @@ std::vector<OpCase> make_op_cases() {
       {op::CrossEntropyGrad{0.2}, {many_shares, many_shares}},
       {op::BinaryCrossEntropy{}, {many, many_shares}},
       {op::Tally{}, {many_shares, {TensorType::matrix(2, op::Tally::width(601)), positive}}},
+      {op::Normalize{}, {many}},
       {op::Sgd{0.8, 0.1}, {channels, channels, state, channels}},
       {op::Adam{0.1, 0.2}, {channels, channels, state, channels, sizes}},
   };

@@ -27,8 +27,7 @@ std::vector<Plan> make_plans(const Network& network, Device& device, const PlanO
         OptimizerOptions{.optimizer = Optimizer::adamw, .weight_decay = 0.1},
         OptimizerOptions{.optimizer = Optimizer::sgd, .momentum = 0.8, .weight_decay = 0.1},
         OptimizerOptions{.optimizer = Optimizer::sgd}})
-    plans.push_back(
-        make_plan(UpdateRule(optimizer).update_graph(network.parameter_size), device, options));
+    plans.push_back(make_plan(UpdateRule(optimizer).update_graph(network), device, options));
   return plans;
 }
 

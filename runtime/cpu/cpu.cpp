@@ -80,6 +80,9 @@ class CpuDevice final : public HostDevice, public Cores {
 
   Cores* cores() override { return this; }
   int count() const override { return pool_.threads(); }
+  void for_each(int tasks, const std::function<void(int)>& work) override {
+    pool_.for_each(tasks, [&](int task, int /*thread*/) { work(task); });
+  }
   std::vector<Kernel> candidates_for_one(const Problem& problem) override {
     return offered(problem, alone_);
   }

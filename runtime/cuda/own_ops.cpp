@@ -231,6 +231,13 @@ class OwnOffers {
     each_sample([](const Buffers& b) { return Tally{input(b, 0), output(b)}; });
   }
 
+  void operator()(const op::Normalize& /*op*/) {
+    if (!problem_.fused.empty()) return;
+    kernels_.push_back(
+        {"own", 0, [&gpu = gpu_, size = in_.size()](const Buffers& b) {
+           gpu.launch(UnitNorm{input(b, 0), output(b), size, op::Normalize::epsilon}, 1);
+         }});
+  }
   void operator()(const op::Sgd& op) {
     each(out_.size(), [op](const Buffers& b) {
       return Sgd{output(b, 0),

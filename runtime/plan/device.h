@@ -62,6 +62,8 @@ class Cores {
   virtual ~Cores() = default;
 
   virtual int count() const = 0;
+  /// Calls work(i) for each i below `tasks`, on all the cores. `work` must not throw.
+  virtual void for_each(int tasks, const std::function<void(int)>& work) = 0;
   /// Kernels that use only the calling thread, so that several can run at once.
   virtual std::vector<Kernel> candidates_for_one(const Problem& problem) = 0;
   /// `wholes` has each step's buffers for the whole batch. Unless `seconds` is empty, one core adds

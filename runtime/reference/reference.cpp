@@ -471,6 +471,14 @@ void run(const op::Tally& /*op*/, const Tensors& t) {
   }
 }
 
+void run(const op::Normalize& /*op*/, const Tensors& t) {
+  const auto x = t.in(0);
+  double squares = 0;
+  for (int i = 0; i < x.size(); ++i) squares += x[i] * x[i];
+  const double norm = std::max(std::sqrt(squares), double{op::Normalize::epsilon});
+  for (int i = 0; i < x.size(); ++i) t.out()[i] = x[i] / norm;
+}
+
 void run(const op::Sgd& op, const Tensors& t) {
   const auto w = t.in(0), gradients = t.in(1);
   for (int i = 0; i < w.size(); ++i) {

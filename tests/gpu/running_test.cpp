@@ -20,6 +20,18 @@ TEST_F(OnACard, TheOtherObjectivesTrainAndPredictAsOnTheCpu) {
   }
 }
 
+TEST_F(OnACard, MuonTrainsAsOnTheCpu) {
+  const std::string command =
+      "train d --model 'conv(12,2) tanh conv(5,3) tanh flatten dense' --optimizer muon --epochs 1 "
+      "--batch-size 16 ";
+  ASSERT_EQ(run(command + "--device cpu -o on_cpu").status, 0);
+  for (const char* disabled : {"cudnn", "cudnn,cublas"}) {
+    variables = std::string("CONVLET_CUDA_DISABLE=") + disabled;
+    ASSERT_EQ(run(command + "--device cuda -o trained").status, 0);
+    expect_same_weights("trained", "on_cpu");
+  }
+}
+
 TEST_F(OnACard, TheFastestAlgorithmThatFitsIsTaken) {
   card = "workspace=120";
   EXPECT_EQ(first_conv(""), "cudnn unfused winograd");

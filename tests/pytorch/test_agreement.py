@@ -190,6 +190,9 @@ SCHEDULES = {
     "one-cycle": lambda o: torch.optim.lr_scheduler.OneCycleLR(
         o, 0.01, STEPS, cycle_momentum=False
     ),
+    "trapezoid": lambda o: torch.optim.lr_scheduler.LambdaLR(
+        o, lambda step: np.interp((step + 0.5) / STEPS, [0, 0.05, 0.35, 1], [0, 1, 1, 0])
+    ),
 }
 
 
@@ -199,6 +202,39 @@ def test_optimizers_and_schedules_are_pytorchs(convlet, optimizer, schedule):
     text = "conv(6,3,bias=false) batchnorm tanh maxpool(2) conv(5,2) silu flatten dense"
     flags = f"--optimizer {optimizer} --lr 0.01 --schedule {schedule}"
     train_both(convlet, text, (3, 11, 9), flags, OPTIMIZERS[optimizer], SCHEDULES[schedule])
+
+
+class MuonWithAdamW:
+    """PyTorch's Muon takes only matrices, so it gets each layer's filters as one."""
+
+    def __init__(self, parameters):
+        *self.hidden, last = [p for p in parameters if p.ndim > 1]
+        self.matrices = [p.detach().view(len(p), -1) for p in self.hidden]
+        self.muon = torch.optim.Muon(
+            self.matrices, 0.01, 0.5, momentum=0.8, ns_steps=3, adjust_lr_fn="match_rms_adamw"
+        )
+        vectors = {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0}
+        self.adamw = torch.optim.AdamW([vectors, {"params": [last]}], 0.01, weight_decay=0.5)
+
+    def zero_grad(self):
+        self.adamw.zero_grad()
+        for weight in self.hidden:
+            weight.grad = None
+
+    def step(self):
+        for matrix, weight in zip(self.matrices, self.hidden, strict=True):
+            matrix.grad = weight.grad.reshape(matrix.shape)
+        self.muon.step()
+        self.adamw.step()
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+def test_muon_is_pytorchs(convlet, monkeypatch, device):
+    monkeypatch.setattr(torch, "bfloat16", torch.float32)  # in which PyTorch orthogonalizes
+    # The first matrix is tall, and the last hidden one is large enough to be cut into strips.
+    text = "conv(17,2,bias=false) batchnorm tanh conv(9,3) silu flatten dense(300) tanh dense"
+    flags = f"--optimizer muon --lr 0.01 --weight-decay 0.5 --schedule constant --device {device}"
+    train_both(convlet, text, (3, 11, 9), flags, MuonWithAdamW)
 
 
 def test_class_weights_smoothing_and_normalizing_are_pytorchs(convlet):

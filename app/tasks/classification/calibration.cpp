@@ -136,13 +136,14 @@ struct ClassCalibration final : TaskCalibration {
 const TaskCalibration& classification_calibration = ClassCalibration();
 
 // NLL is convex in 1 / temperature, so bisection finds the zero of its slope:
-// Σ (q − one-hot)·log p.
-double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels) {
+// Σ (q − one-hot)·log p. The prior adds the slope of (log T − log median)² / 2σ².
+double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels,
+                       TemperaturePrior prior) {
   double low = 0.01;
   double high = 100;
   while (high / low > 1 + 1e-7) {
     const double middle = std::sqrt(low * high);
-    double slope = 0;
+    double slope = -middle * std::log(middle / prior.median) / std::pow(prior.log_deviation, 2);
     for (std::size_t i = 0; i < labels.size(); ++i) {
       const std::vector<float>& p = predictions[i].probabilities;
       const std::vector<double> q = tempered(p, middle);

@@ -60,21 +60,22 @@ class ClassTargets final : public Targets {
 }  // namespace
 
 const Task& classification_task() {
-  static const Task task{
-      .kind = ObjectiveKind::classification,
-      .format = {.is_class_index = true, .names_are_classes = true},
-      .defaults = {.image_model = "small-cnn", .min_image_side = 10, .distorts_photos = true},
-      .make_objective = construct<SoftmaxObjective>,
-      .make_targets = construct<ClassTargets>,
-      .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
-        return std::make_unique<ClassAssessor>(answers.labels);
-      },
-      .inference = classification_inference,
-      .calibration = classification_calibration,
-      .training = classification_training,
-      .report = classification_report,
-      .files = probability_files,
-      .results = classification_results()};
+  static const Task task{.kind = ObjectiveKind::classification,
+                         .format = {.is_class_index = true, .names_are_classes = true},
+                         .defaults = {.image_model = "small-cnn",
+                                      .min_image_side = 10,
+                                      .scratch_head = "global_avgpool flatten dropout(0.1) dense"},
+                         .make_objective = construct<SoftmaxObjective>,
+                         .make_targets = construct<ClassTargets>,
+                         .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
+                           return std::make_unique<ClassAssessor>(answers.labels);
+                         },
+                         .inference = classification_inference,
+                         .calibration = classification_calibration,
+                         .training = classification_training,
+                         .report = classification_report,
+                         .files = probability_files,
+                         .results = classification_results()};
   return task;
 }
 

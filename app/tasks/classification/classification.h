@@ -1,6 +1,7 @@
 // One class for each sample: softmax, cross-entropy and accuracy.
 #pragma once
 
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -20,8 +21,15 @@ const TaskResults& classification_results();
 /// log(max(p, FLT_MIN)), so that a probability which underflowed does not make a mean infinite.
 double log_probability(float probability);
 
-/// The temperature with the lowest NLL, from 0.01 to 100.
-double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels);
+/// A log-normal distribution. The default favours no temperature.
+struct TemperaturePrior {
+  double median = 1;
+  double log_deviation = std::numeric_limits<double>::infinity();
+};
+
+/// The most probable temperature, from 0.01 to 100. With no prior it has the lowest NLL.
+double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels,
+                       TemperaturePrior prior = {});
 
 /// The ⌈(n + cluster_size)·coverage⌉-th smallest value of 1 − p(label), or 1 if there are fewer.
 /// `cluster_size` allows for new samples arriving in groups (Lee, Barber and Willett, 2023).

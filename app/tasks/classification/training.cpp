@@ -21,7 +21,9 @@ NextStep next_step(const TrainSummary& summary, const ModelState& model,
   // A report needs samples that the model was not trained on.
   const NextStep otherwise = summary.out_of_fold ? NextStep::calibrate : NextStep::report;
   if (model.is_table()) return otherwise;
-  if (from_scratch && summary.overfits && !options.augments()) return NextStep::augment;
+  // A recipe that has not augmented found that it would not help.
+  if (from_scratch && summary.overfits && !options.augments() && !options.from_scratch)
+    return NextStep::augment;
   if (from_scratch && !summary.overfits && summary.training_accuracy < 0.9)
     return NextStep::more_epochs;
   return summary.high < 0.93 && !from_scratch ? NextStep::audit : otherwise;
@@ -33,6 +35,11 @@ struct ClassTraining final : TaskTraining {
     const std::vector<int>& labels = all.answers.labels;
     return std::clamp(fit_temperature(all.predictions, labels), labels.size() < 200 ? 1.0 : 0.5,
                       2.0);
+  }
+
+  double likeliest_temperature(std::span<const Prediction> predictions, const Answers& answers,
+                               double usual) const override {
+    return fit_temperature(predictions, answers.labels, {.median = usual, .log_deviation = 0.3});
   }
 
   std::optional<TrainSummary> summary(const Selection& samples, std::span<const float> right,

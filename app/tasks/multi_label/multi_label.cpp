@@ -78,7 +78,8 @@ class LabelObjective final : public Objective {
 const Task& multi_label_task() {
   static const Task task{.kind = ObjectiveKind::multi_label,
                          .format = {.is_class_index = false, .names_are_classes = true},
-                         .defaults = {.image_model = "multi-label-cnn"},
+                         .defaults = {.image_model = "multi-label-cnn",
+                                      .scratch_head = "global_maxpool flatten dropout(0.1) dense"},
                          .make_objective = construct<LabelObjective>,
                          .make_targets = construct<LabelTargets>,
                          .make_assessor = construct<RowAssessor<assess_multi_label>>,

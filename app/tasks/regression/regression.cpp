@@ -77,6 +77,7 @@ const Task& regression_task() {
                          // A target may be a position in the image, which a shift would change.
                          .defaults = {.image_model = "regression-cnn",
                                       .shifts_photos = false,
+                                      .scratch_head = "flatten dense(128) relu dropout(0.15) dense",
                                       .head_penalties = {2000, 200, 20}},
                          .make_objective = construct<NumberObjective>,
                          .make_targets = construct<NumberTargets>,

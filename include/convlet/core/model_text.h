@@ -43,6 +43,7 @@ class ModelText {
 
   const std::vector<Term>& layers() const { return layers_; }
 
+  const std::string& source() const { return source_; }
   const std::string& origin() const { return origin_; }
 
   /// How many layers come before the head. The head begins at the layer named head.0, or else at

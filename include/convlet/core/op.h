@@ -260,6 +260,11 @@ struct Tally {  // probabilities, tallies → tallies with one more pass of MC d
   static Types infer(const Types& in) { return {in[1]}; }
 };
 
+struct Normalize {  // x → x / max(‖x‖, epsilon), with the Euclidean norm of the whole tensor
+  static constexpr std::string_view name = "normalize";
+  static constexpr Arity arity{1};
+  static constexpr float epsilon = 1e-7F;
+};
 struct Sgd {  // weights, gradients, step state, [velocity] → weights, [velocity]
   static constexpr std::string_view name = "sgd";
   static constexpr Arity arity{3, 4};
@@ -288,7 +293,7 @@ using Op =
                  op::AvgPoolGrad, op::Dropout, op::BatchStats, op::BatchNorm,
                  op::BatchNormGradWeights, op::BatchNormGradInput, op::LayerNorm, op::LayerNormGrad,
                  op::Softmax, op::CrossEntropy, op::CrossEntropyGrad, op::BinaryCrossEntropy,
-                 op::GaussianNll, op::GaussianNllGrad, op::Tally, op::Sgd, op::Adam>;
+                 op::GaussianNll, op::GaussianNllGrad, op::Tally, op::Normalize, op::Sgd, op::Adam>;
 
 Types output_types(const Op& op, const Types& inputs);
 

@@ -109,12 +109,12 @@ class WinogradConv {
         Packet next_row[points];
         if constexpr (Bf16)
           transform<Winograd<M, R>::g>([&](int tap) { return load(taps[tap] + i + width); },
-                                    [&](int point, Packet value) { next_row[point] = value; });
+                                       [&](int point, Packet value) { next_row[point] = value; });
         transform<Winograd<M, R>::g>([&](int tap) { return load(taps[tap] + i); },
-                                  [&](int point, Packet value) {
-                                    if constexpr (Bf16) value = pair_up(value, next_row[point]);
-                                    store(to + point * stride, value);
-                                  });
+                                     [&](int point, Packet value) {
+                                       if constexpr (Bf16) value = pair_up(value, next_row[point]);
+                                       store(to + point * stride, value);
+                                     });
       }
   }
 
@@ -138,7 +138,7 @@ class WinogradConv {
       const Packet shift = load(affine.shift + c);
       Packet y[M * M];
       transform<Winograd<M, R>::at>([=](int point) { return load(row + point * stride + c); },
-                                 [&](int i, Packet sum) { y[i] = pmadd(sum, scale, shift); });
+                                    [&](int i, Packet sum) { y[i] = pmadd(sum, scale, shift); });
       if (pooled) {
 #pragma GCC unroll 4
         for (int i = 0; i < windows * windows; ++i) {
@@ -225,7 +225,7 @@ class WinogradGradWeight {
     for (int first = all.first; first < all.end; first += block_tiles) {
       const Range some{first, std::min(first + block_tiles, all.end)};
       tiling.to_planes<Winograd<M, R>::bt, pairing>(some, ins, input(call, 1), shape.x,
-                                                 shape.conv.window, zeros, inputs, thread);
+                                                    shape.conv.window, zeros, inputs, thread);
       tiling.to_planes<a, pairing>(some, outs, input(call, 0), shape.y, {}, zeros, gradients,
                                    thread);
       for (int point = 0; point < points; ++point)
@@ -267,8 +267,8 @@ class WinogradGradWeight {
   Slots<float> more_results;  // of the parts of the batch after the first
 };
 
-/// The multiplications for each pair of channels, on `y.n` images. Transforming the filters costs as
-/// much as about 40 tiles.
+/// The multiplications for each pair of channels, on `y.n` images. Transforming the filters costs
+/// as much as about 40 tiles.
 double cost_with_tiles(int side, int filter, const TensorType& y) {
   const int points = (side + filter - 1) * (side + filter - 1);
   return (1.0 * y.n * divide_up(y.h, side) * divide_up(y.w, side) + 40) * points;
@@ -304,9 +304,9 @@ void offer_3x3(Offers& offers, TensorType tiled, double plain_cost) {
   const auto tiles_of = [&](int side) {
     return divide_up(tiled.h, side) * divide_up(tiled.w, side);
   };
-  if (!Bf16 && (offers.problem.in_training
-                    ? large < 0.85 * small
-                    : tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2)))
+  if (!Bf16 &&
+      (offers.problem.in_training ? large < 0.85 * small
+                                  : tiles_of(4) >= 9 && 36 * tiles_of(4) < 13 * tiles_of(2)))
     offer_tiles<4, 3, Bf16>(offers);
   if (std::min(tiled.h, tiled.w) > 1) offer_tiles<2, 3, Bf16>(offers);
 }

@@ -52,6 +52,7 @@ void offer(const op::GaussianNllGrad& op, Offers& offers);
 
 void offer(const op::Tally& op, Offers& offers);
 
+void offer(const op::Normalize& op, Offers& offers);
 void offer(const op::Sgd& op, Offers& offers);
 void offer(const op::Adam& op, Offers& offers);
 

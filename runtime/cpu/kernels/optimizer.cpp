@@ -5,6 +5,25 @@
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
+/// One thread sums the squares, so that their order is fixed.
+void normalize(const Call& call) {
+  const float* x = input(call, 0);
+  float* y = output(call);
+  const int size = call.problem.inputs[0].size();
+  constexpr int block = 16 * lanes;
+  double squares = 0;
+  int i = 0;
+  for (; i + block <= size; i += block) {
+    Packet sum = broadcast(0);
+    for (int k = i; k < i + block; k += lanes) sum = pmadd(load(x + k), load(x + k), sum);
+    squares += Eigen::internal::predux(sum);
+  }
+  for (; i < size; ++i) squares += x[i] * x[i];
+  const auto norm = static_cast<float>(__builtin_sqrt(squares));
+  const float scale = 1 / (norm < op::Normalize::epsilon ? op::Normalize::epsilon : norm);
+  for_packets(call.pool, size, [=](int k, int left) { store(y + k, load(x + k) * scale, left); });
+}
+
 void sgd(const Call& call) {
   const auto& op = op_of<op::Sgd>(call.problem);
   const auto momentum = static_cast<float>(op.momentum);
@@ -47,6 +66,9 @@ void adam(const Call& call) {
 
 }  // namespace
 
+void offer(const op::Normalize& /*op*/, Offers& offers) {
+  if (offers.problem.fused.empty()) offers.add("vector", normalize);
+}
 void offer(const op::Sgd& /*op*/, Offers& offers) {
   if (offers.problem.fused.empty()) offers.add("vector", sgd);
 }

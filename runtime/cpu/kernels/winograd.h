@@ -1,5 +1,5 @@
-// Winograd's minimal filtering (Lavin and Gray, 2016). For a tile of M×M outputs, with g a filter of
-// R×R and d the (M + R − 1)² inputs under the tile:
+// Winograd's minimal filtering (Lavin and Gray, 2016). For a tile of M×M outputs, with g a filter
+// of R×R and d the (M + R − 1)² inputs under the tile:
 //
 //   y = Aᵀ [(G g Gᵀ) ⊙ (Bᵀ d B)] A
 //

@@ -4,6 +4,7 @@
 #include "runtime/cuda/kernels/depthwise.h"
 #include "runtime/cuda/kernels/jobs.h"
 #include "runtime/cuda/kernels/layernorm.h"
+#include "runtime/cuda/kernels/unit_norm.h"
 
 #define CONVLET_TILED_KERNELS(X, name, Direction) \
   X(name##_small, SmallTiles<Direction>)          \
@@ -24,6 +25,7 @@
   X(batch_norm, EachElement<BatchNorm>)                         \
   X(batch_norm_grad_input, EachElement<BatchNormGradInput>)     \
   X(tally, EachSample<Tally>)                                   \
+  X(unit_norm, UnitNorm)                                        \
   X(sgd, EachElement<Sgd>)                                      \
   X(adam, EachElement<Adam>)                                    \
   X(max_pool, EachElement<MaxPool>)                             \

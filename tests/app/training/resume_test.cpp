@@ -41,11 +41,14 @@ class Resuming : public InFolder {
 };
 
 TEST_F(Resuming, AfterAnyStepGivesTheSameBytes) {
-  for (TrainOptions options : {TrainOptions{.augmentation = Augmentation::parse("shift=1,rotate")},
-                               TrainOptions{.optimizer = Optimizer::sgd,
-                               .learning_rate = 3,
-                               .momentum = 0.9,
-                               .early_stopping = 2}}) {
+  for (TrainOptions options :
+       {TrainOptions{.augmentation = Augmentation::parse("shift=1,rotate")},
+        TrainOptions{
+            .optimizer = Optimizer::muon, .schedule = Schedule::trapezoid, .fit_temperature = true},
+        TrainOptions{.optimizer = Optimizer::sgd,
+        .learning_rate = 3,
+        .momentum = 0.9,
+        .early_stopping = 2}}) {
     options.epochs = 4;
     options.batch_size = 16;
     const std::string unbroken = run(options);

@@ -53,6 +53,8 @@ TEST_P(Kernels, EveryCandidateMatchesTheReference) {
                                           "maxpool_grad+conv_grad_weight: direct",
                                           "maxpool_grad: vector",
                                           "conv+maxpool+relu: winograd 2x2",
+                                          "conv+maxpool+relu: winograd 4x4",
+                                          "conv+maxpool: winograd 2x2 of 5x5",
                                           "conv_grad_input: winograd 4x4",
                                           "conv_grad_weight: winograd 4x4",
                                           "conv_grad_weight: winograd 2x2",
@@ -63,6 +65,23 @@ TEST_P(Kernels, EveryCandidateMatchesTheReference) {
                                           "maxpool+relu: vector",
                                           "batchnorm+relu: vector",
                                           "add+relu: vector"}));
+}
+
+TEST_P(Kernels, WinogradTakes5x5FiltersAndDensePooledGradients) {
+  const auto cpu = make_cpu_device(2, GetParam());
+  StrictDevice wide(*cpu, 0), normalized(*cpu, 0);
+  expect_agreement({"5x5", {1, 11, 13}, 4, "conv(17,1) conv(19,5,padding=3x1)"}, Mode::train,
+                   {&wide});
+  EXPECT_THAT(wide.ran, testing::IsSupersetOf({"conv: winograd 2x2 of 5x5",
+                                               "conv_grad_input: winograd 2x2 of 5x5",
+                                               "conv_grad_weight: winograd 2x2 of 5x5"}));
+  expect_agreement(
+      {"dense", {1, 16, 20}, 7, "conv(17,1) conv(18,3,padding=1,bias=false) maxpool(2) batchnorm"},
+      Mode::train, {&normalized});
+  EXPECT_THAT(
+      normalized.ran,
+      testing::IsSupersetOf({"conv+maxpool: winograd 4x4", "maxpool_grad: vector",
+                             "conv_grad_input: winograd 4x4", "conv_grad_weight: winograd 4x4"}));
 }
 
 TEST_P(Kernels, InferenceMatchesTheReference) {

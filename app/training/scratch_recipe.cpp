@@ -1,0 +1,93 @@
+#include "app/training/scratch_recipe.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/options/table.h"
+#include "app/training/augmentation_trial.h"
+#include "app/training/checkpoint.h"
+#include "app/training/plan.h"
+#include "app/training/scratch_network.h"
+#include "runtime/system/fail.h"
+
+namespace convlet {
+namespace {
+
+/// A smaller set gets more epochs, but fewer steps.
+int epochs_for(const ImageTraits& images, Recipe recipe) {
+  const double for_many = images.has_plain_background ? 6 : 16;
+  const double for_few = images.has_plain_background ? 60 : 150;
+  // A power law through 50,000 and 500 images, which is flat below 500.
+  const double fewness = std::log(50'000.0 / std::max(images.count, 500)) / std::log(100.0);
+  const double balanced = for_many * std::pow(for_few / for_many, fewness);
+  // The smallest network, which many plain images get, gains little from more epochs.
+  const double fast = images.has_plain_background && !images.are_few() ? 0.35 : 0.55;
+  const double factor = recipe == Recipe::best ? 2.5 : recipe == Recipe::balanced ? 1 : fast;
+  return std::max(static_cast<int>(std::lround(factor * balanced)), 1);
+}
+
+/// The changes that would help, if they keep the labels. A longer run gains from stronger ones.
+Augmentation helpful_augmentation(const ImageTraits& images, ImageShape shape, int epochs) {
+  const int side = std::min(shape.height, shape.width);
+  if (epochs < 3) return {};
+  if (images.has_plain_background) return {.shift = side / 24, .crop = 0.8, .rotate = 10};
+  if (!images.are_photos || epochs < 30)
+    return {.shift = side / (epochs < 12 ? 32 : 16), .flip = true};
+  if (side < 64) return {.shift = side / 16, .crop = 0.7, .flip = true, .rotate = 10};
+  return {.crop = 0.35, .flip = true, .rotate = 15};
+}
+
+void fill_from(const TrainPlan& plan, TrainOptions& options) {
+#define CONVLET_KEEP(...) (void)0
+#define CONVLET_FILL(type, field, ...) options.field = options.field.value_or(plan.field)
+  CONVLET_HYPERPARAMETERS(CONVLET_KEEP, CONVLET_FILL);
+#undef CONVLET_KEEP
+#undef CONVLET_FILL
+}
+
+/// The flags that give the same run with no recipe.
+std::string as_flags(const ModelState& model, TrainPlan plan) {
+  std::string flags = fmt::format("{} {}", option("model", model.architecture.text.source()),
+                                  option("shape", model.shape().to_string()));
+  for (const Option& one :
+       options_of(plan).only({"epochs", "batch_size", "optimizer", "lr", "weight_decay", "schedule",
+                              "augment", "label_smoothing"}))
+    flags += fmt::format(" {}", option(one.field, one.text()));
+  return plan.fit_temperature ? fmt::format("{} {}", flags, option("fit_temperature", true))
+                              : flags;
+}
+
+}  // namespace
+
+TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
+                            TrainOptions asked) {
+  // The user did not choose batch norm, so it must not stop a run that is short of memory.
+  if (asked.device.processes == nullptr) asked.device.split_batchnorm = true;
+  if (const std::optional<StoredRun> resumed = run_to_resume(asked.checkpoint)) {
+    fill_from(resumed->plan, asked);
+    return asked;
+  }
+  const ImageTraits images(*partition.data);
+  const int epochs = asked.epochs.emplace(asked.epochs.value_or(epochs_for(images, asked.recipe)));
+  if (!asked.batch_size) asked.batch_size = images.count < 1500 ? 32 : images.are_few() ? 64 : 128;
+  if (!asked.optimizer) asked.optimizer = Optimizer::muon;
+  if (!asked.schedule) asked.schedule = Schedule::trapezoid;
+  if (!asked.weight_decay && images.are_photos && images.are_few() &&
+      asked.optimizer == Optimizer::muon)
+    asked.weight_decay = 0.3;
+
+  // Numbers and several labels are not augmented: a target may be a position, and a crop may remove
+  // what a label names.
+  if (model.task().format.is_class_index) {
+    // Smoothing helps accuracy, but leaves a model unsure until its temperature is fitted.
+    if (!asked.fit_temperature) asked.fit_temperature = partition.validation.size() > 0;
+    if (!asked.label_smoothing) asked.label_smoothing = asked.fit_temperature == true ? 0.1 : 0;
+    if (!asked.augmentation)
+      asked.augmentation = augmentation_that_keeps_labels(
+          model, partition, helpful_augmentation(images, model.shape(), epochs), asked);
+  }
+  asked.callbacks.note("the recipe is " + as_flags(model, resolve_plan(model, partition, asked)));
+  return asked;
+}
+
+}  // namespace convlet
