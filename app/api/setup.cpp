@@ -26,7 +26,7 @@ class Chooser {
     check_options(given_);
     if (given_.pretrained) {
       if (given_.model.empty()) given_.model = "resnet18";
-      given_.creating.weights = fetch(backbone_named(given_.model).weights, fetching());
+      given_.creating.weights = weights_of(backbone_named(given_.model));
     }
     if (!given_.freeze.empty() && given_.creating.weights.empty())
       training().callbacks.warn(
@@ -72,12 +72,13 @@ class Chooser {
   }
   /// A resumed run keeps the network that it began with, whatever would be chosen now.
   bool resumes_from_scratch() const {
-    return chooses_model() && resumed_ && !resumed_->had_starting_weights;
+    return chooses_model() && resumed_ && resumed_->origin.empty();
   }
 
-  FetchOptions fetching() {
-    return {given_.offline, given_.reading.on_progress, training().callbacks.on_note,
-            given_.reading.should_stop};
+  std::filesystem::path weights_of(const Backbone& backbone) {
+    return fetch(resumed_ ? backbone.weights_to_resume(resumed_->origin) : backbone.weights,
+                 {given_.offline, given_.reading.on_progress, training().callbacks.on_note,
+                  given_.reading.should_stop});
   }
 
   /// A sample's key is a hash of its prepared pixels. If the images are now prepared differently,
@@ -138,7 +139,7 @@ class Chooser {
   }
 
   bool fetch_weights(const Backbone& backbone) try {
-    given_.creating.weights = fetch(backbone.weights, fetching());
+    given_.creating.weights = weights_of(backbone);
     return true;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::io) throw;

@@ -34,20 +34,21 @@ struct Stage {
   int second = 0;
 };
 
-/// Each size costs two to four times as much as the one before.
+/// Each size costs about two to four times as much as the one before.
 std::vector<Stage> stages_of_size(int size) {
-  const std::array<std::vector<Stage>, 5> sizes{{{{16}, {32, 64}},
+  const std::array<std::vector<Stage>, 6> sizes{{{{16}, {32, 64}},
                                                  {{16}, {32, 32}, {64, 64}},
                                                  {{32, 32}, {64, 64}, {96, 96}},
                                                  {{32, 32}, {96, 96}, {128, 128}},
-                                                 {{48, 48}, {128, 128}, {192, 192}}}};
+                                                 {{48, 48}, {128, 128}, {192, 192}},
+                                                 {{64, 64}, {192, 192}, {256, 256}}}};
   return sizes.at(size);
 }
 
 /// How often a side must be halved to leave 3 to 5 pixels. Winograd's tiles are 4x4.
 int halvings_of(int side) { return side < 6 ? 0 : 1 + halvings_of(side / 2); }
 
-std::string network_of_size(const Dataset::Impl& data, bool has_plain_background, int size) {
+std::string network_of_size(const Dataset::Impl& data, const ImageTraits& images, int size) {
   std::vector<Stage> stages = stages_of_size(size);
   int height = data.shape.height, width = data.shape.width;
   // A large image first gets a narrow stage, and then a stride for the halvings that are left.
@@ -66,12 +67,14 @@ std::string network_of_size(const Dataset::Impl& data, bool has_plain_background
   const auto pair = [](int y, int x) {
     return y == x ? std::to_string(y) : fmt::format("{}x{}", y, x);
   };
-  // Strokes need wider first filters than textures do, and a plain border needs no padding.
+  // Strokes need wider first filters than textures do. With many images, a plain border is not
+  // worth the time that padding takes.
   const int down = stride_for(height), across = stride_for(width);
   const auto filter_for = [&](int stride) {
-    return has_plain_background ? stride + 4 : std::max(stride + 1, 3);
+    return images.has_plain_background ? stride + 4 : std::max(stride + 1, 3);
   };
-  const bool pads = !has_plain_background || std::min(height, width) < 28;
+  const bool pads =
+      !images.has_plain_background || images.are_few() || std::min(height, width) < 28;
   std::string window = pair(filter_for(down), filter_for(across));
   if (down * across > 1) window += ",stride=" + pair(down, across);
   if (pads) window += ",padding=same";
@@ -111,13 +114,13 @@ bool suits_a_scratch_network(const Dataset::Impl& data) {
 
 std::string scratch_network(const Dataset::Impl& data, Recipe recipe) {
   const ImageTraits images(data);
-  const int balanced = images.are_few() ? 2 : images.has_plain_background ? 1 : 3;
+  const int balanced = images.are_few() ? 2 : images.has_plain_background ? 1 : 4;
   const int change = recipe == Recipe::fast ? -1 : recipe == Recipe::best ? 1 : 0;
-  return network_of_size(data, images.has_plain_background, balanced + change);
+  return network_of_size(data, images, balanced + change);
 }
 
 std::string trial_network(const Dataset::Impl& data) {
-  return network_of_size(data, ImageTraits(data).has_plain_background, 1);
+  return network_of_size(data, ImageTraits(data), 1);
 }
 
 }  // namespace convlet

@@ -13,15 +13,14 @@
 namespace convlet {
 namespace {
 
-/// A smaller set gets more epochs, but fewer steps.
+/// A smaller set gets more epochs, down to 500 images.
 int epochs_for(const ImageTraits& images, Recipe recipe) {
-  const double for_many = images.has_plain_background ? 6 : 16;
-  const double for_few = images.has_plain_background ? 60 : 150;
-  // A power law through 50,000 and 500 images, which is flat below 500.
-  const double fewness = std::log(50'000.0 / std::max(images.count, 500)) / std::log(100.0);
-  const double balanced = for_many * std::pow(for_few / for_many, fewness);
+  const double count = std::max(images.count, 500);
+  const double balanced = !images.has_plain_background ? 150 * std::pow(500 / count, 0.53)
+                          : images.are_few()           ? 60 * std::pow(500 / count, 0.75)
+                                                       : std::max(360'000 / count, 4.0);
   // The smallest network, which many plain images get, gains little from more epochs.
-  const double fast = images.has_plain_background && !images.are_few() ? 0.35 : 0.55;
+  const double fast = images.has_plain_background && !images.are_few() ? 0.35 : 0.6;
   const double factor = recipe == Recipe::best ? 2.5 : recipe == Recipe::balanced ? 1 : fast;
   return std::max(static_cast<int>(std::lround(factor * balanced)), 1);
 }
@@ -34,7 +33,7 @@ Augmentation helpful_augmentation(const ImageTraits& images, ImageShape shape, i
   if (!images.are_photos || epochs < 30)
     return {.shift = side / (epochs < 12 ? 32 : 16), .flip = true};
   if (side < 64) return {.shift = side / 16, .crop = 0.7, .flip = true, .rotate = 10};
-  return {.crop = 0.35, .flip = true, .rotate = 15};
+  return {.crop = 0.2, .flip = true, .rotate = 30};
 }
 
 void fill_from(const TrainPlan& plan, TrainOptions& options) {
@@ -72,9 +71,10 @@ TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
   if (!asked.batch_size) asked.batch_size = images.count < 1500 ? 32 : images.are_few() ? 64 : 128;
   if (!asked.optimizer) asked.optimizer = Optimizer::muon;
   if (!asked.schedule) asked.schedule = Schedule::trapezoid;
-  if (!asked.weight_decay && images.are_photos && images.are_few() &&
-      asked.optimizer == Optimizer::muon)
-    asked.weight_decay = 0.3;
+  if (images.are_photos && images.are_few() && asked.optimizer == Optimizer::muon) {
+    if (!asked.learning_rate) asked.learning_rate = 0.01;
+    if (!asked.weight_decay) asked.weight_decay = 0.6;
+  }
 
   // Numbers and several labels are not augmented: a target may be a position, and a crop may remove
   // what a label names.

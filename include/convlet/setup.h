@@ -11,7 +11,8 @@ namespace convlet {
 
 struct SetupOptions {
   /// As for Model::create. If it is empty and there are no weights or head, it is chosen to suit
-  /// the data. For photos that is a pretrained backbone, whose weights are downloaded.
+  /// the data. For photos that is a pretrained backbone, whose weights are downloaded. Other images
+  /// get a network that trains from scratch, as `training.recipe` asks.
   std::string model{};
   bool pretrained = false;  ///< starts `model`, or resnet18, from its ImageNet weights
   bool offline = false;     ///< downloads nothing, and trains on photos from scratch

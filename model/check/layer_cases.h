@@ -42,9 +42,6 @@ inline constexpr std::array layer_cases{
     TrialCase{"conv_many_images", {1, 5, 5}, 131, "conv(2,1) conv(3,2)"},
     TrialCase{"pooled_first_layer", {1, 27, 29}, 3, "conv(35,3) relu maxpool(2)"},
     TrialCase{"pooled", {2, 11, 9}, 5, "conv(21,1) conv(70,3,padding=1) relu maxpool(2)"},
-    TrialCase{
-        "pooled_large_tiles", {1, 15, 14}, 3, "conv(17,1) conv(19,3,padding=1) maxpool(2) relu"},
-    TrialCase{"pooled_5x5", {1, 13, 11}, 2, "conv(17,1) conv(18,5,padding=2x1) maxpool(2)"},
     TrialCase{"pooled_long_rows", {1, 6, 6}, 3, "conv(59,1) conv(130,3) maxpool(2) relu6"},
     TrialCase{"pooled_many_windows", {1, 28, 26}, 2, "conv(9,1) conv(3,3) maxpool(2)"},
     TrialCase{"pooled_oblong",

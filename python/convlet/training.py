@@ -59,7 +59,7 @@ def train(
         overwrite: Lets `output` replace any file, and keeps nothing.
         on_epoch: Is called with each `Epoch`. If it returns True, training stops.
         quiet: Prints no progress.
-        options: `epochs`, `batch_size`, `lr`, `optimizer`, `schedule`, `augment`, `freeze`, `head`,
+        options: `recipe`, `epochs`, `batch_size`, `lr`, `optimizer`, `augment`, `freeze`, `head`,
             `early_stopping`, `validation_split`, `folds`, `members`, `target`, `objective`, `seed`,
             `device`, and the others that `help(convlet.options)` lists.
     """

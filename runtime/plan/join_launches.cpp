@@ -3,14 +3,24 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/plan/strips.h"
+
 namespace convlet {
 namespace {
+
+/// Whether the step reads one of these values whole, as it does weights, and not sample by sample.
+bool reads_whole(const Step& step, const std::set<int>& values) {
+  for (std::size_t k = 0; k < step.inputs.size(); ++k)
+    if (!is_cut(step.problem, k) && values.contains(step.inputs[k])) return true;
+  return false;
+}
 
 /// The steps that can share a launch with step `first` in this way. The search stops at a step that
 /// cannot join any launch, so that no large value stays alive for longer.
 std::vector<std::size_t> companions(std::span<const Step> waiting, std::size_t first, Joins how) {
   std::vector<std::size_t> found;
   std::set<int> missing;  // the values that a step of this launch could not yet read
+  std::set<int> written;  // by the steps of this launch
   const int samples = waiting[first].problem.outputs[0].n;
   for (std::size_t i = 0; i < waiting.size() && found.size() < most_joined; ++i) {
     const Step& step = waiting[i];
@@ -18,8 +28,9 @@ std::vector<std::size_t> companions(std::span<const Step> waiting, std::size_t f
     const bool joins =
         step.kernel.joins >= how &&
         (how == Joins::beside || step.problem.outputs[0].n == samples) &&
-        std::ranges::none_of(step.inputs, [&](int id) { return missing.contains(id); });
-    if (joins) found.push_back(i);
+        std::ranges::none_of(step.inputs, [&](int id) { return missing.contains(id); }) &&
+        !reads_whole(step, written);
+    if (joins) found.push_back(i), written.insert(step.outputs.begin(), step.outputs.end());
     if (!joins || how == Joins::beside) missing.insert(step.outputs.begin(), step.outputs.end());
   }
   return found;

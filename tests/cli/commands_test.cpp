@@ -242,7 +242,7 @@ TEST_F(CommandLine, TheManPageAndCompletionKnowEveryFlag) {
   EXPECT_THAT(convlet_run("--man").out,
               mentions(".TH CONVLET 1", ".SS convlet doctor", R"(\fB\-\-mc\-samples\fR \fIT\fR)"));
   EXPECT_THAT(convlet_run("--completion fish").out,
-              mentions("-l optimizer -x -a 'sgd adam adamw'"));
+              mentions("-l optimizer -x -a 'sgd adam adamw muon'"));
   expect_one_line(convlet_run("--completion csh"), 2, "bash|zsh|fish");
   if (on_windows) return;
   write("complete.sh", convlet_run("--completion bash").out + R"(
@@ -251,7 +251,8 @@ TEST_F(CommandLine, TheManPageAndCompletionKnowEveryFlag) {
     try train dig; try explain le)");
   ASSERT_EQ(std::system("bash complete.sh >words"), 0);
   EXPECT_EQ(read("words"),
-            "evaluate explain export\n--no-shuffle --no-invert --no-checkpoint --no-fuse\nadam "
+            "evaluate explain export\n--no-shuffle --no-fit-temperature --no-invert "
+            "--no-checkpoint --no-fuse\nadam "
             "adamw\ncpu cuda\n\ndigits\nlenet\n");
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time whole processes that train quick-cnn on MNIST with the README's recipe, seed by seed.
 
-Convlet and PyTorch take turns. So does an earlier Convlet, if one is named, with small-cnn.
+Convlet and PyTorch take turns. So do `--recipe fast`, and an earlier Convlet if one is named.
 """
 
 import argparse
@@ -70,13 +70,15 @@ def main() -> None:
 
     recipe = f"--model quick-cnn --epochs {EPOCHS} --lr {RATE} --label-smoothing {SMOOTHING}"
     with TemporaryDirectory() as folder:
-        train = ["train", "-o", f"{folder}/m", "--validation-split=0", "--device=cpu", "--json"]
+        train = ["train", "-o", f"{folder}/m", "--device=cpu", "--json"]
+        quick = [*train, *recipe.split(), "--validation-split=0"]
         commands = {
-            "Convlet": [args.convlet, *train, *recipe.split()],
+            "Convlet": [args.convlet, *quick],
+            "`--recipe fast`": [args.convlet, *train, "--recipe=fast"],
             "PyTorch": [sys.executable, __file__],
         }
         if args.earlier:
-            commands["Earlier"] = [args.earlier, *train, "--epochs=3", "--lr=0.012"]
+            commands["Earlier"] = [args.earlier, *quick]
         runs: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
         for seed in range(args.seeds):
             for name, command in commands.items():

@@ -39,7 +39,7 @@ struct ClassTraining final : TaskTraining {
 
   double likeliest_temperature(std::span<const Prediction> predictions, const Answers& answers,
                                double usual) const override {
-    return fit_temperature(predictions, answers.labels, {.median = usual, .log_deviation = 0.3});
+    return fit_temperature(predictions, answers.labels, {.median = usual, .log_deviation = 0.4});
   }
 
   std::optional<TrainSummary> summary(const Selection& samples, std::span<const float> right,

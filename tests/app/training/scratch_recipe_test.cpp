@@ -160,12 +160,16 @@ TEST_F(ScratchRecipe, TheFittedTemperatureUndoesLabelSmoothing) {
   double mean_error = 0;
   for (int seed = 0; seed < seeds; ++seed) {
     write_images("train", {1, 8, 8}, 2000, pitched, seed, 0.1);
-    write_images("t10k", {1, 8, 8}, 1000, pitched, seed, 0.1);
+    write_images("t10k", {1, 8, 8}, 4000, pitched, seed, 0.1);
     const Dataset data = Dataset::open("d");
     const auto error_with = [&](bool fit) {
       Model model = Model::create("conv(4,3) relu flatten dense", data);
       train(model, data,
-            {.epochs = 3, .validation_split = 0.3, .label_smoothing = 0.4, .fit_temperature = fit});
+            {.epochs = 8,
+             .batch_size = 32,
+             .validation_split = 0.3,
+             .label_smoothing = 0.4,
+             .fit_temperature = fit});
       return model.evaluate(data).metrics.ece;
     };
     EXPECT_GT(error_with(false), 0.1);

@@ -53,8 +53,6 @@ TEST_P(Kernels, EveryCandidateMatchesTheReference) {
                                           "maxpool_grad+conv_grad_weight: direct",
                                           "maxpool_grad: vector",
                                           "conv+maxpool+relu: winograd 2x2",
-                                          "conv+maxpool+relu: winograd 4x4",
-                                          "conv+maxpool: winograd 2x2 of 5x5",
                                           "conv_grad_input: winograd 4x4",
                                           "conv_grad_weight: winograd 4x4",
                                           "conv_grad_weight: winograd 2x2",
@@ -82,6 +80,19 @@ TEST_P(Kernels, WinogradTakes5x5FiltersAndDensePooledGradients) {
       normalized.ran,
       testing::IsSupersetOf({"conv+maxpool: winograd 4x4", "maxpool_grad: vector",
                              "conv_grad_input: winograd 4x4", "conv_grad_weight: winograd 4x4"}));
+}
+
+TEST_P(Kernels, WinogradFusesAPoolOfOddSize) {
+  const auto cpu = make_cpu_device(3, GetParam());
+  for (const Mode mode : {Mode::train, Mode::evaluate}) {
+    StrictDevice device(*cpu, 0);
+    expect_agreement({"3x3", {1, 23, 22}, 5, "conv(17,1) conv(19,3,padding=1) maxpool(2) relu"},
+                     mode, {&device});
+    expect_agreement({"5x5", {1, 13, 11}, 4, "conv(17,1) conv(18,5,padding=2x1) maxpool(2)"}, mode,
+                     {&device});
+    EXPECT_THAT(device.ran, testing::IsSupersetOf({"conv+maxpool+relu: winograd 4x4",
+                                                   "conv+maxpool: winograd 2x2 of 5x5"}));
+  }
 }
 
 TEST_P(Kernels, InferenceMatchesTheReference) {
