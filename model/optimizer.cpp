@@ -66,24 +66,18 @@ struct Updates {
 
   /// Muon for the hidden layers' matrices, and AdamW for the rest. Only matrices decay.
   void muon(const std::vector<Weight>& weights, double weight_decay) const {
-    std::vector<const Weight*> matrices;
-    for (const Weight& weight : weights)
-      if (!weight.is_statistic && weight.type.layout != Layout::vector) matrices.push_back(&weight);
-    int done = 0;
-    const auto update_vectors_up_to = [&](int end) {
-      if (end > done) elementwise(op::Adam{}, 2, done, end - done);
-    };
-    for (const Weight* weight : matrices) {
-      if (weight->frozen) continue;
-      const int offset = weight->location.offset;
-      update_vectors_up_to(offset);
-      if (weight == matrices.back())
-        elementwise(op::Adam{.decoupled_decay = weight_decay}, 2, offset, weight->type.size());
+    const auto last_matrix = std::find_if(weights.rbegin(), weights.rend(), [](const Weight& one) {
+      return one.type.layout != Layout::vector;
+    });
+    for (const Weight& weight : weights) {
+      if (weight.location.region != Region::parameters) continue;
+      const bool is_matrix = weight.type.layout != Layout::vector;
+      if (is_matrix && &weight != &*last_matrix)
+        emit_muon_step(graph, weight, gradients, weight_decay);
       else
-        emit_muon_step(graph, *weight, gradients, weight_decay);
-      done = round_up(offset + weight->type.size(), 64);
+        elementwise(op::Adam{.decoupled_decay = is_matrix ? weight_decay : 0}, 2,
+                    weight.location.offset, weight.type.size());
     }
-    update_vectors_up_to(parameter_size);
   }
 };
 

@@ -113,10 +113,11 @@ Workload training_workload(const NetworkState& model,
 }
 
 void train_step(Engine& engine, StepState state, int size, const BatchTargets& targets,
-                const std::function<void(int, int)>& write_images, Exchange* exchange) {
+                const std::function<void(int, int)>& write_images, Exchange* exchange,
+                bool updates) {
   const std::size_t width = targets.rows.size() / size;
   const bool accumulates = engine.fit.plans.contains({PlanKey::keep_gradients});
-  const bool updates_at_once = !accumulates && exchange == nullptr;
+  const bool updates_at_once = updates && !accumulates && exchange == nullptr;
   const Share share(exchange != nullptr ? &exchange->processes : nullptr, size);
   if (exchange != nullptr) exchange->begin(engine.memory);
   if (share.count == 0) engine.memory.write(state);
@@ -143,7 +144,7 @@ void train_step(Engine& engine, StepState state, int size, const BatchTargets& t
   if (exchange != nullptr)
     exchange->finish(engine.memory, accumulates ? Region::gradient_sum : Region::gradients,
                      1.0 * share.count / size);
-  if (!updates_at_once) engine.run({PlanKey::update});
+  if (updates && !updates_at_once) engine.run({PlanKey::update});
 }
 
 }  // namespace convlet

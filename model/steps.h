@@ -29,8 +29,10 @@ Workload training_workload(const NetworkState& model,
                            bool split_batchnorm);
 
 /// One batch of `size`, forward, backward and update. write_images(first, count) puts a micro-batch
-/// of it in place. With an exchange, the other ranks do their shares of the batch.
+/// of it in place. With an exchange, the other ranks do their shares of the batch. Without
+/// `updates`, only batch norm's statistics change.
 void train_step(Engine& engine, StepState state, int size, const BatchTargets& targets,
-                const std::function<void(int, int)>& write_images, Exchange* exchange = nullptr);
+                const std::function<void(int, int)>& write_images, Exchange* exchange = nullptr,
+                bool updates = true);
 
 }  // namespace convlet

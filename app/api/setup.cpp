@@ -50,12 +50,7 @@ class Chooser {
     if (chooses_model() && suits_a_scratch_network(data.impl())) {
       given_.model = resumes_from_scratch() ? resumed_.value().plan.model
                                             : scratch_network(data.impl(), training().recipe);
-      training().from_scratch = true;
-    } else if (training().recipe != Recipe::balanced) {
-      training().callbacks.warn(
-          fmt::format("{} changes nothing here, since it is only for images with no model named; "
-                      "{} sets the time",
-                      option("recipe"), option("epochs")));
+      training().chooses_recipe = true;
     }
     Model model = Model::create(given_.model, data, given_.creating);
     carry_record_over(state_of(model).record, data, open);
@@ -121,7 +116,8 @@ class Chooser {
     if (backbone != backbone_for(photos, shape, recipe, {}))
       note(fmt::format("{} leaves too little room for the most accurate model; raise it to 1GiB",
                        option("memory_limit")));
-    if (backbone == nullptr || !fetch_weights(*backbone)) return choose_scratch(photos, reading);
+    if (backbone == nullptr) return read_for_scratch(photos, reading);
+    if (!fetch_weights(*backbone)) return choose_scratch(photos, reading);
 
     if (!training().batch_size) training().batch_size = photo_batch_size;
     backbone_ = backbone;
@@ -147,9 +143,15 @@ class Chooser {
     return false;
   }
 
-  void choose_scratch(const Photos& photos, DatasetOptions& reading) {
+  static void read_for_scratch(const Photos& photos, DatasetOptions& reading) {
     if (!reading.shape) reading.shape = shape_from_scratch(photos);
-    note("these are photos, but there is no pretrained backbone, so a network trains from scratch");
+  }
+
+  void choose_scratch(const Photos& photos, DatasetOptions& reading) {
+    read_for_scratch(photos, reading);
+    note(fmt::format("these are photos, but {}, so a network trains from scratch",
+                     given_.offline ? option("offline", true).text() + " is given"
+                                    : "no backbone could be fetched"));
     note(fmt::format(
         "on a small set that can cost a quarter of the accuracy; a backbone is one download "
         "of {}, or of {} for mobilenet-v3",

@@ -109,7 +109,8 @@ Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptio
           head.temperature, images);
     result.device = features.device;
   } else {
-    if (recipe.from_scratch) folding = scratch_recipe(model, partition, folding);
+    folding.label_smoothing = folding.label_smoothing.value_or(0);  // no temperature undoes it here
+    if (recipe.chooses_recipe) folding = scratch_recipe(model, partition, folding);
     result.device = judge(model, all, partition, folding, 1, 1, images);
   }
 

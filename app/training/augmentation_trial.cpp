@@ -1,5 +1,7 @@
 #include "app/training/augmentation_trial.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,7 +11,7 @@
 #include "app/samples/picture.h"
 #include "app/training/folds.h"
 #include "app/training/scratch_network.h"
-#include "runtime/system/fail.h"
+#include "runtime/engine/sharing.h"
 
 namespace convlet {
 namespace {
@@ -80,11 +82,12 @@ class Judge {
 
 /// The trial sees a tenth as many images as the run, but from 3,000 to 12,000.
 TrainOptions trial_options(const TrainOptions& run, int run_images, int trial_images) {
-  TrainOptions trial{.device = run.device, .should_stop = run.should_stop};
+  TrainOptions trial{.chooses_recipe = true, .device = run.device, .should_stop = run.should_stop};
   const double budget = std::clamp(0.1 * run.epochs.value_or(1) * run_images, 3000.0, 12'000.0);
   trial.epochs =
       std::max(static_cast<int>(budget / trial_images * trial_folds / (trial_folds - 1)), 2);
-  trial.batch_size = 32;
+  trial.batch_size = std::max(32, 8 * ranks_in(run.device.processes));
+  trial.precise_batchnorm = true;
   trial.optimizer = Optimizer::muon;
   trial.schedule = Schedule::trapezoid;
   trial.class_weights = ClassWeights::balanced;

@@ -8,6 +8,7 @@
 #include "app/training/loop.h"
 #include "app/training/measure.h"
 #include "app/training/out_of_fold.h"
+#include "app/training/temperature.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -134,6 +135,11 @@ MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,
       });
 
   MeasuredFolds measured;
+  if (options.fit_temperature) {
+    const JudgedFold all = JudgedFold::joined(folds);
+    measured.temperature = temperature =
+        temperature_for(model, all.predictions, all.answers, options.label_smoothing.value_or(0));
+  }
   for (JudgedFold& fold : folds) {
     std::ranges::copy(fold.images, std::back_inserter(measured.images));
     for (std::size_t i = 0; i < fold.answers.labels.size(); ++i)

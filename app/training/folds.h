@@ -44,9 +44,10 @@ struct MeasuredFolds {
   std::optional<FoldMetrics> metrics{};  // only if options.folds asks for them
   /// The out-of-fold predictions for `calibrate`, and whatever TaskTraining::fit_to_folds adds.
   Fitted fitted{};
-  Assessment pooled{};         // of all folds together, if the task needs it
-  std::vector<int> images{};   // all that were judged
-  std::vector<float> right{};  // if TargetFormat::is_class_index: 1 or 0 for each of those
+  Assessment pooled{};                  // of all folds together, if the task needs it
+  std::vector<int> images{};            // all that were judged
+  std::vector<float> right{};           // if TargetFormat::is_class_index: 1 or 0 for each of those
+  std::optional<double> temperature{};  // if options.fit_temperature asks for one
 };
 
 MeasuredFolds measure_folds(const ModelState& model, const Dataset::Impl& data,

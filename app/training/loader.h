@@ -21,6 +21,10 @@ class Loader {
 
   /// The pixels of this rank's share of a batch of `order`. They are valid until the next call.
   std::span<const std::uint8_t> batch(int epoch, int first, int size);
+  /// Call this if the next batch is not the one that follows the last.
+  void forget_next() {
+    if (filling_.valid()) filling_.get();
+  }
 
  private:
   void fill(Pixels& to, int epoch, int first, int size);

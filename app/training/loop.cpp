@@ -9,6 +9,7 @@
 #include "app/training/plan.h"
 #include "app/training/run.h"
 #include "app/training/settings.h"
+#include "app/training/temperature.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/stopwatch.h"
 
@@ -33,7 +34,8 @@ class Loop {
         plan_(resolve_plan(model, partition, options)),
         open_(open),
         run_(model, data, partition, plan_, options, open_, extras.features),
-        from_folds_(extras.from_folds) {
+        from_folds_(extras.from_folds),
+        temperature_(extras.temperature) {
     if (plan_.early_stopping > 0 && run_.partition().validation.size() == 0)
       fail(ErrorKind::option,
            "early stopping needs validation images, and there are none; raise {}",
@@ -171,7 +173,8 @@ class Loop {
   }
 
   void fit_to_new_weights() {
-    if (plan_.fit_temperature && !position().has_temperature) run_.fit_temperature();
+    if (plan_.fit_temperature && !position().has_temperature)
+      apply_temperature(model_, temperature_ ? *temperature_ : run_.validation_temperature());
     position().has_temperature = true;
     model_.fitted = from_folds_;
     const Partition& partition = run_.partition();
@@ -221,7 +224,7 @@ class Loop {
     loading_seconds_ += epoch.loading_seconds;
     seconds_ += epoch.seconds;
     // A recipe's augmentation is worth its time.
-    if (warned_ || model_.is_table() || (options_.from_scratch && plan_.augments()) ||
+    if (warned_ || model_.is_table() || (options_.chooses_recipe && plan_.augments()) ||
         seconds_ < 1 || loading_seconds_ < seconds_ / 3)
       return;
     warned_ = true;
@@ -243,6 +246,7 @@ class Loop {
   OpenDevice& open_;
   Run run_;
   const Fitted& from_folds_;
+  std::optional<double> temperature_;
   std::optional<Checkpoint> checkpoint_;
   Stopwatch since_saved_;
   std::pair<std::size_t, int> saved_at_;  // epochs, and images of the next

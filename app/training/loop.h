@@ -8,7 +8,8 @@ namespace convlet {
 /// What a run reuses from earlier runs.
 struct RunExtras {
   SharedFeatures features{};
-  Fitted from_folds{};  // fitted on the folds, and given to the final weights
+  Fitted from_folds{};                  // fitted on the folds, and given to the final weights
+  std::optional<double> temperature{};  // likewise, in place of one from the validation samples
 };
 
 /// The training loop: one network's epochs, with its checkpoints and its test. Every fold, trial,

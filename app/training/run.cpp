@@ -10,6 +10,7 @@
 #include "app/tasks/fitting.h"
 #include "app/tasks/inference.h"
 #include "app/training/plan.h"
+#include "app/training/precise_batchnorm.h"
 #include "app/training/temperature.h"
 #include "runtime/graph/random.h"
 #include "runtime/system/fail.h"
@@ -98,6 +99,14 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
     fail(ErrorKind::option,
          "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger {}",
          batch_size_, ranks, option("batch_size"));
+  // Batch norm on a few images at a time would ruin the model, and the user did not choose it.
+  if (const int size = engine_.fit.micro_batch_size;
+      options.chooses_recipe && model.shape_graph.has_batchnorm &&
+      size < std::min(8, Share(options.device.processes, batch_size_).count))
+    fail(ErrorKind::memory,
+         "there is memory for micro-batches of only {}, and the recipe's batch norm needs 8; raise "
+         "{}, lower {}, or use {}, which has none",
+         size, option("memory_limit"), option("shape"), option("model", "small-cnn"));
   if (options.device.processes != nullptr) exchange_.emplace(*options.device.processes, model);
   model.load_into(engine_.memory);
   if (!engine_.fit.resident) return;
@@ -119,6 +128,9 @@ bool Run::step() {
     fetch_totals();
   else if (!on_host_ && steps % 64 == 0)
     peek_at_totals();
+  if (plan_.precise_batchnorm && partial.images == order_.size() &&
+      std::int64_t{epoch()} * steps_per_epoch_ <= 100)
+    measure_batchnorm_again();
   partial.seconds += watch.seconds();
   return partial.images < order_.size();
 }
@@ -140,7 +152,17 @@ void Run::order_images() {
   engine_.memory.write(Region::results, partial.on_device);
 }
 
-void Run::train_on_batch(int first, int size) {
+void Run::measure_batchnorm_again() {
+  measure_batchnorm(model_, engine_.memory, [&] {
+    const int batches = std::min(order_.size() / batch_size_, 8);
+    for (int i = 0; i < batches; ++i) train_on_batch(i * batch_size_, batch_size_, false);
+    loader_.forget_next();
+    const Share share(options_.device.processes, batch_size_);
+    return batches * divide_up(share.count, engine_.fit.micro_batch_size);
+  });
+}
+
+void Run::train_on_batch(int first, int size, bool updates) {
   Memory& memory = engine_.memory;
   const Stopwatch waiting;
   const auto pixels =
@@ -163,7 +185,7 @@ void Run::train_on_batch(int first, int size) {
         std::as_bytes(std::span(order_.indices).subspan(first + start, micro_batch)));
   };
   train_step(engine_, state, size, targets_->of(order_, first, size), write_images,
-             exchange_ ? &*exchange_ : nullptr);
+             exchange_ ? &*exchange_ : nullptr, updates);
 }
 
 void Run::fetch_totals() {
@@ -215,10 +237,10 @@ void Run::keep_weights() {
   position.kept_epoch = epoch() - 1;
 }
 
-void Run::fit_temperature() {
+double Run::validation_temperature() {
   model_.load_into(engine_.memory);
-  fit_temperature_into(model_, predict(partition_.validation), partition_.validation, data_,
-                       plan_.label_smoothing);
+  return temperature_for(model_, predict(partition_.validation),
+                         answers_for(model_, data_, partition_.validation), plan_.label_smoothing);
 }
 
 void Run::summarize_features() {

@@ -47,8 +47,8 @@ class Run {
   void keep_weights();
 
   // These three load the model's weights onto the device, so no step may follow them.
-  /// Scales the model's last layer to suit the validation samples.
-  void fit_temperature();
+  /// The temperature that suits the validation samples.
+  double validation_temperature();
   void summarize_features();
   /// `samples` are the partition's validation or test samples.
   Outcomes outcomes_of(const Selection& samples, const std::function<bool()>& should_stop = {});
@@ -59,7 +59,8 @@ class Run {
   int epoch() const { return static_cast<int>(position.epochs.size()) + 1; }
   void order_images();
   /// The batch is order_[first, first + size).
-  void train_on_batch(int first, int size);
+  void train_on_batch(int first, int size, bool updates = true);
+  void measure_batchnorm_again();
   void fetch_totals();
   void peek_at_totals();
   /// Fills `right` for each image, if it is given.

@@ -44,18 +44,6 @@ void fill_from(const TrainPlan& plan, TrainOptions& options) {
 #undef CONVLET_FILL
 }
 
-/// The flags that give the same run with no recipe.
-std::string as_flags(const ModelState& model, TrainPlan plan) {
-  std::string flags = fmt::format("{} {}", option("model", model.architecture.text.source()),
-                                  option("shape", model.shape().to_string()));
-  for (const Option& one :
-       options_of(plan).only({"epochs", "batch_size", "optimizer", "lr", "weight_decay", "schedule",
-                              "augment", "label_smoothing"}))
-    flags += fmt::format(" {}", option(one.field, one.text()));
-  return plan.fit_temperature ? fmt::format("{} {}", flags, option("fit_temperature", true))
-                              : flags;
-}
-
 }  // namespace
 
 TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
@@ -64,11 +52,15 @@ TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
   if (asked.device.processes == nullptr) asked.device.split_batchnorm = true;
   if (const std::optional<StoredRun> resumed = run_to_resume(asked.checkpoint)) {
     fill_from(resumed->plan, asked);
+    asked.fit_temperature = resumed->plan.fit_temperature;
+    asked.precise_batchnorm = resumed->plan.precise_batchnorm;
     return asked;
   }
   const ImageTraits images(*partition.data);
   const int epochs = asked.epochs.emplace(asked.epochs.value_or(epochs_for(images, asked.recipe)));
   if (!asked.batch_size) asked.batch_size = images.count < 1500 ? 32 : images.are_few() ? 64 : 128;
+  if (partition.training.size() <= 100 * std::int64_t{asked.batch_size.value_or(1)})
+    asked.precise_batchnorm = true;
   if (!asked.optimizer) asked.optimizer = Optimizer::muon;
   if (!asked.schedule) asked.schedule = Schedule::trapezoid;
   if (images.are_photos && images.are_few() && asked.optimizer == Optimizer::muon) {
@@ -80,14 +72,27 @@ TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
   // what a label names.
   if (model.task().format.is_class_index) {
     // Smoothing helps accuracy, but leaves a model unsure until its temperature is fitted.
-    if (!asked.fit_temperature) asked.fit_temperature = partition.validation.size() > 0;
-    if (!asked.label_smoothing) asked.label_smoothing = asked.fit_temperature == true ? 0.1 : 0;
+    if (partition.validation.size() > 0 || asked.folds > 0) asked.fit_temperature = true;
+    if (!asked.label_smoothing) asked.label_smoothing = asked.fit_temperature ? 0.1 : 0;
     if (!asked.augmentation)
       asked.augmentation = augmentation_that_keeps_labels(
           model, partition, helpful_augmentation(images, model.shape(), epochs), asked);
   }
-  asked.callbacks.note("the recipe is " + as_flags(model, resolve_plan(model, partition, asked)));
   return asked;
+}
+
+std::string recipe_as_flags(const ModelState& model, const Partition& partition,
+                            const TrainOptions& options) {
+  TrainPlan plan = resolve_plan(model, partition, options);
+  std::string flags = fmt::format("{} {}", option("model", model.architecture.text.source()),
+                                  option("shape", model.shape().to_string()));
+  for (const Option& one : options_of(plan).only(
+           {"epochs", "batch_size", "optimizer", "lr", "weight_decay", "schedule", "augment",
+            "label_smoothing", "fit_temperature", "precise_batchnorm"}))
+    if (one.text() != "false") flags += fmt::format(" {}", option(one.field, one.text()));
+  if (options.device.memory_limit && options.device.split_batchnorm)
+    flags += fmt::format(" {}", option("split_batchnorm", true));
+  return flags;
 }
 
 }  // namespace convlet

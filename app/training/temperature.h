@@ -8,12 +8,15 @@
 
 namespace convlet {
 
-/// Fails unless the model is a classifier that ends with a dense layer, and has validation samples.
-void check_can_fit_temperature(const ModelState& model, const Partition& partition);
+/// Fails unless the model is a classifier that ends with a dense layer, and there are validation
+/// samples or folds.
+void check_can_fit_temperature(const ModelState& model, const Partition& partition, int folds);
 
-/// Divides the last layer's weights by the temperature that suits these predictions of `samples`.
-void fit_temperature_into(ModelState& model, std::span<const Prediction> predictions,
-                          const Selection& samples, const Dataset::Impl& data,
-                          double label_smoothing);
+/// For predictions of held-out samples.
+double temperature_for(const ModelState& model, std::span<const Prediction> predictions,
+                       const Answers& answers, double label_smoothing);
+
+/// Divides the last layer's weights by it.
+void apply_temperature(ModelState& model, double temperature);
 
 }  // namespace convlet

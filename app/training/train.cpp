@@ -26,6 +26,11 @@ void check_can_train(const ModelState& model, const Dataset::Impl& data,
     fail(ErrorKind::option, "{} is a table, and {} is for images; leave it out", data.name,
          option("augmentation"));
   model.check_shape(data);
+  if (options.recipe != Recipe::balanced && !options.chooses_recipe && !options.head_first)
+    options.callbacks.warn(
+        fmt::format("{} changes nothing for a model that is given, a table, or images under 8 "
+                    "pixels on a side; use {}",
+                    option("recipe"), option("epochs")));
   if (options.epochs == 0) return;
   if (!data[Split::train].has_answers())
     fail("{} has no labelled training images; add those whose file or folder is named 'train'",
@@ -90,7 +95,8 @@ TrainResult train_networks(ModelState& model, const Partition& partition,
     if (recipe.head_first && recipe.epochs != 0)
       return train_head_first(one, partition, recipe, shared_features, folds);
     folds = measure_folds(one, *partition.data, partition, recipe);
-    return run_epochs(one, *partition.data, partition, recipe, {frozen, folds.fitted});
+    return run_epochs(one, *partition.data, partition, recipe,
+                      {frozen, folds.fitted, first_folds.temperature});
   };
   return options.members > 1 || !model.members.empty()
              ? train_members(model, partition, options, train_one)
@@ -125,8 +131,11 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
       model.normalization = ModelFile(options.checkpoint.path).model().normalization;
     fit_scales(model, data, partition.training);
     if (model.is_table()) options = table_recipe(model, partition, options);
-    if (options.from_scratch) options = scratch_recipe(model, partition, options);
-    if (options.fit_temperature == true) check_can_fit_temperature(model, partition);
+    if (options.chooses_recipe) {
+      options = scratch_recipe(model, partition, options);
+      asked.callbacks.note("the recipe is " + recipe_as_flags(model, partition, options));
+    }
+    if (options.fit_temperature) check_can_fit_temperature(model, partition, options.folds);
     MeasuredFolds folds;
     result = train_networks(model, partition, options, folds);
     result.folds = folds.metrics;

@@ -98,7 +98,7 @@ struct TrainOptions {  // NOLINT(*.Padding): the table's order is that of --help
   bool head_first = false;
   /// For the network that set_up makes for other images: the options that are unset are chosen to
   /// suit the data, and a short trial chooses the augmentation.
-  bool from_scratch = false;
+  bool chooses_recipe = false;
   bool summarize_features = true;  ///< stores what PredictOptions::unknown needs
 
   DeviceOptions device{};

@@ -64,8 +64,10 @@ constexpr const char* choices_of(Recipe /*type*/) { return "fast|balanced|best";
   AUTO(double, label_smoothing, 0,                                                                 \
        .value = "F", .help = "Fraction of each label to spread over all classes",                  \
        .by_default = "the recipe's, or 0", .below = 1);                                            \
-  AUTO(bool, fit_temperature, false,                                                               \
-       .help = "Scale the last layer at the end, so that confidence suits the validation samples");\
+  FIXED(bool, fit_temperature, false,                                                              \
+        .help = "At the end, scale the last layer so that confidence suits held-out samples");     \
+  FIXED(bool, precise_batchnorm, false,                                                            \
+        .help = "In the first 100 steps, measure batch norm's statistics again after each epoch"); \
   FIXED(int, early_stopping, 0,                                                                    \
         .help = "Stop after N epochs with no lower validation loss, and keep the best epoch",      \
         .by_default = "off");                                                                      \

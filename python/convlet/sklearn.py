@@ -138,7 +138,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             if data.shape[1:] == (1, 1):
                 options.setdefault("normalize", True)
             elif objective == "classification":
-                model = model or ("mlp" if min(data.shape[1:]) < 10 else "small-cnn")
+                options.setdefault("offline", True)
         self.history_ = train(model, data, **options)
         self.model_ = self.history_.model
 

@@ -251,7 +251,7 @@ TEST_F(CommandLine, TheManPageAndCompletionKnowEveryFlag) {
     try train dig; try explain le)");
   ASSERT_EQ(std::system("bash complete.sh >words"), 0);
   EXPECT_EQ(read("words"),
-            "evaluate explain export\n--no-shuffle --no-fit-temperature --no-invert "
+            "evaluate explain export\n--no-shuffle --no-invert "
             "--no-checkpoint --no-fuse\nadam "
             "adamw\ncpu cuda\n\ndigits\nlenet\n");
 }

@@ -44,7 +44,7 @@ def orthogonalized(gradient: torch.Tensor) -> torch.Tensor:
     for _ in range(3):
         gram = x @ x.T
         x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
-    return x.reshape(gradient.shape)
+    return torch.reshape(x, gradient.shape)
 
 
 def main() -> None:
@@ -110,6 +110,7 @@ def main() -> None:
             ).backward()
             with torch.no_grad():
                 for weights, velocity in filters.items():
+                    assert weights.grad is not None
                     velocity.mul_(0.6).add_(weights.grad)
                     weights.mul_(len(weights) ** 0.5 / weights.norm())
                     weights.sub_(

@@ -21,8 +21,8 @@ NextStep next_step(const TrainSummary& summary, const ModelState& model,
   // A report needs samples that the model was not trained on.
   const NextStep otherwise = summary.out_of_fold ? NextStep::calibrate : NextStep::report;
   if (model.is_table()) return otherwise;
-  // A recipe that has not augmented found that it would not help.
-  if (from_scratch && summary.overfits && !options.augments() && !options.from_scratch)
+  // A recipe decides the augmentation by a trial, which advice should not overrule.
+  if (from_scratch && summary.overfits && !options.augments() && !options.chooses_recipe)
     return NextStep::augment;
   if (from_scratch && !summary.overfits && summary.training_accuracy < 0.9)
     return NextStep::more_epochs;

@@ -178,6 +178,49 @@ TEST_F(ScratchRecipe, TheFittedTemperatureUndoesLabelSmoothing) {
   EXPECT_LT(mean_error, seeds > 1 ? 0.03 : 0.06);
 }
 
+TEST_F(ScratchRecipe, FoldsFitTheTemperatureOfEveryMember) {
+  write_images("train", {1, 8, 8}, 200, pitched);
+  const Dataset data = Dataset::open("d");
+  const auto biases_with = [&](bool fit) {
+    Model model = Model::create("flatten dense", data);
+    train(model, data,
+          {.epochs = 8,
+           .batch_size = 16,
+           .label_smoothing = 0.4,
+           .fit_temperature = fit,
+           .folds = 2,
+           .members = 2});
+    const ModelState& state = state_of(model);
+    return std::pair(state.values.parameters.back(), state.members.at(0).values.parameters.back());
+  };
+  const auto plain = biases_with(false), fitted = biases_with(true);
+  EXPECT_LT(plain.first / fitted.first, 0.6);
+  EXPECT_NEAR(plain.first / fitted.first, plain.second / fitted.second, 1e-5);
+}
+
+TEST_F(ScratchRecipe, AFewStepsGiveAModelThatPredictsWhatItLearnt) {
+  for (int seed = 0; seed < seeds; ++seed) {
+    write_images("train", {1, 8, 8}, 70, upright, seed);
+    write_images("t10k", {1, 8, 8}, 40, upright, seed);
+    convlet::Setup setup = set_up("d", {.training = {.epochs = 2}});
+    EXPECT_GT(train(setup.model, setup.data, setup.training).test.value().accuracy, 0.9) << seed;
+  }
+}
+
+TEST_F(ScratchRecipe, PreciseBatchNormGivesTheStatisticsOfTheFinalWeights) {
+  write_images("train", {1, 8, 8}, 16, upright);
+  const Dataset data = Dataset::open("d");
+  const auto statistics_with = [&](const char* momentum, bool precise) {
+    Model model = Model::create(
+        fmt::format("conv(3,3) batchnorm(momentum={}) flatten dense", momentum), data);
+    train(model, data,
+          {.epochs = 2, .learning_rate = 0, .validation_split = 0, .precise_batchnorm = precise});
+    return state_of(model).values.statistics;
+  };
+  EXPECT_THAT(statistics_with("0.1", true),
+              testing::Pointwise(testing::FloatNear(1e-6F), statistics_with("1", false)));
+}
+
 TEST_F(ScratchRecipe, ATemperatureNeedsValidationSamplesAndADenseLayer) {
   write_images("train", {1, 8, 8}, 30, upright);
   const Dataset data = Dataset::open("d");
