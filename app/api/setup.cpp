@@ -67,13 +67,12 @@ class Chooser {
   }
   /// A resumed run keeps the network that it began with, whatever would be chosen now.
   bool resumes_from_scratch() const {
-    return chooses_model() && resumed_ && resumed_->origin.empty();
+    return chooses_model() && resumed_ && !resumed_->had_starting_weights;
   }
 
   std::filesystem::path weights_of(const Backbone& backbone) {
-    return fetch(resumed_ ? backbone.weights_to_resume(resumed_->origin) : backbone.weights,
-                 {given_.offline, given_.reading.on_progress, training().callbacks.on_note,
-                  given_.reading.should_stop});
+    return fetch(backbone.weights, {given_.offline, given_.reading.on_progress,
+                                    training().callbacks.on_note, given_.reading.should_stop});
   }
 
   /// A sample's key is a hash of its prepared pixels. If the images are now prepared differently,

@@ -47,9 +47,8 @@ std::string to_own_convnext(const std::string& tensor) {
   return tensor.ends_with(".gamma") ? tensor + ".weight" : tensor;
 }
 
-constexpr std::string_view apache = "Apache-2.0";
-
 const std::vector<Backbone>& backbones() {
+  constexpr std::string_view apache = "Apache-2.0";
   static const std::vector<Backbone> all{
       {"resnet18",
        {"timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf", 46'807'446, 0xCA8FFB17,
@@ -68,20 +67,13 @@ const std::vector<Backbone>& backbones() {
        {"timm/efficientnet_b0.ra_in1k", "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a", 21'355'344,
         0x94D834AF, apache}},
       {"convnext-tiny",
-       {"timm/convnext_tiny.in12k_ft_in1k", "aa096f03029c7f0ec052013f64c819b34f8ad790", 114'374'272,
-        0x88DC5229, apache},
+       {"timm/convnext_tiny.fb_in22k_ft_in1k", "bc48a87f119bae1b06418f5340bfa97ef75d4609",
+        114'374'272, 0xBDC8F83B, apache},
        to_own_convnext}};
   return all;
 }
 
 }  // namespace
-
-HubFile Backbone::weights_to_resume(std::string_view origin) const {
-  if (name == "convnext-tiny" && origin == "crc32:c72e2da3")
-    return {"timm/convnext_tiny.fb_in22k_ft_in1k", "bc48a87f119bae1b06418f5340bfa97ef75d4609",
-            114'374'272, 0xBDC8F83B, apache};
-  return weights;
-}
 
 void Backbone::adapt(ModelFile& file) const {
   if (file.is_convlet() || rename == nullptr) return;

@@ -20,8 +20,6 @@ struct Backbone {
   ImageShape shape{3, 224, 224};
   Normalization normalization{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
 
-  /// `weights`, unless a checkpoint's run began from those of an earlier release.
-  HubFile weights_to_resume(std::string_view origin) const;
   /// Gives timm's tensors the names and shapes that the model has for them.
   void adapt(ModelFile& file) const;
 };

@@ -130,7 +130,7 @@ std::optional<StoredRun> run_to_resume(const CheckpointOptions& options) try {
   if (!options.resume) return std::nullopt;
   Metadata stored = json::parse(Safetensors(options.path).metadata.at(run_key)).at("settings");
   const Metadata settings = migrated(stored);
-  return StoredRun{plan_in(settings), settings.at("the starting weights"),
+  return StoredRun{plan_in(settings), !settings.at("the starting weights").empty(),
                    !settings.contains("the split"),
                    parse_number<std::uint64_t>(stored["--hold-out-seed"])};
 } catch (const std::exception&) {

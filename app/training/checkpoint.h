@@ -42,7 +42,7 @@ struct Position {
 /// What a checkpoint says about the run that wrote it.
 struct StoredRun {
   TrainPlan plan;
-  std::string origin;  ///< the checksum of the starting weights, or empty if they were random
+  bool had_starting_weights = false;
   /// It is from a release that did not keep groups and duplicates together in the hold-out.
   bool has_old_hold_out = false;
   /// Such a release could be given a seed for the hold-out alone.

@@ -18,7 +18,7 @@ BASES = {
     "mobilenet-v2": "mobilenetv2_100.ra_in1k",
     "mobilenet-v3": "mobilenetv3_large_100.ra_in1k",
     "efficientnet-b0": "efficientnet_b0.ra_in1k",
-    "convnext-tiny": "convnext_tiny.in12k_ft_in1k",
+    "convnext-tiny": "convnext_tiny.fb_in22k_ft_in1k",
 }
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "convlet/weights"
 TEMPLE, FLOWER = (Image.fromarray(pixels) for pixels in load_sample_images().images)

@@ -24,7 +24,9 @@ def bench_speeds(args: argparse.Namespace, model: str, program: Path) -> dict[st
 def whole_run(program: Path) -> dict[str, float]:
     with TemporaryDirectory() as folder:
         start = time.perf_counter()
-        output_of(program, "train", "digits", "-o", f"{folder}/model.safetensors")
+        output_of(
+            program, "train", "digits", "--model=small-cnn", "-o", f"{folder}/model.safetensors"
+        )
         return {"`train digits`, runs an hour": 3600 / (time.perf_counter() - start)}
 
 
