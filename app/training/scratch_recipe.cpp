@@ -1,6 +1,7 @@
 #include "app/training/scratch_recipe.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "app/options/table.h"
@@ -19,9 +20,11 @@ int epochs_for(const ImageTraits& images, Recipe recipe) {
   const double balanced = !images.has_plain_background ? 150 * std::pow(500 / count, 0.53)
                           : images.are_few()           ? 60 * std::pow(500 / count, 0.75)
                                                        : std::max(360'000 / count, 4.0);
-  // The smallest network, which many plain images get, gains little from more epochs.
-  const double fast = images.has_plain_background && !images.are_few() ? 0.35 : 0.6;
-  const double factor = recipe == Recipe::best ? 2.5 : recipe == Recipe::balanced ? 1 : fast;
+  // By Recipe. For many plain images, the recipes' networks already differ most in their cost.
+  const std::array factors = images.has_plain_background && !images.are_few()
+                                 ? std::array{0.35, 1.0, 1.6}
+                                 : std::array{0.6, 1.0, 2.5};
+  const double factor = factors.at(static_cast<std::size_t>(recipe));
   return std::max(static_cast<int>(std::lround(factor * balanced)), 1);
 }
 
