@@ -9,6 +9,7 @@
 #include "app/datasets/split.h"
 #include "app/samples/augment.h"
 #include "app/samples/picture.h"
+#include "app/tasks/running_moments.h"
 #include "app/training/folds.h"
 #include "app/training/scratch_network.h"
 #include "runtime/engine/sharing.h"
@@ -19,16 +20,11 @@ namespace {
 constexpr int most_trial_images = 4000;
 constexpr int trial_folds = 4;  // of which one is held out
 
-/// The mean of some values, and its standard error.
-struct Estimate {
-  double count = 0, sum = 0, squares = 0;
-
-  void add(double value) { ++count, sum += value, squares += value * value; }
-  bool is_positive_by(double standard_errors) const {
-    const double mean = sum / count, variance = std::max(squares / count - mean * mean, 0.0);
-    return count >= 5 && mean > standard_errors * std::sqrt(variance / (count - 1));
-  }
-};
+/// Whether there are at least five values, and their mean is over so many standard errors above 0.
+bool is_positive_by(const RunningMoments& values, double standard_errors) {
+  return values.count >= 5 &&
+         values.mean > standard_errors * std::sqrt(values.variance() / (values.count - 1));
+}
 
 /// The trial's network, and the samples that it was not trained on.
 class Judge {
@@ -37,12 +33,13 @@ class Judge {
       : fold_(fold), sampler_(sampler), images_(images), seed_(seed) {}
 
   bool has_learnt() const {
-    Estimate all;
+    RunningMoments all;
     for (std::size_t i = 0; i < fold_.images.size(); ++i) all.add(score(fold_.predictions, i));
-    return all.is_positive_by(3);
+    return is_positive_by(all, 3);
   }
 
-  /// Whether the change clearly takes over `tolerance` of the mean score, or half of one class's.
+  /// Whether the change significantly lowers the mean score by more than the fraction `tolerance`,
+  /// or one class's mean score by more than half.
   bool is_harmed_by(const Augmentation& change, double tolerance) const {
     Images changed = images_.empty_like();
     changed.reserve(fold_.images.size());
@@ -55,20 +52,20 @@ class Judge {
       changed.append(pixels);
     }
     const std::vector<Prediction> predictions = sampler_.run(Feed::of(changed), 0).predictions;
-    Estimate all;
-    std::map<int, Estimate> by_class;
+    RunningMoments all;
+    std::map<int, RunningMoments> by_class;
     for (std::size_t i = 0; i < predictions.size(); ++i) {
       const double before = score(fold_.predictions, i), after = score(predictions, i);
       all.add((1 - tolerance) * before - after);
       by_class[fold_.answers.labels[i]].add(before / 2 - after);
     }
-    return all.is_positive_by(2) || std::ranges::any_of(by_class, [](const auto& one) {
-             return one.second.is_positive_by(4);
+    return is_positive_by(all, 2) || std::ranges::any_of(by_class, [](const auto& one) {
+             return is_positive_by(one.second, 4);
            });
   }
 
  private:
-  /// The probability of the sample's label, less that of a guess.
+  /// p(label) − 1 / the number of classes
   double score(const std::vector<Prediction>& predictions, std::size_t i) const {
     const std::vector<float>& p = predictions[i].probabilities;
     return p[fold_.answers.labels[i]] - 1.0 / p.size();

@@ -223,7 +223,7 @@ class Loop {
   void warn_if_loading_is_slow(const EpochResult& epoch) {
     loading_seconds_ += epoch.loading_seconds;
     seconds_ += epoch.seconds;
-    // A recipe's augmentation is worth its time.
+    // Do not advise less augmentation in a run that follows a recipe.
     if (warned_ || model_.is_table() || (options_.chooses_recipe && plan_.augments()) ||
         seconds_ < 1 || loading_seconds_ < seconds_ / 3)
       return;

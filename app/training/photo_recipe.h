@@ -1,6 +1,5 @@
-// Which pretrained backbone photos get when no model is named, and how it is trained.
-// Every choice depends only on the data
-// and the options, so it is the same on any machine.
+// Which pretrained backbone photos get when no model is named, and how it is trained. Every choice
+// depends only on the data and the options, so it is the same on any machine.
 #pragma once
 
 #include <optional>

@@ -14,13 +14,14 @@
 namespace convlet {
 namespace {
 
-/// A smaller set gets more epochs, down to 500 images.
+/// A smaller set gets more epochs. One of under 500 images gets as many as one of 500.
 int epochs_for(const ImageTraits& images, Recipe recipe) {
   const double count = std::max(images.count, 500);
   const double balanced = !images.has_plain_background ? 150 * std::pow(500 / count, 0.53)
                           : images.are_few()           ? 60 * std::pow(500 / count, 0.75)
                                                        : std::max(360'000 / count, 4.0);
-  // By Recipe. For many plain images, the recipes' networks already differ most in their cost.
+  // The factors for fast, balanced and best. They are lower for many plain images, where the
+  // smallest network gains little from more epochs and the widest costs three times as much.
   const std::array factors = images.has_plain_background && !images.are_few()
                                  ? std::array{0.35, 1.0, 1.6}
                                  : std::array{0.6, 1.0, 2.5};
