@@ -5,9 +5,24 @@
 
 #include "data/image_view.h"
 #include "data/pixel_types.h"
+#include "runtime/graph/rewrite.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
+namespace {
+
+void add_side_outputs(Network& network, const Objective& objective, SideOutputs sides) {
+  Graph& graph = network.graph;
+  const std::vector<Value> values =
+      without_dropout(graph, {network.last_features.value_or(network.outputs), network.outputs});
+  graph.current_layer = "output";
+  if (sides.features) graph.copy_to(values[0], {Region::features});
+  if (sides.single_pass)
+    graph.place(objective.link(graph, values[1]),
+                {Region::features, sides.single_pass_offset(values[0].type.size())});
+}
+
+}  // namespace
 
 void write_samples(Memory& memory, Region region, std::span<const std::uint8_t> samples,
                    std::size_t first) {
@@ -69,12 +84,11 @@ int usable_batch_size(int batch_size, int count) {
 
 void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
                           const Objective& objective, Mode mode, DType pixels, int count,
-                          int micro_batch_size, bool keep_features) {
+                          int micro_batch_size, SideOutputs sides) {
   for (const int size : part_sizes(count, micro_batch_size)) {
     Network network = build_network(architecture, mode, size, pixels);
-    if (keep_features && network.last_features)
-      network.graph.copy_to(*network.last_features, {Region::features});
     objective.finish(network, size);
+    if (sides.features || sides.single_pass) add_side_outputs(network, objective, sides);
     graphs[{PlanKey::inference, size}] = std::move(network.graph);
   }
 }
@@ -100,6 +114,7 @@ void infer(Engine& engine, const Feed& feed, int width, const Passes& passes,
     results.resize(static_cast<std::size_t>(size) * width);
     feed.write(memory, first, size);
     memory.run(plan, plan.once());
+    if (passes.on_batch) passes.on_batch(first, size);
     const bool tallies = passes.visit_tallies && engine.fit.plans.contains({PlanKey::tally, size});
     if (tallies) memory.clear(Region::tallies);
     for (int pass = 0; pass < passes.count; ++pass) {

@@ -42,10 +42,23 @@ std::set<int> part_sizes(int count, int size);
 /// Fails for one below 1, and lowers one above the number of images.
 int usable_batch_size(int batch_size, int count);
 
-/// With `keep_features`, Region::features gets Network::last_features.
+/// What a plan also computes with dropout off. It shares the layers before the first dropout with
+/// the passes of MC dropout. Region::features gets both, the features first.
+struct SideOutputs {
+  bool features = false;  // Network::last_features
+  bool single_pass = false;
+
+  /// Where the single pass starts in that region, after this many numbers of features.
+  int single_pass_offset(int feature_values) const {
+    constexpr int alignment = 64;
+    return features ? divide_up(feature_values, alignment) * alignment : 0;
+  }
+  bool operator==(const SideOutputs&) const = default;
+};
+
 void add_inference_graphs(Graphs& graphs, const Architecture& architecture,
                           const Objective& objective, Mode mode, DType pixels, int count,
-                          int micro_batch_size, bool keep_features = false);
+                          int micro_batch_size, SideOutputs sides = {});
 
 /// For the same sizes.
 void add_tally_graphs(Graphs& graphs, int classes, int count, int micro_batch_size);
@@ -57,6 +70,8 @@ struct Passes {
   /// If the engine can tally the passes itself, this gets rows as op::Tally makes them, once for
   /// each batch, in place of the passes' results.
   PassVisitor visit_tallies{};
+  /// Called once for each batch, before its passes.
+  std::function<void(int first_image, int images)> on_batch{};
 };
 
 /// What comes before the first dropout runs once for all passes. Region::results has `width` values

@@ -6,7 +6,7 @@
 namespace convlet {
 
 Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
-                            const std::set<int>& counts, int batch_size, bool keep_features) {
+                            const std::set<int>& counts, int batch_size, SideOutputs sides) {
   batch_size = usable_batch_size(batch_size, *counts.rbegin());
   // The pixels, and for each class a probability and its running sums.
   const std::size_t image_bytes = bytes_of(pixels) * model.architecture.image.size() +
@@ -18,7 +18,7 @@ Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
                 Graphs graphs;
                 for (const int count : counts)
                   add_inference_graphs(graphs, model.architecture, *model.objective, mode, pixels,
-                                       count, micro_batch_size, keep_features);
+                                       count, micro_batch_size, sides);
                 return graphs;
               },
           .constant_weights = true,
@@ -63,8 +63,8 @@ Engine& Runner::engine_for(const Key& key, int count) {
   engine_.reset();  // first, since starting another may step down to another device
   if (std::exchange(key_, key) != key || counts_.size() == most_counts) counts_.clear();
   counts_.insert(count);
-  const auto& [model, mode, pixels, keep_features] = key;
-  Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_, keep_features);
+  const auto& [model, mode, pixels, sides] = key;
+  Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_, sides);
   workload.host_bytes += std::exchange(room_, 0);
   workload.size = longest_;
   Engine started = Engine::start(workload, open_);
@@ -72,20 +72,27 @@ Engine& Runner::engine_for(const Key& key, int count) {
   return engine_.emplace(std::move(started));
 }
 
-void Runner::run(const NetworkState& model, Mode mode, const Feed& feed, const Passes& passes,
-                 const PassVisitor& visit, const PassVisitor& visit_features) try {
+void Runner::run(const NetworkState& model, Mode mode, const Feed& feed, Passes passes,
+                 const PassVisitor& visit, const SideVisitors& visit_sides) try {
   if (usable_batch_size(batch_size_, feed.count) > feed.count) return;
   const int width = model.architecture.outputs;
-  Engine& engine =
-      engine_for({&model, mode, feed.pixels, static_cast<bool>(visit_features)}, feed.count);
-  std::vector<float> features;
-  infer(engine, feed, width, passes, [&](int first, int pass, std::span<const float> rows) {
-    visit(first, pass, rows);
-    if (!visit_features) return;
-    features.resize(rows.size() / width * model.feature_count());
-    engine.memory.read(Region::features, features);
-    visit_features(first, pass, features);
-  });
+  const SideOutputs sides{static_cast<bool>(visit_sides.features),
+                          static_cast<bool>(visit_sides.single_pass)};
+  Engine& engine = engine_for({&model, mode, feed.pixels, sides}, feed.count);
+  std::vector<float> rows;
+  passes.on_batch = [&](int first, int images) {
+    const auto read = [&](const PassVisitor& visit_side, int offset, std::size_t count) {
+      if (!visit_side) return;
+      rows.resize(count);
+      engine.memory.read(Region::features, rows, offset);
+      visit_side(first, 0, rows);
+    };
+    const int features = sides.features ? images * model.feature_count() : 0;
+    read(visit_sides.features, 0, features);
+    read(visit_sides.single_pass, sides.single_pass_offset(features),
+         std::size_t{1} * images * width);
+  };
+  infer(engine, feed, width, passes, visit);
 } catch (const DeviceError&) {
   engine_.reset();
   throw;

@@ -11,8 +11,13 @@ namespace convlet {
 
 /// For feeds of each of these counts. It keeps a reference to the model.
 Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
-                            const std::set<int>& counts, int batch_size,
-                            bool keep_features = false);
+                            const std::set<int>& counts, int batch_size, SideOutputs sides = {});
+
+/// Each that is set receives one of the SideOutputs, for a batch before its passes.
+struct SideVisitors {
+  PassVisitor features{};
+  PassVisitor single_pass{};
+};
 
 /// Runs models forward on one device. The last one's weights and plans stay there, until a call
 /// needs others.
@@ -29,8 +34,8 @@ class Runner {
 
   /// Runs all the passes over one batch before the next batch. Batches may be smaller than was
   /// asked for, if memory is short.
-  void run(const NetworkState& model, Mode mode, const Feed& feed, const Passes& passes,
-           const PassVisitor& visit, const PassVisitor& visit_features = {});
+  void run(const NetworkState& model, Mode mode, const Feed& feed, Passes passes,
+           const PassVisitor& visit, const SideVisitors& visit_sides = {});
   /// Frees its memory, and lends the device for other work until the next run.
   OpenDevice& lend_device();
   /// The process is about to take this much more, which the next plan must leave room for.
@@ -39,8 +44,7 @@ class Runner {
   const DeviceInfo& device() const { return open_.info; }
 
  private:
-  using Key =
-      std::tuple<const NetworkState*, Mode, DType, bool>;  // the last is whether features are kept
+  using Key = std::tuple<const NetworkState*, Mode, DType, SideOutputs>;
 
   Engine& engine_for(const Key& key, int count);
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <deque>
 #include <numeric>
 
+#include "app/inference/block_sums.h"
 #include "app/inference/gather.h"
 #include "app/samples/table_inputs.h"
 #include "app/tasks/fitting.h"
@@ -168,7 +168,21 @@ bool Sampler::has_dropout() const { return all_have_dropout(members_); }
 
 Sampling Sampler::sampling(int mc_samples) const {
   return {mc_samples, std::max(mc_samples, 1) * static_cast<int>(members_.size()),
-          calibration_ && calibration_->mc_samples == mc_samples};
+          calibration_for(mc_samples) != nullptr};
+}
+
+const Calibration* Sampler::calibration_for(int mc_samples) const {
+  return calibration_ && calibration_->mc_samples == mc_samples ? &*calibration_ : nullptr;
+}
+
+void Sampler::apply_fits(int mc_samples, Prediction& prediction) const {
+  const TaskCalibration& task = model().task().calibration;
+  if (const Calibration* calibration = calibration_for(mc_samples))
+    task.apply(*calibration, prediction);
+  else if (options_.use_calibration && options_.ensemble.empty())
+    task.apply_default(model().fitted, mc_samples, prediction);
+  if (const auto& summary = model().fitted.feature_summary; summary && options_.unknown)
+    prediction.unknown = prediction.distance > summary->limit;
 }
 
 Sampler::Job Sampler::start(PredictionSink sink) {
@@ -240,24 +254,23 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
     const int size = static_cast<int>(
         std::min<std::int64_t>(std::int64_t{block} * ranks_in(processes), feed.count - first));
     const Share share(processes, size);
-    PredictResult done = sampler_.runner_.with_cpu_fallback([&] {
+    auto [done, single_pass] = sampler_.runner_.with_cpu_fallback([&] {
       return run_block(
           feed.part(first + share.first, share.count), count_ + share.first,
           truth.subspan((first + share.first) * truth_width, share.count * truth_width));
     });
     if (processes != nullptr) {
       gather(*processes, size, sampler_.model(), features, done);
+      if (single_pass_sink_) gather(*processes, size, sampler_.model(), 0, single_pass);
       stop_if_asked(std::function(
           [&] { return any_rank(processes, options.should_stop && options.should_stop()); }));
     }
+    for (Prediction& prediction : single_pass.predictions) {
+      sampler_.apply_fits(0, prediction);
+      single_pass_sink_(std::move(prediction));
+    }
     for (Prediction& prediction : done.predictions) {
-      if (sampler_.calibration_ && result_.sampling.calibrated)
-        task.calibration.apply(*sampler_.calibration_, prediction);
-      else if (options.use_calibration && options.ensemble.empty())
-        task.calibration.apply_default(sampler_.model().fitted, result_.sampling.mc_samples,
-                                       prediction);
-      if (const auto& summary = sampler_.model().fitted.feature_summary; summary && options.unknown)
-        prediction.unknown = prediction.distance > summary->limit;
+      sampler_.apply_fits(result_.sampling.mc_samples, prediction);
       if (result_.sampling.mc_samples > 1 && task.format.names_are_classes)
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
       if (!names.empty()) prediction.input = std::move(names[first]);
@@ -286,79 +299,41 @@ void Sampler::Job::check_room_for_samples(std::size_t images) const {
          passes, images, format_bytes(memory), option("keep_samples", true));
 }
 
-PredictResult Sampler::Job::run_block(const Feed& block, std::size_t first_image,
-                                      std::span<const float> truth) {
+Sampler::Job::Block Sampler::Job::run_block(const Feed& block, std::size_t first_image,
+                                            std::span<const float> truth) {
   const PredictOptions& options = sampler_.options_;
-  const std::int64_t classes = sampler_.model().architecture.outputs;
-  const int mc_samples = result_.sampling.mc_samples;
-  const int passes = result_.sampling.passes;
-  PredictResult result;
-  if (needs_samples())
-    result.samples = {{passes, block.count, classes},
-                      std::vector<float>(classes * passes * block.count)};
-
-  std::vector<Prediction>& done = result.predictions;
   const ModelState& model = sampler_.model();
-  const TaskInference& task = model.task().inference;
-  const std::size_t truth_width = truth.size() / std::max(block.count, 1);
-  struct Pending {
-    std::unique_ptr<SampleStatistics> sums;
-    std::int64_t passes = 0;
-  };
-  std::deque<Pending> pending;  // for the images after those that are done
-  const auto add = [&](std::size_t image, std::span<const float> row, bool is_tally) {
-    if (image - done.size() == pending.size())
-      pending.push_back({task.statistics(model.targets.names.size(),
-                                         truth.subspan(image * truth_width, truth_width))});
-    auto& [sums, added] = pending[image - done.size()];
-    if (needs_samples())
-      std::ranges::copy(row, &result.samples.values()[(added * block.count + image) * classes]);
-    is_tally ? sums->add_tally(row) : sums->add(row);
-    added += is_tally ? std::max(mc_samples, 1) : 1;
-    if (added < passes) return;
-    done.push_back(sums->summary());
-    pending.pop_front();
-    if (!std::isfinite(done.back().confidence + done.back().standard_deviation))
-      fail(
-          "the model's output for image {} is not finite; its weights, or the pixels, are too "
-          "large",
-          first_image + image);
-  };
-  // If `member` is null, the rows hold sums over passes.
-  std::vector<float> scratch;
-  const auto rows_of = [&](std::size_t width, const ModelState* member) -> PassVisitor {
-    return [&, width, member](int image, int /*pass*/, std::span<const float> rows) {
-      if (member != nullptr) rows = task.decode(*member, rows, scratch);
-      for (; !rows.empty(); rows = rows.subspan(width))
-        add(image++, rows.first(width), member == nullptr);
-    };
+  const int mc_samples = result_.sampling.mc_samples;
+  BlockSums sums(model, result_.sampling, block.count, first_image, truth, needs_samples());
+  BlockSums single_pass(model, sampler_.sampling(0), block.count, first_image, truth, false);
+
+  std::vector<std::pair<std::vector<float>, double>> features;  // and their distance
+  const PassVisitor add_features = [&](int /*image*/, int /*pass*/, std::span<const float> rows) {
+    for (const int width = model.feature_count(); !rows.empty(); rows = rows.subspan(width)) {
+      auto& [kept, distance] = features.emplace_back();
+      if (options.keep_features) kept.assign(rows.begin(), rows.begin() + width);
+      if (options.unknown && model.fitted.feature_summary)
+        distance = model.fitted.feature_summary->distance(rows.first(width));
+    }
   };
   constexpr int most_tallied = 1 << 20;  // float32 counts exactly up to 2²⁴
   // One rank of a process group cannot stop alone.
   const Passes each{std::max(mc_samples, 1), options.seed,
                     options.device.processes == nullptr ? options.should_stop : nullptr,
-                    needs_samples() || mc_samples > most_tallied
-                        ? nullptr
-                        : rows_of(op::Tally::width(static_cast<int>(classes)), nullptr)};
-  // Features are taken with dropout off, and after the predictions that they belong to.
-  const PassVisitor add_features = [&](int image, int /*pass*/, std::span<const float> rows) {
-    for (const int width = model.feature_count(); !rows.empty();
-         rows = rows.subspan(width), ++image) {
-      if (options.keep_features) done[image].features.assign(rows.begin(), rows.begin() + width);
-      if (options.unknown && model.fitted.feature_summary)
-        done[image].distance = model.fitted.feature_summary->distance(rows.first(width));
-    }
-  };
+                    needs_samples() || mc_samples > most_tallied ? nullptr : sums.tallies()};
   const bool wants_features = options.unknown || options.keep_features;
-  const bool in_one_run = wants_features && mc_samples == 0 && passes == 1;
   for (const ModelState* member : sampler_.members_)
     sampler_.runner_.run(*member, mc_samples > 0 ? Mode::sample : Mode::evaluate, block, each,
-                         rows_of(classes, member), in_one_run ? add_features : PassVisitor());
-  if (wants_features && !in_one_run)
-    sampler_.runner_.run(
-        model, Mode::evaluate, block, {.should_stop = each.should_stop}, [](auto...) {},
-        add_features);
-  return result;
+                         sums.passes_of(*member),
+                         {wants_features && features.empty() ? add_features : nullptr,
+                          single_pass_sink_ ? single_pass.passes_of(*member) : nullptr});
+
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    Prediction& prediction = sums.result.predictions[i];
+    std::tie(prediction.features, prediction.distance) = std::move(features[i]);
+    if (single_pass_sink_) single_pass.result.predictions[i].distance = prediction.distance;
+  }
+  return {std::move(sums.result), std::move(single_pass.result)};
 }
 
 PredictResult Sampler::Job::finish() {

@@ -31,6 +31,8 @@ class Sampler {
     Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink,
         bool selects = false);
 
+    /// With MC dropout, also predicts each image with dropout off, in the same run.
+    void add_single_pass(PredictionSink sink) { single_pass_sink_ = std::move(sink); }
     /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
     /// with its place in the feed. `truth` is Answers::values, for the log-likelihood.
     void add(const Feed& feed, std::span<std::string> names = {},
@@ -39,14 +41,16 @@ class Sampler {
     PredictResult finish();
 
    private:
+    using Block = std::pair<PredictResult, PredictResult>;  // the second is the single pass
+
     bool needs_samples() const { return keeps_samples_ || (choice_ && choice_->needs_samples()); }
     void check_room_for_samples(std::size_t images) const;
-    PredictResult run_block(const Feed& block, std::size_t first_image,
-                            std::span<const float> truth);
+    Block run_block(const Feed& block, std::size_t first_image, std::span<const float> truth);
 
     Sampler& sampler_;
     bool keeps_samples_;
     PredictionSink sink_;
+    PredictionSink single_pass_sink_;
     PredictResult result_;
     std::optional<BatchChoice> choice_;
     std::size_t count_ = 0;
@@ -72,9 +76,13 @@ class Sampler {
   Runner& runner() { return runner_; }
   const DeviceInfo& device() const { return runner_.device(); }
   Sampling sampling(int mc_samples) const;
+  /// Null if no calibration applies to this number of passes.
+  const Calibration* calibration_for(int mc_samples) const;
   bool has_dropout() const;
 
  private:
+  void apply_fits(int mc_samples, Prediction& prediction) const;
+
   PredictOptions options_;
   Ensemble members_;
   std::optional<Calibration> calibration_;

@@ -23,7 +23,7 @@ Workload features_workload(const Architecture& architecture, const Dataset::Impl
                            std::size_t feature_bytes, const OpenDevice& open) {
   constexpr int batch_size = 32;
   // On a CPU, a larger batch would only push the activations out of the caches.
-  const int threads = open.options.threads > 0 ? open.options.threads : usable_cores();
+  const int threads = threads_or_cores(open.options.threads);
   const int on_cpu = std::min(4 * threads, batch_size);
   return {
       .batch_size = batch_size,

@@ -7,13 +7,6 @@
 #include "runtime/system/machine.h"
 
 namespace convlet {
-namespace {
-
-int threads_of(const DeviceOptions& options) {
-  return options.threads > 0 ? options.threads : usable_cores();
-}
-
-}  // namespace
 
 Loader::Loader(const Selection& order, const TrainPlan& plan, ProcessGroup* processes,
                const OpenDevice& open)
@@ -21,7 +14,7 @@ Loader::Loader(const Selection& order, const TrainPlan& plan, ProcessGroup* proc
       plan_(plan),
       processes_(processes),
       cores_(open.device->cores()),
-      pool_(augments_ahead() ? threads_of(open.options) : 1) {}
+      pool_(augments_ahead() ? threads_or_cores(open.options.threads) : 1) {}
 
 std::span<const std::uint8_t> Loader::batch(int epoch, int first, int size) {
   if (filling_.valid())

@@ -98,11 +98,10 @@ void OpenDevice::open(bool on_gpu) {
     if (options.name.starts_with("cuda"))
       fail(ErrorKind::device, "cannot run on {}: {}; see `convlet doctor`, or use {}", options.name,
            info.reason, option("device", "cpu"));
-    device = options.name == "reference"
-                 ? make_reference_device()
-                 : make_cpu_device(options.threads > 0 ? options.threads : usable_cores(),
-                                   lower_case(environment("CONVLET_CPU")),
-                                   options.precision == Precision::bf16);
+    device = options.name == "reference" ? make_reference_device()
+                                         : make_cpu_device(threads_or_cores(options.threads),
+                                                           lower_case(environment("CONVLET_CPU")),
+                                                           options.precision == Precision::bf16);
     info.rung = "cpu";
   }
   info.name = device->name();

@@ -1,5 +1,6 @@
 #include "runtime/graph/rewrite.h"
 
+#include <map>
 #include <utility>
 
 namespace convlet {
@@ -22,6 +23,29 @@ void pool_before_relu(Graph& graph) {
     relu.outputs[0] = std::exchange(pool.outputs[0], pooled);
     graph.nodes.insert(graph.nodes.begin() + static_cast<std::ptrdiff_t>(i) + 2, std::move(relu));
   }
+}
+
+std::vector<Value> without_dropout(Graph& graph, std::vector<Value> values) {
+  std::map<int, Value> copies;  // by the id of a value that depends on a dropout
+  const auto replace = [&](std::vector<Value>& list) {
+    bool has_changed = false;
+    for (Value& value : list)
+      if (const auto copy = copies.find(value.id); copy != copies.end())
+        value = copy->second, has_changed = true;
+    return has_changed;
+  };
+  for (Node node : std::vector(graph.nodes)) {
+    const bool follows_dropout = replace(node.inputs);
+    if (std::holds_alternative<op::Dropout>(node.op)) {
+      copies[node.outputs[0].id] = node.inputs[0];
+    } else if (follows_dropout) {
+      graph.current_layer = node.layer;
+      const std::vector<Value> outputs = graph.emit_many(node.op, node.inputs);
+      for (std::size_t i = 0; i < outputs.size(); ++i) copies[node.outputs[i].id] = outputs[i];
+    }
+  }
+  replace(values);
+  return values;
 }
 
 }  // namespace convlet

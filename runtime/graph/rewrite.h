@@ -11,4 +11,8 @@ namespace convlet {
 /// The old relu stays, and the planner drops it unless its result is wanted.
 void pool_before_relu(Graph& graph);
 
+/// Returns these values as they are with dropout off. The nodes that depend on a dropout are
+/// copied, and all the others are shared.
+std::vector<Value> without_dropout(Graph& graph, std::vector<Value> values);
+
 }  // namespace convlet

@@ -8,6 +8,8 @@ namespace convlet {
 
 /// The cores that the affinity mask and the cgroup's quota allow. `root` stands for / in tests.
 int usable_cores(const std::filesystem::path& root = "/");
+/// For an option where 0 stands for all the usable cores.
+inline int threads_or_cores(int threads) { return threads > 0 ? threads : usable_cores(); }
 
 /// The machine's memory, or the cgroup's limit or `ulimit -v` if that is lower.
 std::size_t usable_memory(const std::filesystem::path& root = "/");

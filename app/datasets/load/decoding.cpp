@@ -36,9 +36,9 @@ void decode_each(std::span<const std::string> files, const DatasetOptions& optio
 
   // The threads share a third of the budget, since each thread's allocator retains freed memory.
   constexpr std::size_t least_share = 4 << 20;
-  auto threads = std::min<std::size_t>(
-      {files.size(), request.room / 3 / least_share,
-       static_cast<std::size_t>(options.threads > 0 ? options.threads : usable_cores())});
+  auto threads =
+      std::min<std::size_t>({files.size(), request.room / 3 / least_share,
+                             static_cast<std::size_t>(threads_or_cores(options.threads))});
   for (std::size_t first = 0; first < files.size(); threads /= 2) {
     threads = std::max<std::size_t>(threads, 1);
     cpu::ThreadPool pool(static_cast<int>(threads));
