@@ -1,4 +1,5 @@
 // Finds near-duplicate images.
+#include <algorithm>
 #include <cmath>
 
 #include "app/datasets/load/survey.h"
@@ -69,6 +70,18 @@ std::vector<std::int16_t> edges_of(const Pixels& pixels, int width) {
   return steps;
 }
 
+/// The Laplacian, clipped so that every place counts about equally. It distinguishes photos whose
+/// edges are mostly one shared outline, such as the disc of a retina.
+std::vector<std::int16_t> texture_of(const Pixels& pixels, int width) {
+  constexpr int limit = 4;
+  std::vector<std::int16_t> values(pixels.size() - width - width);
+  for (std::size_t i = width; i < pixels.size() - width; ++i)
+    values[i - width] = static_cast<std::int16_t>(std::clamp(
+        4 * pixels[i] - pixels[i - 1] - pixels[i + 1] - pixels[i - width] - pixels[i + width],
+        -limit, limit));
+  return values;
+}
+
 /// to = (a + b) − mean(a + b)
 void centre(const Pixels& a, const Pixels& b, std::vector<float>& to) {
   int sum = 0;
@@ -89,12 +102,16 @@ Similarity similarity_of_drawings(const Thumbnails& thumbnails) {
           least, [&](int i, int j) { return correlation(thumbnails[i], thumbnails[j]) >= least; }};
 }
 
-Similarity similarity_of_photos(const Thumbnails& thumbnails) {
-  constexpr double least = 0.96, least_of_edges = 0.85;
+/// Texture is compared only if the thumbnails are reductions. Otherwise JPEG's noise would change
+/// it.
+Similarity similarity_of_photos(const Thumbnails& thumbnails, bool compares_texture) {
+  constexpr double least = 0.96, least_of_edges = 0.85, least_of_texture = 0.75;
   const int width = thumbnails.width();
-  const auto are_alike = [width](const Pixels& a, const Pixels& b) {
+  const auto are_alike = [=](const Pixels& a, const Pixels& b) {
     return correlation(a, b) >= least &&
-           correlation(edges_of(a, width), edges_of(b, width)) >= least_of_edges;
+           correlation(edges_of(a, width), edges_of(b, width)) >= least_of_edges &&
+           (!compares_texture ||
+            correlation(texture_of(a, width), texture_of(b, width)) >= least_of_texture);
   };
   return {[&, width](int sample, std::vector<float>& vector) {
             const Pixels pixels = thumbnails[sample];
@@ -113,10 +130,11 @@ void join_similar_images(const AllSamples& images, std::span<const int> candidat
                          DisjointSets& sets) {
   // Smaller images, and signals, correlate by chance.
   constexpr int shortest_side = 8;
-  if (std::min(images.data().shape.height, images.data().shape.width) < shortest_side) return;
+  const int side = std::min(images.data().shape.height, images.data().shape.width);
+  if (side < shortest_side) return;
   const Thumbnails thumbnails(images);
   join_similar(candidates,
-               find_photos(images.data()) ? similarity_of_photos(thumbnails)
+               find_photos(images.data()) ? similarity_of_photos(thumbnails, side >= 64)
                                           : similarity_of_drawings(thumbnails),
                sets);
 }

@@ -106,6 +106,24 @@ TEST_F(Clusters, JoinCopiesOfAnImageInAnotherSizeFormatOrBrightness) {
   EXPECT_EQ(count_clusters(data), 40);
 }
 
+TEST_F(Clusters, LeavePhotosAloneThatShareOnlyAnOutline) {
+  for (int i = 0; i < 16; ++i) {
+    Picture picture = noise_image(i, {3, 16, 16});
+    convert(picture, {3, 96, 96}, Resize::stretch);
+    for (int place = 0; std::uint8_t & pixel : picture.pixels) {  // a disc on black, like a retina
+      const int x = place / 3 % 96 - 48, y = place / 3 / 96 - 48;
+      pixel = x * x + y * y < 44 * 44 ? 190 - 50 * (place % 3) + pixel / 10 : 0;
+      ++place;
+    }
+    const std::string name = fmt::format("d/{}/{}", i % 2, i);
+    write(name + ".png", encode_png(picture));
+    if (i == 0) write(name + " copy.jpg", encode_jpeg(picture));
+  }
+  const Dataset data = Dataset::open("d", {.shape = ImageShape{3, 96, 96}});
+  EXPECT_EQ(data.size(Split::train), 17);
+  EXPECT_EQ(count_clusters(data), 16);
+}
+
 TEST_F(Clusters, LeaveEachHandwrittenDigitAlone) {
   EXPECT_EQ(count_clusters(Dataset::open("digits")), 4000);
 }
