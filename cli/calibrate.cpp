@@ -42,16 +42,12 @@ void run(const CalibrateCommand& command) {
 void declare_calibrate(Command program) {
   const auto calibrate = std::make_shared<CalibrateCommand>();
   Command command = program.subcommand(
-      "calibrate", "Fit a model's confidence, thresholds or intervals to held-out samples",
+      "calibrate", "Fit a model's confidence, sets or intervals, and its decision rules",
       "convlet calibrate model.safetensors digits --mc-samples 50 --coverage 0.99");
   calibrate->flags.declare(command);
   command.positional("DATA", calibrate->data,
                      "The data that the model was trained on, or other labelled images");
-  command.add(calibrate->options.coverage,
-              {.name = "coverage",
-               .value = "F",
-               .help = "Fraction of sets or intervals that should contain the truth",
-               .below = 1});
+  command.add(options_of(calibrate->options));
   command.text({"-o,--output", "FILE", "Where to save the model (default: over FILE)"},
                calibrate->output);
   command.on_run_in_every_rank([calibrate] { run(*calibrate); });

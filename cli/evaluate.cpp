@@ -10,13 +10,13 @@ namespace {
 struct EvaluateCommand {
   PredictFlags flags;
   std::string data;
-  std::vector<std::string> ood;
+  EvaluateOptions extras{.confusion_matrix = false};
   std::string report;
 };
 
 void run(const EvaluateCommand& command) {
   const PredictFlags& flags = command.flags;
-  std::vector<std::string> inputs = command.ood;
+  std::vector<std::string> inputs = command.extras.ood;
   inputs.push_back(command.data);
   const Output report{command.report, OutputKind::evaluation_report};
   flags.claim({report}, inputs);
@@ -26,9 +26,10 @@ void run(const EvaluateCommand& command) {
   options.on_files_read = [&](const std::vector<std::string>& files) {
     flags.claim({report}, files);
   };
+  EvaluateOptions extras = command.extras;
+  extras.report = !command.report.empty();
   const Evaluation result = model.evaluate(
-      flags.open(command.data, model, Split::test, report), options,
-      {.ood = command.ood, .report = !command.report.empty(), .confusion_matrix = false});
+      flags.open(command.data, model, Split::test, report, extras.by), options, extras);
   print_device(flags.common, result.device);
   if (rank() > 0) return;
   flags.save(result.samples);
@@ -46,7 +47,8 @@ void declare_evaluate(Command program) {
   evaluate->flags.declare(command);
   command.positional("DATA", evaluate->data, data_help);
   command.repeated({"--ood", "DATA", "Out-of-distribution images, for the OOD metrics"},
-                   evaluate->ood);
+                   evaluate->extras.ood);
+  command.add(options_of(evaluate->extras));
   command.text({"--report", "FILE.html", "Write a page of plots that needs no network"},
                evaluate->report);
   evaluate->flags.declare_extras(command);

@@ -64,8 +64,9 @@ class FolderSorter {
 
   void add(const Prediction& row, double key) {
     std::string copies;
-    for (const int folder :
-         row.unknown ? std::vector{folders_.unknown()} : task_.predicted_classes(row))
+    for (const int folder : row.abstain   ? std::vector{folders_.referred()}
+                            : row.unknown ? std::vector{folders_.unknown()}
+                                          : task_.predicted_classes(row))
       if (command_.top)
         copies += fmt::format("{}:{}{}", folder, row.input, '\0');
       else
@@ -153,13 +154,11 @@ void run(const PredictCommand& command) {
   if (task.predicted_classes == nullptr && !command.sort_into.empty())
     throw UsageError(
         "--sort-into needs classes or labels, and the model predicts numbers; leave it out");
-  const bool sampled = has_passes(predictor.sampling());
-  const Measure order = order_of(command, predictor.model().objective(), sampled);
-  PredictionTable table(predictor.model(), {.has_passes = sampled,
-                                            .calibrated = predictor.sampling().calibrated,
-                                            .entropy = command.sort == Measure::entropy ||
-                                                       command.strategy == Strategy::entropy,
-                                            .unknown = options.unknown});
+  ColumnChoice columns = ColumnChoice::of(predictor.sampling(), predictor.model().calibration());
+  columns.entropy = command.sort == Measure::entropy || command.strategy == Strategy::entropy;
+  columns.unknown = options.unknown;
+  const Measure order = order_of(command, predictor.model().objective(), columns.has_passes);
+  PredictionTable table(predictor.model(), columns);
   const Rows::Order kept{command.sort || command.top,
                          command.top ? static_cast<std::size_t>(*command.top) : SIZE_MAX,
                          flags.common.device.memory_limit.value_or(SIZE_MAX) / 8};
@@ -224,8 +223,9 @@ void declare_predict(Command program) {
   command.add(predict->strategy, "strategy");
   command.text({"--report", "FILE.html", "Write a gallery of the images, by class and uncertainty"},
                predict->report);
-  command.text({"--sort-into", "DIR", "Copy each image into a subfolder for its class"},
-               predict->sort_into);
+  command.text(
+      {"--sort-into", "DIR", "Copy each image into a subfolder for its class, or into 'referred'"},
+      predict->sort_into);
   command.text({"--save-features", "FILE.npy", "Save each row's last features, for NumPy"},
                predict->features_file);
   predict->flags.declare_extras(command);

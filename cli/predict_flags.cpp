@@ -51,8 +51,9 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
 }
 
 Dataset PredictFlags::open(const std::string& source, const Model& model, Split default_split,
-                           const Output& output) const {
+                           const Output& output, const std::string& by) const {
   DatasetOptions reading = reading_for(model, given);
+  reading.by = by;
   reading.test_only = given.split.value_or(default_split) == Split::test;
   const Dataset data = open_data(source, reading, common);
   claim_outputs(common, {output, {samples_file, OutputKind::sample_array}}, data.files());

@@ -30,7 +30,7 @@ struct PredictFlags {
   /// Opens data, and prepares it as the model's training data was. Fails if `output` is one of its
   /// files.
   Dataset open(const std::string& source, const Model& model, Split default_split,
-               const Output& output) const;
+               const Output& output, const std::string& by = {}) const;
   /// Does nothing without --save-samples.
   void save(const Tensor& samples) const;
 };

@@ -1,5 +1,7 @@
 #include "app/analysis/calibration.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,8 +11,39 @@
 #include "app/tasks/fitting.h"
 #include "app/tasks/inference.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
+namespace {
+
+void check_shares(const CalibrateOptions& wanted) {
+  for (const auto& [name, share] : {std::pair{"coverage", std::optional(wanted.coverage)},
+                                    {"sensitivity", wanted.sensitivity},
+                                    {"specificity", wanted.specificity}})
+    if (share && !(*share > 0 && *share < 1))
+      fail_option(name, "the {} is a share above 0 and below 1, such as 0.9, not {}", name, *share);
+  if (const auto error = wanted.max_error; error && !(*error > 0 && std::isfinite(*error)))
+    fail_option("max_error", "the error to allow must be above 0, not {}", *error);
+}
+
+/// A new calibration replaces the whole of the earlier one.
+std::string lost_rules_warning(const ModelState& model, const Calibration& next) {
+  const Calibration earlier = model.fitted.calibration.value_or(Calibration{});
+  std::vector<std::string> lost;
+  if (const auto& point = earlier.operating_point; point && !next.operating_point) {
+    lost.push_back(option("positive", printable(model.targets.names[point->positive])).text());
+    lost.push_back(option(point->metric(), point->level).text());
+  }
+  if (earlier.referral && !next.referral)
+    lost.push_back(option("max_error", earlier.referral->max_error).text());
+  if (!earlier.thresholds.empty() && next.thresholds.empty())
+    lost.push_back(option("per_class", true).text());
+  if (lost.empty()) return {};
+  return fmt::format("this calibration replaces the earlier rules of {}; to keep them, add {}",
+                     model.name, fmt::join(lost, " "));
+}
+
+}  // namespace
 
 /// The 1e-9 stops rounding error from raising the rank, as in ceil(100 · 0.07) = 8.
 std::size_t conformal_rank(std::size_t samples, double coverage, double cluster_size) {
@@ -23,6 +56,12 @@ double clusters_for(double coverage) { return std::ceil(coverage / (1 - coverage
 std::string CalibrationData::count_text() const {
   const int clusters = ClusterSizes(samples).count;
   return fmt::format("{} {}", clusters, clusters < samples.size() ? "groups" : samples_are);
+}
+
+std::string CalibrationData::how_to_get_more() const {
+  if (out_of_fold) return "calibrate on more data";
+  return fmt::format("calibrate on more data, train with {} or a larger {}", option("folds", 5),
+                     option("validation_split"));
 }
 
 void CalibrationData::warn_if_few(std::string_view purpose) const {
@@ -41,9 +80,8 @@ void CalibrationData::warn_if_coverage_is_noisy(double share_used) const {
 
 CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
                           const PredictOptions& options, const CalibrateOptions& wanted) {
-  if (!(wanted.coverage > 0 && wanted.coverage < 1))
-    fail_option("coverage", "the coverage is a share above 0 and below 1, such as 0.9, not {}",
-                wanted.coverage);
+  check_shares(wanted);
+  model.task().calibration.check(model, wanted);
   if (!options.ensemble.empty())
     fail_option("ensemble", "a calibration belongs to one model; leave out the ensemble");
   model.check_shape(data);
@@ -69,7 +107,7 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
   if (!model.task().inference.warning(model).empty()) raw.on_warning = {};
   Sampler sampler({&model}, raw);
   sampler.runner().leave_room(
-      samples.size() * (3 * sizeof(Prediction) + sizeof(float) * model.architecture.outputs));
+      samples.size() * (3 * sizeof(Prediction) + 3 * sizeof(float) * model.architecture.outputs));
   std::vector<Prediction> predictions =
       out_of_fold ? out_of_fold_predictions(model, history, samples, sampler.mc_samples())
                   : sampler.predict(samples.feed(), {}, answers.values).predictions;
@@ -79,8 +117,16 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
   result.out_of_fold = out_of_fold;
   result.left_out = left_out;
   model.task().calibration.fit(
-      model, {samples, half, predictions, answers, data.samples_are(), options, wanted}, result);
+      model,
+      {samples, half, predictions, answers, data.samples_are(), options, wanted, out_of_fold},
+      result);
+  if (wanted.confusion_matrix)
+    for (Assessment* one : {&result.before, &result.after, &result.with_rules})
+      fill_confusion_matrix(*one);
+  warn(options, lost_rules_warning(model, result.calibration));
   model.fitted.calibration = result.calibration;
+  model.fitted.prediction_summary =
+      PredictionSummary::of(model.task().inference, predictions, ClusterSizes(samples));
   model.fitted.samples = history.keys_of(source, samples);
   model.fitted.old_samples = {};
   return result;

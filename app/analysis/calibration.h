@@ -22,9 +22,12 @@ struct CalibrationData {
   const char* samples_are;
   const PredictOptions& options;
   const CalibrateOptions& wanted;
+  bool out_of_fold = false;
 
   /// "200 rows", or "25 groups" if the samples come in groups.
   std::string count_text() const;
+  /// Advice for a message about too few samples.
+  std::string how_to_get_more() const;
   /// Warns "... are too few for <purpose>" if there are fewer than 200 independent samples.
   void warn_if_few(std::string_view purpose) const;
   /// The same, with the error of a coverage that is fitted to this share of the samples.

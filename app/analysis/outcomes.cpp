@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <cmath>
 #include <numeric>
 
 #include "app/datasets/split.h"
+#include "app/tasks/distributions.h"
 #include "app/tasks/registry.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -14,22 +14,17 @@ namespace convlet {
 
 Outcomes Outcomes::at(const std::vector<int>& positions) const {
   Outcomes part;
-  const std::size_t width = predictions.empty() ? 0 : answers.values.size() / predictions.size();
+  if (!predictions.empty()) part.answers = answers.at(positions, predictions.size());
   for (const int position : positions) {
     if (!right.empty()) part.right.push_back(right[position]);
     if (!predictions.empty()) part.predictions.push_back(predictions[position]);
-    std::ranges::copy(answers.row(position, width), std::back_inserter(part.answers.values));
   }
   return part;
 }
 
 std::pair<double, double> accuracy_interval(double accuracy, const Selection& samples,
                                             double variance_factor) {
-  constexpr double z = 1.959964;
-  const double n = ClusterSizes(samples).effective_count / variance_factor;
-  const double middle = (accuracy * n + z * z / 2) / (n + z * z);
-  const double reach = z / (n + z * z) * std::sqrt(n * accuracy * (1 - accuracy) + z * z / 4);
-  return {std::max(middle - reach, 0.0), std::min(middle + reach, 1.0)};
+  return wilson_interval(accuracy, ClusterSizes(samples).effective_count / variance_factor);
 }
 
 std::optional<Leakage> leakage_in(const Dataset::Impl& data, Split split, const Selection& samples,

@@ -35,8 +35,10 @@ SamplesToScore all_samples_to_score(const ModelState& model, const SampleHistory
     chosen.fitted_on += count_fitted_on(model, history, split, labelled(data[split]));
   }
   if (has_splits(data)) chosen.all_splits = std::make_shared<const Dataset::Impl>(pooled(data));
-  chosen.samples = chosen.unseen =
-      Selection::all((chosen.all_splits ? *chosen.all_splits : data)[Split::train]);
+  const Dataset::Impl& whole = chosen.all_splits ? *chosen.all_splits : data;
+  chosen.unseen = Selection::all(whole[Split::train]);
+  chosen.unseen.clusters = SampleIndex(whole, model.record.grid).labelled(Split::train).clusters;
+  chosen.samples = chosen.unseen;
   return chosen;
 }
 
@@ -89,6 +91,7 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
   SamplesToScore chosen{named.value_or(split_to_judge_on(data))};
   Selection asked = named ? samples_of(*named, history) : Selection::all(data[chosen.split]);
   const Split source = source_of(asked, chosen.split, data);
+  asked.clusters = history.index.labelled(source).clusters;
   const std::size_t trained_on = count_trained_on(history, source, asked);
   if (named == Split::train) {
     chosen.samples = chosen.unseen = asked;
@@ -101,8 +104,6 @@ SamplesToScore samples_to_score(std::span<const ModelState* const> models,
                          ? chosen.unseen
                          : asked.where([&](int i) { return !history.was_trained_on(source, i); });
     chosen.left_out = asked.size() - chosen.samples.size();
-    if (chosen.unseen.size() < chosen.samples.size())
-      chosen.unseen.clusters = history.index.labelled(source).clusters;
   }
   if (chosen.samples.size() == 0)
     fail(

@@ -15,9 +15,10 @@ inline ModelState& state_of(Model& model) { return ModelAccess::state(model); }
 inline const ModelState& state_of(const Model& model) { return ModelAccess::state(model); }
 
 /// A table or image files that were opened without the model's spec are read again by it, if that
-/// could change a sample.
+/// could change a sample. So is data that was opened without the column `by`.
 inline Dataset read_for(const Model& model, const Dataset& data,
-                        const std::function<void(const std::string&)>& on_warning) {
+                        const std::function<void(const std::string&)>& on_warning,
+                        const std::string& by = {}) {
   const ModelState& state = state_of(model);
   const auto read_alike = [](ColumnSpec column, const ColumnSpec& of_model) {
     column.range = of_model.range;
@@ -29,13 +30,14 @@ inline Dataset read_for(const Model& model, const Dataset& data,
   const bool has_other_filter = state.preparation.pixels && data.impl().was_resized &&
                                 !data.impl().first_split().names.empty() &&
                                 data.impl().resample != state.preparation.resample;
-  if (!has_other_columns && !has_other_filter) return data;
+  if (!has_other_columns && !has_other_filter && (by.empty() || by == data.impl().by)) return data;
   DatasetOptions reading{
       .need_labels = false, .on_warning = on_warning, .warn_if_unlabelled = false};
   reading.resample = state.preparation.resample;
   if (data.impl().in_glyph_frame) reading.glyphs = state.preparation.glyphs;
   if (has_other_columns) reading.spec.table = state.preparation.table;
   reading.spec.grouping = data.impl().asked_grouping;
+  reading.by = by;
   reading.objective = data.objective();
   reading.resize = data.impl().resize;
   reading.invert = data.impl().inverted;

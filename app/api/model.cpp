@@ -83,7 +83,8 @@ PredictResult Model::predict_files(const std::vector<std::string>& inputs,
 Evaluation Model::evaluate(const Dataset& data, const PredictOptions& options,
                            const EvaluateOptions& extras) const {
   return convlet::evaluate(ensemble_of(*this, options),
-                           read_for(*this, data, options.on_warning).impl(), options, extras);
+                           read_for(*this, data, options.on_warning, extras.by).impl(), options,
+                           extras);
 }
 CalibrateResult Model::calibrate(const Dataset& data, const PredictOptions& options,
                                  const CalibrateOptions& wanted) {

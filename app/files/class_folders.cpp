@@ -54,6 +54,7 @@ ClassFolders::ClassFolders(const std::filesystem::path& folder,
                            const std::vector<std::string>& classes) {
   std::vector names = classes;
   names.emplace_back(std::ranges::count(classes, "unknown") > 0 ? "none of these" : "unknown");
+  names.emplace_back("referred");
   subfolders_.resize(names.size());
   std::set<std::string> taken;
   // Names that need no change are assigned first.

@@ -106,18 +106,21 @@ std::optional<Calibration> calibration_to_use(const Ensemble& members,
                                               const PredictOptions& options) {
   const ModelState& model = *members[0];
   if (!model.fitted.calibration || !options.use_calibration) return std::nullopt;
+  const Calibration& own = *model.fitted.calibration;
+  const char* lost = own.operating_point || own.referral ? ", and nor are its decision rules" : "";
   if (members.size() > 1) {
-    warn(options, fmt::format("the calibration of {} does not hold for an ensemble and is not used",
-                              model.name));
+    warn(options,
+         fmt::format("the calibration of {} does not hold for an ensemble and is not used{}",
+                     model.name, lost));
     return std::nullopt;
   }
-  if (const int own = model.fitted.calibration->mc_samples;
-      own != options.mc_samples && options.select == 0)
-    warn(options,
-         fmt::format("{} was calibrated with {}, so its calibration is not used for {}; leave out "
-                     "{}, or calibrate again",
-                     model.name, option("mc_samples", own), options.mc_samples.value_or(0),
-                     option("mc_samples")));
+  if (own.mc_samples != options.mc_samples && options.select == 0)
+    warn(
+        options,
+        fmt::format("{} was calibrated with {}, so its calibration is not used for {}{}; leave out "
+                    "{}, or calibrate again",
+                    model.name, option("mc_samples", own.mc_samples),
+                    options.mc_samples.value_or(0), lost, option("mc_samples")));
   return model.fitted.calibration;
 }
 
@@ -191,6 +194,7 @@ Sampler::Job Sampler::start(PredictionSink sink) {
 
 PredictResult Sampler::finish(Job& job) const {
   PredictResult result = job.finish();
+  warn(options_, job.shift_warning());
   if (const double error = result.sampling.standard_error.value_or(0);
       error > tolerable_standard_error) {
     const double enough = mc_samples() * std::pow(error / tolerable_standard_error, 2);
@@ -225,6 +229,18 @@ Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, Predictio
   if (selects)
     choice_.emplace(sampler.model().task().inference, sampler.options_, result_.sampling.passes,
                     sampler.model().architecture.outputs);
+  if (const auto& summary = sampler.model().fitted.prediction_summary;
+      summary && result_.sampling.calibrated)
+    shift_.emplace(sampler.model().task().inference, *summary);
+}
+
+std::string Sampler::Job::shift_warning() const {
+  const std::string finding = shift_ && shift_->has_enough() ? shift_->finding() : "";
+  if (finding.empty()) return {};
+  return fmt::format(
+      "these {} inputs are unlike the data that {} was calibrated on: {}, so the calibration's "
+      "promises do not hold for them; label some, and evaluate or calibrate on those",
+      count_, sampler_.model().name, finding);
 }
 
 void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
@@ -273,6 +289,7 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
       sampler_.apply_fits(result_.sampling.mc_samples, prediction);
       if (result_.sampling.mc_samples > 1 && task.format.names_are_classes)
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
+      if (shift_) shift_->add(prediction);
       if (!names.empty()) prediction.input = std::move(names[first]);
       if (look) look(prediction, first);
       ++first, ++count_;
@@ -340,6 +357,7 @@ PredictResult Sampler::Job::finish() {
   const int passes = result_.sampling.passes;
   result_.device = sampler_.device();
   if (!deviations_.empty()) result_.sampling.standard_error = standard_error(deviations_, passes);
+  if (shift_ && shift_->has_enough()) result_.sampling.shifted = !shift_->finding().empty();
   if (keeps_samples_) {
     const int classes = sampler_.model().architecture.outputs;
     std::vector<float> all;

@@ -39,6 +39,8 @@ class Sampler {
              const std::function<void(Prediction&, int)>& look = {},
              std::span<const float> truth = {});
     PredictResult finish();
+    /// Says how the inputs are unlike the calibration data. Empty if they are not.
+    std::string shift_warning() const;
 
    private:
     using Block = std::pair<PredictResult, PredictResult>;  // the second is the single pass
@@ -53,6 +55,7 @@ class Sampler {
     PredictionSink single_pass_sink_;
     PredictResult result_;
     std::optional<BatchChoice> choice_;
+    std::optional<ShiftCheck> shift_;
     std::size_t count_ = 0;
     std::vector<float> deviations_;  // of each image, with several passes of MC dropout
     std::vector<Tensor> samples_;    // of each block
@@ -60,7 +63,7 @@ class Sampler {
 
   /// Starts a job with the sampler's options.
   Job start(PredictionSink sink = {});
-  /// The job's result. Warns if its passes were too few.
+  /// The job's result. Warns if its passes were too few, or its inputs have shifted.
   PredictResult finish(Job& job) const;
   PredictResult predict(const Feed& feed, PredictionSink sink = {},
                         std::span<const float> truth = {});

@@ -8,6 +8,7 @@
 #include "app/datasets/key_set.h"
 #include "app/datasets/old_record.h"
 #include "app/model/feature_summary.h"
+#include "app/model/prediction_summary.h"
 #include "convlet/calibrate.h"
 
 namespace convlet {
@@ -27,6 +28,8 @@ struct OutOfFold {
 /// Everything that was fitted to one set of weights. It is cleared when they change.
 struct Fitted {
   std::optional<Calibration> calibration{};
+  /// Of the calibration's samples. A calibration by an earlier release has none.
+  std::optional<PredictionSummary> prediction_summary{};
   std::optional<FeatureSummary> feature_summary{};
   std::any task_state{};  // whatever else the task fits; only its folder knows the type
   OutOfFold out_of_fold{};

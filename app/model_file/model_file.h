@@ -30,6 +30,8 @@ std::string model_bytes(const ModelState& model);
 
 /// The "preprocessing" entry of the metadata.
 std::string preprocessing_text(const ModelState& model);
+/// The "calibration" entry.
+std::string calibration_text(const Fitted& fitted);
 /// The entries for the model's layers, inputs and outputs.
 Metadata description_of(const ModelState& model);
 /// The description, and the entries from training and calibration.
@@ -83,6 +85,7 @@ class ModelFile : public NetworkFile {
   ModelState model_without_weights() const;
   Resample resample() const;
   void read_fits(std::size_t member, ModelState& model) const;
+  void read_calibration(ModelState& model) const;
 };
 
 }  // namespace convlet

@@ -1,4 +1,4 @@
-// The metadata entries that training and calibration produce.
+// The metadata entries that training produces.
 #include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,6 @@
 
 #include "app/model_file/model_file.h"
 #include "app/system/base64.h"
-#include "app/tasks/fitting.h"
 #include "app/tasks/output.h"
 
 namespace convlet {
@@ -115,16 +114,7 @@ Metadata metadata_of(const ModelState& model) {
     task.write_fits(model, stored);
     metadata[task.fits_key()] = stored.dump();
   }
-  if (const auto& calibration = model.fitted.calibration) {
-    json stored{{"temperature", calibration->temperature},
-                {"coverage", calibration->coverage},
-                {"threshold", calibration->threshold},
-                {"mc_samples", calibration->mc_samples},
-                {"calibrated_on", model.fitted.old_samples.hashes}};
-    if (!calibration->thresholds.empty()) stored["thresholds"] = calibration->thresholds;
-    if (!calibration->widths.empty()) stored["widths"] = calibration->widths;
-    metadata["calibration"] = stored.dump();
-  }
+  if (model.fitted.calibration) metadata["calibration"] = calibration_text(model.fitted);
   return metadata;
 }
 
@@ -171,23 +161,7 @@ void ModelFile::read_records(ModelState& model) const {
     }
   });
   read_fits(0, model);
-  const auto is_not_negative = [](double x) { return x >= 0; };
-  read_json("calibration", [&](const json& stored) {
-    const Calibration read{stored.at("temperature"),
-                           stored.at("coverage"),
-                           stored.at("threshold"),
-                           stored.at("mc_samples"),
-                           stored.value("thresholds", std::vector<double>()),
-                           stored.value("widths", std::vector<double>())};
-    if (!(read.temperature > 0 && read.coverage > 0 && read.coverage < 1 && read.threshold >= 0 &&
-          read.threshold <= 1 && read.mc_samples >= 0 &&
-          std::ranges::all_of(read.thresholds, is_not_negative) &&
-          std::ranges::all_of(read.widths, is_not_negative) &&
-          model.task().calibration.suits(read, model.targets.names.size())))
-      damaged("its calibration is out of range");
-    model.fitted.calibration = read;
-    stored.at("calibrated_on").get_to(model.fitted.old_samples.hashes);
-  });
+  read_calibration(model);
 }
 
 }  // namespace convlet

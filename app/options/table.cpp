@@ -161,13 +161,42 @@ Options options_of(PredictOptions& options) {
          input_options_of(options);
 }
 
+Options options_of(CalibrateOptions& options) {
+  return {"Calibration",
+          {CONVLET_ROW(coverage, .value = "F",
+                       .help = "Fraction of sets or intervals that should contain the truth",
+                       .below = 1),
+           CONVLET_ROW(per_class, .help = "Make the coverage hold within each class"),
+           CONVLET_ROW(positive, .value = "CLASS",
+                       .help = "Of two classes, the one to detect with a threshold"),
+           CONVLET_ROW(sensitivity, .value = "F",
+                       .help = "Set the threshold to find this fraction of the positive class",
+                       .below = 1),
+           CONVLET_ROW(specificity, .value = "F",
+                       .help = "Or set it to clear this fraction of the other class", .below = 1),
+           CONVLET_ROW(
+               max_error, .value = "E",
+               .help = "Abstain so that the error rate, or the MAE, of the answers is at most E")}};
+}
+
+Options options_of(EvaluateOptions& options) {
+  return {
+      "Evaluation",
+      {CONVLET_ROW(by, .value = "COLUMN",
+                   .help = "Also give the metrics for each value of a column, such as the site"),
+       CONVLET_ROW(shift, .help = "Also evaluate under blur, noise, brightness and rotation")}};
+}
+
 const Options& all_options() {
+  static CalibrateOptions calibrating;
+  static EvaluateOptions evaluating;
   static SetupOptions setup;
   static PredictOptions predicting;
   static const Options all = [] {
     Options of_prediction = options_of(predicting);
     std::erase_if(of_prediction, [](const Option& one) { return one.group != "Prediction"; });
-    return options_of(setup) + of_prediction + options_of(setup.training.device);
+    return options_of(setup) + of_prediction + options_of(calibrating) + options_of(evaluating) +
+           options_of(setup.training.device);
   }();
   return all;
 }

@@ -18,6 +18,8 @@ Options options_of(TrainPlan& plan);
 /// These two leave out the options of the device.
 Options options_of(SetupOptions& options);
 Options options_of(PredictOptions& options);
+Options options_of(CalibrateOptions& options);
+Options options_of(EvaluateOptions& options);
 
 /// The whole table, bound to default values that must not be changed.
 const Options& all_options();

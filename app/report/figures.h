@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "app/report/chart.h"
 #include "app/report/report.h"
+#include "app/tasks/risk_coverage.h"
 
 namespace convlet::html {
 
@@ -19,13 +21,23 @@ std::string measure_name(Measure measure);
 // In plots.cpp.
 std::string training_curves(const ModelState& model);
 std::string uncertainty_histogram(const Findings& findings, Measure measure);
+/// The error against the share that is answered, with any referral rule. `rank` orders predictions
+/// for the findings' answers, and `error` has that axis's title and unit.
+std::string referral_figure(const Findings& findings,
+                            const std::function<RiskCoverage(std::span<const Prediction>)>& rank,
+                            Axis error);
+std::string shift_figures(const Evaluation& evaluation);
+
+// In account.cpp.
+/// The data, the split, what is promised, and on what condition.
+std::string account(const Findings& findings);
 
 // In galleries.cpp. A `place` is an index into Findings::predictions.
 std::string name_of_image(const Selection& images, std::size_t place);
 
 /// How a gallery shows one prediction: a CSS class, and any text to put after it.
 struct Caption {
-  const char* style = "right long";
+  const char* style = "right";
   std::string suffix{};
 };
 using CaptionOf = Caption (*)(const Findings& findings, std::size_t place);

@@ -32,8 +32,9 @@ std::string gallery(const Findings& findings, std::span<const std::size_t> place
     const Caption caption = caption_of != nullptr ? caption_of(findings, i) : Caption{};
     rows.push_back({name, predicted + caption.suffix, truth});
     if (model.is_table()) continue;
-    const Picture picture =
-        thumbnail(displayable(findings.images.from->images, findings.images.indices[i]));
+    constexpr int enlarged_side = 400;
+    const Picture picture = thumbnail(
+        displayable(findings.images.from->images, findings.images.indices[i]), enlarged_side);
     cells += fmt::format(
         "<li>{0}<span class='{1}' title='{2}'><b>{2}</b>{3}</span><span title='{4}'>is "
         "{4}</span>{5}</li>\n",

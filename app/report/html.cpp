@@ -25,7 +25,8 @@ std::string image(const Picture& thumbnail, std::string_view description) {
   if (thumbnail.shape.height * thumbnail.shape.width == 1) return {};
   const bool is_photo = thumbnail.pixels.size() > 10'000;  // as a PNG it would be ten times larger
   return fmt::format(
-      R"(<img src="data:image/{0};base64,{1}" alt="{2}" title="{2}">)", is_photo ? "jpeg" : "png",
+      R"(<div class="zoom" tabindex="0"><img src="data:image/{0};base64,{1}" alt="{2}" title="{2}"></div>)",
+      is_photo ? "jpeg" : "png",
       to_base64(is_photo ? encode_jpeg(thumbnail) : encode_png(thumbnail)), escape(description));
 }
 

@@ -11,7 +11,8 @@ namespace convlet::html {
 /// Escapes text for an element or an attribute. Use it for every name that comes from the user.
 std::string escape(std::string_view text);
 
-/// An <img> that holds its own pixels. The row of a table has none to show.
+/// An <img> that holds its own pixels, and that a click enlarges. The row of a table has none to
+/// show.
 std::string image(const Picture& thumbnail, std::string_view description);
 std::string image(const Images& images, std::size_t index, std::string_view description);
 

@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
+#include "app/analysis/shift.h"
 #include "app/report/chart.h"
 #include "app/report/figures.h"
 #include "app/report/html.h"
@@ -52,6 +55,39 @@ std::vector<double> histogram(std::span<const Prediction> predictions, Measure m
   return shares;
 }
 
+std::vector<Point> risk_points(const RiskCoverage& ranked) {
+  const std::vector<double> risks = ranked.curve();
+  const std::size_t count = std::min(risks.size(), most_curve_points);
+  std::vector<Point> points;
+  for (std::size_t i = 1; i <= count; ++i) {
+    const std::size_t kept = i * risks.size() / count;
+    points.push_back({1.0 * kept / risks.size(), risks[kept - 1]});
+  }
+  return points;
+}
+
+/// One metric under each kind of shift, against the step of its strength.
+std::string shift_chart(std::span<const ShiftResult> results, const Metric& metric) {
+  std::vector<std::pair<std::string, std::vector<Point>>> lines;
+  Axis y{metric.title, -INFINITY, metric.is_share ? Unit::percent : Unit::plain, INFINITY};
+  for (const ShiftResult& one : results) {
+    if (one.strength == 0) lines.emplace_back(one.kind, std::vector<Point>());
+    const double value = find_metric(one.metrics, metric.key)->value;
+    std::vector<Point>& points = lines.back().second;
+    const auto step = std::ranges::count(results.data(), &one, one.kind, &ShiftResult::kind);
+    if (std::isnan(value)) continue;
+    points.push_back({1.0 * step, value, 2});
+    y.low = std::min(y.low, value), y.reach = std::max(y.reach, value);
+  }
+  if (!std::isfinite(y.reach - y.low)) return {};
+  y.reach = std::max(y.reach, y.low + 0.01);
+  Chart chart({"step of strength", results.size() / lines.size() - 1.0, Unit::whole}, y);
+  constexpr std::array styles{"first", "second", "third", "muted"};
+  for (std::size_t i = 0; const auto& [kind, points] : lines)
+    chart.line(points, styles.at(i++ % styles.size()), kind);
+  return fmt::format("<div>{}</div>", chart.to_html());
+}
+
 }  // namespace
 
 double highest(std::span<const Point> points) {
@@ -93,6 +129,50 @@ std::string uncertainty_histogram(const Findings& findings, Measure measure) {
                             "<code>" +
                                 option("ood").text() + "</code>."
                           : ""));
+}
+
+std::string referral_figure(const Findings& findings,
+                            const std::function<RiskCoverage(std::span<const Prediction>)>& rank,
+                            Axis error) {
+  const std::vector<Point> points = risk_points(rank(findings.predictions));
+  const std::vector<Point> single = risk_points(rank(findings.single_pass));
+  const bool has_rule = findings.calibration != nullptr && findings.calibration->referral;
+  const double bound = has_rule ? findings.calibration->referral->max_error : 0;
+  const bool is_share = error.unit == Unit::percent;
+  error.reach = std::max({highest(points), highest(single), bound, is_share ? 0.005 : 0});
+  Chart chart({"samples answered, the surest first", 1, Unit::percent}, error);
+  if (!single.empty()) chart.line(single, "muted", "dropout off");
+  chart.line(points, "first", method_name(findings.evaluation.sampling));
+
+  Point shown = *std::ranges::lower_bound(points, 0.9, {}, &Point::x);
+  if (has_rule) {
+    const Assessment& found = findings.evaluation.metrics;
+    shown = {found.value_of("answered"), found.value_of("error_when_answered"), 4};
+    chart.line(std::vector<Point>{{0, bound}, {1, bound}}, "guide", "promised");
+    if (shown.x > 0) chart.dots({&shown, 1}, "second", "the rule");
+  }
+  return figure(
+      has_rule ? "The referral rule" : "Risk and coverage", chart.to_html(),
+      fmt::format(
+          "The error that is left if the least sure samples go to a person; lower is better. "
+          "Answering {} of them{} leaves {}, against {} for all.{}",
+          percent(shown.x, 0), has_rule ? ", as the rule does," : "",
+          format_metric(shown.y, is_share), format_metric(points.back().y, is_share),
+          has_rule ? ""
+                   : " <code>" + option("max_error").text() +
+                         "</code> makes a rule of it, when you calibrate."));
+}
+
+std::string shift_figures(const Evaluation& evaluation) {
+  if (evaluation.shift.empty()) return {};
+  std::string charts;
+  for (const Metric& metric : shown_metrics(evaluation.shift[0]))
+    charts += shift_chart(evaluation.shift, metric);
+  return figure("Under shift", fmt::format("<div class='charts'>{}</div>", charts),
+                fmt::format("Step 0 is the images as they are, and each further step doubles the "
+                            "corruption. The promises do not hold under a shift. {}",
+                            shift_verdict(evaluation.shift)),
+                "whole");
 }
 
 }  // namespace convlet::html

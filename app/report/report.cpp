@@ -6,6 +6,7 @@
 
 #include "app/report/figures.h"
 #include "app/report/html.h"
+#include "app/results/evaluation_text.h"
 #include "app/tasks/output.h"
 #include "convlet/model.h"
 
@@ -35,24 +36,14 @@ namespace {
 std::string heading(const Findings& findings) {
   const Evaluation& evaluation = findings.evaluation;
   const Sampling& sampling = evaluation.sampling;
-  std::string text = fmt::format("{} {} from {} · {}", evaluation.images,
-                                 findings.model.is_table() ? "rows" : "images",
-                                 escape(findings.data_name), method_name(sampling));
+  std::string text = method_name(sampling);
   if (sampling.mc_samples > 0) text += fmt::format(", T = {}", sampling.mc_samples);
   if (const int models = sampling.passes / std::max(sampling.mc_samples, 1); models > 1)
     text += fmt::format(" · {} models", models);
-  if (const auto& calibration = findings.model.fitted.calibration;
-      calibration && sampling.calibrated)
-    text += " · " + findings.model.task().report.calibration_text(*calibration);
+  if (findings.calibration != nullptr)
+    text += " · " + findings.model.task().report.calibration_text(*findings.calibration);
 
-  std::string notes;
-  if (evaluation.left_out > 0)
-    text += fmt::format(" · {} left out as trained on", evaluation.left_out);
-  if (evaluation.trained_on > 0)
-    notes += fmt::format(
-        "<p class='note'>The model was trained on {} of these, so the metrics are "
-        "better than on new data.</p>\n",
-        evaluation.trained_on);
+  std::string notes = account(findings);
   if (evaluation.needs_mc_dropout && sampling.mc_samples > 0)
     notes += "<p class='note'>This model needs MC dropout to be accurate.</p>\n";
   for (const std::string& warning : findings.warnings)
@@ -63,33 +54,49 @@ std::string heading(const Findings& findings) {
 
 std::string headline_figures(const Findings& findings) {
   const Evaluation& evaluation = findings.evaluation;
-  std::string tiles;
-  for (std::size_t i = 0; const Metric& metric : evaluation.metrics.headline)
-    tiles += tile(metric.title, metric.text(),
-                  findings.single_pass.empty()
-                      ? ""
-                      : evaluation.single_pass.headline[i++].text() + " dropout off");
-  if (const auto& sets = evaluation.metrics.sets) {
-    tiles += html::tile(
-        "Sets with the label", percent(sets->coverage),
-        fmt::format("{:g}% asked for", 100 * evaluation.metrics.target_coverage.value_or(0)));
-    tiles += html::tile("Mean set size", fmt::format("{:.2f}", sets->mean_size), "");
+  std::string tiles, notes;
+  for (const Metric& metric : evaluation.metrics.headline) {
+    std::string beside = metric.interval_text();
+    if (const Metric* single = find_metric(evaluation.single_pass.headline, metric.key);
+        single != nullptr && !findings.single_pass.empty())
+      beside += "<br>" + single->text() + " dropout off";
+    tiles += tile(metric.title, metric.text(), beside);
   }
-  return fmt::format("<ul class='tiles'>{}</ul>\n", tiles);
+  for (const std::string& note :
+       metric_notes(evaluation, findings.model.targets.names, findings.model.fitted.calibration))
+    notes += " " + escape(note);
+  return fmt::format("<ul class='tiles'>{}</ul>\n<p class='remark'>{}{}</p>\n", tiles,
+                     evaluation.groups > 1 ? "The ranges are 95% confidence intervals." : "",
+                     notes);
 }
 
 std::string method_table(const Evaluation& evaluation) {
   if (evaluation.methods.size() < 2 || evaluation.methods.back().name == "MC dropout") return {};
+  const std::vector<Metric> metrics = all_metrics(evaluation);
   std::vector<std::vector<std::string>> rows{{""}};
-  for (const Metric& one : evaluation.metrics.headline) rows[0].push_back(one.title);
-  for (const auto& [name, metrics] : evaluation.methods) {
-    rows.push_back({name});
-    for (const Metric& one : metrics.headline) rows.back().push_back(one.text());
+  for (const Metric& one : metrics) rows[0].push_back(one.title);
+  for (const Method& method : evaluation.methods) {
+    rows.push_back({method.name});
+    for (const Metric& one : metrics) {
+      const Metric* own = find_metric(method.metrics.headline, one.key);
+      rows.back().push_back(own != nullptr ? own->text() : "");
+    }
   }
   return figure("Side by side", table(rows),
                 "The rows above the ensemble's are its first member's, uncalibrated. More passes "
                 "do not always help.",
                 "whole");
+}
+
+std::string subgroup_table(const Findings& findings) {
+  const Evaluation& evaluation = findings.evaluation;
+  if (evaluation.by.empty()) return {};
+  return figure(
+      "By " + escape(evaluation.by_column),
+      table(subgroup_rows(evaluation, findings.data.samples_are())),
+      "Each metric has its 95% confidence interval below it. The promises are for all the "
+      "samples together, and need not hold in each row.",
+      "whole subgroups");
 }
 
 std::string ood_table(const Evaluation& evaluation) {
@@ -118,14 +125,17 @@ std::string Model::training_curves() const {
 std::string write_report(const Findings& findings, Sampler& sampler) {
   using namespace html;
   const ModelState& model = findings.model;
-  std::string figures = method_table(findings.evaluation);
+  std::string figures = method_table(findings.evaluation) + subgroup_table(findings);
+  figures += shift_figures(findings.evaluation);
   figures += model.task().report.figures(findings, sampler);
   figures += ood_table(findings.evaluation);
-  return document(model.name,
-                  fmt::format("{}{}<main>\n{}</main>\n<footer>Made by Convlet, for a model of {} "
-                              "parameters: <code>{}</code></footer>\n",
-                              heading(findings), headline_figures(findings), figures,
-                              model.parameter_count(), escape(model.shape_graph.full_text)));
+  return document(
+      model.name,
+      fmt::format(
+          "{}{}<main>\n{}</main>\n<footer><details><summary>Made by Convlet, for a model of {} "
+          "parameters. Show its layers</summary><code>{}</code></details></footer>\n",
+          heading(findings), headline_figures(findings), figures, model.parameter_count(),
+          escape(model.shape_graph.full_text)));
 }
 
 }  // namespace convlet

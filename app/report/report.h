@@ -14,9 +14,11 @@ namespace convlet {
 struct Findings {
   const ModelState& model;
   const Evaluation& evaluation;
-  std::string data_name;
+  const Dataset::Impl& data;
   const Selection& images;
   const Answers& answers;
+  const Calibration* calibration;           // null if none was applied
+  const Assessor& assessor;                 // of the task's own type
   std::span<const Prediction> predictions;  // for classes, these have no probabilities
   std::span<const Prediction> single_pass;  // empty without MC dropout
   std::string ood_name;

@@ -31,7 +31,8 @@ Fields fields_of(const Sampling& sampling) {
   return {{"mc_samples", sampling.mc_samples},
           {"passes", sampling.passes},
           {"calibrated", sampling.calibrated},
-          {"mc_standard_error", sampling.standard_error}};
+          {"mc_standard_error", sampling.standard_error},
+          {"shifted", sampling.shifted}};
 }
 
 std::string device_lines(const DeviceInfo& device) {

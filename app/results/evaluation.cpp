@@ -1,9 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "app/analysis/shift.h"
 #include "app/record/output_formats.h"
+#include "app/results/evaluation_text.h"
 #include "app/results/results.h"
 #include "app/samples/labels.h"
 #include "app/tasks/results.h"
@@ -13,14 +15,21 @@
 namespace convlet {
 namespace {
 
-Fields main_metrics(const Assessment& found) {
-  Fields fields = fields_of(found.headline);
-  if (const auto& sets = found.sets) {
-    fields.emplace_back(Metric{"coverage", "coverage", sets->coverage, true});
-    fields.emplace_back("mean_set_size", sets->mean_size, "set size",
-                        fmt::format("{:.2f}", sets->mean_size));
-  }
+/// The metrics, and their `intervals` if they have any.
+Fields with_intervals(const std::vector<Metric>& metrics) {
+  Record intervals;
+  for (const Metric& one : metrics)
+    intervals.add({{one.key, one.interval ? FieldValue(*one.interval) : NAN}});
+  Fields fields = fields_of(metrics);
+  if (std::ranges::any_of(metrics, [](const Metric& one) { return one.interval.has_value(); }))
+    fields.emplace_back("intervals", intervals);
   return fields;
+}
+
+std::string key_of_method(const std::string& name) {
+  std::string key = lower_case(name);
+  std::ranges::replace(key, ' ', '_');
+  return key;
 }
 
 /// JSON has ood.auroc.<measure>, which is null if it was not measured. Python has
@@ -51,41 +60,95 @@ Record assessment_record(const Assessment& found, const Model& model,
                      {"aurc", found.aurc},
                      {"coverage", {}},
                      {"mean_set_size", {}},
+                     {"answered", {}},
+                     {"error_when_answered", {}},
+                     {"intervals", Record()},
                      {"per_class", Record()},
                      {"per_target", Record()},
                      {"confusion_cells", CountMatrix{0, 3, {}}},
                      {"figures", Record(fields_of(found.headline))}});
   const TaskResults& task = results_of(model.objective());
   record.add_python({{task.score.key, found.*task.score_field}});
-  record.add(main_metrics(found));
+  record.add(with_intervals(found.headline));
   record.add({{"loss", found.nll}, {"target_coverage", found.target_coverage}});
   add_ood_metrics(record, found, ood_images);
   return record.add(task.details(found, output_names(model)).fields);
 }
 
-/// With many classes an assessment's record is large, so only one at a time should exist.
-FieldValue deferred_assessment(const Assessment& found, const Model& model) {
-  return FieldValue([&found, &model] { return assessment_record(found, model); });
-}
-
+/// A row for each metric, and a column for each method.
 std::string method_table(const Evaluation& result, const char* samples) {
-  const std::string title =
-      fmt::format("{} {}{}", with_commas(result.images),
-                  result.has_splits ? name_of(result.split) + std::string(" ") : "", samples);
+  TextRows rows{
+      {fmt::format("{} {}{}", with_commas(result.images),
+                   result.has_splits ? name_of(result.split) + std::string(" ") : "", samples)}};
   const int passes = result.sampling.mc_samples;
-  std::vector<Record> rows;
-  for (const auto& [name, metrics] : result.methods) {
-    const bool has_passes = name.ends_with("MC dropout") && passes > 0;
-    rows.push_back(
-        Record({{"", {}, title, has_passes ? fmt::format("{}, T = {}", name, passes) : name}})
-            .add(main_metrics(metrics)));
+  for (const Method& method : result.methods) {
+    const bool has_passes = method.name.ends_with("MC dropout") && passes > 0;
+    rows[0].push_back(has_passes ? fmt::format("{}, T = {}", method.name, passes) : method.name);
   }
-  return table_of(rows);
+  for (const Metric& metric : all_metrics(result)) {
+    rows.push_back({metric.title});
+    for (const Method& method : result.methods) {
+      const Metric* own = find_metric(method.metrics.headline, metric.key);
+      rows.back().push_back(own != nullptr ? own->text() : "");
+    }
+    rows.back().push_back(metric.interval_text());
+    if (metric.interval && rows[0].size() < rows.back().size())
+      rows[0].emplace_back("95% interval");
+  }
+  return format_table(rows, 1);
 }
 
-/// Which samples were scored, and what coverage was asked for.
-std::string evaluation_notes(const Evaluation& result, const char* samples) {
+ValueList comparison_list(const Evaluation& result) {
+  return list_of(result.comparisons, [](const Comparison& one) {
+    Record differences;
+    for (const MetricDifference& gap : one.differences)
+      differences.add(
+          {{gap.key,
+            Record("Difference", {{"difference", gap.value},
+                                  {"interval", gap.interval ? FieldValue(*gap.interval) : NAN},
+                                  {"better", gap.is_better},
+                                  {"more_than_noise", gap.is_more_than_noise}})}});
+    return Record("Comparison", {})
+        .add_json(
+            {{"method", key_of_method(one.method)}, {"baseline", key_of_method(one.baseline)}})
+        .add_python({{"method", one.method}, {"baseline", one.baseline}})
+        .add({{"differences", differences}});
+  });
+}
+
+void add_subgroups(Record& record, const Evaluation& result, const char* samples) {
+  record.add_python({{"by", {}}});
+  if (result.by.empty()) return;
+  Record by_value;
+  for (const auto& [value, images, metrics] : result.by)
+    by_value.add({{value, Record("Subgroup", {{"images", images}}).add(with_intervals(metrics))}});
+  record.add({{"by", by_value}});
+  record.text += "\n" + format_table(subgroup_rows(result, samples), 1);
+}
+
+void add_shift(Record& record, const Evaluation& result) {
+  record.add_python({{"shift", {}}});
+  if (result.shift.empty()) return;
+  record.add({{"shift", list_of(result.shift, [](const ShiftResult& one) {
+                 Record row("Shift", {{"kind", one.kind}, {"strength", one.strength}});
+                 if (find_metric(one.metrics, "coverage") == nullptr)
+                   row.add_json({{"coverage", NAN}}).add_python({{"coverage", {}}});
+                 return row.add(fields_of(one.metrics));
+               })}});
+  std::vector<Record> rows;
+  for (const ShiftResult& one : result.shift)
+    if (one.strength > 0 || rows.empty())
+      rows.push_back(Record({{"", {}, "shift", one.strength > 0 ? one.kind : "none"},
+                             {"", {}, "strength", fmt::format("{:g}", one.strength)}})
+                         .add(fields_of(shown_metrics(one))));
+  record.text += "\n" + table_of(rows) + shift_verdict(result.shift) + "\n";
+}
+
+/// What the intervals count, how the methods compare, and which samples were scored.
+std::string evaluation_notes(const Evaluation& result, const Model& model, const char* samples) {
   std::string notes;
+  for (const std::string& note : metric_notes(result, output_names(model), model.calibration()))
+    notes += printable(note, 1000) + "\n";
   if (result.sampling.mc_samples > 0 && result.needs_mc_dropout)
     notes += "This model needs MC dropout to be accurate.\n";
   if (result.left_out > 0)
@@ -97,14 +160,6 @@ std::string evaluation_notes(const Evaluation& result, const char* samples) {
     notes += fmt::format(
         "The model was trained on {} of these {}, so the metrics are better than on new data.\n",
         with_commas(result.trained_on), samples);
-  const char* things =
-      result.metrics.sets || result.single_pass.sets ? "prediction sets" : "intervals";
-  const std::optional<double> asked = result.metrics.target_coverage,
-                              single = result.single_pass.target_coverage;
-  if (asked) notes += fmt::format("The {} are for {:g}% coverage.\n", things, 100 * *asked);
-  if (single && single != asked)
-    notes +=
-        fmt::format("With dropout off, the {} are for {:g}% coverage.\n", things, 100 * *single);
   return notes;
 }
 
@@ -123,6 +178,10 @@ std::string ood_table(const Evaluation& result) {
 
 }  // namespace
 
+FieldValue deferred_assessment(const Assessment& found, const Model& model) {
+  return FieldValue([&found, &model] { return assessment_record(found, model); });
+}
+
 Record record_of(const Leakage& leakage) {
   Record without({{"images", leakage.images}, {"interval", leakage.interval}});
   Record record("Leakage", {{"shared", leakage.shared}, {"examples", leakage.examples}});
@@ -137,6 +196,7 @@ Record record_of(const Evaluation& result, const Model& model) {
       record_on(result.device, "Evaluation",
                 {{"split", name_of(result.split)},
                  {"images", result.images},
+                 {"groups", result.groups},
                  {"trained_on", result.trained_on},
                  {"left_out", result.left_out},
                  {"leakage", result.leakage ? record_of(*result.leakage) : FieldValue()},
@@ -144,64 +204,22 @@ Record record_of(const Evaluation& result, const Model& model) {
   record.add(fields_of(result.sampling));
   record.add(assessment_record(result.metrics, model, result.ood_images).fields);
   Record methods;
-  for (const auto& [name, metrics] : result.methods) {
-    std::string key = lower_case(name);
-    std::ranges::replace(key, ' ', '_');
-    methods.add_json({{key, Record(main_metrics(metrics))}});
-    methods.add_python({{name, deferred_assessment(metrics, model)}});
+  for (const Method& method : result.methods) {
+    methods.add_json(
+        {{key_of_method(method.name), Record(with_intervals(method.metrics.headline))}});
+    methods.add_python({{method.name, deferred_assessment(method.metrics, model)}});
   }
-  record.add(
-      {{"single_pass", deferred_assessment(result.single_pass, model)}, {"methods", methods}});
+  record.add({{"single_pass", deferred_assessment(result.single_pass, model)},
+              {"methods", methods},
+              {"comparisons", comparison_list(result)}});
 
   const char* samples = samples_in(model.data_spec().table);
-  record.text = method_table(result, samples) + evaluation_notes(result, samples) +
+  record.text = method_table(result, samples) + evaluation_notes(result, model, samples) +
                 ood_table(result) + "\n" +
                 results_of(model.objective()).details(result.metrics, output_names(model)).text;
+  add_subgroups(record, result, samples);
+  add_shift(record, result);
   return record.add_python({{"report", unless_empty(result.report)}, {"samples", {}}});
-}
-
-Record record_of(const Calibration& calibration) {
-  return {"Calibration",
-          {{"temperature", calibration.temperature},
-           {"coverage", calibration.coverage},
-           {"threshold", calibration.threshold},
-           {"mc_samples", calibration.mc_samples},
-           {"thresholds", calibration.thresholds},
-           {"widths", calibration.widths}}};
-}
-
-Record record_of(const CalibrateResult& result, const Model& model) {
-  const std::string samples = samples_in(model.data_spec().table);
-  const char* source = result.out_of_fold             ? "out-of-fold"
-                       : result.split == Split::train ? "unseen"
-                                                      : name_of(result.split);
-  const Record fitted = results_of(model.objective())
-                            .calibration(result, output_names(model), source + (" " + samples));
-  Record record = record_on(result.device, "CalibrationResult",
-                            {{"split", name_of(result.split)},
-                             {"images", result.temperature_images + result.threshold_images},
-                             {"left_out", result.left_out},
-                             {"out_of_fold", result.out_of_fold},
-                             {"threshold_images", result.threshold_images},
-                             {"mc_samples", result.calibration.mc_samples},
-                             {"coverage", result.calibration.coverage}});
-  record.add(fitted.fields).add_python(record_of(result.calibration).fields);
-  record.add_python({{"temperature_images", result.temperature_images}});
-  for (const auto& [key, found] : {std::pair{"before", &result.before}, {"after", &result.after}}) {
-    record.add_json({{key, Record(main_metrics(*found))}});
-    record.add_python({{key, deferred_assessment(*found, model)}});
-  }
-
-  record.text = fitted.text;
-  if (result.left_out > 0)
-    record.text += fmt::format(
-        "{} {} are left out, since the model was trained on them or on their duplicates or "
-        "groups\n",
-        with_commas(result.left_out), samples);
-  if (const int passes = result.calibration.mc_samples; passes > 0)
-    record.text += fmt::format(
-        "the calibration is for {} passes, which are now the model's default\n", passes);
-  return record;
 }
 
 }  // namespace convlet

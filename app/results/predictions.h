@@ -8,10 +8,6 @@
 
 namespace convlet {
 
-inline bool has_passes(const Sampling& sampling) {
-  return sampling.mc_samples > 0 || sampling.passes > 1;
-}
-
 class PredictionTable {
  public:
   PredictionTable(const Model& model, const ColumnChoice& choice);

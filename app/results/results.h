@@ -16,7 +16,11 @@ namespace convlet {
 // evaluation.cpp
 Record record_of(const Evaluation& result, const Model& model);
 Record record_of(const Leakage& leakage);
-Record record_of(const Calibration& calibration);
+/// With many classes an assessment's record is large, so only one at a time should exist.
+FieldValue deferred_assessment(const Assessment& found, const Model& model);
+
+// calibration.cpp
+Record record_of(const Calibration& calibration, const Model& model);
 Record record_of(const CalibrateResult& result, const Model& model);
 
 // training.cpp

@@ -62,6 +62,7 @@ Dataset::Impl Dataset::Impl::empty_like() const {
   empty.layout = layout;
   empty.photos = photos;
   empty.grouping = grouping;
+  empty.by = by;
   empty.grouped_by_array = grouped_by_array;
   return empty;
 }

@@ -55,6 +55,7 @@ struct Dataset::Impl {
   bool grouped_by_array = false;  // false if the groups came from a table's column
   Resample resample = Resample::bilinear;
   bool was_resized = false;  // true if any image was
+  std::string by{};          // DatasetOptions::by
 
   /// Restores the user's original numbers: adds a table's offsets, and maps signed pixels back to
   /// -1..1. `values` are whole samples with their channels last.

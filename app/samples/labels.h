@@ -55,6 +55,7 @@ struct SampleDetails {
   /// Groups that are not used for splitting, as when each has one sample. An export keeps them,
   /// since a model may have been trained on other samples from the same groups.
   Labels unused_groups{};
+  Labels subgroups{};       // the cells of the column DatasetOptions::by
   Labels ids{};             // the cells of the table's column of ids
   std::vector<int> rows{};  // each sample's place in its table, counting rows that were left out
 };

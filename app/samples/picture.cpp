@@ -219,9 +219,9 @@ Picture displayable(Picture picture) {
   return result;
 }
 
-Picture thumbnail(Picture picture) {
+Picture thumbnail(Picture picture, int side) {
   const auto [channels, height, width] = picture.shape;
-  const int shrink = divide_up(std::max(height, width), 128);
+  const int shrink = divide_up(std::max(height, width), side);
   convert(picture, {channels, divide_up(height, shrink), divide_up(width, shrink)},
           Resize::stretch);
   return picture;

@@ -78,8 +78,8 @@ inline Picture displayable(const Images& images, std::size_t index) {
   return displayable({images.shape(), images[index], images.dtype()});
 }
 
-/// Shrinks a picture to at most 128 pixels a side.
-Picture thumbnail(Picture picture);
+/// Shrinks a picture to at most this many pixels a side.
+Picture thumbnail(Picture picture, int side = 128);
 
 /// Arranges displayable pictures of one shape on a grey background. Rows may differ in length.
 Picture contact_sheet(const std::vector<std::vector<Picture>>& rows);

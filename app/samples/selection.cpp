@@ -30,11 +30,12 @@ void append_copies(const Selection& images, LabelledImages& to) {
     to.images.append(images.from->images[images.indices[i]]);
     if (!images.from->labels.empty()) to.labels.push_back(images.label(i));
     std::ranges::copy(images.values(i), std::back_inserter(to.values));
-    if (const Labels& groups = images.from->details.groups; !groups.of_image.empty()) {
-      to.details.groups.of_image.resize(to.images.count() - 1, Labels::none);
-      to.details.groups.add(groups.name_of(images.indices[i]));
-    } else if (!to.details.groups.of_image.empty()) {
-      to.details.groups.add("");
+    for (const auto list : {&SampleDetails::groups, &SampleDetails::subgroups}) {
+      const Labels& from = images.from->details.*list;
+      Labels& copies = to.details.*list;
+      if (from.of_image.empty() && copies.of_image.empty()) continue;
+      copies.of_image.resize(to.images.count() - 1, Labels::none);
+      copies.add(from.name_of(images.indices[i]));
     }
   }
 }

@@ -30,9 +30,26 @@ OodMetrics separation(std::span<const Prediction> familiar, std::span<const Pred
 }
 
 std::string format_metric(double value, bool is_share) {
+  if (std::isnan(value)) return "n/a";
   if (is_share) return fmt::format("{:.2f}%", 100 * value);
   const bool is_large = std::abs(value) >= 1000 && std::abs(value) < 1e12;
   return is_large ? fmt::format("{:.0f}", value) : fmt::format("{:#.4g}", value);
+}
+
+std::string Metric::interval_text() const {
+  if (!interval) return {};
+  return format_metric(interval->first, is_share) + " to " +
+         format_metric(interval->second, is_share);
+}
+
+const Metric* find_metric(std::span<const Metric> metrics, std::string_view key) {
+  const auto found = std::ranges::find(metrics, key, &Metric::key);
+  return found == metrics.end() ? nullptr : &*found;
+}
+
+double Assessment::value_of(std::string_view key) const {
+  const Metric* found = find_metric(headline, key);
+  return found != nullptr ? found->value : NAN;
 }
 
 std::string format_metrics(std::span<const Metric> metrics) {

@@ -4,7 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "convlet/evaluate.h"
+#include "app/tasks/statistic.h"
+#include "convlet/calibrate.h"
 
 namespace convlet {
 
@@ -17,17 +18,21 @@ struct Answers {
   std::span<const float> row(std::size_t sample, std::size_t width) const {
     return std::span(values).subspan(sample * width, width);
   }
+  /// Those at these positions, out of `samples` in all.
+  Answers at(std::span<const int> positions, std::size_t samples) const;
 };
 
 /// Computes a task's metrics from predictions that arrive one at a time, in the order of their
-/// ground truth. It keeps a reference to that.
+/// ground truth. It keeps references to that, and to any calibration that they have been through.
 class Assessor {
  public:
   virtual ~Assessor() = default;
 
   virtual void add(Prediction&& prediction) { predictions_.push_back(std::move(prediction)); }
-  /// `calibrated` says whether the predictions have been through the model's calibration.
-  virtual Assessment finish(bool confusion_matrix, bool calibrated) const = 0;
+  /// Called once, after the last prediction. It leaves Assessment::confusion empty.
+  virtual Assessment finish() = 0;
+  /// The headline metrics, if the samples had these weights. It may only be called after finish.
+  virtual std::vector<Statistic> headline(SampleWeights weights) const = 0;
   /// Whether these predictions are significantly better than another's for the same samples.
   virtual bool clearly_beats(const Assessor& /*other*/) const { return false; }
 
@@ -35,22 +40,24 @@ class Assessor {
   std::span<const Prediction> predictions() const { return predictions_; }
 
  protected:
+  /// An assessment with only the headline metrics, where each sample counts once.
+  Assessment with_headline() const;
+
   std::vector<Prediction> predictions_;
 };
 
-/// For a task whose metrics are a function of all the predictions and Answers::values.
-template <Assessment (*Assess)(std::span<const Prediction>, std::span<const float>)>
-class RowAssessor final : public Assessor {
- public:
-  explicit RowAssessor(const Answers& answers) : truth_(answers.values) {}
+/// Of two classes, the one that sensitivity and average precision refer to. As in scikit-learn it
+/// is the second, unless the calibration names one.
+inline int positive_class(const Calibration* applied) {
+  return applied != nullptr && applied->operating_point ? applied->operating_point->positive : 1;
+}
 
-  Assessment finish(bool /*confusion_matrix*/, bool /*calibrated*/) const override {
-    return Assess(predictions_, truth_);
-  }
-
- private:
-  std::span<const float> truth_;
-};
+/// For a class that `labelled` of all the samples have, that `predicted` were given, and `right`
+/// both.
+ClassMetrics metrics_from_counts(std::size_t samples, std::size_t labelled, std::size_t predicted,
+                                 std::size_t right);
+/// Makes Assessment::confusion from the cells.
+void fill_confusion_matrix(Assessment& assessment);
 
 /// Drops the probabilities and the prediction set, whose size grows with the number of classes.
 inline Prediction without_lists(Prediction&& prediction) {

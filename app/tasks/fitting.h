@@ -32,7 +32,10 @@ class TaskCalibration {
  public:
   virtual ~TaskCalibration() = default;
 
-  /// Fills result.calibration, the sample counts, and the metrics before and after.
+  /// Fails if a rule is asked for that this task or model cannot have. By default it has none.
+  virtual void check(const ModelState& model, const CalibrateOptions& wanted) const;
+  /// Fills result.calibration, the sample counts and the metrics, and leaves the predictions
+  /// calibrated. If it fails, it leaves the model unchanged.
   virtual void fit(ModelState& model, const CalibrationData& data,
                    CalibrateResult& result) const = 0;
   virtual void apply(const Calibration& calibration, Prediction& prediction) const = 0;

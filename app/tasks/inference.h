@@ -45,6 +45,10 @@ class TaskInference {
     return {Measure::confidence, Measure::entropy, Measure::standard_deviation,
             Measure::mutual_information, Measure::variation_ratio};
   }
+  /// The answer as one number, whose distribution shows whether the inputs have shifted.
+  virtual double answer_as_number(const Prediction& prediction) const {
+    return prediction.class_index;
+  }
   /// 1 if a heat map should show what raises this output, or -1 for what lowers it.
   virtual float heat_direction(const ModelState& /*model*/, const Prediction& /*prediction*/,
                                int /*output*/) const {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,12 +33,24 @@ struct ColumnChoice {
   bool calibrated = false;
   bool entropy = false;  // even with one pass
   bool unknown = false;
+  bool abstain = false;
+
+  /// The columns that a model has with these passes.
+  static ColumnChoice of(const Sampling& sampling, const std::optional<Calibration>& calibration) {
+    return {.has_passes = sampling.mc_samples > 0 || sampling.passes > 1,
+            .calibrated = sampling.calibrated,
+            .abstain = sampling.calibrated && calibration && calibration->referral};
+  }
 };
 
-/// `distance` and `unknown`, if chosen.
-void add_unknown_columns(PredictionColumns& columns, const ColumnChoice& choice);
+/// `distance`, `unknown` and `abstain`, if chosen.
+void add_decision_columns(PredictionColumns& columns, const ColumnChoice& choice);
 /// `p_<name>` for each class or label.
 void add_probability_columns(PredictionColumns& columns, const OutputNames& names);
+
+/// The metrics before and after a calibration that was fitted to all the samples.
+Record before_and_after(const CalibrateResult& result, const OutputNames& names,
+                        const std::string& samples);
 
 struct TaskResults {
   const char* output_noun;   // "class"
@@ -59,9 +72,11 @@ struct TaskResults {
   /// The part of an assessment beyond its headline metrics, such as a row for each class. The
   /// record may refer to `found`.
   Record (*details)(const Assessment& found, const OutputNames& names);
-  /// What calibrating fitted. `samples` is what it was fitted to, such as "validation images".
+  /// What calibrating measured. `samples` is what it was fitted to, such as "validation images".
   Record (*calibration)(const CalibrateResult& result, const OutputNames& names,
-                        const std::string& samples);
+                        const std::string& samples) = before_and_after;
+  /// What a calibration stores. The text has a line for each promise, with the rule that keeps it.
+  Record (*rules)(const Calibration& calibration, const OutputNames& names);
 
   bool has(Measure measure) const { return std::ranges::count(missing_measures, measure) == 0; }
 };
@@ -69,8 +84,10 @@ struct TaskResults {
 const TaskResults& results_of(ObjectiveKind kind);
 
 /// For a row of a class or a label.
-Fields precision_recall_fields(const ClassMetrics& row);
-/// The metrics before and after a calibration that was fitted to all the samples.
-std::string before_and_after(const CalibrateResult& result, const std::string& samples);
+Fields class_fields(const ClassMetrics& row);
+/// A line for TaskResults::rules. `bound` is such as "2% error", and `condition` says when to
+/// abstain.
+std::string referral_rule(const Referral& rule, const std::string& bound,
+                          const std::string& condition);
 
 }  // namespace convlet

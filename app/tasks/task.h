@@ -76,7 +76,8 @@ struct Task {
   /// `training` are the samples that the loss will see. Fails if the data's targets do not suit.
   std::unique_ptr<Targets> (*make_targets)(const ModelState& model, const Dataset::Impl& data,
                                            const Selection& training, const LossOptions& options);
-  std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers);
+  /// `applied` is the calibration that the predictions have been through, or null.
+  std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers, const Calibration* applied);
 
   const TaskInference& inference;
   const TaskCalibration& calibration;
@@ -86,10 +87,11 @@ struct Task {
   const TaskResults& results;
 
   /// The metrics, without a confusion matrix.
-  Assessment assess(std::span<const Prediction> predictions, const Answers& answers) const {
-    const std::unique_ptr<Assessor> assessor = make_assessor(answers);
+  Assessment assess(std::span<const Prediction> predictions, const Answers& answers,
+                    const Calibration* applied = nullptr) const {
+    const std::unique_ptr<Assessor> assessor = make_assessor(answers, applied);
     for (Prediction prediction : predictions) assessor->add(std::move(prediction));
-    return assessor->finish(false, false);
+    return assessor->finish();
   }
 };
 

@@ -18,7 +18,9 @@ class ClassFolders {
   ClassFolders(const std::filesystem::path& folder, const std::vector<std::string>& classes);
 
   /// The index that stands for images which are unlike all the classes.
-  int unknown() const { return static_cast<int>(subfolders_.size()) - 1; }
+  int unknown() const { return referred() - 1; }
+  /// The index that stands for images on which the model abstains.
+  int referred() const { return static_cast<int>(subfolders_.size()) - 1; }
   void copy(const std::string& input, int class_index);
 
  private:

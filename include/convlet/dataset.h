@@ -103,6 +103,7 @@ struct DatasetOptions {
   /// override it. Its grouping applies only if the data has that column.
   DataSpec spec{};
   std::optional<Resample> resample{};  ///< if unset, the spec's, or else bilinear
+  std::string by{};                    ///< a column or an array to keep for EvaluateOptions::by
 
   Resize chosen_resize() const { return resize.value_or(spec.resize); }
   bool inverts() const { return invert.value_or(spec.invert); }

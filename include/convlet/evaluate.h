@@ -2,22 +2,31 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "convlet/predict.h"
 
 namespace convlet {
 
-/// A ratio whose denominator is 0 counts as 0.
+/// One class or label against all the others. A ratio whose denominator is 0 counts as 0.
 struct ClassMetrics {
   std::size_t images = 0;  ///< the number with this label
   double precision = 0;
   double recall = 0;
   double f1 = 0;
+  double specificity = 0;
+  // These are NaN where they are not defined.
+  double roc_auc = std::numeric_limits<double>::quiet_NaN();
+  double average_precision = std::numeric_limits<double>::quiet_NaN();
+  /// The share of its images whose prediction set holds it.
+  double coverage = std::numeric_limits<double>::quiet_NaN();
 };
 
 /// The images whose confidence falls in one of 15 equal bins.
@@ -45,15 +54,11 @@ struct OodMetrics {
   double fpr95 = 0;  ///< the share of OOD images accepted when 95% of the others are accepted
 };
 
-struct LabelMetrics : ClassMetrics {
-  double average_precision = 0;
-};
-
 struct MultiLabelMetrics {
   double mean_average_precision = 0;
   double f1_micro = 0;
   double f1_macro = 0;
-  std::vector<LabelMetrics> labels{};
+  std::vector<ClassMetrics> labels{};
 };
 
 struct TargetMetrics {
@@ -81,9 +86,17 @@ struct Metric {
   std::string title;  ///< its name in text and reports
   double value = 0;
   bool is_share = false;  ///< shown as a percentage
+  /// From Model::evaluate: the 95% confidence interval, if there are at least two groups or
+  /// samples.
+  std::optional<std::pair<double, double>> interval{};
 
   std::string text() const { return format_metric(value, is_share); }
+  /// "91.20% to 94.75%", or an empty string.
+  std::string interval_text() const;
 };
+
+/// Null if none has this key.
+const Metric* find_metric(std::span<const Metric> metrics, std::string_view key);
 
 /// "RMSE 4.820, MAE 3.511"
 std::string format_metrics(std::span<const Metric> metrics);
@@ -104,12 +117,42 @@ struct Assessment : Metrics {
   std::optional<MultiLabelMetrics> multi_label{};
   std::optional<RegressionMetrics> regression{};
   std::optional<double> target_coverage{};  ///< the nominal coverage of the sets or intervals
+
+  /// The value of a headline metric, such as "roc_auc". NaN if there is none with this key.
+  double value_of(std::string_view key) const;
 };
 
 /// One way to predict with a model: "single pass", "MC dropout", "ensemble" and so on.
 struct Method {
   std::string name;
   Assessment metrics;
+  bool calibrated = false;
+};
+
+/// One method's metric minus another's, on the same samples.
+struct MetricDifference : Metric {
+  bool is_better = false;
+  bool is_more_than_noise = false;  ///< true if its interval does not hold 0
+};
+
+struct Comparison {
+  std::string method;
+  std::string baseline;
+  std::vector<MetricDifference> differences{};
+};
+
+/// The samples that have one value in the column EvaluateOptions::by.
+struct Subgroup {
+  std::string value;
+  std::size_t images = 0;
+  std::vector<Metric> metrics{};
+};
+
+/// The results on images that were corrupted in one way.
+struct ShiftResult {
+  std::string kind;  ///< "blur", "noise", "brightness" or "rotation"
+  double strength = 0;
+  std::vector<Metric> metrics{};  ///< the headline metrics, and then the mean `entropy`
 };
 
 /// Data leakage: validation or test samples that are duplicates of training samples, or share a
@@ -130,6 +173,8 @@ struct EvaluateOptions {
   /// If false, Assessment::confusion, which has classes² cells, is left empty.
   bool confusion_matrix = true;
   std::vector<ImageView> ood_images{};  ///< further OOD images, from memory
+  std::string by{};    ///< a column of the data, for each of whose values to give the metrics
+  bool shift = false;  ///< also evaluates blurred, noisy, brighter or darker, and rotated images
 };
 
 struct Evaluation {
@@ -151,6 +196,12 @@ struct Evaluation {
   /// Samples that were not scored, because they, a duplicate or their group was trained on.
   std::size_t left_out = 0;
   std::optional<Leakage> leakage{};
+  /// The independent units that the intervals count: groups, sets of duplicates and single images.
+  std::size_t groups = 0;
+  std::vector<Comparison> comparisons{};  ///< of each method with each one before it
+  std::string by_column{};
+  std::vector<Subgroup> by{};
+  std::vector<ShiftResult> shift{};  ///< each kind starts with the strength 0
 };
 
 /// For predictions from anywhere. Labels are indices into the probabilities.

@@ -103,7 +103,8 @@ class Model {
                       const EvaluateOptions& extras = {}) const;
 
   /// Fits a temperature and prediction sets, or thresholds for labels, or intervals for numbers,
-  /// which predict and evaluate use until the model is trained again. It takes only samples that
+  /// and any rules that `wanted` asks for. They replace any earlier ones, and predict and evaluate
+  /// use them until the model is trained again. It takes only samples that
   /// the model was not trained on, or else the predictions of its folds, and fails if it has
   /// neither.
   CalibrateResult calibrate(const Dataset& data, const PredictOptions& options = {},

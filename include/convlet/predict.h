@@ -99,7 +99,8 @@ struct Prediction {
   std::string input{};  ///< from predict_files: the file, or "data[index]"
 
   // Classification and multi-label classification.
-  int class_index = 0;                 ///< the most probable class or label
+  /// The most probable class or label, unless the calibration has an operating point.
+  int class_index = 0;
   std::vector<float> probabilities{};  ///< the mean over the passes
   double confidence = 0;               ///< the probability that the whole answer is right
 
@@ -117,6 +118,9 @@ struct Prediction {
   std::vector<LabelUncertainty> label_uncertainties{};  ///< multi-label: for every label
   std::vector<Estimate> estimates{};                    ///< regression: for each target
   std::optional<double> log_likelihood{};  ///< regression: of the true targets, if they were known
+
+  /// True if the calibration's referral rule leaves this sample to a person.
+  bool abstain = false;
 
   // Only if PredictOptions asks for them.
   double distance = 0;   ///< the cosine distance of `features` from the training images' features
@@ -140,6 +144,9 @@ struct Sampling {
   /// The Monte Carlo standard error of the confidence, averaged over the 5% of images where it is
   /// largest. Unset with fewer than two passes of MC dropout.
   std::optional<double> standard_error{};
+  /// True if the predictions as a whole are unlike those of the calibration data, so that its
+  /// promises do not hold. Unset without a calibration, or with too few inputs to tell.
+  std::optional<bool> shifted{};
 };
 
 struct PredictResult {

@@ -72,7 +72,9 @@ nb::object evaluate_model(const Model& model, nb::handle source, nb::handle ood,
                          .confusion_matrix = false,
                          .ood_images = std::move(unfamiliar.images)};
   keywords.take("report", extras.report);
+  keywords.take(options_of(extras));
   keywords.finish();
+  job.reading.by = extras.by;
   job.reading.test_only =
       !nb::isinstance<Data>(source) && job.options.split.value_or(Split::test) == Split::test;
   const DataSource data(source);
@@ -87,7 +89,7 @@ nb::tuple calibrate_model(Model model, nb::handle source, nb::handle given, nb::
   Keywords keywords(given);
   Job job(model, keywords, std::move(listener));
   CalibrateOptions wanted{.confusion_matrix = false};
-  keywords.take("coverage", wanted.coverage);
+  keywords.take(options_of(wanted));
   keywords.finish();
   const DataSource data(source);
   const CalibrateResult result = job.call.result_of(
@@ -134,6 +136,7 @@ void bind_inference(nb::module_& module) {
              new (self) ClassFolders(from_str(folder), names);
            })
       .def("unknown", &ClassFolders::unknown)
+      .def("referred", &ClassFolders::referred)
       .def("copy", [](ClassFolders& folders, nb::handle input, int class_index) {
         folders.copy(from_str(input), class_index);
       });

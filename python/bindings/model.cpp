@@ -164,7 +164,8 @@ void bind_model(nb::module_& module) {
       .def("members", &Model::members)
       .def("calibration",
            [](const Model& model) {
-             return model.calibration() ? to_python(record_of(*model.calibration())) : nb::none();
+             return model.calibration() ? to_python(record_of(*model.calibration(), model))
+                                        : nb::none();
            })
       .def("weights", weights_of)
       .def("parameter_count", &Model::parameter_count)

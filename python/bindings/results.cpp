@@ -45,9 +45,13 @@ nb::object to_python(const FieldValue& value) { return std::visit(ObjectMaker(),
 
 PredictionArrays::PredictionArrays(const Model& model, const Sampling& sampling,
                                    bool with_distance) {
-  const auto columns_for = [&](bool passes) {
-    return results_of(model.objective())
-        .columns(output_names(model), {passes, sampling.calibrated, false, with_distance});
+  ColumnChoice choice = ColumnChoice::of(sampling, model.calibration());
+  choice.unknown = with_distance;
+  has_referral_ = choice.abstain;
+  const auto columns_for = [&, choice](bool passes) {
+    ColumnChoice chosen = choice;
+    chosen.has_passes = passes;
+    return results_of(model.objective()).columns(output_names(model), chosen);
   };
   // The arrays exist even with one pass. The probabilities are copied as a block, which is faster.
   for (const PredictionColumn& column : columns_for(true))
@@ -61,7 +65,7 @@ PredictionArrays::PredictionArrays(const Model& model, const Sampling& sampling,
                                     {"variation_ratio", &Prediction::variation_ratio}})
     if (!arrays_.contains(name)) arrays_[name].columns->push_back({name, field});
   std::map<std::string, int> counts;
-  for (const PredictionColumn& column : columns_for(has_passes(sampling))) {
+  for (const PredictionColumn& column : columns_for(choice.has_passes)) {
     const bool is_one_of_many = column.number && column.name != column.attribute;
     layout_.append(
         nb::make_tuple(to_str(column.name), to_str(column.attribute),
@@ -85,6 +89,7 @@ void PredictionArrays::add(Prediction&& row) {
   probabilities_.insert(probabilities_.end(), row.probabilities.begin(), row.probabilities.end());
   features_.insert(features_.end(), row.features.begin(), row.features.end());
   unknown_.push_back(row.unknown ? 1 : 0);
+  abstain_.push_back(row.abstain ? 1 : 0);
 }
 
 nb::object PredictionArrays::finish(PredictResult result, const Model& model) && {
@@ -108,6 +113,7 @@ nb::object PredictionArrays::finish(PredictResult result, const Model& model) &&
   if (mask_name_ != nullptr)
     all.attr(mask_name_) = as_bools(to_array(std::move(mask_), {count, classes}));
   if (arrays_.contains("distance")) all.attr("unknown") = as_bools(to_array(std::move(unknown_)));
+  if (has_referral_) all.attr("abstain") = as_bools(to_array(std::move(abstain_)));
   if (!result.selected.empty())
     all.attr("selected") =
         to_array(std::vector<std::int64_t>(result.selected.begin(), result.selected.end()));

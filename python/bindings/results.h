@@ -37,7 +37,8 @@ class PredictionArrays {
   std::vector<std::string> inputs_, true_labels_, groups_;
   std::vector<std::int64_t> class_index_;
   std::vector<float> probabilities_, features_;
-  std::vector<std::uint8_t> unknown_;
+  std::vector<std::uint8_t> unknown_, abstain_;
+  bool has_referral_ = false;
 };
 
 }  // namespace convlet::python

@@ -29,7 +29,7 @@ class Predictions(ArrayResult):
     device: Device
     classes: list[str]
     probabilities: Floats  #: (images, classes): the mean over the passes
-    class_index: NDArray[np.int64]  #: of the most probable class
+    class_index: NDArray[np.int64]  #: the most probable class, unless a threshold decides
     confidence: Floats  #: its probability
     std: Floats  #: of that probability over the passes
     entropy: Floats  #: of the mean probabilities: the total uncertainty
@@ -39,6 +39,8 @@ class Predictions(ArrayResult):
     passes: int  #: of all the models together
     calibrated: bool
     mc_standard_error: float | None  #: how far another seed would move the confidence
+    shifted: bool | None  #: whether these inputs as a whole are unlike the calibration data
+    abstain: NDArray[np.bool_] | None = None  #: with a referral rule, the samples for a person
     samples: Floats | None  #: with `keep_samples`, (passes, images, classes)
     report: str | None  #: with `report`, a gallery as a page of HTML
     distance: Floats | None = None  #: with `unknown`, from the training images
@@ -78,7 +80,7 @@ class Predictions(ArrayResult):
 
     @property
     def labels(self) -> list[Any]:
-        """The name of each image's most probable class, or a list of the labels that apply."""
+        """The name of each image's predicted class, or a list of the labels that apply."""
         if self.mean is not None:
             raise InputError("a model for regression gives no labels; use mean")
         if self.applies is not None:
@@ -116,14 +118,16 @@ class Predictions(ArrayResult):
         return np.argsort(measures[by] * (1 if by == "confidence" else -1), kind="stable")[:count]
 
     def sort_into(self, folder: PathLike) -> None:
-        """Copies each image file into a subfolder for its class. Nothing is replaced."""
+        """Copies each image file into a subfolder for its class, or `referred`. None is replaced."""
         if self.inputs is None:
             raise InputError("these images came from no files, so there are none to copy")
         if self.mean is not None:
             raise InputError("a model for regression has no classes to sort by")
         folders = _core.ClassFolders(folder, self.classes)
         for i, path in enumerate(self.inputs):
-            if self.unknown is not None and self.unknown[i]:
+            if self.abstain is not None and self.abstain[i]:
+                folders.copy(path, folders.referred())
+            elif self.unknown is not None and self.unknown[i]:
                 folders.copy(path, folders.unknown())
             elif self.applies is None:
                 folders.copy(path, int(self.class_index[i]))

@@ -237,6 +237,8 @@ class Model:
         mc_samples: int | None = None,
         ood: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        by: str | None = None,
+        shift: bool = False,
         report: bool | PathLike | None = None,
         overwrite: bool = False,
         quiet: bool = False,
@@ -249,6 +251,8 @@ class Model:
         Args:
             data: A Dataset, a path, or a pair (images, labels).
             ood: Out-of-distribution images, as `predict` takes them, for the OOD metrics.
+            by: A column of the table or manifest, for each of whose values to give the metrics.
+            shift: Also evaluates under blur, noise, brightness and rotation.
             report: Makes a page of plots, as it does by default in a notebook. A path saves it too.
         """
         source = as_source(data, {"group": options.get("group")}, groups)
@@ -257,7 +261,8 @@ class Model:
         unfamiliar = [] if ood is None else inputs_for(self._native, ood, False)
         inputs = paths_of(source, self._path, *unfamiliar)
         page = Report(report, "evaluation_report", inputs, overwrite)
-        chosen = run_options(options, source) | {"mc_samples": mc_samples, "report": page.is_wanted}
+        own = {"mc_samples": mc_samples, "by": by, "shift": shift, "report": page.is_wanted}
+        chosen = run_options(options, source) | own
         with Listener(quiet) as listener:
             result = _core.evaluate(self._native, native_of(source), unfamiliar, chosen, listener)
         page.save(result.report)
@@ -269,20 +274,39 @@ class Model:
         *,
         mc_samples: int | None = None,
         coverage: float | None = None,
+        per_class: bool = False,
+        positive: str | int | None = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+        max_error: float | None = None,
         groups: ArrayLike | None = None,
         quiet: bool = False,
         **options: Keyword,
     ) -> CalibrationResult:
         """Fits a temperature and prediction sets, or thresholds for labels, or intervals.
 
-        They hold until the model is trained again.
+        They replace any earlier calibration, and hold until the model is trained again.
 
         Args:
             data: The training data, of which the held-out samples are used, or other data.
             coverage: The share of sets or intervals to hold the truth. The default is 0.9.
+            per_class: Makes that coverage hold within each class.
+            positive: Of two classes, the one to detect. Its threshold is set from the
+                `sensitivity` or the `specificity` that you need.
+            max_error: Makes `predict` abstain, so that the error rate of its answers, or for
+                regression their MAE, is at most this with 95% confidence. If the data is too small
+                to promise that, it raises InputError and changes nothing.
         """
         source = as_source(data, {"group": options.get("group")}, groups)
-        chosen = run_options(options, source) | {"mc_samples": mc_samples, "coverage": coverage}
+        chosen = run_options(options, source) | {
+            "mc_samples": mc_samples,
+            "coverage": coverage,
+            "per_class": per_class,
+            "positive": None if positive is None else str(positive),
+            "sensitivity": sensitivity,
+            "specificity": specificity,
+            "max_error": max_error,
+        }
         with Listener(quiet) as listener:
             self._native, result = _core.calibrate(
                 self._native, native_of(source), chosen, listener

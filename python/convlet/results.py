@@ -108,9 +108,9 @@ class History(Result):
 
 
 class ClassMetrics(Result):
-    """`images`, `precision`, `recall` and `f1` of one class or label."""
+    """`images`, `precision`, `recall`, `specificity`, `f1`, `roc_auc` and `average_precision`."""
 
-    average_precision: float | None = None  #: for multi-label classification
+    coverage: float | None = None  #: of a calibrated classifier's prediction sets
 
 
 class TargetMetrics(Result):
@@ -127,6 +127,9 @@ class Assessment(Score, ArrayResult):
     Attributes:
         figures: The task's main metrics by name, such as `accuracy`, `nll`, `brier` and `ece`, or
             `rmse`, `mae` and `r2`, or `mean_average_precision`. Each is an attribute too.
+        intervals: The 95% confidence interval of each of those, as (low, high).
+        answered, error_when_answered: With a referral rule, the share of samples that it answers,
+            and their error rate or MAE.
         coverage: The share of prediction sets or intervals that hold the truth. They were made for
             `target_coverage`, and the sets have a `mean_set_size`.
         per_class, per_target: ClassMetrics or TargetMetrics, by name.
@@ -151,6 +154,22 @@ class Assessment(Score, ArrayResult):
         return f"<{type(self).__name__}: {metrics_text(self.figures)}>"
 
 
+class Difference(Result):
+    """`difference` with its `interval`, whether it is `better`, and if by `more_than_noise`."""
+
+
+class Comparison(Result):
+    """`method` against `baseline`, with a Difference for each metric in `differences`."""
+
+
+class Subgroup(Result):
+    """The number of `images` with one value in a column, their metrics, and `intervals`."""
+
+
+class Shift(Result):
+    """The metrics and the mean `entropy` under one `kind` and `strength` of corruption."""
+
+
 class Evaluation(Assessment):
     """With MC dropout, if that was asked for. A notebook shows the `report`.
 
@@ -159,8 +178,12 @@ class Evaluation(Assessment):
             others were not scored for that reason. `leakage` is a Leakage, or None.
         single_pass: The Assessment with dropout off.
         methods: An Assessment for each of "single pass", "MC dropout", "ensemble" and so on.
+        comparisons: A Comparison of each method with each one before it.
+        groups: How many independent groups the intervals count.
+        by: With `by`, a Subgroup for each value of that column.
+        shift: With `shift`, a list of Shift.
         needs_mc_dropout: Whether a single pass is clearly worse.
-        mc_samples, passes, calibrated, mc_standard_error, samples: As in Predictions.
+        mc_samples, passes, calibrated, mc_standard_error, shifted, samples: As in Predictions.
     """
 
     def _repr_html_(self) -> str | None:
@@ -172,16 +195,27 @@ class Calibration(Result):
 
     Attributes:
         temperature: Divides the logits.
-        threshold: A prediction set has the most probable class, and all with 1 - p <= threshold.
-        thresholds: For each label, the probability above which it applies.
+        threshold: A prediction set has the predicted class, and all with 1 - p <= threshold.
+        thresholds: With `per_class`, each class's own `threshold`. For several labels, the
+            probability above which each applies.
         widths: For each target, the interval is mean ± width * std.
     """
 
+    positive: str | None = None  #: this class is predicted from `positive_threshold` up
+    positive_threshold: float | None = None
+    sensitivity: float | None = None  #: this or `specificity` was asked for
+    specificity: float | None = None
+    max_error: float | None = None  #: the model abstains below `min_confidence` or above `max_std`
+    min_confidence: float | None = None
+    max_std: float | None = None
+    answered: float | None = None  #: the share of the calibration samples that it answers
+
 
 class CalibrationResult(Calibration):
-    """Also has an Assessment from `before` and `after`, and says which samples were used.
+    """Also has an Assessment from `before`, `after` and `with_rules`, and the samples it used.
 
-    Those are `split`, `out_of_fold`, `temperature_images`, `threshold_images` and `left_out`.
+    Those are `split`, `out_of_fold`, `temperature_images`, `threshold_images` and `left_out`. A
+    classifier's `short_classes` have a coverage well below the one that was asked for.
     """
 
     _not_in_repr = ("device",)

@@ -14,7 +14,7 @@ from convlet._memory import is_frame, is_more_than_numbers
 from convlet.dataset import Dataset
 from convlet.errors import InputError, MissingPackageError
 from convlet.model import Model
-from convlet.options import Names, Objective, PathLike, Shape
+from convlet.options import Names, Objective, PathLike, Shape, given
 from convlet.results import Predictions
 from convlet.training import train
 
@@ -30,6 +30,7 @@ except ImportError as error:
 
 _MODEL_FILES = ".safetensors", ".h5", ".hdf5", ".keras", ".onnx"
 _CHECKS = {"allow_nd": True, "ensure_all_finite": "allow-nan"}
+_RULES = "coverage", "per_class", "positive", "sensitivity", "specificity", "max_error"
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -43,12 +44,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             `convlet.train`, but a Classifier uses a pretrained backbone only if asked.
         input_shape: The (channels, height, width) of the images that rows stand for.
         mc_samples: Passes of MC dropout for each prediction. With 0 there is one, with dropout off.
+        coverage, per_class, positive, sensitivity, specificity, max_error: As in `Model.calibrate`.
+            With any of these, `fit` holds out a quarter of the samples and calibrates on them.
         random_state: The seed, or a RandomState to draw one from. None is the seed 0.
         options: Any further keywords for `convlet.train`.
 
     Attributes:
         model_: The trained `convlet.Model`.
         history_: What `convlet.train` returned.
+        calibration_: What `Model.calibrate` returned, or None.
     """
 
     def __init__(
@@ -72,6 +76,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         input_shape: Shape | None = None,
         channels_first: bool = False,
         mc_samples: int | None = None,
+        coverage: float | None = None,
+        per_class: bool = False,
+        positive: str | int | None = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+        max_error: float | None = None,
         random_state: int | np.random.RandomState | None = None,
         device: str | None = None,
         threads: int | None = None,
@@ -96,6 +106,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.input_shape = input_shape
         self.channels_first = channels_first
         self.mc_samples = mc_samples
+        self.coverage = coverage
+        self.per_class = per_class
+        self.positive = positive
+        self.sensitivity = sensitivity
+        self.specificity = specificity
+        self.max_error = max_error
         self.random_state = random_state
         self.device = device
         self.threads = threads
@@ -124,7 +140,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         options = self.get_params(deep=False)
         for name in "model", "input_shape", "channels_first", "mc_samples", "random_state":
             del options[name]
+        rules = {name: options.pop(name) for name in _RULES} | {"per_class": self.per_class or None}
+        rules = given(rules)
         options |= {"seed": self._seed(), **(options.pop("options") or {})}
+        if rules and options["validation_split"] is None and not options.get("folds"):
+            options["validation_split"] = 0.25
         if (
             options["validation_split"] is None
             and not self.early_stopping
@@ -139,11 +159,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
                 options.setdefault("normalize", True)
             elif objective == "classification":
                 options.setdefault("offline", True)
-        self.history_ = train(model, data, **options)
-        self.model_ = self.history_.model
+        history = train(model, data, **options)
+        running: dict[str, Any] = {
+            "mc_samples": self.mc_samples,
+            "device": self.device,
+            "threads": self.threads,
+        }
+        self.calibration_ = (
+            history.model.calibrate(data, quiet=self.quiet, **running, **rules) if rules else None
+        )
+        self.history_, self.model_ = history, history.model
 
     def predict_uncertainty(self, X: ArrayLike) -> Predictions:
-        """The full result of `Model.predict`, with `mutual_information` or `epistemic_std`."""
+        """The full result of `Model.predict`, with `abstain`, `mutual_information` and more."""
         check_is_fitted(self)
         X = validate_data(
             self, X, reset=False, skip_check_array=bool(self.model_.columns), **_CHECKS
@@ -179,7 +207,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    __doc__ = f"""One class for each sample. It holds none out, unless `early_stopping` is set.
+    __doc__ = f"""One class for each sample. It holds none out, unless it stops early or calibrates.
 
     {_Estimator.__doc__}    classes_: The labels, in the order of `predict_proba`'s columns.
     """
@@ -202,7 +230,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return probabilities
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The most probable of `classes_`."""
+        """One of `classes_`: the most probable, unless the threshold for `positive` decides."""
         places = self.predict_uncertainty(X).class_index
         labels: NDArray[Any] = self.classes_[places]
         return labels

@@ -83,7 +83,7 @@ struct FeatureRows {
     const Column* id_column = ids ? &table.cells(*ids).column : nullptr;
     for (const int row : rows) {
       if (id_column != nullptr) details.ids.add(id_column->cell(row));
-      if (labels->labelling().groups.group) details.groups.add(labels->group_of(row));
+      labels->add_details(row, details);
     }
   }
 };

@@ -265,17 +265,17 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
   return wins;
 }
 
-/// A table may give the images' groups even where their folders give the labels.
+/// A table may give the images' groups and subgroups even where their folders give the labels.
 void copy_groups(const Sources& tables, Sources& folders) {
-  for (const std::optional<Source>& table : tables.splits) {
-    if (!table) continue;
-    const Source& from = *table;
-    for (std::optional<Source>& folder : folders.splits)
-      if (folder && !from.group_by_file.empty()) {
-        folder->group_column = from.group_column;
-        folder->group_by_file.insert(from.group_by_file.begin(), from.group_by_file.end());
-      }
-  }
+  for (const std::optional<Source>& table : tables.splits)
+    for (std::optional<Source>& folder : folders.splits) {
+      if (!table || !folder) continue;
+      const Source& from = *table;
+      if (!from.group_by_file.empty()) folder->group_column = from.group_column;
+      folder->group_by_file.insert(from.group_by_file.begin(), from.group_by_file.end());
+      folder->subgroup_by_file.insert(from.subgroup_by_file.begin(), from.subgroup_by_file.end());
+      folder->columns = from.columns;
+    }
 }
 
 /// Reads a table as the whole data set. The split in its name only helps to find its images.

@@ -73,6 +73,8 @@ TableReading read_manifest(const Table& table, ImageFinder& finder, const Search
     labels.add_label(row, source->labels);
     if (labelling.groups.group)
       source->group_by_file.emplace(normal_path(*file), labels.group_of(row));
+    if (const auto subgroup = labels.subgroup_of(row))
+      source->subgroup_by_file.emplace(normal_path(*file), *subgroup);
     if (label.empty()) return;
     const std::hash<std::string> hash;
     const auto [earlier, is_new] = label_by_file.emplace(hash(*file), hash(label));

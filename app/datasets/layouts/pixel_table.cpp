@@ -159,7 +159,7 @@ class PixelRows {
     collector.expect(name, shape, count_);
     for_each_image([&](int row, const std::vector<double>& pixels) {
       collector.add(scale.picture(shape, [&](std::size_t i) { return pixels[i]; }));
-      if (labels_->labelling().groups.group) collector.details.groups.add(labels_->group_of(row));
+      labels_->add_details(row, collector.details);
     });
   }
 

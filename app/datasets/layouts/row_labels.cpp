@@ -27,12 +27,15 @@ RowLabels::RowLabels(Table table, Labelling labelling, const DatasetOptions& opt
     : table_(std::move(table)),
       labelling_(std::move(labelling)),
       default_split_(place.split),
+      wants_subgroups_(!options.by.empty()),
+      subgroups_(wants_subgroups_ ? table_.column_called(options.by) : std::nullopt),
       known_classes_(options.class_names.begin(), options.class_names.end()),
       wants_names_(!targets_are_numbers(options.objective)) {
   known_classes_.insert(options.spec.classes.begin(), options.spec.classes.end());
   if (place.is_for_all_rows) labelling_.split.reset();
   std::vector<std::size_t> wanted = labelling_.targets;
   if (labelling_.split) wanted.push_back(*labelling_.split);
+  if (subgroups_) wanted.push_back(*subgroups_);
   if (labelling_.groups.group)
     std::ranges::copy(labelling_.groups.never_inputs, std::back_inserter(wanted));
   table_.load(wanted);
@@ -167,6 +170,15 @@ std::string RowLabels::group_of(int row) const {
   return {};
 }
 
+std::optional<std::string> RowLabels::subgroup_of(int row) const {
+  return subgroups_ ? std::optional(cell(*subgroups_, row)) : std::nullopt;
+}
+
+void RowLabels::add_details(int row, SampleDetails& to) const {
+  if (labelling_.groups.group) to.groups.add(group_of(row));
+  if (const auto subgroup = subgroup_of(row)) to.subgroups.add(*subgroup);
+}
+
 std::set<Split> RowLabels::splits() const {
   if (!labelling_.split) return {default_split_};
   std::set<Split> found;
@@ -195,6 +207,7 @@ Source RowLabels::source(std::string_view layout_name, std::string_view layout) 
   if (table_.kind == Table::Kind::manifest || table_.kind == Table::Kind::pixel_cell)
     source.image_column = table_.name_of(table_.image_column);
   if (labelling_.groups.group) source.group_column = table_.name_of(*labelling_.groups.group);
+  if (wants_subgroups_ && !subgroups_) source.columns = table_.all_titles();
   if (const auto& split = labelling_.split) {
     source.notes.push_back("splits from column " + table_.title(*split));
     source.table.others.push_back({.name = table_.name_of(*split), .type = ColumnType::split});

@@ -22,6 +22,10 @@ class RowLabels {
   Split split_of(int row) const;
   /// Empty if the row has none.
   std::string group_of(int row) const;
+  /// Its cell in the column DatasetOptions::by. None if the table has no such column.
+  std::optional<std::string> subgroup_of(int row) const;
+  /// Adds those two, where the table has them.
+  void add_details(int row, SampleDetails& to) const;
   /// The splits that have rows.
   std::set<Split> splits() const;
   /// A source of that layout with no samples yet.
@@ -36,6 +40,8 @@ class RowLabels {
   Table table_;
   Labelling labelling_;
   Split default_split_;
+  bool wants_subgroups_;
+  std::optional<std::size_t> subgroups_;
   std::unordered_map<std::size_t, const Column*> columns_;
   std::set<std::string> known_classes_;       // never normalized or taken for missing
   bool wants_names_;                          // false for regression

@@ -62,10 +62,8 @@ std::optional<std::size_t> Table::column_called(const std::string& name) const {
 
 std::size_t Table::chosen_column(const std::string& name, std::string_view option_name) const {
   if (const auto found = column_called(name)) return *found;
-  std::vector<std::size_t> all(width);
-  std::iota(all.begin(), all.end(), 0);
   fail(ErrorKind::option, "{} has no column '{}'; set {} to one of {}", path.string(),
-       printable(name), option(option_name), titles(all));
+       printable(name), option(option_name), all_titles());
 }
 
 std::string Table::title(std::size_t column) const {
@@ -79,6 +77,12 @@ std::string Table::titles(const std::vector<std::size_t>& columns) const {
   for (std::size_t i = 0; i < std::min(columns.size(), most); ++i)
     text += (i == 0 ? "" : i + 1 == columns.size() ? " and " : ", ") + title(columns[i]);
   return columns.size() > most ? fmt::format("{} and {} more", text, columns.size() - most) : text;
+}
+
+std::string Table::all_titles() const {
+  std::vector<std::size_t> all(width);
+  std::iota(all.begin(), all.end(), 0);
+  return titles(all);
 }
 
 bool Table::is_index(std::size_t column) const {

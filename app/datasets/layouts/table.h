@@ -55,6 +55,7 @@ struct Table {
   /// For messages: its name in quotes, or its number.
   std::string title(std::size_t column) const;
   std::string titles(const std::vector<std::size_t>& columns) const;
+  std::string all_titles() const;
   /// Whether the column is a row index, like the one that pandas writes first.
   bool is_index(std::size_t column) const;
   /// Whether most columns are binary, and most rows have exactly one 1 in them.

@@ -60,6 +60,14 @@ void group_by_pattern(const std::string& pattern, bool must_match, Dataset::Impl
   }
 }
 
+void add_for_each_file(const std::unordered_map<std::string, std::string>& by_file,
+                       std::span<const std::string> files, Labels& to) {
+  for (const std::string& file : files) {
+    const auto found = by_file.find(normal_path(file));
+    to.add(found == by_file.end() ? "" : found->second);
+  }
+}
+
 /// The first table that has a column of groups decides which one it is. Returns its header.
 std::string group_by_column(const Sources& sources, Dataset::Impl& data) {
   std::string column;
@@ -68,10 +76,7 @@ std::string group_by_column(const Sources& sources, Dataset::Impl& data) {
     if (!source || source->group_column.empty()) continue;
     if (column.empty()) column = source->group_column;
     Labels& groups = data[split].details.groups;
-    for (const std::string& file : data[split].names) {
-      const auto found = source->group_by_file.find(normal_path(file));
-      groups.add(found == source->group_by_file.end() ? "" : found->second);
-    }
+    add_for_each_file(source->group_by_file, data[split].names, groups);
     if (words_of(source->group_column) != words_of(column)) groups = {};
   }
   return column;
@@ -169,6 +174,33 @@ void assign_groups(const Sources& sources, const DatasetOptions& options, Datase
   data.grouping = {};
   for (LabelledImages& split : data.splits)
     split.details.unused_groups = std::exchange(split.details.groups, {});
+}
+
+void assign_subgroups(const Sources& sources, const DatasetOptions& options, Dataset::Impl& data) {
+  if ((data.by = options.by).empty()) return;
+  const auto arrays = read_side_arrays(
+      sources, data, [&](const std::string& name) { return name == without_split(options.by); });
+  std::string columns;
+  bool is_found = false;
+  for (std::size_t sample = 0; const Split split : all_splits) {
+    const std::optional<Source>& source = sources.splits.at(static_cast<std::size_t>(split));
+    if (!source) continue;
+    Labels& values = data[split].details.subgroups;
+    if (!source->subgroup_by_file.empty())
+      add_for_each_file(source->subgroup_by_file, data[split].names, values);
+    for (int i = 0; i < data[split].images.count() && !arrays.empty(); ++i)
+      values.add(arrays.begin()->second[sample++]);
+    is_found = is_found || !values.of_image.empty();
+    if (!source->columns.empty()) columns = source->columns;
+  }
+  if (is_found) return;
+  if (!columns.empty())
+    fail(ErrorKind::option, "{} has no column '{}'; set {} to one of {}", data.name,
+         printable(options.by), option("by"), columns);
+  fail(
+      ErrorKind::option,
+      "{} has no column or array '{}' for {}; give a table that lists the samples with that column",
+      data.name, printable(options.by), option("by"));
 }
 
 std::string key_of_group(const std::string& name) {

@@ -20,6 +20,9 @@ bool has_groups_as_asked(const Dataset::Impl& data, const DatasetOptions& option
 /// a pattern that the data does not have.
 void assign_groups(const Sources& sources, const DatasetOptions& options, Dataset::Impl& data);
 
+/// Keeps each sample's value for DatasetOptions::by. Fails if no split has that column or array.
+void assign_subgroups(const Sources& sources, const DatasetOptions& options, Dataset::Impl& data);
+
 /// Equal for names that stand for one group, such as "P7" and "p7", or "3" and "3.0".
 std::string key_of_group(const std::string& name);
 

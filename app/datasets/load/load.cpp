@@ -185,6 +185,7 @@ Dataset load(const std::string& name, const SourceFinder& find, const DatasetOpt
     }
   }
   assign_groups(sources, asked, *data);
+  assign_subgroups(sources, asked, *data);
   collector.warn_of_drawings();
   data->was_resized = collector.has_resized();
   data->photos = photos;

@@ -34,6 +34,7 @@ DatasetOptions with_earlier(DatasetOptions options, const DatasetOptions& earlie
   }
   if (options.class_names.empty()) options.class_names = earlier.class_names;
   if (options.image_column.empty()) options.image_column = earlier.image_column;
+  if (options.by.empty()) options.by = earlier.by;
   if (!options.objective) options.objective = earlier.objective;
   if (!options.shape) options.shape = earlier.shape;
   if (!options.resample && !options.spec.resample) options.resample = earlier.chosen_resample();
@@ -83,6 +84,7 @@ bool Dataset::is_read_as(const DatasetOptions& options) const {
           options.objective.value_or(data.objective) == data.objective) &&
          (spec.table.inputs.empty() || spec.table.inputs == data.table.inputs) &&
          spec.pixels.value_or(data.pixels) == data.pixels && has_groups_as_asked(data, options) &&
+         (options.by.empty() || options.by == data.by) &&
          (options.target.empty() || options.target == data.table.names_of(ColumnType::target)) &&
          !(options.need_labels && std::ranges::any_of(data.splits, is_unlabelled)) &&
          (options.glyphs.has_value() == data.in_glyph_frame || !has_files);

@@ -60,8 +60,10 @@ struct Source {
   TableSpec table{};  // the columns of the labels and of the split, if a table gave those
   std::string image_column{};
   bool has_flat_rows = false;
-  std::string group_column{};                                    // its header, if the table has one
-  std::unordered_map<std::string, std::string> group_by_file{};  // from a manifest, by normal_path
+  std::string group_column{};  // its header, if the table has one
+  std::string columns{};       // all the headers, if the table lacks the column DatasetOptions::by
+  // From a manifest, by normal_path.
+  std::unordered_map<std::string, std::string> group_by_file{}, subgroup_by_file{};
   std::vector<SideArray> side_arrays{};
 
   std::vector<std::string> target_columns() const { return table.names_of(ColumnType::target); }

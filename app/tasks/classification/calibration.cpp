@@ -1,5 +1,5 @@
-// Temperature scaling (Guo et al., 2017) and split conformal prediction.
-#include <fmt/format.h>
+// Temperature scaling (Guo et al., 2017), and the order in which the rules are fitted after it.
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,9 +9,11 @@
 #include "app/datasets/split.h"
 #include "app/inference/sampler.h"
 #include "app/tasks/classification/classification.h"
-#include "app/tasks/classification/metrics.h"
+#include "app/tasks/classification/rules.h"
 #include "app/tasks/fitting.h"
 #include "model/pass_statistics.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -27,8 +29,11 @@ std::vector<double> tempered(std::span<const float> probabilities, double temper
   return result;
 }
 
-double nonconformity(const Prediction& prediction, int c) {
-  return 1 - double{prediction.probabilities[c]};
+void apply_temperature(double temperature, Prediction& prediction) {
+  const std::vector<double> p = tempered(prediction.probabilities, temperature);
+  prediction.probabilities.assign(p.begin(), p.end());
+  prediction.confidence = prediction.probabilities[prediction.class_index];
+  prediction.entropy = entropy(p);
 }
 
 struct Half {
@@ -37,8 +42,9 @@ struct Half {
 
   /// With no errors, the best temperature would be 0, so 1 is kept.
   double best_temperature() const {
-    return assess(predictions, labels, false).accuracy < 1 ? fit_temperature(predictions, labels)
-                                                           : 1;
+    return std::ranges::equal(predictions, labels, {}, &Prediction::class_index)
+               ? 1
+               : fit_temperature(predictions, labels);
   }
 
   /// How much this temperature lowers the summed NLL.
@@ -63,10 +69,42 @@ double cross_validated_temperature(const Half& first, const Half& second) {
   return gain > 0 && gain + first.gain_from(second.best_temperature()) > 0 ? temperature : 1;
 }
 
+void fit_sets(const CalibrationData& all, const CalibrationData& second, const TargetNames& classes,
+              Calibration& calibration) {
+  const double coverage = all.wanted.coverage;
+  calibration.threshold = fit_set_threshold(second);
+  if (all.wanted.per_class)
+    calibration.thresholds = fit_class_thresholds(second, classes);
+  else if (conformal_rank(second.samples.size(), coverage, ClusterSizes(second.samples).mean_size) >
+           second.predictions.size())
+    warn(all.options,
+         fmt::format("{} are too few for a coverage of {}, so every prediction set will "
+                     "hold every class; calibrate on at least {:.0f}",
+                     all.count_text(), coverage, 2 * clusters_for(coverage)));
+  all.warn_if_coverage_is_noisy(0.5);
+}
+
+std::string short_class_warning(const CalibrateResult& result, const TargetNames& classes) {
+  constexpr std::size_t most_named = 10;
+  std::vector<std::string> parts;
+  for (const int c : result.short_classes)
+    if (parts.size() < most_named)
+      parts.push_back(fmt::format("{:.0f}% of '{}'", 100 * result.with_rules.classes[c].coverage,
+                                  printable(classes.names[c])));
+  if (parts.empty()) return {};
+  if (const std::size_t rest = result.short_classes.size() - parts.size(); rest > 0)
+    parts.push_back(fmt::format("too little of {} more classes", rest));
+  return fmt::format("the sets are for {:g}% coverage overall, but cover only {}; add {}",
+                     100 * result.calibration.coverage, fmt::join(parts, ", "),
+                     option("per_class", true));
+}
+
 struct ClassCalibration final : TaskCalibration {
-  void fit(ModelState& /*model*/, const CalibrationData& all,
-           CalibrateResult& result) const override {
-    all.warn_if_coverage_is_noisy(0.5);
+  void check(const ModelState& model, const CalibrateOptions& wanted) const override {
+    check_class_rules(model, wanted);
+  }
+
+  void fit(ModelState& model, const CalibrationData& all, CalibrateResult& result) const override {
     const std::span<const int> labels = all.answers.labels;
     const Half first{all.predictions.first(all.half), labels.first(all.half)};
     const Half second{all.predictions.subspan(all.half), labels.subspan(all.half)};
@@ -75,59 +113,79 @@ struct ClassCalibration final : TaskCalibration {
     Calibration& calibration = result.calibration;
     calibration.temperature = cross_validated_temperature(first, second);
 
-    const std::span second_indices = std::span(all.samples.indices).subspan(all.half);
-    const double cluster_size =
-        ClusterSizes(all.samples.with({second_indices.begin(), second_indices.end()})).mean_size;
-    result.before = assess(second.predictions, second.labels, all.wanted.confusion_matrix);
-    for (Prediction& prediction : second.predictions) apply(calibration, prediction);
-    calibration.threshold =
-        fit_threshold(second.predictions, second.labels, all.wanted.coverage, cluster_size);
-    result.after = assess(second.predictions, second.labels, all.wanted.confusion_matrix);
-    if (conformal_rank(second.labels.size(), all.wanted.coverage, cluster_size) >
-        second.labels.size())
-      warn(all.options,
-           fmt::format("{} are too few for a coverage of {}, so every prediction set will "
-                       "hold every class; calibrate on at least {:.0f}",
-                       all.count_text(), all.wanted.coverage,
-                       2 * clusters_for(all.wanted.coverage)));
+    const Answers second_answers{{second.labels.begin(), second.labels.end()}};
+    result.before = model.task().assess(second.predictions, second_answers);
+    for (Prediction& one : all.predictions) apply_temperature(calibration.temperature, one);
+    result.after = model.task().assess(second.predictions, second_answers);
+
+    // The operating point changes the predicted classes, whose errors the referral rule bounds.
+    if (!all.wanted.positive.empty())
+      calibration.operating_point = fit_operating_point(all, model.targets);
+    if (const auto max_error = all.wanted.max_error) {
+      for (Prediction& one : all.predictions)
+        decide({.threshold = 0, .operating_point = calibration.operating_point}, one);
+      calibration.referral = fit_class_referral(all, *max_error);
+    }
+    const std::span indices = std::span(all.samples.indices).subspan(all.half);
+    const Selection second_samples = all.samples.with({indices.begin(), indices.end()});
+    fit_sets(all,
+             {second_samples, 0, second.predictions, second_answers, all.samples_are, all.options,
+              all.wanted},
+             model.targets, calibration);
+
+    for (Prediction& one : all.predictions) decide(calibration, one);
+    result.with_rules = model.task().assess(all.predictions, all.answers, &calibration);
+    if (!all.wanted.per_class) result.short_classes = short_classes(all, result.with_rules.classes);
+    warn(all.options, short_class_warning(result, model.targets));
   }
 
-  /// Tempers the probabilities and fills the prediction set, which always has the predicted class.
   void apply(const Calibration& calibration, Prediction& prediction) const override {
-    const std::vector<double> p = tempered(prediction.probabilities, calibration.temperature);
-    prediction.probabilities.assign(p.begin(), p.end());
-    prediction.confidence = prediction.probabilities[prediction.class_index];
-    prediction.entropy = entropy(p);
-
-    prediction.prediction_set.clear();
-    for (int c = 0; c < std::ssize(p); ++c)
-      if (c == prediction.class_index || nonconformity(prediction, c) <= calibration.threshold)
-        prediction.prediction_set.push_back(c);
-    std::ranges::stable_sort(prediction.prediction_set, std::greater{},
-                             [&](int c) { return p[c]; });
+    apply_temperature(calibration.temperature, prediction);
+    decide(calibration, prediction);
   }
 
   std::optional<double> target_coverage(const Calibration* calibration) const override {
     return calibration != nullptr ? std::optional(calibration->coverage) : std::nullopt;
   }
 
-  bool suits(const Calibration& calibration, std::size_t /*targets*/) const override {
-    return calibration.thresholds.empty() && calibration.widths.empty();
+  bool suits(const Calibration& calibration, std::size_t classes) const override {
+    return (calibration.thresholds.empty() || calibration.thresholds.size() == classes) &&
+           (!calibration.operating_point || classes == 2) && calibration.widths.empty();
   }
 
-  void describe(const ModelState& /*model*/, const std::optional<Calibration>& calibration,
+  void describe(const ModelState& model, const std::optional<Calibration>& calibration,
                 const ExportOptions& /*options*/, const Instruct& instruct,
                 nlohmann::json& rules) const override {
     if (!calibration) return;
     const double temperature = calibration->mc_samples > 0 ? calibration->temperature : 1;
-    rules = {{"temperature", temperature},
-             {"coverage", calibration->coverage},
-             {"min_probability", 1 - calibration->threshold}};
+    rules = {{"temperature", temperature}, {"coverage", calibration->coverage}};
     if (temperature != 1)
       instruct("then", fmt::format("take softmax(log(mean) / {:.3f})", temperature));
-    instruct("sets", fmt::format("for {:g}% coverage, take the most probable class, and any with a "
-                                 "probability from {:.4g} up",
-                                 100 * calibration->coverage, 1 - calibration->threshold));
+
+    if (const auto& point = calibration->operating_point) {
+      const std::string& name = model.targets.names[point->positive];
+      rules.update({{"positive", name},
+                    {"positive_threshold", point->threshold},
+                    {point->metric(), point->level}});
+      instruct("class",
+               fmt::format("for {:g}% {}, {} if its probability is at least {}", 100 * point->level,
+                           point->metric(), printable(name), static_cast<float>(point->threshold)));
+    }
+    if (const auto& rule = calibration->referral) {
+      rules.update({{"max_error", rule->max_error}, {"min_confidence", 1 - rule->max_uncertainty}});
+      instruct(
+          "abstain",
+          fmt::format("for at most {:g}% error, if the predicted class's probability is below {}",
+                      100 * rule->max_error, static_cast<float>(1 - rule->max_uncertainty)));
+    }
+    const std::vector<double> limits = min_probabilities(*calibration);
+    rules["min_probability"] =
+        limits.size() > 1 ? nlohmann::json(limits) : nlohmann::json(limits[0]);
+    instruct("sets",
+             fmt::format("for {:g}% coverage{}, take the predicted class, and any with a "
+                         "probability from {} up",
+                         100 * calibration->coverage, limits.size() > 1 ? " of each class" : "",
+                         printable(fmt::format("{:.4g}", fmt::join(limits, ", ")))));
   }
 };
 
@@ -155,15 +213,11 @@ double fit_temperature(std::span<const Prediction> predictions, std::span<const 
   return std::sqrt(low * high);
 }
 
-double fit_threshold(std::span<const Prediction> predictions, std::span<const int> labels,
-                     double coverage, double cluster_size) {
-  const std::size_t rank = conformal_rank(labels.size(), coverage, cluster_size);
-  if (rank > labels.size()) return 1;
-  std::vector<double> scores(labels.size());
-  for (std::size_t i = 0; i < scores.size(); ++i)
-    scores[i] = nonconformity(predictions[i], labels[i]);
-  std::ranges::sort(scores);
-  return scores[rank - 1];
+std::vector<double> min_probabilities(const Calibration& calibration) {
+  std::vector<double> limits = calibration.thresholds;
+  if (limits.empty()) limits = {calibration.threshold};
+  for (double& limit : limits) limit = 1 - limit;
+  return limits;
 }
 
 }  // namespace convlet

@@ -67,9 +67,7 @@ const Task& classification_task() {
                                       .scratch_head = "global_avgpool flatten dropout(0.1) dense"},
                          .make_objective = construct<SoftmaxObjective>,
                          .make_targets = construct<ClassTargets>,
-                         .make_assessor = [](const Answers& answers) -> std::unique_ptr<Assessor> {
-                           return std::make_unique<ClassAssessor>(answers.labels);
-                         },
+                         .make_assessor = construct<ClassAssessor>,
                          .inference = classification_inference,
                          .calibration = classification_calibration,
                          .training = classification_training,

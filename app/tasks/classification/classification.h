@@ -31,9 +31,8 @@ struct TemperaturePrior {
 double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels,
                        TemperaturePrior prior = {});
 
-/// The ⌈(n + cluster_size)·coverage⌉-th smallest value of 1 − p(label), or 1 if there are fewer.
-/// `cluster_size` allows for new samples arriving in groups (Lee, Barber and Willett, 2023).
-double fit_threshold(std::span<const Prediction> predictions, std::span<const int> labels,
-                     double coverage, double cluster_size = 1);
+/// The probability from which a class is in the prediction set: one for all classes, or one for
+/// each.
+std::vector<double> min_probabilities(const Calibration& calibration);
 
 }  // namespace convlet

@@ -28,8 +28,11 @@ struct Rotation {
 };
 
 constexpr std::array class_styles{"first", "second", "third"};
-constexpr std::size_t most_candidates = 10;
+constexpr int most_candidates = 10;
 constexpr int most_scrambled = 500;
+/// The rotated images, and the scrambled ones, are each about one for this many that were
+/// evaluated.
+constexpr int evaluated_for_each_extra = 12;
 constexpr std::size_t most_bytes = 1 << 20;  // more of them go to a scratch file
 constexpr int most_passes = 50;              // more dots than this hide each other
 
@@ -44,7 +47,10 @@ std::map<int, int> best_of_each_class(std::span<const int> labels,
     int& place = best.try_emplace(labels[i], i).first->second;
     if (sureness(i) > sureness(place)) place = i;
   }
-  while (best.size() > most_candidates) best.erase(std::prev(best.end()));
+  const int candidates =
+      std::clamp(static_cast<int>(labels.size()) / evaluated_for_each_extra / Rotation::angles, 1,
+                 most_candidates);
+  while (std::ssize(best) > candidates) best.erase(std::prev(best.end()));
   return best;
 }
 
@@ -130,7 +136,7 @@ std::string scatter(const Rotation& rotation, int angle, std::span<const int> sh
 Caption class_caption(const Findings& findings, std::size_t place) {
   const Prediction& prediction = findings.predictions[place];
   return {prediction.class_index == findings.answers.labels[place] ? "right" : "wrong",
-          " " + percent(prediction.confidence, 0)};
+          " " + percent(prediction.confidence, 0) + (prediction.abstain ? ", referred" : "")};
 }
 
 std::string confidently_wrong_gallery(const Findings& findings) {
@@ -153,10 +159,16 @@ std::string heat_gallery(const Findings& findings, Sampler& sampler) {
     found.classes.push_back(findings.predictions[i].class_index);
   }
   activation_maps(findings.model, mistakes.feed(), {}, sampler.runner().lend_device(), found);
-  return figure("Where it looked", gallery(findings, places, class_caption, &found.maps),
-                "HiResCAM heat maps of the same mistakes: yellow is what spoke most for the wrong "
-                "answer. If that is the background, the model has learnt a shortcut.",
-                "whole");
+  return figure(
+      "Where it looked",
+      "<p class='legend'><span>no evidence<i class='heat'></i>most evidence</span></p>" +
+          gallery(findings, places, class_caption, &found.maps),
+      fmt::format(
+          "HiResCAM heat maps of the same mistakes, at the layer <code>{}</code>. Each shows "
+          "the evidence for the wrong answer in bold below it, on a scale of its own. If that "
+          "lies in the background, the model has learnt a shortcut. Click a picture to enlarge it.",
+          escape(found.layer)),
+      "whole");
 }
 
 std::string rotation_figure(const Findings& findings, Sampler& sampler) {
@@ -201,9 +213,11 @@ Images scramble_some(const Selection& images) {
   RandomStream random(0, RandomStream::Purpose::shuffle, 0);
 
   Images scrambled(from.shape(), most_bytes, from.dtype());
-  for (int i = 0; i < images.size(); i += divide_up(images.size(), most_scrambled)) {
+  const int count = std::min(images.size(), std::clamp(images.size() / evaluated_for_each_extra,
+                                                       Rotation::angles, most_scrambled));
+  for (std::int64_t i = 0; i < count; ++i) {
     random.shuffle(order);
-    const Pixels image = from[images.indices[i]];
+    const Pixels image = from[images.indices[i * images.size() / count]];
     Pixels pixels;
     for (const int pixel : order)
       std::copy_n(&image[pixel * pixel_bytes], pixel_bytes, std::back_inserter(pixels));

@@ -11,7 +11,7 @@ std::string heat_gallery(const Findings& findings, Sampler& sampler);
 /// The probabilities in each pass, as one image is rotated.
 std::string rotation_figure(const Findings& findings, Sampler& sampler);
 
-/// Up to 500 of the images with their pixels shuffled, to stand in for out-of-distribution images.
+/// Some of the images with their pixels shuffled, to stand in for out-of-distribution images.
 Images scramble_some(const Selection& images);
 
 }  // namespace convlet::html

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <map>
 
 #include "app/tasks/classification/classification.h"
@@ -38,58 +39,20 @@ double brier_score(std::span<const float> probabilities, int label) {
   return sum;
 }
 
-std::vector<ReliabilityBin> reliability(std::span<const Prediction> predictions,
-                                        std::span<const int> labels) {
-  std::vector<ReliabilityBin> bins(reliability_bins);
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    const double confidence = predictions[i].confidence;
-    // A bin holds its upper edge.
-    ReliabilityBin& bin =
-        bins[std::max(static_cast<int>(std::ceil(confidence * reliability_bins)) - 1, 0)];
-    ++bin.images;
-    bin.confidence += confidence;
-    bin.accuracy += predictions[i].class_index == labels[i] ? 1 : 0;
-  }
-  for (ReliabilityBin& bin : bins)
-    bin = {bin.images, share(bin.confidence, bin.images), share(bin.accuracy, bin.images)};
-  return bins;
-}
-
-std::vector<ClassMetrics> class_metrics(std::span<const ConfusionCell> cells, std::size_t classes) {
-  std::vector<std::size_t> labelled(classes), predicted(classes), right(classes);
-  for (const ConfusionCell& cell : cells) {
-    labelled[cell.label] += cell.images;
-    predicted[cell.predicted] += cell.images;
-    if (cell.label == cell.predicted) right[cell.label] = cell.images;
-  }
-  std::vector<ClassMetrics> metrics(classes);
-  for (std::size_t c = 0; c < classes; ++c)
-    metrics[c] = {labelled[c], share(right[c], predicted[c]), share(right[c], labelled[c]),
-                  share(2 * right[c], labelled[c] + predicted[c])};
-  return metrics;
-}
-
 }  // namespace
 
-std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
-                                     std::span<const int> labels) {
-  std::vector<std::size_t> order = most_uncertain(predictions, Measure::confidence);
-  std::ranges::reverse(order);
-  std::vector<double> risks;
-  double errors = 0;
-  for (auto first = order.begin(); first != order.end();) {
-    // Equally confident images share their errors, so that their order does not matter.
-    const auto end = std::find_if(first + 1, order.end(), [&](std::size_t i) {
-      return predictions[i].confidence != predictions[*first].confidence;
-    });
-    const auto wrong = [&](std::size_t i) { return predictions[i].class_index != labels[i]; };
-    const double error_each = share(std::count_if(first, end, wrong), end - first);
-    for (; first != end; ++first) {
-      errors += error_each;
-      risks.push_back(errors / (risks.size() + 1));
-    }
-  }
-  return risks;
+RiskCoverage rank_by_confidence(std::span<const Prediction> predictions,
+                                std::span<const int> labels) {
+  std::vector<double> errors(predictions.size());
+  for (std::size_t i = 0; i < errors.size(); ++i)
+    errors[i] = predictions[i].class_index == labels[i] ? 0 : 1;
+  return {predictions, Measure::confidence, errors};
+}
+
+ClassAssessor::ClassAssessor(const Answers& answers, const Calibration* applied)
+    : labels_(answers.labels), applied_(applied) {
+  predictions_.reserve(labels_.size());
+  rows_.reserve(labels_.size());
 }
 
 bool ClassAssessor::clearly_beats(const Assessor& other) const {
@@ -103,42 +66,129 @@ bool ClassAssessor::clearly_beats(const Assessor& other) const {
 }
 
 void ClassAssessor::add(Prediction&& prediction) {
-  const int label = labels_[predictions_.size()];
-  classes_ = prediction.probabilities.size();
-  nll_ -= log_probability(prediction.probabilities[label]);
-  brier_ += brier_score(prediction.probabilities, label);
-  sets_.coverage += std::ranges::count(prediction.prediction_set, label);
-  sets_.mean_size += prediction.prediction_set.size();
+  const std::vector<float>& p = prediction.probabilities;
+  const int label = labels_[rows_.size()];
+  classes_ = p.size();
+  if (rows_.empty() && can_rank(labels_.size(), classes_))
+    scores_.assign(classes_, std::vector<float>(labels_.size()));
+  for (std::size_t c = 0; c < scores_.size(); ++c) scores_[c][rows_.size()] = p[c];
+  rows_.push_back(
+      {.nll = -log_probability(p[label]),
+       .brier = brier_score(p, label),
+       .confidence = prediction.confidence,
+       // A bin holds its upper edge.
+       .bin =
+           std::max(static_cast<int>(std::ceil(prediction.confidence * reliability_bins)) - 1, 0),
+       .set_size = static_cast<int>(prediction.prediction_set.size()),
+       .is_right = prediction.class_index == label,
+       .is_covered = std::ranges::count(prediction.prediction_set, label) > 0,
+       .is_positive = label == positive_class(applied_)});
   predictions_.push_back(without_lists(std::move(prediction)));
 }
 
-Assessment ClassAssessor::finish(bool confusion_matrix, bool calibrated) const {
-  const std::size_t images = labels_.size();
-  std::map<std::pair<int, int>, std::size_t> counts;
-  for (std::size_t i = 0; i < images; ++i) ++counts[{labels_[i], predictions_[i].class_index}];
-
-  Assessment result;
-  result.accuracy = 0;
-  if (confusion_matrix) result.confusion.assign(classes_, std::vector<std::size_t>(classes_));
-  for (const auto& [cell, count] : counts) {
-    result.confusion_cells.push_back({cell.first, cell.second, count});
-    if (confusion_matrix) result.confusion[cell.first][cell.second] = count;
-    if (cell.first == cell.second) result.accuracy += count;
+std::vector<ReliabilityBin> ClassAssessor::reliability(SampleWeights weights) const {
+  std::vector<ReliabilityBin> bins(reliability_bins);
+  for (auto weight = weights.begin(); const Row& row : rows_) {
+    ReliabilityBin& bin = bins[row.bin];
+    bin.images += *weight;
+    bin.confidence += *weight * row.confidence;
+    bin.accuracy += *weight++ * int{row.is_right};
   }
-  result.accuracy /= images;
-  result.nll = nll_ / images;
-  result.brier = brier_ / images;
-  result.classes = class_metrics(result.confusion_cells, classes_);
-  result.reliability = reliability(predictions_, labels_);
-  for (const ReliabilityBin& bin : result.reliability)
-    result.ece += share(bin.images, images) * std::abs(bin.accuracy - bin.confidence);
-  for (const double risk : risk_by_coverage(predictions_, labels_)) result.aurc += risk / images;
-  if (calibrated) result.sets = {share(sets_.coverage, images), share(sets_.mean_size, images)};
-  result.headline = {{"accuracy", "accuracy", result.accuracy, true},
-                     {"nll", "NLL", result.nll},
-                     {"brier", "Brier", result.brier},
-                     {"ece", "ECE", result.ece},
-                     {"aurc", "AURC", result.aurc}};
+  for (ReliabilityBin& bin : bins)
+    bin = {bin.images, share(bin.confidence, bin.images), share(bin.accuracy, bin.images)};
+  return bins;
+}
+
+std::vector<Statistic> ClassAssessor::headline(SampleWeights weights) const {
+  double nll = 0, brier = 0;
+  std::int64_t all = 0, right = 0, covered = 0, set_sizes = 0, positives = 0, found = 0;
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    const Row& row = rows_[i];
+    const std::int64_t weight = weights[i];
+    all += weight;
+    nll += weight * row.nll;
+    brier += weight * row.brier;
+    right += weight * int{row.is_right};
+    covered += weight * int{row.is_covered};
+    set_sizes += weight * row.set_size;
+    positives += weight * int{row.is_positive};
+    found += weight * int{row.is_positive && row.is_right};
+  }
+  double ece = 0;
+  for (const ReliabilityBin& bin : reliability(weights))
+    ece += share(bin.images, all) * std::abs(bin.accuracy - bin.confidence);
+  std::vector<Ranking::Areas> areas;
+  for (int c = 0; c < std::ssize(rankings_); ++c)
+    if (classes_ > 2 || c == positive_class(applied_))
+      areas.push_back(rankings_[c].areas(weights, all));
+
+  std::vector list{Statistic::share("accuracy", "accuracy", right, all),
+                   Statistic::loss("nll", "NLL", nll / all),
+                   Statistic::loss("brier", "Brier", brier / all),
+                   Statistic::loss("ece", "ECE", ece),
+                   Statistic::loss("aurc", "AURC", by_confidence_.area(weights))};
+  const auto add = [&](const std::vector<Statistic>& more) {
+    list.insert(list.end(), more.begin(), more.end());
+  };
+  add(mean_areas(areas));
+  if (applied_ == nullptr) return list;
+  add({Statistic::share("coverage", "coverage", covered, all, Statistic::Better::neither),
+       {{"mean_set_size", "set size", share(set_sizes, all)}}});
+  if (applied_->operating_point)
+    add({Statistic::share("sensitivity", "sensitivity", found, positives),
+         Statistic::share("specificity", "specificity", right - found, all - positives)});
+  if (const auto& rule = applied_->referral)
+    add(by_confidence_.under(rule->max_uncertainty, weights, true));
+  return list;
+}
+
+std::vector<ClassMetrics> ClassAssessor::class_metrics(std::span<const ConfusionCell> cells) const {
+  const std::size_t images = rows_.size();
+  std::vector<std::size_t> labelled(classes_), predicted(classes_), right(classes_),
+      covered(classes_);
+  for (const ConfusionCell& cell : cells) {
+    labelled[cell.label] += cell.images;
+    predicted[cell.predicted] += cell.images;
+    if (cell.label == cell.predicted) right[cell.label] = cell.images;
+  }
+  for (std::size_t i = 0; i < images; ++i) covered[labels_[i]] += rows_[i].is_covered ? 1 : 0;
+
+  const std::vector ones(images, 1);
+  std::vector<ClassMetrics> metrics;
+  for (std::size_t c = 0; c < classes_; ++c) {
+    ClassMetrics& one =
+        metrics.emplace_back(metrics_from_counts(images, labelled[c], predicted[c], right[c]));
+    if (applied_ != nullptr && labelled[c] > 0) one.coverage = share(covered[c], labelled[c]);
+    if (rankings_.empty()) continue;
+    const Ranking::Areas areas = rankings_[c].areas(ones, images);
+    one.roc_auc = areas.roc_auc;
+    one.average_precision = areas.average_precision;
+  }
+  return metrics;
+}
+
+Assessment ClassAssessor::finish() {
+  by_confidence_ = rank_by_confidence(predictions_, labels_);
+  for (int c = 0; c < std::ssize(scores_); ++c)
+    rankings_.emplace_back(std::exchange(scores_[c], std::vector<float>()),
+                           [&](int i) { return labels_[i] == c; });
+
+  Assessment result = with_headline();
+  result.accuracy = result.value_of("accuracy");
+  result.nll = result.value_of("nll");
+  result.brier = result.value_of("brier");
+  result.ece = result.value_of("ece");
+  result.aurc = result.value_of("aurc");
+  if (applied_ != nullptr)
+    result.sets = {result.value_of("coverage"), result.value_of("mean_set_size")};
+
+  std::map<std::pair<int, int>, std::size_t> counts;
+  for (std::size_t i = 0; i < rows_.size(); ++i)
+    ++counts[{labels_[i], predictions_[i].class_index}];
+  for (const auto& [cell, count] : counts)
+    result.confusion_cells.push_back({cell.first, cell.second, count});
+  result.classes = class_metrics(result.confusion_cells);
+  result.reliability = reliability(std::vector(rows_.size(), 1));
   return result;
 }
 
@@ -151,16 +201,11 @@ std::size_t confused(const Assessment& assessment, int label, int predicted) {
   return found != cells.end() && place(*found) == std::pair(label, predicted) ? found->images : 0;
 }
 
-Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,
-                  bool confusion_matrix) {
-  check_labels(predictions, labels);
-  ClassAssessor assessor(labels);
-  for (Prediction prediction : predictions) assessor.add(std::move(prediction));
-  return assessor.finish(confusion_matrix, false);
-}
-
 Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels) {
-  return assess(predictions, labels, true);
+  check_labels(predictions, labels);
+  Assessment result = classification_task().assess(predictions, {{labels.begin(), labels.end()}});
+  fill_confusion_matrix(result);
+  return result;
 }
 
 }  // namespace convlet

@@ -5,37 +5,49 @@
 #include <vector>
 
 #include "app/tasks/assessor.h"
+#include "app/tasks/ranking.h"
+#include "app/tasks/risk_coverage.h"
 
 namespace convlet {
 
 /// Keeps its predictions without their lists.
 class ClassAssessor final : public Assessor {
  public:
-  explicit ClassAssessor(std::span<const int> labels) : labels_(labels) {
-    predictions_.reserve(labels.size());
-  }
+  ClassAssessor(const Answers& answers, const Calibration* applied);
 
   void add(Prediction&& prediction) override;
-  Assessment finish(bool confusion_matrix, bool calibrated) const override;
+  Assessment finish() override;
+  std::vector<Statistic> headline(SampleWeights weights) const override;
   /// McNemar's test, at three standard errors.
   bool clearly_beats(const Assessor& other) const override;
 
- private:
-  std::span<const int> labels_;
-  std::size_t classes_ = 0;
-  double nll_ = 0;
-  double brier_ = 0;
-  SetMetrics sets_;
-};
+  /// One for each class, or none if there are too many.
+  std::span<const Ranking> rankings() const { return rankings_; }
 
-Assessment assess(std::span<const Prediction> predictions, std::span<const int> labels,
-                  bool confusion_matrix);
+ private:
+  struct Row {
+    double nll, brier, confidence;
+    int bin, set_size;
+    bool is_right, is_covered, is_positive;
+  };
+
+  std::vector<ReliabilityBin> reliability(SampleWeights weights) const;
+  std::vector<ClassMetrics> class_metrics(std::span<const ConfusionCell> cells) const;
+
+  std::span<const int> labels_;
+  const Calibration* applied_;
+  std::size_t classes_ = 0;
+  std::vector<Row> rows_;
+  std::vector<std::vector<float>> scores_;  // by class, until they are ranked
+  std::vector<Ranking> rankings_;
+  RiskCoverage by_confidence_;
+};
 
 /// One cell of the confusion matrix.
 std::size_t confused(const Assessment& assessment, int label, int predicted);
 
-/// Element k is the share of errors among the k + 1 most confident predictions.
-std::vector<double> risk_by_coverage(std::span<const Prediction> predictions,
-                                     std::span<const int> labels);
+/// The most confident first, with an error of 1 for a wrong class.
+RiskCoverage rank_by_confidence(std::span<const Prediction> predictions,
+                                std::span<const int> labels);
 
 }  // namespace convlet

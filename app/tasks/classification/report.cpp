@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "app/report/chart.h"
 #include "app/report/html.h"
@@ -25,18 +26,6 @@ std::vector<Point> reliability_points(const Assessment& assessment, double image
   return points;
 }
 
-std::vector<Point> risk_points(std::span<const Prediction> predictions,
-                               std::span<const int> labels) {
-  const std::vector<double> risks = risk_by_coverage(predictions, labels);
-  const std::size_t count = std::min(risks.size(), most_curve_points);
-  std::vector<Point> points;
-  for (std::size_t i = 1; i <= count; ++i) {
-    const std::size_t kept = i * risks.size() / count;
-    points.push_back({1.0 * kept / risks.size(), risks[kept - 1]});
-  }
-  return points;
-}
-
 std::string reliability_diagram(const Findings& findings) {
   const Evaluation& evaluation = findings.evaluation;
   Chart chart({"confidence", 1, Axis::Unit::percent}, {"accuracy", 1, Axis::Unit::percent});
@@ -51,19 +40,58 @@ std::string reliability_diagram(const Findings& findings) {
                 "Small dots stand for few images, and scatter by chance.");
 }
 
-std::string risk_coverage_curve(const Findings& findings) {
-  const std::vector<Point> points = risk_points(findings.predictions, findings.answers.labels);
-  const std::vector<Point> single = risk_points(findings.single_pass, findings.answers.labels);
-  Chart chart({"images answered, the most confident first", 1, Axis::Unit::percent},
-              {"error", std::max({highest(points), highest(single), 0.005}), Axis::Unit::percent});
-  if (!single.empty()) chart.line(single, "muted", "dropout off");
-  chart.line(points, "first", method_name(findings.evaluation.sampling));
+/// Sensitivity against 1 − specificity, thinned out to what a plot can show.
+std::vector<Point> roc_points(const Ranking& ranking, double positives, double negatives) {
+  std::vector<Point> points{{0, 0}};
+  const auto add = [&](double false_positives, double true_positives) {
+    const Point point{false_positives / negatives, true_positives / positives};
+    if (point.x + point.y - points.back().x - points.back().y > 1.0 / most_curve_points)
+      points.push_back(point);
+  };
+  double found = 0;
+  for (const Ranking::Cut& cut : ranking.cuts()) {
+    add(cut.false_positives_above, std::exchange(found, cut.true_positives));
+    add(cut.false_positives, cut.true_positives);
+  }
+  points.push_back({1, 1});
+  return points;
+}
 
-  const auto most = std::ranges::lower_bound(points, 0.9, {}, &Point::x);
-  return figure("Risk and coverage", chart.to_html(),
-                fmt::format("The error that is left if the least confident images go to a person; "
-                            "lower is better. Answering {} of them leaves {}, against {} for all.",
-                            percent(most->x, 0), percent(most->y), percent(points.back().y)));
+std::string roc_curve(const Findings& findings) {
+  const Assessment& found = findings.evaluation.metrics;
+  const bool is_binary = found.classes.size() == 2;
+  std::vector<int> shown;
+  for (int c = 0; c < std::ssize(found.classes); ++c)
+    if (!std::isnan(found.classes[c].roc_auc) &&
+        (!is_binary || c == positive_class(findings.calibration)))
+      shown.push_back(c);
+  if (shown.empty()) return {};
+  std::ranges::stable_sort(shown, {}, [&](int c) { return found.classes[c].roc_auc; });
+
+  Chart chart({"1 − specificity", 1, Axis::Unit::percent}, {"sensitivity", 1, Axis::Unit::percent});
+  chart.line(std::vector<Point>{{0, 0}, {1, 1}}, "guide", "chance");
+  const std::span rankings = static_cast<const ClassAssessor&>(findings.assessor).rankings();
+  for (std::size_t i = 0; const char* style : {"first", "second", "third"}) {
+    if (i == shown.size()) break;
+    const int c = shown[i++];
+    const ClassMetrics& one = found.classes[c];
+    chart.line(
+        roc_points(rankings[c], one.images, findings.evaluation.images - one.images), style,
+        fmt::format("{} (AUC {:.3f})", escape(findings.model.targets.names[c]), one.roc_auc));
+  }
+  if (!is_binary)
+    return figure(
+        "ROC curves", chart.to_html(),
+        "Of the classes with the lowest AUC, each against all the others. The closer a curve "
+        "comes to the top left, the better.");
+  const ClassMetrics& positive = found.classes[shown[0]];
+  chart.dots(std::vector<Point>{{1 - positive.specificity, positive.recall, 4}}, "second",
+             "operating point");
+  return figure(
+      "ROC curve", chart.to_html(),
+      fmt::format("Each point of the curve is a threshold. The model's own gives a sensitivity of "
+                  "{} and a specificity of {}.",
+                  percent(positive.recall, 1), percent(positive.specificity, 1)));
 }
 
 /// All the classes, or if there are too many to read, those with the most mistakes.
@@ -119,15 +147,20 @@ std::string confusion_matrix(const Findings& findings) {
 
 std::string class_table(const Findings& findings) {
   const Assessment& assessment = findings.evaluation.metrics;
-  std::vector<std::vector<std::string>> rows{{"class", "images", "precision", "recall", "F1"}};
+  std::vector<std::vector<std::string>> rows{
+      {"class", "images", "precision", "recall", "specificity", "F1", "ROC AUC"}};
+  if (assessment.sets) rows[0].emplace_back("coverage");
   for (const std::size_t c : classes_to_show(assessment)) {
     const ClassMetrics& row = assessment.classes[c];
     rows.push_back({findings.model.targets.names[c], std::to_string(row.images),
-                    percent(row.precision, 1), percent(row.recall, 1), percent(row.f1, 1)});
+                    percent(row.precision, 1), percent(row.recall, 1), percent(row.specificity, 1),
+                    percent(row.f1, 1), format_metric(row.roc_auc)});
+    if (assessment.sets) rows.back().push_back(format_metric(row.coverage, true));
   }
   return figure("Classes", table(rows),
                 "Precision is how often this answer is right, and recall how much of the class the "
-                "model finds. F1 is their harmonic mean.",
+                "model finds. F1 is their harmonic mean. Specificity is how much of the other "
+                "classes it rules out.",
                 "half");
 }
 
@@ -156,9 +189,12 @@ struct ClassReport final : TaskReport {
       return findings.unfamiliar.empty() ? "" : uncertainty_histogram(findings, measure);
     };
 
-    std::string figures = reliability_diagram(findings);
-    figures += risk_coverage_curve(findings);
-    figures += histogram_of(Measure::entropy);
+    std::string figures = roc_curve(findings);
+    figures += referral_figure(
+        findings,
+        [&](auto predictions) { return rank_by_confidence(predictions, findings.answers.labels); },
+        {"error", 0, Axis::Unit::percent});
+    figures += reliability_diagram(findings);
     if (has_images) figures += rotation_figure(findings, sampler);
     figures += most_uncertain_gallery(findings, {}, class_caption);
     figures += confidently_wrong_gallery(findings);
@@ -166,6 +202,7 @@ struct ClassReport final : TaskReport {
     figures += confusion_matrix(findings);
     figures += class_table(findings);
     figures += training_curves(findings.model);
+    figures += histogram_of(Measure::entropy);
     if (findings.evaluation.sampling.passes > 1)
       figures += histogram_of(Measure::mutual_information);
     return figures;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +23,7 @@ PredictionColumns class_columns(const OutputNames& names, const ColumnChoice& ch
     columns.push_back({"mutual_information", &Prediction::mutual_information});
     columns.push_back({"variation_ratio", &Prediction::variation_ratio});
   }
-  add_unknown_columns(columns, choice);
+  add_decision_columns(columns, choice);
   if (choice.calibrated)
     columns.push_back({.name = "prediction_set",
                        .attribute = "prediction_sets",
@@ -62,7 +62,8 @@ Record class_details(const Assessment& found, const OutputNames& names) {
     rows.push_back({"ClassMetrics",
                     {{"class", names[c], "class", printable(names[c], 24)},
                      {"images", one.images, "images", with_commas(one.images)}}});
-    rows.back().add(precision_recall_fields(one));
+    rows.back().add(class_fields(one));
+    if (found.sets) rows.back().add({Metric{"coverage", "coverage", one.coverage, true}});
     if (classes > most_in_text) continue;
     // Fields with no value show only in the text.
     rows.back().add_json({{"", {}, "taken for"}});
@@ -80,13 +81,12 @@ Record class_details(const Assessment& found, const OutputNames& names) {
   return details.add_json({{"confusion", confusion}}).add_python({{"confusion_cells", cells}});
 }
 
-Record class_calibration(const CalibrateResult& result, const OutputNames& /*names*/,
+Record class_calibration(const CalibrateResult& result, const OutputNames& names,
                          const std::string& samples) {
   const Calibration& fitted = result.calibration;
-  Record record({{"temperature_images", result.temperature_images},
-                 {"temperature", fitted.temperature},
-                 {"threshold", fitted.threshold},
-                 {"min_probability", 1 - fitted.threshold}});
+  Record record(
+      {{"temperature_images", result.temperature_images},
+       {"short_classes", list_of(result.short_classes, [&](int c) { return names[c]; })}});
   if (fitted.temperature == 1)
     record.text = fmt::format(
         "the temperature stays 1, since no other lowers the cross-validated loss of {} {}\n",
@@ -98,10 +98,49 @@ Record class_calibration(const CalibrateResult& result, const OutputNames& /*nam
         fitted.temperature, with_commas(result.temperature_images), samples,
         with_commas(result.threshold_images), result.before.nll, result.after.nll,
         result.before.ece, result.after.ece);
-  record.text += fmt::format(
-      "for {:g}% coverage, a prediction set takes the most probable class, and any with a "
-      "probability from {:.4g} up\n",
-      100 * fitted.coverage, 1 - fitted.threshold);
+  return record;
+}
+
+std::string set_rule(const Calibration& fitted, const OutputNames& names) {
+  const std::vector<double> limits = min_probabilities(fitted);
+  if (limits.size() == 1)
+    return fmt::format(
+        "for {:g}% coverage, a prediction set takes the predicted class, and any with a "
+        "probability from {:.4g} up\n",
+        100 * fitted.coverage, limits[0]);
+  std::vector<std::string> parts;
+  for (const double limit : limits)
+    parts.push_back(fmt::format("{:.4g} for {}", limit, names[parts.size()]));
+  return fmt::format(
+      "for {:g}% coverage of each class, a prediction set takes the predicted class, and any that "
+      "reaches its own probability: {}\n",
+      100 * fitted.coverage, printable(fmt::format("{}", fmt::join(parts, ", ")), 300));
+}
+
+Record class_rules(const Calibration& fitted, const OutputNames& names) {
+  const std::vector<double> limits = min_probabilities(fitted);
+  const bool per_class = !fitted.thresholds.empty();
+  Record record(
+      {{"temperature", fitted.temperature},
+       {"per_class", per_class},
+       per_class ? Field("thresholds", fitted.thresholds) : Field("threshold", fitted.threshold),
+       {"min_probability", per_class ? limits : FieldValue(limits[0])}});
+  record.text = set_rule(fitted, names);
+  if (const auto& point = fitted.operating_point) {
+    const std::string& name = names[point->positive];
+    record.add({{"positive", name},
+                {"positive_threshold", point->threshold},
+                {point->metric(), point->level}});
+    record.text += fmt::format("for {:g}% {}, the class is {} if its probability is at least {}\n",
+                               100 * point->level, point->metric(), printable(name),
+                               static_cast<float>(point->threshold));
+  }
+  if (const auto& rule = fitted.referral) {
+    record.add({{"min_confidence", 1 - rule->max_uncertainty}});
+    record.text += referral_rule(
+        *rule, fmt::format("{:g}% error", 100 * rule->max_error),
+        fmt::format("the confidence is below {}", static_cast<float>(1 - rule->max_uncertainty)));
+  }
   return record;
 }
 
@@ -114,7 +153,8 @@ const TaskResults& classification_results() {
       .predicted_classes = [](const Prediction& one) { return std::vector{one.class_index}; },
       .columns = class_columns,
       .details = class_details,
-      .calibration = class_calibration};
+      .calibration = class_calibration,
+      .rules = class_rules};
   return results;
 }
 

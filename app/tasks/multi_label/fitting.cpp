@@ -16,31 +16,29 @@ namespace {
 
 /// For each label, the threshold with the best F1. It stays at 0.5 unless another is better.
 std::vector<double> fit_thresholds(std::span<const Prediction> predictions,
-                                   std::span<const float> truth) {
-  std::vector<double> thresholds(predictions[0].probabilities.size(), 0.5);
+                                   std::span<const float> truth,
+                                   std::span<const ClassMetrics> at_half) {
+  std::vector<double> thresholds(at_half.size(), 0.5);
   for (std::size_t c = 0; c < thresholds.size(); ++c) {
-    const std::vector<Cut> cuts = cuts_of(predictions, truth, c);
-    const auto f1 = [positives = cuts.back().right](const Cut& cut) {
-      return 2 * cut.right / (positives + cut.taken);
-    };
-    const auto above_half = std::ranges::count_if(
-        predictions, [&](const Prediction& one) { return one.probabilities[c] > 0.5F; });
-    const auto at_half = std::ranges::find(cuts, static_cast<double>(above_half), &Cut::taken);
-    const Cut best = std::ranges::max(cuts, {}, f1);
-    if (f1(best) > (at_half == cuts.end() ? 0 : f1(*at_half))) thresholds[c] = best.threshold;
+    double best = at_half[c].f1;
+    for (const Ranking::Cut& cut : rank_label(predictions, truth, c).cuts())
+      if (const double f1 = 2 * cut.true_positives /
+                            (at_half[c].images + cut.true_positives + cut.false_positives);
+          f1 > best)
+        best = f1, thresholds[c] = cut.threshold;
   }
   return thresholds;
 }
 
 struct LabelCalibration final : TaskCalibration {
-  void fit(ModelState& /*model*/, const CalibrationData& all,
-           CalibrateResult& result) const override {
+  void fit(ModelState& model, const CalibrationData& all, CalibrateResult& result) const override {
     all.warn_if_few("the thresholds to be trusted");
     result.threshold_images = all.predictions.size();
-    result.before = assess_multi_label(all.predictions, all.answers.values);
-    result.calibration.thresholds = fit_thresholds(all.predictions, all.answers.values);
+    result.before = model.task().assess(all.predictions, all.answers);
+    result.calibration.thresholds = fit_thresholds(all.predictions, all.answers.values,
+                                                   result.before.multi_label.value().labels);
     for (Prediction& prediction : all.predictions) apply(result.calibration, prediction);
-    result.after = assess_multi_label(all.predictions, all.answers.values);
+    result.with_rules = result.after = model.task().assess(all.predictions, all.answers);
   }
 
   /// Sets the labels that apply. Without thresholds, each is 0.5.
@@ -58,7 +56,8 @@ struct LabelCalibration final : TaskCalibration {
   const char* tuned_metric() const override { return "F1"; }
 
   bool suits(const Calibration& calibration, std::size_t targets) const override {
-    return calibration.thresholds.size() == targets && calibration.widths.empty();
+    return calibration.thresholds.size() == targets && calibration.widths.empty() &&
+           !calibration.operating_point && !calibration.referral;
   }
 
   void describe(const ModelState& model, const std::optional<Calibration>& calibration,

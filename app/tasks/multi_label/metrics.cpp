@@ -1,80 +1,93 @@
 #include "app/tasks/multi_label/metrics.h"
 
-#include <algorithm>
 #include <cmath>
-#include <utility>
+#include <numeric>
 
 #include "app/tasks/multi_label/multi_label.h"
 
 namespace convlet {
 namespace {
 
-double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
-
-double average_precision(std::span<const Cut> cuts) {
-  double sum = 0, found = 0;
-  for (const Cut& cut : cuts)
-    sum += (cut.right - std::exchange(found, cut.right)) * cut.right / cut.taken;
-  return ratio(sum, found);
+std::size_t weight_of(std::span<const int> samples, SampleWeights weights) {
+  std::size_t sum = 0;
+  for (const int sample : samples) sum += weights[sample];
+  return sum;
 }
 
 }  // namespace
 
-Assessment assess_multi_label(std::span<const Prediction> predictions,
-                              std::span<const float> truth) {
-  const std::size_t width = predictions[0].probabilities.size();
-  Assessment result;
-  std::vector<double> taken(width), right(width);
-  for (std::size_t i = 0; i < predictions.size(); ++i) {
-    for (const int c : predictions[i].labels) ++taken.at(c), right[c] += truth[i * width + c];
-    for (std::size_t c = 0; c < width; ++c) {
-      const float p = predictions[i].probabilities[c], label = truth[i * width + c];
-      result.nll += log_loss(p, label) / truth.size();
-      result.brier += std::pow(p - label, 2) / truth.size();
+Ranking rank_label(std::span<const Prediction> predictions, std::span<const float> truth,
+                   std::size_t label) {
+  const std::size_t width = truth.size() / predictions.size();
+  std::vector<float> scores;
+  scores.reserve(predictions.size());
+  for (const Prediction& prediction : predictions)
+    scores.push_back(prediction.probabilities[label]);
+  return {scores, [&](int i) { return truth[i * width + label] > 0.5F; }};
+}
+
+std::vector<ClassMetrics> LabelAssessor::label_metrics(SampleWeights weights) const {
+  const std::size_t total = std::accumulate(weights.begin(), weights.end(), std::size_t{0});
+  std::vector<ClassMetrics> metrics;
+  for (const auto& [ranking, predicted, right] : labels_) {
+    const Ranking::Areas areas = ranking.areas(weights, total);
+    ClassMetrics& one = metrics.emplace_back(
+        metrics_from_counts(total, static_cast<std::size_t>(areas.positives),
+                            weight_of(predicted, weights), weight_of(right, weights)));
+    one.roc_auc = areas.roc_auc;
+    one.average_precision = areas.positives > 0 ? areas.average_precision : 0;
+  }
+  return metrics;
+}
+
+std::vector<Statistic> LabelAssessor::headline(SampleWeights weights) const {
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const auto width = static_cast<double>(labels_.size());
+  double average_precision = 0, f1 = 0, right = 0, counted = 0;
+  std::vector<Ranking::Areas> areas;
+  for (auto label = labels_.begin(); const ClassMetrics& one : label_metrics(weights)) {
+    average_precision += one.average_precision / width;
+    f1 += one.f1 / width;
+    right += weight_of(label->right, weights);
+    counted += one.images + weight_of(label++->predicted, weights);
+    areas.push_back({1.0 * one.images, total - one.images, one.roc_auc});
+  }
+  const double loss = std::inner_product(losses_.begin(), losses_.end(), weights.begin(), 0.0);
+  return {
+      Statistic::score("mean_average_precision", "mAP", average_precision, counted / 2),
+      Statistic::score("f1_micro", "micro F1", counted > 0 ? 2 * right / counted : 0, counted / 2),
+      Statistic::score("f1_macro", "macro F1", f1, counted / 2),
+      Statistic::loss("nll", "NLL", loss / total), mean_areas(areas)[0]};
+}
+
+Assessment LabelAssessor::finish() {
+  const std::size_t width = predictions_[0].probabilities.size();
+  for (std::size_t c = 0; c < width; ++c) labels_.push_back({rank_label(predictions_, truth_, c)});
+  double brier = 0;
+  for (int i = 0; i < std::ssize(predictions_); ++i) {
+    const std::span row = truth_.subspan(i * width, width);
+    for (const int c : predictions_[i].labels) {
+      labels_.at(c).predicted.push_back(i);
+      if (row[c] > 0.5F) labels_[c].right.push_back(i);
+    }
+    double& loss = losses_.emplace_back();
+    for (std::size_t c = 0; const float p : predictions_[i].probabilities) {
+      loss += log_loss(p, row[c]) / width;
+      brier += std::pow(p - row[c++], 2) / truth_.size();
     }
   }
 
-  MultiLabelMetrics& all = result.multi_label.emplace();
-  double all_right = 0, all_counted = 0;
-  for (std::size_t c = 0; c < width; ++c) {
-    const std::vector<Cut> cuts = cuts_of(predictions, truth, c);
-    const double positives = cuts.back().right;
-    LabelMetrics label{{static_cast<std::size_t>(positives), ratio(right[c], taken[c]),
-                        ratio(right[c], positives), ratio(2 * right[c], positives + taken[c])},
-                       average_precision(cuts)};
-    all.mean_average_precision += label.average_precision / width;
-    all.f1_macro += label.f1 / width;
-    all.labels.push_back(label);
-    all_right += right[c];
-    all_counted += positives + taken[c];
-  }
-  all.f1_micro = ratio(2 * all_right, all_counted);
-  result.accuracy = 1 - (all_counted - 2 * all_right) / truth.size();
-  result.headline = {{"mean_average_precision", "mAP", all.mean_average_precision},
-                     {"f1_micro", "micro F1", all.f1_micro},
-                     {"f1_macro", "macro F1", all.f1_macro},
-                     {"nll", "NLL", result.nll}};
+  Assessment result = with_headline();
+  result.nll = result.value_of("nll");
+  result.brier = brier;
+  const MultiLabelMetrics& all = result.multi_label.emplace(MultiLabelMetrics{
+      result.value_of("mean_average_precision"), result.value_of("f1_micro"),
+      result.value_of("f1_macro"), label_metrics(std::vector(predictions_.size(), 1))});
+  double mistakes = 0;
+  for (std::size_t c = 0; c < width; ++c)
+    mistakes += all.labels[c].images + labels_[c].predicted.size() - 2 * labels_[c].right.size();
+  result.accuracy = 1 - mistakes / truth_.size();
   return result;
-}
-
-std::vector<Cut> cuts_of(std::span<const Prediction> predictions, std::span<const float> truth,
-                         std::size_t label) {
-  const std::size_t width = truth.size() / predictions.size();
-  std::vector<std::pair<double, float>> ranked;
-  ranked.reserve(predictions.size());
-  for (const Prediction& prediction : predictions)
-    ranked.emplace_back(prediction.probabilities[label], truth[ranked.size() * width + label]);
-  std::ranges::sort(ranked, std::greater{});
-
-  std::vector<Cut> cuts;
-  Cut cut;
-  for (std::size_t i = 0; i < ranked.size(); ++i) {
-    const bool is_last = i + 1 == ranked.size();
-    const double next = is_last ? 0 : ranked[i + 1].first;
-    cut = {(ranked[i].first + next) / 2, cut.taken + 1, cut.right + ranked[i].second};
-    if (is_last || next < ranked[i].first) cuts.push_back(cut);
-  }
-  return cuts;
 }
 
 }  // namespace convlet

@@ -4,22 +4,34 @@
 #include <span>
 #include <vector>
 
-#include "convlet/evaluate.h"
+#include "app/tasks/assessor.h"
+#include "app/tasks/ranking.h"
 
 namespace convlet {
 
 /// `truth` has a row of 0s and 1s for each prediction.
-Assessment assess_multi_label(std::span<const Prediction> predictions,
-                              std::span<const float> truth);
+Ranking rank_label(std::span<const Prediction> predictions, std::span<const float> truth,
+                   std::size_t label);
 
-/// One point of a label's precision–recall curve.
-struct Cut {
-  double threshold = 0;  // halfway between two neighbouring probabilities
-  double taken = 0;      // samples above the threshold
-  double right = 0;      // true positives among them
+class LabelAssessor final : public Assessor {
+ public:
+  LabelAssessor(const Answers& answers, const Calibration* /*applied*/) : truth_(answers.values) {}
+
+  Assessment finish() override;
+  std::vector<Statistic> headline(SampleWeights weights) const override;
+
+ private:
+  struct Label {
+    Ranking ranking;
+    std::vector<int> predicted{};  // the samples that were given it
+    std::vector<int> right{};      // those of them that have it
+  };
+
+  std::vector<ClassMetrics> label_metrics(SampleWeights weights) const;
+
+  std::span<const float> truth_;
+  std::vector<Label> labels_;
+  std::vector<double> losses_;  // of each sample, averaged over the labels
 };
-/// From the highest threshold down to the one that takes every sample.
-std::vector<Cut> cuts_of(std::span<const Prediction> predictions, std::span<const float> truth,
-                         std::size_t label);
 
 }  // namespace convlet

@@ -82,7 +82,7 @@ const Task& multi_label_task() {
                                       .scratch_head = "global_maxpool flatten dropout(0.1) dense"},
                          .make_objective = construct<LabelObjective>,
                          .make_targets = construct<LabelTargets>,
-                         .make_assessor = construct<RowAssessor<assess_multi_label>>,
+                         .make_assessor = construct<LabelAssessor>,
                          .inference = multi_label_inference,
                          .calibration = multi_label_calibration,
                          .training = multi_label_training,

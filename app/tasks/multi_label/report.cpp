@@ -24,7 +24,7 @@ std::string label_table(const Findings& findings, const MultiLabelMetrics& all) 
   std::vector<std::vector<std::string>> rows{
       {"label", "samples", "AP", "threshold", "precision", "recall", "F1"}};
   for (std::size_t c = 0; c < std::min(all.labels.size(), most_rows_listed); ++c) {
-    const LabelMetrics& one = all.labels[c];
+    const ClassMetrics& one = all.labels[c];
     rows.push_back({findings.model.targets.names[c], std::to_string(one.images),
                     percent(one.average_precision, 1), fmt::format("{:.3f}", thresholds[c]),
                     percent(one.precision, 1), percent(one.recall, 1), percent(one.f1, 1)});
@@ -45,12 +45,12 @@ std::string precision_recall(const Findings& findings, const MultiLabelMetrics& 
   for (std::size_t shown = 0; const char* style : {"second", "first", "third"}) {
     if (shown == order.size()) break;
     const std::size_t label = order[shown++];
-    const std::vector<Cut> cuts = cuts_of(findings.predictions, findings.answers.values, label);
     std::vector<Point> points;
-    for (const Cut& cut : cuts)
-      if (const double recall = cut.right / cuts.back().right;
+    for (const Ranking::Cut& cut :
+         rank_label(findings.predictions, findings.answers.values, label).cuts())
+      if (const double recall = cut.true_positives / all.labels[label].images;
           points.empty() || recall > points.back().x + 0.002)
-        points.push_back({recall, cut.right / cut.taken});
+        points.push_back({recall, cut.precision()});
     chart.line(points, style, escape(findings.model.targets.names[label]));
   }
   return figure("Precision and recall", chart.to_html(),
@@ -97,7 +97,7 @@ struct LabelReport final : TaskReport {
   std::string warning(const std::vector<std::string>& names, const Assessment& metrics,
                       std::size_t /*count*/, const std::string& /*samples_are*/) const override {
     const auto& labels = metrics.multi_label.value().labels;
-    const auto absent = std::ranges::find(labels, 0, &LabelMetrics::images);
+    const auto absent = std::ranges::find(labels, 0, &ClassMetrics::images);
     if (absent == labels.end()) return {};
     return fmt::format(
         "no sample here has the label '{}'; each such label counts as 0 in the means over labels",

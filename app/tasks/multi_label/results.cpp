@@ -24,30 +24,27 @@ PredictionColumns label_columns(const OutputNames& names, const ColumnChoice& ch
                            },
                            fmt::format("{}_per_label", key), true});
   }
-  add_unknown_columns(columns, choice);
+  add_decision_columns(columns, choice);
   return columns;
 }
 
 Record label_details(const Assessment& found, const OutputNames& names) {
   std::vector<Record> rows;
-  for (const LabelMetrics& one : found.multi_label.value().labels) {
+  for (const ClassMetrics& one : found.multi_label.value().labels) {
     const std::string& name = names[rows.size()];
     rows.push_back({"ClassMetrics",
                     {{"label", name, "label", printable(name)},
-                     {"images", one.images, "samples", with_commas(one.images)},
-                     Metric{"average_precision", "AP", one.average_precision, true}}});
-    rows.back().add(precision_recall_fields(one));
+                     {"images", one.images, "samples", with_commas(one.images)}}});
+    rows.back().add(class_fields(one));
   }
   Record details;
   details.text = table_of(rows);
   return details.add_rows("per_label", "per_class", std::move(rows));
 }
 
-Record label_calibration(const CalibrateResult& result, const OutputNames& names,
-                         const std::string& samples) {
-  Record record({{"thresholds", result.calibration.thresholds}});
-  record.text = before_and_after(result, samples);
-  for (auto name = names.begin(); const double threshold : result.calibration.thresholds)
+Record label_rules(const Calibration& fitted, const OutputNames& names) {
+  Record record({{"thresholds", fitted.thresholds}});
+  for (auto name = names.begin(); const double threshold : fitted.thresholds)
     record.text +=
         fmt::format("{} applies above a probability of {:.3g}\n", printable(*name++), threshold);
   return record;
@@ -62,7 +59,7 @@ const TaskResults& multi_label_results() {
       .predicted_classes = [](const Prediction& one) { return one.labels; },
       .columns = label_columns,
       .details = label_details,
-      .calibration = label_calibration};
+      .rules = label_rules};
   return results;
 }
 

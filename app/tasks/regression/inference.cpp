@@ -113,6 +113,10 @@ struct NumberInference final : TaskInference {
     return {Measure::standard_deviation, Measure::epistemic_std, Measure::mutual_information};
   }
 
+  double answer_as_number(const Prediction& prediction) const override {
+    return prediction.estimates[0].mean;
+  }
+
   /// The map shows what moves the prediction away from the training mean.
   float heat_direction(const ModelState& model, const Prediction& prediction,
                        int target) const override {

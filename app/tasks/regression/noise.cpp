@@ -79,6 +79,10 @@ void apply_noise(std::span<const NoiseFit> fits, Prediction& prediction) {
     estimate.aleatoric_std = fits[c++](estimate.aleatoric_std);
     estimate.standard_deviation = std::hypot(estimate.epistemic_std, estimate.aleatoric_std);
   }
+  double log_deviations = 0;
+  for (const Estimate& one : prediction.estimates)
+    log_deviations += std::log(one.standard_deviation);
+  prediction.standard_deviation = std::exp(log_deviations / prediction.estimates.size());
   prediction.log_likelihood.reset();
   apply_widths({}, prediction);
 }

@@ -81,7 +81,7 @@ const Task& regression_task() {
                                       .head_penalties = {2000, 200, 20}},
                          .make_objective = construct<NumberObjective>,
                          .make_targets = construct<NumberTargets>,
-                         .make_assessor = construct<RowAssessor<assess_regression>>,
+                         .make_assessor = construct<NumberAssessor>,
                          .inference = regression_inference,
                          .calibration = regression_calibration,
                          .training = regression_training,

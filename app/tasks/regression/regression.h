@@ -37,6 +37,11 @@ double noise_of(double output);
 /// log N(value; mean, deviation²)
 double log_density(double value, double mean, double deviation);
 
+/// What a referral rule limits, in words.
+inline const char* referral_measure(std::size_t targets) {
+  return targets > 1 ? "the geometric mean of the targets' std" : "std";
+}
+
 /// A warning if some target's R² is no better than luck. `samples` is "validation rows", say.
 std::string mean_warning(std::span<const TargetMetrics> each,
                          const std::vector<std::string>& targets, std::size_t count,

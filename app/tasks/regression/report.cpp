@@ -205,6 +205,10 @@ struct NumberReport final : TaskReport {
       all += plots.predicted_against_true() + plots.residuals() + plots.coverage() +
              plots.error_against_uncertainty();
     }
+    all += referral_figure(
+        findings,
+        [&](auto predictions) { return rank_by_deviation(predictions, findings.answers.values); },
+        {"MAE"});
     const auto standardized_error = [&](const Prediction& prediction, std::size_t c, float truth) {
       return std::abs(truth - prediction.estimates[c].mean) /
              target_scale(findings.model).deviation[c];

@@ -20,7 +20,7 @@ PredictionColumns estimate_columns(const OutputNames& names, const ColumnChoice&
       columns.push_back(
           {names.size() == 1 ? key : fmt::format("{}_{}", key, names[c]),
            [c, field = field](const Prediction& one) { return one.estimates[c].*field; }, key});
-  add_unknown_columns(columns, choice);
+  add_decision_columns(columns, choice);
   return columns;
 }
 
@@ -42,13 +42,17 @@ Record target_details(const Assessment& found, const OutputNames& names) {
   return details.add_rows("per_target", "per_target", std::move(rows));
 }
 
-Record interval_calibration(const CalibrateResult& result, const OutputNames& names,
-                            const std::string& samples) {
-  Record record({{"widths", result.calibration.widths}});
-  record.text = before_and_after(result, samples);
-  for (auto name = names.begin(); const double width : result.calibration.widths)
+Record interval_rules(const Calibration& fitted, const OutputNames& names) {
+  Record record({{"widths", fitted.widths}});
+  for (auto name = names.begin(); const double width : fitted.widths)
     record.text += fmt::format("for {:g}% coverage, the interval of {} is its mean ± {:.3g} std\n",
-                               100 * result.calibration.coverage, printable(*name++), width);
+                               100 * fitted.coverage, printable(*name++), width);
+  if (const auto& rule = fitted.referral) {
+    record.add({{"max_std", rule->max_uncertainty}});
+    record.text += referral_rule(
+        *rule, fmt::format("{:g} mean absolute error", rule->max_error),
+        fmt::format("{} is above {:.6g}", referral_measure(names.size()), rule->max_uncertainty));
+  }
   return record;
 }
 
@@ -66,7 +70,7 @@ const TaskResults& regression_results() {
       .predicted_classes = nullptr,
       .columns = estimate_columns,
       .details = target_details,
-      .calibration = interval_calibration};
+      .rules = interval_rules};
   return results;
 }
 

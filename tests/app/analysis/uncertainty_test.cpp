@@ -75,24 +75,6 @@ TEST(Calibration, FindsHowMuchTooSureAModelIs) {
   }
 }
 
-TEST(Calibration, CoversAsPromisedOverManySplits) {
-  // With 24 images the promise is ⌈25 · 0.9⌉ / 25 = 0.92. One rank less would give 0.88.
-  constexpr int splits = 400;
-  double coverage = 0;
-  for (int seed = 0; seed < splits; ++seed) {
-    const Overconfident held_out(24, 3, seed);
-    Overconfident unseen(50, 3, splits + seed);
-    const double threshold = fit_threshold(held_out.predictions, held_out.labels, 0.9);
-    ClassAssessor assessor(unseen.labels);
-    for (Prediction& prediction : unseen.predictions) {
-      classification_calibration.apply({.threshold = threshold}, prediction);
-      assessor.add(std::move(prediction));
-    }
-    coverage += assessor.finish(false, true).sets->coverage / splits;
-  }
-  EXPECT_NEAR(coverage, 0.92, 0.012);
-}
-
 TEST(Models, NeedMcDropoutWhenItComesBeforeMaxPooling) {
   const auto needs = [](const std::string& text) {
     return Model::create(text, {1, 16, 16}, {"a", "b"}).needs_mc_dropout();
@@ -130,7 +112,7 @@ class Uncertainty : public InFolder {
 TEST_F(Uncertainty, CalibrationFindsTheHeldOutImagesAndSurvivesInTheFile) {
   const auto raw = model->predict(*data, {.mc_samples = 40}).predictions;
   const CalibrateResult result = model->calibrate(*data, noting({.mc_samples = 40}));
-  EXPECT_THAT(warnings, matches("^60 images are too few[^\n]*\n$"));
+  EXPECT_THAT(warnings, matches("^60 images are too few[^\n]*\n(the sets are for [^\n]*\n)?$"));
   EXPECT_EQ(result.split, Split::validation);
   EXPECT_EQ(result.temperature_images + result.threshold_images, 60);
   model->save("m");
