@@ -9,6 +9,8 @@ import nbformat
 import pytest
 from PIL import Image
 
+import convlet
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -21,6 +23,25 @@ def test_the_notebook_runs_and_shows_the_report():
     printed = "".join(output.get("text", "") for output in outputs)
     upright, turned = map(float, re.search(r"upright (\S+), turned (\S+)", printed).groups())
     assert turned > 2 * upright
+
+
+def test_the_screening_pages_commands_run(program):
+    """Zeros and ones stand in for the eyes, and a small model for the pretrained one."""
+    data = convlet.Dataset.open("digits", quiet=True)
+    rows = ["path,label,patient_id,sex,split"]
+    Path("new").mkdir()
+    for split in "train", "test":
+        for image, digit in zip(data.images(split), data.labels(split), strict=True):
+            if digit < 2:
+                n, label = len(rows), ["cataract", "normal"][digit]
+                Image.fromarray((image[..., 0] * 255).astype("uint8")).save(f"new/{n}.png")
+                rows.append(f"new/{n}.png,{label},{n * 9 // 10},{'fm'[n % 2]},{split}")
+    Path("eyes.csv").write_text("\n".join(rows))
+    train, *rest = re.findall(r"^\$ convlet (.*)", (ROOT / "docs/screening.md").read_text(), re.M)
+    results = [program(line) for line in (train + " --model small-cnn --epochs 2", *rest)]
+    assert [result.get("error") for result in results] == [None] * 4
+    assert results[2]["by"].keys() == {"f", "m"}
+    assert any(Path("sorted/referred").iterdir())
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
