@@ -1,6 +1,7 @@
 // Confidence intervals by the cluster bootstrap, which draws whole groups with replacement.
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -17,20 +18,21 @@ class Bootstrap {
             int threads);
 
   /// A method's headline metrics, with their intervals.
-  std::vector<Metric> metrics_of(std::size_t method) const;
+  std::vector<Metric> metrics_of(const Assessor& method) const;
   /// For the metrics that both have, and that can be better or worse.
-  std::vector<MetricDifference> differences(std::size_t method, std::size_t baseline) const;
+  std::vector<MetricDifference> differences(const Assessor& method, const Assessor& baseline) const;
 
  private:
   struct Resampled {
     Statistic estimate;
     std::vector<double> replicates{};
+    bool is_proportion = estimate.trials > 0;
   };
 
   std::optional<std::pair<double, double>> interval_of(const Resampled& one) const;
 
   ClusterSizes clusters_;
-  std::vector<std::vector<Resampled>> methods_;
+  std::map<const Assessor*, std::vector<Resampled>> methods_;
 };
 
 }  // namespace convlet

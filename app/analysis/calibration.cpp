@@ -26,6 +26,12 @@ void check_shares(const CalibrateOptions& wanted) {
     fail_option("max_error", "the error to allow must be above 0, not {}", *error);
 }
 
+/// The uncertainty up to which this share of the predictions lies.
+double uncertainty_at(double share, std::span<const Prediction> predictions, Measure measure) {
+  const std::vector<std::size_t> order = most_uncertain(predictions, measure);
+  return uncertainty(predictions[order[std::lround((1 - share) * order.size())]], measure);
+}
+
 /// A new calibration replaces the whole of the earlier one.
 std::string lost_rules_warning(const ModelState& model, const Calibration& next) {
   const Calibration earlier = model.fitted.calibration.value_or(Calibration{});
@@ -120,6 +126,14 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
       model,
       {samples, half, predictions, answers, data.samples_are(), options, wanted, out_of_fold},
       result);
+  // The scale of the uncertainty differs from one training run to the next. Where it can be
+  // measured on the final model, the rule answers the same share there as it did in the folds.
+  if (out_of_fold && model.task().calibration.is_as_sure_of_training_samples()) {
+    predictions = sampler.run(samples.feed(), sampler.mc_samples()).predictions;
+    if (auto& rule = result.calibration.referral)
+      rule->max_uncertainty =
+          uncertainty_at(rule->answered, predictions, model.task().inference.measures(1)[0]);
+  }
   if (wanted.confusion_matrix)
     for (Assessment* one : {&result.before, &result.after, &result.with_rules})
       fill_confusion_matrix(*one);

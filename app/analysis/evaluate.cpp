@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "app/analysis/bootstrap.h"
 #include "app/analysis/methods.h"
 #include "app/analysis/shift.h"
@@ -55,14 +57,17 @@ NamedImages read_ood(const ModelState& model, const PredictOptions& options,
 std::vector<Comparison> bootstrap_methods(std::deque<MethodRun>& methods, const Selection& images,
                                           const PredictOptions& options) {
   std::vector<const Assessor*> assessors;
-  for (const MethodRun& run : methods) assessors.push_back(run.assessor.get());
+  for (const MethodRun& run : methods) {
+    assessors.push_back(run.assessor.get());
+    if (run.uncalibrated) assessors.push_back(run.uncalibrated.get());
+  }
   const Bootstrap bootstrap(assessors, images, options.seed, options.device.threads);
   std::vector<Comparison> comparisons;
-  for (std::size_t m = 0; m < methods.size(); ++m) {
-    methods[m].metrics.headline = bootstrap.metrics_of(m);
-    for (std::size_t baseline = 0; baseline < m; ++baseline)
-      comparisons.push_back(
-          {methods[m].name, methods[baseline].name, bootstrap.differences(m, baseline)});
+  for (MethodRun& run : methods) {
+    run.metrics.headline = bootstrap.metrics_of(*run.assessor);
+    for (auto baseline = methods.begin(); &*baseline != &run; ++baseline)
+      comparisons.push_back({run.name, baseline->name,
+                             bootstrap.differences(run.to_compare(), baseline->to_compare())});
   }
   return comparisons;
 }
@@ -77,14 +82,17 @@ void warn_of_metrics(const ModelState& model, const Dataset::Impl& data,
       found != usual && found != Background::mixed && usual != Background::mixed)
     warn(options, polarity_warning(model, describe(data, chosen.split) + " is", options));
   if (result.leakage) warn(options, leakage_warning(data, *result.leakage));
-  const bool is_calibrated = model.fitted.calibration.has_value();
+  const std::optional<Calibration>& calibration = model.fitted.calibration;
   if (chosen.fitted_on > 0 &&
-      (is_calibrated ? result.sampling.calibrated : model.fitted.task_state.has_value()))
-    warn(options, fmt::format("the {} of {} fitted to {} of these {}, so the {} may look better "
-                              "here than on new data",
-                              is_calibrated ? "calibration" : "intervals",
-                              model.name + (is_calibrated ? " was" : " were"), chosen.fitted_on,
-                              data.samples_are(), model.task().calibration.tuned_metric()));
+      (calibration ? std::ranges::any_of(result.methods, &Method::calibrated)
+                   : model.fitted.task_state.has_value()))
+    warn(options,
+         fmt::format("the {} of {} fitted to {} of these {}, so the {}{} may look better "
+                     "here than on new data",
+                     calibration ? "calibration" : "intervals",
+                     model.name + (calibration ? " was" : " were"), chosen.fitted_on,
+                     data.samples_are(), model.task().calibration.tuned_metric(),
+                     calibration && calibration->has_rules() ? " and the decision rules" : ""));
   warn(options, model.task().report.warning(model.targets.names, result.metrics, result.images,
                                             data.samples_are()));
 }
@@ -110,9 +118,11 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   noting.select = 0;
   Sampler sampler(models, noting);
   const bool has_mc_dropout = sampler.mc_samples() > 0;
-  sampler.runner().leave_room(bytes_to_keep(
-      images.size() + ood.images.count(), model,
-      (has_mc_dropout ? 2 : 1) + (extras.shift || !extras.by.empty() ? 1 : 0), extras));
+  sampler.runner().leave_room(bytes_to_keep(images.size() + ood.images.count(), model,
+                                            (has_mc_dropout ? 2 : 1) +
+                                                (model.fitted.calibration ? 1 : 0) +
+                                                (extras.shift || !extras.by.empty() ? 1 : 0),
+                                            extras));
 
   Subgroups subgroups(extras.by, images, answers, sampler);
   MethodRuns runs(sampler, images, answers, ood.images, extras.report,
@@ -130,7 +140,7 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
   result.samples = std::move(runs.result.samples);
   result.ood_images = asked.unfamiliar.size();
   result.needs_mc_dropout =
-      model.has_dropout_before_max_pool() || asked.assessor->clearly_beats(*single.assessor);
+      model.has_dropout_before_max_pool() || asked.to_compare().clearly_beats(single.to_compare());
   result.has_splits = has_splits(data) || options.split || chosen.split != Split::train;
   result.trained_on = chosen.trained_on;
   result.left_out = chosen.left_out;
@@ -153,6 +163,7 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
                                   .images = images,
                                   .answers = answers,
                                   .calibration = sampler.calibration_for(sampler.mc_samples()),
+                                  .fitted_on = chosen.fitted_on,
                                   .assessor = *asked.assessor,
                                   .predictions = asked.assessor->predictions(),
                                   .single_pass = has_mc_dropout ? single.assessor->predictions()

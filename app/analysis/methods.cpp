@@ -9,6 +9,7 @@ namespace {
 void assess_method(MethodRun& run, const Sampler& sampler, int mc_samples) {
   const Task& task = sampler.model().task();
   run.metrics = run.assessor->finish();
+  if (run.uncalibrated) run.uncalibrated->finish();
   run.metrics.target_coverage =
       task.calibration.target_coverage(sampler.calibration_for(mc_samples));
   if (run.unfamiliar.empty()) return;
@@ -28,8 +29,7 @@ PredictResult add_methods(Sampler& sampler, const Selection& images, const Answe
                            ? (mc_samples > 0 ? "ensemble with MC dropout" : "ensemble")
                            : (mc_samples > 0 ? "MC dropout" : "single pass");
     return methods.emplace_front(
-        MethodRun{{name, {}, calibration != nullptr},
-                  sampler.model().task().make_assessor(answers, calibration)});
+        MethodRun{{name, {}, calibration != nullptr}, sampler.make_assessor(answers, calibration)});
   };
   MethodRun& asked = add(sampler.mc_samples());
   MethodRun* single = sampler.mc_samples() > 0 ? &add(0) : nullptr;
@@ -40,6 +40,11 @@ PredictResult add_methods(Sampler& sampler, const Selection& images, const Answe
   });
   if (single != nullptr)
     job.add_single_pass([&](Prediction&& one) { single->assessor->add(std::move(one)); });
+  if (MethodRun* run = single != nullptr && single->calibrated ? single : &asked;
+      run->calibrated && (single != nullptr || sampler.members() > 1)) {
+    run->uncalibrated = sampler.make_assessor(answers, nullptr);
+    job.add_uncalibrated([run](Prediction&& one) { run->uncalibrated->add(std::move(one)); });
+  }
   job.add(images.feed(), {}, {}, answers.values);
   PredictResult result = sampler.finish(job);
 

@@ -15,6 +15,10 @@ namespace convlet {
 struct MethodRun : Method {
   std::unique_ptr<Assessor> assessor{};
   std::vector<Prediction> unfamiliar{};
+  std::unique_ptr<Assessor> uncalibrated{};  // if it is calibrated, and there are other methods
+
+  /// Only one method can have the calibration, so they are compared without it.
+  const Assessor& to_compare() const { return uncalibrated ? *uncalibrated : *assessor; }
 };
 
 struct MethodRuns {

@@ -40,21 +40,29 @@ std::vector<ShiftResult> evaluate_under_shift(Sampler& sampler, const Selection&
                                               const Answers& answers, const Assessor& clean,
                                               const std::vector<Metric>& clean_metrics) {
   const PredictOptions& options = sampler.options();
+  const Calibration* calibration = sampler.calibration_for(sampler.mc_samples());
   const ValueRange range = ValueRange::of(images);
   const std::size_t count = images.indices.size();
   LoadProgress progress{"predicting corrupted images", 0,
                         count * corruptions.size() * corruptions[0].strengths.size()};
+  const Statistic::Better better = clean.headline(std::vector(count, 1))[0].better;
+  const auto [low, high] =
+      clean_metrics[0].interval.value_or(std::pair(clean_metrics[0].value, clean_metrics[0].value));
   std::vector<ShiftResult> results;
   for (const Corruption& corruption : corruptions) {
     results.push_back({corruption.kind, 0, with_entropy(clean_metrics, clean)});
     for (const double strength : corruption.strengths) {
-      const std::unique_ptr<Assessor> assessor = sampler.model().task().make_assessor(
-          answers, sampler.calibration_for(sampler.mc_samples()));
+      const std::unique_ptr<Assessor> assessor = sampler.make_assessor(answers, calibration);
       sampler.run(
           corrupted(images, corruption, {strength, range, options.seed}), sampler.mc_samples(),
           false, [&](Prediction&& one) { assessor->add(std::move(one)); }, answers.values);
       results.push_back(
           {corruption.kind, strength, with_entropy(assessor->finish().headline, *assessor)});
+      const double value = results.back().metrics[0].value;
+      results.back().is_worse = better == Statistic::Better::higher ? value < low : value > high;
+      const Metric* error = find_metric(results.back().metrics, "error_when_answered");
+      results.back().exceeds_max_error =
+          error != nullptr && error->value > calibration->referral.value().max_error;
       progress.done += count;
       if (options.on_progress) options.on_progress(progress);
     }
@@ -73,27 +81,33 @@ std::vector<Metric> shown_metrics(const ShiftResult& result) {
 
 std::string shift_verdict(std::span<const ShiftResult> results) {
   constexpr double least_rise = 0.05;  // in nats
-  std::vector<std::string> noticed, unnoticed;
-  for (std::size_t last = 0, first = 0; last < results.size(); ++last) {
-    if (results[last].strength == 0) first = last;
-    if (last + 1 < results.size() && results[last + 1].strength > 0) continue;
-    const std::vector<Metric>&clean = results[first].metrics, &strongest = results[last].metrics;
-    const auto [low, high] = clean[0].interval.value_or(std::pair(clean[0].value, clean[0].value));
-    if (strongest[0].value >= low && strongest[0].value <= high) continue;
-    const bool rises = strongest.back().value > clean.back().value + least_rise;
-    (rises ? noticed : unnoticed).push_back(results[last].kind);
+  const double clean_entropy = results[0].metrics.back().value;
+  std::vector<std::string> noticed, unnoticed, over_bound;
+  for (const Corruption& corruption : corruptions) {
+    if (std::ranges::any_of(results, [&](const ShiftResult& one) {
+          return one.exceeds_max_error && one.kind == corruption.kind;
+        }))
+      over_bound.emplace_back(corruption.kind);
+    const ShiftResult* strongest = nullptr;  // of those that are worse
+    for (const ShiftResult& one : results)
+      if (one.is_worse && one.kind == corruption.kind) strongest = &one;
+    if (strongest == nullptr) continue;
+    const bool rises = strongest->metrics.back().value > clean_entropy + least_rise;
+    (rises ? noticed : unnoticed).emplace_back(corruption.kind);
   }
   const std::string& title = results[0].metrics[0].title;
-  if (noticed.empty() && unnoticed.empty())
-    return fmt::format("The {} stays within its interval under every shift.", title);
   std::vector<std::string> sentences;
   if (!noticed.empty())
-    sentences.push_back(fmt::format("Under {}, the {} changes and the entropy rises with it.",
-                                    fmt::join(noticed, ", "), title));
+    sentences.push_back(fmt::format("The {} gets worse, and the entropy rises, under: {}.", title,
+                                    fmt::join(noticed, ", ")));
   if (!unnoticed.empty())
-    sentences.push_back(fmt::format(
-        "Under {}, the {} changes but the entropy does not rise, so the model gives no warning.",
-        fmt::join(unnoticed, ", "), title));
+    sentences.push_back(fmt::format("The {} gets worse, but the model is no less sure, under: {}.",
+                                    title, fmt::join(unnoticed, ", ")));
+  if (!over_bound.empty())
+    sentences.push_back(fmt::format("The error when answered exceeds its promised bound under: {}.",
+                                    fmt::join(over_bound, ", ")));
+  if (sentences.empty())
+    return fmt::format("No shift makes the {} worse by more than noise.", title);
   return fmt::format("{}", fmt::join(sentences, " "));
 }
 

@@ -25,7 +25,7 @@ Subgroups::Subgroups(const std::string& column, const Selection& samples, const 
   // Spellings such as "F" and "f" are one value. Numbers sort by size, and a missing value last.
   std::map<std::tuple<bool, double, std::string>, std::vector<int>> positions;
   for (int i = 0; i < samples.size() && positions.size() <= most_values; ++i) {
-    const std::string key = key_of_group(cells.name_of(samples.indices[i]));
+    const std::string key = lower_case(key_of_group(cells.name_of(samples.indices[i])));
     const double number = parse_number<double>(key).value_or(0);
     positions[{key.empty(), std::isnan(number) ? 0 : number, key}].push_back(i);
   }
@@ -45,8 +45,8 @@ Subgroups::Subgroups(const std::string& column, const Selection& samples, const 
       part_of_[position] = static_cast<int>(parts_.size()) - 1;
       part.samples.indices.push_back(samples.indices[position]);
     }
-    part.assessor = sampler.model().task().make_assessor(
-        part.answers, sampler.calibration_for(sampler.mc_samples()));
+    part.assessor =
+        sampler.make_assessor(part.answers, sampler.calibration_for(sampler.mc_samples()));
   }
 }
 
@@ -60,9 +60,9 @@ std::vector<Subgroup> Subgroups::finish(const PredictOptions& options) {
     stop_if_asked(options.device.processes == nullptr ? options.should_stop : nullptr);
     part.assessor->finish();
     const std::array<const Assessor*, 1> method{part.assessor.get()};
-    found.push_back(
-        {part.value, part.samples.indices.size(),
-         Bootstrap(method, part.samples, options.seed, options.device.threads).metrics_of(0)});
+    found.push_back({part.value, part.samples.indices.size(),
+                     Bootstrap(method, part.samples, options.seed, options.device.threads)
+                         .metrics_of(*part.assessor)});
     part.assessor.reset();
   }
   return found;

@@ -107,7 +107,7 @@ std::optional<Calibration> calibration_to_use(const Ensemble& members,
   const ModelState& model = *members[0];
   if (!model.fitted.calibration || !options.use_calibration) return std::nullopt;
   const Calibration& own = *model.fitted.calibration;
-  const char* lost = own.operating_point || own.referral ? ", and nor are its decision rules" : "";
+  const char* lost = own.has_rules() ? ", and nor are its decision rules" : "";
   if (members.size() > 1) {
     warn(options,
          fmt::format("the calibration of {} does not hold for an ensemble and is not used{}",
@@ -178,14 +178,10 @@ const Calibration* Sampler::calibration_for(int mc_samples) const {
   return calibration_ && calibration_->mc_samples == mc_samples ? &*calibration_ : nullptr;
 }
 
-void Sampler::apply_fits(int mc_samples, Prediction& prediction) const {
-  const TaskCalibration& task = model().task().calibration;
-  if (const Calibration* calibration = calibration_for(mc_samples))
-    task.apply(*calibration, prediction);
-  else if (options_.use_calibration && options_.ensemble.empty())
-    task.apply_default(model().fitted, mc_samples, prediction);
-  if (const auto& summary = model().fitted.feature_summary; summary && options_.unknown)
-    prediction.unknown = prediction.distance > summary->limit;
+std::unique_ptr<Assessor> Sampler::make_assessor(const Answers& answers,
+                                                 const Calibration* applied) const {
+  return model().task().make_assessor(answers,
+                                      {applied, positive_class(model().fitted.calibration)});
 }
 
 Sampler::Job Sampler::start(PredictionSink sink) {
@@ -282,11 +278,11 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
           [&] { return any_rank(processes, options.should_stop && options.should_stop()); }));
     }
     for (Prediction& prediction : single_pass.predictions) {
-      sampler_.apply_fits(0, prediction);
+      apply_fits(0, prediction);
       single_pass_sink_(std::move(prediction));
     }
     for (Prediction& prediction : done.predictions) {
-      sampler_.apply_fits(result_.sampling.mc_samples, prediction);
+      apply_fits(result_.sampling.mc_samples, prediction);
       if (result_.sampling.mc_samples > 1 && task.format.names_are_classes)
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
       if (shift_) shift_->add(prediction);
@@ -302,6 +298,19 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
     }
     if (keeps_samples_) samples_.push_back(std::move(done.samples));
   }
+}
+
+void Sampler::Job::apply_fits(int mc_samples, Prediction& prediction) const {
+  const ModelState& model = sampler_.model();
+  const PredictOptions& options = sampler_.options_;
+  if (const Calibration* calibration = sampler_.calibration_for(mc_samples)) {
+    if (uncalibrated_sink_) uncalibrated_sink_(Prediction(prediction));
+    model.task().calibration.apply(*calibration, prediction);
+  } else if (options.use_calibration && options.ensemble.empty()) {
+    model.task().calibration.apply_default(model.fitted, mc_samples, prediction);
+  }
+  if (const auto& summary = model.fitted.feature_summary; summary && options.unknown)
+    prediction.unknown = prediction.distance > summary->limit;
 }
 
 void Sampler::Job::check_room_for_samples(std::size_t images) const {

@@ -33,6 +33,8 @@ class Sampler {
 
     /// With MC dropout, also predicts each image with dropout off, in the same run.
     void add_single_pass(PredictionSink sink) { single_pass_sink_ = std::move(sink); }
+    /// Also gets each prediction that a calibration applies to, as it is before that.
+    void add_uncalibrated(PredictionSink sink) { uncalibrated_sink_ = std::move(sink); }
     /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
     /// with its place in the feed. `truth` is Answers::values, for the log-likelihood.
     void add(const Feed& feed, std::span<std::string> names = {},
@@ -46,6 +48,7 @@ class Sampler {
     using Block = std::pair<PredictResult, PredictResult>;  // the second is the single pass
 
     bool needs_samples() const { return keeps_samples_ || (choice_ && choice_->needs_samples()); }
+    void apply_fits(int mc_samples, Prediction& prediction) const;
     void check_room_for_samples(std::size_t images) const;
     Block run_block(const Feed& block, std::size_t first_image, std::span<const float> truth);
 
@@ -53,6 +56,7 @@ class Sampler {
     bool keeps_samples_;
     PredictionSink sink_;
     PredictionSink single_pass_sink_;
+    PredictionSink uncalibrated_sink_;
     PredictResult result_;
     std::optional<BatchChoice> choice_;
     std::optional<ShiftCheck> shift_;
@@ -81,11 +85,11 @@ class Sampler {
   Sampling sampling(int mc_samples) const;
   /// Null if no calibration applies to this number of passes.
   const Calibration* calibration_for(int mc_samples) const;
+  /// For this sampler's predictions, once they have been through `applied`, which may be null.
+  std::unique_ptr<Assessor> make_assessor(const Answers& answers, const Calibration* applied) const;
   bool has_dropout() const;
 
  private:
-  void apply_fits(int mc_samples, Prediction& prediction) const;
-
   PredictOptions options_;
   Ensemble members_;
   std::optional<Calibration> calibration_;

@@ -30,6 +30,10 @@ std::string split_account(const Findings& findings) {
                       with_commas(evaluation.trained_on));
   text += findings.model.record.empty() ? "The model has no record of what it was trained on."
                                         : "The model was trained on none of them.";
+  if (findings.calibration != nullptr && findings.fitted_on > 0)
+    text +=
+        fmt::format(" <b>It was calibrated on {} of them, so they cannot check its promises.</b>",
+                    with_commas(findings.fitted_on));
   if (evaluation.left_out > 0)
     text += fmt::format(" {} others are left out as trained on.", with_commas(evaluation.left_out));
   return text;

@@ -201,6 +201,9 @@ Record record_of(const Evaluation& result, const Model& model) {
                  {"left_out", result.left_out},
                  {"leakage", result.leakage ? record_of(*result.leakage) : FieldValue()},
                  {"needs_mc_dropout", result.needs_mc_dropout}});
+  record.add({{"positive", result.metrics.classes.size() == 2
+                               ? model.classes()[positive_class(model.calibration())]
+                               : FieldValue()}});
   record.add(fields_of(result.sampling));
   record.add(assessment_record(result.metrics, model, result.ood_images).fields);
   Record methods;

@@ -50,14 +50,13 @@ std::vector<std::string> metric_notes(const Evaluation& result,
     notes.push_back(fmt::format(
         "The confidence intervals count {} independent groups, since related samples count as one.",
         with_commas(result.groups)));
-  if (result.metrics.classes.size() == 2) {
-    const Calibration* applied =
-        result.sampling.calibrated && calibration ? &*calibration : nullptr;
-    notes.push_back(fmt::format("The positive class is {}.", names[positive_class(applied)]));
-  }
+  if (result.metrics.classes.size() == 2)
+    notes.push_back(fmt::format("The positive class is {}.", names[positive_class(calibration)]));
   for (const Method& method : result.methods)
     if (method.calibrated && result.methods.size() > 1)
-      notes.push_back(fmt::format("The calibration applies only to {}.", method.name));
+      notes.push_back(
+          fmt::format("The calibration applies only to {}, so the methods are compared without it.",
+                      method.name));
   if (result.groups > 1)
     std::ranges::transform(result.comparisons, std::back_inserter(notes), comparison_sentence);
 

@@ -1,6 +1,7 @@
 #include "app/tasks/assessor.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 namespace convlet {
@@ -24,11 +25,12 @@ Assessment Assessor::with_headline() const {
 ClassMetrics metrics_from_counts(std::size_t samples, std::size_t labelled, std::size_t predicted,
                                  std::size_t right) {
   const auto ratio = [](double part, double whole) { return whole > 0 ? part / whole : 0; };
-  return {.images = labelled,
-          .precision = ratio(right, predicted),
-          .recall = ratio(right, labelled),
-          .f1 = ratio(2 * right, labelled + predicted),
-          .specificity = ratio(samples - labelled - (predicted - right), samples - labelled)};
+  return {
+      .images = labelled,
+      .precision = ratio(right, predicted),
+      .recall = ratio(right, labelled),
+      .f1 = ratio(2 * right, labelled + predicted),
+      .specificity = labelled < samples ? 1 - ratio(predicted - right, samples - labelled) : NAN};
 }
 
 void fill_confusion_matrix(Assessment& assessment) {

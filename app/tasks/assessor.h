@@ -22,6 +22,17 @@ struct Answers {
   Answers at(std::span<const int> positions, std::size_t samples) const;
 };
 
+struct AssessOptions {
+  const Calibration* applied = nullptr;  // the calibration that the predictions have been through
+  int positive_class = 1;                // of two
+};
+
+/// Of two classes, the one that sensitivity and average precision refer to. As in scikit-learn it
+/// is the second, unless the model's calibration names one.
+inline int positive_class(const std::optional<Calibration>& calibration) {
+  return calibration && calibration->operating_point ? calibration->operating_point->positive : 1;
+}
+
 /// Computes a task's metrics from predictions that arrive one at a time, in the order of their
 /// ground truth. It keeps references to that, and to any calibration that they have been through.
 class Assessor {
@@ -45,12 +56,6 @@ class Assessor {
 
   std::vector<Prediction> predictions_;
 };
-
-/// Of two classes, the one that sensitivity and average precision refer to. As in scikit-learn it
-/// is the second, unless the calibration names one.
-inline int positive_class(const Calibration* applied) {
-  return applied != nullptr && applied->operating_point ? applied->operating_point->positive : 1;
-}
 
 /// For a class that `labelled` of all the samples have, that `predicted` were given, and `right`
 /// both.

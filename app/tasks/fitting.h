@@ -45,6 +45,8 @@ class TaskCalibration {
   /// The coverage that the prediction sets or intervals aim at, if there are any. `calibration` is
   /// null if none was applied.
   virtual std::optional<double> target_coverage(const Calibration* calibration) const = 0;
+  /// Whether a model's uncertainty is about the same for its training samples as for new ones.
+  virtual bool is_as_sure_of_training_samples() const { return false; }
   /// The metric that a calibration tunes, for messages.
   virtual const char* tuned_metric() const { return "coverage"; }
   /// Whether the lists of a stored calibration have the right lengths for this many targets.

@@ -51,11 +51,14 @@ const CandidateRule* last_to_pass(std::span<const CandidateRule> rules, const Er
   double risk = 0;
   for (const CandidateRule& rule : rules) {
     const auto [mean, variance, count] = rule.errors;
+    const std::size_t due =
+        std::ranges::upper_bound(starting_shares, rule.answered) - starting_shares.begin();
     // A sequence waits until it has enough samples to pass if they had no errors.
-    if (test.p_value({0, 0, count * copies}, max_error) <= accepted_risk)
-      for (; starts < starting_shares.size() && rule.answered >= starting_shares.at(starts);
-           ++starts)
-        risk += accepted_risk / starting_shares.size();
+    if (const double added = accepted_risk * (due - starts) / starting_shares.size();
+        added > 0 && test.p_value({0, 0, count * copies}, max_error) <= added) {
+      risk += added;
+      starts = due;
+    }
     if (risk > 0 && test.p_value({mean, variance, count * copies}, max_error) <= risk)
       best = &rule;
     else

@@ -76,8 +76,8 @@ struct Task {
   /// `training` are the samples that the loss will see. Fails if the data's targets do not suit.
   std::unique_ptr<Targets> (*make_targets)(const ModelState& model, const Dataset::Impl& data,
                                            const Selection& training, const LossOptions& options);
-  /// `applied` is the calibration that the predictions have been through, or null.
-  std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers, const Calibration* applied);
+
+  std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers, const AssessOptions& options);
 
   const TaskInference& inference;
   const TaskCalibration& calibration;
@@ -88,8 +88,8 @@ struct Task {
 
   /// The metrics, without a confusion matrix.
   Assessment assess(std::span<const Prediction> predictions, const Answers& answers,
-                    const Calibration* applied = nullptr) const {
-    const std::unique_ptr<Assessor> assessor = make_assessor(answers, applied);
+                    const AssessOptions& options = {}) const {
+    const std::unique_ptr<Assessor> assessor = make_assessor(answers, options);
     for (Prediction prediction : predictions) assessor->add(std::move(prediction));
     return assessor->finish();
   }

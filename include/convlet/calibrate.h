@@ -53,6 +53,8 @@ struct Calibration {
   std::vector<double> widths{};  ///< regression: each interval is the mean ± this many std
   std::optional<OperatingPoint> operating_point{};
   std::optional<Referral> referral{};
+
+  bool has_rules() const { return operating_point || referral; }
 };
 
 struct CalibrateResult {
@@ -60,8 +62,7 @@ struct CalibrateResult {
   Split split = Split::validation;
   Calibration calibration{};
   /// Half of the images set the temperature, and the other half the prediction sets. The other
-  /// objectives have no temperature, and take them all, as an operating point and a referral rule
-  /// do.
+  /// objectives have no temperature, and take them all, as `per_class` and the decision rules do.
   std::size_t temperature_images = 0;
   std::size_t threshold_images = 0;
   /// For classification, these are before and after the temperature, on the half that it was not

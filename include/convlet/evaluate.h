@@ -21,8 +21,8 @@ struct ClassMetrics {
   double precision = 0;
   double recall = 0;
   double f1 = 0;
-  double specificity = 0;
   // These are NaN where they are not defined.
+  double specificity = std::numeric_limits<double>::quiet_NaN();
   double roc_auc = std::numeric_limits<double>::quiet_NaN();
   double average_precision = std::numeric_limits<double>::quiet_NaN();
   /// The share of its images whose prediction set holds it.
@@ -153,6 +153,8 @@ struct ShiftResult {
   std::string kind;  ///< "blur", "noise", "brightness" or "rotation"
   double strength = 0;
   std::vector<Metric> metrics{};  ///< the headline metrics, and then the mean `entropy`
+  bool is_worse = false;  ///< the first metric is worse than its whole interval on the clean images
+  bool exceeds_max_error = false;  ///< the error when answered is above the referral rule's bound
 };
 
 /// Data leakage: validation or test samples that are duplicates of training samples, or share a

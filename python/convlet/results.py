@@ -179,6 +179,7 @@ class Evaluation(Assessment):
         single_pass: The Assessment with dropout off.
         methods: An Assessment for each of "single pass", "MC dropout", "ensemble" and so on.
         comparisons: A Comparison of each method with each one before it.
+        positive: Of two classes, the one that sensitivity and average precision refer to.
         groups: How many independent groups the intervals count.
         by: With `by`, a Subgroup for each value of that column.
         shift: With `shift`, a list of Shift.

@@ -51,7 +51,7 @@ def manifest():
         Image.fromarray(image).save(f"images/{i}.png")
     patient = np.arange(len(x)) // 2
     table = pd.DataFrame({"path": [f"images/{i}.png" for i in range(len(x))], "label": y})
-    table = table.assign(patient_id=patient, site=np.array(["<b>", "Ulm", "ulm", ""])[patient % 4])
+    table = table.assign(patient_id=patient, site=np.array(["<b>", "U", "u", ""])[patient % 4])
     table.to_csv("eyes.csv", index=False)
     return table
 
@@ -126,6 +126,17 @@ def test_the_rules_are_the_same_in_python_the_command_line_and_onnx(model, progr
     assert ((p >= rules["min_probability"]) | (np.eye(2)[answer] > 0) == result.in_set).all()
 
 
+def test_methods_are_compared_without_the_calibration(model):
+    before = model.evaluate(named(600, 2), mc_samples=20)
+    model.calibrate(named(1500, 1), positive="ill", sensitivity=0.99)
+    found = model.evaluate(named(600, 2), mc_samples=20)
+    assert found.single_pass.accuracy < found.accuracy - 0.05
+    assert not found.needs_mc_dropout
+    for key in "accuracy", "nll", "ece":
+        assert found.comparisons[0].differences[key] == before.comparisons[0].differences[key]
+    assert found.average_precision == found.per_class["ill"].average_precision
+
+
 def test_a_promise_that_cannot_be_made_saves_nothing(model, program):
     model.calibrate(named(1500, 1), **RULES)
     model.save("m")
@@ -164,11 +175,11 @@ def test_a_wrong_rule_is_refused(options, message):
 
 def test_each_subgroup_has_the_metrics_of_its_own_rows(model, manifest, program):
     found = model.evaluate(convlet.Dataset.open("eyes.csv"), by="site", report=True)
-    assert (found.groups, list(found.by)) == (120, ["<b>", "Ulm", "(missing)"])
-    manifest[manifest.site.str.lower() == "ulm"].to_csv("ulm.csv", index=False)
-    alone, part = model.evaluate("ulm.csv"), found.by["Ulm"]
+    assert (found.groups, list(found.by)) == (120, ["<b>", "U", "(missing)"])
+    manifest[manifest.site.str.lower() == "u"].to_csv("ulm.csv", index=False)
+    alone, part = model.evaluate("ulm.csv"), found.by["U"]
     assert (part.images, part.roc_auc, part.intervals) == (120, alone.roc_auc, alone.intervals)
-    assert program("evaluate m eyes.csv --by site")["by"]["Ulm"]["accuracy"] == part.accuracy
+    assert program("evaluate m eyes.csv --by site")["by"]["U"]["accuracy"] == part.accuracy
     assert "&lt;b&gt;" in found.report
     assert "'patient_id' and 'site'" in program("evaluate m eyes.csv --by sex")["error"]
     assert "more than 200 values" in program("evaluate m eyes.csv --by path")["error"]
@@ -201,6 +212,8 @@ def test_a_shift_is_measured_and_noticed(digits):
         assert strongest.accuracy < clean.accuracy and strongest.entropy > clean.entropy
     for title in "Under shift", "ROC curves", "The referral rule", "<dt>Promised", "<details>":
         assert title in found.report
+
+    assert "exceeds its promised bound under: " in str(found)
 
     x = digits[0]
     with pytest.warns(convlet.ConvletWarning, match="promises do not hold"):
@@ -236,3 +249,13 @@ def test_the_estimators_calibrate_as_they_fit():
     assert found.answered > 0.5
     with pytest.raises(convlet.OptionError, match="table"):
         regressor.model_.evaluate((x, y), shift=True)
+
+
+def test_after_folds_the_rule_answers_the_same_share_on_the_final_models_scale():
+    x, y = houses(1500, 0)
+    model = convlet.train(SHALLOW, (x, y), epochs=40, folds=3, quiet=True).model
+    fitted = model.calibrate((x, y), max_error=0.9)
+    assert fitted.out_of_fold and fitted.answered < 0.95
+    result = model.predict(x)
+    assert 1 - result.abstain.mean() == pytest.approx(fitted.answered, abs=0.002)
+    assert result.shifted is model.predict(houses(600, 1)[0]).shifted is False

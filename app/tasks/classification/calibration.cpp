@@ -74,14 +74,14 @@ void fit_sets(const CalibrationData& all, const CalibrationData& second, const T
   const double coverage = all.wanted.coverage;
   calibration.threshold = fit_set_threshold(second);
   if (all.wanted.per_class)
-    calibration.thresholds = fit_class_thresholds(second, classes);
+    calibration.thresholds = fit_class_thresholds(all, classes);
   else if (conformal_rank(second.samples.size(), coverage, ClusterSizes(second.samples).mean_size) >
            second.predictions.size())
     warn(all.options,
          fmt::format("{} are too few for a coverage of {}, so every prediction set will "
                      "hold every class; calibrate on at least {:.0f}",
                      all.count_text(), coverage, 2 * clusters_for(coverage)));
-  all.warn_if_coverage_is_noisy(0.5);
+  all.warn_if_coverage_is_noisy(all.wanted.per_class ? 1 : 0.5);
 }
 
 std::string short_class_warning(const CalibrateResult& result, const TargetNames& classes) {
@@ -134,7 +134,8 @@ struct ClassCalibration final : TaskCalibration {
              model.targets, calibration);
 
     for (Prediction& one : all.predictions) decide(calibration, one);
-    result.with_rules = model.task().assess(all.predictions, all.answers, &calibration);
+    result.with_rules = model.task().assess(all.predictions, all.answers,
+                                            {&calibration, positive_class(calibration)});
     if (!all.wanted.per_class) result.short_classes = short_classes(all, result.with_rules.classes);
     warn(all.options, short_class_warning(result, model.targets));
   }

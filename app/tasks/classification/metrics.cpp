@@ -49,8 +49,8 @@ RiskCoverage rank_by_confidence(std::span<const Prediction> predictions,
   return {predictions, Measure::confidence, errors};
 }
 
-ClassAssessor::ClassAssessor(const Answers& answers, const Calibration* applied)
-    : labels_(answers.labels), applied_(applied) {
+ClassAssessor::ClassAssessor(const Answers& answers, const AssessOptions& options)
+    : labels_(answers.labels), applied_(options.applied), positive_(options.positive_class) {
   predictions_.reserve(labels_.size());
   rows_.reserve(labels_.size());
 }
@@ -82,7 +82,7 @@ void ClassAssessor::add(Prediction&& prediction) {
        .set_size = static_cast<int>(prediction.prediction_set.size()),
        .is_right = prediction.class_index == label,
        .is_covered = std::ranges::count(prediction.prediction_set, label) > 0,
-       .is_positive = label == positive_class(applied_)});
+       .is_positive = label == positive_});
   predictions_.push_back(without_lists(std::move(prediction)));
 }
 
@@ -119,8 +119,7 @@ std::vector<Statistic> ClassAssessor::headline(SampleWeights weights) const {
     ece += share(bin.images, all) * std::abs(bin.accuracy - bin.confidence);
   std::vector<Ranking::Areas> areas;
   for (int c = 0; c < std::ssize(rankings_); ++c)
-    if (classes_ > 2 || c == positive_class(applied_))
-      areas.push_back(rankings_[c].areas(weights, all));
+    if (classes_ > 2 || c == positive_) areas.push_back(rankings_[c].areas(weights, all));
 
   std::vector list{Statistic::share("accuracy", "accuracy", right, all),
                    Statistic::loss("nll", "NLL", nll / all),
@@ -133,7 +132,7 @@ std::vector<Statistic> ClassAssessor::headline(SampleWeights weights) const {
   add(mean_areas(areas));
   if (applied_ == nullptr) return list;
   add({Statistic::share("coverage", "coverage", covered, all, Statistic::Better::neither),
-       {{"mean_set_size", "set size", share(set_sizes, all)}}});
+       {{"mean_set_size", "set size", share(set_sizes, all)}, Statistic::Better::neither, 1}});
   if (applied_->operating_point)
     add({Statistic::share("sensitivity", "sensitivity", found, positives),
          Statistic::share("specificity", "specificity", right - found, all - positives)});

@@ -13,7 +13,7 @@ namespace convlet {
 /// Keeps its predictions without their lists.
 class ClassAssessor final : public Assessor {
  public:
-  ClassAssessor(const Answers& answers, const Calibration* applied);
+  ClassAssessor(const Answers& answers, const AssessOptions& options);
 
   void add(Prediction&& prediction) override;
   Assessment finish() override;
@@ -36,6 +36,7 @@ class ClassAssessor final : public Assessor {
 
   std::span<const int> labels_;
   const Calibration* applied_;
+  int positive_;
   std::size_t classes_ = 0;
   std::vector<Row> rows_;
   std::vector<std::vector<float>> scores_;  // by class, until they are ranked

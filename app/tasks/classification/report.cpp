@@ -63,7 +63,7 @@ std::string roc_curve(const Findings& findings) {
   std::vector<int> shown;
   for (int c = 0; c < std::ssize(found.classes); ++c)
     if (!std::isnan(found.classes[c].roc_auc) &&
-        (!is_binary || c == positive_class(findings.calibration)))
+        (!is_binary || c == positive_class(findings.model.fitted.calibration)))
       shown.push_back(c);
   if (shown.empty()) return {};
   std::ranges::stable_sort(shown, {}, [&](int c) { return found.classes[c].roc_auc; });

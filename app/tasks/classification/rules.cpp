@@ -47,7 +47,9 @@ std::vector<ScoredSamples> by_class(const CalibrationData& data, std::size_t cla
 }
 
 std::optional<int> class_called(const std::string& name, const TargetNames& classes) {
-  const auto found = std::ranges::find(classes.names, composed(name));
+  auto found = std::ranges::find(classes.names, composed(name));
+  if (const auto number = parse_number<double>(name); number && found == classes.names.end())
+    found = std::ranges::find(classes.names, number, parse_number<double>);  // 1 names "1.0"
   if (found == classes.names.end()) return std::nullopt;
   return static_cast<int>(found - classes.names.begin());
 }
@@ -102,7 +104,7 @@ std::vector<double> fit_class_thresholds(const CalibrationData& data, const Targ
              "there are too few samples of '{}' for a coverage of {}, so every prediction set "
              "will hold {}; calibrate on at least {:.0f} independent samples of each class",
              printable(fmt::format("{}", fmt::join(too_rare, "', '")), 200), coverage,
-             too_rare.size() > 1 ? "these classes" : "that class", 2 * clusters_for(coverage)));
+             too_rare.size() > 1 ? "these classes" : "that class", clusters_for(coverage)));
   return thresholds;
 }
 

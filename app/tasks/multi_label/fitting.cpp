@@ -57,7 +57,7 @@ struct LabelCalibration final : TaskCalibration {
 
   bool suits(const Calibration& calibration, std::size_t targets) const override {
     return calibration.thresholds.size() == targets && calibration.widths.empty() &&
-           !calibration.operating_point && !calibration.referral;
+           !calibration.has_rules();
   }
 
   void describe(const ModelState& model, const std::optional<Calibration>& calibration,

@@ -15,7 +15,8 @@ Ranking rank_label(std::span<const Prediction> predictions, std::span<const floa
 
 class LabelAssessor final : public Assessor {
  public:
-  LabelAssessor(const Answers& answers, const Calibration* /*applied*/) : truth_(answers.values) {}
+  LabelAssessor(const Answers& answers, const AssessOptions& /*options*/)
+      : truth_(answers.values) {}
 
   Assessment finish() override;
   std::vector<Statistic> headline(SampleWeights weights) const override;

@@ -69,7 +69,7 @@ struct NumberCalibration final : TaskCalibration {
         calibration.widths[c] = std::max(calibration.widths[c], trained[c]);
     for (Prediction& prediction : predictions) apply(calibration, prediction);
     result.after = model.task().assess(predictions, all.answers);
-    result.with_rules = model.task().assess(predictions, all.answers, &calibration);
+    result.with_rules = model.task().assess(predictions, all.answers, {&calibration});
 
     if (conformal_rank(predictions.size(), calibration.coverage, clusters.mean_size) >
         predictions.size())
@@ -94,6 +94,9 @@ struct NumberCalibration final : TaskCalibration {
   std::optional<double> target_coverage(const Calibration* calibration) const override {
     return calibration != nullptr ? calibration->coverage : default_coverage;
   }
+
+  /// The std is mostly the noise, which is a smooth function of the inputs.
+  bool is_as_sure_of_training_samples() const override { return true; }
 
   bool suits(const Calibration& calibration, std::size_t targets) const override {
     return calibration.widths.size() == targets && calibration.thresholds.empty() &&

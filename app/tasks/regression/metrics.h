@@ -11,8 +11,8 @@ namespace convlet {
 
 class NumberAssessor final : public Assessor {
  public:
-  NumberAssessor(const Answers& answers, const Calibration* applied)
-      : truth_(answers.values), applied_(applied) {}
+  NumberAssessor(const Answers& answers, const AssessOptions& options)
+      : truth_(answers.values), applied_(options.applied) {}
 
   Assessment finish() override;
   std::vector<Statistic> headline(SampleWeights weights) const override;

@@ -22,7 +22,7 @@ struct Assessed {
       firsts.push_back(i / size * size);
     }
     samples.clusters = std::make_shared<const std::vector<int>>(firsts);
-    assessor = task_of(ObjectiveKind::classification).make_assessor(answers, nullptr);
+    assessor = task_of(ObjectiveKind::classification).make_assessor(answers, {});
     for (int group = 0; group < groups; ++group) {
       const int answer = random.uniform() < accuracy ? group % 2 : 1 - group % 2;
       const auto confidence = static_cast<float>(0.5 + random.uniform() / 2);
@@ -37,7 +37,7 @@ struct Assessed {
 
   std::vector<Metric> metrics(std::uint64_t seed = 0, int threads = 1) const {
     return Bootstrap(std::array<const Assessor*, 1>{assessor.get()}, samples, seed, threads)
-        .metrics_of(0);
+        .metrics_of(*assessor);
   }
 
   Answers answers;
@@ -58,6 +58,36 @@ TEST(Bootstrap, HoldsTheTrueAccuracyWithGroupsAndNearOne) {
       held += low <= accuracy && accuracy <= high ? 1 : 0;
     }
     EXPECT_GE(held, 0.92 * seeds) << groups;
+  }
+}
+
+TEST(Bootstrap, HoldsTheTrueAucOfARareClass) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "too slow under the sanitizers";
+#endif
+  // Negative scores are uniform, and positive ones the square root of that, so the AUC is 2 / 3.
+  constexpr int seeds = 100, count = 80;
+  for (const int positives : {1, 2, 5}) {
+    int held = 0;
+    for (int seed = 0; seed < seeds; ++seed) {
+      RandomStream random(seed, RandomStream::Purpose::weights, 0);
+      Answers answers{std::vector<int>(count)};
+      std::fill_n(answers.labels.begin(), positives, 1);
+      Selection samples;
+      const auto assessor = task_of(ObjectiveKind::classification).make_assessor(answers, {});
+      for (const int label : answers.labels) {
+        const auto p = static_cast<float>(std::pow(random.uniform(), label == 1 ? 0.5 : 1));
+        assessor->add({.probabilities = {1 - p, p}, .confidence = 1 - p});
+        samples.indices.push_back(samples.size());
+      }
+      assessor->finish();
+      const std::vector<Metric> metrics =
+          Bootstrap(std::array<const Assessor*, 1>{assessor.get()}, samples, 0, 1)
+              .metrics_of(*assessor);
+      const auto [low, high] = find_metric(metrics, "roc_auc")->interval.value();
+      held += low <= 2.0 / 3 && 2.0 / 3 <= high ? 1 : 0;
+    }
+    EXPECT_GE(held, 0.9 * seeds) << positives;
   }
 }
 
@@ -86,7 +116,7 @@ TEST(Bootstrap, TellsADifferenceFromNoise) {
   const auto accuracy_gap = [](double accuracy, int seed) {
     const Assessed first(40, 2, 0.6, seed), second(40, 2, accuracy, 1000 + seed);
     const std::array<const Assessor*, 2> both{first.assessor.get(), second.assessor.get()};
-    return Bootstrap(both, first.samples, 0, 1).differences(1, 0)[0];
+    return Bootstrap(both, first.samples, 0, 1).differences(*both[1], *both[0])[0];
   };
   int false_alarms = 0;
   for (int seed = 0; seed < 40; ++seed)

@@ -209,7 +209,7 @@ TEST(PredictionSets, CoverExactlyAsTheRankSays) {
     for (Prediction& one : unseen.predictions) decide(calibration, one);
     coverage += state_of(model)
                     .task()
-                    .assess(unseen.predictions, unseen.answers, &calibration)
+                    .assess(unseen.predictions, unseen.answers, {&calibration})
                     .sets->coverage /
                 splits;
   }
@@ -247,6 +247,21 @@ TEST(Referral, SaysHowManySamplesItWouldTake) {
               fails_with(ErrorKind::input, "would not help"));
   EXPECT_THAT(failure_of(fit(flawless, 60, {.positive = "0", .sensitivity = 0.95})),
               fails_with(ErrorKind::input, "of '0'", "at least 19"));
+}
+
+TEST(Referral, AnswersEverythingOnceThereAreEnoughSamplesWithNoErrors) {
+  const Population population;
+  const Model model = population.model();
+  for (int count = 59; count < 400; count += 3) {
+    Draw held(population, state_of(model).task(), count, 0);
+    for (int i = 0; i < count; ++i) held.answers.labels[i] = held.predictions[i].class_index;
+    for (int i = 0; i < count; ++i) held.predictions[i].confidence = 1 - 0.001 * i;
+    EXPECT_EQ(fit_class_referral(
+                  {held.samples, 0, held.predictions, held.answers, "images", {}, {}}, 0.05)
+                  .answered,
+              1)
+        << count;
+  }
 }
 
 TEST(Referral, UsesTheExactBinomialTail) {
