@@ -33,8 +33,8 @@ PredictionSummary PredictionSummary::of(const TaskInference& task,
                                         const ClusterSizes& clusters) {
   std::array<std::vector<double>, 2> values;
   for (const Prediction& prediction : predictions)
-    for (auto list = values.begin(); const double signal : signals_of(task, prediction))
-      list++->push_back(signal);
+    for (std::size_t s = 0; const double signal : signals_of(task, prediction))
+      values.at(s++).push_back(signal);
   return {{distribution_of(std::move(values[0])), distribution_of(std::move(values[1]))},
           static_cast<int>(predictions.size()),
           clusters.count,

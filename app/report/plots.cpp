@@ -81,7 +81,7 @@ std::string shift_chart(std::span<const ShiftResult> results, const Metric& metr
   }
   if (!std::isfinite(y.reach - y.low)) return {};
   y.reach = std::max(y.reach, y.low + 0.01);
-  Chart chart({"step of strength", results.size() / lines.size() - 1.0, Unit::whole}, y);
+  Chart chart({"step of strength", 1.0 * results.size() / lines.size() - 1, Unit::whole}, y);
   constexpr std::array styles{"first", "second", "third", "muted"};
   for (std::size_t i = 0; const auto& [kind, points] : lines)
     chart.line(points, styles.at(i++ % styles.size()), kind);

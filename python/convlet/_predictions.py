@@ -118,7 +118,7 @@ class Predictions(ArrayResult):
         return np.argsort(measures[by] * (1 if by == "confidence" else -1), kind="stable")[:count]
 
     def sort_into(self, folder: PathLike) -> None:
-        """Copies each image file into a subfolder for its class, or `referred`. None is replaced."""
+        """Copies each image into a subfolder for its class, or `referred`. None is replaced."""
         if self.inputs is None:
             raise InputError("these images came from no files, so there are none to copy")
         if self.mean is not None:

@@ -267,15 +267,18 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
 
 /// A table may give the images' groups and subgroups even where their folders give the labels.
 void copy_groups(const Sources& tables, Sources& folders) {
-  for (const std::optional<Source>& table : tables.splits)
+  for (const std::optional<Source>& table : tables.splits) {
+    if (!table) continue;
+    const Source& from = *table;
     for (std::optional<Source>& folder : folders.splits) {
-      if (!table || !folder) continue;
-      const Source& from = *table;
-      if (!from.group_by_file.empty()) folder->group_column = from.group_column;
-      folder->group_by_file.insert(from.group_by_file.begin(), from.group_by_file.end());
-      folder->subgroup_by_file.insert(from.subgroup_by_file.begin(), from.subgroup_by_file.end());
-      folder->columns = from.columns;
+      if (!folder) continue;
+      Source& to = *folder;
+      if (!from.group_by_file.empty()) to.group_column = from.group_column;
+      to.group_by_file.insert(from.group_by_file.begin(), from.group_by_file.end());
+      to.subgroup_by_file.insert(from.subgroup_by_file.begin(), from.subgroup_by_file.end());
+      to.columns = from.columns;
     }
+  }
 }
 
 /// Reads a table as the whole data set. The split in its name only helps to find its images.

@@ -177,7 +177,8 @@ void assign_groups(const Sources& sources, const DatasetOptions& options, Datase
 }
 
 void assign_subgroups(const Sources& sources, const DatasetOptions& options, Dataset::Impl& data) {
-  if ((data.by = options.by).empty()) return;
+  if (options.by.empty()) return;
+  data.by = options.by;
   const auto arrays = read_side_arrays(
       sources, data, [&](const std::string& name) { return name == without_split(options.by); });
   std::string columns;

@@ -109,6 +109,7 @@ std::string set_rule(const Calibration& fitted, const OutputNames& names) {
         "probability from {:.4g} up\n",
         100 * fitted.coverage, limits[0]);
   std::vector<std::string> parts;
+  parts.reserve(limits.size());
   for (const double limit : limits)
     parts.push_back(fmt::format("{:.4g} for {}", limit, names[parts.size()]));
   return fmt::format(

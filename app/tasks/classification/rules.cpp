@@ -57,9 +57,8 @@ std::optional<int> class_called(const std::string& name, const TargetNames& clas
 }  // namespace
 
 void check_class_rules(const ModelState& model, const CalibrateOptions& wanted) {
-  if (wanted.max_error >= 1)
-    fail_option("max_error", "the error is a share below 1, such as 0.05 for 5%, not {}",
-                *wanted.max_error);
+  if (const double error = wanted.max_error.value_or(0); error >= 1)
+    fail_option("max_error", "the error is a share below 1, such as 0.05 for 5%, not {}", error);
   const bool has_level = wanted.sensitivity || wanted.specificity;
   if (!has_level && wanted.positive.empty()) return;
   const std::vector<std::string>& names = model.targets.names;

@@ -67,6 +67,7 @@ struct Draw {
     for (double& score : scores) score = std::exp(excess * separation * score);
     const double sum = std::accumulate(scores.begin(), scores.end(), 0.0);
     std::vector<float> probabilities;
+    probabilities.reserve(scores.size());
     for (const double score : scores) probabilities.push_back(static_cast<float>(score / sum));
     return probabilities;
   }
@@ -111,8 +112,8 @@ struct Achieved {
       } catch (const Error&) {
         refused += 1.0 / calibrations;
       }
-    for (double* mean : {&answered, &recall[0], &recall[1], &coverage[0], &coverage[1]})
-      *mean /= 1 - refused;
+    answered /= 1 - refused;
+    for (int c = 0; c < 2; ++c) recall.at(c) /= 1 - refused, coverage.at(c) /= 1 - refused;
   }
 
   void add(const Task& task, const Calibration& calibration, std::span<const Prediction> unseen,
