@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "app/report/report.h"
 #include "app/system/base64.h"
 
@@ -80,6 +82,7 @@ std::string figure(std::string_view title, std::string_view plot, std::string_vi
 }
 
 std::string percent(double share, int decimals) {
+  if (std::isnan(share)) return "n/a";
   return fmt::format("{:.{}f}%", 100 * share, decimals);
 }
 

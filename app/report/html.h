@@ -32,7 +32,7 @@ std::string tile(std::string_view name, std::string_view value, std::string_view
 /// A whole page, with the style sheet. `body` is HTML.
 std::string document(std::string_view title, std::string_view body);
 
-/// "97.80%"
+/// "97.80%", or "n/a" for NaN.
 std::string percent(double share, int decimals = 2);
 
 }  // namespace convlet::html

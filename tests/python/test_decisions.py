@@ -189,6 +189,13 @@ def test_each_subgroup_has_the_metrics_of_its_own_rows(model, manifest, program)
     assert list(model.evaluate("arrays.npz", by="age").by) == ["0", "5", "10"]
 
 
+def test_the_report_on_one_class_says_that_specificity_is_undefined(model):
+    x, y = named(200, 1)
+    found = model.evaluate((x[y == "well"], y[y == "well"]), report=True)
+    assert not re.search(r"\bnan\b", re.sub(r'base64,[^"]*', "", found.report))
+    assert "n/a" in found.report
+
+
 def test_referred_images_get_a_folder_of_their_own(model, manifest, program):
     model.calibrate(named(1500, 1), **RULES)
     model.save("m")
