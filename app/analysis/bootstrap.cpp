@@ -36,9 +36,7 @@ std::vector<int> drawn_weights(std::span<const int> cluster_of, std::uint64_t cl
 }
 
 double quantile_of(std::span<const double> sorted, double level) {
-  const double place = level * (sorted.size() - 1);
-  return std::lerp(sorted[static_cast<std::size_t>(std::floor(place))],
-                   sorted[static_cast<std::size_t>(std::ceil(place))], place - std::floor(place));
+  return interpolate(sorted, level * (sorted.size() - 1));
 }
 
 }  // namespace
@@ -63,8 +61,8 @@ Bootstrap::Bootstrap(std::span<const Assessor* const> methods, const Selection& 
 
 // The percentile interval, with three corrections:
 // - It is moved so that the replicates' median is at the estimate, since resampling raises ECE.
-// - It is too narrow for few clusters or trials, so it is widened by Student's t (Hesterberg,
-// 2015).
+// - It is too narrow for few clusters or trials, so it is widened by Student's t
+//   (Hesterberg, 2015).
 // - A proportion near 0 or 1 hardly varies, so it also includes Wilson's interval, for the number
 //   of trials that would give the replicates' variance (Korn and Graubard, 1998).
 std::optional<std::pair<double, double>> Bootstrap::interval_of(const Resampled& one) const {

@@ -26,7 +26,7 @@ void check_shares(const CalibrateOptions& wanted) {
     fail_option("max_error", "the error to allow must be above 0, not {}", *error);
 }
 
-/// The uncertainty up to which this share of the predictions lies.
+/// The quantile of the predictions' uncertainty at `share`.
 double uncertainty_at(double share, std::span<const Prediction> predictions, Measure measure) {
   const std::vector<std::size_t> order = most_uncertain(predictions, measure);
   return uncertainty(predictions[order[std::lround((1 - share) * order.size())]], measure);
@@ -52,6 +52,7 @@ std::string lost_rules_warning(const ModelState& model, const Calibration& next)
 }  // namespace
 
 /// The 1e-9 stops rounding error from raising the rank, as in ceil(100 · 0.07) = 8.
+// `cluster_size` allows for new samples arriving in groups (Lee, Barber and Willett, 2023).
 std::size_t conformal_rank(std::size_t samples, double coverage, double cluster_size) {
   return static_cast<std::size_t>(
       std::max(1.0, std::ceil((samples + cluster_size) * coverage - 1e-9)));

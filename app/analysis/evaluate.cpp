@@ -97,7 +97,7 @@ void warn_of_metrics(const ModelState& model, const Dataset::Impl& data,
                                             data.samples_are()));
 }
 
-/// With `outcomes`, it is for training, which needs no confidence intervals.
+/// Training passes `outcomes` to get each sample's result, and gets no confidence intervals.
 Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
                             const SamplesToScore& chosen, const PredictOptions& options,
                             const EvaluateOptions& extras, Outcomes* outcomes = nullptr) {

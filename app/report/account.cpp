@@ -53,9 +53,8 @@ std::string condition_account(const Findings& findings) {
   const std::optional<PredictionSummary>& summary = findings.model.fitted.prediction_summary;
   std::string text = fmt::format(
       "New samples must be drawn like {} that the model was calibrated on. Coverage, sensitivity "
-      "and "
-      "specificity hold on average over calibrations, and nothing is promised for one sample or "
-      "subgroup.",
+      "and specificity hold on average over calibrations, and nothing is promised for one sample "
+      "or subgroup.",
       summary ? "the " + count_in_groups(summary->samples, summary->clusters,
                                          findings.data.samples_are())
               : "those");

@@ -18,7 +18,7 @@ struct Findings {
   const Selection& images;
   const Answers& answers;
   const Calibration* calibration;           // null if none was applied
-  std::size_t fitted_on;                    // how many of the images that was fitted to
+  std::size_t fitted_on;                    // how many of `images` the calibration has seen
   const Assessor& assessor;                 // of the task's own type
   std::span<const Prediction> predictions;  // for classes, these have no probabilities
   std::span<const Prediction> single_pass;  // empty without MC dropout

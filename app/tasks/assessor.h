@@ -57,8 +57,8 @@ class Assessor {
   std::vector<Prediction> predictions_;
 };
 
-/// For a class that `labelled` of all the samples have, that `predicted` were given, and `right`
-/// both.
+/// One class's metrics. `labelled` is TP + FN, `predicted` is TP + FP, and `right` is TP, where TP
+/// counts the true positives, FN the false negatives and FP the false positives.
 ClassMetrics metrics_from_counts(std::size_t samples, std::size_t labelled, std::size_t predicted,
                                  std::size_t right);
 /// Makes Assessment::confusion from the cells.

@@ -30,4 +30,9 @@ double binomial_p_value(double share, double trials, double bound) {
   return sum;
 }
 
+double interpolate(std::span<const double> sorted, double index) {
+  return std::lerp(sorted[static_cast<std::size_t>(std::floor(index))],
+                   sorted[static_cast<std::size_t>(std::ceil(index))], index - std::floor(index));
+}
+
 }  // namespace convlet

@@ -1,6 +1,7 @@
 // The distributions that confidence intervals and tests need.
 #pragma once
 
+#include <span>
 #include <utility>
 
 namespace convlet {
@@ -18,5 +19,8 @@ std::pair<double, double> wilson_interval(double share, double trials);
 /// lies between 0 and 1. The trials are rounded down, and between whole numbers of hits it is
 /// linear.
 double binomial_p_value(double share, double trials, double bound);
+
+/// The value at a fractional index from 0 to size − 1, by linear interpolation.
+double interpolate(std::span<const double> sorted, double index);
 
 }  // namespace convlet

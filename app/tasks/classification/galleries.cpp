@@ -30,8 +30,8 @@ struct Rotation {
 constexpr std::array class_styles{"first", "second", "third"};
 constexpr int most_candidates = 10;
 constexpr int most_scrambled = 500;
-/// The rotated images, and the scrambled ones, are each about one for this many that were
-/// evaluated.
+/// To limit its cost, the report makes about one rotated and one scrambled image for this many
+/// evaluated images.
 constexpr int evaluated_for_each_extra = 12;
 constexpr std::size_t most_bytes = 1 << 20;  // more of them go to a scratch file
 constexpr int most_passes = 50;              // more dots than this hide each other

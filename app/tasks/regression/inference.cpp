@@ -33,18 +33,16 @@ class NumberStatistics final : public SampleStatistics {
 
   Prediction summary() const override {
     Prediction all;
-    double log_deviations = 0;
     for (const Sums& target : targets_) {
       const double epistemic = std::sqrt(target.mean.variance());
       const double aleatoric = std::sqrt(target.noise_squares / passes());
       const double deviation = std::hypot(epistemic, aleatoric);
       all.estimates.push_back({target.mean.mean, deviation, epistemic, aleatoric});
-      log_deviations += std::log(deviation);
       // These two approximate the mixture of the passes by a single Gaussian.
       all.entropy += std::log(deviation * std::sqrt(2 * std::numbers::pi * std::numbers::e));
       all.mutual_information += std::log(deviation / aleatoric);
     }
-    all.standard_deviation = std::exp(log_deviations / targets_.size());
+    all.standard_deviation = geometric_mean_std(all.estimates);
     if (!truth_.empty()) all.log_likelihood = log_density_sum_ - std::log(passes());
     apply_widths({}, all);
     return all;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/tasks/distributions.h"
 #include "app/tasks/regression/metrics.h"
 
 namespace convlet {
@@ -74,15 +75,18 @@ std::vector<NoiseFit> fit_noise(std::span<const Prediction> predictions,
   return fits;
 }
 
+double geometric_mean_std(std::span<const Estimate> estimates) {
+  double sum_of_logs = 0;
+  for (const Estimate& one : estimates) sum_of_logs += std::log(one.standard_deviation);
+  return std::exp(sum_of_logs / estimates.size());
+}
+
 void apply_noise(std::span<const NoiseFit> fits, Prediction& prediction) {
   for (std::size_t c = 0; Estimate & estimate : prediction.estimates) {
     estimate.aleatoric_std = fits[c++](estimate.aleatoric_std);
     estimate.standard_deviation = std::hypot(estimate.epistemic_std, estimate.aleatoric_std);
   }
-  double log_deviations = 0;
-  for (const Estimate& one : prediction.estimates)
-    log_deviations += std::log(one.standard_deviation);
-  prediction.standard_deviation = std::exp(log_deviations / prediction.estimates.size());
+  prediction.standard_deviation = geometric_mean_std(prediction.estimates);
   prediction.log_likelihood.reset();
   apply_widths({}, prediction);
 }
@@ -94,10 +98,7 @@ std::vector<double> fit_widths(std::span<const Prediction> predictions,
   // Interpolates between ranks. With 28 samples, rounding up would give 93% coverage for 90%.
   const double place = std::clamp((count + cluster_size) * coverage, 1.0, count) - 1;
   for (std::size_t c = 0; c < predictions[0].estimates.size(); ++c) {
-    const std::vector<double> scores = sorted_z_scores(predictions, truth, c);
-    const double width =
-        std::lerp(scores[static_cast<std::size_t>(std::floor(place))],
-                  scores[static_cast<std::size_t>(std::ceil(place))], place - std::floor(place));
+    const double width = interpolate(sorted_z_scores(predictions, truth, c), place);
     widths.push_back(width * (1 + 1e-9));  // so that rounding leaves that sample inside
   }
   return widths;

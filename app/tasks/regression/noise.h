@@ -43,6 +43,9 @@ struct Noise {
   }
 };
 
+/// One standard deviation for all the targets. It ranks samples the same in any units.
+double geometric_mean_std(std::span<const Estimate> estimates);
+
 /// For each target, the maximum-likelihood correction.
 std::vector<NoiseFit> fit_noise(std::span<const Prediction> predictions,
                                 std::span<const float> truth);
