@@ -16,7 +16,8 @@ void run_importer(std::vector<std::string> arguments) {
   }
   throw Error(
       "importing needs Convlet's Python package, whose convlet-import is not on the PATH; "
-      "install its wheel as docs/installing.md says, or activate the environment that has it");
+      "install its wheel as docs/reference/installing.md says, or activate the environment that "
+      "has it");
 }
 
 void declare_import(Command program) {

@@ -1,6 +1,6 @@
 // The part of a model file that the core reads and writes: the layers, the input's shape and
 // normalization, and the weights. It is safetensors with PyTorch's names and layouts, and
-// docs/model-files.md describes it.
+// docs/reference/model-files.md describes it.
 #pragma once
 
 #include <functional>

@@ -31,7 +31,7 @@ struct Decoded {
   bool was_resized = false;
 };
 
-/// Decodes any format in docs/images.md. The content decides, and not the extension.
+/// Decodes any format in docs/reference/images.md. The content decides, and not the extension.
 Decoded decode_image(const std::string& path, const DecodeRequest& request = {});
 
 bool has_image_name(const std::filesystem::path& path);

@@ -1,5 +1,5 @@
 // Model files: safetensors with PyTorch's names and layouts, and the rest of the model in the
-// metadata. docs/model-files.md describes them.
+// metadata. docs/reference/model-files.md describes them.
 #pragma once
 
 #include <filesystem>

@@ -11,7 +11,7 @@ std::string options_page() {
 The flags that commands share, with their Python keywords and C++ fields. `convlet COMMAND --help` shows which a command
 takes, and [Commands](commands.md) has the flags that belong to one command. In Python, `--no-shuffle` is `shuffle=False`.
 
-This page is generated from the table of options: `convlet --options > docs/options.md`.
+This page is generated from the table of options: `convlet --options > docs/reference/options.md`.
 )";
   std::string group;
   for (const Option& one : all_options()) {

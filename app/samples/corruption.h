@@ -1,4 +1,4 @@
-// The ways in which `evaluate --shift` corrupts images. docs/decisions.md defines their strengths.
+// How `evaluate --shift` corrupts images. See docs/reference/decisions.md.
 #pragma once
 
 #include <array>

@@ -6,7 +6,7 @@
 ///     for (const Samples& batch : digits.batches(64)) trainer.step(batch.images(), batch.labels);
 ///     auto result = trainer.model().predict(digits.images(), {.mc_samples = 50});
 ///
-/// docs/core.md is the guide. Failures are thrown as convlet::Error, or as std::bad_alloc.
+/// See docs/reference/core.md. Failures are thrown as convlet::Error, or as std::bad_alloc.
 #pragma once
 
 #include "convlet/core/differentiate.h"

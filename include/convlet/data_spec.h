@@ -1,5 +1,5 @@
 /// How data is read. It is detected once, a model stores it, and later data is read by it.
-/// docs/data-spec.md describes its file.
+/// docs/reference/data-spec.md describes its file.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-/// docs/data.md lists what can be read, and how.
+/// docs/reference/data.md lists what can be read, and how.
 #pragma once
 
 #include <array>

@@ -66,7 +66,7 @@ struct ExportOptions {
   std::function<void(const std::string&)> on_warning{};
 };
 
-/// What the caller of an ONNX file must still do. docs/onnx.md has the details.
+/// What the caller of an ONNX file must still do. docs/reference/onnx.md has the details.
 struct ExportResult {
   std::map<std::string, std::string> metadata;  ///< as in the file
   std::string instructions;                     ///< the same, in a few lines of text

@@ -22,7 +22,7 @@ constexpr const char* choices_of(Recipe /*type*/) { return "fast|balanced|best";
 
 /// A row is (type, field, default, details). It declares a field of TrainOptions and of TrainPlan,
 /// and from it come the flag, the Python keyword, the range check, the setting that a checkpoint
-/// stores and the line in docs/options.md. The details are those of OptionRow, in
+/// stores and the line in docs/reference/options.md. The details are those of OptionRow, in
 /// app/options/option.h.
 ///
 /// In TrainOptions an AUTO field is a std::optional. If it is unset, a value is chosen to suit the

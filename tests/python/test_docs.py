@@ -37,14 +37,16 @@ def test_the_screening_pages_commands_run(program):
                 Image.fromarray((image[..., 0] * 255).astype("uint8")).save(f"new/{n}.png")
                 rows.append(f"new/{n}.png,{label},{n * 9 // 10},{'fm'[n % 2]},{split}")
     Path("eyes.csv").write_text("\n".join(rows))
-    train, *rest = re.findall(r"^\$ convlet (.*)", (ROOT / "docs/screening.md").read_text(), re.M)
+    train, *rest = re.findall(
+        r"^\$ convlet (.*)", (ROOT / "docs/guide/screening.md").read_text(), re.M
+    )
     results = [program(line) for line in (train + " --model small-cnn --epochs 2", *rest)]
     assert [result.get("error") for result in results] == [None] * 4
     assert results[2]["by"].keys() == {"f", "m"}
     assert any(Path("sorted/referred").iterdir())
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reference/python.md"])
 def test_a_pages_python_runs(page, digits, fresh_python):
     shutil.copy(ROOT / "examples" / "keras_digits.h5", "keras_model.h5")
     for n, (image, label) in enumerate(zip(*digits, strict=True)):

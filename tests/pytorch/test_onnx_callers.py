@@ -188,7 +188,7 @@ def test_the_export_of_a_digit_model_says_how_to_centre(run_convlet, convlet):
 
 
 def test_the_caller_in_the_docs_runs(convlet):
-    page = (Path(__file__).parents[2] / "docs/onnx.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/onnx.md").read_text()
     (script,) = re.findall(r"```python\n(.*?)```", page, re.S)
     assert len(script.splitlines()) <= 10
     train(convlet)

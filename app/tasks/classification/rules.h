@@ -1,4 +1,4 @@
-// Fits the thresholds that turn probabilities into decisions. docs/decisions.md has the methods.
+// Fits the thresholds that turn probabilities into decisions. See docs/reference/decisions.md.
 #pragma once
 
 #include <vector>

@@ -11,8 +11,8 @@ namespace {
 using OptionTable = InFolder;
 
 TEST_F(OptionTable, TheReferencePageIsUpToDate) {
-  EXPECT_EQ(read(CONVLET_FIXTURES "/../../docs/options.md"), options_page())
-      << "run `convlet --options > docs/options.md`";
+  EXPECT_EQ(read(CONVLET_FIXTURES "/../../docs/reference/options.md"), options_page())
+      << "run `convlet --options > docs/reference/options.md`";
 }
 
 TEST_F(OptionTable, SetsFieldsAndChecksTheirRanges) {
