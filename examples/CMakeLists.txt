@@ -1,6 +1,7 @@
 # Each example is also a test: it exits with 1 if what it shows is no longer so.
 function(convlet_examples folder library)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX /tiny_runtime.cpp$)
   foreach(source ${sources})
     get_filename_component(example ${source} NAME_WE)
     add_executable(${example} ${source})
@@ -19,3 +20,7 @@ convlet_examples(core convlet::core)
 if(CONVLET_APP)
   convlet_examples(. convlet::convlet)
 endif()
+
+# The course needs no library. tests/course runs its runtime.
+add_executable(tiny_runtime tiny_runtime.cpp)
+convlet_target(tiny_runtime)
