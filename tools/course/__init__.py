@@ -1,0 +1,45 @@
+"""Checks that docs/course says what the code does. With --write, renews what is stale.
+
+A marker is an HTML comment on a line of its own. It applies to the next fenced block, and its
+arguments are split as a shell would split them. To fill a new block, leave it empty and run
+--write.
+
+Quoting C++. Every `cpp` block needs one of these. FILE is relative to the project's root.
+
+    <!-- quote FILE NAME... -->     Functions, structs, enums, aliases or constants, each with the
+                                    comment above it. Type::name is a member.
+    <!-- signature FILE NAME... --> The same, without the bodies of the functions.
+    <!-- region FILE NAME -->       The lines between `// region NAME` and `// endregion`.
+    <!-- lines FILE FIRST LAST -->  From the only line that contains FIRST to the next that
+                                    contains LAST, which may be the same line.
+    <!-- sketch -->                 Code that is in no file, and is not checked.
+
+Running. Every `sh` and `python` block is run, in the page's order, and must succeed. A page's
+Python blocks share their variables. All pages run in one scratch folder, which has links to the
+project's folders and to build/release, and `convlet` is on the PATH. README.md runs first, so
+what it builds is there for all. The other pages run in parallel, and must not share file names.
+
+    <!-- not run: REASON -->        Skips the block.
+    <!-- output [OPTION...] -->     The block is what the last `sh` or `python` block printed.
+    <!-- recorded -->               The block is the output of a run that CI cannot repeat. The
+                                    paragraph before it must say "recorded".
+
+In an output, words and whole numbers must be equal, and the amount of white space is free. A
+decimal number may differ by 1 in its last digit. The options are:
+
+    tolerance=T     Any number may also differ by T * max(1, |number|).
+    timings         Numbers followed by ns, us, µs, ms, s, x, × or GFLOP/s are not compared.
+    ignore=REGEX    What this matches on a line is not compared. It may be given several times.
+    both            The last `sh` block and the last `python` block must both print this.
+
+Links must lead to a file, and to a heading if they name one in a Markdown file. Unless pages are
+named, the exercises are checked too; name the page `exercises` to check only them.
+"""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class CourseError(Exception):
+    """Something that the author of a page has to mend."""
