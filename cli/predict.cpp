@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <sstream>
 
@@ -63,23 +64,23 @@ class FolderSorter {
         waiting_(kept) {}
 
   void add(const Prediction& row, double key) {
-    std::string copies;
-    for (const int folder : row.abstain   ? std::vector{folders_.referred()}
-                            : row.unknown ? std::vector{folders_.unknown()}
-                                          : task_.predicted_classes(row))
-      if (command_.top)
-        copies += fmt::format("{}:{}{}", folder, row.input, '\0');
-      else
-        folders_.copy(row.input, folder);
-    if (command_.top) waiting_.add(copies, key);
+    const std::vector<int> folders = row.abstain   ? std::vector{folders_.referred()}
+                                     : row.unknown ? std::vector{folders_.unknown()}
+                                                   : task_.predicted_classes(row);
+    if (command_.top)
+      waiting_.add(fmt::format("{}:{}{}", fmt::join(folders, " "), row.input, '\0'), key);
+    else
+      folders_.copy(row.input, folders);
   }
 
   void finish() {
     std::stringstream rows;
     waiting_.read([&](std::string_view part) { rows << part; });
-    for (std::string folder, input;
-         std::getline(rows, folder, ':') && std::getline(rows, input, '\0');)
-      folders_.copy(input, std::stoi(folder));
+    for (std::string list, input;
+         std::getline(rows, list, ':') && std::getline(rows, input, '\0');) {
+      std::istringstream folders(list);
+      folders_.copy(input, {std::istream_iterator<int>(folders), {}});
+    }
     print_note(command_.flags.common, "copied the images into " + command_.sort_into);
   }
 

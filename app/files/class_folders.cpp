@@ -67,29 +67,47 @@ ClassFolders::ClassFolders(const std::filesystem::path& folder,
         name = fmt::format("{} ({})", wanted, number);
       subfolders_[c] = folder / name;
     }
+  std::error_code error;
+  for (int c = 0; c < std::ssize(subfolders_); ++c)
+    if (is_directory(subfolders_[c], error)) used_before_.push_back(c);
 }
 
-void ClassFolders::copy(const std::string& input, int class_index) {
-  const std::string content = content_of_image_file(input);
-  const std::filesystem::path& subfolder = subfolders_.at(class_index);
+bool ClassFolders::holds(const std::filesystem::path& path, const std::string& content) {
   std::error_code error;
-  create_directories(subfolder, error);
-  if (error)
-    fail(ErrorKind::io, "cannot make the folder {}: {}; choose another", subfolder.string(),
-         error.message());
-
-  const std::filesystem::path first = subfolder / std::filesystem::path(input).filename();
-  if (!exists(symlink_status(first, error))) return replace_file(first, content);
+  if (!exists(symlink_status(path, error))) return false;
 
   // Each existing file is hashed only once, so N files with the same name take O(N) time.
   const std::hash<std::string> hash;
-  auto& [count, number_by_hash] = namesakes_[first];
-  for (; exists(symlink_status(numbered_copy(first, count + 1), error)); ++count)
-    if (const auto there = numbered_copy(first, count + 1); is_regular_file(there, error))
+  auto& [count, number_by_hash] = namesakes_[path];
+  for (; exists(symlink_status(numbered_copy(path, count + 1), error)); ++count)
+    if (const auto there = numbered_copy(path, count + 1); is_regular_file(there, error))
       number_by_hash.emplace(hash(read_file(there, SIZE_MAX)), count + 1);
-  for (auto [same, end] = number_by_hash.equal_range(hash(content)); same != end; ++same)
-    if (read_file(numbered_copy(first, same->second), SIZE_MAX) == content) return;
-  replace_file(numbered_copy(first, count + 1), content);
+  const auto [first, last] = number_by_hash.equal_range(hash(content));
+  return std::any_of(first, last, [&](const auto& same_hash) {
+    return read_file(numbered_copy(path, same_hash.second), SIZE_MAX) == content;
+  });
+}
+
+void ClassFolders::copy(const std::string& input, const std::vector<int>& classes) {
+  const std::string content = content_of_image_file(input);
+  const std::filesystem::path name = std::filesystem::path(input).filename();
+  for (const int other : used_before_)
+    if (std::ranges::count(classes, other) == 0 && holds(subfolders_[other] / name, content))
+      fail("an earlier sorting put {} into {}, where this one would not; sort into a new folder",
+           input, subfolders_[other].string());
+
+  for (const int c : classes) {
+    std::error_code error;
+    create_directories(subfolders_.at(c), error);
+    if (error)
+      fail(ErrorKind::io, "cannot make the folder {}: {}; choose another", subfolders_[c].string(),
+           error.message());
+    const std::filesystem::path path = subfolders_[c] / name;
+    if (holds(path, content)) continue;
+    const auto known = namesakes_.find(path);
+    const int taken = known != namesakes_.end() ? known->second.count : 0;
+    replace_file(numbered_copy(path, taken + 1), content);
+  }
 }
 
 }  // namespace convlet

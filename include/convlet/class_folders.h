@@ -21,7 +21,9 @@ class ClassFolders {
   int unknown() const { return referred() - 1; }
   /// The index that stands for images on which the model abstains.
   int referred() const { return static_cast<int>(subfolders_.size()) - 1; }
-  void copy(const std::string& input, int class_index);
+  /// Copies the image into the subfolder of each of `classes`. Fails if an earlier sorting put it
+  /// into another subfolder, since the folders would then give two answers for one image.
+  void copy(const std::string& input, const std::vector<int>& classes);
 
  private:
   /// The files with the same name in one subfolder, and their copy numbers.
@@ -30,7 +32,11 @@ class ClassFolders {
     std::multimap<std::size_t, int> number_by_hash{};
   };
 
+  /// Whether `path`, or one of its numbered copies, has this content.
+  bool holds(const std::filesystem::path& path, const std::string& content);
+
   std::vector<std::filesystem::path> subfolders_;
+  std::vector<int> used_before_;  ///< the subfolders that were there at the start
   std::map<std::filesystem::path, Namesakes> namesakes_;
 };
 

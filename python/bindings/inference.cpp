@@ -1,3 +1,5 @@
+#include <nanobind/stl/vector.h>
+
 #include "app/options/reading.h"
 #include "python/bindings/call.h"
 #include "python/bindings/data.h"
@@ -137,8 +139,8 @@ void bind_inference(nb::module_& module) {
            })
       .def("unknown", &ClassFolders::unknown)
       .def("referred", &ClassFolders::referred)
-      .def("copy", [](ClassFolders& folders, nb::handle input, int class_index) {
-        folders.copy(from_str(input), class_index);
+      .def("copy", [](ClassFolders& folders, nb::handle input, const std::vector<int>& classes) {
+        folders.copy(from_str(input), classes);
       });
 }
 

@@ -126,14 +126,13 @@ class Predictions(ArrayResult):
         folders = _core.ClassFolders(folder, self.classes)
         for i, path in enumerate(self.inputs):
             if self.abstain is not None and self.abstain[i]:
-                folders.copy(path, folders.referred())
+                folders.copy(path, [folders.referred()])
             elif self.unknown is not None and self.unknown[i]:
-                folders.copy(path, folders.unknown())
+                folders.copy(path, [folders.unknown()])
             elif self.applies is None:
-                folders.copy(path, int(self.class_index[i]))
+                folders.copy(path, [int(self.class_index[i])])
             else:
-                for label in np.flatnonzero(self.applies[i]):
-                    folders.copy(path, int(label))
+                folders.copy(path, np.flatnonzero(self.applies[i]).tolist())
 
     def to_pandas(self) -> pandas.DataFrame:
         """With the columns of `convlet predict`."""

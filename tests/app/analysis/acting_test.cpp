@@ -105,14 +105,25 @@ TEST_F(Acting, ForeignImagesAreUnknownAndFewFamiliarOnes) {
               fails_for_option("unknown"));
 }
 
+TEST_F(Acting, ASecondSortingMayAddImagesButNotContradictTheFirst) {
+  write_image("a/1.png", 0);
+  write_image("b/1.png", 3);
+  ClassFolders("sorted", {"cat", "dog"}).copy("a/1.png", {0});
+  ClassFolders again("sorted", {"cat", "dog"});
+  EXPECT_THAT(failure_of([&] { again.copy("a/1.png", {again.referred()}); }),
+              fails_with(ErrorKind::input, "earlier sorting", native("sorted/cat")));
+  EXPECT_FALSE(std::filesystem::exists("sorted/referred"));
+  again.copy("b/1.png", {1});
+  EXPECT_EQ(read("sorted/dog/1.png"), read("b/1.png"));
+}
+
 TEST_F(Acting, SortingCopiesAndNeverReplaces) {
   write_image("a/1.png", 0);
   write_image("b/1.png", 3);
   for (int run = 0; run < 2; ++run) {
     ClassFolders folders("sorted", {"../up", "x/y", "x_y"});
-    for (const char* file : {"a/1.png", "b/1.png", "b/1.png"}) folders.copy(file, 0);
-    folders.copy("a/1.png", 1);
-    folders.copy("b/1.png", 2);
+    folders.copy("a/1.png", {0, 1});
+    for (int again = 0; again < 2; ++again) folders.copy("b/1.png", {0, 2});
   }
   EXPECT_EQ(read("sorted/x_y (2)/1.png"), read("a/1.png"));
   EXPECT_EQ(read("sorted/x_y/1.png"), read("b/1.png"));

@@ -85,8 +85,8 @@ TEST_F(Overwriting, CalibratingLosesNoCheckpointAndNoOtherModel) {
 TEST_F(Overwriting, SortingGivesEachClassAFolderAndEachFileAName) {
   ClassFolders folders("sorted", {"a/b", "a_b"});
   for (int i = 0; i < 3; ++i) write(fmt::format("case{}/scan.png", i), std::to_string(i));
-  for (const int i : {0, 1, 0}) folders.copy(fmt::format("case{}/scan.png", i), 0);
-  folders.copy("case2/scan.png", 1);
+  for (const int i : {0, 1, 0}) folders.copy(fmt::format("case{}/scan.png", i), {0});
+  folders.copy("case2/scan.png", {1});
   std::vector<std::string> contents;
   std::set<std::filesystem::path> subfolders;
   for (const auto& entry : std::filesystem::recursive_directory_iterator("sorted"))
