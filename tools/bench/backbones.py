@@ -29,7 +29,6 @@ Peers = dict[str, Callable[[], object]]
 def make_peers(args: argparse.Namespace, model: str, task: str, batch: int) -> Peers:
     # These read the variables that hold them to AVX2 as they are imported.
     import onnxruntime
-    import openvino
     import torch
     import torchvision
 
@@ -42,12 +41,15 @@ def make_peers(args: argparse.Namespace, model: str, task: str, batch: int) -> P
         with tempfile.TemporaryDirectory() as folder:
             file, pixels = f"{folder}/net.onnx", x.numpy()
             torch.onnx.export(net.eval(), (x,), file, input_names=["x"], verbose=False)
-            settings = {
-                "INFERENCE_NUM_THREADS": args.threads,
-                "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
-            }
-            compiled = openvino.Core().compile_model(file, "CPU", settings)
-            peers["OpenVINO"] = lambda: compiled(pixels)
+            if not args.no_openvino:
+                import openvino
+
+                settings = {
+                    "INFERENCE_NUM_THREADS": args.threads,
+                    "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+                }
+                compiled = openvino.Core().compile_model(file, "CPU", settings)
+                peers["OpenVINO"] = lambda: compiled(pixels)
             if not args.avx2:  # which ONNX Runtime has no switch for
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = args.threads
@@ -105,6 +107,7 @@ def main() -> None:
     parser.add_argument("--side", type=int, default=224)
     parser.add_argument("--precision", choices=("fp32", "bf16"), default="fp32")
     parser.add_argument("--avx2", action="store_true", help="hold all the programs to AVX2")
+    parser.add_argument("--no-openvino", action="store_true", help="where it is not installed")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1)
