@@ -168,7 +168,7 @@ void Narrator::summarize(const TrainResult& result) const {
   for (const Leakage& one : result.leakage)
     if (one.split == summary.split && one.interval)
       note(fmt::format(
-          "        without the {} that leak from training, {:.1f}% are ({:.1f} to {:.1f}%)",
+          "        without the {} that leaked from training, {:.1f}% are ({:.1f} to {:.1f}%)",
           with_commas(one.shared), 100 * one.metrics.at(0).value, 100 * one.interval->first,
           100 * one.interval->second));
     else if (one.split == summary.split)
