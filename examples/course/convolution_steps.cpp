@@ -110,14 +110,15 @@ void add_scaled(float scale, const float* from, float* __restrict to, int count)
 }
 
 void filters_innermost(Tensor x, Tensor w, Tensor y, Workspace& workspace) {
-  const Tensor by_tap{w.h, w.w, w.c, w.n, contiguous(filter_rows(w).transposed(), workspace).data};
+  const Matrix copy = contiguous(filter_rows(w).transposed(), workspace);
+  const Tensor weights{w.h, w.w, w.c, w.n, copy.data};  // indexed by (u, v, c, f)
   for (int n = 0; n < y.n; ++n)
     for (int i = 0; i < y.h; ++i)
       for (int j = 0; j < y.w; ++j)
         for (int u = 0; u < w.h; ++u)
           for (int v = 0; v < w.w; ++v)
             for (int c = 0; c < w.c; ++c)
-              add_scaled(x(n, i + u, j + v, c), &by_tap(u, v, c, 0), &y(n, i, j, 0), w.n);
+              add_scaled(x(n, i + u, j + v, c), &weights(u, v, c, 0), &y(n, i, j, 0), w.n);
 }
 
 // ---- Step 3: im2col and a matrix product ----
@@ -130,15 +131,15 @@ void im2col(Tensor x, int n, Matrix patches) {
       std::copy_n(&x(n, p / across + u, p % across, 0), run, &patches(p, u * run));
 }
 
-/// Adds A(i..i+1, k..k+3) B(k..k+3, all columns) to rows i and i + 1 of C, which are `upper` and
-/// `lower`. That is eight calls of add_scaled, with a third of their loads and stores.
-void add_block(Matrix a, Matrix b, int i, int k, float* __restrict upper, float* __restrict lower) {
-  const float *p = &a(i, k), *q = &a(i + 1, k), *r = &b(k, 0);
-  const int n = b.columns;
-  for (int j = 0; j < n; ++j) {
-    const float b0 = r[j], b1 = r[n + j], b2 = r[2 * n + j], b3 = r[3 * n + j];
-    upper[j] = upper[j] + p[0] * b0 + p[1] * b1 + p[2] * b2 + p[3] * b3;
-    lower[j] = lower[j] + q[0] * b0 + q[1] * b1 + q[2] * b2 + q[3] * b3;
+/// Adds terms k to k + 3 of every sum in rows i and i + 1 of C, which are `c0` and `c1`.
+void add_block(Matrix a, Matrix b, int i, int k, float* __restrict c0, float* __restrict c1) {
+  const float* a0 = &a(i, k);
+  const float* a1 = &a(i + 1, k);
+  const float* b_rows[4] = {&b(k, 0), &b(k + 1, 0), &b(k + 2, 0), &b(k + 3, 0)};
+  for (int j = 0; j < b.columns; ++j) {
+    const float b0 = b_rows[0][j], b1 = b_rows[1][j], b2 = b_rows[2][j], b3 = b_rows[3][j];
+    c0[j] = c0[j] + a0[0] * b0 + a0[1] * b1 + a0[2] * b2 + a0[3] * b3;
+    c1[j] = c1[j] + a1[0] * b0 + a1[1] * b1 + a1[2] * b2 + a1[3] * b3;
   }
 }
 
@@ -405,7 +406,7 @@ void add_terms(std::span<const Term> terms, const float* source, float* to) {
 }
 
 /// The same for `count` floats, in the widest pieces that fit.
-void add_terms(std::span<const Term> terms, const float* source, float* to, int count) {
+void add_terms_to_row(std::span<const Term> terms, const float* source, float* to, int count) {
   int i = 0;
   for (; i + 12 * lanes <= count; i += 12 * lanes) add_terms<12>(terms, source + i, to + i);
   for (; i + 3 * lanes <= count; i += 3 * lanes) add_terms<3>(terms, source + i, to + i);
@@ -425,7 +426,7 @@ void sparse_gradient(Tensor x, PoolGradient pool, Tensor dw, Workspace& workspac
           const Entry entry = entry_of(pool, n, i, j, f);
           terms[i * pool.values.w + j] = {x.index(0, entry.i, entry.j, 0), entry.value};
         }
-      for (int u = 0; u < 3; ++u) add_terms(terms, &x(n, u, 0, 0), &dw(f, u, 0, 0), 3 * x.c);
+      for (int u = 0; u < 3; ++u) add_terms_to_row(terms, &x(n, u, 0, 0), &dw(f, u, 0, 0), 3 * x.c);
     }
 }
 
