@@ -21,6 +21,20 @@ if(CONVLET_APP)
   convlet_examples(. convlet::convlet)
 endif()
 
-# The course needs no library. tests/course runs its runtime.
+# The course needs no library. tests/course runs its runtime, and tools/course-check the rest.
 add_executable(tiny_runtime tiny_runtime.cpp)
 convlet_target(tiny_runtime)
+add_executable(convolution_steps course/convolution_steps.cpp)
+convlet_target(convolution_steps)
+add_test(NAME Example.convolution_steps COMMAND convolution_steps --quick)
+
+# Compiled only for the warnings and for tools/lint. Each exercise includes its check, which needs POSIX.
+if(NOT WIN32 AND NOT CONVLET_SANITIZE)
+  file(GLOB exercises CONFIGURE_DEPENDS course/exercises/*.cpp)
+  add_library(course_sources OBJECT course/demo.cpp course/browser/bindings.cpp ${exercises})
+  convlet_target(course_sources)
+  target_compile_options(course_sources PRIVATE -O0)
+  set_target_properties(course_sources PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_source_files_properties(course/demo.cpp course/browser/bindings.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()

@@ -30,7 +30,7 @@ struct Tensor : Shape {
   float* row(int i) const { return data + i * columns(); }
 };
 
-// ---- Kernels. The last tensor is the result. It starts at zero, and a kernel adds to it. ----
+// ---- Kernels. The last tensor is the result. It starts at zero, so a kernel may add to it. ----
 
 /// Eight separate sums, because the compiler may not reorder a single sum to vectorize it.
 inline float dot(const float* a, const float* b, int count) {

@@ -11,7 +11,8 @@ Quoting C++. Every `cpp` block needs one of these. FILE is relative to the proje
     <!-- signature FILE NAME... --> The same, without the bodies of the functions.
     <!-- region FILE NAME -->       The lines between `// region NAME` and `// endregion`.
     <!-- lines FILE FIRST LAST -->  From the only line that contains FIRST to the next that
-                                    contains LAST, which may be the same line.
+                                    contains LAST, which may be the same line. A number after
+                                    LAST adds so many further lines.
     <!-- sketch -->                 Code that is in no file, and is not checked.
 
 Running. Every `sh` and `python` block is run, in the page's order, and must succeed. A page's
@@ -20,6 +21,7 @@ project's folders and to build/release, and `convlet` is on the PATH. README.md 
 what it builds is there for all. The other pages run in parallel, and must not share file names.
 
     <!-- not run: REASON -->        Skips the block.
+    <!-- fails -->                  The `sh` block must end with exit status 1.
     <!-- output [OPTION...] -->     The block is what the last `sh` or `python` block printed.
     <!-- recorded -->               The block is the output of a run that CI cannot repeat. The
                                     paragraph before it must say "recorded".

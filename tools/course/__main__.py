@@ -9,6 +9,8 @@ from pathlib import Path
 
 import course
 from course.blocks import check_blocks
+from course.exercises import check_blanks, check_chapters
+from course.hints import check_hints
 from course.links import broken_links
 from course.pages import Page
 from course.running import enter_scratch
@@ -36,11 +38,16 @@ def main() -> int:
     faults: list[str] = []
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         enter_scratch(Path(scratch))
+        hints = pool.submit(check_hints) if "exercises" in names else None
+        if "exercises" in names:
+            faults += check_blanks(arguments.write)
         pages = [name for name in names if name != "exercises"]
         if pages and "README" in paths:
             faults += check("README")
         for found in pool.map(check, [name for name in pages if name != "README"]):
             faults += found
+        if hints:
+            faults += hints.result() + check_chapters()
     for fault in faults:
         print(f"error: {fault}", file=sys.stderr)
     return 1 if faults else 0

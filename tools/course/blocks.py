@@ -26,14 +26,14 @@ class BlockChecker:
                 raise CourseError("the paragraph before a recorded run must say that it is one")
         elif block.marker.startswith("not run: "):
             self.printed.clear()
-        elif block.marker not in ("", "sketch"):
+        elif block.marker not in ("", "sketch", "fails"):
             raise CourseError(f"the marker '{block.marker}' is unknown")
-        elif block.language == "cpp" and not block.marker:
+        elif block.language == "cpp" and block.marker != "sketch":
             raise CourseError("C++ must be quoted from a file, or be marked as a sketch")
         elif block.language in ("sh", "python"):
             self.printed.pop(block.language, None)
             self.printed[block.language] = (
-                run_shell(block.text)
+                run_shell(block.text, status=1 if block.marker == "fails" else 0)
                 if block.language == "sh"
                 else run_python(block.text, self.variables)
             )

@@ -81,14 +81,14 @@ def find(file: str, name: str) -> list[Definition]:
     return found
 
 
-def lines_between(file: str, first: str, last: str) -> list[str]:
+def lines_between(file: str, first: str, last: str, more: int = 0) -> list[str]:
     lines = read(file).splitlines(keepends=True)
     starts = [i for i, line in enumerate(lines) if first in line]
     if len(starts) != 1:
         raise CourseError(f"{file} has {len(starts)} lines with {first.strip()!r}, and not one")
     for end in range(starts[0], len(lines)):
         if last in lines[end]:
-            return lines[starts[0] : end + 1]
+            return lines[starts[0] : end + 1 + more]
     raise CourseError(f"{file} has no line with {last!r} after {first.strip()!r}")
 
 
@@ -107,6 +107,8 @@ def quoted(marker: str) -> str:
             pieces = ["".join(lines_between(file, f"// region {name}\n", "// endregion")[1:-1])]
         case ["lines", file, first, last]:
             pieces = ["".join(lines_between(file, first, last))]
+        case ["lines", file, first, last, more] if more.isdigit():
+            pieces = ["".join(lines_between(file, first, last, int(more)))]
         case _:
             raise CourseError(f"the marker '{marker}' has the wrong arguments")
     return "\n".join(map(textwrap.dedent, pieces))

@@ -25,7 +25,7 @@ def enter_scratch(folder: Path) -> None:
     os.chdir(folder)
 
 
-def run_shell(commands: str) -> str:
+def run_shell(commands: str, status: int) -> str:
     """Returns the standard output."""
     done = subprocess.run(
         ["bash", "-eo", "pipefail", "-c", commands],
@@ -33,7 +33,7 @@ def run_shell(commands: str) -> str:
         capture_output=True,
         text=True,
     )
-    if done.returncode != 0:
+    if done.returncode != status:
         raise CourseError(f"exit status {done.returncode}\n{(done.stdout + done.stderr)[-2000:]}")
     return done.stdout
 

@@ -1,0 +1,110 @@
+// The check of differentiate. It runs the graph that was built, so any order of nodes is accepted.
+#pragma once
+
+#include "numbers.h"
+
+namespace exercise {
+
+/// An object, so that it hides the runtime's function from argument-dependent lookup.
+inline constexpr auto input_gradient = [](Graph& graph, Value y, int k, Value dy) {
+  if (dy == none)
+    checks::fail("you asked node ", y, " to pass on a gradient that it does not have. Visit the ",
+                 "nodes from last to first, and skip those whose gradient is none.");
+  if (k < 0 || k >= std::ssize(graph[y].inputs))
+    checks::fail("node ", y, " has no input ", k, ". k is a position in the list of its inputs.");
+  if (!graph[graph[y].inputs[k]].needs_gradient)
+    checks::fail("you computed a gradient for value ", graph[y].inputs[k],
+                 ", which needs none. Look at needs_gradient.");
+  return tiny::input_gradient(graph, y, k, dy);
+};
+
+}  // namespace exercise
+
+namespace checks {
+
+using Differentiate = std::vector<tiny::Value>(tiny::Graph&, tiny::Value, tiny::Value);
+
+/// The number of each value's gradient, or NaN if it has none. Values 0 to 2 are x, w and dy.
+inline Floats gradients_by(Differentiate* function, tiny::Graph graph, tiny::Value y,
+                           std::size_t capacity) {
+  const int count = static_cast<int>(graph.size());
+  graph.reserve(capacity);
+  const std::vector<tiny::Value> gradients = function(graph, y, 2);
+  if (std::ssize(gradients) < count)
+    fail("you returned ", gradients.size(), " entries. Each of the ", count, " values needs one.");
+  for (tiny::Node& node : graph) node.is_output = true;
+  tiny::Plan plan = tiny::make_plan(graph);
+  std::fill_n(plan[0].data, 2, 2.0F);
+  std::fill_n(plan[2].data, 2, 1.0F);
+  tiny::run(plan);
+  Floats numbers;
+  for (tiny::Value v = 0; v < count; ++v) {
+    const tiny::Value gradient = gradients[v];
+    if (gradient < tiny::none || gradient >= std::ssize(graph))
+      fail("the gradient of value ", v, " is node ", gradient, ", which does not exist.");
+    if (gradient != tiny::none && plan[gradient].size() != 2)
+      fail("the gradient of value ", v, " must have that value's shape.");
+    numbers.push_back(gradient == tiny::none ? NAN : plan[gradient][1]);
+  }
+  return numbers;
+}
+
+inline void check_gradients(Differentiate* function, const tiny::Graph& graph, tiny::Value y,
+                            std::size_t capacity, const char* hint) {
+  const Floats expected = gradients_by(tiny::differentiate, graph, y, capacity);
+  const Floats got = gradients_by(function, graph, y, capacity);
+  for (tiny::Value v = static_cast<int>(graph.size()) - 1; v >= 0; --v) {
+    if (std::isnan(expected[v]) && !std::isnan(got[v]))
+      fail("value ", v, " has a gradient, but should have none. Start every entry at none.");
+    if (std::isnan(got[v]) && !std::isnan(expected[v]))
+      fail("value ", v, " has no gradient. ",
+           v == y ? "It is y, whose gradient is dy."
+                  : "Visit the nodes from y down to 0, and each input of every node.");
+    if (!std::isnan(got[v]) && !close(got[v], expected[v]))
+      fail(hint, "\n  The gradient of value ", v, " differs: got ", got[v], ", expected ",
+           expected[v], '.');
+  }
+}
+
+inline void check_small_graphs(Differentiate* function, std::size_t capacity) {
+  using namespace tiny;
+  float threes[2] = {3, 3};
+  const Shape shape{1, 1, 1, 2};
+  Graph start;
+  const Value x = emit(start, Source::input, shape), w = emit(start, Source::weight, shape);
+  emit(start, Source::input, shape);
+  start[w].data = threes;
+  const std::string known = "values 0 to 2 are x = 2, the weight w = 3, and dy = 1; ";
+  const char* overwrote =
+      "you overwrote a gradient and did not add to it. A value that is read several times gets "
+      "the sum.";
+
+  Graph graph = start;
+  situation = known + "value 3 is w * x, and y is value 3 * x.";
+  Value y = emit(graph, multiply, shape, {emit(graph, multiply, shape, {w, x}), x});
+  check_gradients(function, graph, y, capacity,
+                  "give input_gradient the gradient of the node that you are visiting.");
+
+  graph = start;
+  situation = known + "value 3 is w * x, and y is w * value 3.";
+  y = emit(graph, multiply, shape, {w, emit(graph, multiply, shape, {w, x})});
+  check_gradients(function, graph, y, capacity, overwrote);
+
+  graph = start;
+  situation = known + "value 3 is w * w, value 4 is not used, and y is value 3 + value 3.";
+  const Value square = emit(graph, multiply, shape, {w, w});
+  emit(graph, multiply, shape, {w, x});
+  y = emit(graph, add, shape, {square, square});
+  emit(graph, tiny::softmax, shape, {y});
+  check_gradients(function, graph, y, capacity, overwrote);
+}
+
+inline void differentiate(Differentiate* function) {
+  check_small_graphs(function, 1000);
+  suspicion =
+      "It works if the graph has room to spare. So you probably kept a reference to a Node across "
+      "emit() or input_gradient(), which move the nodes. Copy the node, or use graph[v] each time.";
+  check_small_graphs(function, 0);
+}
+
+}  // namespace checks

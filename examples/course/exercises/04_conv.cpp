@@ -1,0 +1,13 @@
+// Exercise 4. docs/course/convolution.md has all that you need.
+// Check it with: examples/course/check 4
+#include "../checks/products.h"
+
+namespace exercise {  // NOLINTBEGIN(misc-use-internal-linkage)
+
+inline void conv(Tensor x, Tensor w, Tensor y) {
+  // Your code goes here.
+  not_written_yet(x, w, y);
+}
+
+}  // namespace exercise
+// NOLINTEND(misc-use-internal-linkage)
