@@ -513,7 +513,7 @@ inline std::pair<Shape, std::vector<std::uint8_t>> read_idx(const std::string& p
   std::ifstream file(path, std::ios::binary);
   const bool is_gzip = file ? file.peek() == 0x1F : std::ifstream(path + ".gz").good();
   require(!is_gzip, path + " is gzipped; unpack it with gunzip");
-  require(file.is_open(), "cannot open " + path);
+  require(file.is_open() && !file.bad(), "cannot open the file " + path);
   int header[4] = {0, 0, 0, 0};
   for (int i = 0; i < 4 * (1 + rank); ++i) header[i / 4] = header[i / 4] << 8 | file.get();
   const Shape shape = rank == 1 ? Shape{header[1]} : Shape{header[1], header[2], header[3]};

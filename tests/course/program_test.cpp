@@ -77,6 +77,9 @@ TEST_F(TinyProgram, NamesAFileThatIsMissingOrGzipped) {
   EXPECT_THAT(error(), mentions(name, "gunzip"));
   std::filesystem::remove(name);
   EXPECT_THAT(error(), mentions("cannot open", name));
+  std::filesystem::create_directory(name);
+  EXPECT_THAT(error(), mentions("cannot open", name));
+  std::filesystem::remove(name);
   write(name + ".gz", packed);
   EXPECT_THAT(error(), mentions(name, "gunzip"));
   EXPECT_FALSE(std::filesystem::exists("out.safetensors"));

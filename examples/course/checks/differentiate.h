@@ -101,9 +101,9 @@ inline void check_small_graphs(Differentiate* function, std::size_t capacity) {
 
 inline void differentiate(Differentiate* function) {
   check_small_graphs(function, 1000);
-  suspicion =
-      "It works if the graph has room to spare. So you probably kept a reference to a Node across "
-      "emit() or input_gradient(), which move the nodes. Copy the node, or use graph[v] each time.";
+  only_cause =
+      "your function works only while the graph has room to spare. You kept a reference to a Node "
+      "across emit() or input_gradient(), which move the nodes. Copy the node, or use graph[v].";
   check_small_graphs(function, 0);
 }
 

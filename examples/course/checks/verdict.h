@@ -14,6 +14,8 @@ namespace checks {
 
 /// Both are printed after any failure: what was being tried, and a likely cause.
 inline std::string situation, suspicion;
+/// Set when only one mistake can still make the check fail. It then replaces any other hint.
+inline const char* only_cause = nullptr;
 
 template <class... Parts>
 std::string text(const Parts&... parts) {
@@ -23,7 +25,7 @@ std::string text(const Parts&... parts) {
 }
 
 [[noreturn]] inline void end_with_failure(const char* hint) {
-  std::printf("FAIL: %s\n", hint);
+  std::printf("FAIL: %s\n", only_cause != nullptr ? only_cause : hint);
   if (!suspicion.empty()) std::printf("  %s\n", suspicion.c_str());
   if (!situation.empty()) std::printf("  The test: %s\n", situation.c_str());
   std::fflush(stdout);
