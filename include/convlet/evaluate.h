@@ -1,4 +1,4 @@
-/// The options and results of Model::evaluate. docs/reference/uncertainty.md defines every metric.
+/// The options and results of Model::evaluate. docs/reference/results.md defines every metric.
 #pragma once
 
 #include <cstddef>

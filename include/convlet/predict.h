@@ -1,4 +1,4 @@
-/// The options and results of Model::predict. docs/reference/uncertainty.md defines every measure.
+/// The options and results of Model::predict. docs/reference/results.md defines every measure.
 #pragma once
 
 #include <cstddef>
