@@ -41,6 +41,8 @@ std::string content_of_image_file(const std::string& input) {
   return read_data_file(input, SIZE_MAX);
 }
 
+constexpr std::hash<std::string> hash_of_content;
+
 /// "scan.png", "scan (2).png" and so on.
 std::filesystem::path numbered_copy(const std::filesystem::path& path, int number) {
   if (number == 1) return path;
@@ -69,44 +71,59 @@ ClassFolders::ClassFolders(const std::filesystem::path& folder,
     }
   std::error_code error;
   for (int c = 0; c < std::ssize(subfolders_); ++c)
-    if (is_directory(subfolders_[c], error)) used_before_.push_back(c);
+    for (const auto& entry : std::filesystem::directory_iterator(subfolders_[c], error))
+      if (entry.is_regular_file(error))
+        earlier_by_size_.emplace(entry.file_size(error), EarlierCopy{c, entry.path()});
 }
 
-bool ClassFolders::holds(const std::filesystem::path& path, const std::string& content) {
+std::filesystem::path ClassFolders::place_for(const std::filesystem::path& path,
+                                              const std::string& content) {
   std::error_code error;
-  if (!exists(symlink_status(path, error))) return false;
+  if (!exists(symlink_status(path, error))) return path;
 
   // Each existing file is hashed only once, so N files with the same name take O(N) time.
-  const std::hash<std::string> hash;
   auto& [count, number_by_hash] = namesakes_[path];
   for (; exists(symlink_status(numbered_copy(path, count + 1), error)); ++count)
     if (const auto there = numbered_copy(path, count + 1); is_regular_file(there, error))
-      number_by_hash.emplace(hash(read_file(there, SIZE_MAX)), count + 1);
-  const auto [first, last] = number_by_hash.equal_range(hash(content));
-  return std::any_of(first, last, [&](const auto& same_hash) {
-    return read_file(numbered_copy(path, same_hash.second), SIZE_MAX) == content;
-  });
+      number_by_hash.emplace(hash_of_content(read_file(there, SIZE_MAX)), count + 1);
+  for (auto [same, end] = number_by_hash.equal_range(hash_of_content(content)); same != end; ++same)
+    if (read_file(numbered_copy(path, same->second), SIZE_MAX) == content) return {};
+  return numbered_copy(path, count + 1);
+}
+
+const ClassFolders::EarlierCopy* ClassFolders::find_outside(const std::vector<int>& classes,
+                                                            const std::string& content) {
+  while (auto unread = earlier_by_size_.extract(content.size()))
+    earlier_by_hash_.emplace(hash_of_content(read_file(unread.mapped().path, SIZE_MAX)),
+                             unread.mapped());
+  for (auto [same, end] = earlier_by_hash_.equal_range(hash_of_content(content)); same != end;
+       ++same)
+    if (const EarlierCopy& earlier = same->second;
+        std::ranges::count(classes, earlier.subfolder) == 0 &&
+        read_file(earlier.path, SIZE_MAX) == content)
+      return &earlier;
+  return nullptr;
 }
 
 void ClassFolders::copy(const std::string& input, const std::vector<int>& classes) {
   const std::string content = content_of_image_file(input);
-  const std::filesystem::path name = std::filesystem::path(input).filename();
-  for (const int other : used_before_)
-    if (std::ranges::count(classes, other) == 0 && holds(subfolders_[other] / name, content))
-      fail("an earlier sorting put {} into {}, where this one would not; sort into a new folder",
-           input, subfolders_[other].string());
-
+  std::error_code error;
+  if (const EarlierCopy* earlier = find_outside(classes, content)) {
+    for (; !made_.empty(); made_.pop_back()) remove(made_.back(), error);
+    fail("{} does not belong in {}, where an earlier sorting put it; sort into a new folder", input,
+         subfolders_[earlier->subfolder].string());
+  }
+  const bool may_be_undone = !earlier_by_size_.empty() || !earlier_by_hash_.empty();
   for (const int c : classes) {
-    std::error_code error;
-    create_directories(subfolders_.at(c), error);
+    const std::filesystem::path& subfolder = subfolders_.at(c);
+    if (create_directories(subfolder, error) && may_be_undone) made_.push_back(subfolder);
     if (error)
-      fail(ErrorKind::io, "cannot make the folder {}: {}; choose another", subfolders_[c].string(),
+      fail(ErrorKind::io, "cannot make the folder {}: {}; choose another", subfolder.string(),
            error.message());
-    const std::filesystem::path path = subfolders_[c] / name;
-    if (holds(path, content)) continue;
-    const auto known = namesakes_.find(path);
-    const int taken = known != namesakes_.end() ? known->second.count : 0;
-    replace_file(numbered_copy(path, taken + 1), content);
+    const auto place = place_for(subfolder / std::filesystem::path(input).filename(), content);
+    if (place.empty()) continue;
+    replace_file(place, content);
+    if (may_be_undone) made_.push_back(place);
   }
 }
 

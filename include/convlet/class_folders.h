@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -21,8 +22,9 @@ class ClassFolders {
   int unknown() const { return referred() - 1; }
   /// The index that stands for images on which the model abstains.
   int referred() const { return static_cast<int>(subfolders_.size()) - 1; }
-  /// Copies the image into the subfolder of each of `classes`. Fails if an earlier sorting put it
-  /// into another subfolder, since the folders would then give two answers for one image.
+  /// Copies the image into the subfolder of each of `classes`. If an earlier sorting put it into
+  /// another subfolder, the folders would give two answers for one image. The call then removes
+  /// all that this object has copied, and fails.
   void copy(const std::string& input, const std::vector<int>& classes);
 
  private:
@@ -31,13 +33,21 @@ class ClassFolders {
     int count = 0;
     std::multimap<std::size_t, int> number_by_hash{};
   };
+  struct EarlierCopy {
+    int subfolder;
+    std::filesystem::path path;
+  };
 
-  /// Whether `path`, or one of its numbered copies, has this content.
-  bool holds(const std::filesystem::path& path, const std::string& content);
+  /// The first numbered copy of `path` that does not exist. Empty if one has this content already.
+  std::filesystem::path place_for(const std::filesystem::path& path, const std::string& content);
+  const EarlierCopy* find_outside(const std::vector<int>& classes, const std::string& content);
 
   std::vector<std::filesystem::path> subfolders_;
-  std::vector<int> used_before_;  ///< the subfolders that were there at the start
   std::map<std::filesystem::path, Namesakes> namesakes_;
+  /// A file that was there at the start is hashed only when an image of the same size is copied.
+  std::multimap<std::uintmax_t, EarlierCopy> earlier_by_size_;
+  std::multimap<std::size_t, EarlierCopy> earlier_by_hash_;
+  std::vector<std::filesystem::path> made_;  ///< kept only if there are earlier copies
 };
 
 }  // namespace convlet

@@ -109,11 +109,15 @@ TEST_F(Acting, ASecondSortingMayAddImagesButNotContradictTheFirst) {
   write_image("a/1.png", 0);
   write_image("b/1.png", 3);
   ClassFolders("sorted", {"cat", "dog"}).copy("a/1.png", {0});
-  ClassFolders again("sorted", {"cat", "dog"});
-  EXPECT_THAT(failure_of([&] { again.copy("a/1.png", {again.referred()}); }),
+  std::filesystem::rename("sorted/cat/1.png", "sorted/cat/1 (2).png");
+  ClassFolders refused("sorted", {"cat", "dog"});
+  refused.copy("b/1.png", {1});
+  EXPECT_THAT(failure_of([&] { refused.copy("a/1.png", {refused.referred()}); }),
               fails_with(ErrorKind::input, "earlier sorting", native("sorted/cat")));
-  EXPECT_FALSE(std::filesystem::exists("sorted/referred"));
-  again.copy("b/1.png", {1});
+  EXPECT_EQ(std::distance(std::filesystem::recursive_directory_iterator("sorted"), {}), 2);
+  EXPECT_EQ(read("sorted/cat/1 (2).png"), read("a/1.png"));
+
+  ClassFolders("sorted", {"cat", "dog"}).copy("b/1.png", {1});
   EXPECT_EQ(read("sorted/dog/1.png"), read("b/1.png"));
 }
 
