@@ -28,10 +28,11 @@ add_executable(convolution_steps course/convolution_steps.cpp)
 convlet_target(convolution_steps)
 add_test(NAME Example.convolution_steps COMMAND convolution_steps --quick)
 
-# Compiled only for the warnings and for tools/lint. Each exercise includes its check, which needs POSIX.
+# For tools/lint, and for the warnings. It is built only by name, so that a reader's unfinished exercise
+# cannot break the build. Each exercise includes its check, which needs POSIX.
 if(NOT WIN32 AND NOT CONVLET_SANITIZE)
   file(GLOB exercises CONFIGURE_DEPENDS course/exercises/*.cpp)
-  add_library(course_sources OBJECT course/demo.cpp course/browser/bindings.cpp ${exercises})
+  add_library(course_sources OBJECT EXCLUDE_FROM_ALL course/demo.cpp course/browser/bindings.cpp ${exercises})
   convlet_target(course_sources)
   target_compile_options(course_sources PRIVATE -O0)
   set_target_properties(course_sources PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -27,9 +27,9 @@ what it builds is there for all. The other pages run in parallel, and must not s
                                     paragraph before it must say "recorded".
 
 In an output, words and whole numbers must be equal, and the amount of white space is free. A
-decimal number may differ by 1 in its last digit. The options are:
+decimal number may differ by 1 in its last digit, but by no more than 0.001. The options are:
 
-    tolerance=T     Any number may also differ by T * max(1, |number|).
+    tolerance=T     A decimal number may differ by T * |number|, or by 1 in its last digit.
     timings         Numbers followed by ns, us, µs, ms, s, x, × or GFLOP/s are not compared.
     ignore=REGEX    What this matches on a line is not compared. It may be given several times.
     both            The last `sh` block and the last `python` block must both print this.

@@ -33,7 +33,7 @@ def main() -> int:
 
     def check(name: str) -> list[str]:
         page = Page(paths[name])
-        return check_blocks(page, arguments.write) + broken_links(page)
+        return page.stray_markup() + check_blocks(page, arguments.write) + broken_links(page)
 
     faults: list[str] = []
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:

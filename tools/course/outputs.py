@@ -9,6 +9,7 @@ from course import CourseError
 
 NUMBER = r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?"
 TIMING = rf"{NUMBER} *(?:[nuµm]?s|x|×|GFLOP/s)(?!\w)"
+MOST_ROUNDING = Decimal("0.001")  # since 0.9 may be 0.9000 with its zeros left out
 
 
 class Comparison:
@@ -50,5 +51,8 @@ class Comparison:
         if not (re.fullmatch(NUMBER, shown) and re.fullmatch(NUMBER, printed)):
             return shown == printed
         old, new = (Decimal(text.replace(",", "")) for text in (shown, printed))
-        last_digit = Decimal(1).scaleb(int(old.as_tuple().exponent)) if "." in shown else Decimal(0)
-        return abs(old - new) <= max(last_digit, self.tolerance * max(Decimal(1), abs(old)))
+        if "." not in shown:
+            return old == new
+        last_digit = Decimal(1).scaleb(int(old.as_tuple().exponent))
+        rounding = last_digit if self.tolerance else min(last_digit, MOST_ROUNDING)
+        return abs(old - new) <= max(rounding, self.tolerance * abs(old))

@@ -44,6 +44,14 @@ class Page:
             for found in FENCED.finditer(self.text)
         ]
 
+    def stray_markup(self) -> list[str]:
+        """Faults for markers and fences that belong to no block, and so would check nothing."""
+        return [
+            f"{self.name}: '{line}' is not part of a block; look for a stray space or sentence"
+            for line in self.prose.splitlines()
+            if line.lstrip().startswith(("<!--", "```"))
+        ]
+
     def save(self) -> None:
         """Writes the page if the text of any block has changed."""
         text = self.text
