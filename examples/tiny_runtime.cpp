@@ -1,7 +1,6 @@
 // A whole training runtime in one file. It trains a convolutional network on MNIST, reports its
 // uncertainty, and saves a model that Convlet opens. docs/course explains it from top to bottom.
-//   g++ -std=c++20 -O3 tiny_runtime.cpp -o tiny_runtime
-//   ./tiny_runtime MNIST_FOLDER OUT.safetensors
+//   g++ -std=c++20 -O3 tiny_runtime.cpp -o tiny && ./tiny MNIST_FOLDER OUT.safetensors
 // Define TINY_RUNTIME_NO_MAIN to include this file without main() and without any use of files.
 #include <algorithm>
 #include <cmath>
@@ -373,7 +372,7 @@ struct Network {
 
   Value weight(const std::string& name, Shape shape, int rank) {
     if (!model.weights.contains(name)) {
-      const float bound = rank == 1 ? 0 : 1 / std::sqrt(shape.columns());
+      const float bound = rank == 1 ? 0 : 1 / std::sqrt(shape.columns());  // a bias starts at 0
       const std::uint64_t key = random_bits(model.seed, model.weights.size());
       std::vector<float> values(shape.size()), zeros(shape.size());
       for (int i = 0; i < shape.size(); ++i) values[i] = bound * (2 * uniform(key, i) - 1);
@@ -511,15 +510,15 @@ inline void require(bool ok, const std::string& message) {
 /// An IDX file has the bytes 0, 0, 8 and its rank, a big-endian size for each dimension, and data.
 inline std::pair<Shape, std::vector<std::uint8_t>> read_idx(const std::string& path, int rank) {
   std::ifstream file(path, std::ios::binary);
-  const bool is_gzip = file ? file.peek() == 0x1F : std::ifstream(path + ".gz").good();
-  require(!is_gzip, path + " is gzipped; unpack it with gunzip");
-  require(file.is_open() && !file.bad(), "cannot open the file " + path);
+  require(file.peek() != 0x1F, path + " is gzipped; unpack it with gunzip");
+  require(file.is_open() && !file.bad(), "cannot open " + path + "; gunzip or rename your copy");
   int header[4] = {0, 0, 0, 0};
-  for (int i = 0; i < 4 * (1 + rank); ++i) header[i / 4] = header[i / 4] << 8 | file.get();
+  for (int i = 0; i <= rank; ++i)
+    for (int byte = 0; byte < 4; ++byte) header[i] = header[i] << 8 | file.get();
   const Shape shape = rank == 1 ? Shape{header[1]} : Shape{header[1], header[2], header[3]};
   const std::vector<std::uint8_t> bytes(std::istreambuf_iterator<char>(file), {});
-  const bool is_whole = shape.n > 0 && 1.0 * shape.n * shape.h * shape.w == bytes.size();
-  require(header[0] == 0x800 + rank && is_whole, path + " is damaged, or is not an IDX file");
+  const double size = 1.0 * shape.n * shape.h * shape.w;  // an int could overflow
+  require(header[0] == 0x800 + rank && shape.n > 0 && bytes.size() == size, path + " is damaged");
   return {shape, bytes};
 }
 
@@ -534,6 +533,7 @@ inline Dataset read_dataset(const std::string& prefix) {
   return data;
 }
 
+/// The checksum of zip and PNG: the remainder when the bits are divided by a fixed polynomial.
 inline std::uint32_t crc32(const std::string& bytes) {
   std::uint32_t crc = ~0U;
   for (const unsigned char byte : bytes)
@@ -542,22 +542,23 @@ inline std::uint32_t crc32(const std::string& bytes) {
 }
 
 /// A safetensors file has the length of a JSON header, the header, and the tensors' bytes.
-inline void save(const Model& model, const std::string& path) {
+inline void save(const Model& model, const std::string& background, const std::string& path) {
   std::ostringstream json("{", std::ios::ate);
   std::vector<float> floats;
   for (const auto& [name, weight] : model.weights) {
     const auto [n, h, w, c] = weight.shape;
     json << '"' << name << R"(":{"dtype":"F32","data_offsets":[)" << 4 * floats.size();
-    for (int i = 0; i < n * c; ++i)  // channels first, as in PyTorch
-      for (int p = 0; p < h * w; ++p)
-        floats.push_back(weight.values[(i / c * h * w + p) * c + i % c]);
+    for (int f = 0; f < n; ++f)
+      for (int k = 0; k < c; ++k)  // channels first, as in PyTorch; p counts the pixels
+        for (int p = 0; p < h * w; ++p) floats.push_back(weight.values[(f * h * w + p) * c + k]);
     json << ',' << 4 * floats.size() << R"(],"shape":[)" << n;
     if (weight.rank == 2) json << ',' << c * h * w;
     if (weight.rank == 4) json << ',' << c << ',' << h << ',' << w;
     json << "]},";
   }
   const std::string bytes(reinterpret_cast<const char*>(floats.data()), 4 * floats.size());
-  json << R"("__metadata__":{"convlet_format":"4","preprocessing":"{\"pixel_range\":[0,1]}",)"
+  json << R"("__metadata__":{"convlet_format":"4","preprocessing":"{\"pixel_range\":[0,1],)"
+       << R"(\"background\":\")" << background << R"(\"}",)"
        << R"("model":"conv(8,5) relu maxpool(2) conv(16,5) relu maxpool(2) flatten dropout()"
        << model.dropout << ") dense(64) relu dropout(" << model.dropout << R"() dense",)"
        << R"("input_shape":"1x)" << model.image.h << 'x' << model.image.w << R"(","classes":"[)";
@@ -573,9 +574,8 @@ inline void save(const Model& model, const std::string& path) {
 int main(int argc, char** argv) try {
   require(argc == 3, "usage: tiny_runtime MNIST_FOLDER OUT.safetensors");
   const std::string folder = argv[1], output = argv[2];
-  const bool says_test = std::ifstream(folder + "/test-images-idx3-ubyte").good();  // not "t10k"
-  const Dataset train = read_dataset(folder + "/train");
-  const Dataset test = read_dataset(folder + (says_test ? "/test" : "/t10k"));
+  require(output.ends_with(".safetensors"), "the output's name must end in .safetensors");
+  const Dataset train = read_dataset(folder + "/train"), test = read_dataset(folder + "/t10k");
   require(test.shape.h == train.shape.h && test.shape.w == train.shape.w, "image sizes differ");
   require(std::ofstream(output, std::ios::app).good(), "cannot write " + output);
 
@@ -588,11 +588,11 @@ int main(int argc, char** argv) try {
       loss += trainer.step(train, 0.003F * (1 - 1.0F * trainer.steps / (epochs * steps)));
     std::cout << "epoch " << epoch << ": loss " << loss / steps << '\n' << std::flush;
   }
-  save(model, output);
+  const double share_of_black = 1.0 * std::ranges::count(train.pixels, 0) / train.pixels.size();
+  save(model, share_of_black > 0.4 ? "dark" : "mixed", output);
   std::cout << "test accuracy " << 100 * accuracy(model, test) << "%\n";
   const Uncertainty first = summarize(predict(model, test.image(0), 50));
-  std::cout << "first test image: class " << first.prediction << ", mutual information "
-            << first.mutual_information << '\n';
+  std::cout << "mutual information of the first test image " << first.mutual_information << '\n';
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 1;

@@ -273,7 +273,7 @@ Model trained(const Dataset& train, const std::function<void(Model&, int, float)
 }
 
 void training_demo(const std::string& folder) {
-  const Dataset test = read_digits(folder, "test");
+  const Dataset test = read_digits(folder, "t10k");
   trained(read_digits(folder, "train"), [&](Model& model, int epoch, float loss) {
     std::printf("epoch %d: loss %.3f, test accuracy %.3f\n", epoch, loss, accuracy(model, test));
   });
@@ -301,7 +301,7 @@ void show_means(const char* name, const std::vector<Uncertainty>& all) {
 }
 
 void uncertainty_demo(const std::string& folder) {
-  const Dataset test = read_digits(folder, "test");
+  const Dataset test = read_digits(folder, "t10k");
   Model model = trained(read_digits(folder, "train"), [](Model&, int, float) {});
   const int passes = 20, side = test.shape.h;
   std::vector<Uncertainty> right, wrong, sideways, blank;

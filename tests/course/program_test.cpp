@@ -43,6 +43,7 @@ TEST_F(TinyProgram, LearnsDigitsAndSavesAModelThatTheRealRuntimeOpens) {
   write_split("train", core::Samples::training_digits().batches(320)[0]);
   const std::string printed = run(". out.safetensors", 0);
 
+  EXPECT_THAT(read("out.safetensors"), mentions(R"(\"background\":\"dark\")"));
   const core::Model real = core::Model::load("out.safetensors");
   const auto predictions = real.predict(test_batch.images()).predictions;
   tiny::Model twin = tiny_twin(real);
@@ -60,8 +61,8 @@ TEST_F(TinyProgram, LearnsDigitsAndSavesAModelThatTheRealRuntimeOpens) {
             0);
 }
 
-TEST_F(TinyProgram, TakesOtherSizesAndClassesAndTheBuiltInDigitsFileNames) {
-  for (const std::string split : {"train", "test"}) {
+TEST_F(TinyProgram, TakesOtherSizesAndClasses) {
+  for (const std::string split : {"train", "t10k"}) {
     write(split + "-images-idx3-ubyte", idx({2, 17, 22}, std::string(2 * 17 * 22, 'x')));
     write(split + "-labels-idx1-ubyte", idx({2}, "\x01\x0B"));
   }
@@ -107,6 +108,12 @@ TEST_F(TinyProgram, RefusesFilesThatDoNotFitTheNetworkOrEachOther) {
 TEST_F(TinyProgram, RefusesAnUnwritableOutputBeforeItTrains) {
   EXPECT_EQ(run(". missing/out.safetensors", 1), "error: cannot write missing/out.safetensors\n");
   EXPECT_THAT(run(".", 1), mentions("usage"));
+}
+
+TEST_F(TinyProgram, DoesNotSaveOverItsInput) {
+  const std::string name = "train-images-idx3-ubyte", images = read(name);
+  EXPECT_THAT(run(". " + name, 1), mentions("must end in .safetensors"));
+  EXPECT_EQ(read(name), images);
 }
 
 }  // namespace

@@ -32,17 +32,21 @@ inline Floats gradients_by(Differentiate* function, tiny::Graph graph, tiny::Val
   const std::vector<tiny::Value> gradients = function(graph, y, 2);
   if (std::ssize(gradients) < count)
     fail("you returned ", gradients.size(), " entries. Each of the ", count, " values needs one.");
+  for (tiny::Value v = count; v < std::ssize(graph); ++v)
+    if (const tiny::Node& sum = graph[v];
+        sum.is(tiny::add) && sum.shape.size() != graph[sum.inputs[0]].shape.size())
+      fail("a sum of gradients must have the shape of the value that they are gradients of.");
   for (tiny::Node& node : graph) node.is_output = true;
   tiny::Plan plan = tiny::make_plan(graph);
-  std::fill_n(plan[0].data, 2, 2.0F);
-  std::fill_n(plan[2].data, 2, 1.0F);
+  std::fill_n(plan[0].data, plan[0].size(), 2.0F);
+  std::fill_n(plan[2].data, plan[2].size(), 1.0F);
   tiny::run(plan);
   Floats numbers;
   for (tiny::Value v = 0; v < count; ++v) {
     const tiny::Value gradient = gradients[v];
     if (gradient < tiny::none || gradient >= std::ssize(graph))
       fail("the gradient of value ", v, " is node ", gradient, ", which does not exist.");
-    if (gradient != tiny::none && plan[gradient].size() != 2)
+    if (gradient != tiny::none && plan[gradient].size() != graph[v].shape.size())
       fail("the gradient of value ", v, " must have that value's shape.");
     numbers.push_back(gradient == tiny::none ? NAN : plan[gradient][1]);
   }
@@ -59,7 +63,8 @@ inline void check_gradients(Differentiate* function, const tiny::Graph& graph, t
     if (std::isnan(got[v]) && !std::isnan(expected[v]))
       fail("value ", v, " has no gradient. ",
            v == y ? "It is y, whose gradient is dy."
-                  : "Visit the nodes from y down to 0, and each input of every node.");
+                  : "Visit the nodes from y down to 0, and each input of every node, also those "
+                    "after an input that needs no gradient.");
     if (!std::isnan(got[v]) && !close(got[v], expected[v]))
       fail(hint, "\n  The gradient of value ", v, " differs: got ", got[v], ", expected ",
            expected[v], '.');
@@ -99,8 +104,29 @@ inline void check_small_graphs(Differentiate* function, std::size_t capacity) {
   check_gradients(function, graph, y, capacity, overwrote);
 }
 
+/// Unlike those above, it has nodes with one input, inputs that need no gradient in first place,
+/// and values of different shapes.
+inline void check_shared_layer(Differentiate* function, std::size_t capacity) {
+  using namespace tiny;
+  float matrix[6] = {1, 2, 3, 4, 5, 6};
+  Graph graph;
+  const Value x = emit(graph, Source::input, {1, 1, 1, 2});
+  const Value w = emit(graph, Source::weight, {3, 1, 1, 2});
+  const Shape out{1, 1, 1, 3};
+  emit(graph, Source::input, out);
+  graph[w].data = matrix;
+  situation =
+      "values 0 to 2 are x, the weight w and dy; values 3 and 4 are both dense(x, w), value 5 is "
+      "relu(value 4), and y is value 3 + value 5.";
+  const Value first = emit(graph, tiny::dense, out, {x, w});
+  const Value second = emit(graph, relu, out, {emit(graph, tiny::dense, out, {x, w})});
+  const Value y = emit(graph, add, out, {first, second});
+  check_gradients(function, graph, y, capacity, "a value that is read twice gets the sum.");
+}
+
 inline void differentiate(Differentiate* function) {
   check_small_graphs(function, 1000);
+  check_shared_layer(function, 1000);
   only_cause =
       "your function works only while the graph has room to spare. You kept a reference to a Node "
       "across emit() or input_gradient(), which move the nodes. Copy the node, or use graph[v].";

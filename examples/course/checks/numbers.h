@@ -63,7 +63,8 @@ class Guarded {
       if (std::isnan(got[i]))
         fail("you read out of bounds, or used a variable that was never set.\n  ", difference);
       if (got == start_) fail("you left ", name_, " as it was.\n  ", difference);
-      fail(hint, "\n  ", difference);
+      fail(hint, "\n  ", difference,
+           got[i] == start_[i] ? " It is unchanged, so check the bounds of your loops." : "");
     }
   }
 

@@ -22,7 +22,8 @@ inline void check_summary(Summarize* function, const tiny::Passes& passes) {
   };
   const float mean_entropy = right.entropy - right.mutual_information;
   require("prediction", got.prediction, right.prediction, {},
-          "the prediction is the class with the largest mean probability, not the most votes.");
+          "the prediction is the class with the largest mean probability. Average each of the "
+          "passes[0].size() classes over all the passes, and do not count votes.");
   require("confidence", got.confidence, right.confidence,
           {{{right.confidence * passes.size()}, "you did not divide by the number of passes."}},
           "the confidence is the mean probability of the predicted class.");
