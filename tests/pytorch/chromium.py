@@ -4,24 +4,35 @@ import base64
 import json
 import os
 import select
+import shutil
 import subprocess
 
+import pytest
+
 PATIENCE = 180  # seconds, after which a browser that gives no answer is taken to hang
+FLAGS = ["--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"]
+
+
+def skip_outside_ci(reason):
+    assert os.environ.get("CI") != "true", reason
+    pytest.skip(reason)
+
+
+def offline_browser():
+    """The command for a headless Chromium with no network. Skips the test if there is none."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if program is None:
+        skip_outside_ci("there is no chromium")
+    return [program, *FLAGS]
 
 
 class Chromium:
     """One tab with no network. Use it in a `with` statement."""
 
-    def __init__(self, program, profile):
-        flags = [
-            "--headless",
-            "--no-sandbox",
-            "--remote-debugging-pipe",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-            f"--user-data-dir={profile}",
-        ]
+    def __init__(self, profile):
+        browser = [*offline_browser(), "--remote-debugging-pipe", f"--user-data-dir={profile}"]
         # Chromium reads commands from descriptor 3, and answers on descriptor 4.
-        command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh", program, *flags]
+        command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh", *browser]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.unread = b""
         self.last_id = 0

@@ -2,15 +2,14 @@
 
 import html
 import json
-import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from chromium import offline_browser
 from PIL import Image
 from safetensors.torch import save_file
 from test_agreement import prepare
@@ -84,15 +83,10 @@ onload = () => {
 
 
 def in_browser(width):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if browser is None:
-        assert os.environ.get("CI") != "true"
-        pytest.skip("there is no chromium")
     Path("inspector.html").write_text(INSPECTOR % width)
-    flags = "--headless --no-sandbox --allow-file-access-from-files --user-data-dir=profile"
-    no_network = "--host-resolver-rules=MAP * ~NOTFOUND"
+    flags = ["--allow-file-access-from-files", "--user-data-dir=profile", "--dump-dom"]
     page = Path("inspector.html").absolute().as_uri()
-    command = [browser, *flags.split(), no_network, "--dump-dom", page]
+    command = [*offline_browser(), *flags, page]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     return json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom, re.S)[1]))
 

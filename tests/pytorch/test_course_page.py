@@ -1,13 +1,12 @@
 """Builds the course's page, and uses it in Chromium as a reader would."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from chromium import Chromium
+from chromium import Chromium, skip_outside_ci
 
 BUILD = Path(__file__).resolve().parents[2] / "examples/course/browser/build.py"
 
@@ -63,13 +62,11 @@ def votes(page):
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     """The page, alone in a folder, once it has finished training."""
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if browser is None or not can_build_for_wasi():
-        assert os.environ.get("CI") != "true"
-        pytest.skip("it needs chromium, and the packages that the page's build.py names")
+    if not can_build_for_wasi():
+        skip_outside_ci("it needs the packages that the page's build.py names")
     path = tmp_path_factory.mktemp("page") / "digits.html"
     subprocess.run([sys.executable, BUILD, path], check=True)
-    with Chromium(browser, tmp_path_factory.mktemp("profile")) as tab:
+    with Chromium(tmp_path_factory.mktemp("profile")) as tab:
         tab.open(path, 1100, 950)
         wait_for_status(tab, "Finished")
         yield tab
