@@ -47,7 +47,7 @@ void declare_audit(Command program) {
   command.add(options_of(flags->setup).only({"model", "offline", "recipe", "augment"}) +
               options_of(flags->setup.reading));
   command.text({"-o,--output", "FILE.csv", "Write a row for each suspect"}, flags->output);
-  command.text({"--report", "FILE.html", "Write a page that shows them, and the duplicates"},
+  command.text({"--report", "FILE.html", "Write a page that shows the suspects and the duplicates"},
                flags->report);
   command.add(flags->options.folds, {.name = "folds",
                                      .value = "K",

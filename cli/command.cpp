@@ -101,7 +101,8 @@ void Command::add(const Options& options) {
     };
     add_switch(names, !one.is_on_by_default(), one.help);
     if (one.by_default.empty())  // an optional, which the model decides if it is unset
-      add_switch(as_flag("no_" + one.name), false, "Do not, even if the model's training did");
+      add_switch(as_flag("no_" + one.name), false,
+                 "Do not invert the images, even if the model was trained with --invert");
   }
 }
 
@@ -169,8 +170,8 @@ void parse_and_run(const std::vector<std::string>& arguments,
   app.add_flag_callback(
       "--man", [&] { document = man_page(help_of(app)); }, "Print the manual page, for man(1)");
   app.add_flag_callback(
-      "--options", [&] { document = options_page(); },
-      "Print the table of shared options, as Markdown");
+      "--options", [&] { document = options_page(help_of(app)); },
+      "Print the reference of all flags, as Markdown");
   Command(app).option(
       {"--completion", "bash|zsh|fish", "Print a script that completes commands and flags"},
       [&](const std::string& shell) { document = completion_script(shell, help_of(app)); });

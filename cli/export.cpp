@@ -40,7 +40,8 @@ void declare_export(Command program) {
   Command command = program.subcommand("export", "Write a trained model as ONNX",
                                        "convlet export model.safetensors -o model.onnx");
   command.positional("FILE", flags->file, "A trained model");
-  command.text({"-o,--output", "FILE.onnx", "(default: FILE, with .onnx for its suffix)"},
+  command.text({"-o,--output", "FILE.onnx",
+                "Where to save it (default: the model file, with .onnx for its suffix)"},
                flags->output);
   command.toggle("--keep-dropout", flags->options.keep_dropout,
                  "Make each run of the file a pass of MC dropout");

@@ -56,14 +56,14 @@ void declare_heatmap(Command program) {
                          "convlet heatmap model.safetensors seven.png --mc-samples 50");
   heatmap->flags.declare(command);
   command.positionals("INPUT", heatmap->inputs, "Image files, folders of them, or data sets");
-  command.text({"-o,--output", "FILE.png", "(default: heatmap.png)"}, heatmap->output);
+  command.text({"-o,--output", "FILE.png", "Where to save the picture (default: heatmap.png)"},
+               heatmap->output);
   command.text({"--class", "NAME",
                 "Show what speaks for this class, label or target (default: the predicted one)"},
                heatmap->wanted.class_name);
-  command.text(
-      {"--layer", "NAME", "Whose result to weigh (default: the last with a height and width)"},
-      heatmap->wanted.layer);
-  command.text({"--save-maps", "FILE.npy", "Save the maps at that layer's size, for NumPy"},
+  command.text({"--layer", "NAME", "The layer to map (default: the last with a height and width)"},
+               heatmap->wanted.layer);
+  command.text({"--save-maps", "FILE.npy", "Save the maps at the size of --layer, for NumPy"},
                heatmap->maps_file);
   command.on_run([heatmap] { run(*heatmap); });
 }

@@ -1,4 +1,5 @@
-// The manual page and shell completion, made from the same declarations as --help.
+// The manual page, the page of options and shell completion, made from the same declarations as
+// --help.
 #pragma once
 
 #include <string>
@@ -17,6 +18,8 @@ struct Help {
 };
 
 std::string man_page(const Help& program);
+/// docs/reference/options.md
+std::string options_page(const Help& program);
 std::string completion_script(const std::string& shell, const Help& program);
 
 }  // namespace convlet::cli

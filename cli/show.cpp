@@ -64,15 +64,17 @@ void declare_show(Command program) {
       program.subcommand("show", "Save a model's filters, or an image's activations, as PNG",
                          "convlet show model.safetensors --activations seven.png");
   command.positional("FILE", flags->file, "A trained model");
-  command.text({"--layer", "NAME", "Whose filters to show (default: the first that has weights)"},
-               flags->layer);
+  command.text(
+      {"--layer", "NAME", "The layer whose filters to show (default: the first that has weights)"},
+      flags->layer);
   command.text(
       {"--activations", "INPUT", "Show what each step makes of this image, or of a data set's"},
       flags->input);
   command.add(flags->index, {.name = "index", .help = "Which image of a data set"});
   command.add(flags->invert, "invert");
   command.add(flags->centring, "centring");
-  command.text({"-o,--output", "FILE.png", "(default: filters.png or activations.png)"},
+  command.text({"-o,--output", "FILE.png",
+                "Where to save the picture (default: filters.png or activations.png)"},
                flags->output);
   command.reporting(flags->common);
   command.overwriting(flags->common);

@@ -26,7 +26,5 @@ const Options& all_options();
 const OptionRow& row_named(std::string_view name);
 /// What users call the option that Error::option names: "lr" for "learning_rate".
 std::string name_of_option(std::string_view field);
-/// docs/reference/options.md
-std::string options_page();
 
 }  // namespace convlet

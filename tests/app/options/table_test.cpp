@@ -11,7 +11,7 @@ namespace {
 using OptionTable = InFolder;
 
 TEST_F(OptionTable, TheReferencePageIsUpToDate) {
-  EXPECT_EQ(read(CONVLET_FIXTURES "/../../docs/reference/options.md"), options_page())
+  EXPECT_EQ(read(CONVLET_FIXTURES "/../../docs/reference/options.md"), convlet_run("--options").out)
       << "run `convlet --options > docs/reference/options.md`";
 }
 
