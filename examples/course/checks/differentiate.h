@@ -32,6 +32,8 @@ inline Floats gradients_by(Differentiate* function, tiny::Graph graph, tiny::Val
   const std::vector<tiny::Value> gradients = function(graph, y, 2);
   if (std::ssize(gradients) < count)
     fail("you returned ", gradients.size(), " entries. Each of the ", count, " values needs one.");
+  if (gradients[0] != tiny::none)
+    fail("value 0 is an input, and should have no gradient. Start every entry at none.");
   for (tiny::Value v = count; v < std::ssize(graph); ++v)
     if (const tiny::Node& sum = graph[v];
         sum.is(tiny::add) && sum.shape.size() != graph[sum.inputs[0]].shape.size())
@@ -45,7 +47,8 @@ inline Floats gradients_by(Differentiate* function, tiny::Graph graph, tiny::Val
   for (tiny::Value v = 0; v < count; ++v) {
     const tiny::Value gradient = gradients[v];
     if (gradient < tiny::none || gradient >= std::ssize(graph))
-      fail("the gradient of value ", v, " is node ", gradient, ", which does not exist.");
+      fail("the gradient of value ", v, " is node ", gradient,
+           ", which does not exist. A Value is an index, so to add two gradients, emit an add.");
     if (gradient != tiny::none && plan[gradient].size() != graph[v].shape.size())
       fail("the gradient of value ", v, " must have that value's shape.");
     numbers.push_back(gradient == tiny::none ? NAN : plan[gradient][1]);
@@ -80,9 +83,10 @@ inline void check_small_graphs(Differentiate* function, std::size_t capacity) {
   emit(start, Source::input, shape);
   start[w].data = threes;
   const std::string known = "values 0 to 2 are x = 2, the weight w = 3, and dy = 1; ";
-  const char* overwrote =
-      "you overwrote a gradient and did not add to it. A value that is read several times gets "
-      "the sum.";
+  const char* wrong_sum =
+      "a value that is read several times gets the sum of its shares. Do not overwrite its "
+      "gradient, but add the earlier one and the new share. Each share comes from the node that "
+      "you are visiting, and from that node's gradient.";
 
   Graph graph = start;
   situation = known + "value 3 is w * x, and y is value 3 * x.";
@@ -93,7 +97,13 @@ inline void check_small_graphs(Differentiate* function, std::size_t capacity) {
   graph = start;
   situation = known + "value 3 is w * x, and y is w * value 3.";
   y = emit(graph, multiply, shape, {w, emit(graph, multiply, shape, {w, x})});
-  check_gradients(function, graph, y, capacity, overwrote);
+  check_gradients(function, graph, y, capacity, wrong_sum);
+
+  graph = start;
+  situation = known + "value 3 is w * x, value 4 is value 3 + w, and y is value 4 * w.";
+  const Value sum = emit(graph, add, shape, {emit(graph, multiply, shape, {w, x}), w});
+  y = emit(graph, multiply, shape, {sum, w});
+  check_gradients(function, graph, y, capacity, wrong_sum);
 
   graph = start;
   situation = known + "value 3 is w * w, value 4 is not used, and y is value 3 + value 3.";
@@ -101,7 +111,7 @@ inline void check_small_graphs(Differentiate* function, std::size_t capacity) {
   emit(graph, multiply, shape, {w, x});
   y = emit(graph, add, shape, {square, square});
   emit(graph, tiny::softmax, shape, {y});
-  check_gradients(function, graph, y, capacity, overwrote);
+  check_gradients(function, graph, y, capacity, wrong_sum);
 }
 
 /// Unlike those above, it has nodes with one input, inputs that need no gradient in first place,

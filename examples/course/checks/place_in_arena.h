@@ -38,10 +38,12 @@ inline int check_safety(int (*function)(Blocks&), const Blocks& given) {
           std::max(a.offset, b.offset) >= std::min(a.offset + a.size, b.offset + b.size))
         continue;
       fail(describe(blocks, j), " and ", describe(blocks, i), " overlap in step ", from, ".\n  ",
-           from == to ? "A block is still live in its last step."
-                      : "Go through the conflicting blocks in the order of their offsets, never "
-                        "move the new block down, and stop only if its offset + size is at most "
-                        "the next one's offset.");
+           a.last == b.first || b.last == a.first
+               ? "A block is still live in its last step."
+               : "Two blocks conflict if a.first <= b.last && b.first <= a.last. Go through the "
+                 "conflicting blocks in the order of their offsets, never "
+                 "move the new block down, and stop only if its offset + size is at most "
+                 "the next one's offset.");
     }
   }
   return size;
