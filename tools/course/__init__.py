@@ -34,8 +34,8 @@ decimal number may differ by 1 in its last digit, but by no more than 0.001. The
     ignore=REGEX    What this matches on a line is not compared. It may be given several times.
     both            The last `sh` block and the last `python` block must both print this.
 
-Links must lead to a file, and to a heading if they name one in a Markdown file. Unless pages are
-named, the exercises are checked too; name the page `exercises` to check only them.
+Unless pages are named, the exercises are checked too; name the page `exercises` to check only
+them. tools/docs-check checks the links.
 """
 
 from pathlib import Path

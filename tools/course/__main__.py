@@ -11,7 +11,6 @@ import course
 from course.blocks import check_blocks
 from course.exercises import check_blanks, check_chapters
 from course.hints import check_hints
-from course.links import broken_links
 from course.pages import Page
 from course.running import enter_scratch
 
@@ -33,7 +32,7 @@ def main() -> int:
 
     def check(name: str) -> list[str]:
         page = Page(paths[name])
-        return page.stray_markup() + check_blocks(page, arguments.write) + broken_links(page)
+        return page.stray_markup() + check_blocks(page, arguments.write)
 
     faults: list[str] = []
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:

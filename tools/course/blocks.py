@@ -1,4 +1,4 @@
-"""Holds each fenced block of a page to its marker."""
+"""Checks each fenced block of a page in the way that its marker asks for."""
 
 from course import CourseError, quotes
 from course.outputs import Comparison

@@ -9,7 +9,8 @@ from course import CourseError
 
 NUMBER = r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?"
 TIMING = rf"{NUMBER} *(?:[nuµm]?s|x|×|GFLOP/s)(?!\w)"
-MOST_ROUNDING = Decimal("0.001")  # since 0.9 may be 0.9000 with its zeros left out
+# The demo prints 0.9000 as 0.9, so an error of 1 in the last digit shown would be far too much.
+MOST_ROUNDING = Decimal("0.001")
 
 
 class Comparison:

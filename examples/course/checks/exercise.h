@@ -17,8 +17,9 @@ namespace exercise {
 
 using namespace tiny;
 
-/// An index past the end of one dimension is only suspicious while it stays inside the tensor,
-/// since a correct solution may use it to reach the next row. So is the address of the end.
+/// An access outside the tensor fails the check. An index that only exceeds its own dimension does
+/// not, since a correct solution may use it to reach the next row or to take the tensor's end
+/// address. It is remembered, and shown as a likely cause if the result turns out wrong.
 struct Tensor : tiny::Tensor {
   const char* name = "a tensor";
 
