@@ -32,7 +32,8 @@ else()
       --cuda-path=${PROJECT_BINARY_DIR}/no-toolkit -mllvm -inline-threshold=100000  # a tile passed to a real call could not stay in registers
       -Wall -Wextra $<$<BOOL:${CONVLET_WERROR}>:-Werror> -S)
   endif()
-  file(GLOB headers CONFIGURE_DEPENDS runtime/cuda/kernels/*.h include/convlet/core/op_parts.h runtime/graph/random.h)
+  file(GLOB headers CONFIGURE_DEPENDS runtime/cuda/kernels/*.h include/convlet/core/op_parts.h
+    runtime/graph/random.h runtime/graph/upsampling.h)
   add_custom_command(OUTPUT ${CONVLET_PTX}
     COMMAND ${compiler} ${flags} -std=c++20 -O3 -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
       ${entries} -o ${CONVLET_PTX}

@@ -14,12 +14,14 @@ namespace convlet {
 /// of an earlier argument, or `classes`.
 #define CONVLET_LAYERS(X)                                                          \
   X(conv, "(filters, size, stride=1, padding=0, dilation=1, groups=1, bias=true)") \
+  X(conv_transpose, "(filters, size, stride=size, bias=true)")                     \
   X(dense, "(units=classes, bias=true)")                                           \
   X(scale, "(bias=false)")                                                         \
   X(dropout, "(p)")                                                                \
   X(dropout2d, "(p)")                                                              \
   X(maxpool, "(size, stride=size, padding=0)")                                     \
   X(avgpool, "(size, stride=size, padding=0, count_padding=true)")                 \
+  X(upsample, "(factor, mode=nearest, align_corners=false)")                       \
   X(global_avgpool, "")                                                            \
   X(global_maxpool, "")                                                            \
   X(batchnorm, "(eps=1e-5, momentum=0.1)")                                         \
@@ -50,10 +52,13 @@ std::vector<std::string> layer_names();
 
 // The gradient of each op stands beside the layer that it is named for.
 void backward(const op::Conv& op, Backward& g, const Value& dy);
+void backward(const op::ConvGradInput& op, Backward& g, const Value& dy);
+void backward(const op::AddBias& op, Backward& g, const Value& dy);
 void backward(const op::Linear& op, Backward& g, const Value& dy);
 void backward(const op::Activate& op, Backward& g, const Value& dy);
 void backward(const op::MaxPool& op, Backward& g, const Value& dy);
 void backward(const op::AvgPool& op, Backward& g, const Value& dy);
+void backward(const op::Upsample& op, Backward& g, const Value& dy);
 void backward(const op::Dropout& op, Backward& g, const Value& dy);
 void backward(const op::BatchNorm& op, Backward& g, const Value& dy);
 void backward(const op::Transpose& op, Backward& g, const Value& dy);

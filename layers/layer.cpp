@@ -17,10 +17,23 @@ Layer::Layer(NetworkBuilder& builder, Arguments arguments, std::string name, boo
       builder_(builder),
       name_(std::move(name)) {}
 
-Value Layer::emit(const Op& op, std::vector<Value> operands) try {
-  return network.graph.emit(op, std::move(operands));
-} catch (const Error& error) {
-  arguments.fail(error.what(), error.kind());
+Value Layer::emit(const Op& op, std::vector<Value> operands) {
+  const bool is_join =
+      std::holds_alternative<op::Concat>(op) || std::holds_alternative<op::Add>(op);
+  const bool sides_differ =
+      is_join && std::ranges::any_of(operands, [&](const Value& x) {
+        return x.type.h != operands[0].type.h || x.type.w != operands[0].type.w;
+      });
+  try {
+    return network.graph.emit(op, std::move(operands));
+  } catch (const Error& error) {
+    std::string cause = error.what();
+    if (sides_differ && builder_.is_per_pixel())
+      cause = cause.substr(0, cause.find(';')) +
+              "; the image's sides must be multiples of the network's total stride, which is 8 "
+              "after three maxpool(2), and each convolution needs padding=same";
+    arguments.fail(cause, error.kind());
+  }
 }
 
 Value Layer::with_gradient(const Value& y, std::vector<Value> operands,

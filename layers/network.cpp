@@ -39,6 +39,26 @@ std::optional<Value> find_last_features(const Graph& graph) {
   return (standardizes ? before : *last).inputs[0];
 }
 
+void check_ending(const Architecture& architecture, const TensorType& y) {
+  const ModelText& text = architecture.text;
+  const std::size_t place = text.layers().back().place;
+  const TensorType wanted{y.n, architecture.image.h, architecture.image.w, architecture.outputs};
+  if (architecture.per_pixel && y != wanted)
+    text.fail_at(
+        place,
+        fmt::format("the model ends with {} values for each image, but needs {}, which is the {} "
+                    "{} at each pixel; end it with conv(classes,1), after as many upsample as "
+                    "pooling layers, and give each convolution padding=same",
+                    sample_shape(y), sample_shape(wanted), wanted.c, architecture.outputs_are));
+  if (!architecture.per_pixel && (y.h * y.w != 1 || y.c != architecture.outputs))
+    text.fail_at(
+        place,
+        fmt::format("the model ends with {} values for each image, but there are {} {}; end it "
+                    "with {}",
+                    sample_shape(y), architecture.outputs, architecture.outputs_are,
+                    y.layout == Layout::matrix ? "a dense that has no size" : "flatten dense"));
+}
+
 }  // namespace
 
 // PyTorch's default, so that learning rates carry over from there.
@@ -61,16 +81,13 @@ Network build_network(const Architecture& architecture, Mode mode, int batch_siz
 
   const ModelText& text = architecture.text;
   x = NetworkBuilder(architecture, network).build_model(x);
-  if (x.type.h * x.type.w != 1 || x.type.c != architecture.outputs)
-    text.fail_at(text.layers().back().place,
-                 fmt::format("the model ends with {} values for each image, but there are {} "
-                             "{}; end it with {}",
-                             sample_shape(x.type), architecture.outputs, architecture.outputs_are,
-                             x.type.layout == Layout::matrix ? "a dense that has no size"
-                                                             : "flatten dense"));
+  check_ending(architecture, x.type);
   if (network.weights.empty())
-    text.fail_at(text.end(), "the model has nothing to learn; end it with flatten dense");
+    text.fail_at(text.end(),
+                 fmt::format("the model has nothing to learn; end it with {}",
+                             architecture.per_pixel ? "conv(classes,1)" : "flatten dense"));
   network.outputs = x;
+  if (architecture.per_pixel) return network;
   network.features = find_features(network);
   network.last_features = find_last_features(graph);
   if (architecture.starts_at_features && network.features) {

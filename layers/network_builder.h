@@ -19,6 +19,8 @@ class NetworkBuilder {
   Value build_nested(const std::vector<Term>& terms, const std::string& prefix, bool frozen,
                      const Value& x, std::string& text);
 
+  bool is_per_pixel() const { return architecture_.per_pixel; }
+
   Network& network;
 
  private:

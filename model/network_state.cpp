@@ -53,7 +53,8 @@ NetworkState::NetworkState(ModelText text, ImageShape shape,
                    .image = checked_image_type(shape),
                    .outputs = objective->outputs(),
                    .outputs_are = objective->outputs_are(),
-                   .own_layers = std::move(own_layers)},
+                   .own_layers = std::move(own_layers),
+                   .per_pixel = objective->is_per_pixel()},
       shape_graph(build_network(architecture, Mode::evaluate, 1)) {
   if (shape_graph.own_layers.empty()) return;
   const Network of_two = build_network(architecture, Mode::evaluate, 2);

@@ -1,7 +1,10 @@
 #include "model/objective.h"
 
+#include <utility>
+
 #include "layers/catalog.h"
 #include "runtime/graph/rewrite.h"
+#include "runtime/system/fail.h"
 
 namespace convlet {
 
@@ -36,6 +39,31 @@ BatchTargets class_targets(std::span<const std::int32_t> labels, std::span<const
     for (int c = 0; c < classes; ++c)
       targets.rows.push_back(static_cast<float>(
           weights[c] / mean_weight * ((c == label ? 1 - smoothing : 0) + smoothing / classes)));
+  return targets;
+}
+
+BatchTargets pixel_targets(std::vector<std::int32_t> labels, int samples,
+                           std::span<const double> class_weights) {
+  const int classes = static_cast<int>(class_weights.size());
+  double total_weight = 0, counted = 0;
+  for (std::size_t first = 0, end = 0; first < labels.size(); first = end) {
+    const std::int32_t label = labels[first];  // masks have long runs of one label
+    while (end < labels.size() && labels[end] == label) ++end;
+    if (label == -1) continue;
+    if (label < 0 || label >= classes)
+      fail("a pixel has the label {}, but there are {} classes", label, classes);
+    total_weight += class_weights[label] * static_cast<double>(end - first);
+    counted += static_cast<double>(end - first);
+  }
+
+  const auto share = [&](double part, double whole) {
+    return static_cast<float>(whole > 0 ? samples * part / whole : 0);
+  };
+  BatchTargets targets{{}, std::move(labels)};
+  for (int sample = 0; sample < samples; ++sample) {
+    for (const double weight : class_weights) targets.rows.push_back(share(weight, total_weight));
+    targets.rows.push_back(share(1, counted));
+  }
   return targets;
 }
 

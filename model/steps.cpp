@@ -116,6 +116,7 @@ void train_step(Engine& engine, StepState state, int size, const BatchTargets& t
                 const std::function<void(int, int)>& write_images, Exchange* exchange,
                 bool updates) {
   const std::size_t width = targets.rows.size() / size;
+  const std::size_t labels = targets.labels.size() / size;
   const bool accumulates = engine.fit.plans.contains({PlanKey::keep_gradients});
   const bool updates_at_once = updates && !accumulates && exchange == nullptr;
   const Share share(exchange != nullptr ? &exchange->processes : nullptr, size);
@@ -126,9 +127,10 @@ void train_step(Engine& engine, StepState state, int size, const BatchTargets& t
     const int micro_batch = std::min(engine.fit.micro_batch_size, share.count - done);
     state.first_sample = first;
     engine.memory.write(state);
-    if (!targets.labels.empty())
+    if (labels > 0)
       engine.memory.write_bytes(
-          Region::labels, std::as_bytes(std::span(targets.labels).subspan(first, micro_batch)));
+          Region::labels,
+          std::as_bytes(std::span(targets.labels).subspan(first * labels, micro_batch * labels)));
     engine.memory.write(Region::targets,
                         std::span(targets.rows).subspan(first * width, micro_batch * width));
     write_images(first, micro_batch);

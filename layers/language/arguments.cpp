@@ -40,8 +40,10 @@ Arguments::Arguments(const ModelText& text, const Term& layer, std::string_view 
     fail(fmt::format("it needs the names of at least two earlier layers; write {}", signature_));
 
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (bound[i]) continue;
     Argument& slot = values_[i];
+    if (bound[i] && is_one_of(slot.key, {"filters", "units"}) && is(slot.key, "classes"))
+      slot.value.front().word = std::to_string(classes);
+    if (bound[i]) continue;
     if (slot.value.empty()) fail(fmt::format("{} is missing; write {}", slot.key, signature_));
     slot.place = place_;
     const auto other = std::ranges::find(values_, slot.value.front().word, &Argument::key);

@@ -15,6 +15,7 @@ struct Loss {
 
 // Each in a file of this folder.
 extern const Loss cross_entropy;
+extern const Loss pixel_cross_entropy;
 extern const Loss binary_cross_entropy;
 extern const Loss gaussian_nll;
 extern const Loss beta_nll;

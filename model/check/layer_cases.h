@@ -115,6 +115,30 @@ inline constexpr std::array layer_cases{
               2,
               "conv(19,1,name=a) relu(name=b) conv(19,3,padding=1,from=input,name=c) "
               "add(a,b,c,a,name=d) concat(d,input,a,b,c,d,input,a,b)"},
+    TrialCase{"upsample", {2, 5, 3}, 3, "conv(19,1) upsample(2) conv(3,1) upsample(1x3)"},
+    TrialCase{"upsample_bilinear",
+              {2, 7, 3},
+              2,
+              "conv(17,1) upsample(3x2,mode=bilinear) conv(2,1) "
+              "upsample(2x1,mode=bilinear,align_corners=true)"},
+    TrialCase{"conv_transpose",
+              {2, 5, 3},
+              3,
+              "conv(19,1) conv_transpose(17,2) relu conv_transpose(3,3x1,bias=false)"},
+    TrialCase{"u_net",
+              {2, 14, 10},
+              3,
+              "conv(17,3,padding=1,bias=false) batchnorm relu(name=skip) maxpool(2) "
+              "conv(9,3,padding=1) relu upsample(2,name=up) concat(up,skip) "
+              "conv(16,3,padding=1,bias=false) batchnorm relu conv(classes,1)",
+              "",
+              true},
+    TrialCase{"pixels_from_half_size",
+              {2, 18, 6},
+              2,
+              "conv(5,3,stride=2,padding=1) relu conv(classes,1) upsample(2,mode=bilinear)",
+              "",
+              true},
 };
 
 }  // namespace convlet

@@ -33,7 +33,7 @@ std::vector<OpCase> make_op_cases() {
   std::vector<OpCase> cases{
       {op::Gather{}, {{as(image, DType::u8), pixels}, {TensorType::vector(4, DType::i32), index}}},
       {conv, {x, filters, {TensorType::vector(21)}}, true},
-      {op::ConvGradInput{conv, image}, {convolved, filters}},
+      {op::ConvGradInput{conv, image}, {convolved, filters}, true},
       {op::ConvGradWeight{conv}, {convolved, x}},
       {op::Linear{}, {rows, weights, {TensorType::vector(33)}}, true},
       {op::LinearGradInput{}, {units, weights}},
@@ -45,6 +45,7 @@ std::vector<OpCase> make_op_cases() {
       {op::Multiply{}, {x, one_pixel}, true},
       {op::DotPixels{one_pixel.type}, {x, x}},
       {op::Scale{}, {x, channels, channels}, true},
+      {op::AddBias{}, {x, channels}, true},
       {op::Concat{}, {x, {{3, 7, 5, 1}}, {{3, 7, 5, 34}}}, true},
       {op::Slice{3, 9}, {x}},
       {op::Transpose{35, TensorType::matrix(3, image.sample_size())}, {x}, true},
@@ -83,6 +84,21 @@ std::vector<OpCase> make_op_cases() {
     const OpInput each{TensorType::vector(bands), positive};
     cases.push_back({op::ScalePixels{}, {{as({2, 3, 7, bands}, dtype), pixels}, each, each}});
   }
+  for (const op::Upsample& upsample :
+       {op::Upsample{2, 3}, {3, 2, true}, {1, 4, true}, {2, 3, true, true}})
+    for (const TensorType& small : {image, {2, 1, 67, 2}}) {
+      cases.push_back({upsample, {{small}}, true});
+      cases.push_back({op::UpsampleGrad{upsample}, {{upsample.infer({small})[0]}}});
+    }
+  // The second has more pixels than one task or one block sums.
+  for (const TensorType& logits : {image, {2, 91, 93, 3}, {1, 3, 3, 259}}) {
+    const std::vector<OpInput> inputs{{logits},
+                                      {TensorType::matrix(logits.n, logits.c + 1), positive},
+                                      {as({logits.n, logits.h, logits.w, 1}, DType::i32), mask}};
+    cases.push_back({op::Softmax{}, {{logits}}});
+    cases.push_back({op::PixelCrossEntropy{}, inputs});
+    cases.push_back({op::PixelCrossEntropyGrad{0.2}, inputs});
+  }
   for (int kind = 0; kind <= static_cast<int>(Activation::elu); ++kind) {
     const op::Activate activate{static_cast<Activation>(kind), 0.3};
     cases.push_back({activate, {rows}, true});
@@ -103,6 +119,11 @@ void fill(Memory& memory, Location at, const OpInput& input, RandomStream& rando
   if (input.fill == OpInput::step_state) return memory.write(StepState{9, 7, 2, 0.1, 0.5, 0.01});
   if (input.type.dtype == DType::u8) return write(draw(std::uint8_t{}, 0, 256));
   if (input.type.dtype == DType::u16) return write(draw(std::uint16_t{}, 0, 65536));
+  if (input.fill == OpInput::mask) {
+    std::vector<std::int32_t> labels = draw(std::int32_t{}, 0, 4);
+    for (std::int32_t& label : labels) --label;
+    return write(labels);
+  }
   if (input.type.dtype == DType::i32) return write(draw(std::int32_t{}, 0, 3));
   if (input.type.dtype == DType::f32) return write(draw(float{}, 0, 1));
   std::vector<float> values = input.fill == OpInput::learnt  ? draw(float{}, -4, 4)

@@ -14,6 +14,7 @@ struct OpInput {
     learnt,    // from −4 to 4, and it gets a gradient if the op has a rule for that
     positive,  // from 0.2 to 1.5
     index,     // 0, 1 or 2
+    mask,      // −1, 0, 1 or 2
     some_nan,  // every seventh of what is otherwise positive
     pixels,
     step_state,

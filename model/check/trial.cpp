@@ -55,16 +55,18 @@ float scale_of(std::span<const float> values) {
 }  // namespace
 
 Architecture TrialCase::architecture() const {
-  return {{std::string(layers) + " flatten dense", name},
-          image_type(shape),
-          3,
-
-          {frozen}};
+  return {.text = {std::string(layers) + (per_pixel ? "" : " flatten dense"), name},
+          .image = image_type(shape),
+          .outputs = 3,
+          .frozen = {frozen},
+          .per_pixel = per_pixel};
 }
 
-const Objective& TrialCase::objective() {
-  static const SoftmaxObjective three(3);
-  return three;
+const Objective& TrialCase::objective() const {
+  static const SoftmaxObjective of_images(3);
+  static const PixelObjective of_pixels(3);
+  if (per_pixel) return of_pixels;
+  return of_images;
 }
 
 Trial::Trial(const Architecture& architecture, const Objective& objective, int batch_size,
@@ -107,11 +109,14 @@ void Trial::load() {
   const std::vector<std::uint8_t> bytes(pixels.begin(), pixels.end());
   memory.write_bytes(Region::images, std::as_bytes(std::span(bytes)));
   if (network.mode != Mode::train) return;
-  const std::vector<float> draws = uniform(batch_size, 3, 0, classes - 0.01);
-  const std::vector<std::int32_t> labels(draws.begin(), draws.end());
+  const int labels_each = network.outputs.type.h * network.outputs.type.w;
+  const int lowest = labels_each > 1 ? -1 : 0;  // some pixels are ignored
+  std::vector<std::int32_t> labels;
+  for (const float draw : uniform(network.outputs.type.rows(), 3, lowest, classes - 0.01))
+    labels.push_back(static_cast<std::int32_t>(std::floor(draw)));
   if (plans[0].region_bytes[static_cast<int>(Region::labels)] > 0)
     memory.write_bytes(Region::labels, std::as_bytes(std::span(labels)));
-  memory.write(Region::targets, uniform(memory.size(Region::targets), 99, 0, 0.7));
+  memory.write(Region::targets, uniform(memory.size(Region::targets), 99, 0, 0.7 / labels_each));
 }
 
 Trial::Outcome Trial::outcome() {

@@ -12,17 +12,18 @@
 
 namespace convlet {
 
-/// The layers are followed by `flatten dense`.
+/// The layers are followed by `flatten dense`, unless they class each pixel.
 struct TrialCase {
   const char* name;
   ImageShape shape;
   int batch_size;
   const char* layers;
   const char* frozen = "";
+  bool per_pixel = false;
 
   Architecture architecture() const;
   /// Three classes.
-  static const Objective& objective();
+  const Objective& objective() const;
 };
 
 /// A case, planned and loaded with weights, images and labels that depend on nothing else.
@@ -32,8 +33,8 @@ class Trial {
   Trial(const Architecture& architecture, const Objective& objective, int batch_size, Mode mode,
         Device& device, const PlanOptions& options = {});
   Trial(const TrialCase& layers, Mode mode, Device& device, const PlanOptions& options = {})
-      : Trial(layers.architecture(), TrialCase::objective(), layers.batch_size, mode, device,
-              options) {}
+      : Trial(layers.architecture(), layers.objective(), layers.batch_size, mode, device, options) {
+  }
 
   using Outcome = std::vector<std::pair<std::string, std::vector<float>>>;
 

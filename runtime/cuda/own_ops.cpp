@@ -13,6 +13,14 @@ AnyActivation any_activation(const op::Activate* op) {
                        : AnyActivation{};
 }
 
+Upsampling upsampling(const op::Upsample& op, const TensorType& x) {
+  return {{x.h, op.y, op.bilinear, op.align_corners}, {x.w, op.x, op.bilinear, op.align_corners}};
+}
+
+LabelledPixels labelled_pixels(const Buffers& b, const TensorType& logits) {
+  return {input(b, 0), input(b, 1), input<std::int32_t>(b, 2), logits.c, logits.h * logits.w};
+}
+
 class OwnOffers {
  public:
   OwnOffers(const Gpu& gpu, const Problem& problem, std::vector<Kernel>& kernels)
@@ -55,6 +63,11 @@ class OwnOffers {
   void operator()(const op::Scale& /*op*/) {
     each(out_.size(), [c = in_.c](const Buffers& b) {
       return Scale{input(b, 0), input(b, 1), input(b, 2), output(b), c};
+    });
+  }
+  void operator()(const op::AddBias& /*op*/) {
+    each(out_.size(), [c = in_.c](const Buffers& b) {
+      return AddBias{input(b, 0), input(b, 1), output(b), c};
     });
   }
   void operator()(const op::Concat& /*op*/) {
@@ -125,6 +138,17 @@ class OwnOffers {
   void operator()(const op::MaxPoolGrad& op) { pool_grad(op.window, false); }
   void operator()(const op::AvgPoolGrad& op) { pool_grad(op.pool.window, op.pool.count_padding); }
 
+  void operator()(const op::Upsample& op) {
+    each(out_.size(), [op, x = in_, y = out_](const Buffers& b) {
+      return Upsample{input(b, 0), output(b), upsampling(op, x), y.h, y.w, y.c};
+    });
+  }
+  void operator()(const op::UpsampleGrad& grad) {
+    each(out_.size(), [op = grad.upsample, x = out_](const Buffers& b) {
+      return UpsampleGrad{input(b, 0), output(b), upsampling(op, x), x.h, x.w, x.c};
+    });
+  }
+
   void operator()(const op::SumRows& /*op*/) {
     // The gradient of a max-pool only moves a channel's values, so the pooled gradient has the same
     // sums.
@@ -188,6 +212,10 @@ class OwnOffers {
   void operator()(const op::LayerNormGrad& op) { layer_norm(op.epsilon, true); }
 
   void operator()(const op::Softmax& /*op*/) {
+    if (in_.h * in_.w > 1)
+      return each(in_.rows(), [c = in_.c](const Buffers& b) {
+        return PixelSoftmax{input(b, 0), output(b), c};
+      });
     each_sample([](const Buffers& b) { return Softmax{input(b, 0), output(b)}; });
   }
   void operator()(const op::CrossEntropy& /*op*/) {
@@ -198,6 +226,21 @@ class OwnOffers {
   void operator()(const op::CrossEntropyGrad& op) {
     each_sample([op](const Buffers& b) {
       return CrossEntropyGrad{input(b, 0), input(b, 1), output(b), static_cast<float>(op.scale)};
+    });
+  }
+
+  void operator()(const op::PixelCrossEntropy& /*op*/) {
+    if (!problem_.fused.empty()) return;
+    offer_sums(
+        gpu_, "own", in_.h * in_.w, in_.n,
+        [x = in_](const Buffers& b) {
+          return PixelCrossEntropy{labelled_pixels(b, x), output(b)};
+        },
+        kernels_);
+  }
+  void operator()(const op::PixelCrossEntropyGrad& op) {
+    each(in_.rows(), [op, x = in_](const Buffers& b) {
+      return PixelCrossEntropyGrad{labelled_pixels(b, x), output(b), static_cast<float>(op.scale)};
     });
   }
 

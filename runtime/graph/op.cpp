@@ -107,6 +107,11 @@ Types Scale::infer(const Types& in) {
   return {in[0]};
 }
 
+Types AddBias::infer(const Types& in) {
+  require_shape(name, in, 1, TensorType::vector(in[0].c));
+  return {in[0]};
+}
+
 Types Concat::infer(const Types& in) {
   std::int64_t channels = 0;
   for (const TensorType& part : in) {
@@ -139,9 +144,36 @@ Types MaxPool::infer(const Types& in) const {
 
 Types AvgPool::infer(const Types& in) const { return {after_window(window, in[0], in[0].c)}; }
 
+Types Upsample::infer(const Types& in) const {
+  if (y < 1 || x < 1) fail("its factors must be at least 1, not {}x{}", y, x);
+  const auto times = [](std::int64_t side, int factor) {
+    return static_cast<int>(std::min(side * factor, max_tensor_elements + 1));
+  };
+  return {{in[0].n, times(in[0].h, y), times(in[0].w, x), in[0].c}};
+}
+
+Types UpsampleGrad::infer(const Types& in) const {
+  const int y = upsample.y, x = upsample.x;
+  if (y < 1 || x < 1 || in[0].h % y != 0 || in[0].w % x != 0)
+    fail("{} needs sides that are multiples of {}x{}, but gets {}", name, y, x,
+         sample_shape(in[0]));
+  return {{in[0].n, in[0].h / y, in[0].w / x, in[0].c}};
+}
+
 Types BatchNorm::infer(const Types& in) {
   for (const std::size_t index : {1, 2, 3, 4})
     require_shape(name, in, index, TensorType::vector(in[0].c));
+  return {in[0]};
+}
+
+Types PixelCrossEntropy::infer(const Types& in) {
+  require_shape(name, in, 1, TensorType::matrix(in[0].n, in[0].c + 1));
+  require_shape(name, in, 2, with_channels(in[0], 1));
+  return {TensorType::matrix(in[0].n, 2)};
+}
+
+Types PixelCrossEntropyGrad::infer(const Types& in) {
+  PixelCrossEntropy::infer(in);
   return {in[0]};
 }
 

@@ -32,6 +32,9 @@ struct Problem {
   bool is_strip = false;  // part of a chain, so one thread runs it
   /// The gradient that a fused max-pool gets comes from a batch norm, and so has no zeros.
   bool has_dense_gradient = false;
+  /// For a strip: where its lines begin in the whole output, and how many lines that has.
+  int first_line = 0;
+  int whole_height = 0;
 
   // These are inlined, so that the CPU's instruction sets share no code.
   template <class Kind>

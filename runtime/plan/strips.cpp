@@ -1,5 +1,7 @@
 #include "runtime/plan/strips.h"
 
+#include "runtime/graph/upsampling.h"
+
 namespace convlet {
 namespace {
 
@@ -15,7 +17,8 @@ bool is_local(const Op& op) {
                    op::Add, op::Multiply, op::Scale, op::Concat, op::Slice, op::Activate,
                    op::ActivateGrad, op::MaxPool, op::MaxPoolGrad, op::AvgPool, op::BatchStats,
                    op::BatchNorm, op::BatchNormGradWeights, op::BatchNormGradInput, op::LayerNorm,
-                   op::LayerNormGrad>(op);
+                   op::LayerNormGrad, op::AddBias, op::Upsample, op::UpsampleGrad, op::Softmax,
+                   op::PixelCrossEntropyGrad>(op);
 }
 
 /// The op's window, or null if it has none.
@@ -56,8 +59,7 @@ bool can_cut_samples(const Problem& problem) {
   return problem.inputs[0].layout != Layout::vector &&
          (is_local(problem.op) ||
           is_any_of<op::Linear, op::LinearGradInput, op::LinearGradWeight, op::DotPixels,
-                    op::Transpose, op::AvgPoolGrad, op::Dropout, op::Softmax, op::CrossEntropyGrad>(
-              problem.op));
+                    op::Transpose, op::AvgPoolGrad, op::Dropout, op::CrossEntropyGrad>(problem.op));
 }
 
 bool can_cut_lines(const Problem& problem) {
@@ -79,6 +81,15 @@ bool is_cut(const Problem& problem, std::size_t input) {
 Interval lines_read(const Problem& problem, std::size_t input, Interval lines) {
   const int height = problem.inputs[input].h;
   if (lines.size() == worked_on(problem).h || height == 1) return {0, height};
+  if (const auto* up = std::get_if<op::Upsample>(&problem.op)) {
+    const UpsampleAxis axis{height, up->y, up->bilinear, up->align_corners};
+    return {axis.source(lines.first).low, axis.source(lines.end - 1).high + 1};
+  }
+  if (const auto* grad = std::get_if<op::UpsampleGrad>(&problem.op)) {
+    const op::Upsample& up = grad->upsample;
+    const UpsampleAxis axis{height / up.y, up.y, up.bilinear, up.align_corners};
+    return {axis.first_reader(lines.first), axis.last_reader(lines.end - 1) + 1};
+  }
   const WindowAxis* axis = vertical_axis(problem.op);
   if (axis == nullptr || input < image_input(problem.op)) return lines;
   const Interval read =
@@ -93,6 +104,8 @@ Interval lines_read(const Problem& problem, std::size_t input, Interval lines) {
 bool narrow(Problem& problem, int samples, Interval lines) {
   const Problem whole = problem;
   problem.is_strip = true;
+  problem.first_line = lines.first;
+  problem.whole_height = worked_on(whole).h;
   for (std::size_t i = 0; i < whole.inputs.size(); ++i) {
     if (!is_cut(whole, i)) continue;
     problem.inputs[i].n = samples;

@@ -144,6 +144,39 @@ void run(const op::AvgPoolGrad& op, const Tensors& t) {
   });
 }
 
+/// Calls visit(pixel of y, pixel of x, share) for each term of an upsampling.
+void for_each_share(const op::Upsample& op, const TensorType& x, const TensorType& y, auto visit) {
+  // Where a pixel of y lies in x, along one axis.
+  const auto place = [&](int position, int factor, int input) -> double {
+    if (!op.bilinear) return std::floor(1.0 * position / factor);
+    if (op.align_corners) return position * (input - 1.0) / std::max(1, input * factor - 1);
+    return std::clamp((position + 0.5) / factor - 0.5, 0.0, input - 1.0);
+  };
+  for (int pixel = 0; pixel < y.rows(); ++pixel) {
+    const double row = place(pixel / y.w % y.h, op.y, x.h), column = place(pixel % y.w, op.x, x.w);
+    for (int iy = static_cast<int>(row); iy < row + 1; ++iy)
+      for (int ix = static_cast<int>(column); ix < column + 1; ++ix)
+        visit(pixel, (pixel / (y.h * y.w) * x.h + iy) * x.w + ix,
+              (1 - std::abs(row - iy)) * (1 - std::abs(column - ix)));
+  }
+}
+
+void run(const op::Upsample& op, const Tensors& t) {
+  const auto x = t.in(0);
+  const auto y = t.filled_out(0);
+  for_each_share(op, x, y, [&](int y_pixel, int x_pixel, double share) {
+    for (int c = 0; c < y.c; ++c) y(y_pixel, c) += share * x(x_pixel, c);
+  });
+}
+
+void run(const op::UpsampleGrad& op, const Tensors& t) {
+  const auto dy = t.in(0);
+  const auto dx = t.filled_out(0);
+  for_each_share(op.upsample, dx, dy, [&](int y_pixel, int x_pixel, double share) {
+    for (int c = 0; c < dy.c; ++c) dx(x_pixel, c) += share * dy(y_pixel, c);
+  });
+}
+
 // Dense layers ------------------------------------------------------------------------------------
 
 void run(const op::Linear& /*op*/, const Tensors& t) {
@@ -219,6 +252,11 @@ void run(const op::Scale& /*op*/, const Tensors& t) {
   const auto x = t.in(0), weight = t.in(1);
   const auto y = output_from_bias(t);
   for (int i = 0; i < x.size(); ++i) y[i] += x[i] * weight[i % x.c];
+}
+
+void run(const op::AddBias& /*op*/, const Tensors& t) {
+  const auto x = t.in(0), bias = t.in(1);
+  for (int i = 0; i < x.size(); ++i) t.out()[i] = x[i] + bias[i % x.c];
 }
 
 void run(const op::Concat& /*op*/, const Tensors& t) {
@@ -387,7 +425,7 @@ double log_sum_exp(const double* row, int size) {
 
 void run(const op::Softmax& /*op*/, const Tensors& t) {
   const auto logits = t.in(0);
-  for (int n = 0; n < logits.n; ++n) {
+  for (int n = 0; n < logits.rows(); ++n) {
     const double total = log_sum_exp(&logits(n, 0), logits.c);
     for (int c = 0; c < logits.c; ++c) t.out()(n, c) = std::exp(logits(n, c) - total);
   }
@@ -409,6 +447,31 @@ void run(const op::CrossEntropyGrad& op, const Tensors& t) {
   for (int n = 0; n < p.n; ++n) {
     const double weight = std::accumulate(&targets(n, 0), &targets(n, 0) + p.c, 0.0);
     for (int c = 0; c < p.c; ++c) t.out()(n, c) = (weight * p(n, c) - targets(n, c)) * op.scale;
+  }
+}
+
+void run(const op::PixelCrossEntropy& /*op*/, const Tensors& t) {
+  const auto logits = t.in(0), weights = t.in(1);
+  const auto results = t.filled_out(0);
+  for (int pixel = 0; pixel < logits.rows(); ++pixel) {
+    const int n = pixel / (logits.h * logits.w), label = t.in<std::int32_t>(2)[pixel];
+    if (label < 0) continue;
+    const double* row = &logits(pixel, 0);
+    results(n, 0) += weights(n, label) * (log_sum_exp(row, logits.c) - row[label]);
+    if (std::max_element(row, row + logits.c) == row + label) results(n, 1) += weights(n, logits.c);
+  }
+}
+
+void run(const op::PixelCrossEntropyGrad& op, const Tensors& t) {
+  const auto logits = t.in(0), weights = t.in(1);
+  const auto dlogits = t.filled_out(0);
+  for (int pixel = 0; pixel < logits.rows(); ++pixel) {
+    const int n = pixel / (logits.h * logits.w), label = t.in<std::int32_t>(2)[pixel];
+    if (label < 0) continue;
+    const double total = log_sum_exp(&logits(pixel, 0), logits.c);
+    for (int c = 0; c < logits.c; ++c)
+      dlogits(pixel, c) = op.scale * weights(n, label) *
+                          (std::exp(logits(pixel, c) - total) - (c == label ? 1 : 0));
   }
 }
 

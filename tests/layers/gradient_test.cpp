@@ -10,7 +10,7 @@ class Gradients : public testing::TestWithParam<TrialCase> {};
 
 TEST_P(Gradients, MatchFiniteDifferences) {
   const auto checks =
-      check_gradients(GetParam().architecture(), TrialCase::objective(), GetParam().batch_size);
+      check_gradients(GetParam().architecture(), GetParam().objective(), GetParam().batch_size);
   EXPECT_GE(checks.size(), 3);
   for (const GradientCheck& check : checks)
     EXPECT_NEAR(check.derived, check.measured, 1e-6 + 1e-5 * std::abs(check.derived))

@@ -41,6 +41,8 @@ struct Architecture {
   const char* outputs_are = "classes";  // for messages
   /// Layers of the program's own, which the text may use beside the built-in ones.
   std::vector<LayerKind> own_layers{};
+  /// The model ends with `outputs` channels for each pixel of the image, as in segmentation.
+  bool per_pixel = false;
 };
 
 /// A weight's starting values are uniform in [centre − spread, centre + spread].

@@ -102,6 +102,11 @@ struct Scale {  // x, weight, [bias] → x·weight + bias, with one for each cha
   static constexpr Arity arity{2, 3};
   static Types infer(const Types& in);
 };
+struct AddBias {  // x, bias → x + bias, with one for each channel
+  static constexpr std::string_view name = "add_bias";
+  static constexpr Arity arity{2};
+  static Types infer(const Types& in);
+};
 
 struct Concat {  // a, b, ... → their channels side by side
   static constexpr std::string_view name = "concat";
@@ -166,6 +171,22 @@ struct AvgPoolGrad {  // dy → dx
   Types infer(const Types& /*in*/) const { return {x}; }
 };
 
+struct Upsample {  // x → x with `y` times the lines and `x` times the columns
+  static constexpr std::string_view name = "upsample";
+  static constexpr Arity arity{1};
+  int y = 1;
+  int x = 1;
+  bool bilinear = false;       // or else each pixel is repeated
+  bool align_corners = false;  // the corner pixels' centres stay in place, not their outer edges
+  Types infer(const Types& in) const;
+};
+struct UpsampleGrad {  // dy → dx
+  static constexpr std::string_view name = "upsample_grad";
+  static constexpr Arity arity{1};
+  Upsample upsample;
+  Types infer(const Types& in) const;
+};
+
 struct Dropout {  // x, step state → y
   static constexpr std::string_view name = "dropout";
   static constexpr Arity arity{2};
@@ -212,7 +233,7 @@ struct LayerNormGrad {  // dy, x → dx
   double epsilon = 0;
 };
 
-struct Softmax {  // logits → probabilities
+struct Softmax {  // logits → probabilities, over the channels of each row or pixel
   static constexpr std::string_view name = "softmax";
   static constexpr Arity arity{1};
 };
@@ -226,6 +247,20 @@ struct CrossEntropyGrad {  // probabilities, targets → dlogits
   static constexpr std::string_view name = "cross_entropy_grad";
   static constexpr Arity arity{2};
   double scale = 1;  // 1 / the batch size, for the mean
+};
+
+// Labels are an i32 image of one channel, and a pixel whose label is −1 is not counted. A sample's
+// row of weights has one for each class, and then one for each pixel that is classed right.
+struct PixelCrossEntropy {  // logits, weights, labels → each sample's weighted loss and accuracy
+  static constexpr std::string_view name = "pixel_cross_entropy";
+  static constexpr Arity arity{3};
+  static Types infer(const Types& in);
+};
+struct PixelCrossEntropyGrad {  // logits, weights, labels → dlogits
+  static constexpr std::string_view name = "pixel_cross_entropy_grad";
+  static constexpr Arity arity{3};
+  double scale = 1;
+  static Types infer(const Types& in);
 };
 
 struct BinaryCrossEntropy {  // logits, targets → each sample's mean loss, and its accuracy
@@ -285,15 +320,15 @@ struct Adam {  // weights, gradients, step state, mean, variance → weights, me
 
 }  // namespace op
 
-using Op =
-    std::variant<op::Gather, op::ScalePixels, op::Conv, op::ConvGradInput, op::ConvGradWeight,
-                 op::Linear, op::LinearGradInput, op::LinearGradWeight, op::SumRows, op::Add,
-                 op::Multiply, op::DotPixels, op::Scale, op::Concat, op::Slice, op::Transpose,
-                 op::Activate, op::ActivateGrad, op::MaxPool, op::MaxPoolGrad, op::AvgPool,
-                 op::AvgPoolGrad, op::Dropout, op::BatchStats, op::BatchNorm,
-                 op::BatchNormGradWeights, op::BatchNormGradInput, op::LayerNorm, op::LayerNormGrad,
-                 op::Softmax, op::CrossEntropy, op::CrossEntropyGrad, op::BinaryCrossEntropy,
-                 op::GaussianNll, op::GaussianNllGrad, op::Tally, op::Normalize, op::Sgd, op::Adam>;
+using Op = std::variant<
+    op::Gather, op::ScalePixels, op::Conv, op::ConvGradInput, op::ConvGradWeight, op::Linear,
+    op::LinearGradInput, op::LinearGradWeight, op::SumRows, op::Add, op::Multiply, op::DotPixels,
+    op::Scale, op::AddBias, op::Concat, op::Slice, op::Transpose, op::Activate, op::ActivateGrad,
+    op::MaxPool, op::MaxPoolGrad, op::AvgPool, op::AvgPoolGrad, op::Upsample, op::UpsampleGrad,
+    op::Dropout, op::BatchStats, op::BatchNorm, op::BatchNormGradWeights, op::BatchNormGradInput,
+    op::LayerNorm, op::LayerNormGrad, op::Softmax, op::CrossEntropy, op::CrossEntropyGrad,
+    op::PixelCrossEntropy, op::PixelCrossEntropyGrad, op::BinaryCrossEntropy, op::GaussianNll,
+    op::GaussianNllGrad, op::Tally, op::Normalize, op::Sgd, op::Adam>;
 
 Types output_types(const Op& op, const Types& inputs);
 

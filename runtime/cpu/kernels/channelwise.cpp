@@ -1,4 +1,4 @@
-// Each channel's sum, and each channel's scale.
+// Each channel's sum, and each channel's scale and bias.
 #include "runtime/cpu/kernels/columns.h"
 #include "runtime/cpu/kernels/kernels.h"
 
@@ -28,10 +28,19 @@ void scale_channels(const Call& call) {
       [=](const TwoPackets& t, int i) { return pmadd(load(x + i), t.first, t.second); });
 }
 
+void add_bias(const Call& call) {
+  map_columns(
+      call, [&](int c) { return load(input(call, 1) + c); },
+      [x = input(call, 0)](Packet bias, int i) { return load(x + i) + bias; });
+}
+
 }  // namespace
 
 void offer(const op::Scale& /*op*/, Offers& offers) {
   if (offers.problem.fused.empty()) offers.add("vector", scale_channels);
+}
+void offer(const op::AddBias& /*op*/, Offers& offers) {
+  if (offers.problem.fused.empty()) offers.add("vector", add_bias);
 }
 void offer(const op::SumRows& /*op*/, Offers& offers) {
   // The gradient of a max-pool only moves a channel's values, so the pooled gradient has the same

@@ -18,6 +18,9 @@ void offer(const op::MaxPoolGrad& op, Offers& offers);
 void offer(const op::AvgPool& op, Offers& offers);
 void offer(const op::AvgPoolGrad& op, Offers& offers);
 
+void offer(const op::Upsample& op, Offers& offers);
+void offer(const op::UpsampleGrad& op, Offers& offers);
+
 void offer(const op::Gather& op, Offers& offers);
 void offer(const op::ScalePixels& op, Offers& offers);
 void offer(const op::Add& op, Offers& offers);
@@ -37,6 +40,7 @@ void offer(const op::Dropout& op, Offers& offers);
 
 void offer(const op::SumRows& op, Offers& offers);
 void offer(const op::Scale& op, Offers& offers);
+void offer(const op::AddBias& op, Offers& offers);
 
 void offer(const op::BatchStats& op, Offers& offers);
 void offer(const op::BatchNorm& op, Offers& offers);
@@ -49,6 +53,11 @@ void offer(const op::CrossEntropyGrad& op, Offers& offers);
 void offer(const op::BinaryCrossEntropy& op, Offers& offers);
 void offer(const op::GaussianNll& op, Offers& offers);
 void offer(const op::GaussianNllGrad& op, Offers& offers);
+
+/// The part of op::Softmax's offer that is for images.
+void offer_pixel_softmax(Offers& offers);
+void offer(const op::PixelCrossEntropy& op, Offers& offers);
+void offer(const op::PixelCrossEntropyGrad& op, Offers& offers);
 
 void offer(const op::Tally& op, Offers& offers);
 

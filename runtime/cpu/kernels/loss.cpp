@@ -115,6 +115,8 @@ void gaussian_nll_grad(const Call& call) {
 // No kernel: on the CPU, PassStatistics reads the probabilities and sums them in double precision.
 void offer(const op::Tally& /*op*/, Offers& /*offers*/) {}
 void offer(const op::Softmax& /*op*/, Offers& offers) {
+  const TensorType& logits = offers.problem.inputs[0];
+  if (logits.h * logits.w > 1) return offer_pixel_softmax(offers);
   if (offers.problem.fused.empty()) offers.add("vector", softmax);
 }
 void offer(const op::CrossEntropy& /*op*/, Offers& offers) {

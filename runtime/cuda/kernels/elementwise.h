@@ -62,6 +62,15 @@ struct Scale {
   }
 };
 
+struct AddBias {
+  const float* x;
+  const float* bias;
+  float* y;
+  Divisor channels;
+
+  CONVLET_DEVICE void at(int i) const { y[i] = x[i] + bias[channels.divide(i).remainder]; }
+};
+
 struct Activate {
   const float* x;
   float* y;

@@ -18,8 +18,8 @@ TEST(RandomGraphs, GiveTheSameRewrittenFusedAndPacked) {
     const RandomGraph graph(seed, 2);
     const Architecture architecture{{graph.text, "random"}, {1, 6, 5, 2}, 3, graph.frozen};
     for (const Mode mode : {Mode::train, Mode::evaluate, Mode::sample}) {
-      Trial plain(architecture, TrialCase::objective(), 3, mode, *reference, {.fuse = false});
-      Trial fast(architecture, TrialCase::objective(), 3, mode, *cpu,
+      Trial plain(architecture, SoftmaxObjective(3), 3, mode, *reference, {.fuse = false});
+      Trial fast(architecture, SoftmaxObjective(3), 3, mode, *cpu,
                  {.constant_weights = mode != Mode::train});
       EXPECT_EQ(disagreement(fast, plain.outcome(), 4), "")
           << graph.text << " frozen: " << fmt::format("{}", graph.frozen);
