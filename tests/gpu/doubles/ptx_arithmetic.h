@@ -82,6 +82,9 @@ inline Bits compute_whole(Code code, Type type, Bits first, Bits second, Bits th
     case Code::mul_wide: return a * b;
     case Code::mul_hi: return a * b >> 32;
     case Code::mad: return a * b + third;
+    case Code::div:
+      if (b == 0) throw Fault("a division by zero");
+      return static_cast<std::int64_t>(a) / static_cast<std::int64_t>(b);
     case Code::neg: return -a;
     case Code::min: return compare(a, b, type) == less ? a : b;
     case Code::max: return compare(a, b, type) == greater ? a : b;

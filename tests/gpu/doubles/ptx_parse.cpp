@@ -30,6 +30,7 @@ const std::map<std::string, Form>& forms() {
       {"mad.lo", {Code::mad, whole, 4}},
       {"fma.rn", {Code::mad, "f32", 4}},
       {"div.rn", {Code::div, "f32", 3}},
+      {"div", {Code::div, "s32", 3}},
       {"rcp.rn", {Code::rcp, "f32", 2}},
       {"sqrt.rn", {Code::sqrt, "f32", 2}},
       {"ex2.approx", {Code::ex2, "f32", 2}},
