@@ -84,6 +84,24 @@ TEST(Chains, BandsOfLinesMatchTheReferenceUnderAnyWindow) {
   EXPECT_GT(seen.copies, 0);
 }
 
+TEST(Chains, BandsOfLinesMatchTheReferenceThroughUpsampling) {
+  Seen seen;
+  for (const int factor : {2, 3})
+    for (const char* enlarge :
+         {"upsample({0}x2)", "upsample({0}x2,mode=bilinear)",
+          "upsample({0}x2,mode=bilinear,align_corners=true)", "conv_transpose(5,{0}x2)"}) {
+      const std::string text = fmt::format(
+          "conv(4,3,padding=1) tanh(name=skip) avgpool({0}x2) conv(5,1) {1} "
+          "tanh(name=up) concat(up,skip) conv(classes,3,padding=1)",
+          factor, fmt::format(fmt::runtime(enlarge), factor));
+      const TrialCase layers{"bands", {2, 23 * factor, 6}, 2, text.c_str(), "", true};
+      for (const Mode mode : {Mode::train, Mode::evaluate}) expect_chains_agree(layers, mode, seen);
+    }
+  EXPECT_THAT(seen.in_bands,
+              testing::IsSupersetOf({"upsample", "upsample_grad", "add_bias", "concat", "slice",
+                                     "softmax", "pixel_cross_entropy_grad"}));
+}
+
 constexpr const char* inverted_residuals =
     "conv(16,3,stride=2,padding=1) batchnorm relu6 conv(16,3,padding=1) relu "
     "residual(conv(96,1) batchnorm relu6 conv(96,3,groups=96,padding=1) batchnorm relu6 "
