@@ -1,37 +1,56 @@
 // Softmax and cross-entropy over the channels of each pixel. Pixels are many and classes few, so
 // the logits are transposed, and each lane takes a pixel.
+#include "runtime/cpu/kernels/activations.h"
 #include "runtime/cpu/kernels/kernel.h"
 #include "runtime/cpu/kernels/kernels.h"
 
 namespace convlet::cpu::CONVLET_ISA {
 namespace {
 
-/// Up to `lanes` neighbouring pixels, with a packet for each class in `memory`.
+/// The first `lanes` of some pixels, with a packet for each class in `memory`. That has room for a
+/// multiple of `lanes` classes.
 class PixelGroup {
  public:
-  PixelGroup(const float* logits, int pixels, int classes, float* memory)
-      : pixels_(std::min(pixels, lanes)), classes_(classes), memory_(memory) {
-    transpose(logits, classes, pixels_, classes, memory, lanes);
+  [[gnu::always_inline]] PixelGroup(const float* logits, int pixels, int classes, float* memory)
+      : pixels_(pixels), classes_(classes), memory_(memory) {
+    for (int c = 0; c < classes; c += lanes) {
+      Square square;
+      for (int i = 0; i < lanes; ++i)
+        square.packet[i] = i < pixels ? load(logits + i * classes + c) : broadcast(0);
+      transpose(square);
+      for (int i = 0; i < lanes; ++i) store(memory + (c + i) * lanes, square.packet[i]);
+    }
     largest = largest_of(classes, [&](int c) { return at(c); });
   }
 
   Packet at(int c) const { return load(memory_ + c * lanes); }
 
   /// Replaces each logit by exp(logit − the largest), and returns their sum.
-  Packet exponentiate() const {
+  [[gnu::always_inline]] Packet exponentiate() const {
     Packet sum = broadcast(0);
     for (int c = 0; c < classes_; ++c) {
-      const Packet term = pexp<Packet>(at(c) - largest.value);
+      const Packet term = bounded_exp(at(c) - largest.value);
       store(memory_ + c * lanes, term);
       sum += term;
     }
     return sum;
   }
 
-  /// Writes value_at(class) in the order of an image.
-  void write(float* to, const auto& value_at) const {
+  /// Writes value_at(class) in the order of an image. A pixel's last packet may spill into the next
+  /// pixels, so those packets are written first.
+  [[gnu::always_inline]] void write(float* to, const auto& value_at) const {
     for (int c = 0; c < classes_; ++c) store(memory_ + c * lanes, value_at(c));
-    transpose(memory_, lanes, classes_, pixels_, to, classes_);
+    const int classes = classes_, room = pixels_ * classes;
+    for (int c = (classes - 1) / lanes * lanes; c >= 0; c -= lanes) {
+      Square square;
+      for (int i = 0; i < lanes; ++i) square.packet[i] = at(c + i);
+      transpose(square);
+      if (room >= (lanes - 1) * classes + c + lanes)
+        for (int i = 0; i < lanes; ++i) store(to + i * classes + c, square.packet[i]);
+      else
+        for (int i = 0; i < lanes && i < pixels_; ++i)
+          store(to + i * classes + c, square.packet[i], classes - c);
+    }
   }
 
   Largest largest{};
@@ -44,7 +63,9 @@ class PixelGroup {
 
 /// The labels of a group of pixels and their weights. A lane that does not count has the label −1.
 struct GroupLabels {
-  GroupLabels(const Call& call, int sample, int first, int pixels) {
+  using Integers = std::int32_t __attribute__((vector_size(sizeof(Packet))));
+
+  [[gnu::always_inline]] GroupLabels(const Call& call, int sample, int first, int pixels) {
     const int classes = call.problem.inputs[0].c;
     const float* weights = input(call, 1) + sample * (classes + 1);
     Integers all;
@@ -54,7 +75,6 @@ struct GroupLabels {
     for (int c = 0; c < classes; ++c) weight = is(c) ? broadcast(weights[c]) : weight;
   }
 
-  using Integers = std::int32_t __attribute__((vector_size(sizeof(Packet))));
   Integers is(int c) const { return label == static_cast<float>(c); }
   Packet if_counted(Packet value) const { return label >= 0.0F ? value : broadcast(0); }
 
@@ -71,7 +91,7 @@ class PixelBands {
       : logits(problem.inputs[0]),
         per_sample(std::min(divide_up(logits.h * logits.w, 2048), most_bands)),
         memory_(workspace.take_slots(logits.c > classes_on_stack ? threads : 0,
-                                     static_cast<std::size_t>(logits.c) * lanes)) {}
+                                     round_up<std::size_t>(logits.c, lanes) * lanes)) {}
 
   /// Calls work(band, its sample, its pixels, memory) in parallel.
   void for_each(const Call& call, Range samples, const auto& work) const {

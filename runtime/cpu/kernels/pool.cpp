@@ -28,12 +28,14 @@ void pool_windows(const Call& call, const Window window, const auto& visit) {
   });
 }
 
+template <int Packets = pooled_packets>
 [[gnu::always_inline]] inline void for_pooled_packets(const auto& visit) {
 #pragma GCC unroll 4
-  for (int i = 0; i < pooled_packets; ++i) visit(i);
+  for (int i = 0; i < Packets; ++i) visit(i);
 }
 
-template <bool KeepsArgmax>
+/// `Packets` is less than pooled_packets only if it covers all the channels.
+template <bool KeepsArgmax, int Packets>
 [[gnu::flatten]] void max_pool(const Call& call) {
   const Bounds bounds = Bounds::of(call.problem);
   const int channels = call.problem.inputs[0].c;
@@ -41,13 +43,13 @@ template <bool KeepsArgmax>
   float* y = output(call, 0);
   float* argmax = output(call, 1);
   const auto pool = [=](int pixel, int c, const auto& for_taps) {
-    Largest best[pooled_packets];
-    Packet sums[pooled_packets]{};
-    for_pooled_packets([&](int i) {
+    Largest best[Packets];
+    Packet sums[Packets]{};
+    for_pooled_packets<Packets>([&](int i) {
       best[i] = {broadcast(-std::numeric_limits<float>::infinity()), broadcast(0)};
     });
     for_taps([&](int tap, int x_pixel) {
-      for_pooled_packets([&](int i) {
+      for_pooled_packets<Packets>([&](int i) {
         const Packet value = load(x + x_pixel * channels + c + i * lanes);
         if constexpr (KeepsArgmax)
           best[i].place =
@@ -56,7 +58,7 @@ template <bool KeepsArgmax>
         sums[i] += value;
       });
     });
-    for_pooled_packets([&](int i) {
+    for_pooled_packets<Packets>([&](int i) {
       const int left = channels - c - i * lanes, at = pixel * channels + c + i * lanes;
       if (left > 0) store(y + at, bounds(or_nan(best[i].value, sums[i])), left);
       if (left > 0 && KeepsArgmax) store(argmax + at, best[i].place, left);
@@ -135,8 +137,12 @@ void average_pool_grad(const Call& call) {
 }  // namespace
 
 void offer(const op::MaxPool& op, Offers& offers) {
-  if (Bounds::cover(offers.problem))
-    offers.add("vector", op.keeps_argmax ? max_pool<true> : max_pool<false>);
+  if (!Bounds::cover(offers.problem)) return;
+  if (offers.problem.inputs[0].c <= 2 * lanes)
+    offers.add("vector", op.keeps_argmax ? max_pool<true, 2> : max_pool<false, 2>);
+  else
+    offers.add("vector",
+               op.keeps_argmax ? max_pool<true, pooled_packets> : max_pool<false, pooled_packets>);
 }
 void offer(const op::MaxPoolGrad& /*op*/, Offers& offers) {
   if (offers.problem.fused.empty()) offers.add("vector", max_pool_grad);

@@ -137,6 +137,13 @@ struct Tiling {
     const int top = tile / across % down * side - before.y.pad_before;
     const int left = tile % across * side - before.x.pad_before;
     const int first = type.index(tile / (across * down), top, left, 0);
+    if (top >= 0 && top + Side <= type.h && left >= 0 && left + Side <= type.w) {
+      const std::ptrdiff_t next_line = type.w * type.c, next_pixel = type.c;
+      for (int y = 0; y < Side; ++y)
+        for (int x = 0; x < Side; ++x)
+          pixels[y * Side + x] = images + first + y * next_line + x * next_pixel;
+      return;
+    }
     for (int y = 0; y < Side; ++y)
       for (int x = 0; x < Side; ++x) {
         const bool inside = top + y >= 0 && top + y < type.h && left + x >= 0 && left + x < type.w;
