@@ -49,7 +49,8 @@ void declare_data(Command program) {
   command.add(options_of(flags->reading));
   command.add(flags->augmentation, "augment");
   command.text({"--export", "FILE.npz", "Save the images and labels for NumPy"}, flags->arrays);
-  command.text({"--preview", "FILE.png", "Save a sheet with a row of images for each class"},
+  command.text({"--preview", "FILE.png",
+                "Save a sheet with a row of images for each class, or with their masks"},
                flags->preview);
   command.text({"--save-spec", "FILE.json", "Save how the data was read, to edit and give as DATA"},
                flags->spec);

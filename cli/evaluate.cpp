@@ -49,6 +49,7 @@ void declare_evaluate(Command program) {
   command.repeated({"--ood", "DATA", "Out-of-distribution images, for the OOD metrics"},
                    evaluate->extras.ood);
   command.add(options_of(evaluate->extras));
+  command.add(options_of(evaluate->flags.given_reading).only({"ignore_value"}));
   command.text({"--report", "FILE.html", "Write a page of plots that needs no network"},
                evaluate->report);
   evaluate->flags.declare_extras(command);

@@ -99,7 +99,7 @@ void check_lies_outside(const std::string& folder, const std::vector<std::string
     if (const auto path = std::filesystem::canonical(input, error);
         !error && std::ranges::mismatch(path, place).in1 == path.end())
       throw UsageError(fmt::format(
-          "{} lies in the input {}, which the copies would add to; choose a folder outside it",
+          "{} lies in the input {}, which its new images would add to; choose a folder outside it",
           folder, input));
 }
 
@@ -139,6 +139,7 @@ void run(const PredictCommand& command) {
                                     {command.features_file, OutputKind::feature_array}};
   flags.claim(outputs, command.inputs);
   check_lies_outside(command.sort_into, command.inputs);
+  check_lies_outside(flags.given.save_masks.string(), command.inputs);
   std::vector<Model> models = flags.load_models();
   PredictOptions options = flags.options(models);
   options.on_files_read = [&](const std::vector<std::string>& files) {
@@ -153,11 +154,13 @@ void run(const PredictCommand& command) {
 
   const TaskResults& task = results_of(predictor.model().objective());
   if (task.predicted_classes == nullptr && !command.sort_into.empty())
-    throw UsageError(
-        "--sort-into needs classes or labels, and the model predicts numbers; leave it out");
+    throw UsageError(fmt::format(
+        "--sort-into needs classes or labels for each image, and the model is for {}; leave it out",
+        to_string(predictor.model().objective())));
   ColumnChoice columns = ColumnChoice::of(predictor.sampling(), predictor.model().calibration());
   columns.entropy = command.sort == Measure::entropy || command.strategy == Strategy::entropy;
   columns.unknown = options.unknown;
+  columns.mask_file = !options.save_masks.empty();
   const Measure order = order_of(command, predictor.model().objective(), columns.has_passes);
   PredictionTable table(predictor.model(), columns);
   const Rows::Order kept{command.sort || command.top,
@@ -185,6 +188,8 @@ void run(const PredictCommand& command) {
   flags.save(result.samples);
   if (options.keep_features) save_features(command, features, feature_count);
   if (!command.sort_into.empty()) sorter.finish();
+  if (columns.mask_file)
+    print_note(flags.common, "saved the masks in " + options.save_masks.string());
   if (options.report) report.save(flags.common, result.report);
 
   if (!command.output.empty()) {
@@ -220,7 +225,8 @@ void declare_predict(Command program) {
                  [predict](const std::string& name) { predict->sort = measure_named(name); });
   command.add(predict->top,
               {.name = "top", .help = "Keep only the N most uncertain, to check next", .least = 1});
-  command.add(options_of(predict->flags.given).only({"select", "unknown"}));
+  command.add(options_of(predict->flags.given)
+                  .only({"select", "unknown", "save_masks", "uncertainty_map"}));
   command.add(predict->strategy, "strategy");
   command.text({"--report", "FILE.html", "Write a gallery of the images, by class and uncertainty"},
                predict->report);

@@ -11,7 +11,8 @@ void PredictFlags::declare(Command& command) {
   command.add(
       shape,
       {.name = "input_shape", .value = "CxHxW", .help = "The shape that the model must take"});
-  command.add(options_of(given).without({"seed", "calibration", "unknown", "select", "strategy"}));
+  command.add(options_of(given).without(
+      {"seed", "calibration", "unknown", "select", "strategy", "save_masks", "uncertainty_map"}));
   command.overwriting(common);
   command.common(common);
 }
@@ -44,6 +45,7 @@ PredictOptions PredictFlags::options(const std::vector<Model>& models) const {
   options.seed = common.seed;
   options.device = with_processes(common.device);
   options.ensemble.assign(models.begin() + 1, models.end());
+  options.overwrite = common.overwrite;
   options.keep_samples = !samples_file.empty();
   options.on_warning = print_warning;
   if (!common.quiet) options.on_progress = show_loading;
@@ -54,6 +56,7 @@ Dataset PredictFlags::open(const std::string& source, const Model& model, Split 
                            const Output& output, const std::string& by) const {
   DatasetOptions reading = reading_for(model, given);
   reading.by = by;
+  reading.ignore_value = given_reading.ignore_value;
   reading.test_only = given.split.value_or(default_split) == Split::test;
   const Dataset data = open_data(source, reading, common);
   claim_outputs(common, {output, {samples_file, OutputKind::sample_array}}, data.files());

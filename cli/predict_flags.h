@@ -15,6 +15,7 @@ struct PredictFlags {
   std::string file;
   std::optional<ImageShape> shape;
   PredictOptions given;
+  DatasetOptions given_reading;  // only its ignore_value
   std::vector<std::string> ensemble;
   std::string samples_file;
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <set>
 #include <span>
 
@@ -24,6 +25,8 @@ struct Feed {
   /// Puts a batch into Region::images.
   std::function<void(Memory& memory, int first, int count)> write;
   std::uint32_t checksum = 0;  // of images that were read from files
+  /// For a model that takes any size. If unset, they have the model's own shape.
+  std::optional<ImageShape> shape{};
 
   /// These keep a reference to the images.
   static Feed of(const Images& images, std::span<const int> indices);
@@ -35,6 +38,12 @@ struct Feed {
 
 /// Receives the results of one pass over one batch, a row for each image.
 using PassVisitor = std::function<void(int first_image, int pass, std::span<const float>)>;
+
+/// How many values a prediction has, for an image of this shape or else of the model's own.
+inline int results_per_image(const Architecture& model, std::optional<ImageShape> shape = {}) {
+  const TensorType image = shape ? image_type(*shape) : model.image;
+  return model.outputs * (model.per_pixel ? image.h * image.w : 1);
+}
 
 /// The sizes that occur when `count` is cut into parts of `size`. A short one is never padded.
 std::set<int> part_sizes(int count, int size);

@@ -172,7 +172,7 @@ void NetworkState::set_frozen(const std::vector<std::string>& layers) {
 }
 
 void NetworkState::check_images(const ImageView& images) const {
-  if (images.shape != shape())
+  if (!takes(images.shape))
     fail("the model takes images of {}, not {}", shape().to_string(), images.shape.to_string());
   check_view(images);
 }
@@ -180,10 +180,15 @@ void NetworkState::check_images(const ImageView& images) const {
 ImageView NetworkState::view_of(const Tensor& images) const {
   TensorType wanted = architecture.image;
   wanted.n = images.shape().empty() ? 0 : static_cast<int>(images.shape()[0]);
+  if (architecture.per_pixel && images.shape().size() == 4)
+    wanted.h = static_cast<int>(images.shape()[2]), wanted.w = static_cast<int>(images.shape()[3]);
   if (images.shape() != wanted.dimensions())
     fail("the model takes a tensor of Nx{}, not {}", shape().to_string(),
          to_string(images.shape()));
-  return {images.values().data(), PixelType::float32, static_cast<std::size_t>(wanted.n), shape(),
+  return {images.values().data(),
+          PixelType::float32,
+          static_cast<std::size_t>(wanted.n),
+          {wanted.c, wanted.h, wanted.w},
           true};
 }
 

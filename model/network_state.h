@@ -41,6 +41,10 @@ struct NetworkState {
   ImageShape shape() const {
     return {architecture.image.c, architecture.image.h, architecture.image.w};
   }
+  /// A model with a prediction for each pixel takes any height and width.
+  bool takes(ImageShape images) const {
+    return architecture.per_pixel ? images.channels == shape().channels : images == shape();
+  }
   std::size_t parameter_count(bool only_frozen = false) const;
   /// Under PyTorch's names and in its layouts.
   std::map<std::string, Tensor> tensors() const;

@@ -6,19 +6,23 @@
 namespace convlet {
 
 Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
-                            const std::set<int>& counts, int batch_size, SideOutputs sides) {
+                            const std::set<int>& counts, int batch_size, SideOutputs sides,
+                            std::optional<ImageShape> shape) {
+  Architecture architecture = model.architecture;
+  if (shape) architecture.image = image_type(*shape);
   batch_size = usable_batch_size(batch_size, *counts.rbegin());
-  // The pixels, and for each class a probability and its running sums.
-  const std::size_t image_bytes = bytes_of(pixels) * model.architecture.image.size() +
-                                  std::size_t{32} * model.architecture.outputs;
+  // The pixels, the results, and the running sums for each class.
+  const std::size_t image_bytes = bytes_of(pixels) * architecture.image.size() +
+                                  sizeof(float) * results_per_image(architecture) +
+                                  std::size_t{28} * architecture.outputs;
   return {.batch_size = batch_size,
           .host_bytes = batch_size * image_bytes,
           .graphs =
               [=, &model](int micro_batch_size) {
                 Graphs graphs;
                 for (const int count : counts)
-                  add_inference_graphs(graphs, model.architecture, *model.objective, mode, pixels,
-                                       count, micro_batch_size, sides);
+                  add_inference_graphs(graphs, architecture, *model.objective, mode, pixels, count,
+                                       micro_batch_size, sides);
                 return graphs;
               },
           .constant_weights = true,
@@ -63,8 +67,8 @@ Engine& Runner::engine_for(const Key& key, int count) {
   engine_.reset();  // first, since starting another may step down to another device
   if (std::exchange(key_, key) != key || counts_.size() == most_counts) counts_.clear();
   counts_.insert(count);
-  const auto& [model, mode, pixels, sides] = key;
-  Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_, sides);
+  const auto& [model, mode, pixels, sides, shape] = key;
+  Workload workload = inference_workload(*model, mode, pixels, counts_, batch_size_, sides, shape);
   workload.host_bytes += std::exchange(room_, 0);
   workload.size = longest_;
   Engine started = Engine::start(workload, open_);
@@ -75,10 +79,11 @@ Engine& Runner::engine_for(const Key& key, int count) {
 void Runner::run(const NetworkState& model, Mode mode, const Feed& feed, Passes passes,
                  const PassVisitor& visit, const SideVisitors& visit_sides) try {
   if (usable_batch_size(batch_size_, feed.count) > feed.count) return;
-  const int width = model.architecture.outputs;
+  const ImageShape shape = feed.shape.value_or(model.shape());
+  const int width = results_per_image(model.architecture, shape);
   const SideOutputs sides{static_cast<bool>(visit_sides.features),
                           static_cast<bool>(visit_sides.single_pass)};
-  Engine& engine = engine_for({&model, mode, feed.pixels, sides}, feed.count);
+  Engine& engine = engine_for({&model, mode, feed.pixels, sides, shape}, feed.count);
   std::vector<float> rows;
   passes.on_batch = [&](int first, int images) {
     const auto read = [&](const PassVisitor& visit_side, int offset, std::size_t count) {

@@ -11,13 +11,20 @@ namespace convlet {
 
 /// For feeds of each of these counts. It keeps a reference to the model.
 Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
-                            const std::set<int>& counts, int batch_size, SideOutputs sides = {});
+                            const std::set<int>& counts, int batch_size, SideOutputs sides = {},
+                            std::optional<ImageShape> shape = {});
 
 /// Each that is set receives one of the SideOutputs, for a batch before its passes.
 struct SideVisitors {
   PassVisitor features{};
   PassVisitor single_pass{};
 };
+
+/// Calls work(i) for each i below `tasks`, on the cores, or on this thread if they are null.
+inline void for_each_on(Cores* cores, int tasks, const std::function<void(int)>& work) {
+  if (cores != nullptr) return cores->for_each(tasks, work);
+  for (int i = 0; i < tasks; ++i) work(i);
+}
 
 /// Runs models forward on one device. The last one's weights and plans stay there, until a call
 /// needs others.
@@ -42,9 +49,11 @@ class Runner {
   void leave_room(std::size_t bytes);
 
   const DeviceInfo& device() const { return open_.info; }
+  /// For work between the runs. Null on a GPU.
+  Cores* cores() const { return open_.device ? open_.device->cores() : nullptr; }
 
  private:
-  using Key = std::tuple<const NetworkState*, Mode, DType, SideOutputs>;
+  using Key = std::tuple<const NetworkState*, Mode, DType, SideOutputs, ImageShape>;
 
   Engine& engine_for(const Key& key, int count);
 

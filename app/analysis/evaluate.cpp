@@ -7,6 +7,7 @@
 
 #include "app/analysis/bootstrap.h"
 #include "app/analysis/methods.h"
+#include "app/analysis/predict.h"
 #include "app/analysis/shift.h"
 #include "app/analysis/subgroups.h"
 #include "app/datasets/load/inputs.h"
@@ -125,7 +126,7 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
                                             extras));
 
   Subgroups subgroups(extras.by, images, answers, sampler);
-  MethodRuns runs(sampler, images, answers, ood.images, extras.report,
+  MethodRuns runs(sampler, images, answers, feed_of(ood), extras.report,
                   [&](const Prediction& one) { subgroups.add(one); });
   const MethodRun &asked = runs.asked(), &single = runs.single_pass();
 
@@ -181,6 +182,7 @@ Evaluation evaluate_samples(const Ensemble& models, const Dataset::Impl& data,
 
 Evaluation evaluate(const Ensemble& models, const Dataset::Impl& data,
                     const PredictOptions& options, const EvaluateOptions& extras) {
+  if (extras.shift) models[0]->refuse_if_per_pixel(option("shift", true).text());
   if (const ImageShape shape = models[0]->shape(); extras.shift && shape.height * shape.width == 1)
     fail(ErrorKind::option, "{} corrupts images, and {} takes rows of a table; leave it out",
          option("shift", true), models[0]->name);

@@ -34,6 +34,8 @@ std::vector<Picture> heat_row(const Images& images, std::size_t index, const Hea
 Heatmaps Model::heatmaps(const Inputs& inputs, const PredictOptions& options,
                          const HeatmapOptions& wanted) const {
   const ModelState& model = *state_;
+  model.refuse_if_per_pixel(
+      "a heat map", fmt::format("predict with {} to see where it is unsure", option("save_masks")));
   Heatmaps all{{}, wanted.layer.empty() ? last_spatial_layer(model) : wanted.layer};
   if (model.is_table())
     fail("{} was trained on a table, so there is no image to draw a map on", model.name);

@@ -21,7 +21,7 @@ void assess_method(MethodRun& run, const Sampler& sampler, int mc_samples) {
 
 /// Adds the sampler's single pass and any MC dropout to the front of `methods`.
 PredictResult add_methods(Sampler& sampler, const Selection& images, const Answers& answers,
-                          const Images& ood, const std::function<void(const Prediction&)>& look,
+                          const SampleFeed& ood, const std::function<void(const Prediction&)>& look,
                           std::deque<MethodRun>& methods) {
   const auto add = [&](int mc_samples) -> MethodRun& {
     const Calibration* calibration = sampler.calibration_for(mc_samples);
@@ -49,12 +49,12 @@ PredictResult add_methods(Sampler& sampler, const Selection& images, const Answe
   PredictResult result = sampler.finish(job);
 
   const auto keep_in = [&](MethodRun& run) {
-    run.unfamiliar.reserve(ood.count());
+    run.unfamiliar.reserve(ood.count);
     return [&run](Prediction&& one) { run.unfamiliar.push_back(without_lists(std::move(one))); };
   };
   Sampler::Job unfamiliar(sampler, sampler.mc_samples(), false, keep_in(asked));
   if (single != nullptr) unfamiliar.add_single_pass(keep_in(*single));
-  unfamiliar.add(Feed::of(ood));
+  unfamiliar.add(ood);
 
   assess_method(asked, sampler, sampler.mc_samples());
   if (single != nullptr) assess_method(*single, sampler, 0);
@@ -64,7 +64,7 @@ PredictResult add_methods(Sampler& sampler, const Selection& images, const Answe
 }  // namespace
 
 MethodRuns::MethodRuns(Sampler& sampler, const Selection& images, const Answers& answers,
-                       const Images& ood, bool for_report,
+                       const SampleFeed& ood, bool for_report,
                        const std::function<void(const Prediction&)>& look)
     : result(add_methods(sampler, images, answers, ood, look, methods)) {
   if (sampler.members() == 1) return;
@@ -74,7 +74,7 @@ MethodRuns::MethodRuns(Sampler& sampler, const Selection& images, const Answers&
   if (options.mc_samples == 0 && for_report && sampler.has_dropout())
     options.mc_samples = usual_mc_samples;
   Sampler first = Sampler::of_first(sampler.model(), options);
-  add_methods(first, images, answers, ood.empty_like(), {}, methods);
+  add_methods(first, images, answers, Feed{}, {}, methods);
 }
 
 }  // namespace convlet

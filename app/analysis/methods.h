@@ -29,8 +29,9 @@ struct MethodRuns {
 
   /// `look` sees each prediction of the last method. For a report, an ensemble's first member has
   /// MC dropout if it can. It keeps references to the sampler's calibration and to `answers`.
-  MethodRuns(Sampler& sampler, const Selection& images, const Answers& answers, const Images& ood,
-             bool for_report, const std::function<void(const Prediction&)>& look);
+  MethodRuns(Sampler& sampler, const Selection& images, const Answers& answers,
+             const SampleFeed& ood, bool for_report,
+             const std::function<void(const Prediction&)>& look);
 
   const MethodRun& asked() const { return methods.back(); }
   const MethodRun& single_pass() const {

@@ -77,8 +77,16 @@ void leave_room_for(std::size_t predictions, Sampler& sampler, const PredictionS
 
 }  // namespace
 
+SampleFeed feed_of(const NamedImages& block) {
+  SampleFeed feed = Feed::of(block.images);
+  feed.whole = [&block](int i) { return block.whole[i]; };
+  feed.name = [&block](int i) { return block.names[i]; };
+  return feed;
+}
+
 PredictResult predict(Sampler& sampler, const ImageView& images, const PredictionSink& sink) {
   const ModelState& model = sampler.model();
+  if (model.architecture.per_pixel) return predict_inputs(sampler, {.images = {images}}, sink);
   leave_room_for(images.count, sampler, sink);
   const Warn tell = [&](const std::string& message) { warn(sampler.options(), message); };
   if (model.is_table() && images.shape.height * images.shape.width == 1)
@@ -113,7 +121,7 @@ PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const Predict
     if (const Images& images = data[split].images;
         images.count() > 0 && (named == Split::all || split == split_to_judge_on(data))) {
       leave_room_for(images.count(), sampler, sink);
-      job.add(Feed::of(images), {}, [&](Prediction& prediction, int index) {
+      job.add(Selection::all(data[split]).feed(), {}, [&](Prediction& prediction, int index) {
         if (!data.files.empty()) prediction.input = data.sample_name(split, index);
         prediction.id = data[split].details.ids.name_of(index);
       });
@@ -151,7 +159,8 @@ PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const Predi
   const PredictOptions& options = sampler.options();
   const ModelState& model = sampler.model();
   if (inputs.paths.empty() && inputs.tables.empty() && inputs.data.empty() &&
-      inputs.images.size() == 1 && (inputs.images[0].shape == model.shape() || model.is_table()) &&
+      !model.architecture.per_pixel && inputs.images.size() == 1 &&
+      (inputs.images[0].shape == model.shape() || model.is_table()) &&
       !options.invert.value_or(model.preparation.invert) && !options.report) {
     PredictResult result = predict(sampler, inputs.images[0], sink);
     BackgroundCheck backgrounds(model);
@@ -159,12 +168,15 @@ PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const Predi
     backgrounds.warn_if_many(options);
     return result;
   }
+  if (options.report)
+    model.refuse_if_per_pixel("a gallery by class", fmt::format("use {}, or evaluate with a report",
+                                                                option("save_masks")));
   ClassGallery gallery(model, sampler.sampling(sampler.mc_samples()), options.unknown);
   Sampler::Job job = sampler.start(sink);
   // Decoding goes on while the plan is in memory.
   sampler.runner().leave_room(2 * options.device.image_memory().value_or(0));
   read_for_model(model, inputs, options, [&](NamedImages& block) {
-    job.add(Feed::of(block.images), block.names, [&](Prediction& prediction, int image) {
+    job.add(feed_of(block), block.names, [&](Prediction& prediction, int image) {
       if (!block.ids.empty()) prediction.id = block.ids[image];
       if (!block.labels.empty()) prediction.label = block.labels[image];
       if (!block.groups.empty()) prediction.group = block.groups[image];

@@ -8,6 +8,9 @@
 
 namespace convlet {
 
+/// It keeps a reference to the images.
+SampleFeed feed_of(const NamedImages& block);
+
 PredictResult predict(Sampler& sampler, const ImageView& images, const PredictionSink& sink);
 PredictResult predict(Sampler& sampler, const Dataset::Impl& data, const PredictionSink& sink);
 PredictResult predict_inputs(Sampler& sampler, const Inputs& inputs, const PredictionSink& sink);

@@ -12,12 +12,15 @@ void visit_in_blocks(const Dataset::Impl& data, const SplitSamples& chosen, bool
       static_cast<int>(std::clamp<std::size_t>((4 << 20) / images.image_bytes(), 1, 4096));
   for (int first = 0; first < chosen.samples.size(); first += block_size) {
     NamedImages block{Images(images.shape(), SIZE_MAX, images.dtype()), {}};
+    block.whole = chosen.samples.from->whole.empty_like();
     if (first == 0) block.files = data.files;
     block.was_resized = data.was_resized;
     for (int i = first; i < std::min(first + block_size, chosen.samples.size()); ++i) {
       Prediction described;
       chosen.describe(i, described);
       block.images.append(images[chosen.samples.indices[i]]);
+      if (data.keeps_whole_images())
+        block.whole.append(chosen.samples.from->whole[chosen.samples.indices[i]]);
       block.names.push_back(described.input);
       block.ids.push_back(described.id);
       if (with_answers && described.label) block.labels.push_back(*described.label);

@@ -30,12 +30,19 @@ inline Dataset read_for(const Model& model, const Dataset& data,
   const bool has_other_filter = state.preparation.pixels && data.impl().was_resized &&
                                 !data.impl().first_split().names.empty() &&
                                 data.impl().resample != state.preparation.resample;
-  if (!has_other_columns && !has_other_filter && (by.empty() || by == data.impl().by)) return data;
+  const bool has_other_masks =
+      data.impl().masks && state.architecture.per_pixel &&
+      (data.impl().targets.names != state.targets.names ||
+       (state.preparation.masks && data.impl().masks->values != state.preparation.masks->values));
+  if (!has_other_columns && !has_other_filter && !has_other_masks &&
+      (by.empty() || by == data.impl().by))
+    return data;
   DatasetOptions reading{
       .need_labels = false, .on_warning = on_warning, .warn_if_unlabelled = false};
   reading.resample = state.preparation.resample;
   if (data.impl().in_glyph_frame) reading.glyphs = state.preparation.glyphs;
   if (has_other_columns) reading.spec.table = state.preparation.table;
+  if (has_other_masks) reading.spec = state.data_spec();
   reading.spec.grouping = data.impl().asked_grouping;
   reading.by = by;
   reading.objective = data.objective();

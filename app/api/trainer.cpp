@@ -70,7 +70,9 @@ struct Trainer::Impl {
 };
 
 Trainer::Trainer(Model model, const TrainerOptions& options)
-    : impl_(std::make_unique<Impl>(std::move(model), options)) {}
+    : impl_(std::make_unique<Impl>(std::move(model), options)) {
+  state_of(impl_->model).refuse_if_per_pixel("a Trainer", "use train");
+}
 Trainer::Trainer(Trainer&& other) noexcept = default;
 Trainer& Trainer::operator=(Trainer&& other) noexcept = default;
 Trainer::~Trainer() = default;

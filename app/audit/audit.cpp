@@ -88,6 +88,8 @@ DeviceInfo judge(const ModelState& model, const Dataset::Impl& all, const Partit
 
 Audit audit(const ModelState& model, const Dataset::Impl& data, const TrainOptions& recipe,
             const AuditOptions& options) {
+  model.refuse_if_per_pixel(
+      "an audit", "evaluate with a report, which shows the masks that it disagrees with most");
   if (options.folds < 2)
     fail_option("folds", "cross-validation takes at least 2 folds, not {}", options.folds);
   std::vector<Suspect> images = listed(data);

@@ -41,11 +41,13 @@ Normalization with_given_numbers(Normalization result, const ModelOptions& optio
 
 Preparation preparation_for(const Dataset::Impl& data) {
   const Images& images = data[Split::train].images;
-  return {data.resize, data.inverted,
-          data.is_table() ? Background::mixed : usual_background(images), data.pixels,
-          // Centring would remove the position, size and stroke width, which may be the targets.
-          data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table,
-          data.resample};
+  return {
+      data.resize, data.inverted,
+      data.is_table() || data.keeps_whole_images() ? Background::mixed : usual_background(images),
+      data.pixels,
+      // Centring would remove the position, size and stroke width, which may be the targets.
+      data.target_width() > 0 ? std::nullopt : glyph_frame_of(images), data.table, data.resample,
+      data.masks};
 }
 
 Normalization measured_normalization(const Dataset::Impl& data) {
@@ -58,6 +60,19 @@ File weights_file(const ModelOptions& options) {
                                : File::open(options.weights);
 }
 
+/// In a model for masks, the last convolution gets a filter for each of the new classes.
+ModelText text_of(const ModelFile& file, const TargetNames& classes) {
+  ModelText text = file.text();
+  const auto last = std::find_if(text.layers().rbegin(), text.layers().rend(),
+                                 [](const Term& layer) { return layer.word.starts_with("conv"); });
+  if (!target_format(file.objective()).is_mask ||
+      classes.names.size() == file.classes().names.size() || last == text.layers().rend())
+    return text;
+  const Term& filters = last->arguments.at(0).value.at(0);
+  return {std::string(text.source()).replace(filters.place, filters.word.size(), "classes"),
+          text.origin()};
+}
+
 ModelState new_model(const std::string& model, ImageShape shape, TargetNames classes,
                      ModelOptions options, const Dataset::Impl* data) {
   std::optional<ModelFile> file =
@@ -67,11 +82,13 @@ ModelState new_model(const std::string& model, ImageShape shape, TargetNames cla
     fail("{} holds weights but no model; name theirs, as with {}", options.weights.string(),
          option("model", "resnet18"));
   const ObjectiveKind kind = data != nullptr ? data->objective : options.objective;
-  if (inherits && file->objective() == kind) classes = classes.in_places_of(file->classes());
+  // The pixels of masks already hold the indices of the data's classes.
+  if (inherits && file->objective() == kind && !target_format(kind).is_mask)
+    classes = classes.in_places_of(file->classes());
 
   const ModelText whole =
       model.empty() && inherits
-          ? file->text()
+          ? text_of(*file, classes)
           : resolve_model(model.empty() ? default_model(shape, task_of(kind).defaults) : model);
   const bool needs_other_outputs =
       inherits && model.empty() && options.head.empty() &&
@@ -82,7 +99,8 @@ ModelState new_model(const std::string& model, ImageShape shape, TargetNames cla
     fail(ErrorKind::option, "{} does not end with a dense layer, so it cannot be resized; add {}",
          options.weights.string(), option("head", "flatten dense"));
   // A model that ends with a convolution has no dense layer to resize for other classes.
-  if (needs_other_outputs && std::ranges::count(whole.layers(), "dense", &Term::word) == 0)
+  if (needs_other_outputs && !target_format(kind).is_mask &&
+      std::ranges::count(whole.layers(), "dense", &Term::word) == 0)
     options.head = "global_avgpool flatten dropout(0.2) dense";
   ModelState state(options.head.empty() ? whole : whole.with_head(options.head), shape,
                    std::move(classes), kind);
@@ -180,7 +198,11 @@ Model Model::assemble(const ModelParts& parts) {
                        .pixels = PixelSpec{are_measurements ? PixelType::float32 : PixelType::uint8,
                                            parts.number_scale},
                        .glyphs = parts.glyphs,
-                       .resample = parts.resample};
+                       .resample = parts.resample,
+                       .masks = parts.masks};
+  if (parts.masks &&
+      (!state.task().format.is_mask || parts.masks->values.size() != parts.classes.size()))
+    fail("{} has mask values that do not fit its classes; export it again", parts.name);
   if (parts.glyphs)
     state.preparation.background = parts.glyphs->dark_ink ? Background::light : Background::dark;
   state.assumed = parts.assumed;

@@ -9,15 +9,20 @@
 namespace convlet {
 namespace {
 
+/// For images with masks, it is that of their thumbnails.
+ImageShape stored_shape(const AllSamples& images) {
+  return images.data().first_split().images.shape();
+}
+
 /// Grey, and at most 32 pixels on a side.
 class Thumbnails {
  public:
   explicit Thumbnails(const AllSamples& images)
       : images_(images),
-        shape_{1, std::min(images.data().shape.height, 32),
-               std::min(images.data().shape.width, 32)} {
+        shape_{1, std::min(stored_shape(images).height, 32),
+               std::min(stored_shape(images).width, 32)} {
     const Dataset::Impl& data = images.data();
-    if (data.shape == shape_ && data.dtype() == DType::u8) return;
+    if (stored_shape(images) == shape_ && data.dtype() == DType::u8) return;
     const auto on_disk = [](const LabelledImages& split) { return split.images.on_disk(); };
     copies_ = Images(shape_, std::ranges::any_of(data.splits, on_disk) ? 0 : SIZE_MAX);
     copies_.reserve(images.count());
@@ -130,7 +135,7 @@ void join_similar_images(const AllSamples& images, std::span<const int> candidat
                          DisjointSets& sets) {
   // Smaller images, and signals, correlate by chance.
   constexpr int shortest_side = 8;
-  const int side = std::min(images.data().shape.height, images.data().shape.width);
+  const int side = std::min(stored_shape(images).height, stored_shape(images).width);
   if (side < shortest_side) return;
   const Thumbnails thumbnails(images);
   join_similar(candidates,

@@ -21,6 +21,7 @@ using nlohmann::ordered_json;
 
 constexpr const char* spec_version_key = "convlet_data_spec";
 constexpr std::array date_order_names{"unknown", "month first", "day first"};
+constexpr std::array mask_kind_names{"numbers", "palette", "colours"};
 
 template <class Enum>
 std::vector<std::string> names_up_to(Enum last) {
@@ -128,9 +129,9 @@ std::filesystem::path folder_of(const std::filesystem::path& file) {
 }
 
 DataSpec spec_from(const json& stored) {
-  check_keys(stored,
-             {spec_version_key, "source", "layout", "objective", "classes", "shape", "resize",
-              "resample", "invert", "pixels", "image_column", "group", "group_pattern", "table"});
+  check_keys(stored, {spec_version_key, "source", "layout", "objective", "classes", "shape",
+                      "resize", "resample", "invert", "pixels", "image_column", "group",
+                      "group_pattern", "table", "masks"});
   if (stored.at(spec_version_key) != 1)
     throw std::invalid_argument("this release reads only version 1");
   DataSpec spec{stored.at("source")};
@@ -153,6 +154,7 @@ DataSpec spec_from(const json& stored) {
                    pixels.value("white", 0.0)};
     if (spec.pixels->scale == NumberScale::unscaled) spec.pixels->type = PixelType::float32;
   }
+  if (stored.contains("masks")) spec.masks = masks_from_json(stored["masks"]);
   spec.image_column = stored.value("image_column", "");
   spec.grouping = {stored.value("group", ""), stored.value("group_pattern", "")};
   if (stored.contains("table")) spec.table = table_from_json(stored["table"], false);
@@ -171,6 +173,32 @@ std::size_t index_of_name(const json& object, const char* key,
     throw std::invalid_argument(fmt::format("'{}' cannot be '{}', only one of {}", key,
                                             printable(name), fmt::join(names, ", ")));
   return found - names.begin();
+}
+
+ordered_json masks_json(const MaskSpec& masks) {
+  ordered_json stored{{"kind", name_of_value(masks.kind, mask_kind_names)},
+                      {"values", masks.values}};
+  if (masks.ignored) stored["ignored"] = *masks.ignored;
+  if (masks.is_blurred) stored["blurred"] = true;
+  if (!masks.palette.empty()) stored["palette"] = masks.palette;
+  return stored;
+}
+
+MaskSpec masks_from_json(const json& stored) {
+  check_keys(stored, {"kind", "values", "ignored", "blurred", "palette"});
+  MaskSpec masks{value_named<MaskKind>(stored, "kind", mask_kind_names), stored.at("values"),
+                 stored.value("palette", std::vector<int>())};
+  if (stored.contains("ignored")) masks.ignored = stored["ignored"].get<int>();
+  masks.is_blurred = stored.value("blurred", false);
+  const std::set<int> values(masks.values.begin(), masks.values.end());
+  if (values.size() != masks.values.size() || values.size() < 2 ||
+      values.size() > (masks.is_blurred ? 2 : 255))
+    throw std::invalid_argument("masks need 2 to 255 different values, and 2 if they are blurred");
+  if (*values.begin() < (masks.kind == MaskKind::numbers ? -0xFFFFFF : 0) ||
+      *values.rbegin() > (masks.kind == MaskKind::palette ? 255 : 0xFFFFFF) ||
+      masks.palette.size() > 256)
+    throw std::invalid_argument("a value of the masks is out of range");
+  return masks;
 }
 
 ordered_json table_json(const TableSpec& table, bool with_measurements) {
@@ -238,6 +266,7 @@ void DataSpec::save(const std::filesystem::path& path) const {
                           {"scale", name_of_value(pixels->scale, number_scale_names)},
                           {"white", pixels->white}};
   }
+  if (masks) stored["masks"] = masks_json(*masks);
   add("image_column", image_column);
   add("group", grouping.column);
   add("group_pattern", grouping.pattern);
@@ -284,6 +313,7 @@ DatasetOptions following(const DataSpec& saved, DatasetOptions options) {
     if (!options.resize) options.resize = saved.resize;
     if (!options.invert) options.invert = saved.invert;
     options.spec.pixels = saved.pixels;
+    if (options.objective == saved.objective) options.spec.masks = saved.masks;
   }
   if (!options.spec.resample) options.spec.resample = saved.resample;
   if (options.image_column.empty()) options.image_column = saved.image_column;

@@ -36,6 +36,10 @@ bool is_spec_file(const std::string& path);
 /// Fills in the unset options from a saved spec, so that a flag or a model overrides the spec.
 DatasetOptions following(const DataSpec& saved, DatasetOptions options);
 
+nlohmann::ordered_json masks_json(const MaskSpec& masks);
+/// Throws as table_from_json does.
+MaskSpec masks_from_json(const nlohmann::json& stored);
+
 /// `with_measurements` adds what was measured on the training split, which a model needs.
 nlohmann::ordered_json table_json(const TableSpec& table, bool with_measurements);
 /// Throws nlohmann::json::exception or std::invalid_argument if it is malformed.

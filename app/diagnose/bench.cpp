@@ -61,7 +61,14 @@ TimedTask time_training(ModelState& model, const Dataset& data, const BenchOptio
 TimedTask time_inference(PlanPurpose task, const ModelState& model, const Dataset& data,
                          const BenchOptions& options, OpenDevice& open) {
   const bool sampled = task == PlanPurpose::mc_dropout;
-  Feed batch = Feed::of(data.impl()[Split::train].images);
+  const Task& kind = model.task();
+  const Selection all = Selection::all(data.impl()[Split::train]);
+  const TrainPlan plain;
+  const LabelledImages crops = kind.make_cropper == nullptr
+                                   ? LabelledImages{}
+                                   : kind.make_cropper(model, all, plain)
+                                         ->for_training(all, 0, 0, options.batch_size, nullptr);
+  Feed batch = Feed::of(kind.make_cropper == nullptr ? all.from->images : crops.images);
   batch.count = options.batch_size;
   Engine engine = Engine::start(inference_workload(model, sampled ? Mode::sample : Mode::evaluate,
                                                    batch.pixels, {batch.count}, batch.count),
@@ -69,7 +76,7 @@ TimedTask time_inference(PlanPurpose task, const ModelState& model, const Datase
   model.load_into(engine.memory);
   return time_task(task, options, engine, *open.device, [&] {
     const PassVisitor ignore = [](int, int, std::span<const float>) {};
-    infer(engine, batch, model.architecture.outputs,
+    infer(engine, batch, results_per_image(model.architecture),
           {.count = sampled ? options.mc_samples : 1, .visit_tallies = ignore}, ignore);
   });
 }

@@ -74,7 +74,9 @@ std::vector<std::string> save_activations(const ModelState& model,
   const ImageView view = model.view_of(image);
   model.check_images(view);
   if (view.count != 1) fail("activations are drawn for one image, not {}", view.count);
-  Graph graph = build_network(model.architecture, Mode::evaluate, 1, DType::f32).graph;
+  Architecture sized = model.architecture;
+  sized.image = image_type(view.shape);
+  Graph graph = build_network(sized, Mode::evaluate, 1, DType::f32).graph;
   // A value that is stored outside the arena is never fused away or overwritten.
   std::vector<std::pair<std::string, Value>> shown;
   int size = 0;

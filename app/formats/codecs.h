@@ -33,6 +33,7 @@ struct StoredImage {
   int orientation = 1;     // as in EXIF
   bool has_more_pages = false;
   bool was_resized = false;
+  std::vector<int> palette{};  // see Decoded
 };
 
 StoredImage decode_bmp(const EncodedImage& file);

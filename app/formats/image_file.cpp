@@ -174,8 +174,13 @@ Decoded decode_image(const std::string& path, const DecodeRequest& request) {
   if (decoded.holds_numbers &&
       !std::ranges::all_of(values_in<float>(picture.pixels), is_usable_number))
     fail("{} has a pixel that is NaN, not finite or marked as missing; fill such pixels in", path);
-  if (picture.dtype == DType::u16) narrow_16_bits(stored, request.dtype, decoded);
-  if (stored.has_alpha) remove_opacity(picture);
+  if (request.as_stored) {
+    decoded.has_alpha = stored.has_alpha;
+    decoded.palette = std::move(stored.palette);
+  } else {
+    if (picture.dtype == DType::u16) narrow_16_bits(stored, request.dtype, decoded);
+    if (stored.has_alpha) remove_opacity(picture);
+  }
   turn_upright(picture, stored.orientation);
   decoded.picture = std::move(picture);
   return decoded;

@@ -12,7 +12,8 @@ namespace convlet {
 constexpr std::int64_t max_decoded_pixels = 1 << 26;
 
 struct DecodeRequest {
-  /// What the picture will be converted to. Channels may be 0, if they are not yet known.
+  /// What the picture will be converted to. Channels may be 0, if they are not yet known. A
+  /// height of 0 keeps the size.
   std::optional<ImageShape> destined{};
   std::optional<DType> dtype{};
   /// The memory budget in bytes. Exceeding it throws ErrorKind::memory.
@@ -21,6 +22,8 @@ struct DecodeRequest {
   /// filter it is decoded in full, and may be resized to `destined` on the way.
   Resample resample = Resample::draft;
   Resize resize = Resize::stretch;
+  /// For a mask: keeps a PNG's palette indices, 16-bit values and the alpha channel as they are.
+  bool as_stored = false;
 };
 
 struct Decoded {
@@ -29,6 +32,9 @@ struct Decoded {
   bool holds_numbers = false;            // floats, for which the file defines no white level
   bool has_more_pages = false;
   bool was_resized = false;
+  // Only with DecodeRequest::as_stored:
+  bool has_alpha = false;
+  std::vector<int> palette{};  // as 0xRRGGBB, if the picture holds indices into it
 };
 
 /// Decodes any format in docs/reference/images.md. The content decides, and not the extension.

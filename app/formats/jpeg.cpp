@@ -121,7 +121,7 @@ StoredImage decode_jpeg(const EncodedImage& file) {
     jpeg_read_header(&info, TRUE);
   });
   const int orientation = orientation_of(info);
-  if (destined && file.request.resample == Resample::draft)
+  if (destined && destined->height > 0 && file.request.resample == Resample::draft)
     info.scale_denom = scale_divisor(info, *destined, orientation);
   bool held_whole = false;  // at its full size, until the last scan has been read
   decoder.call([&] {

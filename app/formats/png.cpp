@@ -66,11 +66,12 @@ StoredImage decode_with_stb(const EncodedImage& file, std::string_view content) 
   const DType dtype = deep ? DType::u16 : DType::u8;
   // Always request alpha, since a tRNS chunk may make one colour transparent.
   const int channels = shape.channels <= 2 ? 2 : 4;
-  // stb_image holds compressed, decompressed and converted copies. A top-down BMP has a negative
-  // height.
-  file.check_size(shape.width, std::abs(std::int64_t{shape.height}),
-                  2.5 * channels * static_cast<double>(bytes_of(dtype)),
-                  2 * static_cast<double>(content.size()));
+  // stb_image holds a compressed and a decompressed copy, and later a decompressed and a converted
+  // one. A top-down BMP has a negative height.
+  const std::int64_t height = std::abs(std::int64_t{shape.height});
+  const double pixel_bytes = channels * static_cast<double>(bytes_of(dtype));
+  file.check_size(shape.width, height, pixel_bytes, 2 * static_cast<double>(content.size()));
+  file.check_size(shape.width, height, 2.5 * pixel_bytes);
 
   StbInput input{content};
   const auto load = [&](auto function) -> void* {
@@ -88,6 +89,7 @@ StoredImage decode_with_stb(const EncodedImage& file, std::string_view content) 
 StoredImage decode_png(const EncodedImage& file) {
   constexpr std::size_t frame_bytes = 12;  // a chunk's length, type and checksum
   int orientation = 0;
+  std::string_view palette, transparency;
   std::size_t end = 8;  // of the last whole chunk before IEND
   while (end + frame_bytes <= file.bytes.size()) {
     const std::size_t size = file.big_endian(end, 4);
@@ -97,6 +99,8 @@ StoredImage decode_png(const EncodedImage& file) {
     // stb_image would call a PNG of absurd size corrupt.
     if (type == "IHDR")
       file.check_size(file.big_endian(end + 8, 4), file.big_endian(end + 12, 4), 0);
+    if (type == "PLTE") palette = chunk;
+    if (type == "tRNS") transparency = type;
     if (type == "eXIf") orientation = exif_orientation(chunk);
     if ((type == "tEXt" || type == "zTXt") && orientation == 0)
       orientation = orientation_in_text(chunk, type == "zTXt");
@@ -106,7 +110,20 @@ StoredImage decode_png(const EncodedImage& file) {
   std::string repaired;
   if (end + frame_bytes > file.bytes.size() || file.slice(end + 4, 4) != "IEND")
     repaired.append(file.bytes.substr(0, end)).append("\0\0\0\0IEND\0\0\0\0", frame_bytes);
+  // To get the indices from stb_image, each colour of the palette is replaced by its index.
+  std::vector<int> colours;
+  constexpr std::size_t colour_type_at = 25;
+  if (file.request.as_stored && !palette.empty() && file.slice(colour_type_at, 1) == "\3") {
+    if (repaired.empty()) repaired = file.bytes;
+    for (std::size_t i = 0; i < palette.size() / 3; ++i) {
+      const std::size_t at = palette.data() - file.bytes.data() + 3 * i;
+      colours.push_back(static_cast<int>(file.big_endian(at, 3)));
+      repaired.replace(at, 3, 3, static_cast<char>(i));
+    }
+    if (!transparency.empty()) repaired.replace(transparency.data() - file.bytes.data(), 4, "skIP");
+  }
   StoredImage image = decode_with_stb(file, repaired.empty() ? file.bytes : repaired);
+  image.palette = std::move(colours);
   image.orientation = orientation;
   return image;
 }

@@ -45,6 +45,12 @@ PredictOptions with_passes_chosen(const Ensemble& models, PredictOptions options
   if (options.select < 0)
     fail_option("select", "the number to select cannot be {}", options.select);
   if (!options.mc_samples) options.mc_samples = default_mc_samples(models, options);
+  if (models[0]->architecture.per_pixel) {
+    // BatchBALD would need every pass of every pixel.
+    if (options.strategy == Strategy::batchbald) options.strategy = Strategy::bald;
+    // Masks are not sent between ranks, so each rank predicts them all, and the first saves them.
+    if (!leads(std::exchange(options.device.processes, nullptr))) options.save_masks.clear();
+  }
   if (options.select == 0 || options.strategy == Strategy::entropy || options.mc_samples != 0)
     return options;
   const Ensemble members = with_their_members(models);
@@ -60,7 +66,7 @@ PredictOptions with_passes_chosen(const Ensemble& models, PredictOptions options
 Ensemble checked(Ensemble members, const PredictOptions& options) {
   const ModelState& model = *members[0];
   for (const ModelState* member : members) {
-    if (member->shape() != model.shape())
+    if (!model.takes(member->shape()))
       fail("{} takes images of {}, but {} takes {}; train an ensemble's models on the same data",
            member->name, member->shape().to_string(), model.name, model.shape().to_string());
     if (!have_same_inputs(member->preparation.table, model.preparation.table))
@@ -89,6 +95,13 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
                 mc_samples);
   if (mc_samples > 0)
     for (const ModelState* member : members) member->require_dropout();
+  if (!options.save_masks.empty() && !model.architecture.per_pixel)
+    fail(ErrorKind::option, "{} is for {}, and predicts no masks; leave out {}", model.name,
+         to_string(model.kind()), option("save_masks"));
+  for (const auto& [name, is_given] : {std::pair{"unknown", options.unknown},
+                                       {"keep_features", options.keep_features},
+                                       {"keep_samples", options.keep_samples}})
+    if (is_given) model.refuse_if_per_pixel(option(name, true).text());
   if ((options.unknown || options.keep_features) && model.feature_count() == 0)
     fail(ErrorKind::option,
          "{} has only one layer with weights, and so no features; train a deeper model, or leave "
@@ -162,6 +175,7 @@ Sampler::Sampler(const Ensemble& models, PredictOptions options)
 Sampler Sampler::of_first(const ModelState& model, PredictOptions options) {
   options.use_calibration = options.keep_samples = false;
   options.on_warning = {};
+  options.save_masks.clear();
   Sampler sampler({&model}, std::move(options));
   sampler.members_.resize(1);
   return sampler;
@@ -185,7 +199,7 @@ std::unique_ptr<Assessor> Sampler::make_assessor(const Answers& answers,
 }
 
 Sampler::Job Sampler::start(PredictionSink sink) {
-  return {*this, mc_samples(), options_.keep_samples, std::move(sink), options_.select > 0};
+  return {*this, mc_samples(), options_.keep_samples, std::move(sink), true};
 }
 
 PredictResult Sampler::finish(Job& job) const {
@@ -202,27 +216,29 @@ PredictResult Sampler::finish(Job& job) const {
   return result;
 }
 
-PredictResult Sampler::predict(const Feed& feed, PredictionSink sink,
+PredictResult Sampler::predict(const SampleFeed& feed, PredictionSink sink,
                                std::span<const float> truth) {
   Job job = start(std::move(sink));
   job.add(feed, {}, {}, truth);
   return finish(job);
 }
 
-PredictResult Sampler::run(const Feed& feed, int mc_samples, bool keep_samples, PredictionSink sink,
-                           std::span<const float> truth) {
+PredictResult Sampler::run(const SampleFeed& feed, int mc_samples, bool keep_samples,
+                           PredictionSink sink, std::span<const float> truth) {
   Job job(*this, mc_samples, keep_samples, std::move(sink));
   job.add(feed, {}, {}, truth);
   return job.finish();
 }
 
 Sampler::Job::Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink,
-                  bool selects)
+                  bool is_output)
     : sampler_(sampler),
       keeps_samples_(keep_samples),
+      is_output_(is_output),
+      image_predictor_(sampler.model().task().inference.image_predictor(sampler)),
       sink_(std::move(sink)),
       result_{{}, {}, sampler.sampling(mc_samples)} {
-  if (selects)
+  if (is_output && sampler.options_.select > 0)
     choice_.emplace(sampler.model().task().inference, sampler.options_, result_.sampling.passes,
                     sampler.model().architecture.outputs);
   if (const auto& summary = sampler.model().fitted.prediction_summary;
@@ -239,7 +255,7 @@ std::string Sampler::Job::shift_warning() const {
       count_, sampler_.model().name, finding);
 }
 
-void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
+void Sampler::Job::add(const SampleFeed& feed, std::span<std::string> names,
                        const std::function<void(Prediction&, int)>& look,
                        std::span<const float> truth) {
   const Task& task = sampler_.model().task();
@@ -260,13 +276,17 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
   // A block's predictions are buffered until all members and ranks are done, in about 1 MB.
   const int batch = usable_batch_size(options.batch_size, feed.count);
   const int features = options.keep_features ? sampler_.model().feature_count() : 0;
-  const int block = batch * std::max(1, (1 << 20) / (32 * classes + 4 * features + 160) / batch);
+  const int block =
+      image_predictor_
+          ? 1
+          : batch * std::max(1, (1 << 20) / (32 * classes + 4 * features + 160) / batch);
   if (needs_samples()) check_room_for_samples(std::min(block, feed.count));
   for (int first = 0; first < feed.count;) {
     const int size = static_cast<int>(
         std::min<std::int64_t>(std::int64_t{block} * ranks_in(processes), feed.count - first));
     const Share share(processes, size);
     auto [done, single_pass] = sampler_.runner_.with_cpu_fallback([&] {
+      if (image_predictor_) return run_image(feed, first);
       return run_block(
           feed.part(first + share.first, share.count), count_ + share.first,
           truth.subspan((first + share.first) * truth_width, share.count * truth_width));
@@ -283,7 +303,7 @@ void Sampler::Job::add(const Feed& feed, std::span<std::string> names,
     }
     for (Prediction& prediction : done.predictions) {
       apply_fits(result_.sampling.mc_samples, prediction);
-      if (result_.sampling.mc_samples > 1 && task.format.names_are_classes)
+      if (result_.sampling.mc_samples > 1 && task.format.names_are_classes && !image_predictor_)
         deviations_.push_back(static_cast<float>(prediction.standard_deviation));
       if (shift_) shift_->add(prediction);
       if (!names.empty()) prediction.input = std::move(names[first]);
@@ -360,6 +380,15 @@ Sampler::Job::Block Sampler::Job::run_block(const Feed& block, std::size_t first
     if (single_pass_sink_) single_pass.result.predictions[i].distance = prediction.distance;
   }
   return {std::move(sums.result), std::move(single_pass.result)};
+}
+
+Sampler::Job::Block Sampler::Job::run_image(const SampleFeed& feed, int image) {
+  Block block;
+  block.first.predictions = {
+      image_predictor_->predict(feed, image, result_.sampling.mc_samples, is_output_)};
+  if (single_pass_sink_)
+    block.second.predictions = {image_predictor_->predict(feed, image, 0, false)};
+  return block;
 }
 
 PredictResult Sampler::Job::finish() {

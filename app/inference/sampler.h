@@ -27,9 +27,10 @@ class Sampler {
   /// Accumulates one result from any number of feeds.
   class Job {
    public:
-    /// Without a sink, the predictions are kept in the result.
+    /// Without a sink, the predictions are kept in the result. With `is_output`, the options that
+    /// select samples or save masks apply.
     Job(Sampler& sampler, int mc_samples, bool keep_samples, PredictionSink sink,
-        bool selects = false);
+        bool is_output = false);
 
     /// With MC dropout, also predicts each image with dropout off, in the same run.
     void add_single_pass(PredictionSink sink) { single_pass_sink_ = std::move(sink); }
@@ -37,7 +38,7 @@ class Sampler {
     void add_uncalibrated(PredictionSink sink) { uncalibrated_sink_ = std::move(sink); }
     /// `names` are the predictions' inputs, if there are any. `look` sees each prediction first,
     /// with its place in the feed. `truth` is Answers::values, for the log-likelihood.
-    void add(const Feed& feed, std::span<std::string> names = {},
+    void add(const SampleFeed& feed, std::span<std::string> names = {},
              const std::function<void(Prediction&, int)>& look = {},
              std::span<const float> truth = {});
     PredictResult finish();
@@ -51,9 +52,12 @@ class Sampler {
     void apply_fits(int mc_samples, Prediction& prediction) const;
     void check_room_for_samples(std::size_t images) const;
     Block run_block(const Feed& block, std::size_t first_image, std::span<const float> truth);
+    Block run_image(const SampleFeed& feed, int image);
 
     Sampler& sampler_;
     bool keeps_samples_;
+    bool is_output_;
+    std::unique_ptr<ImagePredictor> image_predictor_;  // for a task with masks
     PredictionSink sink_;
     PredictionSink single_pass_sink_;
     PredictionSink uncalibrated_sink_;
@@ -69,13 +73,14 @@ class Sampler {
   Job start(PredictionSink sink = {});
   /// The job's result. Warns if its passes were too few, or its inputs have shifted.
   PredictResult finish(Job& job) const;
-  PredictResult predict(const Feed& feed, PredictionSink sink = {},
+  PredictResult predict(const SampleFeed& feed, PredictionSink sink = {},
                         std::span<const float> truth = {});
   /// With another number of passes, and no warnings.
-  PredictResult run(const Feed& feed, int mc_samples, bool keep_samples = false,
+  PredictResult run(const SampleFeed& feed, int mc_samples, bool keep_samples = false,
                     PredictionSink sink = {}, std::span<const float> truth = {});
 
   const ModelState& model() const { return *members_[0]; }
+  const Ensemble& ensemble() const { return members_; }
   std::size_t members() const { return members_.size(); }
   const PredictOptions& options() const { return options_; }
   /// The number in the options, or else the model's default.

@@ -14,7 +14,7 @@ namespace convlet {
 namespace {
 
 std::shared_ptr<const Objective> checked_objective(const Task& task, const TargetNames& targets) {
-  check_class_names(targets.names, task.format.is_class_index ? 2 : 1);
+  check_class_names(targets.names, task.format.is_class_index || task.format.is_mask ? 2 : 1);
   return task.make_objective(static_cast<int>(targets.names.size()));
 }
 
@@ -24,6 +24,12 @@ ModelState::ModelState(ModelText text, ImageShape shape, TargetNames targets, Ob
     : NetworkState(std::move(text), shape, checked_objective(task_of(kind), targets)),
       targets(std::move(targets)),
       task_(&task_of(kind)) {}
+
+void ModelState::refuse_if_per_pixel(std::string_view what, std::string_view instead) const {
+  if (architecture.per_pixel)
+    fail(ErrorKind::option, "{} does not apply to {}, which predicts masks; {}", what, name,
+         instead);
+}
 
 void ModelState::load_into(Memory& memory) const {
   NetworkState::load_into(memory);
@@ -52,10 +58,11 @@ DataSpec ModelState::data_spec() const {
                 .pixels = pixel_spec(),
                 .table = preparation.table,
                 .grouping = record.grouping,
-                .resample = preparation.resample};
+                .resample = preparation.resample,
+                .masks = preparation.masks};
   // A model that was not trained on a table may still have names for its targets.
   if (spec.table.names_of(ColumnType::target).empty() && !task().format.is_class_index &&
-      targets.names != numbered_targets(targets.names.size()))
+      !task().format.is_mask && targets.names != numbered_targets(targets.names.size()))
     for (const std::string& name : targets.names)
       spec.table.others.push_back({.name = name, .type = ColumnType::target});
   return spec;
@@ -112,7 +119,10 @@ void ModelState::check_shape(const Dataset::Impl& data) const {
         "{} was read with other columns or categories than the model's; open it with "
         "Model::data_options",
         data.name);
-  if (data.shape != shape())
+  if (data.masks && architecture.per_pixel && data.targets.names != targets.names)
+    fail("{} was read with other classes than the model's; open it with Model::data_options",
+         data.name);
+  if (!takes(data.shape))
     fail("{} has images of {}, but the model takes {}; open it with Model::data_options", data.name,
          data.shape.to_string(), shape().to_string());
 }

@@ -30,6 +30,8 @@ struct ModelState : NetworkState, Provenance {
   DatasetOptions data_options() const;
   /// Fails unless the data has the model's image shape or columns.
   void check_shape(const Dataset::Impl& data) const;
+  /// For what needs one answer for each image. `instead` is the advice.
+  void refuse_if_per_pixel(std::string_view what, std::string_view instead = "leave it out") const;
 
   /// Imported weights use a single pass, as in their own framework, until Convlet trains them.
   bool gets_mc_dropout_by_default() const {

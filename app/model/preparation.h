@@ -17,6 +17,7 @@ struct Preparation {
   std::optional<GlyphFrame> glyphs{};
   TableSpec table{};
   Resample resample = Resample::bilinear;
+  std::optional<MaskSpec> masks{};  // how the training masks were read
 
   bool reads_like(const Preparation& other) const {
     const PixelSpec own = pixels.value_or(PixelSpec{}), theirs = other.pixels.value_or(PixelSpec{});

@@ -37,6 +37,7 @@ std::string data_spec_text(const Preparation& preparation) {
     stored["white"] = preparation.pixels->white;
   if (preparation.pixels && !preparation.pixels->unit.empty())
     stored["unit"] = preparation.pixels->unit;
+  if (preparation.masks) stored["masks"] = masks_json(*preparation.masks);
   return stored.is_null() ? ""
                           : stored.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -152,6 +153,9 @@ void ModelFile::read_preprocessing(ModelState& model) const {
     pixels.white = stored.value("white", 0.0);
     pixels.unit = stored.value("unit", "");
     if (stored.contains("table")) preparation.table = table_from_json(stored["table"], true);
+    if (stored.contains("masks")) preparation.masks = masks_from_json(stored["masks"]);
+    if (preparation.masks && preparation.masks->values.size() != classes().names.size())
+      damaged("its masks do not fit its classes");
     if (model.is_table() && shape_of_rows(preparation.table).to_string() != entry("input_shape"))
       damaged("its table does not fit its input_shape");
   });

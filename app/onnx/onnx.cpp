@@ -1,4 +1,5 @@
 // Translates a model's forward graph into ONNX's operators.
+#include <array>
 #include <map>
 #include <numbers>
 
@@ -6,6 +7,7 @@
 #include "app/tasks/inference.h"
 #include "app/tasks/output.h"
 #include "convlet/model.h"
+#include "model/receptive_field.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
@@ -35,6 +37,21 @@ class Translation {
     attributes["group"] = op.groups;
     return emit("Conv", in_, attributes);
   }
+  /// In a forward graph, this is a transposed convolution.
+  std::string operator()(const op::ConvGradInput& op) {
+    return emit("ConvTranspose", in_, window_attributes(op.conv.window));
+  }
+  std::string operator()(const op::AddBias& /*op*/) {
+    return emit("Add", {in_[0], over_pixels(in_[1], {1, 2})});
+  }
+  std::string operator()(const op::Upsample& op) {
+    const std::array<float, 4> scales{1, 1, static_cast<float>(op.y), static_cast<float>(op.x)};
+    const char* between = op.align_corners ? "align_corners" : "half_pixel";
+    return emit("Resize", {in_[0], "", onnx_.constant(scales, {4})},
+                {{"mode", op.bilinear ? "linear" : "nearest"},
+                 {"coordinate_transformation_mode", op.bilinear ? between : "asymmetric"},
+                 {"nearest_mode", "floor"}});
+  }
   std::string operator()(const op::Linear& /*op*/) { return emit("Gemm", in_, {{"transB", 1}}); }
   std::string operator()(const op::Add& /*op*/) { return emit("Add", in_); }
   std::string operator()(const op::Multiply& /*op*/) {
@@ -44,9 +61,11 @@ class Translation {
   std::string operator()(const op::Concat& /*op*/) { return emit("Concat", in_, {{"axis", 1}}); }
   std::string operator()(const op::Transpose& /*op*/) { return emit("Flatten", in_); }
   std::string operator()(const op::MaxPool& op) {
+    if (is_global(op.window)) return emit("GlobalMaxPool", in_);
     return emit("MaxPool", in_, window_attributes(op.window));
   }
   std::string operator()(const op::AvgPool& op) {
+    if (is_global(op.window)) return emit("GlobalAveragePool", in_);
     OnnxWriter::Attributes attributes = window_attributes(op.window);
     attributes["count_include_pad"] = op.count_padding ? 1 : 0;
     return emit("AveragePool", in_, attributes);
@@ -107,6 +126,11 @@ class Translation {
                    const OnnxWriter::Attributes& attributes = {}) {
     return onnx_.node(kind, inputs, attributes);
   }
+  bool is_global(const Window& w) const {
+    const TensorType& x = node_.inputs[0].type;
+    return w.y.size == x.h && w.x.size == x.w &&
+           w.y.pad_before + w.y.pad_after + w.x.pad_before + w.x.pad_after == 0;
+  }
   /// Adds axes to a factor so that it broadcasts over input 0, if that is an image.
   std::string over_pixels(const std::string& factor, const Sizes& axes) {
     if (node_.inputs[0].type.layout == Layout::matrix) return factor;
@@ -135,12 +159,16 @@ std::map<std::pair<Region, int>, std::string> write_constants(OnnxWriter& onnx,
   return names;
 }
 
-/// Returns the name of the last layer's result, as flat rows.
+/// Returns the name of the last layer's result: flat rows, or for masks an image.
 std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::string& input,
                           const std::string& prefix, Mode mode) {
   auto name_at = write_constants(onnx, model, prefix);
   name_at[{Region::images, 0}] = input;
-  const Network network = build_network(model.architecture, mode, 1);
+  const bool is_mask = model.task().format.is_mask;
+  Architecture architecture = model.architecture;
+  // At twice the size, only a global pool covers its whole input.
+  if (is_mask) architecture.image.h *= 2, architecture.image.w *= 2;
+  const Network network = build_network(architecture, mode, 1);
   std::map<int, std::string> name_of;
   for (const Node& node : network.graph.nodes) {
     OnnxWriter::Names inputs;
@@ -151,7 +179,36 @@ std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::
     }
     name_of[node.outputs[0].id] = std::visit(Translation(onnx, node, inputs), node.op);
   }
-  return onnx.node("Flatten", {name_of[network.outputs.id]});
+  const std::string& result = name_of[network.outputs.id];
+  return is_mask ? result : onnx.node("Flatten", {result});
+}
+
+/// Returns the name of the result of each member.
+OnnxWriter::Names write_members(OnnxWriter& onnx, const ModelState& model, const std::string& input,
+                                Mode mode) {
+  OnnxWriter::Names outputs;
+  for (const ModelState* member : model.with_members())
+    outputs.push_back(
+        write_network(onnx, *member, input,
+                      outputs.empty() ? "" : fmt::format("member/{}/", outputs.size() + 1), mode));
+  return outputs;
+}
+
+/// As predict does, this repeats the last row and column up to a multiple of the total stride, and
+/// crops the results to the input's size.
+OnnxWriter::Names write_members_for_any_size(OnnxWriter& onnx, const ModelState& model,
+                                             const std::string& input, Mode mode) {
+  const ReceptiveField field = receptive_field(model.architecture);
+  const std::string axes = onnx.integers({2, 3});
+  const std::string size = onnx.node("Gather", {onnx.node("Shape", {input}), axes});
+  const std::string extra =
+      onnx.node("Mod", {onnx.node("Neg", {size}), onnx.integers({field.y.stride, field.x.stride})});
+  const std::string pads = onnx.node("Concat", {onnx.integers(Sizes(6)), extra}, {{"axis", 0}});
+  OnnxWriter::Names outputs =
+      write_members(onnx, model, onnx.node("Pad", {input, pads}, {{"mode", "edge"}}), mode);
+  for (std::string& output : outputs)
+    output = onnx.node("Slice", {output, onnx.integers({0, 0}), size, axes});
+  return outputs;
 }
 
 /// Warns of anything that makes the file's outputs differ from those of Model::predict.
@@ -184,15 +241,22 @@ const TaskFiles& probability_files = TaskFiles();
 // The output is the members' mean probabilities.
 void TaskFiles::write_outputs(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names outputs,
                               double temperature) const {
-  const char* link = model.objective->ends_with_softmax() ? "Softmax" : "Sigmoid";
+  const bool is_mask = model.task().format.is_mask;
+  const auto link = [&](const std::string& logits, const std::string& name = {}) {
+    return is_mask || model.objective->ends_with_softmax()
+               ? onnx.node("Softmax", {logits}, {{"axis", 1}}, name)
+               : onnx.node("Sigmoid", {logits}, {}, name);
+  };
+  OnnxWriter::Dimensions sample{std::ssize(model.targets.names)};
+  if (is_mask) sample.insert(sample.end(), {"height", "width"});
   if (outputs.size() > 1) {
-    for (std::string& member : outputs) member = onnx.node(link, {member});
-    outputs = {onnx.node("Mean", outputs)};
-    link = temperature == 1 ? "Identity" : link;
-    if (temperature != 1) outputs = {onnx.node("Log", outputs)};
+    for (std::string& member : outputs) member = link(member);
+    if (temperature == 1)
+      return onnx.output(onnx.node("Mean", outputs, {}, "probabilities"), sample);
+    outputs = {onnx.node("Log", {onnx.node("Mean", outputs)})};
   }
   if (temperature != 1) outputs = {onnx.node("Div", {outputs[0], onnx.scalar(temperature)})};
-  onnx.output(onnx.node(link, outputs, {}, "probabilities"), {model.architecture.outputs});
+  onnx.output(link(outputs[0], "probabilities"), sample);
 }
 
 ExportResult Model::export_onnx(const std::filesystem::path& path,
@@ -210,11 +274,10 @@ ExportResult Model::export_onnx(const std::filesystem::path& path,
   OnnxWriter onnx;
   const OnnxInput declared(model, options.raw_input);
   const std::string input = write_input(onnx, model, declared);
-  OnnxWriter::Names outputs;
-  for (const ModelState* member : model.with_members())
-    outputs.push_back(write_network(
-        onnx, *member, input, outputs.empty() ? "" : fmt::format("member/{}/", outputs.size() + 1),
-        options.keep_dropout ? Mode::sample : Mode::evaluate));
+  const Mode mode = options.keep_dropout ? Mode::sample : Mode::evaluate;
+  const OnnxWriter::Names outputs = model.task().format.is_mask
+                                        ? write_members_for_any_size(onnx, model, input, mode)
+                                        : write_members(onnx, model, input, mode);
   // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
   const std::optional<Calibration> calibration = exported_calibration(model, options);
   const double temperature = calibration && !options.keep_dropout ? calibration->temperature : 1;

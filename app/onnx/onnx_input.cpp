@@ -28,7 +28,15 @@ class RawImages {
     Name x = onnx_.node("Transpose", {cast(input_.name, OnnxWriter::float_type)},
                         {{"perm", Sizes{0, 3, 1, 2}}});
     if (channels == 1) x = grey(x);
+    const bool keeps_size = model_.task().format.is_mask;
+    if (!keeps_size) x = resized(x, height, width);
+    if (channels == 3) x = op("Expand", {x, onnx_.integers({1, 3, 1, 1})});
+    if (!keeps_size) x = op("Reshape", {x, onnx_.integers({0, channels, height, width})});
+    return input_.white ? op("Div", {x, onnx_.scalar(*input_.white)}) : x;
+  }
 
+ private:
+  Name resized(Name x, int height, int width) {
     const Name sizes = cast(op("Shape", {x}), OnnxWriter::double_type);
     const auto size = [&](int axis) {
       return op("Squeeze", {op("Gather", {sizes, onnx_.integers({axis})})});
@@ -38,14 +46,9 @@ class RawImages {
                                  op("Div", {source_width, exact(width)})});
     x = op("MatMul", {x, op("Transpose", {weights(source_width, zoom, width)})});
     if (overshoots(filter())) x = rounded(x);
-    x = rounded(op("MatMul", {weights(source_height, zoom, height), x}));
-
-    if (channels == 3) x = op("Expand", {x, onnx_.integers({1, 3, 1, 1})});
-    x = op("Reshape", {x, onnx_.integers({0, channels, height, width})});
-    return input_.white ? op("Div", {x, onnx_.scalar(*input_.white)}) : x;
+    return rounded(op("MatMul", {weights(source_height, zoom, height), x}));
   }
 
- private:
   Resample filter() const { return filter_of(model_.preparation.resample); }
 
   Name op(const char* kind, const OnnxWriter::Names& inputs) { return onnx_.node(kind, inputs); }
@@ -142,6 +145,7 @@ OnnxInput::OnnxInput(const ModelState& model, bool is_raw) : is_raw(is_raw) {
   const auto [channels, height, width] = model.shape();
   const PixelSpec pixels = model.pixel_spec().value_or(PixelSpec{});
   sample = {channels, height, width};
+  if (model.task().format.is_mask) sample = {channels, "height", "width"};
   if (model.is_table()) {
     // A column has an offset where float32 would lose its digits.
     if (has_offsets(model)) type = OnnxWriter::double_type;

@@ -121,6 +121,7 @@ class Usage {
       say("decode",
           fmt::format("a JPEG after Pillow's draft(None, ({}, {}))", least_width, least_height));
     }
+    if (model_.task().format.is_mask) return say("size", "any; do not resize");
     if (input_.is_raw) return say("size", "any, since the graph resizes");
     steps_["size"] = {height, width};
     steps_["resize"] = resize_names.at(static_cast<std::size_t>(preparation.resize));
@@ -151,11 +152,30 @@ class Usage {
                     frame->by_mass ? "mass" : "box", frame->x, frame->y));
   }
 
+  void describe_masks() {
+    say("mask", "the argmax over axis 1 is each pixel's class");
+    const std::optional<MaskSpec>& masks = model_.preparation.masks;
+    if (!masks) return;
+    const bool are_colours = masks->kind == MaskKind::colours;
+    std::vector<std::string> values;
+    for (const int value : masks->values)
+      values.push_back(are_colours ? fmt::format("#{:06x}", value) : std::to_string(value));
+    result_.metadata["masks"] = masks_json(*masks).dump();
+    say("values", fmt::format("in the training masks, the classes were the {} {}",
+                              are_colours                        ? "colours"
+                              : masks->kind == MaskKind::palette ? "palette indices"
+                                                                 : "values",
+                              printable(fmt::format("{}", fmt::join(values, ", ")), 60)));
+  }
+
   void describe_output(const ExportOptions& options) {
     const std::vector<std::string>& names = model_.targets.names;
     const TaskFiles& task = model_.task().files;
-    say("output", fmt::format("{}: (batch, {}), for {}", task.output_names(), names.size(),
+    const bool is_mask = model_.task().format.is_mask;
+    say("output", fmt::format("{}: (batch, {}{}), for {}", task.output_names(), names.size(),
+                              is_mask ? ", height, width" : "",
                               printable(fmt::format("{}", fmt::join(names, ", ")), 60)));
+    if (is_mask) describe_masks();
     const std::optional<Calibration> calibration = exported_calibration(model_, options);
     if (options.keep_dropout)
       say("passes", fmt::format("average {} runs{}",

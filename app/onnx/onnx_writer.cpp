@@ -30,7 +30,7 @@ namespace node {
 enum : std::uint8_t { input = 1, output = 2, name = 3, op_type = 4, attribute = 5 };
 }
 namespace attribute {
-enum : std::uint8_t { name = 1, real = 2, integer = 3, integers = 8, type = 20 };
+enum : std::uint8_t { name = 1, real = 2, integer = 3, text = 4, integers = 8, type = 20 };
 }
 namespace tensor {
 enum : std::uint8_t { dims = 1, data_type = 2, name = 8, raw_data = 9 };
@@ -53,7 +53,8 @@ enum : std::uint8_t {
 
 std::string OnnxWriter::node(const char* kind, const Names& inputs, const Attributes& attributes,
                              std::string name) {
-  constexpr int real_attribute = 1, integer_attribute = 2, integers_attribute = 7;
+  constexpr int real_attribute = 1, integer_attribute = 2, text_attribute = 3,
+                integers_attribute = 7;
   if (name.empty()) name = fmt::format("{}:{}", kind, count_++);
   pbf_writer graph(graph_);
   pbf_writer node(graph, proto::graph::node);
@@ -70,6 +71,9 @@ std::string OnnxWriter::node(const char* kind, const Names& inputs, const Attrib
     } else if (const auto* integer = std::get_if<int>(&value)) {
       attribute.add_int64(proto::attribute::integer, *integer);
       attribute.add_enum(proto::attribute::type, integer_attribute);
+    } else if (const auto* text = std::get_if<std::string>(&value)) {
+      attribute.add_string(proto::attribute::text, *text);
+      attribute.add_enum(proto::attribute::type, text_attribute);
     } else {
       for (const std::int64_t size : std::get<Sizes>(value))
         attribute.add_int64(proto::attribute::integers, size);

@@ -14,7 +14,7 @@ class OnnxWriter {
  public:
   using Sizes = std::vector<std::int64_t>;
   using Names = std::vector<std::string>;
-  using Attributes = std::map<std::string, std::variant<int, double, Sizes>>;
+  using Attributes = std::map<std::string, std::variant<int, double, Sizes, std::string>>;
 
   /// A dynamic dimension is given by its name.
   using Dimensions = std::vector<std::variant<std::int64_t, std::string>>;

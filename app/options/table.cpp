@@ -117,6 +117,9 @@ Options options_of(DatasetOptions& options) {
                           .help = "The classes in order, or names for numbered ones"),
               CONVLET_ROW(objective, .help = "What to predict",
                           .by_default = "detected from the labels"),
+              CONVLET_ROW(ignore_value, .value = "N",
+                          .help = "Pixels with this value in a mask count for nothing",
+                          .by_default = "255 beside class numbers", .least = -65535),
               CONVLET_ROW(shape, .name = "input_shape", .value = "CxHxW",
                           .help = "Convert the images to this shape",
                           .by_default = "their own, or 64x64 if they are large or mixed"),
@@ -157,7 +160,11 @@ Options options_of(PredictOptions& options) {
               CONVLET_ROW(
                   strategy,
                   .help =
-                      "How to choose the samples for --select; batchbald skips near-duplicates")}) +
+                      "How to choose the samples for --select; batchbald skips near-duplicates"),
+              CONVLET_ROW(
+                  save_masks, .value = "DIR",
+                  .help = "Save each mask as NAME.png, and with passes NAME.uncertainty.png"),
+              CONVLET_ROW(uncertainty_map, .help = "What NAME.uncertainty.png shows")}) +
          input_options_of(options);
 }
 

@@ -27,6 +27,7 @@ constexpr const char* choices_of(Split /*type*/) { return "train|validation|test
 constexpr const char* choices_of(Resize /*type*/) { return "stretch|crop"; }
 constexpr const char* choices_of(Strategy /*type*/) { return "batchbald|bald|entropy"; }
 constexpr const char* choices_of(PlanPurpose /*type*/) { return "train|predict|mc-dropout"; }
+constexpr const char* choices_of(PixelMeasure /*type*/) { return "entropy|mutual-information"; }
 std::string choices_of(Resample /*type*/);
 std::string choices_of(ObjectiveKind /*type*/);
 

@@ -26,6 +26,8 @@ std::string uncertainty_histogram(const Findings& findings, Measure measure);
 std::string referral_figure(const Findings& findings,
                             const std::function<RiskCoverage(std::span<const Prediction>)>& rank,
                             Axis error);
+/// `counted` is what the bins count, such as "images".
+std::string reliability_diagram(const Findings& findings, const char* counted);
 std::string shift_figures(const Evaluation& evaluation);
 
 // In account.cpp.

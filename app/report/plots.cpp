@@ -163,6 +163,30 @@ std::string referral_figure(const Findings& findings,
                          "</code> makes a rule of it, when you calibrate."));
 }
 
+std::string reliability_diagram(const Findings& findings, const char* counted) {
+  const auto points_of = [](const Assessment& assessment) {
+    double total = 0;
+    for (const ReliabilityBin& bin : assessment.reliability) total += bin.images;
+    std::vector<Point> points;
+    for (const ReliabilityBin& bin : assessment.reliability)
+      if (bin.images > 0)
+        points.push_back({bin.confidence, bin.accuracy, 1.5 + 6 * std::cbrt(bin.images / total)});
+    return points;
+  };
+  const Evaluation& evaluation = findings.evaluation;
+  Chart chart({"confidence", 1, Axis::Unit::percent}, {"accuracy", 1, Axis::Unit::percent});
+  chart.line(std::vector<Point>{{0, 0}, {1, 1}}, "guide", "ideal");
+  if (!findings.single_pass.empty())
+    chart.line(points_of(evaluation.single_pass), "muted thin", "dropout off");
+  chart.line(points_of(evaluation.metrics), "first thin", method_name(evaluation.sampling));
+  return figure(
+      "Reliability", chart.to_html(),
+      fmt::format(
+          "Below the diagonal the model is surer than it should be, and above it too modest. "
+          "Small dots stand for few {}, and scatter by chance.",
+          counted));
+}
+
 std::string shift_figures(const Evaluation& evaluation) {
   if (evaluation.shift.empty()) return {};
   std::string charts;

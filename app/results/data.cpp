@@ -6,7 +6,7 @@
 
 #include "app/record/output_formats.h"
 #include "app/results/results.h"
-#include "app/samples/labels.h"
+#include "app/samples/dataset_impl.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -16,22 +16,58 @@ namespace {
 std::vector<std::size_t> class_counts(const Dataset& data, Split split) {
   std::vector<std::size_t> counts(data.classes().size());
   for (const int label : data.labels(split)) ++counts[label];
-  const Tensor targets = data.targets(split);
-  for (std::size_t i = 0; i < targets.values().size() && !counts.empty(); ++i)
-    counts[i % counts.size()] += targets.values()[i] > 0 ? 1 : 0;
+  const std::vector<float>& values = data.impl()[split].values;
+  for (std::size_t i = 0; i < values.size() && !counts.empty(); ++i)
+    counts[i % counts.size()] += values[i] > 0 ? 1 : 0;
   return counts;
+}
+
+/// Each class's share of all the pixels of a split's masks.
+std::vector<double> pixel_shares(const Dataset& data, Split split) {
+  const LabelledImages& from = data.impl()[split];
+  std::vector<double> shares(data.classes().size());
+  for (int i = 0; i < from.masks.count(); ++i)
+    for (std::size_t c = 0; c < shares.size(); ++c)
+      shares[c] += 1.0 * from.values_of(i)[c] * image_type(from.masks.shape_of(i)).size() /
+                   from.masks.bytes();
+  return shares;
+}
+
+void add_pixel_shares(Record& record, const Dataset& data) {
+  TextRows rows{{"pixels"}};
+  for (const std::string& name : data.classes()) rows.push_back({printable(name)});
+  rows.push_back({"ignored"});
+  Record per_split;
+  for (const Split split : all_splits) {
+    if (!data.has_masks(split)) continue;
+    const std::vector<double> shares = pixel_shares(data, split);
+    per_split.add({{name_of(split), shares}});
+    auto row = rows.begin();
+    row++->emplace_back(name_of(split));
+    double rest = 1;
+    for (const double share : shares)
+      row++->push_back(fmt::format("{:.2f}%", 100 * share)), rest -= share;
+    row->push_back(fmt::format("{:.2f}%", 100 * std::max(rest, 0.0)));
+  }
+  if (rows[0].size() == 1) return;
+  if (!data.spec().masks.value_or(MaskSpec{}).ignored) rows.pop_back();
+  record.add({{"pixel_shares", per_split}});
+  record.text += "\n" + format_table(rows, 1);
 }
 
 /// The size of the largest class / the size of the smallest that is not empty, in the training
 /// split.
 double imbalance(const Dataset& data) {
-  std::vector<std::size_t> counts = class_counts(data, Split::train);
+  const std::vector<std::size_t> images = class_counts(data, Split::train);
+  std::vector<double> counts = data.has_masks(Split::train)
+                                   ? pixel_shares(data, Split::train)
+                                   : std::vector<double>(images.begin(), images.end());
   std::erase(counts, 0);
-  return counts.empty() ? 1 : 1.0 * std::ranges::max(counts) / std::ranges::min(counts);
+  return counts.empty() ? 1 : std::ranges::max(counts) / std::ranges::min(counts);
 }
 
 void add_counts(Record& record, const Dataset& data) {
-  TextRows rows{{data.classes().empty() ? "" : "class"}};
+  TextRows rows{{data.classes().empty() ? "" : data.impl().masks ? "images with" : "class"}};
   for (const std::string& name : data.classes()) rows.push_back({printable(name)});
   rows.push_back({"all"});
   Record sizes, per_class;
@@ -143,11 +179,16 @@ Record record_of(const Dataset& data) {
                  {"targets", data.target_names()},
                  {"shape", std::vector{shape.channels, shape.height, shape.width}},
                  {"imbalance", ratio}});
-  record.text = fmt::format("read as {}\n{}\n\n", data.description(), samples_and_outputs(data));
+  record.text =
+      fmt::format("read as {}\n{}\n\n", data.description(),
+                  data.impl().masks ? fmt::format("{} classes, to be trained on crops of {}",
+                                                  data.classes().size(), shape.to_string())
+                                    : samples_and_outputs(data));
   add_counts(record, data);
+  add_pixel_shares(record, data);
   record.text += range_table(data);
   add_input_columns(record, data.table());
-  if (data.classes().size() > 1 && data.target_names().empty())
+  if (data.classes().size() > 1 && data.target_names().empty() && !data.impl().keeps_whole_images())
     record.text +=
         fmt::format("\nbalance: the largest class has {:.1f} times the {} of the smallest{}\n",
                     ratio, samples_in(data.table()),

@@ -50,7 +50,11 @@ void narrate_start(const Narrator& narrator, const TrainStart& start, const Trai
   if (start.plan.epochs > 0)
     note(fmt::format("recipe  {}, {} schedule, learning rate {:g}, batches of {}",
                      value_text(start.plan.optimizer), value_text(start.plan.schedule),
-                     start.plan.learning_rate, start.plan.batch_size));
+                     start.plan.learning_rate, start.plan.batch_size) +
+         (start.images_per_epoch == start.training_images
+              ? ""
+              : fmt::format("; an epoch is {} crops of {}", with_commas(start.images_per_epoch),
+                            model.shape().to_string())));
   if (const auto& score = start.starting_point)
     note(fmt::format("start   validation {}, loss {:.4f}", trimmed(score_text(score->value, model)),
                      score->loss));
@@ -111,7 +115,7 @@ void ProgressBar::show_tuning(std::size_t done, std::size_t total) {
 
 void ProgressBar::start(const TrainStart& start) {
   epochs_ = start.plan.epochs;
-  images_per_epoch_ = static_cast<double>(start.training_images);
+  images_per_epoch_ = static_cast<double>(start.images_per_epoch);
   images_before_ = start.epochs_done.size() * images_per_epoch_ + start.images_done;
   since_start_ = {};
 }

@@ -13,6 +13,8 @@ namespace convlet {
 struct TargetFormat {
   bool is_class_index;     // each sample has one class index, rather than a row of values
   bool names_are_classes;  // the targets are classes with probabilities, rather than quantities
+  /// Each pixel has a class. A sample's row of values is then each class's share of its pixels.
+  bool is_mask = false;
 };
 /// Defined in app/tasks/registry.cpp.
 TargetFormat target_format(ObjectiveKind kind);

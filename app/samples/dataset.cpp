@@ -15,7 +15,8 @@ const std::vector<std::string>& Dataset::classes() const {
   return impl_->targets.class_names(objective());
 }
 const std::vector<std::string>& Dataset::target_names() const {
-  return impl_->targets.column_names(objective());
+  static const std::vector<std::string> none;
+  return impl_->keeps_whole_images() ? none : impl_->targets.column_names(objective());
 }
 const TableSpec& Dataset::table() const { return impl_->table; }
 ImageShape Dataset::shape() const { return impl_->shape; }
@@ -27,6 +28,7 @@ const std::vector<std::string>& Dataset::files() const { return impl_->files; }
 PixelType Dataset::pixel_type() const { return pixel_type_of(impl_->dtype()); }
 
 std::optional<GlyphFrame> Dataset::glyph_frame() const {
+  if (impl_->keeps_whole_images()) return std::nullopt;
   return glyph_frame_of(impl_->first_split().images);
 }
 
@@ -43,7 +45,8 @@ DataSpec Dataset::spec() const {
           data.image_column,
           data.table,
           data.grouping,
-          data.resample};
+          data.resample,
+          data.masks};
 }
 
 void Dataset::Impl::restore_numbers(std::span<float> values) const {
@@ -63,6 +66,7 @@ Dataset::Impl Dataset::Impl::empty_like() const {
   empty.photos = photos;
   empty.grouping = grouping;
   empty.by = by;
+  empty.masks = masks;
   empty.grouped_by_array = grouped_by_array;
   return empty;
 }
@@ -105,24 +109,33 @@ bool Dataset::Impl::needs_normalizing() const {
 
 Tensor Dataset::targets(Split split) const {
   const std::vector<float>& values = impl()[split].values;
-  if (values.empty()) return {};
+  if (values.empty() || impl_->keeps_whole_images()) return {};
   return {{impl()[split].images.count(), impl_->target_width()}, values};
 }
 
 bool Dataset::streams() const {
-  return std::ranges::any_of(impl_->splits,
-                             [](const LabelledImages& split) { return split.images.on_disk(); });
+  return std::ranges::any_of(impl_->splits, [](const LabelledImages& split) {
+    return split.images.on_disk() || split.whole.on_disk();
+  });
 }
 
 Tensor Dataset::images(Split split, std::size_t first, std::size_t count) const {
   if (first > size(split) || count > size(split) - first)
     fail("{} has {} images in that split, so {} from number {} on are too many", impl_->name,
          size(split), count, first);
-  const TensorType type = image_type(shape());
+  const Pictures& whole = impl()[split].whole;
+  const bool is_whole = whole.count() > 0 && count > 0;
+  const ImageShape common = is_whole ? whole.shape_of(static_cast<int>(first)) : shape();
+  for (int i = static_cast<int>(first); is_whole && std::cmp_less(i, first + count); ++i)
+    if (whole.shape_of(i) != common)
+      fail("the images of {} differ in size, as {} and {} do; take them one at a time", impl_->name,
+           common.to_string(), whole.shape_of(i).to_string());
+  const TensorType type = image_type(common);
   std::vector<float> scaled(type.size());
   std::vector<float> values(count * scaled.size());
   for (std::size_t i = 0; i < count; ++i) {
-    const Pixels pixels = impl()[split].images[first + i];
+    const Pixels pixels =
+        is_whole ? whole[static_cast<int>(first + i)].pixels : impl()[split].images[first + i];
     with_values(impl_->dtype(), pixels, [&]<class Value>(std::span<const Value> stored) {
       std::ranges::transform(stored, scaled.begin(), [](Value pixel) {
         return static_cast<float>(pixel) / white_pixel<Value>;
@@ -132,6 +145,24 @@ Tensor Dataset::images(Split split, std::size_t first, std::size_t count) const 
   }
   impl_->restore_numbers(values);
   return {{static_cast<std::int64_t>(count), type.c, type.h, type.w}, std::move(values)};
+}
+
+Tensor Dataset::image(Split split, std::size_t index) const {
+  const Tensor one = images(split, index, 1);
+  return {{one.shape().begin() + 1, one.shape().end()}, {one.values().begin(), one.values().end()}};
+}
+
+bool Dataset::has_masks(Split split) const { return impl()[split].masks.count() > 0; }
+
+Tensor Dataset::mask(Split split, std::size_t index) const {
+  const Pictures& masks = impl()[split].masks;
+  if (std::cmp_greater_equal(index, masks.count()))
+    fail("{} has {} masks in that split, so there is no number {}", impl_->name, masks.count(),
+         index);
+  const Picture classes = masks[static_cast<int>(index)];
+  std::vector<float> values(classes.pixels.begin(), classes.pixels.end());
+  std::ranges::replace(values, float{ignored_pixel}, -1.0F);
+  return {{classes.shape.height, classes.shape.width}, std::move(values)};
 }
 
 Dataset Dataset::subset(Split split, std::span<const std::size_t> indices) const {
@@ -149,7 +180,7 @@ Dataset Dataset::subset(Split split, std::span<const std::size_t> indices) const
     chosen.indices.push_back(static_cast<int>(index));
     if (!from.names.empty()) to.names.push_back(from.names[index]);
   }
-  to.images = Images(shape(), SIZE_MAX, impl_->dtype());
+  to.images = Images(from.images.shape(), SIZE_MAX, impl_->dtype());
   append_copies(chosen, to);
   data->asked_grouping = impl_->asked_grouping;
   data->in_glyph_frame = impl_->in_glyph_frame;

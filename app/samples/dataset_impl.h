@@ -7,6 +7,7 @@
 
 #include "app/samples/classes.h"
 #include "app/samples/labels.h"
+#include "app/samples/pictures.h"
 #include "convlet/dataset.h"
 #include "data/images.h"
 
@@ -20,6 +21,11 @@ struct LabelledImages {
   /// The name of each image's file. Empty if they have none.
   std::vector<std::string> names{};
   SampleDetails details{};
+  /// For a task with masks: each image at its own size. `images` then holds thumbnails, and
+  /// `values` each class's share of an image's pixels.
+  Pictures whole{};
+  /// A class index for each pixel of `whole`, or ignored_pixel. Empty if the split has no masks.
+  Pictures masks{};
 
   bool has_answers() const { return !labels.empty() || !values.empty(); }
   std::span<const float> values_of(std::size_t index) const {
@@ -33,7 +39,7 @@ using Splits = std::array<LabelledImages, 3>;
 
 struct Dataset::Impl {
   std::string name;
-  ImageShape shape;
+  ImageShape shape;  // for a task with masks, that of the training crops
   TargetNames targets;
   Resize resize = Resize::stretch;
   bool inverted = false;
@@ -56,6 +62,7 @@ struct Dataset::Impl {
   Resample resample = Resample::bilinear;
   bool was_resized = false;  // true if any image was
   std::string by{};          // DatasetOptions::by
+  std::optional<MaskSpec> masks{};
 
   /// Restores the user's original numbers: adds a table's offsets, and maps signed pixels back to
   /// -1..1. `values` are whole samples with their channels last.
@@ -64,6 +71,8 @@ struct Dataset::Impl {
   Impl empty_like() const;
   int target_width() const { return static_cast<int>(targets.column_names(objective).size()); }
   bool is_table() const { return !table.inputs.empty(); }
+  /// Whether the task has masks, so that images are kept at their own sizes.
+  bool keeps_whole_images() const { return target_format(objective).is_mask; }
   /// For messages.
   const char* samples_are() const { return is_table() ? "rows" : "images"; }
   /// The sample's file, or else a name such as "data.csv[12]".

@@ -2,7 +2,7 @@
 
 #include "app/samples/augment.h"
 #include "app/samples/dataset_impl.h"
-#include "app/samples/picture.h"
+#include "app/samples/mask_encoding.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -24,6 +24,27 @@ std::vector<std::vector<int>> rows_of(const LabelledImages& split, int classes) 
   return rows;
 }
 
+/// Evenly spaced images, each beside its mask if it has one.
+std::vector<std::vector<Picture>> rows_with_masks(const LabelledImages& split,
+                                                  const std::optional<MaskSpec>& spec) {
+  constexpr int most = 24, per_row = 4, side = 160;
+  const int count = std::min(most, split.whole.count());
+  std::vector<std::vector<Picture>> rows(divide_up(count, per_row));
+  for (int i = 0; i < count; ++i) {
+    const int index = static_cast<int>(std::int64_t{i} * split.whole.count() / count);
+    Picture image = split.whole[index];
+    convert(image, {image.shape.channels, side, side}, Resize::stretch);
+    change_channels(rows[i / per_row].emplace_back(displayable(std::move(image))), 3);
+    if (split.masks.count() == 0) continue;
+    Picture mask = split.masks[index];
+    convert(mask, {1, side, side}, Resize::stretch, Resample::nearest);
+    Picture& coloured = rows[i / per_row].emplace_back(Picture{{3, side, side}, {}});
+    for (const std::uint8_t label : mask.pixels)
+      std::ranges::copy(class_colour(label, spec), std::back_inserter(coloured.pixels));
+  }
+  return rows;
+}
+
 }  // namespace
 
 void Dataset::save_preview(const std::filesystem::path& path, const Augmentation& augmentation,
@@ -32,6 +53,11 @@ void Dataset::save_preview(const std::filesystem::path& path, const Augmentation
   if (impl_->is_table()) fail("{} is a table, which has no images to show", impl_->name);
   const LabelledImages& split =
       impl()[*std::ranges::find_if(all_splits, [&](Split one) { return size(one) > 0; })];
+  if (impl_->keeps_whole_images()) {
+    if (augmentation != Augmentation{})
+      fail_option("augment", "a preview shows images and their masks as they are; leave it out");
+    return replace_file(path, encode_png(contact_sheet(rows_with_masks(split, impl_->masks))));
+  }
 
   std::vector<std::vector<Picture>> sheet;
   for (const std::vector<int>& row :

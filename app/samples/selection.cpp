@@ -11,6 +11,17 @@ Selection Selection::all(const LabelledImages& split) {
   return selection;
 }
 
+SampleFeed Selection::feed() const {
+  SampleFeed feed = Feed::of(from->images, indices);
+  if (from->whole.count() == 0) return feed;
+  feed.whole = [this](int i) { return from->whole[indices[i]]; };
+  if (from->masks.count() > 0) feed.mask = [this](int i) { return from->masks[indices[i]]; };
+  feed.name = [this](int i) {
+    return from->names.empty() ? std::to_string(indices[i]) : from->names[indices[i]];
+  };
+  return feed;
+}
+
 std::vector<int> Selection::positions_of(const Selection& part) const {
   std::vector<int> positions;
   positions.reserve(part.indices.size());
@@ -28,6 +39,12 @@ void append_copies(const Selection& images, LabelledImages& to) {
   to.images.reserve(images.size());
   for (int i = 0; i < images.size(); ++i) {
     to.images.append(images.from->images[images.indices[i]]);
+    for (const auto list : {&LabelledImages::whole, &LabelledImages::masks}) {
+      const Pictures& from = images.from->*list;
+      if (from.count() == 0) continue;
+      if ((to.*list).count() == 0) to.*list = from.empty_like();
+      (to.*list).append(from[images.indices[i]]);
+    }
     if (!images.from->labels.empty()) to.labels.push_back(images.label(i));
     std::ranges::copy(images.values(i), std::back_inserter(to.values));
     for (const auto list : {&SampleDetails::groups, &SampleDetails::subgroups}) {

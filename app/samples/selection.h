@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -7,6 +8,15 @@
 #include "model/batches.h"
 
 namespace convlet {
+
+/// A feed that, for a task with masks, also gives each image at its own size.
+struct SampleFeed : Feed {
+  SampleFeed(Feed feed) : Feed(std::move(feed)) {}
+
+  std::function<Picture(int)> whole{};
+  std::function<Picture(int)> mask{};  // unset if the masks are not known
+  std::function<std::string(int)> name{};
+};
 
 /// Some of a split's images, in some order, without a copy of them.
 struct Selection {
@@ -22,7 +32,7 @@ struct Selection {
   std::span<const float> values(int position) const { return from->values_of(indices[position]); }
   int cluster_of(int index) const { return clusters ? (*clusters)[index] : index; }
   /// It keeps a reference to this selection.
-  Feed feed() const { return Feed::of(from->images, indices); }
+  SampleFeed feed() const;
 
   /// Other images of the same split.
   Selection with(std::vector<int> others) const { return {from, std::move(others), clusters}; }

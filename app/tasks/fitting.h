@@ -69,6 +69,9 @@ class TaskTraining {
                          const Dataset::Impl* /*data*/, const ModelOptions& /*options*/) const {}
   /// For a model whose weights come from another framework.
   virtual void on_import(ModelState& /*model*/) const {}
+  /// Sets those options that are unset, and for which the task has its own defaults.
+  virtual void choose_options(const ModelState& /*model*/, const Partition& /*partition*/,
+                              TrainOptions& /*options*/) const {}
   virtual void fit_target_scale(ModelState& /*model*/, const Dataset::Impl& /*data*/,
                                 const Selection& /*training*/) const {}
   /// Converts rows of targets from the user's units to those of the loss.

@@ -12,6 +12,18 @@ namespace convlet {
 
 struct ModelState;
 class PassBelief;
+struct SampleFeed;
+class Sampler;
+
+/// Predicts images one at a time at their own sizes, for one job.
+class ImagePredictor {
+ public:
+  virtual ~ImagePredictor() = default;
+
+  /// The result is calibrated, if the sampler has a calibration for this number of passes. Without
+  /// `is_output`, the options that save or keep masks do not apply.
+  virtual Prediction predict(const SampleFeed& feed, int image, int mc_samples, bool is_output) = 0;
+};
 
 /// Running sums over the passes for one sample.
 class SampleStatistics {
@@ -30,9 +42,15 @@ class TaskInference {
  public:
   virtual ~TaskInference() = default;
 
+  /// For a task with masks. It then takes the place of `statistics`, `decode` and the likelihood.
+  virtual std::unique_ptr<ImagePredictor> image_predictor(Sampler& /*sampler*/) const {
+    return nullptr;
+  }
   /// `truth` is the sample's row of Answers::values, or empty if that is unknown.
-  virtual std::unique_ptr<SampleStatistics> statistics(std::size_t targets,
-                                                       std::span<const float> truth) const = 0;
+  virtual std::unique_ptr<SampleStatistics> statistics(std::size_t /*targets*/,
+                                                       std::span<const float> /*truth*/) const {
+    return nullptr;
+  }
   /// Converts a batch of one network's outputs to the form of PredictResult::samples. The result
   /// may point into `scratch`.
   virtual std::span<const float> decode(const ModelState& /*member*/, std::span<const float> rows,
@@ -59,9 +77,12 @@ class TaskInference {
 
   // The likelihood, for BatchBALD. A `sample` has a decoded row for each pass.
   /// The mutual information between the sample's target and the pass, in nats.
-  virtual double information(const PassBelief& belief, std::span<const float> sample) const = 0;
+  virtual double information(const PassBelief& /*belief*/,
+                             std::span<const float> /*sample*/) const {
+    return 0;
+  }
   /// Conditions the belief on each value that the sample's target may have.
-  virtual void observe(PassBelief& belief, std::span<const float> sample) const = 0;
+  virtual void observe(PassBelief& /*belief*/, std::span<const float> /*sample*/) const {}
   /// How many candidates it is affordable to compare.
   virtual std::size_t max_candidates() const { return 5000; }
 

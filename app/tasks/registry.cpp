@@ -5,6 +5,7 @@
 #include "app/tasks/classification/classification.h"
 #include "app/tasks/multi_label/multi_label.h"
 #include "app/tasks/regression/regression.h"
+#include "app/tasks/segmentation/segmentation.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -14,6 +15,7 @@ const Task& task_of(ObjectiveKind kind) {
     case ObjectiveKind::classification: return classification_task();
     case ObjectiveKind::multi_label: return multi_label_task();
     case ObjectiveKind::regression: return regression_task();
+    case ObjectiveKind::segmentation: return segmentation_task();
   }
   fail_option("objective", "there is no objective number {}", static_cast<int>(kind));
 }

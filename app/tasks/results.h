@@ -34,6 +34,7 @@ struct ColumnChoice {
   bool entropy = false;  // even with one pass
   bool unknown = false;
   bool abstain = false;
+  bool mask_file = false;
 
   /// The columns that a model has with these passes.
   static ColumnChoice of(const Sampling& sampling, const std::optional<Calibration>& calibration) {

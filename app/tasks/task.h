@@ -9,6 +9,7 @@
 
 #include "app/samples/selection.h"
 #include "app/tasks/assessor.h"
+#include "convlet/train_plan.h"
 #include "model/objective.h"
 
 namespace convlet {
@@ -39,6 +40,21 @@ class Targets {
   virtual double chance(const Selection& samples) const = 0;
 };
 
+/// For a task that trains on crops. A crop has the model's shape, and is a sample like any other.
+class Cropper {
+ public:
+  virtual ~Cropper() = default;
+
+  /// Each image as often as one epoch crops it.
+  virtual Selection epoch_of(const Selection& training) const = 0;
+  /// Random, augmented crops for some places of an epoch's order. They depend only on the plan, the
+  /// epoch and the place. `cores` may be null.
+  virtual LabelledImages for_training(const Selection& order, int epoch, int first, int count,
+                                      Cores* cores) const = 0;
+  /// A few plain crops, which are always the same.
+  virtual LabelledImages for_validation(const Selection& validation) const = 0;
+};
+
 /// What training chooses for a task when the user does not.
 struct TaskDefaults {
   const char* image_model = "";  // for a model that is made with no recipe
@@ -47,6 +63,8 @@ struct TaskDefaults {
   /// The last layers of a network that trains from scratch.
   const char* scratch_head = "";
   std::array<double, 3> head_penalties{100, 20, 4};  // the L2 penalties to try for a linear head
+  /// If set, it replaces the usual network that trains from scratch.
+  std::string (*scratch_network)(const Dataset::Impl& data) = nullptr;
 };
 
 struct ModelState;
@@ -76,6 +94,9 @@ struct Task {
   /// `training` are the samples that the loss will see. Fails if the data's targets do not suit.
   std::unique_ptr<Targets> (*make_targets)(const ModelState& model, const Dataset::Impl& data,
                                            const Selection& training, const LossOptions& options);
+  /// Null if the task trains on the samples as they are.
+  std::unique_ptr<Cropper> (*make_cropper)(const ModelState& model, const Selection& training,
+                                           const TrainPlan& plan) = nullptr;
 
   std::unique_ptr<Assessor> (*make_assessor)(const Answers& answers, const AssessOptions& options);
 

@@ -62,7 +62,8 @@ class Loop {
       options_.callbacks.on_start({open_.info, plan_, run_.partition().training.indices.size(),
                                    run_.partition().validation.indices.size(), position().epochs,
                                    static_cast<std::size_t>(position().partial.images),
-                                   position().starting_point});
+                                   position().starting_point, false, 1,
+                                   static_cast<std::size_t>(run_.images_per_epoch())});
     bool interrupted = false;
     while (!position().finished && !interrupted) {
       const bool more = run_.step();
@@ -87,7 +88,7 @@ class Loop {
     const auto outcomes_of = [&](Split split, const Selection& samples) {
       return run_.outcomes_of(samples, split == Split::test ? options_.should_stop : nullptr);
     };
-    if (plan_.members == 1)
+    if (plan_.members == 1 && !model_.architecture.per_pixel)
       result.interrupted =
           is_interrupted([&] { measure(model_, run_.partition(), options_, outcomes_of, result); });
     return result;

@@ -63,7 +63,7 @@ void measure_with_passes(const ModelState& model, const Partition& partition,
         measured);
     return measured;
   };
-  if (!model.members.empty()) result = measured_with(0);
+  if (!model.members.empty() || model.architecture.per_pixel) result = measured_with(0);
   if (!model.gets_mc_dropout_by_default()) return;
   TrainResult sampled = measured_with(usual_mc_samples);
   result.mc_dropout = std::move(sampled.evaluation);

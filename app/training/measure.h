@@ -15,8 +15,8 @@ using OutcomesOf = std::function<Outcomes(Split split, const Selection& samples)
 void measure(const ModelState& model, const Partition& partition, const TrainOptions& options,
              const OutcomesOf& outcomes_of, TrainResult& result);
 
-/// The same for an ensemble as a whole, and with MC dropout for a model that needs it. Does nothing
-/// for other models, which their run has measured.
+/// The same for an ensemble as a whole, for whole images after training on crops, and with MC
+/// dropout for a model that needs it. Does nothing for other models, which their run has measured.
 void measure_with_passes(const ModelState& model, const Partition& partition,
                          const TrainOptions& options, TrainResult& result);
 

@@ -8,7 +8,8 @@ namespace convlet {
 
 OutOfFoldCollector::OutOfFoldCollector(const ModelState& model, const Partition& partition)
     : partition_(partition) {
-  if (partition.keys.empty()) return;
+  if (partition.keys.empty() || model.architecture.per_pixel)
+    return;  // masks are too large to store
   chosen_ = partition.unseen_training.indices;
   RandomStream(0, RandomStream::Purpose::hold_out, 6).shuffle(chosen_);
   chosen_.resize(std::min(

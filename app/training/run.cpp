@@ -39,30 +39,8 @@ TrainingSplit to_summarize(const ModelState& model, const Partition& split, bool
                                      model.architecture.outputs);
 }
 
-TrainingSizes sizes_of(const Partition& split, const TrainingSplit& summarized,
-                       const TrainPlan& plan, ProcessGroup* processes, bool from_features,
-                       DType pixels) {
-  if (plan.epochs == 0)
-    return {.batch_size = plan.batch_size,
-            .validation = ranks_in(processes),
-            .test = split.test.size(),
-            .pixels = pixels,
-            .processes = processes};
-  const int count = split.training.size();
-  return {plan.batch_size,
-          part_sizes(count, usable_batch_size(plan.batch_size, count)),
-          split.validation.size(),
-          split.test.size(),
-          plan.augments() ? 0 : split.training.from->images.count(),
-          from_features,
-          pixels,
-          processes,
-          {summarized.training.size(), summarized.validation.size()}};
-}
-
-Workload with_size(Workload workload, const Partition& split, int epochs) {
-  workload.size = {static_cast<double>((epochs > 0 ? split.training : split.test).size()),
-                   std::max(epochs, 1)};
+Workload with_size(Workload workload, const Selection& samples, int epochs) {
+  workload.size = {static_cast<double>(samples.size()), std::max(epochs, 1)};
   return workload;
 }
 
@@ -79,29 +57,35 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
       targets_(model.task().make_targets(
           model, data, partition.training,
           {plan.class_weights == ClassWeights::balanced, plan.label_smoothing})),
+      cropper_(model.task().make_cropper != nullptr
+                   ? model.task().make_cropper(model, partition.training, plan_)
+                   : nullptr),
+      validation_crops_(cropper_ ? cropper_->for_validation(partition.validation)
+                                 : LabelledImages{}),
       features_(filled(std::move(features), model, data, plan, options, open)),
       partition_(*features_ ? partition.on(features_->value()) : partition),
       summarized_(to_summarize(model, partition_, options.summarize_features && plan.epochs > 0,
                                features_->has_value())),
-      order_(partition_.training),
-      workload_(with_size(
-          training_workload(model, update_rule_,
-                            sizes_of(partition_, summarized_, plan, options.device.processes,
-                                     features_->has_value(), data.dtype()),
-                            open.options.split_batchnorm),
-          partition_, plan.epochs)),
+      epoch_(cropper_ ? cropper_->epoch_of(partition_.training) : partition_.training),
+      validation_(cropper_ ? Selection::all(validation_crops_) : partition_.validation),
+      order_(epoch_),
+      workload_(with_size(training_workload(model, update_rule_, sizes_of(options.device.processes),
+                                            open.options.split_batchnorm),
+                          plan.epochs > 0 ? epoch_ : partition_.test, plan.epochs)),
       batch_size_(usable_batch_size(plan.batch_size, order_.size())),
       steps_per_epoch_(divide_up(order_.size(), batch_size_)),
       engine_(Engine::start(workload_, open)),
       loader_(order_, plan_, options.device.processes, open),
-      on_host_(open.device->is_host()) {
+      on_host_(open.device->is_host()),
+      cores_(open.device->cores()) {
   if (const int ranks = ranks_in(options.device.processes); plan.epochs > 0 && batch_size_ < ranks)
     fail(ErrorKind::option,
          "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger {}",
          batch_size_, ranks, option("batch_size"));
   // Batch norm on a few images at a time would ruin the model, and the user did not choose it.
+  // A crop has enough pixels of its own.
   if (const int size = engine_.fit.micro_batch_size;
-      options.chooses_recipe && model.shape_graph.has_batchnorm &&
+      options.chooses_recipe && model.shape_graph.has_batchnorm && !cropper_ &&
       size < std::min(8, Share(options.device.processes, batch_size_).count))
     fail(ErrorKind::memory,
          "there is memory for micro-batches of only {}, and the recipe's batch norm needs 8; raise "
@@ -113,6 +97,25 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
   order_.from->images.in_blocks([&](std::size_t offset, std::span<const std::uint8_t> pixels) {
     write_samples(engine_.memory, Region::data, pixels, offset);
   });
+}
+
+TrainingSizes Run::sizes_of(ProcessGroup* processes) const {
+  const int test = cropper_ ? 0 : partition_.test.size();
+  if (plan_.epochs == 0)
+    return {.batch_size = plan_.batch_size,
+            .validation = ranks_in(processes),
+            .test = test,
+            .pixels = data_.dtype(),
+            .processes = processes};
+  return {plan_.batch_size,
+          part_sizes(epoch_.size(), usable_batch_size(plan_.batch_size, epoch_.size())),
+          validation_.size(),
+          test,
+          plan_.augments() || cropper_ ? 0 : epoch_.from->images.count(),
+          features_->has_value(),
+          data_.dtype(),
+          processes,
+          {summarized_.training.size(), summarized_.validation.size()}};
 }
 
 bool Run::step() {
@@ -146,7 +149,7 @@ void Run::order_images() {
          options_.checkpoint.path.string(), option("resume", true));
   ordered_for_ = epoch();
   images_at_peek_ = 0;
-  order_.indices = partition_.training.indices;
+  order_.indices = epoch_.indices;
   if (plan_.shuffle)
     RandomStream(plan_.seed, RandomStream::Purpose::shuffle, epoch()).shuffle(order_.indices);
   engine_.memory.write(Region::results, partial.on_device);
@@ -165,15 +168,25 @@ void Run::measure_batchnorm_again() {
 void Run::train_on_batch(int first, int size, bool updates) {
   Memory& memory = engine_.memory;
   const Stopwatch waiting;
-  const auto pixels =
-      engine_.fit.resident ? std::span<const std::uint8_t>() : loader_.batch(epoch(), first, size);
+  const Share share(options_.device.processes, size);
+  std::span<const std::uint8_t> pixels;
+  BatchTargets targets;
+  if (cropper_) {
+    const LabelledImages crops = cropper_->for_training(order_, epoch(), first, size, cores_);
+    crop_pixels_.resize(share.count * crops.images.image_bytes());
+    crops.images.read(share.first, crop_pixels_);
+    pixels = crop_pixels_;
+    targets = targets_->of(Selection::all(crops), 0, size);
+  } else {
+    if (!engine_.fit.resident) pixels = loader_.batch(epoch(), first, size);
+    targets = targets_->of(order_, first, size);
+  }
   position.partial.loading_seconds += waiting.seconds();
 
   const StepState state =
       update_rule_.state_at(std::int64_t{epoch() - 1} * steps_per_epoch_ + first / batch_size_,
                             std::int64_t{plan_.epochs} * steps_per_epoch_);
 
-  const Share share(options_.device.processes, size);
   const auto write_images = [&](int start, int micro_batch) {
     const std::size_t image_size = pixels.size() / share.count;
     if (!engine_.fit.resident)
@@ -184,8 +197,8 @@ void Run::train_on_batch(int first, int size, bool updates) {
         Region::indices,
         std::as_bytes(std::span(order_.indices).subspan(first + start, micro_batch)));
   };
-  train_step(engine_, state, size, targets_->of(order_, first, size), write_images,
-             exchange_ ? &*exchange_ : nullptr, updates);
+  train_step(engine_, state, size, targets, write_images, exchange_ ? &*exchange_ : nullptr,
+             updates);
 }
 
 void Run::fetch_totals() {
@@ -211,8 +224,8 @@ void Run::peek_at_totals() {
 }
 
 std::optional<Validation> Run::validate() {
-  if (partition_.validation.size() == 0) return std::nullopt;
-  return score(partition_.validation);
+  if (validation_.size() == 0) return std::nullopt;
+  return score(validation_);
 }
 
 EpochResult Run::end_epoch(const std::optional<Validation>& validation) {
@@ -292,7 +305,7 @@ Outcomes Run::outcomes_of(const Selection& samples, const std::function<bool()>&
 
 Validation Run::score(const Selection& images, const std::function<bool()>& should_stop,
                       std::vector<float>* right) {
-  const int width = model_.architecture.outputs;
+  const int width = results_per_image(model_.architecture);
   ProcessGroup* processes = options_.device.processes;
   const Share share(processes, images.size());
   std::array<double, 4> sums{};

@@ -33,6 +33,7 @@ class Run {
   const Partition& partition() const { return partition_; }
   Engine& engine() { return engine_; }
   const Targets& targets() const { return *targets_; }
+  int images_per_epoch() const { return order_.size(); }
 
   /// Trains on the next batch. False if that was the epoch's last.
   bool step();
@@ -57,6 +58,7 @@ class Run {
 
  private:
   int epoch() const { return static_cast<int>(position.epochs.size()) + 1; }
+  TrainingSizes sizes_of(ProcessGroup* processes) const;
   void order_images();
   /// The batch is order_[first, first + size).
   void train_on_batch(int first, int size, bool updates = true);
@@ -75,10 +77,14 @@ class Run {
   const TrainOptions& options_;
   UpdateRule update_rule_;
   std::unique_ptr<Targets> targets_;
+  std::unique_ptr<Cropper> cropper_;  // null unless the task trains on crops
+  LabelledImages validation_crops_;
 
   SharedFeatures features_;
   Partition partition_;
   TrainingSplit summarized_;
+  Selection epoch_;       // what an epoch trains on, before it is shuffled
+  Selection validation_;  // what each epoch is validated on
   Selection order_;
   int ordered_for_ = 0;  // the epoch that order_ was shuffled for
 
@@ -87,8 +93,10 @@ class Run {
   int steps_per_epoch_;
   Engine engine_;
   Loader loader_;
+  Pixels crop_pixels_;
   std::optional<Exchange> exchange_;
   bool on_host_;
+  Cores* cores_;
   int images_at_peek_ = 0;
   double mean_loss_ = 0;
 };

@@ -113,6 +113,7 @@ bool suits_a_scratch_network(const Dataset::Impl& data) {
 }
 
 std::string scratch_network(const Dataset::Impl& data, Recipe recipe) {
+  if (const auto own = task_of(data.objective).defaults.scratch_network) return own(data);
   const ImageTraits images(data);
   const int balanced = images.are_few() ? 2 : images.has_plain_background ? 1 : 4;
   const int change = recipe == Recipe::fast ? -1 : recipe == Recipe::best ? 1 : 0;

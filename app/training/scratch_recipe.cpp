@@ -9,6 +9,7 @@
 #include "app/training/checkpoint.h"
 #include "app/training/plan.h"
 #include "app/training/scratch_network.h"
+#include "layers/models/built_in.h"
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -60,6 +61,8 @@ TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
     asked.precise_batchnorm = resumed->plan.precise_batchnorm;
     return asked;
   }
+  if (model.task().defaults.scratch_network != nullptr)
+    return asked;  // the task has its own recipe
   const ImageTraits images(*partition.data);
   const int epochs = asked.epochs.emplace(asked.epochs.value_or(epochs_for(images, asked.recipe)));
   if (!asked.batch_size) asked.batch_size = images.count < 1500 ? 32 : images.are_few() ? 64 : 128;
@@ -88,8 +91,11 @@ TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
 std::string recipe_as_flags(const ModelState& model, const Partition& partition,
                             const TrainOptions& options) {
   TrainPlan plan = resolve_plan(model, partition, options);
-  std::string flags = fmt::format("{} {}", option("model", model.architecture.text.source()),
-                                  option("shape", model.shape().to_string()));
+  const ModelText& text = model.architecture.text;
+  const bool is_built_in = std::ranges::count(built_in_model_names(), text.origin()) > 0;
+  std::string flags =
+      fmt::format("{} {}", option("model", is_built_in ? text.origin() : text.source()),
+                  option("shape", model.shape().to_string()));
   for (const Option& one : options_of(plan).only(
            {"epochs", "batch_size", "optimizer", "lr", "weight_decay", "schedule", "augment",
             "label_smoothing", "fit_temperature", "precise_batchnorm"}))

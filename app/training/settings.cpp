@@ -58,6 +58,10 @@ Metadata settings_of(const TrainPlan& plan, const ModelState& model, const Datas
   for (const Split split : {Split::train, Split::validation}) {
     settings["the data"] += fmt::format("{:08x}{:08x}", data[split].images.checksum(),
                                         checksum_of(as_text(data[split].labels)));
+    if (data[split].masks.count() > 0)
+      settings["the masks"] += fmt::format("{:08x}", data[split].masks.checksum());
+    if (data[split].whole.count() > 0)
+      settings["the data"] += fmt::format("{:08x}", data[split].whole.checksum());
     if (!data[split].values.empty())
       settings["the targets"] += fmt::format("{:08x}", checksum_of(as_text(data[split].values)));
   }

@@ -112,6 +112,7 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
     preparation.table = data.table;
     preparation.resample = data.resample;
   }
+  if (!model.preparation.masks) model.preparation.masks = data.masks;
   TrainOptions options = asked;
   if (asked.folds > 0) options.validation_split = 0;
   // Save the model before its test, unless something changes it after the training loop.
@@ -131,10 +132,10 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
       model.normalization = ModelFile(options.checkpoint.path).model().normalization;
     fit_scales(model, data, partition.training);
     if (model.is_table()) options = table_recipe(model, partition, options);
-    if (options.chooses_recipe) {
-      options = scratch_recipe(model, partition, options);
+    if (options.chooses_recipe) options = scratch_recipe(model, partition, options);
+    model.task().training.choose_options(model, partition, options);
+    if (options.chooses_recipe)
       asked.callbacks.note("the recipe is " + recipe_as_flags(model, partition, options));
-    }
     if (options.fit_temperature) check_can_fit_temperature(model, partition, options.folds);
     MeasuredFolds folds;
     result = train_networks(model, partition, options, folds);

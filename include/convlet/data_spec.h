@@ -18,12 +18,14 @@ enum class ObjectiveKind {
   classification,  ///< one of several classes
   multi_label,     ///< for each of several labels, whether it applies
   regression,      ///< one or several numbers, each with its noise
+  segmentation,    ///< one of several classes for each pixel
 };
 
 inline constexpr std::array all_objectives{ObjectiveKind::classification,
-                                           ObjectiveKind::multi_label, ObjectiveKind::regression};
+                                           ObjectiveKind::multi_label, ObjectiveKind::regression,
+                                           ObjectiveKind::segmentation};
 
-/// "classification", "multi-label" or "regression"
+/// "classification", "multi-label", "regression" or "segmentation"
 std::string to_string(ObjectiveKind objective);
 
 /// Where the samples' groups come from. A group, such as one patient's scans, stays on one side of
@@ -77,6 +79,26 @@ struct PixelSpec {
   bool operator==(const PixelSpec& other) const {
     return type == other.type && scale == other.scale && white == other.white;
   }
+};
+
+/// What a pixel of a mask file holds.
+enum class MaskKind {
+  numbers,  ///< a grey value, or a number in an array
+  palette,  ///< an index into the file's palette
+  colours,  ///< a colour, written as 0xRRGGBB
+};
+
+/// How the pixels of masks become classes.
+struct MaskSpec {
+  MaskKind kind = MaskKind::numbers;
+  std::vector<int> values{};   ///< of each class
+  std::vector<int> palette{};  ///< for MaskKind::palette, the colour of each index as 0xRRGGBB
+  /// Pixels with this value count for nothing. Among colours, 0 to 255 stand for shades of grey.
+  std::optional<int> ignored{};
+  /// There are two classes, whose edges JPEG or resizing has blurred. Each pixel takes the nearer.
+  bool is_blurred = false;
+
+  bool operator==(const MaskSpec&) const = default;
 };
 
 /// The first four are inputs.
@@ -149,6 +171,7 @@ struct DataSpec {
   TableSpec table{};
   Grouping grouping{};
   std::optional<Resample> resample{};
+  std::optional<MaskSpec> masks{};
 
   /// As JSON that a user may edit, and give wherever data goes.
   void save(const std::filesystem::path& path) const;

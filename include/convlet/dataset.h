@@ -61,7 +61,8 @@ struct DatasetOptions {
   /// The classes in the order wanted. For data with numbers as labels, names for those numbers.
   std::vector<std::string> class_names{};
   /// What images are converted to. If unset they keep their size, except that image files become
-  /// 64x64 if their sizes differ or have a side over 256.
+  /// 64x64 if their sizes differ or have a side over 256. Images with masks are never resized: for
+  /// them it gives the channels, and the size of the training crops.
   std::optional<ImageShape> shape{};
   std::optional<Resize> resize{};  ///< if unset, as in `spec`
   std::optional<bool> invert{};    ///< swaps dark and light. If unset, as in `spec`
@@ -104,6 +105,9 @@ struct DatasetOptions {
   DataSpec spec{};
   std::optional<Resample> resample{};  ///< if unset, the spec's, or else bilinear
   std::string by{};                    ///< a column or an array to keep for EvaluateOptions::by
+  /// Pixels with this value in a mask count for nothing. If unset, it is the spec's, or else 255
+  /// where that stands beside class numbers.
+  std::optional<int> ignore_value{};
 
   Resize chosen_resize() const { return resize.value_or(spec.resize); }
   bool inverts() const { return invert.value_or(spec.invert); }
@@ -207,6 +211,7 @@ class Dataset {
   /// The names of the columns of targets(). Empty for classification.
   const std::vector<std::string>& target_names() const;
   const TableSpec& table() const;
+  /// For images with masks, this is the shape of the training crops.
   ImageShape shape() const;
   PixelType pixel_type() const;
   /// None unless the training images are centred glyphs.
@@ -214,11 +219,20 @@ class Dataset {
   /// 0 if the data has no such split.
   std::size_t size(Split split) const;
 
-  /// In the rows of a table, NaN is a missing number.
+  /// In the rows of a table, NaN is a missing number. Images with masks are given whole, and it
+  /// fails if those asked for differ in size.
   Tensor images(Split split, std::size_t first, std::size_t count) const;
-  /// Indices into classes(). Empty if the split has no labels.
+  /// One image, as (channels, height, width).
+  Tensor image(Split split, std::size_t index) const;
+  /// Whether the split's images have masks.
+  bool has_masks(Split split) const;
+  /// The mask of image(split, index), as (height, width). It holds indices into classes(), and -1
+  /// for pixels that count for nothing.
+  Tensor mask(Split split, std::size_t index) const;
+  /// Indices into classes(). Empty unless each image of the split has one class.
   std::vector<int> labels(Split split) const;
-  /// (count, numbers for each image), for data with targets and not classes. Else it is empty.
+  /// (count, numbers for each image), for data with targets and not classes or masks. Else it is
+  /// empty.
   Tensor targets(Split split) const;
   /// The name of each sample's group. Empty if the split has no groups.
   std::vector<std::string> groups(Split split) const;
@@ -238,7 +252,7 @@ class Dataset {
   /// names.
   void save_npz(const std::filesystem::path& path,
                 const std::optional<std::vector<std::string>>& groups = {}) const;
-  /// A PNG with a row of images for each class.
+  /// A PNG with a row of images for each class, or with each image beside its mask.
   void save_preview(const std::filesystem::path& path, const Augmentation& augmentation = {},
                     std::uint64_t seed = 0) const;
 

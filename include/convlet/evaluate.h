@@ -77,6 +77,22 @@ struct RegressionMetrics : TargetMetrics {
   std::vector<TargetMetrics> targets{};
 };
 
+/// One class, over all the pixels that count. A ratio whose denominator is 0 is NaN.
+struct PixelClassMetrics {
+  std::size_t pixels = 0;  ///< the number with this label
+  double iou = 0;
+  double dice = 0;
+  double precision = 0;
+  double recall = 0;
+};
+
+/// Mean IoU, Dice and pixel accuracy are in Assessment::headline.
+struct SegmentationMetrics {
+  std::vector<PixelClassMetrics> classes{};
+  /// The probability that a wrong pixel has a higher entropy than a right one.
+  double error_auroc = 0;
+};
+
 /// With about four digits, or as a percentage.
 std::string format_metric(double value, bool is_share = false);
 
@@ -117,6 +133,7 @@ struct Assessment : Metrics {
   std::optional<MultiLabelMetrics> multi_label{};
   std::optional<RegressionMetrics> regression{};
   std::optional<double> target_coverage{};  ///< the nominal coverage of the sets or intervals
+  std::optional<SegmentationMetrics> segmentation{};
 
   /// The value of a headline metric, such as "roc_auc". NaN if there is none with this key.
   double value_of(std::string_view key) const;

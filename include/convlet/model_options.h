@@ -56,6 +56,7 @@ struct ModelParts {
   /// If it was trained on centred glyphs. `dark_ink` describes images after `invert` is applied.
   std::optional<GlyphFrame> glyphs{};
   ImportAssumptions assumed{};
+  std::optional<MaskSpec> masks{};  ///< for segmentation: the mask value of each class, if known
 };
 
 struct ExportOptions {

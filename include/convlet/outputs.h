@@ -24,7 +24,8 @@ enum class OutputKind {
   data_arrays,
   data_spec,
   picture,
-  plan
+  plan,
+  mask
 };
 
 /// From its name above, such as "training_log".

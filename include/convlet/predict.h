@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,6 +26,9 @@ enum class Strategy {
   bald,       ///< the highest mutual information of each sample alone
   entropy,    ///< the highest entropy
 };
+
+/// A measure of one pixel's uncertainty.
+enum class PixelMeasure { entropy, mutual_information };
 
 struct PredictOptions {
   /// The number of passes of MC dropout. With 0 there is one pass, with dropout off. If unset, that
@@ -73,6 +78,15 @@ struct PredictOptions {
   std::vector<std::string> target{};
   std::string group{};
   std::string group_pattern{};
+
+  // For segmentation.
+  /// A folder for each image's NAME.png, with the values of the training masks. With several passes
+  /// it also gets NAME.uncertainty.png, where 255 is the most that `uncertainty_map` can be.
+  std::filesystem::path save_masks{};
+  PixelMeasure uncertainty_map = PixelMeasure::entropy;
+  bool overwrite = false;           ///< lets those replace files that Convlet did not write
+  bool keep_masks = false;          ///< fills the classes and the two maps of Prediction::mask
+  bool keep_probabilities = false;  ///< fills its probabilities
 };
 
 /// The prediction for one regression target, in the target's units.
@@ -90,6 +104,30 @@ struct LabelUncertainty {
   double standard_deviation = 0;
   double entropy = 0;
   double mutual_information = 0;
+};
+
+/// One class's part of a predicted mask.
+struct Area {
+  double pixels = 0;
+  double standard_deviation = 0;  ///< of the areas in the single passes
+};
+
+struct MaskScores;  ///< for Convlet's own use
+
+/// The prediction for each pixel of an image, at the image's own size.
+struct PredictedMask {
+  int height = 0;
+  int width = 0;
+  std::vector<Area> areas{};  ///< for each class
+  std::string file{};         ///< with PredictOptions::save_masks, where it was saved
+
+  // Only if PredictOptions asks for them. They are in rows, from the top left.
+  std::vector<std::uint8_t> classes{};
+  std::vector<float> entropy{};
+  std::vector<float> mutual_information{};
+  std::vector<float> probabilities{};  ///< (height, width, classes)
+
+  std::shared_ptr<const MaskScores> scores{};  ///< against the true mask, if that was known
 };
 
 /// The model's prediction for one sample. Fields that its task does not have are 0 or empty.
@@ -118,6 +156,8 @@ struct Prediction {
   std::vector<LabelUncertainty> label_uncertainties{};  ///< multi-label: for every label
   std::vector<Estimate> estimates{};                    ///< regression: for each target
   std::optional<double> log_likelihood{};  ///< regression: of the true targets, if they were known
+  /// Segmentation. `confidence`, `entropy` and `mutual_information` are then means over the pixels.
+  PredictedMask mask{};
 
   /// True if the calibration's referral rule leaves this sample to a person.
   bool abstain = false;
@@ -182,7 +222,8 @@ std::vector<std::size_t> most_uncertain(std::span<const Prediction> predictions,
 
 /// A metric that the model's task does not have is NaN.
 struct Metrics {
-  /// From 0 to 1. For multi-label classification, the share of right answers over all labels.
+  /// From 0 to 1. For multi-label classification, the share of right answers over all labels,
+  /// and for segmentation over all pixels.
   double accuracy = std::numeric_limits<double>::quiet_NaN();
   double nll = 0;  ///< the mean negative log-likelihood; for classification, the cross-entropy
   double r2 = std::numeric_limits<double>::quiet_NaN();  ///< for regression

@@ -46,6 +46,8 @@ struct TrainStart {
   /// With TrainOptions::head_first: the head has been fitted, and fine-tuning begins now.
   bool fine_tunes = false;
   int member = 1;  ///< of an ensemble, from 1. Each member has its own start and epochs
+  /// The training images, or for segmentation the crops that an epoch takes from them.
+  std::size_t images_per_epoch = training_images;
 };
 
 struct TrainProgress {

@@ -66,6 +66,10 @@ global_avgpool flatten dropout(0.3) dense)"},
       conv(48,3,padding=1,bias=false) batchnorm relu maxpool(2)
       conv(64,3,padding=1,bias=false) batchnorm relu maxpool(2)
       flatten dense(128) relu dropout(0.15) dense)"},
+    BuiltIn{"unet", "", [] { return unet_text(1); }},
+    BuiltIn{"unet-2", "", [] { return unet_text(2); }},
+    BuiltIn{"unet-4", "", [] { return unet_text(4); }},
+    BuiltIn{"unet-8", "", [] { return unet_text(8); }},
     BuiltIn{"resnet18", "", resnet18_text},
     BuiltIn{"resnet50", "", resnet50_text},
     BuiltIn{"mobilenet-v2", "", mobilenet_v2_text},

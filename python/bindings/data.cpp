@@ -147,6 +147,14 @@ void bind_data(nb::module_& module) {
            [](const Data& data, nb::handle split, std::size_t first, std::size_t count) {
              return to_array(data.opened.images(split_named(split), first, count));
            })
+      .def("image",
+           [](const Data& data, nb::handle split, std::size_t index) {
+             return to_array(data.opened.image(split_named(split), index));
+           })
+      .def("mask",
+           [](const Data& data, nb::handle split, std::size_t index) {
+             return to_array(data.opened.mask(split_named(split), index));
+           })
       .def("subset",
            [](const Data& data, nb::handle split, const std::vector<std::size_t>& indices) {
              return std::make_unique<Data>(data.opened.subset(split_named(split), indices));

@@ -17,6 +17,7 @@ struct Job {
         options(predict_options(keywords)),
         reading(reading_for(model, options)) {
     keywords.take("class_names", reading.class_names);
+    keywords.take("ignore_value", reading.ignore_value);
     call.connect(options);
     call.connect(reading, options.device);
   }
@@ -33,14 +34,18 @@ class PredictorBinding {
       : keywords_(given), job_(model, keywords_, std::move(listener)) {
     keywords_.take("unknown", job_.options.unknown);
     keywords_.take("keep_features", job_.options.keep_features);
+    keywords_.take("keep_probabilities", job_.options.keep_probabilities);
+    keywords_.take("overwrite", job_.options.overwrite);
+    keywords_.take("save_masks", job_.options.save_masks);
+    keywords_.take("uncertainty_map", job_.options.uncertainty_map);
+    job_.options.keep_masks = job_.options.save_masks.empty();
     keywords_.take("report", job_.options.report);
     keywords_.take("select", job_.options.select);
     keywords_.take("strategy", job_.options.strategy);
     keywords_.finish();
     job_.reading.need_labels = job_.reading.warn_if_unlabelled = false;
     job_.call.run([&] { predictor_ = std::make_unique<Predictor>(model, job_.options); });
-    no_rows_ =
-        std::make_unique<PredictionArrays>(model, predictor_->sampling(), job_.options.unknown);
+    no_rows_ = std::make_unique<PredictionArrays>(model, predictor_->sampling(), job_.options);
   }
 
   /// `images` is a Data, or a list of inputs.
@@ -111,7 +116,7 @@ nb::object heatmaps_of(const Model& model, nb::handle images, nb::handle given,
   const Inputs inputs = inputs_of(images);
   Heatmaps result = job.call.result_of([&] { return model.heatmaps(inputs, job.options, wanted); });
   nb::object heatmaps = to_python(record_of(result, model));
-  PredictionArrays columns(model, {}, false);
+  PredictionArrays columns(model, {}, {});
   for (Prediction& row : result.predictions) columns.add(std::move(row));
   heatmaps.attr("predictions") = std::move(columns).finish({result.device, {}}, model);
   heatmaps.attr("maps") = to_array(std::move(result.maps));

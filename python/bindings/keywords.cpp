@@ -84,7 +84,8 @@ DeviceOptions device_options(Keywords& keywords) {
 
 PredictOptions predict_options(Keywords& keywords) {
   PredictOptions options{.device = device_options(keywords)};
-  keywords.take(options_of(options).without({"unknown", "select", "strategy"}));
+  keywords.take(options_of(options).without(
+      {"unknown", "select", "strategy", "save_masks", "uncertainty_map"}));
   keywords.take("keep_samples", options.keep_samples);
   keywords.take_with("ensemble", [&](nb::handle members) {
     for (const nb::handle member : members)

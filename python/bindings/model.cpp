@@ -1,9 +1,13 @@
 // A Model that Python holds is immutable: a function that would change it returns a new one. So any
 // number of threads can use it while the GIL is released.
+#include <nlohmann/json.hpp>
+
+#include "app/datasets/spec_file.h"
 #include "python/bindings/call.h"
 #include "python/bindings/data.h"
 #include "python/bindings/keywords.h"
 #include "python/bindings/results.h"
+#include "runtime/system/fail.h"
 
 namespace convlet::python {
 namespace {
@@ -26,6 +30,7 @@ Model assemble_model(const nb::dict& weights, nb::handle given) {
   std::vector<double> mean;
   std::vector<double> deviation;
   bool is_table = false;
+  std::string masks;
   keywords.take("name", parts.name);
   keywords.take("text", parts.text);
   keywords.take("input_shape", parts.shape);
@@ -47,11 +52,17 @@ Model assemble_model(const nb::dict& weights, nb::handle given) {
   });
   keywords.take("objective", parts.objective);
   keywords.take("is_table", is_table);
+  keywords.take("masks", masks);
   keywords.finish();
   parts.mean.assign(mean.begin(), mean.end());
   parts.standard_deviation.assign(deviation.begin(), deviation.end());
   if (is_table) parts.number_scale = NumberScale::unscaled;
   for (const auto& [name, array] : weights) parts.weights[from_str(name)] = to_tensor(array);
+  try {
+    if (!masks.empty()) parts.masks = masks_from_json(nlohmann::json::parse(masks));
+  } catch (const std::exception& error) {
+    fail("{} has damaged metadata for its masks ({}); export it again", parts.name, error.what());
+  }
   const nb::gil_scoped_release without_gil;
   return Model::assemble(parts);
 }

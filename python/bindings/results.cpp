@@ -39,14 +39,43 @@ struct ObjectMaker {
 
 nb::object as_bools(const nb::object& bytes) { return bytes.attr("view")("bool"); }
 
+/// One array if the images have one size, or else a list of arrays. None if the field was not kept.
+/// `depth` is the size of a last axis, or 0 for none. The field is freed, image by image.
+template <class Value>
+nb::object per_pixel(std::vector<PredictedMask>& masks, std::vector<Value> PredictedMask::*field,
+                     std::size_t depth = 0) {
+  if ((masks[0].*field).empty()) return nb::none();
+  const auto shape_of = [&](const PredictedMask& mask) {
+    std::vector<std::size_t> shape(depth > 0 ? 3 : 2, depth);
+    shape[0] = mask.height, shape[1] = mask.width;
+    return shape;
+  };
+  std::vector<std::size_t> shape = shape_of(masks[0]);
+  if (std::ranges::any_of(masks, [&](const auto& mask) { return shape_of(mask) != shape; })) {
+    nb::list arrays;
+    for (PredictedMask& mask : masks)
+      arrays.append(to_array(std::move(mask.*field), shape_of(mask)));
+    return arrays;
+  }
+  std::vector<Value> all;
+  all.reserve(masks.size() * (masks[0].*field).size());
+  for (PredictedMask& mask : masks) {
+    const std::vector<Value> one = std::move(mask.*field);
+    all.insert(all.end(), one.begin(), one.end());
+  }
+  shape.insert(shape.begin(), masks.size());
+  return to_array(std::move(all), shape);
+}
+
 }  // namespace
 
 nb::object to_python(const FieldValue& value) { return std::visit(ObjectMaker(), value.held); }
 
 PredictionArrays::PredictionArrays(const Model& model, const Sampling& sampling,
-                                   bool with_distance) {
+                                   const PredictOptions& options) {
   ColumnChoice choice = ColumnChoice::of(sampling, model.calibration());
-  choice.unknown = with_distance;
+  choice.unknown = options.unknown;
+  choice.mask_file = !options.save_masks.empty();
   has_referral_ = choice.abstain;
   const auto columns_for = [&, choice](bool passes) {
     ColumnChoice chosen = choice;
@@ -90,6 +119,7 @@ void PredictionArrays::add(Prediction&& row) {
   features_.insert(features_.end(), row.features.begin(), row.features.end());
   unknown_.push_back(row.unknown ? 1 : 0);
   abstain_.push_back(row.abstain ? 1 : 0);
+  if (row.mask.height > 0) predicted_masks_.push_back(std::move(row.mask));
 }
 
 nb::object PredictionArrays::finish(PredictResult result, const Model& model) && {
@@ -101,7 +131,24 @@ nb::object PredictionArrays::finish(PredictResult result, const Model& model) &&
   all.attr("_layout") = layout_;
   all.attr("classes") = to_list(model.classes());
   all.attr("target_names") = to_list(model.target_names());
-  all.attr("probabilities") = to_array(std::move(probabilities_), {count, classes});
+  if (predicted_masks_.empty()) {
+    all.attr("probabilities") = to_array(std::move(probabilities_), {count, classes});
+  } else {
+    all.attr("probabilities") = per_pixel(predicted_masks_, &PredictedMask::probabilities, classes);
+    nb::list heights, widths, files;
+    for (const PredictedMask& mask : predicted_masks_) {
+      heights.append(mask.height);
+      widths.append(mask.width);
+      files.append(to_str(mask.file));
+    }
+    all.attr("height") = heights;
+    all.attr("width") = widths;
+    if (!predicted_masks_[0].file.empty()) all.attr("mask_files") = files;
+    all.attr("masks") = per_pixel(predicted_masks_, &PredictedMask::classes);
+    all.attr("entropy_maps") = per_pixel(predicted_masks_, &PredictedMask::entropy);
+    all.attr("mutual_information_maps") =
+        per_pixel(predicted_masks_, &PredictedMask::mutual_information);
+  }
   all.attr("class_index") = to_array(std::move(class_index_));
   all.attr("samples") = to_array(std::move(result.samples));
   for (auto& [name, array] : arrays_) {

@@ -16,7 +16,7 @@ nb::object to_python(const FieldValue& value);
 /// Copying an empty one is much cheaper than constructing another.
 class PredictionArrays {
  public:
-  PredictionArrays(const Model& model, const Sampling& sampling, bool with_distance);
+  PredictionArrays(const Model& model, const Sampling& sampling, const PredictOptions& options);
 
   void add(Prediction&& row);
   /// `result` supplies everything but the predictions.
@@ -38,6 +38,7 @@ class PredictionArrays {
   std::vector<std::int64_t> class_index_;
   std::vector<float> probabilities_, features_;
   std::vector<std::uint8_t> unknown_, abstain_;
+  std::vector<PredictedMask> predicted_masks_;
   bool has_referral_ = false;
 };
 

@@ -109,8 +109,13 @@ def _from_pillow(image: Any) -> Array:  # noqa: ANN401 (Pillow is optional)
     return np.atleast_3d(np.asarray(image))[None]
 
 
-def as_inputs(values: ArrayLike, channels_first: bool, wanted: tuple[int, int, int]) -> list[Any]:
-    """Paths, or Images. `values` is a path, an array, a Pillow image, or a list of any of those."""
+def as_inputs(
+    values: ArrayLike, channels_first: bool, wanted: tuple[int, int, int], any_size: bool = False
+) -> list[Any]:
+    """Paths, or Images. `values` is a path, an array, a Pillow image, or a list of any of those.
+
+    A model of `any_size` takes no rows, so two dimensions are always one image.
+    """
     if isinstance(values, str | os.PathLike):
         return [values]
     if hasattr(values, "getbands"):
@@ -121,15 +126,15 @@ def as_inputs(values: ArrayLike, channels_first: bool, wanted: tuple[int, int, i
     ):
         values = list(values)
     if isinstance(values, list | tuple) and values and not _is_plain_data(values[0]):
-        found = [one for v in values for one in as_inputs(v, channels_first, wanted)]
+        found = [one for v in values for one in as_inputs(v, channels_first, wanted, any_size)]
         if len({isinstance(one, Images) for one in found}) > 1:
             raise InputError("the list has both paths and arrays; give one kind at a time")
         return found
     x = as_array(values)
     if x.size == 0:
         raise InputError("there are no images; give at least one")
-    x = x[None] if _is_one_image(x.shape, wanted, channels_first) else x
-    return [as_images(x, channels_first, wanted)]
+    is_one = (any_size and x.ndim == 2) or _is_one_image(x.shape, wanted, channels_first)
+    return [as_images(x[None] if is_one else x, channels_first, wanted)]
 
 
 def _is_plain_data(value: object) -> bool:

@@ -53,6 +53,8 @@ def answers_text(native: Any) -> str:  # noqa: ANN401 (a model or a data set)
     count = len(native.classes() or native.target_names())
     if native.objective() == "classification":
         return f"{count} classes"
+    if native.objective() == "segmentation":
+        return f"masks of {count} classes"
     return f"{count} {'label' if native.classes() else 'number'}{'s' * (count > 1)}"
 
 

@@ -26,7 +26,7 @@ def inputs_for(model: _core.Model, inputs: ArrayLike, channels_first: bool) -> l
         rows = np.atleast_2d(as_array(inputs))
         if rows.dtype.kind in "uifO" and rows.size and rows.shape[1:] == (len(model.columns()),):
             return [table_of_rows(rows)]
-    return as_inputs(inputs, channels_first, model.shape())
+    return as_inputs(inputs, channels_first, model.shape(), model.objective() == "segmentation")
 
 
 def predict_quietly(model: _core.Model, images: ArrayLike, **options: object) -> Predictions:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from convlet.results import Device
 
 Floats: TypeAlias = NDArray[np.float32]
+#: An array of (images, height, width) if the images have one size, or else a list of arrays.
+PerPixel: TypeAlias = Any
 
 
 class Predictions(ArrayResult):
@@ -24,6 +26,8 @@ class Predictions(ArrayResult):
 
     For multi-label models, `confidence` to `variation_ratio` summarize all the labels. For
     regression, `mean` to `upper` and `std` are (N) for one target, and (N, targets) for several.
+    For segmentation, `confidence`, `entropy` and `mutual_information` are means over the pixels,
+    and `probabilities` is None unless it was kept. It is then like `masks`, with the classes last.
     """
 
     device: Device
@@ -65,6 +69,15 @@ class Predictions(ArrayResult):
     lower: Floats | None = None  #: with `upper`, the calibrated interval, or else a Gaussian's 90%
     upper: Floats | None = None
 
+    masks: PerPixel = None  #: each pixel's index into `classes`, as uint8
+    entropy_maps: PerPixel = None
+    mutual_information_maps: PerPixel = None
+    mask_files: list[str] | None = None  #: with `save_masks`, in place of those three
+    height: list[int] | None = None
+    width: list[int] | None = None
+    areas: Floats | None = None  #: (images, classes), in pixels
+    area_stds: Floats | None = None  #: over the passes
+
     #: The library's columns, each as (name, attribute, index into its second axis).
     _layout: list[tuple[str, str, int | None]]
 
@@ -76,6 +89,8 @@ class Predictions(ArrayResult):
 
         For regression, the means.
         """
+        if self.objective == "segmentation" and not isinstance(self.probabilities, np.ndarray):
+            raise InputError("use masks, or keep_probabilities=True with images of one size")
         return np.array(self.probabilities if self.mean is None else self.mean, dtype)
 
     @property
@@ -83,6 +98,8 @@ class Predictions(ArrayResult):
         """The name of each image's predicted class, or a list of the labels that apply."""
         if self.mean is not None:
             raise InputError("a model for regression gives no labels; use mean")
+        if self.objective == "segmentation":
+            raise InputError("a model for segmentation gives no labels; use masks")
         if self.applies is not None:
             return [[self.classes[c] for c in np.flatnonzero(row)] for row in self.applies]
         return [self.classes[index] for index in self.class_index]
@@ -104,7 +121,9 @@ class Predictions(ArrayResult):
         """
         names = ["entropy", "distance", *["confidence"] * (self.mean is None)]
         if self.mc_samples > 0 or self.passes > 1:
-            names += ["std", "mutual_information", *["variation_ratio"] * (self.mean is None)]
+            names += ["mutual_information"]
+            if self.objective != "segmentation":
+                names += ["std", *["variation_ratio"] * (self.mean is None)]
         measures = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if self.mean is not None:
             by = by or "std"
@@ -121,8 +140,8 @@ class Predictions(ArrayResult):
         """Copies each image into a subfolder for its class, or `referred`. None is replaced."""
         if self.inputs is None:
             raise InputError("these images came from no files, so there are none to copy")
-        if self.mean is not None:
-            raise InputError("a model for regression has no classes to sort by")
+        if self.objective in ("regression", "segmentation"):
+            raise InputError(f"a model for {self.objective} has no classes to sort by")
         folders = _core.ClassFolders(folder, self.classes)
         for i, path in enumerate(self.inputs):
             if self.abstain is not None and self.abstain[i]:
@@ -148,7 +167,7 @@ class Predictions(ArrayResult):
             if index is None:
                 has_sets = isinstance(values[0], list)
                 columns[name] = ["|".join(names) for names in values] if has_sets else values
-            elif per_class or not self.classes:
+            elif per_class or attribute == "areas" or not self.classes:
                 columns[name] = values[:, index]
         return columns
 

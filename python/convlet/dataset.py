@@ -52,7 +52,7 @@ class Dataset:
                 Or a saved spec. Or a pandas DataFrame, whose dtypes count.
             options: `target`, `objective`, `class_names`, `label_column`, `image_column`,
                 `group`, `group_pattern`, `input_shape`, `resize`, `resample`, `invert`,
-                `skip_bad_files`, `threads` and `memory_limit`.
+                `ignore_value`, `skip_bad_files`, `threads` and `memory_limit`.
         """
         if is_frame(source):
             return _open(memory_of({"train": (source, None, None)}), given(options), quiet)
@@ -71,6 +71,7 @@ class Dataset:
         channels_first: bool = False,
         input_shape: Shape | None = None,
         objective: Objective | None = None,
+        ignore_value: int | None = None,
     ) -> Dataset:
         """Takes NumPy arrays, or anything with DLPack, and reads them as those of an .npz.
 
@@ -82,7 +83,7 @@ class Dataset:
                 from -1 to 1. Other numbers are taken for measurements, and are standardized. In
                 rows, NaN is a missing number. A DataFrame may have text and dates too.
             y: Classes, as whole numbers, names or one-hot rows. Or rows of 0 and 1 for several
-                labels, or the numbers to predict, as (N) or (N, targets).
+                labels, or the numbers to predict, as (N) or (N, targets). Or masks, as (N, H, W).
             groups: A value for each sample, such as its patient. Samples with the same value stay
                 on one side of every split and fold.
             validation: Images, labels and perhaps groups. Without them, training holds out a tenth
@@ -91,6 +92,7 @@ class Dataset:
             channels_first: The images are (N, C, H, W).
             input_shape: The (channels, height, width) that rows stand for, or that images get.
             objective: Says what `y` is, as whole numbers need for "regression".
+            ignore_value: Pixels with this value in a mask count for nothing.
         """
         splits: dict[Split, Any] = {"train": (x, y, groups), "validation": validation, "test": test}
         splits = {split: pair for split, pair in splits.items() if pair is not None}
@@ -99,7 +101,9 @@ class Dataset:
                 raise InputError(f"{split} takes a pair, as in {split}=(images, labels)")
             splits[split] = (*pair, None)[:3]
         options = {"class_names": class_names, "input_shape": input_shape, "objective": objective}
-        return _open(memory_of(splits, channels_first), given(options))
+        return _open(
+            memory_of(splits, channels_first), given(options | {"ignore_value": ignore_value})
+        )
 
     @property
     def classes(self) -> list[str]:
@@ -117,7 +121,7 @@ class Dataset:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """The shape of one image: (channels, height, width)."""
+        """The shape of one image, or with masks of a training crop: (channels, height, width)."""
         return self._native.shape()
 
     @property
@@ -149,6 +153,19 @@ class Dataset:
         pixels = self._native.images(split, first, count) if count else None
         pixels = np.zeros((0, *self.shape), np.float32) if pixels is None else pixels
         return pixels.transpose(0, 2, 3, 1)
+
+    def image(self, index: int, split: Split = "train") -> Floats:
+        """One image as (H, W, C). Images with masks may differ in size."""
+        return self._native.image(split, self._place(index, split)).transpose(1, 2, 0)
+
+    def mask(self, index: int, split: Split = "train") -> NDArray[np.int16]:
+        """That image's mask as (H, W): indices into `classes`, and -1 for ignored pixels."""
+        return self._native.mask(split, self._place(index, split)).astype(np.int16)
+
+    def _place(self, index: int, split: Split) -> int:
+        if not -(size := self._native.size(split)) <= index < size:
+            raise InputError(f"there is no image {index} among the {size} of the {split} split")
+        return index % size
 
     def labels(self, split: Split = "train") -> NDArray[np.int32]:
         """Each image's index into `classes`."""
@@ -192,6 +209,7 @@ class Dataset:
         sizes = ", ".join(f"{size:,} {split}" for split, size in self.splits.items())
         columns = len(self._native.columns())
         samples = f"rows of {columns} columns" if columns else f"images of {shape_text(self.shape)}"
+        samples = "images" if self.objective == "segmentation" else samples
         return f"<Dataset: {sizes} {samples}, {answers_text(self._native)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:

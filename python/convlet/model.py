@@ -94,7 +94,7 @@ class Model:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """The shape of one input image: (channels, height, width)."""
+        """The (channels, height, width) of an input image, or for masks of a training crop."""
         return self._native.shape()
 
     @property
@@ -174,8 +174,8 @@ class Model:
 
         Args:
             keep_dropout: Each run of the file is a pass of MC dropout.
-            raw_input: The file takes decoded pixels of any size, as (N, H, W, C), and resizes and
-                scales them itself.
+            raw_input: The file takes decoded pixels of any size, as (N, H, W, C), and prepares
+                them itself.
         """
         _core.check_output(path, "onnx", paths_of(self._path), overwrite)
         instructions = self._native.export_onnx(path, keep_dropout, raw_input, warn)
@@ -190,6 +190,8 @@ class Model:
         channels_first: bool = False,
         unknown: bool = False,
         keep_features: bool = False,
+        keep_probabilities: bool = False,
+        save_masks: PathLike | None = None,
         report: bool | PathLike = False,
         select: int | None = None,
         strategy: Strategy | None = None,
@@ -202,12 +204,14 @@ class Model:
         Args:
             inputs: An array (N, H, W) or (N, H, W, C), one image, a Pillow image, the path of an
                 image or a folder, a list of any of those, or a Dataset. uint8 runs from 0 to 255,
-                and floats from 0 to 1. Images of another size are resized. For a table, a CSV, a
-                DataFrame or rows (N, F).
+                and floats from 0 to 1. Images of another size are resized, except for segmentation.
+                For a table, a CSV, a DataFrame or rows (N, F).
             mc_samples: Averages this many passes of MC dropout. The default is that of
                 the calibration, or else 50 if the model needs MC dropout, or else 0.
             channels_first: Arrays are (N, C, H, W).
             unknown: Says which images are unlike all the training images.
+            keep_probabilities: For segmentation, keeps each pixel's probabilities.
+            save_masks: A folder for the masks as PNGs. The result then holds no masks or maps.
             report: Makes a gallery by class and uncertainty. A path saves it too.
             select: Keeps this many samples, to label next. `selected` has their indices.
             strategy: For `select`: "batchbald" by default, which skips near-duplicates.
@@ -220,6 +224,9 @@ class Model:
             mc_samples=mc_samples,
             unknown=unknown,
             keep_features=keep_features,
+            keep_probabilities=keep_probabilities,
+            save_masks=save_masks,
+            overwrite=overwrite,
             report=page.is_wanted,
             select=select,
             strategy=strategy,

@@ -21,7 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Shape: TypeAlias = str | Sequence[int]
 #: A list, or text with commas.
 Names: TypeAlias = str | Sequence[str]
-Objective: TypeAlias = Literal["classification", "multi-label", "regression"]
+Objective: TypeAlias = Literal["classification", "multi-label", "regression", "segmentation"]
 Resample: TypeAlias = Literal[
     "nearest", "bilinear", "bicubic", "lanczos", "bilinear-no-antialias", "draft"
 ]
@@ -59,8 +59,8 @@ class ImportOptions(TypedDict, total=False):
     bgr: bool | None  #: the network expects OpenCV's channel order
     invert: bool | None  #: it expects dark and light swapped
     data: PathLike | None  #: labelled images, on which the usual preparations are tried
-    #: What the outputs are: scores for classes, scores for labels, or numbers.
-    objective: Literal["classification", "multi-label", "regression"] | None
+    #: What the outputs are: scores for classes, scores for labels, numbers, or a mask.
+    objective: Objective | None
     class_names: Names | None  #: of the classes, the labels or the targets
     resize: Literal["stretch", "crop"] | None
     resample: Resample | None

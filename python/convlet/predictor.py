@@ -63,7 +63,10 @@ class Predictor:
         # Only a Dataset can be matched with the model's record of held-out images.
         if isinstance(inputs, np.ndarray) and self._split in ("train", "validation"):
             memory = memory_of({"train": (inputs, None, None)}, channels_first)
-            inputs = opened(memory, {"input_shape": self._model.shape()})
+            reading: dict[str, Any] = {"input_shape": self._model.shape()}
+            if self._model.objective() == "segmentation":  # so that the images stay whole
+                reading["objective"] = "segmentation"
+            inputs = opened(memory, reading)
         if isinstance(inputs, Dataset) and not self._report:
             images: Any = inputs._native
         else:

@@ -16,6 +16,7 @@ from convlet._display import data_frame, framed, metrics_text
 from convlet._predictions import Floats as Floats
 from convlet._predictions import Predictions as Predictions
 from convlet._result import ArrayResult, Result
+from convlet.errors import InputError
 from convlet.options import PathLike
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Device(Result):
 
 
 class Score(Result):
-    """`loss`, and `accuracy`, or `r2` for regression."""
+    """`loss`, and `accuracy`, or `r2` for regression, or `pixel_accuracy` for masks."""
 
 
 class Epoch(Score):
@@ -90,7 +91,8 @@ class History(Result):
 
     def to_pandas(self) -> pandas.DataFrame:
         """With the columns of `convlet train --log`."""
-        score = "r2" if any("r2" in vars(epoch) for epoch in self) else "accuracy"
+        known = {name for epoch in self for name in vars(epoch)}
+        score = min(known & {"r2", "pixel_accuracy"}, default="accuracy")
         names = f"epoch loss {score} validation_loss validation_{score} seconds images_per_second"
 
         def value(epoch: Epoch, name: str) -> float:
@@ -108,7 +110,10 @@ class History(Result):
 
 
 class ClassMetrics(Result):
-    """`images`, `precision`, `recall`, `specificity`, `f1`, `roc_auc` and `average_precision`."""
+    """`images`, `precision`, `recall`, `specificity`, `f1`, `roc_auc` and `average_precision`.
+
+    For masks: `pixels`, `iou`, `dice`, `precision` and `recall`.
+    """
 
     coverage: float | None = None  #: of a calibrated classifier's prediction sets
 
@@ -126,7 +131,8 @@ class Assessment(Score, ArrayResult):
 
     Attributes:
         figures: The task's main metrics by name, such as `accuracy`, `nll`, `brier` and `ece`, or
-            `rmse`, `mae` and `r2`, or `mean_average_precision`. Each is an attribute too.
+            `rmse`, `mae` and `r2`, or `mean_average_precision`, or `mean_iou` and `dice`. Each is
+            an attribute too.
         intervals: The 95% confidence interval of each of those, as (low, high).
         answered, error_when_answered: With a referral rule, the share of samples that it answers,
             and their error rate or MAE.
@@ -140,6 +146,8 @@ class Assessment(Score, ArrayResult):
     @property
     def confusion(self) -> NDArray[np.int64]:
         """Counts by [label, predicted class]."""
+        if "mean_iou" in self.figures:
+            raise InputError("there is no confusion matrix for masks; use per_class")
         matrix = np.zeros((len(self.per_class),) * 2, np.int64)
         labels, predicted, counts = self.confusion_cells.T
         matrix[labels, predicted] = counts

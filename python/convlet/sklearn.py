@@ -196,6 +196,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: ArrayLike, y: ArrayLike, **checks: bool) -> tuple[Any, NDArray[Any]]:
         """Validates X and y. A DataFrame with text or groups is not converted to an array."""
+        if len(getattr(y, "shape", ())) > 2:
+            raise InputError("scikit-learn's estimators take no masks; use convlet.train")
         as_it_is = is_frame(X) and is_more_than_numbers(X)
         X, y = validate_data(self, X, y, skip_check_array=as_it_is, **_CHECKS, **checks)
         return X, np.asarray(y)

@@ -73,7 +73,7 @@ struct DropoutMask {
 /// a dropout mask has its layer.
 class RandomStream {
  public:
-  enum class Purpose : std::uint32_t { weights = 0x80000000, shuffle, hold_out, augment };
+  enum class Purpose : std::uint32_t { weights = 0x80000000, shuffle, hold_out, augment, crop };
 
   constexpr RandomStream(std::uint64_t seed, Purpose purpose, std::uint32_t index,
                          std::uint32_t item = 0)

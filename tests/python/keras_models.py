@@ -118,6 +118,38 @@ def namesakes():
     return keras.Model(image, L.Dense(3)(L.Flatten()(x)))
 
 
+def unet():
+    """Of open size, with each kind of upsampling, and a softmax for each pixel."""
+    x = image = keras.Input((None, None, 3))
+    skips = []
+    for _ in range(3):
+        skips.append(L.Conv2D(3, 3, padding="same", activation="tanh")(x))
+        x = L.MaxPooling2D()(skips[-1])
+    transposed = L.Conv2DTranspose(4, 2, strides=2, padding="same", activation="relu")
+    for up in L.UpSampling2D(), L.UpSampling2D(interpolation="bilinear"), transposed:
+        x = L.Concatenate()([up(x), skips.pop()])
+    return keras.Model(image, L.Conv2D(3, 1, activation="softmax")(x))
+
+
+def sigmoid_unet():
+    """The layout of zhixuhao/unet, with fewer filters and levels."""
+
+    def conv(x, filters=4, size=3):
+        return L.Conv2D(filters, size, activation="relu", padding="same")(x)
+
+    x = image = keras.Input((16, 24, 1))
+    skips = []
+    for _ in range(2):
+        skips.append(conv(conv(x)))
+        x = L.MaxPooling2D(pool_size=(2, 2))(skips[-1])
+    x = L.Dropout(0.5)(conv(conv(x)))
+    for skip in skips[::-1]:
+        x = conv(conv(L.concatenate([skip, conv(L.UpSampling2D(size=(2, 2))(x), size=2)], axis=3)))
+    model = keras.Model(image, L.Conv2D(1, 1, activation="sigmoid")(conv(x, 2)))
+    model.compile(loss="binary_crossentropy")
+    return model
+
+
 def _sequential(shape, *layers):
     return lambda: keras.Sequential([keras.Input(shape), *(make() for make in layers)])
 
@@ -126,6 +158,8 @@ MODELS = {
     "transfer": transfer,
     "gated": gated,
     "namesakes": namesakes,
+    "unet": unet,
+    "sigmoid_unet": sigmoid_unet,
     "grey": _sequential((12, 12), L.Flatten, lambda: L.Dense(5)),
     "rows": _sequential(
         (144,), lambda: L.Reshape((12, 12, 1)), lambda: L.Conv2D(2, 3), L.Flatten,
@@ -202,15 +236,15 @@ def save(name, path):
         model = six_million() if name == "six_million" else random_model(int(name))
     rng = np.random.default_rng(0)
     randomize(model, rng)
-    x = rng.random((3, *model.input_shape[1:]), np.float32)
+    x = rng.random((3, *(size or 16 for size in model.input_shape[1:])), np.float32)
     x[1], x[2] = x[1] ** 3, x[2] ** 0.5
     if name in (*APPLICATIONS, "six_million"):
         _settle_batch_norms(model, x * white_of(name))
     model.save(str(path))
     y = model.predict(x * white_of(name), verbose=0).astype(np.float64)
-    if y.shape[1] == 1:
-        y = np.hstack([1 - y, y])
-    elif not np.allclose(y.sum(axis=1), 1) or y.min() < 0:
+    if y.shape[-1] == 1:
+        y = np.concatenate([1 - y, y], axis=-1)
+    elif not np.allclose(y.sum(axis=-1), 1) or y.min() < 0:
         y = np.exp(y) / np.exp(y).sum(axis=1, keepdims=True)
     return x, y
 

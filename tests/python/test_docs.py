@@ -96,6 +96,11 @@ train table.csv --target tags --epochs 2 -o tags.safetensors
 calibrate tags.safetensors table.csv --mc-samples 2
 evaluate tags.safetensors table.csv
 predict tags.safetensors table.csv
+data masks.npz
+train masks.npz --model unet --epochs 1 -o masks.safetensors
+calibrate masks.safetensors masks.npz
+evaluate masks.safetensors masks.npz
+predict masks.safetensors masks.npz --mc-samples 2 --save-masks masks
 explain small-cnn --workspace-limit 0
 bench mlp --seconds 0.01
 gradcheck table-mlp --input-shape 3x1x1
@@ -131,6 +136,7 @@ def test_the_reference_names_every_json_key(program, import_command, digits):
         x_test=images[148:],  # two of them leak
         y_test=labels[148:],
     )
+    np.savez("masks.npz", x_train=images[:20], y_train=images[:20].squeeze() > images.mean())
     rows = (
         f"{i},{i // 2},{i * 37 % 170},{'AB'[i % 2]},{i * 37 % 170 * 2.5 + i % 7},"
         f"{'ab'[i * 37 % 170 > 80]},{['x|y', 'x', 'y'][i % 3]}\n"

@@ -26,7 +26,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
 
 def assert_agrees(path, x, y):
     model = convlet.load(path)
-    np.testing.assert_allclose(model.predict(x).probabilities, y, atol=1e-4)
+    found = model.predict(x, keep_probabilities=True).probabilities
+    np.testing.assert_allclose(found, y, atol=1e-4)
     return model
 
 
@@ -79,6 +80,27 @@ def test_a_frozen_batch_norm_tells_nothing_of_the_range(import_command, trainabl
     norm.set_weights([np.array([value], "f4") for value in (1, 0, 110, 60**2)])
     model.save("m.keras")
     assert import_command("m.keras -o m.safetensors")[1]["preparation"]["pixel_range"] == taken
+
+
+def test_only_a_model_of_masks_may_leave_its_size_open(import_command):
+    def save(*layers, loss=None):
+        start = [keras.Input((None, None, 1)), L.Conv2D(2, 2, strides=2), L.UpSampling2D()]
+        model = keras.Sequential([*start, *layers])
+        model.compile(loss=loss)
+        model.save("m.keras")
+
+    save(L.GlobalAveragePooling2D())
+    with pytest.raises(convlet.OptionError, match="leaves its input's size open"):
+        convlet.load("m.keras")
+    save(loss="mse")
+    with pytest.raises(convlet.UnsupportedError, match="an image of numbers"):
+        convlet.load("m.keras")
+    status, facts = import_command("m.keras -o m.safetensors --objective segmentation")
+    assert (status, facts["objective"], facts["input_shape"]) == (0, "segmentation", [1, 128, 128])
+    save(L.Reshape((-1, 2)), L.Softmax())
+    assert convlet.load("m.keras", class_names="a,b").classes == ["a", "b"]
+    with pytest.raises(convlet.OptionError, match="data= does not apply"):
+        convlet.load("m.keras", data="photos")
 
 
 def teachable_machine(names, *first, units=4, nested=False):
@@ -325,7 +347,7 @@ OTHER = dict(
     rms_scaling=True, mean=0.5, variance=3.0, invert=True, interpolation="nearest", antialias=True,
     crop_to_aspect_ratio=True, pad_to_aspect_ratio=True, fill_value=0.5, max_value=1.5, alpha=0.4,
     negative_slope=0.1, threshold=0.5, shared_axes=[1, 2], noise_shape=(None, 1, 1, 4), seed=1,
-    trainable=False,
+    trainable=False, size=(3, 2), output_padding=1,
 )  # fmt: skip
 #: Tested apart, or with no other value, or only for training.
 NOT_VARIED = (
@@ -343,6 +365,7 @@ SUPPORTED = sorted(
 REFUSED = (
     r"Softmax .*|BatchNormalization (axis|renorm)|LayerNormalization (axis|rms_scaling)"
     r"|ReLU threshold|(Resizing|RandomCrop) (height|width)|(Conv.D|Dense) lora_rank"
+    r"|Conv2DTranspose (kernel_size|strides|dilation_rate|output_padding)"
 )
 
 
@@ -352,6 +375,9 @@ def make(name, **settings):
         k: REQUIRED[k] for k, p in parameters.items() if p.default is p.empty and k in REQUIRED
     }
     given |= {"mean": 0.1, "variance": 2.0} if name == "Normalization" else {}
+    if name == "Conv2DTranspose":  # only a kernel of the stride's size is supported
+        size = 1 if "dilation_rate" in settings else 4
+        given |= {"kernel_size": size, "strides": size}
     if name.startswith("ZeroPadding") and "padding" in settings:
         settings["padding"] = 2
     return getattr(L, name)(**given | settings)

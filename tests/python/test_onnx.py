@@ -16,9 +16,10 @@ from convlet.importers.onnx_operators import OPERATORS, check_attributes
 CASES = Path("/usr/share/libonnx-testdata/data")
 CLAIMED = {*OPERATORS, *MOVING, "Constant"}
 #: Those that are only parts of others, that take other types than floats, or that are too new.
+#: ConvTranspose has no case whose kernel size is its stride.
 WITHOUT_A_CASE = {
     "Erf", "Erfc", "Sqrt", "Greater", "Not", "Where", "RandomUniformLike", "Cast", "CastLike",
-    "Gelu",
+    "Gelu", "ConvTranspose",
 }  # fmt: skip
 pytestmark = pytest.mark.filterwarnings("ignore::convlet.ConvletWarning")
 
@@ -107,7 +108,7 @@ def test_onnxs_cases_agree_or_are_refused():
     assert not [
         name
         for name in refused
-        if re.search("conv(?!3d)|batchnorm2d|linear|elu(?!_3d)", name.lower())
+        if re.search("conv(?!3d|transpose)|batchnorm2d|^test_linear|elu(?!_3d)", name.lower())
     ]
 
 
@@ -119,7 +120,7 @@ def test_each_attribute_in_onnxs_schemas_is_known_or_refused():
                 check_attributes(schema.name, {name: 1})
             except Unsupported:
                 refused.add((name, schema.since_version < 7))
-    assert refused == {("axis", True), ("paddings", True)}
+    assert refused == {(name, True) for name in ("axis", "paddings", "height_scale", "width_scale")}
 
 
 def save_graph(nodes, inputs="float[2, 3] x"):

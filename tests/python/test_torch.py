@@ -145,7 +145,7 @@ def test_other_objectives_agree_from_the_module_and_from_onnx(units, last, given
 
 
 def test_the_module_is_left_as_it_was_and_unsupported_parts_are_listed():
-    parts = dict(up=nn.Upsample(scale_factor=2), conv=nn.Conv2d(1, 4, 3), norm=nn.GroupNorm(2, 4))
+    parts = dict(up=nn.Upsample(scale_factor=1.5), conv=nn.Conv2d(1, 4, 3), norm=nn.GroupNorm(2, 4))
     module = nn.Sequential()
     for name, part in (parts | {"flat": nn.Flatten(), "act": nn.Softplus()}).items():
         module.add_module(name, part)

@@ -51,11 +51,6 @@ void check_room(const Array& array, const Collector& collector) {
 
 Labels read_labels(const Array& array) {
   const std::string& name = array.values.name;
-  if (array.shape.size() > 2)
-    fail(
-        "{} has the dimensions {}, but labels have one; are images and labels swapped? Masks are "
-        "not supported",
-        name, to_string(array.shape));
   constexpr double most_bytes = 1 << 30;
   if (check_size(array) > most_bytes)
     fail("{} is past the limit of 1 GiB for labels; are images and labels swapped?", name);
@@ -70,6 +65,22 @@ Labels read_labels(const Array& array) {
       labels.add_numbers(row);
     });
   return labels;
+}
+
+/// Fails unless labels of several dimensions may be the masks of these images.
+void check_masks(const Array& masks, const Array& images) {
+  const std::string& name = masks.values.name;
+  check_size(masks);
+  if (images.shape.size() < 3 || masks.has_text())
+    fail("{} has the dimensions {}, but labels have one; are images and labels swapped?", name,
+         to_string(masks.shape));
+  if (masks.shape.size() > 4 || images.shape.size() > 4 ||
+      (masks.shape.size() == 4 && masks.shape == images.shape &&
+       std::ranges::min(std::span(masks.shape).subspan(1)) > 4))
+    fail(
+        "{} has the shape {}, as 3-D volumes do, which are not supported; give each slice as an "
+        "image with its mask",
+        name, to_string(masks.shape));
 }
 
 struct Layout {
@@ -292,8 +303,9 @@ class SampleArray {
  private:
   Array open(const Collector& collector) {
     if (std::exchange(may_be_one_image_, false))
-      open_ = with_count(open_, [wanted = collector.spec.shape](const auto& shape) {
-        return is_one_input(shape, wanted);
+      open_ = with_count(open_, [wanted = collector.spec.shape,
+                                 any_size = collector.keeps_whole_images()](const auto& shape) {
+        return is_one_input(shape, wanted) || (any_size && shape.size() == 2);
       });
     Array array = open_();
     check_room(array, collector);
@@ -343,7 +355,12 @@ Source array_source(std::string name, ArrayOpener images, const ArrayOpener& lab
     if (array.shape.size() == 1)
       fail("{} has one dimension, as a label file does; are images and labels swapped?",
            array.values.name);
-    source.labels = read_labels(stored);
+    if (stored.shape.size() > 2) {
+      check_masks(stored, array);
+      source.mask_array = labels;
+    } else {
+      source.labels = read_labels(stored);
+    }
     source.has_flat_rows = is_flat(array);
     if (stored.shape[0] != array.shape[0])
       fail(

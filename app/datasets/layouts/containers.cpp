@@ -25,6 +25,10 @@ const char* container_format(const fs::path& file) {
 }
 
 void refuse_container(const fs::path& file, const fs::path& given) {
+  if (const std::string name = lower_case(file.filename().string());
+      name.ends_with(".nii") || name.ends_with(".nii.gz") || name.ends_with(".nrrd") ||
+      name.ends_with(".mha"))
+    fail("{} is a volume, and volumes are not supported; save its slices as images", file.string());
   if (const char* format = container_format(file))
     fail("{} is {}; convert it first, with `convlet import {} -o data.npz`", file.string(), format,
          shell_word(given.string()));

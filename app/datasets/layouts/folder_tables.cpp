@@ -5,6 +5,7 @@
 
 #include "app/datasets/layouts/labelling.h"
 #include "app/datasets/load/groups.h"
+#include "app/datasets/load/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -62,7 +63,7 @@ std::vector<TableName> table_names(const Listing& listing) {
   return names;
 }
 
-bool has_labels(const std::optional<Source>& source) { return source && !source->labels.empty(); }
+bool has_labels(const std::optional<Source>& source) { return source && source->has_answers(); }
 
 /// Whether the folders and the table divide the images into the same classes.
 bool agree(const Source& folders, const Source& table) {
@@ -86,8 +87,9 @@ bool agree(const Source& folders, const Source& table) {
 using FileSet = std::unordered_set<std::string>;
 
 void add_files(const std::optional<Source>& source, FileSet& files) {
-  if (source)
-    for (const std::string& file : source->listed) files.insert(normal_path(file));
+  if (!source) return;
+  for (const std::string& file : source->listed) files.insert(normal_path(file));
+  for (const auto& [image, mask] : source->mask_by_file) files.insert(normal_path(mask));
 }
 
 void remove_files(const FileSet& files, std::optional<Source>& source) {
@@ -147,6 +149,9 @@ class TableChoice {
     const DatasetOptions& options = search_.options;
     const std::string& wanted = options.target.empty() ? options.label_column : options.target[0];
     if (!wanted.empty() && !table.column_called(wanted) && name.rank < 2) return false;
+    if (targets_are_masks(options.objective) && !folders_.sources.empty() &&
+        (table.kind != Table::Kind::manifest || table.share_found == 0))
+      return false;
     // Predictions that `predict` wrote are not labels.
     if (name.rank == 0 && table.column(std::array<std::string_view, 2>{"confidence", "entropy"}))
       return false;
@@ -242,7 +247,7 @@ bool tables_win(TableChoice& tables, FolderReading& folders, const Search& searc
                (!folders.sources[split] ||
                 (has_labels(tables.sources[split]) && !has_labels(folders.sources[split])));
       });
-  if (!table || !folder || table->read) return true;
+  if (!table || !folder || table->read || table->has_masks()) return true;
   if (!search.wants_labels) return adds_a_split || tables.sources[Split::test].has_value();
   if (!has_labels(table)) return !has_labels(folder) && adds_a_split;
   if (folder->labels.names.size() < 2 || !search.options.label_column.empty() ||

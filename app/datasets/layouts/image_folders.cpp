@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "app/datasets/layouts/readers.h"
+#include "app/datasets/load/targets.h"
 #include "app/formats/image_file.h"
 #include "app/samples/classes.h"
 #include "runtime/system/fail.h"
@@ -318,28 +319,28 @@ FolderReading read_images(const Listing& listing, const Search& search, bool in_
   return reading;
 }
 
-/// False where the images are only predicted or shown, which works on masks too.
+/// False where the images are only predicted or shown.
 bool cares_about_labels(const Search& search) {
   return search.wants_labels && (search.options.need_labels || search.options.warn_if_unlabelled);
 }
 
-/// A warning may name a table that has the classes but needs an option, as in Oxford Pets.
-void fail_if_any(const std::string& message, const std::vector<std::string>& warnings = {}) {
-  if (message.empty()) return;
-  fail("{}{}", message, warnings.empty() ? "" : ". Also, " + warnings.back());
-}
-
-/// Masks and boxes are ignored beside labelled images, unless the masks would be read as samples.
-void refuse_masks_and_boxes(const Listing& listing, Source& source, const Search& search) {
+/// Whether the images have no classes, or their classes may be folders of images and annotations.
+bool lacks_classes(const Source& source, const Search& search) {
   const std::vector<std::string>& classes = source.labels.names;
-  if (source.read || (source.from_table && classes.size() > 1)) return;
-  fail_if_any(masks_among(source, search), source.warnings);
   // An existing model, whose spec has the pixels, may be evaluated on only one of its classes.
   const std::size_t enough = search.options.spec.pixels ? 1 : 2;
-  if (classes.size() >= enough && std::ranges::none_of(classes, is_generic_image_word)) return;
-  std::string found = masks_or_boxes_below(listing.folder, search);
-  if (!classes.empty()) fail_if_any(found, source.warnings);
-  if (!found.empty()) source.how_to_label = std::move(found);
+  return classes.size() < enough || std::ranges::any_of(classes, [](const std::string& name) {
+           return is_generic_image_word(name) || lower_case(name).ends_with("_images");
+         });
+}
+
+void refuse_boxes(const Listing& listing, Source& source, const Search& search) {
+  std::string found = boxes_below(listing.folder, search);
+  if (found.empty()) return;
+  // A warning may name a table that has the classes but needs an option.
+  if (!source.labels.names.empty())
+    fail("{}{}", found, source.warnings.empty() ? "" : ". Also, " + source.warnings.back());
+  source.how_to_label = std::move(found);
 }
 
 Sources read_folder(const Listing& listing, const Search& search, bool in_split, int depth) {
@@ -351,7 +352,6 @@ Sources read_folder(const Listing& listing, const Search& search, bool in_split,
     if (error.kind() != ErrorKind::input) throw;
     if (Sources tables = with_tables(listing, {}, search, in_split); tables[Split::train])
       return tables;
-    if (cares_about_labels(search)) fail_if_any(masks_or_boxes_below(listing.folder, search));
     throw;
   }
   return with_tables(listing, std::move(folders), search, in_split);
@@ -364,10 +364,43 @@ void walk_folders(const fs::path& folder, const Search& search,
   Walk{search, visit, skip_unreadable}.enter(folder);
 }
 
+// Masks and boxes are ignored beside labelled images, unless the masks would be read as samples.
 Sources find_images_and_tables(const Listing& listing, const Search& search) {
-  Sources sources = read_folder(listing, search, false, 0);
-  if (Source* first = sources.first(); first != nullptr && cares_about_labels(search))
-    refuse_masks_and_boxes(listing, *first, search);
+  const bool wants_masks = targets_are_masks(search.options.objective);
+  if (wants_masks)
+    if (Sources masks = find_masks(listing, search); !masks.empty()) return masks;
+  if (wants_masks || !search.wants_labels ||
+      (search.options.objective && !cares_about_labels(search)))
+    return read_folder(listing, search, false, 0);
+
+  Sources sources;
+  try {
+    sources = read_folder(listing, search, false, 0);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::input) throw;
+    if (Sources masks = find_masks(listing, search); !masks.empty()) return masks;
+    if (const std::string boxes = boxes_below(listing.folder, search);
+        !boxes.empty() && cares_about_labels(search))
+      fail("{}", boxes);
+    throw;
+  }
+  Source* first = sources.first();
+  if (first == nullptr || first->read || sources.has_masks() ||
+      (first->from_table && first->labels.names.size() > 1))
+    return sources;
+  const bool is_unlabelled = lacks_classes(*first, search);
+  const auto is_among_masks = [](const std::string& file) {
+    return contains(file, "/masks/") || contains(file, "\\masks\\");
+  };
+  if (is_unlabelled || std::ranges::any_of(first->listed, is_among_masks) ||
+      masks_among(first->listed, search))
+    if (Sources masks = find_masks(listing, search); !masks.empty()) {
+      // A table may have classes, but need an option.
+      for (const std::string& warning : first->warnings)
+        if (warning.starts_with("a table is ignored")) masks.first()->warnings.push_back(warning);
+      return masks;
+    }
+  if (is_unlabelled && cares_about_labels(search)) refuse_boxes(listing, *first, search);
   return sources;
 }
 

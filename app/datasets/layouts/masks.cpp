@@ -1,218 +1,302 @@
-// Recognizes segmentation masks and detection boxes, which Convlet cannot train on.
+// Pairs the images below a folder with their masks. A mask's path is its image's, but for words
+// such as "images" and "masks", and has more of the words for a mask.
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <cmath>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "app/datasets/layouts/readers.h"
+#include "app/datasets/load/targets.h"
 #include "app/formats/image_file.h"
-#include "data/pixel_types.h"
+#include "app/samples/classes.h"
 #include "runtime/system/fail.h"
-#include "runtime/system/machine.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
 
-bool is_mask_word(std::string_view word) {
-  return std::ranges::any_of(std::array{"mask", "label", "seg", "annot", "gt", "ground", "trimap"},
-                             [&](const char* start) { return word.starts_with(start); });
+using Words = std::vector<std::string>;
+
+bool is_image_word(std::string_view word) {
+  return word.ends_with("images") || is_one_of(word, {"image", "img", "imgs"});
 }
 
-/// What an image's name shares with its mask's: "7" for 7.jpg, 7_mask.png, img_7.png and gt7.png.
-std::string pairing_key(const std::string& file) {
-  std::string key = lower_case(file.substr(file.find_last_of("/\\") + 1));
-  key = key.substr(0, key.rfind('.'));
-  // Words at the end, as in _gtFine_labelIds.
-  for (std::size_t cut = 0; (cut = key.find_last_of("_-. ")) != std::string::npos && cut > 0 &&
-                            key[cut + 1] >= 'a' && key[cut + 1] <= 'z';)
-    key.resize(cut);
-  const std::size_t number = key.find_first_of("0123456789");
-  const bool has_prefix =
-      number != std::string::npos && (key.starts_with("im") || is_mask_word(key));
-  return has_prefix ? key.substr(number) : key;
+/// Like words_of, but numbers and letters of other scripts count too.
+Words tokens_of(const std::string& name) {
+  Words tokens;
+  for (int last = 0; const unsigned char c : lower_case(composed(name))) {
+    const int kind = c >= '0' && c <= '9' ? 1 : (c >= 'a' && c <= 'z') || c >= 0x80 ? 2 : 0;
+    if (kind != 0 && kind != last) tokens.emplace_back();
+    if (kind != 0) tokens.back() += static_cast<char>(c);
+    last = kind;
+  }
+  return tokens;
 }
 
-/// The files of each key, for a fixed pseudo-random sample of the keys.
-struct PairedFiles {
-  static constexpr std::size_t max_keys = 256;
-  static constexpr std::size_t max_files = 4;
-  std::map<std::size_t, std::vector<std::string>> by_hash;
+/// "trainannot" becomes "train".
+std::string without_role(std::string word) {
+  for (const std::string_view role : {"annot", "mask", "label", "seg", "gt", "im"})
+    if (const std::size_t at = word.find(role); at != std::string::npos && at > 0) word.resize(at);
+  return word;
+}
 
-  void add(const std::string& file) {
-    std::vector<std::string>& files = by_hash[std::hash<std::string>{}(pairing_key(file))];
-    if (files.size() < max_files) files.push_back(file);
-    if (by_hash.size() > max_keys) by_hash.erase(std::prev(by_hash.end()));
+struct Entry {
+  std::string path;
+  Words folders;  // the tokens of the folders below the data's own
+  Words name;
+  std::optional<Split> split{};
+  std::ptrdiff_t marks = 0;  // how many of the tokens mark a mask
+
+  bool has(const auto& is_wanted) const {
+    return std::ranges::any_of(folders, is_wanted) || std::ranges::any_of(name, is_wanted);
   }
 };
 
-/// An image's values on a fixed grid, without interpolation, which would add values to a mask.
-struct ValueGrid {
-  static constexpr int side = 64;
-  std::string file;
-  std::vector<double> values;
-  int distinct = 0;  // how many values cover 99% of the grid; the rest may be JPEG noise
-
-  ValueGrid(const std::string& path, const Search& search) : file(path) {
-    const Picture picture =
-        decode_image(path, {.destined = ImageShape{0, 512, 512},
-                            .room = search.options.memory_limit.value_or(obtainable_memory()) / 2})
-            .picture;
-    const ImageShape shape = picture.shape;
-    std::map<double, int> counts;
-    with_values(picture.dtype, picture.pixels, [&](const auto& all) {
-      for (int i = 0; i < side * side; ++i) {
-        const std::size_t at = image_type(shape).index(0, i / side * shape.height / side,
-                                                       i % side * shape.width / side, 0);
-        double value = 0;  // unequal weights keep red, green and blue apart
-        for (int c = 0; c < shape.channels; ++c) value += std::sqrt(c + 1) * all[at + c];
-        values.push_back(value);
-        ++counts[value];
-      }
-    });
-    std::vector<int> sizes;
-    sizes.reserve(counts.size());
-    for (const auto& [value, count] : counts) sizes.push_back(count);
-    std::ranges::sort(sizes, std::greater());
-    for (int covered = 0; covered < 0.99 * side * side;) covered += sizes[distinct++];
-  }
-
-  double gradient(int i) const {
-    return std::abs(values[i + 1] - values[i]) + std::abs(values[i + side] - values[i]);
-  }
-
-  /// The cosine similarity of the two images' gradients, which is high if their edges coincide.
-  double edge_match(const ValueGrid& other) const {
-    double product = 0, own = 0, others = 0;
-    for (int i = 0; i < side * (side - 1); ++i) {
-      product += gradient(i) * other.gradient(i);
-      own += gradient(i) * gradient(i);
-      others += other.gradient(i) * other.gradient(i);
+std::vector<Entry> entries_of(const NameList& files, const fs::path& root) {
+  std::vector<Entry> entries;
+  std::set<std::string> split_names;
+  const auto split_name = [](const Entry& entry) {
+    std::string name;
+    for (std::string before; const std::string& word : entry.folders) {
+      if (name.empty() && split_named(without_role(word))) name = before + ' ' + without_role(word);
+      before = is_one_of(word, {"public", "private"}) ? word : "";
     }
-    return product > 0 ? product / std::sqrt(own * others) : 0;
-  }
-};
-
-struct MaskPair {
-  ValueGrid image;
-  ValueGrid mask;
-
-  bool is_named_as_mask() const {
-    const auto count = [](const ValueGrid& grid) {
-      return std::ranges::count_if(words_of(grid.file), is_mask_word);
-    };
-    return count(mask) > count(image);
-  }
-};
-
-/// If one of the files has few distinct values, and another has many more.
-std::optional<MaskPair> as_mask_pair(const std::vector<std::string>& files, const Search& search) {
-  std::vector<ValueGrid> grids;
+    return name;
+  };
   for (const std::string& file : files) {
-    stop_if_asked(search.options.should_stop);
-    try {
-      grids.emplace_back(file, search);
-    } catch (const Error&) {
-      // Reading the data reports a bad file.
+    const fs::path inner = file.substr(root.string().size());
+    entries.push_back(
+        {file, tokens_of(inner.parent_path().string()), tokens_of(inner.stem().string())});
+    split_names.insert(split_name(entries.back()));
+  }
+  const Words all(split_names.begin(), split_names.end());
+  for (Entry& entry : entries) entry.split = split_among(split_name(entry), all);
+  return entries;
+}
+
+/// Whether most files are in folders named for images or for masks, and both occur.
+bool are_named_as_masks(const std::vector<Entry>& entries) {
+  std::size_t images = 0, masks = 0;
+  for (const Entry& entry : entries)
+    if (std::ranges::any_of(entry.folders, is_image_word))
+      ++images;
+    else if (std::ranges::any_of(entry.folders, is_mask_word))
+      ++masks;
+  return images > 0 && masks > 0 && 2 * (images + masks) > entries.size();
+}
+
+/// Tells the files' roles from their names, and pairs them.
+class Pairing {
+ public:
+  Pairing(std::vector<Entry> all, const std::optional<MaskExample>& example)
+      : entries(std::move(all)) {
+    if (example) learn_markers(*example);
+    for (Entry& entry : entries)
+      for (const Words* words : {&entry.folders, &entry.name})
+        entry.marks += std::ranges::count_if(*words, [&](auto& word) { return is_marker(word); });
+    // The strictest rule that pairs the most images is used for all.
+    for (int rule = 0; rule < 4; ++rule)
+      if (Pairs found = pair_by(rule); found.size() > masks_of.size()) masks_of = std::move(found);
+  }
+
+  using Pairs = std::map<const Entry*, std::vector<const Entry*>>;
+  std::vector<Entry> entries;
+  Pairs masks_of;
+
+ private:
+  bool is_marker(const std::string& word) const {
+    return is_mask_word(word) || markers_.contains(word);
+  }
+
+  /// If the masks have none of the usual words, they are marked by those that their images lack.
+  void learn_markers(const MaskExample& example) {
+    const Words image = words_of(fs::path(example.image).replace_extension().string());
+    const Words mask = words_of(fs::path(example.mask).replace_extension().string());
+    if (std::ranges::count_if(mask, is_mask_word) > std::ranges::count_if(image, is_mask_word))
+      return;
+    for (const std::string& word : mask)
+      if (std::ranges::count(mask, word) > std::ranges::count(image, word) && !split_named(word))
+        markers_.insert(word);
+  }
+
+  /// Rule 0 compares the whole path, 1 the split and the name, 2 only the name, and 3 the split and
+  /// the start of the name.
+  std::string key_of(const Entry& entry, int rule) const {
+    std::string key = rule == 2 ? "" : name_of(entry.split.value_or(Split::train));
+    if (rule == 3) return key + ' ' + pairing_key(entry.path);
+    const auto add = [&](const std::string& word) {
+      if (!is_marker(word) && !is_image_word(word)) key += ' ' + word;
+    };
+    for (const std::string& word : entry.folders)
+      if (rule == 0 && !split_named(without_role(word))) add(word);
+    std::ranges::for_each(entry.name, add);
+    return key;
+  }
+
+  Pairs pair_by(int rule) const {
+    std::unordered_map<std::string, std::vector<const Entry*>> groups;
+    for (const Entry& entry : entries) groups[key_of(entry, rule)].push_back(&entry);
+    Pairs pairs;
+    for (auto& [key, group] : groups) {
+      std::ranges::stable_sort(group, {}, &Entry::marks);
+      if (group.size() > 1 && group[0]->marks < group[1]->marks &&
+          group[1]->split.value_or(group[0]->split.value_or(Split::train)) ==
+              group[0]->split.value_or(group[1]->split.value_or(Split::train)))
+        pairs[group[0]].assign(group.begin() + 1, group.end());
     }
+    return pairs;
   }
-  if (grids.empty()) return std::nullopt;
-  const ValueGrid& mask = *std::ranges::min_element(grids, {}, &ValueGrid::distinct);
-  const ValueGrid& image = *std::ranges::max_element(grids, {}, &ValueGrid::distinct);
-  if (mask.distinct > 32 || image.distinct < 4 * mask.distinct) return std::nullopt;
-  return MaskPair{image, mask};
+
+  std::set<std::string> markers_;
+};
+
+/// Pascal VOC and Cityscapes have instances and coloured copies beside the masks of classes.
+const Entry& only_mask(const Entry& image, std::vector<const Entry*> masks) {
+  const auto is_instances = [](const Entry* mask) {
+    return mask->has([](const std::string& word) {
+      return word.starts_with("instance") || word == "segmentationobject";
+    });
+  };
+  if (std::ranges::all_of(masks, is_instances))
+    fail(
+        "{} marks instances, which are not supported; give masks in which all objects of a class "
+        "have one value",
+        masks[0]->path);
+  std::erase_if(masks, is_instances);
+  const auto is_copy = [](const Entry* mask) {
+    return mask->has([](const std::string& word) { return word.starts_with("colo"); });
+  };
+  if (!std::ranges::all_of(masks, is_copy)) std::erase_if(masks, is_copy);
+  if (masks.size() > 1)
+    fail(
+        "both {} and {} could be the mask of {}; merge them into one, move one away, or list the "
+        "pairs in an image,mask table",
+        masks[0]->path, masks[1]->path, image.path);
+  return *masks[0];
 }
 
-std::string masks_in(const PairedFiles& images, const Search& search) {
-  constexpr std::size_t max_pairs = 24;
-  constexpr std::size_t max_misses = 6;
-  const auto is_paired = [](const auto& entry) { return entry.second.size() > 1; };
-  // Pascal VOC has masks for a sixth of its images.
-  if (10 * std::ranges::count_if(images.by_hash, is_paired) < std::ssize(images.by_hash)) return {};
-  std::vector<MaskPair> pairs;
-  std::size_t misses = 0;
-  for (const auto& [hash, files] : images.by_hash) {
-    if (files.size() < 2 || pairs.size() == max_pairs || misses == max_misses) continue;
-    if (std::optional<MaskPair> pair = as_mask_pair(files, search))
-      pairs.push_back(std::move(*pair));
-    else
-      ++misses;
-  }
-  if (pairs.size() <= 2 * misses) return {};
-
-  // They could still be a class of drawings beside a class of photos. A real mask is named as one,
-  // or its edges match its own image better than the next image.
-  int better = 0, worse = 0;
-  for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const double gain = pairs[i].mask.edge_match(pairs[i].image) -
-                        pairs[i].mask.edge_match(pairs[(i + 1) % pairs.size()].image);
-    better += gain > 0 ? 1 : 0;
-    worse += gain < 0 ? 1 : 0;
-  }
-  if (2 * std::ranges::count_if(pairs, &MaskPair::is_named_as_mask) <= std::ssize(pairs) &&
-      better < 8 + 3 * worse)
-    return {};
-  const fs::path mask = pairs[0].mask.file;
-  return fmt::format(
-      "{} holds segmentation masks, such as {} for {}, and masks are not supported; move them "
-      "away, and give each image a class, by its subfolder or in a path,label file. If they are "
-      "not masks, list them in such a file too",
-      mask.parent_path().string(), mask.filename().string(), pairs[0].image.file);
+/// The split of each image's name, if the folder has the lists of Pascal VOC.
+std::map<std::string, Split> listed_splits(const fs::path& folder) {
+  std::map<std::string, Split> splits;
+  for (const std::string name : {"train.txt", "val.txt", "test.txt"})
+    if (const fs::path list = folder / "ImageSets" / "Segmentation" / name; is_data_file(list)) {
+      std::istringstream lines(read_data_file(list, 256 << 20));
+      for (std::string id; lines >> id;) splits.emplace(id, split_named(name).value());
+    }
+  return splits;
 }
 
-/// The format's name, or null if the file has no boxes.
-const char* box_format(const fs::path& file) try {
-  constexpr std::size_t block = 1 << 20;
-  const ByteStream stream = open_data_file(file);
-  std::string text = stream.take(std::min(block, stream.packed_bytes));
-  if (contains(text, "<bndbox>")) return "Pascal VOC";
-  // A line of YOLO has a class, and then a box or a polygon in fractions of the image's size.
-  std::istringstream line(text.substr(0, text.find('\n')));
-  int fractions = 0;
-  if (std::string word; line >> word && parse_number<unsigned>(word))
-    while (line >> word && std::abs(parse_number<double>(word).value_or(9) - 0.5) < 0.6)
-      ++fractions;
-  if (fractions >= 4 && line.fail()) return "YOLO";
-  // COCO lists all of its images before the first box.
-  for (; !text.empty() && file.extension() == ".json"; text = stream.take(block))
-    if (contains(text, "\"bbox\"") && contains(text, "\"image_id\"")) return "COCO";
-  return nullptr;
-} catch (const Error&) {
-  return nullptr;
+/// The images alone, in their splits. Other files are left out with a warning.
+Sources images_of(const Pairing& pairing, const fs::path& folder) {
+  std::set<const Entry*> masks;
+  std::ptrdiff_t usual_marks = PTRDIFF_MAX;
+  for (const auto& [image, own] : pairing.masks_of) {
+    masks.insert(own.begin(), own.end());
+    usual_marks = std::min(usual_marks, own[0]->marks);
+  }
+  const auto is_augmented = [](const Entry* entry) {
+    return std::ranges::any_of(entry->folders, [](const std::string& word) {
+      return word == "aug" || word.starts_with("augment");
+    });
+  };
+  const bool has_originals =
+      !std::ranges::all_of(pairing.masks_of, is_augmented, &Pairing::Pairs::value_type::first);
+  const std::map<std::string, Split> lists = listed_splits(folder);
+
+  Sources sources;
+  std::map<std::string, Words> left_out;
+  for (const Entry& entry : pairing.entries) {
+    if (masks.contains(&entry)) continue;
+    const auto listed = lists.find(fs::path(entry.path).stem().string());
+    const char* reason = entry.marks >= usual_marks && !pairing.masks_of.contains(&entry)
+                             ? "named as a mask, but of no image"
+                         : has_originals && is_augmented(&entry)
+                             ? "an augmented copy, which would leak into validation"
+                         : !lists.empty() && listed == lists.end()
+                             ? "in no list of ImageSets/Segmentation"
+                         : entry.folders.empty() && !pairing.masks_of.contains(&entry) &&
+                                 !pairing.masks_of.begin()->first->folders.empty()
+                             ? "outside the folders of images"
+                             : nullptr;
+    if (reason != nullptr) {
+      left_out[reason].push_back(entry.path);
+      continue;
+    }
+    const Split split = lists.empty() ? entry.split.value_or(Split::train) : listed->second;
+    std::optional<Source>& source = sources[split];
+    if (!source)
+      source = Source{split == Split::train ? folder.string()
+                                            : fs::path(entry.path).parent_path().string()};
+    source->add(entry.path, "");
+  }
+  for (Source* first = sources.first(); const auto& [reason, files] : left_out) {
+    if (first == nullptr) fail("{} is {}, and no image is left; correct that", files[0], reason);
+    first->warnings.push_back(
+        fmt::format("{} is {}; it is left out{}", files[0], reason,
+                    files.size() > 1 ? fmt::format(", with {} like it", files.size() - 1) : ""));
+    for (const std::string& file : files) first->skipped.push_back({file, "it is " + reason});
+  }
+  return sources;
 }
 
 }  // namespace
 
-std::string masks_among(const Source& source, const Search& search) {
-  PairedFiles images;
-  for (const std::string& file : source.listed) images.add(file);
-  return masks_in(images, search);
+bool is_mask_word(std::string_view word) {
+  return (!word.starts_with("un") &&
+          std::ranges::any_of(std::array{"mask", "label", "annot", "segment", "truth", "trimap"},
+                              [&](const char* part) { return contains(word, part); })) ||
+         is_one_of(word, {"seg", "segs", "gt", "gts", "gtfine", "ground", "ann", "lbl", "manual",
+                          "target", "targets"});
 }
 
-std::string masks_or_boxes_below(const fs::path& folder, const Search& search) {
-  constexpr int max_opened = 20;  // in each folder
-  PairedFiles images;
-  std::string boxes;
-  const auto look = [&](const Listing& listing) {
-    for (int opened = 0; const std::string& name : listing.files) {
-      const fs::path file = listing.folder / name;
-      if (has_image_name(file)) images.add(file.string());
-      if (!boxes.empty() || opened == max_opened ||
-          !is_one_of(lower_case(file.extension().string()), {".txt", ".xml", ".json"}))
-        continue;
-      ++opened;
-      if (const char* format = box_format(file))
-        boxes = fmt::format(
-            "{} holds detection boxes in the {} format, such as {}, and boxes are not supported; "
-            "give each image a class, by its subfolder or in a path,label file, or crop each box "
-            "into the subfolder of its class",
-            listing.folder.string(), format, name);
-    }
+Sources find_masks(const Listing& listing, const Search& search) {
+  NameList files;
+  const auto add_files = [&](const Listing& inner) {
+    for (const std::string& name : inner.files)
+      if (has_image_name(name)) files.push_back((inner.folder / name).string());
     return true;
   };
-  walk_folders(folder, search, look, true);
-  const std::string masks = masks_in(images, search);
-  return masks.empty() ? boxes : masks;
+  walk_folders(listing.folder, search, add_files, true);
+  const bool is_asked = targets_are_masks(search.options.objective);
+  const std::optional<MaskExample> example = masks_among(files, search);
+  const auto has_mask_word = [&](const std::string& file) {
+    return std::ranges::any_of(words_of(file.substr(listing.folder.string().size())), is_mask_word);
+  };
+  if (!example && std::ranges::none_of(files, has_mask_word)) return {};
+  std::vector<Entry> entries = entries_of(files, listing.folder);
+  const bool is_sure = example || are_named_as_masks(entries);
+  if (!is_sure && !is_asked) return {};
+
+  const Pairing pairing(std::move(entries), example);
+  if (pairing.masks_of.empty() && is_sure && search.wants_labels)
+    fail(
+        "{} holds images and masks, such as {}, but their names do not pair them; give each image "
+        "one mask of its own name in a folder 'masks', or list the pairs in an image,mask table. A "
+        "mask for each instance is not supported",
+        listing.folder.string(),
+        example ? example->mask : *std::ranges::find_if(files, has_mask_word));
+  if (pairing.masks_of.empty()) return {};
+
+  // Tables may still give the splits and the groups, or name the masks themselves.
+  DatasetOptions options = search.options;
+  options.objective = objective_of_masks();
+  Sources sources = with_tables(listing, {images_of(pairing, listing.folder), true},
+                                {options, search.wants_labels, search.wants_all_rows}, false);
+  if (!search.wants_labels || sources.has_masks()) return sources;
+  std::unordered_map<std::string, std::string> mask_by_file;
+  for (const auto& [image, masks] : pairing.masks_of)
+    mask_by_file[normal_path(image->path)] = only_mask(*image, masks).path;
+  for (std::optional<Source>& source : sources.splits) {
+    if (!source) continue;
+    Source& split = *source;
+    for (const std::string& file : split.listed)
+      if (const auto mask = mask_by_file.find(normal_path(file)); mask != mask_by_file.end())
+        split.mask_by_file.insert(*mask);
+    if (split.layout.empty()) split.layout = "images beside their masks";
+  }
+  return sources;
 }
 
 }  // namespace convlet

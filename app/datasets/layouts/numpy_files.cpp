@@ -49,6 +49,15 @@ Role role_named(std::string_view name) {
   return role;
 }
 
+/// Arrays named as masks are the labels, unless others are.
+void take_masks_for_labels(std::vector<NamedArray>& arrays) {
+  if (std::ranges::count(arrays, Role::labels, &NamedArray::role) > 0) return;
+  for (NamedArray& array : arrays)
+    if (std::ranges::any_of(words_of(array.key), is_mask_word) &&
+        read_npy_shape(array.stream()).size() > 2)
+      array.role = Role::labels;
+}
+
 std::vector<NamedArray> arrays_in(const fs::path& path) {
   const std::string stem = path.stem().string();
   if (lower_case(path.extension().string()) == ".npy")
@@ -265,6 +274,8 @@ Sources find_numpy(const Listing& listing) {
     for (const std::string& folder : listing.folders)
       if (const auto split = split_called(folder))
         add_files(Listing(listing.folder / folder), split);
+  if (std::ranges::count(arrays, Role::images, &NamedArray::role) > 0)
+    take_masks_for_labels(arrays);
   if (!are_named_by_role(arrays)) return ClassArrayFinder().find(listing);
   Sources sources = pair_up(arrays, listing.folder.string());
   sources.first()->data_files = std::move(files);
@@ -284,6 +295,7 @@ Sources numpy_file(const fs::path& path) {
       }
   }
   if (arrays.size() == 1) arrays[0].role = Role::images;
+  if (arrays.size() > 1) take_masks_for_labels(arrays);
   // A file with a single split is read as data without splits, whatever its name.
   if (std::ranges::count(arrays, Role::images, &NamedArray::role) == 1) {
     const std::optional<Split> only =

@@ -124,6 +124,8 @@ bool find_image_column(Table& table, ImageFinder& finder, const Search& search, 
   std::vector<std::size_t> best = best_columns(names_an_image);
   if (best.empty()) best = best_columns([&](const auto& cell) { return finder.knows(cell); });
   if (best.size() > 1 && table.is_index(best[0])) best.erase(best.begin());
+  if (best.size() == 2 && is_mask_column(table, best[0], best[1])) best.erase(best.begin());
+  if (best.size() == 2 && is_mask_column(table, best[1], best[0])) best.pop_back();
   if (best.size() > 1)
     table.warnings.push_back(fmt::format(
         "the columns {} of {} all name images, and the first is read; {} chooses another",

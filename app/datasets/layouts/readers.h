@@ -68,10 +68,23 @@ bool looks_like_table(const fs::path& path);
 /// Class folders, tables, or images without labels, with or without splits above them.
 Sources find_images_and_tables(const Listing& listing, const Search& search);
 
-/// Returns an error message if some of the source's files are segmentation masks. Otherwise empty.
-std::string masks_among(const Source& source, const Search& search);
-/// The same, for masks or detection boxes anywhere below the folder.
-std::string masks_or_boxes_below(const fs::path& folder, const Search& search);
+/// Whether a lower-case word of a name marks a mask, as "masks", "gt" and "trainannot" do.
+bool is_mask_word(std::string_view word);
+/// Images and their masks anywhere below the folder, paired by name.
+Sources find_masks(const Listing& listing, const Search& search);
+
+struct MaskExample {
+  std::string image;
+  std::string mask;
+};
+/// In mask_content.cpp. Looks at a sample of the files, and returns one pair if many are masks of
+/// the others.
+std::optional<MaskExample> masks_among(const NameList& files, const Search& search);
+/// What an image's name shares with its mask's: "7" for 7.jpg, 7_mask.png, img_7.png and gt7.png.
+std::string pairing_key(const std::string& file);
+
+/// Returns an error message if there are detection boxes below the folder. Otherwise empty.
+std::string boxes_below(const fs::path& folder, const Search& search);
 
 /// How a folder is read if its tables are ignored.
 struct FolderReading {

@@ -126,6 +126,10 @@ struct TablePlace {
   bool is_for_all_rows = false;   // the default applies even if there is a split column
 };
 
+/// In manifest.cpp. Whether a column names image files, and its header or its paths mark them as
+/// the masks of those in `images`.
+bool is_mask_column(const Table& table, std::size_t column, std::size_t images);
+
 TableReading read_manifest(const Table& table, ImageFinder& finder, const Search& search,
                            TablePlace place);
 TableReading read_pixel_table(const Table& table, const Search& search, TablePlace place);

@@ -4,6 +4,7 @@
 
 #include "app/datasets/columns/row_encoder.h"
 #include "app/datasets/load/decoding.h"
+#include "app/datasets/load/targets.h"
 #include "app/samples/drawing.h"
 #include "app/samples/glyphs.h"
 #include "app/samples/table_inputs.h"
@@ -27,12 +28,22 @@ Collector::Collector(DatasetOptions options) : spec(options.spec), options_(std:
   if (!options_.max_memory)
     options_.max_memory =
         std::min(obtainable_memory() / 8, options_.memory_limit.value_or(SIZE_MAX) / 64);
+  whole_ = Pictures(*options_.max_memory);
+  if (keeps_whole_images()) options_.glyphs.reset();
   if (!spec.shape) return;
   const auto [channels, height, width] = *spec.shape;
   if (std::min({channels, height, width}) < 1 || 1.0 * height * width > max_decoded_pixels ||
       1.0 * channels * height * width > max_image_values)
     fail("images cannot be read as {}: the limit is {} megapixels, and {} million values",
          spec.shape->to_string(), max_decoded_pixels / 1'000'000, max_image_values / 1'000'000);
+}
+
+bool Collector::keeps_whole_images() const { return targets_are_masks(spec.objective); }
+
+ImageShape Collector::shape() const {
+  if (!spec.shape) return {};
+  return keeps_whole_images() ? ImageShape{spec.shape->channels, default_side, default_side}
+                              : *spec.shape;
 }
 
 std::size_t Collector::room() const {
@@ -51,7 +62,7 @@ void Collector::detect_shape(const Sources& sources) {
   DecodeRequest request{.room = room()};
   if (count > 1) request.destined = ImageShape{0, largest_kept_side, largest_kept_side};
   bool colour = false;
-  bool resized = false;
+  bool resized = keeps_whole_images();  // so that only the colour is looked for
   const auto look = [&](std::size_t /*index*/, const DecodeAttempt& attempt) {
     if (attempt.fault) return true;  // it is reported later
     const ImageShape found = attempt.decoded.picture.shape;
@@ -68,7 +79,7 @@ void Collector::detect_shape(const Sources& sources) {
   if (!spec.shape && count > 0) spec.shape = ImageShape{1, 1, 1};  // every file is bad
   if (!spec.shape) return;
   if (can_convert(spec.shape->channels, 3)) spec.shape->channels = colour ? 3 : 1;
-  if (!resized) return;
+  if (!resized || keeps_whole_images()) return;
   spec.shape->height = spec.shape->width = default_side;
   warn(fmt::format(
       "the images are large or differ in size, so they are read as {}; {} sets another shape",
@@ -104,6 +115,7 @@ void Collector::decode_files(Source& source) {
 
   const auto work = [&](const std::string& file, Picture& picture) {
     check_channels(file, picture.shape.channels);
+    if (source.check_image) source.check_image(file, picture.shape);
     if (picture.dtype == DType::f32) {
       if (!scale) return;
       picture = scale->rescaled(picture);
@@ -111,8 +123,11 @@ void Collector::decode_files(Source& source) {
     if (options_.glyphs) return prepare_glyph(picture, *options_.glyphs);
     prepare(picture);
   };
-  const ImageShape destined = options_.glyphs ? ImageShape{0, drawing_side, drawing_side} : shape();
-  const Resample resample = options_.glyphs ? Resample::draft : options_.chosen_resample();
+  const ImageShape destined = options_.glyphs        ? ImageShape{0, drawing_side, drawing_side}
+                              : keeps_whole_images() ? ImageShape{shape().channels, 0, 0}
+                                                     : shape();
+  const Resample resample =
+      options_.glyphs || keeps_whole_images() ? Resample::draft : options_.chosen_resample();
   std::size_t done = 0;
   const auto keep = [&](std::size_t /*index*/, DecodeAttempt& attempt) {
     Decoded& decoded = attempt.decoded;
@@ -202,20 +217,22 @@ void Collector::check_channels(const std::string& name, int channels) const {
 }
 
 bool Collector::borrow(ImageShape stored, DType dtype, std::span<const std::uint8_t> pixels) {
-  if (!keep_alive || pixels.empty() || stored != shape() || dtype != this->dtype() || spec.invert)
+  if (!keep_alive || keeps_whole_images() || pixels.empty() || stored != shape() ||
+      dtype != this->dtype() || spec.invert)
     return false;
   images_.emplace(stored, dtype, pixels, keep_alive);
   return true;
 }
 
 void Collector::expect(const std::string& name, ImageShape stored, std::size_t count) {
-  if (stored != shape() && !options_.shape)
+  const bool is_converted = stored != shape() && !keeps_whole_images();
+  if (is_converted && !options_.shape)
     fail(
         "{} has images of {}, but the others are {}; use files from the same data set, or give "
         "{}",
         name, stored.to_string(), shape().to_string(), option("shape"));
   check_channels(name, stored.channels);
-  if (stored != shape() && images().count() == 0)
+  if (is_converted && images().count() == 0)
     warn(fmt::format("{} has images of {}, which are converted to {}", name, stored.to_string(),
                      shape().to_string()));
   expected_ = images().count() + count;
@@ -246,12 +263,13 @@ void Collector::add_from_memory(Picture picture) {
 }
 
 bool Collector::convert_to_spec(Picture& picture) const {
-  const bool resizes =
-      picture.shape.height != shape().height || picture.shape.width != shape().width;
+  ImageShape to = keeps_whole_images() ? picture.shape : shape();
+  to.channels = shape().channels;
+  const bool resizes = picture.shape.height != to.height || picture.shape.width != to.width;
   const bool are_measurements = spec.pixels && spec.pixels->scale == NumberScale::unscaled;
   if (const std::optional<DType> wanted = dtype())
     change_type(picture, *wanted, white_of(are_measurements ? picture.dtype : *wanted));
-  convert(picture, shape(), spec.resize, options_.chosen_resample());
+  convert(picture, to, spec.resize, options_.chosen_resample());
   if (spec.invert) invert(picture);
   return resizes;
 }
@@ -283,18 +301,30 @@ void Collector::warn_of_drawings() {
                   option("centre_drawings", false)));
 }
 
-void Collector::store(Picture& picture) {
-  if (bytes_of(picture.dtype) > bytes_of(images().dtype())) {
-    Images deeper(shape(), options_.max_memory.value_or(SIZE_MAX), picture.dtype);
-    deeper.reserve(expected_);
-    for (int i = 0; i < images().count(); ++i) {
-      Picture earlier{shape(), images()[i], images().dtype()};
-      change_type(earlier, picture.dtype);
-      deeper.append(earlier.pixels);
-    }
-    images_ = std::move(deeper);
+void Collector::deepen(DType dtype) {
+  Images deeper(shape(), options_.max_memory.value_or(SIZE_MAX), dtype);
+  deeper.reserve(expected_);
+  for (int i = 0; i < images().count(); ++i) {
+    Picture earlier{shape(), images()[i], images().dtype()};
+    change_type(earlier, dtype);
+    deeper.append(earlier.pixels);
   }
+  images_ = std::move(deeper);
+  const Pictures whole = take_whole();
+  for (int i = 0; i < whole.count(); ++i) {
+    Picture earlier = whole[i];
+    change_type(earlier, dtype);
+    whole_.append(earlier);
+  }
+}
+
+void Collector::store(Picture& picture) {
+  if (bytes_of(picture.dtype) > bytes_of(images().dtype())) deepen(picture.dtype);
   change_type(picture, images().dtype());
+  if (keeps_whole_images()) {
+    whole_.append(picture);
+    convert(picture, shape(), Resize::stretch);
+  }
   images().append(picture.pixels);
 }
 

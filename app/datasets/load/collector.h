@@ -3,11 +3,12 @@
 #include <atomic>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "app/datasets/columns/detect_column.h"
 #include "app/datasets/load/source.h"
-#include "app/samples/picture.h"
+#include "app/samples/pictures.h"
 #include "app/samples/pixel_range.h"
 
 namespace convlet {
@@ -24,6 +25,10 @@ class Collector {
   void collect(Source& source);
   /// Removes and returns the samples collected so far.
   Images take();
+  /// Whether the task has masks. Images then keep their sizes, and take() gives thumbnails.
+  bool keeps_whole_images() const;
+  /// Likewise removes and returns the images at their own sizes. Empty for other tasks.
+  Pictures take_whole() { return std::exchange(whole_, whole_.empty_like()); }
   std::size_t count() { return images().count(); }
 
   /// DatasetOptions::spec, overridden by the other options. For image files, `pixels` is set once
@@ -47,7 +52,8 @@ class Collector {
   const DatasetOptions& options() const { return options_; }
   /// The memory budget for reading, in bytes.
   std::size_t room() const;
-  ImageShape shape() const { return spec.shape.value_or(ImageShape{}); }
+  /// Of the images that take() gives.
+  ImageShape shape() const;
   /// How to scale an array's values to pixels. Fails if its range is incompatible with the spec.
   PixelScale scale_for_array(const std::string& name, const PixelRange& range);
   /// Uses the caller's memory without a copy. Returns false if the pixels need converting.
@@ -79,6 +85,7 @@ class Collector {
   /// Like prepare, but centres the image if it is a drawing that is not centred yet.
   void prepare_glyph(Picture& picture, const GlyphFrame& frame);
   void store(Picture& picture);
+  void deepen(DType dtype);
   void decode_files(Source& source);
   PixelScale scale_of_files(const std::string& name, std::span<const std::string> files);
   void warn_if_faint(const std::string& name, double peak, double white) const;
@@ -87,6 +94,7 @@ class Collector {
   mutable std::set<std::string> warnings_;
   bool holds_floats_ = false;
   std::optional<Images> images_;
+  Pictures whole_;
   std::size_t expected_ = 0;  // the count that images_ is to reach
   bool transposed_ = false;
   std::atomic<std::size_t> drawings_ = 0;

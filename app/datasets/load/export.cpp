@@ -98,6 +98,19 @@ class NpzWriter {
   std::unique_ptr<archive, int (*)(archive*)> zip_{archive_write_new(), archive_write_free};
 };
 
+/// The shape of the split's whole images. Fails if they differ.
+ImageShape common_shape(const Dataset::Impl& data, Split split) {
+  const Pictures& whole = data[split].whole;
+  for (int i = 1; i < whole.count(); ++i)
+    if (whole.shape_of(i) != whole.shape_of(0))
+      fail(
+          "{} is {} and {} is {}, but an array holds images of one size; crop the images and masks "
+          "to one size first",
+          data.sample_name(split, 0), whole.shape_of(0).to_string(), data.sample_name(split, i),
+          whole.shape_of(i).to_string());
+  return whole.shape_of(0);
+}
+
 }  // namespace
 
 void Dataset::save_npz(const std::filesystem::path& path,
@@ -116,19 +129,27 @@ void Dataset::save_npz(const std::filesystem::path& path,
                                    ? ""
                                    : std::string("_") + name_of(split);
     const DType dtype = images.dtype();
+    const Pictures &whole = impl()[split].whole, &masks = impl()[split].masks;
+    const auto [channels, height, width] =
+        whole.count() > 0 ? common_shape(impl(), split) : shape();
     file.begin("x" + suffix,
                dtype == DType::u8    ? "|u1"
                : dtype == DType::u16 ? "<u2"
                                      : "<f4",
-               impl_->is_table() ? std::vector<std::int64_t>{images.count(), shape().channels}
-                                 : std::vector<std::int64_t>{images.count(), shape().height,
-                                                             shape().width, shape().channels});
-    images.in_blocks([&](std::size_t /*offset*/, std::span<const std::uint8_t> pixels) {
+               impl_->is_table()
+                   ? std::vector<std::int64_t>{images.count(), channels}
+                   : std::vector<std::int64_t>{images.count(), height, width, channels});
+    const auto write = [&](std::size_t /*offset*/, std::span<const std::uint8_t> pixels) {
       Pixels bytes(pixels.begin(), pixels.end());
       if (dtype == DType::f32) impl_->restore_numbers(values_in<float>(bytes));
       file.write(as_text(bytes));
-    });
-    if (const std::vector<float>& targets = impl()[split].values; !targets.empty()) {
+    };
+    for (int i = 0; i < whole.count(); ++i) write(0, whole[i].pixels);
+    if (whole.count() == 0) images.in_blocks(write);
+    if (masks.count() > 0) {
+      file.begin("y" + suffix, "|u1", {masks.count(), height, width});
+      for (int i = 0; i < masks.count(); ++i) file.write(as_text(masks[i].pixels));
+    } else if (const std::vector<float>& targets = impl()[split].values; !targets.empty()) {
       file.begin("y" + suffix, "<f4", {images.count(), impl_->target_width()});
       file.write(as_text(targets));
     }

@@ -25,6 +25,8 @@ class InputReader {
     block_size_ = std::clamp<std::size_t>(
         std::min<std::size_t>(collector_.options().max_memory.value(), 256 << 20) / image_bytes, 1,
         4096);
+    // Whole images may be of any size, and a block of them may need a scratch file.
+    if (collector_.keeps_whole_images()) block_size_ = 16;
   }
 
   void expect_files(std::size_t more) { expected_ += more; }
@@ -59,13 +61,16 @@ class InputReader {
     collector_.collect(source);
     const Labels& ids = collector_.details.ids;
     const Images all = collector_.take();
+    const Pictures whole = collector_.take_whole();
     const std::size_t count = all.count();
     for (std::size_t first = 0; first < count; first += block_size_) {
       stop_if_asked(collector_.options().should_stop);
       NamedImages block{Images(all.shape(), SIZE_MAX, all.dtype()), {}};
       block.images.reserve(std::min(block_size_, count - first));
+      block.whole = whole.empty_like();
       for (std::size_t i = first; i < std::min(first + block_size_, count); ++i) {
         block.images.append(all[i]);
+        if (whole.count() > 0) block.whole.append(whole[static_cast<int>(i)]);
         block.names.push_back(fmt::format("{}[{}]", input, i));
         if (!ids.of_image.empty()) block.ids.push_back(ids.name_of(i));
       }
@@ -95,6 +100,7 @@ class InputReader {
         block.names.push_back(fmt::format("images[{}]", first + i));
       }
       block.images = collector_.take();
+      block.whole = collector_.take_whole();
       hand_over(block);
     }
   }
@@ -113,6 +119,7 @@ class InputReader {
     collector_.skipped.clear();
     if (source.files.empty()) return;
     NamedImages block{collector_.take(), std::move(source.files)};
+    block.whole = collector_.take_whole();
     for (const std::string& name : block.names) add_path_on_disk(name, block.files);
     hand_over(block);
   }
@@ -196,6 +203,8 @@ NamedImages read_inputs(const Inputs& inputs, const DatasetOptions& options,
     if (block.images.dtype() != all.images.dtype())
       fail("{} and {} differ in depth; give them one at a time", all.names[0], block.names[0]);
     block.images.in_blocks([&](std::size_t /*offset*/, auto pixels) { all.images.append(pixels); });
+    if (all.names.empty()) all.whole = block.whole.empty_like();
+    for (int i = 0; i < block.whole.count(); ++i) all.whole.append(block.whole[i]);
     std::ranges::move(block.names, std::back_inserter(all.names));
     std::ranges::move(block.files, std::back_inserter(all.files));
   });

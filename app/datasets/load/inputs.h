@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "app/samples/pictures.h"
 #include "convlet/dataset.h"
 #include "data/images.h"
 
@@ -19,6 +20,8 @@ struct NamedImages {
   std::vector<std::string> labels{};  // these two are set only for a validation split
   std::vector<std::string> groups{};
   bool was_resized = false;  // in this block or an earlier one
+  /// For a task with masks: each image at its own size. `images` then holds thumbnails.
+  Pictures whole{};
 };
 
 /// Reads what `predict` is given: image files, folders of them, one split of data sets, and images

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "app/datasets/load/groups.h"
+#include "app/datasets/load/mask_reader.h"
 #include "app/datasets/load/survey.h"
 #include "app/datasets/load/targets.h"
 #include "app/datasets/spec_file.h"
 #include "app/formats/data_file.h"
+#include "app/samples/crops.h"
 #include "app/samples/dataset_impl.h"
 #include "app/samples/table_inputs.h"
 #include "runtime/system/fail.h"
@@ -32,7 +34,8 @@ void drop_loose_files(Source& source) {
 /// an error, and a later one is dropped.
 bool keep_unlabelled(const Source& source, bool is_first, const Collector& collector) {
   const std::string message =
-      fmt::format("{} has no labels, so it can be predicted but not {}; {}", source.name,
+      fmt::format("{} has no {}, so it can be predicted but not {}; {}", source.name,
+                  collector.keeps_whole_images() ? "masks" : "labels",
                   is_first ? "trained on or evaluated" : "evaluated", source.how_to_label);
   if (is_first && collector.options().need_labels) fail("{}", message);
   if (collector.options().warn_if_unlabelled) collector.warn(message);
@@ -67,7 +70,8 @@ std::string describe(const Sources& sources, const Dataset::Impl& data,
                {fmt::format("{}", fmt::join(layouts, ", and ")),
                 data.is_table() ? fmt::format("{} rows", fmt::join(sizes, " + "))
                                 : fmt::format("{} images of {}", fmt::join(sizes, " + "),
-                                              data.shape.to_string())});
+                                              data.keeps_whole_images() ? describe_sizes(data)
+                                                                        : data.shape.to_string())});
   if (!targets_are_classes(data.objective)) notes.push_back(to_string(data.objective));
   return printable(fmt::format("{}", fmt::join(notes, "; ")), 1000);
 }
@@ -80,6 +84,7 @@ std::vector<std::string> files_on_disk(const Sources& sources) {
     if (!source) continue;
     std::ranges::for_each(source->data_files, add);
     std::ranges::for_each(source->listed, add);
+    for (const auto& [image, mask] : source->mask_by_file) add(mask);
   }
   return files;
 }
@@ -93,7 +98,7 @@ void drop_unusable(Sources& sources, const Collector& collector) {
     for (const std::string& file : std::exchange(split.listed, {})) split.files.push_back(file);
     drop_loose_files(split);
     for (const std::string& warning : split.warnings) collector.warn(warning);
-    if (split.labels.empty() && !keep_unlabelled(split, is_first, collector)) found.reset();
+    if (!split.has_answers() && !keep_unlabelled(split, is_first, collector)) found.reset();
     is_first = false;
   }
 }
@@ -112,6 +117,8 @@ void detect(Sources& sources, Collector& collector) {
 
   const bool is_known_table = spec.table.is_measured && !spec.table.inputs.empty();
   if (first.detect) first.detect(collector);
+  if (!spec.table.inputs.empty() && collector.keeps_whole_images())
+    fail("{} is a table, which has no pixels to segment; give images and their masks", first.name);
   if (!spec.table.inputs.empty()) spec.pixels = {PixelType::float32, NumberScale::unscaled};
   if (!spec.table.inputs.empty() || !spec.shape) spec.shape = shape_of_rows(spec.table);
   if (is_known_table) return;
@@ -133,14 +140,19 @@ void read_splits(Sources& sources, Collector& collector, Dataset::Impl& data) {
   data.shape = collector.shape();
   if (spec.objective) data.objective = *spec.objective;
   data.table = spec.table;
+  MaskReader masks(sources, collector);
   for (const Split split : all_splits) {
     std::optional<Source>& source = sources[split];
     if (!source) continue;
     collector.collect(*source);
     data[split] = {
         collector.take(), {}, {}, std::move(source->files), std::move(collector.details)};
+    data[split].whole = collector.take_whole();
     if (!source->labels.empty()) add_targets(sources, *source, split, collector, data);
   }
+  masks.add_masks(data);
+  if (collector.keeps_whole_images())
+    data.shape = collector.options().shape ? *collector.options().shape : default_crop(data);
   data.pixels = spec.pixels.value_or(PixelSpec{});
   if (data.pixels.unit.empty()) data.pixels.unit = sources.unit;
   data.layout = spec.layout;
@@ -151,20 +163,23 @@ void read_splits(Sources& sources, Collector& collector, Dataset::Impl& data) {
 
 Dataset load(const std::string& name, const SourceFinder& find, const DatasetOptions& asked) {
   if (!asked.class_names.empty()) check_class_names(asked.class_names, 1);
-  const Collector as_asked(asked);
+  Collector as_asked(asked);
   Sources sources = find(asked);
+  DatasetOptions options = asked;
+  choose_between_masks_and_labels(sources, options);
+  as_asked.spec.objective = options.objective;
   std::vector<std::string> files = files_on_disk(sources);
   std::vector<std::filesystem::path> data_files;
   for (const std::optional<Source>& source : sources.splits)
     if (source) std::ranges::copy(source->data_files, std::back_inserter(data_files));
-  if (const auto& test = sources[Split::test]; asked.test_only && test && !test->labels.empty())
+  if (const auto& test = sources[Split::test]; asked.test_only && test && test->has_answers())
     sources[Split::train] = sources[Split::validation] = std::nullopt;
   drop_unusable(sources, as_asked);
 
-  DatasetOptions options = asked;
   // If nearly all images are centred already, none is recentred.
   if (are_in_frame(sources, options, as_asked.room())) options.glyphs.reset();
-  std::optional<Photos> photos = find_photos(sources, options, as_asked.room());
+  std::optional<Photos> photos;
+  if (!as_asked.keeps_whole_images()) photos = find_photos(sources, options, as_asked.room());
   if (photos && asked.on_photos) asked.on_photos(*photos, options);
   options.on_photos = {};
   Collector collector(options);
@@ -176,7 +191,7 @@ Dataset load(const std::string& name, const SourceFinder& find, const DatasetOpt
   read_splits(sources, collector, *data);
 
   // Arrays show whether they hold photos only once they are read.
-  if (data->first_split().names.empty() && !data->is_table()) {
+  if (data->first_split().names.empty() && !data->is_table() && !data->keeps_whole_images()) {
     photos = find_photos(*data);
     if (photos && asked.on_photos) asked.on_photos(*photos, options);
     if (options.shape.value_or(data->shape) != data->shape) {

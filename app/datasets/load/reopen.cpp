@@ -36,6 +36,8 @@ DatasetOptions with_earlier(DatasetOptions options, const DatasetOptions& earlie
   if (options.image_column.empty()) options.image_column = earlier.image_column;
   if (options.by.empty()) options.by = earlier.by;
   if (!options.objective) options.objective = earlier.objective;
+  if (!options.ignore_value) options.ignore_value = earlier.ignore_value;
+  if (!options.spec.masks) options.spec.masks = earlier.spec.masks;
   if (!options.shape) options.shape = earlier.shape;
   if (!options.resample && !options.spec.resample) options.resample = earlier.chosen_resample();
   if (!options.spec.pixels) options.spec.pixels = earlier.spec.pixels;
@@ -44,6 +46,15 @@ DatasetOptions with_earlier(DatasetOptions options, const DatasetOptions& earlie
   options.skip_bad_files = options.skip_bad_files || earlier.skip_bad_files;
   options.test_only = earlier.test_only;
   return options;
+}
+
+bool has_masks_as_asked(const Dataset::Impl& data, const DatasetOptions& options) {
+  if (!data.masks) return true;
+  MaskSpec asked = options.spec.masks.value_or(*data.masks);
+  if (options.ignore_value) asked.ignored = options.ignore_value;
+  return asked == *data.masks &&
+         (options.spec.objective != data.objective || options.spec.classes.empty() ||
+          options.spec.classes == data.targets.names);
 }
 
 [[noreturn]] void fail_changed(const std::string& name) {
@@ -84,7 +95,7 @@ bool Dataset::is_read_as(const DatasetOptions& options) const {
           options.objective.value_or(data.objective) == data.objective) &&
          (spec.table.inputs.empty() || spec.table.inputs == data.table.inputs) &&
          spec.pixels.value_or(data.pixels) == data.pixels && has_groups_as_asked(data, options) &&
-         (options.by.empty() || options.by == data.by) &&
+         has_masks_as_asked(data, options) && (options.by.empty() || options.by == data.by) &&
          (options.target.empty() || options.target == data.table.names_of(ColumnType::target)) &&
          !(options.need_labels && std::ranges::any_of(data.splits, is_unlabelled)) &&
          (options.glyphs.has_value() == data.in_glyph_frame || !has_files);

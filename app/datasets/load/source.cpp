@@ -113,7 +113,7 @@ Sources find_in_folder(const fs::path& folder, Search& search, int wrappers) {
 
   Sources found = find_images_and_tables(listing, search);
   const Source* first = found.first();
-  if (!wanted.empty() ||
+  if (!wanted.empty() || found.has_masks() ||
       (first != nullptr && (!first->data_files.empty() || first->labels.names.size() > 1)))
     return found;
   if (Sources arrays = detect_arrays(listing, search); !arrays.empty()) return arrays;

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <filesystem>
@@ -14,6 +15,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "app/formats/array.h"
 #include "app/formats/name_list.h"
 #include "app/samples/labels.h"
 #include "convlet/dataset.h"
@@ -65,7 +67,13 @@ struct Source {
   // From a manifest, by normal_path.
   std::unordered_map<std::string, std::string> group_by_file{}, subgroup_by_file{};
   std::vector<SideArray> side_arrays{};
+  std::unordered_map<std::string, std::string> mask_by_file{};  // by normal_path
+  std::function<Array()> mask_array{};
+  /// Fails if a decoded image cannot be used. Several threads may call it at once.
+  std::function<void(const std::string& file, ImageShape)> check_image{};
 
+  bool has_masks() const { return !mask_by_file.empty() || mask_array; }
+  bool has_answers() const { return !labels.empty() || has_masks(); }
   std::vector<std::string> target_columns() const { return table.names_of(ColumnType::target); }
   void add(std::string_view file, std::string_view label) {
     listed.push_back(file);
@@ -105,6 +113,9 @@ struct Sources {
     for (std::optional<Source>& source : splits)
       if (source) return &*source;
     return nullptr;
+  }
+  bool has_masks() const {
+    return std::ranges::any_of(splits, [](const auto& one) { return one && one->has_masks(); });
   }
   bool empty() const { return !splits[0] && !splits[1] && !splits[2]; }
 };

@@ -171,7 +171,7 @@ std::vector<float> target_values(const Source& source, const Names& names, Objec
 }  // namespace
 
 std::string to_string(ObjectiveKind objective) {
-  return std::array{"classification", "multi-label", "regression"}.at(
+  return std::array{"classification", "multi-label", "regression", "segmentation"}.at(
       static_cast<std::size_t>(objective));
 }
 
@@ -186,6 +186,12 @@ bool targets_are_tags(std::optional<ObjectiveKind> objective) {
 bool targets_are_numbers(std::optional<ObjectiveKind> objective) {
   return objective == ObjectiveKind::regression;
 }
+
+bool targets_are_masks(std::optional<ObjectiveKind> objective) {
+  return objective == objective_of_masks();
+}
+
+ObjectiveKind objective_of_masks() { return ObjectiveKind::segmentation; }
 
 bool is_named_for_tags(const std::string& header) {
   const std::string name = lower_case(header);

@@ -17,6 +17,9 @@ bool targets_are_classes(std::optional<ObjectiveKind> objective);
 bool targets_are_tags(std::optional<ObjectiveKind> objective);
 /// Whether each sample has real numbers.
 bool targets_are_numbers(std::optional<ObjectiveKind> objective);
+/// Whether each pixel has a class.
+bool targets_are_masks(std::optional<ObjectiveKind> objective);
+ObjectiveKind objective_of_masks();
 
 /// Whether the header suggests a column of tags.
 bool is_named_for_tags(const std::string& header);

@@ -1,4 +1,4 @@
-// Temperature scaling (Guo et al., 2017), and the order in which the rules are fitted after it.
+// Fits a temperature, and then the rules in their order.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -17,17 +17,6 @@
 
 namespace convlet {
 namespace {
-
-/// softmax(log p / temperature)
-std::vector<double> tempered(std::span<const float> probabilities, double temperature) {
-  const double largest = log_probability(std::ranges::max(probabilities));
-  std::vector<double> result(probabilities.size());
-  double sum = 0;
-  for (std::size_t c = 0; c < result.size(); ++c)
-    sum += result[c] = std::exp((log_probability(probabilities[c]) - largest) / temperature);
-  for (double& p : result) p /= sum;
-  return result;
-}
 
 void apply_temperature(double temperature, Prediction& prediction) {
   const std::vector<double> p = tempered(prediction.probabilities, temperature);
@@ -196,24 +185,6 @@ const TaskCalibration& classification_calibration = ClassCalibration();
 
 // NLL is convex in 1 / temperature, so bisection finds the zero of its slope:
 // Σ (q − one-hot)·log p. The prior adds the slope of (log T − log median)² / 2σ².
-double fit_temperature(std::span<const Prediction> predictions, std::span<const int> labels,
-                       TemperaturePrior prior) {
-  double low = 0.01;
-  double high = 100;
-  while (high / low > 1 + 1e-7) {
-    const double middle = std::sqrt(low * high);
-    double slope = -middle * std::log(middle / prior.median) / std::pow(prior.log_deviation, 2);
-    for (std::size_t i = 0; i < labels.size(); ++i) {
-      const std::vector<float>& p = predictions[i].probabilities;
-      const std::vector<double> q = tempered(p, middle);
-      for (int c = 0; c < std::ssize(p); ++c)
-        slope += (q[c] - (c == labels[i] ? 1 : 0)) * log_probability(p[c]);
-    }
-    (slope > 0 ? low : high) = middle;
-  }
-  return std::sqrt(low * high);
-}
-
 std::vector<double> min_probabilities(const Calibration& calibration) {
   std::vector<double> limits = calibration.thresholds;
   if (limits.empty()) limits = {calibration.threshold};

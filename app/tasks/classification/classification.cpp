@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "app/tasks/classification/metrics.h"
 #include "app/tasks/target_columns.h"
@@ -75,10 +74,6 @@ const Task& classification_task() {
                          .files = probability_files,
                          .results = classification_results()};
   return task;
-}
-
-double log_probability(float probability) {
-  return std::log(double{std::max(probability, std::numeric_limits<float>::min())});
 }
 
 }  // namespace convlet

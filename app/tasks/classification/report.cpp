@@ -18,28 +18,6 @@ namespace {
 
 constexpr std::size_t most_classes_shown = 16;
 
-std::vector<Point> reliability_points(const Assessment& assessment, double images) {
-  std::vector<Point> points;
-  for (const ReliabilityBin& bin : assessment.reliability)
-    if (bin.images > 0)
-      points.push_back({bin.confidence, bin.accuracy, 1.5 + 6 * std::cbrt(bin.images / images)});
-  return points;
-}
-
-std::string reliability_diagram(const Findings& findings) {
-  const Evaluation& evaluation = findings.evaluation;
-  Chart chart({"confidence", 1, Axis::Unit::percent}, {"accuracy", 1, Axis::Unit::percent});
-  chart.line(std::vector<Point>{{0, 0}, {1, 1}}, "guide", "ideal");
-  if (!findings.single_pass.empty())
-    chart.line(reliability_points(evaluation.single_pass, evaluation.images), "muted thin",
-               "dropout off");
-  chart.line(reliability_points(evaluation.metrics, evaluation.images), "first thin",
-             method_name(evaluation.sampling));
-  return figure("Reliability", chart.to_html(),
-                "Below the diagonal the model is surer than it should be, and above it too modest. "
-                "Small dots stand for few images, and scatter by chance.");
-}
-
 /// Sensitivity against 1 − specificity, thinned out to what a plot can show.
 std::vector<Point> roc_points(const Ranking& ranking, double positives, double negatives) {
   std::vector<Point> points{{0, 0}};
@@ -194,7 +172,7 @@ struct ClassReport final : TaskReport {
         findings,
         [&](auto predictions) { return rank_by_confidence(predictions, findings.answers.labels); },
         {"error", 0, Axis::Unit::percent});
-    figures += reliability_diagram(findings);
+    figures += reliability_diagram(findings, "images");
     if (has_images) figures += rotation_figure(findings, sampler);
     figures += most_uncertain_gallery(findings, {}, class_caption);
     figures += confidently_wrong_gallery(findings);

@@ -23,6 +23,8 @@ class Imported(NamedTuple):
 def assemble(network: Network, options: Mapping[str, Any]) -> Imported:
     network.objective = options.get("objective", network.objective)
     output = _checked_output(network)
+    if network.open_size and network.objective != "segmentation":
+        raise network.open_size
     if network.skipped:
         warn(
             f"{network.origin}: layers that act only in training are left out: "
@@ -30,7 +32,7 @@ def assemble(network: Network, options: Mapping[str, Any]) -> Imported:
         )
     if "dropout" in options:
         head.add_dropout(network.origin, output, options["dropout"])
-    names = _names(network, output.size, names_of(options.get("class_names")))
+    names = _names(network, output.shape[0], names_of(options.get("class_names")))
     leading = pixels.take_leading_steps(output)
     statistics = None if network.has_frozen_start else input_statistics(output)
     output = folding.fold(output)
@@ -65,7 +67,7 @@ def finish(
     chosen = preparation.decide(network, interface, unprepared, options)
     whole = chosen.expected.then(interface.leading)
     parts = whole.as_parts() | {key: chosen.options.get(key) for key in ("resize", "resample")}
-    parts |= {"is_table": network.is_table, "class_names": chosen.names}
+    parts |= {"is_table": network.is_table, "class_names": chosen.names, "masks": network.masks}
     native = model(whole.channels, parts | {"glyphs": chosen.glyphs, "assumed": chosen.assumed})
     _warn_of_assumptions(network.origin, chosen, "data" in options)
     return Imported(native, chosen)

@@ -26,7 +26,7 @@ _EXAMPLES = """examples:
   convlet import age.onnx -o model.safetensors --objective regression
   convlet import cifar-10-batches-py -o cifar.npz"""
 _FLAGS = {
-    "--objective KIND": "classification, multi-label or regression, where the file does not tell",
+    "--objective KIND": "classification, multi-label, regression or segmentation, if in doubt",
     "--class-names A,B,...": "the classes, labels or targets, in order",
     "--input-shape CxHxW": "where a model leaves it open; for data, what encoded images become",
     "--pixel-range LOW,HIGH": "what the network expects for black and white: 0,1 or 0,255 or -1,1",

@@ -85,6 +85,10 @@ def convert(
     if output.suffix.lower() != ".npz":
         raise OptionError(f"data is imported to an .npz; give a name such as {output.stem}.npz")
     objectives.check(wanted.objective)
+    if wanted.objective == "segmentation":
+        raise OptionError(
+            "masks are not imported; save them as y, beside the images as x, in an .npz"
+        )
     _core.check_output(output, "data_arrays", [path], overwrite)
     try:
         files = _files_by_kind(path)

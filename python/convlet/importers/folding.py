@@ -37,6 +37,8 @@ def fold(output: Node) -> Node:
 def _takes_scale(node: Node, scale: Node) -> bool:
     # A factor for each channel after a convolution is learnt, as ConvNeXt's is, and stays a layer.
     is_uniform = np.ptp(scale.weights["weight"]) == 0
+    if node.kind == "conv_transpose":  # whose bias exporters write as a step of its own
+        return bool((scale.weights["weight"] == 1).all())
     return node.kind in ("batchnorm", "layernorm", "scale") or (
         node.kind in ("conv", "dense") and bool(is_uniform)
     )

@@ -73,6 +73,10 @@ class Node:
         """A layer that keeps the shape."""
         return Node(kind, [self], self.shape, self.flat, by_place(*values) | arguments)
 
+    def upsampled(self, factors: tuple[int, int], **arguments: object) -> Node:
+        shape = (self.shape[0], self.shape[1] * factors[0], self.shape[2] * factors[1])
+        return Node("upsample", [self], shape, False, by_place(factors) | arguments)
+
     def flatten(self) -> Node:
         if not self.flat and self.flattened is None:
             self.flattened = Node("flatten", [self], (self.size, 1, 1), True)
@@ -170,12 +174,16 @@ class Network:
     loss: str = ""  #: in lower case without underscores, if the file has one
     objective: str = ""  #: empty until it is given or detected
     is_table: bool = False
+    may_segment: bool = False  #: if so, an input whose size is open gets one
+    #: Set if the input got such a size. It is raised unless the network does segment.
+    open_size: Exception | None = None
     class_names: list[str] = field(default_factory=list)
     names_file: str = ""  #: the source of class_names, which may belong to another model
     pixel_range: tuple[float, float] | None = None
     resize: str | None = None
     resample: str | None = None
     glyphs: dict[str, Any] | None = None  #: the frame of drawings, as its input takes them
+    masks: str | None = None  #: in Convlet's own export, the JSON for the training masks' values
     #: The first batch norm may have been frozen, so its statistics may come from pretraining.
     has_frozen_start: bool = False
 

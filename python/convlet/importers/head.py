@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from convlet.errors import OptionError, warn
-from convlet.importers import folding, layout
+from convlet.importers import folding, layout, mask_head
 from convlet.importers.graph import Network, Node, Tensor, Unsupported, by_place, steps_to
 
 _CLASSIFYING_LOSS = "crossentropy|focal|hinge|kl"
@@ -22,10 +22,22 @@ def last_layer(x: Tensor) -> Node:
 
 
 def outputs(network: Network, x: Tensor) -> Node:
-    """The flat node of logits or regression outputs. Also detects network.objective."""
+    """The node of logits or regression outputs. Also detects network.objective."""
     count, last = x.index.size, last_layer(x)
+    if mask_head.is_image(network, x) and network.objective in ("", "segmentation"):
+        if not network.objective and re.search(_REGRESSION_LOSS, network.loss):
+            raise Unsupported(
+                f"an image of numbers, as its loss is {network.loss} (if it is a mask, give "
+                "objective='segmentation')"
+            )
+        network.objective = "segmentation"
+        node = mask_head.logits(network, x, _is_linear(last))
+        _mark_convolutional_head(node)
+        return node
     if max(x.shape, default=1) != count:
         raise Unsupported(f"an output of the shape {x.shape[1:]}, and not one row of numbers")
+    if network.objective == "segmentation":
+        raise Unsupported("one row of numbers, where segmentation needs an image")
     network.objective = network.objective or _objective(network, last, count)
     if last.kind == "softmax" and network.objective != "classification":
         raise Unsupported(f"a softmax, which chooses one class, with {network.objective}")
@@ -87,18 +99,19 @@ def _objective(network: Network, last: Node, count: int) -> str:
 def _mark_convolutional_head(logits: Node) -> None:
     """Where a convolution gives the scores, the backbone ends before it, and not at the pool."""
     node = logits
-    while len(node.inputs) == 1 and node.kind not in ("conv", "dense"):
+    while len(node.inputs) == 1 and node.kind not in ("conv", "conv_transpose", "dense"):
         node = node.inputs[0]
-    if node.kind == "conv" and not node.name.startswith("head."):
+    if node.kind.startswith("conv") and not node.name.startswith("head."):
         node.name = f"head.{node.name}"
 
 
 def _is_linear(node: Node) -> bool:
-    while node.kind in ("flatten", "scale", "batchnorm", "dropout") or "pool" in node.kind:
+    passing = "flatten", "scale", "batchnorm", "dropout", "upsample"
+    while node.kind in passing or "pool" in node.kind:
         node = node.inputs[0]
     if node.kind in ("add", "concat", "gather"):
         return all(map(_is_linear, node.inputs))
-    return node.kind in ("dense", "conv")
+    return node.kind in ("dense", "conv", "conv_transpose")
 
 
 def _two_classes(logit: Node) -> Node:

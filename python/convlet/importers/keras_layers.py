@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from convlet._arrays import Array
-from convlet.importers import elementwise, keras_operations, keras_settings, layers
+from convlet.importers import elementwise, keras_operations, keras_settings, layers, upsampling
 from convlet.importers.graph import Tensor, Unsupported, refuse
 from convlet.importers.keras_file import Json, decoded
 from convlet.importers.layers import Window
@@ -141,6 +141,23 @@ def _conv(x: Tensor, config: Json) -> Tensor:
     return layers.conv(x, _axis(config), np.moveaxis(kernel, (-1, -2), (0, 1)), bias, window)
 
 
+def _conv_transpose(x: Tensor, config: Json) -> Tensor:
+    (kernel,), bias = _kernels_and_bias(config, 1)
+    # With "same", any output_padding changes how Keras pads, even one of 0.
+    extra = _items(config.get("output_padding"))
+    is_padded = bool(extra) and (any(extra) or config["padding"] == "same")
+    is_plain = not is_padded and max(_items(config.get("dilation_rate", 1))) == 1
+    weight, stride = kernel.transpose(3, 2, 0, 1), _items(config["strides"])
+    return upsampling.conv_transpose(x, _axis(config), weight, bias, stride, is_plain)
+
+
+def _upsample(x: Tensor, config: Json) -> Tensor:
+    mode = config.get("interpolation", "nearest")
+    if mode == "bilinear" and config["keras_version"] < (2, 4):
+        raise Unsupported("bilinear upsampling before Keras 2.4, which may shift the pixels")
+    return upsampling.upsample(x, _axis(config), _items(config["size"]), mode)
+
+
 def _dense(x: Tensor, config: Json) -> Tensor:
     (kernel,), bias = _kernels_and_bias(config, 1)
     return layers.dense(x, kernel.T, bias)
@@ -259,6 +276,11 @@ LAYERS: dict[str, tuple[Callable[[Tensor, Json], Tensor], str]] = {
         _conv,
         f"{_WINDOW} {_WEIGHTS} kernel_size dilation_rate | filters groups depth_multiplier rank",
     ),
+    "Conv2DTranspose": (
+        _conv_transpose,
+        f"{_WINDOW} activation use_bias dilation_rate output_padding | filters kernel_size groups",
+    ),
+    "UpSampling2D": (_upsample, "size interpolation data_format"),
     "Dense": (_dense, f"{_WEIGHTS} | units"),
     "(Max|Average)Pooling[12]D": (_pool, f"{_WINDOW} pool_size"),
     "Global(Max|Average)Pooling[12]D": (_pool, "data_format keepdims"),

@@ -26,6 +26,7 @@ from convlet.importers.layers import ALWAYS_DROPS_OUT
 
 #: A nested model with fewer convolutions is a block, and not a backbone.
 _FEWEST_IN_A_BACKBONE = 8
+_UPSAMPLING = "UpSampling2D", "Conv2DTranspose"
 
 
 class _NotYet(Exception):
@@ -42,7 +43,7 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
     network.has_frozen_start = bool(norms) and not norms[0].get("trainable", True)
     if file.backend == "theano":  # whose convolutions flip the kernel
         for layer in layers:
-            if layer["class_name"] in ("Conv1D", "Conv2D"):
+            if layer["class_name"] in ("Conv1D", "Conv2D", "Conv2DTranspose"):
                 kernel = layer["weights"][0]
                 layer["weights"][0] = np.flip(kernel, tuple(range(kernel.ndim - 2)))
 
@@ -77,6 +78,7 @@ def _input(
     resizing = next((n["config"] for n in layers if n["class_name"] == "Resizing"), None)
     if resizing and len(dims) == 3 and None in dims[size]:
         dims[size] = resizing["height"], resizing["width"]
+    network.may_segment = any(n["class_name"] in _UPSAMPLING for n in layers)
     x = pixels.input_tensor(network, dims, axis, options)
     is_resized = resizing and len(dims) == 3 and list(x.node.shape[1:]) != declared[size]
     return x, LeadingResizing(network, x, options) if is_resized else None

@@ -119,7 +119,7 @@ def _leaky_relu(x: Tensor, negative_slope: float = 0.2, alpha: float | None = No
 
 
 def softmax(x: Tensor, axis: Axes = -1) -> Tensor:
-    return layers.softmax(x, max(_axes(x, axis), key=lambda a: x.shape[a]))
+    return layers.softmax(x, _axes(x, axis))
 
 
 def _bias_add(x: Tensor, bias: Array, data_format: str | None = None) -> Tensor:

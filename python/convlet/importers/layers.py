@@ -265,11 +265,12 @@ def dropout(x: Tensor, p: float, whole_channels: bool = False) -> Tensor:
     )
 
 
-def softmax(x: Tensor, axis: int) -> Tensor:
+def softmax(x: Tensor, axes: Sequence[int]) -> Tensor:
     """Softmax or log-softmax. Either way, the input holds the logits."""
     x = layout.whole(x)
-    if x.shape[axis] != x.index.size:
-        raise Unsupported("a softmax for each pixel, as in segmentation")
-    node = x.node.then("softmax")
+    is_over_all = math.prod(x.shape[axis] for axis in axes) == x.index.size
+    if not is_over_all and not _spans_channels(x, axes):
+        raise Unsupported("a softmax over other than the channels")
+    node = x.node.then("softmax" if is_over_all else "pixel_softmax")
     node.problem = "a softmax that is not the last layer"
     return Tensor(node, x.index)

@@ -47,7 +47,7 @@ def image_and_padding(x: Tensor, channel_axis: int) -> tuple[Node, Padding]:
     if not np.array_equal(index, np.maximum(expected, PADDING)):
         raise Unsupported(_REARRANGED)
     top, bottom, left, right = map(int, padding)
-    return gather(_crop(node, pixels), channels), (top, bottom, left, right)
+    return gather(_pick_pixels(node, pixels), channels), (top, bottom, left, right)
 
 
 def image(x: Tensor, channel_axis: int) -> Node:
@@ -87,10 +87,15 @@ def pad(node: Node, padding: Padding) -> Node:
     return _copying_conv(node, shape, np.ones((1, 1)), padding=padding)
 
 
-def _crop(node: Node, pixels: Array) -> Node:
+def _pick_pixels(node: Node, pixels: Array) -> Node:
+    """A crop, perhaps with a stride, or every pixel repeated."""
     channels, height, width = node.shape
     if np.array_equal(pixels, places((height, width))):
         return node
+    down, across = len(pixels) // height, pixels.shape[1] // width
+    repeated = places((height, width)).repeat(down, 0).repeat(across, 1)
+    if not node.flat and np.array_equal(pixels, repeated):
+        return node.upsampled((down, across))
     rows, columns = pixels[:, 0] // width, pixels[0] % width
     strides = [int(a[1] - a[0]) if len(a) > 1 else 1 for a in (rows, columns)]
     grid = places((height, width))[rows[0] :: max(strides[0], 1), columns[0] :: max(strides[1], 1)]

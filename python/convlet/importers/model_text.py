@@ -40,7 +40,7 @@ def written_out(steps: list[Node]) -> tuple[str, dict[str, Any]]:
     lines, weights = [], {}
     for before, node in zip(steps, steps[1:], strict=False):
         given = {key: _text_of(value) for key, value in node.arguments.items()}
-        if node.kind in ("conv", "dense", "scale"):
+        if node.kind in ("conv", "conv_transpose", "dense", "scale"):
             given["bias"] = _text_of("bias" in node.weights)
         if len(node.inputs) > 1:
             given |= by_place(*(names[source] for source in node.inputs))

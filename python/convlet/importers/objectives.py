@@ -1,4 +1,4 @@
-"""The three tasks: their nouns for messages, and detecting them from labels."""
+"""The tasks: their nouns for messages, and detecting them from labels."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ NOUNS = {
     "classification": ("class", "classes"),
     "multi-label": ("label", "labels"),
     "regression": ("target", "targets"),
+    "segmentation": ("class", "classes"),
 }
 
 

@@ -61,6 +61,7 @@ def convert(path: Path, options: Mapping[str, Any]) -> Network:
     batch, *dims = [
         d.dim_value if d.dim_value > 0 else None for d in inputs[0].type.tensor_type.shape.dim
     ] or [None] * 4
+    network.may_segment = len(graph.output[0].type.tensor_type.shape.dim) > 2
     values[inputs[0].name] = pixels.input_tensor(network, dims, _channel_axis(model, dims), options)
     opsets = {opset.domain: opset.version for opset in model.opset_import}
 
@@ -151,6 +152,8 @@ def _run(
         return [first.moved(index) for index in results] if kind in MOVING else results
     if kind not in OPERATORS:
         raise Unsupported(f"the operator {kind}")
+    if kind == "Resize" and np.shape(inputs[3:]) == (1, 4) and inputs[3][0] == batch:
+        inputs[3] = np.array([1, *inputs[3][1:]])  # the sizes, for one image
     attributes = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
     attributes = {k: v.decode() if isinstance(v, bytes) else v for k, v in attributes.items()}
     check_attributes(kind, attributes)
@@ -209,6 +212,6 @@ def _take_metadata(network: Network, metadata: dict[str, str]) -> dict[str, str]
         )
     network.pixel_range, network.resize = (0, 1), preprocessing.get("resize")
     network.resample = "draft" if "jpeg_draft" in preprocessing else preprocessing.get("resample")
-    network.glyphs = preprocessing.get("centring")
+    network.glyphs, network.masks = preprocessing.get("centring"), metadata.get("masks")
     network.is_table = preprocessing.get("number_scale") == "unscaled"
     return {"input_shape": metadata["input_shape"]}

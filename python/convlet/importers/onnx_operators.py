@@ -11,7 +11,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from convlet._arrays import Array
-from convlet.importers import elementwise, layers, layout
+from convlet.importers import elementwise, layers, layout, onnx_upsampling
 from convlet.importers.elementwise import Operand
 from convlet.importers.graph import Tensor, Unsupported, refuse
 from convlet.importers.layers import Window
@@ -43,6 +43,11 @@ def _window(a: Attributes, size: list[int]) -> Window:
 def _conv(a: Attributes, x: Tensor, weight: Array, bias: Array | None = None) -> Tensor:
     _constants(weight, bias)
     return layers.conv(x, 1, weight, bias, _window(a, list(weight.shape[2:])))
+
+
+def _conv_transpose(a: Attributes, x: Tensor, weight: Array, bias: Array | None = None) -> Tensor:
+    _constants(weight, bias)
+    return onnx_upsampling.conv_transpose(a, x, weight, bias)
 
 
 def _gemm(a: Attributes, x: Tensor, weight: Array, bias: Operand = None) -> Tensor:
@@ -94,16 +99,18 @@ def _layernorm(a: Attributes, x: Tensor, weight: Array, bias: Array | None = Non
 
 
 def _softmax(a: Attributes, x: Tensor) -> Tensor:
-    return layers.softmax(x, a.get("axis", 1 if a["opset"] < 13 else -1))
+    if a["opset"] < 13:  # which takes all the later axes too
+        return layers.softmax(x, range(a.get("axis", 1) % x.index.ndim, x.index.ndim))
+    return layers.softmax(x, [a.get("axis", -1)])
 
 
 def _pad(
     a: Attributes, x: Tensor, pads: Operand = None, value: Operand = None, axes: Operand = None
 ) -> Tensor:
-    if a.get("mode", "constant") != "constant" or np.any(a.get("value", value)):
-        raise Unsupported("padding with other than zeros")
     widths = np.zeros((x.index.ndim, 2), int)
     widths[slice(None) if axes is None else axes] = np.array(a.get("pads", pads)).reshape(2, -1).T
+    if widths.any() and (a.get("mode", "constant") != "constant" or np.any(a.get("value", value))):
+        raise Unsupported("padding with other than zeros")
     return x.padded(widths)
 
 
@@ -175,6 +182,10 @@ _WINDOW = "kernel_shape strides pads auto_pad dilations"
 #: Those after "|" have no effect on an accepted use, or follow from the shapes of the weights.
 _ATTRIBUTES = {
     "Conv": f"{_WINDOW} | group",
+    "ConvTranspose": f"{_WINDOW} group output_padding output_shape",
+    "Resize": "mode coordinate_transformation_mode nearest_mode axes antialias"
+    " keep_aspect_ratio_policy | cubic_coeff_a exclude_outside extrapolation_value",
+    "Upsample": "mode scales",
     "Gemm": "alpha beta transA transB | broadcast",
     "MaxPool": f"{_WINDOW} ceil_mode | storage_order",
     "AveragePool": f"{_WINDOW} ceil_mode count_include_pad",
@@ -206,6 +217,9 @@ def check_attributes(kind: str, a: Attributes) -> None:
 
 OPERATORS: dict[str, Operator] = {
     "Conv": _conv,
+    "ConvTranspose": _conv_transpose,
+    "Resize": onnx_upsampling.resize,
+    "Upsample": onnx_upsampling.resize,
     "Gemm": _gemm,
     "MatMul": _gemm,
     "MaxPool": _pool("max"),

@@ -13,6 +13,9 @@ from convlet.importers import layout
 from convlet.importers.graph import Network, Node, Tensor, places, steps_to, tensor_of
 
 _SCALING = ("pixel_range", "mean", "std")
+#: A segmentation model takes any size, so this is only the crop for fine-tuning. It is a multiple
+#: of every usual network's total stride.
+_OPEN_SIDE = 128
 #: The modes of Keras's preprocess_input: the range, the mean and the deviation.
 _PREPROCESS = {
     "tf": ((-1, 1), 0, 1),
@@ -72,9 +75,12 @@ def input_tensor(
         known = [1, *known] if channel_axis == 0 else [known[0], 1, known[1]]
     if wanted is None and None in known:
         example = "x".join(str(n or other) for n, other in zip(known, (3, 224, 224), strict=True))
-        raise OptionError(
+        network.open_size = OptionError(
             f"{network.origin} leaves its input's size open; add input_shape={example!r}"
         )
+        if not known[0] or not (network.may_segment or options.get("objective") == "segmentation"):
+            raise network.open_size
+        known = [size or _OPEN_SIDE for size in known]
     shape = shape_of(known if wanted is None else wanted)  # type: ignore[arg-type]
     node = Node("input", [], shape, False, name="input")
     network.is_table |= node.pixels == 1 or (rank == 3 and channel_axis != 0)

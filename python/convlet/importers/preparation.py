@@ -54,6 +54,10 @@ def decide(
     options: Mapping[str, Any],
 ) -> Preparation:
     """`unprepared` builds the model without any preprocessing, for trying candidates on it."""
+    if network.objective == "segmentation":
+        if unused := options.keys() & {"data", "resize", "resample"}:
+            raise OptionError(f"{min(unused)}= does not apply to segmentation; leave it out")
+        network.resample = "bilinear"  # never used, so not an assumption
     if not network.is_table:
         return _Decision(network, interface, unprepared, options).preparation()
     if unused := options.keys() & {"data", "bgr", "invert"}:

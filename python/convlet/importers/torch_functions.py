@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from convlet._arrays import Array
-from convlet.importers import elementwise, layers, layout
+from convlet.importers import elementwise, layers, layout, upsampling
 from convlet.importers.elementwise import Operand
 from convlet.importers.graph import Tensor, Unsupported
 from convlet.importers.layers import Window
@@ -43,6 +43,36 @@ def _conv(
     groups: int = 1,
 ) -> Tensor:
     return layers.conv(x, 1, weight, bias, _window(x, weight.shape[2:], stride, padding, dilation))
+
+
+def _conv_transpose(
+    x: Tensor,
+    weight: Array,
+    bias: Array | None = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    is_plain = not np.any(padding) and not np.any(output_padding) and np.max(dilation) * groups == 1
+    return upsampling.conv_transpose(x, 1, weight, bias, _each_axis(x, stride), is_plain)
+
+
+def _interpolate(
+    x: Tensor,
+    size: Sizes = None,
+    scale_factor: Sizes = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+) -> Tensor:
+    if antialias:
+        raise Unsupported("resizing with antialias")
+    factors = _each_axis(x, scale_factor if size is None else np.divide(size, x.shape[2:]))
+    # For whole factors, the two kinds of nearest agree.
+    return upsampling.upsample(x, 1, factors, mode.removesuffix("-exact"), bool(align_corners))
 
 
 def _max_pool(
@@ -113,7 +143,7 @@ def _layer_norm(
 
 
 def _pad(x: Tensor, pad: Sizes, mode: str = "constant", value: float | None = None) -> Tensor:
-    if mode != "constant" or value:
+    if np.any(pad) and (mode != "constant" or value):
         raise Unsupported("padding with other than zeros")
     widths = np.reshape(pad, (-1, 2))[::-1].tolist()
     return x.padded([[0, 0]] * (x.index.ndim - len(widths)) + widths)
@@ -131,7 +161,7 @@ def _softmax(
     x: Tensor, dim: int | None = None, dtype: object = None, _stacklevel: int = 3
 ) -> Tensor:
     """The tracer checks the result's dtype."""
-    return layers.softmax(x, 1 if dim is None else dim)
+    return layers.softmax(x, [1 if dim is None else dim])
 
 
 def _add(a: Operand, b: Operand, alpha: float = 1) -> Tensor:
@@ -173,6 +203,8 @@ FUNCTIONS: dict[str, Function] = {
     "layer_norm": _layer_norm,
     "dropout": _dropout(False),
     "pad": _pad,
+    "interpolate": _interpolate,
+    "conv_transpose2d": _conv_transpose,
     "hardtanh": lambda x, min_val=-1, max_val=1: elementwise.clip(x, min_val, max_val),
     "leaky_relu": lambda x, negative_slope=0.01: elementwise.activation(
         x, "leaky_relu", negative_slope

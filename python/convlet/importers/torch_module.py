@@ -113,10 +113,16 @@ def _verify(
     with torch.no_grad():
         result = module(torch.from_numpy(given).float().reshape(1, *dims))
     outputs = _only_output(result, network.origin).flatten()
-    wanted = _as_predicted(outputs, head.last_layer(network.output).kind, network.objective)
+    last, segments = head.last_layer(network.output).kind, network.objective == "segmentation"
+    if segments:  # as (classes, pixels)
+        are_last = np.ptp(network.output.channels.flat[:2]) > 0
+        outputs = (
+            outputs.view(height * width, -1).T if are_last else outputs.view(-1, height * width)
+        )
+    wanted = _as_predicted(outputs, last, network.objective).t().flatten()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvletWarning)  # of what is assumed, or not known
-        predicted = predict_quietly(native, image, device="cpu")
+        predicted = predict_quietly(native, image, device="cpu", keep_probabilities=segments)
     found = predicted.mean if network.objective == "regression" else predicted.probabilities
     difference = np.abs(np.asarray(found).ravel() - wanted.numpy()).max()
     if not difference < 1e-3 * max(float(wanted.abs().max()), 1):
@@ -137,7 +143,8 @@ def _as_predicted(outputs: torch.Tensor, last: str, objective: str) -> torch.Ten
         return torch.cat([1 - p, p])
     if last == "sigmoid":
         return outputs.double().logit(1e-12).softmax(0)
-    return outputs if outputs.min() >= 0 and abs(outputs.sum() - 1) < 1e-4 else outputs.softmax(0)
+    are_probabilities = outputs.min() >= 0 and abs(outputs.sum(0) - 1).max() < 1e-4
+    return outputs if are_probabilities else outputs.softmax(0)
 
 
 class _Tracer(TorchFunctionMode):

@@ -1,4 +1,5 @@
 // The rules that calibrate fits keep their promises, over many simulated calibrations.
+#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -13,6 +14,7 @@
 #include "convlet/convlet.h"
 #include "runtime/graph/random.h"
 #include "tests/support/errors.h"
+#include "tests/support/files.h"
 
 namespace convlet::test {
 namespace {

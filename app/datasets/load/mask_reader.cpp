@@ -1,0 +1,308 @@
+#include "app/datasets/load/mask_reader.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "app/datasets/load/decoding.h"
+#include "app/datasets/load/targets.h"
+#include "runtime/system/fail.h"
+#include "runtime/system/text.h"
+
+namespace convlet {
+namespace {
+
+void decode_masks(const std::vector<std::string>& files, const Collector& collector,
+                  const std::function<void(std::size_t, DecodeAttempt&)>& visit) {
+  const DatasetOptions& options = collector.options();
+  decode_each(
+      files, options, {.room = collector.room(), .as_stored = true},
+      [](const std::string&, Picture&) {},
+      [&](std::size_t index, DecodeAttempt& attempt) {
+        if (options.on_progress) options.on_progress({"decoding masks", index + 1, files.size()});
+        return visit(index, attempt), true;
+      });
+}
+
+/// Whether Dataset::save_npz wrote the arrays.
+bool is_export(const Sources& sources) {
+  return sources.objective && !sources.class_names.empty() && !sources.user_named_classes;
+}
+
+std::vector<std::string> value_names(const MaskSpec& spec) {
+  std::vector<std::string> names;
+  names.reserve(spec.values.size());
+  for (const int value : spec.values)
+    names.push_back(name_of_mask_value(static_cast<float>(value), spec.kind));
+  return names;
+}
+
+/// "0, 1, 2", or "0 to 20" for a longer series.
+std::string list_values(const MaskSpec& spec) {
+  const std::vector<int>& values = spec.values;
+  if (spec.kind != MaskKind::colours && values.size() > 3 && std::ranges::is_sorted(values) &&
+      values.back() - values.front() + 1 == std::ssize(values))
+    return fmt::format("{} to {}", values.front(), values.back());
+  return printable(fmt::format("{}", fmt::join(value_names(spec), ", ")), 120);
+}
+
+std::string describe(const MaskSpec& spec) {
+  constexpr std::array kinds{"values", "palette indices", "colours"};
+  return fmt::format("masks with the {} {}{}{}", kinds.at(static_cast<std::size_t>(spec.kind)),
+                     list_values(spec),
+                     spec.is_blurred ? ", blurred and rounded to the nearer" : "",
+                     spec.ignored ? fmt::format(", and {} ignored", *spec.ignored) : "");
+}
+
+/// A value of the mask in the terms of the spec, which may be of another kind. NaN if it has none.
+float translated(float value, const Mask& mask, const MaskSpec& spec) {
+  const int colour = mask.colour_of(value);
+  const float as_stored = mask.kind == MaskKind::colours ? NAN : value;
+  if (spec.kind == MaskKind::colours) return colour < 0 ? NAN : static_cast<float>(colour);
+  if (mask.kind == MaskKind::numbers) return value;
+  if (spec.kind == MaskKind::numbers) {
+    const int level = colour / grey_step;
+    const bool is_known =
+        spec.is_blurred || level == spec.ignored || std::ranges::count(spec.values, level) > 0;
+    return is_grey(colour) && is_known ? static_cast<float>(level) : as_stored;
+  }
+  if (mask.kind == MaskKind::palette && value < static_cast<float>(spec.palette.size()) &&
+      spec.palette[static_cast<std::size_t>(value)] == colour)
+    return value;
+  const auto found = std::ranges::find(spec.palette, colour);
+  return found == spec.palette.end() ? as_stored : static_cast<float>(found - spec.palette.begin());
+}
+
+[[noreturn]] void fail_unknown_value(const Mask& mask, float value, const MaskSpec& spec) {
+  fail(
+      "the mask {} holds {}, but the classes are those of {}; save it like the training masks, or "
+      "leave such pixels out with {}",
+      mask.name, name_of_mask_value(value, mask.kind), describe(spec), option("ignore_value"));
+}
+
+bool is_ignored(float stored, const Mask& mask, const MaskSpec& spec) {
+  const std::optional<int> ignored = ignored_value(spec);
+  return ignored && translated(stored, mask, spec) == static_cast<float>(*ignored);
+}
+
+std::uint8_t class_of(float stored, const Mask& mask, const MaskSpec& spec) {
+  if (is_ignored(stored, mask, spec)) return ignored_pixel;
+  const float value = translated(stored, mask, spec);
+  if (spec.is_blurred) {
+    const float part = (value - static_cast<float>(spec.values[0])) /
+                       static_cast<float>(spec.values[1] - spec.values[0]);
+    if (part > -0.5 && part < 1.5) return part >= 0.5 ? 1 : 0;
+  }
+  for (std::size_t i = 0; i < spec.values.size(); ++i)
+    if (value == static_cast<float>(spec.values[i])) return static_cast<std::uint8_t>(i);
+  fail_unknown_value(mask, stored, spec);
+}
+
+/// `earlier` is the model's spec, whose ignored value stays ignored beside a new one.
+void append_mask(const Mask& mask, const MaskSpec& spec, const std::optional<MaskSpec>& earlier,
+                 LabelledImages& split) {
+  Picture classes = Picture::black({1, mask.height, mask.width});
+  std::unordered_map<float, std::uint8_t> known;
+  std::array<std::size_t, 256> counts{};
+  std::vector<float> row(mask.width);
+  auto next = classes.pixels.begin();
+  for (int y = 0; y < mask.height; ++y) {
+    mask.read_row(y, row);
+    for (auto start = row.begin(); start != row.end();) {
+      const auto end = std::find_if(start, row.end(), [&](float one) { return one != *start; });
+      const auto [entry, is_new] = known.try_emplace(*start);
+      if (is_new)
+        entry->second = earlier && is_ignored(*start, mask, *earlier)
+                            ? ignored_pixel
+                            : class_of(*start, mask, spec);
+      next = std::fill_n(next, end - start, entry->second);
+      counts[entry->second] += end - start;
+      start = end;
+    }
+  }
+  // Rounding would turn a mask of 0 and 1 into background.
+  if (spec.is_blurred && spec.values[1] > 2 && mask.kind == MaskKind::numbers &&
+      known.size() == 2 && known.contains(0) && known.contains(1))
+    fail_unknown_value(mask, 1, spec);
+  split.masks.append(classes);
+  for (const std::size_t count : std::span(counts).first(spec.values.size()))
+    split.values.push_back(static_cast<float>(1.0 * count / classes.pixels.size()));
+}
+
+/// A class that the training masks lack is kept, so that the other splits can be scored.
+void warn_of_untrained_classes(const Dataset::Impl& data, const Collector& collector) {
+  const std::vector<std::string>& names = data.targets.names;
+  std::vector<bool> seen(names.size());
+  for (const Split split : all_splits)
+    for (std::size_t i = 0; i < data[split].values.size() && data[Split::train].has_answers();
+         ++i) {
+      const std::size_t index = i % names.size();
+      if (data[split].values[i] == 0 || seen[index]) continue;
+      seen[index] = true;
+      if (split != Split::train)
+        collector.warn(fmt::format(
+            "the class '{}' is in the {} split, in the mask of {}, but in no training mask, so it "
+            "cannot be learnt; if it marks unlabelled pixels, give its value to {}",
+            printable(names[index]), name_of(split),
+            data.sample_name(split, static_cast<int>(i / names.size())), option("ignore_value")));
+    }
+}
+
+}  // namespace
+
+void choose_between_masks_and_labels(Sources& sources, DatasetOptions& options) {
+  if (sources.has_masks() && !options.objective) options.objective = objective_of_masks();
+  if (!targets_are_masks(options.objective)) {
+    if (sources.has_masks())
+      fail(
+          "{} has a mask for each image, which does not suit {}; use a model for {}, or move the "
+          "masks away and give each image a label",
+          sources.first()->name, to_string(*options.objective), to_string(objective_of_masks()));
+    if (options.ignore_value)
+      fail(ErrorKind::option, "{} has no masks; leave out {}", sources.first()->name,
+           option("ignore_value"));
+    return;
+  }
+  options.glyphs.reset();
+  for (std::optional<Source>& source : sources.splits) {
+    if (!source) continue;
+    source->labels = {};
+    source->how_to_label =
+        source->from_array ? "give y the height and width of the images"
+        : source->from_table
+            ? "add a column headed 'mask', with the path of each image's mask"
+            : "put the images in a folder 'images', and masks of the same names in "
+              "a folder 'masks' beside it, and give the folder above those";
+  }
+}
+
+MaskReader::MaskReader(Sources& sources, Collector& collector)
+    : sources_(sources), collector_(collector) {
+  for (std::optional<Source>& source : sources.splits)
+    if (source && !source->mask_by_file.empty()) survey_files(*source);
+}
+
+void MaskReader::survey_files(Source& source) {
+  std::vector<std::string> files;
+  for (const std::string& image : source.files)
+    if (const auto mask = source.mask_by_file.find(normal_path(image));
+        mask != source.mask_by_file.end())
+      files.push_back(mask->second);
+  struct Found {
+    int height = 0, width = 0;
+    std::optional<Error> fault{};
+  };
+  std::unordered_map<std::string, Found> found;
+  decode_masks(files, collector_, [&](std::size_t index, DecodeAttempt& attempt) {
+    const ImageShape shape = attempt.decoded.picture.shape;
+    found[files[index]] = {shape.height, shape.width, attempt.fault};
+    if (attempt.fault) return;
+    const Mask mask = mask_in_file(files[index], attempt.decoded);
+    if (!collector_.spec.masks) survey_.add(mask);
+  });
+  source.check_image = [&masks = source.mask_by_file, found = std::move(found)](
+                           const std::string& image, ImageShape shape) {
+    const auto mask = masks.find(normal_path(image));
+    if (mask == masks.end())
+      fail("{} has no mask, though other images have, such as {}; add its mask", image,
+           masks.begin()->second);
+    const auto& [height, width, fault] = found.at(mask->second);
+    if (fault) throw Error(*fault);
+    if (height != shape.height || width != shape.width)
+      fail(
+          "{} is {} by {} pixels, but its mask {} is {} by {}; save both with one size and "
+          "orientation",
+          image, shape.width, shape.height, mask->second, width, height);
+  };
+}
+
+void MaskReader::for_each_mask(const Source& source, const LabelledImages& split,
+                               const std::function<void(const Mask&)>& visit) const {
+  if (source.mask_array) {
+    const Array array = source.mask_array();
+    int index = 0;
+    return for_each_row_of_numbers(array, [&](std::span<const double> numbers) {
+      stop_if_asked(collector_.options().should_stop);
+      visit(mask_in_array(fmt::format("{}[{}]", array.values.name, index), numbers,
+                          std::span(array.shape).subspan(1), split.whole.shape_of(index)));
+      ++index;
+    });
+  }
+  std::vector<std::string> files;
+  files.reserve(split.names.size());
+  for (const std::string& image : split.names)
+    files.push_back(source.mask_by_file.at(normal_path(image)));
+  decode_masks(files, collector_, [&](std::size_t index, DecodeAttempt& attempt) {
+    if (attempt.fault) throw Error(*attempt.fault);
+    source.check_image(split.names[index], attempt.decoded.picture.shape);  // it may have changed
+    visit(mask_in_file(files[index], attempt.decoded));
+  });
+}
+
+void MaskReader::choose_classes(Dataset::Impl& data) const {
+  const DatasetOptions& options = collector_.options();
+  const bool has_model = targets_are_masks(options.spec.objective) && !options.spec.classes.empty();
+  std::vector<std::string> names = has_model                      ? options.spec.classes
+                                   : !options.class_names.empty() ? options.class_names
+                                                                  : sources_.class_names;
+  std::optional<MaskSpec> spec = options.spec.masks;
+  if (!spec && !sources_.has_masks()) return void(data.targets = {names});
+  std::optional<int> ignored = options.ignore_value;
+  if (!ignored && is_export(sources_)) ignored = ignored_pixel;
+  if (!spec) spec = survey_.decide(names.size(), ignored, collector_);
+  if (options.ignore_value) spec->ignored = options.ignore_value;
+  // A model that does not know its masks' values takes class numbers, or any two values.
+  if (has_model && !options.spec.masks && (names.size() != 2 || spec->values.size() != 2)) {
+    spec->is_blurred = false;
+    spec->values.resize(names.size());
+    std::iota(spec->values.begin(), spec->values.end(), 0);
+  }
+  if (!names.empty() && names.size() != spec->values.size())
+    fail(
+        ErrorKind::option,
+        "{} has {}, which are {} classes, but {} are named; give {} a name for each, in that order",
+        data.name, describe(*spec), spec->values.size(), names.size(), option("class_names"));
+  data.targets = {names.empty() ? value_names(*spec) : names, {}, !names.empty()};
+  data.masks = std::move(spec);
+}
+
+void MaskReader::add_masks(Dataset::Impl& data) {
+  if (!collector_.keeps_whole_images()) return;
+  for (const Split split : all_splits)
+    if (const auto& source = sources_[split];
+        source && source->mask_array && !collector_.spec.masks)
+      for_each_mask(*source, data[split], [&](const Mask& mask) { survey_.add(mask); });
+  choose_classes(data);
+  if (!data.masks || !sources_.has_masks()) return;
+
+  MaskSpec spec = *data.masks;
+  const std::string description = describe(spec);
+  std::optional<MaskSpec> earlier = collector_.spec.masks;
+  // An export holds class indices, whatever the values were before.
+  if (is_export(sources_) && sources_.class_names == data.targets.names) {
+    earlier.reset();
+    spec = {.values = spec.values, .ignored = ignored_pixel};
+    std::iota(spec.values.begin(), spec.values.end(), 0);
+  }
+  for (const Split split : all_splits)
+    if (const auto& source = sources_[split]; source && source->has_masks()) {
+      data[split].masks = data[split].whole.empty_like();
+      for_each_mask(*source, data[split],
+                    [&](const Mask& mask) { append_mask(mask, spec, earlier, data[split]); });
+    }
+  collector_.note(description);
+  if (!collector_.spec.masks) warn_of_untrained_classes(data, collector_);
+}
+
+std::string describe_sizes(const Dataset::Impl& data) {
+  std::vector<ImageShape> shapes;
+  for (const LabelledImages& split : data.splits)
+    for (int i = 0; i < split.whole.count(); ++i) shapes.push_back(split.whole.shape_of(i));
+  const auto [least, most] = std::ranges::minmax(
+      shapes, {}, [](ImageShape one) { return std::pair(one.height * one.width, one.height); });
+  return least == most ? least.to_string() : least.to_string() + " to " + most.to_string();
+}
+
+}  // namespace convlet

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "app/datasets/load/collector.h"
+#include "app/formats/mask.h"
+
+namespace convlet {
+
+/// Sees every mask of a data set, and then decides what their values mean.
+class MaskSurvey {
+ public:
+  struct Use {
+    std::size_t pixels = 0;
+    std::size_t solid = 0;   // pixels that equal their neighbours to the left and above
+    std::size_t smooth = 0;  // likewise, but to within 1/16 of the value
+    std::string mask{};      // the first that has the value
+  };
+  using Uses = std::map<float, Use>;
+
+  void add(const Mask& mask);
+  /// `classes` is how many the user or the model named, or 0. Fails if the values are no classes,
+  /// or are ambiguous.
+  MaskSpec decide(std::size_t classes, std::optional<int> ignored,
+                  const Collector& collector) const;
+
+ private:
+  MaskKind kind() const;
+  std::optional<int> unlabelled_value(const Uses& uses, const Collector& collector) const;
+
+  Uses by_value_;
+  Uses by_colour_;
+  std::set<MaskKind> kinds_;
+  std::vector<int> palette_;
+  std::map<float, int> colour_of_index_;
+  bool palettes_differ_ = false;
+  bool has_255_beside_a_class_ = false;
+  std::string jpeg_;
+  /// For each mask, its highest value if it has all from 1 up to that, and else -1.
+  std::set<int> counts_up_to_;
+};
+
+/// "7", or "#ff0000" for a colour.
+std::string name_of_mask_value(float value, MaskKind kind);
+
+}  // namespace convlet

@@ -1,0 +1,82 @@
+// The network and the hyperparameters for masks, where the user gives none.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "app/samples/crops.h"
+#include "app/tasks/fitting.h"
+#include "app/tasks/segmentation/segmentation.h"
+#include "app/training/partition.h"
+
+namespace convlet {
+namespace {
+
+/// Mirroring would swap classes such as a left and a right lung. Each of those keeps to one side.
+bool may_mirror(const Selection& training) {
+  std::array<double, ignored_pixel + 1> pixels{}, on_the_left{};
+  for (int i = 0; i < training.size(); i += divide_up(training.size(), 50)) {
+    const Picture mask = training.from->masks[training.indices[i]];
+    for (int at = 0; const std::uint8_t c : mask.pixels) {
+      ++pixels.at(c);
+      on_the_left.at(c) += 2 * (at++ % mask.shape.width) < mask.shape.width ? 1 : 0;
+    }
+  }
+  for (int c = 0; c < ignored_pixel; ++c)
+    if (std::abs(2 * on_the_left.at(c) - pixels.at(c)) > 0.8 * pixels.at(c)) return false;
+  return true;
+}
+
+struct MaskTraining final : TaskTraining {
+  /// A new model starts by predicting each class's share. Otherwise a rare foreground costs many
+  /// steps that only learn how rare it is (Lin et al., 2017).
+  void on_create(ModelState& model, const ModelFile* /*file*/, const Dataset::Impl* data,
+                 const ModelOptions& options) const override {
+    const Weight& last = model.shape_graph.weights.back();
+    if (data == nullptr || !options.weights.empty() || !last.name.ends_with(".bias") ||
+        last.type.size() != model.architecture.outputs)
+      return;
+    for (auto bias = model.values.of(last).begin();
+         const double share : class_shares(labelled((*data)[Split::train])))
+      *bias++ = static_cast<float>(std::log(share + 1e-5));
+  }
+
+  void choose_options(const ModelState& model, const Partition& partition,
+                      TrainOptions& options) const override {
+    if (!options.batch_size) options.batch_size = 8;
+    if (partition.training.size() == 0) return;
+    if (!options.epochs) {
+      const double crops =
+          std::array{2400, 7200, 30'000}.at(static_cast<std::size_t>(options.recipe));
+      const int in_an_epoch = epoch_of_crops(partition.training, model.shape()).size();
+      options.epochs = std::clamp(static_cast<int>(std::lround(crops / in_an_epoch)), 1, 300);
+    }
+    if (!options.chooses_recipe) return;
+    options.precise_batchnorm = true;
+    if (!options.optimizer) options.optimizer = Optimizer::muon;
+    if (!options.schedule) options.schedule = Schedule::trapezoid;
+    if (!options.augmentation) options.augmentation = {.flip = may_mirror(partition.training)};
+  }
+
+  /// An audit refuses masks before it gets here.
+  std::vector<double> audit(const ModelState& /*model*/, const Dataset::Impl& /*data*/,
+                            const JudgedFold& /*fold*/, double /*temperature*/,
+                            std::span<Suspect> /*suspects*/) const override {
+    return {};
+  }
+};
+
+}  // namespace
+
+std::string unet_for(const Dataset::Impl& data) {
+  // A crop that the user chose may allow fewer halvings.
+  int scale = mask_scale(data);
+  while (scale > 1 && std::gcd(data.shape.height, data.shape.width) % (8 * scale) != 0) scale /= 2;
+  return scale == 1 ? "unet" : fmt::format("unet-{}", scale);
+}
+
+const TaskTraining& segmentation_training = MaskTraining();
+
+}  // namespace convlet
