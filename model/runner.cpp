@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 
 namespace convlet {
 
@@ -35,6 +36,23 @@ Workload inference_workload(const NetworkState& model, Mode mode, DType pixels,
                     add_tally_graphs(graphs, classes, count, micro_batch_size);
                 return graphs;
               }};
+}
+
+void for_each_on(Cores* cores, int tasks, const std::function<void(int)>& work) {
+  if (cores == nullptr) {
+    for (int i = 0; i < tasks; ++i) work(i);
+    return;
+  }
+  std::vector<std::exception_ptr> failures(tasks);
+  cores->for_each(tasks, [&](int i) {
+    try {
+      work(i);
+    } catch (...) {
+      failures[i] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& failure : failures)
+    if (failure) std::rethrow_exception(failure);
 }
 
 void Runner::expect(const JobSize& job) {

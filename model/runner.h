@@ -21,10 +21,8 @@ struct SideVisitors {
 };
 
 /// Calls work(i) for each i below `tasks`, on the cores, or on this thread if they are null.
-inline void for_each_on(Cores* cores, int tasks, const std::function<void(int)>& work) {
-  if (cores != nullptr) return cores->for_each(tasks, work);
-  for (int i = 0; i < tasks; ++i) work(i);
-}
+/// Unlike in Cores::for_each, `work` may throw.
+void for_each_on(Cores* cores, int tasks, const std::function<void(int)>& work);
 
 /// Runs models forward on one device. The last one's weights and plans stay there, until a call
 /// needs others.

@@ -52,7 +52,7 @@ Preparation preparation_for(const Dataset::Impl& data) {
 
 Normalization measured_normalization(const Dataset::Impl& data) {
   return data.is_table() ? normalization_of_rows(data.table, Selection::all(data[Split::train]))
-                         : normalization_of(data[Split::train].images);
+                         : normalization_of(data[Split::train]);
 }
 
 File weights_file(const ModelOptions& options) {

@@ -22,7 +22,7 @@ struct KindWords {
 };
 
 /// By OutputKind.
-constexpr std::array<KindWords, 18> kind_words{{{"model", "a model"},
+constexpr std::array<KindWords, 17> kind_words{{{"model", "a model"},
                                                 {"onnx", "an ONNX export"},
                                                 {"predictions", "a table of predictions"},
                                                 {"training_log", "a training log"},
@@ -38,8 +38,7 @@ constexpr std::array<KindWords, 18> kind_words{{{"model", "a model"},
                                                 {"data_arrays", "a data set's arrays"},
                                                 {"data_spec", "a data spec"},
                                                 {"picture", "a sheet of pictures"},
-                                                {"plan", "a drawing of a plan"},
-                                                {"mask", "a predicted mask"}}};
+                                                {"plan", "a drawing of a plan"}}};
 
 const KindWords& words_for(OutputKind kind) {
   return kind_words.at(static_cast<std::size_t>(kind));

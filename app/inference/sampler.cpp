@@ -45,12 +45,9 @@ PredictOptions with_passes_chosen(const Ensemble& models, PredictOptions options
   if (options.select < 0)
     fail_option("select", "the number to select cannot be {}", options.select);
   if (!options.mc_samples) options.mc_samples = default_mc_samples(models, options);
-  if (models[0]->architecture.per_pixel) {
-    // BatchBALD would need every pass of every pixel.
-    if (options.strategy == Strategy::batchbald) options.strategy = Strategy::bald;
-    // Masks are not sent between ranks, so each rank predicts them all, and the first saves them.
-    if (!leads(std::exchange(options.device.processes, nullptr))) options.save_masks.clear();
-  }
+  // For masks, BatchBALD would need every pass of every pixel.
+  if (models[0]->architecture.per_pixel && options.strategy == Strategy::batchbald)
+    options.strategy = Strategy::bald;
   if (options.select == 0 || options.strategy == Strategy::entropy || options.mc_samples != 0)
     return options;
   const Ensemble members = with_their_members(models);
@@ -158,6 +155,9 @@ Sampler::Sampler(const Ensemble& models, PredictOptions options)
       runner_(options_.device, options_.batch_size) {
   for (const ModelState* member : members_)
     require_same(options_.device.processes, as_text(member->values.parameters), "the model");
+  // Masks are not sent between ranks, so each rank predicts them all, and the first saves them.
+  if (model().architecture.per_pixel && !leads(std::exchange(options_.device.processes, nullptr)))
+    options_.save_masks.clear();
   for (const ModelState* member : models) {
     warn(options_, member->assumption_warning());
     warn(options_, member->task().inference.warning(*member));

@@ -15,6 +15,8 @@ namespace {
 
 std::shared_ptr<const Objective> checked_objective(const Task& task, const TargetNames& targets) {
   check_class_names(targets.names, task.format.is_class_index || task.format.is_mask ? 2 : 1);
+  if (task.format.is_mask && targets.names.size() > ignored_pixel)
+    fail("a model for masks may have {} classes, not {}", int{ignored_pixel}, targets.names.size());
   return task.make_objective(static_cast<int>(targets.names.size()));
 }
 

@@ -102,7 +102,7 @@ DType Dataset::Impl::dtype() const { return first_split().images.dtype(); }
 bool Dataset::Impl::needs_normalizing() const {
   if (dtype() == DType::u8) return false;
   if (is_table()) return true;
-  const auto [means, deviations] = normalization_of(first_split().images);
+  const auto [means, deviations] = normalization_of(first_split());
   return std::ranges::any_of(means, [](float mean) { return mean < 0 || mean > 1; }) ||
          std::ranges::any_of(deviations, [](float spread) { return spread < 0.1 || spread > 1; });
 }

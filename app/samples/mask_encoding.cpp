@@ -1,5 +1,6 @@
 #include "app/samples/mask_encoding.h"
 
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -46,10 +47,25 @@ void append_pixels(std::string& png, const Picture& classes, const std::array<in
   }
 }
 
+/// The last two chunks of a file. The first has a checksum of all that comes before them.
+std::string ending_of(std::string_view png) {
+  std::string ending;
+  append_chunk(ending, "tEXt",
+               fmt::format("Software{}Convlet {:08x}", '\0',
+                           crc32_z(0, reinterpret_cast<const Bytef*>(png.data()), png.size())));
+  append_chunk(ending, "IEND", "");
+  return ending;
+}
+
 }  // namespace
 
+bool is_unedited_mask(std::string_view png) {
+  const std::size_t ending = ending_of({}).size();
+  return png.size() > ending && png.ends_with(ending_of(png.substr(0, png.size() - ending)));
+}
+
 // stb_image_write has neither palettes nor 16 bits, and holds several copies of the image.
-std::string encode_mask(Picture classes, const std::optional<MaskSpec>& spec) {
+std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& spec) {
   const MaskSpec how = spec.value_or(MaskSpec{});
   std::array<int, 256> values{};
   for (std::size_t i = 0; i < values.size(); ++i)
@@ -57,7 +73,7 @@ std::string encode_mask(Picture classes, const std::optional<MaskSpec>& spec) {
   // A PNG cannot hold other numbers, so masks from such arrays are written as class indices.
   const auto [least, most] = std::ranges::minmax(values);
   if (how.kind == MaskKind::numbers && (least < 0 || most > 0xFFFF))
-    return encode_mask(std::move(classes), std::nullopt);
+    return encode_mask(classes, std::nullopt);
   const int bytes = how.kind == MaskKind::colours ? 3 : most > 255 ? 2 : 1;
 
   std::string png = "\x89PNG\r\n\x1A\n", header, palette;
@@ -70,8 +86,7 @@ std::string encode_mask(Picture classes, const std::optional<MaskSpec>& spec) {
   palette.resize(std::size_t{3} * 256);
   if (how.kind == MaskKind::palette) append_chunk(png, "PLTE", palette);
   append_pixels(png, classes, values, bytes);
-  append_chunk(png, "IEND", "");
-  return png;
+  return png += ending_of(png);
 }
 
 std::array<std::uint8_t, 3> class_colour(int index, const std::optional<MaskSpec>& spec) {
@@ -91,6 +106,14 @@ std::array<std::uint8_t, 3> class_colour(int index, const std::optional<MaskSpec
   }
   return {static_cast<std::uint8_t>(colour >> 16), static_cast<std::uint8_t>(colour >> 8),
           static_cast<std::uint8_t>(colour)};
+}
+
+Picture coloured_mask(Picture classes, int height, int width, const std::optional<MaskSpec>& spec) {
+  convert(classes, {1, height, width}, Resize::stretch, Resample::nearest);
+  Picture colours{{3, height, width}, {}};
+  for (const std::uint8_t index : classes.pixels)
+    std::ranges::copy(class_colour(index, spec), std::back_inserter(colours.pixels));
+  return colours;
 }
 
 }  // namespace convlet

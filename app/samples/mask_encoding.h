@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "app/samples/picture.h"
 
@@ -12,10 +13,14 @@ namespace convlet {
 
 /// A PNG with the spec's grey values, palette indices or colours. Without a spec, it holds the
 /// class indices. `classes` has one channel of bytes.
-std::string encode_mask(Picture classes, const std::optional<MaskSpec>& spec);
+std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& spec);
+/// Whether a file is just as encode_mask made it.
+bool is_unedited_mask(std::string_view png);
 
 /// The masks' own colour for a class, if they had colours. Otherwise it is from a fixed palette, in
 /// which class 0 is black. An ignored pixel is grey.
 std::array<std::uint8_t, 3> class_colour(int index, const std::optional<MaskSpec>& spec);
+/// A mask in those colours, at another size.
+Picture coloured_mask(Picture classes, int height, int width, const std::optional<MaskSpec>& spec);
 
 }  // namespace convlet

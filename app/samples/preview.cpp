@@ -35,12 +35,8 @@ std::vector<std::vector<Picture>> rows_with_masks(const LabelledImages& split,
     Picture image = split.whole[index];
     convert(image, {image.shape.channels, side, side}, Resize::stretch);
     change_channels(rows[i / per_row].emplace_back(displayable(std::move(image))), 3);
-    if (split.masks.count() == 0) continue;
-    Picture mask = split.masks[index];
-    convert(mask, {1, side, side}, Resize::stretch, Resample::nearest);
-    Picture& coloured = rows[i / per_row].emplace_back(Picture{{3, side, side}, {}});
-    for (const std::uint8_t label : mask.pixels)
-      std::ranges::copy(class_colour(label, spec), std::back_inserter(coloured.pixels));
+    if (split.masks.count() > 0)
+      rows[i / per_row].push_back(coloured_mask(split.masks[index], side, side, spec));
   }
   return rows;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "app/samples/dataset_impl.h"
 #include "data/pixel_types.h"
 
 namespace convlet {
@@ -68,6 +69,19 @@ Normalization normalization_as(const Images& images) {
 Normalization normalization_of(const Images& images) {
   return with_pixel_type(images.dtype(),
                          [&]<class Value>(Value) { return normalization_as<Value>(images); });
+}
+
+Normalization normalization_of(const LabelledImages& split) {
+  const Pictures& whole = split.whole;
+  if (whole.count() == 0) return normalization_of(split.images);
+  Images pixels({split.images.shape().channels, 1, 1}, SIZE_MAX, split.images.dtype());
+  for (int i = 0; i < whole.count(); i += divide_up(whole.count(), 100)) {
+    const ImageShape shape = whole.shape_of(i);
+    const int step = divide_up(shape.height * shape.width, 10'000);
+    for (int y = step / 2 % shape.height; y < shape.height; y += step)
+      pixels.append(whole.part(i, y, 0, 1, shape.width).pixels);
+  }
+  return normalization_of(pixels);
 }
 
 Background usual_background(const Images& images) {

@@ -9,8 +9,12 @@
 
 namespace convlet {
 
+struct LabelledImages;
+
 /// The mean and standard deviation of each channel, with pixels from 0 to 1.
 Normalization normalization_of(const Images& images);
+/// Whole images are measured on some of their rows, since thumbnails have less contrast.
+Normalization normalization_of(const LabelledImages& split);
 
 /// The brightness of an image's border.
 enum class Background : std::uint8_t { mixed, dark, light };

@@ -94,4 +94,13 @@ class TaskInference {
   }
 };
 
+/// For a task whose prediction is one row of outputs, which must define these three.
+class RowInference : public TaskInference {
+ public:
+  std::unique_ptr<SampleStatistics> statistics(std::size_t targets,
+                                               std::span<const float> truth) const override = 0;
+  double information(const PassBelief& belief, std::span<const float> sample) const override = 0;
+  void observe(PassBelief& belief, std::span<const float> sample) const override = 0;
+};
+
 }  // namespace convlet

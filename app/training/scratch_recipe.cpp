@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "app/options/table.h"
+#include "app/tasks/fitting.h"
 #include "app/training/augmentation_trial.h"
 #include "app/training/checkpoint.h"
 #include "app/training/plan.h"
@@ -61,8 +62,7 @@ TrainOptions scratch_recipe(const ModelState& model, const Partition& partition,
     asked.precise_batchnorm = resumed->plan.precise_batchnorm;
     return asked;
   }
-  if (model.task().defaults.scratch_network != nullptr)
-    return asked;  // the task has its own recipe
+  model.task().training.choose_options(model, partition, asked);
   const ImageTraits images(*partition.data);
   const int epochs = asked.epochs.emplace(asked.epochs.value_or(epochs_for(images, asked.recipe)));
   if (!asked.batch_size) asked.batch_size = images.count < 1500 ? 32 : images.are_few() ? 64 : 128;

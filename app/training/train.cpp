@@ -132,10 +132,12 @@ TrainResult train(ModelState& model, const Dataset::Impl& data, const TrainOptio
       model.normalization = ModelFile(options.checkpoint.path).model().normalization;
     fit_scales(model, data, partition.training);
     if (model.is_table()) options = table_recipe(model, partition, options);
-    if (options.chooses_recipe) options = scratch_recipe(model, partition, options);
-    model.task().training.choose_options(model, partition, options);
-    if (options.chooses_recipe)
+    if (options.chooses_recipe) {
+      options = scratch_recipe(model, partition, options);
       asked.callbacks.note("the recipe is " + recipe_as_flags(model, partition, options));
+    } else {
+      model.task().training.choose_options(model, partition, options);
+    }
     if (options.fit_temperature) check_can_fit_temperature(model, partition, options.folds);
     MeasuredFolds folds;
     result = train_networks(model, partition, options, folds);

@@ -24,8 +24,7 @@ enum class OutputKind {
   data_arrays,
   data_spec,
   picture,
-  plan,
-  mask
+  plan
 };
 
 /// From its name above, such as "training_log".

@@ -28,7 +28,7 @@ class ClassStatistics final : public SampleStatistics {
   PassStatistics sums_;
 };
 
-struct ClassInference final : TaskInference {
+struct ClassInference final : RowInference {
   std::unique_ptr<SampleStatistics> statistics(std::size_t classes,
                                                std::span<const float> /*truth*/) const override {
     return std::make_unique<ClassStatistics>(classes);

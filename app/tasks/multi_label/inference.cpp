@@ -62,7 +62,7 @@ class LabelStatistics final : public SampleStatistics {
   std::vector<Sums> labels_;
 };
 
-struct LabelInference final : TaskInference {
+struct LabelInference final : RowInference {
   std::unique_ptr<SampleStatistics> statistics(std::size_t labels,
                                                std::span<const float> /*truth*/) const override {
     return std::make_unique<LabelStatistics>(labels);

@@ -84,7 +84,7 @@ void draw_number(PassBelief& belief, std::span<const float> sample, std::size_t 
   });
 }
 
-struct NumberInference final : TaskInference {
+struct NumberInference final : RowInference {
   std::unique_ptr<SampleStatistics> statistics(std::size_t targets,
                                                std::span<const float> truth) const override {
     return std::make_unique<NumberStatistics>(targets, truth);

@@ -33,7 +33,6 @@ class MaskPredictor final : public ImagePredictor {
     const bool keeps = is_output && options.keep_masks;
     Prediction all;
     PredictedMask& mask = all.mask;
-    if (saves) mask.file = folder_.claim(feed.name(index)).string();
 
     Picture image = feed.whole(index);
     const ImageShape shape{1, mask.height = image.shape.height, mask.width = image.shape.width};
@@ -65,8 +64,11 @@ class MaskPredictor final : public ImagePredictor {
     for (double* sum : {&all.confidence, &all.entropy, &all.mutual_information}) *sum /= pixels;
     mask.scores = scores;
     if (saves)
-      folder_.save(mask.file, {shape, keeps ? mask.classes : std::exchange(mask.classes, {})},
-                   uncertainty);
+      mask.file =
+          folder_
+              .save(feed.name(index),
+                    {shape, keeps ? mask.classes : std::exchange(mask.classes, {})}, uncertainty)
+              .string();
     return all;
   }
 

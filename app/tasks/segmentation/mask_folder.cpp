@@ -1,8 +1,8 @@
 #include "app/tasks/segmentation/mask_folder.h"
 
 #include "app/samples/mask_encoding.h"
-#include "convlet/outputs.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/file.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
@@ -18,41 +18,53 @@ std::string name_for(const std::string& input) {
   return name + "_" + input.substr(bracket + 1, input.size() - bracket - 2);
 }
 
-fs::path uncertainty_beside(fs::path mask) { return mask.replace_extension(".uncertainty.png"); }
+bool is_users_file(const fs::path& path) {
+  constexpr std::size_t larger_than_any_mask = 1 << 28;
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  return !error &&
+         (size > larger_than_any_mask || !is_unedited_mask(read_file(path, larger_than_any_mask)));
+}
 
 }  // namespace
 
-fs::path MaskFolder::claim(const std::string& input) {
+std::string MaskFolder::unused_name(const std::string& input) {
   const std::string wanted = name_for(input);
   std::string name = wanted;
   while (uses_.contains(lower_case(name)) || uses_.contains(lower_case(name) + ".uncertainty"))
     name = fmt::format("{}-{}", wanted, ++uses_.try_emplace(lower_case(wanted), 1).first->second);
   for (const char* suffix : {"", ".uncertainty"}) uses_[lower_case(name) + suffix] = 1;
-
-  std::error_code error;
-  if (fs::create_directories(options_.save_masks, error); error)
-    fail(ErrorKind::io, "cannot make the folder {}: {}; choose another for {}",
-         options_.save_masks.string(), error.message(), option("save_masks"));
-  // Other images of the input's folder may not have been read yet.
-  if (fs::is_regular_file(input, error) &&
-      fs::equivalent(fs::absolute(input).parent_path(), options_.save_masks, error))
-    fail(ErrorKind::option,
-         "{} holds the input {}, and masks could replace its images; choose another folder",
-         options_.save_masks.string(), input);
-  fs::path path = options_.save_masks / (name + ".png");
-  for (const fs::path& file : {path, uncertainty_beside(path)})
-    if (!options_.overwrite) check_may_replace(file, OutputKind::mask);
-  return path;
+  return name;
 }
 
-void MaskFolder::save(const fs::path& path, Picture classes,
-                      const std::optional<Picture>& uncertainty) const {
-  write_output(path, OutputKind::mask, encode_mask(std::move(classes), spec_));
-  std::error_code ignored;
+fs::path MaskFolder::save(const std::string& input, const Picture& classes,
+                          const std::optional<Picture>& uncertainty) {
+  const fs::path& folder = options_.save_masks;
+  std::error_code error;
+  if (fs::create_directories(folder, error); error)
+    fail(ErrorKind::io, "cannot make the folder {}: {}; choose another for {}", folder.string(),
+         error.message(), option("save_masks"));
+  // Other images of the input's folder may not have been read yet.
+  if (fs::is_regular_file(input, error) &&
+      fs::equivalent(fs::absolute(input).parent_path(), folder, error))
+    fail(ErrorKind::option,
+         "{} holds the input {}, and masks could replace its images; choose another folder",
+         folder.string(), input);
+
+  const std::string name = unused_name(input);
+  fs::path mask = folder / (name + ".png"), map = folder / (name + ".uncertainty.png");
+  for (const fs::path& file : {mask, uncertainty ? map : mask})
+    if (!options_.overwrite && is_users_file(file))
+      fail(ErrorKind::option,
+           "{} would be overwritten, and is not a mask as Convlet wrote it; choose another folder, "
+           "or add {}",
+           file.string(), option("overwrite", true));
+  replace_file(mask, encode_mask(classes, spec_));
   if (uncertainty)
-    write_output(uncertainty_beside(path), OutputKind::mask, encode_png(*uncertainty));
-  else
-    fs::remove(uncertainty_beside(path), ignored);
+    replace_file(map, encode_mask(*uncertainty, std::nullopt));
+  else if (!is_users_file(map))
+    fs::remove(map, error);
+  return mask;
 }
 
 }  // namespace convlet

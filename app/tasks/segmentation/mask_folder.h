@@ -16,14 +16,15 @@ class MaskFolder {
   MaskFolder(const PredictOptions& options, std::optional<MaskSpec> spec)
       : options_(options), spec_(std::move(spec)) {}
 
-  /// Chooses NAME.png for an input, and fails if its files may not be written. A second input of
-  /// the same name gets NAME-2.png.
-  std::filesystem::path claim(const std::string& input);
-  /// Without an `uncertainty`, it removes the one that Convlet wrote for an earlier mask.
-  void save(const std::filesystem::path& path, Picture classes,
-            const std::optional<Picture>& uncertainty) const;
+  /// Returns the mask's path. Without an `uncertainty`, it removes the one that Convlet wrote for
+  /// an earlier mask.
+  std::filesystem::path save(const std::string& input, const Picture& classes,
+                             const std::optional<Picture>& uncertainty);
 
  private:
+  /// NAME, or NAME-2 for a second input of the same name.
+  std::string unused_name(const std::string& input);
+
   const PredictOptions& options_;
   std::optional<MaskSpec> spec_;
   std::map<std::string, int>

@@ -32,15 +32,6 @@ std::string class_table(const Findings& findings) {
 
 constexpr int shown_side = 384;
 
-/// Shrinks a mask without mixing its classes, and colours it.
-Picture coloured(Picture mask, ImageShape shown, const ModelState& model) {
-  convert(mask, {1, shown.height, shown.width}, Resize::stretch, Resample::nearest);
-  Picture colours{{3, shown.height, shown.width}, {}};
-  for (const std::uint8_t c : mask.pixels)
-    std::ranges::copy(class_colour(c, model.preparation.masks), std::back_inserter(colours.pixels));
-  return colours;
-}
-
 std::string four_pictures(const Findings& findings, Sampler& sampler, int place) {
   const SampleFeed feed = findings.images.feed();
   Picture whole = feed.whole(place);
@@ -52,12 +43,15 @@ std::string four_pictures(const Findings& findings, Sampler& sampler, int place)
     draw_uncertainty(tile, PixelMeasure::entropy, entropy);
   });
   const Picture shown = thumbnail(displayable(std::move(whole)), shown_side);
+  const auto coloured = [&](Picture mask) {
+    return coloured_mask(std::move(mask), shown.shape.height, shown.shape.width,
+                         findings.model.preparation.masks);
+  };
   const std::string name = name_of_image(findings.images, place);
   return fmt::format("<p><b>{}</b> · mean IoU {}</p>{}{}{}{}\n", escape(name),
                      format_metric(findings.predictions[place].mask.scores->mean_iou()),
-                     image(shown, name),
-                     image(coloured(feed.mask(place), shown.shape, findings.model), "truth"),
-                     image(coloured(std::move(classes), shown.shape, findings.model), "prediction"),
+                     image(shown, name), image(coloured(feed.mask(place)), "truth"),
+                     image(coloured(std::move(classes)), "prediction"),
                      image(thumbnail(std::move(entropy), shown_side), "entropy"));
 }
 

@@ -68,15 +68,16 @@ double room_for_pixels(Sampler& sampler, const ReceptiveField& field, Mode mode,
   // The arena has gaps, and the host holds the input, a pass and the sums.
   const Architecture& model = sampler.model().architecture;
   const double bytes = sizeof(float) * (1.25 * values + 2 * model.outputs + 2 * model.image.c + 3);
-  // Larger tiles than this would be no faster.
-  constexpr double enough = 512 << 20;
-  const std::optional<std::size_t> limit = sampler.options().device.memory_limit;
-  if (!limit && wanted * bytes < enough / 4) return wanted;
-
+  // In a tile of this size, the margins less than double the work.
+  const double enough = std::max((512 << 20) / bytes, 64.0 * field.y.margin * field.x.margin);
+  if (field.is_local) wanted = std::min(wanted, enough);
+  const auto room = [&, limit = sampler.options().device.memory_limit] {
+    const double left = limit ? 0.8 * std::max(1.0 * *limit - resident_bytes(), 0.0) : HUGE_VAL;
+    return std::min(obtainable_memory() / 2.0, left) / bytes;
+  };
+  if (room() >= wanted) return wanted;
   sampler.runner().lend_device();  // frees the last image's plan
-  double room = obtainable_memory() / 2.0;
-  if (limit) room = std::min(room, 0.8 * (1.0 * *limit - resident_bytes()));
-  return std::max(0.0, field.is_local ? std::min(room, enough) : room) / bytes;
+  return std::min(room(), wanted);
 }
 
 /// Beyond the image, its edge pixels are repeated.
@@ -181,6 +182,13 @@ std::vector<Area> predict_tiles(Sampler& sampler, const Picture& image, int mc_s
          "global "
          "pooling or align_corners; raise {}, or make the image smaller",
          image.shape.to_string(), sampler.model().name, option("memory_limit"));
+
+  if (const double work =
+          1.0 * down.size * down.spans.size() * across.size * across.spans.size() / height / width;
+      work > 4)
+    warn(options, fmt::format("with so little memory, the tiles' overlap makes {:.0f} times the "
+                              "work for an image of {}; raise {}",
+                              work, image.shape.to_string(), option("memory_limit")));
 
   Runner& runner = sampler.runner();
   const ImageShape shape{image.shape.channels, down.size, across.size};

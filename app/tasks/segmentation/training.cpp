@@ -31,7 +31,8 @@ bool may_mirror(const Selection& training) {
 
 struct MaskTraining final : TaskTraining {
   /// A new model starts by predicting each class's share. Otherwise a rare foreground costs many
-  /// steps that only learn how rare it is (Lin et al., 2017).
+  /// steps that only learn how rare it is (Lin et al., 2017). An ensemble's other members keep
+  /// this bias, as they keep any weight that lies outside its random range.
   void on_create(ModelState& model, const ModelFile* /*file*/, const Dataset::Impl* data,
                  const ModelOptions& options) const override {
     const Weight& last = model.shape_graph.weights.back();
@@ -55,8 +56,6 @@ struct MaskTraining final : TaskTraining {
     }
     if (!options.chooses_recipe) return;
     options.precise_batchnorm = true;
-    if (!options.optimizer) options.optimizer = Optimizer::muon;
-    if (!options.schedule) options.schedule = Schedule::trapezoid;
     if (!options.augmentation) options.augmentation = {.flip = may_mirror(partition.training)};
   }
 

@@ -118,6 +118,10 @@ TEST_F(Segmentation, MasksAreSavedAtEachImagesSizeWithTheTrainingValues) {
   options.mc_samples = 0;
   model.predict_files({"new"}, options);
   EXPECT_FALSE(fs::exists("out/cell.uncertainty.png")) << "it was for the earlier mask";
+  write("out/cell.png", encode_png(saved));
+  EXPECT_THAT(failure_of([&] { model.predict_files({"new"}, options); }),
+              fails_with(ErrorKind::option, "cell.png"))
+      << "the user has saved it again";
 }
 
 TEST_F(Segmentation, SavedMasksReplaceNeitherTrueMasksNorImages) {
@@ -132,6 +136,34 @@ TEST_F(Segmentation, SavedMasksReplaceNeitherTrueMasksNorImages) {
   EXPECT_THAT(save_in("scans/images", true), fails_with(ErrorKind::option, "p0_0.png"));
   EXPECT_EQ(read("scans/masks/p0_0.png"), mask);
   EXPECT_EQ(read("scans/images/p0_0.png"), image);
+}
+
+TEST_F(Segmentation, NormalizationIsMeasuredOnWholeImages) {
+  const Model model = Model::create(small_unet, scans(4, 300, 1), {.normalize = true});
+  EXPECT_NEAR(255 * state_of(model).normalization.deviation.at(0), 60 / std::sqrt(12), 0.5);
+}
+
+TEST_F(Segmentation, ARareForegroundStartsAsRare) {
+  const Dataset data = scans(4, 100, 5);
+  const PredictResult untrained = Model::create("conv(classes,1)", data).predict(data);
+  EXPECT_GT(untrained.predictions.at(0).confidence, 0.99);
+}
+
+TEST_F(Segmentation, FineTuningKeepsKnownClassesAndTakesNewOnes) {
+  scans(4);
+  const auto classes_after = [](const std::string& flags) {
+    return convlet_run("train scans --epochs 1 --json " + flags)
+        .json()
+        .at("classes")
+        .get<std::vector<std::string>>();
+  };
+  EXPECT_THAT(classes_after("--class-names dark,bright -o first"),
+              testing::ElementsAre("dark", "bright"));
+  EXPECT_THAT(classes_after("--weights first -o second"), testing::ElementsAre("dark", "bright"));
+  Picture mask = decode_image("scans/masks/p0_0.png").picture;
+  std::fill_n(mask.pixels.begin(), 100, 128);
+  write("scans/masks/p0_0.png", encode_png(mask));
+  EXPECT_THAT(classes_after("--weights first -o third"), testing::ElementsAre("0", "128", "255"));
 }
 
 TEST_F(Segmentation, TilesLeaveNoSeams) {
