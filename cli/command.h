@@ -111,9 +111,8 @@ void declare_doctor(Command program);
 [[noreturn]] void run_importer(std::vector<std::string> arguments);
 
 inline constexpr const char* data_help =
-    "Class folders, a CSV (a table, or a list of images), .npz, CIFAR or IDX files, or a zip or "
-    "tar archive of them; or digits, "
-    "mnist or fashion-mnist";
+    "Class folders, images beside their masks, a CSV (a table, or a list of images), .npz, CIFAR "
+    "or IDX files, or a zip or tar archive of them; or digits, mnist or fashion-mnist";
 
 /// An OptionSpelling, for the library's messages: "--batch-size 16".
 std::string spell_as_flag(std::string_view option, std::string_view value);

@@ -27,7 +27,8 @@ std::vector<std::string> numbered(int count) {
 Model open_model(const ModelFlags& flags) {
   if (!is_model_file(flags.model))
     return Model::create(flags.model, flags.shape.value_or(ImageShape{1, 28, 28}),
-                         numbered(flags.classes > 0 ? flags.classes : 10), {.head = flags.head});
+                         numbered(flags.classes > 0 ? flags.classes : 10),
+                         {.head = flags.head, .objective = flags.objective});
   Model model = Model::load(flags.model);
   check_input_shape(flags.shape, model.shape(), flags.model);
   const std::vector<std::string>& names =
@@ -56,6 +57,8 @@ void ModelFlags::declare(Command& command) {
                         .by_default = "10",
                         .least = 2,
                         .most = 1e6});
+  command.add(objective,
+              {.name = "objective", .help = "What a model that is not trained yet is for"});
   command.add(head, "head");
   command.add(frozen, "freeze");
 }

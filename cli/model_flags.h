@@ -9,6 +9,7 @@ struct ModelFlags {
   std::string model;
   std::optional<ImageShape> shape;
   int classes = 0;
+  ObjectiveKind objective{};
   std::string head;
   std::vector<std::string> frozen;
 

@@ -70,6 +70,8 @@ std::string train_command(const TrainFlags& flags, TrainPlan plan) {
 
 Advice advice_for(const TrainFlags& flags, const Dataset& data, const TrainResult& result) {
   if (!result.summary && !result.evaluation) return {};
+  if (!result.summary && result.evaluation->groups == 1)
+    return {"to see its errors", {report_command(flags, result.evaluation->split)}};
   if (!result.summary)
     return {
         "to see its errors, and then to calibrate it",

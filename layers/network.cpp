@@ -7,6 +7,7 @@
 #include <span>
 
 #include "layers/network_builder.h"
+#include "runtime/system/fail.h"
 
 namespace convlet {
 namespace {
@@ -50,6 +51,10 @@ void check_ending(const Architecture& architecture, const TensorType& y) {
                     "{} at each pixel; end it with conv(classes,1), after as many upsample as "
                     "pooling layers, and give each convolution padding=same",
                     sample_shape(y), sample_shape(wanted), wanted.c, architecture.outputs_are));
+  if (!architecture.per_pixel && y == wanted && y.h * y.w > 1)
+    text.fail_at(place, fmt::format("the model ends with {} values for each image, which is a "
+                                    "mask; give it masks and {}, or end it with flatten dense",
+                                    sample_shape(y), option("objective", "segmentation")));
   if (!architecture.per_pixel && (y.h * y.w != 1 || y.c != architecture.outputs))
     text.fail_at(
         place,

@@ -96,8 +96,10 @@ CalibrateResult calibrate(ModelState& model, const Dataset::Impl& data,
   auto [split, source, out_of_fold, samples, left_out] =
       samples_to_calibrate_on(model, history, options);
   if (ClusterSizes(samples).count < 2)
-    fail("{} has only one {} that the model was not trained on; calibrate on some hundreds",
-         describe(data, split), samples.size() > 1 ? "group" : "sample");
+    fail(
+        "{} has only one {} that the model was not trained on; calibrate on more data, or train "
+        "with a larger {}",
+        describe(data, split), samples.size() > 1 ? "group" : "sample", option("validation_split"));
   // Files are often sorted by class, and the two halves must be alike.
   const std::size_t half = shuffle_into_halves(samples, options.seed);
   const Answers answers = answers_for(model, data, samples);

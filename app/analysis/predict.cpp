@@ -57,6 +57,23 @@ class BackgroundCheck {
   std::string first_;
 };
 
+/// Warns of images whose values are far from those that the model was normalized for, as
+/// those of an 8-bit copy are for a model of 12-bit images.
+bool warn_of_range(const ModelState& model, const NamedImages& block,
+                   const PredictOptions& options) {
+  if (model.is_table() || model.normalization.is_identity() ||
+      model.preparation.pixels.value_or(PixelSpec{}).type == PixelType::uint8)
+    return false;
+  const auto [means, deviations] = model.normalization.for_channels(model.shape().channels);
+  const float found = normalization_of(block.images).mean[0];
+  if (std::abs(found - means[0]) < 10 * deviations[0]) return false;
+  warn(options, fmt::format("images such as {} have a mean of {:.3g} of white, and those that {} "
+                            "was trained on {:.3g} ± {:.2g}, so its answers do not hold; give "
+                            "images with the bit depth and range of those",
+                            block.names[0], found, model.name, means[0], deviations[0]));
+  return true;
+}
+
 Images with_black_paper(const Images& images) {
   Images result(images.shape(), SIZE_MAX, images.dtype());
   for (int i = 0; i < images.count(); ++i) {
@@ -138,11 +155,12 @@ void read_for_model(const ModelState& model, const Inputs& inputs, const Predict
   const bool blackens = reading.inverts() && !model.preparation.invert &&
                         model.preparation.background == Background::dark;
   BackgroundCheck backgrounds(model);
-  bool any_resized = false;
+  bool any_resized = false, any_out_of_range = false;
   const auto prepare = [&](NamedImages& block) {
     any_resized = any_resized || block.was_resized;
     if (options.on_files_read) options.on_files_read(block.files);
     backgrounds.add(block);
+    any_out_of_range = any_out_of_range || warn_of_range(model, block, options);
     if (blackens) block.images = with_black_paper(block.images);
     visit(block);
   };

@@ -107,7 +107,7 @@ class Chooser {
              data.targets.names.size() == expected_.spec.classes.size();
     return data.masks->kind == earlier->kind &&
            std::ranges::all_of(data.masks->values, [&](int value) {
-             return std::ranges::count(earlier->values, value) > 0;
+             return value == earlier->ignored || std::ranges::count(earlier->values, value) > 0;
            });
   }
 
@@ -120,8 +120,6 @@ class Chooser {
     if (options.spec.table.inputs.empty()) options.spec = expected_.spec;
     if (const auto kind = expected_.spec.objective;
         kind && target_format(*kind).is_mask && !with_earlier_masks) {
-      if (!options.ignore_value)
-        options.ignore_value = expected_.spec.masks.value_or(MaskSpec{}).ignored;
       options.spec.masks.reset();
       options.spec.classes.clear();
     }

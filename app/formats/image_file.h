@@ -22,7 +22,8 @@ struct DecodeRequest {
   /// filter it is decoded in full, and may be resized to `destined` on the way.
   Resample resample = Resample::draft;
   Resize resize = Resize::stretch;
-  /// For a mask: keeps a PNG's palette indices, 16-bit values and the alpha channel as they are.
+  /// For a mask: keeps palette indices of PNG, 16-bit values, alpha, and TIFF's white-is-zero as
+  /// they are.
   bool as_stored = false;
 };
 

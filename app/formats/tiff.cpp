@@ -415,7 +415,8 @@ StoredImage decode_tiff(const EncodedImage& file) {
   if (page.photometric == PHOTOMETRIC_SEPARATED)
     recolour(picture, 4, page.samples > 4 ? 1 : 0, picture.dtype,
              [](const auto& ink, int c) { return (1 - ink(c)) * (1 - ink(3)); });
-  if (page.photometric == PHOTOMETRIC_MINISWHITE && page.samples == 1 && page.has_white())
+  if (page.photometric == PHOTOMETRIC_MINISWHITE && page.samples == 1 && page.has_white() &&
+      !file.request.as_stored)
     invert(picture);
   const int wanted = file.request.destined.value_or(ImageShape{}).channels;
   find_tiff_alpha(tiff, page, wanted, image);

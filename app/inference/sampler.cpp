@@ -95,6 +95,9 @@ Ensemble checked(Ensemble members, const PredictOptions& options) {
   if (!options.save_masks.empty() && !model.architecture.per_pixel)
     fail(ErrorKind::option, "{} is for {}, and predicts no masks; leave out {}", model.name,
          to_string(model.kind()), option("save_masks"));
+  if (options.uncertainty_map == PixelMeasure::mutual_information && mc_samples < 2 &&
+      members.size() == 1 && !options.save_masks.empty())
+    fail(ErrorKind::option, "mutual information compares passes; add {}", option("mc_samples", 20));
   for (const auto& [name, is_given] : {std::pair{"unknown", options.unknown},
                                        {"keep_features", options.keep_features},
                                        {"keep_samples", options.keep_samples}})

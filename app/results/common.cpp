@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "app/datasets/load/mask_reader.h"
 #include "app/results/results.h"
 #include "app/tasks/results.h"
 
@@ -50,8 +51,9 @@ std::string count_of_outputs(ObjectiveKind kind, std::size_t count) {
 std::string samples_and_outputs(const Dataset& data) {
   const std::size_t columns = data.table().inputs.size(), outputs = output_names(data).size();
   return fmt::format("{} of {}, {}", samples_in(data.table()),
-                     columns == 0 ? data.shape().to_string()
-                                  : fmt::format("{} column{}", columns, columns == 1 ? "" : "s"),
+                     data.impl().keeps_whole_images() ? describe_sizes(data.impl())
+                     : columns == 0                   ? data.shape().to_string()
+                                    : fmt::format("{} column{}", columns, columns == 1 ? "" : "s"),
                      outputs == 0 ? "with no labels" : count_of_outputs(data.objective(), outputs));
 }
 

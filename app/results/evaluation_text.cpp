@@ -45,7 +45,9 @@ std::vector<std::string> metric_notes(const Evaluation& result,
                                       const std::optional<Calibration>& calibration) {
   std::vector<std::string> notes;
   if (result.groups == 1)
-    notes.emplace_back("All the samples are in one group, so there are no confidence intervals.");
+    notes.push_back(fmt::format(
+        "{}, so there are no confidence intervals.",
+        result.images > 1 ? "All the samples are in one group" : "There is only one sample"));
   else if (result.groups > 0 && result.groups < result.images)
     notes.push_back(fmt::format(
         "The confidence intervals count {} independent groups, since related samples count as one.",

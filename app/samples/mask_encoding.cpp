@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "app/samples/pictures.h"
+#include "runtime/engine/sharing.h"
 
 namespace convlet {
 namespace {
@@ -47,25 +48,27 @@ void append_pixels(std::string& png, const Picture& classes, const std::array<in
   }
 }
 
-/// The last two chunks of a file. The first has a checksum of all that comes before them.
-std::string ending_of(std::string_view png) {
+/// The last two chunks of a file. The first has a checksum of all that comes before them, and of
+/// the name of the image.
+std::string ending_of(std::string_view png, std::string_view image) {
   std::string ending;
-  append_chunk(ending, "tEXt",
-               fmt::format("Software{}Convlet {:08x}", '\0',
-                           crc32_z(0, reinterpret_cast<const Bytef*>(png.data()), png.size())));
+  append_chunk(
+      ending, "tEXt",
+      fmt::format("Software{}Convlet {:08x}", '\0', checksum_of(png) ^ checksum_of(image)));
   append_chunk(ending, "IEND", "");
   return ending;
 }
 
 }  // namespace
 
-bool is_unedited_mask(std::string_view png) {
-  const std::size_t ending = ending_of({}).size();
-  return png.size() > ending && png.ends_with(ending_of(png.substr(0, png.size() - ending)));
+bool is_unedited_mask(std::string_view png, std::string_view image) {
+  const std::size_t ending = ending_of({}, {}).size();
+  return png.size() > ending && png.ends_with(ending_of(png.substr(0, png.size() - ending), image));
 }
 
 // stb_image_write has neither palettes nor 16 bits, and holds several copies of the image.
-std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& spec) {
+std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& spec,
+                        std::string_view image) {
   const MaskSpec how = spec.value_or(MaskSpec{});
   std::array<int, 256> values{};
   for (std::size_t i = 0; i < values.size(); ++i)
@@ -73,7 +76,7 @@ std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& s
   // A PNG cannot hold other numbers, so masks from such arrays are written as class indices.
   const auto [least, most] = std::ranges::minmax(values);
   if (how.kind == MaskKind::numbers && (least < 0 || most > 0xFFFF))
-    return encode_mask(classes, std::nullopt);
+    return encode_mask(classes, std::nullopt, image);
   const int bytes = how.kind == MaskKind::colours ? 3 : most > 255 ? 2 : 1;
 
   std::string png = "\x89PNG\r\n\x1A\n", header, palette;
@@ -86,7 +89,7 @@ std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& s
   palette.resize(std::size_t{3} * 256);
   if (how.kind == MaskKind::palette) append_chunk(png, "PLTE", palette);
   append_pixels(png, classes, values, bytes);
-  return png += ending_of(png);
+  return png += ending_of(png, image);
 }
 
 std::array<std::uint8_t, 3> class_colour(int index, const std::optional<MaskSpec>& spec) {

@@ -12,10 +12,11 @@
 namespace convlet {
 
 /// A PNG with the spec's grey values, palette indices or colours. Without a spec, it holds the
-/// class indices. `classes` has one channel of bytes.
-std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& spec);
-/// Whether a file is just as encode_mask made it.
-bool is_unedited_mask(std::string_view png);
+/// class indices. `classes` has one channel of bytes, and `image` names what it is the mask of.
+std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& spec,
+                        std::string_view image = {});
+/// Whether a file is just as encode_mask made it for this image.
+bool is_unedited_mask(std::string_view png, std::string_view image);
 
 /// The masks' own colour for a class, if they had colours. Otherwise it is from a fixed palette, in
 /// which class 0 is black. An ignored pixel is grey.

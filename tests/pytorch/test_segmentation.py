@@ -1,7 +1,10 @@
 """Segmentation against PyTorch and scikit-learn."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tifffile
 import torch
 from PIL import Image
 from safetensors.torch import load_file
@@ -133,3 +136,19 @@ def test_the_temperature_has_the_lowest_loss(train, convlet):
     assert abs(temperature - 1) > 0.1
     assert loss(temperature) < min(loss(temperature * 1.02), loss(temperature / 1.02))
     assert convlet("evaluate model d.npz")["nll"] == pytest.approx(loss(temperature), rel=1e-4)
+
+
+def test_microscopy_tiffs(convlet, run_convlet):
+    """tifffile saves bool as white-is-zero, and a 12-bit camera fills little of 16 bits."""
+    for folder in "d/images", "d/masks":
+        Path(folder).mkdir(parents=True)
+    for i, image in enumerate(X[..., 0]):
+        tifffile.imwrite(f"d/images/{i}.tif", image.astype(np.uint16) * 16)
+        tifffile.imwrite(f"d/masks/{i}.tif", image > 160)
+    convlet("train d --epochs 1 -o model")
+    pixels = [row["pixels"] for row in convlet("evaluate model d --split all")["per_class"]]
+    assert pixels == list(np.bincount((X[..., 0] > 160).ravel()))
+
+    Image.fromarray(X[0, ..., 0]).save("copy.png")
+    assert "bit depth" in run_convlet("predict model copy.png").stderr
+    assert "bit depth" not in run_convlet("predict model d/images/0.tif").stderr

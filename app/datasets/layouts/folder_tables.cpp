@@ -113,6 +113,12 @@ TableReading read_table(const Table& table, ImageFinder& finder, const Search& s
                                              : read_pixel_table(table, search, place);
 }
 
+bool has_mask_column(const Table& table) {
+  for (std::size_t c = 0; c < table.width && table.kind == Table::Kind::manifest; ++c)
+    if (is_mask_column(table, c, table.image_column)) return true;
+  return false;
+}
+
 /// The best table of a folder for each split.
 class TableChoice {
  public:
@@ -176,9 +182,9 @@ class TableChoice {
   void consider(const TableName& name) {
     const bool may_hold_groups =
         !search_.options.group.empty() && search_.options.group != no_groups;
-    if (name.rank == 0 && ((has_classes_ && !may_hold_groups) ||
-                           (!search_.wants_labels && !folders_.sources.empty())))
-      return;
+    if (name.rank == 0 && !search_.wants_labels && !folders_.sources.empty()) return;
+    // Folders of images and of masks look like two classes, unless a table pairs them.
+    const bool must_have_masks = name.rank == 0 && has_classes_ && !may_hold_groups;
     const fs::path folder = name.path.parent_path();
     ImageFinder& finder = finders_.try_emplace(folder, folder, search_).first->second;
     bool is_wanted = name.rank > 0 && name.path.extension() == ".jsonl";
@@ -186,7 +192,7 @@ class TableChoice {
       const std::optional<Table> table =
           Table::open(name.path, finder, search_, !folders_.sources.empty());
       if (!table && must_read(name) && name.rank == 3) no_rows(name.path);
-      is_wanted = table && is_data(*table, name);
+      is_wanted = table && is_data(*table, name) && (!must_have_masks || has_mask_column(*table));
       if (!is_wanted) return;
       const bool splits_by_folder = folders_.has_splits && !name.split;
       offer(read_table(

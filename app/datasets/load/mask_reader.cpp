@@ -31,6 +31,13 @@ bool is_export(const Sources& sources) {
   return sources.objective && !sources.class_names.empty() && !sources.user_named_classes;
 }
 
+/// For a new model, or one whose masks were black and white, which people save in several ways.
+bool needs_survey(const DataSpec& spec) {
+  return !spec.masks ||
+         (spec.masks->kind == MaskKind::numbers && !spec.masks->ignored &&
+          (spec.masks->values == std::vector{0, 1} || spec.masks->values == std::vector{0, 255}));
+}
+
 std::vector<std::string> value_names(const MaskSpec& spec) {
   std::vector<std::string> names;
   names.reserve(spec.values.size());
@@ -78,7 +85,7 @@ float translated(float value, const Mask& mask, const MaskSpec& spec) {
 [[noreturn]] void fail_unknown_value(const Mask& mask, float value, const MaskSpec& spec) {
   fail(
       "the mask {} holds {}, but the classes are those of {}; save it like the training masks, or "
-      "leave such pixels out with {}",
+      "if that value marks unlabelled pixels, give it to {}",
       mask.name, name_of_mask_value(value, mask.kind), describe(spec), option("ignore_value"));
 }
 
@@ -200,7 +207,7 @@ void MaskReader::survey_files(Source& source) {
     found[files[index]] = {shape.height, shape.width, attempt.fault};
     if (attempt.fault) return;
     const Mask mask = mask_in_file(files[index], attempt.decoded);
-    if (!collector_.spec.masks) survey_.add(mask);
+    if (needs_survey(collector_.spec)) survey_.add(mask);
   });
   source.check_image = [&masks = source.mask_by_file, found = std::move(found)](
                            const std::string& image, ImageShape shape) {
@@ -272,12 +279,13 @@ void MaskReader::add_masks(Dataset::Impl& data) {
   if (!collector_.keeps_whole_images()) return;
   for (const Split split : all_splits)
     if (const auto& source = sources_[split];
-        source && source->mask_array && !collector_.spec.masks)
+        source && source->mask_array && needs_survey(collector_.spec))
       for_each_mask(*source, data[split], [&](const Mask& mask) { survey_.add(mask); });
   choose_classes(data);
   if (!data.masks || !sources_.has_masks()) return;
 
   MaskSpec spec = *data.masks;
+  if (collector_.spec.masks && !spec.ignored) spec = survey_.as_black_and_white().value_or(spec);
   const std::string description = describe(spec);
   std::optional<MaskSpec> earlier = collector_.spec.masks;
   // An export holds class indices, whatever the values were before.

@@ -156,6 +156,15 @@ std::optional<int> MaskSurvey::unlabelled_value(const Uses& uses,
   return static_cast<int>(value);
 }
 
+std::optional<MaskSpec> MaskSurvey::as_black_and_white() const {
+  if (kinds_ != std::set{MaskKind::numbers} || by_value_.size() < 2) return std::nullopt;
+  const std::optional<int> blurred = blurred_foreground(by_value_, !jpeg_.empty());
+  const float top = blurred ? static_cast<float>(*blurred) : by_value_.rbegin()->first;
+  if ((top != 1 && top != 255) || (!blurred && (by_value_.size() > 2 || !by_value_.contains(0))))
+    return std::nullopt;
+  return MaskSpec{.values = {0, static_cast<int>(top)}, .is_blurred = blurred.has_value()};
+}
+
 MaskSpec MaskSurvey::decide(std::size_t classes, std::optional<int> ignored,
                             const Collector& collector) const {
   MaskSpec spec{.kind = kind(), .ignored = ignored};

@@ -26,6 +26,8 @@ class MaskSurvey {
   /// or are ambiguous.
   MaskSpec decide(std::size_t classes, std::optional<int> ignored,
                   const Collector& collector) const;
+  /// If the masks hold 0 and 1, or 0 and 255, whether blurred or not.
+  std::optional<MaskSpec> as_black_and_white() const;
 
  private:
   MaskKind kind() const;

@@ -1,6 +1,7 @@
 #include "app/tasks/segmentation/mask_folder.h"
 
 #include "app/samples/mask_encoding.h"
+#include "app/system/output_lock.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 #include "runtime/system/text.h"
@@ -18,12 +19,13 @@ std::string name_for(const std::string& input) {
   return name + "_" + input.substr(bracket + 1, input.size() - bracket - 2);
 }
 
-bool is_users_file(const fs::path& path) {
+/// Whether there is a file that is not Convlet's own, unedited mask of this image.
+bool is_other_file(const fs::path& path, const std::string& image) {
   constexpr std::size_t larger_than_any_mask = 1 << 28;
   std::error_code error;
   const std::uintmax_t size = fs::file_size(path, error);
-  return !error &&
-         (size > larger_than_any_mask || !is_unedited_mask(read_file(path, larger_than_any_mask)));
+  return !error && (size > larger_than_any_mask ||
+                    !is_unedited_mask(read_file(path, larger_than_any_mask), image));
 }
 
 }  // namespace
@@ -51,18 +53,19 @@ fs::path MaskFolder::save(const std::string& input, const Picture& classes,
          "{} holds the input {}, and masks could replace its images; choose another folder",
          folder.string(), input);
 
+  const std::string image = fs::exists(input, error) ? real_path(input).string() : input;
   const std::string name = unused_name(input);
   fs::path mask = folder / (name + ".png"), map = folder / (name + ".uncertainty.png");
   for (const fs::path& file : {mask, uncertainty ? map : mask})
-    if (!options_.overwrite && is_users_file(file))
+    if (!options_.overwrite && is_other_file(file, image))
       fail(ErrorKind::option,
-           "{} would be overwritten, and is not a mask as Convlet wrote it; choose another folder, "
-           "or add {}",
-           file.string(), option("overwrite", true));
-  replace_file(mask, encode_mask(classes, spec_));
+           "{} would be overwritten, and is not the mask of {} as Convlet wrote it; choose another "
+           "folder, or add {}",
+           file.string(), input, option("overwrite", true));
+  replace_file(mask, encode_mask(classes, spec_, image));
   if (uncertainty)
-    replace_file(map, encode_mask(*uncertainty, std::nullopt));
-  else if (!is_users_file(map))
+    replace_file(map, encode_mask(*uncertainty, std::nullopt, image));
+  else if (!is_other_file(map, image))
     fs::remove(map, error);
   return mask;
 }

@@ -75,7 +75,7 @@ std::string worst_masks(const Findings& findings, Sampler& sampler) {
       "The worst masks",
       fmt::format("<div class='legend'>{}</div><div class='masks'>{}</div>", legend, cells),
       "The lowest mean IoU comes first. The uncertainty is each pixel's entropy: black is "
-      "sure, and white is a guess among all the classes.",
+      "sure, and white is a guess among all the classes. In the truth, ignored pixels are grey.",
       "whole");
 }
 
@@ -102,7 +102,7 @@ struct MaskReport final : TaskReport {
 
   std::string figures(const Findings& findings, Sampler& sampler) const override {
     return class_table(findings) + reliability_diagram(findings, "pixels") +
-           training_curves(findings.model) + worst_masks(findings, sampler);
+           worst_masks(findings, sampler) + training_curves(findings.model);
   }
   const char* error_name() const override { return "pixel error"; }
 };

@@ -69,7 +69,7 @@ Record mask_calibration(const CalibrateResult& result, const OutputNames& /*name
 Record mask_rules(const Calibration& fitted, const OutputNames& /*names*/) {
   Record record({{"temperature", fitted.temperature}});
   record.text = fmt::format(
-      "a temperature of {:.3f} changes each pixel's confidence and entropy, and no mask\n",
+      "for calibrated confidence and entropy, the temperature is {:.3f}, which changes no mask\n",
       fitted.temperature);
   return record;
 }

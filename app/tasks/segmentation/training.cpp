@@ -14,19 +14,28 @@
 namespace convlet {
 namespace {
 
-/// Mirroring would swap classes such as a left and a right lung. Each of those keeps to one side.
+/// Mirroring would swap two classes such as a left and a right lung, which keep to opposite sides.
 bool may_mirror(const Selection& training) {
-  std::array<double, ignored_pixel + 1> pixels{}, on_the_left{};
-  for (int i = 0; i < training.size(); i += divide_up(training.size(), 50)) {
+  std::array<int, ignored_pixel> images{}, on_the_left{};
+  for (int i = 0; i < training.size(); i += divide_up(training.size(), 100)) {
     const Picture mask = training.from->masks[training.indices[i]];
+    std::array<double, ignored_pixel + 1> pixels{}, left{};
     for (int at = 0; const std::uint8_t c : mask.pixels) {
       ++pixels.at(c);
-      on_the_left.at(c) += 2 * (at++ % mask.shape.width) < mask.shape.width ? 1 : 0;
+      left.at(c) += 2 * (at++ % mask.shape.width) < mask.shape.width ? 1 : 0;
+    }
+    for (int c = 0; c < ignored_pixel; ++c) {
+      images.at(c) += pixels.at(c) > 0 ? 1 : 0;
+      if (pixels.at(c) > 0 && left.at(c) > 0.8 * pixels.at(c)) ++on_the_left.at(c);
+      if (pixels.at(c) > 0 && left.at(c) < 0.2 * pixels.at(c)) --on_the_left.at(c);
     }
   }
-  for (int c = 0; c < ignored_pixel; ++c)
-    if (std::abs(2 * on_the_left.at(c) - pixels.at(c)) > 0.8 * pixels.at(c)) return false;
-  return true;
+  const auto some_class_keeps_to = [&](int side) {
+    for (int c = 0; c < ignored_pixel; ++c)
+      if (side * on_the_left.at(c) > 0.8 * images.at(c)) return true;
+    return false;
+  };
+  return !some_class_keeps_to(1) || !some_class_keeps_to(-1);
 }
 
 struct MaskTraining final : TaskTraining {
@@ -54,9 +63,11 @@ struct MaskTraining final : TaskTraining {
       const int in_an_epoch = epoch_of_crops(partition.training, model.shape()).size();
       options.epochs = std::clamp(static_cast<int>(std::lround(crops / in_an_epoch)), 1, 300);
     }
-    if (!options.chooses_recipe) return;
-    options.precise_batchnorm = true;
-    if (!options.augmentation) options.augmentation = {.flip = may_mirror(partition.training)};
+    // A small set has so few steps that batch norm's running statistics would lag far behind. A
+    // user who names the optimizer gets just what PyTorch would compute.
+    if (options.chooses_recipe || !options.optimizer) options.precise_batchnorm = true;
+    if (options.chooses_recipe && !options.augmentation)
+      options.augmentation = {.flip = may_mirror(partition.training)};
   }
 
   /// An audit refuses masks before it gets here.

@@ -211,6 +211,28 @@ TEST_F(Masks, OfLaterDataFollowTheModel) {
   EXPECT_EQ(first_mask(Dataset::open("d.npz", like(data))).pixels, first_mask(data).pixels);
 }
 
+TEST_F(Masks, InBlackAndWhiteStandForEachOtherInLaterData) {
+  write_set("first", encode_png(stripes({0, 255})));
+  const Dataset first = Dataset::open("first");
+  write_set("ones", encode_png(stripes({0, 1})));
+  Picture blurred = stripes({0, 255});
+  convert(blurred, {1, 11, 11}, Resize::stretch);
+  convert(blurred, {1, 32, 32}, Resize::stretch, Resample::bicubic);
+  write_set("blurred", encode_png(blurred));
+  for (const char* later : {"ones", "blurred"})
+    EXPECT_EQ(first_mask(Dataset::open(later, like(first))).pixels, first_mask(first).pixels)
+        << later;
+}
+
+TEST_F(Masks, ArePairedByATableOfAnyName) {
+  write_images("d/a/x{}.png");
+  write_masks("d/b/y{}.png");
+  std::string list = "image,mask\n";
+  for (int i = 0; i < count; ++i) list += fmt::format("a/x{0}.png,b/y{0}.png\n", i);
+  write("d/list.csv", list);
+  EXPECT_THAT(Dataset::open("d").classes(), ElementsAre("0", "200"));
+}
+
 TEST_F(Masks, ThatCannotBeUsedAreNamed) {
   write_set("d", encode_png(stripes({0, 1})));
   std::filesystem::remove("d/masks/3.png");

@@ -118,6 +118,9 @@ TEST_F(Segmentation, MasksAreSavedAtEachImagesSizeWithTheTrainingValues) {
   options.mc_samples = 0;
   model.predict_files({"new"}, options);
   EXPECT_FALSE(fs::exists("out/cell.uncertainty.png")) << "it was for the earlier mask";
+  EXPECT_THAT(failure_of([&] { model.predict_files({"new/b"}, options); }),
+              fails_with(ErrorKind::option, "cell.png"))
+      << "it is the mask of another image";
   write("out/cell.png", encode_png(saved));
   EXPECT_THAT(failure_of([&] { model.predict_files({"new"}, options); }),
               fails_with(ErrorKind::option, "cell.png"))
@@ -164,6 +167,19 @@ TEST_F(Segmentation, FineTuningKeepsKnownClassesAndTakesNewOnes) {
   std::fill_n(mask.pixels.begin(), 100, 128);
   write("scans/masks/p0_0.png", encode_png(mask));
   EXPECT_THAT(classes_after("--weights first -o third"), testing::ElementsAre("0", "128", "255"));
+}
+
+TEST_F(Segmentation, TheRecipeDoesNotMirrorClassesThatKeepToTheirSides) {
+  scans(4);
+  const auto recipe = [] { return convlet_run("train scans --epochs 1 --overwrite").err; };
+  EXPECT_THAT(recipe(), mentions("--model unet ", "--augment flip"));
+  for (const auto& file : fs::directory_iterator("scans/masks")) {
+    Picture mask = decode_image(file.path().string()).picture;
+    for (int at = 0; std::uint8_t & value : mask.pixels)
+      value = 2 * (at++ % mask.shape.width) < mask.shape.width ? 0 : 255;
+    write(file.path(), encode_png(mask));
+  }
+  EXPECT_THAT(recipe(), mentions("--augment none"));
 }
 
 TEST_F(Segmentation, TilesLeaveNoSeams) {
@@ -243,6 +259,10 @@ TEST_F(Segmentation, TheCommandsWorkOnGroupsFoldsAndEnsembles) {
   EXPECT_EQ(evaluated.at("images"), 4);
   EXPECT_EQ(evaluated.at("groups"), 2);
   EXPECT_THAT(read("report.html"), mentions("The worst masks", "<b>uncertainty</b>"));
+
+  run("explain unet --objective segmentation --input-shape 1x16x16");
+  run("bench unet scans --seconds 0.01 --batch-size 2 --mc-samples 2");
+  EXPECT_EQ(convlet_run("gradcheck m").status, 0);
 
   const auto all =
       run("predict m scans --mc-samples 3 --sort mutual_information").at("predictions");
