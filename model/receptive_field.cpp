@@ -23,18 +23,20 @@ ReceptiveField::Axis along(const Network& network, int input_side, int TensorTyp
   const Graph& graph = network.graph;
   std::vector<int> beyond(graph.value_count());
   int stride = 1;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const Value &x = node->inputs[0], &y = node->outputs[0];
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    const Value &x = node.inputs[0], &y = node.outputs[0];
     if (y.type.*side == 1) continue;
     stride = std::lcm(stride, std::max(input_side / y.type.*side, 1));
     int needed = divide_up(beyond[y.id] * x.type.*side, y.type.*side);
-    if (const Window* window = window_of(node->op)) {
+    if (const Window* window = window_of(node.op)) {
       const WindowAxis& axis = window->*window_axis;
       needed += std::max(axis.pad_before, axis.extent() - axis.stride - axis.pad_before);
     }
-    if (const auto* upsample = std::get_if<op::Upsample>(&node->op); upsample && upsample->bilinear)
+    if (const auto* upsample = std::get_if<op::Upsample>(&node.op);
+        upsample != nullptr && upsample->bilinear)
       ++needed;
-    for (const Value& input : node->inputs) beyond[input.id] = std::max(beyond[input.id], needed);
+    for (const Value& input : node.inputs) beyond[input.id] = std::max(beyond[input.id], needed);
   }
   return {stride, round_up(beyond[graph.nodes[0].inputs[0].id], stride)};
 }

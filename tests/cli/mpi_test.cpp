@@ -42,6 +42,22 @@ TEST_F(Mpi, RanksGiveTheResultsOfOneProcessOnce) {
   }
 }
 
+TEST_F(Mpi, RanksTrainOnMasksAsOneProcessDoes) {
+  write_masked_images("scans", 20);
+  const std::string train =
+      "train scans --model 'conv(4,3,padding=1) tanh dropout2d(0.2) conv(classes,1)' "
+      "--optimizer sgd --epochs 2 --augment flip --threads 1 -o ";
+  ASSERT_EQ(convlet_run(train + "alone").status, 0);
+  ASSERT_EQ(convlet_run(train + "m", mpirun(2)).status, 0);
+  EXPECT_THAT(state_of(Model::load("m")).values.parameters,
+              testing::Pointwise(testing::FloatNear(1e-5F),
+                                 state_of(Model::load("alone")).values.parameters));
+  const std::string predict = "predict m scans --mc-samples 2 --save-masks out";
+  const std::string shared = convlet_run(predict, mpirun(2)).out;
+  EXPECT_TRUE(std::filesystem::exists("out/19.uncertainty.png"));
+  EXPECT_EQ(shared, convlet_run(predict).out);
+}
+
 TEST_F(Mpi, OnlyRank0Writes) {
   for (const char* rank : {"0", "1"}) std::filesystem::create_directory(rank);
   write("apart", "cd ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} && exec \"$@\"");

@@ -20,6 +20,23 @@ TEST_F(OnACard, TheOtherObjectivesTrainAndPredictAsOnTheCpu) {
   }
 }
 
+TEST_F(OnACard, MasksTrainAndPredictAsOnTheCpu) {
+  std::filesystem::remove_all("d");
+  write_masked_images("d", 20);
+  model =
+      "conv(4,4,stride=2,padding=1) tanh(name=skip) maxpool(2) dropout2d(0.3) "
+      "conv_transpose(3,2,name=up) "
+      "concat(up,skip) conv(classes,1) upsample(2,mode=bilinear)";
+  expect_cpus_result_on("cudnn", "--device cuda");
+  const auto loss_on = [&](const std::string& device) {
+    return run("evaluate trained d --mc-samples 3 --json --device " + device)
+        .json()
+        .at("nll")
+        .get<double>();
+  };
+  EXPECT_NEAR(loss_on("cuda"), loss_on("cpu"), 1e-4);
+}
+
 TEST_F(OnACard, MuonTrainsAsOnTheCpu) {
   const std::string command =
       "train d --model 'conv(12,2) tanh conv(5,3) tanh flatten dense' --optimizer muon --epochs 1 "

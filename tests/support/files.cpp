@@ -84,6 +84,20 @@ bool has_match(const std::string& text, const std::string& pattern) {
   return std::regex_search(text, std::regex(pattern));
 }
 
+void write_masked_images(const std::filesystem::path& folder, int count) {
+  for (int i = 0; i < count; ++i) {
+    const int width = 9 + i % 3;
+    std::string image = "P5 " + std::to_string(width) + " 7 255\n", mask = image;
+    for (int at = 0; at < 7 * width; ++at) {
+      const int level = (at + 11 * i) * (at + 3) * 37 % 251;
+      image += static_cast<char>(level);
+      mask += static_cast<char>(level / 100);
+    }
+    write(folder / "images" / (std::to_string(i) + ".pgm"), image);
+    write(folder / "masks" / (std::to_string(i) + ".pgm"), mask);
+  }
+}
+
 std::string error_of(const std::function<void()>& action) {
   try {
     action();

@@ -40,6 +40,9 @@ std::string idx(const std::vector<std::uint32_t>& shape, const std::string& valu
 void write_stripes(const std::filesystem::path& folder, const std::string& split, int count,
                    const std::vector<int>& labels = {0, 1, 2});
 
+/// Writes small, noisy images of several sizes to `folder`/images, and their masks beside them.
+void write_masked_images(const std::filesystem::path& folder, int count);
+
 /// The message of the convlet::Error that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
 

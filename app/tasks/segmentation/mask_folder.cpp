@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 /// "cell" for scans/cell.tif, and "scans_3" for scans.npz[3].
 std::string name_for(const std::string& input) {
   const std::size_t bracket = input.ends_with(']') ? input.rfind('[') : std::string::npos;
-  const std::string name = fs::path(input.substr(0, bracket)).stem().string();
+  std::string name = fs::path(input.substr(0, bracket)).stem().string();
   if (bracket == std::string::npos) return name;
   return name + "_" + input.substr(bracket + 1, input.size() - bracket - 2);
 }

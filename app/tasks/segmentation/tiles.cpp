@@ -120,7 +120,7 @@ void add_pass(Tile& tile, const auto& row_of, std::span<double> areas, Cores* co
       tile.mutual_information[i] -= entropy_of(p);
       ++counts.at(class_of(p));
     }
-    const std::lock_guard lock(adding);
+    const std::scoped_lock lock(adding);
     for (std::size_t c = 0; c < classes; ++c) areas[c] += counts.at(c);
   });
 }

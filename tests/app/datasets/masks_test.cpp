@@ -82,8 +82,8 @@ TEST_F(Masks, ArePairedWithTheirImagesInEachLayout) {
       {"all/x{}.png", "all/x{}_mask.png"}};
   for (int number = 0; const auto& [images, masks] : cases) {
     const std::string set = fmt::format("d{}", ++number);
-    write_images(set + "/" + images);
-    write_masks(set + "/" + masks);
+    write_images(fmt::format("{}/{}", set, images));
+    write_masks(fmt::format("{}/{}", set, masks));
     const Dataset data = Dataset::open(set);
     ASSERT_EQ(data.size(Split::train), count) << masks;
     EXPECT_THAT(data.classes(), ElementsAre("0", "200"));
