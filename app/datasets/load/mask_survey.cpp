@@ -60,12 +60,12 @@ std::optional<int> blurred_foreground(const Uses& uses, bool is_jpeg) {
   const float top = high < 1.5                   ? 1
                     : high >= 250 && high <= 255 ? 255
                                                  : std::round(commonest->first);
-  std::size_t all = 0, far = 0, between = 0, solid = 0;
+  std::size_t all = 0, far_off = 0, between = 0, solid = 0;
   std::map<long, MaskSurvey::Use> shades;
   for (const auto& [value, use] : uses) {
     const float distance = std::min(std::abs(value), std::abs(value - top)) / top;
     all += use.pixels;
-    if (distance > 0.125) far += use.pixels;
+    if (distance > 0.125) far_off += use.pixels;
     if (distance > 0.02) between += use.pixels, solid += use.solid;
     if (distance < 0.2) continue;
     MaskSurvey::Use& shade = shades[std::lround(16 * value / top)];
@@ -74,8 +74,8 @@ std::optional<int> blurred_foreground(const Uses& uses, bool is_jpeg) {
   // A shade of grey that is often level, and not a slope, is a third class.
   for (const MaskSurvey::Use& shade : std::views::values(shades))
     if (shade.smooth > 20 && 5 * shade.smooth > shade.pixels) return std::nullopt;
-  return 3 * far < all && 4 * solid <= between ? std::optional(static_cast<int>(top))
-                                               : std::nullopt;
+  return 3 * far_off < all && 4 * solid <= between ? std::optional(static_cast<int>(top))
+                                                   : std::nullopt;
 }
 
 /// Fails if the values are those of a photo, or of several classes with blurred edges.
