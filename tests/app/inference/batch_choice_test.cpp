@@ -84,6 +84,7 @@ TEST(BatchBald, PassesOverCopiesWhereBaldTakesThem) {
     return originals.size();
   };
   for (const ObjectiveKind objective : all_objectives) {
+    if (task_of(objective).format.is_mask) continue;  // which has no BatchBALD
     EXPECT_EQ(different(chosen(objective, Strategy::bald, 15)), 5);
     // More than these passes can tell apart in one round.
     EXPECT_GE(different(chosen(objective, Strategy::batchbald, 15)), 13) << to_string(objective);

@@ -183,6 +183,9 @@ TEST_F(Segmentation, TheRecipeDoesNotMirrorClassesThatKeepToTheirSides) {
 }
 
 TEST_F(Segmentation, TilesLeaveNoSeams) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizers' own memory counts as the process's";
+#endif
   const Picture image = scene(611, 703, 300, 1).first;
   const ImageView view{image.pixels.data(), PixelType::uint8, 1, image.shape};
   for (const std::string& text :
