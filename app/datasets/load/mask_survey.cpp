@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -48,8 +47,8 @@ Uses uses_in(const Mask& mask) {
 /// many values, which are few in pixels, and form no areas as classes do.
 std::optional<int> blurred_foreground(const Uses& uses, bool is_jpeg) {
   const float high = uses.rbegin()->first;
-  const bool has_fractions = std::ranges::any_of(
-      std::views::keys(uses), [](float value) { return value != std::floor(value); });
+  const bool has_fractions =
+      std::ranges::any_of(uses, [](const auto& one) { return one.first != std::floor(one.first); });
   if (!has_fractions && (uses.size() < (is_jpeg ? 3 : 5) || high < 64)) return std::nullopt;
   if (std::next(uses.rbegin()) == uses.rend() || std::next(uses.rbegin())->first < high / 2)
     return std::nullopt;
@@ -72,7 +71,7 @@ std::optional<int> blurred_foreground(const Uses& uses, bool is_jpeg) {
     shade.pixels += use.pixels, shade.smooth += use.smooth;
   }
   // A shade of grey that is often level, and not a slope, is a third class.
-  for (const MaskSurvey::Use& shade : std::views::values(shades))
+  for (const auto& [level, shade] : shades)
     if (shade.smooth > 20 && 5 * shade.smooth > shade.pixels) return std::nullopt;
   return 3 * far_off < all && 4 * solid <= between ? std::optional(static_cast<int>(top))
                                                    : std::nullopt;
@@ -82,7 +81,7 @@ std::optional<int> blurred_foreground(const Uses& uses, bool is_jpeg) {
 void check_are_classes(const Uses& uses) {
   const auto& [high, last] = *uses.rbegin();
   const std::size_t thin = std::ranges::count_if(
-      std::views::values(uses), [](const auto& use) { return 5 * use.solid < use.pixels; });
+      uses, [](const auto& one) { return 5 * one.second.solid < one.second.pixels; });
   if (uses.size() > max_classes || (high >= 128 && thin > 8 && 2 * thin > uses.size()))
     fail_not_classes(last.mask, uses.size());
   for (const auto& [value, use] : uses)
@@ -129,7 +128,7 @@ void MaskSurvey::add(const Mask& mask) {
 MaskKind MaskSurvey::kind() const {
   if (kinds_ == std::set{MaskKind::numbers}) return MaskKind::numbers;
   const bool all_grey = std::ranges::all_of(
-      std::views::keys(by_colour_), [](float colour) { return is_grey(static_cast<int>(colour)); });
+      by_colour_, [](const auto& one) { return is_grey(static_cast<int>(one.first)); });
   if (!kinds_.contains(MaskKind::colours) && !palettes_differ_ && (kinds_.size() == 1 || !all_grey))
     return MaskKind::palette;
   return all_grey ? MaskKind::numbers : MaskKind::colours;
@@ -205,7 +204,7 @@ MaskSpec MaskSurvey::decide(std::size_t classes, std::optional<int> ignored,
         "supported; give all objects of a class one value. If these are classes, name them with {}",
         uses.rbegin()->second.mask, option("class_names"));
 
-  for (const float value : std::views::keys(uses)) spec.values.push_back(static_cast<int>(value));
+  for (const auto& [value, use] : uses) spec.values.push_back(static_cast<int>(value));
   // Named classes may be missing from the masks, if the values count from 0.
   if (classes > spec.values.size() && classes <= max_classes && spec.kind != MaskKind::colours &&
       spec.values.front() >= 0 && std::cmp_less(spec.values.back(), classes)) {
