@@ -18,9 +18,8 @@ constexpr std::size_t max_values = 100'000;
 [[noreturn]] void fail_not_classes(const std::string& mask, std::size_t values) {
   fail(
       "the masks, such as {}, hold {} or more values, which do not look like up to {} classes; "
-      "save "
-      "masks as PNG, and resize them only with the nearest neighbour. Instances and continuous "
-      "values are not supported",
+      "save masks as PNG, and resize them only with the nearest neighbour. Instances and "
+      "continuous values are not supported",
       mask, values, max_classes);
 }
 

@@ -1,5 +1,7 @@
 #include "app/tasks/segmentation/mask_folder.h"
 
+#include <vector>
+
 #include "app/samples/mask_encoding.h"
 #include "app/system/output_lock.h"
 #include "runtime/system/fail.h"
@@ -56,7 +58,7 @@ fs::path MaskFolder::save(const std::string& input, const Picture& classes,
   const std::string image = fs::exists(input, error) ? real_path(input).string() : input;
   const std::string name = unused_name(input);
   fs::path mask = folder / (name + ".png"), map = folder / (name + ".uncertainty.png");
-  for (const fs::path& file : {mask, uncertainty ? map : mask})
+  for (const fs::path& file : uncertainty ? std::vector{mask, map} : std::vector{mask})
     if (!options_.overwrite && is_other_file(file, image))
       fail(ErrorKind::option,
            "{} would be overwritten, and is not the mask of {} as Convlet wrote it; choose another "

@@ -17,7 +17,7 @@ class MaskTargets final : public Targets {
   MaskTargets(const ModelState& model, const Dataset::Impl& data, const Selection& training,
               const LossOptions& options)
       : weights_(model.targets.names.size(), 1) {
-    const TargetColumns checked(model, data);
+    const TargetColumns checked(model, data);  // fails unless the data has the model's classes
     if (options.label_smoothing > 0) model.refuse_if_per_pixel(option("label_smoothing").text());
     if (!options.balance_classes || training.size() == 0) return;
     weights_ = class_shares(training);
@@ -35,7 +35,8 @@ class MaskTargets final : public Targets {
     return pixel_targets(std::move(labels), count, weights_);
   }
 
-  /// The means of these over all the crops are means over the pixels that count.
+  /// The loss and the score are divided by the mean number of labelled pixels in a crop, so that
+  /// their means over the crops are means over the pixels.
   SampleScore score(std::span<const float> probabilities, const Selection& crops,
                     int position) const override {
     const Pixels mask = crops.from->masks[crops.indices[position]].pixels;

@@ -15,7 +15,7 @@
 namespace convlet {
 namespace {
 
-/// What suits all the members.
+/// The least common multiple of the members' strides, and the largest of their margins.
 ReceptiveField field_of(const Ensemble& members) {
   ReceptiveField all;
   for (const ModelState* member : members) {
@@ -68,7 +68,8 @@ double room_for_pixels(Sampler& sampler, const ReceptiveField& field, Mode mode,
   // The arena has gaps, and the host holds the input, a pass and the sums.
   const Architecture& model = sampler.model().architecture;
   const double bytes = sizeof(float) * (1.25 * values + 2 * model.outputs + 2 * model.image.c + 3);
-  // In a tile of this size, the margins less than double the work.
+  // A tile aims at 512 MiB, but at a side of at least 8 margins, where the overlap multiplies the
+  // work by (8 / 6)² = 1.8.
   const double enough = std::max((512 << 20) / bytes, 64.0 * field.y.margin * field.x.margin);
   if (field.is_local) wanted = std::min(wanted, enough);
   const auto room = [&, limit = sampler.options().device.memory_limit] {
@@ -179,16 +180,15 @@ std::vector<Area> predict_tiles(Sampler& sampler, const Picture& image, int mc_s
   if (is_tiled && !field.is_local)
     fail(ErrorKind::memory,
          "an image of {} is too large for the memory, and {} cannot work on tiles, since it has "
-         "global "
-         "pooling or align_corners; raise {}, or make the image smaller",
+         "global pooling or align_corners; raise {}, or make the image smaller",
          image.shape.to_string(), sampler.model().name, option("memory_limit"));
 
   if (const double work =
           1.0 * down.size * down.spans.size() * across.size * across.spans.size() / height / width;
       work > 4)
-    warn(options, fmt::format("with so little memory, the tiles' overlap makes {:.0f} times the "
-                              "work for an image of {}; raise {}",
-                              work, image.shape.to_string(), option("memory_limit")));
+    warn(options, fmt::format("an image of {} takes {:.0f} times as long as it would with more "
+                              "memory, because its small tiles mostly overlap; raise {}",
+                              image.shape.to_string(), work, option("memory_limit")));
 
   Runner& runner = sampler.runner();
   const ImageShape shape{image.shape.channels, down.size, across.size};

@@ -16,7 +16,7 @@ namespace {
 
 /// Mirroring would swap two classes such as a left and a right lung, which keep to opposite sides.
 bool may_mirror(const Selection& training) {
-  std::array<int, ignored_pixel> images{}, on_the_left{};
+  std::array<int, ignored_pixel> images{}, on_the_left{};  // the latter counts left minus right
   for (int i = 0; i < training.size(); i += divide_up(training.size(), 100)) {
     const Picture mask = training.from->masks[training.indices[i]];
     std::array<double, ignored_pixel + 1> pixels{}, left{};
