@@ -57,8 +57,7 @@ class BackgroundCheck {
   std::string first_;
 };
 
-/// Warns of images whose values are far from those that the model was normalized for, as
-/// those of an 8-bit copy are for a model of 12-bit images.
+/// Warns of images whose values are far from those that the model was normalized for.
 bool warn_of_range(const ModelState& model, const NamedImages& block,
                    const PredictOptions& options) {
   if (model.is_table() || model.normalization.is_identity() ||
@@ -67,9 +66,9 @@ bool warn_of_range(const ModelState& model, const NamedImages& block,
   const auto [means, deviations] = model.normalization.for_channels(model.shape().channels);
   const float found = normalization_of(block.images).mean[0];
   if (std::abs(found - means[0]) < 10 * deviations[0]) return false;
-  warn(options, fmt::format("images such as {} have a mean of {:.3g} of white, and those that {} "
-                            "was trained on {:.3g} ± {:.2g}, so its answers do not hold; give "
-                            "images with the bit depth and range of those",
+  warn(options, fmt::format("images such as {} have a mean brightness of {:.3g}, but the training "
+                            "images of {} had {:.3g} ± {:.2g}, so its answers may be wrong; check "
+                            "their bit depth and units",
                             block.names[0], found, model.name, means[0], deviations[0]));
   return true;
 }

@@ -1,7 +1,5 @@
 #include "convlet/setup.h"
 
-#include <algorithm>
-
 #include "app/api/access.h"
 #include "app/create/create.h"
 #include "app/options/check.h"
@@ -45,8 +43,7 @@ class Chooser {
       // Older releases used the column of groups as an input.
       if (resumed_.value().has_old_hold_out) expected_.spec.table = stored.spec.table;
     }
-    Dataset data = open(reading());
-    if (has_the_earlier_classes(data.impl())) data = data.read_as(reading(true));
+    const Dataset data = open(reading());
     if (backbone_ != nullptr)
       return {data, ModelAccess::wrap(create_on_backbone(*backbone_, data.impl(), given_.creating)),
               training()};
@@ -96,33 +93,14 @@ class Chooser {
     record.add_other_form(open(earlier).impl(), data.impl());
   }
 
-  /// Masks with other values than the starting weights know are for new classes.
-  bool has_the_earlier_classes(const Dataset::Impl& data) const {
-    const std::optional<MaskSpec>& earlier = expected_.spec.masks;
-    if (!data.masks || data.objective != expected_.spec.objective ||
-        !given_.reading.class_names.empty())
-      return false;
-    if (!earlier)
-      return data.masks->kind == MaskKind::numbers &&
-             data.targets.names.size() == expected_.spec.classes.size();
-    return data.masks->kind == earlier->kind &&
-           std::ranges::all_of(data.masks->values, [&](int value) {
-             return value == earlier->ignored || std::ranges::count(earlier->values, value) > 0;
-           });
-  }
-
-  DatasetOptions reading(bool with_earlier_masks = false) {
+  DatasetOptions reading() {
     DatasetOptions options = given_.reading;
     if (!options.shape) options.shape = expected_.shape;
     if (!options.resize) options.resize = expected_.resize;
     if (!options.invert) options.invert = expected_.invert;
     if (!options.objective) options.objective = expected_.objective;
     if (options.spec.table.inputs.empty()) options.spec = expected_.spec;
-    if (const auto kind = expected_.spec.objective;
-        kind && target_format(*kind).is_mask && !with_earlier_masks) {
-      options.spec.masks.reset();
-      options.spec.classes.clear();
-    }
+    options.allows_new_classes = expected_.allows_new_classes;
     if (chooses_model() && !resumes_from_scratch())
       options.on_photos = [this](const Photos& photos, DatasetOptions& to) { choose(photos, to); };
     return options;

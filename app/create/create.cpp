@@ -260,6 +260,7 @@ DatasetOptions Model::data_options_for(const std::string& model, const ModelOpti
                            .invert = earlier.preparation.invert};
     reading.spec = earlier.data_spec();
     reading.spec.pixels.reset();  // new images may be deeper
+    reading.allows_new_classes = true;
     if (earlier.is_table()) reading.objective = earlier.kind();
     return reading;
   }

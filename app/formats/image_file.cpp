@@ -170,7 +170,8 @@ Decoded decode_image(const std::string& path, const DecodeRequest& request) {
   Decoded decoded{.picture = {},
                   .holds_numbers = picture.dtype == DType::f32,
                   .has_more_pages = stored.has_more_pages,
-                  .was_resized = stored.was_resized};
+                  .was_resized = stored.was_resized,
+                  .orientation = stored.orientation};
   if (decoded.holds_numbers &&
       !std::ranges::all_of(values_in<float>(picture.pixels), is_usable_number))
     fail("{} has a pixel that is NaN, not finite or marked as missing; fill such pixels in", path);

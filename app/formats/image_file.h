@@ -22,8 +22,8 @@ struct DecodeRequest {
   /// filter it is decoded in full, and may be resized to `destined` on the way.
   Resample resample = Resample::draft;
   Resize resize = Resize::stretch;
-  /// For a mask: keeps palette indices of PNG, 16-bit values, alpha, and TIFF's white-is-zero as
-  /// they are.
+  /// For a mask: keeps palette indices of PNG and TIFF, 16-bit values, alpha, and TIFF's
+  /// white-is-zero as they are.
   bool as_stored = false;
 };
 
@@ -33,6 +33,7 @@ struct Decoded {
   bool holds_numbers = false;            // floats, for which the file defines no white level
   bool has_more_pages = false;
   bool was_resized = false;
+  int orientation = 0;  // the EXIF orientation that was undone
   // Only with DecodeRequest::as_stored:
   bool has_alpha = false;
   std::vector<int> palette{};  // as 0xRRGGBB, if the picture holds indices into it

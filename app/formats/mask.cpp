@@ -7,6 +7,7 @@
 
 #include "app/samples/pixel_range.h"
 #include "runtime/system/fail.h"
+#include "runtime/system/text.h"
 
 namespace convlet {
 namespace {
@@ -37,19 +38,37 @@ void read_bands(Mask& mask, int channels, const auto& band) {
   });
 }
 
-/// Whether it is black throughout, so that only its alpha channel can mark anything.
-bool is_drawn_in_alpha(const auto& values, std::size_t channels) {
-  bool is_clear_somewhere = false;
-  for (std::size_t i = 0; i < values.size(); i += channels) {
-    const bool is_clear = values[i + channels - 1] == 0;
-    is_clear_somewhere = is_clear_somewhere || is_clear;
-    for (std::size_t c = 0; c + 1 < channels && !is_clear; ++c)
-      if (values[i + c] != 0) return false;
-  }
-  return is_clear_somewhere;
+/// "0, 1, 2", or "0 to 20" for a longer series.
+std::string list_values(const MaskSpec& spec) {
+  const std::vector<int>& values = spec.values;
+  if (spec.kind != MaskKind::colours && values.size() > 3 && std::ranges::is_sorted(values) &&
+      values.back() - values.front() + 1 == std::ssize(values))
+    return fmt::format("{} to {}", values.front(), values.back());
+  return printable(fmt::format("{}", fmt::join(value_names(spec), ", ")), 120);
 }
 
 }  // namespace
+
+std::string name_of_mask_value(float value, MaskKind kind) {
+  return kind == MaskKind::colours ? fmt::format("#{:06x}", static_cast<int>(value))
+                                   : fmt::format("{}", value);
+}
+
+std::vector<std::string> value_names(const MaskSpec& spec) {
+  std::vector<std::string> names;
+  names.reserve(spec.values.size());
+  for (const int value : spec.values)
+    names.push_back(name_of_mask_value(static_cast<float>(value), spec.kind));
+  return names;
+}
+
+std::string describe(const MaskSpec& spec) {
+  constexpr std::array kinds{"values", "palette indices", "colours"};
+  return fmt::format("masks with the {} {}{}{}", kinds.at(static_cast<std::size_t>(spec.kind)),
+                     list_values(spec),
+                     spec.is_blurred ? ", blurred and rounded to the nearer" : "",
+                     spec.ignored ? fmt::format(", and {} ignored", *spec.ignored) : "");
+}
 
 int Mask::colour_of(float value) const {
   if (value < 0 || value > 0xFFFFFF || value != std::floor(value)) return -1;
@@ -58,7 +77,7 @@ int Mask::colour_of(float value) const {
   return kind == MaskKind::colours ? whole : whole <= 255 ? whole * grey_step : -1;
 }
 
-Mask mask_in_file(const std::string& name, Decoded& decoded) {
+Mask mask_in_file(const std::string& name, Decoded& decoded, bool reads_alpha) {
   Picture& picture = decoded.picture;
   const std::size_t stride = picture.shape.channels;
   const bool has_alpha = decoded.has_alpha;
@@ -72,7 +91,7 @@ Mask mask_in_file(const std::string& name, Decoded& decoded) {
             decoded.palette.empty() ? MaskKind::numbers : MaskKind::palette, decoded.palette};
   if (channels == 3 && picture.dtype == DType::u16) change_type(picture, DType::u8);
   with_values(picture.dtype, picture.pixels, [&]<class Value>(std::span<Value> values) {
-    if (has_alpha && is_drawn_in_alpha(values, stride))
+    if (has_alpha && reads_alpha)
       return read_with(mask, [=](std::size_t i) { return values[i * stride + channels]; });
     read_bands(mask, channels, [=](std::size_t i, int c) {
       return has_alpha && values[i * stride + channels] == 0 ? Value{} : values[i * stride + c];

@@ -32,9 +32,15 @@ inline std::optional<int> ignored_value(const MaskSpec& spec) {
                                                                       : spec.ignored;
 }
 
+/// "7", or "#ff0000" for a colour.
+std::string name_of_mask_value(float value, MaskKind kind);
+std::vector<std::string> value_names(const MaskSpec& spec);
+/// As in "masks with the values 0, 255".
+std::string describe(const MaskSpec& spec);
+
 /// `decoded` must be read with DecodeRequest::as_stored, and outlive the result. Transparent pixels
-/// are 0.
-Mask mask_in_file(const std::string& name, Decoded& decoded);
+/// are 0. With `reads_alpha`, the values are those of the alpha channel, if there is one.
+Mask mask_in_file(const std::string& name, Decoded& decoded, bool reads_alpha);
 
 /// One mask of an array, whose sizes after the first are `sizes`. It holds numbers, colours or
 /// one-hot vectors. Fails if it does not fit the image. `numbers` must outlive the result.

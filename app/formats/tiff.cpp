@@ -411,7 +411,9 @@ StoredImage decode_tiff(const EncodedImage& file) {
   }
   Picture& picture = image.picture;
   if (pages > 1) put_bands_last(picture);
-  if (page.photometric == PHOTOMETRIC_PALETTE) apply_tiff_palette(file, tiff, page, picture);
+  // In a mask, the palette is only a way to display the class numbers, as Fiji's lookup tables are.
+  if (page.photometric == PHOTOMETRIC_PALETTE && !file.request.as_stored)
+    apply_tiff_palette(file, tiff, page, picture);
   if (page.photometric == PHOTOMETRIC_SEPARATED)
     recolour(picture, 4, page.samples > 4 ? 1 : 0, picture.dtype,
              [](const auto& ink, int c) { return (1 - ink(c)) * (1 - ink(3)); });

@@ -48,6 +48,9 @@ std::optional<PixelSpec> ModelState::pixel_spec() const {
   std::optional<PixelSpec> pixels = preparation.pixels;
   if (pixels && pixels->scale == NumberScale::pixels && is_imported())
     pixels->takes_any_floats = normalization.is_identity();
+  if (pixels && pixels->type == PixelType::uint16 && !preparation.invert)
+    pixels->highest_mean =
+        std::ranges::max(normalization.mean) + 10 * std::ranges::max(normalization.deviation);
   return pixels;
 }
 

@@ -61,6 +61,12 @@ std::string ending_of(std::string_view png, std::string_view image) {
 
 }  // namespace
 
+bool is_saved_mask(std::string_view png) {
+  const std::string ending = ending_of({}, {});
+  const std::string start = ending.substr(0, ending.find(' '));  // up to the checksum
+  return png.size() > ending.size() && png.substr(png.size() - ending.size()).starts_with(start);
+}
+
 bool is_unedited_mask(std::string_view png, std::string_view image) {
   const std::size_t ending = ending_of({}, {}).size();
   return png.size() > ending && png.ends_with(ending_of(png.substr(0, png.size() - ending), image));

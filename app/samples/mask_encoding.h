@@ -15,6 +15,8 @@ namespace convlet {
 /// class indices. `classes` has one channel of bytes, and `image` names what it is the mask of.
 std::string encode_mask(const Picture& classes, const std::optional<MaskSpec>& spec,
                         std::string_view image = {});
+/// Whether encode_mask made a file.
+bool is_saved_mask(std::string_view png);
 /// Whether a file is just as encode_mask made it for this image.
 bool is_unedited_mask(std::string_view png, std::string_view image);
 

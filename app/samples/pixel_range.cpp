@@ -1,5 +1,7 @@
 #include "app/samples/pixel_range.h"
 
+#include <numeric>
+
 #include "runtime/system/fail.h"
 
 namespace convlet {
@@ -76,17 +78,28 @@ PixelScale PixelRange::scale_by(const PixelSpec& spec, const std::string& name) 
   return *scale;
 }
 
+void check_bytes(std::span<const std::uint8_t> image, const PixelSpec& spec,
+                 const std::string& name) {
+  if (spec.highest_mean < 1 &&
+      std::accumulate(image.begin(), image.end(), 0.0) > 255 * spec.highest_mean * image.size())
+    fail(
+        "{} has 8 bits, and is far brighter than the model's 16-bit training images, which filled "
+        "little of their range; give the original, with the bit depth and units of those",
+        name);
+}
+
 std::optional<PixelScale> rescaling_of(const ImageView& view, const PixelSpec& spec,
                                        const std::string& name) {
   const DType dtype = dtype_of(view.type);
   if (spec.scale == NumberScale::unscaled)
     return dtype == DType::f32 ? std::nullopt
                                : std::optional(PixelScale{DType::f32, 0, 1, spec.scale});
-  if (dtype == DType::u8 || view.count == 0) return std::nullopt;
-
   const std::size_t size = image_type(view.shape).size();
   const std::span bytes(static_cast<const std::uint8_t*>(view.pixels),
                         view.count * size * bytes_of(dtype));
+  for (std::size_t i = 0; i < view.count && dtype == DType::u8; ++i)
+    check_bytes(bytes.subspan(i * size, size), spec, name);
+  if (dtype == DType::u8 || view.count == 0) return std::nullopt;
   PixelRange range;
   const bool is_usual = with_values(dtype, bytes, [&](auto values) {
     const auto is_in_range = [](float value) { return value >= 0 && value <= 1; };

@@ -100,6 +100,10 @@ class PixelRange {
   bool signed_bytes_ = true;
 };
 
+/// Fails if an 8-bit image is past PixelSpec::highest_mean.
+void check_bytes(std::span<const std::uint8_t> image, const PixelSpec& spec,
+                 const std::string& name);
+
 /// How the numbers of images in memory become floats for a model with that spec. Empty if they can
 /// stay as they are.
 std::optional<PixelScale> rescaling_of(const ImageView& view, const PixelSpec& spec,

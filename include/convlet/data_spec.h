@@ -75,6 +75,9 @@ struct PixelSpec {
   /// What the numbers measure, such as "Hounsfield units", if the data says. Later data that says
   /// otherwise is refused.
   std::string unit{};
+  /// For a model of 16-bit images that fill little of their range, as 12 bits do: an 8-bit image
+  /// whose mean exceeds this fraction of white is on another scale, and is refused.
+  double highest_mean = 1;
 
   bool operator==(const PixelSpec& other) const {
     return type == other.type && scale == other.scale && white == other.white;

@@ -108,6 +108,8 @@ struct DatasetOptions {
   /// Pixels with this value in a mask count for nothing. If unset, it is the spec's, or else 255
   /// where that stands beside class numbers.
   std::optional<int> ignore_value{};
+  /// For fine-tuning: masks whose values the spec does not know are new classes, and no error.
+  bool allows_new_classes = false;
 
   Resize chosen_resize() const { return resize.value_or(spec.resize); }
   bool inverts() const { return invert.value_or(spec.invert); }

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 import torch
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 from safetensors.torch import load_file
 from scipy import ndimage, stats
 from sklearn import metrics
@@ -150,5 +150,65 @@ def test_microscopy_tiffs(convlet, run_convlet):
     assert pixels == list(np.bincount((X[..., 0] > 160).ravel()))
 
     Image.fromarray(X[0, ..., 0]).save("copy.png")
-    assert "bit depth" in run_convlet("predict model copy.png").stderr
+    np.savez("copy.npz", x=X[..., :1], y=X[..., 0] > 160)
+    for command in "predict model copy.png", "evaluate model copy.npz":
+        refused = run_convlet(command)
+        assert refused.returncode == 1
+        assert "has 8 bits" in refused.stderr
+    tifffile.imwrite("stretched.tif", X[0, ..., 0].astype(np.uint16) * 256)
+    assert "bit depth" in run_convlet("predict model stretched.tif").stderr
     assert "bit depth" not in run_convlet("predict model d/images/0.tif").stderr
+
+
+def exported_masks(convlet, folder):
+    convlet(f"data {folder} --export {folder}.npz")
+    return np.load(f"{folder}.npz")["y_train"].squeeze()
+
+
+def test_a_tiffs_lookup_table_does_not_change_its_classes(convlet):
+    for part in "images", "masks":
+        Path("d", part).mkdir(parents=True)
+    truth = X.argmax(3).astype(np.uint8)
+    for i, mask in enumerate(truth):
+        Image.fromarray(X[i]).save(f"d/images/{i:02}.png")
+        table = np.random.default_rng(i).integers(65536, size=(3, 256), dtype=np.uint16)
+        tifffile.imwrite(f"d/masks/{i:02}.tif", mask, colormap=table)
+    assert (exported_masks(convlet, "d") == truth).all()
+
+
+def test_transparent_masks(convlet):
+    """Black is the background beside white, and the foreground if no mask has anything else."""
+    truth = X[..., 0] > 160
+    truth[0] = truth[:, :2, :2] = False
+    corner = np.full(truth.shape, 255, np.uint8)
+    corner[:, :2, :2] = 0
+    shown = truth.astype(np.uint8) * 255
+    for folder, grey, alpha in ("corners", shown, corner), ("drawn", 0 * shown, shown):
+        for part in "images", "masks":
+            Path(folder, part).mkdir(parents=True)
+        for i, mask in enumerate(np.stack([grey, grey, grey, alpha], -1)):
+            Image.fromarray(X[i]).save(f"{folder}/images/{i:02}.png")
+            Image.fromarray(mask).save(f"{folder}/masks/{i:02}.png")
+        assert (exported_masks(convlet, folder) == truth).all(), folder
+
+
+@pytest.mark.parametrize("orientation", [2, 3, 6])
+def test_masks_of_photos_that_exif_turns(convlet, run_convlet, orientation):
+    """The turns keep the size of these photos, so a wrong mask is not told by its size."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    random = np.random.default_rng(orientation)
+    shapes = ndimage.gaussian_filter(random.normal(size=(3, 80, 80)), (0, 6, 6)) > 0
+    for folder in "upright", "stored":
+        for part in "images", "masks":
+            Path(folder, part).mkdir(parents=True)
+        for i, shape in enumerate(shapes):
+            photo = (80 * shape + random.integers(100, size=shape.shape)).astype(np.uint8)
+            Image.fromarray(photo).save(f"{folder}/images/{i}.jpg", exif=exif)
+            mask = Image.fromarray(shape)
+            if folder == "upright":
+                mask.info["exif"] = exif.tobytes()
+                mask = Image.fromarray(np.asarray(ImageOps.exif_transpose(mask)))
+            mask.save(f"{folder}/masks/{i}.png")
+    assert convlet("data upright")["objective"] == "segmentation"
+    assert "EXIF orientation" in run_convlet("data stored").stderr

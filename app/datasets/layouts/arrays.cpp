@@ -220,6 +220,8 @@ class ImageArrays {
       const auto add = [&](Picture picture) {
         if (is_planar) interleave_channels(picture);
         if (kept != layout.shape) remove_opacity(picture);
+        if (const auto& pixels = collector.spec.pixels; pixels && survey_.only_bytes)
+          check_bytes(picture.pixels, *pixels, array.values.name);
         collector.add(std::move(picture));
       };
       if (survey_.only_bytes)

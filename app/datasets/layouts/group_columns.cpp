@@ -17,15 +17,24 @@ struct GroupNoun {
 };
 
 /// A person has several lesions or recordings, so people come first.
-constexpr auto group_nouns = std::to_array<GroupNoun>(
-    {{"patient", false}, {"subject", false},      {"subj", false},         {"participant", false},
-     {"person", false},  {"speaker", false},      {"mrn", false},          {"usubjid", false},
-     {"email", false},   {"user", true},          {"customer", true},      {"client", true},
-     {"student", true},  {"employee", true},      {"donor", true},         {"individual", true},
-     {"animal", true},   {"driver", true},        {"writer", true},        {"pt", true},
-     {"case", true},     {"lesion", false},       {"recording", false},    {"video", false},
-     {"clip", true},     {"session", true},       {"slide", true},         {"exam", true},
-     {"scan", true},     {"studyinstance", true}, {"seriesinstance", true}});
+constexpr auto group_nouns =
+    std::to_array<GroupNoun>({{"patient", false},      {"subject", false},
+                              {"subj", false},         {"participant", false},
+                              {"person", false},       {"speaker", false},
+                              {"mrn", false},          {"usubjid", false},
+                              {"email", false},        {"user", true},
+                              {"customer", true},      {"client", true},
+                              {"student", true},       {"employee", true},
+                              {"donor", true},         {"individual", true},
+                              {"animal", true},        {"mouse", true},
+                              {"rat", true},           {"driver", true},
+                              {"writer", true},        {"pt", true},
+                              {"case", true},          {"specimen", true},
+                              {"lesion", false},       {"recording", false},
+                              {"video", false},        {"clip", true},
+                              {"session", true},       {"slide", true},
+                              {"exam", true},          {"scan", true},
+                              {"studyinstance", true}, {"seriesinstance", true}});
 
 struct GroupHeader {
   std::size_t rank;  // the lowest is preferred

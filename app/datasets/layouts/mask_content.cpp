@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "app/datasets/layouts/readers.h"
+#include "app/datasets/load/targets.h"
 #include "app/formats/image_file.h"
 #include "data/pixel_types.h"
 #include "runtime/system/fail.h"
@@ -73,16 +75,15 @@ struct ValueGrid {
   }
 };
 
+std::ptrdiff_t mask_words_in(const std::string& path) {
+  return std::ranges::count_if(words_of(path), is_mask_word);
+}
+
 struct MaskPair {
   ValueGrid image;
   ValueGrid mask;
 
-  bool is_named_as_mask() const {
-    const auto count = [](const ValueGrid& grid) {
-      return std::ranges::count_if(words_of(grid.file), is_mask_word);
-    };
-    return count(mask) > count(image);
-  }
+  bool is_named_as_mask() const { return mask_words_in(mask.file) > mask_words_in(image.file); }
 };
 
 /// If one of the files has few distinct values, and another has many more.
@@ -97,32 +98,16 @@ std::optional<MaskPair> as_mask_pair(const std::vector<std::string>& files, cons
     }
   }
   if (grids.empty()) return std::nullopt;
-  const ValueGrid& mask = *std::ranges::min_element(grids, {}, &ValueGrid::distinct);
+  constexpr int max_classes = 32;
+  const ValueGrid& mask = *std::ranges::min_element(grids, {}, [](const ValueGrid& grid) {
+    return std::tuple(grid.distinct > max_classes, -mask_words_in(grid.file), grid.distinct);
+  });
   const ValueGrid& image = *std::ranges::max_element(grids, {}, &ValueGrid::distinct);
-  if (mask.distinct > 32 || image.distinct < 4 * mask.distinct) return std::nullopt;
+  if (mask.distinct > max_classes || image.distinct < 4 * mask.distinct) return std::nullopt;
   return MaskPair{image, mask};
 }
 
-}  // namespace
-
-std::string pairing_key(const std::string& file) {
-  std::string key = lower_case(file.substr(file.find_last_of("/\\") + 1));
-  key = key.substr(0, key.rfind('.'));
-  // As in case7/image.png and case7/mask.png.
-  if (is_one_of(key, {"image", "img", "mask", "label", "seg", "gt"}))
-    return fs::path(file).parent_path().filename().string();
-  // Words at the end, as in _gtFine_labelIds.
-  for (std::size_t cut = 0; (cut = key.find_last_of("_-. ")) != std::string::npos && cut > 0 &&
-                            key[cut + 1] >= 'a' && key[cut + 1] <= 'z';)
-    key.resize(cut);
-  const std::size_t number = key.find_first_of("0123456789");
-  const bool has_prefix =
-      number != std::string::npos &&
-      (key.starts_with("im") || is_mask_word(key.substr(0, key.find_first_of("0123456789_-. "))));
-  return has_prefix ? key.substr(number) : key;
-}
-
-std::optional<MaskExample> masks_among(const NameList& files, const Search& search) {
+std::optional<MaskExample> paired_masks_among(const NameList& files, const Search& search) {
   PairedFiles images;
   for (const std::string& file : files) images.add(file);
   constexpr std::size_t max_pairs = 24;
@@ -154,6 +139,52 @@ std::optional<MaskExample> masks_among(const NameList& files, const Search& sear
       better < 8 + 3 * worse)
     return {};
   return MaskExample{pairs[0].image.file, pairs[0].mask.file};
+}
+
+/// For names that do not pair: if many files are named as masks, and a sample of them all look like
+/// masks beside the other files.
+std::optional<MaskExample> named_masks_among(const NameList& files, const Search& search) {
+  constexpr std::size_t max_files = 500, pairs = 6;
+  std::map<std::ptrdiff_t, std::vector<std::string>> by_mask_words;
+  for (std::size_t i = 0; const std::string& file : files)
+    if (i++ % (files.size() / max_files + 1) == 0)
+      by_mask_words[mask_words_in(file)].push_back(file);
+  if (by_mask_words.size() < 2) return {};
+  const std::vector<std::string>&images = by_mask_words.begin()->second,
+        &masks = by_mask_words.rbegin()->second;
+  if (5 * masks.size() < images.size()) return {};
+  for (std::size_t i = 0; i < pairs; ++i) {
+    const std::optional<MaskPair> pair =
+        as_mask_pair({images[i * images.size() / pairs], masks[i * masks.size() / pairs]}, search);
+    if (!pair || !pair->is_named_as_mask()) return {};
+  }
+  return MaskExample{images[0], masks[0]};
+}
+
+}  // namespace
+
+std::string pairing_key(const std::string& file) {
+  std::string key = lower_case(file.substr(file.find_last_of("/\\") + 1));
+  key = key.substr(0, key.rfind('.'));
+  // As in case7/image.png and case7/mask.png.
+  if (is_one_of(key, {"image", "img", "mask", "label", "seg", "gt"}))
+    return fs::path(file).parent_path().filename().string();
+  key = key.substr(0, key.find("_mask_"));  // as in 7_mask_2.png
+  // Words at the end, as in _gtFine_labelIds.
+  for (std::size_t cut = 0; (cut = key.find_last_of("_-. ")) != std::string::npos && cut > 0 &&
+                            key[cut + 1] >= 'a' && key[cut + 1] <= 'z';)
+    key.resize(cut);
+  const std::size_t number = key.find_first_of("0123456789");
+  const bool has_prefix =
+      number != std::string::npos &&
+      (key.starts_with("im") || is_mask_word(key.substr(0, key.find_first_of("0123456789_-. "))));
+  return has_prefix ? key.substr(number) : key;
+}
+
+std::optional<MaskExample> masks_among(const NameList& files, const Search& search) {
+  if (std::optional<MaskExample> example = paired_masks_among(files, search)) return example;
+  const std::optional<ObjectiveKind> asked = search.options.objective;
+  return !asked || targets_are_masks(asked) ? named_masks_among(files, search) : std::nullopt;
 }
 
 }  // namespace convlet

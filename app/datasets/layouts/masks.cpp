@@ -1,5 +1,5 @@
-// Pairs the images below a folder with their masks. A mask's path is its image's, but for words
-// such as "images" and "masks", and has more of the words for a mask.
+// Pairs the images below a folder with their masks. Two files are a pair if their paths match once
+// words such as "images" and "masks" are removed. The one with more words like "mask" is the mask.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include "app/datasets/load/targets.h"
 #include "app/formats/image_file.h"
 #include "app/samples/classes.h"
+#include "app/samples/mask_encoding.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
 
@@ -99,6 +100,7 @@ class Pairing {
     // The strictest rule that pairs the most images is used for all.
     for (int rule = 0; rule < 4; ++rule)
       if (Pairs found = pair_by(rule); found.size() > masks_of.size()) masks_of = std::move(found);
+    add_further_masks();
   }
 
   using Pairs = std::map<const Entry*, std::vector<const Entry*>>;
@@ -110,7 +112,7 @@ class Pairing {
     return is_mask_word(word) || markers_.contains(word);
   }
 
-  /// If the masks have none of the usual words, they are marked by those that their images lack.
+  /// If the masks' paths have no usual word for a mask, those that only they have count as such.
   void learn_markers(const MaskExample& example) {
     const Words image = words_of(fs::path(example.image).replace_extension().string());
     const Words mask = words_of(fs::path(example.mask).replace_extension().string());
@@ -127,7 +129,7 @@ class Pairing {
     std::string key = rule == 2 ? "" : name_of(entry.split.value_or(Split::train));
     if (rule == 3) return key + ' ' + pairing_key(entry.path);
     const auto add = [&](const std::string& word) {
-      if (!is_marker(word) && !is_image_word(word)) key += ' ' + word;
+      if (!is_marker(word) && !is_image_word(word) && word != "of") key += ' ' + word;
     };
     for (const std::string& word : entry.folders)
       if (rule == 0 && !split_named(without_role(word))) add(word);
@@ -147,6 +149,16 @@ class Pairing {
         pairs[group[0]].assign(group.begin() + 1, group.end());
     }
     return pairs;
+  }
+
+  /// An image may have a second mask, which only the loosest rule pairs with it.
+  void add_further_masks() {
+    std::set<const Entry*> taken;
+    for (const auto& [image, masks] : masks_of) taken.insert(masks.begin(), masks.end());
+    for (const auto& [image, masks] : pair_by(3))
+      if (const auto paired = masks_of.find(image); paired != masks_of.end())
+        for (const Entry* mask : masks)
+          if (!taken.contains(mask)) paired->second.push_back(mask);
   }
 
   std::set<std::string> markers_;
@@ -188,6 +200,25 @@ std::map<std::string, Split> listed_splits(const fs::path& folder) {
   return splits;
 }
 
+/// Whether a folder is named for augmented copies. Beside a number, "aug" is a month.
+bool is_augmented(const Entry* entry) {
+  const Words& words = entry->folders;
+  const auto is_number = [&](std::size_t i) {
+    return i < words.size() && parse_number<unsigned>(words[i]).has_value();
+  };
+  for (std::size_t i = 0; i < words.size(); ++i)
+    if (words[i].starts_with("augment") ||
+        (words[i] == "aug" && !is_number(i - 1) && !is_number(i + 1)))
+      return true;
+  return false;
+}
+
+bool was_predicted(const Entry& entry) try {
+  return entry.path.ends_with(".png") && is_saved_mask(read_data_file(entry.path, 256 << 20));
+} catch (const Error&) {
+  return false;  // reading the data reports a bad file
+}
+
 /// The images alone, in their splits. Other files are left out with a warning.
 Sources images_of(const Pairing& pairing, const fs::path& folder) {
   std::set<const Entry*> masks;
@@ -196,11 +227,6 @@ Sources images_of(const Pairing& pairing, const fs::path& folder) {
     masks.insert(own.begin(), own.end());
     usual_marks = std::min(usual_marks, own[0]->marks);
   }
-  const auto is_augmented = [](const Entry* entry) {
-    return std::ranges::any_of(entry->folders, [](const std::string& word) {
-      return word == "aug" || word.starts_with("augment");
-    });
-  };
   const bool has_originals =
       !std::ranges::all_of(pairing.masks_of, is_augmented, &Pairing::Pairs::value_type::first);
   const std::map<std::string, Split> lists = listed_splits(folder);
@@ -210,16 +236,16 @@ Sources images_of(const Pairing& pairing, const fs::path& folder) {
   for (const Entry& entry : pairing.entries) {
     if (masks.contains(&entry)) continue;
     const auto listed = lists.find(fs::path(entry.path).stem().string());
-    const char* reason = entry.marks >= usual_marks && !pairing.masks_of.contains(&entry)
-                             ? "named as a mask, but of no image"
-                         : has_originals && is_augmented(&entry)
-                             ? "an augmented copy, which would leak into validation"
-                         : !lists.empty() && listed == lists.end()
-                             ? "in no list of ImageSets/Segmentation"
-                         : entry.folders.empty() && !pairing.masks_of.contains(&entry) &&
-                                 !pairing.masks_of.begin()->first->folders.empty()
-                             ? "outside the folders of images"
-                             : nullptr;
+    const bool is_alone = !pairing.masks_of.contains(&entry);
+    const char* reason =
+        is_alone && was_predicted(entry)         ? "a prediction that Convlet saved"
+        : is_alone && entry.marks >= usual_marks ? "named as a mask, but of no image"
+        : has_originals && is_augmented(&entry)
+            ? "an augmented copy, which would leak into validation"
+        : !lists.empty() && listed == lists.end() ? "in no list of ImageSets/Segmentation"
+        : is_alone && entry.folders.empty() && !pairing.masks_of.begin()->first->folders.empty()
+            ? "outside the folders of images"
+            : nullptr;
     if (reason != nullptr) {
       left_out[reason].push_back(entry.path);
       continue;

@@ -174,8 +174,13 @@ char separator_of(const fs::path& path, ImageFinder& finder, const TableSpec& sp
   const char separator = Csv::find_separator(path);
   if (separator != ' ') return separator;
   Csv lines(path, '\t');
-  for (int i = 0; i < 3 && lines.next(); ++i)
-    if (names_an_image(lines.row()[0]) && finder.knows(lines.row()[0])) return '\t';
+  for (int i = 0; i < 3 && lines.next(); ++i) {
+    const std::string& line = lines.row()[0];
+    // The finder knows "/old/a.png /old/a_mask.png" by its end, but those are two paths.
+    const std::size_t space = line.find(' ');
+    const bool has_two_paths = space != std::string::npos && names_an_image(line.substr(0, space));
+    if (!has_two_paths && names_an_image(line) && finder.knows(line)) return '\t';
+  }
   return separator;
 }
 

@@ -77,8 +77,8 @@ struct MaskExample {
   std::string image;
   std::string mask;
 };
-/// In mask_content.cpp. Looks at a sample of the files, and returns one pair if many are masks of
-/// the others.
+/// In mask_content.cpp. Looks at a sample of the files, and returns an image and a mask if many are
+/// masks of the others.
 std::optional<MaskExample> masks_among(const NameList& files, const Search& search);
 /// What an image's name shares with its mask's: "7" for 7.jpg, 7_mask.png, img_7.png and gt7.png.
 std::string pairing_key(const std::string& file);

@@ -116,6 +116,7 @@ void Collector::decode_files(Source& source) {
   const auto work = [&](const std::string& file, Picture& picture) {
     check_channels(file, picture.shape.channels);
     if (source.check_image) source.check_image(file, picture.shape);
+    if (spec.pixels && picture.dtype == DType::u8) check_bytes(picture.pixels, *spec.pixels, file);
     if (picture.dtype == DType::f32) {
       if (!scale) return;
       picture = scale->rescaled(picture);
@@ -145,6 +146,8 @@ void Collector::decode_files(Source& source) {
     }
     store(decoded.picture);
     if (decoded.was_resized) resized_ = true;
+    if (decoded.orientation > 1 && keeps_whole_images())
+      orientations[files[i]] = decoded.orientation;
     peak = std::max(peak, decoded.peak_of_16_bits);
     some_have_8_bits = some_have_8_bits || !decoded.peak_of_16_bits;
     if (decoded.has_more_pages && !std::exchange(some_have_more_pages, true))

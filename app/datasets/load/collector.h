@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -42,6 +43,8 @@ class Collector {
   std::vector<SkippedFile> skipped;
   /// Short notes on how the data was converted, for its description.
   std::vector<std::string> notes;
+  /// The EXIF orientation of each whole image that had to be turned upright.
+  std::map<std::string, int> orientations;
   SampleDetails details;  // of the table that was read last
   /// Warns if any drawings were centred because of DatasetOptions::glyphs.
   void warn_of_drawings();

@@ -1,12 +1,11 @@
 #include "app/datasets/load/mask_reader.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "app/datasets/load/decoding.h"
+#include "app/datasets/load/mask_orientation.h"
 #include "app/datasets/load/targets.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/text.h"
@@ -31,36 +30,23 @@ bool is_export(const Sources& sources) {
   return sources.objective && !sources.class_names.empty() && !sources.user_named_classes;
 }
 
-/// For a new model, or one whose masks were black and white, which people save in several ways.
-bool needs_survey(const DataSpec& spec) {
-  return !spec.masks ||
-         (spec.masks->kind == MaskKind::numbers && !spec.masks->ignored &&
-          (spec.masks->values == std::vector{0, 1} || spec.masks->values == std::vector{0, 255}));
+/// People save such masks in several ways, which stand for each other.
+bool is_black_and_white(const MaskSpec& spec) {
+  return spec.kind == MaskKind::numbers && !spec.ignored &&
+         (spec.values == std::vector{0, 1} || spec.values == std::vector{0, 255});
 }
 
-std::vector<std::string> value_names(const MaskSpec& spec) {
-  std::vector<std::string> names;
-  names.reserve(spec.values.size());
-  for (const int value : spec.values)
-    names.push_back(name_of_mask_value(static_cast<float>(value), spec.kind));
-  return names;
-}
-
-/// "0, 1, 2", or "0 to 20" for a longer series.
-std::string list_values(const MaskSpec& spec) {
-  const std::vector<int>& values = spec.values;
-  if (spec.kind != MaskKind::colours && values.size() > 3 && std::ranges::is_sorted(values) &&
-      values.back() - values.front() + 1 == std::ssize(values))
-    return fmt::format("{} to {}", values.front(), values.back());
-  return printable(fmt::format("{}", fmt::join(value_names(spec), ", ")), 120);
-}
-
-std::string describe(const MaskSpec& spec) {
-  constexpr std::array kinds{"values", "palette indices", "colours"};
-  return fmt::format("masks with the {} {}{}{}", kinds.at(static_cast<std::size_t>(spec.kind)),
-                     list_values(spec),
-                     spec.is_blurred ? ", blurred and rounded to the nearer" : "",
-                     spec.ignored ? fmt::format(", and {} ignored", *spec.ignored) : "");
+/// The model's spec, adapted to masks that hold `found`. Unset if those have other classes.
+std::optional<MaskSpec> with_known_classes(MaskSpec known, MaskSpec found) {
+  if (is_black_and_white(found) && is_black_and_white(known)) return known;
+  const auto is_class = [&](int value) { return std::ranges::count(known.values, value) > 0; };
+  std::erase(found.values, known.ignored);
+  if (found.kind != known.kind || found.values.size() < 2 ||
+      !std::ranges::all_of(found.values, is_class) || (found.is_blurred && known.values.size() > 2))
+    return std::nullopt;
+  if (found.ignored && !is_class(*found.ignored)) known.ignored = found.ignored;
+  known.is_blurred = found.is_blurred;
+  return known;
 }
 
 /// A value of the mask in the terms of the spec, which may be of another kind. NaN if it has none.
@@ -97,7 +83,7 @@ bool is_ignored(float stored, const Mask& mask, const MaskSpec& spec) {
 std::uint8_t class_of(float stored, const Mask& mask, const MaskSpec& spec) {
   if (is_ignored(stored, mask, spec)) return ignored_pixel;
   const float value = translated(stored, mask, spec);
-  if (spec.is_blurred) {
+  if (spec.is_blurred && (mask.kind == MaskKind::numbers || is_grey(mask.colour_of(stored)))) {
     const float part = (value - static_cast<float>(spec.values[0])) /
                        static_cast<float>(spec.values[1] - spec.values[0]);
     if (part > -0.5 && part < 1.5) return part >= 0.5 ? 1 : 0;
@@ -107,7 +93,7 @@ std::uint8_t class_of(float stored, const Mask& mask, const MaskSpec& spec) {
   fail_unknown_value(mask, stored, spec);
 }
 
-/// `earlier` is the model's spec, whose ignored value stays ignored beside a new one.
+/// Pixels are ignored if they have the ignored value of `spec`, or of the model's spec `earlier`.
 void append_mask(const Mask& mask, const MaskSpec& spec, const std::optional<MaskSpec>& earlier,
                  LabelledImages& split) {
   Picture classes = Picture::black({1, mask.height, mask.width});
@@ -186,12 +172,16 @@ void choose_between_masks_and_labels(Sources& sources, DatasetOptions& options) 
 }
 
 MaskReader::MaskReader(Sources& sources, Collector& collector)
-    : sources_(sources), collector_(collector) {
+    : sources_(sources), collector_(collector), known_(collector.spec.masks) {
+  MaskSurvey alpha_survey;
   for (std::optional<Source>& source : sources.splits)
-    if (source && !source->mask_by_file.empty()) survey_files(*source);
+    if (source && !source->mask_by_file.empty()) survey_files(*source, alpha_survey);
+  // If no mask has any colour, they are drawn in black on a transparent background.
+  reads_alpha_ = survey_.has_only_zeros() && alpha_survey.has(0);
+  if (reads_alpha_) survey_ = std::move(alpha_survey);
 }
 
-void MaskReader::survey_files(Source& source) {
+void MaskReader::survey_files(Source& source, MaskSurvey& alpha_survey) {
   std::vector<std::string> files;
   for (const std::string& image : source.files)
     if (const auto mask = source.mask_by_file.find(normal_path(image));
@@ -206,8 +196,9 @@ void MaskReader::survey_files(Source& source) {
     const ImageShape shape = attempt.decoded.picture.shape;
     found[files[index]] = {shape.height, shape.width, attempt.fault};
     if (attempt.fault) return;
-    const Mask mask = mask_in_file(files[index], attempt.decoded);
-    if (needs_survey(collector_.spec)) survey_.add(mask);
+    survey_.add(mask_in_file(files[index], attempt.decoded, false));
+    if (attempt.decoded.has_alpha && survey_.has_only_zeros())
+      alpha_survey.add(mask_in_file(files[index], attempt.decoded, true));
   });
   source.check_image = [&masks = source.mask_by_file, found = std::move(found)](
                            const std::string& image, ImageShape shape) {
@@ -244,24 +235,37 @@ void MaskReader::for_each_mask(const Source& source, const LabelledImages& split
   decode_masks(files, collector_, [&](std::size_t index, DecodeAttempt& attempt) {
     if (attempt.fault) throw Error(*attempt.fault);
     source.check_image(split.names[index], attempt.decoded.picture.shape);  // it may have changed
-    visit(mask_in_file(files[index], attempt.decoded));
+    visit(mask_in_file(files[index], attempt.decoded, reads_alpha_));
   });
 }
 
-void MaskReader::choose_classes(Dataset::Impl& data) const {
+void MaskReader::choose_classes(Dataset::Impl& data) {
   const DatasetOptions& options = collector_.options();
-  const bool has_model = targets_are_masks(options.spec.objective) && !options.spec.classes.empty();
-  std::vector<std::string> names = has_model                      ? options.spec.classes
-                                   : !options.class_names.empty() ? options.class_names
-                                                                  : sources_.class_names;
-  std::optional<MaskSpec> spec = options.spec.masks;
+  const std::vector<std::string>& given =
+      !options.class_names.empty() ? options.class_names : sources_.class_names;
+  const auto detect = [&](std::size_t classes) {
+    std::optional<int> ignored = options.ignore_value;
+    if (!ignored && is_export(sources_)) ignored = ignored_pixel;
+    return survey_.decide(classes, ignored, collector_);
+  };
+  bool has_model = targets_are_masks(options.spec.objective) && !options.spec.classes.empty();
+  std::optional<MaskSpec> spec = known_;
+  if (has_model && options.allows_new_classes && sources_.has_masks()) {
+    const MaskSpec found = detect(given.size());
+    spec = known_ ? with_known_classes(*known_, found) : std::nullopt;
+    has_model = options.class_names.empty() &&
+                (known_ ? spec.has_value()
+                        : found.kind == MaskKind::numbers &&
+                              found.values.size() == options.spec.classes.size());
+    if (!has_model) known_.reset();
+    if (!known_) spec = found;
+  }
+  const std::vector<std::string>& names = has_model ? options.spec.classes : given;
   if (!spec && !sources_.has_masks()) return void(data.targets = {names});
-  std::optional<int> ignored = options.ignore_value;
-  if (!ignored && is_export(sources_)) ignored = ignored_pixel;
-  if (!spec) spec = survey_.decide(names.size(), ignored, collector_);
+  if (!spec) spec = detect(names.size());
   if (options.ignore_value) spec->ignored = options.ignore_value;
   // A model that does not know its masks' values takes class numbers, or any two values.
-  if (has_model && !options.spec.masks && (names.size() != 2 || spec->values.size() != 2)) {
+  if (has_model && !known_ && (names.size() != 2 || spec->values.size() != 2)) {
     spec->is_blurred = false;
     spec->values.resize(names.size());
     std::iota(spec->values.begin(), spec->values.end(), 0);
@@ -278,30 +282,32 @@ void MaskReader::choose_classes(Dataset::Impl& data) const {
 void MaskReader::add_masks(Dataset::Impl& data) {
   if (!collector_.keeps_whole_images()) return;
   for (const Split split : all_splits)
-    if (const auto& source = sources_[split];
-        source && source->mask_array && needs_survey(collector_.spec))
+    if (const auto& source = sources_[split]; source && source->mask_array)
       for_each_mask(*source, data[split], [&](const Mask& mask) { survey_.add(mask); });
   choose_classes(data);
   if (!data.masks || !sources_.has_masks()) return;
 
   MaskSpec spec = *data.masks;
-  if (collector_.spec.masks && !spec.ignored) spec = survey_.as_black_and_white().value_or(spec);
+  if (known_ && is_black_and_white(spec)) spec = survey_.as_black_and_white().value_or(spec);
   const std::string description = describe(spec);
-  std::optional<MaskSpec> earlier = collector_.spec.masks;
+  std::optional<MaskSpec> earlier = known_;
   // An export holds class indices, whatever the values were before.
-  if (is_export(sources_) && sources_.class_names == data.targets.names) {
+  if (is_export(sources_) &&
+      (sources_.class_names == data.targets.names || sources_.class_names == value_names(spec))) {
     earlier.reset();
     spec = {.values = spec.values, .ignored = ignored_pixel};
     std::iota(spec.values.begin(), spec.values.end(), 0);
   }
+  survey_.check_can_round_by(spec);
   for (const Split split : all_splits)
     if (const auto& source = sources_[split]; source && source->has_masks()) {
       data[split].masks = data[split].whole.empty_like();
       for_each_mask(*source, data[split],
                     [&](const Mask& mask) { append_mask(mask, spec, earlier, data[split]); });
     }
+  check_masks_are_upright(data, collector_.orientations);
   collector_.note(description);
-  if (!collector_.spec.masks) warn_of_untrained_classes(data, collector_);
+  if (!known_) warn_of_untrained_classes(data, collector_);
 }
 
 std::string describe_sizes(const Dataset::Impl& data) {

@@ -22,14 +22,16 @@ class MaskReader {
   void add_masks(Dataset::Impl& data);
 
  private:
-  void survey_files(Source& source);
+  void survey_files(Source& source, MaskSurvey& alpha_survey);
   void for_each_mask(const Source& source, const LabelledImages& split,
                      const std::function<void(const Mask&)>& visit) const;
-  void choose_classes(Dataset::Impl& data) const;
+  void choose_classes(Dataset::Impl& data);
 
   Sources& sources_;
   Collector& collector_;
+  std::optional<MaskSpec> known_;  // the model's or the spec's, unless the classes are new
   MaskSurvey survey_;
+  bool reads_alpha_ = false;
 };
 
 /// "3x360x480", or "3x200x300 to 3x500x375" for the images with the fewest and the most pixels.

@@ -42,13 +42,15 @@ Uses uses_in(const Mask& mask) {
   return uses;
 }
 
-/// If the masks are black and one other value, with blurred edges, returns that value. Blur leaves
-/// many values, which are few in pixels, and form no areas as classes do.
+/// If the masks are black and one other value, with blurred edges, returns that value. Blur adds
+/// values that cover few pixels and, unlike classes, form no flat regions.
 std::optional<int> blurred_foreground(const Uses& uses, bool is_jpeg) {
   const float high = uses.rbegin()->first;
   const bool has_fractions =
       std::ranges::any_of(uses, [](const auto& one) { return one.first != std::floor(one.first); });
-  if (!has_fractions && (uses.size() < (is_jpeg ? 3 : 5) || high < 64)) return std::nullopt;
+  // A PNG copy of a JPEG of the best quality has only 0, 1, 254 and 255.
+  const bool may_be_slight = is_jpeg || (uses.contains(254) && uses.contains(255));
+  if (!has_fractions && (uses.size() < (may_be_slight ? 3 : 5) || high < 64)) return std::nullopt;
   if (std::next(uses.rbegin()) == uses.rend() || std::next(uses.rbegin())->first < high / 2)
     return std::nullopt;
   const auto commonest = std::max_element(
@@ -69,7 +71,7 @@ std::optional<int> blurred_foreground(const Uses& uses, bool is_jpeg) {
     MaskSurvey::Use& shade = shades[std::lround(16 * value / top)];
     shade.pixels += use.pixels, shade.smooth += use.smooth;
   }
-  // A shade of grey that is often level, and not a slope, is a third class.
+  // A shade of grey that forms flat regions is a third class, and not blur.
   for (const auto& [level, shade] : shades)
     if (shade.smooth > 20 && 5 * shade.smooth > shade.pixels) return std::nullopt;
   return 3 * far_off < all && 4 * solid <= between ? std::optional(static_cast<int>(top))
@@ -92,11 +94,6 @@ void check_are_classes(const Uses& uses) {
 }
 
 }  // namespace
-
-std::string name_of_mask_value(float value, MaskKind kind) {
-  return kind == MaskKind::colours ? fmt::format("#{:06x}", static_cast<int>(value))
-                                   : fmt::format("{}", value);
-}
 
 void MaskSurvey::add(const Mask& mask) {
   const Uses uses = uses_in(mask);
@@ -149,7 +146,7 @@ std::optional<int> MaskSurvey::unlabelled_value(const Uses& uses,
          use.mask, other.mask, highest_class, option("ignore_value", "255"));
   collector.warn(fmt::format(
       "{} in the masks is taken to mark unlabelled pixels, which count for nothing; {} confirms "
-      "that, and a value that no mask has makes it a class",
+      "that. To train it as a class, ignore a value that no mask has instead",
       value, option("ignore_value", fmt::format("{}", value))));
   return static_cast<int>(value);
 }
@@ -161,6 +158,18 @@ std::optional<MaskSpec> MaskSurvey::as_black_and_white() const {
   if ((top != 1 && top != 255) || (!blurred && (by_value_.size() > 2 || !by_value_.contains(0))))
     return std::nullopt;
   return MaskSpec{.values = {0, static_cast<int>(top)}, .is_blurred = blurred.has_value()};
+}
+
+void MaskSurvey::check_can_round_by(const MaskSpec& spec) const {
+  if (!spec.is_blurred || kinds_ != std::set{MaskKind::numbers}) return;
+  Uses uses = by_value_;
+  if (spec.ignored) uses.erase(static_cast<float>(*spec.ignored));
+  if (uses.empty()) return;
+  if (const auto& [high, use] = *uses.rbegin(); high > 0 && 2 * high < spec.values[1])
+    fail(
+        "the masks, such as {}, hold values up to {}, but the classes are those of {}; save them "
+        "like the training masks",
+        use.mask, high, describe(spec));
 }
 
 MaskSpec MaskSurvey::decide(std::size_t classes, std::optional<int> ignored,

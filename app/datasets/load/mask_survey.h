@@ -28,6 +28,10 @@ class MaskSurvey {
                   const Collector& collector) const;
   /// If the masks hold 0 and 1, or 0 and 255, whether blurred or not.
   std::optional<MaskSpec> as_black_and_white() const;
+  /// Fails if the masks hold small class numbers, which a blurred spec would round to background.
+  void check_can_round_by(const MaskSpec& spec) const;
+  bool has(float value) const { return by_value_.contains(value); }
+  bool has_only_zeros() const { return by_value_.size() == 1 && has(0); }
 
  private:
   MaskKind kind() const;
@@ -44,8 +48,5 @@ class MaskSurvey {
   /// For each mask, its highest value if it has all from 1 up to that, and else -1.
   std::set<int> counts_up_to_;
 };
-
-/// "7", or "#ff0000" for a colour.
-std::string name_of_mask_value(float value, MaskKind kind);
 
 }  // namespace convlet

@@ -78,6 +78,7 @@ TEST_F(Masks, ArePairedWithTheirImagesInEachLayout) {
       {"train/{}.png", "trainannot/{}.png"},
       {"train/{}.png", "masks/{}.png"},
       {"JPEGImages/{}.jpg", "SegmentationClass/{}.png"},
+      {"raw/s{}.png", "masks/Mask of s{}.png"},
       {"case{}/image.png", "case{}/mask.png"},
       {"all/x{}.png", "all/x{}_mask.png"}};
   for (int number = 0; const auto& [images, masks] : cases) {
@@ -120,6 +121,10 @@ TEST_F(Masks, SplitsMayShareNamesAndLackMasks) {
   contents("voc");
   EXPECT_THAT(description, mentions("2 train + 1 validation"));
   EXPECT_THAT(warnings, mentions("in no list", "augmented copy"));
+
+  for (const char* day : {"days/12-aug-2023", "days/3-sep-2023"})
+    write_set(day, square_png(0, true));
+  EXPECT_EQ(Dataset::open("days").size(Split::train), 2 * count);
 }
 
 TEST_F(Masks, ComeFromAManifest) {
@@ -134,6 +139,9 @@ TEST_F(Masks, ComeFromAManifest) {
               mentions("instances"));
   EXPECT_THAT(table("image,mask\nimages/0.png,masks/0.png\nimages/1.png,\n"),
               mentions("1.png has no mask"));
+  write("d/list.txt", "/old/images/0.png /old/masks/0.png\n/old/images/1.png /old/masks/1.png\n");
+  EXPECT_THAT(Dataset::open("d/list.txt").image_files(Split::train),
+              ElementsAre(native("d/images/0.png"), native("d/images/1.png")));
   table("image,mask,class\nimages/0.png,masks/0.png,a\nimages/1.png,masks/1.png,b\n");
   EXPECT_THAT(warnings, mentions("not its column 'class'"));
   EXPECT_THAT(Dataset::open("d/t.csv", {.label_column = "class"}).classes(), ElementsAre("a", "b"));
@@ -176,7 +184,17 @@ TEST_F(Masks, MayBeBlurredOnlyIfTheyHaveTwoClasses) {
     EXPECT_EQ(first_mask(data).pixels, stripes({0, 1, 0, 1, 0}).pixels);
     write("d/masks/3.png", encode_png(stripes({0, 1})));
     EXPECT_THAT(refusal("d"), mentions("3.png holds 1"));
+
+    write_set("later", encode_png(stripes({0, 1, 2})));
+    EXPECT_THAT(contents("later", like(data)), mentions("values up to 2"));
+    write_set("later",
+              encode_mask(stripes({0, 1}), MaskSpec{MaskKind::palette, {0, 1}, {0, 0x800000}}));
+    EXPECT_THAT(contents("later", like(data)), mentions("holds 1"));
   }
+  Picture slight = two;
+  for (std::size_t i = 0; i < slight.pixels.size(); i += 37) slight.pixels[i] ^= 1;
+  write_set("d", encode_png(slight));
+  EXPECT_EQ(first_mask(Dataset::open("d")).pixels, stripes({0, 1, 0, 1, 0}).pixels);
   write_images("three/images/{}.png");
   write_each("three/masks/{}.jpg", [](int) { return encode_jpeg(stripes({0, 255, 0, 128, 0})); });
   EXPECT_THAT(refusal("three"), mentions("is a JPEG"));
@@ -209,6 +227,27 @@ TEST_F(Masks, OfLaterDataFollowTheModel) {
   EXPECT_EQ(first_mask(Dataset::open("later", imported)).pixels, stripes({2, 0}).pixels);
   data.save_npz("d.npz");
   EXPECT_EQ(first_mask(Dataset::open("d.npz", like(data))).pixels, first_mask(data).pixels);
+  Dataset::open("d").save_npz("unnamed.npz");
+  EXPECT_EQ(first_mask(Dataset::open("unnamed.npz", like(data))).pixels, first_mask(data).pixels);
+}
+
+TEST_F(Masks, ForFineTuningKeepTheModelsClassesIfTheyCan) {
+  const auto classes_after = [](const Picture& first, const Picture& later,
+                                const std::vector<std::string>& names) {
+    write_set("first", encode_png(first));
+    write_set("later", encode_png(later));
+    DatasetOptions options = like(Dataset::open("first", {.class_names = names}));
+    options.allows_new_classes = true;
+    return Dataset::open("later", options).classes();
+  };
+  const std::vector<std::string> two{"a", "b"}, three{"a", "b", "c"};
+  EXPECT_EQ(classes_after(stripes({0, 255}), stripes({0, 1}), two), two);
+  EXPECT_EQ(classes_after(stripes({0, 1, 2}), stripes({0, 2}), three), three);
+  EXPECT_EQ(classes_after(stripes({0, 1, 2}), stripes({0, 1, 2, 255}), three), three);
+  EXPECT_THAT(classes_after(stripes({0, 1, 2}), stripes({0, 7}), three), ElementsAre("0", "7"));
+  EXPECT_THAT(classes_after(stripes({0, 1, 2, 255}), stripes({0, 255}), three),
+              ElementsAre("0", "255"))
+      << "255 is the foreground here, though the model ignores it";
 }
 
 TEST_F(Masks, InBlackAndWhiteStandForEachOtherInLaterData) {
@@ -260,6 +299,27 @@ TEST_F(Masks, ThatCannotBeUsedAreNamed) {
   EXPECT_THAT(refusal("nuclei"), mentions("do not pair", "instance"));
   write("volumes/a.nii.gz", "");
   EXPECT_THAT(refusal("volumes"), mentions("volumes are not supported"));
+}
+
+TEST_F(Masks, AreRefusedIfAnImageHasTwo) {
+  write_images("eyes/images/{}_training.png");
+  write_masks("eyes/mask/{}_training_mask.png");
+  write_masks("eyes/1st_manual/{}_manual1.png");
+  EXPECT_THAT(refusal("eyes"), mentions("could be the mask of", "manual1"));
+  write_images("lesions/x{}.png");
+  write_masks("lesions/x{}_mask.png");
+  write("lesions/x3_mask_1.png", square_png(5, true));
+  EXPECT_THAT(refusal("lesions"), mentions("could be the mask of", "x3_mask_1.png"));
+}
+
+TEST_F(Masks, WhoseNamesDoNotPairAreNotTakenForAClass) {
+  write_images("d/imagesTr/em_{}_0000.png");
+  write_masks("d/labelsTr/em_{}.png");
+  EXPECT_THAT(refusal("d"), mentions("do not pair"));
+  EXPECT_EQ(Dataset::open("d", {.objective = ObjectiveKind::classification}).classes().size(), 2);
+  write_images("cells/01/t{}.png");
+  write_masks("cells/01_GT/SEG/man_seg{}.png");
+  EXPECT_THAT(refusal("cells"), mentions("do not pair"));
 }
 
 TEST_F(Masks, ComeFromArrays) {
