@@ -7,7 +7,6 @@
 #include "app/tasks/inference.h"
 #include "app/tasks/output.h"
 #include "convlet/model.h"
-#include "model/receptive_field.h"
 #include "runtime/system/fail.h"
 #include "runtime/system/file.h"
 
@@ -159,15 +158,15 @@ std::map<std::pair<Region, int>, std::string> write_constants(OnnxWriter& onnx,
   return names;
 }
 
-/// Returns the name of the last layer's result: flat rows, or for masks an image.
+/// Returns the name of the last layer's result.
 std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::string& input,
                           const std::string& prefix, Mode mode) {
   auto name_at = write_constants(onnx, model, prefix);
   name_at[{Region::images, 0}] = input;
-  const bool is_mask = model.task().format.is_mask;
   Architecture architecture = model.architecture;
-  // At twice the size, only a global pool covers its whole input.
-  if (is_mask) architecture.image.h *= 2, architecture.image.w *= 2;
+  // For an input of any size, only a global pool may be written as one. At twice the size, no other
+  // pool covers its whole input.
+  if (architecture.per_pixel) architecture.image.h *= 2, architecture.image.w *= 2;
   const Network network = build_network(architecture, mode, 1);
   std::map<int, std::string> name_of;
   for (const Node& node : network.graph.nodes) {
@@ -179,8 +178,7 @@ std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::
     }
     name_of[node.outputs[0].id] = std::visit(Translation(onnx, node, inputs), node.op);
   }
-  const std::string& result = name_of[network.outputs.id];
-  return is_mask ? result : onnx.node("Flatten", {result});
+  return name_of[network.outputs.id];
 }
 
 /// Returns the name of the result of each member.
@@ -191,23 +189,6 @@ OnnxWriter::Names write_members(OnnxWriter& onnx, const ModelState& model, const
     outputs.push_back(
         write_network(onnx, *member, input,
                       outputs.empty() ? "" : fmt::format("member/{}/", outputs.size() + 1), mode));
-  return outputs;
-}
-
-/// As predict does, this repeats the last row and column up to a multiple of the total stride, and
-/// crops the results to the input's size.
-OnnxWriter::Names write_members_for_any_size(OnnxWriter& onnx, const ModelState& model,
-                                             const std::string& input, Mode mode) {
-  const ReceptiveField field = receptive_field(model.architecture);
-  const std::string axes = onnx.integers({2, 3});
-  const std::string size = onnx.node("Gather", {onnx.node("Shape", {input}), axes});
-  const std::string extra =
-      onnx.node("Mod", {onnx.node("Neg", {size}), onnx.integers({field.y.stride, field.x.stride})});
-  const std::string pads = onnx.node("Concat", {onnx.integers(Sizes(6)), extra}, {{"axis", 0}});
-  OnnxWriter::Names outputs =
-      write_members(onnx, model, onnx.node("Pad", {input, pads}, {{"mode", "edge"}}), mode);
-  for (std::string& output : outputs)
-    output = onnx.node("Slice", {output, onnx.integers({0, 0}), size, axes});
   return outputs;
 }
 
@@ -241,14 +222,12 @@ const TaskFiles& probability_files = TaskFiles();
 // The output is the members' mean probabilities.
 void TaskFiles::write_outputs(OnnxWriter& onnx, const ModelState& model, OnnxWriter::Names outputs,
                               double temperature) const {
-  const bool is_mask = model.task().format.is_mask;
   const auto link = [&](const std::string& logits, const std::string& name = {}) {
-    return is_mask || model.objective->ends_with_softmax()
-               ? onnx.node("Softmax", {logits}, {{"axis", 1}}, name)
-               : onnx.node("Sigmoid", {logits}, {}, name);
+    return has_softmax(model) ? onnx.node("Softmax", {logits}, {{"axis", 1}}, name)
+                              : onnx.node("Sigmoid", {logits}, {}, name);
   };
   OnnxWriter::Dimensions sample{std::ssize(model.targets.names)};
-  if (is_mask) sample.insert(sample.end(), {"height", "width"});
+  for (const std::string& axis : further_axes()) sample.emplace_back(axis);
   if (outputs.size() > 1) {
     for (std::string& member : outputs) member = link(member);
     if (temperature == 1)
@@ -257,6 +236,18 @@ void TaskFiles::write_outputs(OnnxWriter& onnx, const ModelState& model, OnnxWri
   }
   if (temperature != 1) outputs = {onnx.node("Div", {outputs[0], onnx.scalar(temperature)})};
   onnx.output(link(outputs[0], "probabilities"), sample);
+}
+
+OnnxWriter::Names TaskFiles::write_logits(OnnxWriter& onnx, const ModelState& /*model*/,
+                                          const std::string& input,
+                                          const WriteMembers& write_members) const {
+  OnnxWriter::Names outputs = write_members(input);
+  for (std::string& output : outputs) output = onnx.node("Flatten", {output});
+  return outputs;
+}
+
+bool TaskFiles::has_softmax(const ModelState& model) const {
+  return model.objective->ends_with_softmax();
 }
 
 ExportResult Model::export_onnx(const std::filesystem::path& path,
@@ -275,9 +266,9 @@ ExportResult Model::export_onnx(const std::filesystem::path& path,
   const OnnxInput declared(model, options.raw_input);
   const std::string input = write_input(onnx, model, declared);
   const Mode mode = options.keep_dropout ? Mode::sample : Mode::evaluate;
-  const OnnxWriter::Names outputs = model.task().format.is_mask
-                                        ? write_members_for_any_size(onnx, model, input, mode)
-                                        : write_members(onnx, model, input, mode);
+  const OnnxWriter::Names outputs = model.task().files.write_logits(
+      onnx, model, input,
+      [&](const std::string& x) { return write_members(onnx, model, x, mode); });
   // Under MC dropout the temperature is for the mean of the passes, which the file never sees.
   const std::optional<Calibration> calibration = exported_calibration(model, options);
   const double temperature = calibration && !options.keep_dropout ? calibration->temperature : 1;

@@ -152,39 +152,24 @@ class Usage {
                     frame->by_mass ? "mass" : "box", frame->x, frame->y));
   }
 
-  void describe_masks() {
-    say("mask", "the argmax over axis 1 is each pixel's class");
-    const std::optional<MaskSpec>& masks = model_.preparation.masks;
-    if (!masks) return;
-    const bool are_colours = masks->kind == MaskKind::colours;
-    std::vector<std::string> values;
-    for (const int value : masks->values)
-      values.push_back(are_colours ? fmt::format("#{:06x}", value) : std::to_string(value));
-    result_.metadata["masks"] = masks_json(*masks).dump();
-    say("values", fmt::format("in the training masks, the classes were the {} {}",
-                              are_colours                        ? "colours"
-                              : masks->kind == MaskKind::palette ? "palette indices"
-                                                                 : "values",
-                              printable(fmt::format("{}", fmt::join(values, ", ")), 60)));
-  }
-
   void describe_output(const ExportOptions& options) {
     const std::vector<std::string>& names = model_.targets.names;
     const TaskFiles& task = model_.task().files;
-    const bool is_mask = model_.task().format.is_mask;
-    say("output", fmt::format("{}: (batch, {}{}), for {}", task.output_names(), names.size(),
-                              is_mask ? ", height, width" : "",
+    const Instruct instruct = [&](std::string_view title, const std::string& text) {
+      say(title, text);
+    };
+    std::string axes = std::to_string(names.size());
+    for (const std::string& axis : task.further_axes()) axes += ", " + axis;
+    say("output", fmt::format("{}: (batch, {}), for {}", task.output_names(), axes,
                               printable(fmt::format("{}", fmt::join(names, ", ")), 60)));
-    if (is_mask) describe_masks();
+    task.describe_outputs(model_, instruct, result_.metadata);
     const std::optional<Calibration> calibration = exported_calibration(model_, options);
     if (options.keep_dropout)
       say("passes", fmt::format("average {} runs{}",
                                 calibration ? std::to_string(calibration->mc_samples) : "many",
                                 task.averaging_note()));
     json rules = json::object();
-    model_.task().calibration.describe(
-        model_, calibration, options,
-        [&](std::string_view title, const std::string& text) { say(title, text); }, rules);
+    model_.task().calibration.describe(model_, calibration, options, instruct, rules);
     if (calibration) rules["mc_samples"] = calibration->mc_samples;
     if (!rules.empty()) result_.metadata["calibration"] = rules.dump();
   }

@@ -1,11 +1,13 @@
 // The parts of a task that write it out: as text and plots, to ONNX, and to the model file.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
-#include "app/tasks/task.h"
+#include "app/tasks/fitting.h"
 #include "convlet/calibrate.h"
 
 namespace convlet {
@@ -46,10 +48,23 @@ class TaskFiles {
  public:
   virtual ~TaskFiles() = default;
 
-  /// Ends the ONNX graph. `outputs` names the last layer's result in each member.
+  /// Writes each member's network for an input, and returns the names of their results.
+  using WriteMembers = std::function<std::vector<std::string>(const std::string& input)>;
+  /// Returns the name of each member's logits, by default as flat rows.
+  virtual std::vector<std::string> write_logits(OnnxWriter& onnx, const ModelState& model,
+                                                const std::string& input,
+                                                const WriteMembers& write_members) const;
+  /// Ends the ONNX graph. `outputs` names each member's logits.
   virtual void write_outputs(OnnxWriter& onnx, const ModelState& model,
                              std::vector<std::string> outputs, double temperature) const;
   virtual const char* output_names() const { return "probabilities"; }
+  /// Whether the probabilities are a softmax over axis 1. Otherwise each is a sigmoid.
+  virtual bool has_softmax(const ModelState& model) const;
+  /// The output's axes after the batch and the classes.
+  virtual std::vector<std::string> further_axes() const { return {}; }
+  /// Tells the ONNX file's user any more about its outputs, also in its `metadata`.
+  virtual void describe_outputs(const ModelState& /*model*/, const Instruct& /*instruct*/,
+                                std::map<std::string, std::string>& /*metadata*/) const {}
   /// Continues "average 50 runs", if a plain mean is not enough.
   virtual const char* averaging_note() const { return ""; }
 

@@ -87,7 +87,7 @@ const Task& segmentation_task() {
       .calibration = segmentation_calibration,
       .training = segmentation_training,
       .report = segmentation_report,
-      .files = probability_files,
+      .files = segmentation_files,
       .results = segmentation_results()};
   return task;
 }

@@ -12,6 +12,7 @@ extern const TaskInference& segmentation_inference;
 extern const TaskCalibration& segmentation_calibration;
 extern const TaskTraining& segmentation_training;
 extern const TaskReport& segmentation_report;
+extern const TaskFiles& segmentation_files;
 const TaskResults& segmentation_results();
 
 /// Each class's share of the pixels, averaged over the images. Ignored pixels belong to none.
