@@ -6,6 +6,7 @@
 #include "app/record/output_formats.h"
 #include "app/report/figures.h"
 #include "app/report/html.h"
+#include "app/tasks/fitting.h"
 #include "app/tasks/results.h"
 
 namespace convlet::html {
@@ -51,13 +52,14 @@ std::string promise_account(const ModelState& model, const Calibration& calibrat
 
 std::string condition_account(const Findings& findings) {
   const std::optional<PredictionSummary>& summary = findings.model.fitted.prediction_summary;
-  std::string text = fmt::format(
-      "New samples must be drawn like {} that the model was calibrated on. Coverage, sensitivity "
-      "and specificity hold on average over calibrations, and nothing is promised for one sample "
-      "or subgroup.",
-      summary ? "the " + count_in_groups(summary->samples, summary->clusters,
-                                         findings.data.samples_are())
-              : "those");
+  std::string text =
+      fmt::format("New samples must be drawn like {} that the model was calibrated on.",
+                  summary ? "the " + count_in_groups(summary->samples, summary->clusters,
+                                                     findings.data.samples_are())
+                          : "those");
+  if (findings.model.task().calibration.target_coverage(findings.calibration))
+    text += " Coverage, sensitivity and specificity hold on average over calibrations.";
+  text += " Nothing is promised for one sample or subgroup.";
   if (findings.evaluation.sampling.shifted == true)
     text += " <b>These samples are unlike those.</b>";
   return text;

@@ -3,14 +3,15 @@
 #include "app/record/output_formats.h"
 #include "app/results/results.h"
 #include "app/samples/labels.h"
+#include "app/tasks/registry.h"
 #include "app/tasks/results.h"
 #include "runtime/system/text.h"
 
 namespace convlet {
 
 Record record_of(const Calibration& calibration, const Model& model) {
-  Record record("Calibration",
-                {{"mc_samples", calibration.mc_samples}, {"coverage", calibration.coverage}});
+  Record record("Calibration", {{"mc_samples", calibration.mc_samples}});
+  if (!target_format(model.objective()).is_mask) record.add({{"coverage", calibration.coverage}});
   // Every task's calibration has these attributes. The fields below replace some of them.
   record.add_python({{"temperature", calibration.temperature},
                      {"threshold", calibration.threshold},

@@ -131,9 +131,12 @@ class TaskTraining {
 
   /// For an audit: returns how likely the label of each of the fold's samples is to be wrong, from
   /// 0 to 1, and sets its likely value in `suspects`, which has all the samples of `data`.
-  virtual std::vector<double> audit(const ModelState& model, const Dataset::Impl& data,
-                                    const JudgedFold& fold, double temperature,
-                                    std::span<Suspect> suspects) const = 0;
+  /// A task with masks is never audited.
+  virtual std::vector<double> audit(const ModelState& /*model*/, const Dataset::Impl& /*data*/,
+                                    const JudgedFold& /*fold*/, double /*temperature*/,
+                                    std::span<Suspect> /*suspects*/) const {
+    return {};
+  }
 };
 
 }  // namespace convlet

@@ -83,7 +83,7 @@ Run::Run(ModelState& model, const Dataset::Impl& data, const Partition& partitio
          "a batch has {} images, too few for {} ranks to share; use fewer ranks, or a larger {}",
          batch_size_, ranks, option("batch_size"));
   // Batch norm on a few images at a time would ruin the model, and the user did not choose it.
-  // A crop has enough pixels of its own.
+  // One crop has enough pixels for batch norm's statistics.
   if (const int size = engine_.fit.micro_batch_size;
       options.chooses_recipe && model.shape_graph.has_batchnorm && !cropper_ &&
       size < std::min(8, Share(options.device.processes, batch_size_).count))

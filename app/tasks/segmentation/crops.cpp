@@ -107,6 +107,14 @@ std::vector<std::vector<Spot>> spots_of_rare_classes(const Selection& training) 
   return spots;
 }
 
+/// Each class is equally likely. Null if there is none.
+const Spot* any_spot(const std::vector<std::vector<Spot>>& spots, RandomStream& random) {
+  const auto any_of = [&](const auto& list) {
+    return &list[static_cast<std::size_t>(random.uniform() * list.size())];
+  };
+  return spots.empty() ? nullptr : any_of(*any_of(spots));
+}
+
 class MaskCropper final : public Cropper {
  public:
   MaskCropper(const ModelState& model, const Selection& training, const TrainPlan& plan)
@@ -135,21 +143,25 @@ class MaskCropper final : public Cropper {
     constexpr int most = 48;
     const Selection places = epoch_of(validation);
     const int count = std::min(places.size(), most);
+    const std::vector<std::vector<Spot>> rare = spots_of_rare_classes(validation);
     std::vector<Crop> crops;
     crops.reserve(count);
     for (int i = 0; i < count; ++i) {
       RandomStream random(0, RandomStream::Purpose::crop, 0, i);
       const int image = places.indices[std::int64_t{i} * places.size() / count];
+      const Spot* spot = i % 3 == 0 ? any_spot(rare, random) : nullptr;
       crops.push_back(
-          cut_out(*validation.from, plain_cut(*validation.from, image, random), shape_));
+          cut_out(*validation.from, plain_cut(*validation.from, image, random, spot), shape_));
     }
     return count > 0 ? as_samples(crops, validation.from->images) : LabelledImages{};
   }
 
  private:
-  /// At whole pixels, inside the image as far as it fits, and over `spot` if there is one.
+  /// At whole pixels, inside the image as far as it fits. A `spot` overrides `image`, and the crop
+  /// lies over it.
   Cut plain_cut(const LabelledImages& from, int image, RandomStream& random,
-                const Spot* spot = nullptr) const {
+                const Spot* spot) const {
+    if (spot != nullptr) image = spot->image;
     const auto centre = [&](int side, int whole, int Spot::*coordinate) {
       const int room = std::max(whole - side, 0);
       const double start = spot != nullptr
@@ -165,12 +177,8 @@ class MaskCropper final : public Cropper {
 
   /// If any classes are rare, a third of the crops are placed over one of them.
   Cut training_cut(const LabelledImages& from, int image, RandomStream& random) const {
-    const auto any_of = [&](const auto& list) {
-      return &list[static_cast<std::size_t>(random.uniform() * list.size())];
-    };
-    const Spot* spot =
-        !rare_spots_.empty() && random.uniform() < 1.0 / 3 ? any_of(*any_of(rare_spots_)) : nullptr;
-    Cut cut = plain_cut(from, spot != nullptr ? spot->image : image, random, spot);
+    const bool seeks_rare = !rare_spots_.empty() && random.uniform() < 1.0 / 3;
+    Cut cut = plain_cut(from, image, random, seeks_rare ? any_spot(rare_spots_, random) : nullptr);
     const Augmentation& wanted = plan_.augmentation;
     const auto either_way = [&](double most) { return most * (2 * random.uniform() - 1); };
     Warp& how = cut.warp;

@@ -7,6 +7,7 @@
 #include "app/tasks/segmentation/mask_folder.h"
 #include "app/tasks/segmentation/metrics.h"
 #include "app/tasks/segmentation/segmentation.h"
+#include "runtime/engine/sharing.h"
 
 namespace convlet {
 namespace {
@@ -60,13 +61,14 @@ class MaskPredictor final : public ImagePredictor {
       if (uncertainty) draw_uncertainty(tile, options.uncertainty_map, *uncertainty);
       if (scores) scores->add(tile, truth);
     });
+    const std::uint32_t checksum = saves ? checksum_of(as_text(image.pixels)) : 0;
     image = {};
     for (double* sum : {&all.confidence, &all.entropy, &all.mutual_information}) *sum /= pixels;
     mask.scores = scores;
     if (saves)
       mask.file =
           folder_
-              .save(feed.name(index),
+              .save(feed.name(index), checksum,
                     {shape, keeps ? mask.classes : std::exchange(mask.classes, {})}, uncertainty)
               .string();
     return all;

@@ -41,7 +41,7 @@ std::string MaskFolder::unused_name(const std::string& input) {
   return name;
 }
 
-fs::path MaskFolder::save(const std::string& input, const Picture& classes,
+fs::path MaskFolder::save(const std::string& input, std::uint32_t checksum, const Picture& classes,
                           const std::optional<Picture>& uncertainty) {
   const fs::path& folder = options_.save_masks;
   std::error_code error;
@@ -55,7 +55,9 @@ fs::path MaskFolder::save(const std::string& input, const Picture& classes,
          "{} holds the input {}, and masks could replace its images; choose another folder",
          folder.string(), input);
 
-  const std::string image = fs::exists(input, error) ? real_path(input).string() : input;
+  // A name such as images[0] stands for another image in each call.
+  const std::string image = fs::exists(input, error) ? real_path(input).string()
+                                                     : fmt::format("{} {:08x}", input, checksum);
   const std::string name = unused_name(input);
   fs::path mask = folder / (name + ".png"), map = folder / (name + ".uncertainty.png");
   for (const fs::path& file : uncertainty ? std::vector{mask, map} : std::vector{mask})

@@ -17,9 +17,9 @@ class MaskFolder {
       : options_(options), spec_(std::move(spec)) {}
 
   /// Returns the mask's path. Without an `uncertainty`, it removes the one that Convlet wrote for
-  /// an earlier mask.
-  std::filesystem::path save(const std::string& input, const Picture& classes,
-                             const std::optional<Picture>& uncertainty);
+  /// an earlier mask. `checksum` is of the input's pixels.
+  std::filesystem::path save(const std::string& input, std::uint32_t checksum,
+                             const Picture& classes, const std::optional<Picture>& uncertainty);
 
  private:
   /// NAME, or NAME-2 for a second input of the same name.

@@ -40,8 +40,8 @@ bool may_mirror(const Selection& training) {
 
 struct MaskTraining final : TaskTraining {
   /// A new model starts by predicting each class's share. Otherwise a rare foreground costs many
-  /// steps that only learn how rare it is (Lin et al., 2017). An ensemble's other members keep
-  /// this bias, as they keep any weight that lies outside its random range.
+  /// steps that only learn how rare it is (Lin et al., 2017). An ensemble's members inherit this
+  /// bias.
   void on_create(ModelState& model, const ModelFile* /*file*/, const Dataset::Impl* data,
                  const ModelOptions& options) const override {
     const Weight& last = model.shape_graph.weights.back();
@@ -68,13 +68,6 @@ struct MaskTraining final : TaskTraining {
     if (options.chooses_recipe || !options.optimizer) options.precise_batchnorm = true;
     if (options.chooses_recipe && !options.augmentation)
       options.augmentation = {.flip = may_mirror(partition.training)};
-  }
-
-  /// An audit refuses masks before it gets here.
-  std::vector<double> audit(const ModelState& /*model*/, const Dataset::Impl& /*data*/,
-                            const JudgedFold& /*fold*/, double /*temperature*/,
-                            std::span<Suspect> /*suspects*/) const override {
-    return {};
   }
 };
 

@@ -97,6 +97,17 @@ TEST_F(Segmentation, AThirdOfTheCropsAreOverARareClass) {
   EXPECT_NEAR(with_square / all, 0.34, 0.1);
 }
 
+TEST_F(Segmentation, TheValidationCropsHaveARareClass) {
+  const Dataset data = scans(12, 150, 2);
+  const Model model = Model::create(small_unet, data);
+  const Selection all = Selection::all(data.impl()[Split::train]);
+  const TrainPlan plan;
+  const LabelledImages crops = make_cropper(state_of(model), all, plan)->for_validation(all);
+  int with_square = 0;
+  for (int i = 0; i < crops.images.count(); ++i) with_square += crops.values_of(i)[1] > 0 ? 1 : 0;
+  EXPECT_GE(3 * with_square, crops.images.count());
+}
+
 TEST_F(Segmentation, MasksAreSavedAtEachImagesSizeWithTheTrainingValues) {
   const Model model = trained(scans());
   const auto [image, truth] = scene(37, 5 * 11, 9, 99);
@@ -139,6 +150,20 @@ TEST_F(Segmentation, SavedMasksReplaceNeitherTrueMasksNorImages) {
   EXPECT_THAT(save_in("scans/images", true), fails_with(ErrorKind::option, "p0_0.png"));
   EXPECT_EQ(read("scans/masks/p0_0.png"), mask);
   EXPECT_EQ(read("scans/images/p0_0.png"), image);
+
+  model.predict_files({"scans/images"}, {.mc_samples = 2, .save_masks = "scans/predicted"});
+  EXPECT_EQ(Dataset::open("scans").size(Split::train), 12) << "predictions are not images";
+}
+
+TEST_F(Segmentation, TheSavedMaskOfOneArrayDoesNotReplaceThatOfAnother) {
+  Predictor predictor(Model::create(small_unet, scans(2)), {.save_masks = "out"});
+  const auto save = [&](int number) {
+    const Picture image = scene(16, 16, 5, number).first;
+    predictor.predict({image.pixels.data(), PixelType::uint8, 1, image.shape});
+  };
+  save(1);
+  save(1);
+  EXPECT_THAT(failure_of([&] { save(2); }), fails_with(ErrorKind::option, "images_0.png"));
 }
 
 TEST_F(Segmentation, NormalizationIsMeasuredOnWholeImages) {
