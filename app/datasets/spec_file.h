@@ -8,9 +8,9 @@
 namespace convlet {
 
 // Indexed by Resize, PixelType and NumberScale.
-inline constexpr std::array resize_names{"stretch", "crop"};
-inline constexpr std::array pixel_type_names{"uint8", "uint16", "float32"};
-inline constexpr std::array number_scale_names{"pixels", "signed_pixels", "unscaled"};
+inline constexpr auto resize_names = std::to_array({"stretch", "crop"});
+inline constexpr auto pixel_type_names = std::to_array({"uint8", "uint16", "float32"});
+inline constexpr auto number_scale_names = std::to_array({"pixels", "signed_pixels", "unscaled"});
 
 const char* name_of_value(auto enumerator, const auto& names) {
   return names.at(static_cast<std::size_t>(enumerator));

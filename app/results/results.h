@@ -69,9 +69,9 @@ inline FieldValue unless_empty(const std::string& text) {
 }
 
 /// Indexed by Measure.
-inline constexpr std::array measure_names{"confidence",         "entropy",         "std",
-                                          "mutual_information", "variation_ratio", "distance",
-                                          "epistemic_std"};
+inline constexpr auto measure_names =
+    std::to_array({"confidence", "entropy", "std", "mutual_information", "variation_ratio",
+                   "distance", "epistemic_std"});
 inline const char* name_of(Measure measure) {
   return measure_names.at(static_cast<std::size_t>(measure));
 }

@@ -60,9 +60,10 @@ struct SampleDetails {
   std::vector<int> rows{};  // each sample's place in its table, counting rows that were left out
 };
 
-inline constexpr std::array all_splits{Split::train, Split::validation, Split::test};
+inline constexpr auto all_splits = std::to_array({Split::train, Split::validation, Split::test});
 /// What to predict or evaluate when no split is named: the first of these that the data has.
-inline constexpr std::array splits_to_judge_on{Split::test, Split::validation, Split::train};
+inline constexpr auto splits_to_judge_on =
+    std::to_array({Split::test, Split::validation, Split::train});
 inline const char* name_of(Split split) {
   return std::array{"train", "validation", "test", "all"}.at(static_cast<std::size_t>(split));
 }

@@ -10,7 +10,7 @@ namespace convlet {
 
 /// A date is encoded as a sine and a cosine for each of these periods. A time of day uses only the
 /// last.
-inline constexpr std::array days_in_cycles{365.2425, 7.0, 1.0};
+inline constexpr auto days_in_cycles = std::to_array({365.2425, 7.0, 1.0});
 
 /// This many categories of a column are one-hot encoded. Each further category sets two inputs, one
 /// in each of two shared blocks.

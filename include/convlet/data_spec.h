@@ -21,9 +21,9 @@ enum class ObjectiveKind {
   segmentation,    ///< one of several classes for each pixel
 };
 
-inline constexpr std::array all_objectives{ObjectiveKind::classification,
-                                           ObjectiveKind::multi_label, ObjectiveKind::regression,
-                                           ObjectiveKind::segmentation};
+inline constexpr auto all_objectives =
+    std::to_array({ObjectiveKind::classification, ObjectiveKind::multi_label,
+                   ObjectiveKind::regression, ObjectiveKind::segmentation});
 
 /// "classification", "multi-label", "regression" or "segmentation"
 std::string to_string(ObjectiveKind objective);
@@ -55,8 +55,8 @@ enum class Resample {
   draft,  ///< bilinear, after a large JPEG is decoded at a part of its size, which is quicker
 };
 
-inline constexpr std::array resample_names{
-    "nearest", "bilinear", "bicubic", "lanczos", "bilinear-no-antialias", "draft"};
+inline constexpr auto resample_names =
+    std::to_array({"nearest", "bilinear", "bicubic", "lanczos", "bilinear-no-antialias", "draft"});
 
 /// What the values in arrays, tables and float images represent.
 enum class NumberScale {

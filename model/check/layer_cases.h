@@ -9,7 +9,7 @@ namespace convlet {
 
 // Most rows begin with a 1x1 convolution, so that the layer under test has an input gradient.
 // Sizes are odd, or just past a vector, a tile or a block of some instruction set.
-inline constexpr std::array layer_cases{
+inline constexpr auto layer_cases = std::to_array({
     TrialCase{"first_layer", {1, 9, 11}, 3, "conv(5,3)"},
     TrialCase{"conv_one_pixel", {3, 3, 3}, 1, "conv(4,1) conv(17,3)"},
     TrialCase{"conv_padded", {3, 7, 6}, 5, "conv(19,1) conv(33,3,padding=1,bias=false) relu"},
@@ -139,6 +139,6 @@ inline constexpr std::array layer_cases{
               "conv(5,3,stride=2,padding=1) relu conv(classes,1) upsample(2,mode=bilinear)",
               "",
               true},
-};
+});
 
 }  // namespace convlet
