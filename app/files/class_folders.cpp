@@ -17,7 +17,7 @@ std::string folder_name(std::string name) {
   std::ranges::replace_if(
       name,
       [](char c) {
-        return (c >= 0 && c < ' ') ||
+        return static_cast<unsigned char>(c) < ' ' ||
                std::string_view(R"(/\:*?"<>|)").find(c) != std::string_view::npos;
       },
       '_');
