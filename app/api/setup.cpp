@@ -1,5 +1,7 @@
 #include "convlet/setup.h"
 
+#include <algorithm>
+
 #include "app/api/access.h"
 #include "app/create/create.h"
 #include "app/options/check.h"

@@ -164,8 +164,8 @@ std::string write_network(OnnxWriter& onnx, const ModelState& model, const std::
   auto name_at = write_constants(onnx, model, prefix);
   name_at[{Region::images, 0}] = input;
   Architecture architecture = model.architecture;
-  // For an input of any size, only a global pool may be written as one. At twice the size, no other
-  // pool covers its whole input.
+  // A pool that covers its whole input is exported as a global pool, which is wrong for larger
+  // inputs. At twice the size, only the real global pools do that.
   if (architecture.per_pixel) architecture.image.h *= 2, architecture.image.w *= 2;
   const Network network = build_network(architecture, mode, 1);
   std::map<int, std::string> name_of;

@@ -141,8 +141,8 @@ std::optional<MaskExample> paired_masks_among(const NameList& files, const Searc
   return MaskExample{pairs[0].image.file, pairs[0].mask.file};
 }
 
-/// For names that do not pair: if many files are named as masks, and a sample of them all look like
-/// masks beside the other files.
+/// Finds masks whose names match no image's. Many files must have a word such as "mask" in their
+/// paths, and each sampled one must have far fewer distinct values than a file without that word.
 std::optional<MaskExample> named_masks_among(const NameList& files, const Search& search) {
   constexpr std::size_t max_files = 500, pairs = 6;
   std::map<std::ptrdiff_t, std::vector<std::string>> by_mask_words;
@@ -150,8 +150,8 @@ std::optional<MaskExample> named_masks_among(const NameList& files, const Search
     if (i++ % (files.size() / max_files + 1) == 0)
       by_mask_words[mask_words_in(file)].push_back(file);
   if (by_mask_words.size() < 2) return {};
-  const std::vector<std::string>&images = by_mask_words.begin()->second,
-        &masks = by_mask_words.rbegin()->second;
+  const std::vector<std::string>& images = by_mask_words.begin()->second;
+  const std::vector<std::string>& masks = by_mask_words.rbegin()->second;
   if (5 * masks.size() < images.size()) return {};
   for (std::size_t i = 0; i < pairs; ++i) {
     const std::optional<MaskPair> pair =

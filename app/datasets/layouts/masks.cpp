@@ -112,7 +112,8 @@ class Pairing {
     return is_mask_word(word) || markers_.contains(word);
   }
 
-  /// If the masks' paths have no usual word for a mask, those that only they have count as such.
+  /// If the example's mask has no usual mask word, the words that only its path has become mask
+  /// words.
   void learn_markers(const MaskExample& example) {
     const Words image = words_of(fs::path(example.image).replace_extension().string());
     const Words mask = words_of(fs::path(example.mask).replace_extension().string());
@@ -128,6 +129,7 @@ class Pairing {
   std::string key_of(const Entry& entry, int rule) const {
     std::string key = rule == 2 ? "" : name_of(entry.split.value_or(Split::train));
     if (rule == 3) return key + ' ' + pairing_key(entry.path);
+    // Fiji saves the mask of 7.tif as "Mask of 7.tif".
     const auto add = [&](const std::string& word) {
       if (!is_marker(word) && !is_image_word(word) && word != "of") key += ' ' + word;
     };

@@ -44,7 +44,8 @@ void check_masks_are_upright(const Dataset::Impl& data,
       sum += gain, ++count;
       if (gain > highest) highest = gain, worst = turned->first;
     }
-  // On street scenes, an image's gain has a standard deviation of about 0.4.
+  // gain = log(contrast with the mask turned / contrast as given). Its standard deviation is about
+  // 0.4 for cars or roads in CamVid, so the limit is one standard deviation of the sum.
   if (sum > 0.4 * std::sqrt(count))
     fail(
         "{} is turned upright by its EXIF orientation, but its mask seems to be drawn on the "

@@ -30,7 +30,7 @@ bool is_export(const Sources& sources) {
   return sources.objective && !sources.class_names.empty() && !sources.user_named_classes;
 }
 
-/// People save such masks in several ways, which stand for each other.
+/// Whether the masks are binary. The values 0 and 1 then mean the same as 0 and 255.
 bool is_black_and_white(const MaskSpec& spec) {
   return spec.kind == MaskKind::numbers && !spec.ignored &&
          (spec.values == std::vector{0, 1} || spec.values == std::vector{0, 255});
